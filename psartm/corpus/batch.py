@@ -1,0 +1,64 @@
+"""A minibatch: documents in CSR form over the batch's own list of rows."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice, pairwise
+from typing import NamedTuple, Self, TypeVar
+
+import numpy as np
+from scipy import sparse
+
+T = TypeVar("T")
+
+
+class Label(NamedTuple):
+    """What is known of a document besides its tokens."""
+
+    position: int  # In the input, from 0.
+    id: str
+    metadata: Mapping[str, object]
+
+
+class Batch(NamedTuple):
+    indptr: np.ndarray  # (D + 1,) int64: document d holds the entries indptr[d] : indptr[d + 1].
+    words: np.ndarray  # (N,) int32: each entry's index into `rows`, rising within a document.
+    counts: np.ndarray  # (N,) float32
+    rows: np.ndarray  # (R,) int32: the vocabulary rows that occur, rising.
+
+    @classmethod
+    def from_matrix(cls, matrix: sparse.csr_array) -> Self:
+        """From counts (documents, vocabulary rows). Equal counts give equal arrays, bit for bit."""
+        matrix = matrix.astype(np.float32, copy=True)
+        matrix.sum_duplicates()
+        matrix.eliminate_zeros()
+        rows, words = np.unique(matrix.indices, return_inverse=True)
+        indptr = matrix.indptr.astype(np.int64)
+        return cls(indptr, words.astype(np.int32), matrix.data, rows.astype(np.int32))
+
+    @classmethod
+    def from_documents(cls, documents: Sequence[tuple[np.ndarray, np.ndarray]]) -> Self:
+        """From each document's vocabulary rows and counts. Negative rows are left out."""
+        indptr = np.cumsum([0, *(len(rows) for rows, _ in documents)])
+        rows, counts = (np.concatenate(parts) for parts in zip(*documents, strict=True))
+        known = np.where(rows < 0, 0, counts), np.maximum(rows, 0), indptr
+        return cls.from_matrix(sparse.csr_array(known, (len(documents), rows.max(initial=0) + 1)))
+
+    @property
+    def n_documents(self) -> int:
+        return len(self.indptr) - 1
+
+    def documents(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Each document's vocabulary rows and counts."""
+        rows = self.rows[self.words]
+        for start, stop in pairwise(self.indptr):
+            yield rows[start:stop], self.counts[start:stop]
+
+    def matrix(self) -> sparse.csr_array:
+        """The counts (documents, the batch's own rows)."""
+        shape = self.n_documents, len(self.rows)
+        return sparse.csr_array((self.counts, self.words, self.indptr), shape)
+
+
+def in_groups(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    rest = iter(items)
+    while group := list(islice(rest, size)):
+        yield group

@@ -1,0 +1,93 @@
+"""The corpus file. docs/formats.md describes its layout."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import BinaryIO, Self
+
+import numpy as np
+
+from psartm import hdf5
+from psartm.corpus.batch import Batch, Label
+from psartm.corpus.reading import Reading
+from psartm.corpus.vocabulary import Vocabulary
+
+FORMAT = hdf5.FileFormat("corpus", version=1, made_by="`psartm import`")
+
+# Each is one dataset, in which the batches lie end to end. `offsets` has a column for each.
+_PARTS = (*Batch._fields, "labels")
+
+
+def write_corpus(
+    stream: BinaryIO,
+    vocabulary: Vocabulary,
+    reading: Reading,
+    batches: Iterable[tuple[Batch, Sequence[Label]]],
+) -> None:
+    settings = hdf5.to_json(reading.to_json())
+    sizes = [(name, len(rows)) for name, rows in vocabulary.modalities.items()]
+    fingerprint = hashlib.sha256(hdf5.to_json([sizes, vocabulary.tokens]).data)
+    with FORMAT.create(stream) as file:
+        vocabulary.write(file)
+        hdf5.append(file, "reading", settings)
+        group = file.create_group("batches")
+        offsets, totals = [np.zeros(len(_PARTS), np.int64)], []
+        for batch, labels in batches:
+            parts = (*batch, hdf5.to_json(labels))
+            for name, part in zip(_PARTS, parts, strict=True):
+                hdf5.append(group, name, part)
+            for part in batch:
+                fingerprint.update(part.data)
+            offsets.append(offsets[-1] + [len(part) for part in parts])
+            modalities = vocabulary.modality_of_row[batch.rows][batch.words]
+            totals.append(np.bincount(modalities, batch.counts, len(sizes)))
+        hdf5.append(group, "offsets", np.array(offsets))
+        hdf5.append(group, "totals", np.array(totals, np.float64))
+        file.attrs["fingerprint"] = np.bytes_(fingerprint.hexdigest())
+
+
+class Corpus:
+    """An open corpus file. Batches are read on demand, from any thread."""
+
+    def __init__(self, source: Path | BinaryIO) -> None:
+        self.name = str(source) if isinstance(source, Path) else "The corpus"
+        self._file = FORMAT.open(source)
+        with hdf5.damage_reported(self.name):
+            self.vocabulary = Vocabulary.read(self._file)
+            self.reading = Reading.from_json(hdf5.from_json(self._file["reading"][:]))
+            self.fingerprint: str = self._file.attrs["fingerprint"].decode()
+            group = self._file["batches"]
+            self._parts = {name: group[name] for name in _PARTS}
+            self._offsets = group["offsets"][:]
+            self.totals: np.ndarray = group["totals"][:]  # Tokens, (batches, modalities).
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._file.close()
+
+    @property
+    def n_batches(self) -> int:
+        return len(self.totals)
+
+    @cached_property
+    def batch_sizes(self) -> list[int]:
+        """The number of documents in each batch."""
+        return (np.diff(self._offsets[:, _PARTS.index("indptr")]) - 1).tolist()
+
+    @property
+    def n_documents(self) -> int:
+        return sum(self.batch_sizes)
+
+    def batch(self, index: int) -> Batch:
+        return Batch(*(self._read(name, index) for name in Batch._fields))
+
+    def labels(self, index: int) -> list[Label]:
+        return [Label(*label) for label in hdf5.from_json(self._read("labels", index))]
+
+    def _read(self, name: str, index: int) -> np.ndarray:
+        start, stop = self._offsets[index : index + 2, _PARTS.index(name)]
+        with hdf5.damage_reported(f"{self.name}, batch {index},"):
+            return self._parts[name][start:stop]

@@ -1,0 +1,109 @@
+"""Documents in, a corpus file out."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from psartm.corpus.batch import Batch, Label, in_groups
+from psartm.corpus.census import Census, Filters, Kept
+from psartm.corpus.document import UNNAMED, Document
+from psartm.corpus.file import write_corpus
+from psartm.corpus.reading import Reading
+from psartm.corpus.spool import Entry, Spool
+from psartm.corpus.vocabulary import Vocabulary
+from psartm.errors import InputError
+from psartm.keyed import keyed_hash
+
+LARGEST_BATCH, SMALLEST_BATCH, ENOUGH_BATCHES = 1000, 16, 16
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImportOptions:
+    filters: Filters = field(default_factory=Filters)
+    raw_text: bool = False  # Whether unset filters take the defaults for raw text.
+    batch_size: int | None = None
+    keep_order: bool = False
+    seed: int = 0
+
+    def sort_key(self, position: int) -> int:
+        return position if self.keep_order else keyed_hash("shuffle", self.seed, position)
+
+    def batch_size_for(self, n_documents: int) -> int:
+        """By default, batches of equal size, and enough of them to share out and to learn by."""
+        if self.batch_size:
+            return self.batch_size
+        n_batches = max(ENOUGH_BATCHES, -(-n_documents // LARGEST_BATCH))
+        return max(SMALLEST_BATCH, -(-n_documents // n_batches))
+
+
+class Imported(NamedTuple):
+    n_documents: int
+    n_empty: int
+    n_batches: int
+    modalities: dict[str, Kept]
+
+
+def import_documents(
+    documents: Iterable[Document],
+    stream: BinaryIO,
+    reading: Reading,
+    options: ImportOptions,
+    *,
+    source: str = "The input",
+    scratch: Path | None = None,
+) -> Imported:
+    """Read the documents once. They wait in a file in `scratch` until the vocabulary is known."""
+    census = Census()
+    empty_by_batch = []
+    with Spool(scratch) as spool:
+        for position, document in enumerate(documents):
+            label = Label(position, document.id_at(position), document.metadata)
+            spool.add(options.sort_key(position), Entry(label, *census.add(document.bags)))
+        _check_contents(census, reading, source)
+        vocabulary, row_of, kept = census.choose(options.filters, options.raw_text)
+
+        def batches() -> Iterator[tuple[Batch, Sequence[Label]]]:
+            for entries in in_groups(spool, options.batch_size_for(census.n_documents)):
+                batch = Batch.from_documents([(row_of[e.rows], e.counts) for e in entries])
+                empty_by_batch.append(int((np.diff(batch.indptr) == 0).sum()))
+                yield batch, [entry.label for entry in entries]
+
+        write_corpus(stream, vocabulary, reading, batches())
+    return Imported(census.n_documents, sum(empty_by_batch), len(empty_by_batch), kept)
+
+
+def import_matrix(
+    counts: sparse.csr_array, words: list[str], stream: BinaryIO, options: ImportOptions
+) -> None:
+    """Import counts (documents, words). Every column stays, in its place."""
+    if not counts.count_nonzero():
+        raise InputError("The matrix holds only zeros.")
+    frequency = np.bincount(counts.indices, counts.data, len(words))
+    document_frequency = np.bincount(counts.indices[counts.data > 0], minlength=len(words))
+    vocabulary = Vocabulary.of({"text": words}, "text", frequency, document_frequency)
+    order = sorted(range(counts.shape[0]), key=options.sort_key)
+    batches = (
+        (Batch.from_matrix(counts[group]), [Label(at, str(at + 1), {}) for at in group])
+        for group in in_groups(order, options.batch_size_for(len(order)))
+    )
+    write_corpus(stream, vocabulary, Reading(), batches)
+
+
+def _check_contents(census: Census, reading: Reading, source: str) -> None:
+    if not census.n_documents:
+        raise InputError(f"{source} is empty: there are no documents.")
+    present = census.modalities
+    if not present:
+        raise InputError(f"{source} holds only empty documents: none has a word.")
+    for name in reading.modality_fields:
+        if name not in present:
+            raise InputError(
+                f"{source} has no token in the modality {name!r}. "
+                f"The modalities present are: {', '.join(present.values())}."
+            )
+    if reading.modality_fields and UNNAMED not in present:
+        raise InputError(f"{source} has no word in the field {reading.text_field!r}.")

@@ -1,0 +1,91 @@
+"""The tokens of all modalities, one row each."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import repeat
+from typing import Self
+
+import h5py
+import numpy as np
+
+from psartm import hdf5
+from psartm.corpus.document import UNNAMED, Bag
+
+UNKNOWN = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Vocabulary:
+    tokens: list[str]
+    modalities: dict[str, range]  # Adjoining runs of rows, the main modality first.
+    unnamed: str | None  # The modality of the input's tokens that named none, if it had any.
+    frequency: np.ndarray  # (W,) float64: each token's total count.
+    document_frequency: np.ndarray  # (W,) int64
+
+    def __len__(self) -> int:
+        return len(self.tokens)
+
+    def span(self, modality: str) -> slice:
+        rows = self.modalities[modality]
+        return slice(rows.start, rows.stop)
+
+    @cached_property
+    def modality_of_row(self) -> np.ndarray:
+        sizes = [len(rows) for rows in self.modalities.values()]
+        return np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
+
+    @cached_property
+    def shares(self) -> np.ndarray:
+        """Each token's share of its modality."""
+        totals = np.bincount(self.modality_of_row, self.frequency)
+        return self.frequency / totals[self.modality_of_row]
+
+    def modality_for(self, key: str) -> str:
+        """The modality that a key of a document's bags stands for."""
+        return next(iter(self.modalities)) if key == UNNAMED else key
+
+    def encode(self, bags: Mapping[str, Bag]) -> tuple[np.ndarray, np.ndarray]:
+        """One document's rows, UNKNOWN for a token that has none, and counts."""
+        rows: list[int] = []
+        counts: list[float] = []
+        for key, bag in bags.items():
+            rows += map(self._rows.get(self.modality_for(key), {}).get, bag, repeat(UNKNOWN))
+            counts += bag.values()
+        return np.array(rows, np.int32), np.array(counts, np.float32)
+
+    @cached_property
+    def _rows(self) -> dict[str, dict[str, int]]:
+        return {
+            modality: {self.tokens[row]: row for row in rows}
+            for modality, rows in self.modalities.items()
+        }
+
+    def write(self, file: h5py.File) -> None:
+        group = file.create_group("vocabulary")
+        tokens = {name: self.tokens[self.span(name)] for name in self.modalities}
+        hdf5.append(group, "tokens", hdf5.to_json({"unnamed": self.unnamed, "modalities": tokens}))
+        hdf5.append(group, "frequency", self.frequency)
+        hdf5.append(group, "document_frequency", self.document_frequency)
+
+    @classmethod
+    def read(cls, file: h5py.File) -> Self:
+        group = file["vocabulary"]
+        stored = hdf5.from_json(group["tokens"][:])
+        frequencies = group["frequency"][:], group["document_frequency"][:]
+        return cls.of(stored["modalities"], stored["unnamed"], *frequencies)
+
+    @classmethod
+    def of(
+        cls,
+        tokens_by_modality: Mapping[str, list[str]],
+        unnamed: str | None,
+        frequency: np.ndarray,
+        document_frequency: np.ndarray,
+    ) -> Self:
+        tokens: list[str] = []
+        modalities = {}
+        for name, own in tokens_by_modality.items():
+            modalities[name] = range(len(tokens), len(tokens) + len(own))
+            tokens += own
+        return cls(tokens, modalities, unnamed, frequency, document_frequency)

@@ -1,0 +1,21 @@
+"""The compiler settings that all kernels share."""
+
+from collections.abc import Callable
+from typing import TypeVar, cast
+
+from numba import njit
+
+F = TypeVar("F", bound=Callable[..., object])
+
+
+def kernel(function: F) -> F:
+    """Compile an entry point: cached on disk, and free of the GIL so that threads scale."""
+    return cast(F, njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def helper(function: F) -> F:
+    """Compile a part of a kernel that allocates nothing.
+
+    Reference counting is off: its atomic updates of a shared array would stall every thread.
+    """
+    return cast(F, njit(error_model="numpy", _nrt=False)(function))

@@ -1,0 +1,178 @@
+"""A vector of 16 float32 lanes for numba.
+
+LLVM maps it to one AVX-512, two AVX2 or four NEON registers. Every operation names the order of
+its additions, so the width of the hardware never shows in the result.
+
+Numba's cache does not notice edits here: delete `__pycache__` in this folder after making one.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+LANES = 16
+_IR_LANES = ir.VectorType(ir.FloatType(), LANES)
+
+
+def padded(width: int) -> int:
+    """The least multiple of LANES that holds `width` values."""
+    return -(-width // LANES) * LANES
+
+
+def aligned_zeros(rows: int, width: int) -> np.ndarray:
+    """(rows, padded(width)) float32 whose rows start on cache lines, so no load spans two."""
+    size = rows * padded(width)
+    raw = np.zeros(size + LANES, np.float32)
+    skip = -(raw.ctypes.data // raw.itemsize) % LANES
+    return raw[skip : skip + size].reshape(rows, padded(width))
+
+
+class _LanesType(types.Type):
+    def __init__(self) -> None:
+        super().__init__(f"float32x{LANES}")
+
+
+@register_model(_LanesType)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _IR_LANES)
+
+
+_lanes = _LanesType()
+
+
+def _emitting(signature: Any, build: Callable[..., Any]) -> Any:
+    """An intrinsic's answer to numba, for code that needs only the builder and the arguments."""
+    return signature, lambda _context, builder, _signature, args: build(builder, *args)
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any, pointee: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, args[0]).data
+    return builder.bitcast(builder.gep(data, [args[1]]), pointee.as_pointer())
+
+
+def _pick(builder: Any, left: Any, right: Any, lanes: Iterable[int]) -> Any:
+    picked = list(lanes)
+    mask = ir.Constant(ir.VectorType(ir.IntType(32), len(picked)), picked)
+    return builder.shuffle_vector(left, right, mask)
+
+
+def _halve(builder: Any, value: Any) -> Any:
+    n = value.type.count
+    low, high = range(n // 2), range(n // 2, n)
+    return builder.fadd(_pick(builder, value, value, low), _pick(builder, value, value, high))
+
+
+@intrinsic
+def load(_: Any, array: Any, offset: Any) -> Any:
+    """The 16 values from a flat offset into a contiguous array."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, signature, args, _IR_LANES), align=4)
+
+    return _lanes(array, types.int64), emit
+
+
+@intrinsic
+def store(_: Any, array: Any, offset: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        builder.store(args[2], _address(context, builder, signature, args, _IR_LANES), align=4)
+        return context.get_dummy_value()
+
+    return types.none(array, types.int64, _lanes), emit
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, offset: Any) -> Any:
+    """Start to bring one cache line in."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _address(context, builder, signature, args, ir.IntType(8))
+        hints = [ir.IntType(32)(hint) for hint in (0, 2, 1)]  # To read, into L2, as data.
+        kind = ir.FunctionType(ir.VoidType(), [address.type] + [hint.type for hint in hints])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, *hints])
+        return context.get_dummy_value()
+
+    return types.none(array, types.int64), emit
+
+
+@intrinsic
+def splat(_: Any, scalar: Any) -> Any:
+    """One value in every lane."""
+
+    def build(builder: Any, value: Any) -> Any:
+        blank = ir.Constant(_IR_LANES, ir.Undefined)
+        first = builder.insert_element(blank, value, ir.IntType(32)(0))
+        return _pick(builder, first, first, [0] * LANES)
+
+    return _emitting(_lanes(types.float32), build)
+
+
+@intrinsic
+def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """a * b + c, rounded once."""
+
+    def build(builder: Any, *args: Any) -> Any:
+        kind = ir.FunctionType(_IR_LANES, [_IR_LANES] * 3)
+        name = f"llvm.fma.v{LANES}f32"
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
+
+    return _emitting(_lanes(_lanes, _lanes, _lanes), build)
+
+
+def _lane_wise(build: Callable[[Any, Any, Any], Any]) -> Any:
+    return intrinsic(lambda _, a, b: _emitting(_lanes(_lanes, _lanes), build))
+
+
+add = _lane_wise(lambda builder, a, b: builder.fadd(a, b))
+multiply = _lane_wise(lambda builder, a, b: builder.fmul(a, b))
+divide = _lane_wise(lambda builder, a, b: builder.fdiv(a, b))
+maximum = _lane_wise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+minimum = _lane_wise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+
+
+@intrinsic
+def zero_below(_: Any, value: Any, test: Any, limit: Any) -> Any:
+    """`value` in the lanes where test >= limit, and 0 in the others."""
+
+    def build(builder: Any, value: Any, test: Any, limit: Any) -> Any:
+        zeros = ir.Constant(_IR_LANES, [0.0] * LANES)
+        return builder.select(builder.fcmp_ordered(">=", test, limit), value, zeros)
+
+    return _emitting(_lanes(_lanes, _lanes, _lanes), build)
+
+
+@intrinsic
+def total(_: Any, value: Any) -> Any:
+    """The sum of the lanes, by adding the upper half to the lower until one is left."""
+
+    def build(builder: Any, value: Any) -> Any:
+        while value.type.count > 1:
+            value = _halve(builder, value)
+        return builder.extract_element(value, ir.IntType(32)(0))
+
+    return _emitting(types.float32(_lanes), build)
+
+
+@intrinsic
+def store_totals(_: Any, array: Any, offset: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+    """Store total(a), .. total(d) side by side. Sharing the shuffles halves their cost."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        def join(left: Any, right: Any, low: list[int], gap: int) -> Any:
+            high = [lane + gap for lane in low]
+            return builder.fadd(_pick(builder, left, right, low), _pick(builder, left, right, high))
+
+        a, b, c, d = (_halve(builder, _halve(builder, value)) for value in args[2:])
+        ab, cd = join(a, b, [0, 1, 4, 5], 2), join(c, d, [0, 1, 4, 5], 2)
+        sums = join(ab, cd, [0, 2, 4, 6], 1)
+        builder.store(sums, _address(context, builder, signature, args, sums.type), align=4)
+        return context.get_dummy_value()
+
+    return types.none(array, types.int64, _lanes, _lanes, _lanes, _lanes), emit

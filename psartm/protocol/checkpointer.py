@@ -1,0 +1,91 @@
+"""Taking checkpoints while training goes on.
+
+Servers change only on the scheduler's orders, and get them in order. So a `Snapshot` sent between
+two updates finds every server in the very state that the scheduler's `Progress` describes.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from psartm.errors import PsartmError
+from psartm.protocol import messages as m
+from psartm.protocol.effects import Compute, Effect, Lane, to_servers
+from psartm.protocol.events import CheckpointDone, Trouble
+from psartm.protocol.ledger import Ledger
+from psartm.protocol.progress import Progress
+from psartm.protocol.seams import CheckpointStore
+
+FLUSH_SECONDS = 20  # The longest wait for the work that workers hold. It is redone if lost.
+
+
+@dataclass
+class _Attempt:
+    began: float
+    last: bool
+    awaited: set[int]  # Bundles that should be in it.
+    progress: dict[str, Any] | None = None  # Set with the snapshot.
+    receipts: dict[int, object] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class _Ended:
+    error: OSError | None
+
+
+class Checkpointer:
+    def __init__(
+        self, store: CheckpointStore, newest: int, n_servers: int, every_seconds: float
+    ) -> None:
+        self._store, self._number = store, newest + 1
+        self._n_servers, self._every_seconds = n_servers, every_seconds
+        self._due = every_seconds
+        self._attempt: _Attempt | None = None
+        self.last_is_saved = False
+
+    def proceed(
+        self, progress: Progress, ledger: Ledger, *, updating: bool, last: bool, now: float
+    ) -> Iterator[Effect]:
+        """Begin a checkpoint when one is due, and take the snapshot as soon as that is possible."""
+        if self._attempt is None and (last or now >= self._due):
+            self._attempt = _Attempt(now, last, ledger.awaited())
+            yield from ledger.flush(now)
+        attempt = self._attempt
+        if attempt is None or attempt.progress is not None or updating:
+            return
+        if attempt.awaited & ledger.awaited() and now < attempt.began + FLUSH_SECONDS:
+            return
+        attempt.progress = progress.model_dump(mode="json")
+        yield from to_servers(self._n_servers, m.Snapshot(self._number))
+
+    def handle(self, message: object, now: float) -> Iterator[Effect]:
+        if (attempt := self._attempt) is None or attempt.progress is None:
+            return
+        match message:
+            case m.Saved(server, receipt):
+                attempt.receipts[server] = receipt
+                if len(attempt.receipts) == self._n_servers:
+                    receipts = [attempt.receipts[server] for server in range(self._n_servers)]
+                    yield Compute(Lane.WRITES, partial(self._commit, receipts, attempt.progress))
+            case _Ended(error):
+                if error is None:
+                    self.last_is_saved = attempt.last
+                    yield CheckpointDone(self._number, now - attempt.began)
+                    self._number += 1
+                elif attempt.last:
+                    raise PsartmError(f"Cannot write the checkpoint: {error}")
+                else:  # A disk that is full now may have room later; the work so far is worth it.
+                    yield Trouble(f"Cannot write a checkpoint, and training goes on: {error}")
+                self._attempt, self._due = None, now + self._every_seconds
+
+    def _commit(self, receipts: Sequence[object], progress: dict[str, Any]) -> _Ended:
+        try:
+            for receipt in receipts:
+                if isinstance(receipt, OSError):
+                    raise receipt
+            self._store.commit(self._number, receipts, progress)
+        except OSError as error:
+            self._store.abandon(self._number)
+            return _Ended(error)
+        return _Ended(None)

@@ -1,0 +1,66 @@
+"""What a role may ask of its runtime."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Literal, NamedTuple, Protocol
+
+
+class Address(NamedTuple):
+    role: Literal["scheduler", "server", "worker"]
+    number: int = 0
+
+
+SCHEDULER = Address("scheduler")
+
+
+class Lane(Enum):
+    """Who runs a task. BATCHES has a thread per core, the others one thread each."""
+
+    BATCHES = auto()
+    TABLES = auto()
+    READS = auto()
+    WRITES = auto()
+
+
+@dataclass(frozen=True)
+class Send:
+    to: Address
+    message: object
+
+
+@dataclass(frozen=True)
+class Compute:
+    """Run a task off the main thread. What it returns comes back to the role as a message."""
+
+    lane: Lane
+    task: Callable[[], object]
+
+
+@dataclass(frozen=True)
+class Event:
+    """Something for the user or the log."""
+
+
+@dataclass(frozen=True)
+class Finish:
+    """End the job. The newest checkpoint holds all that was counted."""
+
+    complete: bool
+    reason: str
+
+
+Effect = Send | Compute | Event | Finish
+
+
+class Role(Protocol):
+    def handle(self, message: object, now: float) -> Iterable[Effect]:
+        """`now` is in seconds since the role began."""
+
+
+def to_servers(n_servers: int, message: object) -> list[Send]:
+    return [Send(Address("server", server), message) for server in range(n_servers)]
+
+
+def to_worker(worker: int, message: object) -> Send:
+    return Send(Address("worker", worker), message)

@@ -1,0 +1,31 @@
+"""What the scheduler tells the user."""
+
+from dataclasses import dataclass
+
+from psartm.protocol.effects import Event
+
+
+@dataclass(frozen=True)
+class Advanced(Event):
+    passes: float  # Done so far, the current one in part.
+    expected: float  # In all: a guess, unless the number of passes is fixed.
+
+
+@dataclass(frozen=True)
+class PassDone(Event):
+    number: int
+    seconds: float
+    scores: dict[str, float]
+
+
+@dataclass(frozen=True)
+class CheckpointDone(Event):
+    number: int
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Trouble(Event):
+    """Something went wrong, and training goes on."""
+
+    message: str

@@ -1,0 +1,179 @@
+"""Everything that roles and runtimes say to each other."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from psartm.tables.layout import Parts
+from psartm.tables.sums import Delta
+from psartm.tables.update import Blend
+
+# From the runtime.
+
+
+@dataclass(frozen=True)
+class Start:
+    pass
+
+
+@dataclass(frozen=True)
+class Tick:
+    """Time has passed."""
+
+
+@dataclass(frozen=True)
+class Interrupt:
+    """Stop at a checkpoint."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
+class Lost:
+    """The worker's process is dead."""
+
+    worker: int
+
+
+# Between the scheduler and a worker. A bundle is the batches of one window that one worker adds
+# together and pushes as one delta.
+
+
+@dataclass(frozen=True)
+class WorkerAlive:
+    """Sent first, and then at intervals."""
+
+    worker: int
+    threads: int
+    idle: bool
+
+
+@dataclass(frozen=True)
+class SchedulerAlive:
+    """The answer to a worker's or a server's sign of life."""
+
+
+@dataclass(frozen=True)
+class Lease:
+    bundle: int
+    batch: int
+    window: int
+    reads: int  # The version of the table to compute on. Every server already has it.
+    directive: object
+
+
+@dataclass(frozen=True)
+class Seal:
+    """The bundle gets no more batches: push it when they are done."""
+
+    bundle: int
+
+
+@dataclass(frozen=True)
+class Done:
+    worker: int
+    bundle: int
+    batch: int
+    scores: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Retire:
+    """The window is closed: drop what is left of it."""
+
+    window: int
+    keep_from: int  # The oldest version that a later window reads.
+
+
+# Between a worker and a server.
+
+
+@dataclass(frozen=True)
+class Pull:
+    worker: int
+    version: int
+    rows: np.ndarray
+
+
+@dataclass(frozen=True)
+class Rows:
+    version: int
+    rows: np.ndarray
+    values: np.ndarray
+
+
+@dataclass(frozen=True)
+class Push:
+    """Goes to every server, even with no rows for it."""
+
+    bundle: int
+    delta: Delta
+
+
+# Between the scheduler and a server.
+
+
+@dataclass(frozen=True)
+class ServerAlive:
+    server: int
+
+
+@dataclass(frozen=True)
+class Staged:
+    """The server holds the bundle's delta, and has not added it."""
+
+    server: int
+    bundle: int
+
+
+@dataclass(frozen=True)
+class Commit:
+    bundle: int
+    window: int
+
+
+@dataclass(frozen=True)
+class Discard:
+    bundle: int
+
+
+@dataclass(frozen=True)
+class Advance:
+    """Turn the window's sums into the version of the same number."""
+
+    version: int
+    blend: Blend
+    directive: object
+    keep_from: int
+
+
+@dataclass(frozen=True)
+class Subtotals:
+    server: int
+    parts: Parts
+
+
+@dataclass(frozen=True)
+class Totals:
+    totals: np.ndarray
+
+
+@dataclass(frozen=True)
+class Published:
+    """The server answers pulls for its newest version. A restored one has no summary."""
+
+    server: int
+    summary: Parts
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """Save the state as it is when this arrives."""
+
+    checkpoint: int
+
+
+@dataclass(frozen=True)
+class Saved:
+    server: int
+    receipt: object  # What the store returned, or the OSError that it raised.

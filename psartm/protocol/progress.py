@@ -1,0 +1,31 @@
+"""The scheduler's share of a checkpoint."""
+
+from pydantic import BaseModel
+
+
+class Progress(BaseModel):
+    version: int = 0
+    history: list[dict[str, float]] = []  # The scores of each finished pass.
+    counted: dict[int, set[int]] = {}  # By open window, the batches in the servers' sums.
+    score_parts: dict[str, int] = {}  # Fixed point, over the counted batches of this pass.
+
+    @property
+    def pass_number(self) -> int:
+        """The pass under way, or next."""
+        return len(self.history) + 1
+
+    @property
+    def losses(self) -> list[float]:
+        return [scores["loss"] for scores in self.history]
+
+    @property
+    def inside_pass(self) -> bool:
+        return bool(self.score_parts)
+
+    def count(self, window: int, batch: int, scores: dict[str, int]) -> None:
+        self.counted.setdefault(window, set()).add(batch)
+        for name, value in scores.items():
+            self.score_parts[name] = self.score_parts.get(name, 0) + value
+
+    def counted_in(self, window: int) -> set[int]:
+        return self.counted.get(window, set())

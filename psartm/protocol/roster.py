@@ -1,0 +1,77 @@
+"""What the scheduler knows of its workers: who has room, who is late, and who is dead."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from psartm.protocol.options import ClusterOptions
+
+SLOW_FACTOR = 10  # A worker is slow once it takes this many times the longest batch so far.
+
+
+@dataclass(eq=False)
+class Member:
+    number: int
+    threads: int
+    heard: float
+    progressed: float  # When it last finished a batch, or got work after having none.
+    unfinished: set[tuple[int, int]] = field(default_factory=set)  # (bundle, batch)
+    trusted: bool = True  # A late worker gets no new work until it has come to rest.
+    occupied: bool = False  # With a batch that must run alone.
+
+    @property
+    def has_room(self) -> bool:
+        """Half as many again as threads, so that reading and pulling run ahead of computing."""
+        capacity = self.threads + (self.threads + 1) // 2
+        return self.trusted and not self.occupied and len(self.unfinished) < capacity
+
+
+class Roster:
+    def __init__(self, options: ClusterOptions) -> None:
+        self.members: dict[int, Member] = {}
+        self.dead: set[int] = set()
+        self._options = options
+        self._longest_batch = 0.0
+        self._last_trusted = 0.0
+
+    def hear(self, worker: int, threads: int, now: float) -> Member:
+        member = self.members.setdefault(worker, Member(worker, threads, now, now))
+        member.heard = now
+        return member
+
+    def bury(self, worker: int) -> Member | None:
+        self.dead.add(worker)
+        return self.members.pop(worker, None)
+
+    def freest(self, alone: bool) -> Member | None:
+        free = (m for m in self.members.values() if m.has_room and not (alone and m.unfinished))
+        return min(free, key=lambda m: len(m.unfinished) / m.threads, default=None)
+
+    def finish(self, member: Member, bundle: int, batch: int, now: float) -> None:
+        if member.trusted:  # Or a stall would pass for a long batch, and hide the next one.
+            self._longest_batch = max(self._longest_batch, now - member.progressed)
+        member.unfinished.discard((bundle, batch))
+        member.occupied &= bool(member.unfinished)
+        member.heard = member.progressed = now
+
+    def late(self, owing: set[int], now: float) -> Iterator[tuple[Member, str]]:
+        """Stop trusting the workers that are silent, or owe work and are slow with it."""
+        for member in self.members.values():
+            if not member.trusted:
+                continue
+            self._last_trusted = now
+            if now - member.heard > self._options.lease_seconds:
+                member.trusted = False
+                yield member, f"has been silent for {now - member.heard:.0f} s"
+            elif member.number in owing and self._is_slow(now - member.progressed):
+                member.trusted = False
+                yield member, f"has finished nothing for {now - member.progressed:.0f} s"
+
+    def hopeless(self, now: float) -> bool:
+        """Whether nobody has been fit to work for too long."""
+        wait = max(self._options.patience_seconds, 5 * SLOW_FACTOR * self._longest_batch)
+        return now - self._last_trusted > wait
+
+    def _is_slow(self, seconds: float) -> bool:
+        # Until a batch is done, nothing tells a stall from a long batch or a first compile.
+        limit = max(self._options.lease_seconds, SLOW_FACTOR * self._longest_batch)
+        return bool(self._longest_batch) and seconds > limit

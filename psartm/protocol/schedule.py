@@ -1,0 +1,73 @@
+"""DetSync: which batches form each window, and which version of the table each reads."""
+
+from collections.abc import Sequence
+from decimal import Context, Decimal
+from math import fsum
+from typing import NamedTuple
+
+from psartm.keyed import keyed_order
+from psartm.protocol.options import ScheduleOptions
+from psartm.tables.update import Blend
+
+WINDOWS_PER_PASS = 16
+
+
+class Window(NamedTuple):
+    number: int  # From 1, through all passes. Closing it makes the version of the same number.
+    batches: tuple[int, ...]
+    reads: int
+    keep_from: int  # The oldest version that a later window reads.
+    blend: Blend
+
+
+class Schedule:
+    """A function of the options and the corpus, and of nothing in the cluster."""
+
+    def __init__(self, options: ScheduleOptions, masses: Sequence[float]) -> None:
+        self.options = options
+        self.n_batches = len(masses)
+        self._masses = masses
+        self._size = min(
+            options.update_every or max(1, len(masses) // WINDOWS_PER_PASS), len(masses)
+        )
+        self._windows_per_pass = -(-len(masses) // self._size)
+        self._staleness = 0 if options.schedule == "online" else options.staleness
+
+    @property
+    def warmup_passes(self) -> int:
+        return self.options.warmup_passes if self.options.schedule == "auto" else 0
+
+    def windows(self, pass_number: int) -> list[Window]:
+        """The windows of a pass; passes count from 1."""
+        order = keyed_order(self.n_batches, "batches", self.options.seed, pass_number)
+        windowed = self._windowed_passes(pass_number - 1)
+        start = windowed * self._windows_per_pass + (pass_number - 1 - windowed)
+        if self._windowed_passes(pass_number) == windowed:
+            return [Window(start + 1, tuple(order), start, start + 1, Blend(0.0, 1.0))]
+
+        last, whole = start + self._windows_per_pass, fsum(self._masses)
+        windows = []
+        for number, first in enumerate(range(0, len(order), self._size), start + 1):
+            batches = tuple(order[first : first + self._size])
+            reads = max(start, number - 1 - self._staleness)
+            keep_from = last if number == last else max(start, number - self._staleness)
+            share = fsum(self._masses[batch] for batch in batches) / whole
+            windows.append(Window(number, batches, reads, keep_from, self._blend(number, share)))
+        return windows
+
+    def _windowed_passes(self, passes: int) -> int:
+        """How many of the first passes are cut into windows. They all come before the others."""
+        if self.options.schedule in ("detsync", "online"):
+            return passes
+        return min(passes, self.warmup_passes)
+
+    def _blend(self, update: int, share: float) -> Blend:
+        """Scale the window up to the corpus. A light one, such as a short last one, counts less."""
+        if not share:
+            return Blend(1.0, 0.0)
+        # Decimal's power is the same everywhere; the C library's is not.
+        rho = float(
+            Context().power(Decimal(self.options.tau0 + update), Decimal(-self.options.kappa))
+        )
+        rho *= min(1.0, share * self.n_batches / self._size)
+        return Blend(1 - rho, rho / share)

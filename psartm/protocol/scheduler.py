@@ -1,0 +1,156 @@
+"""The scheduler: open and close windows, direct the updates, keep the scores, and stop."""
+
+from collections import deque
+from collections.abc import Iterator
+
+from psartm.errors import PsartmError
+from psartm.protocol import messages as m
+from psartm.protocol.checkpointer import Checkpointer
+from psartm.protocol.effects import Address, Effect, Finish, Send, to_servers
+from psartm.protocol.events import Advanced, PassDone
+from psartm.protocol.ledger import Ledger
+from psartm.protocol.options import CheckpointOptions, ClusterOptions, ScheduleOptions
+from psartm.protocol.progress import Progress
+from psartm.protocol.schedule import Schedule, Window
+from psartm.protocol.seams import Checkpoint, CheckpointStore, Family
+from psartm.protocol.stopping import StoppingRule
+from psartm.tables.layout import Parts
+from psartm.tables.sums import real_scores
+
+
+class Scheduler:
+    def __init__(
+        self,
+        family: Family,
+        n_workers: int,
+        store: CheckpointStore,
+        resume: Checkpoint | None,
+        schedule: ScheduleOptions,
+        cluster: ClusterOptions,
+        checkpoints: CheckpointOptions,
+    ) -> None:
+        self._family, self._n_workers, self._cluster = family, n_workers, cluster
+        self._schedule = Schedule(schedule, family.batch_masses)
+        self._rule = StoppingRule(
+            schedule, max(family.steady_from, self._schedule.warmup_passes + 1)
+        )
+        self._progress = Progress.model_validate(resume.progress) if resume else Progress()
+        self._ledger = Ledger(self._progress, cluster)
+        newest = resume.number if resume else 0
+        self._checkpointer = Checkpointer(store, newest, cluster.servers, checkpoints.every_seconds)
+
+        self._windows: deque[Window] = deque()  # Of this pass, not yet turned into a version.
+        self._directive: object = None
+        self._updating = True  # The servers begin by making or loading their first version.
+        self._replies: dict[int, Parts] = {}  # By server, in one round of an update.
+        self._heard = [0.0] * cluster.servers
+        self._pass_began = 0.0
+        self._batches_done = 0  # In this pass. For display only: it counts repeats.
+        self._ending: Finish | None = None
+
+    def handle(self, message: object, now: float) -> Iterator[Effect]:
+        match message:
+            case m.Subtotals(server, parts):
+                if (all_parts := self._gather(server, parts)) is not None:
+                    totals = m.Totals(self._family.layout.add_up(all_parts))
+                    yield from to_servers(self._cluster.servers, totals)
+            case m.Published(server, parts):
+                if (summary := self._gather(server, parts)) is not None:
+                    yield from self._published(summary, now)
+            case m.ServerAlive(server):
+                self._heard[server] = now
+                yield Send(Address("server", server), m.SchedulerAlive())
+            case m.Done():
+                self._batches_done += 1
+            case m.Interrupt(reason):
+                self._stop(reason)
+            case m.Tick():
+                self._check_servers(now)
+                yield self._advanced()
+        yield from self._ledger.handle(message, now)
+        yield from self._checkpointer.handle(message, now)
+        self._check_workers(now)
+        yield from self._proceed(now)
+
+    def _proceed(self, now: float) -> Iterator[Effect]:
+        if self._checkpointer.last_is_saved and self._ending:
+            yield self._ending
+            return
+        yield from self._checkpointer.proceed(
+            self._progress, self._ledger, updating=self._updating, last=bool(self._ending), now=now
+        )
+        if self._ending:
+            return
+        if not self._updating and self._is_counted(self._windows[0]):
+            yield from self._close(self._windows[0])
+        yield from self._ledger.lease(now)
+
+    def _is_counted(self, window: Window) -> bool:
+        return len(self._progress.counted_in(window.number)) == len(window.batches)
+
+    def _close(self, window: Window) -> Iterator[Effect]:
+        self._updating = True
+        yield from self._ledger.close(window)
+        order = m.Advance(window.number, window.blend, self._directive, window.keep_from)
+        yield from to_servers(self._cluster.servers, order)
+
+    def _gather(self, server: int, parts: Parts) -> Parts | None:
+        """The parts of all blocks, once every server has sent its own."""
+        self._replies[server] = parts
+        if len(self._replies) < self._cluster.servers:
+            return None
+        replies, self._replies = self._replies, {}
+        return {block: part for reply in replies.values() for block, part in reply.items()}
+
+    def _published(self, summary: Parts, now: float) -> Iterator[Effect]:
+        progress = self._progress
+        self._updating = False
+        if self._windows:
+            progress.version = self._windows.popleft().number
+            del progress.counted[progress.version]
+            scores = self._family.table_scores(self._family.layout.add_up(summary), self._directive)
+            if not self._windows:
+                scores = self._family.pass_scores(real_scores(progress.score_parts)) | scores
+                yield PassDone(progress.pass_number, now - self._pass_began, scores)
+                progress.history.append(scores)
+                progress.score_parts = {}
+        if not self._windows:
+            self._begin_pass(now)
+        for window in self._windows:
+            if window.reads > progress.version:
+                break
+            self._ledger.open(window, self._directive)
+
+    def _begin_pass(self, now: float) -> None:
+        progress = self._progress
+        if not progress.inside_pass and (reason := self._rule.reason(progress.losses)):
+            self._ending = Finish(complete=True, reason=reason)
+            return
+        number = progress.pass_number
+        self._windows.extend(
+            w for w in self._schedule.windows(number) if w.number > progress.version
+        )
+        self._directive = self._family.directive(number, number <= self._schedule.warmup_passes)
+        left = sum(len(w.batches) - len(progress.counted_in(w.number)) for w in self._windows)
+        self._pass_began, self._batches_done = now, self._schedule.n_batches - left
+
+    def _stop(self, reason: str) -> None:
+        self._ending = self._ending or Finish(complete=False, reason=reason)
+
+    def _check_workers(self, now: float) -> None:
+        roster = self._ledger.roster
+        if len(roster.dead) == self._n_workers:
+            held = ", ".join(map(str, self._ledger.suspects))
+            self._stop("every worker died" + (held and f" (suspect batches: {held})"))
+        elif roster.hopeless(now):
+            self._stop("no worker answers")
+
+    def _check_servers(self, now: float) -> None:
+        for server, heard in enumerate(self._heard):
+            if now - heard > self._cluster.patience_seconds:
+                raise PsartmError(f"The server on rank {server} is silent for {now - heard:.0f} s.")
+
+    def _advanced(self) -> Advanced:
+        share = min(1.0, self._batches_done / self._schedule.n_batches) if self._windows else 0
+        losses = self._progress.losses
+        return Advanced(len(losses) + share, self._rule.expected_passes(losses))

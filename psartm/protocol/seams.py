@@ -1,0 +1,68 @@
+"""What the roles need of a model family, a corpus and a place for checkpoints."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+
+from psartm.tables.layout import Layout, Shard
+from psartm.tables.update import Blend, Update, Version
+
+
+class Batch(Protocol):
+    @property
+    def rows(self) -> np.ndarray:
+        """The rows of the table that the batch reads and adds to."""
+
+
+class Family(Protocol):
+    """A kind of model. Every rank builds an equal one, and none of its methods changes it."""
+
+    layout: Layout
+    width: int
+    scales: np.ndarray  # Of each row's fixed-point sums.
+    batch_masses: Sequence[float]  # How much data each batch holds.
+    steady_from: int  # The first pass from which the objective no longer changes.
+
+    def directive(self, pass_number: int, warming_up: bool) -> Any:
+        """On the scheduler: the settings of a pass, for `batch_step` and `update`."""
+
+    def batch_step(
+        self, batch: Any, table: np.ndarray, directive: Any
+    ) -> tuple[np.ndarray, Mapping[str, float]]:
+        """On a worker: the counts for each of the batch's rows, and score parts that add up."""
+
+    def start(self, shard: Shard) -> Update:
+        """On a server: make version 0."""
+
+    def update(
+        self, shard: Shard, old: Version, sums: np.ndarray, blend: Blend, directive: Any
+    ) -> Update:
+        """On a server: make the next version from a window's sums."""
+
+    def table_scores(self, summary: np.ndarray, directive: Any) -> dict[str, float]:
+        """On the scheduler: judge an update's summary. Raise if training cannot go on."""
+
+    def pass_scores(self, parts: Mapping[str, float]) -> dict[str, float]:
+        """On the scheduler: the scores of a pass. Its "loss" decides when training ends."""
+
+
+class Checkpoint(Protocol):
+    number: int
+    progress: dict[str, Any]
+
+    @property
+    def arrays(self) -> Collection[str]: ...
+
+    def read(self, array: str, block: int) -> np.ndarray: ...
+
+
+class CheckpointStore(Protocol):
+    def write(self, number: int, server: int, pieces: Mapping[tuple[str, int], np.ndarray]) -> Any:
+        """Save one server's blocks, and return a receipt for them."""
+
+    def commit(self, number: int, receipts: Sequence[Any], progress: dict[str, Any]) -> None:
+        """Make the checkpoint exist."""
+
+    def abandon(self, number: int) -> None:
+        """Free what was written for a checkpoint that will not be committed."""

@@ -1,0 +1,97 @@
+"""The event loop of one process. Alone, it is the local runtime; with a network, one MPI rank."""
+
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from queue import Empty, SimpleQueue
+from typing import Protocol
+
+from psartm.protocol.effects import Address, Compute, Event, Finish, Lane, Role, Send
+from psartm.protocol.messages import Start, Tick
+
+TICK_SECONDS = 0.1
+# A longer gap means that this process did not run: the job was suspended, or the laptop slept.
+LONGEST_STEP = 1.0
+
+Mail = tuple[Address, object]
+
+
+class Network(Protocol):
+    def send(self, to: Address, message: object) -> None: ...
+
+    def poll(self) -> Iterator[Mail]:
+        """Move transfers on, without blocking, and yield what has arrived."""
+
+    @property
+    def nap_seconds(self) -> float:
+        """How long the loop may sleep before the next poll."""
+
+
+class Node:
+    def __init__(
+        self,
+        roles: Mapping[Address, Role],
+        threads: int,
+        observe: Callable[[Event], None],
+        watch: Callable[[], Iterator[Mail]] = lambda: iter(()),
+        network: Network | None = None,
+    ) -> None:
+        """`watch` is asked at each tick for news from outside, such as a signal."""
+        self._roles, self._observe, self._watch, self._network = roles, observe, watch, network
+        self._lanes = {
+            lane: ThreadPoolExecutor(threads if lane is Lane.BATCHES else 1, lane.name.lower())
+            for lane in Lane
+        }
+        self._mail: deque[Mail] = deque((address, Start()) for address in roles)
+        self._finished: SimpleQueue[tuple[Address, Future[object]]] = SimpleQueue()
+        self._now, self._read_at, self._next_tick = 0.0, time.monotonic(), 0.0
+
+    def run(self) -> Finish:
+        """Run until the scheduler finishes, or a role, a task or the network raises."""
+        try:
+            while True:
+                self._collect()
+                while self._mail:
+                    if finish := self._deliver(*self._mail.popleft()):
+                        return finish
+        finally:
+            # With a network the process is about to exit, and must not wait for a stuck thread.
+            for lane in self._lanes.values():
+                lane.shutdown(wait=self._network is None, cancel_futures=True)
+
+    def _collect(self) -> None:
+        if self._network:
+            self._mail.extend(self._network.poll())
+        nap = self._network.nap_seconds if self._network else TICK_SECONDS
+        with suppress(Empty):
+            address, future = self._finished.get(timeout=0 if self._mail else nap)
+            self._mail.append((address, future.result()))
+
+        reading = time.monotonic()
+        self._now += min(reading - self._read_at, LONGEST_STEP)
+        self._read_at = reading
+        if self._now >= self._next_tick:
+            self._next_tick = self._now + TICK_SECONDS
+            self._mail.extend((address, Tick()) for address in self._roles)
+            self._mail.extend(self._watch())
+
+    def _deliver(self, address: Address, message: object) -> Finish | None:
+        for effect in self._roles[address].handle(message, self._now):
+            match effect:
+                case Send(to, payload) if to in self._roles:
+                    self._mail.append((to, payload))
+                case Send(to, payload) if self._network:
+                    self._network.send(to, payload)
+                case Compute(lane, task):
+                    self._lanes[lane].submit(task).add_done_callback(partial(self._done, address))
+                case Event():
+                    self._observe(effect)
+                case Finish():
+                    return effect
+        return None
+
+    def _done(self, address: Address, future: Future[object]) -> None:
+        self._finished.put((address, future))

@@ -1,0 +1,1 @@
+"""Tables whose rows are vocabulary tokens: their shards, their exact sums, and caches."""

@@ -1,0 +1,89 @@
+"""How rows are cut into blocks, and blocks dealt to servers."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+LARGEST_BLOCK, ENOUGH_BLOCKS = 1024, 16
+
+Parts = dict[int, np.ndarray]  # One addend of a total for each block, by block number.
+
+
+class Block(NamedTuple):
+    number: int
+    group: int
+    rows: slice
+
+    @property
+    def size(self) -> int:
+        return self.rows.stop - self.rows.start
+
+
+class Layout:
+    """Blocks depend on the vocabulary alone, and none spans two groups (modalities)."""
+
+    def __init__(self, groups: Iterable[range]) -> None:
+        self.groups = list(groups)
+        self.n_rows = self.groups[-1].stop
+        size = min(LARGEST_BLOCK, -(-self.n_rows // ENOUGH_BLOCKS))
+        spans = [
+            (group, slice(start, min(start + size, rows.stop)))
+            for group, rows in enumerate(self.groups)
+            for start in rows[::size]
+        ]
+        self.blocks = [Block(number, *span) for number, span in enumerate(spans)]
+
+    def add_up(self, parts: Parts) -> np.ndarray:
+        """Each group's total. Adding in block order makes it the same for any set of servers."""
+        totals = np.zeros((len(self.groups), *parts[0].shape))
+        for block in self.blocks:
+            totals[block.group] += parts[block.number]
+        return totals
+
+
+class Shard:
+    """One server's blocks, which lie end to end in each of its arrays."""
+
+    def __init__(self, blocks: Iterable[Block]) -> None:
+        self._places: list[tuple[Block, slice]] = []
+        self.n_rows = 0
+        for block in blocks:
+            self._places.append((block, slice(self.n_rows, self.n_rows + block.size)))
+            self.n_rows += block.size
+
+    def __iter__(self) -> Iterator[tuple[Block, slice]]:
+        """Each block, and its place in the shard's arrays."""
+        return iter(self._places)
+
+    def split(self, arrays: Mapping[str, np.ndarray]) -> dict[tuple[str, int], np.ndarray]:
+        return {
+            (name, block.number): array[place]
+            for name, array in arrays.items()
+            for block, place in self
+        }
+
+    def join(self, name: str, read: Callable[[str, int], np.ndarray]) -> np.ndarray:
+        """Undo `split` for one array, whichever shards the pieces come from."""
+        sample = read(name, 0)  # This shard may have no block to tell the width and the type.
+        array = np.empty((self.n_rows, *sample.shape[1:]), sample.dtype)
+        for block, place in self:
+            array[place] = read(name, block.number)
+        return array
+
+
+class Sharding:
+    """Blocks go to the servers in turn, so each gets its share of the frequent words."""
+
+    def __init__(self, layout: Layout, n_servers: int) -> None:
+        self.shards = [Shard(layout.blocks[server::n_servers]) for server in range(n_servers)]
+        self._owners = np.empty(layout.n_rows, np.int32)
+        self.places = np.empty(layout.n_rows, np.int32)  # Of each row, in its owner's arrays.
+        for server, shard in enumerate(self.shards):
+            for block, place in shard:
+                self._owners[block.rows] = server
+                self.places[block.rows] = np.arange(place.start, place.stop)
+
+    def by_server(self, rows: np.ndarray) -> list[np.ndarray]:
+        owners = self._owners[rows]
+        return [rows[owners == server] for server in range(len(self.shards))]
