@@ -1,0 +1,22 @@
+"""Fast, reproducible topic models on an MPI parameter server."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from psartm.errors import ConfigError, InputError, PsartmError, PsartmWarning
+
+if TYPE_CHECKING:
+    from psartm.estimators import ARTM, load
+
+__all__ = ["ARTM", "ConfigError", "InputError", "PsartmError", "PsartmWarning", "load"]
+
+
+def __getattr__(name: str) -> object:
+    """Estimators load on first use, so that a thousand ranks do not each import scikit-learn."""
+    if name in __all__:
+        return getattr(import_module("psartm.estimators"), name)
+    raise AttributeError(f"module 'psartm' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

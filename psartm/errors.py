@@ -19,5 +19,9 @@ class ConfigError(InputError):
     """The configuration is wrong, or does not fit the corpus or the run folder."""
 
 
+class LostRankError(PsartmError):
+    """A process that the job cannot do without is dead or silent. A restart may well succeed."""
+
+
 class PsartmWarning(UserWarning):
     """The work goes on, but its result may not be what was meant."""

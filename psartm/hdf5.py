@@ -28,13 +28,12 @@ class FileFormat:
         file.attrs["version"] = self.version
         return file
 
-    def open(self, source: Path | BinaryIO) -> h5py.File:
+    def open(self, source: Path) -> h5py.File:
         """Open for reading without file locks, which Lustre and NFS often lack."""
-        if isinstance(source, Path):
-            if not source.exists():
-                raise InputError(f"{source} does not exist.")
-            if not h5py.is_hdf5(source):
-                raise self._foreign(source)
+        if not source.exists():
+            raise InputError(f"{source} does not exist.")
+        if not h5py.is_hdf5(source):
+            raise self._foreign(source)
         with damage_reported(source):
             file = h5py.File(source, "r", locking=False)
             kind, version = file.attrs.get("format"), file.attrs.get("version")
@@ -46,6 +45,13 @@ class FileFormat:
                 f"{self.version}. Upgrade psartm."
             )
         return file
+
+    def check_replaceable(self, path: Path) -> None:
+        if path.exists():
+            try:
+                self.open(path).close()
+            except InputError:
+                raise InputError(f"{path} holds other data. Choose another name.") from None
 
     def _foreign(self, source: object) -> InputError:
         return InputError(f"{source} is not a psartm {self.kind}. {self.made_by} makes one.")

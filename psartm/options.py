@@ -1,7 +1,7 @@
 """The base of every group of settings."""
 
 from collections.abc import Iterable
-from difflib import get_close_matches
+from difflib import SequenceMatcher
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, model_validator
@@ -20,5 +20,10 @@ class Options(BaseModel):
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:
-    nearest = get_close_matches(name, list(known), n=1, cutoff=0)[0]
+    def likeness(candidate: str) -> tuple[float, float]:
+        """In a dotted key the last part tells most."""
+        ends = name.rpartition(".")[2], candidate.rpartition(".")[2]
+        return SequenceMatcher(None, *ends).ratio(), SequenceMatcher(None, name, candidate).ratio()
+
+    nearest = max(known, key=likeness)
     return f"Unknown {kind} {name!r}. The nearest is {nearest!r}"

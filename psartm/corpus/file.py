@@ -32,7 +32,8 @@ def write_corpus(
         vocabulary.write(file)
         hdf5.append(file, "reading", settings)
         group = file.create_group("batches")
-        offsets, totals = [np.zeros(len(_PARTS), np.int64)], []
+        offsets: list[np.ndarray] = [np.zeros(len(_PARTS), np.int64)]
+        totals = []
         for batch, labels in batches:
             parts = (*batch, hdf5.to_json(labels))
             for name, part in zip(_PARTS, parts, strict=True):
@@ -50,10 +51,10 @@ def write_corpus(
 class Corpus:
     """An open corpus file. Batches are read on demand, from any thread."""
 
-    def __init__(self, source: Path | BinaryIO) -> None:
-        self.name = str(source) if isinstance(source, Path) else "The corpus"
-        self._file = FORMAT.open(source)
-        with hdf5.damage_reported(self.name):
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._file = FORMAT.open(path)
+        with hdf5.damage_reported(path):
             self.vocabulary = Vocabulary.read(self._file)
             self.reading = Reading.from_json(hdf5.from_json(self._file["reading"][:]))
             self.fingerprint: str = self._file.attrs["fingerprint"].decode()
@@ -89,5 +90,5 @@ class Corpus:
 
     def _read(self, name: str, index: int) -> np.ndarray:
         start, stop = self._offsets[index : index + 2, _PARTS.index(name)]
-        with hdf5.damage_reported(f"{self.name}, batch {index},"):
+        with hdf5.damage_reported(f"{self.path}, batch {index},"):
             return self._parts[name][start:stop]

@@ -14,6 +14,7 @@ from psartm.corpus.document import UNNAMED, Document
 from psartm.corpus.file import write_corpus
 from psartm.corpus.reading import Reading
 from psartm.corpus.spool import Entry, Spool
+from psartm.corpus.tokenizer import Tokenizer
 from psartm.corpus.vocabulary import Vocabulary
 from psartm.errors import InputError
 from psartm.keyed import keyed_hash
@@ -90,7 +91,7 @@ def import_matrix(
         (Batch.from_matrix(counts[group]), [Label(at, str(at + 1), {}) for at in group])
         for group in in_groups(order, options.batch_size_for(len(order)))
     )
-    write_corpus(stream, vocabulary, Reading(), batches)
+    write_corpus(stream, vocabulary, Reading(tokenizer=Tokenizer(())), batches)
 
 
 def _check_contents(census: Census, reading: Reading, source: str) -> None:

@@ -12,7 +12,8 @@ class Reading:
     format: str | None = None  # None: by each file's name.
     vocab: Path | None = None
     text_field: str = "text"
-    id_field: str | None = None  # None: the field "id", where there is one.
+    id_field: str = "id"
+    id_required: bool = False
     modality_fields: tuple[str, ...] = ()
     tokenizer: Tokenizer = field(default_factory=Tokenizer)
 

@@ -37,7 +37,7 @@ from psartm.kernels.lanes import (
 ZERO, ONE = np.float32(0), np.float32(1)
 # A smaller probability counts as 0. Products of two then never become denormal, which is slow.
 TINY = np.float32(1e-16)
-# The collapsed step leaves at least this much of a topic, so a lone token still has somewhere to go.
+# The collapsed step leaves at least this much of a topic, so a lone token has somewhere to go.
 LEAST_SHARE = np.float32(2**-10)
 
 
@@ -60,8 +60,27 @@ def scratch_for(indptr: np.ndarray, n_topics: int) -> Scratch:
     return Scratch(*by_word, *aligned_zeros(5, n_topics))
 
 
+def thetas_of(
+    indptr: np.ndarray,
+    words: np.ndarray,
+    counts: np.ndarray,
+    rows: np.ndarray,
+    weights: np.ndarray,
+    phi: np.ndarray,
+    prior: np.ndarray,
+    n_topics: int,
+    inner_passes: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Theta (D, T), and for each document whether sparsing left it no topic."""
+    thetas = np.empty((len(indptr) - 1, n_topics), np.float32)
+    fell_back = np.empty(len(thetas), bool)
+    batch, scratch = (indptr, words, counts, rows), scratch_for(indptr, n_topics)
+    _infer(*batch, weights, phi, prior, inner_passes, scratch, thetas, fell_back)
+    return thetas, fell_back
+
+
 @kernel
-def infer(
+def _infer(
     indptr: np.ndarray,
     words: np.ndarray,
     counts: np.ndarray,
@@ -74,7 +93,6 @@ def infer(
     thetas: np.ndarray,
     fell_back: np.ndarray,
 ) -> None:
-    """Overwrite thetas (D, T), and fell_back (D,), which marks where sparsing left no topic."""
     n_topics = thetas.shape[1]
     for d in range(len(thetas)):
         n = _stage(indptr[d], indptr[d + 1], words, counts, rows, weights, phi, scratch)
@@ -173,7 +191,7 @@ def _fit_theta(
     for _ in range(inner_passes):
         _pull_of_words(n, phi, scratch)
         size = _set_mass(theta, pull, prior, ONE, mass)
-        fell_back = size < TINY
+        fell_back = bool(size < TINY)
         if fell_back:
             size = _set_mass(theta, pull, prior, ZERO, mass)
             if size < TINY:

@@ -46,7 +46,7 @@ class Event:
 class Finish:
     """End the job. The newest checkpoint holds all that was counted."""
 
-    complete: bool
+    kind: Literal["complete", "requested", "accident"]
     reason: str
 
 

@@ -12,6 +12,14 @@ class Advanced(Event):
 
 
 @dataclass(frozen=True)
+class InFlight(Event):
+    """A batch is about to go to a worker, or has been computed."""
+
+    batch: int
+    under_way: bool
+
+
+@dataclass(frozen=True)
 class PassDone(Event):
     number: int
     seconds: float

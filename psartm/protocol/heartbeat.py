@@ -1,6 +1,6 @@
 """How a worker or a server shows that it lives, and notices that the scheduler does not."""
 
-from psartm.errors import PsartmError
+from psartm.errors import LostRankError
 from psartm.protocol.options import ClusterOptions
 
 
@@ -12,7 +12,7 @@ class Heartbeat:
 
     def due(self, now: float) -> bool:
         if now - self.heard > self._options.patience_seconds:
-            raise PsartmError(f"Rank 0 has been silent for {now - self.heard:.0f} s.")
+            raise LostRankError(f"Rank 0 has been silent for {now - self.heard:.0f} s.")
         if now < self._next:
             return False
         self._next = now + self._options.heartbeat_seconds

@@ -16,7 +16,7 @@ from itertools import count
 from psartm.errors import PsartmError
 from psartm.protocol import messages as m
 from psartm.protocol.effects import Address, Effect, Send, to_servers, to_worker
-from psartm.protocol.events import Trouble
+from psartm.protocol.events import InFlight, Trouble
 from psartm.protocol.options import ClusterOptions
 from psartm.protocol.progress import Progress
 from psartm.protocol.roster import Member, Roster
@@ -56,6 +56,7 @@ class Ledger:
         self._bundles: dict[int, _Bundle] = {}
         self._numbers = count()
         self._deaths: Counter[int] = Counter()  # By batch, since it was last finished.
+        self._untried = set(options.suspects)  # They were under way when a whole job died.
 
     def open(self, window: Window, directive: object) -> None:
         if window.number not in self._windows:
@@ -68,15 +69,17 @@ class Ledger:
         for worker in self.roster.members:
             yield to_worker(worker, m.Retire(window.number, window.keep_from))
 
-    def lease(self, now: float) -> Iterator[Send]:
+    def lease(self, now: float) -> Iterator[Effect]:
         """Give out all that workers have room for, the oldest window first."""
         for entry in self._windows.values():
             counted = self._progress.counted_in(entry.window.number)
             while entry.queue:
                 if (batch := entry.queue[0]) not in counted:
                     # A batch that a dead worker held runs alone, so that blame falls on no other.
-                    if not (member := self.roster.freest(alone=batch in self._deaths)):
+                    member = self.roster.freest(alone=batch in self._deaths)
+                    if not member or self._must_wait(batch):
                         return
+                    yield InFlight(batch, True)
                     yield self._give(entry, batch, member, now)
                 entry.queue.popleft()
             yield from self._seal(entry.filling.values(), now)
@@ -106,6 +109,8 @@ class Ledger:
             case m.Done(worker, number, batch, scores) if worker not in self.roster.dead:
                 self.roster.finish(self.roster.members[worker], number, batch, now)
                 del self._deaths[batch]
+                self._untried.discard(batch)
+                yield InFlight(batch, False)
                 if bundle := self._bundles.get(number):
                     bundle.scores[batch] = scores
                     yield from self._settle(bundle)
@@ -119,6 +124,11 @@ class Ledger:
                 yield from self._lose(worker)
             case m.Tick():
                 yield from self._expire(now)
+
+    def _must_wait(self, batch: int) -> bool:
+        members = self.roster.members.values()
+        running = (other for member in members if member.trusted for _, other in member.unfinished)
+        return batch in self._untried and not self._untried.isdisjoint(running)
 
     def _give(self, entry: _OpenWindow, batch: int, member: Member, now: float) -> Send:
         window, key = entry.window, (member.number, batch in entry.repeated)

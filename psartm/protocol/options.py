@@ -19,11 +19,25 @@ class ScheduleOptions(Options):
     tolerance: PositiveFloat = 1e-3
     max_passes: PositiveInt = 200
 
+    def idle_keys(self) -> dict[str, str]:
+        """The keys that have no effect beside the others, and why."""
+        unused = {
+            "auto": (),
+            "detsync": ("warmup_passes",),
+            "online": ("warmup_passes", "staleness"),
+            "offline": ("warmup_passes", "staleness", "update_every", "tau0", "kappa"),
+        }
+        idle = dict.fromkeys(unused[self.schedule], f"the schedule is {self.schedule}")
+        if self.passes is not None:
+            idle |= dict.fromkeys(("tolerance", "max_passes"), "the number of passes is fixed")
+        return idle
+
 
 class ClusterOptions(Options):
     servers: PositiveInt = 1
     threads: PositiveInt | None = None  # Per worker. None: its share of the cores.
     lease_seconds: PositiveFloat = 60.0
+    suspects: tuple[NonNegativeInt, ...] = ()  # Batches to try one at a time, to find a deadly one.
 
     @property
     def heartbeat_seconds(self) -> float:
@@ -37,3 +51,4 @@ class ClusterOptions(Options):
 
 class CheckpointOptions(Options):
     every_seconds: NonNegativeFloat = 300.0
+    time_limit_seconds: PositiveFloat | None = None  # Then checkpoint, and stop.

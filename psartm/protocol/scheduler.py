@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterator
 
-from psartm.errors import PsartmError
+from psartm.errors import LostRankError
 from psartm.protocol import messages as m
 from psartm.protocol.checkpointer import Checkpointer
 from psartm.protocol.effects import Address, Effect, Finish, Send, to_servers
@@ -63,7 +63,7 @@ class Scheduler:
             case m.Done():
                 self._batches_done += 1
             case m.Interrupt(reason):
-                self._stop(reason)
+                self._stop(Finish("requested", reason))
             case m.Tick():
                 self._check_servers(now)
                 yield self._advanced()
@@ -124,7 +124,7 @@ class Scheduler:
     def _begin_pass(self, now: float) -> None:
         progress = self._progress
         if not progress.inside_pass and (reason := self._rule.reason(progress.losses)):
-            self._ending = Finish(complete=True, reason=reason)
+            self._ending = Finish("complete", reason)
             return
         number = progress.pass_number
         self._windows.extend(
@@ -134,21 +134,24 @@ class Scheduler:
         left = sum(len(w.batches) - len(progress.counted_in(w.number)) for w in self._windows)
         self._pass_began, self._batches_done = now, self._schedule.n_batches - left
 
-    def _stop(self, reason: str) -> None:
-        self._ending = self._ending or Finish(complete=False, reason=reason)
+    def _stop(self, ending: Finish) -> None:
+        self._ending = self._ending or ending
 
     def _check_workers(self, now: float) -> None:
         roster = self._ledger.roster
         if len(roster.dead) == self._n_workers:
             held = ", ".join(map(str, self._ledger.suspects))
-            self._stop("every worker died" + (held and f" (suspect batches: {held})"))
+            reason = "every worker died" + (held and f" (suspect batches: {held})")
+            self._stop(Finish("accident", reason))
         elif roster.hopeless(now):
-            self._stop("no worker answers")
+            self._stop(Finish("accident", "no worker answers"))
 
     def _check_servers(self, now: float) -> None:
         for server, heard in enumerate(self._heard):
             if now - heard > self._cluster.patience_seconds:
-                raise PsartmError(f"The server on rank {server} is silent for {now - heard:.0f} s.")
+                raise LostRankError(
+                    f"The server on rank {server} is silent for {now - heard:.0f} s."
+                )
 
     def _advanced(self) -> Advanced:
         share = min(1.0, self._batches_done / self._schedule.n_batches) if self._windows else 0

@@ -1,6 +1,6 @@
 """What the roles need of a model family, a corpus and a place for checkpoints."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -48,13 +48,16 @@ class Family(Protocol):
 
 
 class Checkpoint(Protocol):
-    number: int
-    progress: dict[str, Any]
+    @property
+    def number(self) -> int: ...
+
+    @property
+    def progress(self) -> dict[str, Any]: ...
 
     @property
     def arrays(self) -> Collection[str]: ...
 
-    def read(self, array: str, block: int) -> np.ndarray: ...
+    def read(self, array: str, blocks: Iterable[int]) -> Iterator[np.ndarray]: ...
 
 
 class CheckpointStore(Protocol):

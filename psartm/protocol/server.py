@@ -1,4 +1,4 @@
-"""The server: hold a shard's versions, answer pulls, sum pushes, and run its part of each update."""
+"""The server: hold a shard's versions, answer pulls, sum pushes, and do its part of updates."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -60,7 +60,7 @@ class Server:
             case m.SchedulerAlive():
                 self._heartbeat.heard = now
             case m.Pull(worker, version, rows):
-                # A dropped version is asked for only by a window that the worker is about to retire.
+                # A dropped version is asked for only by a window that is about to be retired.
                 if version in self._tables:
                     values = self._tables[version].take(self._places[rows], axis=0)
                     yield to_worker(worker, m.Rows(version, rows, values))
@@ -132,4 +132,5 @@ class Server:
         return m.Saved(self._number, receipt)
 
     def _restore(self, resume: Checkpoint) -> _Restored:
-        return _Restored({name: self._shard.join(name, resume.read) for name in resume.arrays})
+        readers = {name: partial(resume.read, name) for name in resume.arrays}
+        return _Restored({name: self._shard.join(read) for name, read in readers.items()})

@@ -8,6 +8,7 @@ from psartm.protocol.options import ScheduleOptions
 
 CALM_PASSES = 2  # One small step can be a turning point of the loss, and not its end.
 TYPICAL_PASSES = 40
+NOT_CONVERGED = "not converged within train.max_passes"
 
 
 class StoppingRule:
@@ -23,7 +24,7 @@ class StoppingRule:
         steps = self._steps(losses)
         if len(steps) >= CALM_PASSES and max(steps[-CALM_PASSES:]) < options.tolerance:
             return "converged"
-        return "not converged at train.max_passes" if done >= options.max_passes else None
+        return NOT_CONVERGED if done >= options.max_passes else None
 
     def expected_passes(self, losses: Sequence[float]) -> float:
         """For a progress bar. The steps of EM shrink about as 1 / passes ** 2."""

@@ -76,15 +76,14 @@ class Node:
         if self._now >= self._next_tick:
             self._next_tick = self._now + TICK_SECONDS
             self._mail.extend((address, Tick()) for address in self._roles)
-            self._mail.extend(self._watch())
+            for address, message in self._watch():
+                self._send(address, message)
 
     def _deliver(self, address: Address, message: object) -> Finish | None:
         for effect in self._roles[address].handle(message, self._now):
             match effect:
-                case Send(to, payload) if to in self._roles:
-                    self._mail.append((to, payload))
-                case Send(to, payload) if self._network:
-                    self._network.send(to, payload)
+                case Send(to, payload):
+                    self._send(to, payload)
                 case Compute(lane, task):
                     self._lanes[lane].submit(task).add_done_callback(partial(self._done, address))
                 case Event():
@@ -92,6 +91,12 @@ class Node:
                 case Finish():
                     return effect
         return None
+
+    def _send(self, to: Address, message: object) -> None:
+        if to in self._roles or self._network is None:
+            self._mail.append((to, message))
+        else:
+            self._network.send(to, message)
 
     def _done(self, address: Address, future: Future[object]) -> None:
         self._finished.put((address, future))

@@ -8,6 +8,7 @@ import numpy as np
 LARGEST_BLOCK, ENOUGH_BLOCKS = 1024, 16
 
 Parts = dict[int, np.ndarray]  # One addend of a total for each block, by block number.
+BlockReader = Callable[[Iterable[int]], Iterator[np.ndarray]]  # From block numbers to their rows.
 
 
 class Block(NamedTuple):
@@ -63,12 +64,14 @@ class Shard:
             for block, place in self
         }
 
-    def join(self, name: str, read: Callable[[str, int], np.ndarray]) -> np.ndarray:
-        """Undo `split` for one array, whichever shards the pieces come from."""
-        sample = read(name, 0)  # This shard may have no block to tell the width and the type.
+    def join(self, read: BlockReader) -> np.ndarray:
+        """Undo `split` for one array, whichever shards its blocks come from."""
+        # This shard may have no block to tell the width and the type, so block 0 is read too.
+        pieces = read([0, *(block.number for block, _ in self)])
+        sample = next(pieces)
         array = np.empty((self.n_rows, *sample.shape[1:]), sample.dtype)
-        for block, place in self:
-            array[place] = read(name, block.number)
+        for (_, place), piece in zip(self, pieces, strict=True):
+            array[place] = piece
         return array
 
 

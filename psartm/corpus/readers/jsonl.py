@@ -25,17 +25,21 @@ def read(path: Path, reading: Reading) -> Iterator[Document]:
 def _document(record: object, reading: Reading) -> Document:
     if not isinstance(record, dict):
         raise ValueError('each line must be one JSON object, such as {"text": "..."}')
-    for field, option in (reading.text_field, "--text-field"), (reading.id_field, "--id-field"):
-        if field is not None and field not in record:
+    text_field, id_field = reading.text_field, reading.id_field
+    required = {text_field: "--text-field"} | (
+        {id_field: "--id-field"} if reading.id_required else {}
+    )
+    for field, option in required.items():
+        if field not in record:
             present = ", ".join(map(repr, record)) or "none"
             raise ValueError(f"no field {field!r}. The fields are {present}; see {option}")
 
-    text, id_field = record[reading.text_field], reading.id_field or "id"
+    text = record[text_field]
     bags: dict[str, Bag] = {
         UNNAMED: reading.tokenizer(text) if isinstance(text, str) else bag_of(text)
     }
     bags |= {name: bag_of(record[name]) for name in reading.modality_fields if name in record}
-    used = {reading.text_field, id_field, *reading.modality_fields}
+    used = {text_field, id_field, *reading.modality_fields}
     metadata = {name: value for name, value in record.items() if name not in used}
     return Document(bags, _id(record.get(id_field)), metadata)
 

@@ -1,0 +1,3 @@
+from psartm.cli import main
+
+main()

@@ -1,0 +1,85 @@
+"""The command line."""
+
+import sys
+import traceback
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NoReturn
+
+from psartm.errors import InputError, PsartmError, PsartmWarning
+from psartm.runtime.signals import StopRequests
+
+if TYPE_CHECKING:
+    from psartm.runtime.world import World
+
+INTERRUPTED = 130
+_BAD_PATH = FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError
+
+
+@dataclass(frozen=True)
+class Process:
+    """What `train` needs set up before anything else is loaded."""
+
+    world: "World"
+    stop: StopRequests
+
+
+def main() -> NoReturn:
+    warnings.simplefilter("always", PsartmWarning)
+    warnings.showwarning = lambda message, *_: warn(str(message))
+    sys.exit(_exit_code(_train if sys.argv[1:2] == ["train"] else _run_command))
+
+
+def warn(message: str) -> None:
+    print(f"psartm: warning: {printable(message)}", file=sys.stderr, flush=True)
+
+
+def printable(text: str) -> str:
+    """Words and file names come from outside, and must not steer the terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+
+
+def _train() -> None:
+    """Only rank 0 reads the command line, so a mistake in it gives one message and not many."""
+    stop = StopRequests()
+    from psartm.runtime.world import join_world
+    from psartm.training.ranks import follow
+
+    world = join_world()
+    if world.rank:
+        follow(world, stop)
+        world.exit(0)
+    world.exit(_exit_code(lambda: _run_command(Process(world, stop))))
+
+
+def _run_command(process: Process | None = None) -> None:
+    from psartm.cli.app import app
+
+    app(prog_name="psartm", obj=process)
+
+
+def _exit_code(action: Callable[[], None]) -> int:
+    try:
+        action()
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    except PsartmError as error:
+        return _fail(str(error), error.exit_code)
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        code = InputError.exit_code if isinstance(error, _BAD_PATH) else 1
+        return _fail(f"{where}{error.strerror or error}.", code)
+    except MemoryError as error:
+        return _fail(f"Out of memory. {error}", 1)
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except Exception:
+        traceback.print_exc()
+        return 1
+    return 0
+
+
+def _fail(message: str, code: int) -> int:
+    print(f"psartm: {printable(message)}", file=sys.stderr, flush=True)
+    return code

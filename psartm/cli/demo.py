@@ -1,0 +1,72 @@
+"""psartm demo"""
+
+import ast
+import re
+import shlex
+import warnings
+from collections.abc import Iterator
+from importlib.resources import files
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from psartm.cli.importing import import_corpus
+from psartm.cli.launch import launch
+from psartm.cli.topics import topics
+from psartm.corpus.stop_words import BUILT_IN
+
+PACKAGES, TOPICS, SHORTEST = ("numpy", "scipy"), 16, 25
+_END_OF_PROSE = re.compile(r"^\s*(Examples|References|>>>)", re.MULTILINE)
+_MARKUP = re.compile(
+    r"^\s*(\S+ : .*|\.\. .*|\w[\w ]*\n\s*-{3,})$|`+[^`]*`+|\\\w+|:\w+:", re.MULTILINE
+)
+_JARGON = """
+array arrays default function given input output return returned returns see use used using value
+values
+"""
+
+
+def demo(
+    ranks: Annotated[int, Option("-n", "--ranks", metavar="RANKS", min=1)] = 3,
+    output: Annotated[Path, Option("-o", "--output", metavar="RUN")] = Path("psartm-demo"),
+) -> None:
+    """Find the topics in the docstrings of NumPy and SciPy, under mpirun."""
+    with TemporaryDirectory() as folder:
+        texts, stop_words, corpus = (
+            Path(folder, n) for n in ("texts.txt", "stop.txt", "corpus.h5")
+        )
+        print(f"Collecting the docstrings of {' and '.join(PACKAGES)}.", flush=True)
+        texts.write_text("".join(f"{text}\n" for text in sorted(set(_docstrings()))), "utf-8")
+        stop_words.write_text(" ".join([*BUILT_IN["english"], _JARGON]))
+        import_corpus([texts], corpus, input_format="text", stop_words=str(stop_words), max_df=0.2)
+
+        train = ["train", str(corpus), "-o", str(output), "--topics", str(TOPICS)]
+        print(f"\n$ psartm launch -n {ranks} -- {shlex.join(train)}", flush=True)
+        try:
+            launch(train, ranks)
+        except typer.Exit as end:
+            if end.exit_code:
+                raise
+    print(f"\n$ psartm topics {shlex.quote(str(output))}")
+    topics(output, top=8)
+
+
+def _docstrings() -> Iterator[str]:
+    """Their prose. The sources are parsed, since importing every module would take long."""
+    for package in PACKAGES:
+        for path in Path(str(files(package))).rglob("*.py"):
+            if "tests" in path.relative_to(str(files(package))).parts:
+                continue
+            with warnings.catch_warnings(action="ignore"):
+                module = ast.parse(path.read_bytes())
+            members = [
+                m for node in module.body if isinstance(node, ast.ClassDef) for m in node.body
+            ]
+            for node in module.body + members:
+                if isinstance(node, ast.FunctionDef | ast.ClassDef):
+                    prose = _END_OF_PROSE.split(ast.get_docstring(node) or "")[0]
+                    if len(words := _MARKUP.sub(" ", prose).split()) >= SHORTEST:
+                        yield " ".join(words)

@@ -1,0 +1,116 @@
+"""Progress: a bar on a terminal, and plain lines in a batch log."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Self, TypeVar
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+from psartm.cli import printable, warn
+from psartm.protocol.effects import Event
+from psartm.protocol.events import Advanced, PassDone, Trouble
+from psartm.training.run import Began
+
+T = TypeVar("T")
+
+
+def counted(items: Iterable[T], label: str) -> Iterator[T]:
+    """The items, with a running count on a terminal."""
+    columns = TextColumn("{task.description}: {task.completed:,.0f}"), TimeElapsedColumn()
+    console, hidden = Console(stderr=True), not sys.stderr.isatty()
+    with Progress(*columns, console=console, transient=True, disable=hidden) as progress:
+        yield from progress.track(items, description=label)
+
+
+def duration(seconds: float) -> str:
+    for unit, length in ("days", 86400), ("h", 3600), ("min", 60):
+        if seconds >= 2 * length:
+            return f"{seconds / length:.1f} {unit}"
+    return f"{seconds:.1f} s" if seconds >= 1 else f"{seconds:.2f} s"
+
+
+def scores_line(scores: dict[str, float]) -> str:
+    line = f"perplexity {scores['perplexity']:.1f}"
+    line += f", zeros in phi {scores['phi_sparsity']:.0%} and theta {scores['theta_sparsity']:.0%}"
+    return line + (f", dead topics {scores['dead_topics']}" if scores["dead_topics"] else "")
+
+
+class TrainingDisplay:
+    def __init__(self, launched: bool) -> None:
+        self._live = _launcher_has_terminal() if launched else sys.stdout.isatty()
+        self._bar = Progress(
+            TextColumn("{task.description}"),
+            BarColumn(),
+            TextColumn("{task.fields[left]}"),
+            console=Console(force_terminal=self._live),
+            disable=not self._live,
+            transient=True,
+            auto_refresh=False,
+        )
+        self._task = self._bar.add_task("starting", total=None, left="")
+        self._scores = ""
+        self._pass_seconds: float | None = None
+        self._left = ""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._live:
+            self._bar.stop()
+
+    def __call__(self, event: Event) -> None:
+        match event:
+            case Began():
+                _say(_opening(event))
+                self._bar.start()
+            case Advanced(passes, expected):
+                if self._pass_seconds:
+                    self._left = f"about {duration((expected - passes) * self._pass_seconds)} left"
+                label = f"pass {int(passes) + 1}{self._scores}"
+                self._bar.update(
+                    self._task,
+                    description=label,
+                    completed=passes,
+                    total=expected,
+                    left=self._left,
+                    refresh=True,
+                )
+            case PassDone(number, seconds, scores):
+                self._scores, self._pass_seconds = (
+                    f", perplexity {scores['perplexity']:.1f}",
+                    seconds,
+                )
+                if not self._live:
+                    _say(f"pass {number}: {scores_line(scores)}, {duration(seconds)}")
+            case Trouble(message):
+                warn(message)
+
+
+def _opening(began: Began) -> str:
+    cluster = f"{began.threads} thread{'s' * (began.threads > 1)}"
+    if began.ranks > 1:
+        cluster = f"{began.ranks} ranks ({began.workers} working, with {cluster} in all)"
+    corpus = f"{began.documents:,} documents and {began.words:,} words"
+    line = f"Training {began.topics:,} topics on {corpus}: {cluster}."
+    if began.checkpoint:
+        line += (
+            f"\nResuming from checkpoint {began.checkpoint}, with {began.passes_done} passes done."
+        )
+    return line
+
+
+def _say(line: str) -> None:
+    with suppress(OSError):  # A full disk or a closed pipe behind the log must not end training.
+        print(printable(line), flush=True)
+
+
+def _launcher_has_terminal() -> bool:
+    """A rank's own output tells nothing: Open MPI makes it a terminal even in a batch job."""
+    with suppress(OSError):
+        return Path(f"/proc/{os.getppid()}/fd/1").readlink().is_relative_to("/dev/pts")
+    return False

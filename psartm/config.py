@@ -1,0 +1,131 @@
+"""The configuration of a training: a TOML file, and overrides by dotted keys."""
+
+import tomllib
+from collections.abc import Iterator, Mapping
+from copy import deepcopy
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, PlainSerializer, ValidationError
+from pydantic_core import ErrorDetails
+
+from psartm.corpus.lines import read_lines
+from psartm.errors import ConfigError
+from psartm.models.artm import ArtmOptions, EStepOptions
+from psartm.options import Options, unknown
+from psartm.protocol.options import CheckpointOptions, ClusterOptions, ScheduleOptions
+from psartm.regularizers import Regularizer
+
+# They say how long a training lasts, so a run may be resumed with other values.
+LENGTH_KEYS = ("train.passes", "train.max_passes", "train.tolerance")
+
+
+class TrainOptions(ScheduleOptions, EStepOptions):
+    pass
+
+
+class Config(Options):
+    model: ArtmOptions = ArtmOptions()
+    train: TrainOptions = TrainOptions()
+    cluster: ClusterOptions = ClusterOptions()
+    checkpoint: CheckpointOptions = CheckpointOptions()
+    regularizer: tuple[
+        Annotated[
+            Regularizer,
+            BeforeValidator(Regularizer.from_table),
+            PlainSerializer(Regularizer.to_table),
+        ],
+        ...,
+    ] = ()
+
+    @classmethod
+    def of(cls, tables: Mapping[str, Any], overrides: Mapping[str, Any] = {}) -> Self:
+        merged = deepcopy(dict(tables))
+        for key, value in overrides.items():
+            _put(merged, key, value)
+        _check_keys(merged)
+        try:
+            return cls.model_validate(merged)
+        except ValidationError as error:
+            raise ConfigError(_worded(error.errors()[0])) from None
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The part that decides the model. The rest only says where and how safely it is made."""
+        return self.model_dump(mode="json", include={"model", "train", "regularizer"})
+
+    def idle_keys(self) -> Iterator[str]:
+        """Name each key that was changed from its default, but has no effect."""
+        for name, section in ("model", self.model), ("train", self.train):
+            changed = section.model_dump(exclude_defaults=True)
+            for key, why in section.idle_keys().items():
+                if key in changed:
+                    yield f"{name}.{key} has no effect: {why}."
+
+
+def read_tables(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads("\n".join(line for _, line in read_lines(path)))
+    except tomllib.TOMLDecodeError as error:
+        raise ConfigError(f"{path} is not valid TOML: {error}.") from error
+
+
+def parse_assignment(text: str) -> tuple[str, Any]:
+    """KEY=VALUE, where the value is TOML or a bare word."""
+    key, equals, value = (part.strip() for part in text.partition("="))
+    if not equals:
+        raise ConfigError(f"--set takes KEY=VALUE, such as train.schedule=offline, not {text!r}.")
+    try:
+        return key, tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        return key, value
+
+
+def dotted(tables: Any, prefix: str = "") -> dict[str, Any]:
+    """Nested tables and lists of tables as one mapping, whose keys `--set` accepts."""
+    if isinstance(tables, list) and all(isinstance(item, dict) for item in tables):
+        tables = dict(enumerate(tables))
+    if not isinstance(tables, dict):
+        return {prefix.removesuffix("."): tables}
+    return {
+        key: value
+        for name, item in tables.items()
+        for key, value in dotted(item, f"{prefix}{name}.").items()
+    }
+
+
+def _put(tables: Any, key: str, value: Any) -> None:
+    *path, last = key.split(".", 2)  # A modality's name may hold dots.
+    for part in path:
+        if isinstance(tables, list) and part.isdecimal() and int(part) < len(tables):
+            tables = tables[int(part)]
+        elif isinstance(tables, dict):
+            tables = tables.setdefault(part, [] if part == "regularizer" else {})
+    if not isinstance(tables, dict):
+        raise ConfigError(f"Cannot set {key}: there is no table {'.'.join(path)}.")
+    tables[last] = value
+
+
+def _check_keys(tables: Mapping[str, Any]) -> None:
+    """A key in the wrong section is a common slip, so the nearest is sought in all sections."""
+    sections = {name: keys for name, keys in Config().model_dump().items() if name != "regularizer"}
+    known = [f"{name}.{key}" for name, keys in sections.items() for key in keys]
+    for name, section in tables.items():
+        if name == "regularizer":
+            if isinstance(section, dict):
+                raise ConfigError("Head each regularizer with [[regularizer]], in double brackets.")
+        elif name not in sections and not isinstance(section, dict):
+            raise ConfigError(f"{unknown('key', name, [*known, 'regularizer'])}.")
+        elif isinstance(section, dict):
+            for key in section:
+                if f"{name}.{key}" not in known:
+                    raise ConfigError(f"{unknown('key', f'{name}.{key}', known)}.")
+
+
+def _worded(error: ErrorDetails) -> str:
+    where, message = ".".join(map(str, error["loc"])), error["msg"]
+    if error["type"] == "missing":
+        return f"{where} is missing."
+    if error["type"] == "value_error":
+        return f"{where}: {message.removeprefix('Value error, ')}.".removeprefix(": ")
+    return f"{where} is {error['input']!r:.60}. {message.replace('Input', 'It', 1)}."

@@ -1,0 +1,1 @@
+"""Model families. Each fits `protocol.seams.Family`, and knows nothing else of the engine."""

@@ -1,0 +1,7 @@
+"""ARTM: a multimodal topic model with additive regularizers, fitted by EM."""
+
+from psartm.models.artm.family import Artm
+from psartm.models.artm.objective import Objective
+from psartm.models.artm.options import ArtmOptions, EStepOptions
+
+__all__ = ["Artm", "ArtmOptions", "EStepOptions", "Objective"]

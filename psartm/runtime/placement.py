@@ -1,0 +1,43 @@
+"""Where the ranks run, and how many threads that leaves each worker."""
+
+import os
+import socket
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, Self
+
+import joblib
+
+
+class Place(NamedTuple):
+    host: str
+    pid: int
+    cores: frozenset[int]  # That the process is bound to.
+    usable: int  # Fewer than those, where a container has a CPU quota.
+    host_cores: int
+
+    @classmethod
+    def here(cls) -> Self:
+        host_cores = os.cpu_count() or 1
+        cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else range(host_cores)
+        return cls(
+            socket.gethostname(), os.getpid(), frozenset(cores), joblib.cpu_count(), host_cores
+        )
+
+
+def share_cores(workers: Sequence[Place]) -> list[int]:
+    """The threads of each worker. Those that are bound to the same cores split them."""
+    sharers = Counter((place.host, place.cores) for place in workers)
+    return [max(1, place.usable // sharers[place.host, place.cores]) for place in workers]
+
+
+def binding_warnings(workers: Sequence[Place], threads: int | None) -> Iterator[str]:
+    on_host = Counter(place.host for place in workers)
+    for place in workers:
+        unused = place.host_cores >= 2 * on_host[place.host]
+        if len(place.cores) == 1 and unused and threads != 1:
+            yield (
+                f"A worker on {place.host} is bound to 1 of its {place.host_cores} cores. "
+                "To use more, give mpirun `--bind-to none`, or srun `--cpus-per-task`."
+            )
+            return

@@ -1,0 +1,32 @@
+"""Requests from outside to stop at a checkpoint: signals, and the time limit."""
+
+import signal
+import time
+from collections.abc import Iterator
+
+STOP_SIGNALS = signal.SIGUSR1, signal.SIGTERM, signal.SIGINT
+
+
+class StopRequests:
+    """Make this early: until then SIGUSR1 kills the process."""
+
+    def __init__(self) -> None:
+        self._began = time.monotonic()
+        self.signal: str | None = None
+        for number in STOP_SIGNALS:
+            signal.signal(number, self._note)
+
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self._began
+
+    def reasons(self, time_limit: float | None) -> Iterator[str]:
+        if self.signal:
+            yield self.signal
+        elif time_limit is not None and self.elapsed >= time_limit:
+            yield "the time limit"
+
+    def _note(self, number: int, _frame: object) -> None:
+        self.signal = signal.Signals(number).name
+        if number == signal.SIGINT:  # A second Ctrl-C does not wait.
+            signal.signal(number, signal.default_int_handler)

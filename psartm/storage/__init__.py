@@ -1,0 +1,1 @@
+"""What a training leaves on disk. docs/formats.md describes each file."""

@@ -1,0 +1,130 @@
+"""Checkpoints on disk: a folder each, with a file per server and a manifest, written last."""
+
+import hashlib
+import shutil
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from psartm.atomic import atomic_file, sync_folder
+from psartm.errors import InputError
+from psartm.storage.records import DamageError, RecordFormat
+
+FORMAT = RecordFormat("checkpoint", version=1)
+MANIFEST = "manifest.json"
+KEPT = 2
+
+
+class Receipt(NamedTuple):
+    sha256: str
+    arrays: list[str]
+
+
+@dataclass(frozen=True)
+class StoredCheckpoint:
+    folder: Path
+    number: int
+    progress: dict[str, Any]
+    arrays: list[str]
+    checksums: list[str]  # By server. Block b lies in the file of server b % servers.
+
+    def read(self, array: str, blocks: Iterable[int]) -> Iterator[np.ndarray]:
+        with ExitStack() as stack:
+            archives: dict[int, Any] = {}
+            for block in blocks:
+                if (server := block % len(self.checksums)) not in archives:
+                    archives[server] = stack.enter_context(np.load(_file(self.folder, server)))
+                yield archives[server][f"{array}/{block}"]
+
+    def verify(self) -> None:
+        for server, checksum in enumerate(self.checksums):
+            path = _file(self.folder, server)
+            try:
+                with path.open("rb") as file:
+                    found = _sha256(file)
+            except OSError as error:
+                raise DamageError(path, error) from error
+            if found != checksum:
+                raise DamageError(path, "its checksum is wrong")
+
+
+class CheckpointFolder:
+    def __init__(self, path: Path, check_claim: Callable[[], None] = lambda: None) -> None:
+        """`check_claim` raises if the folder has passed to another job."""
+        self.path, self._check_claim = path, check_claim
+
+    def write(
+        self, number: int, server: int, pieces: Mapping[tuple[str, int], np.ndarray]
+    ) -> Receipt:
+        self._folder(number).mkdir(parents=True, exist_ok=True)
+        members: dict[str, Any] = {
+            f"{name}/{block}": rows for (name, block), rows in pieces.items()
+        }
+        with atomic_file(_file(self._folder(number), server)) as file:
+            np.savez(file, **members)
+            return Receipt(_sha256(file), sorted({name for name, _ in pieces}))
+
+    def commit(self, number: int, receipts: Sequence[Receipt], progress: dict[str, Any]) -> None:
+        self._check_claim()
+        checksums = [receipt.sha256 for receipt in receipts]
+        manifest = {"arrays": receipts[0].arrays, "checksums": checksums, "progress": progress}
+        FORMAT.write(self._folder(number) / MANIFEST, manifest)
+        sync_folder(self.path)
+        for old in self._numbers():
+            if old <= number - KEPT:
+                self.abandon(old)
+
+    def abandon(self, number: int) -> None:
+        shutil.rmtree(self._folder(number), ignore_errors=True)
+
+    def open(self, number: int) -> StoredCheckpoint:
+        folder = self._folder(number)
+        return StoredCheckpoint(folder, number, **FORMAT.read(folder / MANIFEST))
+
+    def committed(self) -> list[int]:
+        """The newest first."""
+        return [n for n in self._numbers() if (self._folder(n) / MANIFEST).exists()]
+
+    def newest(self, warn: Callable[[str], None]) -> StoredCheckpoint | None:
+        """The newest checkpoint that is whole, or None if none was ever completed."""
+        faults: list[DamageError] = []
+        for number in self.committed():
+            try:
+                checkpoint = self.open(number)
+                checkpoint.verify()
+            except DamageError as fault:
+                faults.append(fault)
+                continue
+            for earlier in faults:
+                warn(f"{earlier} The checkpoint before it is used instead.")
+            return checkpoint
+        if faults:
+            causes = " ".join(map(str, faults))
+            raise InputError(f"{causes} No checkpoint is whole. To start anew, delete {self.path}.")
+        return None
+
+    def drop_after(self, number: int) -> None:
+        """Clear away unfinished and damaged checkpoints, whose numbers will be used again."""
+        for later in self._numbers():
+            if later > number:
+                self.abandon(later)
+
+    def _numbers(self) -> list[int]:
+        names = (folder.name for folder in self.path.glob("*"))
+        return sorted((int(name) for name in names if name.isdecimal()), reverse=True)
+
+    def _folder(self, number: int) -> Path:
+        return self.path / f"{number:06}"
+
+
+def _file(folder: Path, server: int) -> Path:
+    return folder / f"server-{server}.npz"
+
+
+def _sha256(file: Any) -> str:
+    file.seek(0)
+    return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,38 @@
+"""Checkpoints that stay in memory, for a training that has no run folder."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+Pieces = Mapping[tuple[str, int], np.ndarray]
+
+
+@dataclass(frozen=True)
+class MemoryCheckpoint:
+    number: int
+    progress: dict[str, Any]
+    pieces: Pieces
+
+    @property
+    def arrays(self) -> set[str]:
+        return {name for name, _ in self.pieces}
+
+    def read(self, array: str, blocks: Iterable[int]) -> Iterator[np.ndarray]:
+        return (self.pieces[array, block] for block in blocks)
+
+
+class MemoryStore:
+    def __init__(self) -> None:
+        self.newest: MemoryCheckpoint | None = None
+
+    def write(self, number: int, server: int, pieces: Pieces) -> Pieces:
+        return pieces
+
+    def commit(self, number: int, receipts: Sequence[Pieces], progress: dict[str, Any]) -> None:
+        pieces = {key: rows for receipt in receipts for key, rows in receipt.items()}
+        self.newest = MemoryCheckpoint(number, progress, pieces)
+
+    def abandon(self, number: int) -> None:
+        """Only receipts hold what was written, so there is nothing to free."""

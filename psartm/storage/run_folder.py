@@ -1,0 +1,110 @@
+"""The folder of one training: its record, log, checkpoints and model."""
+
+import json
+import os
+import socket
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Literal
+
+import psutil
+
+from psartm.atomic import PARTIAL
+from psartm.errors import InputError
+from psartm.storage.checkpoints import CheckpointFolder
+from psartm.storage.claim import Claim
+from psartm.storage.records import RecordFormat
+
+FORMAT = RecordFormat("run", version=1)
+
+State = Literal["running", "interrupted", "failed", "finished"]
+
+
+def _now() -> str:
+    return datetime.now().astimezone().isoformat(timespec="milliseconds")
+
+
+@dataclass(frozen=True)
+class RunRecord:
+    corpus: str
+    fingerprint: str
+    settings: dict[str, Any]
+    state: State = "running"
+    reason: str = ""
+    by_accident: bool = False  # Whether a lost process interrupted it, and not a request.
+    host: str = field(default_factory=socket.gethostname)
+    pid: int = field(default_factory=os.getpid)
+    started: str = field(default_factory=_now)
+
+    @property
+    def process_is_gone(self) -> bool:
+        """Only the host of the job's rank 0 can tell."""
+        if self.host != socket.gethostname():
+            return False
+        try:
+            return bool(psutil.Process(self.pid).status() == psutil.STATUS_ZOMBIE)
+        except psutil.NoSuchProcess:
+            return True
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.model = path / "model.h5"
+        self.claim = Claim(path / "claim")
+        self.checkpoints = CheckpointFolder(path / "checkpoints", self.claim.check)
+        self.in_flight = path / "in_flight"
+        self._record, self._log = path / "run.json", path / "log.jsonl"
+
+    @property
+    def exists(self) -> bool:
+        return self._record.exists()
+
+    def prepare(self) -> None:
+        """Make the folder, unless the path holds something else."""
+        if self.path.exists() and not self.exists:
+            names = [entry.name for entry in self.path.iterdir()] if self.path.is_dir() else None
+            # A job that was killed at its very start leaves a claim and a draft of the record.
+            if names is None or any(not n.startswith(("claim", ".run.json.")) for n in names):
+                raise InputError(f"{self.path} holds other data. Choose a new or an empty folder.")
+        self.path.mkdir(parents=True, exist_ok=True)
+
+    def sweep(self) -> None:
+        """Remove the drafts that a killed job left. The caller must hold the claim."""
+        for draft in self.path.glob(f".*{PARTIAL}"):
+            draft.unlink()
+
+    def record(self) -> RunRecord:
+        if not self.exists:
+            fault = "is not a run folder" if self.path.exists() else "does not exist"
+            raise InputError(f"{self.path} {fault}. `psartm train` makes one.")
+        return RunRecord(**FORMAT.read(self._record))
+
+    def status(self) -> RunRecord:
+        """The record, corrected for a job that was killed before it could update it."""
+        record = self.record()
+        if record.state != "running" or (self.claim.is_fresh() and not record.process_is_gone):
+            return record
+        if (later := self.record()) != record:  # It has just ended in good order.
+            return later
+        return replace(record, state="interrupted", reason="the job was killed", by_accident=True)
+
+    def save(self, record: RunRecord) -> None:
+        FORMAT.write(self._record, asdict(record))
+
+    def log(self, event: str, **details: object) -> None:
+        """Add a line to the log. A full disk must not stop training, so a failure is ignored."""
+        line = json.dumps({"time": _now(), "event": event, **details}).encode() + b"\n"
+        with suppress(OSError), self._log.open("ab", buffering=0) as file:
+            if 0 < (written := file.write(line)) < len(line):
+                file.truncate(file.seek(-written, os.SEEK_END))
+
+    def events(self) -> list[dict[str, Any]]:
+        """The log, without any line that a crash has cut short."""
+        events = []
+        for line in self._log.read_bytes().splitlines() if self._log.exists() else ():
+            with suppress(ValueError):
+                events.append(json.loads(line))
+        return events

@@ -1,0 +1,1 @@
+"""Wires a corpus, a family, a runtime and a run folder together."""

@@ -1,0 +1,71 @@
+"""The family and the roles that a configuration and a corpus call for."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from psartm.config import Config
+from psartm.corpus.file import Corpus
+from psartm.models.artm import Artm, Objective
+from psartm.models.artm.result import conclude
+from psartm.protocol.effects import SCHEDULER, Address, Role
+from psartm.protocol.scheduler import Scheduler
+from psartm.protocol.seams import Checkpoint, CheckpointStore
+from psartm.protocol.server import Server
+from psartm.protocol.worker import Worker
+from psartm.storage.model_file import ModelHead
+from psartm.tables.layout import BlockReader
+
+
+class Cast:
+    def __init__(self, corpus: Corpus, config: Config) -> None:
+        self.corpus, self.config = corpus, config
+        objective = Objective(
+            config.model, config.regularizer, corpus.vocabulary, corpus.n_documents
+        )
+        self.family = Artm(objective, config.train, corpus, config.train.seed)
+
+    def idle_settings(self) -> Iterator[str]:
+        train = self.config.train
+        yield from self.config.idle_keys()
+        yield from self.family.objective.idle_regularizers(train.passes or train.max_passes)
+
+    def scheduler(self, n_workers: int, store: CheckpointStore, resume: Checkpoint | None) -> Role:
+        options = self.config.train, self.config.cluster, self.config.checkpoint
+        return Scheduler(self.family, n_workers, store, resume, *options)
+
+    def server(self, number: int, store: CheckpointStore, resume: Checkpoint | None) -> Role:
+        return Server(number, self.family, store, resume, self.config.cluster)
+
+    def worker(self, number: int, threads: int) -> Role:
+        return Worker(number, threads, self.family, self.corpus.batch, self.config.cluster)
+
+    def all_roles(
+        self, threads: list[int], store: CheckpointStore, resume: Checkpoint | None
+    ) -> dict[Address, Role]:
+        """For one process, with a worker for each number of threads."""
+        servers = range(self.config.cluster.servers)
+        return (
+            {SCHEDULER: self.scheduler(len(threads), store, resume)}
+            | {Address("server", n): self.server(n, store, resume) for n in servers}
+            | {Address("worker", n): self.worker(n, own) for n, own in enumerate(threads)}
+        )
+
+    def model(self, checkpoint: Checkpoint) -> tuple[ModelHead, BlockReader, list[str]]:
+        """The model that a checkpoint holds, a reader of its phi, and what is wrong with it."""
+        history = checkpoint.progress["history"]
+        phi = partial(checkpoint.read, f"table.{checkpoint.progress['version']}")
+        counts = partial(checkpoint.read, "private.counts")
+        topics, warnings = conclude(self.family, phi, counts, history)
+        head = ModelHead(
+            vocabulary=self.corpus.vocabulary,
+            reading=self.corpus.reading,
+            settings=self.config.settings,
+            history=history,
+            modality_weights=self.family.objective.weights,
+            topics=topics,
+        )
+        return head, phi, warnings
+
+    @property
+    def all_blocks(self) -> range:
+        return range(len(self.family.layout.blocks))

@@ -1,0 +1,41 @@
+"""Training in this process, with no run folder."""
+
+import warnings
+from collections.abc import Callable
+
+import numpy as np
+
+from psartm.config import Config
+from psartm.corpus.file import Corpus
+from psartm.errors import PsartmError, PsartmWarning
+from psartm.protocol.effects import Event
+from psartm.protocol.seams import Checkpoint
+from psartm.protocol.stopping import NOT_CONVERGED
+from psartm.runtime.node import Node
+from psartm.runtime.placement import Place
+from psartm.storage.memory import MemoryStore
+from psartm.storage.model_file import Model
+from psartm.training.cast import Cast
+
+
+def fit(corpus: Corpus, config: Config, observe: Callable[[Event], None] = lambda _: None) -> Model:
+    cast, store = Cast(corpus, config), MemoryStore()
+    _warn(*cast.idle_settings())
+    threads = config.cluster.threads or Place.here().usable
+    finish = Node(cast.all_roles([threads], store, None), threads, observe).run()
+    if finish.kind != "complete" or store.newest is None:
+        raise PsartmError(f"Training stopped: {finish.reason}.")
+    if finish.reason == NOT_CONVERGED:
+        _warn(f"Training has {NOT_CONVERGED}.")
+    return model_in(cast, store.newest)
+
+
+def model_in(cast: Cast, checkpoint: Checkpoint) -> Model:
+    head, phi, faults = cast.model(checkpoint)
+    _warn(*faults)
+    return Model(**vars(head), phi=np.concatenate(list(phi(cast.all_blocks))))
+
+
+def _warn(*messages: str) -> None:
+    for message in messages:
+        warnings.warn(message, PsartmWarning, stacklevel=4)

@@ -1,0 +1,103 @@
+"""Each rank's part in a job."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from psartm.config import Config
+from psartm.corpus.file import Corpus
+from psartm.errors import ConfigError, InputError
+from psartm.protocol.effects import SCHEDULER, Address, Event, Finish, Role
+from psartm.protocol.messages import Interrupt
+from psartm.runtime.node import Mail, Node
+from psartm.runtime.placement import Place, share_cores
+from psartm.runtime.signals import StopRequests
+from psartm.runtime.world import JobEnded, World
+from psartm.storage.checkpoints import CheckpointFolder, StoredCheckpoint
+from psartm.storage.run_folder import RunFolder
+from psartm.training.cast import Cast
+
+
+@dataclass(frozen=True)
+class Job:
+    """What rank 0 has decided, and tells the others."""
+
+    corpus: Path
+    fingerprint: str
+    checkpoints: Path
+    config: Config
+    resume: StoredCheckpoint | None
+    threads: list[int]  # By worker.
+
+
+def worker_places(world: World, config: Config) -> list[Place]:
+    ranks, servers = len(world.places), config.cluster.servers
+    if 1 < ranks <= servers:
+        raise ConfigError(
+            f"cluster.servers is {servers}, which leaves none of the {ranks} ranks to be a worker."
+        )
+    return world.places[servers:] or world.places
+
+
+def threads_by_worker(workers: list[Place], config: Config) -> list[int]:
+    return [config.cluster.threads or share for share in share_cores(workers)]
+
+
+def lead(
+    world: World,
+    cast: Cast,
+    run: RunFolder,
+    resume: StoredCheckpoint | None,
+    threads: list[int],
+    stop: StopRequests,
+    observe: Callable[[Event], None],
+) -> Finish:
+    """Rank 0's part, which in a world of one process is the whole job."""
+    corpus, config, store = cast.corpus, cast.config, run.checkpoints
+
+    def watch() -> Iterator[Mail]:
+        run.claim.check()
+        for reason in stop.reasons(config.checkpoint.time_limit_seconds):
+            yield SCHEDULER, Interrupt(reason)
+
+    if world.network is None:
+        return Node(cast.all_roles(threads, store, resume), threads[0], observe, watch).run()
+    job = Job(corpus.path.absolute(), corpus.fingerprint, store.path, config, resume, threads)
+    world.begin(job, config.cluster.servers)
+    roles = {
+        SCHEDULER: cast.scheduler(len(threads), store, resume),
+        Address("server", 0): cast.server(0, store, resume),
+    }
+    try:
+        return Node(roles, 1, observe, watch, world.network).run()
+    finally:
+        world.dismiss()
+
+
+def follow(world: World, stop: StopRequests) -> None:
+    """The part of every other rank. Whatever goes wrong is for rank 0 to report."""
+    try:
+        with suppress(JobEnded):
+            _serve(world, world.await_job(), stop)
+    except BaseException as error:
+        world.report(error)
+
+
+def _serve(world: World, job: Job, stop: StopRequests) -> None:
+    def watch() -> Iterator[Mail]:
+        for reason in stop.reasons(None):
+            yield SCHEDULER, Interrupt(reason)
+
+    with Corpus(job.corpus) as corpus:
+        if corpus.fingerprint != job.fingerprint:
+            raise InputError(f"{job.corpus} is not the file that rank 0 sees under this name.")
+        cast, number = Cast(corpus, job.config), world.rank - job.config.cluster.servers
+        roles: dict[Address, Role]
+        if number < 0:
+            server = cast.server(world.rank, CheckpointFolder(job.checkpoints), job.resume)
+            roles, threads = {Address("server", world.rank): server}, 1
+        else:
+            threads = job.threads[number]
+            roles = {Address("worker", number): cast.worker(number, threads)}
+        Node(roles, threads, lambda _: None, watch, world.network).run()

@@ -1,0 +1,44 @@
+"""Whether a command may go on from what a run folder holds."""
+
+from psartm.config import LENGTH_KEYS, Config, dotted
+from psartm.corpus.file import Corpus
+from psartm.errors import ConfigError
+from psartm.protocol.progress import Progress
+from psartm.storage.run_folder import RunFolder
+
+_ADVICE = "or choose a new run folder."
+
+
+def check_same_training(run: RunFolder, corpus: Corpus, config: Config) -> None:
+    record = run.record()
+    if record.fingerprint != corpus.fingerprint:
+        raise ConfigError(
+            f"{run.path} was begun on another corpus: {corpus.path} differs in its documents, "
+            f"words or batches from what {record.corpus} was then. "
+            f"Resume with that corpus, {_ADVICE}"
+        )
+    # Read through today's options, so that a key added since then takes its default.
+    old, new = dotted(Config.of(record.settings).settings), dotted(config.settings)
+    differences = [
+        f"{key} = {_shown(old.get(key))}, not {_shown(new.get(key))}"
+        for key in old | new
+        if key not in LENGTH_KEYS and old.get(key) != new.get(key)
+    ]
+    if differences:
+        raise ConfigError(
+            f"{run.path} was begun with {'; '.join(differences)}. "
+            f"Resume with the same settings, {_ADVICE}"
+        )
+
+
+def check_passes(run: RunFolder, progress: Progress, config: Config) -> None:
+    begun = len(progress.history) + progress.inside_pass
+    if config.train.passes is not None and config.train.passes < begun:
+        raise ConfigError(
+            f"{run.path} has already reached pass {begun}, and cannot go back to "
+            f"{config.train.passes}. Ask for at least {begun} passes, {_ADVICE}"
+        )
+
+
+def _shown(value: object) -> str:
+    return "unset" if value is None else repr(value)

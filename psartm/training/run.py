@@ -1,0 +1,128 @@
+"""One training in a run folder, from the checks to the model file. This runs on rank 0."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from psartm.config import Config
+from psartm.corpus.file import Corpus
+from psartm.errors import LostRankError
+from psartm.protocol.effects import Event, Finish
+from psartm.protocol.events import CheckpointDone, InFlight, PassDone, Trouble
+from psartm.protocol.progress import Progress
+from psartm.runtime.placement import binding_warnings
+from psartm.runtime.signals import StopRequests
+from psartm.runtime.world import World
+from psartm.storage.checkpoints import StoredCheckpoint
+from psartm.storage.claim import ClaimLostError
+from psartm.storage.in_flight import InFlightFile
+from psartm.storage.run_folder import RunFolder, RunRecord
+from psartm.training import ranks, resuming
+from psartm.training.cast import Cast
+
+
+@dataclass(frozen=True)
+class Began(Event):
+    documents: int
+    words: int
+    topics: int
+    ranks: int
+    workers: int
+    threads: int  # In all.
+    checkpoint: int | None  # From which it resumes.
+    passes_done: int
+
+
+_LOGGED = {Began: "start", PassDone: "pass", CheckpointDone: "checkpoint", Trouble: "trouble"}
+
+
+class Training:
+    def __init__(
+        self, world: World, stop: StopRequests, folder: Path, observe: Callable[[Event], None]
+    ) -> None:
+        self._world, self._stop, self._show = world, stop, observe
+        self._run = RunFolder(folder)
+
+    def run(self, corpus_path: Path, config: Config) -> Finish:
+        """Nothing in the folder changes until the corpus and the settings have proved to fit it."""
+        run = self._run
+        with Corpus(corpus_path) as corpus:
+            cast = Cast(corpus, config)
+            ranks.worker_places(self._world, config)
+            run.prepare()
+            with run.claim:
+                record = RunRecord(str(corpus_path.absolute()), corpus.fingerprint, config.settings)
+                if run.checkpoints.committed() or run.model.exists():
+                    resuming.check_same_training(run, corpus, config)
+                    if self._is_finished(config):
+                        run.save(replace(record, state="finished", reason=run.record().reason))
+                        return Finish("complete", "it was finished already")
+                resume = run.checkpoints.newest(self._warn)
+                if resume:
+                    resuming.check_passes(run, Progress.model_validate(resume.progress), config)
+                return self._recorded(record, cast, resume)
+
+    def _is_finished(self, config: Config) -> bool:
+        old = self._run.record()
+        return (
+            old.state == "finished" and old.settings == config.settings and self._run.model.exists()
+        )
+
+    def _recorded(self, record: RunRecord, cast: Cast, resume: StoredCheckpoint | None) -> Finish:
+        """Train, and leave in the record how that ended."""
+        self._run.sweep()
+        self._run.checkpoints.drop_after(resume.number if resume else 0)
+        self._run.save(record)
+        try:
+            finish = self._train(cast, resume)
+        except ClaimLostError:
+            raise
+        except BaseException as error:
+            lost = isinstance(error, LostRankError)
+            halted = lost or isinstance(error, KeyboardInterrupt)
+            ended = replace(record, state="interrupted" if halted else "failed", by_accident=lost)
+            with suppress(OSError):  # The first cause is the one to tell.
+                self._end(replace(ended, reason=str(error) or repr(error)))
+            raise
+        ended = replace(record, reason=finish.reason, by_accident=finish.kind == "accident")
+        self._end(replace(ended, state="finished" if finish.kind == "complete" else "interrupted"))
+        return finish
+
+    def _train(self, cast: Cast, resume: StoredCheckpoint | None) -> Finish:
+        world, run, corpus, config = self._world, self._run, cast.corpus, cast.config
+        workers = ranks.worker_places(world, config)
+        threads = ranks.threads_by_worker(workers, config)
+        sizes = corpus.n_documents, len(corpus.vocabulary), config.model.n_topics
+        start = (resume.number, len(resume.progress["history"])) if resume else (None, 0)
+        self._observe(Began(*sizes, len(world.places), len(workers), sum(threads), *start))
+        self._warn(*cast.idle_settings(), *binding_warnings(workers, config.cluster.threads))
+
+        with InFlightFile(run.in_flight) as in_flight:
+
+            def observe(event: Event) -> None:
+                if isinstance(event, InFlight):
+                    in_flight.mark(event.batch, event.under_way)
+                else:
+                    self._observe(event)
+
+            finish = ranks.lead(world, cast, run, resume, threads, self._stop, observe)
+        if finish.kind == "complete":
+            head, phi, faults = cast.model(run.checkpoints.open(run.checkpoints.committed()[0]))
+            head.write(run.model, phi(cast.all_blocks))
+            run.in_flight.unlink()
+            self._warn(*faults)
+        return finish
+
+    def _end(self, record: RunRecord) -> None:
+        self._run.log(record.state, reason=record.reason)
+        self._run.save(record)
+
+    def _warn(self, *messages: str) -> None:
+        for message in messages:
+            self._observe(Trouble(message))
+
+    def _observe(self, event: Event) -> None:
+        if name := _LOGGED.get(type(event)):
+            self._run.log(name, **asdict(event))
+        self._show(event)

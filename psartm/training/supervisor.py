@@ -1,0 +1,124 @@
+"""Starting a job again and again until its run folder says that it is done.
+
+The exit code of mpirun tells little: under ULFM, or after the loss of a host, it is 0.
+"""
+
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from psartm.config import Config
+from psartm.errors import RESUMABLE, InputError, PsartmError
+from psartm.runtime.launcher import Launcher, pause, run_job
+from psartm.runtime.signals import StopRequests
+from psartm.storage.in_flight import read_in_flight
+from psartm.storage.run_folder import RunFolder, RunRecord
+
+PAUSE_SECONDS = 1.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Supervisor:
+    launcher: Launcher
+    ranks: int
+    hosts: Sequence[str]
+    tries: int  # In a row without a newer checkpoint, before it gives up.
+    train_arguments: Sequence[str]
+    config: Config
+    run: RunFolder
+    stop: StopRequests
+    tell: Callable[[str], None]
+
+    def supervise(self) -> int:
+        """The exit code of the whole training."""
+        hosts, stalls = self.hosts, 0
+        suspects: set[int] = set()
+        while True:
+            progress = self._progress()
+            code, record = self._attempt(hosts, suspects if stalls > 1 else set())
+            if (verdict := self._verdict(code, record)) is not None:
+                return verdict
+
+            cause = record.reason if record else f"mpirun ended with code {code} before training"
+            stalls = stalls + 1 if self._progress() == progress else 0
+            under_way = read_in_flight(self.run.in_flight) if record else set()
+            suspects = suspects & under_way if stalls > 1 else under_way
+            if stalls >= self.tries:
+                raise self._give_up(cause.rstrip("."), suspects, record)
+            self.tell(f"Restarting. The cause: {cause.rstrip('.')}.")
+            self.run.log("restart", reason=cause)
+            pause(PAUSE_SECONDS * stalls)
+            hosts = self._hosts_left()
+
+    def _attempt(self, hosts: Sequence[str], suspects: set[int]) -> tuple[int, RunRecord | None]:
+        """The exit code of mpirun, and the record, if this very attempt has written one."""
+        earlier = self._status()
+
+        def own_record() -> RunRecord | None:
+            record = self._status()
+            return None if record and earlier and record.started == earlier.started else record
+
+        def is_running() -> bool | None:
+            return record.state == "running" if (record := own_record()) else None
+
+        program = [sys.executable, "-m", "psartm", *self.train_arguments]
+        if limit := self.config.checkpoint.time_limit_seconds:
+            program += ["--time-limit", f"{max(limit - self.stop.elapsed, 0.1):.1f}s"]
+        if suspects:
+            program += ["--set", f"cluster.suspects={sorted(suspects)}"]
+        ranks = self.ranks
+        if len(hosts) < len(self.hosts):
+            fewest = min(ranks, self.config.cluster.servers + 1)
+            ranks = max(fewest, ranks - (len(self.hosts) - len(hosts)) * (ranks // len(self.hosts)))
+        return run_job(
+            self.launcher.command(ranks, hosts, program), self.stop, is_running
+        ), own_record()
+
+    def _verdict(self, code: int, record: RunRecord | None) -> int | None:
+        """The exit code, or None if the job is to be started again."""
+        if record and record.state == "finished":
+            return 0
+        if code == InputError.exit_code and (not record or record.state == "failed"):
+            return code
+        if record and record.state == "failed":
+            return PsartmError.exit_code
+        asked = record and record.state == "interrupted" and not record.by_accident
+        if asked or any(self.stop.reasons(self.config.checkpoint.time_limit_seconds)):
+            return RESUMABLE
+        return None
+
+    def _give_up(self, cause: str, suspects: set[int], record: RunRecord | None) -> PsartmError:
+        reason = f"Giving up: {self.tries} tries in a row got no further. The last: {cause}."
+        if suspects and self.tries > 1:
+            reason += (
+                f" Batch {', '.join(map(str, sorted(suspects)))} was under way each time. If workers "
+                "ran out of memory, import the corpus with a smaller --batch-size."
+            )
+        if record:
+            with self.run.claim:
+                self.run.log("failed", reason=reason)
+                self.run.save(replace(record, state="failed", reason=reason, by_accident=False))
+        return PsartmError(reason)
+
+    def _hosts_left(self) -> Sequence[str]:
+        """Those that answer. All are asked each time, so one that is back is used again."""
+        if not self.hosts:
+            return self.hosts
+        answering = self.launcher.reachable(self.hosts)
+        if answering and (lost := [host for host in self.hosts if host not in answering]):
+            self.tell(f"Going on without {', '.join(lost)}, where no process can be started.")
+        return answering or self.hosts
+
+    def _status(self) -> RunRecord | None:
+        with suppress(InputError):
+            return self.run.status()
+        return None
+
+    def _progress(self) -> object:
+        """Not the checkpoint's number: a job that achieves nothing still writes checkpoints."""
+        for number in self.run.checkpoints.committed():
+            with suppress(InputError):
+                progress = self.run.checkpoints.open(number).progress
+                return progress["version"], sum(map(len, progress["counted"].values()))
+        return 0, 0
