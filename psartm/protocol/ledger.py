@@ -100,8 +100,8 @@ class Ledger:
 
     def handle(self, message: object, now: float) -> Iterator[Effect]:
         match message:
-            case m.WorkerAlive(worker, threads, idle) if worker not in self.roster.dead:
-                member = self.roster.hear(worker, threads, now)
+            case m.WorkerAlive(worker, threads, idle, computing) if worker not in self.roster.dead:
+                member = self.roster.hear(worker, threads, computing, now)
                 yield to_worker(worker, m.SchedulerAlive())
                 if not member.trusted and idle and not self._held_by(worker):
                     member.trusted = True

@@ -20,6 +20,8 @@ class Start:
 class Tick:
     """Time has passed."""
 
+    computing: bool = False  # Whether this process's tasks have used the CPU meanwhile.
+
 
 @dataclass(frozen=True)
 class Interrupt:
@@ -46,6 +48,7 @@ class WorkerAlive:
     worker: int
     threads: int
     idle: bool
+    computing: bool  # Since the last one. It tells a long batch from a stuck thread.
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ class Member:
     threads: int
     heard: float
     progressed: float  # When it last finished a batch, or got work after having none.
+    computed: float = 0.0  # When it last used the CPU.
     unfinished: set[tuple[int, int]] = field(default_factory=set)  # (bundle, batch)
     trusted: bool = True  # A late worker gets no new work until it has come to rest.
     occupied: bool = False  # With a batch that must run alone.
@@ -31,11 +32,13 @@ class Roster:
         self.dead: set[int] = set()
         self._options = options
         self._longest_batch = 0.0
-        self._last_trusted = 0.0
+        self._last_hope = 0.0
 
-    def hear(self, worker: int, threads: int, now: float) -> Member:
+    def hear(self, worker: int, threads: int, computing: bool, now: float) -> Member:
         member = self.members.setdefault(worker, Member(worker, threads, now, now))
         member.heard = now
+        if computing:
+            member.computed = self._last_hope = now
         return member
 
     def bury(self, worker: int) -> Member | None:
@@ -58,20 +61,20 @@ class Roster:
         for member in self.members.values():
             if not member.trusted:
                 continue
-            self._last_trusted = now
+            self._last_hope = now
             if now - member.heard > self._options.lease_seconds:
                 member.trusted = False
                 yield member, f"has been silent for {now - member.heard:.0f} s"
-            elif member.number in owing and self._is_slow(now - member.progressed):
+            elif member.number in owing and self._is_slow(member, now):
                 member.trusted = False
                 yield member, f"has finished nothing for {now - member.progressed:.0f} s"
 
     def hopeless(self, now: float) -> bool:
-        """Whether nobody has been fit to work for too long."""
+        """Whether for too long nobody has been fit to work, or still at work."""
         wait = max(self._options.patience_seconds, 5 * SLOW_FACTOR * self._longest_batch)
-        return now - self._last_trusted > wait
+        return now - self._last_hope > wait
 
-    def _is_slow(self, seconds: float) -> bool:
-        # Until a batch is done, nothing tells a stall from a long batch or a first compile.
-        limit = max(self._options.lease_seconds, SLOW_FACTOR * self._longest_batch)
-        return bool(self._longest_batch) and seconds > limit
+    def _is_slow(self, member: Member, now: float) -> bool:
+        # Until a batch is done there is no measure, and a first compile may take any time.
+        since = max(member.progressed, 0 if self._longest_batch else member.computed)
+        return now - since > max(self._options.lease_seconds, SLOW_FACTOR * self._longest_batch)

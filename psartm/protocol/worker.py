@@ -53,14 +53,16 @@ class Worker:
         self._caches: dict[int, RowCache] = {}  # By version.
         self._waiting: list[_Loaded] = []  # For rows.
         self._tasks = 0  # Those of retired windows too: a stuck thread must not look idle.
+        self._computing = False
 
     def handle(self, message: object, now: float) -> Iterator[Effect]:
         match message:
             case m.Start() | m.Tick():
+                self._computing |= isinstance(message, m.Tick) and message.computing
                 if self._heartbeat.due(now):
-                    yield Send(
-                        SCHEDULER, m.WorkerAlive(self._number, self._threads, not self._tasks)
-                    )
+                    state = not self._tasks, self._computing
+                    yield Send(SCHEDULER, m.WorkerAlive(self._number, self._threads, *state))
+                    self._computing = False
             case m.SchedulerAlive():
                 self._heartbeat.heard = now
             case m.Lease():

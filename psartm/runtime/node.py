@@ -48,6 +48,7 @@ class Node:
         self._mail: deque[Mail] = deque((address, Start()) for address in roles)
         self._finished: SimpleQueue[tuple[Address, Future[object]]] = SimpleQueue()
         self._now, self._read_at, self._next_tick = 0.0, time.monotonic(), 0.0
+        self._task_cpu = 0.0
 
     def run(self) -> Finish:
         """Run until the scheduler finishes, or a role, a task or the network raises."""
@@ -75,7 +76,9 @@ class Node:
         self._read_at = reading
         if self._now >= self._next_tick:
             self._next_tick = self._now + TICK_SECONDS
-            self._mail.extend((address, Tick()) for address in self._roles)
+            before, self._task_cpu = self._task_cpu, time.process_time() - time.thread_time()
+            tick = Tick(computing=self._task_cpu - before > TICK_SECONDS / 20)
+            self._mail.extend((address, tick) for address in self._roles)
             for address, message in self._watch():
                 self._send(address, message)
 

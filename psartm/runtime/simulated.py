@@ -2,10 +2,11 @@
 
 import heapq
 import random
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import count
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from psartm.protocol.effects import SCHEDULER, Address, Compute, Event, Finish, Lane, Role, Send
 from psartm.protocol.messages import Interrupt, Lost, Start, Tick
@@ -22,11 +23,11 @@ class Kill:
 
 @dataclass(frozen=True)
 class Freeze:
-    """The worker's process stands still for a time, or with `threads_only`, its tasks do."""
+    """For a time the worker's process is stopped, or its tasks are stuck, or busy computing."""
 
     worker: int
     seconds: float
-    threads_only: bool = False
+    how: Literal["stopped", "stuck", "busy"] = "stopped"
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,8 @@ class Simulation:
         self._queue: list[tuple[float, int, Delivery]] = []
         self._order = count()
         self._free_at: dict[object, float] = {}  # By channel, when its last message arrives.
-        self._frozen: dict[tuple[Address, bool], float] = {}  # Until when; True is for tasks.
+        self._thaws: defaultdict[tuple[Address, str], float] = defaultdict(float)
+        self._slept: defaultdict[Address, float] = defaultdict(float)  # A role's clock skips it.
         self._cut: set[tuple[Address | None, Address]] = set()
         self.now = 0.0
         self.log: list[Delivery] = []
@@ -72,21 +74,21 @@ class Simulation:
             while self._faults and self._faults[-1][0] <= len(self.log):
                 if isinstance(fault := self._faults.pop()[1], Crash):
                     return None
-                self._strike(fault)
+                self.strike(fault)
             self.now, order, delivery = heapq.heappop(self._queue)
             if self._arrives(order, delivery) and (finish := self._deliver(delivery)):
                 return finish
         raise TimeoutError(f"The job still runs after {max_seconds:g} simulated seconds.")
 
-    def _strike(self, fault: Fault) -> None:
+    def strike(self, fault: Fault) -> None:
         match fault:
             case Kill(worker):
                 self._roles.pop(Address("worker", worker), None)
                 self._post(Delivery(None, SCHEDULER, Lost(worker)), channel=object())
-            case Freeze(worker, seconds, threads_only):
-                self._frozen[Address("worker", worker), True] = self.now + seconds
-                if not threads_only:
-                    self._frozen[Address("worker", worker), False] = self.now + seconds
+            case Freeze(worker, seconds, how):
+                address = Address("worker", worker)
+                self._thaws[address, how] = max(self._thaws[address, how], self.now) + seconds
+                self._slept[address] += seconds * (how == "stopped")
             case Interrupt():
                 self._post(Delivery(None, SCHEDULER, fault), channel=object())
 
@@ -96,7 +98,8 @@ class Simulation:
             self._cut.add((source, target))
         if target not in self._roles or (source, target) in self._cut:
             return False
-        if (thaw := self._frozen.get((target, isinstance(message, Compute)), 0)) > self.now:
+        hindrances = ("stopped", "stuck", "busy") if isinstance(message, Compute) else ("stopped",)
+        if (thaw := max(self._thaws[target, how] for how in hindrances)) > self.now:
             heapq.heappush(self._queue, (thaw, order, delivery))
             return False
         return True
@@ -105,10 +108,11 @@ class Simulation:
         source, target, message = delivery
         if isinstance(message, Tick):
             self._at(self.now + TICK_SECONDS, delivery)
+            message = Tick(computing=self._thaws[target, "busy"] > self.now)
         else:
             message = message.task() if isinstance(message, Compute) else message
             self.log.append(Delivery(source, target, message))
-        for effect in self._roles[target].handle(message, self.now):
+        for effect in self._roles[target].handle(message, self.now - self._slept[target]):
             match effect:
                 case Send(to, payload):
                     self._post(Delivery(target, to, payload), channel=(target, to))

@@ -1,0 +1,105 @@
+"""The counts that every side of a benchmark gets."""
+
+import argparse
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from scipy import sparse
+
+from psartm.corpus.batch import Batch
+from psartm.corpus.document import UNNAMED, Document
+from psartm.corpus.file import Corpus
+from psartm.corpus.importing import ImportOptions, import_documents
+from psartm.corpus.lines import read_lines
+from psartm.corpus.readers import read_documents
+from psartm.corpus.reading import Reading
+from psartm.estimators.inputs import Counts, as_corpus
+from psartm.keyed import keyed_order
+from psartm.scores.coherence import TOP_WORDS, Coherence
+from psartm.scores.held_out import HeldOutPerplexity
+
+HELD_OUT = 2000
+# Which of a text's paragraphs to take, and how many words they must have.
+CUTS = {"paragraphs": (slice(None), range(10, 101)), "titles": (slice(1), range(3, 101))}
+
+
+@dataclass(frozen=True)
+class Data:
+    train: sparse.csr_array
+    test: sparse.csr_array
+
+    def __str__(self) -> str:
+        documents, words = self.train.shape
+        return f"{documents:,} documents, {words:,} words, {self.train.nnz:,} nonzeros"
+
+    @contextmanager
+    def corpus(self) -> Iterator[Corpus]:
+        with as_corpus(Counts(self.train.astype(np.float32), None)) as corpus:
+            yield corpus
+
+    def perplexity(self, phi: np.ndarray) -> float:
+        """phi: (words, topics), from any program."""
+        frequencies = self.train.sum(axis=0) / self.train.sum()
+        score = HeldOutPerplexity(phi / phi.sum(axis=0, dtype=np.float64), frequencies)
+        score.add(Batch.from_matrix(self.test))
+        return score.value
+
+    def npmi(self, phi: np.ndarray) -> float:
+        score = Coherence(list(np.argsort(-phi.T, axis=1, kind="stable")[:, :TOP_WORDS]))
+        for start in range(0, self.train.shape[0], 5000):
+            score.add(Batch.from_matrix(self.train[start : start + 5000]))
+        return float(np.mean(score.by_topic()))
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("inputs", nargs="+", type=Path, help="what `psartm import` reads")
+    parser.add_argument("--text-field", default="text")
+    parser.add_argument("--cut", choices=CUTS, help="make short documents of JSON Lines texts")
+    parser.add_argument("--documents", type=int, help="train on a sample of this size")
+
+
+def load(arguments: argparse.Namespace) -> Data:
+    """Import with the default filters, and hold out a random part."""
+    reading = Reading(text_field=arguments.text_field)
+    read = partial(_cut, *CUTS[arguments.cut]) if arguments.cut else read_documents
+    documents = (d for d in read(arguments.inputs, reading) if any(d.bags.values()))
+    if arguments.documents:
+        pool = list(documents)
+        order = keyed_order(len(pool), "sample")
+        documents = (pool[index] for index in islice(order, arguments.documents + HELD_OUT))
+    with TemporaryDirectory() as folder:
+        with (path := Path(folder, "corpus.h5")).open("wb+") as stream:
+            import_documents(documents, stream, reading, ImportOptions(raw_text=True))
+        with Corpus(path) as corpus:
+            counts = sparse.vstack([_wide(corpus, index) for index in range(corpus.n_batches)])
+    counts = counts[np.diff(counts.indptr) > 0]
+    held_out = min(HELD_OUT, counts.shape[0] // 5)
+    seen = np.flatnonzero(counts[held_out:].sum(axis=0))
+    return Data(counts[held_out:][:, seen], counts[:held_out][:, seen])
+
+
+def _wide(corpus: Corpus, index: int) -> sparse.csr_array:
+    batch, main = corpus.batch(index), next(iter(corpus.vocabulary.modalities))
+    arrays = batch.counts.astype(np.float64), batch.rows[batch.words], batch.indptr.astype(np.int32)
+    matrix = sparse.csr_array(arrays, (batch.n_documents, len(corpus.vocabulary)))
+    return matrix[:, corpus.vocabulary.span(main)]
+
+
+def _cut(part: slice, sizes: range, paths: list[Path], reading: Reading) -> Iterator[Document]:
+    """Each once: a quoted or repeated paragraph would stand in both the training and test part."""
+    seen = set()
+    for path in paths:
+        for _, line in read_lines(path):
+            for paragraph in re.split(r"\n\s*\n", json.loads(line)[reading.text_field])[part]:
+                bag = reading.tokenizer(paragraph)
+                if sum(bag.values()) in sizes and (key := frozenset(bag)) not in seen:
+                    seen.add(key)
+                    yield Document({UNNAMED: bag})

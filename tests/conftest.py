@@ -1,0 +1,76 @@
+import json
+import signal
+import sys
+import warnings
+from typing import NamedTuple
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from psartm import cli
+from psartm.corpus.file import Corpus
+from psartm.runtime.signals import STOP_SIGNALS
+from tests import planted
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=40,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+class Result(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.code == 0, self.err
+        return json.loads(self.out)
+
+    def is_refusal(self, *words):
+        """Exit code 2 and one line that holds all the words."""
+        assert (self.code, self.err.count("\n")) == (2, 1), self.err
+        return all(str(word) in self.err for word in words)
+
+
+@pytest.fixture
+def psartm(tmp_path, monkeypatch, capsys):
+    """Run the command line in this process, in an empty folder. By default it must succeed."""
+    monkeypatch.chdir(tmp_path)
+    handlers = {number: signal.getsignal(number) for number in STOP_SIGNALS}
+
+    def run(words, *more, check=True):
+        monkeypatch.setattr(sys, "argv", ["psartm", *words.split(), *map(str, more)])
+        with warnings.catch_warnings(), pytest.raises(SystemExit) as end:
+            cli.main()
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        result = Result(end.value.code, *capsys.readouterr())
+        assert result.code == 0 or not check, result.err
+        return result
+
+    return run
+
+
+@pytest.fixture
+def refused(psartm):
+    return lambda words, *more: psartm(words, *more, check=False)
+
+
+@pytest.fixture(scope="session")
+def corpus_path(tmp_path_factory):
+    """120 documents in 11 batches, with words and tags."""
+    path = tmp_path_factory.mktemp("corpus") / "small.h5"
+    return planted.write_corpus(path, planted.documents_of(planted.plant()), batch_size=11)
+
+
+@pytest.fixture(scope="session")
+def corpus(corpus_path):
+    with Corpus(corpus_path) as opened:
+        yield opened

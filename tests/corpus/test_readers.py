@@ -1,0 +1,167 @@
+import gzip
+import json
+import unicodedata
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from psartm.corpus import lines
+from psartm.corpus.readers import read_documents
+from psartm.corpus.reading import Reading
+from psartm.corpus.tokenizer import Tokenizer
+from psartm.errors import InputError
+
+BAGS = [{"café": 2, "dog": 1}, {}, {"налог": 1, "dog": 3}]
+VOCAB = "café\ndog\nналог\n"
+SAMPLES = {
+    "a.txt": "The café, the CAFÉ & a dog!\n\nНалог 42 dog dog dog\n",
+    "a.jsonl": '{"text": "Café café dog"}\n{"text": null}\n{"text": {"налог": 1, "dog": 3}}\n',
+    "a.vw": "a café:2 dog\nb\nc налог dog:2 dog\n",
+    "docword.a.txt": "3\n3\n4\n1 1 2\n1 2 1\n3 3 1\n3 2 3\n",
+}
+AS_SAVED = {
+    "clean": str.encode,
+    "no last newline": lambda text: text[:-1].encode(),
+    "CRLF": lambda text: text.replace("\n", "\r\n").encode(),
+    "BOM": lambda text: text.encode("utf-8-sig"),
+    "trailing spaces": lambda text: text.replace("\n", " \n").encode(),
+    "decomposed accents": lambda text: unicodedata.normalize("NFD", text).encode(),
+}
+
+
+def read(path, **options):
+    documents = read_documents([Path(path)], Reading(**options))
+    return [{name: bag for name, bag in d.bags.items() if bag} for d in documents]
+
+
+@pytest.fixture(autouse=True)
+def _in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("gzipped", [False, True])
+@pytest.mark.parametrize("saved", AS_SAVED)
+@pytest.mark.parametrize("name", SAMPLES)
+def test_every_format_gives_the_same_documents_however_it_was_saved(name, saved, gzipped):
+    for file, text in (name, SAMPLES[name]), ("vocab.a.txt", VOCAB):
+        content = AS_SAVED[saved](text)
+        Path(file + ".gz" * gzipped).write_bytes(gzip.compress(content) if gzipped else content)
+
+    assert [bags.get("", {}) for bags in read(name + ".gz" * gzipped)] == BAGS
+
+
+def test_modalities_are_read_from_every_format_that_has_them():
+    Path("a.vw").write_text("a cat |tag pet:2 |@default_class dog\n")
+    Path("a.jsonl").write_text('{"text": "cat dog", "tag": ["pet", "pet"]}\n')
+    Path("docword.txt").write_text("1 3 3\n1 1 1\n1 2 2\n1 3 1\n")
+    Path("vocab.txt").write_text("cat\npet tag\ndog @default_class\n")
+
+    for name in "a.vw", "a.jsonl", "docword.txt":
+        assert read(name, modality_fields=("tag",)) == [
+            {"": {"cat": 1, "dog": 1}, "tag": {"pet": 2}}
+        ]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.vw", "a ok\nb x:-2\n", "a.vw, line 2: .*'-2'"),
+        ("a.vw", "a y:nan\n", "line 1: .*'nan'"),
+        ("a.vw", "a y:1e99\n", "line 1: .*up to|to 1e"),
+        ("a.vw", "a http://x\n", "line 1: .*token:count"),
+        ("a.jsonl", '{"text": "ok"}\n{"text": \n', "line 2: .*JSON"),
+        ("a.jsonl", '{"body": "x"}\n', "line 1: no field 'text'.*'body'.*--text-field"),
+        ("a.jsonl", '[{"text": "x"}]\n', "line 1: .*one JSON object"),
+        ("a.jsonl", "[" * 100_000, "line 1"),
+        ("a.txt", "fine\nna\udcefve\n", "line 2: .*UTF-8"),
+        ("a.txt", "a\0b\0", "line 1: .*UTF-8"),
+        ("a.txt", '{"text": "x"}\n', "looks like jsonl"),
+        ("a.txt", "d1 |text cat dog\n", "looks like vw"),
+        ("a.txt.gz", "not gzip", "Cannot read a.txt.gz"),
+        ("a.dat", "x", "--format"),
+        ("docword.a.txt", "1 1 2\n1 2 1\n3 3 1\n", "promises 1 documents.*but there are 3 doc"),
+        ("docword.a.txt", "3\n3\n4\n1 1 2\n", "4 triples, but .* 1 triples"),
+        ("docword.a.txt", "3\n3\n1\n1 4 2\n", "line 4: word 4"),
+        ("docword.a.txt", "3\n3\n1\n0 1 2\n", "line 4: .*start at 1"),
+        ("docword.a.txt", "3\n3\n2\n2 1 2\n1 1 2\n", "line 5: .*Sort"),
+        ("docword.a.txt", "99999999999\n3\n1\n1 1 2\n", "documents empty"),
+    ],
+    ids=lambda value: repr(value[:24]),
+)
+def test_bad_input_is_named_with_its_line_and_cause(name, content, cause):
+    Path(name).write_bytes(content.encode(errors="surrogateescape"))
+    Path("vocab.a.txt").write_text(VOCAB)
+
+    with pytest.raises(InputError, match=cause):
+        read(name)
+
+
+def test_a_blank_line_in_a_vocabulary_never_shifts_ids():
+    Path("docword.a.txt").write_text(SAMPLES["docword.a.txt"])
+    Path("vocab.a.txt").write_text("café\n\ndog\nналог\n")
+
+    with pytest.raises(InputError, match=r"vocab\.a\.txt, line 2: a blank line"):
+        read("docword.a.txt")
+
+
+def test_a_line_past_the_limit_is_refused(monkeypatch):
+    monkeypatch.setattr(lines, "MAX_LINE", 10)
+    Path("a.txt").write_text("x" * 10 + "\n" + "x" * 11)
+
+    with pytest.raises(InputError, match=r"line 2: .*10 characters"):
+        read("a.txt")
+
+
+words = st.text(st.characters(categories=["Ll", "Lo", "Nd"]), min_size=1, max_size=6).filter(
+    lambda word: unicodedata.is_normalized("NFC", word)
+)
+
+
+@given(st.lists(st.dictionaries(words, st.integers(1, 999), min_size=1), min_size=1, max_size=5))
+def test_any_counts_come_back_from_each_format(bags):
+    vocabulary = sorted({word for bag in bags for word in bag})
+    triples = [
+        (d, vocabulary.index(w) + 1, n) for d, bag in enumerate(bags, 1) for w, n in bag.items()
+    ]
+    files = {
+        "vocab.a.txt": vocabulary,
+        "docword.a.txt": [len(bags), len(vocabulary), len(triples)]
+        + [" ".join(map(str, triple)) for triple in triples],
+        "a.vw": ["id " + " ".join(f"{word}:{n}" for word, n in bag.items()) for bag in bags],
+        "a.jsonl": [json.dumps({"text": bag}) for bag in bags],
+    }
+    for name, content in files.items():
+        Path(name).write_text("".join(f"{line}\n" for line in content))
+
+    for name in "docword.a.txt", "a.vw", "a.jsonl":
+        assert read(name) == [{"": bag} for bag in bags]
+
+
+@given(at=st.integers(0, 60), junk=st.binary(max_size=4), dropped=st.integers(0, 3))
+@pytest.mark.parametrize("name", SAMPLES)
+def test_a_garbled_file_is_read_or_refused_by_name(name, at, junk, dropped):
+    content = SAMPLES[name].encode()
+    Path(name).write_bytes(content[:at] + junk + content[at + dropped :])
+    Path("vocab.a.txt").write_text(VOCAB)
+
+    try:
+        outcome = all(n > 0 for bags in read(name) for bag in bags.values() for n in bag.values())
+    except InputError as error:
+        outcome = name in str(error)
+    assert outcome
+
+
+@pytest.mark.parametrize(
+    ("text", "tokens"),
+    [
+        ("Don't mix H2O_and 1999!", ["mix", "h2o"]),
+        ("ﬁnal hy\N{SOFT HYPHEN}phen", ["final", "hyphen"]),
+        ("हिन्दी भाषा", ["हिन्दी", "भाषा"]),
+        ("Tiếng Việt, ЁЛКА", ["tiếng", "việt", "ёлка"]),
+        ("x " + "y" * 101, []),
+    ],
+)
+def test_the_tokenizer_finds_words_in_any_script(text, tokens):
+    assert list(Tokenizer()(text)) == tokens

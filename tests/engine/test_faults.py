@@ -1,0 +1,147 @@
+import os
+from collections import Counter
+
+import pytest
+
+from psartm.config import Config
+from psartm.errors import PsartmError
+from psartm.protocol import messages as m
+from psartm.protocol.effects import SCHEDULER, Address
+from psartm.protocol.events import CheckpointDone, Trouble
+from psartm.runtime.simulated import Freeze, Kill, Simulation
+from psartm.storage.memory import MemoryStore
+from psartm.training.cast import Cast
+from tests.engine.faults import survive, undisturbed
+from tests.engine.simulation import simulate
+from tests.engine.test_same_bits import TABLES
+
+RUNS = int(os.environ.get("PSARTM_FAULT_RUNS", 150))
+
+
+def troubles(outcome):
+    return [event.message for event in outcome.events if isinstance(event, Trouble)]
+
+
+def test_crashes_delays_and_duplicates_at_any_step_change_no_bit(corpus):
+    seen = sum((survive(corpus, seed) for seed in range(RUNS)), Counter())
+
+    print(f"{RUNS} runs: {dict(seen)}")
+    assert len(seen) == 5  # Each rare situation came up.
+
+
+@pytest.mark.parametrize("how", ["stopped", "stuck", "busy"])
+def test_a_worker_that_hangs_for_ever_is_left_behind(corpus, how):
+    outcome = simulate(corpus, Config.of(TABLES), (2, 2), faults=[(90, Freeze(1, 1e9, how))])
+
+    assert outcome.bits == undisturbed(corpus, 0)
+    assert "rank 2" in troubles(outcome)[0]
+
+
+def test_a_first_batch_may_take_far_longer_than_a_lease(corpus):
+    compiling = [(0, Freeze(worker, 5000, "busy")) for worker in (0, 1)]
+
+    outcome = simulate(corpus, Config.of(TABLES), (2, 2), faults=compiling)
+
+    assert outcome.bits == undisturbed(corpus, 0)
+    assert not troubles(outcome)
+
+
+def test_the_only_worker_may_meet_one_very_long_batch(corpus):
+    outcome = simulate(corpus, Config.of(TABLES), faults=[(90, Freeze(0, 5000, "busy"))])
+
+    assert outcome.bits == undisturbed(corpus, 0)
+
+
+def test_a_worker_that_is_stuck_in_its_first_batch_does_not_hang_the_job(corpus):
+    outcome = simulate(corpus, Config.of(TABLES), faults=[(0, Freeze(0, 1e9, "stuck"))])
+
+    assert outcome.finish.reason == "no worker answers"
+
+
+@pytest.mark.parametrize("fault", [Kill(0), Freeze(0, 1e9), Freeze(0, 1e9, "stuck")])
+def test_with_no_worker_left_the_job_stops_at_a_checkpoint(corpus, fault):
+    stopped = simulate(corpus, Config.of(TABLES), faults=[(150, fault)])
+
+    assert stopped.finish.kind == "accident"
+    assert stopped.store.newest.progress["version"] > 0
+    assert simulate(corpus, Config.of(TABLES), store=stopped.store).bits == undisturbed(corpus, 0)
+
+
+class Mortal:
+    """A worker that dies when it is given the deadly batch."""
+
+    def __init__(self, worker, number, kill):
+        self.worker, self.number, self.kill = worker, number, kill
+
+    def handle(self, message, now):
+        if isinstance(message, m.Lease) and message.batch == 7:
+            self.kill(Kill(self.number))
+            return []
+        return self.worker.handle(message, now)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_batch_that_kills_every_worker_is_named(corpus, seed):
+    roles = Cast(corpus, Config.of(TABLES)).all_roles([2] * 8, MemoryStore(), None)
+    for address in [a for a in roles if a.role == "worker"]:
+        roles[address] = Mortal(roles[address], address.number, lambda k: simulation.strike(k))
+    simulation = Simulation(roles, seed)
+
+    with pytest.raises(PsartmError, match="Batch 7 killed each of the 3 workers"):
+        simulation.run()
+
+
+def test_suspect_batches_never_run_together(corpus):
+    under_way, most = set(), 0
+
+    def observe(event):
+        nonlocal most
+        if getattr(event, "batch", None) in (1, 4, 5, 9):
+            (under_way.add if event.under_way else under_way.discard)(event.batch)
+            most = max(most, len(under_way))
+
+    one_pass = {"train.schedule": "offline", "train.passes": 1, "cluster.suspects": [1, 4, 5, 9]}
+    simulate(corpus, Config.of(TABLES, one_pass), (4, 4, 4), observe=observe)
+
+    assert most == 1
+
+
+@pytest.mark.parametrize("silent", [SCHEDULER, Address("server", 1)])
+def test_a_silent_scheduler_or_server_ends_the_job(corpus, silent):
+    class Silent:
+        def handle(self, message, now):
+            return []
+
+    roles = Cast(corpus, Config.of(TABLES, {"cluster.servers": 2})).all_roles(
+        [1], MemoryStore(), None
+    )
+
+    with pytest.raises(PsartmError, match="silent"):
+        Simulation(roles | {silent: Silent()}, seed=0).run()
+
+
+class FullDisk(MemoryStore):
+    def __init__(self, failures):
+        super().__init__()
+        self.failures = failures
+
+    def write(self, *piece):
+        self.failures -= 1
+        if self.failures >= 0:
+            raise OSError(28, "No space left on device")
+        return super().write(*piece)
+
+
+def test_training_outlasts_a_disk_that_is_full_for_a_while(corpus):
+    outcome = simulate(
+        corpus, Config.of(TABLES, {"checkpoint.every_seconds": 0}), store=FullDisk(2)
+    )
+
+    assert outcome.bits == undisturbed(corpus, 0)
+    assert ["No space left" in message for message in troubles(outcome)] == [True, True]
+    assert any(isinstance(event, CheckpointDone) for event in outcome.events)
+
+
+def test_a_job_that_cannot_save_its_result_does_not_succeed(corpus):
+    with pytest.raises(PsartmError, match="No space left"):
+        simulate(corpus, Config.of(TABLES), store=FullDisk(1000))

@@ -1,0 +1,53 @@
+import random
+
+import pytest
+
+from psartm.config import Config
+from psartm.protocol.messages import Done, Pull, Push
+from psartm.training.in_memory import fit
+from tests.engine.simulation import simulate
+
+TABLES = {
+    "model": {"n_topics": 5, "background_topics": 1, "modalities": {"tag": 3}},
+    "train": {"passes": 3, "warmup_passes": 2, "update_every": 3},
+    "regularizer": [
+        {"name": "decorrelate_phi", "weight": 0.02, "relative": True},
+        {"name": "sparse_phi", "weight": 0.1, "first_pass": 2},
+    ],
+}
+
+
+@pytest.mark.parametrize("staleness", [0, 1, 3])
+def test_200_message_orders_and_clusters_give_one_model(corpus, staleness):
+    schedule = {"train.staleness": staleness}
+    wanted, orders = simulate(corpus, Config.of(TABLES, schedule)).bits, set()
+
+    for seed in range(200):
+        draw = random.Random(seed)
+        threads = [draw.randint(1, 3) for _ in range(draw.randint(2, 5))]
+        config = Config.of(TABLES, schedule | {"cluster.servers": draw.randint(1, 3)})
+        outcome = simulate(corpus, config, threads, seed)
+        assert outcome.bits == wanted, f"seed {seed}"
+        orders.add(tuple(done.batch for done in outcome.messages(Done)))
+
+    assert len(orders) == 200  # Otherwise this proves little.
+
+
+@pytest.mark.parametrize(("threads", "servers"), [(1, 1), (2, 1), (7, 3), (2, 40)])
+def test_real_threads_give_the_simulated_model(corpus, threads, servers):
+    config = Config.of(TABLES, {"cluster.threads": threads, "cluster.servers": servers})
+
+    model = fit(corpus, config)
+
+    assert (model.phi.tobytes(), model.history) == simulate(corpus, Config.of(TABLES)).bits
+
+
+def test_a_worker_pushes_once_per_window_and_pulls_a_row_once_per_version(corpus):
+    config = Config.of(TABLES, {"train.schedule": "offline"})
+
+    outcome = simulate(corpus, config, threads=[2, 2])
+
+    assert len(outcome.messages(Done)) == 3 * corpus.n_batches
+    assert len(outcome.messages(Push)) <= 3 * 2
+    pulled = [(p.worker, p.version, row) for p in outcome.messages(Pull) for row in p.rows]
+    assert len(pulled) == len(set(pulled))

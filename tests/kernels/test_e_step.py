@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+
+from psartm.corpus.batch import Batch
+from psartm.kernels import e_step
+from psartm.kernels.lanes import aligned_zeros
+from psartm.kernels.likelihood import log_likelihood
+from tests import reference
+
+
+def padded(array):
+    result = aligned_zeros(*np.atleast_2d(array).shape)
+    result[:, : array.shape[-1]] = array
+    return result if array.ndim == 2 else result[0]
+
+
+def count_topics(counts, weights, phi, prior, inner_passes, collapsed):
+    batch, n_topics = Batch.from_matrix(sparse.csr_array(counts)), phi.shape[1]
+    own, p_wd = aligned_zeros(len(batch.rows), n_topics), np.empty_like(batch.counts)
+    model = weights[batch.rows].astype(np.float32), padded(phi), padded(prior), n_topics
+    scratch = e_step.scratch_for(batch.indptr, n_topics)
+    e_step.count_topics(*batch, *model, inner_passes, collapsed, scratch, own, p_wd)
+    n_wt = np.zeros_like(phi)
+    n_wt[batch.rows] = own[:, :n_topics]
+    return n_wt, e_step.thetas_of(*batch, *model, inner_passes)[0], p_wd
+
+
+@given(
+    seed=st.integers(0, 1000),
+    n_topics=st.sampled_from([1, 2, 15, 16, 17, 100, 130, 300]),
+    inner_passes=st.integers(1, 12),
+    alpha=st.sampled_from([0, 0.03, 1, -0.01]),
+    zeros=st.sampled_from([0, 0.7]),
+)
+@pytest.mark.parametrize("collapsed", [False, True])
+def test_the_kernel_agrees_with_the_formulas(collapsed, seed, n_topics, inner_passes, alpha, zeros):
+    random = np.random.default_rng(seed)
+    density = random.random((12, 1)) ** 2
+    counts = random.choice([0.25, 1, 1, 2, 7], (12, 70)) * (random.random((12, 70)) < density)
+    phi = reference.norm(
+        random.random((70, n_topics)) * (random.random((70, n_topics)) >= zeros), 0
+    )
+    weights, prior = random.choice([1, 1, 3], 70), np.full(n_topics, float(alpha))
+
+    n_wt, thetas, p_wd = count_topics(counts, weights, phi, prior, inner_passes, collapsed)
+
+    wanted = reference.e_step(counts, weights, phi, prior, inner_passes, collapsed)
+    np.testing.assert_allclose(n_wt, wanted[0], rtol=2e-3, atol=2e-4 if alpha > 0 else 2e-3)
+    np.testing.assert_allclose(thetas, wanted[1], atol=2e-5)
+    np.testing.assert_allclose(p_wd, wanted[2][counts > 0], rtol=1e-3, atol=1e-7)
+
+
+@pytest.mark.parametrize("collapsed", [False, True])
+@pytest.mark.parametrize("count", [1e-9, 1, 1e12])
+def test_every_token_is_counted_once_at_any_scale(collapsed, count):
+    random = np.random.default_rng(0)
+    counts, phi = count * random.integers(0, 3, (9, 40)), reference.norm(random.random((40, 5)), 0)
+
+    n_wt, _, _ = count_topics(counts, np.ones(40), phi, np.full(5, 0.03), 10, collapsed)
+
+    np.testing.assert_allclose(n_wt.sum(axis=1), counts.sum(axis=0), rtol=1e-5)
+
+
+def test_the_likelihood_agrees_with_numpy_and_backs_up_zeros():
+    random = np.random.default_rng(0)
+    p_wd = np.float32(10.0 ** random.uniform(-16, 0, 999) * (random.random(999) < 0.9))
+    words, counts = random.integers(0, 3, 999, np.int32), np.float32(random.integers(1, 9, 999))
+    backups, scored = np.array([0.25, 0.5, 0]), words < 2
+
+    found = log_likelihood(words, counts, p_wd, backups)
+
+    logs = np.log(np.where(p_wd > 0, p_wd, backups[words])[scored])
+    wanted = counts[scored] @ logs, counts[scored].sum(), counts[scored & (p_wd == 0)].sum()
+    np.testing.assert_allclose(found, wanted, rtol=1e-9)

@@ -1,0 +1,56 @@
+"""Corpora drawn from known topics."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from psartm.corpus.document import UNNAMED, Document
+from psartm.corpus.importing import ImportOptions, import_documents
+from psartm.corpus.reading import Reading
+
+
+class Planted(NamedTuple):
+    counts: np.ndarray  # (D, W)
+    topics: np.ndarray  # (T, W)
+    thetas: np.ndarray  # (D, T)
+
+
+def plant(documents=120, words=60, topics=4, length=30, seed=0):
+    random = np.random.default_rng(seed)
+    phi = random.dirichlet(np.full(words, 0.08), topics)
+    thetas = random.dirichlet(np.full(topics, 0.15), documents)
+    counts = [random.multinomial(1 + random.poisson(length), theta @ phi) for theta in thetas]
+    return Planted(np.array(counts), phi, thetas)
+
+
+def documents_of(planted, tags=True):
+    for counts, theta in zip(planted.counts, planted.thetas, strict=True):
+        bags = {UNNAMED: {f"w{word}": float(counts[word]) for word in np.flatnonzero(counts)}}
+        if tags:
+            bags["tag"] = {f"t{topic}": 1.0 for topic in np.flatnonzero(theta > 0.3)}
+        yield Document(bags)
+
+
+def write_corpus(path, documents, **options):
+    with path.open("wb+") as stream:
+        import_documents(documents, stream, Reading(), ImportOptions(**options))
+    return path
+
+
+def match(found, truth):
+    """For each true topic, the cosine to its partner among those found, and that partner."""
+    found, truth = (x / np.linalg.norm(x, axis=1, keepdims=True) for x in (found, truth))
+    cosines = truth @ found.T
+    rows, partners = linear_sum_assignment(-cosines)
+    return cosines[rows, partners], partners
+
+
+def dense_batches(corpus):
+    batches = []
+    for index in range(corpus.n_batches):
+        batch = corpus.batch(index)
+        counts = np.zeros((batch.n_documents, len(corpus.vocabulary)))
+        counts[:, batch.rows] = batch.matrix().toarray()
+        batches.append(counts)
+    return batches

@@ -1,0 +1,82 @@
+"""ARTM in plain float64 NumPy, written from the formulas. It shares no arithmetic with psartm."""
+
+import numpy as np
+
+from psartm.keyed import keyed_order
+
+
+def norm(values, axis):
+    values = np.maximum(values, 0)
+    total = values.sum(axis=axis, keepdims=True)
+    return np.divide(values, total, out=np.zeros_like(values), where=total > 0)
+
+
+def fit_theta(weighted, phi, prior, inner_passes):
+    """One document's theta, its mass before the norm, and the prior that the last step used."""
+    theta = np.full(phi.shape[1], 1 / phi.shape[1])
+    for _ in range(inner_passes):
+        n_t = weighted @ norm(phi * theta, 1)
+        used = prior if (n_t + prior > 0).any() else 0 * prior
+        mass = np.maximum(n_t + used, 0)
+        theta = norm(mass, 0) if mass.any() else theta
+    return theta, mass, used
+
+
+def e_step(counts, weights, phi, prior, inner_passes, collapsed):
+    """n_wt, theta and p(w | d) for dense counts (D, W)."""
+    n_wt, thetas = np.zeros_like(phi), np.empty((len(counts), phi.shape[1]))
+    for d, document in enumerate(counts):
+        words = np.flatnonzero(document)
+        weighted = document[words] * weights[words]
+        thetas[d], mass, used = fit_theta(weighted, phi[words], prior, inner_passes)
+        p = norm(phi[words] * thetas[d], 1)
+        if collapsed:
+            own = weights[words] * np.minimum(document[words], 1)
+            floor = np.minimum(mass, np.maximum(used, mass / 1024))
+            p = norm(phi[words] * np.maximum(mass - own[:, None] * p, floor), 1)
+        n_wt[words] += weighted[:, None] * p
+    return n_wt, thetas, thetas @ phi.T
+
+
+def m_step(n_wt, r_wt, modality_of_row):
+    phi = np.empty_like(n_wt)
+    for modality in np.unique(modality_of_row):
+        rows = modality_of_row == modality
+        phi[rows] = norm((n_wt + r_wt)[rows], 0)
+    return phi
+
+
+def train(batches, phi, weights, modality_of_row, options, prior, regularize):
+    """Phi after `options.passes`, and each pass's perplexity over modality 0.
+
+    prior(pass) is r_td, and regularize(pass, previous phi, new counts) is r_wt.
+    """
+    n_wt, updates, perplexities = phi, 0, []
+    masses = np.array([(batch * weights).sum() for batch in batches])
+    main = modality_of_row == 0
+    frequencies = norm(sum(batch.sum(axis=0) for batch in batches) * main, 0)
+    windowed = {"offline": 0, "auto": options.warmup_passes}.get(options.schedule, options.passes)
+    lag = 0 if options.schedule == "online" else options.staleness
+    for number in range(1, options.passes + 1):
+        order = keyed_order(len(batches), "batches", options.seed, number)
+        size = options.update_every if number <= windowed else len(order)
+        versions, likelihood = [phi], 0
+        for g, start in enumerate(range(0, len(order), size)):
+            window = order[start : start + size]
+            counts = np.vstack([batches[index] for index in window])
+            seen, collapsed = versions[max(0, g - lag)], options.e_step == "collapsed"
+            new, _, p = e_step(
+                counts, weights, seen, prior(number), options.inner_passes, collapsed
+            )
+            scored = (counts > 0) & main
+            likelihood += (counts[scored] * np.log(np.where(p > 0, p, frequencies)[scored])).sum()
+
+            share, rho = masses[window].sum() / masses.sum(), 1
+            if number <= windowed:
+                updates += 1
+                rho = (options.tau0 + updates) ** -options.kappa * min(1, share * len(order) / size)
+            n_wt = (1 - rho) * n_wt + rho * new / share
+            phi = m_step(n_wt, regularize(number, phi, n_wt), modality_of_row)
+            versions.append(phi)
+        perplexities.append(np.exp(-likelihood / sum(batch[:, main].sum() for batch in batches)))
+    return phi, perplexities
