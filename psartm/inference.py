@@ -34,19 +34,17 @@ class Inference:
         n_live = len(self._live)
         self._phi = aligned_zeros(len(model.phi), n_live)
         self._phi[:, :n_live] = model.phi[:, self._live]
-        self._prior = aligned_zeros(1, n_live)[0]
-        self._prior[:n_live] = model.topics.prior[self._live]
         vocabulary = model.vocabulary
         # A word that training never saw, or that sparsing took from every topic, tells nothing.
         telling = (vocabulary.frequency > 0) & self._phi.any(axis=1)
         self._weights = model.modality_weights[vocabulary.modality_of_row] * telling
-        self._inner_passes = model.settings["train"]["inner_passes"] or INNER_PASSES
+        inner_passes = model.settings["train"]["inner_passes"] or INNER_PASSES
+        self._step = e_step.Step.of(model.topics.prior[self._live], inner_passes)
 
     def thetas(self, batch: Batch) -> Thetas:
         weights, n_live = self._weights[batch.rows], len(self._live)
-        live, fell_back = e_step.thetas_of(
-            *batch, weights, self._phi, self._prior, n_live, self._inner_passes
-        )
+        thetas, _, fell_back = e_step.fit_thetas(batch, weights, self._phi, self._step)
+        live = thetas[:, :n_live]
         blank = batch.matrix() @ weights == 0
         live[blank] = 1 / n_live
         values = np.zeros((batch.n_documents, self._model.n_topics), np.float32)

@@ -11,15 +11,23 @@ def norm(values, axis):
     return np.divide(values, total, out=np.zeros_like(values), where=total > 0)
 
 
-def fit_theta(weighted, phi, prior, inner_passes):
-    """One document's theta, its mass before the norm, and the prior that the last step used."""
-    theta = np.full(phi.shape[1], 1 / phi.shape[1])
-    for _ in range(inner_passes):
-        n_t = weighted @ norm(phi * theta, 1)
-        used = prior if (n_t + prior > 0).any() else 0 * prior
-        mass = np.maximum(n_t + used, 0)
-        theta = norm(mass, 0) if mass.any() else theta
-    return theta, mass, used
+def shares(phi, mass, own, prior):
+    """p(t | d, w) of a document's words. With `own`, each token's share is first taken out."""
+    p = norm(phi * mass, 1)
+    if own is None:
+        return p
+    floor = np.minimum(mass, max(prior.min(), 2**-10))
+    return norm(phi * np.maximum(mass - own[:, None] * p, floor), 1)
+
+
+def fit_mass(weighted, phi, prior, inner_passes, own=None):
+    """One document's theta before its norm."""
+    mass = np.full(phi.shape[1], 1 / phi.shape[1])
+    for inner in range(inner_passes):
+        n_t = weighted @ shares(phi, mass, own if inner >= 2 else None, prior)
+        if n_t.any():
+            mass = np.maximum(n_t + prior, 0) if (n_t + prior > 0).any() else n_t
+    return mass
 
 
 def e_step(counts, weights, phi, prior, inner_passes, collapsed):
@@ -28,13 +36,10 @@ def e_step(counts, weights, phi, prior, inner_passes, collapsed):
     for d, document in enumerate(counts):
         words = np.flatnonzero(document)
         weighted = document[words] * weights[words]
-        thetas[d], mass, used = fit_theta(weighted, phi[words], prior, inner_passes)
-        p = norm(phi[words] * thetas[d], 1)
-        if collapsed:
-            own = weights[words] * np.minimum(document[words], 1)
-            floor = np.minimum(mass, np.maximum(used, mass / 1024))
-            p = norm(phi[words] * np.maximum(mass - own[:, None] * p, floor), 1)
-        n_wt[words] += weighted[:, None] * p
+        own = weights[words] * np.minimum(document[words], 1) if collapsed else None
+        mass = fit_mass(weighted, phi[words], prior, inner_passes, own)
+        n_wt[words] += weighted[:, None] * shares(phi[words], mass, own, prior)
+        thetas[d] = norm(mass, 0)
     return n_wt, thetas, thetas @ phi.T
 
 

@@ -43,7 +43,7 @@ class ARTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     n_topics : The number of topics, T.
     schedule : "auto", "detsync", "online" or "offline".
     passes : Over the documents. None trains until converged.
-    inner_passes : Iterations of the E-step for each document. None chooses by the stage.
+    inner_passes : Iterations of the E-step for each document. None chooses by `e_step`.
     e_step : "collapsed", which does not overfit short documents, or "classic", as in BigARTM.
     regularizers : Objects from `psartm.regularizers`, or dicts like the [[regularizer]] tables.
     settings : Any other keys of the configuration, such as {"model.alpha": 0.1}.

@@ -8,14 +8,16 @@ from numba import njit
 F = TypeVar("F", bound=Callable[..., object])
 
 
+# Reference counting is off: its atomic updates of a shared array would stall every thread. So no
+# kernel can allocate.
+_SETTINGS = {"error_model": "numpy", "_nrt": False}
+
+
 def kernel(function: F) -> F:
     """Compile an entry point: cached on disk, and free of the GIL so that threads scale."""
-    return cast(F, njit(cache=True, nogil=True, error_model="numpy")(function))
+    return cast(F, njit(cache=True, nogil=True, **_SETTINGS)(function))
 
 
 def helper(function: F) -> F:
-    """Compile a part of a kernel that allocates nothing.
-
-    Reference counting is off: its atomic updates of a shared array would stall every thread.
-    """
-    return cast(F, njit(error_model="numpy", _nrt=False)(function))
+    """Compile a part of a kernel."""
+    return cast(F, njit(forceinline=True, **_SETTINGS)(function))

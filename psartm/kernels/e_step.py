@@ -1,4 +1,4 @@
-"""The E-step of ARTM: fit each document's theta to a fixed phi, then count its words by topic.
+"""The E-step of ARTM: fit each document's theta to a fixed phi, then count each word by topic.
 
 Shapes shared by all functions, with P = padded(T) and zeros in the padding:
 
@@ -16,282 +16,196 @@ from typing import NamedTuple
 import numpy as np
 
 from psartm.kernels.compiler import helper, kernel
+from psartm.kernels.fixed_point import Sums, fold_row
 from psartm.kernels.lanes import (
     LANES,
     add,
     aligned_zeros,
-    divide,
-    fma,
     load,
     maximum,
-    minimum,
     multiply,
     prefetch,
     splat,
     store,
-    store_totals,
     total,
     zero_below,
 )
+from psartm.kernels.shares import (
+    ONE,
+    TINY,
+    ZERO,
+    Line,
+    close_line,
+    new_line,
+    share_classic,
+    share_collapsed,
+)
 
-ZERO, ONE = np.float32(0), np.float32(1)
-# A smaller probability counts as 0. Products of two then never become denormal, which is slow.
-TINY = np.float32(1e-16)
+# Until theta has a shape, there is no share of a token to take out of it.
+CLASSIC_START = 2
 # The collapsed step leaves at least this much of a topic, so a lone token has somewhere to go.
-LEAST_SHARE = np.float32(2**-10)
+LEAST_MASS = 2**-10
+
+Entries = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]  # indptr, words, counts, rows
 
 
-class Scratch(NamedTuple):
-    """One thread's working memory for one document at a time."""
+class Step(NamedTuple):
+    n_topics: int
+    prior: np.ndarray
+    inner_passes: int
+    collapsed: bool
+    floor: np.float32
 
-    offsets: np.ndarray  # Where each word's row starts in phi.
-    weighted: np.ndarray  # c_w, the count times the modality weight.
-    z: np.ndarray  # p(w | d) of 16 words, then c_w / p(w | d).
-    theta: np.ndarray
-    pull: np.ndarray  # sum_w c_w phi_wt / p(w | d); times theta, that is n_td.
-    mass: np.ndarray  # n_td + r_td clipped at 0, which is theta before its norm.
-    floor: np.ndarray
-    shares: np.ndarray
-
-
-def scratch_for(indptr: np.ndarray, n_topics: int) -> Scratch:
-    longest = int(np.diff(indptr).max(initial=0)) + LANES
-    by_word = np.zeros(longest, np.int64), np.zeros(longest, np.float32), aligned_zeros(1, LANES)[0]
-    return Scratch(*by_word, *aligned_zeros(5, n_topics))
+    @staticmethod
+    def of(prior: np.ndarray, inner_passes: int, collapsed: bool = False) -> "Step":
+        """prior: (T,)"""
+        padded = aligned_zeros(1, len(prior))[0]
+        padded[: len(prior)] = prior
+        floor = np.float32(max(prior.min(), LEAST_MASS))
+        return Step(len(prior), padded, inner_passes, collapsed, floor)
 
 
-def thetas_of(
-    indptr: np.ndarray,
-    words: np.ndarray,
-    counts: np.ndarray,
-    rows: np.ndarray,
-    weights: np.ndarray,
-    phi: np.ndarray,
-    prior: np.ndarray,
-    n_topics: int,
-    inner_passes: int,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Theta (D, T), and for each document whether sparsing left it no topic."""
-    thetas = np.empty((len(indptr) - 1, n_topics), np.float32)
-    fell_back = np.empty(len(thetas), bool)
-    batch, scratch = (indptr, words, counts, rows), scratch_for(indptr, n_topics)
-    _infer(*batch, weights, phi, prior, inner_passes, scratch, thetas, fell_back)
-    return thetas, fell_back
+class Fit(NamedTuple):
+    thetas: np.ndarray  # (D, P) float32
+    masses: np.ndarray  # (D,) float32: the sum of n_td + r_td, by which theta was divided.
+    fell_back: np.ndarray  # (D,) bool: sparsing left no topic, so the last step did without it.
+
+
+class _ByWord(NamedTuple):
+    starts: np.ndarray  # (R + 2,): word r holds the places starts[r] : starts[r + 1].
+    entries: np.ndarray  # (N,): the entry at each place.
+    documents: np.ndarray  # (N,): its document.
+
+
+def fit_thetas(batch: Entries, weights: np.ndarray, phi: np.ndarray, step: Step) -> Fit:
+    lengths = np.diff(batch[0])
+    n = len(lengths)
+    fit = Fit(aligned_zeros(n, step.n_topics), np.ones(n, np.float32), np.zeros(n, bool))
+    _fit_thetas(*batch, weights, phi, step, new_line(lengths.max(initial=0), step.n_topics), fit)
+    return fit
+
+
+def count_words(
+    batch: Entries, weights: np.ndarray, phi: np.ndarray, step: Step, fit: Fit, sums: Sums
+) -> np.ndarray:
+    """Add the batch's n_wt to the sums, and return p(w | d) of each entry (N,).
+
+    Going word by word, each row of n_wt is complete at once and never has to be stored.
+    """
+    indptr, words, counts, rows = batch
+    by_word = _ByWord(np.zeros(len(rows) + 2, np.uint32), *np.empty((2, len(words)), np.uint32))
+    _sort_by_word(indptr, words, by_word)
+    p_wd, line = np.empty_like(counts), new_line(len(fit.thetas), step.n_topics)
+    _count_words(by_word, counts, rows, weights, phi, step, fit, line, sums, p_wd)
+    return p_wd
 
 
 @kernel
-def _infer(
+def _fit_thetas(
     indptr: np.ndarray,
     words: np.ndarray,
     counts: np.ndarray,
     rows: np.ndarray,
     weights: np.ndarray,
     phi: np.ndarray,
-    prior: np.ndarray,
-    inner_passes: int,
-    scratch: Scratch,
-    thetas: np.ndarray,
-    fell_back: np.ndarray,
+    step: Step,
+    line: Line,
+    fit: Fit,
 ) -> None:
-    n_topics = thetas.shape[1]
-    for d in range(len(thetas)):
-        n = _stage(indptr[d], indptr[d + 1], words, counts, rows, weights, phi, scratch)
-        fell_back[d] = _fit_theta(n, phi, prior, n_topics, inner_passes, scratch)
-        for t in range(n_topics):
-            thetas[d, t] = scratch.theta[t]
-
-
-@kernel
-def count_topics(
-    indptr: np.ndarray,
-    words: np.ndarray,
-    counts: np.ndarray,
-    rows: np.ndarray,
-    weights: np.ndarray,
-    phi: np.ndarray,
-    prior: np.ndarray,
-    n_topics: int,
-    inner_passes: int,
-    collapsed: bool,
-    scratch: Scratch,
-    n_wt: np.ndarray,
-    p_wd: np.ndarray,
-) -> tuple[int, int]:
-    """Add the batch's counts to n_wt (R, P) and overwrite p_wd (N,) with each entry's p(w | d).
-
-    Returns the number of zeros in the batch's theta, and of documents that fell back.
-    """
-    width = phi.shape[1]
-    zeros = fallbacks = 0
-    for d in range(len(indptr) - 1):
-        start = indptr[d]
-        n = _stage(start, indptr[d + 1], words, counts, rows, weights, phi, scratch)
-        if n == 0:
-            continue
-        fallbacks += _fit_theta(n, phi, prior, n_topics, inner_passes, scratch)
-        for t in range(n_topics):
-            zeros += scratch.theta[t] == ZERO
-        for first in range(0, n, LANES):
-            size = min(LANES, n - first)
-            _word_probabilities(first, size, phi, scratch)
-            for i in range(first, first + size):
-                j = start + i
-                ahead = words[min(j + 8, len(words) - 1)] * width
-                for k in range(0, width, LANES):
-                    prefetch(n_wt, ahead + k)
-                z = scratch.z[i - first]
-                p_wd[j] = z if z >= TINY else ZERO
-                if z < TINY:
-                    continue
-                row, target, c = scratch.offsets[i], words[j] * width, scratch.weighted[i]
-                if collapsed:
-                    own = weights[words[j]] * min(counts[j], ONE)
-                    _count_collapsed(phi, row, c, own / z, scratch, n_wt, target)
-                else:
-                    _count_classic(phi, row, c / z, scratch.theta, n_wt, target)
-    return zeros, fallbacks
-
-
-@helper
-def _stage(
-    start: int,
-    stop: int,
-    words: np.ndarray,
-    counts: np.ndarray,
-    rows: np.ndarray,
-    weights: np.ndarray,
-    phi: np.ndarray,
-    scratch: Scratch,
-) -> int:
-    """Lay one document out in scratch, followed by weightless words that fill the last vector."""
-    n, width = stop - start, phi.shape[1]
-    for i in range(n):
-        word = words[start + i]
-        scratch.offsets[i] = rows[word] * width
-        scratch.weighted[i] = counts[start + i] * weights[word]
-    for i in range(n, n + LANES):
-        scratch.offsets[i] = scratch.offsets[0]
-        scratch.weighted[i] = ZERO
-    return n
-
-
-@helper
-def _fit_theta(
-    n: int, phi: np.ndarray, prior: np.ndarray, n_topics: int, inner_passes: int, scratch: Scratch
-) -> bool:
-    """Iterate theta = norm(n_td + r_td) from uniform; say whether the last step fell back.
-
-    Where sparsing would leave no topic, the step does without the prior.
-    """
-    theta, pull, mass, floor = scratch.theta, scratch.pull, scratch.mass, scratch.floor
-    width, zero, tiny = phi.shape[1], splat(ZERO), splat(TINY)
-    for t in range(n_topics):
-        theta[t] = ONE / np.float32(n_topics)
-    fell_back = False
-    for _ in range(inner_passes):
-        _pull_of_words(n, phi, scratch)
-        size = _set_mass(theta, pull, prior, ONE, mass)
-        fell_back = bool(size < TINY)
-        if fell_back:
-            size = _set_mass(theta, pull, prior, ZERO, mass)
-            if size < TINY:
+    """Iterate theta = norm(n_td + r_td) from uniform."""
+    for d, theta in enumerate(fit.thetas):
+        start, n = indptr[d], indptr[d + 1] - indptr[d]
+        for i in range(n):
+            word = words[start + i]
+            line.offsets[i] = rows[word] * len(theta)
+            line.weighted[i] = counts[start + i] * weights[word]
+        close_line(n, line)
+        theta[: step.n_topics] = ONE / np.float32(step.n_topics)
+        for inner in range(step.inner_passes if n else 0):
+            if step.collapsed and inner >= CLASSIC_START:
+                inverse = ONE / fit.masses[d]
+                for i in range(n):
+                    line.own[i] = min(line.weighted[i], weights[words[start + i]]) * inverse
+                    line.floors[i] = step.floor * inverse
+                share_collapsed(n, theta, phi, line, False)
+            else:
+                share_classic(n, theta, phi, line)
+            mass = _normalize(line.counts, step.prior, ONE, theta)
+            fit.fell_back[d] = mass < TINY
+            if mass < TINY:
+                mass = _normalize(line.counts, step.prior, ZERO, theta)
+            if mass < TINY:
                 break
-        inverse = splat(ONE / size)
-        for k in range(0, width, LANES):
-            share = multiply(load(mass, k), inverse)
-            store(theta, k, zero_below(share, share, tiny))
-    for k in range(0, width, LANES):
-        m = zero_below(load(mass, k), load(theta, k), tiny)
-        smoothing = zero if fell_back else load(prior, k)
-        store(mass, k, m)
-        store(floor, k, minimum(m, maximum(smoothing, multiply(m, splat(LEAST_SHARE)))))
-    return fell_back
+            fit.masses[d] = mass
 
 
 @helper
-def _set_mass(
-    theta: np.ndarray, pull: np.ndarray, prior: np.ndarray, use_prior: np.float32, mass: np.ndarray
-) -> np.float32:
-    """Overwrite mass with max(n_td + use_prior * r_td, 0) and return its sum."""
-    zero = size = splat(ZERO)
-    for k in range(0, len(mass), LANES):
-        r = multiply(load(prior, k), splat(use_prior))
-        m = maximum(fma(load(theta, k), load(pull, k), r), zero)
-        store(mass, k, m)
-        size = add(size, m)
-    return total(size)
-
-
-@helper
-def _pull_of_words(n: int, phi: np.ndarray, scratch: Scratch) -> None:
-    """Overwrite scratch.pull. Words go 16 at a time: one division, and their rows stay in L1."""
-    offsets, z, pull = scratch.offsets, scratch.z, scratch.pull
-    width = phi.shape[1]
-    for k in range(0, width, LANES):
-        store(pull, k, splat(ZERO))
-    for first in range(0, n, LANES):
-        size = min(LANES, n - first)
-        _word_probabilities(first, size, phi, scratch)
-        p = load(z, 0)
-        store(z, 0, zero_below(divide(load(scratch.weighted, first), p), p, splat(TINY)))
-        for i in range(0, size, 4):
-            r0, r1, r2, r3 = _four(offsets, first + i)
-            a0, a1, a2, a3 = _four(z, i)
-            for k in range(0, width, LANES):
-                s = fma(load(phi, r0 + k), splat(a0), load(pull, k))
-                s = fma(load(phi, r1 + k), splat(a1), s)
-                s = fma(load(phi, r2 + k), splat(a2), s)
-                store(pull, k, fma(load(phi, r3 + k), splat(a3), s))
-
-
-@helper
-def _word_probabilities(first: int, size: int, phi: np.ndarray, scratch: Scratch) -> None:
-    """Overwrite scratch.z with p(w | d) of up to 16 words. Four at once hide the FMA's latency."""
-    for i in range(0, size, 4):
-        r0, r1, r2, r3 = _four(scratch.offsets, first + i)
-        z0 = z1 = z2 = z3 = splat(ZERO)
-        for k in range(0, phi.shape[1], LANES):
-            theta = load(scratch.theta, k)
-            z0, z1 = fma(load(phi, r0 + k), theta, z0), fma(load(phi, r1 + k), theta, z1)
-            z2, z3 = fma(load(phi, r2 + k), theta, z2), fma(load(phi, r3 + k), theta, z3)
-        store_totals(scratch.z, i, z0, z1, z2, z3)
-
-
-@helper
-def _four(values: np.ndarray, first: int) -> tuple:
-    i = np.uint64(first)  # Unsigned, to spare numba's test for an index from the end.
-    return values[i], values[i + np.uint64(1)], values[i + np.uint64(2)], values[i + np.uint64(3)]
-
-
-@helper
-def _count_classic(
-    phi: np.ndarray, row: int, ratio: np.float32, theta: np.ndarray, n_wt: np.ndarray, target: int
-) -> None:
-    """Add c_w p_t, where p_t = phi_wt theta_t / p(w | d)."""
+def _normalize(counts: np.ndarray, prior: np.ndarray, use: np.float32, theta: np.ndarray) -> float:
+    """Return the sum of max(counts + use * prior, 0); unless it vanishes, set theta to its norm."""
+    sums = splat(ZERO)
     for k in range(0, len(theta), LANES):
-        joint = multiply(load(phi, row + k), load(theta, k))
-        store(n_wt, target + k, fma(joint, splat(ratio), load(n_wt, target + k)))
+        sums = add(sums, _mass(counts, prior, use, k))
+    mass = total(sums)
+    if mass >= TINY:
+        for k in range(0, len(theta), LANES):
+            share = multiply(_mass(counts, prior, use, k), splat(ONE / mass))
+            store(theta, k, zero_below(share, share, splat(TINY)))
+    return mass
 
 
 @helper
-def _count_collapsed(
+def _mass(counts: np.ndarray, prior: np.ndarray, use: np.float32, k: int) -> object:
+    return maximum(add(load(counts, k), multiply(load(prior, k), splat(use))), splat(ZERO))
+
+
+@kernel
+def _count_words(
+    by_word: _ByWord,
+    counts: np.ndarray,
+    rows: np.ndarray,
+    weights: np.ndarray,
     phi: np.ndarray,
-    row: int,
-    weighted: np.float32,
-    own_ratio: np.float32,
-    scratch: Scratch,
-    n_wt: np.ndarray,
-    target: int,
+    step: Step,
+    fit: Fit,
+    line: Line,
+    sums: Sums,
+    p_wd: np.ndarray,
 ) -> None:
-    """Add c_w norm(phi_wt max(mass_t - own p_t, floor_t)): a token does not vote for itself."""
-    size = splat(ZERO)
-    for k in range(0, len(scratch.theta), LANES):
-        phi_w = load(phi, row + k)
-        joint = multiply(phi_w, load(scratch.theta, k))
-        others = fma(joint, splat(-own_ratio), load(scratch.mass, k))
-        share = multiply(phi_w, maximum(others, load(scratch.floor, k)))
-        store(scratch.shares, k, share)
-        size = add(size, share)
-    ratio = splat(weighted / max(total(size), TINY * TINY))
-    for k in range(0, len(scratch.theta), LANES):
-        store(n_wt, target + k, fma(load(scratch.shares, k), ratio, load(n_wt, target + k)))
+    starts, entries, documents = by_word
+    width = phi.shape[1]
+    for word, row in enumerate(rows):
+        ahead = rows[min(word + 2, len(rows) - 1)]
+        for k in range(0, width, LANES):
+            prefetch(phi, ahead * width + k)
+        for k in range(0, step.n_topics, 8):
+            prefetch(sums.values, ahead * step.n_topics + k)
+        start, n = np.int64(starts[word]), np.int64(starts[word + 1] - starts[word])
+        for i in range(n):
+            d = documents[start + i]
+            line.offsets[i], inverse = d * width, ONE / fit.masses[d]
+            line.weighted[i] = counts[entries[start + i]] * weights[word]
+            line.own[i] = min(line.weighted[i], weights[word]) * inverse
+            line.floors[i] = step.floor * inverse
+        close_line(n, line)
+        if step.collapsed:
+            share_collapsed(n, phi[row], fit.thetas, line, True)
+        else:
+            share_classic(n, phi[row], fit.thetas, line)
+        fold_row(row, line.counts, sums)
+        for i in range(n):
+            p_wd[entries[start + i]] = line.z[i] if line.z[i] >= TINY else ZERO
+
+
+@kernel
+def _sort_by_word(indptr: np.ndarray, words: np.ndarray, by_word: _ByWord) -> None:
+    """A counting sort. While it runs, starts[r + 1] is the next free place of word r."""
+    starts, entries, documents = by_word
+    for word in words:
+        starts[np.uint64(word + 2)] += 1
+    for word in range(1, len(starts)):
+        starts[word] += starts[word - 1]
+    for d in range(len(indptr) - 1):
+        for entry in range(np.uint64(indptr[d]), np.uint64(indptr[d + 1])):
+            place = starts[np.uint64(words[entry] + 1)]
+            starts[np.uint64(words[entry] + 1)] += 1
+            entries[place], documents[place] = entry, d

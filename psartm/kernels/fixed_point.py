@@ -1,12 +1,12 @@
 """Counts as int64 fixed point, whose sums do not depend on their order."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from psartm.kernels.compiler import kernel
+from psartm.kernels.compiler import helper, kernel
 
 # The states of a row of shared sums.
 BLANK, FILLED, LOCKED = 0, 1, 2
@@ -16,6 +16,12 @@ MASK_BITS = 8
 # int64, that has vector instructions before AVX-512.
 _SHIFT = 2.0**52
 _SHIFT_BITS = np.float64(_SHIFT).view(np.int64)
+
+
+class Sums(NamedTuple):
+    values: np.ndarray  # (W, T) int64, undefined in BLANK rows.
+    scales: np.ndarray  # (W,) float64, the power of two that turns a row's counts into integers.
+    states: np.ndarray  # (W,) int32, which is also each row's lock.
 
 
 @intrinsic
@@ -29,25 +35,35 @@ def _exchange(_: Any, array: Any, index: Any, value: Any) -> Any:
     return array.dtype(array, types.int64, array.dtype), emit
 
 
-@kernel
-def fold(
-    rows: np.ndarray, counts: np.ndarray, scales: np.ndarray, sums: np.ndarray, states: np.ndarray
-) -> None:
-    """Round counts * scales and add that to sums[rows]. Any number of threads may do so at once.
+@intrinsic
+def _release(_: Any, array: Any, index: Any, value: Any) -> Any:
+    """Set array[index], after every earlier store of this thread."""
 
-    rows: (R,).  counts: (R, T or wider) float32, not negative.  scales: (W,) float64.
-    sums: (W, T) int64, undefined in BLANK rows.  states: (W,) int32, also each row's lock.
-    """
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, args[0]).data
+        builder.store_atomic(args[2], builder.gep(data, [args[1]]), "release", 4)
+        return context.get_dummy_value()
+
+    return types.none(array, types.int64, array.dtype), emit
+
+
+@helper
+def fold_row(row: int, counts: np.ndarray, sums: Sums) -> None:
+    """Round counts (T or wider, not negative) and add them. Many threads may do so at once."""
+    state = LOCKED
+    while state == LOCKED:
+        state = _exchange(sums.states, row, LOCKED)
+    values, scale, keep = sums.values[row], sums.scales[row], -np.int64(state == FILLED)
+    for t in range(len(values)):
+        fixed = np.float64(counts[t] * scale + _SHIFT).view(np.int64) - _SHIFT_BITS
+        values[t] = (values[t] & keep) + fixed
+    _release(sums.states, row, FILLED)
+
+
+@kernel
+def fold(rows: np.ndarray, counts: np.ndarray, sums: Sums) -> None:
     for i, row in enumerate(rows):
-        state = LOCKED
-        while state == LOCKED:
-            state = _exchange(states, row, LOCKED)
-        scale = scales[row]
-        keep = -np.int64(state == FILLED)
-        for t in range(sums.shape[1]):
-            fixed = np.float64(counts[i, t] * scale + _SHIFT).view(np.int64) - _SHIFT_BITS
-            sums[row, t] = (sums[row, t] & keep) + fixed
-        _exchange(states, row, FILLED)
+        fold_row(row, counts[i], sums)
 
 
 @kernel

@@ -2,8 +2,6 @@
 
 LLVM maps it to one AVX-512, two AVX2 or four NEON registers. Every operation names the order of
 its additions, so the width of the hardware never shows in the result.
-
-Numba's cache does not notice edits here: delete `__pycache__` in this folder after making one.
 """
 
 from collections.abc import Callable, Iterable

@@ -10,7 +10,6 @@ _LN_2 = 0.6931471805599453
 _SQRT_HALF_BITS = np.float64(math.sqrt(0.5)).view(np.int64)
 
 
-@kernel
 def log_likelihood(
     words: np.ndarray, counts: np.ndarray, p_wd: np.ndarray, backups: np.ndarray
 ) -> tuple[float, float, float]:
@@ -19,8 +18,14 @@ def log_likelihood(
     words, counts, p_wd: (N,), as in the E-step.  backups: (R,), the probability that stands in
     for a 0; a word whose backup is 0 is not scored.
     """
-    logs = np.empty(len(p_wd))
-    for j in range(len(p_wd)):
+    return _log_likelihood(words, counts, p_wd, backups, np.empty(len(p_wd)))
+
+
+@kernel
+def _log_likelihood(
+    words: np.ndarray, counts: np.ndarray, p_wd: np.ndarray, backups: np.ndarray, logs: np.ndarray
+) -> tuple[float, float, float]:
+    for j in range(len(p_wd)):  # A loop of its own, which the compiler can vectorize.
         logs[j] = _log(p_wd[j])
     likelihood = tokens = unexplained = 0.0
     for j, word in enumerate(words):

@@ -6,6 +6,8 @@ from psartm.kernels.compiler import kernel
 
 _TINY_PROBABILITY = np.float32(1e-16)
 _TINY_COUNT = 1e-30  # A count that decays for ever would become denormal, which is slow.
+# Topics that start nearly alike split along the data's own lines, and not along the noise.
+_CONTRAST = 0.3
 
 
 @kernel
@@ -18,7 +20,7 @@ def random_rows(keys: np.ndarray, rows: np.ndarray) -> None:
             bits = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
             bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
             uniform = ((bits >> np.uint64(40)) + 0.5) / 2**24
-            rows[w, t] = uniform
+            rows[w, t] = 1 + _CONTRAST * uniform
             total += rows[w, t]
         for t in range(rows.shape[1]):
             rows[w, t] /= total

@@ -12,9 +12,9 @@ class ScheduleOptions(Options):
     seed: int = 0
     update_every: PositiveInt | None = None  # Batches per window. None: by the corpus.
     staleness: NonNegativeInt = 1
-    warmup_passes: NonNegativeInt = 3  # Of DetSync, before `auto` turns to offline passes.
+    warmup_passes: NonNegativeInt = 4  # Of DetSync, before `auto` turns to offline passes.
     tau0: NonNegativeFloat = 0.0  # Update u has the weight (tau0 + u) ** -kappa.
-    kappa: float = Field(0.5, ge=0, le=1)
+    kappa: float = Field(0.3, ge=0, le=1)
     passes: PositiveInt | None = None  # None: until converged.
     tolerance: PositiveFloat = 1e-3
     max_passes: PositiveInt = 200

@@ -130,7 +130,7 @@ class Scheduler:
         self._windows.extend(
             w for w in self._schedule.windows(number) if w.number > progress.version
         )
-        self._directive = self._family.directive(number, number <= self._schedule.warmup_passes)
+        self._directive = self._family.directive(number)
         left = sum(len(w.batches) - len(progress.counted_in(w.number)) for w in self._windows)
         self._pass_began, self._batches_done = now, self._schedule.n_batches - left
 

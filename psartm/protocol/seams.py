@@ -6,6 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from psartm.tables.layout import Layout, Shard
+from psartm.tables.sums import Accumulator
 from psartm.tables.update import Blend, Update, Version
 
 
@@ -24,13 +25,13 @@ class Family(Protocol):
     batch_masses: Sequence[float]  # How much data each batch holds.
     steady_from: int  # The first pass from which the objective no longer changes.
 
-    def directive(self, pass_number: int, warming_up: bool) -> Any:
+    def directive(self, pass_number: int) -> Any:
         """On the scheduler: the settings of a pass, for `batch_step` and `update`."""
 
     def batch_step(
-        self, batch: Any, table: np.ndarray, directive: Any
-    ) -> tuple[np.ndarray, Mapping[str, float]]:
-        """On a worker: the counts for each of the batch's rows, and score parts that add up."""
+        self, batch: Any, table: np.ndarray, sums: Accumulator, directive: Any
+    ) -> Mapping[str, float]:
+        """On a worker: add the batch's counts to the sums, and return score parts that add up."""
 
     def start(self, shard: Shard) -> Update:
         """On a server: make version 0."""

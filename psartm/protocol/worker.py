@@ -123,11 +123,10 @@ class Worker:
     def _compute(self, job: _Loaded, table: np.ndarray, sums: Accumulator) -> m.Done:
         lease = job.lease
         try:
-            counts, scores = self._family.batch_step(job.batch, table, lease.directive)
+            scores = self._family.batch_step(job.batch, table, sums, lease.directive)
         except Exception as error:
             error.add_note(f"This happened in batch {lease.batch}.")
             raise
-        sums.add(job.batch.rows, counts)
         return m.Done(self._number, lease.bundle, lease.batch, fixed_scores(scores))
 
     def _pack_if_complete(self, number: int) -> Iterator[Compute]:

@@ -26,27 +26,19 @@ class HeldOutPerplexity:
         self._phi[:, : self._n_topics] = phi
         self._phi *= 1 - FREQUENCY_SHARE
         self._phi[:, : self._n_topics] += FREQUENCY_SHARE * frequencies[:, None]
-        self._prior = aligned_zeros(1, self._n_topics)[0]
-        self._prior[: self._n_topics] = SMOOTHING
+        self._step = e_step.Step.of(np.full(self._n_topics, SMOOTHING), INNER_PASSES)
         self._log_likelihood = self.tokens = 0.0
 
     def add(self, batch: Batch) -> None:
         seen = np.concatenate([_first_half(rows, counts) for rows, counts in batch.documents()])
         weights = np.ones(len(batch.rows), np.float32)
-        thetas, _ = e_step.thetas_of(
-            *batch._replace(counts=seen),
-            weights,
-            self._phi,
-            self._prior,
-            self._n_topics,
-            INNER_PASSES,
-        )
+        fit = e_step.fit_thetas(batch._replace(counts=seen), weights, self._phi, self._step)
         hidden, rows = batch.counts.astype(np.float64) - seen, batch.rows[batch.words]
         documents = np.repeat(np.arange(batch.n_documents), np.diff(batch.indptr))
         for start in range(0, len(rows), ENTRIES_AT_ONCE):
             part = slice(start, start + ENTRIES_AT_ONCE)
-            phi = self._phi[rows[part], : self._n_topics]
-            p_wd = np.einsum("nt,nt->n", phi, thetas[documents[part]], dtype=np.float64)
+            phi, thetas = self._phi[rows[part]], fit.thetas[documents[part]]
+            p_wd = np.einsum("nt,nt->n", phi, thetas, dtype=np.float64)
             self._log_likelihood += float((hidden[part] * np.log(p_wd)).sum())
         self.tokens += float(hidden.sum())
 

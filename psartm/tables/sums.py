@@ -44,12 +44,12 @@ class Accumulator:
     """A worker's running sum over some batches. Its threads add to it at the same time."""
 
     def __init__(self, scales: np.ndarray, width: int) -> None:
-        self._scales = scales
         self._sums = np.empty((len(scales), width), np.int64)
         self._states = np.full(len(scales), fixed_point.BLANK, np.int32)
+        self.arrays = fixed_point.Sums(self._sums, scales, self._states)  # For a kernel to add to.
 
     def add(self, rows: np.ndarray, counts: np.ndarray) -> None:
-        fixed_point.fold(rows, counts, self._scales, self._sums, self._states)
+        fixed_point.fold(rows, counts, self.arrays)
 
     def touched(self) -> np.ndarray:
         return np.flatnonzero(self._states).astype(np.int32)

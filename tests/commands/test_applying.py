@@ -127,7 +127,7 @@ def test_held_out_perplexity_agrees_with_its_definition():
     for rows, counts in batch.documents():
         seen = _first_half(rows, counts)
         assert seen.sum() == pytest.approx(counts.sum() // 2)
-        theta, _, _ = reference.fit_theta(seen, phi[rows], np.full(4, 0.1), 50)
+        theta = reference.norm(reference.fit_mass(seen, phi[rows], np.full(4, 0.1), 50), 0)
         likelihood += (counts - seen) @ np.log(phi[rows] @ theta)
         tokens += (counts - seen).sum()
     assert score.value == pytest.approx(np.exp(-likelihood / tokens), rel=1e-5)

@@ -8,24 +8,26 @@ from psartm.corpus.batch import Batch
 from psartm.kernels import e_step
 from psartm.kernels.lanes import aligned_zeros
 from psartm.kernels.likelihood import log_likelihood
+from psartm.tables.sums import Accumulator, row_scales
 from tests import reference
-
-
-def padded(array):
-    result = aligned_zeros(*np.atleast_2d(array).shape)
-    result[:, : array.shape[-1]] = array
-    return result if array.ndim == 2 else result[0]
 
 
 def count_topics(counts, weights, phi, prior, inner_passes, collapsed):
     batch, n_topics = Batch.from_matrix(sparse.csr_array(counts)), phi.shape[1]
-    own, p_wd = aligned_zeros(len(batch.rows), n_topics), np.empty_like(batch.counts)
-    model = weights[batch.rows].astype(np.float32), padded(phi), padded(prior), n_topics
-    scratch = e_step.scratch_for(batch.indptr, n_topics)
-    e_step.count_topics(*batch, *model, inner_passes, collapsed, scratch, own, p_wd)
-    n_wt = np.zeros_like(phi)
-    n_wt[batch.rows] = own[:, :n_topics]
-    return n_wt, e_step.thetas_of(*batch, *model, inner_passes)[0], p_wd
+    table, sums = aligned_zeros(*phi.shape), np.zeros(phi.shape, np.int64)
+    table[:, :n_topics] = phi
+    scales = row_scales(counts.sum(axis=0) * weights)
+    accumulator, step = (
+        Accumulator(scales, n_topics),
+        e_step.Step.of(prior, inner_passes, collapsed),
+    )
+    model = weights[batch.rows].astype(np.float32), table, step
+
+    fit = e_step.fit_thetas(batch, *model)
+    p_wd = e_step.count_words(batch, *model, fit, accumulator.arrays)
+
+    accumulator.delta(accumulator.touched()).add_to(sums, np.arange(len(phi), dtype=np.int32))
+    return sums / scales[:, None], fit.thetas[:, :n_topics], p_wd
 
 
 @given(

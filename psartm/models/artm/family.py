@@ -10,25 +10,22 @@ from psartm.corpus.batch import Batch
 from psartm.corpus.file import Corpus
 from psartm.errors import ConfigError
 from psartm.kernels import e_step
-from psartm.kernels.lanes import aligned_zeros
 from psartm.keyed import keyed_hash
 from psartm.models.artm import m_step
 from psartm.models.artm.objective import Objective
 from psartm.models.artm.options import EStepOptions
 from psartm.scores import perplexity
 from psartm.tables.layout import Layout, Shard
-from psartm.tables.sums import row_scales
+from psartm.tables.sums import Accumulator, row_scales
 from psartm.tables.update import Blend, Update, Version
 
-# While phi is still rough, a precise theta is wasted.
-WARMUP_INNER_PASSES, INNER_PASSES = 5, 10
+INNER_PASSES = {"collapsed": 5, "classic": 10}
 DEAD_SHARE = 1e-6  # Of the mean topic's tokens.
 
 
 class Directive(NamedTuple):
     pass_number: int
-    inner_passes: int
-    prior: np.ndarray  # (padded(T),) float32
+    step: e_step.Step
 
 
 class Artm:
@@ -48,31 +45,23 @@ class Artm:
         ]
         self.steady_from = objective.steady_from
 
-    def directive(self, pass_number: int, warming_up: bool) -> Directive:
-        prior = aligned_zeros(1, self.width)[0]
-        prior[: self.width] = self.objective.prior(pass_number)
-        usual = WARMUP_INNER_PASSES if warming_up else INNER_PASSES
-        return Directive(pass_number, self._options.inner_passes or usual, prior)
+    def directive(self, pass_number: int) -> Directive:
+        inner_passes = self._options.inner_passes or INNER_PASSES[self._options.e_step]
+        collapsed = self._options.e_step == "collapsed"
+        step = e_step.Step.of(self.objective.prior(pass_number), inner_passes, collapsed)
+        return Directive(pass_number, step)
 
     def batch_step(
-        self, batch: Batch, table: np.ndarray, directive: Directive
-    ) -> tuple[np.ndarray, dict[str, float]]:
-        n_wt, p_wd = aligned_zeros(len(batch.rows), self.width), np.empty_like(batch.counts)
-        zeros, fallbacks = e_step.count_topics(
-            *batch,
-            self._weights[batch.rows],
-            table,
-            directive.prior,
-            self.width,
-            directive.inner_passes,
-            self._options.e_step == "collapsed",
-            e_step.scratch_for(batch.indptr, self.width),
-            n_wt,
-            p_wd,
-        )
-        documents = int(np.count_nonzero(np.diff(batch.indptr)))
-        parts = {"documents": documents, "theta_zeros": zeros, "fallbacks": fallbacks}
-        return n_wt, perplexity.parts(batch, p_wd, self._frequencies) | parts
+        self, batch: Batch, table: np.ndarray, sums: Accumulator, directive: Directive
+    ) -> dict[str, float]:
+        model = self._weights[batch.rows], table, directive.step
+        fit = e_step.fit_thetas(batch, *model)
+        p_wd = e_step.count_words(batch, *model, fit, sums.arrays)
+        return perplexity.parts(batch, p_wd, self._frequencies) | {
+            "documents": int(np.count_nonzero(np.diff(batch.indptr))),
+            "theta_zeros": batch.n_documents * self.width - int(np.count_nonzero(fit.thetas > 0)),
+            "fallbacks": int(fit.fell_back.sum()),
+        }
 
     def start(self, shard: Shard) -> Update:
         names, tokens = list(self._vocabulary.modalities), self._vocabulary.tokens

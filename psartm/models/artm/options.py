@@ -39,4 +39,4 @@ class ArtmOptions(Options):
 
 class EStepOptions(Options):
     e_step: Literal["collapsed", "classic"] = "collapsed"
-    inner_passes: PositiveInt | None = None  # None: by the stage of training.
+    inner_passes: PositiveInt | None = None  # None: by the E-step.

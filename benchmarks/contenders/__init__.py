@@ -1,0 +1,21 @@
+"""The programs under test, behind one interface."""
+
+import time
+from collections.abc import Callable
+from typing import Protocol
+
+import numpy as np
+
+
+class Contender(Protocol):
+    def train(self, steps: int) -> float:
+        """Do more passes or sweeps, and return the seconds that they took."""
+
+    def phi(self) -> np.ndarray:
+        """(words, topics)"""
+
+
+def timed(action: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    action()
+    return time.perf_counter() - began
