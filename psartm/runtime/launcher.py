@@ -24,7 +24,7 @@ LINGER_SECONDS = 15  # That mpirun may outlive rank 0's part of the job.
 START_SECONDS = 900
 
 _ALLOCATIONS = "SLURM_JOB_ID", "PBS_NODEFILE", "LSB_JOBID", "PE_HOSTFILE"
-_AS_ROOT = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
+AS_ROOT = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -117,7 +117,7 @@ def _start(command: Sequence[str], output: int | None = None) -> subprocess.Pope
         stdin=subprocess.DEVNULL,
         stdout=output,
         stderr=output,
-        env=_AS_ROOT | dict(os.environ),
+        env=AS_ROOT | dict(os.environ),
         process_group=0,
     )
 

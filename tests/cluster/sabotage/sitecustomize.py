@@ -1,0 +1,68 @@
+"""Makes a real rank fail at a chosen step. Python loads this at start-up, from PYTHONPATH.
+
+SABOTAGE holds a list of plans: "at" a method, on the nth "call" or for one "batch", to "do" a deed.
+"""
+
+import json
+import os
+import signal
+import threading
+import time
+from collections import Counter
+from pathlib import Path
+
+RANK = os.environ.get("OMPI_COMM_WORLD_RANK") or os.environ.get("PMI_RANK")
+TRACES = Path("traces")
+
+
+def happens_once(name):
+    try:
+        (TRACES / name).touch(exist_ok=False)
+    except FileExistsError:
+        return False
+    return True
+
+
+def do(deed):
+    if deed == "raise":
+        raise ZeroDivisionError("the planted cause")
+    if deed == "hang":
+        threading.Event().wait()
+    elif deed == "kill all":
+        others = {int(p.name.split(".")[2]) for p in TRACES.glob("rank.*")} - {os.getpid()}
+        for pid in *others, os.getpid():
+            os.kill(pid, signal.SIGKILL)
+    else:
+        os.kill(os.getpid(), signal.Signals[deed])
+
+
+def watch(owner, name, plans):
+    original, calls = getattr(owner, name), Counter()
+
+    def watched(*arguments, **options):
+        calls[name] += 1
+        (TRACES / f"{name}.{RANK}").touch()
+        for number, plan in enumerate(plans):
+            if plan["at"] != name or str(plan.get("rank", RANK)) != RANK:
+                continue
+            if "batch" in plan:
+                due = arguments[1].lease.batch == plan["batch"]
+            else:
+                due = calls[name] >= plan["call"] and happens_once(f"plan.{number}")
+            if due:
+                do(plan["do"])
+        time.sleep(0.002)  # So that no worker can do it all alone.
+        return original(*arguments, **options)
+
+    setattr(owner, name, watched)
+
+
+if RANK is not None:
+    from psartm.protocol.server import Server
+    from psartm.protocol.worker import Worker
+    from psartm.storage import checkpoints
+
+    (TRACES / f"rank.{RANK}.{os.getpid()}").touch()
+    # `_sha256` runs while a checkpoint's file is still a draft.
+    for hook in (Worker, "_compute"), (Server, "_begin_update"), (checkpoints, "_sha256"):
+        watch(*hook, json.loads(os.environ["SABOTAGE"]))

@@ -1,0 +1,77 @@
+import sys
+from pathlib import Path
+
+import pytest
+
+from psartm.runtime.launcher import Launcher
+from psartm.runtime.placement import Place, binding_warnings, share_cores
+from tests.cluster.conftest import MPICH, on_both
+
+
+@pytest.mark.parametrize(
+    ("ranks", "servers", "threads"),
+    [(2, 1, 1), (2, 1, 2), (3, 1, 1), (3, 1, 2), (5, 1, 1), (5, 1, 2), (5, 3, 1)],
+)
+def test_any_number_of_ranks_gives_the_same_model_file(cluster, undisturbed, ranks, servers, threads):
+    result = cluster.mpirun(ranks, f"--threads={threads}", f"--set=cluster.servers={servers}")
+
+    assert (result.code, result.err) == (0, "")
+    assert cluster.model == undisturbed
+    assert sorted(cluster.traces("_compute")) == [[str(rank)] for rank in range(servers, ranks)]
+    assert "\x1b" not in result.out
+
+
+@pytest.mark.parametrize("cluster", ["mpich"], indirect=True)
+def test_another_mpi_gives_the_same_model_file(cluster, undisturbed):
+    assert cluster.mpirun(3).code == 0
+    assert cluster.model == undisturbed
+
+
+@on_both
+@pytest.mark.parametrize("mistake", ["--set=train.scheduel=1", "--set=cluster.servers=3", "--topic=3"])
+def test_a_mistake_stops_every_rank_with_one_message(cluster, mistake):
+    result = cluster.mpirun(3, mistake)
+
+    assert result.code == 2
+    assert result.err.count("psartm: ") + result.err.count("Error: ") == 1
+    assert "Traceback" not in result.err
+    assert not cluster.run.path.exists()
+
+
+def test_the_launcher_of_another_mpi_is_refused(cluster):
+    cluster.program = str(MPICH / "bin" / "mpiexec")
+
+    result = cluster.mpirun(2)
+
+    assert result.code == 2
+    assert "started 2 ranks, but Open MPI sees 1" in result.err
+    assert not cluster.run.path.exists()
+
+
+@on_both
+def test_the_wire_under_pytest_mpi(cluster):
+    tests = Path(__file__).with_name("test_wire.py")
+    program = [sys.executable, "-m", "pytest", "--with-mpi", "-p", "no:cacheprovider", str(tests)]
+
+    result = cluster.execute(Launcher.find(cluster.program, ulfm=False).command(3, [], program))
+
+    assert (result.code, result.out.count("1 passed")) == (0, 3), result.out
+
+
+def test_the_demo_finds_readable_topics(cluster):
+    result = cluster.execute([sys.executable, "-m", "psartm", "demo", "-o", "run"])
+
+    topics = [set(line.split()) for line in result.out.splitlines()]
+    assert (result.code, cluster.events("start")[0]["ranks"]) == (0, 3), result.err
+    assert any({"distribution", "random"} <= words or {"filter", "frequency"} <= words for words in topics)
+
+
+def test_workers_share_the_cores_that_they_are_bound_to():
+    def place(host, cores):
+        return Place(host, 0, frozenset(cores), len(cores), host_cores=8)
+
+    unbound, by_socket = [place("a", range(8))] * 3, [place("b", range(4)), place("b", range(4, 8))]
+
+    assert share_cores(unbound + by_socket) == [2, 2, 2, 4, 4]
+    assert not list(binding_warnings(unbound + [place("c", [n]) for n in range(7)], None))
+    assert "1 of its 8 cores" in next(binding_warnings([place("c", [0]), place("c", [1])], None))

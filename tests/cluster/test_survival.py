@@ -1,0 +1,139 @@
+import signal
+import time
+
+import pytest
+
+from tests.cluster.conftest import on_both
+
+
+def worker(deed, **when):
+    return [{"at": "_compute", "do": deed} | (when or {"call": 30})]
+
+
+def server(deed, rank):
+    return [{"at": "_begin_update", "call": 9, "do": deed, "rank": rank}]
+
+
+def test_under_ulfm_a_killed_workers_batches_go_to_the_others(cluster, undisturbed):
+    result = cluster.launch(4, plans=worker("SIGKILL") + worker("SIGSEGV", call=50))
+
+    assert (result.code, result.err.count("died. Its batches go to the others")) == (0, 2)
+    assert len(cluster.events("start")) == 1
+    assert cluster.model == undisturbed
+
+
+@on_both
+def test_without_ulfm_a_killed_worker_costs_a_restart(cluster, undisturbed):
+    assert cluster.launch(3, plans=worker("SIGKILL"), flags=["--no-ulfm"]).code == 0
+    assert [bool(start["checkpoint"]) for start in cluster.events("start")] == [False, True]
+    assert cluster.model == undisturbed
+
+
+@on_both
+@pytest.mark.parametrize("rank", [0, 1])
+def test_a_killed_server_costs_a_restart(cluster, undisturbed, rank):
+    assert cluster.launch(3, "--set=cluster.servers=2", plans=server("SIGKILL", rank)).code == 0
+    assert [bool(start["checkpoint"]) for start in cluster.events("start")] == [False, True]
+    assert cluster.model == undisturbed
+
+
+@on_both
+def test_all_killed_inside_a_checkpoint_write_resume_on_other_ranks(cluster, undisturbed):
+    plans = [{"at": "_sha256", "call": 5, "do": "kill all", "rank": 1}]
+    cluster.mpirun(4, "--set=cluster.servers=2", plans=plans)
+
+    assert cluster.run.status().state == "interrupted"
+    assert list(cluster.run.path.glob("checkpoints/000005/*.partial"))
+    assert not cluster.run.model.exists()
+    assert cluster.mpirun(2, "--threads=2").code == 0
+    assert cluster.events("start")[1]["checkpoint"] == 4
+    assert cluster.model == undisturbed
+
+
+@pytest.mark.parametrize(
+    ("cluster", "ulfm", "deed"),
+    [
+        ("openmpi", False, "SIGSTOP"),
+        ("openmpi", True, "SIGSTOP"),
+        ("mpich", False, "SIGSTOP"),
+        ("openmpi", False, "hang"),
+    ],
+    indirect=["cluster"],
+)
+def test_a_hung_worker_is_left_behind_and_the_job_ends(cluster, undisturbed, ulfm, deed):
+    result = cluster.mpirun(3, plans=worker(deed), ulfm=ulfm)
+
+    assert result.code == 0
+    assert "Its batches go to the others" in result.err
+    assert cluster.model == undisturbed
+
+
+def test_a_stopped_rank_0_costs_a_restart(cluster, undisturbed):
+    assert cluster.launch(3, "--set=cluster.lease_seconds=1", plans=server("SIGSTOP", 0)).code == 0
+    assert cluster.model == undisturbed
+
+
+@pytest.mark.parametrize(
+    ("cluster", "plans"),
+    [("openmpi", worker("raise")), ("mpich", worker("raise")), ("openmpi", server("raise", 0))],
+    indirect=["cluster"],
+)
+def test_an_error_on_any_rank_ends_the_job_with_its_cause(cluster, undisturbed, plans):
+    result = cluster.launch(3, plans=plans)
+
+    assert (result.code, result.err.count("ZeroDivisionError: the planted cause")) == (1, 1)
+    assert cluster.run.status().state == "failed"
+    assert "the planted cause" in cluster.run.status().reason
+    assert cluster.mpirun(2).code == 0
+    assert cluster.events("start")[1]["checkpoint"]
+    assert cluster.model == undisturbed
+
+
+@pytest.mark.parametrize(("cluster", "ranks"), [("openmpi", 5), ("openmpi", 2), ("mpich", 3)], indirect=["cluster"])
+def test_a_batch_that_kills_every_worker_is_named(cluster, ranks):
+    result = cluster.launch(ranks, plans=worker("SIGKILL", batch=7))
+
+    assert result.code == 1
+    assert "Batch 7 " in result.err
+    assert cluster.run.status().state == "failed"
+
+
+@on_both
+@pytest.mark.parametrize("number", [signal.SIGUSR1, signal.SIGINT], ids=lambda number: number.name)
+def test_a_signal_gives_a_checkpoint_and_exit_code_75(cluster, number):
+    def signal_when_training(job):
+        while not cluster.events("pass"):
+            assert job.poll() is None
+            time.sleep(0.01)
+        job.send_signal(number)
+
+    seldom = "--set=checkpoint.every_seconds=1000"
+    result = cluster.launch(3, seldom, "--passes=9999", meanwhile=signal_when_training)
+
+    assert (result.code, cluster.run.status().state) == (75, "interrupted")
+    assert len(cluster.events("checkpoint")) == 1
+    passes = f"--passes={len(cluster.events('pass')) + 8}"
+    assert cluster.mpirun(2, passes).code == 0
+    resumed = cluster.model
+    cluster.run.path.rename(cluster.folder / "resumed")
+    cluster.mpirun(1, passes)
+    assert resumed == cluster.model
+
+
+def test_a_signal_to_one_worker_stops_the_job_too(cluster, undisturbed):
+    assert cluster.mpirun(3, plans=worker("SIGUSR1")).code == 75
+    assert cluster.mpirun(3).code == 0
+    assert cluster.model == undisturbed
+
+
+def test_the_time_limit_holds_across_restarts(cluster):
+    assert cluster.launch(2, "--passes=99999", "--time-limit=8s", plans=server("SIGKILL", 0)).code == 75
+
+
+def test_an_earlier_success_is_not_taken_for_this_one(cluster):
+    cluster.mpirun(1)
+
+    result = cluster.launch(2, "--passes=9", flags=["--mpirun", "true", "--tries", "2"])
+
+    assert result.code == 1
+    assert "Giving up" in result.err
