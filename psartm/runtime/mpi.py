@@ -140,7 +140,7 @@ class MpiWorld(World):
         self._silent = peers - self._parted
 
     def exit(self, code: int) -> NoReturn:
-        """Only rank 0 passes its code on, as long as it answers: one cause, one message."""
+        """Rank 0 tells the cause and decides the code, as long as it answers."""
         self.dismiss()
         silent = self._silent or set()
         if 0 in silent:
@@ -154,8 +154,17 @@ class MpiWorld(World):
         elif 0 in silent or (silent and self.rank == 0):
             self._comm.Abort(code)
         else:
+            code = self._code_of_rank_0(code)
             self._mpi.Finalize()
         os._exit(code)  # A plain exit would wait for a thread that is stuck.
+
+    def _code_of_rank_0(self, code: int) -> int:
+        """MPICH's launcher sometimes misses the code of a single rank, so all exit with it."""
+        shared = bytearray([code])
+        request = self._comm.Ibcast(shared)
+        while not request.Test():
+            time.sleep(self.nap_seconds)
+        return shared[0]
 
     def _end_hung(self, ranks: set[int]) -> None:
         """Under ULFM mpirun waits for every rank, so a hung one would keep the job alive."""

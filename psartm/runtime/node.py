@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
-from queue import Empty, SimpleQueue
+from queue import Empty, Queue
 from typing import Protocol
 
 from psartm.protocol.effects import Address, Compute, Event, Finish, Lane, Role, Send
@@ -46,7 +46,8 @@ class Node:
             for lane in Lane
         }
         self._mail: deque[Mail] = deque((address, Start()) for address in roles)
-        self._finished: SimpleQueue[tuple[Address, Future[object]]] = SimpleQueue()
+        # Not a SimpleQueue: in Python 3.11 its `get` can overlook a short timeout, for ever.
+        self._finished: Queue[tuple[Address, Future[object]]] = Queue()
         self._now, self._read_at, self._next_tick = 0.0, time.monotonic(), 0.0
         self._task_cpu = 0.0
 

@@ -28,6 +28,7 @@ def test_messages_of_any_size_arrive_whole_and_in_order(monkeypatch):
     while own.is_busy or len(own.inbox) < 30 * len(peers):
         own.progress()
         time.sleep(1e-4)
+    comm.Barrier()  # A peer may still need this rank's MPI to move.
 
     for peer in peers:
         arrived = [message for source, message in own.inbox if source == peer]
