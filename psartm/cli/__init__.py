@@ -26,6 +26,7 @@ class Process:
 
 
 def main() -> NoReturn:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     warnings.simplefilter("always", PsartmWarning)
     warnings.showwarning = lambda message, *_: warn(str(message))
     sys.exit(_exit_code(_train if sys.argv[1:2] == ["train"] else _run_command))

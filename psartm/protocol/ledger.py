@@ -76,7 +76,7 @@ class Ledger:
             while entry.queue:
                 if (batch := entry.queue[0]) not in counted:
                     # A batch that a dead worker held runs alone, so that blame falls on no other.
-                    member = self.roster.freest(alone=batch in self._deaths)
+                    member = self.roster.taster() if batch in self._deaths else self.roster.freest()
                     if not member or self._must_wait(batch):
                         return
                     yield InFlight(batch, True)
@@ -121,7 +121,7 @@ class Ledger:
                 else:
                     yield Send(Address("server", server), m.Discard(number))
             case m.Lost(worker) if worker not in self.roster.dead:
-                yield from self._lose(worker)
+                yield from self._lose(worker, now)
             case m.Tick():
                 yield from self._expire(now)
 
@@ -195,8 +195,8 @@ class Ledger:
             for bundle in bundles:
                 self._requeue(bundle)
 
-    def _lose(self, worker: int) -> Iterator[Effect]:
-        member = self.roster.bury(worker)
+    def _lose(self, worker: int, now: float) -> Iterator[Effect]:
+        member = self.roster.bury(worker, now)
         yield Trouble(f"{self._name(worker)} died. Its batches go to the others.")
         for bundle in self._held_by(worker):
             self._requeue(bundle)

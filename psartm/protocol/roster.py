@@ -32,7 +32,7 @@ class Roster:
         self.dead: set[int] = set()
         self._options = options
         self._longest_batch = 0.0
-        self._last_hope = 0.0
+        self._last_hope = self._last_death = 0.0
 
     def hear(self, worker: int, threads: int, computing: bool, now: float) -> Member:
         member = self.members.setdefault(worker, Member(worker, threads, now, now))
@@ -41,13 +41,19 @@ class Roster:
             member.computed = self._last_hope = now
         return member
 
-    def bury(self, worker: int) -> Member | None:
+    def bury(self, worker: int, now: float) -> Member | None:
         self.dead.add(worker)
+        self._last_death = now
         return self.members.pop(worker, None)
 
-    def freest(self, alone: bool) -> Member | None:
-        free = (m for m in self.members.values() if m.has_room and not (alone and m.unfinished))
-        return min(free, key=lambda m: len(m.unfinished) / m.threads, default=None)
+    def freest(self) -> Member | None:
+        free = (member for member in self.members.values() if member.has_room)
+        return min(free, key=lambda member: len(member.unfinished) / member.threads, default=None)
+
+    def taster(self) -> Member | None:
+        """An idle worker that has outlived the last death. Many can die at once, of no batch."""
+        idle = (m for m in self.members.values() if m.has_room and not m.unfinished)
+        return next((member for member in idle if member.heard > self._last_death), None)
 
     def finish(self, member: Member, bundle: int, batch: int, now: float) -> None:
         if member.trusted:  # Or a stall would pass for a long batch, and hide the next one.

@@ -12,7 +12,9 @@ from tests.cluster.conftest import MPICH, on_both
     ("ranks", "servers", "threads"),
     [(2, 1, 1), (2, 1, 2), (3, 1, 1), (3, 1, 2), (5, 1, 1), (5, 1, 2), (5, 3, 1)],
 )
-def test_any_number_of_ranks_gives_the_same_model_file(cluster, undisturbed, ranks, servers, threads):
+def test_any_number_of_ranks_gives_the_same_model_file(
+    cluster, undisturbed, ranks, servers, threads
+):
     result = cluster.mpirun(ranks, f"--threads={threads}", f"--set=cluster.servers={servers}")
 
     assert (result.code, result.err) == (0, "")
@@ -28,7 +30,9 @@ def test_another_mpi_gives_the_same_model_file(cluster, undisturbed):
 
 
 @on_both
-@pytest.mark.parametrize("mistake", ["--set=train.scheduel=1", "--set=cluster.servers=3", "--topic=3"])
+@pytest.mark.parametrize(
+    "mistake", ["--set=train.scheduel=1", "--set=cluster.servers=3", "--topic=3"]
+)
 def test_a_mistake_stops_every_rank_with_one_message(cluster, mistake):
     result = cluster.mpirun(3, mistake)
 
@@ -63,7 +67,9 @@ def test_the_demo_finds_readable_topics(cluster):
 
     topics = [set(line.split()) for line in result.out.splitlines()]
     assert (result.code, cluster.events("start")[0]["ranks"]) == (0, 3), result.err
-    assert any({"distribution", "random"} <= words or {"filter", "frequency"} <= words for words in topics)
+    assert any(
+        {"distribution", "random"} <= words or {"filter", "frequency"} <= words for words in topics
+    )
 
 
 def test_workers_share_the_cores_that_they_are_bound_to():

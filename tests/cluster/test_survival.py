@@ -89,7 +89,9 @@ def test_an_error_on_any_rank_ends_the_job_with_its_cause(cluster, undisturbed, 
     assert cluster.model == undisturbed
 
 
-@pytest.mark.parametrize(("cluster", "ranks"), [("openmpi", 5), ("openmpi", 2), ("mpich", 3)], indirect=["cluster"])
+@pytest.mark.parametrize(
+    ("cluster", "ranks"), [("openmpi", 5), ("openmpi", 2), ("mpich", 3)], indirect=["cluster"]
+)
 def test_a_batch_that_kills_every_worker_is_named(cluster, ranks):
     result = cluster.launch(ranks, plans=worker("SIGKILL", batch=7))
 
@@ -127,7 +129,10 @@ def test_a_signal_to_one_worker_stops_the_job_too(cluster, undisturbed):
 
 
 def test_the_time_limit_holds_across_restarts(cluster):
-    assert cluster.launch(2, "--passes=99999", "--time-limit=8s", plans=server("SIGKILL", 0)).code == 75
+    assert (
+        cluster.launch(2, "--passes=99999", "--time-limit=8s", plans=server("SIGKILL", 0)).code
+        == 75
+    )
 
 
 def test_an_earlier_success_is_not_taken_for_this_one(cluster):

@@ -24,6 +24,7 @@ SAMPLES = {
 AS_SAVED = {
     "clean": str.encode,
     "no last newline": lambda text: text[:-1].encode(),
+    "blank last lines": lambda text: f"{text}\n \n".encode(),
     "CRLF": lambda text: text.replace("\n", "\r\n").encode(),
     "BOM": lambda text: text.encode("utf-8-sig"),
     "trailing spaces": lambda text: text.replace("\n", " \n").encode(),

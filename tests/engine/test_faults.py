@@ -91,6 +91,15 @@ def test_a_batch_that_kills_every_worker_is_named(corpus, seed):
         simulation.run()
 
 
+@pytest.mark.parametrize("step", range(60, 400, 20))
+def test_no_batch_is_blamed_when_many_workers_die_at_once(corpus, step):
+    kills = [(step, Kill(worker)) for worker in range(11)]
+
+    assert simulate(corpus, Config.of(TABLES), [1] * 12, faults=kills).bits == undisturbed(
+        corpus, 0
+    )
+
+
 def test_suspect_batches_never_run_together(corpus):
     under_way, most = set(), 0
 

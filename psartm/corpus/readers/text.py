@@ -1,6 +1,7 @@
-"""Plain text: line n is document n, so a blank line is an empty document."""
+"""Plain text: line n is document n, so a blank line is an empty document, except at the end."""
 
 from collections.abc import Iterator
+from itertools import repeat
 from pathlib import Path
 
 from psartm.corpus.document import UNNAMED, Document
@@ -9,5 +10,9 @@ from psartm.corpus.reading import Reading
 
 
 def read(path: Path, reading: Reading) -> Iterator[Document]:
-    for _, line in read_lines(path):
-        yield Document({UNNAMED: reading.tokenizer(line)})
+    last = 0
+    for number, line in read_lines(path):
+        if line.strip():
+            yield from repeat(Document({}), number - last - 1)
+            yield Document({UNNAMED: reading.tokenizer(line)})
+            last = number

@@ -1,0 +1,55 @@
+#!/bin/bash
+# Sends launch/slurm.sbatch through a real requeue, on a one-node Slurm that has only a loopback.
+# Needs root, iproute2, slurmctld, slurmd, slurm-client, munge, and psartm on the PATH:
+#   tests/drills/slurm_requeue.sh corpus.h5 PASSES
+# The passes must take longer than the 10 to 40 s after which Slurm signals the job.
+set -euo pipefail
+
+if [ -z "${IN_NAMESPACE:-}" ]; then
+    IN_NAMESPACE=1 exec timeout 900 unshare --net "$0" "$@"
+fi
+ip link set lo up
+top=$(realpath "$(dirname "$0")/../..")
+train=("$(realpath "$1")" --topics 100 --passes "$2")
+work=$(mktemp -d)
+chmod 755 "$work"
+cd "$work"
+trap 'kill $(jobs -p); wait; rm -rf "$work"' EXIT
+
+host=$(hostname -s)
+export SLURM_CONF=$work/slurm.conf
+echo CgroupPlugin=cgroup/v1 >cgroup.conf
+cat >slurm.conf <<END
+ClusterName=drill
+SlurmctldHost=$host(127.0.0.1)
+SlurmUser=root
+AuthInfo=socket=$work/munge.socket,cred_expire=5
+CommunicationParameters=NoInAddrAny,NoCtldInAddrAny
+StateSaveLocation=$work/state
+SlurmdSpoolDir=$work/spool
+SlurmctldPidFile=$work/slurmctld.pid
+SlurmdPidFile=$work/slurmd.pid
+ProctrackType=proctrack/linuxproc
+TaskPlugin=task/none
+SchedulerParameters=sched_interval=1,batch_sched_delay=0
+SlurmdParameters=config_overrides
+NodeName=$host NodeAddr=127.0.0.1 CPUs=$(nproc)
+PartitionName=all Nodes=$host Default=YES State=UP
+END
+mkdir state spool
+mungekey --create --keyfile munge.key
+munged --foreground --force --key-file munge.key --socket "$work/munge.socket" \
+    --pid-file munge.pid --seed-file munge.seed 2>munged.log &
+until [ -S munge.socket ]; do sleep 0.1; done
+slurmctld -D -c 2>slurmctld.log &
+slurmd -D 2>slurmd.log &
+until sinfo --noheader 2>/dev/null | grep -q idle; do sleep 1; done
+
+job=$(sbatch --parsable --nodes=1 --time=2 --signal=B:USR1@110 "$top/launch/slurm.sbatch" "${train[@]}" -o run)
+until scontrol show job "$job" | grep -q 'JobState=\(COMPLETED\|FAILED\|TIMEOUT\)'; do sleep 1; done
+
+grep -v '^pass' "slurm-$job.out"
+scontrol show job "$job" | grep -o 'JobState=COMPLETED\|Restarts=[1-9]' | xargs | grep 'COMPLETED Restarts'
+psartm train "${train[@]}" -o calm >/dev/null
+cmp run/model.h5 calm/model.h5
+echo "The model files are identical."
