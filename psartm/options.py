@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from difflib import SequenceMatcher
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 
 class Options(BaseModel):
@@ -17,6 +17,11 @@ class Options(BaseModel):
             for key in sorted(values.keys() - cls.model_fields.keys()):
                 raise ValueError(unknown("key", key, cls.model_fields))
         return values
+
+
+def option(default: Any, meaning: str, **limits: Any) -> Any:
+    """A setting. `psartm settings` and the reference in the docs show its meaning."""
+    return Field(default, description=meaning, **limits)
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from psartm.cli import applying, demo, importing, launch, status, topics, train
+from psartm.cli import applying, demo, importing, launch, settings, status, topics, train
 
 app = typer.Typer(
     add_completion=False,
@@ -32,6 +32,7 @@ def psartm(
 app.command()(demo.demo)
 app.command("import")(importing.import_corpus)
 app.command()(train.train)
+app.command()(settings.settings)
 app.command()(launch.launch)
 app.command()(status.status)
 app.command()(topics.topics)

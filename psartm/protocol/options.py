@@ -2,22 +2,28 @@
 
 from typing import Literal
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from psartm.options import Options
+from psartm.options import Options, option
 
 
 class ScheduleOptions(Options):
-    schedule: Literal["auto", "detsync", "online", "offline"] = "auto"
-    seed: int = 0
-    update_every: PositiveInt | None = None  # Batches per window. None: by the corpus.
-    staleness: NonNegativeInt = 1
-    warmup_passes: NonNegativeInt = 4  # Of DetSync, before `auto` turns to offline passes.
-    tau0: NonNegativeFloat = 0.0  # Update u has the weight (tau0 + u) ** -kappa.
-    kappa: float = Field(0.3, ge=0, le=1)
-    passes: PositiveInt | None = None  # None: until converged.
-    tolerance: PositiveFloat = 1e-3
-    max_passes: PositiveInt = 200
+    schedule: Literal["auto", "detsync", "online", "offline"] = option(
+        "auto", "When phi is updated. `auto` is a few DetSync passes, then offline ones."
+    )
+    seed: int = option(0, "Of the first phi and of the order of batches.")
+    update_every: PositiveInt | None = option(
+        None, "Batches per window. Unset, a pass has at least 16 windows if it can."
+    )
+    staleness: NonNegativeInt = option(1, "How many updates behind a DetSync window may read.")
+    warmup_passes: NonNegativeInt = option(4, "The DetSync passes of `auto`.")
+    tau0: NonNegativeFloat = option(0.0, "Update u has the weight (tau0 + u) ^ -kappa.")
+    kappa: float = option(0.3, "See `tau0`.", ge=0, le=1)
+    passes: PositiveInt | None = option(None, "Exactly this many. Unset, until converged.")
+    tolerance: PositiveFloat = option(
+        1e-3, "Converged: ln perplexity moves less than this in two passes running."
+    )
+    max_passes: PositiveInt = option(200, "Stop here, with a warning, if not converged.")
 
     def idle_keys(self) -> dict[str, str]:
         """The keys that have no effect beside the others, and why."""
@@ -34,10 +40,14 @@ class ScheduleOptions(Options):
 
 
 class ClusterOptions(Options):
-    servers: PositiveInt = 1
-    threads: PositiveInt | None = None  # Per worker. None: its share of the cores.
-    lease_seconds: PositiveFloat = 60.0
-    suspects: tuple[NonNegativeInt, ...] = ()  # Batches to try one at a time, to find a deadly one.
+    servers: PositiveInt = option(1, "The first ranks, which hold the shards of phi.")
+    threads: PositiveInt | None = option(None, "Per worker. Unset, its share of the cores.")
+    lease_seconds: PositiveFloat = option(
+        60.0, "A worker that is silent so long loses its batches."
+    )
+    suspects: tuple[NonNegativeInt, ...] = option(
+        (), "Batches to run one at a time. `psartm launch` sets it, to find a deadly one."
+    )
 
     @property
     def heartbeat_seconds(self) -> float:
@@ -50,5 +60,5 @@ class ClusterOptions(Options):
 
 
 class CheckpointOptions(Options):
-    every_seconds: NonNegativeFloat = 300.0
-    time_limit_seconds: PositiveFloat | None = None  # Then checkpoint, and stop.
+    every_seconds: NonNegativeFloat = option(300.0, "From the end of one to the start of the next.")
+    time_limit_seconds: PositiveFloat | None = option(None, "Then checkpoint, and exit with 75.")

@@ -7,7 +7,7 @@ from typing import Annotated, ClassVar, Literal, Self, TypeVar
 import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
 
-from psartm.options import Options, unknown
+from psartm.options import Options, option, unknown
 
 R = TypeVar("R", bound="type[Regularizer]")
 
@@ -29,14 +29,14 @@ def regularizer(name: str) -> Callable[[R], R]:
 class Regularizer(Options):
     name: ClassVar[str]
 
-    weight: float = Field(ge=0, le=MAX_WEIGHT)  # tau
-    relative: bool = False  # If so, weight is the regularizer's mass as a share of the data's.
+    weight: float = option(..., "Tau, which has no sign.", ge=0, le=MAX_WEIGHT)
+    relative: bool = option(False, "Read the weight as the term's mass, as a share of the data's.")
     topics: (
         Literal["subject", "background", "all"]
         | Annotated[tuple[NonNegativeInt, ...], Field(min_length=1)]
-    ) = "subject"
-    first_pass: PositiveInt = 1
-    last_pass: PositiveInt | None = None
+    ) = option("subject", "`subject`, `background`, `all`, or a list of numbers from 0.")
+    first_pass: PositiveInt = option(1, "The first pass in which it acts.")
+    last_pass: PositiveInt | None = option(None, "The last one.")
 
     @field_validator("weight", mode="before")
     @classmethod
@@ -79,8 +79,8 @@ class Regularizer(Options):
 
 
 class PhiRegularizer(Regularizer):
-    modalities: tuple[str, ...] | None = Field(None, min_length=1)  # None: all.
-    gamma: float = Field(0.0, ge=0, le=1)  # A relative weight holds in total (0) or per topic (1).
+    modalities: tuple[str, ...] | None = option(None, "Unset, all of them.", min_length=1)
+    gamma: float = option(0.0, "A relative weight holds in total (0) or per topic (1).", ge=0, le=1)
 
     @abstractmethod
     def phi_term(self, phi: np.ndarray) -> np.ndarray:

@@ -40,13 +40,14 @@ class Supervisor:
             if (verdict := self._verdict(code, record)) is not None:
                 return verdict
 
-            cause = record.reason if record else f"mpirun ended with code {code} before training"
+            cause = f"mpirun ended with code {code}{'' if record else ' before training'}"
+            cause = (record and record.reason.rstrip(".")) or cause
             stalls = stalls + 1 if self._progress() == progress else 0
             under_way = read_in_flight(self.run.in_flight) if record else set()
             suspects = suspects & under_way if stalls > 1 else under_way
             if stalls >= self.tries:
-                raise self._give_up(cause.rstrip("."), suspects, record)
-            self.tell(f"Restarting. The cause: {cause.rstrip('.')}.")
+                raise self._give_up(cause, suspects, record)
+            self.tell(f"Restarting. The cause: {cause}.")
             self.run.log("restart", reason=cause)
             pause(PAUSE_SECONDS * stalls)
             hosts = self._hosts_left()

@@ -1,5 +1,8 @@
+import os
 import signal
+import sys
 import time
+from pathlib import Path
 
 import pytest
 
@@ -142,3 +145,30 @@ def test_an_earlier_success_is_not_taken_for_this_one(cluster):
 
     assert result.code == 1
     assert "Giving up" in result.err
+
+
+def test_the_pbs_script_resubmits_itself_until_it_is_done(cluster, inputs):
+    script = Path(__file__).parents[2].joinpath("launch/pbs.sh").read_text()
+    for name, text in {
+        "short.sh": script.replace("23.8h", "0.1s"),
+        "pbs.sh": script,
+        "nodes": "here\nhere\n",
+        "qsub": "#!/bin/sh\necho submitted $1\n",
+    }.items():
+        (cluster.folder / name).write_text(text)
+        (cluster.folder / name).chmod(0o755)
+    (cluster.folder / "corpus.h5").symlink_to(inputs / "c.h5")
+    cluster.environment |= {
+        "PATH": os.pathsep.join(
+            [str(cluster.folder), str(Path(sys.executable).parent), os.defpath]
+        ),
+        "PBS_O_WORKDIR": str(cluster.folder),
+        "PBS_NODEFILE": "nodes",
+        "OMPI_MCA_pml": "ob1",
+        "OMPI_MCA_btl": "self,sm",
+    }
+
+    first, second = cluster.execute(["./short.sh"]), cluster.execute(["./pbs.sh"])
+
+    assert (first.code, "submitted ./short.sh" in first.out) == (75, True)
+    assert (second.code, "submitted" in second.out) == (0, False)

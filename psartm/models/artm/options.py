@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
-from psartm.options import Options
+from psartm.options import Options, option
 from psartm.regularizers.base import MAX_WEIGHT
 
 MAX_TOPICS = 100_000
@@ -12,15 +12,21 @@ MAX_MODALITY_WEIGHT = 1e6
 
 
 class ArtmOptions(Options):
-    family: Literal["artm"] = "artm"
-    method: Literal["em"] = "em"
-    n_topics: int = Field(20, ge=1, le=MAX_TOPICS)
-    alpha: float = Field(0.03, ge=0, le=MAX_WEIGHT)  # Added to every n_td.
-    beta: float = Field(0.01, ge=0, le=MAX_WEIGHT)  # Added to every n_wt.
-    background_topics: NonNegativeInt = 0  # The last ones.
-    background_share: float = Field(0.1, ge=0, le=100)  # Their smoothing, in mean documents.
-    modalities: dict[str, Annotated[float, Field(ge=0, le=MAX_MODALITY_WEIGHT)]] = Field(default={})
-    relative_modalities: bool = False  # If so, a weight is a mass, in units of the main modality's.
+    family: Literal["artm"] = option("artm", "The kind of model.")
+    method: Literal["em"] = option("em", "Its algorithm.")
+    n_topics: int = option(20, "The number of topics, T.", ge=1, le=MAX_TOPICS)
+    alpha: float = option(0.03, "Smoothing of theta, added to every n_td.", ge=0, le=MAX_WEIGHT)
+    beta: float = option(0.01, "Smoothing of phi, added to every n_wt.", ge=0, le=MAX_WEIGHT)
+    background_topics: NonNegativeInt = option(0, "So many of the last topics take common words.")
+    background_share: float = option(
+        0.1, "Their smoothing in theta, as a share of the mean document.", ge=0, le=100
+    )
+    modalities: dict[str, Annotated[float, Field(ge=0, le=MAX_MODALITY_WEIGHT)]] = option(
+        {}, "The weight of each modality, by name. One that is not listed has 1."
+    )
+    relative_modalities: bool = option(
+        False, "Read each listed weight as the modality's total mass, in units of the main one's."
+    )
 
     @model_validator(mode="after")
     def _some_subject_topic(self) -> Self:
@@ -38,5 +44,9 @@ class ArtmOptions(Options):
 
 
 class EStepOptions(Options):
-    e_step: Literal["collapsed", "classic"] = "collapsed"
-    inner_passes: PositiveInt | None = None  # None: by the E-step.
+    e_step: Literal["collapsed", "classic"] = option(
+        "collapsed", "`classic` is BigARTM's arithmetic, which overfits short documents."
+    )
+    inner_passes: PositiveInt | None = option(
+        None, "Iterations on each theta. Unset, 5 collapsed or 10 classic, and 50 in `transform`."
+    )

@@ -1,0 +1,20 @@
+import re
+from pathlib import Path
+
+import pytest
+
+TOP = Path(__file__).parents[1]
+PAGES = [*TOP.glob("*.md"), *TOP.glob("docs/*.md")]
+
+
+def test_the_configuration_page_is_what_the_code_says(psartm):
+    page = (TOP / "docs/configuration.md").read_text()
+
+    assert page == psartm("settings").out, "Run: psartm settings > docs/configuration.md"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
+
+    assert [target for target in targets if not (page.parent / target).exists()] == []
