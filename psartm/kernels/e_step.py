@@ -93,7 +93,7 @@ def count_words(
     Going word by word, each row of n_wt is complete at once and never has to be stored.
     """
     indptr, words, counts, rows = batch
-    by_word = _ByWord(np.zeros(len(rows) + 2, np.uint32), *np.empty((2, len(words)), np.uint32))
+    by_word = _ByWord(np.zeros(len(rows) + 2, np.int64), *np.empty((2, len(words)), np.uint32))
     _sort_by_word(indptr, words, by_word)
     p_wd, line = np.empty_like(counts), new_line(len(fit.thetas), step.n_topics)
     _count_words(by_word, counts, rows, weights, phi, step, fit, line, sums, p_wd)
@@ -179,7 +179,7 @@ def _count_words(
             prefetch(phi, ahead * width + k)
         for k in range(0, step.n_topics, 8):
             prefetch(sums.values, ahead * step.n_topics + k)
-        start, n = np.int64(starts[word]), np.int64(starts[word + 1] - starts[word])
+        start, n = starts[word], starts[word + 1] - starts[word]
         for i in range(n):
             d = documents[start + i]
             line.offsets[i], inverse = d * width, ONE / fit.masses[d]
@@ -206,6 +206,6 @@ def _sort_by_word(indptr: np.ndarray, words: np.ndarray, by_word: _ByWord) -> No
         starts[word] += starts[word - 1]
     for d in range(len(indptr) - 1):
         for entry in range(np.uint64(indptr[d]), np.uint64(indptr[d + 1])):
-            place = starts[np.uint64(words[entry] + 1)]
+            place = np.uint64(starts[np.uint64(words[entry] + 1)])
             starts[np.uint64(words[entry] + 1)] += 1
             entries[place], documents[place] = entry, d

@@ -46,10 +46,10 @@ class Line(NamedTuple):
 
 
 def new_line(longest: int, n_topics: int) -> Line:
-    by_entry = aligned_zeros(4, longest + LANES)
+    weighted, own, floors, z = aligned_zeros(4, longest + LANES)
     factors, shares = aligned_zeros(1, LANES)[0], aligned_zeros(LANES, n_topics)
     offsets = np.zeros(longest + LANES, np.int64)
-    return Line(offsets, *by_entry, factors, shares, aligned_zeros(1, n_topics)[0])
+    return Line(offsets, weighted, own, floors, z, factors, shares, aligned_zeros(1, n_topics)[0])
 
 
 @helper

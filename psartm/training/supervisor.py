@@ -93,8 +93,8 @@ class Supervisor:
         reason = f"Giving up: {self.tries} tries in a row got no further. The last: {cause}."
         if suspects and self.tries > 1:
             reason += (
-                f" Batch {', '.join(map(str, sorted(suspects)))} was under way each time. If workers "
-                "ran out of memory, import the corpus with a smaller --batch-size."
+                f" Batch {', '.join(map(str, sorted(suspects)))} was under way each time. "
+                "If workers ran out of memory, import the corpus with a smaller --batch-size."
             )
         if record:
             with self.run.claim:

@@ -6,9 +6,11 @@
 set -euo pipefail
 
 if [ -z "${IN_NAMESPACE:-}" ]; then
-    IN_NAMESPACE=1 exec timeout 900 unshare --net "$0" "$@"
+    IN_NAMESPACE=1 exec timeout 900 unshare --net --uts "$0" "$@"
 fi
 ip link set lo up
+ip address add 127.0.0.2/8 dev lo # With only 127.0.0.1, glibc resolves no name to IPv4.
+hostname localhost
 top=$(realpath "$(dirname "$0")/../..")
 train=("$(realpath "$1")" --topics 100 --passes "$2")
 work=$(mktemp -d)

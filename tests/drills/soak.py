@@ -29,10 +29,20 @@ def ranks_of(job):
     return ranks
 
 
-def soak(job, kills, draw):
+def checkpoints_in(run):
+    return sum(event["event"] == "checkpoint" for event in run.events())
+
+
+def soak(job, run, kills, draw):
     victims = Counter()
     while victims.total() < kills:
-        time.sleep(draw.uniform(0, 3))  # Some kills land in a start or a restart.
+        # Most kills wait until training is under way again. The others may land in a start.
+        awaited = checkpoints_in(run) + draw.choice([0, 2, 2, 2, 2])
+        deadline = time.monotonic() + TIMEOUT
+        while job.poll() is None and checkpoints_in(run) < awaited:
+            assert time.monotonic() < deadline, "the job hangs"
+            time.sleep(0.1)
+        time.sleep(draw.uniform(0, 1))
         assert job.poll() is None, "psartm launch has given up"
         if ranks := ranks_of(job):
             with suppress(psutil.NoSuchProcess):
@@ -62,7 +72,7 @@ def main():
 
         with subprocess.Popen([*launch, "--passes=1000000"], **quiet) as job:
             try:
-                victims = soak(job, arguments.kills, random.Random(arguments.seed))
+                victims = soak(job, soaked, arguments.kills, random.Random(arguments.seed))
             finally:
                 job.send_signal(signal.SIGUSR1)
             assert job.wait(TIMEOUT) == 75
