@@ -20,8 +20,8 @@ from psartm.runtime.signals import StopRequests
 
 POLL_SECONDS = 0.1
 PROBE_SECONDS = 30
-LINGER_SECONDS = 15  # That mpirun may outlive rank 0's part of the job.
-START_SECONDS = 900
+LINGER_SECONDS = 10  # That mpirun may outlive rank 0's part of the job.
+START_SECONDS = 3600
 
 _ALLOCATIONS = "SLURM_JOB_ID", "PBS_NODEFILE", "LSB_JOBID", "PE_HOSTFILE"
 AS_ROOT = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
@@ -84,13 +84,13 @@ def run_job(
 ) -> int:
     """Run mpirun and return its exit code. `is_running` is None until rank 0 has begun."""
     job = _start(command)
-    family: list[psutil.Process] = []
+    ranks: set[psutil.Process] = set()  # On this host.
     forwarded, idle = False, 0.0
     try:
         while job.poll() is None:
             running = is_running()
-            if running and not family:
-                family = _descendants(job)
+            if running is None:
+                ranks |= set(filter(_is_rank, _descendants(job)))
             if stop.signal and not forwarded:
                 if running is None:  # Nothing is lost yet, and the ranks may not be listening.
                     break
@@ -98,11 +98,13 @@ def run_job(
                 job.send_signal(signal.SIGUSR1)
                 forwarded = True
             idle = 0 if running else idle + POLL_SECONDS
-            if idle > (START_SECONDS if running is None else LINGER_SECONDS):
+            # Under ULFM, a rank that dies before MPI is set up hangs the others.
+            starting = running is None and all(map(_is_rank, ranks))
+            if idle > (START_SECONDS if starting else LINGER_SECONDS):
                 break
             time.sleep(POLL_SECONDS)
     finally:
-        _end(job, family)
+        _end(job, list(ranks))
     return job.wait()
 
 
@@ -120,6 +122,13 @@ def _start(command: Sequence[str], output: int | None = None) -> subprocess.Pope
         env=AS_ROOT | dict(os.environ),
         process_group=0,
     )
+
+
+def _is_rank(process: psutil.Process) -> bool:
+    """Whether it is a rank, and alive."""
+    with suppress(psutil.Error):
+        return bool(process.cmdline()[1:3] == ["-m", "psartm"])
+    return False
 
 
 def _descendants(job: subprocess.Popen[bytes]) -> list[psutil.Process]:

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from mpi4py import MPI
 
 SHORTEST_NAP, LONGEST_NAP = 5e-5, 4e-3
+INIT_SECONDS = 600
 START_SECONDS = 3600  # Rank 0 may have a very large checkpoint to verify.
 FAREWELL_SECONDS = 3.0
 
@@ -55,6 +56,7 @@ class _Farewell:
 
 class MpiWorld(World):
     def __init__(self, launched: int | None) -> None:
+        signal.alarm(INIT_SECONDS)  # Under ULFM, the death of one rank hangs the others in Init.
         self._mpi = _initialize(launched)
         from psartm.runtime.wire import Wire
 
@@ -63,6 +65,7 @@ class MpiWorld(World):
         self._wire = Wire(self._comm, self._tolerant)
         self.rank, self.network = self._comm.rank, self
         self.places = self._comm.gather(Place.here()) or []
+        signal.alarm(0)
         self._n_servers = 1
         self._parted: set[int] = set()
         self._silent: set[int] | None = None  # The ranks that did not answer the farewell.

@@ -18,7 +18,7 @@ MPICH = Path(sys.prefix, "mpich")
 CONFIG = """
 model = { n_topics = 40, background_topics = 2 }
 train = { passes = 8, update_every = 4 }
-cluster = { lease_seconds = 3 }
+cluster = { lease_seconds = 4 }
 checkpoint = { every_seconds = 0 }
 regularizer = [{ name = "decorrelate_phi", weight = 0.01, relative = true }]
 """

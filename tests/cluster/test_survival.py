@@ -71,6 +71,13 @@ def test_a_hung_worker_is_left_behind_and_the_job_ends(cluster, undisturbed, ulf
     assert cluster.model == undisturbed
 
 
+def test_a_rank_that_dies_before_mpi_is_set_up_costs_a_restart(cluster, undisturbed):
+    plans = [{"at": "_initialize", "call": 1, "do": "SIGKILL", "rank": 1}]
+
+    assert cluster.launch(3, plans=plans).code == 0
+    assert cluster.model == undisturbed
+
+
 def test_a_stopped_rank_0_costs_a_restart(cluster, undisturbed):
     assert cluster.launch(3, "--set=cluster.lease_seconds=1", plans=server("SIGSTOP", 0)).code == 0
     assert cluster.model == undisturbed

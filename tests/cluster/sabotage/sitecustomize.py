@@ -60,9 +60,11 @@ def watch(owner, name, plans):
 if RANK is not None:
     from psartm.protocol.server import Server
     from psartm.protocol.worker import Worker
+    from psartm.runtime import mpi
     from psartm.storage import checkpoints
 
     (TRACES / f"rank.{RANK}.{os.getpid()}").touch()
     # `_sha256` runs while a checkpoint's file is still a draft.
-    for hook in (Worker, "_compute"), (Server, "_begin_update"), (checkpoints, "_sha256"):
+    hooks = (Worker, "_compute"), (Server, "_begin_update"), (checkpoints, "_sha256")
+    for hook in *hooks, (mpi, "_initialize"):
         watch(*hook, json.loads(os.environ["SABOTAGE"]))
