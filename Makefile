@@ -7,7 +7,8 @@ demo: install
 	$(BIN)/psartm demo -o runs/demo
 
 test: install .venv/mpich/installed
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses 2 --ignore tests/cluster
+	$(BIN)/python -m pytest tests/cluster
 
 lint: install
 	$(BIN)/ruff check .

@@ -15,7 +15,7 @@ import numpy as np
 from scipy import sparse
 
 from psartm.corpus.batch import Batch
-from psartm.corpus.document import UNNAMED, Document
+from psartm.corpus.document import Document
 from psartm.corpus.file import Corpus
 from psartm.corpus.importing import ImportOptions, import_documents
 from psartm.corpus.lines import read_lines
@@ -24,7 +24,7 @@ from psartm.corpus.reading import Reading
 from psartm.estimators.inputs import Counts, as_corpus
 from psartm.keyed import keyed_order
 from psartm.scores.coherence import TOP_WORDS, Coherence
-from psartm.scores.held_out import HeldOutPerplexity
+from psartm.scores.held_out import held_out_likelihood
 
 HELD_OUT = 2000
 # Which of a text's paragraphs to take, and how many words they must have.
@@ -48,9 +48,8 @@ class Data:
     def perplexity(self, phi: np.ndarray) -> float:
         """phi: (words, topics), from any program."""
         frequencies = self.train.sum(axis=0) / self.train.sum()
-        score = HeldOutPerplexity(phi / phi.sum(axis=0, dtype=np.float64), frequencies)
-        score.add(Batch.from_matrix(self.test))
-        return score.value
+        batch, phi = Batch.from_matrix(self.test), phi / phi.sum(axis=0, dtype=np.float64)
+        return held_out_likelihood(batch, phi[batch.rows], frequencies[batch.rows]).perplexity
 
     def npmi(self, phi: np.ndarray) -> float:
         score = Coherence(list(np.argsort(-phi.T, axis=1, kind="stable")[:, :TOP_WORDS]))
@@ -70,7 +69,7 @@ def load(arguments: argparse.Namespace) -> Data:
     """Import with the default filters, and hold out a random part."""
     reading = Reading(text_field=arguments.text_field)
     read = partial(_cut, *CUTS[arguments.cut]) if arguments.cut else read_documents
-    documents = (d for d in read(arguments.inputs, reading) if any(d.bags.values()))
+    documents = read(arguments.inputs, reading)
     if arguments.documents:
         pool = list(documents)
         order = keyed_order(len(pool), "sample")
@@ -99,7 +98,7 @@ def _cut(part: slice, sizes: range, paths: list[Path], reading: Reading) -> Iter
     for path in paths:
         for _, line in read_lines(path):
             for paragraph in re.split(r"\n\s*\n", json.loads(line)[reading.text_field])[part]:
-                bag = reading.tokenizer(paragraph)
-                if sum(bag.values()) in sizes and (key := frozenset(bag)) not in seen:
+                words = reading.tokenizer(paragraph)
+                if len(words) in sizes and (key := frozenset(words)) not in seen:
                     seen.add(key)
-                    yield Document({UNNAMED: bag})
+                    yield Document(text=paragraph)

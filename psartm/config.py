@@ -21,7 +21,8 @@ LENGTH_KEYS = ("train.passes", "train.max_passes", "train.tolerance")
 
 
 class TrainOptions(ScheduleOptions, EStepOptions):
-    pass
+    def idle_keys(self) -> dict[str, str]:
+        return ScheduleOptions.idle_keys(self) | EStepOptions.idle_keys(self)
 
 
 class Config(Options):

@@ -20,24 +20,31 @@ def shares(phi, mass, own, prior):
     return norm(phi * np.maximum(mass - own[:, None] * p, floor), 1)
 
 
-def fit_mass(weighted, phi, prior, inner_passes, own=None):
-    """One document's theta before its norm."""
+def fit_mass(weighted, phi, prior, inner_passes, own=None, fast=(0, 1)):
+    """One document's theta before its norm. `fast` is a number of inner passes, and their power."""
     mass = np.full(phi.shape[1], 1 / phi.shape[1])
     for inner in range(inner_passes):
-        n_t = weighted @ shares(phi, mass, own if inner >= 2 else None, prior)
-        if n_t.any():
-            mass = np.maximum(n_t + prior, 0) if (n_t + prior > 0).any() else n_t
+        if inner < fast[0]:
+            p_w = phi @ norm(mass, 0)
+            slopes = np.where(p_w > 0, p_w, 1) ** (fast[1] - 1)
+            n_t = weighted.sum() * norm(mass * ((weighted * slopes) @ phi), 0)
+        else:
+            n_t = weighted @ shares(phi, mass, own if inner >= 2 else None, prior)
+        if (n_t + prior > 0).any():
+            mass = np.maximum(n_t + prior, 0)
+        elif n_t.any():
+            mass = n_t
     return mass
 
 
-def e_step(counts, weights, phi, prior, inner_passes, collapsed):
+def e_step(counts, weights, phi, prior, inner_passes, collapsed, fast=(0, 1)):
     """n_wt, theta and p(w | d) for dense counts (D, W)."""
     n_wt, thetas = np.zeros_like(phi), np.empty((len(counts), phi.shape[1]))
     for d, document in enumerate(counts):
         words = np.flatnonzero(document)
         weighted = document[words] * weights[words]
         own = weights[words] * np.minimum(document[words], 1) if collapsed else None
-        mass = fit_mass(weighted, phi[words], prior, inner_passes, own)
+        mass = fit_mass(weighted, phi[words], prior, inner_passes, own, fast)
         n_wt[words] += weighted[:, None] * shares(phi[words], mass, own, prior)
         thetas[d] = norm(mass, 0)
     return n_wt, thetas, thetas @ phi.T
@@ -66,12 +73,14 @@ def train(batches, phi, weights, modality_of_row, options, prior, regularize):
         order = keyed_order(len(batches), "batches", options.seed, number)
         size = options.update_every if number <= windowed else len(order)
         versions, likelihood = [phi], 0
+        is_fast = number <= (options.fast_passes or number)
+        fast = options.fast_inner_passes * is_fast, options.loss_power
         for g, start in enumerate(range(0, len(order), size)):
             window = order[start : start + size]
             counts = np.vstack([batches[index] for index in window])
             seen, collapsed = versions[max(0, g - lag)], options.e_step == "collapsed"
             new, _, p = e_step(
-                counts, weights, seen, prior(number), options.inner_passes, collapsed
+                counts, weights, seen, prior(number), options.inner_passes, collapsed, fast
             )
             scored = (counts > 0) & main
             likelihood += (counts[scored] * np.log(np.where(p > 0, p, frequencies)[scored])).sum()

@@ -32,7 +32,7 @@ class Psartm:
         return sum(self.pass_seconds[done:])
 
     def phi(self) -> np.ndarray:
-        return model_in(self._cast, self._store.newest).phi
+        return model_in(self._cast, self._store.newest).phi.array()
 
     def _observe(self, event: Event) -> None:
         if isinstance(event, PassDone):

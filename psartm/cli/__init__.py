@@ -5,7 +5,7 @@ import traceback
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from psartm.errors import InputError, PsartmError, PsartmWarning
 from psartm.runtime.signals import StopRequests
@@ -19,17 +19,18 @@ _BAD_PATH = FileNotFoundError, IsADirectoryError, NotADirectoryError, Permission
 
 @dataclass(frozen=True)
 class Process:
-    """What `train` needs set up before anything else is loaded."""
+    """What a command that can run under mpirun needs set up first."""
 
     world: "World"
-    stop: StopRequests
+    stop: StopRequests | None
 
 
 def main() -> NoReturn:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     warnings.simplefilter("always", PsartmWarning)
     warnings.showwarning = lambda message, *_: warn(str(message))
-    sys.exit(_exit_code(_train if sys.argv[1:2] == ["train"] else _run_command))
+    ranked = {"train": _train, "transform": _transform}
+    sys.exit(_exit_code(ranked.get("".join(sys.argv[1:2]), _run_command)))
 
 
 def warn(message: str) -> None:
@@ -42,14 +43,28 @@ def printable(text: str) -> str:
 
 
 def _train() -> None:
-    """Only rank 0 reads the command line, so a mistake in it gives one message and not many."""
     stop = StopRequests()
-    from psartm.runtime.world import join_world
     from psartm.training.ranks import follow
+
+    _on_every_rank(lambda world: follow(world, stop), stop)
+
+
+def _transform() -> None:
+    def follow(world: Any) -> None:
+        from psartm.runtime.farm import serve
+
+        serve(world)
+
+    _on_every_rank(follow, None)
+
+
+def _on_every_rank(follow: Callable[["World"], None], stop: StopRequests | None) -> None:
+    """Only rank 0 reads the command line, so a mistake in it gives one message and not many."""
+    from psartm.runtime.world import join_world
 
     world = join_world()
     if world.rank:
-        follow(world, stop)
+        follow(world)
         world.exit(0)
     world.exit(_exit_code(lambda: _run_command(Process(world, stop))))
 

@@ -1,6 +1,7 @@
 """psartm import"""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -18,6 +19,7 @@ from psartm.corpus.reading import Reading
 from psartm.corpus.stop_words import load_stop_words
 from psartm.corpus.tokenizer import Tokenizer
 from psartm.errors import InputError
+from psartm.runtime.pools import in_processes
 
 
 def import_corpus(
@@ -47,6 +49,7 @@ def import_corpus(
     ] = None,
     keep_order: Annotated[bool, Option("--keep-order", help="Do not shuffle.")] = False,
     seed: Annotated[int, Option(metavar="S", help="Of the shuffle.")] = 0,
+    cores: p.Cores = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace a corpus file.")] = False,
 ) -> None:
     """Turn texts or word counts into a corpus file."""
@@ -71,7 +74,13 @@ def import_corpus(
     source = str(inputs[0]) if len(inputs) == 1 else "The input"
     with atomic_file(output) as stream:
         imported = import_documents(
-            documents, stream, reading, options, source=source, scratch=output.parent
+            documents,
+            stream,
+            reading,
+            options,
+            source=source,
+            scratch=output.parent,
+            mapper=partial(in_processes, cores),
         )
     print(printable("\n".join(_summary(output, imported))))
 

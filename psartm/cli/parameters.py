@@ -19,6 +19,7 @@ Format = Annotated[
     Option("--format", metavar="F", help=f"{', '.join(READERS)}. By default the name tells."),
 ]
 Vocab = Annotated[Path | None, Option(metavar="FILE", help="The words of a UCI docword file.")]
+Cores = Annotated[int | None, Option("--threads", metavar="N", min=1, help="By default all cores.")]
 TextField = Annotated[str | None, Option(metavar="NAME", help="The JSON field with the text.")]
 IdField = Annotated[str | None, Option(metavar="NAME", help="The JSON field with the id.")]
 

@@ -31,7 +31,11 @@ def topics(
         if as_json:
             facts = {"topic": number, "share": share, "dead": dead, "background": background}
             listed.append(
-                facts | {"words": words, "probabilities": model.phi[rows, number].tolist()}
+                facts
+                | {
+                    "words": words,
+                    "probabilities": model.phi.take(rows).array()[:, number].tolist(),
+                }
             )
         else:
             shown = ["(dead)"] if dead else ["(background)"] * background + words

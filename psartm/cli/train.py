@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from psartm.cli import Process, printable, warn
+from psartm.cli import printable, warn
 from psartm.cli.display import TrainingDisplay, duration
 from psartm.config import Config, parse_assignment, read_tables
 from psartm.errors import RESUMABLE, ConfigError
@@ -43,7 +43,7 @@ def train(
     ] = None,
 ) -> None:
     """Train a model, alone or under mpirun. Run the same command again to resume."""
-    process: Process = context.obj
+    process = context.obj
     settings = config_of(context.params)
     with TrainingDisplay(launched=launched_size() is not None) as display:
         finish = Training(process.world, process.stop, output, display).run(corpus, settings)

@@ -1,6 +1,6 @@
 """A minibatch: documents in CSR form over the batch's own list of rows."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice, pairwise
 from typing import NamedTuple, Self, TypeVar
 
@@ -25,22 +25,23 @@ class Batch(NamedTuple):
     rows: np.ndarray  # (R,) int32: the vocabulary rows that occur, rising.
 
     @classmethod
-    def from_matrix(cls, matrix: sparse.csr_array) -> Self:
-        """From counts (documents, vocabulary rows). Equal counts give equal arrays, bit for bit."""
-        matrix = matrix.astype(np.float32, copy=True)
-        matrix.sum_duplicates()
-        matrix.eliminate_zeros()
-        rows, words = np.unique(matrix.indices, return_inverse=True)
-        indptr = matrix.indptr.astype(np.int64)
-        return cls(indptr, words.astype(np.int32), matrix.data, rows.astype(np.int32))
+    def from_entries(cls, indptr: np.ndarray, rows: np.ndarray, counts: np.ndarray) -> Self:
+        """From each entry's vocabulary row and count. Negative rows are left out.
+
+        Equal counts give equal arrays, bit for bit.
+        """
+        known = np.where(rows < 0, 0, counts).astype(np.float32), np.maximum(rows, 0), indptr
+        by_row = sparse.csr_array(known, (len(indptr) - 1, rows.max(initial=0) + 1)).tocsc()
+        by_row.sum_duplicates()
+        by_row.eliminate_zeros()
+        used = np.flatnonzero(np.diff(by_row.indptr))
+        own = by_row[:, used].tocsr()
+        indptr, words = own.indptr.astype(np.int64), own.indices.astype(np.int32)
+        return cls(indptr, words, own.data, used.astype(np.int32))
 
     @classmethod
-    def from_documents(cls, documents: Sequence[tuple[np.ndarray, np.ndarray]]) -> Self:
-        """From each document's vocabulary rows and counts. Negative rows are left out."""
-        indptr = np.cumsum([0, *(len(rows) for rows, _ in documents)])
-        rows, counts = (np.concatenate(parts) for parts in zip(*documents, strict=True))
-        known = np.where(rows < 0, 0, counts), np.maximum(rows, 0), indptr
-        return cls.from_matrix(sparse.csr_array(known, (len(documents), rows.max(initial=0) + 1)))
+    def from_matrix(cls, matrix: sparse.csr_array) -> Self:
+        return cls.from_entries(matrix.indptr, matrix.indices, matrix.data)
 
     @property
     def n_documents(self) -> int:

@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import count
+from itertools import compress, count
 from typing import NamedTuple
 
 import numpy as np
 
-from psartm.corpus.document import UNNAMED, Bag
+from psartm.corpus.chunks import Chunk
+from psartm.corpus.document import UNNAMED
 from psartm.corpus.vocabulary import UNKNOWN, Vocabulary
 from psartm.errors import InputError
 
@@ -61,23 +62,23 @@ class Census:
         self._frequency = np.zeros(0)
         self._document_frequency = np.zeros(0, np.int64)
 
-    def add(self, bags: Mapping[str, Bag]) -> tuple[np.ndarray, np.ndarray]:
-        """Count one document; return its tokens' numbers and counts."""
+    def add(self, chunk: Chunk) -> np.ndarray:
+        """Count some documents; return the number of each of their columns."""
         listed: list[int] = []
-        values: list[float] = []
-        for modality, bag in bags.items():
-            if bag:
-                listed += map(self._numbers[modality].__getitem__, bag)
-                values += bag.values()
-        numbers, counts = np.array(listed, np.int32), np.array(values, np.float32)
-        if (needed := max(listed, default=0) + 1) > len(self._frequency):
+        for key, tokens in chunk.tokens:
+            if tokens:
+                listed += map(self._numbers[key].__getitem__, tokens)
+        numbers, counts = np.array(listed, np.int32), chunk.counts
+        if (needed := numbers.max(initial=0) + 1) > len(self._frequency):
             self._frequency = np.pad(self._frequency, (0, needed))
             self._document_frequency = np.pad(self._document_frequency, (0, needed))
-        self._frequency[numbers] += counts
-        self._document_frequency[numbers] += 1
-        self.n_documents += 1
-        self.n_filled += bool(listed)
-        return numbers, counts
+        np.add.at(self._frequency, numbers, np.bincount(counts.indices, counts.data, len(numbers)))
+        np.add.at(
+            self._document_frequency, numbers, np.bincount(counts.indices, None, len(numbers))
+        )
+        self.n_documents += len(chunk.labels)
+        self.n_filled += int(np.count_nonzero(np.diff(counts.indptr)))
+        return numbers
 
     @property
     def modalities(self) -> dict[str, str]:
@@ -119,9 +120,8 @@ class Census:
     def _filtered(self, numbers: Mapping[str, int], filters: Filters) -> list[str]:
         """The tokens that pass, most frequent first: the busy rows of phi then share the cache."""
         least, most = filters.min_df or 1, (filters.max_df or 1) * self.n_filled + 1e-9
-        passed = [
-            (-float(self._frequency[number]), token)
-            for token, number in numbers.items()
-            if least <= self._document_frequency[number] <= most and self._frequency[number]
-        ]
+        own = np.fromiter(numbers.values(), np.int64)
+        frequency, documents = self._frequency[own], self._document_frequency[own]
+        passes = (least <= documents) & (documents <= most) & (frequency > 0)
+        passed = zip((-frequency[passes]).tolist(), compress(numbers, passes), strict=True)
         return [token for _, token in sorted(passed)[: filters.max_words]]

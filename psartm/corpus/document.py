@@ -1,9 +1,12 @@
 """A document as readers deliver it."""
 
 import unicodedata
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from numbers import Real
+from pathlib import Path
+from typing import NamedTuple
+
+from psartm.corpus.lines import line_error, read_lines
 
 Bag = Mapping[str, float]
 
@@ -13,15 +16,40 @@ UNNAMED = ""
 MAX_COUNT = 1e12
 
 
-@dataclass(frozen=True)
-class Document:
-    bags: Mapping[str, Bag]
+class Document(NamedTuple):
+    bags: Mapping[str, Bag] = {}  # Ready-made tokens.
     id: str | None = None
-    metadata: Mapping[str, object] = field(default_factory=dict)
+    metadata: Mapping[str, object] = {}
+    text: str | None = None  # For the tokenizer. Its words name no modality.
 
     def id_at(self, position: int) -> str:
         """Its own id or, lacking one, its number in the input, from 1."""
         return str(position + 1) if self.id is None else self.id
+
+
+class Unparsed(NamedTuple):
+    """A document that is still a line, so that another process can do the parsing."""
+
+    parse: Callable[[str], Document]  # It raises a ValueError that is worded for the user.
+    path: Path
+    number: int
+    text: str
+
+
+Source = Document | Unparsed
+
+
+def parsed(source: Source) -> Document:
+    if isinstance(source, Document):
+        return source
+    try:
+        return source.parse(source.text)
+    except (ValueError, RecursionError) as error:
+        raise line_error(source.path, source.number, error) from error
+
+
+def unparsed_lines(path: Path, parse: Callable[[str], Document]) -> Iterator[Unparsed]:
+    return (Unparsed(parse, path, n, line) for n, line in read_lines(path) if line.strip())
 
 
 def canonical(token: str) -> str:

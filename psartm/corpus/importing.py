@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -10,7 +12,8 @@ from scipy import sparse
 
 from psartm.corpus.batch import Batch, Label, in_groups
 from psartm.corpus.census import Census, Filters, Kept
-from psartm.corpus.document import UNNAMED, Document
+from psartm.corpus.chunks import Mapper, encode, groups_of
+from psartm.corpus.document import UNNAMED, Source
 from psartm.corpus.file import write_corpus
 from psartm.corpus.reading import Reading
 from psartm.corpus.spool import Entry, Spool
@@ -49,29 +52,38 @@ class Imported(NamedTuple):
 
 
 def import_documents(
-    documents: Iterable[Document],
+    documents: Iterable[Source],
     stream: BinaryIO,
     reading: Reading,
     options: ImportOptions,
     *,
     source: str = "The input",
     scratch: Path | None = None,
+    mapper: Mapper = map,
 ) -> Imported:
     """Read the documents once. They wait in a file in `scratch` until the vocabulary is known."""
     census = Census()
     empty_by_batch = []
     with Spool(scratch) as spool:
-        for position, document in enumerate(documents):
-            label = Label(position, document.id_at(position), document.metadata)
-            spool.add(options.sort_key(position), Entry(label, *census.add(document.bags)))
+        for chunk in mapper(partial(encode, reading.tokenizer), groups_of(documents)):
+            numbers, counts = census.add(chunk)[chunk.counts.indices], chunk.counts.data
+            for label, (start, stop) in zip(
+                chunk.labels, pairwise(chunk.counts.indptr.tolist()), strict=True
+            ):
+                entry = Entry(label, numbers[start:stop], counts[start:stop])
+                spool.add(options.sort_key(label.position), entry)
         _check_contents(census, reading, source)
         vocabulary, row_of, kept = census.choose(options.filters, options.raw_text)
 
         def batches() -> Iterator[tuple[Batch, Sequence[Label]]]:
             for entries in in_groups(spool, options.batch_size_for(census.n_documents)):
-                batch = Batch.from_documents([(row_of[e.rows], e.counts) for e in entries])
+                labels, numbers, counts = zip(*entries, strict=True)
+                indptr = np.cumsum([0, *map(len, numbers)])
+                batch = Batch.from_entries(
+                    indptr, row_of[np.concatenate(numbers)], np.concatenate(counts)
+                )
                 empty_by_batch.append(int((np.diff(batch.indptr) == 0).sum()))
-                yield batch, [entry.label for entry in entries]
+                yield batch, labels
 
         write_corpus(stream, vocabulary, reading, batches())
     return Imported(census.n_documents, sum(empty_by_batch), len(empty_by_batch), kept)

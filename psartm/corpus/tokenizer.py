@@ -1,7 +1,6 @@
-"""Raw text to word counts."""
+"""Raw text to words."""
 
 import unicodedata
-from collections import Counter
 from collections.abc import Iterable
 
 import regex
@@ -12,6 +11,7 @@ MIN_LENGTH, MAX_LENGTH = 2, 100
 
 # Marks belong to a word: many scripts write vowels with them.
 _RUN = regex.compile(r"[\p{L}\p{Nd}][\p{L}\p{M}\p{Nd}]*")
+_ASCII = "".join(c.lower() if c.isalnum() else " " for c in map(chr, range(128)))
 _INVISIBLE = regex.compile("[\N{SOFT HYPHEN}\N{ZWNJ}\N{ZWJ}\N{WORD JOINER}]")
 
 
@@ -21,15 +21,19 @@ class Tokenizer:
     def __init__(self, stop_words: Iterable[str] = BUILT_IN["english"]) -> None:
         self.stop_words = frozenset(run for word in stop_words for run in _runs(word))
 
-    def __call__(self, text: str) -> dict[str, int]:
-        return {
-            word: count
-            for word, count in Counter(_runs(text)).items()
-            if word not in self.stop_words
-            and MIN_LENGTH <= len(word) <= MAX_LENGTH
-            and not word.isdecimal()
-        }
+    def __call__(self, text: str) -> list[str]:
+        return list(filter(self.keeps, _runs(text)))
+
+    def runs(self, text: str) -> list[str]:
+        """The candidates for words, in order."""
+        return _runs(text)
+
+    def keeps(self, run: str) -> bool:
+        fits = MIN_LENGTH <= len(run) <= MAX_LENGTH
+        return fits and run not in self.stop_words and not run.isdecimal()
 
 
 def _runs(text: str) -> list[str]:
+    if text.isascii():  # The same result, several times as fast.
+        return text.translate(_ASCII).split()
     return _RUN.findall(unicodedata.normalize("NFKC", _INVISIBLE.sub("", text)).lower())

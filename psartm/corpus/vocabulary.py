@@ -1,6 +1,6 @@
 """The tokens of all modalities, one row each."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import repeat
@@ -10,7 +10,7 @@ import h5py
 import numpy as np
 
 from psartm import hdf5
-from psartm.corpus.document import UNNAMED, Bag
+from psartm.corpus.document import UNNAMED
 
 UNKNOWN = -1
 
@@ -45,14 +45,12 @@ class Vocabulary:
         """The modality that a key of a document's bags stands for."""
         return next(iter(self.modalities)) if key == UNNAMED else key
 
-    def encode(self, bags: Mapping[str, Bag]) -> tuple[np.ndarray, np.ndarray]:
-        """One document's rows, UNKNOWN for a token that has none, and counts."""
+    def rows_of(self, columns: Iterable[tuple[str, Iterable[str]]]) -> np.ndarray:
+        """The row of each token, or UNKNOWN. Tokens come in runs, each with its key of bags."""
         rows: list[int] = []
-        counts: list[float] = []
-        for key, bag in bags.items():
-            rows += map(self._rows.get(self.modality_for(key), {}).get, bag, repeat(UNKNOWN))
-            counts += bag.values()
-        return np.array(rows, np.int32), np.array(counts, np.float32)
+        for key, tokens in columns:
+            rows += map(self._rows.get(self.modality_for(key), {}).get, tokens, repeat(UNKNOWN))
+        return np.array(rows, np.int32)
 
     @cached_property
     def _rows(self) -> dict[str, dict[str, int]]:

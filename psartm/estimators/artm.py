@@ -1,6 +1,7 @@
 """The ARTM estimator."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
@@ -13,11 +14,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from psartm.config import Config, dotted
 from psartm.corpus.batch import Batch
+from psartm.corpus.chunks import CHUNK_DOCUMENTS, encode, groups_of
 from psartm.corpus.readers import read_documents
 from psartm.errors import ConfigError, InputError
 from psartm.estimators.inputs import Counts, Items, as_corpus, classify
-from psartm.inference import BATCH_SIZE, Inference, Thetas
+from psartm.inference import Inference, Thetas
 from psartm.regularizers import Regularizer
+from psartm.runtime.pools import in_threads
 from psartm.storage import model_file
 from psartm.training.in_memory import fit
 from psartm.training.loading import load_model
@@ -86,6 +89,14 @@ class ARTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         with as_corpus(classify(X)) as corpus:
             return self._adopt(fit(corpus, config))
 
+    @cached_property
+    def components_(self) -> np.ndarray:
+        """It is made on first use, since a sparse model may be too large to hold densely."""
+        model = self.model_
+        components = model.phi[model.vocabulary.span(model.main_modality)].array().T.copy()
+        components[model.topics.dead] = 1 / self.n_features_in_
+        return components
+
     def fit_transform(self, X: Any, y: None = None) -> np.ndarray:
         data = list(X) if isinstance(X, Iterator) else X
         return self.fit(data).transform(data)
@@ -98,13 +109,16 @@ class ARTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         """Theta, and each document's flag: "", "no_known_words" or "fallback"."""
         check_is_fitted(self)
         inference, reading = Inference(self.model_), self.model_.reading
-        match source := classify(X):
-            case Counts():
-                groups = [inference.thetas(batch) for batch in self._batches(source)]
-            case Items():
-                groups = [t for _, t in inference.transform(source.documents(reading.tokenizer))]
-            case Path():
-                groups = [t for _, t in inference.transform(read_documents([source], reading))]
+        if isinstance(source := classify(X), Counts):
+            groups = in_threads(self.n_threads, inference.of_batch, self._batches(source))
+        else:
+            documents = (
+                source.documents()
+                if isinstance(source, Items)
+                else read_documents([source], reading)
+            )
+            chunks = (encode(reading.tokenizer, group) for group in groups_of(documents))
+            groups = in_threads(self.n_threads, inference.of_chunk, chunks)
         nothing = Thetas(np.empty((0, self.model_.n_topics), np.float32), np.empty(0, str))
         return Thetas(*map(np.concatenate, zip(nothing, *groups, strict=True)))
 
@@ -130,8 +144,7 @@ class ARTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         span = model.vocabulary.span(model.main_modality)
         self.vocabulary_ = {token: i for i, token in enumerate(model.vocabulary.tokens[span])}
         self.n_features_in_ = len(self.vocabulary_)
-        self.components_ = model.phi[span].T.copy()
-        self.components_[model.topics.dead] = 1 / self.n_features_in_
+        vars(self).pop("components_", None)
         self.dead_topics_ = np.flatnonzero(model.topics.dead)
         self.history_ = model.history
         self._n_features_out = model.n_topics
@@ -147,8 +160,8 @@ class ARTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         if counts.columns and counts.columns != list(self.vocabulary_):
             raise InputError("The columns of X must be the words of `vocabulary_`, in its order.")
         first_row = self.model_.vocabulary.span(self.model_.main_modality).start
-        for start in range(0, n_documents, BATCH_SIZE):
-            batch = Batch.from_matrix(counts.matrix[start : start + BATCH_SIZE])
+        for start in range(0, n_documents, CHUNK_DOCUMENTS):
+            batch = Batch.from_matrix(counts.matrix[start : start + CHUNK_DOCUMENTS])
             yield batch._replace(rows=batch.rows + first_row)
 
 

@@ -32,13 +32,15 @@ class Items(NamedTuple):
     items: Iterable[Any]
     raw_text: bool
 
-    def documents(self, tokenizer: Tokenizer) -> Iterator[Document]:
+    def documents(self) -> Iterator[Document]:
         for index, item in enumerate(self.items):
             try:
                 if isinstance(item, bytes):
                     raise ValueError("it is bytes. Decode it first")
-                yield Document(
-                    {UNNAMED: tokenizer(item) if isinstance(item, str) else bag_of(item)}
+                yield (
+                    Document(text=item)
+                    if isinstance(item, str)
+                    else Document({UNNAMED: bag_of(item)})
                 )
             except ValueError as error:
                 raise InputError(f"X[{index}]: {error}.") from error
@@ -90,7 +92,7 @@ def _import(source: Counts | Items, path: Path) -> None:
             import_matrix(source.matrix, words, stream, ImportOptions())
         else:
             reading = Reading() if source.raw_text else Reading(tokenizer=Tokenizer(()))
-            documents = source.documents(reading.tokenizer)
+            documents = source.documents()
             options = ImportOptions(raw_text=source.raw_text)
             import_documents(documents, stream, reading, options, source="X")
 

@@ -1,4 +1,4 @@
-"""Counts as int64 fixed point, whose sums do not depend on their order."""
+"""Counts as integers, whose sums do not depend on their order."""
 
 from typing import Any, NamedTuple
 
@@ -6,110 +6,59 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from psartm.kernels.compiler import helper, kernel
-
-# The states of a row of shared sums.
-BLANK, FILLED, LOCKED = 0, 1, 2
-MASK_BITS = 8
-
-# Adding 2**52 leaves a smaller number, rounded, in the low bits of a float64. Unlike a cast to
-# int64, that has vector instructions before AVX-512.
-_SHIFT = 2.0**52
-_SHIFT_BITS = np.float64(_SHIFT).view(np.int64)
+from psartm.kernels.addresses import LENGTH, TOPICS, VALUES, topics_at, values_at
+from psartm.kernels.compiler import helper
+from psartm.kernels.lanes import LANES, add_rounded, load, multiply, splat
 
 
 class Sums(NamedTuple):
-    values: np.ndarray  # (W, T) int64, undefined in BLANK rows.
-    scales: np.ndarray  # (W,) float64, the power of two that turns a row's counts into integers.
-    states: np.ndarray  # (W,) int32, which is also each row's lock.
+    """Where a batch adds its counts. Each row is laid out like the row of phi that it reads."""
+
+    refs: np.ndarray  # By row of the batch.
+    scales: np.ndarray  # Likewise: the power of two that turns its counts into integers.
+    rows: np.ndarray  # Likewise: its lock.
+    locks: np.ndarray  # (W,) int32
+    kind: np.ndarray  # Empty, and of the integers' type.
+
+
+def _lock_address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, args[0]).data
+    return builder.gep(data, [args[1]])
 
 
 @intrinsic
-def _exchange(_: Any, array: Any, index: Any, value: Any) -> Any:
-    """Atomically set array[index] and return what it held."""
-
+def _try_lock(_: Any, locks: Any, index: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        data = context.make_array(signature.args[0])(context, builder, args[0]).data
-        return builder.atomic_rmw("xchg", builder.gep(data, [args[1]]), args[2], "acq_rel")
+        address, one = (
+            _lock_address(context, builder, signature, args),
+            context.get_constant(types.int32, 1),
+        )
+        return builder.icmp_signed("!=", builder.atomic_rmw("xchg", address, one, "acquire"), one)
 
-    return array.dtype(array, types.int64, array.dtype), emit
+    return types.boolean(locks, types.int64), emit
 
 
 @intrinsic
-def _release(_: Any, array: Any, index: Any, value: Any) -> Any:
-    """Set array[index], after every earlier store of this thread."""
-
+def _unlock(_: Any, locks: Any, index: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        data = context.make_array(signature.args[0])(context, builder, args[0]).data
-        builder.store_atomic(args[2], builder.gep(data, [args[1]]), "release", 4)
+        address = _lock_address(context, builder, signature, args)
+        builder.store_atomic(context.get_constant(types.int32, 0), address, "release", 4)
         return context.get_dummy_value()
 
-    return types.none(array, types.int64, array.dtype), emit
+    return types.none(locks, types.int64), emit
 
 
 @helper
 def fold_row(row: int, counts: np.ndarray, sums: Sums) -> None:
-    """Round counts (T or wider, not negative) and add them. Many threads may do so at once."""
-    state = LOCKED
-    while state == LOCKED:
-        state = _exchange(sums.states, row, LOCKED)
-    values, scale, keep = sums.values[row], sums.scales[row], -np.int64(state == FILLED)
-    for t in range(len(values)):
-        fixed = np.float64(counts[t] * scale + _SHIFT).view(np.int64) - _SHIFT_BITS
-        values[t] = (values[t] & keep) + fixed
-    _release(sums.states, row, FILLED)
-
-
-@kernel
-def fold(rows: np.ndarray, counts: np.ndarray, sums: Sums) -> None:
-    for i, row in enumerate(rows):
-        fold_row(row, counts[i], sums)
-
-
-@kernel
-def count_nonzero(sums: np.ndarray, rows: np.ndarray) -> int:
-    nonzero = 0
-    for row in rows:
-        for t in range(sums.shape[1]):
-            nonzero += sums[row, t] != 0
-    return nonzero
-
-
-@kernel
-def pack(sums: np.ndarray, rows: np.ndarray, mask: np.ndarray, values: np.ndarray) -> None:
-    """Write the nonzeros of sums[rows] to values, which has one spare place, and mark them in mask.
-
-    mask: (R, ceil(T / 8)) uint8, lowest bit first.
-    """
-    n = np.uint64(0)
-    for i, row in enumerate(rows):
-        for byte in range(mask.shape[1]):
-            bits = 0
-            for bit in range(min(MASK_BITS, sums.shape[1] - byte * MASK_BITS)):
-                value = sums[row, np.uint64(byte * MASK_BITS + bit)]
-                values[n] = value  # Storing always and advancing sometimes avoids a branch.
-                n += np.uint64(value != 0)
-                bits |= (value != 0) << bit
-            mask[i, byte] = bits
-
-
-@kernel
-def add_packed(sums: np.ndarray, rows: np.ndarray, mask: np.ndarray, values: np.ndarray) -> None:
-    """Add what `pack` wrote to sums[rows]."""
-    n = np.uint64(0)
-    for i, row in enumerate(rows):
-        for byte in range(mask.shape[1]):
-            bits = np.int64(mask[i, byte])
-            if bits:
-                for bit in range(min(MASK_BITS, sums.shape[1] - byte * MASK_BITS)):
-                    present = (bits >> bit) & 1
-                    sums[row, np.uint64(byte * MASK_BITS + bit)] += values[n] & -present
-                    n += np.uint64(present)
-
-
-@kernel
-def add_rows(sums: np.ndarray, rows: np.ndarray, values: np.ndarray) -> None:
-    """sums[rows] += values"""
-    for i, row in enumerate(rows):
-        for t in range(sums.shape[1]):
-            sums[row, t] += values[i, t]
+    """Round counts (P,), which are not negative, and add them. Many threads may do so at once."""
+    values, scale = values_at(sums.refs[row, VALUES], sums.kind), sums.scales[row]
+    topics = topics_at(sums.refs[row, TOPICS])
+    while not _try_lock(sums.locks, sums.rows[row]):
+        pass
+    if sums.refs[row, TOPICS]:
+        for j in range(sums.refs[row, LENGTH]):
+            values[j] += np.int64(np.rint(counts[topics[j]] * scale))
+    else:
+        for k in range(0, len(counts), LANES):
+            add_rounded(values, k, multiply(load(counts, k), splat(scale)))
+    _unlock(sums.locks, sums.rows[row])

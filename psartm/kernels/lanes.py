@@ -13,7 +13,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
-LANES = 16
+LANES, LINE_BYTES = 16, 64
 _IR_LANES = ir.VectorType(ir.FloatType(), LANES)
 
 
@@ -22,12 +22,19 @@ def padded(width: int) -> int:
     return -(-width // LANES) * LANES
 
 
-def aligned_zeros(rows: int, width: int) -> np.ndarray:
-    """(rows, padded(width)) float32 whose rows start on cache lines, so no load spans two."""
-    size = rows * padded(width)
-    raw = np.zeros(size + LANES, np.float32)
-    skip = -(raw.ctypes.data // raw.itemsize) % LANES
-    return raw[skip : skip + size].reshape(rows, padded(width))
+def aligned_zeros(rows: int, width: int, dtype: Any = np.float32) -> np.ndarray:
+    """(rows, padded(width)) whose rows start on cache lines, so that no load spans two."""
+    return aligned(np.zeros, rows * padded(width), dtype).reshape(rows, padded(width))
+
+
+def aligned_empty(rows: int, width: int, dtype: Any = np.float32) -> np.ndarray:
+    return aligned(np.empty, rows * padded(width), dtype).reshape(rows, padded(width))
+
+
+def aligned(allocate: Callable[..., np.ndarray], size: int, dtype: Any) -> np.ndarray:
+    raw = allocate(size + LINE_BYTES // np.dtype(dtype).itemsize, dtype)
+    skip = -raw.ctypes.data % LINE_BYTES // raw.itemsize
+    return raw[skip : skip + size]
 
 
 class _LanesType(types.Type):
@@ -50,7 +57,9 @@ def _emitting(signature: Any, build: Callable[..., Any]) -> Any:
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any, pointee: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, args[0]).data
+    data = args[0]
+    if isinstance(signature.args[0], types.Array):
+        data = context.make_array(signature.args[0])(context, builder, data).data
     return builder.bitcast(builder.gep(data, [args[1]]), pointee.as_pointer())
 
 
@@ -68,7 +77,7 @@ def _halve(builder: Any, value: Any) -> Any:
 
 @intrinsic
 def load(_: Any, array: Any, offset: Any) -> Any:
-    """The 16 values from a flat offset into a contiguous array."""
+    """The 16 values from a flat offset into a contiguous array, or from a pointer."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.load(_address(context, builder, signature, args, _IR_LANES), align=4)
@@ -86,12 +95,28 @@ def store(_: Any, array: Any, offset: Any, value: Any) -> Any:
 
 
 @intrinsic
+def add_rounded(_: Any, pointer: Any, offset: Any, value: Any) -> Any:
+    """Round to the nearest integers, and add those to the 16 at an offset from a pointer."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        integers = ir.VectorType(context.get_value_type(pointer.dtype), LANES)
+        address = _address(context, builder, signature, args, integers)
+        kind = ir.FunctionType(_IR_LANES, [_IR_LANES])
+        rint = cgutils.get_or_insert_function(builder.module, kind, f"llvm.rint.v{LANES}f32")
+        rounded = builder.fptosi(builder.call(rint, [args[2]]), integers)
+        builder.store(builder.add(builder.load(address, align=4), rounded), address, align=4)
+        return context.get_dummy_value()
+
+    return types.none(pointer, types.int64, _lanes), emit
+
+
+@intrinsic
 def prefetch(_: Any, array: Any, offset: Any) -> Any:
     """Start to bring one cache line in."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         address = _address(context, builder, signature, args, ir.IntType(8))
-        hints = [ir.IntType(32)(hint) for hint in (0, 2, 1)]  # To read, into L2, as data.
+        hints = [ir.IntType(32)(hint) for hint in (0, 3, 1)]  # To read, into L1, as data.
         kind = ir.FunctionType(ir.VoidType(), [address.type] + [hint.type for hint in hints])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         builder.call(function, [address, *hints])
@@ -163,13 +188,16 @@ def store_totals(_: Any, array: Any, offset: Any, a: Any, b: Any, c: Any, d: Any
     """Store total(a), .. total(d) side by side. Sharing the shuffles halves their cost."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        def join(left: Any, right: Any, low: list[int], gap: int) -> Any:
-            high = [lane + gap for lane in low]
+        def halve(left: Any, right: Any, run: int) -> Any:
+            """Halve each run of lanes, in both vectors at once."""
+            low = [lane for lane in range(2 * LANES) if lane % run < run // 2]
+            high = [lane + run // 2 for lane in low]
             return builder.fadd(_pick(builder, left, right, low), _pick(builder, left, right, high))
 
-        a, b, c, d = (_halve(builder, _halve(builder, value)) for value in args[2:])
-        ab, cd = join(a, b, [0, 1, 4, 5], 2), join(c, d, [0, 1, 4, 5], 2)
-        sums = join(ab, cd, [0, 2, 4, 6], 1)
+        sums = halve(halve(*args[2:4], 16), halve(*args[4:], 16), 8)
+        for gap in 2, 1:
+            sums = builder.fadd(sums, _pick(builder, sums, sums, [i ^ gap for i in range(LANES)]))
+        sums = _pick(builder, sums, sums, range(0, LANES, 4))
         builder.store(sums, _address(context, builder, signature, args, sums.type), align=4)
         return context.get_dummy_value()
 

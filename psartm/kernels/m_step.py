@@ -1,35 +1,41 @@
-"""The M-step of ARTM on one block of rows. All tables are (rows, T); totals are (T,) float64."""
+"""The M-step of ARTM on one block of rows. Tables are (rows, P), and totals (P,) float64."""
 
 import numpy as np
 
 from psartm.kernels.compiler import kernel
 
+_ZERO = np.float32(0)
 _TINY_PROBABILITY = np.float32(1e-16)
-_TINY_COUNT = 1e-30  # A count that decays for ever would become denormal, which is slow.
+_TINY_COUNT = np.float32(1e-30)  # A count that decays for ever would become denormal, and slow.
 # Topics that start nearly alike split along the data's own lines, and not along the noise.
 _CONTRAST = 0.3
 
 
 @kernel
-def random_rows(keys: np.ndarray, rows: np.ndarray) -> None:
+def random_rows(keys: np.ndarray, zero_rates: np.ndarray, n_topics: int, rows: np.ndarray) -> None:
     """Overwrite each row with a distribution drawn from its key (uint64) alone, by SplitMix64."""
-    for w, state in enumerate(keys):
-        total = 0.0
-        for t in range(rows.shape[1]):
-            state += np.uint64(0x9E3779B97F4A7C15)
-            bits = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    for w, key in enumerate(keys):
+        row, total = rows[w], 0.0
+        for t in range(n_topics):
+            bits = key + np.uint64(t + 1) * np.uint64(0x9E3779B97F4A7C15)
+            bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
             bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-            uniform = ((bits >> np.uint64(40)) + 0.5) / 2**24
-            rows[w, t] = 1 + _CONTRAST * uniform
-            total += rows[w, t]
-        for t in range(rows.shape[1]):
-            rows[w, t] /= total
+            size = 1 + _CONTRAST * np.int32(bits >> np.uint64(40)) / 2**24
+            kept = np.int32((bits >> np.uint64(16)) & np.uint64(2**24 - 1)) / 2**24 >= zero_rates[w]
+            row[t] = size if kept else 0
+        sure = key % np.uint64(n_topics)  # No word may be left without a topic.
+        if not row[sure]:
+            row[sure] = 1
+        for t in range(n_topics):
+            total += row[t]
+        for t in range(n_topics):
+            row[t] /= total
 
 
 @kernel
 def blend(
     old: np.ndarray,
-    decay: float,
+    decay: np.float32,
     sums: np.ndarray,
     gains: np.ndarray,
     new: np.ndarray,
@@ -37,28 +43,31 @@ def blend(
 ) -> None:
     """new = decay * old + gains * sums, with one gain per row; add its columns to totals."""
     for w in range(len(new)):
-        gain = gains[w]
-        for t in range(new.shape[1]):
-            count = decay * old[w, t] + gain * sums[w, t]
-            new[w, t] = count if count >= _TINY_COUNT else 0
-            totals[t] += new[w, t]
+        before, added, row, gain = old[w], sums[w], new[w], gains[w]
+        for t in range(len(row)):
+            count = gain * np.float32(added[t])
+            if decay:
+                count += decay * before[t]
+            row[t] = count if count >= _TINY_COUNT else _ZERO
+            totals[t] += row[t]
 
 
 @kernel
-def clip(terms: np.ndarray, smoothing: float, clipped: np.ndarray, totals: np.ndarray) -> None:
-    """clipped = max(terms + smoothing, 0); add its columns to totals."""
-    for w in range(len(clipped)):
-        for t in range(clipped.shape[1]):
-            clipped[w, t] = max(terms[w, t] + smoothing, 0.0)
-            totals[t] += clipped[w, t]
+def measure(raw: np.ndarray, shift: np.ndarray, totals: np.ndarray, nonzeros: np.ndarray) -> None:
+    """Add up the columns of max(raw + shift, 0), and count their nonzeros (int32)."""
+    for w in range(len(raw)):
+        row = raw[w]
+        for t in range(len(row)):
+            clipped = max(row[t] + shift[t], _ZERO)
+            totals[t] += clipped
+            nonzeros[t] += clipped > _ZERO
 
 
 @kernel
-def normalize(phi: np.ndarray, inverses: np.ndarray, nonzeros: np.ndarray) -> None:
-    """Multiply each column by the inverse of its total, and add its nonzeros to their count."""
+def normalize(raw: np.ndarray, shift: np.ndarray, inverses: np.ndarray, phi: np.ndarray) -> None:
+    """phi = max(raw + shift, 0) * inverses"""
     for w in range(len(phi)):
-        for t in range(phi.shape[1]):
-            share = np.float32(phi[w, t] * inverses[t])
-            kept = share >= _TINY_PROBABILITY
-            phi[w, t] = share if kept else np.float32(0)
-            nonzeros[t] += kept
+        source, row = raw[w], phi[w]
+        for t in range(len(row)):
+            share = (source[t] + shift[t]) * inverses[t]
+            row[t] = share if share >= _TINY_PROBABILITY else _ZERO

@@ -2,14 +2,16 @@
 
 A line of the count matrix is a document or a word. Along a document one theta meets many rows of
 phi, and along a word one row of phi meets many thetas. The same code serves both: it takes the
-line's own vector, and the rows of the other table that its entries point to.
+line's own vector, and the rows that its entries point to. Each function adds to `line.counts`.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from psartm.kernels.addresses import LENGTH, TOPICS, VALUES, floats_at, topics_at
 from psartm.kernels.compiler import helper
+from psartm.kernels.elementary import exp, log
 from psartm.kernels.lanes import (
     LANES,
     add,
@@ -20,6 +22,7 @@ from psartm.kernels.lanes import (
     maximum,
     minimum,
     multiply,
+    prefetch,
     splat,
     store,
     store_totals,
@@ -30,78 +33,105 @@ ZERO, ONE = np.float32(0), np.float32(1)
 # A smaller probability counts as 0. Products of two then never become denormal, which is slow.
 TINY = np.float32(1e-16)
 L1_FLOATS = 4096  # What a group's rows may take of the fastest cache.
+MOST_UNROLLED = 8
 
 
 class Line(NamedTuple):
     """The entries of one line, in one thread's working memory."""
 
-    offsets: np.ndarray  # Where each entry's row starts in the other table.
+    rows: np.ndarray  # The address of each entry's row.
     weighted: np.ndarray  # c = n_dw times the modality weight.
-    own: np.ndarray  # The weight of one token, as a share of its document's mass.
-    floors: np.ndarray  # What the collapsed step leaves of a topic, likewise.
-    z: np.ndarray  # p(w | d)
+    single: np.ndarray  # The weight of one of its tokens.
+    inverses: np.ndarray  # 1 / the mass of its document, by which theta was normalized.
+    z: np.ndarray  # Is overwritten with p(w | d).
     factors: np.ndarray  # One for each entry of a group.
     shares: np.ndarray  # A row for each entry of a group.
-    counts: np.ndarray  # The result: n_t.
+    counts: np.ndarray  # n_t
+    # A place for each vector of a short row. The length of a tuple is part of its type, so numba
+    # compiles each such width by itself, with the loops unrolled.
+    vectors: tuple
 
 
 def new_line(longest: int, n_topics: int) -> Line:
-    weighted, own, floors, z = aligned_zeros(4, longest + LANES)
+    weighted, single, inverses, z = aligned_zeros(4, longest + LANES)
     factors, shares = aligned_zeros(1, LANES)[0], aligned_zeros(LANES, n_topics)
-    offsets = np.zeros(longest + LANES, np.int64)
-    return Line(offsets, weighted, own, floors, z, factors, shares, aligned_zeros(1, n_topics)[0])
+    rows, counts = np.zeros(longest + LANES, np.int64), aligned_zeros(1, n_topics)[0]
+    vectors = (0,) * n if (n := len(counts) // LANES) <= MOST_UNROLLED else ()
+    return Line(rows, weighted, single, inverses, z, factors, shares, counts, vectors)
+
+
+@helper
+def width_of(line: Line) -> int:
+    return len(line.vectors) * LANES if len(line.vectors) else len(line.counts)
 
 
 @helper
 def close_line(n: int, line: Line) -> None:
     """Follow the n entries with weightless ones, since entries go four at a time."""
     for i in range(n, n + 3):
-        line.offsets[i], line.weighted[i] = line.offsets[0], ZERO
+        line.rows[i], line.weighted[i] = line.rows[0], ZERO
 
 
 @helper
-def share_classic(n: int, vector: np.ndarray, table: np.ndarray, line: Line) -> None:
-    """n_t = sum c p_t, where p_t = phi_wt theta_td / p(w | d). Overwrites counts and z."""
-    counts, group = line.counts, _group_size(len(vector))
-    _clear(counts)
-    for first in range(0, n, group):
-        size = min(group, n - first)
-        _probabilities(first, size, vector, table, line)
-        z = load(line.z, first)
-        store(line.factors, 0, zero_below(divide(load(line.weighted, first), z), z, splat(TINY)))
-        for i in range(0, size, 4):
-            _add_four(table, _four(line.offsets, first + i), _four(line.factors, i), counts)
-    for k in range(0, len(counts), LANES):
-        store(counts, k, multiply(load(counts, k), load(vector, k)))
+def clear_counts(line: Line) -> None:
+    for k in range(0, width_of(line), LANES):
+        store(line.counts, k, splat(ZERO))
 
 
 @helper
-def share_collapsed(
-    n: int, vector: np.ndarray, table: np.ndarray, line: Line, along_word: bool
-) -> None:
-    """The same, but a token does not vote for itself: its own share is first taken out of theta.
+def share_classic(n: int, vector: Any, line: Line, power: float, cold: bool) -> None:
+    """n_t = sum c phi_wt theta_td p(w | d) ** (power - 1). The counts must be clear.
 
-    n_t = sum c norm(phi_wt max(theta_td - own p_t, min(theta_td, floor)))
+    Power 0 is the usual step, whose loss is ln p. Power 1 is the fast step, which needs no p.
+    `cold` says that the rows are not in L1.
     """
-    counts, factors, shares, width = line.counts, line.factors, line.shares, len(vector)
-    group = _group_size(2 * width)
-    _clear(counts)
+    width, factors = width_of(line), line.factors
+    group = _group_size(width)
     for first in range(0, n, group):
         size = min(group, n - first)
-        _probabilities(first, size, vector, table, line)
-        z = load(line.z, first)
-        store(factors, 0, divide(load(line.own, first), maximum(z, splat(TINY))))
+        store(factors, 0, load(line.weighted, first))
+        if power < 1:
+            _probabilities(first, size, vector, line)
+        if power == 0:
+            z = load(line.z, first)
+            store(factors, 0, zero_below(divide(load(factors, 0), z), z, splat(TINY)))
+        elif power < 1:
+            for i in range(size):
+                factors[i] *= _slope(line.z[first + i], power)
         for i in range(0, size, 4):
-            r0, r1, r2, r3 = _four(line.offsets, first + i)
-            f0, f1, f2, f3 = _four(line.floors, first + i)
+            rows, later = _four_rows(line.rows, first + i), first + i + group
+            if cold and later < n:
+                _add_four(rows, _four(factors, i), line, _four_rows(line.rows, later))
+            else:
+                _add_four(rows, _four(factors, i), line, None)
+    for k in range(0, width, LANES):
+        store(line.counts, k, multiply(load(line.counts, k), load(vector, k)))
+
+
+@helper
+def share_collapsed(n: int, vector: Any, line: Line, floor: np.float32, along_word: bool) -> None:
+    """The usual step, but a token does not vote for itself. With m = theta times its mass:
+
+    n_t = sum c norm(phi_wt max(m_t - single p_t, min(m_t, floor)))
+    """
+    width, factors, shares = width_of(line), line.factors, line.shares
+    group = _group_size(2 * width)
+    for first in range(0, n, group):
+        size = min(group, n - first)
+        _probabilities(first, size, vector, line)
+        z, own = load(line.z, first), multiply(load(line.single, first), load(line.inverses, first))
+        store(factors, 0, divide(own, maximum(z, splat(TINY))))
+        for i in range(0, size, 4):
+            r0, r1, r2, r3 = _four_rows(line.rows, first + i)
+            f0, f1, f2, f3 = _four(line.inverses, first + i)
             a0, a1, a2, a3 = _four(factors, i)
             z0 = z1 = z2 = z3 = splat(ZERO)
             for k in range(0, width, LANES):
                 v, at = load(vector, k), i * width + k
-                s0 = _others(v, load(table, r0 + k), a0, f0, along_word)
-                s1 = _others(v, load(table, r1 + k), a1, f1, along_word)
-                s2 = _others(v, load(table, r2 + k), a2, f2, along_word)
-                s3 = _others(v, load(table, r3 + k), a3, f3, along_word)
+                s0 = _without_own(v, load(r0, k), a0, f0 * floor, along_word)
+                s1 = _without_own(v, load(r1, k), a1, f1 * floor, along_word)
+                s2 = _without_own(v, load(r2, k), a2, f2 * floor, along_word)
+                s3 = _without_own(v, load(r3, k), a3, f3 * floor, along_word)
                 z0, z1, z2, z3 = add(z0, s0), add(z1, s1), add(z2, s2), add(z3, s3)
                 store(shares, at, s0)
                 store(shares, at + width, s1)
@@ -111,14 +141,49 @@ def share_collapsed(
         ratios = divide(load(line.weighted, first), maximum(load(factors, 0), splat(TINY * TINY)))
         store(factors, 0, zero_below(ratios, z, splat(TINY)))
         for i in range(0, size, 4):
-            rows = i * width, (i + 1) * width, (i + 2) * width, (i + 3) * width
-            _add_four(shares, rows, _four(factors, i), counts)
+            _add_four(
+                (shares[i], shares[i + 1], shares[i + 2], shares[i + 3]),
+                _four(factors, i),
+                line,
+                None,
+            )
 
 
 @helper
-def _others(
-    vector: object, row: object, own_ratio: float, floor: float, along_word: bool
-) -> object:
+def share_packed(
+    ref: np.ndarray, theta: Any, c: float, own: float, floor: float, power: float, line: Line
+) -> float:
+    """Either step for one entry whose row of phi is packed; returns p(w | d).
+
+    `own` and `floor` are on the scale of theta. With own 0 the step is classic.
+    """
+    phi, topics, length = floats_at(ref[VALUES]), topics_at(ref[TOPICS]), ref[LENGTH]
+    shares, z = line.shares[0], ZERO
+    for j in range(length):
+        shares[j] = phi[j] * theta[topics[j]]
+        z += shares[j]
+    if z < TINY:
+        return ZERO
+    size = z
+    if own:
+        size, ratio = ZERO, own / z
+        for j in range(length):
+            whole = theta[topics[j]]
+            shares[j] = phi[j] * max(whole - shares[j] * ratio, min(whole, floor))
+            size += shares[j]
+    factor = c * _slope(z, power) if power else c / max(size, TINY * TINY)
+    for j in range(length):
+        line.counts[topics[j]] += factor * shares[j]
+    return z
+
+
+@helper
+def _slope(z: np.float32, power: float) -> np.float32:
+    return np.float32(exp((power - 1) * log(z))) if z >= TINY else ZERO
+
+
+@helper
+def _without_own(vector: Any, row: Any, own_ratio: float, floor: float, along_word: bool) -> Any:
     phi, theta = (vector, row) if along_word else (row, vector)
     rest = fma(multiply(phi, theta), splat(-own_ratio), theta)
     return multiply(phi, maximum(rest, minimum(theta, splat(floor))))
@@ -131,33 +196,37 @@ def _group_size(width: int) -> int:
 
 
 @helper
-def _probabilities(
-    first: int, size: int, vector: np.ndarray, table: np.ndarray, line: Line
-) -> None:
+def _probabilities(first: int, size: int, vector: Any, line: Line) -> None:
     """Four dot products at once hide the latency of the FMA."""
     for i in range(first, first + size, 4):
-        r0, r1, r2, r3 = _four(line.offsets, i)
+        r0, r1, r2, r3 = _four_rows(line.rows, i)
         z0 = z1 = z2 = z3 = splat(ZERO)
-        for k in range(0, len(vector), LANES):
+        for k in range(0, width_of(line), LANES):
             v = load(vector, k)
-            z0, z1 = fma(load(table, r0 + k), v, z0), fma(load(table, r1 + k), v, z1)
-            z2, z3 = fma(load(table, r2 + k), v, z2), fma(load(table, r3 + k), v, z3)
+            z0, z1 = fma(load(r0, k), v, z0), fma(load(r1, k), v, z1)
+            z2, z3 = fma(load(r2, k), v, z2), fma(load(r3, k), v, z3)
         store_totals(line.z, i, z0, z1, z2, z3)
 
 
 @helper
-def _add_four(table: np.ndarray, rows: tuple, factors: tuple, counts: np.ndarray) -> None:
-    for k in range(0, len(counts), LANES):
-        s = fma(load(table, rows[0] + k), splat(factors[0]), load(counts, k))
-        s = fma(load(table, rows[1] + k), splat(factors[1]), s)
-        s = fma(load(table, rows[2] + k), splat(factors[2]), s)
-        store(counts, k, fma(load(table, rows[3] + k), splat(factors[3]), s))
+def _add_four(rows: tuple, factors: tuple, line: Line, coming: tuple | None) -> None:
+    """These rows are in L1 already, so the way there is free for those that are coming."""
+    for k in range(0, width_of(line), LANES):
+        if coming is not None:
+            prefetch(coming[0], k)
+            prefetch(coming[1], k)
+            prefetch(coming[2], k)
+            prefetch(coming[3], k)
+        s = fma(load(rows[0], k), splat(factors[0]), load(line.counts, k))
+        s = fma(load(rows[1], k), splat(factors[1]), s)
+        s = fma(load(rows[2], k), splat(factors[2]), s)
+        store(line.counts, k, fma(load(rows[3], k), splat(factors[3]), s))
 
 
 @helper
-def _clear(counts: np.ndarray) -> None:
-    for k in range(0, len(counts), LANES):
-        store(counts, k, splat(ZERO))
+def _four_rows(addresses: np.ndarray, first: int) -> tuple:
+    a, b, c, d = _four(addresses, first)
+    return floats_at(a), floats_at(b), floats_at(c), floats_at(d)
 
 
 @helper

@@ -30,6 +30,7 @@ class _Bundle:
     number: int
     worker: int
     window: int
+    reads: int
     batches: list[int] = field(default_factory=list)
     scores: dict[int, dict[str, int]] = field(default_factory=dict)  # Of the finished batches.
     staged: set[int] = field(default_factory=set)  # On these servers.
@@ -49,7 +50,8 @@ class _OpenWindow:
 
 
 class Ledger:
-    def __init__(self, progress: Progress, options: ClusterOptions) -> None:
+    def __init__(self, progress: Progress, options: ClusterOptions, reads_newest: bool) -> None:
+        self._reads_newest = reads_newest
         self.roster = Roster(options)
         self._progress, self._n_servers = progress, options.servers
         self._windows: dict[int, _OpenWindow] = {}
@@ -62,12 +64,12 @@ class Ledger:
         if window.number not in self._windows:
             self._windows[window.number] = _OpenWindow(window, directive, deque(window.batches))
 
-    def close(self, window: Window) -> Iterator[Send]:
+    def close(self, window: Window, keep_from: int) -> Iterator[Send]:
         for bundle in [b for b in self._bundles.values() if b.window == window.number]:
             yield from self._discard(bundle)
         del self._windows[window.number]
         for worker in self.roster.members:
-            yield to_worker(worker, m.Retire(window.number, window.keep_from))
+            yield to_worker(worker, m.Retire(window.number, keep_from))
 
     def lease(self, now: float) -> Iterator[Effect]:
         """Give out all that workers have room for, the oldest window first."""
@@ -114,6 +116,8 @@ class Ledger:
                 if bundle := self._bundles.get(number):
                     bundle.scores[batch] = scores
                     yield from self._settle(bundle)
+            case m.Full(number) if number in self._bundles:
+                yield from self._seal([self._bundles[number]], now)
             case m.Staged(server, number):
                 if bundle := self._bundles.get(number):
                     bundle.staged.add(server)
@@ -133,7 +137,10 @@ class Ledger:
     def _give(self, entry: _OpenWindow, batch: int, member: Member, now: float) -> Send:
         window, key = entry.window, (member.number, batch in entry.repeated)
         if key not in entry.filling:
-            bundle = entry.filling[key] = _Bundle(next(self._numbers), member.number, window.number)
+            reads = self._progress.version if self._reads_newest else window.reads
+            bundle = entry.filling[key] = _Bundle(
+                next(self._numbers), member.number, window.number, reads
+            )
             self._bundles[bundle.number] = bundle
         bundle = entry.filling[key]
         bundle.batches.append(batch)
@@ -141,7 +148,8 @@ class Ledger:
             member.progressed = now
         member.unfinished.add((bundle.number, batch))
         member.occupied = batch in self._deaths
-        lease = m.Lease(bundle.number, batch, window.number, window.reads, entry.directive)
+        share = len(window.batches) * member.threads / self.roster.threads
+        lease = m.Lease(bundle.number, batch, window.number, bundle.reads, entry.directive, share)
         return to_worker(member.number, lease)
 
     def _seal(self, bundles: Iterable[_Bundle], now: float) -> Iterator[Send]:

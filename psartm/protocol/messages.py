@@ -6,6 +6,7 @@ import numpy as np
 
 from psartm.tables.layout import Parts
 from psartm.tables.sums import Delta
+from psartm.tables.table import Table
 from psartm.tables.update import Blend
 
 # From the runtime.
@@ -63,6 +64,14 @@ class Lease:
     window: int
     reads: int  # The version of the table to compute on. Every server already has it.
     directive: object
+    share: float  # How many batches of this window the worker can expect.
+
+
+@dataclass(frozen=True)
+class Full:
+    """The bundle takes all the memory that it should: seal it."""
+
+    bundle: int
 
 
 @dataclass(frozen=True)
@@ -94,15 +103,16 @@ class Retire:
 @dataclass(frozen=True)
 class Pull:
     worker: int
+    cache: int
     version: int
-    rows: np.ndarray
+    places: np.ndarray | None  # In the shard. None: all of it.
 
 
 @dataclass(frozen=True)
 class Rows:
-    version: int
-    rows: np.ndarray
-    values: np.ndarray
+    server: int
+    cache: int
+    table: Table
 
 
 @dataclass(frozen=True)
@@ -110,7 +120,7 @@ class Push:
     """Goes to every server, even with no rows for it."""
 
     bundle: int
-    delta: Delta
+    delta: Delta | None
 
 
 # Between the scheduler and a server.
@@ -142,8 +152,9 @@ class Discard:
 
 @dataclass(frozen=True)
 class Advance:
-    """Turn the window's sums into the version of the same number."""
+    """Turn the window's sums into the next version."""
 
+    window: int
     version: int
     blend: Blend
     directive: object

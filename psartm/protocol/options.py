@@ -8,8 +8,8 @@ from psartm.options import Options, option
 
 
 class ScheduleOptions(Options):
-    schedule: Literal["auto", "detsync", "online", "offline"] = option(
-        "auto", "When phi is updated. `auto` is a few DetSync passes, then offline ones."
+    schedule: Literal["auto", "detsync", "online", "offline", "async"] = option(
+        "auto", "When phi is updated. `async` alone is not reproducible."
     )
     seed: int = option(0, "Of the first phi and of the order of batches.")
     update_every: PositiveInt | None = option(
@@ -30,6 +30,7 @@ class ScheduleOptions(Options):
         unused = {
             "auto": (),
             "detsync": ("warmup_passes",),
+            "async": ("warmup_passes", "staleness"),
             "online": ("warmup_passes", "staleness"),
             "offline": ("warmup_passes", "staleness", "update_every", "tau0", "kappa"),
         }
@@ -44,6 +45,9 @@ class ClusterOptions(Options):
     threads: PositiveInt | None = option(None, "Per worker. Unset, its share of the cores.")
     lease_seconds: PositiveFloat = option(
         60.0, "A worker that is silent so long loses its batches."
+    )
+    cache_gib: PositiveFloat = option(
+        2.0, "What a worker may hold of one version of phi, and of one window's counts."
     )
     suspects: tuple[NonNegativeInt, ...] = option(
         (), "Batches to run one at a time. `psartm launch` sets it, to find a deadly one."

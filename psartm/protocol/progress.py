@@ -7,6 +7,7 @@ class Progress(BaseModel):
     version: int = 0
     history: list[dict[str, float]] = []  # The scores of each finished pass.
     counted: dict[int, set[int]] = {}  # By open window, the batches in the servers' sums.
+    closed: set[int] = set()  # The windows of this pass that are part of the version.
     score_parts: dict[str, int] = {}  # Fixed point, over the counted batches of this pass.
 
     @property

@@ -30,12 +30,15 @@ class Roster:
     def __init__(self, options: ClusterOptions) -> None:
         self.members: dict[int, Member] = {}
         self.dead: set[int] = set()
+        self.threads = 0  # Of all that have joined.
         self._options = options
         self._longest_batch = 0.0
         self._last_hope = self._last_death = 0.0
 
     def hear(self, worker: int, threads: int, computing: bool, now: float) -> Member:
-        member = self.members.setdefault(worker, Member(worker, threads, now, now))
+        if (member := self.members.get(worker)) is None:
+            member = self.members[worker] = Member(worker, threads, now, now)
+            self.threads += threads
         member.heard = now
         if computing:
             member.computed = self._last_hope = now

@@ -10,14 +10,14 @@ from psartm.protocol.options import ScheduleOptions
 from psartm.tables.update import Blend
 
 WINDOWS_PER_PASS = 16
+ASYNC_LAG = 8  # Each open window takes a table on the servers, so there must be some bound.
 
 
 class Window(NamedTuple):
-    number: int  # From 1, through all passes. Closing it makes the version of the same number.
+    number: int  # From 1, through all passes. Closed in order, it makes the version of that number.
     batches: tuple[int, ...]
     reads: int
-    keep_from: int  # The oldest version that a later window reads.
-    blend: Blend
+    share: float | None  # Of the corpus. None: it is a whole offline pass.
 
 
 class Schedule:
@@ -31,7 +31,10 @@ class Schedule:
             options.update_every or max(1, len(masses) // WINDOWS_PER_PASS), len(masses)
         )
         self._windows_per_pass = -(-len(masses) // self._size)
-        self._staleness = 0 if options.schedule == "online" else options.staleness
+        self._staleness = {"online": 0, "async": ASYNC_LAG}.get(options.schedule, options.staleness)
+        # Then `reads` only says when a window may open. Its batches read the newest version, and it
+        # is merged as soon as they are in.
+        self.is_async = options.schedule == "async"
 
     @property
     def warmup_passes(self) -> int:
@@ -43,26 +46,26 @@ class Schedule:
         windowed = self._windowed_passes(pass_number - 1)
         start = windowed * self._windows_per_pass + (pass_number - 1 - windowed)
         if self._windowed_passes(pass_number) == windowed:
-            return [Window(start + 1, tuple(order), start, start + 1, Blend(0.0, 1.0))]
+            return [Window(start + 1, tuple(order), start, None)]
 
-        last, whole = start + self._windows_per_pass, fsum(self._masses)
-        windows = []
+        whole, windows = fsum(self._masses), []
         for number, first in enumerate(range(0, len(order), self._size), start + 1):
             batches = tuple(order[first : first + self._size])
             reads = max(start, number - 1 - self._staleness)
-            keep_from = last if number == last else max(start, number - self._staleness)
             share = fsum(self._masses[batch] for batch in batches) / whole
-            windows.append(Window(number, batches, reads, keep_from, self._blend(number, share)))
+            windows.append(Window(number, batches, reads, share))
         return windows
 
     def _windowed_passes(self, passes: int) -> int:
         """How many of the first passes are cut into windows. They all come before the others."""
-        if self.options.schedule in ("detsync", "online"):
+        if self.options.schedule in ("detsync", "online", "async"):
             return passes
         return min(passes, self.warmup_passes)
 
-    def _blend(self, update: int, share: float) -> Blend:
+    def blend(self, update: int, share: float | None) -> Blend:
         """Scale the window up to the corpus. A light one, such as a short last one, counts less."""
+        if share is None:
+            return Blend(0.0, 1.0)
         if not share:
             return Blend(1.0, 0.0)
         # Decimal's power is the same everywhere; the C library's is not.

@@ -1,6 +1,5 @@
 """The scheduler: open and close windows, direct the updates, keep the scores, and stop."""
 
-from collections import deque
 from collections.abc import Iterator
 
 from psartm.errors import LostRankError
@@ -35,11 +34,12 @@ class Scheduler:
             schedule, max(family.steady_from, self._schedule.warmup_passes + 1)
         )
         self._progress = Progress.model_validate(resume.progress) if resume else Progress()
-        self._ledger = Ledger(self._progress, cluster)
+        self._ledger = Ledger(self._progress, cluster, self._schedule.is_async)
         newest = resume.number if resume else 0
         self._checkpointer = Checkpointer(store, newest, cluster.servers, checkpoints.every_seconds)
 
-        self._windows: deque[Window] = deque()  # Of this pass, not yet turned into a version.
+        self._windows: list[Window] = []  # Of this pass, not yet turned into a version.
+        self._closing: Window | None = None
         self._directive: object = None
         self._updating = True  # The servers begin by making or loading their first version.
         self._replies: dict[int, Parts] = {}  # By server, in one round of an update.
@@ -81,17 +81,22 @@ class Scheduler:
         )
         if self._ending:
             return
-        if not self._updating and self._is_counted(self._windows[0]):
-            yield from self._close(self._windows[0])
+        next_up = self._windows[: None if self._schedule.is_async else 1]
+        if not self._updating and (window := next(filter(self._is_counted, next_up), None)):
+            yield from self._close(window)
         yield from self._ledger.lease(now)
 
     def _is_counted(self, window: Window) -> bool:
         return len(self._progress.counted_in(window.number)) == len(window.batches)
 
     def _close(self, window: Window) -> Iterator[Effect]:
-        self._updating = True
-        yield from self._ledger.close(window)
-        order = m.Advance(window.number, window.blend, self._directive, window.keep_from)
+        self._updating, self._closing = True, window
+        version = self._progress.version + 1
+        later = (other.reads for other in self._windows if other is not window)
+        keep_from = min(later, default=version)
+        yield from self._ledger.close(window, keep_from)
+        blend = self._schedule.blend(version, window.share)
+        order = m.Advance(window.number, version, blend, self._directive, keep_from)
         yield from to_servers(self._cluster.servers, order)
 
     def _gather(self, server: int, parts: Parts) -> Parts | None:
@@ -105,15 +110,17 @@ class Scheduler:
     def _published(self, summary: Parts, now: float) -> Iterator[Effect]:
         progress = self._progress
         self._updating = False
-        if self._windows:
-            progress.version = self._windows.popleft().number
-            del progress.counted[progress.version]
+        if self._closing:
+            self._windows.remove(self._closing)
+            progress.version += 1
+            progress.closed.add(self._closing.number)
+            del progress.counted[self._closing.number]
             scores = self._family.table_scores(self._family.layout.add_up(summary), self._directive)
             if not self._windows:
                 scores = self._family.pass_scores(real_scores(progress.score_parts)) | scores
                 yield PassDone(progress.pass_number, now - self._pass_began, scores)
                 progress.history.append(scores)
-                progress.score_parts = {}
+                progress.score_parts, progress.closed = {}, set()
         if not self._windows:
             self._begin_pass(now)
         for window in self._windows:
@@ -128,7 +135,7 @@ class Scheduler:
             return
         number = progress.pass_number
         self._windows.extend(
-            w for w in self._schedule.windows(number) if w.number > progress.version
+            w for w in self._schedule.windows(number) if w.number not in progress.closed
         )
         self._directive = self._family.directive(number)
         left = sum(len(w.batches) - len(progress.counted_in(w.number)) for w in self._windows)

@@ -5,8 +5,11 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from psartm.kernels.fixed_point import Sums
+from psartm.tables.cache import Rows
 from psartm.tables.layout import Layout, Shard
-from psartm.tables.sums import Accumulator
+from psartm.tables.sums import FixedPoint
+from psartm.tables.table import Table
 from psartm.tables.update import Blend, Update, Version
 
 
@@ -21,7 +24,7 @@ class Family(Protocol):
 
     layout: Layout
     width: int
-    scales: np.ndarray  # Of each row's fixed-point sums.
+    fixed: FixedPoint
     batch_masses: Sequence[float]  # How much data each batch holds.
     steady_from: int  # The first pass from which the objective no longer changes.
 
@@ -29,7 +32,7 @@ class Family(Protocol):
         """On the scheduler: the settings of a pass, for `batch_step` and `update`."""
 
     def batch_step(
-        self, batch: Any, table: np.ndarray, sums: Accumulator, directive: Any
+        self, batch: Any, table: Rows, sums: Sums, directive: Any
     ) -> Mapping[str, float]:
         """On a worker: add the batch's counts to the sums, and return score parts that add up."""
 
@@ -37,7 +40,7 @@ class Family(Protocol):
         """On a server: make version 0."""
 
     def update(
-        self, shard: Shard, old: Version, sums: np.ndarray, blend: Blend, directive: Any
+        self, shard: Shard, old: Version, sums: Table, blend: Blend, directive: Any
     ) -> Update:
         """On a server: make the next version from a window's sums."""
 
@@ -58,11 +61,11 @@ class Checkpoint(Protocol):
     @property
     def arrays(self) -> Collection[str]: ...
 
-    def read(self, array: str, blocks: Iterable[int]) -> Iterator[np.ndarray]: ...
+    def read(self, array: str, blocks: Iterable[int]) -> Iterator[Table]: ...
 
 
 class CheckpointStore(Protocol):
-    def write(self, number: int, server: int, pieces: Mapping[tuple[str, int], np.ndarray]) -> Any:
+    def write(self, number: int, server: int, pieces: Mapping[tuple[str, int], Table]) -> Any:
         """Save one server's blocks, and return a receipt for them."""
 
     def commit(self, number: int, receipts: Sequence[Any], progress: dict[str, Any]) -> None:

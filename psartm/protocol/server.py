@@ -1,7 +1,7 @@
 """The server: hold a shard's versions, answer pulls, sum pushes, and do its part of updates."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -13,6 +13,7 @@ from psartm.protocol.options import ClusterOptions
 from psartm.protocol.seams import Checkpoint, CheckpointStore, Family
 from psartm.tables.layout import Parts, Sharding
 from psartm.tables.sums import Delta
+from psartm.tables.table import Packed, Table, nothing
 from psartm.tables.update import Update, Version
 
 
@@ -24,7 +25,7 @@ class _Updated:
 
 @dataclass(frozen=True)
 class _Restored:
-    arrays: dict[str, np.ndarray]
+    arrays: dict[str, Table]
 
 
 class Server:
@@ -39,13 +40,12 @@ class Server:
         options: ClusterOptions,
     ) -> None:
         self._number, self._family, self._store, self._resume = number, family, store, resume
-        sharding = Sharding(family.layout, options.servers)
-        self._shard, self._places = sharding.shards[number], sharding.places
+        self._shard = Sharding(family.layout, options.servers).shards[number]
         self._heartbeat = Heartbeat(options)
-        self._tables: dict[int, np.ndarray] = {}  # By version.
-        self._private: dict[str, np.ndarray] = {}  # Of the newest version.
-        self._sums: dict[int, np.ndarray] = {}  # By window.
-        self._staged: dict[int, Delta] = {}  # By bundle.
+        self._tables: dict[int, Table] = {}  # By version.
+        self._private: dict[str, Table] = {}  # Of the newest version.
+        self._sums: dict[int, Table] = {}  # By window.
+        self._staged: dict[int, Delta | None] = {}  # By bundle.
         self._update: Update = family.start(self._shard)
         self._making = 0  # The version that the update will become.
 
@@ -59,11 +59,11 @@ class Server:
                     yield Send(SCHEDULER, m.ServerAlive(self._number))
             case m.SchedulerAlive():
                 self._heartbeat.heard = now
-            case m.Pull(worker, version, rows):
+            case m.Pull(worker, cache, version, places):
                 # A dropped version is asked for only by a window that is about to be retired.
-                if version in self._tables:
-                    values = self._tables[version].take(self._places[rows], axis=0)
-                    yield to_worker(worker, m.Rows(version, rows, values))
+                if (table := self._tables.get(version)) is not None:
+                    rows = table if places is None else table.take(places)
+                    yield to_worker(worker, m.Rows(self._number, cache, rows))
             case m.Push(bundle, delta):
                 self._staged[bundle] = delta
                 yield Send(SCHEDULER, m.Staged(self._number, bundle))
@@ -87,14 +87,18 @@ class Server:
             case m.Subtotals() | m.Saved():
                 yield Send(SCHEDULER, message)
 
-    def _add(self, delta: Delta, window: int) -> None:
-        if window not in self._sums:
-            self._sums[window] = np.zeros((self._shard.n_rows, self._family.width), np.int64)
-        delta.add_to(self._sums[window], self._places)
+    def _add(self, delta: Delta | None, window: int) -> None:
+        if delta is not None:
+            pack = isinstance(self._tables[max(self._tables)], Packed)
+            self._sums[window] = delta.added_to(self._sums.get(window), self._shard.n_rows, pack)
+        elif window not in self._sums:  # Every server must save the same arrays.
+            self._sums[window] = nothing(
+                self._shard.n_rows, self._family.width, self._family.fixed.dtype
+            )
 
     def _begin_update(self, order: m.Advance) -> None:
         old = Version(self._tables[order.version - 1], self._private)
-        sums = self._sums.pop(order.version)
+        sums = self._sums.pop(order.window)
         self._update = self._family.update(self._shard, old, sums, order.blend, order.directive)
         self._making = order.version
         self._tables = {v: table for v, table in self._tables.items() if v >= order.keep_from}
@@ -106,15 +110,18 @@ class Server:
             return _Updated(*end.value)
         return m.Subtotals(self._number, parts)
 
-    def _snapshot(self) -> dict[str, np.ndarray]:
+    def _snapshot(self) -> dict[str, Table]:
         """Only the sums change while they are being written, so only they are copied."""
         return (
             {f"table.{version}": table for version, table in self._tables.items()}
             | {f"private.{name}": array for name, array in self._private.items()}
-            | {f"sums.{window}": sums.copy() for window, sums in self._sums.items()}
+            | {
+                f"sums.{window}": replace(sums, values=sums.values.copy())
+                for window, sums in self._sums.items()
+            }
         )
 
-    def _adopt(self, arrays: dict[str, np.ndarray]) -> None:
+    def _adopt(self, arrays: dict[str, Table]) -> None:
         for name, array in arrays.items():
             match name.split("."):
                 case "table", version:
@@ -124,7 +131,7 @@ class Server:
                 case "sums", window:
                     self._sums[int(window)] = array
 
-    def _save(self, checkpoint: int, arrays: dict[str, np.ndarray]) -> m.Saved:
+    def _save(self, checkpoint: int, arrays: dict[str, Table]) -> m.Saved:
         try:
             receipt = self._store.write(checkpoint, self._number, self._shard.split(arrays))
         except OSError as error:

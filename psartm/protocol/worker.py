@@ -10,8 +10,8 @@ from psartm.protocol import messages as m
 from psartm.protocol.effects import SCHEDULER, Address, Compute, Effect, Lane, Send
 from psartm.protocol.heartbeat import Heartbeat
 from psartm.protocol.options import ClusterOptions
+from psartm.protocol.puller import Puller, Supply
 from psartm.protocol.seams import Batch, Family
-from psartm.tables.cache import RowCache
 from psartm.tables.layout import Sharding
 from psartm.tables.sums import Accumulator, Delta, fixed_scores
 
@@ -32,8 +32,8 @@ class _Loaded:
 
 @dataclass(frozen=True)
 class _Packed:
-    bundle: int
-    deltas: list[Delta]
+    server: int
+    push: m.Push
 
 
 class Worker:
@@ -44,14 +44,17 @@ class Worker:
         family: Family,
         read_batch: Callable[[int], Batch],
         options: ClusterOptions,
+        local: bool,
     ) -> None:
-        self._number, self._threads = number, threads
+        """A `local` worker shares its process with the servers, so tables pass without a copy."""
+        self._number, self._threads, self._local = number, threads, local
         self._family, self._read_batch = family, read_batch
         self._sharding = Sharding(family.layout, options.servers)
+        self._budget = options.cache_gib * 2**30
+        self._puller = Puller(number, self._sharding, family.width, self._budget, local)
         self._heartbeat = Heartbeat(options)
         self._bundles: dict[int, _Bundle] = {}
-        self._caches: dict[int, RowCache] = {}  # By version.
-        self._waiting: list[_Loaded] = []  # For rows.
+        self._waiting: list[tuple[_Loaded, Supply]] = []  # For rows.
         self._tasks = 0  # Those of retired windows too: a stuck thread must not look idle.
         self._computing = False
 
@@ -71,10 +74,9 @@ class Worker:
                 self._tasks -= 1
                 yield from self._pull(message)
                 yield from self._start_ready()
-            case m.Rows(version, rows, values):
-                if version in self._caches:
-                    self._caches[version].fill(rows, values)
-                    yield from self._start_ready()
+            case m.Rows():
+                self._puller.receive(message)
+                yield from self._start_ready()
             case m.Done(bundle=number):
                 self._tasks -= 1
                 yield Send(SCHEDULER, message)
@@ -84,46 +86,43 @@ class Worker:
             case m.Seal(number):
                 self._bundles[number].sealed = True
                 yield from self._pack_if_complete(number)
-            case _Packed(number, deltas):
+            case _Packed(server, push):
                 self._tasks -= 1
-                for server, delta in enumerate(deltas):
-                    yield Send(Address("server", server), m.Push(number, delta))
+                yield Send(Address("server", server), push)
             case m.Retire(window, keep_from):
                 self._retire(window, keep_from)
 
     def _accept(self, lease: m.Lease) -> Compute:
         if lease.bundle not in self._bundles:
-            sums = Accumulator(self._family.scales, self._family.width)
+            sums = Accumulator(self._family.fixed)
             self._bundles[lease.bundle] = _Bundle(lease.window, sums)
         self._bundles[lease.bundle].unfinished += 1
         return self._task(Lane.READS, lambda: _Loaded(lease, self._read_batch(lease.batch)))
 
     def _pull(self, job: _Loaded) -> Iterator[Send]:
-        if job.lease.bundle not in self._bundles:
-            return
-        version = job.lease.reads
-        if version not in self._caches:
-            self._caches[version] = RowCache(self._family.layout.n_rows, self._family.width)
-        missing = self._caches[version].ask(job.batch.rows)
-        for server, rows in enumerate(self._sharding.by_server(missing)):
-            if len(rows):
-                yield Send(Address("server", server), m.Pull(self._number, version, rows))
-        self._waiting.append(job)
+        if job.lease.bundle in self._bundles:
+            supply, pulls = self._puller.supply(job.lease.reads, job.batch.rows, job.lease.share)
+            self._waiting.append((job, supply))
+            yield from pulls
 
-    def _start_ready(self) -> Iterator[Compute]:
+    def _start_ready(self) -> Iterator[Effect]:
         jobs, self._waiting = self._waiting, []
-        for job in jobs:
-            cache = self._caches[job.lease.reads]
-            if cache.holds(job.batch.rows):
-                sums = self._bundles[job.lease.bundle].sums
-                yield self._task(Lane.BATCHES, partial(self._compute, job, cache.table, sums))
-            else:
-                self._waiting.append(job)
+        for job, supply in jobs:
+            if not supply.holds(job.batch.rows):
+                self._waiting.append((job, supply))
+                continue
+            bundle = self._bundles[job.lease.bundle]
+            for rows in self._sharding.rows if supply.whole else [job.batch.rows]:
+                bundle.sums.reserve(rows, supply.rows)
+            yield self._task(Lane.BATCHES, partial(self._compute, job, supply, bundle.sums))
+            if not (supply.whole or bundle.sealed) and bundle.sums.nbytes > self._budget:
+                yield Send(SCHEDULER, m.Full(job.lease.bundle))
 
-    def _compute(self, job: _Loaded, table: np.ndarray, sums: Accumulator) -> m.Done:
-        lease = job.lease
+    def _compute(self, job: _Loaded, supply: Supply, sums: Accumulator) -> m.Done:
+        lease, rows = job.lease, job.batch.rows
         try:
-            scores = self._family.batch_step(job.batch, table, sums, lease.directive)
+            table, own = supply.rows.get(rows), sums.sums_for(rows)
+            scores = self._family.batch_step(job.batch, table, own, lease.directive)
         except Exception as error:
             error.add_note(f"This happened in batch {lease.batch}.")
             raise
@@ -133,15 +132,22 @@ class Worker:
         bundle = self._bundles[number]
         if bundle.sealed and not bundle.unfinished:
             del self._bundles[number]
-            yield self._task(Lane.TABLES, partial(self._pack, number, bundle.sums))
+            touched = self._sharding.by_server(bundle.sums.touched())
+            for server, rows in self._sharding.staggered(touched, self._number):
+                yield self._task(
+                    Lane.TABLES, partial(self._pack, number, bundle.sums, server, rows)
+                )
 
-    def _pack(self, number: int, sums: Accumulator) -> _Packed:
-        return _Packed(number, list(map(sums.delta, self._sharding.by_server(sums.touched()))))
+    def _pack(self, number: int, sums: Accumulator, server: int, rows: np.ndarray) -> _Packed:
+        delta = None
+        if len(rows):
+            delta = Delta(self._sharding.places.take(rows), sums.table(rows, not self._local))
+        return _Packed(server, m.Push(number, delta))
 
     def _retire(self, window: int, keep_from: int) -> None:
-        self._bundles = {n: bundle for n, bundle in self._bundles.items() if bundle.window > window}
-        self._waiting = [job for job in self._waiting if job.lease.window > window]
-        self._caches = {v: cache for v, cache in self._caches.items() if v >= keep_from}
+        self._bundles = {n: b for n, b in self._bundles.items() if b.window != window}
+        self._waiting = [entry for entry in self._waiting if entry[0].lease.window != window]
+        self._puller.drop_before(keep_from)
 
     def _task(self, lane: Lane, task: Callable[[], object]) -> Compute:
         self._tasks += 1

@@ -82,6 +82,11 @@ class PhiRegularizer(Regularizer):
     modalities: tuple[str, ...] | None = option(None, "Unset, all of them.", min_length=1)
     gamma: float = option(0.0, "A relative weight holds in total (0) or per topic (1).", ge=0, le=1)
 
+    @property
+    def constant(self) -> float | None:
+        """The term, if it is the same for every word and topic. That spares calling `phi_term`."""
+        return None
+
     @abstractmethod
     def phi_term(self, phi: np.ndarray) -> np.ndarray:
         """Map a block of rows (W, own topics) to its addition to n_wt at weight 1."""

@@ -7,6 +7,10 @@ from psartm.regularizers.base import PhiRegularizer, regularizer
 class SmoothPhi(PhiRegularizer):
     """Give every word some probability: r_wt = tau."""
 
+    @property
+    def constant(self) -> float:
+        return 1
+
     def phi_term(self, phi: np.ndarray) -> np.ndarray:
         return np.ones_like(phi)
 
@@ -14,6 +18,10 @@ class SmoothPhi(PhiRegularizer):
 @regularizer("sparse_phi")
 class SparsePhi(PhiRegularizer):
     """Take a topic's rare words out of it: r_wt = -tau."""
+
+    @property
+    def constant(self) -> float:
+        return -1
 
     def phi_term(self, phi: np.ndarray) -> np.ndarray:
         return np.full_like(phi, -1)

@@ -20,14 +20,13 @@ import psutil
 from psartm.errors import InputError, LostRankError, PsartmError
 from psartm.protocol.effects import SCHEDULER, Address
 from psartm.protocol.messages import Lost
-from psartm.runtime.node import Mail
+from psartm.runtime.node import Mail, nap_after
 from psartm.runtime.placement import Place
 from psartm.runtime.world import JobEnded, World
 
 if TYPE_CHECKING:
     from mpi4py import MPI
 
-SHORTEST_NAP, LONGEST_NAP = 5e-5, 4e-3
 INIT_SECONDS = 600
 START_SECONDS = 3600  # Rank 0 may have a very large checkpoint to verify.
 FAREWELL_SECONDS = 3.0
@@ -50,8 +49,11 @@ class _Failure:
     error: PsartmError
 
 
+@dataclass(frozen=True)
 class _Farewell:
     """The last message from one rank to another."""
+
+    usage: dict[str, float] | None
 
 
 class MpiWorld(World):
@@ -66,7 +68,7 @@ class MpiWorld(World):
         self.rank, self.network = self._comm.rank, self
         self.places = self._comm.gather(Place.here()) or []
         signal.alarm(0)
-        self._n_servers = 1
+        self._n_servers, self.usage = 1, {}
         self._parted: set[int] = set()
         self._silent: set[int] | None = None  # The ranks that did not answer the farewell.
         self._reported: PsartmError | None = None
@@ -78,7 +80,7 @@ class MpiWorld(World):
             self._wire.send(rank, _Begin(job, n_servers))
 
     def await_job(self) -> Any:
-        for _ in self._napping(START_SECONDS):
+        for _ in self.napping(START_SECONDS):
             for _, message in self.poll():
                 if isinstance(message, _Begin):
                     return message.job
@@ -103,6 +105,8 @@ class MpiWorld(World):
                     raise error
                 case _Farewell() | Death():
                     self._parted.add(source)
+                    if isinstance(item, _Farewell) and item.usage:
+                        self.usage[source] = item.usage
                     if source == 0:
                         raise JobEnded
                     if self.rank == 0 and source < self._n_servers:
@@ -112,11 +116,10 @@ class MpiWorld(World):
 
     @property
     def nap_seconds(self) -> float:
-        """Short while there is traffic, and growing when there is none: MPI itself would spin."""
         now = time.monotonic()
         if self._wire.moves != self._moves:
             self._moves, self._moved_at = self._wire.moves, now
-        return min(max((now - self._moved_at) / 8, SHORTEST_NAP), LONGEST_NAP)
+        return nap_after(now - self._moved_at)
 
     def report(self, error: BaseException) -> None:
         if isinstance(error, PsartmError):
@@ -133,9 +136,14 @@ class MpiWorld(World):
             return
         is_server = self.rank < self._n_servers
         peers = set(range(self._comm.size if is_server else self._n_servers)) - {self.rank}
+        if usage := self.usage.get(self.rank):
+            usage |= {
+                "bytes_sent": self._wire.bytes_sent,
+                "bytes_received": self._wire.bytes_received,
+            }
         for peer in peers:
-            self._wire.send(peer, _Farewell())
-        for _ in self._napping(FAREWELL_SECONDS * (3 if self.rank else 1)):
+            self._wire.send(peer, _Farewell(usage))
+        for _ in self.napping(FAREWELL_SECONDS * (3 if self.rank else 1)):
             with suppress(JobEnded, PsartmError):
                 list(self.poll())
             if peers <= self._parted and not self._wire.is_busy:
@@ -180,7 +188,7 @@ class MpiWorld(World):
         elif psutil.Process().parent().name() in ("prterun", "prted", "mpirun"):
             os.kill(os.getppid(), signal.SIGTERM)
 
-    def _napping(self, seconds: float) -> Iterator[None]:
+    def napping(self, seconds: float) -> Iterator[None]:
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline:
             yield

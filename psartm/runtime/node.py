@@ -1,5 +1,7 @@
 """The event loop of one process. Alone, it is the local runtime; with a network, one MPI rank."""
 
+import resource
+import sys
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
@@ -15,8 +17,12 @@ from psartm.protocol.messages import Start, Tick
 TICK_SECONDS = 0.1
 # A longer gap means that this process did not run: the job was suspended, or the laptop slept.
 LONGEST_STEP = 1.0
+SHORTEST_NAP, LONGEST_NAP = 5e-5, 4e-3
+
+_RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
 Mail = tuple[Address, object]
+_Timed = tuple[Lane, float, object]
 
 
 class Network(Protocol):
@@ -28,6 +34,11 @@ class Network(Protocol):
     @property
     def nap_seconds(self) -> float:
         """How long the loop may sleep before the next poll."""
+
+
+def nap_after(quiet_seconds: float) -> float:
+    """Short while there is traffic, and growing when there is none: MPI itself would spin."""
+    return min(max(quiet_seconds / 8, SHORTEST_NAP), LONGEST_NAP)
 
 
 class Node:
@@ -47,9 +58,11 @@ class Node:
         }
         self._mail: deque[Mail] = deque((address, Start()) for address in roles)
         # Not a SimpleQueue: in Python 3.11 its `get` can overlook a short timeout, for ever.
-        self._finished: Queue[tuple[Address, Future[object]]] = Queue()
+        self._finished: Queue[tuple[Address, Future[_Timed]]] = Queue()
         self._now, self._read_at, self._next_tick = 0.0, time.monotonic(), 0.0
-        self._task_cpu = 0.0
+        self._task_cpu, self._threads = 0.0, threads
+        self._began = time.monotonic(), time.process_time(), time.thread_time()
+        self._spent = dict.fromkeys(Lane, 0.0)
 
     def run(self) -> Finish:
         """Run until the scheduler finishes, or a role, a task or the network raises."""
@@ -64,13 +77,32 @@ class Node:
             for lane in self._lanes.values():
                 lane.shutdown(wait=self._network is None, cancel_futures=True)
 
+    def usage(self) -> dict[str, float]:
+        """Seconds. `transfer` is the main thread's CPU time: it moves rows and adds deltas."""
+        clocks = time.monotonic(), time.process_time(), time.thread_time()
+        wall, cpu, main = (now - began for now, began in zip(clocks, self._began, strict=True))
+        compute = self._spent[Lane.BATCHES] / self._threads
+        return {
+            "wall": wall,
+            "compute": compute,
+            "waiting": wall - compute,
+            "transfer": main,
+            "tables": self._spent[Lane.TABLES],
+            "reading": self._spent[Lane.READS],
+            "writing": self._spent[Lane.WRITES],
+            "cpu": cpu,
+            "peak_bytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * _RSS_UNIT,
+        }
+
     def _collect(self) -> None:
         if self._network:
             self._mail.extend(self._network.poll())
         nap = self._network.nap_seconds if self._network else TICK_SECONDS
         with suppress(Empty):
             address, future = self._finished.get(timeout=0 if self._mail else nap)
-            self._mail.append((address, future.result()))
+            lane, seconds, result = future.result()
+            self._spent[lane] += seconds
+            self._mail.append((address, result))
 
         reading = time.monotonic()
         self._now += min(reading - self._read_at, LONGEST_STEP)
@@ -89,7 +121,8 @@ class Node:
                 case Send(to, payload):
                     self._send(to, payload)
                 case Compute(lane, task):
-                    self._lanes[lane].submit(task).add_done_callback(partial(self._done, address))
+                    future = self._lanes[lane].submit(_timed, lane, task)
+                    future.add_done_callback(partial(self._done, address))
                 case Event():
                     self._observe(effect)
                 case Finish():
@@ -102,5 +135,11 @@ class Node:
         else:
             self._network.send(to, message)
 
-    def _done(self, address: Address, future: Future[object]) -> None:
+    def _done(self, address: Address, future: Future[_Timed]) -> None:
         self._finished.put((address, future))
+
+
+def _timed(lane: Lane, task: Callable[[], object]) -> _Timed:
+    began = time.perf_counter()
+    result = task()
+    return lane, time.perf_counter() - began, result

@@ -4,9 +4,12 @@ import os
 import socket
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple, Self
 
 import joblib
+import psutil
 
 
 class Place(NamedTuple):
@@ -15,14 +18,30 @@ class Place(NamedTuple):
     cores: frozenset[int]  # That the process is bound to.
     usable: int  # Fewer than those, where a container has a CPU quota.
     host_cores: int
+    memory: int  # Bytes: the host's, or what the batch system or a container leaves the job.
 
     @classmethod
     def here(cls) -> Self:
         host_cores = os.cpu_count() or 1
         cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else range(host_cores)
         return cls(
-            socket.gethostname(), os.getpid(), frozenset(cores), joblib.cpu_count(), host_cores
+            socket.gethostname(),
+            os.getpid(),
+            frozenset(cores),
+            joblib.cpu_count(),
+            host_cores,
+            _memory(),
         )
+
+
+def _memory() -> int:
+    limits = [psutil.virtual_memory().total]
+    with suppress(OSError):
+        group = Path(Path("/proc/self/cgroup").read_text().strip().rpartition("0::/")[2])
+        for folder in group, *group.parents:
+            with suppress(OSError, ValueError):
+                limits.append(int(Path("/sys/fs/cgroup", folder, "memory.max").read_text()))
+    return min(limits)
 
 
 def share_cores(workers: Sequence[Place]) -> list[int]:

@@ -12,6 +12,8 @@ from typing import Any
 import numpy as np
 from mpi4py import MPI
 
+from psartm.kernels.lanes import aligned
+
 HEAD, BODY = 1, 2  # Tags.
 PIECE_BYTES = 1 << 24
 INLINE_BYTES = 1 << 12  # A smaller array goes in the head.
@@ -102,7 +104,7 @@ class Wire:
         head = bytearray(size)
         yield from self._wait(deque([probe.Irecv(head)]))
         sizes, pickled = pickle.loads(head)
-        bodies = [np.empty(size, np.uint8) for size in sizes]
+        bodies = [aligned(np.empty, size, np.uint8) for size in sizes]
         yield from self._wait(
             deque(self._comm.Irecv(piece, rank, BODY) for piece in _pieces(bodies))
         )

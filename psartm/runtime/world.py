@@ -30,6 +30,7 @@ class World:
 
     def __init__(self) -> None:
         self.places = [Place.here()]  # By rank. Only rank 0 knows them all.
+        self.usage: dict[int, dict[str, float]] = {}  # Likewise: how each has spent its time.
 
     def begin(self, job: object, n_servers: int) -> None:
         """On rank 0: tell the other ranks what to do."""

@@ -4,13 +4,14 @@ It looks at phi alone, so it compares models of any kind, other programs' too.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from psartm.corpus.batch import Batch
-from psartm.kernels import e_step
-from psartm.kernels.lanes import aligned_zeros
+from psartm.kernels.thetas import Step, Words, fit_thetas
 from psartm.keyed import keyed_hash
+from psartm.tables.table import dense
 
 FREQUENCY_SHARE = 0.001  # Of the word frequencies, mixed into phi so that no word is impossible.
 SMOOTHING, INNER_PASSES = 0.1, 50
@@ -18,33 +19,36 @@ MOST_PIECES = 10_000  # That one word of one document is cut into.
 ENTRIES_AT_ONCE = 4096
 
 
-class HeldOutPerplexity:
-    def __init__(self, phi: np.ndarray, frequencies: np.ndarray) -> None:
-        """phi: (W, T), columns summing to 1.  frequencies: (W,), positive, summing to 1."""
-        n_words, self._n_topics = phi.shape
-        self._phi = aligned_zeros(n_words, self._n_topics)
-        self._phi[:, : self._n_topics] = phi
-        self._phi *= 1 - FREQUENCY_SHARE
-        self._phi[:, : self._n_topics] += FREQUENCY_SHARE * frequencies[:, None]
-        self._step = e_step.Step.of(np.full(self._n_topics, SMOOTHING), INNER_PASSES)
-        self._log_likelihood = self.tokens = 0.0
+class Likelihood(NamedTuple):
+    """It adds up over batches."""
 
-    def add(self, batch: Batch) -> None:
-        seen = np.concatenate([_first_half(rows, counts) for rows, counts in batch.documents()])
-        weights = np.ones(len(batch.rows), np.float32)
-        fit = e_step.fit_thetas(batch._replace(counts=seen), weights, self._phi, self._step)
-        hidden, rows = batch.counts.astype(np.float64) - seen, batch.rows[batch.words]
-        documents = np.repeat(np.arange(batch.n_documents), np.diff(batch.indptr))
-        for start in range(0, len(rows), ENTRIES_AT_ONCE):
-            part = slice(start, start + ENTRIES_AT_ONCE)
-            phi, thetas = self._phi[rows[part]], fit.thetas[documents[part]]
-            p_wd = np.einsum("nt,nt->n", phi, thetas, dtype=np.float64)
-            self._log_likelihood += float((hidden[part] * np.log(p_wd)).sum())
-        self.tokens += float(hidden.sum())
+    log: float = 0.0
+    tokens: float = 0.0
+
+    def plus(self, other: "Likelihood") -> "Likelihood":
+        return Likelihood(self.log + other.log, self.tokens + other.tokens)
 
     @property
-    def value(self) -> float:
-        return math.exp(-self._log_likelihood / self.tokens)
+    def perplexity(self) -> float:
+        return math.exp(-self.log / self.tokens)
+
+
+def held_out_likelihood(batch: Batch, phi: np.ndarray, frequencies: np.ndarray) -> Likelihood:
+    """phi (R, T) and the positive frequencies (R,) are those of the batch's rows."""
+    mixed = dense(
+        ((1 - FREQUENCY_SHARE) * phi + FREQUENCY_SHARE * frequencies[:, None]).astype(np.float32)
+    )
+    seen = np.concatenate([_first_half(rows, counts) for rows, counts in batch.documents()])
+    words = Words(batch.indptr, batch.words, seen, np.ones(len(phi), np.float32), mixed.refs())
+    thetas = fit_thetas(words, Step.of(np.full(mixed.width, SMOOTHING), INNER_PASSES)).thetas
+
+    hidden, log = batch.counts.astype(np.float64) - seen, 0.0
+    documents = np.repeat(np.arange(batch.n_documents), np.diff(batch.indptr))
+    for start in range(0, len(hidden), ENTRIES_AT_ONCE):
+        part = slice(start, start + ENTRIES_AT_ONCE)
+        p_wd = np.einsum("nt,nt->n", mixed.values[batch.words[part]], thetas[documents[part]])
+        log += float((hidden[part] * np.log(p_wd, dtype=np.float64)).sum())
+    return Likelihood(log, float(hidden.sum()))
 
 
 def _first_half(rows: np.ndarray, counts: np.ndarray) -> np.ndarray:

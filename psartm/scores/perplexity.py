@@ -8,13 +8,13 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from psartm.corpus.batch import Batch
 from psartm.kernels.likelihood import log_likelihood
+from psartm.kernels.word_counts import ByWord
 
 
-def parts(batch: Batch, p_wd: np.ndarray, frequencies: np.ndarray) -> dict[str, float]:
-    """frequencies: (W,), each word's share of the main modality, and 0 in the others."""
-    sums = log_likelihood(batch.words, batch.counts, p_wd, frequencies[batch.rows])
+def parts(entries: ByWord, frequencies: np.ndarray) -> dict[str, float]:
+    """frequencies: (R,), each word's share of the main modality, and 0 in the others."""
+    sums = log_likelihood(entries, frequencies)
     return dict(zip(("log_likelihood", "tokens", "unexplained"), sums, strict=True))
 
 

@@ -13,6 +13,7 @@ import numpy as np
 from psartm.atomic import atomic_file, sync_folder
 from psartm.errors import InputError
 from psartm.storage.records import DamageError, RecordFormat
+from psartm.tables.table import PACKED_PARTS, Table, restored
 
 FORMAT = RecordFormat("checkpoint", version=1)
 MANIFEST = "manifest.json"
@@ -21,7 +22,7 @@ KEPT = 2
 
 class Receipt(NamedTuple):
     sha256: str
-    arrays: list[str]
+    widths: dict[str, int]
 
 
 @dataclass(frozen=True)
@@ -29,16 +30,24 @@ class StoredCheckpoint:
     folder: Path
     number: int
     progress: dict[str, Any]
-    arrays: list[str]
+    widths: dict[str, int]  # By array.
     checksums: list[str]  # By server. Block b lies in the file of server b % servers.
 
-    def read(self, array: str, blocks: Iterable[int]) -> Iterator[np.ndarray]:
+    @property
+    def arrays(self) -> list[str]:
+        return list(self.widths)
+
+    def read(self, array: str, blocks: Iterable[int]) -> Iterator[Table]:
         with ExitStack() as stack:
             archives: dict[int, Any] = {}
             for block in blocks:
                 if (server := block % len(self.checksums)) not in archives:
                     archives[server] = stack.enter_context(np.load(_file(self.folder, server)))
-                yield archives[server][f"{array}/{block}"]
+                archive, prefix = archives[server], f"{array}/{block}/"
+                parts = (
+                    PACKED_PARTS if f"{prefix}topics.npy" in archive.zip.NameToInfo else ["values"]
+                )
+                yield restored({part: archive[prefix + part] for part in parts}, self.widths[array])
 
     def verify(self) -> None:
         for server, checksum in enumerate(self.checksums):
@@ -57,21 +66,21 @@ class CheckpointFolder:
         """`check_claim` raises if the folder has passed to another job."""
         self.path, self._check_claim = path, check_claim
 
-    def write(
-        self, number: int, server: int, pieces: Mapping[tuple[str, int], np.ndarray]
-    ) -> Receipt:
+    def write(self, number: int, server: int, pieces: Mapping[tuple[str, int], Table]) -> Receipt:
         self._folder(number).mkdir(parents=True, exist_ok=True)
         members: dict[str, Any] = {
-            f"{name}/{block}": rows for (name, block), rows in pieces.items()
+            f"{name}/{block}/{part}": array
+            for (name, block), rows in pieces.items()
+            for part, array in rows.stored().items()
         }
         with atomic_file(_file(self._folder(number), server)) as file:
             np.savez(file, **members)
-            return Receipt(_sha256(file), sorted({name for name, _ in pieces}))
+            return Receipt(_sha256(file), {name: rows.width for (name, _), rows in pieces.items()})
 
     def commit(self, number: int, receipts: Sequence[Receipt], progress: dict[str, Any]) -> None:
         self._check_claim()
         checksums = [receipt.sha256 for receipt in receipts]
-        manifest = {"arrays": receipts[0].arrays, "checksums": checksums, "progress": progress}
+        manifest = {"widths": receipts[0].widths, "checksums": checksums, "progress": progress}
         FORMAT.write(self._folder(number) / MANIFEST, manifest)
         sync_folder(self.path)
         for old in self._numbers():

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
+from psartm.tables.table import Table
 
-Pieces = Mapping[tuple[str, int], np.ndarray]
+Pieces = Mapping[tuple[str, int], Table]
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class MemoryCheckpoint:
     def arrays(self) -> set[str]:
         return {name for name, _ in self.pieces}
 
-    def read(self, array: str, blocks: Iterable[int]) -> Iterator[np.ndarray]:
+    def read(self, array: str, blocks: Iterable[int]) -> Iterator[Table]:
         return (self.pieces[array, block] for block in blocks)
 
 

@@ -5,12 +5,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import h5py
 import numpy as np
 
 from psartm import hdf5
 from psartm.atomic import atomic_file
 from psartm.corpus.reading import Reading
 from psartm.corpus.vocabulary import Vocabulary
+from psartm.kernels.lanes import aligned_zeros
+from psartm.tables.table import Dense, Table, restored
 
 FORMAT = hdf5.FileFormat("model", version=1, made_by="`psartm train`")
 
@@ -43,7 +46,7 @@ class ModelHead:
     def main_modality(self) -> str:
         return list(self.vocabulary.modalities)[np.flatnonzero(self.modality_weights)[0]]
 
-    def write(self, path: Path, phi: Iterable[np.ndarray]) -> None:
+    def write(self, path: Path, phi: Iterable[Table]) -> None:
         """phi: its rows, in blocks."""
         with atomic_file(path) as stream, FORMAT.create(stream) as file:
             self.vocabulary.write(file)
@@ -54,21 +57,29 @@ class ModelHead:
             for name, values in self.topics._asdict().items():
                 hdf5.append(file, f"topics/{name}", values)
             for block in phi:
-                hdf5.append(file, "phi", block)
+                for part, array in block.stored().items():
+                    hdf5.append(file, f"phi/{part}", array)
 
 
 @dataclass(frozen=True, eq=False)
 class Model(ModelHead):
-    phi: np.ndarray  # (W, T) float32: p(w | t) within each modality.
+    phi: Table  # (W, T) float32: p(w | t) within each modality, and zeros for a dead topic.
 
     def top_rows(self, modality: str, n: int) -> list[np.ndarray]:
         """For each topic, the rows of its likeliest tokens. A dead topic has none."""
         span = self.vocabulary.span(modality)
-        tops = []
-        for column, dead in zip(self.phi[span].T, self.topics.dead, strict=True):
-            order = np.argsort(-column, kind="stable")[: 0 if dead else n]
-            tops.append(order[column[order] > 0] + span.start)
-        return tops
+        return [
+            rows[np.argsort(-values, kind="stable")[:n]] + span.start
+            for rows, values in self.phi[span].columns()
+        ]
+
+
+def _read_phi(group: h5py.Group, width: int) -> Table:
+    if "topics" in group:
+        return restored({part: dataset[:] for part, dataset in group.items()}, width)
+    values = aligned_zeros(len(group["values"]), width)
+    group["values"].read_direct(values, dest_sel=np.s_[:, :width])
+    return Dense(values, width)
 
 
 def read_model(path: Path) -> Model:
@@ -80,5 +91,5 @@ def read_model(path: Path) -> Model:
             history=hdf5.from_json(file["history"][:]),
             modality_weights=file["modality_weights"][:],
             topics=Topics(*(file[f"topics/{name}"][:] for name in Topics._fields)),
-            phi=file["phi"][:],
+            phi=_read_phi(file["phi"], len(file["topics/dead"])),
         )

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,24 +18,35 @@ _HEADER_START = b"id,topic_0,"
 _FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)(\s*[=+\-@]|[\t\r])")
 
 
-def write_thetas(
-    path: Path, n_topics: int, groups: Iterable[tuple[Sequence[str], tuple[np.ndarray, np.ndarray]]]
-) -> Counter[str]:
-    """Write groups of ids, thetas and flags; return how many rows have each flag."""
+class Lines(NamedTuple):
+    content: bytes
+    flags: Counter[str]
+
+
+def theta_lines(ids: Sequence[str], thetas: np.ndarray, flags: np.ndarray) -> Lines:
+    shares = ",%.7g" * thetas.shape[1]
+    rows = zip(ids, thetas.tolist(), flags.tolist(), strict=True)
+    text = "".join(
+        f"{_quoted(as_text(i))}{shares % tuple(theta)},{flag}\r\n" for i, theta, flag in rows
+    )
+    return Lines(text.encode(errors="backslashreplace"), Counter(flags.tolist()))
+
+
+def write_thetas(path: Path, n_topics: int, parts: Iterable[Lines]) -> Counter[str]:
+    """Returns how many rows have each flag."""
     _check_replaceable(path)
     flagged: Counter[str] = Counter()
-    with atomic_file(path) as stream:
-        text = io.TextIOWrapper(stream, "utf-8", errors="backslashreplace", newline="")
-        try:
-            writer = csv.writer(text)
-            writer.writerow(["id", *(f"topic_{topic}" for topic in range(n_topics)), "flags"])
-            for ids, (thetas, flags) in groups:
-                for name, theta, flag in zip(ids, thetas.tolist(), flags.tolist(), strict=True):
-                    writer.writerow([as_text(name), *(f"{share:.7g}" for share in theta), flag])
-                    flagged[flag] += 1
-        finally:
-            text.detach()
+    with atomic_file(path) as file:
+        file.write(f"id,{''.join(f'topic_{t},' for t in range(n_topics))}flags\r\n".encode())
+        for content, flags in parts:
+            file.write(content)
+            flagged += flags
     return flagged
+
+
+def _quoted(cell: str) -> str:
+    csv.writer(line := io.StringIO()).writerow([cell, ""])
+    return line.getvalue().removesuffix(",\r\n")
 
 
 def as_text(cell: str) -> str:

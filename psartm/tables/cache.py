@@ -1,25 +1,76 @@
-"""A worker's copy of the rows that it has needed of one version of a table."""
+"""Rows that a worker holds: of one version of the table, or of its own running sums."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from psartm.kernels.lanes import aligned_zeros
+from psartm.kernels.addresses import LENGTH
+from psartm.tables.table import Packed, Table, unpacked
+
+# A vector takes 16 topics at a time, so a packed row is worth its name only well below that.
+PACKED_SHARE = 1 / 24
 
 
-class RowCache:
-    def __init__(self, n_rows: int, width: int) -> None:
-        self.table = aligned_zeros(n_rows, width)
+class Rows(NamedTuple):
+    """Some rows, for a kernel. They stay valid as long as this tuple lives."""
+
+    refs: np.ndarray
+    holders: tuple[Table, ...]
+
+    @classmethod
+    def of(cls, table: Table, rows: np.ndarray) -> "Rows":
+        return cls(table.refs(rows), (table,))
+
+    def for_computing(self) -> "Rows":
+        """The same rows, with those that have many nonzeros unpacked."""
+        if not self.holders or not isinstance(like := self.holders[0], Packed):
+            return self
+        full = np.flatnonzero(self.refs[:, LENGTH] > PACKED_SHARE * like.width)
+        table, refs = unpacked(self.refs[full], like.width, like.values.dtype), self.refs.copy()
+        refs[full] = table.refs()
+        return Rows(refs, (*self.holders, table))
+
+
+class RowStore:
+    """It keeps each piece as it came, and finds rows by their addresses."""
+
+    def __init__(self, n_rows: int) -> None:
+        self.pieces: list[Table] = []
+        self.nbytes = 0
+        self.present = np.zeros(n_rows, bool)
+        self._refs = np.empty((n_rows, 3), np.int64)
+
+    def put(self, rows: np.ndarray, piece: Table) -> None:
+        self._refs[rows], self.present[rows] = piece.refs(), True
+        self.pieces.append(piece)
+        self.nbytes += piece.nbytes
+
+    def get(self, rows: np.ndarray) -> Rows:
+        return Rows(self._refs.take(rows, axis=0), tuple(self.pieces))
+
+
+class RowCache(RowStore):
+    """The rows of one version that have been pulled, or asked for."""
+
+    def __init__(self, n_rows: int) -> None:
+        super().__init__(n_rows)
         self._asked = np.zeros(n_rows, bool)
-        self._present = np.zeros(n_rows, bool)
+        self.n_asked = self._n_present = 0
 
     def ask(self, rows: np.ndarray) -> np.ndarray:
         """Those of the rows that nobody has asked for yet. The caller must fetch them."""
-        new = rows[~self._asked[rows]]
+        new = rows[:0] if self.n_asked == len(self._asked) else rows[~self._asked.take(rows)]
         self._asked[new] = True
+        self.n_asked += len(new)
         return new
 
-    def fill(self, rows: np.ndarray, values: np.ndarray) -> None:
-        self.table[rows, : values.shape[1]] = values
-        self._present[rows] = True
+    def put(self, rows: np.ndarray, piece: Table) -> None:
+        super().put(rows, piece)
+        self._n_present += len(rows)
+
+    @property
+    def is_complete(self) -> bool:
+        return self._n_present == self.n_asked
 
     def holds(self, rows: np.ndarray) -> bool:
-        return bool(self._present[rows].all())
+        return self.is_complete or bool(self.present.take(rows).all())

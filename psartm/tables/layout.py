@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from psartm.tables.table import Table, built, joined
+
 LARGEST_BLOCK, ENOUGH_BLOCKS = 1024, 16
 
 Parts = dict[int, np.ndarray]  # One addend of a total for each block, by block number.
-BlockReader = Callable[[Iterable[int]], Iterator[np.ndarray]]  # From block numbers to their rows.
+BlockReader = Callable[[Iterable[int]], Iterator[Table]]  # From block numbers to their rows.
 
 
 class Block(NamedTuple):
@@ -57,22 +59,26 @@ class Shard:
         """Each block, and its place in the shard's arrays."""
         return iter(self._places)
 
-    def split(self, arrays: Mapping[str, np.ndarray]) -> dict[tuple[str, int], np.ndarray]:
+    def split(self, tables: Mapping[str, Table]) -> dict[tuple[str, int], Table]:
         return {
-            (name, block.number): array[place]
-            for name, array in arrays.items()
+            (name, block.number): table[place]
+            for name, table in tables.items()
             for block, place in self
         }
 
-    def join(self, read: BlockReader) -> np.ndarray:
-        """Undo `split` for one array, whichever shards its blocks come from."""
-        # This shard may have no block to tell the width and the type, so block 0 is read too.
+    def join(self, read: BlockReader) -> Table:
+        """Undo `split` for one table, whichever shards its blocks come from."""
+        # This shard may have no block to tell the form and the type, so block 0 is read too.
         pieces = read([0, *(block.number for block, _ in self)])
-        sample = next(pieces)
-        array = np.empty((self.n_rows, *sample.shape[1:]), sample.dtype)
-        for (_, place), piece in zip(self, pieces, strict=True):
-            array[place] = piece
-        return array
+        like = next(pieces)
+        return joined(pieces, self.n_rows, like)
+
+    def build(
+        self, width: int, pack: bool, fill: Callable[[Block, slice, np.ndarray], None]
+    ) -> Table:
+        """A new table. `fill` overwrites the dense rows of one block, so no more is ever dense."""
+        places = [place for _, place in self]
+        return built(places, width, pack, lambda i, rows: fill(*self._places[i], rows))
 
 
 class Sharding:
@@ -80,13 +86,22 @@ class Sharding:
 
     def __init__(self, layout: Layout, n_servers: int) -> None:
         self.shards = [Shard(layout.blocks[server::n_servers]) for server in range(n_servers)]
-        self._owners = np.empty(layout.n_rows, np.int32)
+        self._owners = np.empty(layout.n_rows, np.uint16)
         self.places = np.empty(layout.n_rows, np.int32)  # Of each row, in its owner's arrays.
         for server, shard in enumerate(self.shards):
             for block, place in shard:
                 self._owners[block.rows] = server
                 self.places[block.rows] = np.arange(place.start, place.stop)
+        self.rows = self.by_server(np.arange(layout.n_rows, dtype=np.int32))
 
     def by_server(self, rows: np.ndarray) -> list[np.ndarray]:
-        owners = self._owners[rows]
-        return [rows[owners == server] for server in range(len(self.shards))]
+        if len(self.shards) == 1:
+            return [rows]
+        owners = self._owners.take(rows)
+        ends = np.bincount(owners, minlength=len(self.shards)).cumsum()
+        return np.split(rows[owners.argsort(kind="stable")], ends[:-1])
+
+    def staggered(self, by_server: list[np.ndarray], worker: int) -> list[tuple[int, np.ndarray]]:
+        """Each worker begins with another server, so that they do not all queue at the same one."""
+        numbered, first = list(enumerate(by_server)), worker % len(by_server)
+        return numbered[first:] + numbered[:first]

@@ -1,19 +1,35 @@
 """Sums that come out the same however they are ordered or grouped."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
+from scipy import sparse
 
-from psartm.kernels import fixed_point
+from psartm.kernels import rows as kernels
+from psartm.kernels.fixed_point import Sums
+from psartm.tables.cache import RowStore
+from psartm.tables.table import Dense, Packed, Table, blank, gathered, nothing
 
-ROW_BITS = 50  # A row's corpus total stays below 2**50; the kernel rounds exactly up to 2**52.
 SCORE_SCALE = 2**64
+# In 32 bits a batch's count vanishes below 2**-30 of its row's corpus total. With up to this many
+# batches, all that a topic can lose so is 2**-16 of the row.
+MOST_NARROW_BATCHES = 2**14
+SPARSE_DELTA = 0.25  # Packing a delta pays below this share of nonzeros.
+SAMPLED_ROWS = 64
 
 
-def row_scales(totals: np.ndarray) -> np.ndarray:
-    """The power of two that turns each row's counts into integers, from its greatest sum."""
-    return np.ldexp(1.0, ROW_BITS - np.frexp(totals)[1])
+class FixedPoint(NamedTuple):
+    scales: np.ndarray  # (W,) float32: the power of two that turns each row's counts into integers.
+    dtype: np.dtype
+
+    @classmethod
+    def fitting(cls, totals: np.ndarray, n_batches: int) -> Self:
+        """From the greatest sum that each row can reach."""
+        bits, dtype = (30, np.int32) if n_batches <= MOST_NARROW_BATCHES else (50, np.int64)
+        return cls(
+            np.ldexp(np.float32(1), np.minimum(bits - np.frexp(totals)[1], 120)), np.dtype(dtype)
+        )
 
 
 def fixed_scores(scores: Mapping[str, float]) -> dict[str, int]:
@@ -26,40 +42,64 @@ def real_scores(scores: Mapping[str, int]) -> dict[str, float]:
 
 
 class Delta(NamedTuple):
-    """Touched rows only: whole, or as their nonzeros and a bit mask where that is smaller."""
+    """A worker's sums for one shard. It belongs to the receiver."""
 
-    rows: np.ndarray
-    values: np.ndarray
-    mask: np.ndarray | None = None
+    places: np.ndarray  # In the shard, rising.
+    table: Table
 
-    def add_to(self, sums: np.ndarray, places: np.ndarray) -> None:
-        """Add to a shard's sums, where row w lies at places[w]."""
-        if self.mask is None:
-            fixed_point.add_rows(sums, places[self.rows], self.values)
-        else:
-            fixed_point.add_packed(sums, places[self.rows], self.mask, self.values)
+    def added_to(self, sums: Table | None, n_rows: int, pack: bool) -> Table:
+        """A shard's sums with this added, in place where they are dense. None stands for zeros."""
+        if pack:
+            added = self._spread(n_rows)
+            return Packed.of(added if sums is None else added + sums.packed().matrix())
+        if sums is None:
+            if len(self.places) == n_rows and isinstance(self.table, Dense):
+                return self.table
+            sums = nothing(n_rows, self.table.width, self.table.values.dtype)
+        sums = Dense(sums.padded(), sums.width)
+        kernels.add_rows(self.table.refs(), sums.values, self.places)
+        return sums
+
+    def _spread(self, n_rows: int) -> sparse.csr_array:
+        table, starts = self.table.packed(), np.zeros(n_rows + 1, np.int64)
+        starts[self.places + 1] = np.diff(table.starts)
+        return Packed(starts.cumsum(), table.topics, table.values, table.width).matrix()
 
 
 class Accumulator:
     """A worker's running sum over some batches. Its threads add to it at the same time."""
 
-    def __init__(self, scales: np.ndarray, width: int) -> None:
-        self._sums = np.empty((len(scales), width), np.int64)
-        self._states = np.full(len(scales), fixed_point.BLANK, np.int32)
-        self.arrays = fixed_point.Sums(self._sums, scales, self._states)  # For a kernel to add to.
+    def __init__(self, fixed: FixedPoint) -> None:
+        self._fixed, self._store = fixed, RowStore(len(fixed.scales))
+        self._locks = np.zeros(len(fixed.scales), np.int32)
+        self._pieces: dict[bytes, Table] = {}  # By their rows.
+        self.n_rows = 0
 
-    def add(self, rows: np.ndarray, counts: np.ndarray) -> None:
-        fixed_point.fold(rows, counts, self.arrays)
+    @property
+    def nbytes(self) -> int:
+        return self._store.nbytes
+
+    def reserve(self, rows: np.ndarray, table: RowStore) -> None:
+        """Make room for rows, laid out as in the table that is read. Only one thread may."""
+        if self.n_rows < len(self._locks) and len(new := rows[~self._store.present.take(rows)]):
+            piece = blank(table.get(new).refs, table.pieces[0], self._fixed.dtype)
+            self._store.put(new, piece)
+            self._pieces[new.tobytes()] = piece
+            self.n_rows += len(new)
+
+    def sums_for(self, rows: np.ndarray) -> Sums:
+        refs, kind = self._store.get(rows).refs, np.empty(0, self._fixed.dtype)
+        return Sums(refs, self._fixed.scales.take(rows), rows, self._locks, kind)
 
     def touched(self) -> np.ndarray:
-        return np.flatnonzero(self._states).astype(np.int32)
+        return np.flatnonzero(self._store.present).astype(np.int32)
 
-    def delta(self, rows: np.ndarray) -> Delta:
-        width = self._sums.shape[1]
-        mask = np.empty((len(rows), -(-width // fixed_point.MASK_BITS)), np.uint8)
-        n_values = fixed_point.count_nonzero(self._sums, rows) + 1
-        if mask.nbytes >= (len(rows) * width - n_values) * self._sums.itemsize:
-            return Delta(rows, self._sums.take(rows, axis=0))
-        values = np.zeros(n_values, np.int64)
-        fixed_point.pack(self._sums, rows, mask, values)
-        return Delta(rows, values, mask)
+    def table(self, rows: np.ndarray, for_wire: bool) -> Table:
+        """The sums of some rows, with no copy if they were reserved together."""
+        if (table := self._pieces.get(rows.tobytes())) is None:
+            table = gathered(self._store.get(rows).refs, self._store.pieces[0])
+        if for_wire and isinstance(table, Dense):
+            sample = table.array()[:: -(-len(table) // SAMPLED_ROWS)]
+            if np.count_nonzero(sample) < SPARSE_DELTA * sample.size:
+                return table.packed()
+        return table

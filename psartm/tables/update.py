@@ -6,13 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from psartm.tables.layout import Parts
+from psartm.tables.table import Table
 
 
 class Version(NamedTuple):
     """A shard's state. Its arrays never change, so threads and checkpoints share them freely."""
 
-    table: np.ndarray  # What workers pull.
-    private: dict[str, np.ndarray]  # What only the next update needs.
+    table: Table  # What workers pull.
+    private: dict[str, Table]  # What only the next update needs.
 
 
 class Blend(NamedTuple):

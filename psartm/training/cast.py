@@ -6,14 +6,14 @@ from functools import partial
 from psartm.config import Config
 from psartm.corpus.file import Corpus
 from psartm.models.artm import Artm, Objective
-from psartm.models.artm.result import conclude
+from psartm.models.artm.result import conclude, without_dead
 from psartm.protocol.effects import SCHEDULER, Address, Role
 from psartm.protocol.scheduler import Scheduler
 from psartm.protocol.seams import Checkpoint, CheckpointStore
 from psartm.protocol.server import Server
 from psartm.protocol.worker import Worker
 from psartm.storage.model_file import ModelHead
-from psartm.tables.layout import BlockReader
+from psartm.tables.table import Table
 
 
 class Cast:
@@ -36,22 +36,26 @@ class Cast:
     def server(self, number: int, store: CheckpointStore, resume: Checkpoint | None) -> Role:
         return Server(number, self.family, store, resume, self.config.cluster)
 
-    def worker(self, number: int, threads: int) -> Role:
-        return Worker(number, threads, self.family, self.corpus.batch, self.config.cluster)
+    def worker(self, number: int, threads: int, local: bool = False) -> Role:
+        return Worker(number, threads, self.family, self.corpus.batch, self.config.cluster, local)
 
     def all_roles(
-        self, threads: list[int], store: CheckpointStore, resume: Checkpoint | None
+        self,
+        threads: list[int],
+        store: CheckpointStore,
+        resume: Checkpoint | None,
+        local: bool = True,
     ) -> dict[Address, Role]:
-        """For one process, with a worker for each number of threads."""
+        """For one process, with a worker for each number of threads. A simulation is not `local`."""
         servers = range(self.config.cluster.servers)
         return (
             {SCHEDULER: self.scheduler(len(threads), store, resume)}
             | {Address("server", n): self.server(n, store, resume) for n in servers}
-            | {Address("worker", n): self.worker(n, own) for n, own in enumerate(threads)}
+            | {Address("worker", n): self.worker(n, own, local) for n, own in enumerate(threads)}
         )
 
-    def model(self, checkpoint: Checkpoint) -> tuple[ModelHead, BlockReader, list[str]]:
-        """The model that a checkpoint holds, a reader of its phi, and what is wrong with it."""
+    def model(self, checkpoint: Checkpoint) -> tuple[ModelHead, Iterator[Table], list[str]]:
+        """The model that a checkpoint holds, its phi in blocks, and what is wrong with it."""
         history = checkpoint.progress["history"]
         phi = partial(checkpoint.read, f"table.{checkpoint.progress['version']}")
         counts = partial(checkpoint.read, "private.counts")
@@ -64,8 +68,5 @@ class Cast:
             modality_weights=self.family.objective.weights,
             topics=topics,
         )
-        return head, phi, warnings
-
-    @property
-    def all_blocks(self) -> range:
-        return range(len(self.family.layout.blocks))
+        blocks = phi(range(len(self.family.layout.blocks)))
+        return head, (without_dead(block, topics.dead) for block in blocks), warnings

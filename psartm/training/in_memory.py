@@ -2,8 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-
-import numpy as np
+from itertools import chain
 
 from psartm.config import Config
 from psartm.corpus.file import Corpus
@@ -15,12 +14,15 @@ from psartm.runtime.node import Node
 from psartm.runtime.placement import Place
 from psartm.storage.memory import MemoryStore
 from psartm.storage.model_file import Model
+from psartm.tables.table import joined
+from psartm.training import memory
 from psartm.training.cast import Cast
 
 
 def fit(corpus: Corpus, config: Config, observe: Callable[[Event], None] = lambda _: None) -> Model:
     cast, store = Cast(corpus, config), MemoryStore()
     _warn(*cast.idle_settings())
+    memory.estimate(cast, [Place.here()])
     threads = config.cluster.threads or Place.here().usable
     finish = Node(cast.all_roles([threads], store, None), threads, observe).run()
     if finish.kind != "complete" or store.newest is None:
@@ -33,7 +35,8 @@ def fit(corpus: Corpus, config: Config, observe: Callable[[Event], None] = lambd
 def model_in(cast: Cast, checkpoint: Checkpoint) -> Model:
     head, phi, faults = cast.model(checkpoint)
     _warn(*faults)
-    return Model(**vars(head), phi=np.concatenate(list(phi(cast.all_blocks))))
+    first = next(phi)
+    return Model(**vars(head), phi=joined(chain([first], phi), len(head.vocabulary), first))
 
 
 def _warn(*messages: str) -> None:

@@ -62,7 +62,7 @@ def lead(
             yield SCHEDULER, Interrupt(reason)
 
     if world.network is None:
-        return Node(cast.all_roles(threads, store, resume), threads[0], observe, watch).run()
+        return _run(world, Node(cast.all_roles(threads, store, resume), threads[0], observe, watch))
     job = Job(corpus.path.absolute(), corpus.fingerprint, store.path, config, resume, threads)
     world.begin(job, config.cluster.servers)
     roles = {
@@ -70,7 +70,7 @@ def lead(
         Address("server", 0): cast.server(0, store, resume),
     }
     try:
-        return Node(roles, 1, observe, watch, world.network).run()
+        return _run(world, Node(roles, 1, observe, watch, world.network))
     finally:
         world.dismiss()
 
@@ -100,4 +100,11 @@ def _serve(world: World, job: Job, stop: StopRequests) -> None:
         else:
             threads = job.threads[number]
             roles = {Address("worker", number): cast.worker(number, threads)}
-        Node(roles, threads, lambda _: None, watch, world.network).run()
+        _run(world, Node(roles, threads, lambda _: None, watch, world.network))
+
+
+def _run(world: World, node: Node) -> Finish:
+    try:
+        return node.run()
+    finally:
+        world.usage[world.rank] = node.usage()

@@ -18,7 +18,7 @@ from psartm.storage.checkpoints import StoredCheckpoint
 from psartm.storage.claim import ClaimLostError
 from psartm.storage.in_flight import InFlightFile
 from psartm.storage.run_folder import RunFolder, RunRecord
-from psartm.training import ranks, resuming
+from psartm.training import memory, ranks, resuming
 from psartm.training.cast import Cast
 
 
@@ -30,6 +30,7 @@ class Began(Event):
     ranks: int
     workers: int
     threads: int  # In all.
+    memory: int  # An estimate of the bytes on the fullest host.
     checkpoint: int | None  # From which it resumes.
     passes_done: int
 
@@ -42,7 +43,7 @@ class Training:
         self, world: World, stop: StopRequests, folder: Path, observe: Callable[[Event], None]
     ) -> None:
         self._world, self._stop, self._show = world, stop, observe
-        self._run = RunFolder(folder)
+        self._run, self._memory = RunFolder(folder), 0
 
     def run(self, corpus_path: Path, config: Config) -> Finish:
         """Nothing in the folder changes until the corpus and the settings have proved to fit it."""
@@ -50,6 +51,7 @@ class Training:
         with Corpus(corpus_path) as corpus:
             cast = Cast(corpus, config)
             ranks.worker_places(self._world, config)
+            self._memory = memory.estimate(cast, self._world.places)
             run.prepare()
             with run.claim:
                 record = RunRecord(str(corpus_path.absolute()), corpus.fingerprint, config.settings)
@@ -95,7 +97,9 @@ class Training:
         threads = ranks.threads_by_worker(workers, config)
         sizes = corpus.n_documents, len(corpus.vocabulary), config.model.n_topics
         start = (resume.number, len(resume.progress["history"])) if resume else (None, 0)
-        self._observe(Began(*sizes, len(world.places), len(workers), sum(threads), *start))
+        self._observe(
+            Began(*sizes, len(world.places), len(workers), sum(threads), self._memory, *start)
+        )
         self._warn(*cast.idle_settings(), *binding_warnings(workers, config.cluster.threads))
 
         with InFlightFile(run.in_flight) as in_flight:
@@ -107,9 +111,11 @@ class Training:
                     self._observe(event)
 
             finish = ranks.lead(world, cast, run, resume, threads, self._stop, observe)
+        for rank, usage in sorted(world.usage.items()):
+            run.log("usage", rank=rank, **usage)
         if finish.kind == "complete":
             head, phi, faults = cast.model(run.checkpoints.open(run.checkpoints.committed()[0]))
-            head.write(run.model, phi(cast.all_blocks))
+            head.write(run.model, phi)
             run.in_flight.unlink()
             self._warn(*faults)
         return finish

@@ -81,3 +81,19 @@ def test_workers_share_the_cores_that_they_are_bound_to():
     assert share_cores(unbound + by_socket) == [2, 2, 2, 4, 4]
     assert not list(binding_warnings(unbound + [place("c", [n]) for n in range(7)], None))
     assert "1 of its 8 cores" in next(binding_warnings([place("c", [0]), place("c", [1])], None))
+
+
+def test_transform_under_mpirun_writes_the_file_of_one_process(cluster):
+    lines = "".join(f"d{n} w{n % 97} w{n % 1013}\n" for n in range(7500))
+    (cluster.folder / "a.vw").write_text(lines)
+    (cluster.folder / "bad.vw").write_text(f"{lines}d x:y\n")
+    cluster.mpirun(1)
+
+    def transform(ranks, name, output):
+        cluster.train = ["transform", "run", name, "-o", output]
+        return cluster.mpirun(ranks)
+
+    assert transform(1, "a.vw", "1.csv").code == transform(3, "a.vw", "3.csv").code == 0
+    refusal = transform(3, "bad.vw", "3.csv")
+    assert (refusal.code, refusal.err.count("bad.vw, line 7501")) == (2, 1)
+    assert (cluster.folder / "1.csv").read_bytes() == (cluster.folder / "3.csv").read_bytes()

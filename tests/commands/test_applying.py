@@ -4,11 +4,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 from psartm import load
 from psartm.corpus.batch import Batch
 from psartm.scores.coherence import Coherence
-from psartm.scores.held_out import HeldOutPerplexity, _first_half
+from psartm.scores.held_out import _first_half, held_out_likelihood
 from tests import planted, reference
 
 
@@ -113,15 +114,14 @@ def test_unknown_words_change_no_score_and_their_share_is_reported(psartm, refus
 
 
 def as_batch(counts):
-    return Batch.from_documents([(np.flatnonzero(row), row[row > 0]) for row in counts])
+    return Batch.from_matrix(sparse.csr_array(counts))
 
 
 def test_held_out_perplexity_agrees_with_its_definition():
     truth = planted.plant(documents=40)
     frequencies, batch = reference.norm(truth.counts.sum(axis=0) + 1.0, 0), as_batch(truth.counts)
-    score = HeldOutPerplexity(truth.topics.T, frequencies)
 
-    score.add(batch)
+    score = held_out_likelihood(batch, truth.topics.T[batch.rows], frequencies[batch.rows])
 
     phi, likelihood, tokens = 0.999 * truth.topics.T + 0.001 * frequencies[:, None], 0, 0
     for rows, counts in batch.documents():
@@ -130,7 +130,7 @@ def test_held_out_perplexity_agrees_with_its_definition():
         theta = reference.norm(reference.fit_mass(seen, phi[rows], np.full(4, 0.1), 50), 0)
         likelihood += (counts - seen) @ np.log(phi[rows] @ theta)
         tokens += (counts - seen).sum()
-    assert score.value == pytest.approx(np.exp(-likelihood / tokens), rel=1e-5)
+    assert score.perplexity == pytest.approx(np.exp(-likelihood / tokens), rel=1e-5)
 
 
 def test_coherence_is_filed_under_the_right_topic_and_survives_an_absent_word():

@@ -99,3 +99,15 @@ def test_nothing_is_overwritten_unasked(psartm, refused):
     assert (tokens(), Path("a.vw").read_text()) == ({"text": ["cat"]}, "a cat\n")
     psartm("import b.vw -o c.h5 --overwrite")
     assert tokens() == {"text": ["dog"]}
+
+
+def test_several_processes_make_the_same_corpus_and_report_bad_lines(psartm, refused):
+    lines = "".join(f"d{n} w{n % 97} w{n % 1013}:0.1 |tag t{n % 3}\n" for n in range(7000))
+    Path("a.vw").write_text(lines)
+    Path("bad.vw").write_text(f"{lines}d x:y\n")
+
+    for cores in 1, 2:
+        psartm(f"import a.vw -o {cores}.h5 --threads {cores}")
+
+    assert Path("1.h5").read_bytes() == Path("2.h5").read_bytes()
+    assert refused("import bad.vw -o c.h5 --threads 2").is_refusal("bad.vw, line 7001")

@@ -33,7 +33,13 @@ def test_a_run_logs_each_pass_and_ends_with_a_model(psartm):
     status = psartm("status run --json").json
     assert (status["state"], status["passes"]) == ("finished", 3)
     log = [json.loads(line) for line in Path("run/log.jsonl").read_text().splitlines()]
-    assert [entry["event"] for entry in log] == ["start", *["pass"] * 3, "checkpoint", "finished"]
+    assert [entry["event"] for entry in log] == [
+        "start",
+        *["pass"] * 3,
+        "checkpoint",
+        "usage",
+        "finished",
+    ]
     assert [entry["scores"] for entry in log[1:4]] == load("run").history_
     assert said.count("perplexity") == 3
     assert "\x1b" not in said

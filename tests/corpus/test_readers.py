@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from psartm.corpus import lines
+from psartm.corpus.chunks import encode, groups_of
 from psartm.corpus.readers import read_documents
 from psartm.corpus.reading import Reading
 from psartm.corpus.tokenizer import Tokenizer
@@ -33,8 +34,15 @@ AS_SAVED = {
 
 
 def read(path, **options):
-    documents = read_documents([Path(path)], Reading(**options))
-    return [{name: bag for name, bag in d.bags.items() if bag} for d in documents]
+    reading, documents = Reading(**options), []
+    for group in groups_of(read_documents([Path(path)], reading)):
+        chunk = encode(reading.tokenizer, group)
+        columns = [(key, token) for key, tokens in chunk.tokens for token in tokens]
+        for counts in chunk.counts.toarray():
+            documents.append(bags := {})
+            for column in counts.nonzero()[0]:
+                bags.setdefault(columns[column][0], {})[columns[column][1]] = counts[column]
+    return documents
 
 
 @pytest.fixture(autouse=True)
@@ -166,3 +174,8 @@ def test_a_garbled_file_is_read_or_refused_by_name(name, at, junk, dropped):
 )
 def test_the_tokenizer_finds_words_in_any_script(text, tokens):
     assert list(Tokenizer()(text)) == tokens
+
+
+@given(st.text(st.characters(max_codepoint=127)))
+def test_ascii_text_gets_the_words_that_any_other_would(text):
+    assert [*Tokenizer()(text), "éé"] == Tokenizer()(f"{text} éé")

@@ -14,7 +14,7 @@ from tests.engine.test_same_bits import TABLES
 SCHEDULES = [
     {},
     {"train.schedule": "detsync", "train.staleness": 2, "train.update_every": 2},
-    {"train.schedule": "online", "train.passes": 2},
+    {"train.schedule": "online", "train.passes": 2, "model.storage": "sparse"},
     {"train.schedule": "offline", "train.passes": None, "train.tolerance": 0.2},
 ]
 STEPS = 700  # About the messages of an undisturbed run.
@@ -33,6 +33,7 @@ def survive(corpus, seed):
         threads = [draw.randint(1, 3) for _ in range(draw.randint(1, 5))]
         cluster = {
             "cluster.servers": draw.randint(1, 3),
+            "cluster.cache_gib": draw.choice([1e-6, 1]),
             "cluster.lease_seconds": draw.choice([3, 10]),
             "checkpoint.every_seconds": draw.choice([0, 1, 5, 300]),
         }

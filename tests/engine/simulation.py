@@ -19,8 +19,7 @@ class Outcome(NamedTuple):
 
     @property
     def phi(self):
-        _, read, _ = self.cast.model(self.store.newest)
-        return np.concatenate(list(read(self.cast.all_blocks)))
+        return np.concatenate([block.array() for block in self.cast.model(self.store.newest)[1]])
 
     @property
     def bits(self):
@@ -34,6 +33,6 @@ class Outcome(NamedTuple):
 def simulate(corpus, config, threads=(1,), seed=0, faults=(), store=None, observe=None):
     """`threads` has an entry per worker. A store that holds a checkpoint is resumed from."""
     cast, store, events = Cast(corpus, config), store or MemoryStore(), []
-    roles = cast.all_roles(list(threads), store, store.newest)
+    roles = cast.all_roles(list(threads), store, store.newest, local=False)
     simulation = Simulation(roles, seed, faults, observe or events.append)
     return Outcome(simulation.run(), store, cast, simulation, events)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from psartm.config import Config
-from psartm.protocol.messages import Rows
+from psartm.protocol.messages import Interrupt
 from psartm.training.in_memory import fit
 from tests import planted, reference
 from tests.engine.simulation import simulate
@@ -11,18 +11,13 @@ T = 5
 BASE = {"model.n_topics": T, "train.passes": 4, "train.inner_passes": 6, "train.update_every": 3}
 
 
-def first_phi(outcome):
-    """Version 0, as the workers were given it."""
-    phi = np.zeros((len(outcome.cast.corpus.vocabulary), T))
-    for message in outcome.messages(Rows):
-        if message.version == 0:
-            phi[message.rows] = message.values[:, :T]
-    return phi
+def first_phi(corpus, config):
+    """Version 0, from a checkpoint before the first batch."""
+    return simulate(corpus, config, faults=[(0, Interrupt("at once"))]).phi.astype(float)
 
 
 def check(corpus, tables, overrides, prior=lambda _: 0, regularize=lambda *_: 0, weights=(1, 1)):
     config = Config.of(tables, BASE | overrides)
-    offline = Config.of(tables, BASE | overrides | {"train.schedule": "offline", "train.passes": 1})
     modalities = corpus.vocabulary.modality_of_row
     row_weights = np.array(weights, float)[modalities]
     smoothing = config.model.beta * row_weights[:, None]
@@ -31,7 +26,7 @@ def check(corpus, tables, overrides, prior=lambda _: 0, regularize=lambda *_: 0,
 
     phi, perplexities = reference.train(
         planted.dense_batches(corpus),
-        first_phi(simulate(corpus, offline)),
+        first_phi(corpus, config),
         row_weights,
         modalities,
         config.train,
@@ -54,6 +49,9 @@ def check(corpus, tables, overrides, prior=lambda _: 0, regularize=lambda *_: 0,
         {"train.schedule": "detsync"},
         {"train.schedule": "detsync", "train.staleness": 2, "train.update_every": 1},
         {"train.schedule": "auto", "train.warmup_passes": 2},
+        {"train.schedule": "detsync", "model.storage": "sparse"},
+        {"train.schedule": "offline", "train.fast_inner_passes": 6, "train.fast_passes": 2},
+        {"train.schedule": "online", "train.fast_inner_passes": 2, "train.loss_power": 0.5},
     ],
     ids=str,
 )
@@ -75,8 +73,9 @@ def test_a_relative_modality_weight_is_a_share_of_the_main_modality(corpus):
     check(corpus, {}, overrides, weights=(1, 0.5 * words / tags))
 
 
+@pytest.mark.parametrize("storage", ["dense", "sparse"])
 @pytest.mark.parametrize("e_step", ["collapsed", "classic"])
-def test_absolute_regularizers_agree_with_their_formulas(corpus, e_step):
+def test_absolute_regularizers_agree_with_their_formulas(corpus, e_step, storage):
     tables = [
         {"name": "sparse_phi", "weight": 0.5, "first_pass": 3, "modalities": ["text"]},
         {"name": "smooth_phi", "weight": 0.2, "topics": "background"},
@@ -95,7 +94,7 @@ def test_absolute_regularizers_agree_with_their_formulas(corpus, e_step):
         sparsing, decorrelation = 0.5 * text * (number >= 3), 50 * phi * others * (number <= 2)
         return np.where(subject, -sparsing - decorrelation, 0.2)
 
-    overrides = {"model.background_topics": 1, "train.e_step": e_step}
+    overrides = {"model.background_topics": 1, "train.e_step": e_step, "model.storage": storage}
     outcome = check(corpus, {"regularizer": tables}, overrides, prior, regularize)
 
     scores = outcome.store.newest.progress["history"][-1]
@@ -129,10 +128,7 @@ def test_relative_weights_are_shares_of_the_data(corpus, gamma):
 
 
 def test_the_first_phi_follows_the_seed_and_is_a_distribution(corpus):
-    offline = BASE | {"train.schedule": "offline"}
-    one, other = (
-        first_phi(simulate(corpus, Config.of({}, offline | {"train.seed": s}))) for s in (1, 2)
-    )
+    one, other = (first_phi(corpus, Config.of({}, BASE | {"train.seed": s})) for s in (1, 2))
 
     assert (one != other).all()
     np.testing.assert_allclose(one[corpus.vocabulary.span("text")].sum(axis=0), 1, rtol=1e-6)

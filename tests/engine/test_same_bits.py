@@ -17,15 +17,26 @@ TABLES = {
 }
 
 
-@pytest.mark.parametrize("staleness", [0, 1, 3])
-def test_200_message_orders_and_clusters_give_one_model(corpus, staleness):
-    schedule = {"train.staleness": staleness}
+@pytest.mark.parametrize(
+    "schedule",
+    [
+        {"checkpoint.every_seconds": 1},
+        {"train.staleness": 0},
+        {"train.staleness": 3, "model.storage": "sparse"},
+    ],
+    ids=str,
+)
+def test_200_message_orders_and_clusters_give_one_model(corpus, schedule):
     wanted, orders = simulate(corpus, Config.of(TABLES, schedule)).bits, set()
 
     for seed in range(200):
         draw = random.Random(seed)
         threads = [draw.randint(1, 3) for _ in range(draw.randint(2, 5))]
-        config = Config.of(TABLES, schedule | {"cluster.servers": draw.randint(1, 3)})
+        cluster = {
+            "cluster.servers": draw.randint(1, 3),
+            "cluster.cache_gib": draw.choice([1e-6, 1]),
+        }
+        config = Config.of(TABLES, schedule | cluster)
         outcome = simulate(corpus, config, threads, seed)
         assert outcome.bits == wanted, f"seed {seed}"
         orders.add(tuple(done.batch for done in outcome.messages(Done)))
@@ -39,7 +50,7 @@ def test_real_threads_give_the_simulated_model(corpus, threads, servers):
 
     model = fit(corpus, config)
 
-    assert (model.phi.tobytes(), model.history) == simulate(corpus, Config.of(TABLES)).bits
+    assert (model.phi.array().tobytes(), model.history) == simulate(corpus, Config.of(TABLES)).bits
 
 
 def test_a_worker_pushes_once_per_window_and_pulls_a_row_once_per_version(corpus):
@@ -49,5 +60,10 @@ def test_a_worker_pushes_once_per_window_and_pulls_a_row_once_per_version(corpus
 
     assert len(outcome.messages(Done)) == 3 * corpus.n_batches
     assert len(outcome.messages(Push)) <= 3 * 2
-    pulled = [(p.worker, p.version, row) for p in outcome.messages(Pull) for row in p.rows]
+    pulls, every_row = outcome.messages(Pull), range(len(corpus.vocabulary))
+    pulled = [
+        (p.worker, p.version, row)
+        for p in pulls
+        for row in (every_row if p.places is None else p.places)
+    ]
     assert len(pulled) == len(set(pulled))

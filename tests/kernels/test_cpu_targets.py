@@ -9,7 +9,7 @@ from numpy._core._multiarray_umath import __cpu_dispatch__, __cpu_features__
 PROGRAM = """
 import hashlib, sys
 import psartm
-from psartm.kernels import e_step
+from psartm.kernels import thetas
 from psartm.regularizers import DecorrelatePhi
 
 decorrelate = DecorrelatePhi(weight=0.05, relative=True)
@@ -17,7 +17,7 @@ for form in "collapsed", "classic":
     model = psartm.ARTM(37, passes=5, e_step=form, regularizers=[decorrelate]).fit(sys.argv[1])
     losses = str([scores["loss"] for scores in model.history_])
     print(hashlib.sha256(model.components_.tobytes() + losses.encode()).hexdigest())
-assembly = "".join(e_step._fit_thetas.inspect_asm().values())
+assembly = "".join(thetas._fit_thetas.inspect_asm().values())
 print(next(register for register in ("zmm", "ymm", "xmm") if register in assembly))
 """
 

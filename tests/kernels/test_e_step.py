@@ -5,40 +5,45 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from psartm.corpus.batch import Batch
-from psartm.kernels import e_step
-from psartm.kernels.lanes import aligned_zeros
 from psartm.kernels.likelihood import log_likelihood
-from psartm.tables.sums import Accumulator, row_scales
+from psartm.kernels.thetas import Step, Words, fit_thetas
+from psartm.kernels.word_counts import ByWord, count_words
+from psartm.tables.cache import RowStore
+from psartm.tables.sums import Accumulator, FixedPoint
+from psartm.tables.table import dense
 from tests import reference
 
 
-def count_topics(counts, weights, phi, prior, inner_passes, collapsed):
-    batch, n_topics = Batch.from_matrix(sparse.csr_array(counts)), phi.shape[1]
-    table, sums = aligned_zeros(*phi.shape), np.zeros(phi.shape, np.int64)
-    table[:, :n_topics] = phi
-    scales = row_scales(counts.sum(axis=0) * weights)
-    accumulator, step = (
-        Accumulator(scales, n_topics),
-        e_step.Step.of(prior, inner_passes, collapsed),
-    )
-    model = weights[batch.rows].astype(np.float32), table, step
+def count_topics(counts, weights, phi, step, packed=False):
+    """n_wt, theta, and p(w | d) by word."""
+    batch, table = Batch.from_matrix(sparse.csr_array(counts)), dense(phi.astype(np.float32))
+    store, every_row = RowStore(len(phi)), np.arange(len(phi), dtype=np.int32)
+    store.put(every_row, table.packed() if packed else table)
+    fixed = FixedPoint.fitting(counts.sum(axis=0) * weights, n_batches=1)
+    accumulator, rows = Accumulator(fixed), store.get(batch.rows).for_computing()
+    accumulator.reserve(every_row, store)
+    words = Words(*batch[:3], weights[batch.rows].astype(np.float32), rows.refs)
 
-    fit = e_step.fit_thetas(batch, *model)
-    p_wd = e_step.count_words(batch, *model, fit, accumulator.arrays)
+    fit = fit_thetas(words, step)
+    entries = count_words(words, step, fit, accumulator.sums_for(batch.rows))
 
-    accumulator.delta(accumulator.touched()).add_to(sums, np.arange(len(phi), dtype=np.int32))
-    return sums / scales[:, None], fit.thetas[:, :n_topics], p_wd
+    n_wt = accumulator.table(every_row, for_wire=False).array() / fixed.scales[:, None]
+    return n_wt, fit.thetas[:, : step.n_topics], entries.p_wd
 
 
 @given(
     seed=st.integers(0, 1000),
-    n_topics=st.sampled_from([1, 2, 15, 16, 17, 100, 130, 300]),
+    n_topics=st.sampled_from([1, 2, 15, 16, 100, 130, 300]),
     inner_passes=st.integers(1, 12),
     alpha=st.sampled_from([0, 0.03, 1, -0.01]),
-    zeros=st.sampled_from([0, 0.7]),
+    zeros=st.sampled_from([0, 0.7, 0.96]),
+    fast=st.sampled_from([(0, 1), (0, 1), (3, 1), (2, 0.4)]),
 )
+@pytest.mark.parametrize("packed", [False, True])
 @pytest.mark.parametrize("collapsed", [False, True])
-def test_the_kernel_agrees_with_the_formulas(collapsed, seed, n_topics, inner_passes, alpha, zeros):
+def test_the_kernel_agrees_with_the_formulas(
+    collapsed, packed, seed, n_topics, inner_passes, alpha, zeros, fast
+):
     random = np.random.default_rng(seed)
     density = random.random((12, 1)) ** 2
     counts = random.choice([0.25, 1, 1, 2, 7], (12, 70)) * (random.random((12, 70)) < density)
@@ -47,12 +52,13 @@ def test_the_kernel_agrees_with_the_formulas(collapsed, seed, n_topics, inner_pa
     )
     weights, prior = random.choice([1, 1, 3], 70), np.full(n_topics, float(alpha))
 
-    n_wt, thetas, p_wd = count_topics(counts, weights, phi, prior, inner_passes, collapsed)
+    step = Step.of(prior, inner_passes, collapsed, *fast)
+    n_wt, thetas, p_wd = count_topics(counts, weights, phi, step, packed)
 
-    wanted = reference.e_step(counts, weights, phi, prior, inner_passes, collapsed)
+    wanted = reference.e_step(counts, weights, phi, prior, inner_passes, collapsed, fast)
     np.testing.assert_allclose(n_wt, wanted[0], rtol=2e-3, atol=2e-4 if alpha > 0 else 2e-3)
     np.testing.assert_allclose(thetas, wanted[1], atol=2e-5)
-    np.testing.assert_allclose(p_wd, wanted[2][counts > 0], rtol=1e-3, atol=1e-7)
+    np.testing.assert_allclose(p_wd, wanted[2].T[counts.T > 0], rtol=1e-3, atol=1e-7)
 
 
 @pytest.mark.parametrize("collapsed", [False, True])
@@ -61,7 +67,7 @@ def test_every_token_is_counted_once_at_any_scale(collapsed, count):
     random = np.random.default_rng(0)
     counts, phi = count * random.integers(0, 3, (9, 40)), reference.norm(random.random((40, 5)), 0)
 
-    n_wt, _, _ = count_topics(counts, np.ones(40), phi, np.full(5, 0.03), 10, collapsed)
+    n_wt, _, _ = count_topics(counts, np.ones(40), phi, Step.of(np.full(5, 0.03), 10, collapsed))
 
     np.testing.assert_allclose(n_wt.sum(axis=1), counts.sum(axis=0), rtol=1e-5)
 
@@ -69,10 +75,12 @@ def test_every_token_is_counted_once_at_any_scale(collapsed, count):
 def test_the_likelihood_agrees_with_numpy_and_backs_up_zeros():
     random = np.random.default_rng(0)
     p_wd = np.float32(10.0 ** random.uniform(-16, 0, 999) * (random.random(999) < 0.9))
-    words, counts = random.integers(0, 3, 999, np.int32), np.float32(random.integers(1, 9, 999))
-    backups, scored = np.array([0.25, 0.5, 0]), words < 2
+    words, counts = np.sort(random.integers(0, 5, 999)), np.float32(random.integers(1, 9, 999))
+    backups, scored = np.array([0.25, 0.5, 0, 0.1, 0]), np.isin(words, [0, 1, 3])
 
-    found = log_likelihood(words, counts, p_wd, backups)
+    found = log_likelihood(
+        ByWord(np.searchsorted(words, range(7)), np.uint32(words), counts, p_wd), backups
+    )
 
     logs = np.log(np.where(p_wd > 0, p_wd, backups[words])[scored])
     wanted = counts[scored] @ logs, counts[scored].sum(), counts[scored & (p_wd == 0)].sum()

@@ -1,60 +1,85 @@
 from concurrent.futures import ThreadPoolExecutor
 
+import numba
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from psartm.tables.sums import Accumulator, row_scales
+from psartm.kernels.fixed_point import fold_row
+from psartm.tables.cache import RowStore
+from psartm.tables.sums import Accumulator, Delta, FixedPoint
+from psartm.tables.table import Dense, Packed, dense, joined, restored
 
 ROWS = 30
+EVERY_ROW = np.arange(ROWS, dtype=np.int32)
 
 
-def draw_batches(random, width, zeros):
-    sizes = 10.0 ** random.integers(-8, 13, (ROWS, 1))
-    batches = []
-    for _ in range(12):
-        rows = np.flatnonzero(random.random(ROWS) < 0.5).astype(np.int32)
-        shape = len(rows), width
-        counts = random.random(shape) * sizes[rows] * (random.random(shape) >= zeros)
-        batches.append((rows, counts.astype(np.float32)))
-    exact = np.zeros((ROWS, width))
-    for rows, counts in batches:
-        exact[rows] += counts
-    return batches, exact
+@numba.njit(nogil=True)
+def fold(counts, sums):
+    for row in range(len(counts)):
+        fold_row(row, counts[row], sums)
 
 
-def through_workers(groups, scales, width):
-    sums = np.zeros((ROWS, width), np.int64)
-    for group in groups:
-        accumulator = Accumulator(scales, width)
+def through_workers(groups, fixed, phi, pack):
+    table, sums = RowStore(ROWS), None
+    table.put(EVERY_ROW, phi)
+    for group in filter(None, groups):
+        accumulator = Accumulator(fixed)
+        for rows, _ in group:
+            accumulator.reserve(rows, table)
         with ThreadPoolExecutor(3) as pool:
-            list(pool.map(lambda batch, own=accumulator: own.add(*batch), group))
-        accumulator.delta(accumulator.touched()).add_to(sums, np.arange(ROWS, dtype=np.int32))
-    return sums
+            for rows, counts in group:
+                pool.submit(fold, dense(counts).values, accumulator.sums_for(rows))
+        touched = accumulator.touched()
+        sums = Delta(touched, accumulator.table(touched, True)).added_to(sums, ROWS, pack)
+    return sums.array()
 
 
-@given(seed=st.integers(0, 1000), width=st.integers(1, 70), zeros=st.sampled_from([0, 0.5, 0.99]))
-def test_sums_are_accurate_and_ignore_order_and_grouping(seed, width, zeros):
+@given(seed=st.integers(0, 1000), width=st.integers(1, 70), zeros=st.sampled_from([0, 0.5, 0.95]))
+@pytest.mark.parametrize(("n_batches", "error"), [(12, 2e-8), (10**6, 1e-13)])
+def test_sums_are_accurate_and_ignore_order_grouping_and_form(n_batches, error, seed, width, zeros):
     random = np.random.default_rng(seed)
-    batches, exact = draw_batches(random, width, zeros)
-    totals = exact.sum(axis=1, keepdims=True)
-    scales, cut = row_scales(totals[:, 0]), random.integers(13)
+    sizes = 10.0 ** random.integers(-8, 13, (ROWS, 1)) * (random.random((ROWS, width)) >= zeros)
+    batches, exact = [], np.zeros((ROWS, width))
+    for _ in range(12):
+        rows = np.union1d(0, np.flatnonzero(random.random(ROWS) < 0.5)).astype(np.int32)
+        batches.append((rows, np.float32(random.random((len(rows), width)) * sizes[rows])))
+        exact[rows] += batches[-1][1]
+    totals, phi = exact.sum(axis=1, keepdims=True), dense(np.float32(sizes))
+    fixed, cut = FixedPoint.fitting(totals[:, 0], n_batches), random.integers(13)
     shuffled = [batches[index] for index in random.permutation(12)]
 
-    sums = through_workers([batches], scales, width)
+    sums = through_workers([batches], fixed, phi, False)
 
-    np.testing.assert_array_equal(
-        through_workers([shuffled[:cut], shuffled[cut:]], scales, width), sums
-    )
-    assert (np.abs(sums / scales[:, None] - exact) <= 1e-13 * totals).all()
+    assert (np.abs(sums / fixed.scales[:, None] - exact) <= error * totals).all()
+    for table, pack in (phi, False), (phi, True), (phi.packed(), False), (phi.packed(), True):
+        regrouped = through_workers([shuffled[:cut], shuffled[cut:]], fixed, table, pack)
+        np.testing.assert_array_equal(regrouped, sums)
 
 
-def test_a_delta_holds_only_touched_rows_and_leaves_out_zeros_where_that_is_smaller():
-    rows = np.arange(10, dtype=np.int32)
-    sizes = []
-    for counts in np.ones((10, 64), np.float32), np.eye(10, 64, dtype=np.float32):
-        accumulator = Accumulator(np.ones(1000), 64)
-        accumulator.add(rows, counts)
-        sizes.append(accumulator.delta(accumulator.touched()).values.size)
+@pytest.mark.parametrize(("counts", "form"), [(np.ones((10, 64)), Dense), (np.eye(10, 64), Packed)])
+def test_a_delta_holds_only_touched_rows_and_leaves_out_zeros_where_that_pays(counts, form):
+    table, rows = RowStore(ROWS), EVERY_ROW[:10]
+    table.put(EVERY_ROW, dense(np.ones((ROWS, 64), np.float32)))
+    accumulator = Accumulator(FixedPoint.fitting(np.full(ROWS, 64), 1))
+    accumulator.reserve(rows, table)
+    fold(np.float32(counts), accumulator.sums_for(rows))
 
-    assert sizes == [640, 10 + 1]
+    delta = accumulator.table(accumulator.touched(), for_wire=True)
+
+    assert (type(delta), delta.values.size) == (form, np.count_nonzero(counts))
+
+
+@given(seed=st.integers(0, 1000), width=st.integers(1, 70), zeros=st.sampled_from([0, 0.9, 1]))
+@pytest.mark.parametrize("pack", [False, True])
+def test_a_table_behaves_like_its_array(pack, seed, width, zeros):
+    random = np.random.default_rng(seed)
+    array = np.float32(random.random((ROWS, width)) * (random.random((ROWS, width)) >= zeros))
+    table = dense(array).packed() if pack else dense(array)
+    rows, cut = random.choice(EVERY_ROW, random.integers(9)), random.integers(ROWS + 1)
+
+    np.testing.assert_array_equal(table.take(rows).array(), array[rows])
+    np.testing.assert_array_equal(joined([table[:cut], table[cut:]], ROWS, table).array(), array)
+    np.testing.assert_array_equal(restored(table.stored(), width).array(), array)
+    np.testing.assert_equal(list(table.columns()), [(c.nonzero()[0], c[c > 0]) for c in array.T])

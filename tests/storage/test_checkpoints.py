@@ -7,10 +7,13 @@ import pytest
 
 from psartm.errors import InputError
 from psartm.storage.checkpoints import CheckpointFolder
+from psartm.tables.table import dense
 
 
 def save(folder, number, rows=4):
-    pieces = [{("table", b): np.full((rows, 3), number + b) for b in (s, s + 3)} for s in range(3)]
+    pieces = [
+        {("table", b): dense(np.full((rows, 3), number + b)) for b in (s, s + 3)} for s in range(3)
+    ]
     receipts = [folder.write(number, server, own) for server, own in enumerate(pieces)]
     folder.commit(number, receipts, {"version": number})
 
@@ -27,7 +30,7 @@ def test_the_last_two_are_kept_and_blocks_are_found_on_any_server(folder):
     newest = folder.newest(pytest.fail)
 
     assert sorted(path.name for path in folder.path.iterdir()) == ["000002", "000003"]
-    assert [block[0, 0] for block in newest.read("table", [5, 0, 1])] == [8, 3, 4]
+    assert [block.values[0, 0] for block in newest.read("table", [5, 0, 1])] == [8, 3, 4]
 
 
 def flip(path):
@@ -58,7 +61,7 @@ def test_a_damaged_checkpoint_gives_way_to_the_one_before_and_is_named(folder, n
 
 
 def test_files_without_a_manifest_are_no_checkpoint(folder):
-    folder.write(4, 0, {("table", 0): np.zeros(3)})
+    folder.write(4, 0, {("table", 0): dense(np.zeros((1, 3)))})
 
     assert folder.newest(pytest.fail).number == 3
 

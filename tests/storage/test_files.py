@@ -18,7 +18,7 @@ def read_corpus(path):
 
 def read_model(path):
     model = psartm.load(path).model_
-    return model.vocabulary.tokens, model.phi, tuple(model.topics), model.settings
+    return model.vocabulary.tokens, model.phi.array(), tuple(model.topics), model.settings
 
 
 @pytest.fixture(params=["corpus", "model"])

@@ -6,13 +6,13 @@ from contextlib import closing
 from itertools import islice
 from pathlib import Path
 
-from psartm.corpus.document import Document
-from psartm.corpus.lines import LineError, read_lines
+from psartm.corpus.document import Source
+from psartm.corpus.lines import line_error, read_lines
 from psartm.corpus.readers import corpus_file, jsonl, text, uci, vowpal
 from psartm.corpus.reading import Reading
 from psartm.errors import InputError
 
-READERS: dict[str, Callable[[Path, Reading], Iterator[Document]]] = {
+READERS: dict[str, Callable[[Path, Reading], Iterator[Source]]] = {
     "text": text.read,
     "jsonl": jsonl.read,
     "uci": uci.read,
@@ -40,7 +40,7 @@ _LOOKS = {
 }
 
 
-def read_documents(paths: Sequence[Path], reading: Reading) -> Iterator[Document]:
+def read_documents(paths: Sequence[Path], reading: Reading) -> Iterator[Source]:
     """The documents of all files, in order. A missing or unnamed file is refused before any."""
     formats = [format_of(path, reading) for path in paths]
     if reading.vocab and "uci" not in formats:
@@ -79,4 +79,4 @@ def _refuse_other_looks(path: Path) -> None:
     for name, look in _LOOKS.items():
         if start and (look.match(start[0]) or look.match(" ".join(start))):
             cause = f"this looks like {name}, not plain text. Give --format {name} or --format text"
-            raise LineError(path, 1, cause)
+            raise line_error(path, 1, cause)

@@ -2,27 +2,23 @@
 
 import json
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
-from psartm.corpus.document import UNNAMED, Bag, Document, bag_of
-from psartm.corpus.lines import LineError, read_lines
+from psartm.corpus.document import UNNAMED, Bag, Document, Source, bag_of, unparsed_lines
 from psartm.corpus.reading import Reading
 
 
-def read(path: Path, reading: Reading) -> Iterator[Document]:
-    for number, line in read_lines(path):
-        if not line.strip():
-            continue
-        try:
-            yield _document(json.loads(line), reading)
-        except json.JSONDecodeError as error:
-            cause = f"{error.msg} at column {error.colno}. Each line must be a whole JSON object"
-            raise LineError(path, number, cause) from error
-        except (ValueError, RecursionError) as error:
-            raise LineError(path, number, error) from error
+def read(path: Path, reading: Reading) -> Iterator[Source]:
+    return unparsed_lines(path, partial(_document, reading))
 
 
-def _document(record: object, reading: Reading) -> Document:
+def _document(reading: Reading, line: str) -> Document:
+    try:
+        record = json.loads(line)
+    except json.JSONDecodeError as error:
+        where = f"{error.msg} at column {error.colno}"
+        raise ValueError(f"{where}. Each line must be a whole JSON object") from error
     if not isinstance(record, dict):
         raise ValueError('each line must be one JSON object, such as {"text": "..."}')
     text_field, id_field = reading.text_field, reading.id_field
@@ -34,14 +30,12 @@ def _document(record: object, reading: Reading) -> Document:
             present = ", ".join(map(repr, record)) or "none"
             raise ValueError(f"no field {field!r}. The fields are {present}; see {option}")
 
-    text = record[text_field]
-    bags: dict[str, Bag] = {
-        UNNAMED: reading.tokenizer(text) if isinstance(text, str) else bag_of(text)
-    }
+    text = record[text_field] if isinstance(record[text_field], str) else None
+    bags: dict[str, Bag] = {UNNAMED: bag_of(record[text_field])} if text is None else {}
     bags |= {name: bag_of(record[name]) for name in reading.modality_fields if name in record}
     used = {text_field, id_field, *reading.modality_fields}
     metadata = {name: value for name, value in record.items() if name not in used}
-    return Document(bags, _id(record.get(id_field)), metadata)
+    return Document(bags, _id(record.get(id_field)), metadata, text)
 
 
 def _id(value: object) -> str | None:

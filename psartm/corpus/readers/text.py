@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from itertools import repeat
 from pathlib import Path
 
-from psartm.corpus.document import UNNAMED, Document
+from psartm.corpus.document import Document
 from psartm.corpus.lines import read_lines
 from psartm.corpus.reading import Reading
 
 
-def read(path: Path, reading: Reading) -> Iterator[Document]:
+def read(path: Path, _reading: Reading) -> Iterator[Document]:
     last = 0
     for number, line in read_lines(path):
         if line.strip():
-            yield from repeat(Document({}), number - last - 1)
-            yield Document({UNNAMED: reading.tokenizer(line)})
+            yield from repeat(Document(), number - last - 1)
+            yield Document(text=line)
             last = number

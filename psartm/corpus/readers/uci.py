@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from psartm.corpus.document import UNNAMED, Document, canonical, parse_count
-from psartm.corpus.lines import LineError, read_lines
+from psartm.corpus.lines import line_error, read_lines
 from psartm.corpus.readers.vowpal import modality_key
 from psartm.corpus.reading import Reading
 from psartm.errors import InputError
@@ -37,10 +37,10 @@ def read(path: Path, reading: Reading) -> Iterator[Document]:
         if document > header.documents or seen > header.triples or header.words != len(words):
             raise _disagreement(path, header, len(words))
         if word > len(words):
-            raise LineError(path, number, f"word {word} is past the vocabulary's {len(words)}")
+            raise line_error(path, number, f"word {word} is past the vocabulary's {len(words)}")
         if document < current:
             cause = f"document {document} follows {current}. Sort the triples by document"
-            raise LineError(path, number, cause)
+            raise line_error(path, number, cause)
         while current < document:
             yield Document(bags, str(current))
             current, bags = current + 1, {}
@@ -64,7 +64,7 @@ def _read_header(path: Path, lines: Lines) -> Sizes:
     if len(fields) == 1:
         fields = list(chain(fields, *(more for _, more in islice(lines, 2))))
     if len(fields) != 3 or not all(field.isdecimal() and len(field) < 19 for field in fields):
-        raise LineError(
+        raise line_error(
             path,
             number,
             "expected a header of 3 whole numbers (documents, words, triples), "
@@ -73,7 +73,7 @@ def _read_header(path: Path, lines: Lines) -> Sizes:
     header = Sizes(*map(int, fields))
     if header.documents > header.triples + MAX_EMPTY_DOCUMENTS:
         cause = f"{header} would leave more than {MAX_EMPTY_DOCUMENTS:,} documents empty"
-        raise LineError(path, number, cause)
+        raise line_error(path, number, cause)
     return header
 
 
@@ -87,7 +87,7 @@ def _triples(path: Path, lines: Lines) -> Iterator[tuple[int, int, int, float]]:
                 raise ValueError("document and word ids start at 1, not 0")
             yield number, document, word, parse_count(fields[2])
         except ValueError as error:
-            raise LineError(path, number, error) from error
+            raise line_error(path, number, error) from error
 
 
 def _disagreement(path: Path, header: Sizes, n_words: int) -> InputError:
@@ -117,11 +117,13 @@ def _read_vocab(path: Path) -> list[tuple[str, str]]:
         if not (fields := line.split()):
             continue
         if number > len(lines) + 1:
-            raise LineError(path, len(lines) + 1, "a blank line would shift every later word's id")
+            raise line_error(path, len(lines) + 1, "a blank line would shift every later word's id")
         if len(fields) > 2:
-            raise LineError(path, number, f"expected `word` or `word modality`, found {line!r:.60}")
+            raise line_error(
+                path, number, f"expected `word` or `word modality`, found {line!r:.60}"
+            )
         word = modality_key(fields[1]) if fields[1:] else UNNAMED, canonical(fields[0])
         if word in lines:
-            raise LineError(path, number, f"{fields[0]!r} already stands on line {lines[word]}")
+            raise line_error(path, number, f"{fields[0]!r} already stands on line {lines[word]}")
         lines[word] = number
     return list(lines)

@@ -4,21 +4,14 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from psartm.corpus.document import UNNAMED, Document, canonical, parse_count
-from psartm.corpus.lines import LineError, read_lines
+from psartm.corpus.document import UNNAMED, Document, Source, canonical, parse_count, unparsed_lines
 from psartm.corpus.reading import Reading
 
 _FIELD = re.compile(r"[^ \t]+")
 
 
-def read(path: Path, _reading: Reading) -> Iterator[Document]:
-    for number, line in read_lines(path):
-        if not line.strip():
-            continue
-        try:
-            yield _document(line)
-        except ValueError as error:
-            raise LineError(path, number, error) from error
+def read(path: Path, _reading: Reading) -> Iterator[Source]:
+    return unparsed_lines(path, _document)
 
 
 def modality_key(name: str) -> str:

@@ -9,14 +9,18 @@ import numpy as np
 from psartm.corpus.batch import Batch
 from psartm.corpus.file import Corpus
 from psartm.errors import ConfigError
-from psartm.kernels import e_step
+from psartm.kernels.fixed_point import Sums
+from psartm.kernels.thetas import Step, Words, fit_thetas
+from psartm.kernels.word_counts import count_words
 from psartm.keyed import keyed_hash
 from psartm.models.artm import m_step
 from psartm.models.artm.objective import Objective
 from psartm.models.artm.options import EStepOptions
 from psartm.scores import perplexity
+from psartm.tables.cache import Rows
 from psartm.tables.layout import Layout, Shard
-from psartm.tables.sums import Accumulator, row_scales
+from psartm.tables.sums import FixedPoint
+from psartm.tables.table import Table, dense_bytes
 from psartm.tables.update import Blend, Update, Version
 
 INNER_PASSES = {"collapsed": 5, "classic": 10}
@@ -25,7 +29,7 @@ DEAD_SHARE = 1e-6  # Of the mean topic's tokens.
 
 class Directive(NamedTuple):
     pass_number: int
-    step: e_step.Step
+    step: Step
 
 
 class Artm:
@@ -39,25 +43,35 @@ class Artm:
 
         self.layout = Layout(vocabulary.modalities.values())
         self.width = objective.options.n_topics
-        self.scales = row_scales(vocabulary.frequency * self._weights)
+        self.fixed = FixedPoint.fitting(vocabulary.frequency * self._weights, corpus.n_batches)
         self.batch_masses: Sequence[float] = [
             fsum(totals * objective.weights) for totals in corpus.totals
         ]
-        self.steady_from = objective.steady_from
+        self.steady_from = max(objective.steady_from, (options.fast_passes or 0) + 1)
+        self._m_step = m_step.MStep(
+            objective.options, self.layout, self.fixed.scales, objective.weights
+        )
 
     def directive(self, pass_number: int) -> Directive:
-        inner_passes = self._options.inner_passes or INNER_PASSES[self._options.e_step]
-        collapsed = self._options.e_step == "collapsed"
-        step = e_step.Step.of(self.objective.prior(pass_number), inner_passes, collapsed)
+        options = self._options
+        is_fast = pass_number <= (options.fast_passes or pass_number)
+        step = Step.of(
+            self.objective.prior(pass_number),
+            options.inner_passes or INNER_PASSES[options.e_step],
+            options.e_step == "collapsed",
+            options.fast_inner_passes * is_fast,
+            options.loss_power,
+        )
         return Directive(pass_number, step)
 
     def batch_step(
-        self, batch: Batch, table: np.ndarray, sums: Accumulator, directive: Directive
+        self, batch: Batch, table: Rows, sums: Sums, directive: Directive
     ) -> dict[str, float]:
-        model = self._weights[batch.rows], table, directive.step
-        fit = e_step.fit_thetas(batch, *model)
-        p_wd = e_step.count_words(batch, *model, fit, sums.arrays)
-        return perplexity.parts(batch, p_wd, self._frequencies) | {
+        phi = table.for_computing()
+        words = Words(*batch[:3], self._weights.take(batch.rows), phi.refs)
+        fit = fit_thetas(words, directive.step)
+        entries = count_words(words, directive.step, fit, sums)
+        return perplexity.parts(entries, self._frequencies.take(batch.rows)) | {
             "documents": int(np.count_nonzero(np.diff(batch.indptr))),
             "theta_zeros": batch.n_documents * self.width - int(np.count_nonzero(fit.thetas > 0)),
             "fallbacks": int(fit.fell_back.sum()),
@@ -70,15 +84,21 @@ class Artm:
             for block, _ in shard
             for token in tokens[block.rows]
         )
-        return (yield from m_step.first_version(shard, np.fromiter(keys, np.uint64), self.width))
+        first = self._m_step.first_version(shard, np.fromiter(keys, np.uint64), self._zero_rates())
+        return (yield from first)
 
     def update(
-        self, shard: Shard, old: Version, sums: np.ndarray, blend: Blend, directive: Directive
+        self, shard: Shard, old: Version, sums: Table, blend: Blend, directive: Directive
     ) -> Update:
-        # The counts carry their modality's weight, so the smoothing does too.
-        smoothing = self.objective.options.beta * self.objective.weights.astype(np.float64)
         terms = self.objective.phi_terms(directive.pass_number)
-        return m_step.next_version(shard, old, sums, blend, self.scales, smoothing, terms)
+        return self._m_step.next_version(shard, old, sums, blend, terms)
+
+    @property
+    def first_bytes(self) -> int:
+        options = self.objective.options
+        nonzeros = (1 - self._zero_rates().mean()) * self.layout.n_rows * self.width
+        dense = dense_bytes(self.layout.n_rows, self.width)
+        return dense if options.storage == "dense" else min(dense, int(6 * nonzeros))
 
     def table_scores(self, summary: np.ndarray, directive: Directive) -> dict[str, float]:
         main = summary[self.objective.main]
@@ -96,6 +116,14 @@ class Artm:
             "theta_sparsity": parts["theta_zeros"] / (parts["documents"] * self.width),
             "fallbacks": parts["fallbacks"],
         }
+
+    def _zero_rates(self) -> np.ndarray:
+        options = self.objective.options
+        rates = np.full(self.layout.n_rows, options.sparse_start)
+        for rows in self.layout.groups:
+            frequent = np.argsort(-self._vocabulary.frequency[rows], kind="stable")
+            rates[rows.start + frequent[: round(options.dense_words * len(rows))]] = 0
+        return rates
 
     def _cause_of_death(self, pass_number: int) -> str:
         terms = self.objective.phi_terms(pass_number)

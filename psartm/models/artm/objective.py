@@ -20,6 +20,12 @@ class PhiTerm(NamedTuple):
     topics: np.ndarray
     modalities: frozenset[int]
 
+    @property
+    def columns(self) -> slice | np.ndarray:
+        """The topics as an index. A slice is much the faster, where one will do."""
+        first, last = self.topics[[0, -1]]
+        return slice(first, last + 1) if last - first < len(self.topics) else self.topics
+
 
 class Objective:
     def __init__(

@@ -6,15 +6,15 @@ from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from psartm.options import Options, option
 from psartm.regularizers.base import MAX_WEIGHT
+from psartm.tables.table import MAX_WIDTH
 
-MAX_TOPICS = 100_000
 MAX_MODALITY_WEIGHT = 1e6
 
 
 class ArtmOptions(Options):
     family: Literal["artm"] = option("artm", "The kind of model.")
     method: Literal["em"] = option("em", "Its algorithm.")
-    n_topics: int = option(20, "The number of topics, T.", ge=1, le=MAX_TOPICS)
+    n_topics: int = option(20, "The number of topics, T.", ge=1, le=MAX_WIDTH)
     alpha: float = option(0.03, "Smoothing of theta, added to every n_td.", ge=0, le=MAX_WEIGHT)
     beta: float = option(0.01, "Smoothing of phi, added to every n_wt.", ge=0, le=MAX_WEIGHT)
     background_topics: NonNegativeInt = option(0, "So many of the last topics take common words.")
@@ -26,6 +26,15 @@ class ArtmOptions(Options):
     )
     relative_modalities: bool = option(
         False, "Read each listed weight as the modality's total mass, in units of the main one's."
+    )
+    storage: Literal["auto", "dense", "sparse"] = option(
+        "auto", "How phi is held. `auto` turns sparse once 90% of it is zeros."
+    )
+    sparse_start: float = option(
+        0.0, "This share of a rare word's topics is zero from the start, for good.", ge=0, lt=1
+    )
+    dense_words: float = option(
+        0.01, "The share of most frequent words that a sparse start spares.", ge=0, le=1
     )
 
     @model_validator(mode="after")
@@ -40,6 +49,8 @@ class ArtmOptions(Options):
             idle["background_share"] = "there are no background topics"
         if not self.modalities:
             idle["relative_modalities"] = "no modality is given a weight"
+        if not self.sparse_start:
+            idle["dense_words"] = "there is no sparse start"
         return idle
 
 
@@ -50,3 +61,14 @@ class EStepOptions(Options):
     inner_passes: PositiveInt | None = option(
         None, "Iterations on each theta. Unset, 5 collapsed or 10 classic, and 50 in `transform`."
     )
+    fast_inner_passes: NonNegativeInt = option(
+        0, "So many of the first inner passes maximize p ^ loss_power, and not ln p."
+    )
+    loss_power: float = option(1.0, "1 is the fast E-step; near 0 it is the usual.", gt=0, le=1)
+    fast_passes: PositiveInt | None = option(
+        None, "Only so many of the first passes have fast inner passes. Unset, all."
+    )
+
+    def idle_keys(self) -> dict[str, str]:
+        unused = () if self.fast_inner_passes else ("loss_power", "fast_passes")
+        return dict.fromkeys(unused, "train.fast_inner_passes is 0")

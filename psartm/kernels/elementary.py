@@ -1,0 +1,32 @@
+"""Logarithm and exponential to 1e-9, with the same bits everywhere. The C library's differ."""
+
+import math
+
+import numpy as np
+
+from psartm.kernels.compiler import helper
+
+_LN_2 = 0.6931471805599453
+_SQRT_HALF_BITS = np.float64(math.sqrt(0.5)).view(np.int64)
+
+
+@helper
+def log(x: float) -> float:
+    bits = np.float64(x).view(np.int64)
+    exponent = (bits - _SQRT_HALF_BITS) >> 52
+    mantissa = np.int64(bits - (exponent << 52)).view(np.float64)  # From sqrt(1/2) to sqrt(2).
+    s = (mantissa - 1) / (mantissa + 1)
+    q = s * s
+    atanh = s * (1 + q * (1 / 3 + q * (1 / 5 + q * (1 / 7 + q * (1 / 9)))))
+    return 2 * atanh + np.int32(exponent) * _LN_2
+
+
+@helper
+def exp(x: float) -> float:
+    """An x beyond 700 either way counts as 700."""
+    x = min(max(np.float64(x), -700.0), 700.0)
+    twos = np.floor(x * (1 / _LN_2) + 0.5)
+    r = x - twos * _LN_2
+    tail = 1 / 120 + r * (1 / 720 + r * (1 / 5040 + r * (1 / 40320)))
+    series = 1 + r * (1 + r * (1 / 2 + r * (1 / 6 + r * (1 / 24 + r * tail))))
+    return series * np.int64((np.int64(np.int32(twos)) + 1023) << 52).view(np.float64)

@@ -1,0 +1,63 @@
+"""Moving rows between dense tables, packed tables and the places that refs name."""
+
+import numpy as np
+
+from psartm.kernels.addresses import LENGTH, TOPICS, VALUES, topics_at, values_at
+from psartm.kernels.compiler import helper, kernel
+from psartm.kernels.lanes import LANES
+
+
+@kernel
+def add_rows(refs: np.ndarray, table: np.ndarray, places: np.ndarray) -> None:
+    """table[places] += the rows, which have the type of the dense table."""
+    for i, place in enumerate(places):
+        values, row = values_at(refs[i, VALUES], table), table[place]
+        if refs[i, TOPICS]:
+            topics = topics_at(refs[i, TOPICS])
+            for j in range(refs[i, LENGTH]):
+                row[topics[j]] += values[j]
+        else:
+            for t in range(len(row)):
+                row[t] += values[t]
+
+
+@kernel
+def copy_rows(refs: np.ndarray, values: np.ndarray, topics: np.ndarray) -> None:
+    """Write the rows end to end, and the topics of packed ones too."""
+    end = np.uint64(0)
+    for i in range(len(refs)):
+        length, source = np.uint64(refs[i, LENGTH]), values_at(refs[i, VALUES], values)
+        for j in range(length):
+            values[end + j] = source[j]
+        if refs[i, TOPICS]:
+            listed = topics_at(refs[i, TOPICS])
+            for j in range(length):
+                topics[end + j] = listed[j]
+        end += length
+
+
+@kernel
+def count_nonzeros(table: np.ndarray, lengths: np.ndarray) -> None:
+    for w in range(len(table)):
+        lengths[w] = _nonzeros(table[w], np.uint64(0), np.uint64(table.shape[1]))
+
+
+@kernel
+def pack(table: np.ndarray, values: np.ndarray, topics: np.ndarray) -> None:
+    """Write the nonzeros of a padded table end to end. The outputs have one spare place."""
+    end = np.uint64(0)
+    for w in range(len(table)):
+        row = table[w]
+        for first in range(np.uint64(0), np.uint64(len(row)), np.uint64(LANES)):
+            if _nonzeros(row, first, np.uint64(LANES)):
+                for t in range(first, first + np.uint64(LANES)):
+                    values[end], topics[end] = row[t], t  # Storing always avoids a branch.
+                    end += np.uint64(row[t] != 0)
+
+
+@helper
+def _nonzeros(row: np.ndarray, first: np.uint64, n: np.uint64) -> int:
+    found = np.int32(0)
+    for j in range(n):
+        found = np.int32(found + np.int32(row[first + j] != 0))
+    return found

@@ -1,0 +1,206 @@
+"""The first half of ARTM's E-step: fit each document's theta to a fixed phi.
+
+Shapes, with P = padded(T) and zeros in the padding:
+
+    indptr   (D + 1,) int64      document d holds the entries indptr[d] : indptr[d + 1]
+    words    (N,) int32          each entry's row of the batch
+    counts   (N,) float32        n_dw
+    weights  (R,) float32        the weight of each row's modality
+    phi      (R, 3) int64        the refs of the batch's rows of p(w | t)
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from psartm.kernels.addresses import TOPICS, VALUES
+from psartm.kernels.compiler import helper, kernel
+from psartm.kernels.lanes import (
+    LANES,
+    add,
+    aligned_zeros,
+    load,
+    maximum,
+    multiply,
+    splat,
+    store,
+    total,
+    zero_below,
+)
+from psartm.kernels.shares import (
+    L1_FLOATS,
+    ONE,
+    TINY,
+    ZERO,
+    Line,
+    clear_counts,
+    close_line,
+    new_line,
+    share_classic,
+    share_collapsed,
+    share_packed,
+    width_of,
+)
+
+# Until theta has a shape, there is no share of a token to take out of it.
+CLASSIC_START = 2
+# The collapsed step leaves at least this much of a topic, so a lone token has somewhere to go.
+LEAST_MASS = 2**-10
+
+
+class Words(NamedTuple):
+    indptr: np.ndarray
+    words: np.ndarray
+    counts: np.ndarray
+    weights: np.ndarray
+    phi: np.ndarray
+
+
+class Step(NamedTuple):
+    n_topics: int
+    prior: np.ndarray  # (P,) float32: r_td, the same for every document; negative sparses.
+    inner_passes: int
+    collapsed: bool
+    floor: np.float32
+    fast_passes: int  # So many of the first inner passes have the loss p ** power.
+    power: float
+
+    @staticmethod
+    def of(
+        prior: np.ndarray,
+        inner_passes: int,
+        collapsed: bool = False,
+        fast_passes: int = 0,
+        power: float = 1.0,
+    ) -> "Step":
+        padded = aligned_zeros(1, len(prior))[0]
+        padded[: len(prior)] = prior
+        floor = np.float32(max(prior.min(), LEAST_MASS))
+        return Step(len(prior), padded, inner_passes, collapsed, floor, fast_passes, float(power))
+
+
+class Fit(NamedTuple):
+    thetas: np.ndarray  # (D, P) float32
+    inverses: np.ndarray  # (D,) float32: 1 / the sum of n_td + r_td, by which theta was divided.
+    fell_back: np.ndarray  # (D,) bool: sparsing left no topic, so the last step did without it.
+
+
+def fit_thetas(batch: Words, step: Step) -> Fit:
+    lengths = np.diff(batch.indptr)
+    n, longest = len(lengths), lengths.max(initial=0)
+    fit = Fit(aligned_zeros(n, step.n_topics), np.ones(n, np.float32), np.zeros(n, bool))
+    line, pull = new_line(longest, step.n_topics), aligned_zeros(1, step.n_topics)[0]
+    _fit_thetas(batch, step, line, np.empty(longest, np.int64), pull, fit)
+    return fit
+
+
+@kernel
+def _fit_thetas(
+    batch: Words, step: Step, line: Line, packed: np.ndarray, pull: np.ndarray, fit: Fit
+) -> None:
+    """Iterate theta = norm(n_td + r_td) from uniform."""
+    for d, theta in enumerate(fit.thetas):
+        n, n_packed, tokens = _stage(d, batch, line, packed)
+        for t in range(step.n_topics):
+            theta[t] = ONE / np.float32(step.n_topics)
+        for inner in range(step.inner_passes if tokens else 0):
+            power = step.power if inner < step.fast_passes else 0.0
+            if power == 1 and inner:  # The fast step's pull on a topic does not depend on theta.
+                for t in range(len(theta)):
+                    line.counts[t] = theta[t] * pull[t]
+            else:
+                collapsed = step.collapsed and inner >= CLASSIC_START and not power
+                inverse = fit.inverses[d] if collapsed else ZERO
+                _count_topics(
+                    n, packed[:n_packed], theta, inverse, power, batch, step, line, not inner
+                )
+            if power:
+                _rescale(line, tokens, pull, not inner)
+
+            mass = _normalize(line, step.prior, ONE, theta)
+            fit.fell_back[d] = mass < TINY
+            if mass < TINY:
+                mass = _normalize(line, step.prior, ZERO, theta)
+            if mass < TINY:
+                break
+            fit.inverses[d] = ONE / mass
+
+
+@helper
+def _stage(d: int, batch: Words, line: Line, packed: np.ndarray) -> tuple[int, int, float]:
+    """Put a document's dense entries in the line, and list the others. Also sum their weights."""
+    n = n_packed = np.uint64(0)
+    tokens = ZERO
+    for entry in range(np.uint64(batch.indptr[d]), np.uint64(batch.indptr[d + 1])):
+        word = np.uint64(batch.words[entry])
+        c = batch.counts[entry] * batch.weights[word]
+        tokens += c
+        if batch.phi[word, TOPICS]:
+            packed[n_packed] = entry
+            n_packed += np.uint64(1)
+        else:
+            line.rows[n], line.weighted[n] = batch.phi[word, VALUES], c
+            line.single[n] = min(c, batch.weights[word])
+            n += np.uint64(1)
+    close_line(np.int64(n), line)
+    return np.int64(n), np.int64(n_packed), tokens
+
+
+@helper
+def _count_topics(
+    n: int,
+    packed: np.ndarray,
+    theta: np.ndarray,
+    inverse: np.float32,
+    power: float,
+    batch: Words,
+    step: Step,
+    line: Line,
+    is_first: bool,
+) -> None:
+    """Overwrite line.counts with n_td. `inverse` is 0 for a step that is not collapsed."""
+    clear_counts(line)
+    if inverse:
+        for i in range(0, n + 3, LANES):
+            store(line.inverses, i, splat(inverse))
+        share_collapsed(n, theta, line, step.floor, False)
+    else:
+        share_classic(n, theta, line, power, is_first or n * width_of(line) > 2 * L1_FLOATS)
+    for entry in packed:
+        word = batch.words[entry]
+        c = batch.counts[entry] * batch.weights[word]
+        own = min(c, batch.weights[word]) * inverse
+        share_packed(batch.phi[word], theta, c, own, step.floor * inverse, power, line)
+
+
+@helper
+def _rescale(line: Line, tokens: np.float32, pull: np.ndarray, first: bool) -> None:
+    """Counts under another loss are tiny. They must sum to the tokens, or a prior swamps them."""
+    sums = splat(ZERO)
+    for k in range(0, width_of(line), LANES):
+        sums = add(sums, load(line.counts, k))
+    inverse = ONE / max(total(sums), TINY * TINY)
+    for t in range(len(pull)):
+        share = line.counts[t] * inverse
+        line.counts[t] = share * tokens
+        if first:
+            pull[t] = share
+
+
+@helper
+def _normalize(line: Line, prior: np.ndarray, use: np.float32, theta: np.ndarray) -> float:
+    """Return the sum of max(counts + use * prior, 0); unless it vanishes, set theta to its norm."""
+    sums = splat(ZERO)
+    for k in range(0, width_of(line), LANES):
+        sums = add(sums, _mass(line.counts, prior, use, k))
+    mass = total(sums)
+    if mass >= TINY:
+        for k in range(0, width_of(line), LANES):
+            share = multiply(_mass(line.counts, prior, use, k), splat(ONE / mass))
+            store(theta, k, zero_below(share, share, splat(TINY)))
+    return mass
+
+
+@helper
+def _mass(counts: np.ndarray, prior: np.ndarray, use: np.float32, k: int) -> Any:
+    return maximum(add(load(counts, k), multiply(load(prior, k), splat(use))), splat(ZERO))

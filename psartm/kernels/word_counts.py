@@ -1,0 +1,113 @@
+"""The second half of ARTM's E-step: with the thetas fitted, count each word by topic.
+
+Going word by word, each row of n_wt is complete at once, and never has to be stored.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from psartm.kernels.addresses import LENGTH, TOPICS, VALUES, floats_at, topics_at, values_at
+from psartm.kernels.compiler import helper, kernel
+from psartm.kernels.fixed_point import Sums, fold_row
+from psartm.kernels.lanes import LANES, prefetch
+from psartm.kernels.shares import (
+    TINY,
+    ZERO,
+    Line,
+    clear_counts,
+    close_line,
+    new_line,
+    share_classic,
+    share_collapsed,
+    share_packed,
+    width_of,
+)
+from psartm.kernels.thetas import Fit, Step, Words
+
+AHEAD = 3  # Rows between a prefetch and its use.
+
+
+class ByWord(NamedTuple):
+    """A batch's entries, sorted by word."""
+
+    starts: np.ndarray  # (R + 2,): word r holds the entries starts[r] : starts[r + 1].
+    documents: np.ndarray  # (N,) uint32
+    counts: np.ndarray  # (N,) float32
+    p_wd: np.ndarray  # (N,) float32
+
+
+def count_words(batch: Words, step: Step, fit: Fit, sums: Sums) -> ByWord:
+    """Add the batch's n_wt to the sums, and return each entry's p(w | d)."""
+    starts, documents = (
+        np.zeros(len(batch.phi) + 2, np.int64),
+        np.empty(len(batch.words), np.uint32),
+    )
+    entries = ByWord(starts, documents, np.empty_like(batch.counts), np.empty_like(batch.counts))
+    _sort_by_word(batch, entries)
+    line = new_line(len(fit.thetas), step.n_topics)
+    _count_words(batch, entries, step, fit, fit.thetas.ctypes.data, line, sums)
+    return entries
+
+
+@kernel
+def _sort_by_word(batch: Words, entries: ByWord) -> None:
+    """A counting sort. While it runs, starts[r + 1] is the next free place of word r."""
+    starts = entries.starts
+    for word in batch.words:
+        starts[np.uint64(word + 2)] += 1
+    for word in range(1, len(starts)):
+        starts[word] += starts[word - 1]
+    for d in range(len(batch.indptr) - 1):
+        for entry in range(np.uint64(batch.indptr[d]), np.uint64(batch.indptr[d + 1])):
+            slot = np.uint64(batch.words[entry] + 1)
+            place = np.uint64(starts[slot])
+            starts[slot] += 1
+            entries.documents[place], entries.counts[place] = d, batch.counts[entry]
+
+
+@kernel
+def _count_words(
+    batch: Words, entries: ByWord, step: Step, fit: Fit, thetas: int, line: Line, sums: Sums
+) -> None:
+    for word, weight in enumerate(batch.weights):
+        _prefetch(min(word + AHEAD, len(batch.weights) - 1), batch, sums)
+        start, n = np.uint64(entries.starts[word]), entries.starts[word + 1] - entries.starts[word]
+        for i in range(np.uint64(n)):
+            d, c = entries.documents[start + i], entries.counts[start + i] * weight
+            line.rows[i], line.weighted[i] = thetas + 4 * width_of(line) * np.int64(d), c
+            line.single[i], line.inverses[i] = min(c, weight), fit.inverses[d]
+        _share(n, batch.phi[word], step, line)
+        fold_row(word, line.counts, sums)
+        for i in range(np.uint64(n)):
+            entries.p_wd[start + i] = line.z[i] if line.z[i] >= TINY else ZERO
+
+
+@helper
+def _share(n: int, phi: np.ndarray, step: Step, line: Line) -> None:
+    """Overwrite line.counts. For a packed row, only its own topics are meaningful."""
+    if phi[TOPICS]:
+        for j in range(phi[LENGTH]):
+            line.counts[topics_at(phi[TOPICS])[j]] = ZERO
+        for i in range(n):
+            inverse = line.inverses[i] if step.collapsed else ZERO
+            own, floor, theta = (
+                line.single[i] * inverse,
+                step.floor * inverse,
+                floats_at(line.rows[i]),
+            )
+            line.z[i] = share_packed(phi, theta, line.weighted[i], own, floor, 0.0, line)
+        return
+    close_line(n, line)
+    clear_counts(line)
+    if step.collapsed:
+        share_collapsed(n, floats_at(phi[VALUES]), line, step.floor, True)
+    else:
+        share_classic(n, floats_at(phi[VALUES]), line, 0.0, False)
+
+
+@helper
+def _prefetch(word: int, batch: Words, sums: Sums) -> None:
+    for k in range(0, min(sums.refs[word, LENGTH], 16 * LANES), LANES):
+        prefetch(floats_at(batch.phi[word, VALUES]), k)
+        prefetch(values_at(sums.refs[word, VALUES], sums.kind), k)

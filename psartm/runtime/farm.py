@@ -1,0 +1,56 @@
+"""`map` on other ranks: rank 0 deals items out in turn, and yields the results in order."""
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from itertools import cycle
+from typing import Any
+
+from psartm.errors import LostRankError
+from psartm.protocol.effects import SCHEDULER, Address
+from psartm.protocol.messages import Lost
+from psartm.runtime.mpi import MpiWorld
+from psartm.runtime.world import JobEnded
+
+PATIENCE_SECONDS = 3600
+
+
+def on_ranks(
+    world: MpiWorld, function: Callable[[Any], Any], items: Iterable[Any]
+) -> Iterator[Any]:
+    """The function travels once, so it may hold a model."""
+    world.begin(function, n_servers=1)
+    n_workers = len(world.places) - 1
+    owing: deque[int] = deque()
+    results: defaultdict[int, deque[Any]] = defaultdict(deque)
+
+    def result_of(worker: int) -> Any:
+        for _ in world.napping(PATIENCE_SECONDS):
+            for _, message in world.poll():
+                if isinstance(message, Lost):
+                    raise LostRankError(f"Rank {message.worker + 1} died.")
+                source, result = message
+                results[source].append(result)
+            if results[worker]:
+                return results[worker].popleft()
+        raise LostRankError(f"Rank {worker + 1} does not answer.")
+
+    for worker, item in zip(cycle(range(n_workers)), items):
+        world.send(Address("worker", worker), item)
+        owing.append(worker)
+        if len(owing) > 2 * n_workers:
+            yield result_of(owing.popleft())
+    yield from map(result_of, owing)
+
+
+def serve(world: MpiWorld) -> None:
+    """The part of every other rank."""
+    try:
+        with suppress(JobEnded):
+            function = world.await_job()
+            while True:
+                for _ in world.napping(PATIENCE_SECONDS):
+                    for _, item in world.poll():
+                        world.send(SCHEDULER, (world.rank - 1, function(item)))
+    except BaseException as error:
+        world.report(error)

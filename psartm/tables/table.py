@@ -1,0 +1,217 @@
+"""A table of rows: dense, or packed down to its nonzeros. No table changes once it is shared."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from psartm.kernels import rows as kernels
+from psartm.kernels.addresses import LENGTH, TOPICS, VALUES
+from psartm.kernels.lanes import aligned_empty, aligned_zeros, padded
+
+MAX_WIDTH = 2**16 - 16  # Topics are listed as uint16.
+PACKED_PARTS = "values", "topics", "lengths"
+_NO_TOPICS = np.empty(0, np.uint16)
+
+
+@dataclass(frozen=True, eq=False)
+class Dense:
+    values: np.ndarray  # (rows, padded(width)), with zeros in the padding.
+    width: int
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, rows: slice) -> Self:
+        return type(self)(self.values[rows], self.width)
+
+    @property
+    def nbytes(self) -> int:
+        return self.values.nbytes
+
+    def refs(self, rows: np.ndarray | None = None) -> np.ndarray:
+        numbers = np.arange(len(self)) if rows is None else rows.astype(np.int64)
+        refs = np.zeros((len(numbers), 3), np.int64)
+        refs[:, VALUES] = self.values.ctypes.data + numbers * self.values.strides[0]
+        refs[:, LENGTH] = self.values.shape[1]
+        return refs
+
+    def take(self, rows: np.ndarray) -> Self:
+        values = aligned_empty(len(rows), self.width, self.values.dtype)
+        return type(self)(self.values.take(rows, axis=0, out=values, mode="clip"), self.width)
+
+    def padded(self) -> np.ndarray:
+        return self.values
+
+    def array(self) -> np.ndarray:
+        return self.values[:, : self.width]
+
+    def columns(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """The rows and the values of each column's nonzeros."""
+        for column in self.array().T:
+            yield (rows := np.flatnonzero(column)), column[rows]
+
+    def filled_rows(self) -> np.ndarray:
+        return self.values.any(axis=1)
+
+    def packed(self) -> "Packed":
+        starts = np.zeros(len(self) + 1, np.int64)
+        kernels.count_nonzeros(self.values, starts[1:])
+        n = np.cumsum(starts, out=starts)[-1]
+        values, topics = np.empty(n + 1, self.values.dtype), np.empty(n + 1, np.uint16)
+        kernels.pack(self.values, values, topics)
+        return Packed(starts, topics[:n], values[:n], self.width)
+
+    def stored(self) -> dict[str, np.ndarray]:
+        return {"values": self.array()}
+
+
+@dataclass(frozen=True, eq=False)
+class Packed:
+    starts: np.ndarray  # (rows + 1,) int64, from 0.
+    topics: np.ndarray  # uint16, rising within a row.
+    values: np.ndarray
+    width: int
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def __getitem__(self, rows: slice) -> Self:
+        first, last, _ = rows.indices(len(self))
+        entries = slice(self.starts[first], self.starts[last])
+        starts = self.starts[first : last + 1] - entries.start
+        return type(self)(starts, self.topics[entries], self.values[entries], self.width)
+
+    @property
+    def nbytes(self) -> int:
+        return self.starts.nbytes + self.topics.nbytes + self.values.nbytes
+
+    def refs(self, rows: np.ndarray | None = None) -> np.ndarray:
+        chosen = slice(None) if rows is None else rows
+        starts = self.starts[:-1][chosen]
+        refs = np.empty((len(starts), 3), np.int64)
+        refs[:, VALUES] = self.values.ctypes.data + starts * self.values.itemsize
+        refs[:, TOPICS] = self.topics.ctypes.data + starts * self.topics.itemsize
+        refs[:, LENGTH] = self.starts[1:][chosen] - starts
+        return refs
+
+    def take(self, rows: np.ndarray) -> "Table":
+        return gathered(self.refs(rows), self)
+
+    def padded(self) -> np.ndarray:
+        return unpacked(self.refs(), self.width, self.values.dtype).values
+
+    def array(self) -> np.ndarray:
+        return self.padded()[:, : self.width]
+
+    def columns(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        matrix = self.matrix().tocsc()
+        for start, stop in pairwise(matrix.indptr):
+            yield matrix.indices[start:stop].astype(np.int64), matrix.data[start:stop]
+
+    def filled_rows(self) -> np.ndarray:
+        return np.diff(self.starts) > 0
+
+    def packed(self) -> Self:
+        return self
+
+    def stored(self) -> dict[str, np.ndarray]:
+        lengths = np.diff(self.starts).astype(np.uint16)
+        return dict(zip(PACKED_PARTS, (self.values, self.topics, lengths), strict=True))
+
+    def matrix(self) -> sparse.csr_array:
+        return sparse.csr_array((self.values, self.topics, self.starts), (len(self), self.width))
+
+    @classmethod
+    def of(cls, matrix: sparse.csr_array) -> Self:
+        starts, topics = matrix.indptr.astype(np.int64), matrix.indices.astype(np.uint16)
+        return cls(starts, topics, matrix.data, matrix.shape[1])
+
+
+Table = Dense | Packed
+
+
+def dense(array: np.ndarray) -> Dense:
+    values = aligned_zeros(*array.shape, dtype=array.dtype)
+    values[:, : array.shape[1]] = array
+    return Dense(values, array.shape[1])
+
+
+def nothing(n_rows: int, width: int, dtype: Any) -> Packed:
+    return Packed(np.zeros(n_rows + 1, np.int64), _NO_TOPICS, np.empty(0, dtype), width)
+
+
+def restored(stored: Mapping[str, np.ndarray], width: int) -> Table:
+    if "topics" not in stored:
+        return dense(stored["values"])
+    return Packed(_starts(stored["lengths"]), stored["topics"], stored["values"], width)
+
+
+def unpacked(refs: np.ndarray, width: int, dtype: Any) -> Dense:
+    values = aligned_zeros(len(refs), width, dtype)
+    kernels.add_rows(refs, values, np.arange(len(refs), dtype=np.int32))
+    return Dense(values, width)
+
+
+def gathered(refs: np.ndarray, like: Table) -> Table:
+    """A copy of scattered rows, which are all of the form of `like`."""
+    dtype, width = like.values.dtype, like.width
+    if isinstance(like, Dense):
+        values = aligned_empty(len(refs), width, dtype)
+        kernels.copy_rows(refs, values.reshape(-1), _NO_TOPICS)
+        return Dense(values, width)
+    starts = _starts(refs[:, LENGTH])
+    table = Packed(starts, np.empty(starts[-1], np.uint16), np.empty(starts[-1], dtype), width)
+    kernels.copy_rows(refs, table.values, table.topics)
+    return table
+
+
+def blank(refs: np.ndarray, like: Table, dtype: Any) -> Table:
+    """Zeros in the places where the rows, which are all of the form of `like`, have values."""
+    if isinstance(like, Dense):
+        return Dense(aligned_zeros(len(refs), like.width, dtype), like.width)
+    starts, topics, _, width = vars(gathered(refs, like)).values()
+    return Packed(starts, topics, np.zeros(len(topics), dtype), width)
+
+
+def joined(parts: Iterable[Table], n_rows: int, like: Table) -> Table:
+    """The parts end to end. Dense ones are taken one at a time, so they need not all be held."""
+    if isinstance(like, Packed):
+        listed = [like[:0], *(part.packed() for part in parts)]
+        starts = _starts(np.concatenate([np.diff(part.starts) for part in listed]))
+        topics = np.concatenate([part.topics for part in listed])
+        return Packed(starts, topics, np.concatenate([part.values for part in listed]), like.width)
+    values, end = aligned_empty(n_rows, like.width, like.values.dtype), 0
+    for part in parts:
+        values[end : (end := end + len(part))] = part.padded()
+    return Dense(values, like.width)
+
+
+def built(
+    places: Sequence[slice], width: int, pack: bool, fill: Callable[[int, np.ndarray], None]
+) -> Table:
+    """A float32 table, made in blocks: fill(i, rows) overwrites the padded rows at places[i]."""
+    n_rows = places[-1].stop if places else 0
+    if not pack:
+        values = aligned_empty(n_rows, width)
+        for i, place in enumerate(places):
+            fill(i, values[place])
+        return Dense(values, width)
+
+    scratch = aligned_empty(max((place.stop - place.start for place in places), default=0), width)
+    parts = []
+    for i, place in enumerate(places):
+        fill(i, rows := scratch[: place.stop - place.start])
+        parts.append(Dense(rows, width).packed())
+    return joined(parts, n_rows, nothing(0, width, np.float32))
+
+
+def dense_bytes(n_rows: int, width: int) -> int:
+    return n_rows * padded(width) * 4
+
+
+def _starts(lengths: np.ndarray) -> np.ndarray:
+    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])

@@ -1,0 +1,36 @@
+"""How much memory a job needs on each host, worked out before it starts."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from psartm.errors import ConfigError
+from psartm.runtime.placement import Place
+from psartm.training.cast import Cast
+
+PROCESS_BYTES = 200 * 2**20  # Python and its libraries.
+TOKEN_BYTES = 150  # The vocabulary and the indexes, which every rank holds.
+
+
+def estimate(cast: Cast, places: Sequence[Place]) -> int:
+    """The bytes on the fullest host. A job that some host cannot hold is refused."""
+    config, family = cast.config, cast.family
+    table, servers = family.first_bytes, config.cluster.servers
+    lag = config.train.staleness if config.train.schedule in ("auto", "detsync") else 0
+    # During an update: phi and the counts, old and new, the sums, and what a lag keeps alive.
+    on_servers = table * (5 + 2 * lag)
+    on_worker = 2 * (1 + lag) * min(table, config.cluster.cache_gib * 2**30)
+
+    needs: Counter[str] = Counter()
+    for rank, place in enumerate(places):
+        tables = on_servers / min(servers, len(places)) if rank < servers else on_worker
+        needs[place.host] += int(PROCESS_BYTES + TOKEN_BYTES * family.layout.n_rows + tables)
+    for place in places:
+        if needs[place.host] > place.memory:
+            raise ConfigError(
+                f"{family.layout.n_rows:,} words by {family.width:,} topics need about "
+                f"{needs[place.host] / 2**30:.1f} GiB on {place.host}, which has "
+                f"{place.memory / 2**30:.1f}. Spread phi over more hosts (cluster.servers), start "
+                "it sparse (model.sparse_start), lower cluster.cache_gib, or import fewer words "
+                "(--max-words)."
+            )
+    return max(needs.values())
