@@ -1,1 +1,1 @@
-"""Measurements. Run each as `python -m benchmarks.NAME --help` from the top of the repository."""
+"""Measurements. See `python -m benchmarks --help`, from the top of the repository."""

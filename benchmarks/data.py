@@ -17,11 +17,10 @@ from scipy import sparse
 from psartm.corpus.batch import Batch
 from psartm.corpus.document import Document
 from psartm.corpus.file import Corpus
-from psartm.corpus.importing import ImportOptions, import_documents
+from psartm.corpus.importing import ImportOptions, import_documents, import_matrix
 from psartm.corpus.lines import read_lines
 from psartm.corpus.readers import read_documents
 from psartm.corpus.reading import Reading
-from psartm.estimators.inputs import Counts, as_corpus
 from psartm.keyed import keyed_order
 from psartm.scores.coherence import TOP_WORDS, Coherence
 from psartm.scores.held_out import held_out_likelihood
@@ -41,9 +40,16 @@ class Data:
         return f"{documents:,} documents, {words:,} words, {self.train.nnz:,} nonzeros"
 
     @contextmanager
-    def corpus(self) -> Iterator[Corpus]:
-        with as_corpus(Counts(self.train.astype(np.float32), None)) as corpus:
-            yield corpus
+    def corpus(self, batch_size: int | None = None) -> Iterator[Corpus]:
+        words, options = (
+            list(map(str, range(self.train.shape[1]))),
+            ImportOptions(batch_size=batch_size),
+        )
+        with TemporaryDirectory() as folder:
+            with (path := Path(folder, "corpus.h5")).open("wb+") as stream:
+                import_matrix(self.train, words, stream, options)
+            with Corpus(path) as corpus:
+                yield corpus
 
     def perplexity(self, phi: np.ndarray) -> float:
         """phi: (words, topics), from any program."""

@@ -4,6 +4,12 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import numpy as np
+from numba import njit
+
+from benchmarks.contenders import timed
+from psartm.kernels.lanes import LANES, fma, load, minimum, splat, store
+
 
 @contextmanager
 def on_cores(n: int) -> Iterator[None]:
@@ -16,3 +22,21 @@ def on_cores(n: int) -> Iterator[None]:
         yield
     finally:
         os.sched_setaffinity(0, allowed)
+
+
+def fma_peak() -> float:
+    """One core's float32 operations per second, with nothing to load."""
+    values, rounds = np.ones(LANES, np.float32), 10**7
+    seconds = min(timed(lambda: _spin(values, rounds)) for _ in range(5))
+    return rounds * 8 * LANES * 2 / seconds
+
+
+@njit
+def _spin(values: np.ndarray, rounds: int) -> None:
+    x = load(values, 0)
+    a, b, c, d = splat(1), splat(2), splat(3), splat(4)
+    e, f, g, h = splat(5), splat(6), splat(7), splat(8)
+    for _ in range(rounds):
+        a, b, c, d = fma(x, x, a), fma(x, x, b), fma(x, x, c), fma(x, x, d)
+        e, f, g, h = fma(x, x, e), fma(x, x, f), fma(x, x, g), fma(x, x, h)
+    store(values, 0, minimum(fma(fma(a, b, c), fma(d, e, f), fma(g, h, x)), x))

@@ -1,12 +1,15 @@
 """A whole offline pass with BigARTM's arithmetic and 10 inner passes, beside BigARTM itself."""
 
-import argparse
+from argparse import Namespace
+from collections.abc import Iterator
+from itertools import product
 from statistics import median
 
-from benchmarks import data
 from benchmarks.contenders.bigartm import bigartm
 from benchmarks.contenders.ours import Psartm
-from benchmarks.machine import on_cores
+from benchmarks.data import Data
+from benchmarks.machine import fma_peak, on_cores
+from benchmarks.report import Row, ratio
 
 PLSA = {
     "train.schedule": "offline",
@@ -15,37 +18,24 @@ PLSA = {
     "model.alpha": 0,
     "model.beta": 0,
 }
+ROUNDS = {100: 5, 1000: 2}  # By the number of topics.
 
 
-def measure(counts: data.Data, topics: int, threads: int, rounds: int) -> tuple[float, float]:
-    """The median seconds of a pass: ours, and BigARTM's. The sides take turns."""
-    with (
-        on_cores(threads),
-        counts.corpus() as corpus,
-        bigartm(counts.train, topics, threads) as peer,
-    ):
-        ours, theirs = Psartm(corpus, topics, threads, PLSA), []
-        ours.train(1)  # It may have to compile.
-        for _ in range(rounds):
-            theirs.append(peer.train(1))
-            ours.train(3)
-    return median(ours.pass_seconds[1:]), median(theirs)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    data.add_arguments(parser)
-    parser.add_argument("--topics", type=int, nargs="+", default=[100])
-    parser.add_argument("--threads", type=int, nargs="+", default=[1])
-    parser.add_argument("--rounds", type=int, default=5)
-    arguments = parser.parse_args()
-    print(counts := data.load(arguments))
-    for topics in arguments.topics:
-        for threads in arguments.threads:
-            ours, theirs = measure(counts, topics, threads, arguments.rounds)
-            times = f"psartm {ours:.3f} s, BigARTM {theirs:.2f} s, ratio {theirs / ours:.1f}"
-            print(f"T = {topics}, threads = {threads}: {times}", flush=True)
-
-
-if __name__ == "__main__":
-    main()
+def measure(data: Data, _: Namespace) -> Iterator[Row]:
+    for (topics, rounds), threads in product(ROUNDS.items(), (1, 2)):
+        with (
+            on_cores(threads),
+            data.corpus() as corpus,
+            bigartm(data.train, topics, threads) as peer,
+        ):
+            ours, peer_seconds = Psartm(corpus, topics, threads, PLSA), []
+            ours.train(1)  # It may have to compile.
+            for _round in range(rounds):
+                peer_seconds.append(peer.train(1))
+                ours.train(4)
+            peak = threads * fma_peak()
+        own, theirs = median(ours.pass_seconds[1:]), median(peer_seconds)
+        operations = data.train.nnz * topics * 4 * (PLSA["train.inner_passes"] + 1)
+        detail = f"{own:.3f} s and {theirs:.2f} s; {operations / own / peak:.0%} of the FMA peak"
+        name = f"offline pass against BigARTM, T = {topics}, {threads} thread{'s' * (threads > 1)}"
+        yield ratio(name, theirs / own, 20, detail)

@@ -1,6 +1,7 @@
 """psartm in one process: reading, pulling, pushing, scores and the M-step are all on the clock."""
 
-from typing import Any
+from copy import copy
+from typing import Any, Self
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from psartm.protocol.effects import Event
 from psartm.protocol.events import PassDone
 from psartm.runtime.node import Node
 from psartm.storage.memory import MemoryStore
+from psartm.storage.model_file import Model
 from psartm.training.cast import Cast
 from psartm.training.in_memory import model_in
 
@@ -18,21 +20,31 @@ class Psartm:
     def __init__(
         self, corpus: Corpus, topics: int, threads: int, settings: dict[str, Any] | None = None
     ) -> None:
-        self._corpus, self._threads, self._store = corpus, threads, MemoryStore()
-        self._settings = {"model.n_topics": topics, **(settings or {})}
+        self._corpus, self.threads, self._store = corpus, threads, MemoryStore()
+        self.settings = {"model.n_topics": topics, **(settings or {})}
         self.pass_seconds: list[float] = []
 
     def train(self, steps: int | None) -> float:
         """None trains until converged."""
         done = len(self.pass_seconds)
-        config = Config.of({}, self._settings | {"train.passes": steps and done + steps})
+        config = Config.of({}, self.settings | {"train.passes": steps and done + steps})
         self._cast = Cast(self._corpus, config)
-        roles = self._cast.all_roles([self._threads], self._store, self._store.newest)
-        Node(roles, self._threads, self._observe).run()
+        roles = self._cast.local_roles(self.threads, self._store, self._store.newest)
+        Node(roles, self.threads, self._observe).run()
         return sum(self.pass_seconds[done:])
 
+    def model(self) -> Model:
+        return model_in(self._cast, self._store.newest)
+
+    def fork(self, settings: dict[str, Any]) -> Self:
+        """A copy that goes on from here with other settings."""
+        other = copy(self)
+        other._store, other.pass_seconds = copy(self._store), list(self.pass_seconds)
+        other.settings = self.settings | settings
+        return other
+
     def phi(self) -> np.ndarray:
-        return model_in(self._cast, self._store.newest).phi.array()
+        return self.model().phi.array()
 
     def _observe(self, event: Event) -> None:
         if isinstance(event, PassDone):

@@ -45,7 +45,7 @@ def import_corpus(
         int | None, Option(metavar="N", help="Keep the N most frequent words of each modality.")
     ] = None,
     batch_size: Annotated[
-        int | None, Option(metavar="N", min=1, help="Documents per batch; by default up to 1000.")
+        int | None, Option(metavar="N", min=1, help="Documents per batch; by default about 1000.")
     ] = None,
     keep_order: Annotated[bool, Option("--keep-order", help="Do not shuffle.")] = False,
     seed: Annotated[int, Option(metavar="S", help="Of the shuffle.")] = 0,

@@ -22,7 +22,7 @@ from psartm.corpus.vocabulary import Vocabulary
 from psartm.errors import InputError
 from psartm.keyed import keyed_hash
 
-LARGEST_BATCH, SMALLEST_BATCH, ENOUGH_BATCHES = 1000, 16, 16
+USUAL_BATCH, SMALLEST_BATCH, BATCHES_MULTIPLE = 1000, 16, 16
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,10 +37,10 @@ class ImportOptions:
         return position if self.keep_order else keyed_hash("shuffle", self.seed, position)
 
     def batch_size_for(self, n_documents: int) -> int:
-        """By default, batches of equal size, and enough of them to share out and to learn by."""
+        """By default, batches of equal size, whose number divides among cores and windows."""
         if self.batch_size:
             return self.batch_size
-        n_batches = max(ENOUGH_BATCHES, -(-n_documents // LARGEST_BATCH))
+        n_batches = BATCHES_MULTIPLE * max(1, round(n_documents / USUAL_BATCH / BATCHES_MULTIPLE))
         return max(SMALLEST_BATCH, -(-n_documents // n_batches))
 
 

@@ -15,12 +15,16 @@ SCHEDULER = Address("scheduler")
 
 
 class Lane(Enum):
-    """Who runs a task. BATCHES has a thread per core, the others one thread each."""
+    """Who runs a task. A wide lane has a thread per core, and the others one thread each."""
 
     BATCHES = auto()
     TABLES = auto()
     READS = auto()
     WRITES = auto()
+
+    @property
+    def is_wide(self) -> bool:
+        return self in (Lane.BATCHES, Lane.TABLES)
 
 
 @dataclass(frozen=True)

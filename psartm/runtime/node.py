@@ -17,7 +17,7 @@ from psartm.protocol.messages import Start, Tick
 TICK_SECONDS = 0.1
 # A longer gap means that this process did not run: the job was suspended, or the laptop slept.
 LONGEST_STEP = 1.0
-SHORTEST_NAP, LONGEST_NAP = 5e-5, 4e-3
+SHORTEST_NAP, LONGEST_NAP = 1e-4, 4e-3
 
 _RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
@@ -38,7 +38,7 @@ class Network(Protocol):
 
 def nap_after(quiet_seconds: float) -> float:
     """Short while there is traffic, and growing when there is none: MPI itself would spin."""
-    return min(max(quiet_seconds / 8, SHORTEST_NAP), LONGEST_NAP)
+    return min(max(quiet_seconds / 4, SHORTEST_NAP), LONGEST_NAP)
 
 
 class Node:
@@ -53,7 +53,7 @@ class Node:
         """`watch` is asked at each tick for news from outside, such as a signal."""
         self._roles, self._observe, self._watch, self._network = roles, observe, watch, network
         self._lanes = {
-            lane: ThreadPoolExecutor(threads if lane is Lane.BATCHES else 1, lane.name.lower())
+            lane: ThreadPoolExecutor(threads if lane.is_wide else 1, lane.name.lower())
             for lane in Lane
         }
         self._mail: deque[Mail] = deque((address, Start()) for address in roles)

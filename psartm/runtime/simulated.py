@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Literal, NamedTuple
 
-from psartm.protocol.effects import SCHEDULER, Address, Compute, Event, Finish, Lane, Role, Send
+from psartm.protocol.effects import SCHEDULER, Address, Compute, Event, Finish, Role, Send
 from psartm.protocol.messages import Interrupt, Lost, Start, Tick
 
 TICK_SECONDS = 1.0
@@ -117,7 +117,7 @@ class Simulation:
                 case Send(to, payload):
                     self._post(Delivery(target, to, payload), channel=(target, to))
                 case Compute(lane):
-                    channel = object() if lane is Lane.BATCHES else (target, lane)
+                    channel = object() if lane.is_wide else (target, lane)
                     self._post(Delivery(None, target, effect), channel)
                 case Event():
                     self._observe(effect)

@@ -1,6 +1,7 @@
 """The family and the roles that a configuration and a corpus call for."""
 
 from collections.abc import Iterator
+from copy import copy
 from functools import partial
 
 from psartm.config import Config
@@ -14,6 +15,8 @@ from psartm.protocol.server import Server
 from psartm.protocol.worker import Worker
 from psartm.storage.model_file import ModelHead
 from psartm.tables.table import Table
+
+MOST_LOCAL_SERVERS = 8
 
 
 class Cast:
@@ -44,15 +47,27 @@ class Cast:
         threads: list[int],
         store: CheckpointStore,
         resume: Checkpoint | None,
-        local: bool = True,
+        local: bool = False,
     ) -> dict[Address, Role]:
-        """For one process, with a worker for each number of threads. A simulation is not `local`."""
+        """With a worker for each number of threads."""
         servers = range(self.config.cluster.servers)
         return (
             {SCHEDULER: self.scheduler(len(threads), store, resume)}
             | {Address("server", n): self.server(n, store, resume) for n in servers}
             | {Address("worker", n): self.worker(n, own, local) for n, own in enumerate(threads)}
         )
+
+    def local_roles(
+        self, threads: int, store: CheckpointStore, resume: Checkpoint | None
+    ) -> dict[Address, Role]:
+        """For one process. It has a server for each thread, so that all share the M-step."""
+        cluster = self.config.cluster
+        servers = max(cluster.servers, min(threads, MOST_LOCAL_SERVERS))
+        own = copy(self)
+        own.config = self.config.model_copy(
+            update={"cluster": cluster.model_copy(update={"servers": servers})}
+        )
+        return own.all_roles([threads], store, resume, local=True)
 
     def model(self, checkpoint: Checkpoint) -> tuple[ModelHead, Iterator[Table], list[str]]:
         """The model that a checkpoint holds, its phi in blocks, and what is wrong with it."""

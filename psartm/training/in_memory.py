@@ -24,7 +24,7 @@ def fit(corpus: Corpus, config: Config, observe: Callable[[Event], None] = lambd
     _warn(*cast.idle_settings())
     memory.estimate(cast, [Place.here()])
     threads = config.cluster.threads or Place.here().usable
-    finish = Node(cast.all_roles([threads], store, None), threads, observe).run()
+    finish = Node(cast.local_roles(threads, store, None), threads, observe).run()
     if finish.kind != "complete" or store.newest is None:
         raise PsartmError(f"Training stopped: {finish.reason}.")
     if finish.reason == NOT_CONVERGED:

@@ -62,7 +62,9 @@ def lead(
             yield SCHEDULER, Interrupt(reason)
 
     if world.network is None:
-        return _run(world, Node(cast.all_roles(threads, store, resume), threads[0], observe, watch))
+        return _run(
+            world, Node(cast.local_roles(threads[0], store, resume), threads[0], observe, watch)
+        )
     job = Job(corpus.path.absolute(), corpus.fingerprint, store.path, config, resume, threads)
     world.begin(job, config.cluster.servers)
     roles = {

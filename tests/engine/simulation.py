@@ -33,6 +33,6 @@ class Outcome(NamedTuple):
 def simulate(corpus, config, threads=(1,), seed=0, faults=(), store=None, observe=None):
     """`threads` has an entry per worker. A store that holds a checkpoint is resumed from."""
     cast, store, events = Cast(corpus, config), store or MemoryStore(), []
-    roles = cast.all_roles(list(threads), store, store.newest, local=False)
+    roles = cast.all_roles(list(threads), store, store.newest)
     simulation = Simulation(roles, seed, faults, observe or events.append)
     return Outcome(simulation.run(), store, cast, simulation, events)

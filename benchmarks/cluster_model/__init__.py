@@ -1,0 +1,1 @@
+"""A model of a cluster: the real protocol code on measured costs."""

@@ -1,0 +1,55 @@
+"""Real trainings, as processes of their own, and what their logs say."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from psartm.runtime.launcher import AS_ROOT, Launcher
+from psartm.storage.run_folder import RunFolder
+
+TIMEOUT = 3600
+
+
+@dataclass(frozen=True)
+class Log:
+    events: list[dict[str, Any]]
+
+    def of(self, kind: str) -> list[dict[str, Any]]:
+        return [event for event in self.events if event["event"] == kind]
+
+    @property
+    def pass_seconds(self) -> float:
+        """The first pass is left out: ranks are still starting, and may have to compile."""
+        return median(event["seconds"] for event in self.of("pass")[1:])
+
+
+def train(
+    corpus: Path,
+    settings: dict[str, object],
+    ranks: int = 1,
+    *,
+    module: str = "psartm",
+    launcher: Launcher | None = None,
+    hosts: Sequence[str] = (),
+    prefix: Sequence[str] = (),
+) -> Log:
+    with TemporaryDirectory(dir=".") as folder:  # Not in /tmp, which other hosts do not see.
+        command = [sys.executable, "-m", module, "train", str(corpus), "-o", folder]
+        command += [f"--set={key}={value}" for key, value in settings.items()]
+        if ranks > 1:
+            command = (launcher or Launcher.find(ulfm=False)).command(ranks, hosts, command)
+        run([*prefix, *command])
+        return Log(RunFolder(Path(folder)).events())
+
+
+def run(command: Sequence[object], **environment: str) -> str:
+    environment = AS_ROOT | dict(os.environ) | environment
+    return subprocess.check_output(
+        list(map(str, command)), text=True, timeout=TIMEOUT, env=environment
+    )

@@ -1,0 +1,42 @@
+"""The table of docs/performance.md. A new row replaces the one with its measure and corpus."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+HEADER = "| measure | corpus | result | aim | from |", "| --- | --- | --- | --- | --- |"
+
+
+class Row(NamedTuple):
+    measure: str
+    result: str
+    aim: str = ""
+    detail: str = ""
+
+    def line(self, corpus: str) -> str:
+        return f"| {self.measure} | {corpus} | **{self.result}** | {self.aim} | {self.detail} |"
+
+
+def ratio(measure: str, value: float, aim: float | None, detail: str) -> Row:
+    return Row(measure, f"{value:.1f}x", judged(f"{aim:g}x", value >= aim) if aim else "", detail)
+
+
+def judged(aim: str, is_met: bool) -> str:
+    return aim if is_met else f"{aim}, missed"
+
+
+def update(page: Path, corpus: str, rows: Iterable[Row]) -> None:
+    for row in rows:
+        print(new := row.line(corpus), flush=True)
+        lines = page.read_text().splitlines() if page.exists() else list(HEADER)
+        start = lines.index(HEADER[0]) + len(HEADER)
+        end = next(
+            (i for i in range(start, len(lines)) if not lines[i].startswith("|")), len(lines)
+        )
+        alike = [i for i in range(start, end) if lines[i].startswith(f"| {row.measure} |")]
+        same = [i for i in alike if lines[i].startswith(f"| {row.measure} | {corpus} |")]
+        if same:
+            lines[same[0]] = new
+        else:
+            lines.insert(alike[-1] + 1 if alike else end, new)
+        page.write_text("\n".join(lines) + "\n")

@@ -1,0 +1,74 @@
+"""Before the training: importing text, and starting with and without compiled kernels."""
+
+import io
+import json
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+from sklearn.feature_extraction.text import CountVectorizer
+
+from benchmarks.contenders import timed
+from benchmarks.data import Data
+from benchmarks.jobs import run
+from benchmarks.machine import on_cores
+from benchmarks.report import Row, judged, ratio
+from psartm.corpus.importing import ImportOptions, import_documents
+from psartm.corpus.lines import read_lines
+from psartm.corpus.readers import format_of, read_documents
+from psartm.corpus.reading import Reading
+
+# It ends the process as soon as the first batch is computed.
+FIRST_BATCH = """
+import os
+from psartm.cli import main
+from psartm.protocol.ledger import Roster
+Roster.finish = lambda *_: os._exit(0)
+main()
+"""
+
+
+def measure(data: Data, arguments: Namespace) -> Iterator[Row]:
+    if all(format_of(path, Reading()) == "jsonl" for path in arguments.inputs):
+        yield _import(arguments.inputs, arguments.text_field)
+
+    with data.corpus() as corpus, TemporaryDirectory() as folder:
+        command = [sys.executable, "-c", FIRST_BATCH, "train", corpus.path, "--topics=100", "-o"]
+        cold, *cached = (
+            timed(lambda n=n: run([*command, Path(folder, str(n))], NUMBA_CACHE_DIR=folder))
+            for n in range(6)
+        )
+    seconds = median(cached)
+    detail = f"{cold:.0f} s the first time, which compiles"
+    yield Row(
+        "from the command to the first finished batch",
+        f"{seconds:.1f} s",
+        judged("2 s", seconds < 2),
+        detail,
+    )
+
+
+def _import(paths: list[Path], field: str) -> Row:
+    def ours() -> None:
+        reading = Reading(text_field=field)
+        import_documents(
+            read_documents(paths, reading), io.BytesIO(), reading, ImportOptions(raw_text=True)
+        )
+
+    def theirs() -> None:
+        texts = (json.loads(line)[field] for path in paths for _, line in read_lines(path))
+        CountVectorizer(stop_words="english", min_df=5, max_df=0.5).fit_transform(texts)
+
+    with on_cores(1):
+        own, other = map(
+            median, zip(*((timed(ours), timed(theirs)) for _ in range(3)), strict=True)
+        )
+    return ratio(
+        "text import against CountVectorizer, one core",
+        other / own,
+        1,
+        f"{own:.1f} s and {other:.1f} s",
+    )

@@ -1,0 +1,12 @@
+#!/bin/bash
+# Strong and weak scaling on 1, 2, 4, ... nodes. From the top of the repository:
+#
+#   sbatch --nodes=16 launch/scaling.sbatch corpus.h5 --set model.n_topics=1000
+#
+#SBATCH --job-name=psartm-scaling
+#SBATCH --ntasks-per-node=1
+#SBATCH --exclusive
+#SBATCH --time=4:00:00
+
+workers=$(for ((n = 1; n <= SLURM_JOB_NUM_NODES; n *= 2)); do echo $n; done)
+python -m benchmarks.scaling "$@" --workers $workers
