@@ -4,7 +4,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-HEADER = "| measure | corpus | result | aim | from |", "| --- | --- | --- | --- | --- |"
+from llvmlite.binding import get_host_cpu_name
+
+HEADER = "| measure | corpus | result | aim | from | CPU |", "| --- " * 6 + "|"
 
 
 class Row(NamedTuple):
@@ -14,7 +16,8 @@ class Row(NamedTuple):
     detail: str = ""
 
     def line(self, corpus: str) -> str:
-        return f"| {self.measure} | {corpus} | **{self.result}** | {self.aim} | {self.detail} |"
+        cells = self.measure, corpus, f"**{self.result}**", self.aim, self.detail
+        return f"| {' | '.join(cells)} | {get_host_cpu_name()} |"
 
 
 def ratio(measure: str, value: float, aim: float | None, detail: str) -> Row:

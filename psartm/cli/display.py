@@ -96,7 +96,8 @@ def _opening(began: Began) -> str:
     if began.ranks > 1:
         cluster = f"{began.ranks} ranks ({began.workers} working, with {cluster} in all)"
     corpus = f"{began.documents:,} documents and {began.words:,} words"
-    line = f"Training {began.topics:,} topics on {corpus}: {cluster}, about {began.memory / 2**30:.1f} GiB."
+    memory = f"about {began.memory / 2**30:.1f} GiB"
+    line = f"Training {began.topics:,} topics on {corpus}: {cluster}, {memory}."
     if began.checkpoint:
         line += (
             f"\nResuming from checkpoint {began.checkpoint}, with {began.passes_done} passes done."

@@ -1,4 +1,4 @@
-"""Documents counted some at a time. This is most of the work of reading, and any process can do it."""
+"""Documents counted some at a time. Any process can do this, which is most of reading."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator

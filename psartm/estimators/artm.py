@@ -144,7 +144,7 @@ class ARTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         span = model.vocabulary.span(model.main_modality)
         self.vocabulary_ = {token: i for i, token in enumerate(model.vocabulary.tokens[span])}
         self.n_features_in_ = len(self.vocabulary_)
-        vars(self).pop("components_", None)
+        self.__dict__.pop("components_", None)
         self.dead_topics_ = np.flatnonzero(model.topics.dead)
         self.history_ = model.history
         self._n_features_out = model.n_topics

@@ -194,7 +194,7 @@ def store_totals(_: Any, array: Any, offset: Any, a: Any, b: Any, c: Any, d: Any
             high = [lane + run // 2 for lane in low]
             return builder.fadd(_pick(builder, left, right, low), _pick(builder, left, right, high))
 
-        sums = halve(halve(*args[2:4], 16), halve(*args[4:], 16), 8)
+        sums = halve(halve(args[2], args[3], 16), halve(args[4], args[5], 16), 8)
         for gap in 2, 1:
             sums = builder.fadd(sums, _pick(builder, sums, sums, [i ^ gap for i in range(LANES)]))
         sums = _pick(builder, sums, sums, range(0, LANES, 4))

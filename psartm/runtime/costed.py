@@ -43,7 +43,7 @@ class CostedSimulation:
         self, roles: Mapping[Address, Role], costs: Costs, observe: Callable[[Event], None]
     ) -> None:
         self._roles, self._costs, self._observe = roles, costs, observe
-        self._queue: list[tuple[float, int, Callable[[], None]]] = []
+        self._queue: list[tuple[float, int, Callable[..., None]]] = []
         self._order = count()
         self._free_at: defaultdict[object, float] = defaultdict(
             float

@@ -4,7 +4,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import cycle
-from typing import Any
+from typing import Any, cast
 
 from psartm.errors import LostRankError
 from psartm.protocol.effects import SCHEDULER, Address
@@ -29,7 +29,7 @@ def on_ranks(
             for _, message in world.poll():
                 if isinstance(message, Lost):
                     raise LostRankError(f"Rank {message.worker + 1} died.")
-                source, result = message
+                source, result = cast(tuple[int, Any], message)
                 results[source].append(result)
             if results[worker]:
                 return results[worker].popleft()

@@ -10,7 +10,8 @@ from typing import TypeVar
 
 import joblib
 
-T, R = TypeVar("T"), TypeVar("R")
+T = TypeVar("T")
+R = TypeVar("R")
 
 WORTH_PROCESSES = 6  # Items. Fewer are done before a process has started.
 MOST_PROCESSES = 16  # One reader cannot feed more.

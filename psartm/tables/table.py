@@ -55,7 +55,7 @@ class Dense:
             yield (rows := np.flatnonzero(column)), column[rows]
 
     def filled_rows(self) -> np.ndarray:
-        return self.values.any(axis=1)
+        return np.asarray(self.values.any(axis=1))
 
     def packed(self) -> "Packed":
         starts = np.zeros(len(self) + 1, np.int64)
@@ -135,7 +135,7 @@ Table = Dense | Packed
 
 
 def dense(array: np.ndarray) -> Dense:
-    values = aligned_zeros(*array.shape, dtype=array.dtype)
+    values = aligned_zeros(len(array), array.shape[1], array.dtype)
     values[:, : array.shape[1]] = array
     return Dense(values, array.shape[1])
 
