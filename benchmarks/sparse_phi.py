@@ -6,6 +6,8 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
+import numpy as np
+
 from benchmarks.contenders.ours import Psartm
 from benchmarks.data import Data
 from benchmarks.machine import on_cores
@@ -20,7 +22,10 @@ def measure(data: Data, _: Namespace) -> Iterator[Row]:
     with data.corpus() as corpus:
         formed = Psartm(corpus, 1000, 2, {"train.warmup_passes": 2})
         formed.train(3)
-        for name, weight, aims in ("light", 3e-3, (3, 5)), ("strong", 0.5, (None, None)):
+        model = formed.model()
+        counts = model.phi.array() * model.topics.shares * data.train.sum()
+        for share, aims in (0.95, (3, 5)), (0.99, (None, None)):
+            name, weight = f"{share:.0%} zeros", float(np.quantile(counts, share))
             forms = {
                 s: formed.fork(sparsing(weight) | {"model.storage": s}) for s in ("sparse", "dense")
             }
@@ -31,16 +36,16 @@ def measure(data: Data, _: Namespace) -> Iterator[Row]:
                 times = [[model.train(1) for model in forms.values()] for _round in range(3)]
             packed, dense = map(median, zip(*times, strict=True))
             zeros = [scores["phi_sparsity"] for scores in forms["sparse"].model().history[-4:-1]]
-            detail = f"{median(zeros):.1%} zeros; {packed:.2f} s and {dense:.2f} s"
+            detail = f"{median(zeros):.1%} in fact; {packed:.2f} s and {dense:.2f} s"
             yield ratio(
-                f"pass with sparse phi against dense, {name} sparsing",
+                f"pass with sparse phi against dense, {name}",
                 dense / packed,
                 aims[0],
                 detail,
             )
             packed, dense = map(_file_size, forms.values())
             detail = f"{packed / 1e6:.1f} MB and {dense / 1e6:.0f} MB"
-            yield ratio(f"model file smaller, {name} sparsing", dense / packed, aims[1], detail)
+            yield ratio(f"model file smaller, {name}", dense / packed, aims[1], detail)
 
 
 def _file_size(trained: Psartm) -> int:

@@ -43,7 +43,7 @@ class CostedSimulation:
         self, roles: Mapping[Address, Role], costs: Costs, observe: Callable[[Event], None]
     ) -> None:
         self._roles, self._costs, self._observe = roles, costs, observe
-        self._queue: list[tuple[float, int, Callable[..., None]]] = []
+        self._queue: list[tuple[float, int, Callable[[], None]]] = []
         self._order = count()
         self._free_at: defaultdict[object, float] = defaultdict(
             float
@@ -114,4 +114,5 @@ class CostedSimulation:
         return end + self._costs.latency
 
     def _at(self, when: float, action: Callable[..., None], *arguments: object) -> None:
-        heapq.heappush(self._queue, (when, next(self._order), partial(action, *arguments)))
+        bound: Callable[[], None] = partial(action, *arguments)
+        heapq.heappush(self._queue, (when, next(self._order), bound))

@@ -74,7 +74,7 @@ def test_the_demo_finds_readable_topics(cluster):
 
 def test_workers_share_the_cores_that_they_are_bound_to():
     def place(host, cores):
-        return Place(host, 0, frozenset(cores), len(cores), host_cores=8)
+        return Place(host, 0, frozenset(cores), len(cores), host_cores=8, memory=2**30)
 
     unbound, by_socket = [place("a", range(8))] * 3, [place("b", range(4)), place("b", range(4, 8))]
 
