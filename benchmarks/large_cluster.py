@@ -43,7 +43,7 @@ def measure(data: Data, arguments: Namespace) -> Iterator[Row]:
                 nodes, [efficiency for efficiency, _ in results], "o-", label=name, base=2
             )
             efficiency, detail = results[-1]
-            aim = judged("80%", efficiency >= 0.8) * (servers(1) > 1)
+            aim = judged("80%", efficiency >= 0.8) * (servers(2) > 1)
             yield Row(f"simulated efficiency on 32 nodes, {name}", f"{efficiency:.0%}", aim, detail)
         axis.set(xlabel="nodes", ylabel="efficiency", ylim=(0, 1))
 

@@ -35,7 +35,7 @@ def main(
         began = time.perf_counter()
         if order.strip() == "phi":
             values, rows, _ = model.get_phi_dense()
-            np.save("phi.npy", values[np.argsort([int(word) for word in rows])])
+            np.save("phi.npy", values[np.argsort([int(word) for _, word in rows])])
         elif online:
             for _ in range(int(order)):
                 model.fit_online(batches, tau0=1, kappa=0.5, update_every=threads)
