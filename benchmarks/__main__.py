@@ -2,7 +2,6 @@
 
 import argparse
 from importlib import import_module
-from pathlib import Path
 
 from benchmarks import data, report
 
@@ -11,6 +10,7 @@ BENCHMARKS = [
     "quality",
     "fast_step",
     "sparse_phi",
+    "sparse_recipe",
     "two_cores",
     "growth",
     "start_up",
@@ -22,17 +22,16 @@ BENCHMARKS = [
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     data.add_arguments(parser)
-    parser.add_argument("--name", help="of the corpus, for the table and the plots")
+    report.add_arguments(parser)
     parser.add_argument("--only", nargs="+", choices=BENCHMARKS, default=BENCHMARKS)
     parser.add_argument("--few-peers", action="store_true", help="in `quality`, only tomotopy")
-    parser.add_argument("--out", type=Path, default=Path("runs"), help="`docs` updates the manual")
     arguments = parser.parse_args()
-    arguments.name = arguments.name or arguments.inputs[0].name.partition(".")[0]
     (arguments.out / "plots").mkdir(parents=True, exist_ok=True)
     print(counts := data.load(arguments))
     for name in arguments.only:
-        rows = import_module(f"benchmarks.{name}").measure(counts, arguments)
-        report.update(arguments.out / "performance.md", arguments.name, rows)
+        module = import_module(f"benchmarks.{name}")
+        page = getattr(module, "PAGE", "performance.md")
+        report.update(arguments, module.measure(counts, arguments), page)
 
 
 if __name__ == "__main__":

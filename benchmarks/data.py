@@ -3,7 +3,7 @@
 import argparse
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -15,7 +15,7 @@ import numpy as np
 from scipy import sparse
 
 from psartm.corpus.batch import Batch
-from psartm.corpus.document import Document
+from psartm.corpus.document import Document, Source
 from psartm.corpus.file import Corpus
 from psartm.corpus.importing import ImportOptions, import_documents, import_matrix
 from psartm.corpus.lines import read_lines
@@ -80,22 +80,31 @@ def load(arguments: argparse.Namespace) -> Data:
         pool = list(documents)
         order = keyed_order(len(pool), "sample")
         documents = (pool[index] for index in islice(order, arguments.documents + HELD_OUT))
-    with TemporaryDirectory() as folder:
-        with (path := Path(folder, "corpus.h5")).open("wb+") as stream:
-            import_documents(documents, stream, reading, ImportOptions(raw_text=True))
-        with Corpus(path) as corpus:
-            counts = sparse.vstack([_wide(corpus, index) for index in range(corpus.n_batches)])
+    with imported(documents) as corpus:
+        counts = sparse.vstack([wide(corpus, index) for index in range(corpus.n_batches)])
+    counts = counts[:, corpus.vocabulary.span(next(iter(corpus.vocabulary.modalities)))]
     counts = counts[np.diff(counts.indptr) > 0]
     held_out = min(HELD_OUT, counts.shape[0] // 5)
     seen = np.flatnonzero(counts[held_out:].sum(axis=0))
     return Data(counts[held_out:][:, seen], counts[:held_out][:, seen])
 
 
-def _wide(corpus: Corpus, index: int) -> sparse.csr_array:
-    batch, main = corpus.batch(index), next(iter(corpus.vocabulary.modalities))
+@contextmanager
+def imported(documents: Iterable[Source], **options: object) -> Iterator[Corpus]:
+    with TemporaryDirectory() as folder:
+        with (path := Path(folder, "corpus.h5")).open("wb+") as stream:
+            import_documents(
+                documents, stream, Reading(), ImportOptions(**{"raw_text": True} | options)
+            )
+        with Corpus(path) as corpus:
+            yield corpus
+
+
+def wide(corpus: Corpus, index: int) -> sparse.csr_array:
+    """A batch, with a column for each word of the vocabulary."""
+    batch = corpus.batch(index)
     arrays = batch.counts.astype(np.float64), batch.rows[batch.words], batch.indptr.astype(np.int32)
-    matrix = sparse.csr_array(arrays, (batch.n_documents, len(corpus.vocabulary)))
-    return matrix[:, corpus.vocabulary.span(main)]
+    return sparse.csr_array(arrays, (batch.n_documents, len(corpus.vocabulary)))
 
 
 def _cut(part: slice, sizes: range, paths: list[Path], reading: Reading) -> Iterator[Document]:

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from benchmarks.data import Data
 from benchmarks.jobs import train
 from benchmarks.report import Row, judged
-from psartm.corpus.file import Corpus, write_corpus
+from psartm.corpus.file import Corpus, Stored, write_corpus
 
 OFFLINE = {"model.n_topics": 100, "train.passes": 3, "train.schedule": "offline"}
 
@@ -20,7 +20,9 @@ def repeated(corpus: Corpus, times: int) -> Iterator[Path]:
     """A corpus that holds each batch several times."""
     vocabulary = replace(corpus.vocabulary, frequency=times * corpus.vocabulary.frequency)
     batches = (
-        (corpus.batch(i), corpus.labels(i)) for _ in range(times) for i in range(corpus.n_batches)
+        Stored(corpus.batch(i), corpus.labels(i))
+        for _ in range(times)
+        for i in range(corpus.n_batches)
     )
     with TemporaryDirectory(dir=".") as folder:
         with (path := Path(folder, "corpus.h5")).open("wb+") as stream:

@@ -1,5 +1,6 @@
-"""The table of docs/performance.md. A new row replaces the one with its measure and corpus."""
+"""The table of a page in docs/. A new row replaces the one with its measure and corpus."""
 
+from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -28,7 +29,14 @@ def judged(aim: str, is_met: bool) -> str:
     return aim if is_met else f"{aim}, missed"
 
 
-def update(page: Path, corpus: str, rows: Iterable[Row]) -> None:
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--name", default="mine", help="of the corpus, for the table and the plots")
+    parser.add_argument("--out", type=Path, default=Path("runs"), help="`docs` updates the manual")
+
+
+def update(arguments: Namespace, rows: Iterable[Row], name: str = "performance.md") -> None:
+    page, corpus = arguments.out / name, arguments.name
+    page.parent.mkdir(parents=True, exist_ok=True)
     for row in rows:
         print(new := row.line(corpus), flush=True)
         lines = page.read_text().splitlines() if page.exists() else list(HEADER)

@@ -1,22 +1,22 @@
 """Applying a trained model to documents."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from psartm.corpus.batch import Batch
-from psartm.corpus.chunks import Chunk, Mapper
-from psartm.corpus.vocabulary import UNKNOWN
+from psartm.corpus.chunks import Chunk
 from psartm.errors import InputError
+from psartm.kernels.products import matmul
 from psartm.kernels.thetas import Step, Words, fit_thetas
-from psartm.scores.coherence import TOP_WORDS, Coherence
-from psartm.scores.held_out import Likelihood, held_out_likelihood
+from psartm.models.artm.transactions import parts_of
 from psartm.storage.model_file import Model
 from psartm.tables.cache import Rows
+from psartm.tables.table import Dense
 
 INNER_PASSES = 50  # Theta is the product here, so it gets more care than in training.
+DOCUMENTS_AT_ONCE = 64
 NO_KNOWN_WORDS, FALLBACK = "no_known_words", "fallback"
 
 
@@ -28,68 +28,64 @@ class Thetas(NamedTuple):
 class Inference:
     """A document's theta depends on that document and the model, and on nothing else."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, hidden: str | None = None) -> None:
+        """The tokens of the `hidden` modality are ignored."""
         self.model, vocabulary = model, model.vocabulary
         # A word that training never saw, or that sparsing took from every topic, tells nothing.
         telling = (vocabulary.frequency > 0) & model.phi.filled_rows()
+        if hidden:
+            telling[vocabulary.span(hidden)] = False
         self._weights = model.modality_weights[vocabulary.modality_of_row] * telling
         inner_passes = model.settings["train"]["inner_passes"] or INNER_PASSES
         self._step = Step.of(model.topics.prior, inner_passes)
 
     def of_batch(self, batch: Batch) -> Thetas:
-        weights, phi = (
-            self._weights[batch.rows],
-            Rows.of(self.model.phi, batch.rows).for_computing(),
+        phi = Rows.of(self.model.phi, batch.rows).for_computing()
+        return self._fitted(Words(*batch[:3], self._weights[batch.rows], phi.refs))
+
+    def of_chunk(self, chunk: Chunk) -> Thetas:
+        model, options = self.model, self.model.settings["model"]
+        rows = model.vocabulary.rows_of(chunk.tokens)
+        batch = chunk.batch(rows)
+        if not model.vocabulary.types or options["flatten"]:
+            return self.of_batch(batch)
+        edges, types = chunk.as_edges()
+        phi = Dense(model.phi.take(batch.rows).padded(), model.n_topics)
+        type_weights = np.array([options["transactions"].get(name, 1) for name in types])
+        parts = parts_of(
+            edges.renumbered(rows).over(batch.rows), phi, self._weights[batch.rows], type_weights
         )
-        thetas, _, fell_back = fit_thetas(Words(*batch[:3], weights, phi.refs), self._step)
+        return joined([self._fitted(part.words) for part in parts])
+
+    def _fitted(self, words: Words) -> Thetas:
+        thetas, _, fell_back = fit_thetas(words, self._step)
         values, live = thetas[:, : self.model.n_topics].copy(), ~self.model.topics.dead
-        blank = batch.matrix() @ weights == 0
+        blank = np.diff(np.append(0, np.cumsum(words.weights[words.words] > 0))[words.indptr]) == 0
         values[blank] = live / live.sum()
         return Thetas(values, np.select([blank, fell_back], [NO_KNOWN_WORDS, FALLBACK], ""))
 
-    def of_chunk(self, chunk: Chunk) -> Thetas:
-        return self.of_batch(chunk.batch(self.model.vocabulary.rows_of(chunk.tokens)))
+
+def joined(parts: Iterable[Thetas]) -> Thetas:
+    return Thetas(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-@dataclass(frozen=True)
-class Evaluation:
-    documents: int
-    perplexity: float
-    unknown_share: float
-    npmi: float | None
-    npmi_by_topic: list[float | None]
+class Predictor:
+    """p(token | document) in one modality, from the document's other modalities."""
 
+    def __init__(self, model: Model, modality: str) -> None:
+        span = model.vocabulary.span(model.trained_modality(modality))
+        if np.count_nonzero(model.modality_weights) < 2:
+            raise InputError(f"The model has no modality but {modality!r} to predict that from.")
+        self.inference, self.tokens = Inference(model, modality), model.vocabulary.tokens[span]
+        self._phi = model.phi[span].array().T.copy()
 
-def evaluate(model: Model, chunks: Iterable[Chunk], mapper: Mapper = map) -> Evaluation:
-    """Score the main modality. Unknown words are dropped first, so they change no score."""
-    vocabulary, main = model.vocabulary, model.main_modality
-    coherence = Coherence(model.top_rows(main, TOP_WORDS))
+    def probabilities(self, thetas: np.ndarray) -> np.ndarray:
+        """(D, tokens). Each row sums to 1, unless the document's topics have no such token."""
+        found = matmul(thetas, self._phi)
+        return found / np.maximum(found.sum(axis=1, keepdims=True), np.float32(1e-30))
 
-    def score(chunk: Chunk) -> tuple[Batch, Likelihood, float]:
-        is_main = np.concatenate(
-            [
-                np.full(len(tokens), vocabulary.modality_for(key) == main)
-                for key, tokens in chunk.tokens
-            ]
-        )
-        rows = vocabulary.rows_of(chunk.tokens)
-        known = is_main & (rows != UNKNOWN) & (vocabulary.frequency[rows] > 0)
-        batch = chunk.batch(np.where(known, rows, UNKNOWN))
-        phi = model.phi.take(batch.rows).array()[:, ~model.topics.dead]
-        unknown = chunk.counts.sum(axis=0, dtype=np.float64)[is_main & ~known].sum()
-        return batch, held_out_likelihood(batch, phi, vocabulary.shares[batch.rows]), float(unknown)
-
-    n_documents, likelihood, known, unknown = 0, Likelihood(), 0.0, 0.0
-    for batch, own_likelihood, own_unknown in mapper(score, chunks):
-        coherence.add(batch)
-        n_documents, likelihood = n_documents + batch.n_documents, likelihood.plus(own_likelihood)
-        known, unknown = known + float(batch.counts.sum(dtype=np.float64)), unknown + own_unknown
-    if not likelihood.tokens:
-        raise InputError(f"The input holds no word that the model knows in the modality {main!r}.")
-
-    by_topic = coherence.by_topic()
-    scored = [npmi for npmi in by_topic if npmi is not None]
-    npmi = float(np.mean(scored)) if scored else None
-    return Evaluation(
-        n_documents, likelihood.perplexity, unknown / (known + unknown), npmi, by_topic
-    )
+    def ranked(self, thetas: np.ndarray, n: int) -> Iterator[list[tuple[str, float]]]:
+        """Each document's likeliest tokens."""
+        for start in range(0, len(thetas), DOCUMENTS_AT_ONCE):
+            for row in self.probabilities(thetas[start : start + DOCUMENTS_AT_ONCE]):
+                yield [(self.tokens[i], float(row[i])) for i in np.argsort(-row, kind="stable")[:n]]

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 from difflib import SequenceMatcher
-from typing import Any
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 
 class Options(BaseModel):
@@ -22,6 +23,22 @@ class Options(BaseModel):
 def option(default: Any, meaning: str, **limits: Any) -> Any:
     """A setting. `psartm settings` and the reference in the docs show its meaning."""
     return Field(default, description=meaning, **limits)
+
+
+class Folders(NamedTuple):
+    """Where a relative path starts: in the configuration's folder, unless it was typed."""
+
+    configuration: Path = Path()
+    typed: frozenset[Path] = frozenset()
+
+    def locate(self, path: Path) -> Path:
+        folder = Path() if path in self.typed else self.configuration
+        return (folder / path.expanduser()).resolve()
+
+
+InputFile = Annotated[
+    Path, AfterValidator(lambda path, info: (info.context or Folders()).locate(path))
+]
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:

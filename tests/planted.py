@@ -6,6 +6,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from psartm.corpus.document import UNNAMED, Document
+from psartm.corpus.file import Corpus
 from psartm.corpus.importing import ImportOptions, import_documents
 from psartm.corpus.reading import Reading
 
@@ -32,10 +33,25 @@ def documents_of(planted, tags=True):
         yield Document(bags)
 
 
-def write_corpus(path, documents, **options):
+def write_corpus(path, documents, word_order=False, **options):
     with path.open("wb+") as stream:
-        import_documents(documents, stream, Reading(), ImportOptions(**options))
+        import_documents(
+            documents, stream, Reading(word_order=word_order), ImportOptions(**options)
+        )
     return path
+
+
+def corpus_of(folder, documents, **options):
+    return Corpus(write_corpus(folder / "planted.h5", documents, **options))
+
+
+def topics_of(model, n_words, modality="text"):
+    """(T, n_words), with each word in the column of its number."""
+    span, found = model.vocabulary.span(modality), np.zeros((model.n_topics, n_words))
+    found[:, [int(token[1:]) for token in model.vocabulary.tokens[span]]] = (
+        model.phi[span].array().T
+    )
+    return found
 
 
 def match(found, truth):

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from psartm.cli import applying, demo, importing, launch, settings, status, topics, train
+from psartm.cli import applying, cooccur, demo, importing, launch, settings, status, topics, train
 
 app = typer.Typer(
     add_completion=False,
@@ -31,10 +31,12 @@ def psartm(
 
 app.command()(demo.demo)
 app.command("import")(importing.import_corpus)
+app.command()(cooccur.cooccur)
 app.command()(train.train)
 app.command()(settings.settings)
 app.command()(launch.launch)
 app.command()(status.status)
 app.command()(topics.topics)
 app.command()(applying.transform)
+app.command()(applying.predict)
 app.command()(applying.evaluate)

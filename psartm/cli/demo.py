@@ -41,7 +41,9 @@ def demo(
         print(f"Collecting the docstrings of {' and '.join(PACKAGES)}.", flush=True)
         texts.write_text("".join(f"{text}\n" for text in sorted(set(_docstrings()))), "utf-8")
         stop_words.write_text(" ".join([*BUILT_IN["english"], _JARGON]))
-        import_corpus([texts], corpus, input_format="text", stop_words=str(stop_words), max_df=0.2)
+        import_corpus(
+            [texts], corpus, input_format="text", stop_words=str(stop_words), max_df=["0.2"]
+        )
 
         train = ["train", str(corpus), "-o", str(output), "--topics", str(TOPICS)]
         print(f"\n$ psartm launch -n {ranks} -- {shlex.join(train)}", flush=True)

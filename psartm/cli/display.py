@@ -35,6 +35,10 @@ def duration(seconds: float) -> str:
 
 def scores_line(scores: dict[str, float]) -> str:
     line = f"perplexity {scores['perplexity']:.1f}"
+    if held_out := [
+        scores[key] for key in scores if key.startswith("held_out.perplexity.") and scores[key]
+    ]:
+        line += f", held-out {held_out[0]:.1f}"
     line += f", zeros in phi {scores['phi_sparsity']:.0%} and theta {scores['theta_sparsity']:.0%}"
     return line + (f", dead topics {scores['dead_topics']}" if scores["dead_topics"] else "")
 

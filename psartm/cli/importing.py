@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -21,6 +21,8 @@ from psartm.corpus.tokenizer import Tokenizer
 from psartm.errors import InputError
 from psartm.runtime.pools import in_processes
 
+_OWN = "Also MODALITY=VALUE."
+
 
 def import_corpus(
     inputs: p.Inputs,
@@ -36,14 +38,17 @@ def import_corpus(
         str | None, Option(metavar="LIST", help="english (the default), none, or a file.")
     ] = None,
     min_df: Annotated[
-        int | None, Option(metavar="N", help="Keep words that are in at least N documents.")
+        list[str] | None, Option(metavar="N", help=f"Keep words in at least N documents. {_OWN}")
     ] = None,
     max_df: Annotated[
-        float | None, Option(metavar="SHARE", help="Keep words in at most this share of them.")
+        list[str] | None, Option(metavar="SHARE", help=f"And in at most this share of them. {_OWN}")
     ] = None,
     max_words: Annotated[
-        int | None, Option(metavar="N", help="Keep the N most frequent words of each modality.")
+        list[str] | None, Option(metavar="N", help=f"Keep the N most frequent words. {_OWN}")
     ] = None,
+    word_order: Annotated[
+        bool, Option("--word-order", help="Keep the order of words too.")
+    ] = False,
     batch_size: Annotated[
         int | None, Option(metavar="N", min=1, help="Documents per batch; by default about 1000.")
     ] = None,
@@ -56,11 +61,16 @@ def import_corpus(
     formats = {format_of(path, Reading(format=input_format, vocab=vocab)) for path in inputs}
     raw_text = bool(formats & RAW_TEXT)
     tokenizer = Tokenizer(load_stop_words(stop_words or ("english" if raw_text else "none")))
-    base = Reading(modality_fields=tuple(modality or ()), tokenizer=tokenizer)
+    base = Reading(
+        modality_fields=tuple(modality or ()), word_order=word_order, tokenizer=tokenizer
+    )
     reading = p.reading_for(inputs, base, input_format, vocab, text_field, id_field)
     p.refuse_unless(RAW_TEXT, inputs, reading, {"--stop-words": stop_words})
+    p.refuse_unless({*RAW_TEXT, "vw", "corpus"}, inputs, reading, {"--word-order": word_order})
+    filters = _filters(min_df=min_df, max_df=max_df, max_words=max_words)
     options = ImportOptions(
-        filters=Filters(min_df=min_df, max_df=max_df, max_words=max_words),
+        filters=filters.pop(""),
+        by_modality=filters,
         raw_text=raw_text,
         batch_size=batch_size,
         keep_order=keep_order,
@@ -83,6 +93,22 @@ def import_corpus(
             mapper=partial(in_processes, cores),
         )
     print(printable("\n".join(_summary(output, imported))))
+
+
+def _filters(**options: list[str] | None) -> dict[str, Filters]:
+    """By modality. Those under "" hold for the others, and wherever a modality sets none."""
+    limits: dict[str, dict[str, Any]] = {"": {}}
+    for name, values in options.items():
+        for text in values or ():
+            modality, _, value = text.rpartition("=")
+            try:
+                limits.setdefault(modality, {})[name] = (float if name == "max_df" else int)(value)
+            except ValueError:
+                option = name.replace("_", "-")
+                raise InputError(
+                    f"--{option} takes a number, or MODALITY=NUMBER, not {text!r}."
+                ) from None
+    return {modality: Filters(**limits[""] | own) for modality, own in limits.items()}
 
 
 def _summary(output: Path, imported: Imported) -> Iterator[str]:

@@ -13,6 +13,7 @@ from psartm.errors import InputError
 
 Inputs = Annotated[list[Path], Argument(metavar="INPUT...", help="Files, gzipped or not.")]
 Run = Annotated[Path, Argument(metavar="RUN", help="A run folder, or a model file.")]
+Modality = Annotated[str | None, Option(metavar="NAME", help="By default the main one.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 Format = Annotated[
     str | None,

@@ -1,14 +1,16 @@
 """psartm settings. Its output is docs/configuration.md."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Literal, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
 from psartm.config import Config
-from psartm.regularizers import PhiRegularizer, Regularizer
-from psartm.regularizers.base import REGISTRY
+from psartm.hooks import Hook, Registry
+from psartm.options import Options
+from psartm.regularizers import PhiRegularizer, Regularizer, ThetaRegularizer, regularizer
+from psartm.scores import DocumentScore, Score, score
 
 _OPENING = """# Configuration
 
@@ -16,7 +18,9 @@ _OPENING = """# Configuration
 
 A configuration is a TOML file, given with `-c`. `--set KEY=VALUE` overrides any key of it, as in
 `--set train.schedule=offline` or `--set regularizer.0.weight=0.2`, and `--topics`, `--passes`,
-`--seed`, `--threads` and `--time-limit` override both. [configs/](../configs) holds recipes."""
+`--seed`, `--threads` and `--time-limit` override both. [configs/](../configs) holds recipes.
+A path in the file starts in the file's folder. `plugins`, above all tables, lists the Python files
+that hold [your own regularizers and scores](regularizers.md#your-own)."""
 
 
 def settings() -> None:
@@ -27,28 +31,47 @@ def settings() -> None:
 def _sections() -> Iterator[str]:
     yield _OPENING
     for name, section in Config():
-        if name != "regularizer":
+        if isinstance(section, Options):
             yield f"## `[{name}]`"
             yield _table(type(section).model_fields)
-    yield "## `[[regularizer]]`"
+    yield from _hooks(
+        "regularizer", regularizer, Regularizer, {PhiRegularizer: "phi", ThetaRegularizer: "theta"}
+    )
+    yield from _hooks("score", score, Score, {DocumentScore: "documents"})
+
+
+def _hooks(
+    title: str, registry: Registry, base: type[Hook], kinds: dict[type[Hook], str]
+) -> Iterator[str]:
+    yield f"## `[[{title}]]`"
     yield "Each has a `name` from the list below, and these keys."
-    yield _table(Regularizer.model_fields)
-    yield "Those that act on phi also have these."
-    yield _table(PhiRegularizer.model_fields, Regularizer.model_fields)
-    for name, kind in REGISTRY.items():
-        yield f"### `{name}`"
-        yield "\n".join(line.strip() for line in (kind.__doc__ or "").strip().splitlines())
-        if kind.model_fields.keys() - PhiRegularizer.model_fields.keys():
-            yield _table(kind.model_fields, PhiRegularizer.model_fields)
+    yield _table(base.model_fields)
+    for kind, subject in kinds.items():
+        yield f"Those on {subject} also have these."
+        yield _table(_own_fields(kind, base))
+    for name, hook in sorted(registry.items()):
+        if hook.__module__.startswith("psartm."):
+            kind = next((kind for kind in kinds if issubclass(hook, kind)), base)
+            yield f"### `{name}`" + (f", on {kinds[kind]}" if kind in kinds else "")
+            yield "\n".join(line.strip() for line in (hook.__doc__ or "").strip().splitlines())
+            if fields := _own_fields(hook, kind):
+                yield _table(fields)
 
 
-def _table(fields: Mapping[str, FieldInfo], without: Iterable[str] = ()) -> str:
+def _own_fields(hook: type[Hook], base: type[Hook]) -> dict[str, FieldInfo]:
+    shared = {(key, field.description) for key, field in base.model_fields.items()}
+    return {
+        k: field for k, field in hook.model_fields.items() if (k, field.description) not in shared
+    }
+
+
+def _table(fields: Mapping[str, FieldInfo]) -> str:
     lines = ["| key | default | meaning |", "| --- | --- | --- |"]
     for key, field in fields.items():
-        if key not in without:
-            choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
-            listed = f" One of {', '.join(f'`{choice}`' for choice in choices)}." * bool(choices)
-            lines.append(f"| `{key}` | {_default(field)} | {field.description}{listed} |")
+        choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
+        listed = f" One of {', '.join(f'`{choice}`' for choice in choices)}." * bool(choices)
+        meaning = str(field.description).replace("|", "\\|")
+        lines.append(f"| `{key}` | {_default(field)} | {meaning}{listed} |")
     return "\n".join(lines)
 
 

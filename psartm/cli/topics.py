@@ -1,44 +1,53 @@
 """psartm topics"""
 
 import json
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 from psartm.cli import printable
-from psartm.cli.parameters import AsJson, Run
-from psartm.errors import InputError
+from psartm.cli.parameters import AsJson, Modality, Run
+from psartm.storage.model_file import Model
 from psartm.training.loading import load_model
+
+LEAST_PARENT = 0.1  # The share of a topic that a parent must have, to be listed.
 
 
 def topics(
     run: Run,
     top: Annotated[int, Option(metavar="N", min=1, help="Words per topic.")] = 10,
-    modality: Annotated[str | None, Option(metavar="NAME", help="By default the main one.")] = None,
+    modality: Modality = None,
     as_json: AsJson = False,
 ) -> None:
     """List each topic's number, its share of the corpus, and its likeliest words."""
     model = load_model(run)
-    vocabulary, modality = model.vocabulary, modality or model.main_modality
-    if modality not in vocabulary.modalities:
-        present = ", ".join(vocabulary.modalities)
-        raise InputError(f"The model has no modality {modality!r}. It has: {present}.")
-
-    listed = []
-    for number, rows in enumerate(model.top_rows(modality, top)):
-        share, dead, background, _ = (values[number].item() for values in model.topics)
-        words = [vocabulary.tokens[row] for row in rows]
-        if as_json:
-            facts = {"topic": number, "share": share, "dead": dead, "background": background}
-            listed.append(
-                facts
-                | {
-                    "words": words,
-                    "probabilities": model.phi.take(rows).array()[:, number].tolist(),
-                }
-            )
-        else:
-            shown = ["(dead)"] if dead else ["(background)"] * background + words
-            print(f"{number:>3} {share:6.1%} ", *(printable(w.replace("\n", " ")) for w in shown))
+    modality = model.trained_modality(modality)
+    listed = _facts(model, modality, top)
     if as_json:
         print(json.dumps({"modality": modality, "topics": listed}, indent=1))
+        return
+    for topic in listed:
+        marks = [f"({kind})" for kind in ("dead", "background") if topic[kind]]
+        if topic["name"]:
+            marks.append(f"[{topic['name']}]")
+        if parents := topic.get("parents"):
+            marks.append(f"(under {', '.join(str(parent['topic']) for parent in parents)})")
+        shown = (printable(word.replace("\n", " ")) for word in marks + topic["words"])
+        print(f"{topic['topic']:>3} {topic['share']:6.1%} ", *shown)
+
+
+def _facts(model: Model, modality: str, top: int) -> list[dict[str, Any]]:
+    listed, parents = [], model.parents()
+    for number, rows in enumerate(model.top_rows(modality, top)):
+        share, dead, background, _ = (values[number].item() for values in model.topics)
+        topic = {"topic": number, "name": model.names[number], "share": share, "dead": dead}
+        topic |= {
+            "background": background,
+            "words": [model.vocabulary.tokens[row] for row in rows],
+            "probabilities": model.phi.take(rows).array()[:, number].tolist(),
+        }
+        if parents is not None:
+            shares = sorted(enumerate(parents[number].tolist()), key=lambda pair: -pair[1])
+            topic["parents"] = [{"topic": a, "share": p} for a, p in shares if p >= LEAST_PARENT]
+        listed.append(topic)
+    return listed

@@ -20,6 +20,7 @@ _KEYS = {
     "passes": "train.passes",
     "seed": "train.seed",
     "threads": "cluster.threads",
+    "held_out": "train.held_out",
 }
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
@@ -34,6 +35,12 @@ def train(
     seed: Annotated[int | None, Option(metavar="S", help="By default 0.")] = None,
     threads: Annotated[
         int | None, Option(metavar="N", help="Per worker; by default its share of the cores.")
+    ] = None,
+    keywords: Annotated[
+        list[str] | None, Option(metavar="A,B,C", help="Find a topic for these; may be repeated.")
+    ] = None,
+    held_out: Annotated[
+        Path | None, Option(metavar="FILE", help="Documents to score after each pass.")
     ] = None,
     time_limit: Annotated[
         str | None, Option(metavar="TIME", help="Then checkpoint and exit 75: 90s, 30m, 47h, 6d.")
@@ -63,7 +70,12 @@ def config_of(parameters: dict[str, Any]) -> Config:
     overrides |= {key: parameters[n] for n, key in _KEYS.items() if parameters[n] is not None}
     if parameters["time_limit"] is not None:
         overrides["checkpoint.time_limit_seconds"] = _seconds(parameters["time_limit"])
-    return Config.of(tables, overrides)
+    if lists := parameters["keywords"]:
+        overrides["model.keywords"] = [
+            [word for word in words.split(",") if word.strip()] if "," in words else words.split()
+            for words in lists
+        ]
+    return Config.of(tables, overrides, Path(parameters["config"] or "").parent)
 
 
 def _seconds(text: str) -> float:

@@ -47,6 +47,23 @@ class Batch(NamedTuple):
     def n_documents(self) -> int:
         return len(self.indptr) - 1
 
+    @property
+    def owners(self) -> np.ndarray:
+        """Each entry's document."""
+        return np.repeat(np.arange(self.n_documents), np.diff(self.indptr))
+
+    def widened(self, rows: np.ndarray) -> Self:
+        """With more rows, which have no entries."""
+        wider = np.union1d(self.rows, rows).astype(np.int32)
+        places = np.searchsorted(wider, self.rows).astype(np.int32)
+        return self._replace(words=places[self.words], rows=wider)
+
+    def only(self, kept: np.ndarray) -> Self:
+        """With some of its rows."""
+        return self.from_entries(
+            self.indptr, np.where(kept, self.rows, -1)[self.words], self.counts
+        )
+
     def documents(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Each document's vocabulary rows and counts."""
         rows = self.rows[self.words]

@@ -10,6 +10,7 @@ import numpy as np
 
 from psartm.corpus.chunks import Chunk
 from psartm.corpus.document import UNNAMED
+from psartm.corpus.edges import DEFAULT_TYPE, Edges
 from psartm.corpus.vocabulary import UNKNOWN, Vocabulary
 from psartm.errors import InputError
 
@@ -61,6 +62,8 @@ class Census:
         self._numbers: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(next_number))
         self._frequency = np.zeros(0)
         self._document_frequency = np.zeros(0, np.int64)
+        self._kinds: dict[str, int] = defaultdict(count(1).__next__, {DEFAULT_TYPE: 0})
+        self._has_transactions = False
 
     def add(self, chunk: Chunk) -> np.ndarray:
         """Count some documents; return the number of each of their columns."""
@@ -80,6 +83,13 @@ class Census:
         self.n_filled += int(np.count_nonzero(np.diff(counts.indptr)))
         return numbers
 
+    def edges(self, chunk: Chunk, numbers: np.ndarray) -> Edges | None:
+        """The chunk's, over the numbers that `add` gave."""
+        if chunk.edges is None:
+            return None
+        self._has_transactions |= bool(chunk.edges.items["kind"].any())
+        return chunk.edges.renumbered(numbers, np.array([self._kinds[n] for n in chunk.types]))
+
     @property
     def modalities(self) -> dict[str, str]:
         """The name of each key that had tokens, the main modality first."""
@@ -92,14 +102,15 @@ class Census:
         return {key: key or unnamed for key in sorted(self._numbers, key=rank)}
 
     def choose(
-        self, filters: Filters, raw_text: bool
+        self, filters: Filters, by_modality: Mapping[str, Filters], raw_text: bool
     ) -> tuple[Vocabulary, np.ndarray, dict[str, Kept]]:
         """The vocabulary, the row of each number (or UNKNOWN), and what each modality kept."""
         tokens, report = {}, {}
         chosen: list[int] = []
         names = self.modalities
         for key, name in names.items():
-            own = filters.for_raw_text(self.n_filled) if raw_text and key == UNNAMED else filters
+            own = by_modality.get(name, filters)
+            own = own.for_raw_text(self.n_filled) if raw_text and key == UNNAMED else own
             numbers = self._numbers[key]
             kept = self._filtered(numbers, own)
             if not kept:
@@ -112,7 +123,8 @@ class Census:
         rows = np.full(len(self._frequency), UNKNOWN, np.int32)
         rows[chosen] = np.arange(len(chosen))
         frequencies = self._frequency[chosen], self._document_frequency[chosen]
-        return Vocabulary.of(tokens, names.get(UNNAMED), *frequencies), rows, report
+        types = list(self._kinds) * self._has_transactions
+        return Vocabulary.of(tokens, names.get(UNNAMED), *frequencies, types), rows, report
 
     def _total(self, numbers: Sequence[int]) -> float:
         return float(self._frequency[numbers].sum())

@@ -1,7 +1,7 @@
 """Documents counted some at a time. Any process can do this, which is most of reading."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import compress, count
 from typing import Any, NamedTuple
 
@@ -9,7 +9,9 @@ import numpy as np
 from scipy import sparse
 
 from psartm.corpus.batch import Batch, Label
-from psartm.corpus.document import UNNAMED, Source, parsed
+from psartm.corpus.document import UNNAMED, Document, Source, parsed
+from psartm.corpus.edges import CONTINUES, DEFAULT_TYPE, ITEM, Edges, singles
+from psartm.corpus.reading import Reading
 from psartm.corpus.tokenizer import Tokenizer
 
 CHUNK_DOCUMENTS, CHUNK_CHARACTERS = 1000, 4_000_000
@@ -27,11 +29,22 @@ class Chunk(NamedTuple):
     labels: list[Label]
     tokens: list[tuple[str, list[str]]]  # The columns, in runs: a key of bags, and its tokens.
     counts: sparse.csr_array  # (documents, columns) float32
+    edges: Edges | None = None  # Over the columns.
+    types: Sequence[str] = ()  # Of transactions, by kind.
 
     def batch(self, rows: np.ndarray) -> Batch:
         """Over a vocabulary, given each column's row. Negative ones are left out."""
         counts = self.counts
         return Batch.from_entries(counts.indptr, rows[counts.indices], counts.data)
+
+    def as_edges(self) -> tuple[Edges, Sequence[str]]:
+        """With their types. In a bag of words, each word is a transaction."""
+        if self.edges is not None:
+            return self.edges, self.types
+        counts = self.counts
+        return Edges(counts.indptr.astype(np.int64), singles(counts.indices, counts.data)), [
+            DEFAULT_TYPE
+        ]
 
 
 def groups_of(sources: Iterable[Source]) -> Iterator[Group]:
@@ -46,10 +59,11 @@ def groups_of(sources: Iterable[Source]) -> Iterator[Group]:
         yield group
 
 
-def encode(tokenizer: Tokenizer, group: Group) -> Chunk:
+def encode(reading: Reading, group: Group) -> Chunk:
+    tokenizer, documents = reading.tokenizer, list(map(parsed, group.sources))
     labels, words = [], _Column()
     ready: defaultdict[str, _Column] = defaultdict(_Column)
-    for d, document in enumerate(map(parsed, group.sources)):
+    for d, document in enumerate(documents):
         position = group.position + d
         labels.append(Label(position, document.id_at(position), document.metadata))
         if document.text:
@@ -63,7 +77,31 @@ def encode(tokenizer: Tokenizer, group: Group) -> Chunk:
     tokens = [(UNNAMED, list(compress(words.numbers, kept)))]
     tokens += ((key, list(column.numbers)) for key, column in ready.items())
     parts = [words.matrix(len(labels), kept), *(c.matrix(len(labels)) for c in ready.values())]
-    return Chunk(labels, tokens, sparse.hstack(parts, format="csr") if ready else parts[0])
+    chunk = Chunk(labels, tokens, sparse.hstack(parts, format="csr") if ready else parts[0])
+    if reading.word_order or any(document.edges for document in documents):
+        return _with_edges(chunk, documents, tokenizer)
+    return chunk
+
+
+def _with_edges(chunk: Chunk, documents: list[Document], tokenizer: Tokenizer) -> Chunk:
+    """A document's text comes first, then its own edges, then the bags that have no order."""
+    keyed = ((key, token) for key, tokens in chunk.tokens for token in tokens)
+    columns = {token: column for column, token in enumerate(keyed)}
+    kinds: defaultdict[str, int] = defaultdict(count(1).__next__, {DEFAULT_TYPE: 0})
+
+    def items(document: Document) -> Iterator[tuple[int, float, int]]:
+        for word in tokenizer(document.text or ""):
+            yield columns[UNNAMED, word], 1, 0
+        for tokens, weight, name in document.edges:
+            for place, token in enumerate(tokens):
+                yield columns[token], weight, CONTINUES if place else kinds[name]
+        ordered = {key for edge in document.edges for key, _ in edge.tokens}
+        for key, bag in document.bags.items():
+            if key not in ordered:
+                yield from ((columns[key, token], weight, 0) for token, weight in bag.items())
+
+    edges = Edges.of([np.array(list(items(document)), ITEM) for document in documents])
+    return chunk._replace(edges=edges, types=list(kinds))
 
 
 class _Column:

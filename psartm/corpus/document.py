@@ -1,11 +1,12 @@
 """A document as readers deliver it."""
 
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from numbers import Real
 from pathlib import Path
 from typing import NamedTuple
 
+from psartm.corpus.edges import DEFAULT_TYPE
 from psartm.corpus.lines import line_error, read_lines
 
 Bag = Mapping[str, float]
@@ -16,11 +17,20 @@ UNNAMED = ""
 MAX_COUNT = 1e12
 
 
+class Edge(NamedTuple):
+    """A transaction: tokens that one topic makes together."""
+
+    tokens: Sequence[tuple[str, str]]  # Each with its key of bags.
+    weight: float = 1
+    type: str = DEFAULT_TYPE
+
+
 class Document(NamedTuple):
     bags: Mapping[str, Bag] = {}  # Ready-made tokens.
     id: str | None = None
     metadata: Mapping[str, object] = {}
     text: str | None = None  # For the tokenizer. Its words name no modality.
+    edges: Sequence[Edge] = ()  # The tokens of some of the bags again, in order.
 
     def id_at(self, position: int) -> str:
         """Its own id or, lacking one, its number in the input, from 1."""
@@ -50,6 +60,15 @@ def parsed(source: Source) -> Document:
 
 def unparsed_lines(path: Path, parse: Callable[[str], Document]) -> Iterator[Unparsed]:
     return (Unparsed(parse, path, n, line) for n, line in read_lines(path) if line.strip())
+
+
+def document_of(edges: Sequence[Edge], title: str | None) -> Document:
+    bags: dict[str, dict[str, float]] = {}
+    for edge in edges:
+        for key, token in edge.tokens:
+            bag = bags.setdefault(key, {})
+            bag[token] = bag.get(token, 0) + edge.weight
+    return Document(bags, title, edges=edges)
 
 
 def canonical(token: str) -> str:

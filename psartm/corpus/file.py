@@ -4,41 +4,46 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import BinaryIO, Self
+from typing import BinaryIO, NamedTuple, Self
 
 import numpy as np
 
 from psartm import hdf5
 from psartm.corpus.batch import Batch, Label
+from psartm.corpus.edges import ITEM, Edges
 from psartm.corpus.reading import Reading
 from psartm.corpus.vocabulary import Vocabulary
 
 FORMAT = hdf5.FileFormat("corpus", version=1, made_by="`psartm import`")
 
 # Each is one dataset, in which the batches lie end to end. `offsets` has a column for each.
-_PARTS = (*Batch._fields, "labels")
+_PARTS = (*Batch._fields, "labels", "edge_indptr", "edge_items")
+_NO_EDGES = Edges(np.empty(0, np.int64), np.empty(0, ITEM))
+
+
+class Stored(NamedTuple):
+    batch: Batch
+    labels: Sequence[Label]
+    edges: Edges | None = None  # Over the batch's rows.
 
 
 def write_corpus(
-    stream: BinaryIO,
-    vocabulary: Vocabulary,
-    reading: Reading,
-    batches: Iterable[tuple[Batch, Sequence[Label]]],
+    stream: BinaryIO, vocabulary: Vocabulary, reading: Reading, batches: Iterable[Stored]
 ) -> None:
     settings = hdf5.to_json(reading.to_json())
     sizes = [(name, len(rows)) for name, rows in vocabulary.modalities.items()]
-    fingerprint = hashlib.sha256(hdf5.to_json([sizes, vocabulary.tokens]).data)
+    fingerprint = hashlib.sha256(hdf5.to_json([sizes, vocabulary.tokens, vocabulary.types]).data)
     with FORMAT.create(stream) as file:
         vocabulary.write(file)
         hdf5.append(file, "reading", settings)
         group = file.create_group("batches")
         offsets: list[np.ndarray] = [np.zeros(len(_PARTS), np.int64)]
         totals = []
-        for batch, labels in batches:
-            parts = (*batch, hdf5.to_json(labels))
+        for batch, labels, edges in batches:
+            parts = (*batch, hdf5.to_json(labels), *(edges or _NO_EDGES))
             for name, part in zip(_PARTS, parts, strict=True):
                 hdf5.append(group, name, part)
-            for part in batch:
+            for part in *batch, *(edges or ()):
                 fingerprint.update(part.data)
             offsets.append(offsets[-1] + [len(part) for part in parts])
             modalities = vocabulary.modality_of_row[batch.rows][batch.words]
@@ -84,6 +89,14 @@ class Corpus:
 
     def batch(self, index: int) -> Batch:
         return Batch(*(self._read(name, index) for name in Batch._fields))
+
+    @property
+    def has_edges(self) -> bool:
+        """Whether it holds transactions, or the order of words."""
+        return bool(self._offsets[-1, _PARTS.index("edge_indptr")])
+
+    def edges(self, index: int) -> Edges:
+        return Edges(self._read("edge_indptr", index), self._read("edge_items", index))
 
     def labels(self, index: int) -> list[Label]:
         return [Label(*label) for label in hdf5.from_json(self._read("labels", index))]

@@ -1,9 +1,9 @@
 """Documents in, a corpus file out."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import pairwise
+from itertools import pairwise, repeat
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -12,9 +12,10 @@ from scipy import sparse
 
 from psartm.corpus.batch import Batch, Label, in_groups
 from psartm.corpus.census import Census, Filters, Kept
-from psartm.corpus.chunks import Mapper, encode, groups_of
+from psartm.corpus.chunks import Chunk, Mapper, encode, groups_of
 from psartm.corpus.document import UNNAMED, Source
-from psartm.corpus.file import write_corpus
+from psartm.corpus.edges import ITEM, Edges, singles
+from psartm.corpus.file import Stored, write_corpus
 from psartm.corpus.reading import Reading
 from psartm.corpus.spool import Entry, Spool
 from psartm.corpus.tokenizer import Tokenizer
@@ -28,6 +29,7 @@ USUAL_BATCH, SMALLEST_BATCH, BATCHES_MULTIPLE = 1000, 16, 16
 @dataclass(frozen=True, kw_only=True)
 class ImportOptions:
     filters: Filters = field(default_factory=Filters)
+    by_modality: Mapping[str, Filters] = field(default_factory=dict)  # In place of `filters`.
     raw_text: bool = False  # Whether unset filters take the defaults for raw text.
     batch_size: int | None = None
     keep_order: bool = False
@@ -65,25 +67,19 @@ def import_documents(
     census = Census()
     empty_by_batch = []
     with Spool(scratch) as spool:
-        for chunk in mapper(partial(encode, reading.tokenizer), groups_of(documents)):
-            numbers, counts = census.add(chunk)[chunk.counts.indices], chunk.counts.data
-            for label, (start, stop) in zip(
-                chunk.labels, pairwise(chunk.counts.indptr.tolist()), strict=True
-            ):
-                entry = Entry(label, numbers[start:stop], counts[start:stop])
-                spool.add(options.sort_key(label.position), entry)
-        _check_contents(census, reading, source)
-        vocabulary, row_of, kept = census.choose(options.filters, options.raw_text)
+        for chunk in mapper(partial(encode, reading), groups_of(documents)):
+            for entry in _entries(chunk, census):
+                spool.add(options.sort_key(entry.label.position), entry)
+        _check_contents(census, reading, options.by_modality, source)
+        vocabulary, row_of, kept = census.choose(
+            options.filters, options.by_modality, options.raw_text
+        )
 
-        def batches() -> Iterator[tuple[Batch, Sequence[Label]]]:
+        def batches() -> Iterator[Stored]:
             for entries in in_groups(spool, options.batch_size_for(census.n_documents)):
-                labels, numbers, counts = zip(*entries, strict=True)
-                indptr = np.cumsum([0, *map(len, numbers)])
-                batch = Batch.from_entries(
-                    indptr, row_of[np.concatenate(numbers)], np.concatenate(counts)
-                )
-                empty_by_batch.append(int((np.diff(batch.indptr) == 0).sum()))
-                yield batch, labels
+                stored = _stored(entries, row_of, reading.word_order or bool(vocabulary.types))
+                empty_by_batch.append(int((np.diff(stored.batch.indptr) == 0).sum()))
+                yield stored
 
         write_corpus(stream, vocabulary, reading, batches())
     return Imported(census.n_documents, sum(empty_by_batch), len(empty_by_batch), kept)
@@ -100,20 +96,39 @@ def import_matrix(
     vocabulary = Vocabulary.of({"text": words}, "text", frequency, document_frequency)
     order = sorted(range(counts.shape[0]), key=options.sort_key)
     batches = (
-        (Batch.from_matrix(counts[group]), [Label(at, str(at + 1), {}) for at in group])
+        Stored(Batch.from_matrix(counts[group]), [Label(at, str(at + 1), {}) for at in group])
         for group in in_groups(order, options.batch_size_for(len(order)))
     )
     write_corpus(stream, vocabulary, Reading(tokenizer=Tokenizer(())), batches)
 
 
-def _check_contents(census: Census, reading: Reading, source: str) -> None:
+def _entries(chunk: Chunk, census: Census) -> Iterator[Entry]:
+    columns = census.add(chunk)
+    numbers, counts = columns[chunk.counts.indices], chunk.counts.data
+    edges, spans = census.edges(chunk, columns), pairwise(chunk.counts.indptr.tolist())
+    items = edges.documents() if edges else repeat(np.empty(0, ITEM))
+    for label, (start, stop), own in zip(chunk.labels, spans, items, strict=False):
+        yield Entry(label, numbers[start:stop], counts[start:stop], own)
+
+
+def _stored(entries: list[Entry], row_of: np.ndarray, with_edges: bool) -> Stored:
+    labels, numbers, counts, _ = zip(*entries, strict=True)
+    indptr = np.cumsum([0, *map(len, numbers)])
+    batch = Batch.from_entries(indptr, row_of[np.concatenate(numbers)], np.concatenate(counts))
+    if not with_edges:
+        return Stored(batch, labels)
+    edges = Edges.of([e.items if len(e.items) else singles(e.rows, e.counts) for e in entries])
+    return Stored(batch, labels, edges.renumbered(row_of).over(batch.rows))
+
+
+def _check_contents(census: Census, reading: Reading, filtered: Iterable[str], source: str) -> None:
     if not census.n_documents:
         raise InputError(f"{source} is empty: there are no documents.")
     present = census.modalities
     if not present:
         raise InputError(f"{source} holds only empty documents: none has a word.")
-    for name in reading.modality_fields:
-        if name not in present:
+    for name in *reading.modality_fields, *filtered:
+        if name not in present.values():
             raise InputError(
                 f"{source} has no token in the modality {name!r}. "
                 f"The modalities present are: {', '.join(present.values())}."

@@ -3,18 +3,26 @@
 import re
 import zlib
 from collections.abc import Generator
+from contextlib import suppress
 from fileinput import hook_compressed
 from pathlib import Path
 
 from psartm.errors import InputError
 
-MAX_LINE = 50_000_000
+MAX_LINE, MAX_NUMBER = 50_000_000, 1e15
 
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 def line_error(path: Path, line: int, cause: object) -> InputError:
     return InputError(f"{path}, line {line}: {cause}.")
+
+
+def number_at(path: Path, line: int, text: str) -> float:
+    with suppress(ValueError):
+        if abs(value := float(text)) <= MAX_NUMBER:
+            return value
+    raise line_error(path, line, f"expected a number up to {MAX_NUMBER:g}, found {text!r:.40}")
 
 
 def read_lines(path: Path) -> Generator[tuple[int, str], None, None]:

@@ -1,10 +1,11 @@
 """How input files are to be read."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
 from psartm.corpus.tokenizer import Tokenizer
+from psartm.corpus.vocabulary import Vocabulary
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,7 +16,14 @@ class Reading:
     id_field: str = "id"
     id_required: bool = False
     modality_fields: tuple[str, ...] = ()
+    word_order: bool = False
     tokenizer: Tokenizer = field(default_factory=Tokenizer)
+
+    def with_modalities(self, vocabulary: Vocabulary) -> Self:
+        """For new documents: each of the other modalities is read from the field of its name."""
+        words = vocabulary.unnamed, self.text_field
+        fields = tuple(name for name in vocabulary.modalities if name not in words)
+        return replace(self, modality_fields=fields)
 
     def to_json(self) -> dict[str, Any]:
         """The part that travels from the corpus to the model, and applies to new documents."""

@@ -10,6 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from psartm.corpus.batch import Label
+from psartm.corpus.edges import ITEM
 from psartm.errors import PsartmError
 
 
@@ -17,6 +18,7 @@ class Entry(NamedTuple):
     label: Label
     rows: np.ndarray  # int32
     counts: np.ndarray  # float32
+    items: np.ndarray = np.empty(0, ITEM)  # Of its edges, if it has any.
 
 
 class Spool:
@@ -31,7 +33,7 @@ class Spool:
             PRAGMA journal_mode = OFF;
             PRAGMA synchronous = OFF;
             PRAGMA cache_size = -16000;
-            CREATE TABLE entries (key INTEGER, label TEXT, rows BLOB, counts BLOB);
+            CREATE TABLE entries (key INTEGER, label TEXT, rows BLOB, counts BLOB, items BLOB);
         """)
 
     def __enter__(self) -> Self:
@@ -45,13 +47,13 @@ class Spool:
             raise PsartmError(f"Cannot keep a temporary file in {where}: {error}.") from error
 
     def add(self, key: int, entry: Entry) -> None:
-        values = key, json.dumps(entry.label), entry.rows.tobytes(), entry.counts.tobytes()
-        self._database.execute("INSERT INTO entries VALUES (?, ?, ?, ?)", values)
+        values = key, json.dumps(entry.label), *(array.tobytes() for array in entry[1:])
+        self._database.execute("INSERT INTO entries VALUES (?, ?, ?, ?, ?)", values)
 
     def __iter__(self) -> Iterator[Entry]:
         # With an index SQLite sorts the keys alone, not the documents, in its temporary folder.
         self._database.execute("CREATE INDEX IF NOT EXISTS by_key ON entries (key)")
-        query = "SELECT label, rows, counts FROM entries ORDER BY key, rowid"
-        for label, rows, counts in self._database.execute(query):
+        query = "SELECT label, rows, counts, items FROM entries ORDER BY key, rowid"
+        for label, rows, counts, items in self._database.execute(query):
             arrays = np.frombuffer(rows, np.int32), np.frombuffer(counts, np.float32)
-            yield Entry(Label(*json.loads(label)), *arrays)
+            yield Entry(Label(*json.loads(label)), *arrays, np.frombuffer(items, ITEM))

@@ -33,7 +33,11 @@ class Tokenizer:
         return fits and run not in self.stop_words and not run.isdecimal()
 
 
+def folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", _INVISIBLE.sub("", text)).lower()
+
+
 def _runs(text: str) -> list[str]:
     if text.isascii():  # The same result, several times as fast.
         return text.translate(_ASCII).split()
-    return _RUN.findall(unicodedata.normalize("NFKC", _INVISIBLE.sub("", text)).lower())
+    return _RUN.findall(folded(text))

@@ -1,6 +1,6 @@
 """The tokens of all modalities, one row each."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import repeat
@@ -10,7 +10,9 @@ import h5py
 import numpy as np
 
 from psartm import hdf5
-from psartm.corpus.document import UNNAMED
+from psartm.corpus.document import UNNAMED, canonical
+from psartm.corpus.tokenizer import folded
+from psartm.errors import ConfigError
 
 UNKNOWN = -1
 
@@ -22,6 +24,7 @@ class Vocabulary:
     unnamed: str | None  # The modality of the input's tokens that named none, if it had any.
     frequency: np.ndarray  # (W,) float64: each token's total count.
     document_frequency: np.ndarray  # (W,) int64
+    types: Sequence[str] = ()  # Of transactions. Empty if there are none.
 
     def __len__(self) -> int:
         return len(self.tokens)
@@ -52,6 +55,27 @@ class Vocabulary:
             rows += map(self._rows.get(self.modality_for(key), {}).get, tokens, repeat(UNKNOWN))
         return np.array(rows, np.int32)
 
+    def rows_in(self, other: "Vocabulary") -> np.ndarray:
+        """For each of these tokens, its row in the other vocabulary, or UNKNOWN."""
+        keys = {name: UNNAMED if name == self.unnamed else name for name in self.modalities}
+        return other.rows_of((key, self.tokens[self.span(name)]) for name, key in keys.items())
+
+    def find(self, token: str, modalities: Iterable[str]) -> int:
+        """The row of a token that a user has typed, in the first of the modalities that has it."""
+        for modality in modalities:
+            rows = self._rows.get(self.modality_for(modality), {})
+            if (row := rows.get(canonical(token), rows.get(folded(token.strip())))) is not None:
+                return row
+        return UNKNOWN
+
+    def index_of(self, modality: str, asker: str) -> int:
+        if modality not in self.modalities:
+            raise ConfigError(
+                f"{asker} names the modality {modality!r}, which the corpus lacks. "
+                f"The modalities present are: {', '.join(self.modalities)}."
+            )
+        return list(self.modalities).index(modality)
+
     @cached_property
     def _rows(self) -> dict[str, dict[str, int]]:
         return {
@@ -62,7 +86,8 @@ class Vocabulary:
     def write(self, file: h5py.File) -> None:
         group = file.create_group("vocabulary")
         tokens = {name: self.tokens[self.span(name)] for name in self.modalities}
-        hdf5.append(group, "tokens", hdf5.to_json({"unnamed": self.unnamed, "modalities": tokens}))
+        names = {"unnamed": self.unnamed, "modalities": tokens, "types": self.types}
+        hdf5.append(group, "tokens", hdf5.to_json(names))
         hdf5.append(group, "frequency", self.frequency)
         hdf5.append(group, "document_frequency", self.document_frequency)
 
@@ -71,7 +96,7 @@ class Vocabulary:
         group = file["vocabulary"]
         stored = hdf5.from_json(group["tokens"][:])
         frequencies = group["frequency"][:], group["document_frequency"][:]
-        return cls.of(stored["modalities"], stored["unnamed"], *frequencies)
+        return cls.of(stored["modalities"], stored["unnamed"], *frequencies, stored["types"])
 
     @classmethod
     def of(
@@ -80,10 +105,11 @@ class Vocabulary:
         unnamed: str | None,
         frequency: np.ndarray,
         document_frequency: np.ndarray,
+        types: Sequence[str] = (),
     ) -> Self:
         tokens: list[str] = []
         modalities = {}
         for name, own in tokens_by_modality.items():
             modalities[name] = range(len(tokens), len(tokens) + len(own))
             tokens += own
-        return cls(tokens, modalities, unnamed, frequency, document_frequency)
+        return cls(tokens, modalities, unnamed, frequency, document_frequency, types)

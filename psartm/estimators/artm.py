@@ -18,9 +18,10 @@ from psartm.corpus.chunks import CHUNK_DOCUMENTS, encode, groups_of
 from psartm.corpus.readers import read_documents
 from psartm.errors import ConfigError, InputError
 from psartm.estimators.inputs import Counts, Items, as_corpus, classify
-from psartm.inference import Inference, Thetas
+from psartm.inference import Inference, Predictor, Thetas, joined
 from psartm.regularizers import Regularizer
 from psartm.runtime.pools import in_threads
+from psartm.scores import Score
 from psartm.storage import model_file
 from psartm.training.in_memory import fit
 from psartm.training.loading import load_model
@@ -49,6 +50,7 @@ class ARTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     inner_passes : Iterations of the E-step for each document. None chooses by `e_step`.
     e_step : "collapsed", which does not overfit short documents, or "classic", as in BigARTM.
     regularizers : Objects from `psartm.regularizers`, or dicts like the [[regularizer]] tables.
+    scores : Likewise from `psartm.scores`. `history_` holds their values.
     settings : Any other keys of the configuration, such as {"model.alpha": 0.1}.
     n_threads : None uses every core. The model does not depend on it.
     random_state : The seed.
@@ -70,6 +72,7 @@ class ARTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         inner_passes: int | None = None,
         e_step: str = "collapsed",
         regularizers: Sequence[Regularizer | Mapping[str, Any]] = (),
+        scores: Sequence[Score | Mapping[str, Any]] = (),
         settings: Mapping[str, Any] | None = None,
         n_threads: int | None = None,
         random_state: int | np.random.RandomState | None = 0,
@@ -80,6 +83,7 @@ class ARTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.inner_passes = inner_passes
         self.e_step = e_step
         self.regularizers = regularizers
+        self.scores = scores
         self.settings = settings
         self.n_threads = n_threads
         self.random_state = random_state
@@ -108,7 +112,16 @@ class ARTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def infer(self, X: Any) -> Thetas:
         """Theta, and each document's flag: "", "no_known_words" or "fallback"."""
         check_is_fitted(self)
-        inference, reading = Inference(self.model_), self.model_.reading
+        return self._infer(Inference(self.model_), X)
+
+    def predict_tokens(self, X: Any, modality: str, n: int = 1) -> list[list[tuple[str, float]]]:
+        """Each document's n likeliest tokens of a modality, from its other modalities."""
+        check_is_fitted(self)
+        predictor = Predictor(self.model_, modality)
+        return list(predictor.ranked(self._infer(predictor.inference, X).values, n))
+
+    def _infer(self, inference: Inference, X: Any) -> Thetas:
+        reading = self.model_.reading.with_modalities(self.model_.vocabulary)
         if isinstance(source := classify(X), Counts):
             groups = in_threads(self.n_threads, inference.of_batch, self._batches(source))
         else:
@@ -117,10 +130,10 @@ class ARTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
                 if isinstance(source, Items)
                 else read_documents([source], reading)
             )
-            chunks = (encode(reading.tokenizer, group) for group in groups_of(documents))
+            chunks = (encode(reading, group) for group in groups_of(documents))
             groups = in_threads(self.n_threads, inference.of_chunk, chunks)
         nothing = Thetas(np.empty((0, self.model_.n_topics), np.float32), np.empty(0, str))
-        return Thetas(*map(np.concatenate, zip(nothing, *groups, strict=True)))
+        return joined([nothing, *groups])
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a model file. It replaces an earlier model, and nothing else."""
@@ -136,7 +149,8 @@ class ARTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             if key in (self.settings or {}):
                 raise ConfigError(f"Give {key} as the parameter {name}, and not in settings.")
         return Config.of(
-            {"regularizer": list(self.regularizers)}, {**(self.settings or {}), **overrides}
+            {"regularizer": list(self.regularizers), "score": list(self.scores)},
+            {**(self.settings or {}), **overrides},
         )
 
     def _adopt(self, model: model_file.Model) -> Self:
@@ -168,9 +182,8 @@ class ARTM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 def load(path: str | PathLike[str]) -> ARTM:
     """The fitted estimator in a model file or a run folder."""
     model = load_model(Path(path))
-    config = Config.of(model.settings)
-    values = dotted(config.model_dump(include={"model", "train"}, exclude_defaults=True))
+    config = Config.of({name: model.settings[name] for name in ("model", "train")})
+    values = dotted(config.model_dump(exclude_defaults=True))
     parameters = {name: values.pop(key) for name, key in _KEYS.items() if key in values}
-    return ARTM(**parameters, regularizers=config.regularizer, settings=values or None)._adopt(
-        model
-    )
+    hooks = {"regularizers": model.settings["regularizer"], "scores": model.settings["score"]}
+    return ARTM(**parameters, **hooks, settings=values or None)._adopt(model)

@@ -27,7 +27,7 @@ class Counts(NamedTuple):
 
 
 class Items(NamedTuple):
-    """Texts, token lists, or mappings of tokens to counts."""
+    """Texts, token lists, mappings of tokens to counts, or mappings of modalities to those."""
 
     items: Iterable[Any]
     raw_text: bool
@@ -37,13 +37,23 @@ class Items(NamedTuple):
             try:
                 if isinstance(item, bytes):
                     raise ValueError("it is bytes. Decode it first")
-                yield (
-                    Document(text=item)
-                    if isinstance(item, str)
-                    else Document({UNNAMED: bag_of(item)})
-                )
+                yield _document(item)
             except ValueError as error:
                 raise InputError(f"X[{index}]: {error}.") from error
+
+
+def _document(item: Any) -> Document:
+    if isinstance(item, str):
+        return Document(text=item)
+    if not _has_modalities(item):
+        return Document({UNNAMED: bag_of(item)})
+    text = item["text"] if isinstance(item.get("text"), str) else None
+    bags = {str(name): bag_of(own) for name, own in item.items() if name != "text"}
+    return Document(bags | {UNNAMED: bag_of(None if text else item.get("text"))}, text=text)
+
+
+def _has_modalities(item: Any) -> bool:
+    return isinstance(item, Mapping) and not all(isinstance(value, Real) for value in item.values())
 
 
 def classify(data: Any) -> Path | Counts | Items:
@@ -71,7 +81,8 @@ def classify(data: Any) -> Path | Counts | Items:
         and isinstance(sample[0], Real)
     ):
         return _counts(list(items))
-    return Items(items, isinstance(sample, str))
+    text = sample.get("text") if isinstance(sample, Mapping) else sample
+    return Items(items, isinstance(text, str))
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from psartm.kernels.compiler import helper
+from psartm.kernels.compiler import helper, kernel
 
 _LN_2 = 0.6931471805599453
 _SQRT_HALF_BITS = np.float64(math.sqrt(0.5)).view(np.int64)
@@ -30,3 +30,33 @@ def exp(x: float) -> float:
     tail = 1 / 120 + r * (1 / 720 + r * (1 / 5040 + r * (1 / 40320)))
     series = 1 + r * (1 + r * (1 / 2 + r * (1 / 6 + r * (1 / 24 + r * tail))))
     return series * np.int64((np.int64(np.int32(twos)) + 1023) << 52).view(np.float64)
+
+
+def logs(values: np.ndarray) -> np.ndarray:
+    """Of an array of positive numbers, in float64."""
+    result = np.array(values, np.float64, order="C")
+    _logs(result.reshape(-1))
+    return result
+
+
+def exps(values: np.ndarray) -> np.ndarray:
+    result = np.array(values, np.float64, order="C")
+    _exps(result.reshape(-1))
+    return result
+
+
+def powers(values: np.ndarray, exponent: float) -> np.ndarray:
+    """Of an array that is not negative. 0 stays 0."""
+    return np.where(values > 0, exps(exponent * logs(values)), 0)
+
+
+@kernel
+def _logs(values: np.ndarray) -> None:
+    for i in range(len(values)):
+        values[i] = log(values[i])
+
+
+@kernel
+def _exps(values: np.ndarray) -> None:
+    for i in range(len(values)):
+        values[i] = exp(values[i])

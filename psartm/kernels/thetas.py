@@ -86,12 +86,47 @@ class Fit(NamedTuple):
 
 
 def fit_thetas(batch: Words, step: Step) -> Fit:
-    lengths = np.diff(batch.indptr)
-    n, longest = len(lengths), lengths.max(initial=0)
-    fit = Fit(aligned_zeros(n, step.n_topics), np.ones(n, np.float32), np.zeros(n, bool))
+    fit, longest = uniform_fit(len(batch.indptr) - 1, step), np.diff(batch.indptr).max(initial=0)
     line, pull = new_line(longest, step.n_topics), aligned_zeros(1, step.n_topics)[0]
     _fit_thetas(batch, step, line, np.empty(longest, np.int64), pull, fit)
     return fit
+
+
+def uniform_fit(n_documents: int, step: Step) -> Fit:
+    thetas = aligned_zeros(n_documents, step.n_topics)
+    thetas[:, : step.n_topics] = ONE / np.float32(step.n_topics)
+    return Fit(thetas, np.ones(n_documents, np.float32), np.zeros(n_documents, bool))
+
+
+def topic_counts(batch: Words, step: Step, fit: Fit, inner: int) -> np.ndarray:
+    """n_td (D, P) of a single inner pass, for a caller that makes the next thetas itself."""
+    counts, longest = np.zeros_like(fit.thetas), np.diff(batch.indptr).max(initial=0)
+    line, pull = new_line(longest, step.n_topics), aligned_zeros(1, step.n_topics)[0]
+    _topic_counts(batch, step, line, np.empty(longest, np.int64), pull, fit, inner, counts)
+    return counts
+
+
+@kernel
+def _topic_counts(
+    batch: Words,
+    step: Step,
+    line: Line,
+    packed: np.ndarray,
+    pull: np.ndarray,
+    fit: Fit,
+    inner: int,
+    counts: np.ndarray,
+) -> None:
+    power = step.power if inner < step.fast_passes else 0.0
+    collapsed = step.collapsed and inner >= CLASSIC_START and not power
+    for d, theta in enumerate(fit.thetas):
+        n, n_packed, tokens = _stage(d, batch, line, packed)
+        inverse = fit.inverses[d] if collapsed else ZERO
+        _count_topics(n, packed[:n_packed], theta, inverse, power, batch, step, line, True)
+        if power:
+            _rescale(line, tokens, pull, False)
+        for t in range(len(theta)):
+            counts[d, t] = line.counts[t]
 
 
 @kernel
@@ -101,8 +136,6 @@ def _fit_thetas(
     """Iterate theta = norm(n_td + r_td) from uniform."""
     for d, theta in enumerate(fit.thetas):
         n, n_packed, tokens = _stage(d, batch, line, packed)
-        for t in range(step.n_topics):
-            theta[t] = ONE / np.float32(step.n_topics)
         for inner in range(step.inner_passes if tokens else 0):
             power = step.power if inner < step.fast_passes else 0.0
             if power == 1 and inner:  # The fast step's pull on a topic does not depend on theta.

@@ -10,7 +10,7 @@ import numpy as np
 from psartm.kernels.addresses import LENGTH, TOPICS, VALUES, floats_at, topics_at, values_at
 from psartm.kernels.compiler import helper, kernel
 from psartm.kernels.fixed_point import Sums, fold_row
-from psartm.kernels.lanes import LANES, prefetch
+from psartm.kernels.lanes import LANES, aligned_empty, load, prefetch, store
 from psartm.kernels.shares import (
     TINY,
     ZERO,
@@ -48,6 +48,43 @@ def count_words(batch: Words, step: Step, fit: Fit, sums: Sums) -> ByWord:
     line = new_line(len(fit.thetas), step.n_topics)
     _count_words(batch, entries, step, fit, fit.thetas.ctypes.data, line, sums)
     return entries
+
+
+def entry_shares(batch: Words, step: Step, fit: Fit) -> tuple[np.ndarray, np.ndarray]:
+    """Each entry's p(t | d, w) (N, P), or zeros, and its p(w | d). Phi must be dense."""
+    shares, p_wd = aligned_empty(len(batch.words), step.n_topics), np.empty_like(batch.counts)
+    _entry_shares(
+        batch, step, fit, fit.thetas.ctypes.data, new_line(1, step.n_topics), shares, p_wd
+    )
+    return shares, p_wd
+
+
+@kernel
+def fold_rows(counts: np.ndarray, sums: Sums) -> None:
+    """Add a batch's n_wt (R, P) to the sums."""
+    for word in range(len(counts)):
+        fold_row(word, counts[word], sums)
+
+
+@kernel
+def _entry_shares(
+    batch: Words,
+    step: Step,
+    fit: Fit,
+    thetas: int,
+    line: Line,
+    shares: np.ndarray,
+    p_wd: np.ndarray,
+) -> None:
+    for d in range(len(fit.thetas)):
+        line.rows[0], line.inverses[0] = thetas + 4 * width_of(line) * d, fit.inverses[d]
+        for entry in range(batch.indptr[d], batch.indptr[d + 1]):
+            word = batch.words[entry]
+            line.weighted[0], line.single[0] = 1, min(batch.counts[entry], 1) * batch.weights[word]
+            _share(1, batch.phi[word], step, line)
+            p_wd[entry] = line.z[0] if line.z[0] >= TINY else ZERO
+            for k in range(0, width_of(line), LANES):
+                store(shares[entry], k, load(line.counts, k))
 
 
 @kernel

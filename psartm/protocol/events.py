@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from psartm.protocol.effects import Event
+from psartm.protocol.seams import Scores
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class InFlight(Event):
 class PassDone(Event):
     number: int
     seconds: float
-    scores: dict[str, float]
+    scores: Scores
 
 
 @dataclass(frozen=True)

@@ -60,9 +60,11 @@ class Ledger:
         self._deaths: Counter[int] = Counter()  # By batch, since it was last finished.
         self._untried = set(options.suspects)  # They were under way when a whole job died.
 
+    def is_open(self, window: Window) -> bool:
+        return window.number in self._windows
+
     def open(self, window: Window, directive: object) -> None:
-        if window.number not in self._windows:
-            self._windows[window.number] = _OpenWindow(window, directive, deque(window.batches))
+        self._windows[window.number] = _OpenWindow(window, directive, deque(window.batches))
 
     def close(self, window: Window, keep_from: int) -> Iterator[Send]:
         for bundle in [b for b in self._bundles.values() if b.window == window.number]:

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from psartm.protocol.seams import Scores
 from psartm.tables.layout import Parts
 from psartm.tables.sums import Delta
 from psartm.tables.table import Table
-from psartm.tables.update import Blend
+from psartm.tables.update import Blend, Summary
 
 # From the runtime.
 
@@ -156,8 +157,10 @@ class Advance:
 
     window: int
     version: int
-    blend: Blend
-    directive: object
+    blend: Blend | None  # None: the window was only scored, and the table stays as it is.
+    pass_number: int
+    ends_pass: bool
+    summary: Summary  # Of the version before.
     keep_from: int
 
 
@@ -174,10 +177,11 @@ class Totals:
 
 @dataclass(frozen=True)
 class Published:
-    """The server answers pulls for its newest version. A restored one has no summary."""
+    """The server answers pulls for its newest version. Only server 0 describes it, if it is new."""
 
     server: int
-    summary: Parts
+    summary: Summary | None = None
+    scores: Scores | None = None
 
 
 @dataclass(frozen=True)
@@ -191,3 +195,12 @@ class Snapshot:
 class Saved:
     server: int
     receipt: object  # What the store returned, or the OSError that it raised.
+
+
+# Between two servers.
+
+
+@dataclass(frozen=True)
+class Parcel:
+    server: int
+    content: object

@@ -1,11 +1,19 @@
 """The scheduler's share of a checkpoint."""
 
-from pydantic import BaseModel
+from typing import Annotated
+
+import numpy as np
+from pydantic import BaseModel, PlainSerializer, PlainValidator
+
+from psartm.protocol.seams import Scores
+
+_Array = Annotated[np.ndarray, PlainValidator(np.array), PlainSerializer(np.ndarray.tolist)]
 
 
 class Progress(BaseModel):
     version: int = 0
-    history: list[dict[str, float]] = []  # The scores of each finished pass.
+    summaries: dict[int, dict[str, _Array]] = {}  # Of the versions that may still be read.
+    history: list[Scores] = []  # Of each finished pass.
     counted: dict[int, set[int]] = {}  # By open window, the batches in the servers' sums.
     closed: set[int] = set()  # The windows of this pass that are part of the version.
     score_parts: dict[str, int] = {}  # Fixed point, over the counted batches of this pass.

@@ -18,15 +18,16 @@ class Window(NamedTuple):
     batches: tuple[int, ...]
     reads: int
     share: float | None  # Of the corpus. None: it is a whole offline pass.
+    is_test: bool = False  # Its batches are held out. It follows all the others of its pass.
 
 
 class Schedule:
     """A function of the options and the corpus, and of nothing in the cluster."""
 
-    def __init__(self, options: ScheduleOptions, masses: Sequence[float]) -> None:
+    def __init__(self, options: ScheduleOptions, masses: Sequence[float], n_test: int = 0) -> None:
         self.options = options
         self.n_batches = len(masses)
-        self._masses = masses
+        self._masses, self._test = masses, tuple(range(len(masses), len(masses) + n_test))
         self._size = min(
             options.update_every or max(1, len(masses) // WINDOWS_PER_PASS), len(masses)
         )
@@ -42,9 +43,15 @@ class Schedule:
 
     def windows(self, pass_number: int) -> list[Window]:
         """The windows of a pass; passes count from 1."""
+        windows = self._training_windows(pass_number)
+        last = windows[-1].number
+        return windows + [Window(last + 1, self._test, last, None, True)] * bool(self._test)
+
+    def _training_windows(self, pass_number: int) -> list[Window]:
         order = keyed_order(self.n_batches, "batches", self.options.seed, pass_number)
         windowed = self._windowed_passes(pass_number - 1)
         start = windowed * self._windows_per_pass + (pass_number - 1 - windowed)
+        start += self._tests_before(pass_number)
         if self._windowed_passes(pass_number) == windowed:
             return [Window(start + 1, tuple(order), start, None)]
 
@@ -62,8 +69,14 @@ class Schedule:
             return passes
         return min(passes, self.warmup_passes)
 
-    def blend(self, update: int, share: float | None) -> Blend:
+    def _tests_before(self, pass_number: int) -> int:
+        return (pass_number - 1) * bool(self._test)
+
+    def blend(self, window: Window, version: int, pass_number: int) -> Blend | None:
         """Scale the window up to the corpus. A light one, such as a short last one, counts less."""
+        update, share = version - self._tests_before(pass_number), window.share
+        if window.is_test:
+            return None
         if share is None:
             return Blend(0.0, 1.0)
         if not share:

@@ -1,6 +1,8 @@
 """The scheduler: open and close windows, direct the updates, keep the scores, and stop."""
 
+from collections import ChainMap
 from collections.abc import Iterator
+from typing import Any
 
 from psartm.errors import LostRankError
 from psartm.protocol import messages as m
@@ -13,7 +15,6 @@ from psartm.protocol.progress import Progress
 from psartm.protocol.schedule import Schedule, Window
 from psartm.protocol.seams import Checkpoint, CheckpointStore, Family
 from psartm.protocol.stopping import StoppingRule
-from psartm.tables.layout import Parts
 from psartm.tables.sums import real_scores
 
 
@@ -29,7 +30,7 @@ class Scheduler:
         checkpoints: CheckpointOptions,
     ) -> None:
         self._family, self._n_workers, self._cluster = family, n_workers, cluster
-        self._schedule = Schedule(schedule, family.batch_masses)
+        self._schedule = Schedule(schedule, family.batch_masses, family.n_test_batches)
         self._rule = StoppingRule(
             schedule, max(family.steady_from, self._schedule.warmup_passes + 1)
         )
@@ -40,9 +41,8 @@ class Scheduler:
 
         self._windows: list[Window] = []  # Of this pass, not yet turned into a version.
         self._closing: Window | None = None
-        self._directive: object = None
         self._updating = True  # The servers begin by making or loading their first version.
-        self._replies: dict[int, Parts] = {}  # By server, in one round of an update.
+        self._replies: dict[int, Any] = {}  # By server, in one round of an update.
         self._heard = [0.0] * cluster.servers
         self._pass_began = 0.0
         self._batches_done = 0  # In this pass. For display only: it counts repeats.
@@ -51,12 +51,12 @@ class Scheduler:
     def handle(self, message: object, now: float) -> Iterator[Effect]:
         match message:
             case m.Subtotals(server, parts):
-                if (all_parts := self._gather(server, parts)) is not None:
-                    totals = m.Totals(self._family.layout.add_up(all_parts))
+                if replies := self._gather(server, parts):
+                    totals = m.Totals(self._family.layout.add_up(dict(ChainMap(*replies))))
                     yield from to_servers(self._cluster.servers, totals)
-            case m.Published(server, parts):
-                if (summary := self._gather(server, parts)) is not None:
-                    yield from self._published(summary, now)
+            case m.Published(server):
+                if replies := self._gather(server, message):
+                    yield from self._published(replies[0], now)
             case m.ServerAlive(server):
                 self._heard[server] = now
                 yield Send(Address("server", server), m.SchedulerAlive())
@@ -91,23 +91,25 @@ class Scheduler:
 
     def _close(self, window: Window) -> Iterator[Effect]:
         self._updating, self._closing = True, window
-        version = self._progress.version + 1
-        later = (other.reads for other in self._windows if other is not window)
-        keep_from = min(later, default=version)
+        progress, later = self._progress, [other for other in self._windows if other is not window]
+        version, number = progress.version + 1, progress.pass_number
+        keep_from = min((other.reads for other in later), default=version)
         yield from self._ledger.close(window, keep_from)
-        blend = self._schedule.blend(version, window.share)
-        order = m.Advance(window.number, version, blend, self._directive, keep_from)
+        blend, summary = (
+            self._schedule.blend(window, version, number),
+            progress.summaries[version - 1],
+        )
+        order = m.Advance(window.number, version, blend, number, not later, summary, keep_from)
         yield from to_servers(self._cluster.servers, order)
 
-    def _gather(self, server: int, parts: Parts) -> Parts | None:
-        """The parts of all blocks, once every server has sent its own."""
-        self._replies[server] = parts
+    def _gather(self, server: int, reply: Any) -> list[Any]:
+        """The replies of all servers, once the last is in."""
+        self._replies[server] = reply
         if len(self._replies) < self._cluster.servers:
-            return None
-        replies, self._replies = self._replies, {}
-        return {block: part for reply in replies.values() for block, part in reply.items()}
+            return []
+        return [self._replies.pop(number) for number in range(self._cluster.servers)]
 
-    def _published(self, summary: Parts, now: float) -> Iterator[Effect]:
+    def _published(self, news: m.Published, now: float) -> Iterator[Effect]:
         progress = self._progress
         self._updating = False
         if self._closing:
@@ -115,18 +117,25 @@ class Scheduler:
             progress.version += 1
             progress.closed.add(self._closing.number)
             del progress.counted[self._closing.number]
-            scores = self._family.table_scores(self._family.layout.add_up(summary), self._directive)
-            if not self._windows:
-                scores = self._family.pass_scores(real_scores(progress.score_parts)) | scores
-                yield PassDone(progress.pass_number, now - self._pass_began, scores)
-                progress.history.append(scores)
-                progress.score_parts, progress.closed = {}, set()
+        if news.summary is not None:
+            oldest = min((window.reads for window in self._windows), default=progress.version)
+            kept = {
+                version: old for version, old in progress.summaries.items() if version >= oldest
+            }
+            progress.summaries = kept | {progress.version: news.summary}
+        if news.scores is not None:
+            scores = self._family.pass_scores(real_scores(progress.score_parts)) | news.scores
+            yield PassDone(progress.pass_number, now - self._pass_began, scores)
+            progress.history.append(scores)
+            progress.score_parts, progress.closed = {}, set()
         if not self._windows:
             self._begin_pass(now)
         for window in self._windows:
             if window.reads > progress.version:
                 break
-            self._ledger.open(window, self._directive)
+            if not self._ledger.is_open(window):
+                summary = progress.summaries[window.reads]
+                self._ledger.open(window, self._family.directive(progress.pass_number, summary))
 
     def _begin_pass(self, now: float) -> None:
         progress = self._progress
@@ -137,8 +146,11 @@ class Scheduler:
         self._windows.extend(
             w for w in self._schedule.windows(number) if w.number not in progress.closed
         )
-        self._directive = self._family.directive(number)
-        left = sum(len(w.batches) - len(progress.counted_in(w.number)) for w in self._windows)
+        left = sum(
+            len(w.batches) - len(progress.counted_in(w.number))
+            for w in self._windows
+            if not w.is_test
+        )
         self._pass_began, self._batches_done = now, self._schedule.n_batches - left
 
     def _stop(self, ending: Finish) -> None:

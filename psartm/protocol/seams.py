@@ -10,7 +10,9 @@ from psartm.tables.cache import Rows
 from psartm.tables.layout import Layout, Shard
 from psartm.tables.sums import FixedPoint
 from psartm.tables.table import Table
-from psartm.tables.update import Blend, Update, Version
+from psartm.tables.update import Blend, Rounds, Summary, Update, Version
+
+Scores = dict[str, Any]  # What JSON can hold.
 
 
 class Batch(Protocol):
@@ -26,10 +28,14 @@ class Family(Protocol):
     width: int
     fixed: FixedPoint
     batch_masses: Sequence[float]  # How much data each batch holds.
+    n_test_batches: int  # They are numbered after the others, and only scored.
     steady_from: int  # The first pass from which the objective no longer changes.
 
-    def directive(self, pass_number: int) -> Any:
-        """On the scheduler: the settings of a pass, for `batch_step` and `update`."""
+    def directive(self, pass_number: int, summary: Summary) -> Any:
+        """On the scheduler: what `batch_step` needs to know of the pass, and of its version."""
+
+    def batch(self, index: int) -> Batch:
+        """On a worker: read a batch."""
 
     def batch_step(
         self, batch: Any, table: Rows, sums: Sums, directive: Any
@@ -40,14 +46,14 @@ class Family(Protocol):
         """On a server: make version 0."""
 
     def update(
-        self, shard: Shard, old: Version, sums: Table, blend: Blend, directive: Any
+        self, shard: Shard, old: Version, sums: Table, blend: Blend, pass_number: int
     ) -> Update:
-        """On a server: make the next version from a window's sums."""
+        """On a server: make the next version from a window's sums. Raise if that is hopeless."""
 
-    def table_scores(self, summary: np.ndarray, directive: Any) -> dict[str, float]:
-        """On the scheduler: judge an update's summary. Raise if training cannot go on."""
+    def table_scores(self, shard: Shard, version: Version) -> Rounds[Scores]:
+        """On a server: the scores of the version that a pass ends with."""
 
-    def pass_scores(self, parts: Mapping[str, float]) -> dict[str, float]:
+    def pass_scores(self, parts: Mapping[str, float]) -> Scores:
         """On the scheduler: the scores of a pass. Its "loss" decides when training ends."""
 
 

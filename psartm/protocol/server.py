@@ -1,5 +1,6 @@
 """The server: hold a shard's versions, answer pulls, sum pushes, and do its part of updates."""
 
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -7,20 +8,20 @@ from functools import partial
 import numpy as np
 
 from psartm.protocol import messages as m
-from psartm.protocol.effects import SCHEDULER, Compute, Effect, Lane, Send, to_worker
+from psartm.protocol.effects import SCHEDULER, Address, Compute, Effect, Lane, Send, to_worker
 from psartm.protocol.heartbeat import Heartbeat
 from psartm.protocol.options import ClusterOptions
-from psartm.protocol.seams import Checkpoint, CheckpointStore, Family
-from psartm.tables.layout import Parts, Sharding
+from psartm.protocol.seams import Checkpoint, CheckpointStore, Family, Scores
+from psartm.tables.layout import Sharding
 from psartm.tables.sums import Delta
 from psartm.tables.table import Packed, Table, nothing
-from psartm.tables.update import Update, Version
+from psartm.tables.update import Exchange, Rounds, Version
 
 
 @dataclass(frozen=True)
 class _Updated:
     version: Version
-    summary: Parts
+    scores: Scores | None
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,8 @@ class Server:
         self._private: dict[str, Table] = {}  # Of the newest version.
         self._sums: dict[int, Table] = {}  # By window.
         self._staged: dict[int, Delta | None] = {}  # By bundle.
-        self._update: Update = family.start(self._shard)
+        self._update = self._first()
+        self._parcels: list[deque[object]] = [deque() for _ in range(options.servers)]  # By sender.
         self._making = 0  # The version that the update will become.
 
     def handle(self, message: object, now: float) -> Iterator[Effect]:
@@ -76,12 +78,23 @@ class Server:
                 yield Compute(Lane.TABLES, self._continue)
             case m.Totals(totals):
                 yield Compute(Lane.TABLES, partial(self._continue, totals))
-            case _Updated(version, summary):
-                self._tables[self._making], self._private = version
-                yield Send(SCHEDULER, m.Published(self._number, summary))
+            case Exchange(parcels):
+                for server, content in enumerate(parcels):
+                    yield Send(Address("server", server), m.Parcel(self._number, content))
+            case m.Parcel(server, content):
+                # Its own parcel is among them, so they are never all in before they are awaited.
+                self._parcels[server].append(content)
+                if all(self._parcels):
+                    contents = [queue.popleft() for queue in self._parcels]
+                    yield Compute(Lane.TABLES, partial(self._continue, contents))
+            case _Updated(version, scores):
+                self._tables[self._making], self._private, summary = version
+                summary = {name: np.asarray(array, float) for name, array in summary.items()}
+                news = () if self._number else (summary, scores)
+                yield Send(SCHEDULER, m.Published(self._number, *news))
             case _Restored(arrays):
                 self._adopt(arrays)
-                yield Send(SCHEDULER, m.Published(self._number, {}))
+                yield Send(SCHEDULER, m.Published(self._number))
             case m.Snapshot(checkpoint):
                 yield Compute(Lane.WRITES, partial(self._save, checkpoint, self._snapshot()))
             case m.Subtotals() | m.Saved():
@@ -97,18 +110,29 @@ class Server:
             )
 
     def _begin_update(self, order: m.Advance) -> None:
-        old = Version(self._tables[order.version - 1], self._private)
-        sums = self._sums.pop(order.window)
-        self._update = self._family.update(self._shard, old, sums, order.blend, order.directive)
+        old = Version(self._tables[order.version - 1], self._private, order.summary)
+        self._update = self._next(old, self._sums.pop(order.window), order)
         self._making = order.version
         self._tables = {v: table for v, table in self._tables.items() if v >= order.keep_from}
 
-    def _continue(self, totals: np.ndarray | None = None) -> m.Subtotals | _Updated:
+    def _first(self) -> Rounds[_Updated]:
+        return _Updated((yield from self._family.start(self._shard)), None)
+
+    def _next(self, version: Version, sums: Table, order: m.Advance) -> Rounds[_Updated]:
+        family, shard = self._family, self._shard
+        if order.blend:
+            update = family.update(shard, version, sums, order.blend, order.pass_number)
+            del sums  # So that the update can free them.
+            version = yield from update
+        scores = (yield from family.table_scores(shard, version)) if order.ends_pass else None
+        return _Updated(version, scores)
+
+    def _continue(self, answer: object = None) -> m.Subtotals | Exchange | _Updated:
         try:
-            parts = next(self._update) if totals is None else self._update.send(totals)
+            request = self._update.send(answer)
         except StopIteration as end:
-            return _Updated(*end.value)
-        return m.Subtotals(self._number, parts)
+            return end.value
+        return request if isinstance(request, Exchange) else m.Subtotals(self._number, request)
 
     def _snapshot(self) -> dict[str, Table]:
         """Only the sums change while they are being written, so only they are copied."""

@@ -42,13 +42,12 @@ class Worker:
         number: int,
         threads: int,
         family: Family,
-        read_batch: Callable[[int], Batch],
         options: ClusterOptions,
         local: bool,
     ) -> None:
         """A `local` worker shares its process with the servers, so tables pass without a copy."""
         self._number, self._threads, self._local = number, threads, local
-        self._family, self._read_batch = family, read_batch
+        self._family = family
         self._sharding = Sharding(family.layout, options.servers)
         self._budget = options.cache_gib * 2**30
         self._puller = Puller(number, self._sharding, family.width, self._budget, local)
@@ -97,7 +96,7 @@ class Worker:
             sums = Accumulator(self._family.fixed)
             self._bundles[lease.bundle] = _Bundle(lease.window, sums)
         self._bundles[lease.bundle].unfinished += 1
-        return self._task(Lane.READS, lambda: _Loaded(lease, self._read_batch(lease.batch)))
+        return self._task(Lane.READS, lambda: _Loaded(lease, self._family.batch(lease.batch)))
 
     def _pull(self, job: _Loaded) -> Iterator[Send]:
         if job.lease.bundle in self._bundles:

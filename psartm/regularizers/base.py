@@ -1,42 +1,31 @@
-"""What all regularizers have: a name, a weight, topics, and the passes in which they act."""
+"""What all regularizers have: a weight, topics, and the passes in which they act."""
 
 from abc import abstractmethod
-from collections.abc import Callable
-from typing import Annotated, ClassVar, Literal, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
+from pydantic import NonNegativeFloat, PositiveInt, field_validator, model_validator
 
-from psartm.options import Options, option, unknown
+from psartm.hooks import Hook, Registry, ShardView, TextView, ThetaView, WordView
+from psartm.hooks.hook import TOPIC_CHOICES, TopicChoice
+from psartm.options import option
+from psartm.tables.update import Rounds
 
-R = TypeVar("R", bound="type[Regularizer]")
-
-REGISTRY: dict[str, "type[Regularizer]"] = {}
 MAX_WEIGHT = 1e15  # Times the tokens of any corpus, this still fits float32.
 
-
-def regularizer(name: str) -> Callable[[R], R]:
-    """Make a class available as `name = "..."` in a [[regularizer]] table."""
-
-    def register(cls: R) -> R:
-        cls.name = name
-        REGISTRY[name] = cls
-        return cls
-
-    return register
+regularizer = Registry("regularizer")
 
 
-class Regularizer(Options):
-    name: ClassVar[str]
+class Regularizer(Hook):
+    kind = "regularizer"
+    scales: ClassVar[bool] = True  # False if its term is a share of the counts already.
 
     weight: float = option(..., "Tau, which has no sign.", ge=0, le=MAX_WEIGHT)
     relative: bool = option(False, "Read the weight as the term's mass, as a share of the data's.")
-    topics: (
-        Literal["subject", "background", "all"]
-        | Annotated[tuple[NonNegativeInt, ...], Field(min_length=1)]
-    ) = option("subject", "`subject`, `background`, `all`, or a list of numbers from 0.")
+    topics: TopicChoice = option("subject", TOPIC_CHOICES)
     first_pass: PositiveInt = option(1, "The first pass in which it acts.")
-    last_pass: PositiveInt | None = option(None, "The last one.")
+    ramp_passes: PositiveInt = option(1, "The weight rises evenly over so many passes.")
+    last_pass: PositiveInt | None = option(None, "The last pass in which it acts.")
 
     @field_validator("weight", mode="before")
     @classmethod
@@ -48,48 +37,43 @@ class Regularizer(Options):
         return weight
 
     @model_validator(mode="after")
-    def _passes_in_order(self) -> Self:
+    def _consistent(self) -> Self:
         if self.last_pass is not None and self.last_pass < self.first_pass:
             raise ValueError("last_pass lies before first_pass")
+        if self.relative and not self.scales:
+            raise ValueError(f"The weight of {self.name} fits any corpus as it is. Drop `relative`")
         return self
 
     def weight_in(self, pass_number: int) -> float:
-        acts = self.first_pass <= pass_number <= (self.last_pass or pass_number)
-        return self.weight if acts else 0.0
+        if not self.first_pass <= pass_number <= (self.last_pass or pass_number):
+            return 0.0
+        return self.weight * min(1, (pass_number - self.first_pass + 1) / self.ramp_passes)
 
     @property
     def steady_from(self) -> int:
         """The first pass from which the weight no longer changes."""
-        return self.first_pass if self.last_pass is None else self.last_pass + 1
+        if self.last_pass is None:
+            return self.first_pass + self.ramp_passes - 1
+        return self.last_pass + 1
 
-    def to_table(self) -> dict[str, object]:
-        return {"name": self.name, **self.model_dump(mode="json")}
-
-    @staticmethod
-    def from_table(table: object) -> "Regularizer":
-        if isinstance(table, Regularizer):
-            return table
-        if not isinstance(table, dict) or "name" not in table:
-            raise ValueError(f"A regularizer is a table with a name, one of {', '.join(REGISTRY)}")
-        options = dict(table)
-        name = str(options.pop("name"))
-        if name not in REGISTRY:
-            raise ValueError(unknown("regularizer", name, REGISTRY))
-        return REGISTRY[name].model_validate(options)
+    @property
+    def constant(self) -> Any:
+        """The term, if it is the same for all words or documents. That is much the fastest."""
+        return None
 
 
 class PhiRegularizer(Regularizer):
     modalities: tuple[str, ...] | None = option(None, "Unset, all of them.", min_length=1)
     gamma: float = option(0.0, "A relative weight holds in total (0) or per topic (1).", ge=0, le=1)
 
-    @property
-    def constant(self) -> float | None:
-        """The term, if it is the same for every word and topic. That spares calling `phi_term`."""
-        return None
+    def gather(self, shard: ShardView) -> Rounds[Any]:
+        """Get what `phi_term` needs from other shards. It finds the result as `words.data`."""
+        yield from ()
+        return shard.data
 
     @abstractmethod
-    def phi_term(self, phi: np.ndarray) -> np.ndarray:
-        """Map a block of rows (W, own topics) to its addition to n_wt at weight 1."""
+    def phi_term(self, words: WordView) -> np.ndarray:
+        """The addition to n_wt (R, S), at weight 1."""
 
     def relative_factors(self, data: np.ndarray, terms: np.ndarray) -> np.ndarray:
         """Per topic, what scales the term up to the data, from sum_w n_wt and sum_w |r_wt|."""
@@ -100,6 +84,20 @@ class PhiRegularizer(Regularizer):
 
 
 class ThetaRegularizer(Regularizer):
+    inner_weights: tuple[NonNegativeFloat, ...] | None = option(
+        None, "A factor for each inner pass. The last one holds from there on.", min_length=1
+    )
+
     @abstractmethod
-    def theta_term(self, n_topics: int) -> np.ndarray:
-        """The addition to n_td, in each of its own topics, at weight 1."""
+    def theta_term(self, documents: ThetaView) -> np.ndarray:
+        """The addition to n_td (D, S), at weight 1."""
+
+
+class TextRegularizer(Regularizer):
+    """It acts on p(t | d, w), and needs a corpus that keeps the order of words."""
+
+    scales = False
+
+    @abstractmethod
+    def text_term(self, text: TextView) -> np.ndarray:
+        """The addition to each word's p(t | d, w) (N, T), at weight 1."""

@@ -1,27 +1,44 @@
-import numpy as np
+from typing import ClassVar
 
+import numpy as np
+from pydantic import PositiveFloat
+
+from psartm.hooks import Scope, WordView
+from psartm.hooks.dictionaries import DICTIONARY, Dictionary, word_values
+from psartm.kernels.elementary import powers
+from psartm.options import option
 from psartm.regularizers.base import PhiRegularizer, regularizer
 
 
-@regularizer("smooth_phi")
-class SmoothPhi(PhiRegularizer):
-    """Give every word some probability: r_wt = tau."""
+class _SmoothSparsePhi(PhiRegularizer):
+    sign: ClassVar[int]
+
+    dictionary: Dictionary | None = option(None, f"v_w: {DICTIONARY} Unset, every v is 1.")
+    power: PositiveFloat | None = option(None, "Multiply the term by power * phi_wt ^ power.")
 
     @property
-    def constant(self) -> float:
-        return 1
+    def constant(self) -> float | None:
+        return self.sign if self.dictionary is None and self.power is None else None
 
-    def phi_term(self, phi: np.ndarray) -> np.ndarray:
-        return np.ones_like(phi)
+    def prepare(self, scope: Scope) -> np.ndarray:
+        if self.dictionary is None:
+            return np.ones(len(scope.vocabulary))
+        return word_values(self.dictionary, scope)
+
+    def phi_term(self, words: WordView) -> np.ndarray:
+        term = self.sign * words.data[words.rows, None]
+        return term * self.power * powers(words.phi, self.power) if self.power else term
+
+
+@regularizer("smooth_phi")
+class SmoothPhi(_SmoothSparsePhi):
+    """Draw words into topics: r_wt = tau * v_w."""
+
+    sign = 1
 
 
 @regularizer("sparse_phi")
-class SparsePhi(PhiRegularizer):
-    """Take a topic's rare words out of it: r_wt = -tau."""
+class SparsePhi(_SmoothSparsePhi):
+    """Take a topic's rare words out of it: r_wt = -tau * v_w."""
 
-    @property
-    def constant(self) -> float:
-        return -1
-
-    def phi_term(self, phi: np.ndarray) -> np.ndarray:
-        return np.full_like(phi, -1)
+    sign = -1

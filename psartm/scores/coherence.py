@@ -2,9 +2,12 @@
 
 A topic's coherence is the mean over the pairs of its top words. A pair that is in no document
 scores -1, also when a word is absent altogether; one that is in every document scores 1.
+
+UMass is the mean of ln((D(u, v) + 1) / D(u)), where D counts documents and u is the likelier word.
+A pair whose u is in no document scores ln(1 / all documents), the least that any pair can.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -33,6 +36,25 @@ class Coherence:
         """None for a topic with fewer than two words."""
         shares = (together / self._n_documents for together in self._together)
         return [_mean_npmi(joint) if len(joint) > 1 else None for joint in shares]
+
+    def umass_by_topic(self) -> list[float | None]:
+        def mean(together: np.ndarray) -> float:
+            u, v = np.triu_indices(len(together), 1)
+            alone = np.where(together[u, u] > 0, together[u, u], self._n_documents)
+            return float(np.log((together[u, v] + 1) / alone).mean())
+
+        return [mean(together) if len(together) > 1 else None for together in self._together]
+
+
+def diversity(top_rows: Sequence[np.ndarray]) -> float | None:
+    """The share of the topics' top words that are distinct."""
+    rows = np.concatenate(top_rows)
+    return len(np.unique(rows)) / len(rows) if len(rows) else None
+
+
+def mean_of(values: Iterable[float | None]) -> float | None:
+    scored = [value for value in values if value is not None]
+    return float(np.mean(scored)) if scored else None
 
 
 def _mean_npmi(joint: np.ndarray) -> float:

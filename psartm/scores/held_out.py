@@ -9,6 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from psartm.corpus.batch import Batch
+from psartm.kernels.elementary import logs
+from psartm.kernels.products import dots
 from psartm.kernels.thetas import Step, Words, fit_thetas
 from psartm.keyed import keyed_hash
 from psartm.tables.table import dense
@@ -16,7 +18,6 @@ from psartm.tables.table import dense
 FREQUENCY_SHARE = 0.001  # Of the word frequencies, mixed into phi so that no word is impossible.
 SMOOTHING, INNER_PASSES = 0.1, 50
 MOST_PIECES = 10_000  # That one word of one document is cut into.
-ENTRIES_AT_ONCE = 4096
 
 
 class Likelihood(NamedTuple):
@@ -42,13 +43,9 @@ def held_out_likelihood(batch: Batch, phi: np.ndarray, frequencies: np.ndarray) 
     words = Words(batch.indptr, batch.words, seen, np.ones(len(phi), np.float32), mixed.refs())
     thetas = fit_thetas(words, Step.of(np.full(mixed.width, SMOOTHING), INNER_PASSES)).thetas
 
-    hidden, log = batch.counts.astype(np.float64) - seen, 0.0
-    documents = np.repeat(np.arange(batch.n_documents), np.diff(batch.indptr))
-    for start in range(0, len(hidden), ENTRIES_AT_ONCE):
-        part = slice(start, start + ENTRIES_AT_ONCE)
-        p_wd = np.einsum("nt,nt->n", mixed.values[batch.words[part]], thetas[documents[part]])
-        log += float((hidden[part] * np.log(p_wd, dtype=np.float64)).sum())
-    return Likelihood(log, float(hidden.sum()))
+    hidden = batch.counts.astype(np.float64) - seen
+    p_wd = dots(mixed.values, batch.words, thetas, batch.owners)
+    return Likelihood(float((hidden * logs(p_wd)).sum()), float(hidden.sum()))
 
 
 def _first_half(rows: np.ndarray, counts: np.ndarray) -> np.ndarray:

@@ -1,27 +1,44 @@
-"""perplexity = exp(-sum n_dw ln p(w | d) / sum n_dw), over the main modality.
-
-Where sparsing has made p(w | d) zero, the word's frequency in the corpus stands in for it.
-"""
-
-import math
 from collections.abc import Mapping
+from decimal import Context, Decimal
+from typing import Literal
 
 import numpy as np
 
-from psartm.kernels.likelihood import log_likelihood
-from psartm.kernels.word_counts import ByWord
+from psartm.hooks import BatchView
+from psartm.kernels.elementary import logs
+from psartm.kernels.shares import TINY
+from psartm.options import option
+from psartm.scores.base import DocumentScore, score
+from psartm.scores.held_out import held_out_likelihood
 
 
-def parts(entries: ByWord, frequencies: np.ndarray) -> dict[str, float]:
-    """frequencies: (R,), each word's share of the main modality, and 0 in the others."""
-    sums = log_likelihood(entries, frequencies)
-    return dict(zip(("log_likelihood", "tokens", "unexplained"), sums, strict=True))
+@score("perplexity")
+class Perplexity(DocumentScore):
+    """exp(-sum(n_dw * ln p(w | d)) / sum(n_dw)). With `held_out`, as in `psartm evaluate`."""
+
+    zero_words: Literal["corpus", "document"] = option(
+        "corpus", "Where sparsing has made p(w | d) zero, the word's frequency here stands in."
+    )
+
+    def parts(self, documents: BatchView) -> dict[str, float]:
+        batch, own = documents.batch, documents.is_own
+        own &= np.isin(np.arange(len(own)), batch.words)
+        frequencies = documents.scope.vocabulary.shares[batch.rows]
+        if self.held_out:
+            return held_out_likelihood(
+                batch.only(own), documents.phi[own], frequencies[own]
+            )._asdict()
+        counts, backups = batch.counts * own[batch.words].astype(float), frequencies[batch.words]
+        if self.zero_words == "document":
+            backups = counts / np.maximum(np.bincount(batch.owners, counts)[batch.owners], 1e-300)
+        found = documents.probabilities
+        log = (counts * logs(np.where(found >= TINY, found, backups))).sum()
+        return {"log": log, "tokens": counts.sum()}
+
+    def value(self, sums: Mapping[str, float]) -> float | None:
+        return perplexity_of(-sums["log"] / sums["tokens"]) if sums["tokens"] else None
 
 
-def scores(sums: Mapping[str, float]) -> dict[str, float]:
-    loss = -sums["log_likelihood"] / sums["tokens"]
-    return {
-        "loss": loss,
-        "perplexity": math.exp(loss),
-        "unexplained_share": sums["unexplained"] / sums["tokens"],
-    }
+def perplexity_of(loss: float) -> float:
+    """Decimal's exponential is the same everywhere; the C library's is not."""
+    return float(Context().exp(Decimal(loss)))

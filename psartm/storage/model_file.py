@@ -7,15 +7,18 @@ from typing import Any, NamedTuple
 
 import h5py
 import numpy as np
+from scipy import sparse
 
 from psartm import hdf5
 from psartm.atomic import atomic_file
 from psartm.corpus.reading import Reading
 from psartm.corpus.vocabulary import Vocabulary
+from psartm.errors import InputError
 from psartm.kernels.lanes import aligned_zeros
 from psartm.tables.table import Dense, Table, restored
 
 FORMAT = hdf5.FileFormat("model", version=1, made_by="`psartm train`")
+IN_RUN = "model.h5"
 
 
 class Topics(NamedTuple):
@@ -37,6 +40,9 @@ class ModelHead:
     history: list[dict[str, float]]
     modality_weights: np.ndarray
     topics: Topics
+    names: list[str]  # Of the topics. "" where one has none.
+    # "sizes" (M, T) is each topic's tokens in each modality. A regularizer may add more.
+    arrays: dict[str, np.ndarray]
 
     @property
     def n_topics(self) -> int:
@@ -45,6 +51,21 @@ class ModelHead:
     @property
     def main_modality(self) -> str:
         return list(self.vocabulary.modalities)[np.flatnonzero(self.modality_weights)[0]]
+
+    def parents(self) -> np.ndarray | None:
+        """In a hierarchy, p(parent topic | topic), (T, A)."""
+        if "psi" not in self.arrays:
+            return None
+        joint = self.arrays["psi"].T * self.arrays["parent_sizes"]
+        return joint / np.maximum(joint.sum(axis=1, keepdims=True), 1e-300)
+
+    def trained_modality(self, name: str | None) -> str:
+        """By default the main one."""
+        weights = zip(self.vocabulary.modalities, self.modality_weights, strict=True)
+        present = [modality for modality, weight in weights if weight]
+        if name is not None and name not in present:
+            raise InputError(f"The model has no modality {name!r}. It has: {', '.join(present)}.")
+        return name or self.main_modality
 
     def write(self, path: Path, phi: Iterable[Table]) -> None:
         """phi: its rows, in blocks."""
@@ -56,6 +77,9 @@ class ModelHead:
             hdf5.append(file, "modality_weights", self.modality_weights)
             for name, values in self.topics._asdict().items():
                 hdf5.append(file, f"topics/{name}", values)
+            hdf5.append(file, "topics/names", hdf5.to_json(self.names))
+            for name, values in self.arrays.items():
+                hdf5.append(file, f"arrays/{name}", values)
             for block in phi:
                 for part, array in block.stored().items():
                     hdf5.append(file, f"phi/{part}", array)
@@ -72,6 +96,24 @@ class Model(ModelHead):
             rows[np.argsort(-values, kind="stable")[:n]] + span.start
             for rows, values in self.phi[span].columns()
         ]
+
+    def counts(self) -> sparse.csr_array:
+        """About n_wt (W, T), without the modalities' weights: phi times the topics' sizes."""
+        counts = self.phi.packed().matrix().astype(np.float64)
+        modalities = np.repeat(self.vocabulary.modality_of_row, np.diff(counts.indptr))
+        counts.data *= self.arrays["sizes"][modalities, counts.indices]
+        return counts
+
+
+def file_of(path: Path) -> Path:
+    return path / IN_RUN if path.is_dir() else path
+
+
+def finished_model(path: Path) -> Model:
+    """From a model file, or the folder of a finished run."""
+    if path.is_dir() and not file_of(path).exists():
+        raise InputError(f"{path} holds no finished model.")
+    return read_model(file_of(path))
 
 
 def _read_phi(group: h5py.Group, width: int) -> Table:
@@ -91,5 +133,7 @@ def read_model(path: Path) -> Model:
             history=hdf5.from_json(file["history"][:]),
             modality_weights=file["modality_weights"][:],
             topics=Topics(*(file[f"topics/{name}"][:] for name in Topics._fields)),
+            names=hdf5.from_json(file["topics/names"][:]),
+            arrays={name: dataset[:] for name, dataset in file["arrays"].items()},
             phi=_read_phi(file["phi"], len(file["topics/dead"])),
         )

@@ -15,6 +15,7 @@ from psartm.atomic import PARTIAL
 from psartm.errors import InputError
 from psartm.storage.checkpoints import CheckpointFolder
 from psartm.storage.claim import Claim
+from psartm.storage.model_file import IN_RUN
 from psartm.storage.records import RecordFormat
 
 FORMAT = RecordFormat("run", version=1)
@@ -31,6 +32,7 @@ class RunRecord:
     corpus: str
     fingerprint: str
     settings: dict[str, Any]
+    files: dict[str, str] = field(default_factory=dict)  # By key, the SHA-256 of the file it names.
     state: State = "running"
     reason: str = ""
     by_accident: bool = False  # Whether a lost process interrupted it, and not a request.
@@ -52,7 +54,7 @@ class RunRecord:
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.model = path / "model.h5"
+        self.model = path / IN_RUN
         self.claim = Claim(path / "claim")
         self.checkpoints = CheckpointFolder(path / "checkpoints", self.claim.check)
         self.in_flight = path / "in_flight"

@@ -9,7 +9,7 @@ from psartm.tables.table import Table, built, joined
 
 LARGEST_BLOCK, ENOUGH_BLOCKS = 1024, 16
 
-Parts = dict[int, np.ndarray]  # One addend of a total for each block, by block number.
+Parts = dict[int, np.ndarray]  # The addends of a total, by block number.
 BlockReader = Callable[[Iterable[int]], Iterator[Table]]  # From block numbers to their rows.
 
 
@@ -39,16 +39,17 @@ class Layout:
 
     def add_up(self, parts: Parts) -> np.ndarray:
         """Each group's total. Adding in block order makes it the same for any set of servers."""
-        totals = np.zeros((len(self.groups), *parts[0].shape))
-        for block in self.blocks:
-            totals[block.group] += parts[block.number]
+        totals = np.zeros((len(self.groups), *next(iter(parts.values())).shape))
+        for number in sorted(parts):
+            totals[self.blocks[number].group] += parts[number]
         return totals
 
 
 class Shard:
     """One server's blocks, which lie end to end in each of its arrays."""
 
-    def __init__(self, blocks: Iterable[Block]) -> None:
+    def __init__(self, blocks: Iterable[Block], sharding: "Sharding") -> None:
+        self.sharding = sharding
         self._places: list[tuple[Block, slice]] = []
         self.n_rows = 0
         for block in blocks:
@@ -85,7 +86,7 @@ class Sharding:
     """Blocks go to the servers in turn, so each gets its share of the frequent words."""
 
     def __init__(self, layout: Layout, n_servers: int) -> None:
-        self.shards = [Shard(layout.blocks[server::n_servers]) for server in range(n_servers)]
+        self.shards = [Shard(layout.blocks[n::n_servers], self) for n in range(n_servers)]
         self._owners = np.empty(layout.n_rows, np.uint16)
         self.places = np.empty(layout.n_rows, np.int32)  # Of each row, in its owner's arrays.
         for server, shard in enumerate(self.shards):

@@ -1,12 +1,16 @@
 """The terms in which a model family moves a shard from one version to the next."""
 
-from collections.abc import Generator
-from typing import NamedTuple
+from collections.abc import Generator, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from psartm.tables.layout import Parts
+from psartm.tables.layout import Parts, Shard
 from psartm.tables.table import Table
+
+T = TypeVar("T")
+
+Summary = dict[str, np.ndarray]  # Small float64 arrays that are the same on every server.
 
 
 class Version(NamedTuple):
@@ -14,6 +18,7 @@ class Version(NamedTuple):
 
     table: Table  # What workers pull.
     private: dict[str, Table]  # What only the next update needs.
+    summary: Summary
 
 
 class Blend(NamedTuple):
@@ -23,6 +28,27 @@ class Blend(NamedTuple):
     gain: float
 
 
-# An update yields parts whenever it needs a total over all shards, and is sent each group's total.
-# It returns the next version, and the parts of a summary for the scheduler.
-Update = Generator[Parts, np.ndarray, tuple[Version, Parts]]
+class Exchange(NamedTuple):
+    parcels: Sequence[Any]  # One for each server.
+
+
+# Work that all servers do in step. It yields parts, and is sent each group's total over all shards;
+# or it yields an exchange, and is sent the parcel that each server had for this one.
+Rounds = Generator[Parts | Exchange, Any, T]
+Update = Rounds[Version]
+
+
+def from_all(shard: Shard, own: T) -> Rounds[list[T]]:
+    """What each server gives."""
+    return (yield Exchange([own] * len(shard.sharding.shards)))
+
+
+def fetched(shard: Shard, rows: np.ndarray, table: Table) -> Rounds[np.ndarray]:
+    """Some rows of the whole table, rising, whichever shards hold them."""
+    by_server = shard.sharding.by_server(rows)
+    asked = yield Exchange([shard.sharding.places.take(own) for own in by_server])
+    answers = yield Exchange([table.take(places) for places in asked])
+    found = np.empty((len(rows), table.width), table.values.dtype)
+    for own, answer in zip(by_server, answers, strict=True):
+        found[np.searchsorted(rows, own)] = answer.array()
+    return found

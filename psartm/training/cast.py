@@ -9,6 +9,7 @@ from psartm.corpus.file import Corpus
 from psartm.models.artm import Artm, Objective
 from psartm.models.artm.result import conclude, without_dead
 from psartm.protocol.effects import SCHEDULER, Address, Role
+from psartm.protocol.progress import Progress
 from psartm.protocol.scheduler import Scheduler
 from psartm.protocol.seams import Checkpoint, CheckpointStore
 from psartm.protocol.server import Server
@@ -22,15 +23,14 @@ MOST_LOCAL_SERVERS = 8
 class Cast:
     def __init__(self, corpus: Corpus, config: Config) -> None:
         self.corpus, self.config = corpus, config
-        objective = Objective(
-            config.model, config.regularizer, corpus.vocabulary, corpus.n_documents
-        )
-        self.family = Artm(objective, config.train, corpus, config.train.seed)
+        objective = Objective(config.model, config.regularizer, corpus)
+        self.family = Artm(objective, config.train, config.score, corpus, config.train.seed)
 
-    def idle_settings(self) -> Iterator[str]:
-        train = self.config.train
-        yield from self.config.idle_keys()
-        yield from self.family.objective.idle_regularizers(train.passes or train.max_passes)
+    def check(self) -> list[str]:
+        """Refuse settings that do not fit the corpus, and name those that will have no effect."""
+        self.family.check()
+        last_pass = self.config.train.passes or self.config.train.max_passes
+        return [*self.config.idle_keys(), *self.family.objective.remarks(last_pass)]
 
     def scheduler(self, n_workers: int, store: CheckpointStore, resume: Checkpoint | None) -> Role:
         options = self.config.train, self.config.cluster, self.config.checkpoint
@@ -40,7 +40,7 @@ class Cast:
         return Server(number, self.family, store, resume, self.config.cluster)
 
     def worker(self, number: int, threads: int, local: bool = False) -> Role:
-        return Worker(number, threads, self.family, self.corpus.batch, self.config.cluster, local)
+        return Worker(number, threads, self.family, self.config.cluster, local)
 
     def all_roles(
         self,
@@ -71,10 +71,10 @@ class Cast:
 
     def model(self, checkpoint: Checkpoint) -> tuple[ModelHead, Iterator[Table], list[str]]:
         """The model that a checkpoint holds, its phi in blocks, and what is wrong with it."""
-        history = checkpoint.progress["history"]
-        phi = partial(checkpoint.read, f"table.{checkpoint.progress['version']}")
-        counts = partial(checkpoint.read, "private.counts")
-        topics, warnings = conclude(self.family, phi, counts, history)
+        progress = Progress.model_validate(checkpoint.progress)
+        history, phi = progress.history, partial(checkpoint.read, f"table.{progress.version}")
+        summary = progress.summaries[progress.version]
+        topics, arrays, warnings = conclude(self.family, phi, summary, history)
         head = ModelHead(
             vocabulary=self.corpus.vocabulary,
             reading=self.corpus.reading,
@@ -82,6 +82,8 @@ class Cast:
             history=history,
             modality_weights=self.family.objective.weights,
             topics=topics,
+            names=self.family.first.names,
+            arrays=arrays,
         )
         blocks = phi(range(len(self.family.layout.blocks)))
         return head, (without_dead(block, topics.dead) for block in blocks), warnings

@@ -21,7 +21,7 @@ from psartm.training.cast import Cast
 
 def fit(corpus: Corpus, config: Config, observe: Callable[[Event], None] = lambda _: None) -> Model:
     cast, store = Cast(corpus, config), MemoryStore()
-    _warn(*cast.idle_settings())
+    _warn(*cast.check())
     memory.estimate(cast, [Place.here()])
     threads = config.cluster.threads or Place.here().usable
     finish = Node(cast.local_roles(threads, store, None), threads, observe).run()

@@ -1,16 +1,18 @@
 """The model that a path stands for."""
 
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 from psartm.config import Config
 from psartm.corpus.file import Corpus
 from psartm.errors import InputError, PsartmWarning
+from psartm.regularizers import regularizer
 from psartm.storage.model_file import Model, read_model
 from psartm.storage.run_folder import RunFolder
 from psartm.training.cast import Cast
 from psartm.training.in_memory import model_in
-from psartm.training.resuming import check_same_training
+from psartm.training.resuming import check_same_corpus
 
 
 def load_model(path: Path) -> Model:
@@ -27,10 +29,14 @@ def load_model(path: Path) -> Model:
     if checkpoint is None or not (passes := len(checkpoint.progress["history"])):
         raise InputError(f"{state}, and has no checkpoint after a whole pass yet.")
     _warn(f"{state}. This is its newest checkpoint, after pass {passes}.")
-    config = Config.of(record.settings)
+    # A run folder must not make psartm run code, so a user's own classes are left out.
+    known = [table for table in record.settings["regularizer"] if table["name"] in regularizer]
+    config = Config.of(
+        record.settings | {"regularizer": known, "score": []}, {"train.held_out": None}
+    )
     with Corpus(Path(record.corpus)) as corpus:
-        check_same_training(run, corpus, config)
-        return model_in(Cast(corpus, config), checkpoint)
+        check_same_corpus(run, corpus)
+        return replace(model_in(Cast(corpus, config), checkpoint), settings=record.settings)
 
 
 def _warn(message: str) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from psartm.config import Config
 from psartm.corpus.file import Corpus
@@ -26,7 +27,7 @@ class Job:
     corpus: Path
     fingerprint: str
     checkpoints: Path
-    config: Config
+    tables: dict[str, Any]  # Of the configuration. Its classes may be in plugins, not yet loaded.
     resume: StoredCheckpoint | None
     threads: list[int]  # By worker.
 
@@ -65,7 +66,8 @@ def lead(
         return _run(
             world, Node(cast.local_roles(threads[0], store, resume), threads[0], observe, watch)
         )
-    job = Job(corpus.path.absolute(), corpus.fingerprint, store.path, config, resume, threads)
+    tables = config.model_dump(mode="json")
+    job = Job(corpus.path.absolute(), corpus.fingerprint, store.path, tables, resume, threads)
     world.begin(job, config.cluster.servers)
     roles = {
         SCHEDULER: cast.scheduler(len(threads), store, resume),
@@ -94,7 +96,8 @@ def _serve(world: World, job: Job, stop: StopRequests) -> None:
     with Corpus(job.corpus) as corpus:
         if corpus.fingerprint != job.fingerprint:
             raise InputError(f"{job.corpus} is not the file that rank 0 sees under this name.")
-        cast, number = Cast(corpus, job.config), world.rank - job.config.cluster.servers
+        config = Config.of(job.tables)
+        cast, number = Cast(corpus, config), world.rank - config.cluster.servers
         roles: dict[Address, Role]
         if number < 0:
             server = cast.server(world.rank, CheckpointFolder(job.checkpoints), job.resume)

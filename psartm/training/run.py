@@ -44,17 +44,21 @@ class Training:
     ) -> None:
         self._world, self._stop, self._show = world, stop, observe
         self._run, self._memory = RunFolder(folder), 0
+        self._remarks: list[str] = []
 
     def run(self, corpus_path: Path, config: Config) -> Finish:
         """Nothing in the folder changes until the corpus and the settings have proved to fit it."""
         run = self._run
         with Corpus(corpus_path) as corpus:
             cast = Cast(corpus, config)
+            self._remarks, files = cast.check(), resuming.digests(config)
             ranks.worker_places(self._world, config)
             self._memory = memory.estimate(cast, self._world.places)
             run.prepare()
             with run.claim:
-                record = RunRecord(str(corpus_path.absolute()), corpus.fingerprint, config.settings)
+                record = RunRecord(
+                    str(corpus_path.absolute()), corpus.fingerprint, config.settings, files
+                )
                 if run.checkpoints.committed() or run.model.exists():
                     resuming.check_same_training(run, corpus, config)
                     if self._is_finished(config):
@@ -100,7 +104,7 @@ class Training:
         self._observe(
             Began(*sizes, len(world.places), len(workers), sum(threads), self._memory, *start)
         )
-        self._warn(*cast.idle_settings(), *binding_warnings(workers, config.cluster.threads))
+        self._warn(*self._remarks, *binding_warnings(workers, config.cluster.threads))
 
         with InFlightFile(run.in_flight) as in_flight:
 

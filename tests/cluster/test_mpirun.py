@@ -6,6 +6,7 @@ import pytest
 from psartm.runtime.launcher import Launcher
 from psartm.runtime.placement import Place, binding_warnings, share_cores
 from tests.cluster.conftest import MPICH, on_both
+from tests.hooks.test_commands import OWN
 
 
 @pytest.mark.parametrize(
@@ -97,3 +98,26 @@ def test_transform_under_mpirun_writes_the_file_of_one_process(cluster):
     refusal = transform(3, "bad.vw", "3.csv")
     assert (refusal.code, refusal.err.count("bad.vw, line 7501")) == (2, 1)
     assert (cluster.folder / "1.csv").read_bytes() == (cluster.folder / "3.csv").read_bytes()
+
+
+def test_own_classes_and_rows_from_other_servers_work_under_mpirun(cluster, inputs):
+    def psartm(*words):
+        assert cluster.execute([sys.executable, "-m", "psartm", *words]).code == 0
+
+    psartm("cooccur", str(inputs / "c.h5"), "-o", "p.csv")
+    linked = '{ name = "biterms_phi", weight = 1, pairs = "p.csv" }, { name = "no_short'
+    (cluster.folder / "c.toml").write_text(OWN.replace('{ name = "no_short', linked))
+    options = "-c", "c.toml", "--passes=2", "--held-out", str(inputs / "c.h5")
+    psartm(*cluster.train, *options, "-o", "alone")
+
+    result = cluster.mpirun(4, *options, "--set=cluster.servers=2")
+
+    assert (result.code, result.err) == (0, "")
+    assert cluster.model == (cluster.folder / "alone" / "model.h5").read_bytes()
+
+
+def test_a_dead_model_stops_every_server_with_one_message(cluster):
+    deadly = "--set=regularizer.0.name=sparse_phi", "--set=regularizer.0.weight=1000"
+
+    assert cluster.mpirun(4, *deadly, "--set=cluster.servers=3").err.count("Every topic died") == 1
+    assert cluster.run.status().state == "failed"

@@ -36,7 +36,7 @@ AS_SAVED = {
 def read(path, **options):
     reading, documents = Reading(**options), []
     for group in groups_of(read_documents([Path(path)], reading)):
-        chunk = encode(reading.tokenizer, group)
+        chunk = encode(reading, group)
         columns = [(key, token) for key, tokens in chunk.tokens for token in tokens]
         for counts in chunk.counts.toarray():
             documents.append(bags := {})

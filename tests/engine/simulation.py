@@ -1,11 +1,14 @@
 """Whole trainings in the simulated runtime."""
 
+from copy import copy
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 
 from psartm.protocol.effects import Finish
-from psartm.runtime.simulated import Simulation
+from psartm.protocol.messages import Interrupt
+from psartm.runtime.simulated import Kill, Simulation
 from psartm.storage.memory import MemoryStore
 from psartm.training.cast import Cast
 
@@ -36,3 +39,18 @@ def simulate(corpus, config, threads=(1,), seed=0, faults=(), store=None, observ
     roles = cast.all_roles(list(threads), store, store.newest)
     simulation = Simulation(roles, seed, faults, observe or events.append)
     return Outcome(simulation.run(), store, cast, simulation, events)
+
+
+def interrupted_and_resumed(corpus, configs):
+    """A job for each configuration. All but the last stop inside a pass, after losing a worker."""
+    store = MemoryStore()
+    for seed, config in enumerate(configs[:-1]):
+        for steps in count(40, 15):
+            trial, faults = copy(store), [(steps - 20, Kill(0)), (steps, Interrupt("a test"))]
+            outcome = simulate(corpus, config, (1, 2, 1), seed, faults, trial)
+            assert outcome.finish.kind == "requested"
+            before, after = (s.newest.progress if s.newest else {} for s in (store, trial))
+            if after["score_parts"] and after["version"] > before.get("version", 0):
+                store = trial
+                break
+    return simulate(corpus, configs[-1], (2, 1), store=store)

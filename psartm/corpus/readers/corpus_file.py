@@ -1,26 +1,49 @@
 """A corpus file, read back as documents in their original order."""
 
 from collections.abc import Iterator
+from itertools import repeat
 from pathlib import Path
 
-from psartm.corpus.document import UNNAMED, Document
+import numpy as np
+
+from psartm.corpus.document import UNNAMED, Document, Edge
+from psartm.corpus.edges import CONTINUES, DEFAULT_TYPE, ITEM
 from psartm.corpus.file import Corpus
 from psartm.corpus.reading import Reading
 from psartm.corpus.spool import Entry, Spool
 
 
-def read(path: Path, _reading: Reading) -> Iterator[Document]:
+def read(path: Path, reading: Reading) -> Iterator[Document]:
     with Corpus(path) as corpus, Spool() as spool:
-        for index in range(corpus.n_batches):
-            entries = zip(corpus.labels(index), corpus.batch(index).documents(), strict=True)
-            for label, (rows, counts) in entries:
-                spool.add(label.position, Entry(label, rows, counts))
-
         vocabulary = corpus.vocabulary
+        with_edges = corpus.has_edges and (reading.word_order or bool(vocabulary.types))
+        for index in range(corpus.n_batches):
+            for entry in _entries(corpus, index, with_edges):
+                spool.add(entry.label.position, entry)
+
         keys = [UNNAMED if name == vocabulary.unnamed else name for name in vocabulary.modalities]
-        key_of_row = [keys[modality] for modality in vocabulary.modality_of_row]
-        for label, rows, counts in spool:
+        tokens = [
+            (keys[m], token)
+            for m, token in zip(vocabulary.modality_of_row, vocabulary.tokens, strict=True)
+        ]
+        types = vocabulary.types or [DEFAULT_TYPE]
+        for label, rows, counts, items in spool:
             bags: dict[str, dict[str, float]] = {}
             for row, count in zip(rows.tolist(), counts.tolist(), strict=True):
-                bags.setdefault(key_of_row[row], {})[vocabulary.tokens[row]] = count
-            yield Document(bags, label.id, label.metadata)
+                key, token = tokens[row]
+                bags.setdefault(key, {})[token] = count
+            edges = []
+            for row, count, kind in items.tolist():
+                if kind != CONTINUES:
+                    members: list[tuple[str, str]] = []
+                    edges.append(Edge(members, count, types[kind]))
+                members.append(tokens[row])
+            yield Document(bags, label.id, label.metadata, edges=edges)
+
+
+def _entries(corpus: Corpus, index: int, with_edges: bool) -> Iterator[Entry]:
+    batch = corpus.batch(index)
+    edges = corpus.edges(index).renumbered(batch.rows) if with_edges else None
+    items = edges.documents() if edges else repeat(np.empty(0, ITEM))
+    for label, bag, own in zip(corpus.labels(index), batch.documents(), items, strict=False):
+        yield Entry(label, *bag, own)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from psartm.corpus.document import UNNAMED, Bag, Document, Source, bag_of, unparsed_lines
+from psartm.corpus.document import UNNAMED, Bag, Document, Edge, Source, bag_of, unparsed_lines
 from psartm.corpus.reading import Reading
 
 
@@ -35,7 +35,11 @@ def _document(reading: Reading, line: str) -> Document:
     bags |= {name: bag_of(record[name]) for name in reading.modality_fields if name in record}
     used = {text_field, id_field, *reading.modality_fields}
     metadata = {name: value for name, value in record.items() if name not in used}
-    return Document(bags, _id(record.get(id_field)), metadata, text)
+    ordered = (
+        record[text_field] if reading.word_order and isinstance(record[text_field], list) else ()
+    )
+    edges = [Edge([(UNNAMED, word)]) for token in ordered for word in bag_of(token)]
+    return Document(bags, _id(record.get(id_field)), metadata, text, edges)
 
 
 def _id(value: object) -> str | None:

@@ -1,17 +1,29 @@
-"""BigARTM's Vowpal Wabbit dialect: `title token token:count |modality token`."""
+"""BigARTM's Vowpal Wabbit dialect: `title token token:count |modality token`, and `||`."""
 
 import re
 from collections.abc import Iterator
+from functools import partial
+from math import prod
 from pathlib import Path
 
-from psartm.corpus.document import UNNAMED, Document, Source, canonical, parse_count, unparsed_lines
+from psartm.corpus.document import (
+    UNNAMED,
+    Document,
+    Edge,
+    Source,
+    canonical,
+    document_of,
+    parse_count,
+    unparsed_lines,
+)
+from psartm.corpus.edges import DEFAULT_TYPE
 from psartm.corpus.reading import Reading
 
 _FIELD = re.compile(r"[^ \t]+")
 
 
-def read(path: Path, _reading: Reading) -> Iterator[Source]:
-    return unparsed_lines(path, _document)
+def read(path: Path, reading: Reading) -> Iterator[Source]:
+    return unparsed_lines(path, partial(_document, reading.word_order))
 
 
 def modality_key(name: str) -> str:
@@ -19,7 +31,7 @@ def modality_key(name: str) -> str:
     return UNNAMED if name == "@default_class" else canonical(name)
 
 
-def _document(line: str) -> Document:
+def _document(word_order: bool, line: str) -> Document:
     fields = _FIELD.findall(line)
     title = None if fields[0].startswith("|") else fields.pop(0)
     if title is not None and not line.startswith(title):
@@ -27,22 +39,40 @@ def _document(line: str) -> Document:
             f"the line starts with a space, so {title!r:.40} may be a title or a word. "
             "Start each line with the document's title"
         )
-    bags: dict[str, dict[str, float]] = {}
-    modality = UNNAMED
+    edges: list[Edge] = []
+    pending: list[tuple[str, str, float]] = []
+    modality, kind = UNNAMED, DEFAULT_TYPE
     for field in fields:
-        if field.startswith("||"):
-            raise ValueError(f"{field!r:.40} marks a transaction, which psartm does not read")
-        if field.startswith("|"):
+        if not field.startswith("|"):
+            pending.append((modality, *token_and_count(field)))
+        elif not field.startswith("||"):
             modality = modality_key(field[1:])
-            continue
-        token, count = _token_and_count(field)
+        else:
+            edges += _singles(pending, kind) if field[2:] else _joined(pending, kind)
+            pending, modality = [], UNNAMED
+            kind = canonical(field[2:]).replace("@default_transaction", DEFAULT_TYPE) or kind
+    if edges or word_order or kind != DEFAULT_TYPE:
+        return document_of(edges + _singles(pending, kind), title)
+    bags: dict[str, dict[str, float]] = {}
+    for key, token, count in pending:
         if token and count:
-            bag = bags.setdefault(modality, {})
+            bag = bags.setdefault(key, {})
             bag[token] = bag.get(token, 0) + count
     return Document(bags, title)
 
 
-def _token_and_count(field: str) -> tuple[str, float]:
+def _singles(entries: list[tuple[str, str, float]], kind: str) -> list[Edge]:
+    return [edge for entry in entries for edge in _joined([entry], kind)]
+
+
+def _joined(entries: list[tuple[str, str, float]], kind: str) -> list[Edge]:
+    """Its count is the product of its tokens' counts, so any one of them can carry it."""
+    tokens = [(key, token) for key, token, _ in entries if token]
+    count = parse_count(prod(count for _, _, count in entries))
+    return [Edge(tokens, count, kind)] if tokens and count else []
+
+
+def token_and_count(field: str) -> tuple[str, float]:
     token, colon, count = field.partition(":")
     if not token:
         raise ValueError(f"{field!r:.40} has no token before its colon")

@@ -4,68 +4,70 @@ Regularizers read the previous phi and the new counts, and never change the stor
 tables are unpacked one block at a time, so one set of formulas serves both forms.
 """
 
-from collections.abc import Generator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from psartm.hooks import ShardView, WordView
 from psartm.kernels import m_step
 from psartm.kernels.lanes import padded
-from psartm.models.artm.objective import PhiTerm
+from psartm.models.artm.objective import Term
 from psartm.models.artm.options import ArtmOptions
+from psartm.models.artm.start import Start
 from psartm.tables.layout import Block, Layout, Parts, Shard
 from psartm.tables.table import Packed, Table
-from psartm.tables.update import Blend, Update, Version
+from psartm.tables.update import Blend, Rounds, Summary, Update, Version
 
-# The rows of an update's summary, each with a column per topic.
-SIZES, NONZEROS = 0, 1
 # The shares of nonzeros at which `auto` packs phi, and unpacks it again.
 PACK_BELOW, UNPACK_ABOVE = 0.1, 0.3
 
-Rounds = Generator[Parts, np.ndarray, tuple[Table, Parts]]
+Weighted = tuple[ShardView, np.ndarray]  # A regularizer's view, and its tau (M, S).
 
 
 @dataclass(frozen=True)
 class MStep:
+    """A summary holds "sizes" and "nonzeros", each (M, T), and the notes of regularizers."""
+
     options: ArtmOptions
     layout: Layout
     scales: np.ndarray  # (W,), of the fixed-point sums.
     weights: np.ndarray  # (M,)
+    start: Start
 
-    def first_version(self, shard: Shard, keys: np.ndarray, zero_rates: np.ndarray) -> Update:
-        """A random phi. keys: (shard's rows,) uint64.  zero_rates: (W,)."""
-        width = self.options.n_topics
-
-        def fill(block: Block, place: slice, rows: np.ndarray) -> None:
-            rows[:, width:] = 0
-            m_step.random_rows(keys[place], zero_rates[block.rows], width, rows)
-
-        raw = shard.build(width, self._packs(1 - zero_rates.mean(), False), fill)
-        phi, _ = yield from self._normalized(shard, raw, self._by_modality())
-        return Version(phi, {"counts": phi}), {}
+    def first_version(self, shard: Shard) -> Update:
+        width, start = self.options.n_topics, self.start
+        raw = shard.build(width, self._packs(1 - start.zero_rates.mean(), False), start.fill)
+        phi, summary = yield from self._normalized(shard, raw, self._by_modality(), {})
+        return Version(phi, {"counts": phi}, summary | {"sizes": np.ones_like(summary["sizes"])})
 
     def next_version(
-        self, shard: Shard, old: Version, sums: Table, blend: Blend, terms: Sequence[PhiTerm]
+        self, shard: Shard, old: Version, sums: Table, blend: Blend, terms: Sequence[Term]
     ) -> Update:
         counts, sizes = self._blended(shard, old, sums, blend)
         del sums
-        taus = yield from self._absolute_weights(shard, old.table, sizes, terms)
-
         # The counts carry their modality's weight, so the smoothing does too.
-        shifts, varying = self._by_modality(), []
+        shifts, notes = self._by_modality(), Summary()
         shifts[:, : counts.width] = self.options.beta * self.weights[:, None]
-        for term, tau in zip(terms, taus, strict=True):
-            if (constant := term.regularizer.constant) is None:
-                varying.append((term, tau))
-            else:
-                shifts[:, term.topics] += constant * tau
 
-        raw = counts
-        if varying or self.options.sparse_start:
+        varying: list[Weighted] = []
+        if terms:
+            totals = yield sizes
+            # The uniform ones go first, so that the others see them in the shifts.
+            for scope, weight in sorted(terms, key=lambda term: term.scope.hook.constant is None):
+                view = ShardView(scope, shard, old.table, counts, totals, shifts, notes, scope.data)
+                view = replace(view, data=(yield from scope.hook.gather(view)))
+                tau = yield from self._absolute_weight(view, weight)
+                if (constant := scope.hook.constant) is None:
+                    varying.append((view, tau))
+                else:
+                    shifts[:, scope.columns] += constant * tau
+
+        raw, frozen = counts, self.start.frozen
+        if varying or self.options.sparse_start or frozen.any():
             raw, shifts = self._regularized(shard, counts, old.table, shifts, varying), 0 * shifts
-        phi, nonzeros = yield from self._normalized(shard, raw, shifts)
-        summary = {n: np.stack([sizes[n], nonzeros[n]])[:, : phi.width] for n in sizes}
-        return Version(phi, {"counts": counts}), summary
+        phi, summary = yield from self._normalized(shard, raw, shifts, sizes, frozen)
+        return Version(phi, {"counts": counts}, summary | notes)
 
     def _blended(
         self, shard: Shard, old: Version, sums: Table, blend: Blend
@@ -77,63 +79,70 @@ class MStep:
             decay, gains = np.float32(blend.decay), np.float32(blend.gain) / self.scales[block.rows]
             m_step.blend(before, decay, sums[place].padded(), gains, rows, sizes[block.number])
 
-        return shard.build(sums.width, isinstance(old.table, Packed), fill), sizes
+        counts = shard.build(sums.width, isinstance(old.table, Packed), fill)
+        return counts, {number: part[: sums.width] for number, part in sizes.items()}
 
-    def _absolute_weights(
-        self, shard: Shard, phi: Table, sizes: Parts, terms: Sequence[PhiTerm]
-    ) -> Generator[Parts, np.ndarray, list[np.ndarray]]:
-        """Each term's tau (M, its topics). A relative weight needs totals over all shards."""
-        taus = []
-        for term in terms:
-            tau = np.zeros((len(self.weights), len(term.topics)))
-            tau[list(term.modalities)] = term.weight
-            if term.regularizer.relative:
-                parts = {
-                    block.number: np.stack(
-                        [sizes[block.number][term.topics], _mass(term, phi[place])]
-                    )
-                    for block, place in shard
-                }
-                tau *= [term.regularizer.relative_factors(*totals) for totals in (yield parts)]
-            taus.append(tau)
-        return taus
+    def _absolute_weight(self, view: ShardView, weight: float) -> Rounds[np.ndarray]:
+        scope, regularizer = view.scope, view.scope.hook
+        tau = np.zeros((len(self.weights), len(scope.topics)))
+        tau[list(scope.modalities)] = weight
+        if regularizer.relative:
+            if regularizer.constant is None:
+                masses = yield from view.total(
+                    lambda words: np.abs(_term(words)).sum(0, np.float64)
+                )
+            else:
+                masses = np.outer(
+                    list(map(len, self.layout.groups)),
+                    np.full(tau.shape[1], np.abs(regularizer.constant)),
+                )
+            tau *= list(map(regularizer.relative_factors, view.sizes[:, scope.columns], masses))
+        return tau
 
     def _regularized(
-        self,
-        shard: Shard,
-        counts: Table,
-        phi: Table,
-        shifts: np.ndarray,
-        varying: Sequence[tuple[PhiTerm, np.ndarray]],
+        self, shard: Shard, counts: Table, phi: Table, shifts: np.ndarray, varying: list[Weighted]
     ) -> Table:
         def fill(block: Block, place: slice, rows: np.ndarray) -> None:
             before = phi[place].padded()
             raw = counts[place].padded() + shifts[block.group]
-            for term, tau in varying:
-                if block.group in term.modalities:
-                    raw[:, term.columns] += tau[block.group] * _term(term, before)
-            np.maximum(raw, 0, out=rows, casting="same_kind")
+            for view, tau in varying:
+                if block.group in view.scope.modalities:
+                    term = _term(WordView(view, block, place))
+                    raw[:, view.scope.columns] += tau[block.group] * term
+            np.clip(raw, 0, 1e30, out=rows, casting="same_kind")
             if self.options.sparse_start:
                 rows[before == 0] = 0
+            frozen = np.flatnonzero(self.start.frozen[block.group])
+            rows[:, frozen] = before[:, frozen]
 
         return shard.build(phi.width, isinstance(phi, Packed), fill)
 
-    def _normalized(self, shard: Shard, raw: Table, shifts: np.ndarray) -> Rounds:
-        """norm(raw + shifts), and each block's nonzeros by topic."""
-        shifts, parts = shifts.astype(np.float32), {}
+    def _normalized(
+        self,
+        shard: Shard,
+        raw: Table,
+        shifts: np.ndarray,
+        sizes: Parts,
+        done: np.ndarray | None = None,
+    ) -> Rounds[tuple[Table, Summary]]:
+        """norm(raw + shifts), except where it is `done` already. The sizes travel along."""
+        shifts, parts, width = shifts.astype(np.float32), {}, raw.width
         for block, place in shard:
-            total, nonzeros = np.zeros(shifts.shape[1]), np.zeros(shifts.shape[1], np.int32)
-            m_step.measure(raw[place].padded(), shifts[block.group], total, nonzeros)
-            parts[block.number] = np.stack([total, nonzeros])
-        totals, counted = (yield parts).swapaxes(0, 1)
+            part, nonzeros = np.zeros((3, shifts.shape[1])), np.zeros(shifts.shape[1], np.int32)
+            m_step.measure(raw[place].padded(), shifts[block.group], part[0], nonzeros)
+            part[1], part[2, :width] = nonzeros, sizes.get(block.number, 0)
+            parts[block.number] = part
+        totals, counted, all_sizes = (yield parts).swapaxes(0, 1)
         inverses = np.divide(1, totals, out=0 * totals, where=totals > 1e-30).astype(np.float32)
+        if done is not None:
+            inverses[:, :width][done] = 1
 
         def fill(block: Block, place: slice, rows: np.ndarray) -> None:
             m_step.normalize(raw[place].padded(), shifts[block.group], inverses[block.group], rows)
 
-        density = counted.sum() / (self.layout.n_rows * raw.width)
-        phi = shard.build(raw.width, self._packs(density, isinstance(raw, Packed)), fill)
-        return phi, {number: part[1] for number, part in parts.items()}
+        density = counted.sum() / (self.layout.n_rows * width)
+        phi = shard.build(width, self._packs(density, isinstance(raw, Packed)), fill)
+        return phi, {"sizes": all_sizes[:, :width], "nonzeros": counted[:, :width]}
 
     def _packs(self, density: float, is_packed: bool) -> bool:
         """It is decided from totals over all shards, so every server decides alike."""
@@ -145,11 +154,7 @@ class MStep:
         return np.zeros((len(self.weights), padded(self.options.n_topics)))
 
 
-def _term(term: PhiTerm, phi: np.ndarray) -> np.ndarray:
-    return term.regularizer.phi_term(np.ascontiguousarray(phi[:, term.columns]))
-
-
-def _mass(term: PhiTerm, phi: Table) -> np.ndarray:
-    if (constant := term.regularizer.constant) is not None:
-        return np.full(len(term.topics), abs(constant) * len(phi))
-    return np.abs(_term(term, phi.padded())).sum(axis=0, dtype=np.float64)
+def _term(words: WordView) -> np.ndarray:
+    scope = words.whole.scope
+    term = scope.checked(scope.hook.phi_term(words))
+    return np.broadcast_to(term, (words.block.size, len(scope.topics)))

@@ -6,89 +6,98 @@ from typing import NamedTuple
 
 import numpy as np
 
-from psartm.corpus.vocabulary import Vocabulary
+from psartm.corpus.file import Corpus
 from psartm.errors import ConfigError
+from psartm.hooks import Scope
+from psartm.models.artm.keywords import Keywords
 from psartm.models.artm.options import ArtmOptions
-from psartm.regularizers import DecorrelatePhi, PhiRegularizer, Regularizer, ThetaRegularizer
+from psartm.models.targets import Targets
+from psartm.options import unknown
+from psartm.regularizers import PhiRegularizer, Regularizer, TextRegularizer, ThetaRegularizer
 
 
-class PhiTerm(NamedTuple):
-    """A regularizer of phi as it acts in one pass."""
+class Term(NamedTuple):
+    """A regularizer as it acts in one pass."""
 
-    regularizer: PhiRegularizer
+    scope: Scope
     weight: float
-    topics: np.ndarray
-    modalities: frozenset[int]
-
-    @property
-    def columns(self) -> slice | np.ndarray:
-        """The topics as an index. A slice is much the faster, where one will do."""
-        first, last = self.topics[[0, -1]]
-        return slice(first, last + 1) if last - first < len(self.topics) else self.topics
 
 
 class Objective:
     def __init__(
-        self,
-        options: ArtmOptions,
-        regularizers: Sequence[Regularizer],
-        vocabulary: Vocabulary,
-        n_documents: int,
+        self, options: ArtmOptions, regularizers: Sequence[Regularizer], corpus: Corpus
     ) -> None:
-        self.options, self.regularizers = options, regularizers
-        self._names = list(vocabulary.modalities)
-        tokens = np.array([fsum(vocabulary.frequency[vocabulary.span(m)]) for m in self._names])
+        self.options, self._corpus, vocabulary = options, corpus, corpus.vocabulary
+        tokens = np.array(
+            [fsum(vocabulary.frequency[vocabulary.span(m)]) for m in vocabulary.modalities]
+        )
         self.weights = self._modality_weights(tokens)  # (M,) float32
-        self.main = int(np.flatnonzero(self.weights)[0])
-        self._document_mass = fsum(tokens * self.weights) / n_documents
-        self._topics = [self._topics_of(regularizer) for regularizer in regularizers]
-        self._modalities = [self._modalities_of(regularizer) for regularizer in regularizers]
+        self.document_mass = fsum(tokens * self.weights) / corpus.n_documents
+        self.targets = Targets(corpus, self.weights, options.topic_groups)
+        self.main = self.targets.main
+        for name in options.groups:
+            self.targets.topics(name, f"model.groups.{name}")
+        self.keywords = Keywords(options, vocabulary, self.weights)
+        self._own = [self.targets.scope(regularizer) for regularizer in regularizers]
+        self.scopes = self._own + [self.targets.scope(r) for r in self.keywords.regularizers()]
+        self.has_transactions = bool(vocabulary.types) and not options.flatten
+        self.type_weights = self._type_weights()
+        self.needs_edges = self.has_transactions or self._needs_word_order()
 
     @property
     def steady_from(self) -> int:
-        return max((regularizer.steady_from for regularizer in self.regularizers), default=1)
+        return max((scope.hook.steady_from for scope in self.scopes), default=1)
 
     def prior(self, pass_number: int) -> np.ndarray:
-        """r_td (T,), which is the same for every document."""
+        """The part of r_td (T,) that is the same for every document and inner pass."""
         options = self.options
         prior = np.full(options.n_topics, options.alpha)
         if n := options.background_topics:
-            prior[-n:] += options.background_share * self._document_mass / n
-        for regularizer, topics in zip(self.regularizers, self._topics, strict=True):
-            if isinstance(regularizer, ThetaRegularizer):
-                unit = self._document_mass / len(topics) if regularizer.relative else 1
-                weight = regularizer.weight_in(pass_number) * unit
-                prior[topics] += weight * regularizer.theta_term(len(topics))
+            prior[-n:] += options.background_share * self.document_mass / n
+        for scope, weight in self._terms(ThetaRegularizer, pass_number):
+            if _is_uniform(scope.hook):
+                term = np.broadcast_to(scope.hook.constant, len(scope.topics))
+                unit = self.document_mass / (np.abs(term).sum() or 1) if scope.hook.relative else 1
+                prior[scope.topics] += weight * unit * term
         return prior
 
-    def phi_terms(self, pass_number: int) -> list[PhiTerm]:
-        scopes = zip(self.regularizers, self._topics, self._modalities, strict=True)
-        return [
-            PhiTerm(regularizer, weight, topics, modalities)
-            for regularizer, topics, modalities in scopes
-            if isinstance(regularizer, PhiRegularizer)
-            and (weight := regularizer.weight_in(pass_number))
-        ]
+    def theta_terms(self, pass_number: int) -> list[Term]:
+        """Those that are not in the prior."""
+        terms = self._terms(ThetaRegularizer, pass_number)
+        return [term for term in terms if not _is_uniform(term.scope.hook)]
 
-    def idle_regularizers(self, last_pass: int) -> Iterator[str]:
-        """Name each regularizer, or setting of one, that will have no effect."""
-        scopes = zip(self.regularizers, self._topics, self._modalities, strict=True)
-        for regularizer, topics, modalities in scopes:
-            idle = f"The regularizer {regularizer.name} has no effect"
+    def text_terms(self, pass_number: int) -> list[Term]:
+        return self._terms(TextRegularizer, pass_number)
+
+    def phi_terms(self, pass_number: int) -> list[Term]:
+        return self._terms(PhiRegularizer, pass_number)
+
+    def remarks(self, last_pass: int) -> Iterator[str]:
+        """Name each regularizer or setting that will have no effect."""
+        if words := self.keywords.unknown:
+            yield f"These keywords have no effect, as the corpus lacks them: {', '.join(words)}."
+        if self.options.flatten and not self._corpus.vocabulary.types:
+            yield "model.flatten has no effect: the corpus has no transactions."
+        for scope in self._own:
+            regularizer, idle = scope.hook, f"{scope.hook.title} has no effect"
             if not regularizer.weight:
                 yield f"{idle}: its weight is 0."
             elif regularizer.first_pass > last_pass:
                 yield f"{idle}: training ends before pass {regularizer.first_pass}."
-            elif not modalities:
+            elif not scope.modalities:
                 yield f"{idle}: its modalities have the weight 0."
-            elif isinstance(regularizer, DecorrelatePhi) and len(topics) < 2:
-                yield f"{idle}: it needs two topics."
             elif getattr(regularizer, "gamma", 0) and not regularizer.relative:
                 yield f"The gamma of {regularizer.name} has no effect: its weight is not relative."
+            yield from regularizer.remarks(scope)
+
+    def _terms(self, kind: type, pass_number: int) -> list[Term]:
+        own = (scope for scope in self.scopes if isinstance(scope.hook, kind) and scope.modalities)
+        terms = (Term(scope, scope.hook.weight_in(pass_number)) for scope in own)
+        return [term for term in terms if term.weight]
 
     def _modality_weights(self, tokens: np.ndarray) -> np.ndarray:
-        weights = np.ones(len(self._names))
-        listed = [self._modality(name, "model.modalities") for name in self.options.modalities]
+        weights, vocabulary = np.ones(len(tokens)), self._corpus.vocabulary
+        listed = [vocabulary.index_of(name, "model.modalities") for name in self.options.modalities]
         weights[listed] = list(self.options.modalities.values())
         if not weights.astype(np.float32).any():
             raise ConfigError("model.modalities gives every modality the weight 0.")
@@ -96,33 +105,24 @@ class Objective:
             weights[listed] *= tokens[np.flatnonzero(weights)[0]] / tokens[listed]
         return weights.astype(np.float32)
 
-    def _modality(self, name: str, asker: str) -> int:
-        if name not in self._names:
-            raise ConfigError(
-                f"{asker} names the modality {name!r}, which the corpus lacks. "
-                f"The modalities present are: {', '.join(self._names)}."
-            )
-        return self._names.index(name)
+    def _type_weights(self) -> np.ndarray:
+        types, listed = self._corpus.vocabulary.types, self.options.transactions
+        if listed and not types:
+            raise ConfigError("model.transactions is given, and the corpus has no transactions.")
+        for name in listed.keys() - set(types):
+            raise ConfigError(f"model.transactions: {unknown('type', name, types)}.")
+        return np.array([listed.get(name, 1) for name in types] or [1], np.float32)
 
-    def _modalities_of(self, regularizer: Regularizer) -> frozenset[int]:
-        names = getattr(regularizer, "modalities", None) or self._names
-        chosen = (self._modality(name, f"The regularizer {regularizer.name}") for name in names)
-        return frozenset(modality for modality in chosen if self.weights[modality])
+    def _needs_word_order(self) -> bool:
+        for scope in self.scopes:
+            if isinstance(scope.hook, TextRegularizer):
+                if self._corpus.vocabulary.types:
+                    raise scope.error("acts on running text, and the corpus holds transactions")
+                if not self._corpus.has_edges:
+                    raise scope.error("needs the order of words. Import with --word-order")
+                return True
+        return False
 
-    def _topics_of(self, regularizer: Regularizer) -> np.ndarray:
-        n_topics = self.options.n_topics
-        n_subject = n_topics - self.options.background_topics
-        match regularizer.topics:
-            case "all":
-                return np.arange(n_topics)
-            case "subject":
-                return np.arange(n_subject)
-            case "background" if n_subject < n_topics:
-                return np.arange(n_subject, n_topics)
-            case "background":
-                fault = "the background topics, and model.background_topics is 0"
-            case numbers if max(numbers) < n_topics:
-                return np.unique(numbers)
-            case numbers:
-                fault = f"topic {max(numbers)}, and the topics are numbered 0 to {n_topics - 1}"
-        raise ConfigError(f"The regularizer {regularizer.name} acts on {fault}.")
+
+def _is_uniform(regularizer: ThetaRegularizer) -> bool:
+    return regularizer.constant is not None and regularizer.inner_weights is None

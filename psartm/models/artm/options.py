@@ -1,10 +1,12 @@
 """The settings of ARTM."""
 
+from collections.abc import Sequence
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
-from psartm.options import Options, option
+from psartm.hooks.hook import TopicChoice
+from psartm.options import InputFile, Options, option
 from psartm.regularizers.base import MAX_WEIGHT
 from psartm.tables.table import MAX_WIDTH
 
@@ -27,6 +29,21 @@ class ArtmOptions(Options):
     relative_modalities: bool = option(
         False, "Read each listed weight as the modality's total mass, in units of the main one's."
     )
+    groups: dict[str, Annotated[tuple[NonNegativeInt, ...], Field(min_length=1)]] = option(
+        {}, "Lists of topics by name, for the `topics` of a regularizer or a score."
+    )
+    keywords: tuple[str, ...] | tuple[tuple[str, ...], ...] = option(
+        (), "Words to find topics for, or a list of words for each. They get the first topics."
+    )
+    keyword_topics: PositiveInt = option(1, "The topics for each list of keywords.")
+    initial_phi: InputFile | None = option(
+        None, "The first topics start from this model, or table with `token` and a column each."
+    )
+    frozen_topics: TopicChoice | None = option(None, "These stay as `initial_phi` gives them.")
+    transactions: dict[str, Annotated[float, Field(ge=0, le=MAX_MODALITY_WEIGHT)]] = option(
+        {}, "The weight of each type of transaction. One that is not listed has 1."
+    )
+    flatten: bool = option(False, "Ignore transactions, and train on their tokens one by one.")
     storage: Literal["auto", "dense", "sparse"] = option(
         "auto", "How phi is held. `auto` turns sparse once 90% of it is zeros."
     )
@@ -41,10 +58,37 @@ class ArtmOptions(Options):
     def _some_subject_topic(self) -> Self:
         if self.background_topics >= self.n_topics:
             raise ValueError(f"background_topics must be fewer than the {self.n_topics} topics")
+        if self.n_guided + self.background_topics >= self.n_topics:
+            raise ValueError(
+                f"The keywords take {self.n_guided} topics, and leave none for the rest"
+            )
+        if self.frozen_topics is not None and not self.initial_phi:
+            raise ValueError("frozen_topics needs initial_phi")
+        if taken := self.groups.keys() & {"all", "subject", "background", "keyword"}:
+            raise ValueError(f"The group {taken.pop()!r} is built in. Choose another name")
         return self
+
+    @property
+    def keyword_lists(self) -> list[tuple[str, ...]]:
+        lists = [words for words in self.keywords if isinstance(words, tuple)]
+        return lists or [tuple(map(str, self.keywords))] * bool(self.keywords)
+
+    @property
+    def n_guided(self) -> int:
+        return len(self.keyword_lists) * self.keyword_topics
+
+    @property
+    def topic_groups(self) -> dict[str, Sequence[int]]:
+        topics, n_subject = range(self.n_topics), self.n_topics - self.background_topics
+        built_in = {"all": topics, "subject": topics[:n_subject], "background": topics[n_subject:]}
+        return {**built_in, "keyword": topics[: self.n_guided], **self.groups}
 
     def idle_keys(self) -> dict[str, str]:
         idle = {}
+        if not self.keywords:
+            idle["keyword_topics"] = "there are no keywords"
+        if self.flatten:
+            idle["transactions"] = "they are flattened"
         if not self.background_topics:
             idle["background_share"] = "there are no background topics"
         if not self.modalities:
@@ -61,6 +105,7 @@ class EStepOptions(Options):
     inner_passes: PositiveInt | None = option(
         None, "Iterations on each theta. Unset, 5 collapsed or 10 classic, and 50 in `transform`."
     )
+    held_out: InputFile | None = option(None, "Documents to score after each pass.")
     fast_inner_passes: NonNegativeInt = option(
         0, "So many of the first inner passes maximize p ^ loss_power, and not ln p."
     )

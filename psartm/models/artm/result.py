@@ -5,39 +5,41 @@ from typing import NamedTuple
 
 import numpy as np
 
-from psartm.models.artm.family import Artm, dead_topics
+from psartm.models.artm.family import Artm
 from psartm.storage.model_file import Topics
 from psartm.tables.layout import BlockReader
 from psartm.tables.table import Dense, Packed, Table
+from psartm.tables.update import Summary
 
 COLLAPSED_DISTANCE = 0.01  # The mean total variation between a topic and the topics' mean.
 
 
 class Result(NamedTuple):
     topics: Topics
+    arrays: Summary
     warnings: list[str]
 
 
 def conclude(
-    family: Artm, phi: BlockReader, counts: BlockReader, history: Sequence[Mapping[str, float]]
+    family: Artm, phi: BlockReader, summary: Summary, history: Sequence[Mapping[str, float]]
 ) -> Result:
-    objective = family.objective
+    objective, dead = family.objective, family.dead_topics(summary)
     main = [block.number for block in family.layout.blocks if block.group == objective.main]
-    sizes = sum(block.array().sum(axis=0, dtype=np.float64) for block in counts(main))
-    nonzeros = sum(np.count_nonzero(block.array(), axis=0) for block in phi(main))
-    dead = dead_topics(np.asarray(sizes), np.asarray(nonzeros))
+    sizes, weights = summary["sizes"], objective.weights[:, None]
     topics = Topics(
-        shares=np.asarray(sizes / np.sum(sizes)),
+        shares=sizes[objective.main] / sizes[objective.main].sum(),
         dead=dead,
         background=np.arange(family.width) >= family.width - objective.options.background_topics,
         prior=np.where(dead, 0, objective.prior(max(1, len(history)))),
     )
+    arrays = summary | {"sizes": sizes / np.where(weights > 0, weights, 1)}
+    del arrays["nonzeros"]
     warnings = list(_warnings(dead, phi(main)))
     if history and (fallbacks := history[-1]["fallbacks"]):
         warnings.append(
             f"Sparsing left {fallbacks:,.0f} documents no topic. Their theta was fitted without it."
         )
-    return Result(topics, warnings)
+    return Result(topics, arrays, warnings)
 
 
 def without_dead(phi: Table, dead: np.ndarray) -> Table:

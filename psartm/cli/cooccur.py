@@ -1,0 +1,53 @@
+"""psartm cooccur"""
+
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from psartm.atomic import atomic_file
+from psartm.cli import parameters as p
+from psartm.cli import printable
+from psartm.corpus.cooccurrence import Cooccurrence
+from psartm.corpus.file import Corpus
+from psartm.errors import InputError
+from psartm.runtime.pools import in_threads
+from psartm.spreadsheet import check_replaceable, csv_bytes
+
+HEADER = csv_bytes([["first", "second", "value", "modality"]])
+
+
+def cooccur(
+    corpus: Annotated[Path, Argument(metavar="CORPUS.h5")],
+    output: Annotated[Path, Option("-o", "--output", metavar="PAIRS.csv")],
+    measure: Annotated[Literal["npmi", "ppmi", "count"], Option(help="A pair's value.")] = "npmi",
+    window: Annotated[
+        int | None, Option(metavar="N", min=2, max=1000, help="In words. By default a document.")
+    ] = None,
+    min_count: Annotated[int, Option(metavar="N", min=1, help="Leave out rarer pairs.")] = 5,
+    neighbours: Annotated[
+        int, Option(metavar="N", min=0, help="The best so many for each word; 0 keeps all.")
+    ] = 50,
+    modality: p.Modality = None,
+    cores: p.Cores = None,
+) -> None:
+    """List the words that occur together, for the regularizers and scores that take `pairs`."""
+    if output.suffix.lower() != ".csv":
+        raise InputError(f"The pairs are a CSV file, so {output} must end in .csv.")
+    check_replaceable(output, HEADER)
+    with Corpus(corpus) as opened, atomic_file(output) as file:
+        vocabulary, n_pairs = opened.vocabulary, 0
+        modality, tokens = modality or next(iter(vocabulary.modalities)), vocabulary.tokens
+        vocabulary.index_of(modality, "--modality")
+        counter = Cooccurrence(opened, modality, window, measure, min_count, neighbours)
+        file.write(HEADER)
+        for pairs in counter.pairs(partial(in_threads, cores)):
+            rows = zip(*(column.tolist() for column in pairs), strict=True)
+            file.write(
+                csv_bytes([tokens[u], tokens[v], float(f"{c:.7g}"), modality] for u, v, c in rows)
+            )
+            n_pairs += len(pairs.values)
+        if not n_pairs:
+            raise InputError(f"No pair of words occurs {min_count} times, and more than by chance.")
+    print(printable(f"{output}: {n_pairs:,} pairs"))

@@ -1,0 +1,71 @@
+"""Documents as sequences of transactions. In running text, each word is a transaction by itself."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple, Self
+
+import numpy as np
+
+# An item is a token with its transaction's count. The first item has the number of the
+# transaction's type as its kind, and the others have CONTINUES.
+ITEM = np.dtype([("word", "<i4"), ("count", "<f4"), ("kind", "<i4")])
+CONTINUES, DEFAULT_TYPE = -1, "default"
+
+
+def singles(words: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Items that each are a transaction of the default type, which has the number 0."""
+    items = np.zeros(len(words), ITEM)
+    items["word"], items["count"] = words, counts
+    return items
+
+
+class Edges(NamedTuple):
+    indptr: np.ndarray  # (D + 1,) int64: document d holds the items indptr[d] : indptr[d + 1].
+    items: np.ndarray
+
+    @classmethod
+    def of(cls, documents: Sequence[np.ndarray]) -> Self:
+        return cls(np.cumsum([0, *map(len, documents)]), np.concatenate(documents))
+
+    def documents(self) -> Iterator[np.ndarray]:
+        return (self.items[start:stop] for start, stop in pairwise(self.indptr.tolist()))
+
+    @property
+    def owners(self) -> np.ndarray:
+        """Each item's transaction."""
+        return np.cumsum(self.items["kind"] != CONTINUES) - 1
+
+    @property
+    def starts(self) -> np.ndarray:
+        """Each transaction's first item, and then the end of the last."""
+        return np.append(np.flatnonzero(self.items["kind"] != CONTINUES), len(self.items))
+
+    def renumbered(self, words: np.ndarray, kinds: np.ndarray | None = None) -> Self:
+        """A transaction is left out whole if the new number of a word, or its kind, is negative."""
+        items, owners = self.items.copy(), self.owners
+        items["word"], first = words[items["word"]], items["kind"] != CONTINUES
+        if kinds is not None:
+            items["kind"][first] = kinds[items["kind"][first]]
+        unknown = (items["word"] < 0) | (first & (items["kind"] < 0))
+        return self._replace(items=items).only(~np.isin(owners, owners[unknown]))
+
+    def only(self, kept: np.ndarray) -> Self:
+        """Some of the items. A transaction goes on with those that it has left."""
+        items, owners = self.items[kept], self.owners[kept]
+        kinds = self.items["kind"][self.starts[owners]]
+        items["kind"] = np.where(np.diff(owners, prepend=-1), kinds, CONTINUES)
+        return type(self)(np.append(0, np.cumsum(kept))[self.indptr], items)
+
+    def over(self, rows: np.ndarray) -> Self:
+        """With each vocabulary row replaced by its index in `rows`, which rise."""
+        items = self.items.copy()
+        items["word"] = np.searchsorted(rows, items["word"])
+        return self._replace(items=items)
+
+    def in_parts(self, size: int) -> Iterator[tuple[slice, Self]]:
+        """Runs of documents with about so many items."""
+        cuts = np.flatnonzero(np.diff(self.indptr[:-1] // size, prepend=-1))
+        for first, last in pairwise([*cuts, len(self.indptr) - 1]):
+            start, stop = self.indptr[[first, last]]
+            part = type(self)(self.indptr[first : last + 1] - start, self.items[start:stop])
+            yield slice(first, last), part

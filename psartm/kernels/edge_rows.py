@@ -1,0 +1,41 @@
+"""A row of phi for each transaction: the product of its tokens' rows."""
+
+import numpy as np
+
+from psartm.kernels.compiler import kernel
+from psartm.kernels.elementary import log
+from psartm.kernels.lanes import aligned_empty
+from psartm.kernels.shares import TINY
+
+
+def edge_rows(phi: np.ndarray, starts: np.ndarray, words: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Products (E, P), each divided by its largest value so that none underflows, and ln of that.
+
+    phi: (R, P).  Transaction e holds the rows words[starts[e] : starts[e + 1]].
+    """
+    rows, scales = aligned_empty(len(starts) - 1, phi.shape[1]), np.zeros(len(starts) - 1)
+    _edge_rows(phi, starts, np.ascontiguousarray(words), np.empty(phi.shape[1]), rows, scales)
+    return rows, scales
+
+
+@kernel
+def _edge_rows(
+    phi: np.ndarray,
+    starts: np.ndarray,
+    words: np.ndarray,
+    product: np.ndarray,
+    rows: np.ndarray,
+    scales: np.ndarray,
+) -> None:
+    for e in range(len(rows)):
+        product[:], inverse = 1.0, 1.0
+        for word in words[starts[e] : starts[e + 1]]:
+            factors, largest = phi[word], 1e-300
+            for t in range(len(product)):
+                product[t] *= inverse * factors[t]
+                largest = max(largest, product[t])
+            inverse = 1 / largest
+            scales[e] += log(largest)
+        row = rows[e]
+        for t in range(len(product)):
+            row[t] = product[t] * inverse if product[t] * inverse >= TINY else 0

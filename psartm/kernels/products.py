@@ -1,0 +1,60 @@
+"""Matrix products with the same bits everywhere. BLAS adds in an order that suits the CPU."""
+
+import numpy as np
+
+from psartm.kernels.compiler import kernel
+from psartm.kernels.lanes import LANES, aligned_empty, aligned_zeros, fma, load, splat, store, total
+
+_ZERO = np.float32(0)
+
+
+def matmul(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """left @ right, in float32."""
+    product = aligned_empty(len(left), right.shape[1])
+    _matmul(left.astype(np.float32, copy=False), _padded(right), product)
+    return product[:, : right.shape[1]]
+
+
+def dots(left: np.ndarray, ours: np.ndarray, right: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+    """The dot products of the rows left[ours] and right[theirs], in float32."""
+    products = np.empty(len(ours), np.float32)
+    _dots(_padded(left), ours.astype(np.int64), _padded(right), theirs.astype(np.int64), products)
+    return products
+
+
+def _padded(matrix: np.ndarray) -> np.ndarray:
+    if matrix.dtype == np.float32 and matrix.flags.c_contiguous and not matrix.shape[1] % LANES:
+        return matrix
+    values = aligned_zeros(len(matrix), matrix.shape[1])
+    values[:, : matrix.shape[1]] = matrix
+    return values
+
+
+@kernel
+def _matmul(left: np.ndarray, right: np.ndarray, product: np.ndarray) -> None:
+    """Four rows at a time. Past the end, the last row is made again."""
+    last, width = len(left) - 1, product.shape[1]
+    for i in range(0, len(left), 4):
+        j, k, m = min(i + 1, last), min(i + 2, last), min(i + 3, last)
+        for column in range(0, width, LANES):
+            a = b = c = d = splat(_ZERO)
+            for n in range(len(right)):
+                row = load(right, n * width + column)
+                a, b = fma(splat(left[i, n]), row, a), fma(splat(left[j, n]), row, b)
+                c, d = fma(splat(left[k, n]), row, c), fma(splat(left[m, n]), row, d)
+            store(product, i * width + column, a)
+            store(product, j * width + column, b)
+            store(product, k * width + column, c)
+            store(product, m * width + column, d)
+
+
+@kernel
+def _dots(
+    left: np.ndarray, ours: np.ndarray, right: np.ndarray, theirs: np.ndarray, products: np.ndarray
+) -> None:
+    width = left.shape[1]
+    for i in range(len(products)):
+        sums = splat(_ZERO)
+        for k in range(0, width, LANES):
+            sums = fma(load(left, ours[i] * width + k), load(right, theirs[i] * width + k), sums)
+        products[i] = total(sums)

@@ -1,0 +1,110 @@
+"""The E-step of one batch."""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from psartm.corpus.edges import Edges
+from psartm.corpus.vocabulary import Vocabulary
+from psartm.errors import ConfigError
+from psartm.kernels.fixed_point import Sums
+from psartm.kernels.lanes import aligned_zeros
+from psartm.kernels.likelihood import log_likelihood
+from psartm.kernels.thetas import Fit, Step, Words, fit_thetas
+from psartm.kernels.word_counts import count_words, fold_rows
+from psartm.models.artm.edge_step import EdgeStep
+from psartm.models.artm.objective import Objective
+from psartm.models.artm.stepwise import Fitter
+from psartm.models.artm.transactions import parts_of
+from psartm.models.feed import Loaded
+from psartm.models.scoring import ScoreBoard
+from psartm.scores.perplexity import perplexity_of
+from psartm.tables.cache import Rows
+from psartm.tables.table import Dense, unpacked
+
+LIKELIHOOD = "log_likelihood", "tokens", "unexplained"
+
+
+class Directive(NamedTuple):
+    pass_number: int
+    step: Step
+    sizes: np.ndarray  # n_t (T,). Empty unless a regularizer may need it.
+
+
+class EStep:
+    def __init__(self, objective: Objective, vocabulary: Vocabulary, board: ScoreBoard) -> None:
+        self._objective, self._vocabulary, self._board = objective, vocabulary, board
+        self._weights = objective.weights[vocabulary.modality_of_row]
+        self._is_main = vocabulary.modality_of_row == objective.main
+        self._frequencies = vocabulary.shares * self._is_main
+
+    def run(
+        self, loaded: Loaded, table: Rows, sums: Sums, directive: Directive
+    ) -> dict[str, float]:
+        batch, rows, step = loaded.batch, table.for_computing(), directive.step
+        words = Words(*batch[:3], self._weights.take(batch.rows), rows.refs)
+        phi = cache(lambda: unpacked(rows.refs, step.n_topics, np.float32))
+
+        def scored(thetas: np.ndarray | None) -> dict[str, float]:
+            def infer(weights: np.ndarray) -> np.ndarray:
+                return fit_thetas(words._replace(weights=weights), step).thetas[:, : step.n_topics]
+
+            return self._board.batch_parts(loaded, lambda: phi().array(), infer, thetas)
+
+        if loaded.is_test:
+            return scored(None)
+        terms, mass = (
+            self._objective.theta_terms(directive.pass_number),
+            self._objective.document_mass,
+        )
+        fitter = Fitter(step, terms, directive.sizes, mass, loaded.labels)
+        if loaded.edges is None:
+            fit = fitter.fit(words)
+            entries = count_words(words, step, fit, sums)
+            likelihood = log_likelihood(entries, self._frequencies.take(batch.rows))
+        else:
+            fit, likelihood = self._by_edges(
+                loaded.edges, batch.rows, phi(), fitter, sums, directive
+            )
+        return {
+            **dict(zip(LIKELIHOOD, likelihood, strict=True)),
+            "documents": int(np.count_nonzero(np.diff(batch.indptr))),
+            "theta_zeros": batch.n_documents * step.n_topics
+            - int(np.count_nonzero(fit.thetas > 0)),
+            "fallbacks": int(fit.fell_back.sum()),
+            **scored(fit.thetas[:, : step.n_topics]),
+        }
+
+    def pass_scores(self, sums: Mapping[str, float]) -> dict[str, float]:
+        """Where sparsing has made p(w | d) zero, the word's frequency has stood in for it."""
+        if not sums["tokens"]:
+            raise ConfigError("No transaction with a weight holds a token of the main modality.")
+        loss, n_topics = -sums["log_likelihood"] / sums["tokens"], self._objective.options.n_topics
+        return {
+            "loss": loss,
+            "perplexity": perplexity_of(loss),
+            "unexplained_share": sums["unexplained"] / sums["tokens"],
+            "theta_sparsity": sums["theta_zeros"] / (sums["documents"] * n_topics),
+            "fallbacks": sums["fallbacks"],
+        }
+
+    def _by_edges(
+        self,
+        edges: Edges,
+        rows: np.ndarray,
+        phi: Dense,
+        fitter: Fitter,
+        sums: Sums,
+        directive: Directive,
+    ) -> tuple[Fit, tuple[float, float, float]]:
+        objective, counts = self._objective, aligned_zeros(len(rows), phi.width)
+        terms = objective.text_terms(directive.pass_number)
+        step = EdgeStep(fitter, terms, self._vocabulary.shares[rows], self._is_main[rows])
+        parts = parts_of(edges, phi, self._weights[rows], objective.type_weights)
+        fits, likelihoods = zip(*(step.count(part, counts) for part in parts), strict=True)
+        fold_rows(counts, sums)
+        return Fit(*map(np.concatenate, zip(*fits, strict=True))), tuple(
+            np.sum(likelihoods, axis=0)
+        )

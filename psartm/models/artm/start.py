@@ -1,0 +1,124 @@
+"""The first phi: nearly flat noise, with any given topics and keywords put in."""
+
+import os
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from psartm.corpus.file import Corpus
+from psartm.corpus.readers.vowpal import modality_key
+from psartm.corpus.sheets import is_sheet
+from psartm.corpus.vocabulary import UNKNOWN
+from psartm.errors import ConfigError
+from psartm.kernels.m_step import random_rows
+from psartm.keyed import keyed_hash
+from psartm.models.artm.objective import Objective
+from psartm.regularizers import Hierarchy
+from psartm.storage.model_file import finished_model
+from psartm.storage.topic_sheets import read_topic_sheet
+from psartm.tables.layout import Block
+from psartm.tables.table import Table, dense
+
+NEW_WORDS = 1e-3  # The share of a given topic that words unknown to it start with.
+KEYWORDS = float(
+    os.environ.get("SEED", 0.5)
+)  # The share of a guided topic that its keywords start with.
+
+
+class Given(NamedTuple):
+    phi: Table  # (its own rows, G)
+    rows: np.ndarray  # (W,): each word's row in it, or UNKNOWN.
+    names: list[str]
+    covers: np.ndarray  # (M, G): whether a topic has any word of a modality.
+
+
+class Start:
+    def __init__(self, objective: Objective, corpus: Corpus, seed: int) -> None:
+        self._objective, self._options, self._vocabulary = (
+            objective,
+            objective.options,
+            corpus.vocabulary,
+        )
+        # With its parent's noise, a child would find its parent's topics again.
+        is_child = any(isinstance(scope.hook, Hierarchy) for scope in objective.scopes)
+        self._key = f"phi of {self._options.n_topics}" if is_child else "phi", seed
+
+    @cached_property
+    def zero_rates(self) -> np.ndarray:
+        """(W,)"""
+        options, vocabulary = self._options, self._vocabulary
+        rates = np.full(len(vocabulary), options.sparse_start)
+        for rows in vocabulary.modalities.values():
+            frequent = np.argsort(-vocabulary.frequency[rows], kind="stable")
+            rates[rows.start + frequent[: round(options.dense_words * len(rows))]] = 0
+        return rates
+
+    @cached_property
+    def given(self) -> Given | None:
+        path, vocabulary = self._options.initial_phi, self._vocabulary
+        if path is None:
+            return None
+        if is_sheet(path):
+            keys, names, values = read_topic_sheet(path, ["token", "modality"])
+            phi: Table = dense(values)
+            rows = np.full(len(vocabulary), UNKNOWN)
+            for row, (token, modality) in enumerate(keys):
+                if (own := vocabulary.find(token, [modality_key(modality)])) != UNKNOWN:
+                    rows[own] = row
+            names = [name * (name != f"topic_{t}") for t, name in enumerate(names)]
+        else:
+            model = finished_model(path)
+            phi, rows, names = model.phi, vocabulary.rows_in(model.vocabulary), model.names
+        if phi.width > self._options.n_topics:
+            raise ConfigError(
+                f"{path} holds {phi.width} topics, and model.n_topics is {self._options.n_topics}."
+            )
+        by_modality = (rows[vocabulary.span(name)] for name in vocabulary.modalities)
+        covers = np.array(
+            [phi.take(own[own != UNKNOWN]).array().any(axis=0) for own in by_modality]
+        )
+        if not covers.any():
+            raise ConfigError(f"model.initial_phi names {path}, which holds no word of the corpus.")
+        return Given(phi, rows, names, covers)
+
+    @cached_property
+    def frozen(self) -> np.ndarray:
+        """(M, T). A frozen topic still learns the modalities for which nothing was given."""
+        frozen = np.zeros((len(self._objective.weights), self._options.n_topics), bool)
+        if self.given and (choice := self._options.frozen_topics) is not None:
+            covers = self.given.covers
+            for topic in self._objective.targets.topics(choice, "model.frozen_topics"):
+                if not covers[:, topic : topic + 1].any():
+                    raise ConfigError(
+                        f"Topic {topic} is frozen, and model.initial_phi gives it no word."
+                    )
+                frozen[:, topic] = covers[:, topic]
+        return frozen
+
+    @property
+    def names(self) -> list[str]:
+        names = dict(enumerate(self.given.names if self.given else ()))
+        for topic, rows in enumerate(self._objective.keywords.by_topic()):
+            names[topic] = self._vocabulary.tokens[rows[0]]
+        return [names.get(topic, "") for topic in range(self._options.n_topics)]
+
+    def fill(self, block: Block, _place: slice, rows: np.ndarray) -> None:
+        """Overwrite a block's padded rows. Their columns are normalized afterwards."""
+        vocabulary, width = self._vocabulary, self._options.n_topics
+        name, span = list(vocabulary.modalities.items())[block.group]
+        keys = (keyed_hash(*self._key, name, token) for token in vocabulary.tokens[block.rows])
+        rows[:, width:] = 0
+        random_rows(np.fromiter(keys, np.uint64), self.zero_rates[block.rows], width, rows)
+        column_total = len(span) / width
+
+        for topic, keywords in enumerate(self._objective.keywords.by_topic()):
+            own = keywords[(block.rows.start <= keywords) & (keywords < block.rows.stop)]
+            rows[own - block.rows.start, topic] += (
+                KEYWORDS / (1 - KEYWORDS) * column_total / len(keywords)
+            )
+        if given := self.given:
+            topics, found = np.flatnonzero(given.covers[block.group]), given.rows[block.rows]
+            rows[:, topics] *= NEW_WORDS / column_total * ~self.frozen[block.group, topics]
+            known = np.flatnonzero(found != UNKNOWN)
+            rows[np.ix_(known, topics)] = given.phi.take(found[known]).array()[:, topics]

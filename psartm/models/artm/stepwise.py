@@ -1,0 +1,59 @@
+"""Fitting thetas one inner pass at a time, so that any regularizer can act in between."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from psartm.corpus.batch import Label
+from psartm.hooks import ThetaView
+from psartm.kernels.shares import TINY
+from psartm.kernels.thetas import Fit, Step, Words, fit_thetas, topic_counts, uniform_fit
+from psartm.models.artm.objective import Term
+
+Counter = Callable[[Fit, int], np.ndarray]  # n_td (D, T or more) of an inner pass.
+
+
+@dataclass(frozen=True)
+class Fitter:
+    step: Step
+    terms: Sequence[Term]
+    sizes: np.ndarray  # n_t (T,), if there are terms.
+    document_mass: float
+    labels: Callable[[], Sequence[Label]]
+
+    def fit(self, words: Words, count: Counter | None = None) -> Fit:
+        step = self.step
+        if not self.terms and not count:
+            return fit_thetas(words, step)
+        count = count or partial(topic_counts, words, step)
+        fit = uniform_fit(len(words.indptr) - 1, step)
+        thetas = fit.thetas[:, : step.n_topics]
+        for inner in range(step.inner_passes):
+            counts = count(fit, inner)[:, : step.n_topics].astype(np.float64)
+            masses, explained = (
+                np.maximum(self._regularized(inner, thetas, counts), 0),
+                counts.any(axis=1),
+            )
+            fit.fell_back[:] = explained & (masses.sum(axis=1) < TINY)
+            masses[fit.fell_back] = counts[fit.fell_back]
+            totals = masses.sum(axis=1, keepdims=True)
+            moves = (totals[:, 0] >= TINY) & (np.diff(words.indptr) > 0)
+            shares = masses[moves] / totals[moves]
+            thetas[moves], fit.inverses[moves] = shares * (shares >= TINY), 1 / totals[moves, 0]
+        return fit
+
+    def _regularized(self, inner: int, thetas: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        smoothed = counts + self.step.prior[: self.step.n_topics]
+        masses = smoothed.copy()
+        for scope, weight in self.terms:
+            regularizer, own = scope.hook, [x[:, scope.topics] for x in (thetas, counts, smoothed)]
+            view = ThetaView(scope, inner, own[0], own[1], own[2], self.sizes, self.labels)
+            term = np.broadcast_to(scope.checked(regularizer.theta_term(view)), view.theta.shape)
+            if regularizer.relative:
+                sizes = np.abs(term).sum(axis=1, keepdims=True)
+                term = term / np.where(sizes > 0, sizes, 1) * self.document_mass
+            factors = regularizer.inner_weights or [1]
+            masses[:, scope.columns] += weight * factors[min(inner, len(factors) - 1)] * term
+        return masses

@@ -1,0 +1,66 @@
+"""The batches of a training: those of the corpus, and then those that are held out."""
+
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from psartm.corpus.batch import Batch, Label
+from psartm.corpus.chunks import encode, groups_of
+from psartm.corpus.edges import Edges
+from psartm.corpus.file import Corpus, Stored
+from psartm.corpus.readers import read_documents
+from psartm.corpus.vocabulary import UNKNOWN
+from psartm.errors import ConfigError
+
+
+class Loaded(NamedTuple):
+    number: int
+    batch: Batch
+    labels: Callable[[], Sequence[Label]]  # Few steps need them, so they are read on demand.
+    edges: Edges | None = None
+    is_test: bool = False
+
+    @property
+    def rows(self) -> np.ndarray:
+        return self.batch.rows
+
+
+class Feed:
+    def __init__(
+        self, corpus: Corpus, held_out: Path | None, with_edges: bool, more_rows: Sequence[int] = ()
+    ) -> None:
+        """Every batch gets `more_rows`, whether its documents hold them or not."""
+        self._corpus, self._with_edges = corpus, with_edges
+        self._more_rows = np.array(more_rows, np.int32)
+        self.test = _read_held_out(held_out, corpus) if held_out else []
+
+    def batch(self, index: int) -> Loaded:
+        corpus = self._corpus
+        if index >= corpus.n_batches:
+            batch, labels, _ = self.test[index - corpus.n_batches]
+            return Loaded(index, self._widened(batch), lambda: labels, is_test=True)
+        own = corpus.batch(index)
+        batch = self._widened(own)
+        edges = corpus.edges(index) if self._with_edges else None
+        if edges and batch is not own:
+            edges = edges.renumbered(np.searchsorted(batch.rows, own.rows))
+        return Loaded(index, batch, cache(partial(corpus.labels, index)), edges)
+
+    def _widened(self, batch: Batch) -> Batch:
+        return batch.widened(self._more_rows) if len(self._more_rows) else batch
+
+
+def _read_held_out(path: Path, corpus: Corpus) -> list[Stored]:
+    vocabulary, batches = corpus.vocabulary, []
+    reading = corpus.reading.with_modalities(vocabulary)
+    for group in groups_of(read_documents([path], reading)):
+        chunk = encode(reading, group)
+        rows = vocabulary.rows_of(chunk.tokens)
+        seen = np.where(vocabulary.frequency[rows] > 0, rows, UNKNOWN)
+        batches.append(Stored(chunk.batch(seen), chunk.labels))
+    if not any(len(stored.batch.rows) for stored in batches):
+        raise ConfigError(f"train.held_out names {path}, which holds no word of the corpus.")
+    return batches

@@ -1,0 +1,73 @@
+"""The scores that a training keeps, besides those of its family."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from psartm.errors import ConfigError
+from psartm.hooks import BatchView, Scope, ShardView
+from psartm.models.feed import Loaded
+from psartm.models.targets import Targets
+from psartm.scores import DocumentScore, Perplexity, PhiScore, Score
+from psartm.tables.layout import Shard
+from psartm.tables.table import Table
+from psartm.tables.update import Rounds
+
+# What a family reports by itself.
+OWN_KEYS = "loss perplexity unexplained_share fallbacks theta_sparsity phi_sparsity dead_topics"
+
+
+class ScoreBoard:
+    def __init__(self, scores: Sequence[Score], targets: Targets, has_held_out: bool) -> None:
+        self.scopes = [targets.scope(score) for score in scores]
+        keys = Counter([*OWN_KEYS.split(), *(scope.hook.key(scope) for scope in self.scopes)])
+        for key in keys - Counter(set(keys)):
+            raise ConfigError(f"Two scores have the key {key!r}. Give one of them a `label`.")
+        usual = targets.scope(Perplexity(held_out=True))
+        if has_held_out and usual.hook.key(usual) not in keys:
+            self.scopes.append(usual)
+        for scope in self._of(DocumentScore):
+            if scope.hook.held_out and not has_held_out:
+                raise scope.error("is for held-out documents, and train.held_out names none")
+
+    @property
+    def rows(self) -> list[int]:
+        return [row for scope in self._of(DocumentScore) for row in scope.hook.rows(scope)]
+
+    def batch_parts(
+        self,
+        loaded: Loaded,
+        phi: Callable[[], np.ndarray],
+        infer: Callable[[np.ndarray], np.ndarray],
+        thetas: np.ndarray | None,
+    ) -> dict[str, float]:
+        parts: dict[str, float] = {}
+        for number, scope in enumerate(self._of(DocumentScore)):
+            if scope.hook.held_out == loaded.is_test:
+                view = BatchView(scope, loaded.batch, loaded.labels, phi, infer, thetas)
+                own = scope.hook.parts(view)
+                scope.checked(np.array(list(own.values()), float))
+                parts |= {f"{number}/{name}": value for name, value in own.items()}
+        return parts
+
+    def pass_scores(self, parts: Mapping[str, float]) -> dict[str, Any]:
+        scores: dict[str, Any] = {}
+        for number, scope in enumerate(self._of(DocumentScore)):
+            own = (name for name in sorted(parts) if name.startswith(f"{number}/"))
+            sums = {name.partition("/")[2]: parts[name] for name in own}
+            scores |= scope.hook.entries(scope, scope.hook.value(sums))
+        return scores
+
+    def table_scores(
+        self, shard: Shard, phi: Table, counts: Table, sizes: np.ndarray
+    ) -> Rounds[dict[str, Any]]:
+        scores: dict[str, Any] = {}
+        for scope in self._of(PhiScore):
+            view = ShardView(scope, shard, phi, counts, sizes, 0 * sizes, {}, scope.data)
+            scores |= scope.hook.entries(scope, (yield from scope.hook.measure(view)))
+        return scores
+
+    def _of(self, kind: type) -> list[Scope]:
+        return [scope for scope in self.scopes if isinstance(scope.hook, kind)]

@@ -1,0 +1,55 @@
+"""The topics and modalities that regularizers and scores can be aimed at."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from psartm.corpus.file import Corpus
+from psartm.errors import ConfigError
+from psartm.hooks import Hook, Scope
+from psartm.hooks.hook import TopicChoice
+from psartm.options import unknown
+from psartm.scores import Score
+
+
+@dataclass(frozen=True)
+class Targets:
+    corpus: Corpus
+    weights: np.ndarray  # (M,) float32
+    groups: Mapping[str, Sequence[int]]  # "all" is among them.
+
+    @property
+    def main(self) -> int:
+        return int(np.flatnonzero(self.weights)[0])
+
+    def scope(self, hook: Hook) -> Scope:
+        topics = self.topics(hook.topics, hook.title)
+        n_topics, modalities = len(self.groups["all"]), self._modalities(hook)
+        return Scope(hook, self.corpus, self.weights, n_topics, topics, modalities)
+
+    def topics(self, choice: TopicChoice, asker: str) -> np.ndarray:
+        if isinstance(choice, str) and choice not in self.groups:
+            raise ConfigError(f"{asker}: {unknown('group of topics', choice, self.groups)}.")
+        numbers, last = (
+            self.groups[choice] if isinstance(choice, str) else choice,
+            self.groups["all"][-1],
+        )
+        if not numbers:
+            fault = f"the {choice} topics, and there are none (see model.{choice}_topics)"
+        elif max(numbers) > last:
+            fault = f"topic {max(numbers)}, and the topics are numbered 0 to {last}"
+        else:
+            return np.unique(numbers)
+        raise ConfigError(f"{asker} acts on {fault}.")
+
+    def _modalities(self, hook: Hook) -> tuple[int, ...]:
+        vocabulary = self.corpus.vocabulary
+        if isinstance(hook, Score):
+            own = vocabulary.index_of(hook.modality, hook.title) if hook.modality else self.main
+            if not self.weights[own]:
+                raise ConfigError(f"{hook.title} names {hook.modality!r}, whose weight is 0.")
+            return (own,)
+        names = getattr(hook, "modalities", None) or vocabulary.modalities
+        chosen = {vocabulary.index_of(name, hook.title) for name in names}
+        return tuple(modality for modality in sorted(chosen) if self.weights[modality])

@@ -1,0 +1,26 @@
+"""Loading the files that hold a user's own regularizers and scores."""
+
+import sys
+from functools import cache
+from importlib.util import module_from_spec, spec_from_file_location
+from pathlib import Path
+from traceback import extract_tb
+
+from psartm.errors import ConfigError
+from psartm.keyed import keyed_hash
+
+
+@cache
+def load_plugin(path: Path) -> None:
+    name = f"psartm_plugin_{keyed_hash(str(path))}"  # Its own name might hide another module.
+    if not (path.is_file() and (spec := spec_from_file_location(name, path)) and spec.loader):
+        raise ConfigError(f"plugins names {path}, which is not a Python file.")
+    module = sys.modules[name] = module_from_spec(spec)
+    try:
+        spec.loader.exec_module(module)
+    except Exception as error:
+        lines = [
+            frame.lineno for frame in extract_tb(error.__traceback__) if frame.filename == str(path)
+        ]
+        where = f"{path}, line {lines[-1]}" if lines else path
+        raise ConfigError(f"{where}: {type(error).__name__}: {error}") from error

@@ -1,0 +1,70 @@
+from functools import partial
+
+import numpy as np
+from pydantic import NonNegativeFloat, PositiveInt
+from scipy import sparse
+
+from psartm.corpus.vocabulary import UNKNOWN
+from psartm.hooks import Scope, ShardView, WordView
+from psartm.kernels.products import matmul
+from psartm.options import InputFile, option
+from psartm.regularizers.base import PhiRegularizer, regularizer
+from psartm.storage.model_file import finished_model
+from psartm.tables.update import Rounds
+
+TINY = 1e-16
+
+
+@regularizer("hierarchy")
+class Hierarchy(PhiRegularizer):
+    """Make each topic a of a parent model a mix of this model's topics, with psi_ta = p(t | a):
+    r_wt = tau * sum(n_wa * norm_t(phi_wt * psi_ta) for a).
+    """
+
+    weight: float = option(1.0, "1 counts the parent as much as its corpus.", ge=0, le=1e6)
+    parent: InputFile = option(..., "A model file or a finished run.")
+    sparsing: NonNegativeFloat = option(
+        0.0, "Gives a topic fewer parents: r_ta = -sparsing * (n / T) * (1 / A - p(a | t))."
+    )
+    inner_passes: PositiveInt = option(10, "Iterations on psi, in each update.")
+
+    def prepare(self, scope: Scope) -> sparse.csr_array:
+        """n_wa (W, A): a pseudo-document for each parent topic."""
+        parent, vocabulary = finished_model(self.parent), scope.vocabulary
+        rows = vocabulary.rows_in(parent.vocabulary)
+        own = np.isin(vocabulary.modality_of_row, scope.modalities) & (rows != UNKNOWN)
+        if not own.any():
+            raise scope.error(f"finds no word of {self.parent} in the corpus")
+        weights = sparse.diags_array(scope.weights[vocabulary.modality_of_row] * own)
+        return (weights @ parent.counts()[rows]).tocsr()
+
+    def gather(self, shard: ShardView) -> Rounds[np.ndarray]:
+        n_topics = len(shard.scope.topics)
+        psi = np.full((shard.data.shape[1], n_topics), 1 / n_topics)
+        for _ in range(self.inner_passes):
+            pulls = yield from shard.total(partial(_pulls, psi))
+            counts = psi * pulls.sum(axis=0)
+            surplus = _norm(_norm(counts).T).T - 1 / len(psi)
+            psi = _norm(counts + self.sparsing * counts.sum() / n_topics * surplus * (counts > 0))
+        shard.notes["psi"] = np.zeros((len(psi), shard.scope.n_topics))
+        shard.notes["psi"][:, shard.scope.columns] = psi
+        shard.notes["parent_sizes"] = shard.data.sum(axis=0)
+        return psi
+
+    def phi_term(self, words: WordView) -> np.ndarray:
+        return words.phi * matmul(_ratios(words, words.data), words.data)
+
+
+def _pulls(psi: np.ndarray, words: WordView) -> np.ndarray:
+    return matmul(_ratios(words, psi).T, words.phi)
+
+
+def _ratios(words: WordView, psi: np.ndarray) -> np.ndarray:
+    """n_wa / p(w | a), (R, A)"""
+    counts, explained = words.whole.scope.data[words.rows].toarray(), matmul(words.phi, psi.T)
+    return np.where(explained >= TINY, counts / np.maximum(explained, TINY), 0)
+
+
+def _norm(rows: np.ndarray) -> np.ndarray:
+    rows = np.maximum(rows, 0)
+    return rows / np.maximum(rows.sum(axis=1, keepdims=True), 1e-300)

@@ -1,0 +1,20 @@
+import numpy as np
+
+from psartm.hooks import Scope, WordView
+from psartm.hooks.dictionaries import DICTIONARY, Dictionary, word_values
+from psartm.options import option
+from psartm.regularizers.base import PhiRegularizer, regularizer
+
+
+@regularizer("label_phi")
+class LabelPhi(PhiRegularizer):
+    """Keep labels at given frequencies: r_wt = tau * v_w * n_wt / sum(n_ws for s)."""
+
+    dictionary: Dictionary = option("frequency", f"v_w: {DICTIONARY}")
+
+    def prepare(self, scope: Scope) -> np.ndarray:
+        return word_values(self.dictionary, scope)
+
+    def phi_term(self, words: WordView) -> np.ndarray:
+        totals = words.counts.sum(axis=1, keepdims=True, dtype=np.float64)
+        return words.data[words.rows, None] * words.counts / np.where(totals > 0, totals, 1)

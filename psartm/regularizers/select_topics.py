@@ -1,0 +1,19 @@
+import numpy as np
+
+from psartm.hooks import ThetaView
+from psartm.regularizers.base import ThetaRegularizer, regularizer
+
+
+@regularizer("select_topics")
+class SelectTopics(ThetaRegularizer):
+    """Remove the topics that are smaller than about tau times the mean one:
+    r_td = -tau * n_td * n / (T * n_t), where n_td includes its smoothing.
+    """
+
+    scales = False
+
+    def theta_term(self, documents: ThetaView) -> np.ndarray:
+        mean = documents.sizes.mean()
+        # Smoothing would bring an empty topic back, so it counts as very small and not as absent.
+        sizes = np.maximum(documents.sizes[documents.scope.columns], 1e-12 * mean)
+        return -np.maximum(documents.smoothed, 0) * (mean / sizes)

@@ -1,0 +1,74 @@
+"""What all scores have. Each is a sum of parts, so that no rank needs the whole model or corpus."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+
+from psartm.hooks import BatchView, Hook, Registry, Scope, ShardView, WordView
+from psartm.hooks.hook import TOPIC_CHOICES, TopicChoice
+from psartm.options import option
+from psartm.tables.update import Rounds
+
+score = Registry("score")
+
+
+class Score(Hook):
+    kind = "score"
+    by_modality: ClassVar[bool] = True
+
+    topics: TopicChoice = option("all", TOPIC_CHOICES)
+    modality: str | None = option(None, "Unset, the main one.")
+    label: str | None = option(None, "Its key in the history. Unset, NAME.MODALITY.")
+
+    def key(self, scope: Scope) -> str:
+        return self.label or ".".join([self.name, *scope.modality_names * self.by_modality])
+
+    def entries(self, scope: Scope, value: Any) -> dict[str, Any]:
+        """For the history. A mapping gives an entry for each of its keys."""
+        key = self.key(scope)
+        named = (
+            {f"{key}.{n}": v for n, v in value.items()} if isinstance(value, dict) else {key: value}
+        )
+        return {
+            n: v.tolist() if isinstance(v, np.ndarray | np.generic) else v for n, v in named.items()
+        }
+
+
+class PhiScore(Score):
+    """Of the phi that a pass ends with."""
+
+    def part(self, words: WordView) -> Any:
+        """A number or an array, to be added up over the blocks."""
+        raise NotImplementedError(f"{self.title} needs a method `part` or `measure`.")
+
+    def value(self, total: np.ndarray) -> Any:
+        return total
+
+    def measure(self, shard: ShardView) -> Rounds[Any]:
+        return self.value((yield from shard.total(self.part)).sum(axis=0))
+
+
+class DocumentScore(Score):
+    """Of the documents of a pass, each with the phi that it was computed on."""
+
+    held_out: bool = option(False, "Score `train.held_out`, with the phi that the pass ends with.")
+
+    def key(self, scope: Scope) -> str:
+        return "held_out." * (self.held_out and not self.label) + super().key(scope)
+
+    def rows(self, scope: Scope) -> range:
+        """Rows of phi that every batch must have, whether its documents hold them or not."""
+        return range(0)
+
+    @abstractmethod
+    def parts(self, documents: BatchView) -> Mapping[str, float]:
+        """Numbers to be added up over the batches."""
+
+    def value(self, sums: Mapping[str, float]) -> Any:
+        return dict(sums)
+
+
+def ratio(part: Any, whole: Any) -> float | None:
+    return float(part / whole) if whole else None

@@ -1,0 +1,28 @@
+from collections.abc import Mapping
+
+import numpy as np
+
+from psartm.hooks import BatchView, Scope
+from psartm.kernels.products import matmul
+from psartm.options import option
+from psartm.scores.base import DocumentScore, ratio, score
+
+
+@score("class_precision")
+class ClassPrecision(DocumentScore):
+    """The share of labelled documents that carry the likeliest label, given their other tokens."""
+
+    modality: str = option(..., "That of the labels.")
+
+    def rows(self, scope: Scope) -> range:
+        return scope.vocabulary.modalities[self.modality]
+
+    def parts(self, documents: BatchView) -> dict[str, float]:
+        batch, is_label = documents.batch, documents.is_own
+        theta = documents.infer(documents.weights * ~is_label)
+        guesses = np.flatnonzero(is_label)[matmul(theta, documents.phi[is_label].T).argmax(axis=1)]
+        labelled = np.unique(batch.owners[is_label[batch.words]])
+        return {"right": (batch.words == guesses[batch.owners]).sum(), "all": len(labelled)}
+
+    def value(self, sums: Mapping[str, float]) -> float | None:
+        return ratio(sums["right"], sums["all"])

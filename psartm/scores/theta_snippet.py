@@ -1,0 +1,33 @@
+from collections import defaultdict
+from collections.abc import Mapping
+
+from pydantic import PositiveInt
+
+from psartm.hooks import BatchView
+from psartm.options import option
+from psartm.scores.base import DocumentScore, score
+
+
+@score("theta_snippet")
+class ThetaSnippet(DocumentScore):
+    """The thetas of the first documents of the input."""
+
+    by_modality = False
+
+    documents: PositiveInt = option(10, "How many.")
+
+    def parts(self, documents: BatchView) -> dict[str, float]:
+        return {
+            f"{label.position} {topic}": share
+            for label, theta in zip(documents.labels(), documents.theta, strict=True)
+            if label.position < self.documents
+            for topic, share in enumerate(theta)
+        }
+
+    def value(self, sums: Mapping[str, float]) -> list[list[float]]:
+        rows = defaultdict(list)
+        for (position, _), share in sorted(
+            (tuple(map(int, k.split())), v) for k, v in sums.items()
+        ):
+            rows[position].append(share)
+        return list(rows.values())

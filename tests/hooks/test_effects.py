@@ -1,0 +1,113 @@
+"""Each regularizer moves the model the way that it is meant to."""
+
+import numpy as np
+import pytest
+
+from psartm.config import Config
+from psartm.training.in_memory import fit
+from tests import planted
+from tests.hooks.conftest import configure
+from tests.reference import norm
+
+pytestmark = pytest.mark.filterwarnings("ignore::psartm.PsartmWarning")
+
+
+def text(w, model):
+    return model.phi.array()[w.rows["text"]]
+
+
+def last(key):
+    return lambda _, model: model.history[-1][key]
+
+
+def distinctness(w, model):
+    return -np.triu(text(w, model).T @ text(w, model), 1).sum()
+
+
+def linked_likeness(w, model):
+    topics = norm(model.phi.array() * model.topics.shares, 1)
+    return (w.links * (topics @ topics.T)).sum()
+
+
+def graph_smoothness(w, model):
+    phi = model.phi.array()
+    return -(w.links[..., None] * (phi[None] - phi[:, None]) ** 2).sum()
+
+
+def time_smoothness(w, model):
+    weeks = [w.tokens.index(f"week{n}") for n in range(7, 12)]
+    return -np.abs(np.diff(model.phi.array()[weeks], axis=0)).sum()
+
+
+def chosen_word(w, model):
+    return model.phi.array()[w.tokens.index("w3"), 0]
+
+
+def chosen_label(w, model):
+    return model.phi.array()[w.tokens.index("t1")] @ model.topics.shares
+
+
+def likeness_to_parent(w, model):
+    parent = w.parent.phi.array()[w.rows["text"]]
+    mixes = np.linalg.lstsq(text(w, model), parent)[0]
+    return -np.abs(text(w, model) @ mixes - parent).sum()
+
+
+EFFECTS = {
+    "smooth_phi": ({"weight": 20, "dictionary": ["w3"], "topics": [0]}, chosen_word),
+    "sparse_phi": ({"weight": 1}, last("phi_sparsity")),
+    "specified_sparse_phi": ({"keep": 5}, last("phi_sparsity")),
+    "decorrelate_phi": ({"weight": 0.1, "relative": True}, distinctness),
+    "label_phi": ({"weight": 50, "dictionary": {"t1": 1}}, chosen_label),
+    "coherence_phi": ({"weight": 0.3, "pairs": "pairs.csv"}, linked_likeness),
+    "biterms_phi": ({"weight": 10, "pairs": "pairs.csv"}, linked_likeness),
+    "net_plsa_phi": ({"weight": 0.1, "relative": True, "pairs": "pairs.csv"}, graph_smoothness),
+    "smooth_time_phi": ({"weight": 1, "modalities": ["week"]}, time_smoothness),
+    "hierarchy": ({"weight": 10, "parent": "parent.h5"}, likeness_to_parent),
+    "smooth_theta": ({"weight": 5, "topics": [2]}, lambda _, model: model.topics.shares[2]),
+    "sparse_theta": ({"weight": 1}, last("theta_sparsity")),
+    "select_topics": ({"weight": 0.6, "first_pass": 3}, last("dead_topics")),
+    "smooth_ptdw": ({"weight": 1, "window": 40}, last("theta_zeros")),
+    "segment_ptdw": ({"window": 4}, last("theta_zeros")),
+}
+
+
+@pytest.mark.parametrize("e_step", ["collapsed", "classic"])
+@pytest.mark.parametrize("name", EFFECTS)
+def test_a_regularizer_has_its_effect(world, name, e_step):
+    options, measure = EFFECTS[name]
+    settings = {"train.e_step": e_step, "train.passes": 12, "cluster.threads": 1}
+    scores = [{"name": "theta_zeros", "epsilon": 0.02}]
+
+    without, acting = (
+        measure(world, fit(world.corpus, configure(world, settings, regularizer=r, score=scores)))
+        for r in ([], [{"name": name, **options}])
+    )
+
+    assert acting - without > 0.03 * abs(without)
+
+
+@pytest.mark.parametrize("e_step", ["collapsed", "classic"])
+def test_a_hierarchy_puts_each_topic_under_the_parent_that_it_was_planted_in(tmp_path, e_step):
+    random, topics = np.random.default_rng(0), planted.plant(words=200, topics=6).topics
+    thetas = np.array(
+        [np.roll([*random.dirichlet([0.3] * 3), 0, 0, 0], 3 * (d % 2)) for d in range(400)]
+    )
+    truth = planted.Planted(
+        np.array([random.multinomial(60, t @ topics) for t in thetas]), topics, thetas
+    )
+    tables = {"model": {"n_topics": 2}, "train": {"e_step": e_step}}
+    with planted.corpus_of(tmp_path, planted.documents_of(truth, tags=False)) as corpus:
+        parent = fit(corpus, Config.of(tables))
+        parent.write(tmp_path / "p.h5", [parent.phi])
+        link = {"name": "hierarchy", "parent": "p.h5"}
+        child = fit(
+            corpus, Config.of(tables | {"regularizer": [link]}, {"model.n_topics": 6}, tmp_path)
+        )
+
+    cosines, partners = planted.match(planted.topics_of(child, 200), topics)
+    assert cosines.min() > 0.95
+    assert child.parents()[partners].argmax(axis=1).tolist() in (
+        [0] * 3 + [1] * 3,
+        [1] * 3 + [0] * 3,
+    )
