@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint install peers
+.PHONY: demo test lint install peers parity
 
 demo: install
 	$(BIN)/psartm demo -o runs/demo
@@ -21,6 +21,10 @@ install: .venv/installed
 # The programs that the benchmarks compare with.
 peers: install .venv-bigartm/installed
 	$(BIN)/pip install --quiet --editable ".[benchmarks]"
+
+# Trains BigARTM and psartm from the same start. Give real corpora as CORPORA="a.vw docword.b.txt".
+parity: install .venv-bigartm/installed
+	$(BIN)/python -m benchmarks.parity $(CORPORA)
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -1,10 +1,16 @@
-"""Transactions drawn from known topics. Documents mix many topics, so bags of words tell little."""
+"""Transactions drawn from known topics. Are they found better than from bags of words?"""
+
+import argparse
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from benchmarks import report
+from benchmarks.data import imported
+from psartm.config import Config
 from psartm.corpus.document import UNNAMED, Document, Edge, document_of
 from psartm.storage.model_file import Model
+from psartm.training.in_memory import fit
 
 TOPICS, WORDS, BASKETS, SIZE = 8, 200, 20, 3
 
@@ -28,3 +34,25 @@ def recovery(model: Model, topics: np.ndarray) -> float:
     found, topics = (x / np.linalg.norm(x, axis=1, keepdims=True) for x in (found, topics))
     cosines = topics @ found.T
     return float(cosines[linear_sum_assignment(-cosines)].mean())
+
+
+def recoveries(seed: int, n_documents: int, settings: dict[str, object]) -> list[float]:
+    """From the transactions, and from the same tokens as bags of words."""
+    documents, topics = plant(seed, n_documents)
+    with imported(documents, raw_text=False) as corpus:
+        tables = ({"model": {"n_topics": TOPICS, "flatten": flat}} for flat in (False, True))
+        return [recovery(fit(corpus, Config.of(own, settings)), topics) for own in tables]
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser("python -m benchmarks.planted_baskets", description=__doc__)
+    report.add_arguments(parser)
+    arguments = parser.parse_args()
+    for size in 150, 2000:
+        whole, flat = np.mean([recoveries(seed, size, {}) for seed in range(10)], axis=0)
+        name = f"cosine of T-ARTM's topics to planted ones, {size:,} documents"
+        report.update(
+            arguments,
+            [report.Row(name, f"{whole:.3f}", "", f"flattened: {flat:.3f}")],
+            "quality.md",
+        )

@@ -13,6 +13,12 @@ def test_the_configuration_page_is_what_the_code_says(psartm):
     assert page == psartm("settings").out, "Run: psartm settings > docs/configuration.md"
 
 
+def test_the_manual_shows_the_plugin_that_the_tests_run():
+    _, code = (TOP / "tests/hooks/plugin.py").read_text().split("\n\n", 1)
+
+    assert code in (TOP / "docs/regularizers.md").read_text()
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())

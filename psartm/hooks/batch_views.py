@@ -3,13 +3,22 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from psartm.corpus.batch import Batch, Label
 from psartm.hooks.hook import Scope
 from psartm.kernels.products import dots
+
+
+class Documents(NamedTuple):
+    """Some of a batch."""
+
+    batch: Batch
+    labels: Callable[[], Sequence[Label]]
+    part: slice = slice(None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +39,19 @@ class ThetaView(_View):
     counts: np.ndarray  # n_td (D, S)
     smoothed: np.ndarray  # With alpha and the uniform regularizers. Minus this leaves exactly 0.
     sizes: np.ndarray  # n_t (T,), of the version of phi in use, over all modalities.
-    labels: Callable[[], Sequence[Label]]
+    source: Documents
+
+    @property
+    def labels(self) -> Sequence[Label]:
+        return self.source.labels()[self.source.part]
+
+    @property
+    def words(self) -> sparse.csr_array:
+        """n_dw (D, W)"""
+        batch = self.source.batch
+        shape = batch.n_documents, len(self.scope.vocabulary)
+        matrix = sparse.csr_array((batch.counts, batch.rows[batch.words], batch.indptr), shape)
+        return matrix[self.source.part]
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,6 +9,7 @@ from psartm.regularizers.base import (
 )
 from psartm.regularizers.biterms_phi import BitermsPhi
 from psartm.regularizers.coherence_phi import CoherencePhi
+from psartm.regularizers.confine_theta import ConfineTheta
 from psartm.regularizers.decorrelate_phi import DecorrelatePhi
 from psartm.regularizers.hierarchy import Hierarchy
 from psartm.regularizers.label_phi import LabelPhi
@@ -24,6 +25,7 @@ from psartm.regularizers.specified_sparse_phi import SpecifiedSparsePhi
 __all__ = [
     "BitermsPhi",
     "CoherencePhi",
+    "ConfineTheta",
     "DecorrelatePhi",
     "Hierarchy",
     "LabelPhi",

@@ -48,7 +48,7 @@ class _SmoothSparseTheta(ThetaRegularizer):
         term = self._by_topic
         if self.documents:
             unlisted = np.zeros(documents.theta.shape[1])
-            term = term * np.array([documents.data.get(d.id, unlisted) for d in documents.labels()])
+            term = term * np.array([documents.data.get(d.id, unlisted) for d in documents.labels])
         return term * self.power * powers(documents.theta, self.power) if self.power else term
 
 

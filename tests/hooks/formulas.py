@@ -139,6 +139,12 @@ def topic_selection(w, s):
     return -0.1 * (s.n + 0.03) * s.sizes.sum() / (5 * s.sizes)
 
 
+@case("theta", "confine_theta", dictionary={"w3": 2, "t1": 1}, scale=3, topics=[1])
+def confinement(w, s):
+    found = 2 * s.words[w.tokens.index("w3")] + s.words[w.tokens.index("t1")]
+    return -(s.n + 0.03) * np.exp(-found / 3) * [0, 1, 0, 0, 0]
+
+
 @case("text", "smooth_ptdw", weight=0.4, window=4, topics=[0, 1, 2, 3], threshold=0.5)
 def ptdw_sum(w, p):
     part = p * (p[:, 4:] <= 0.5)

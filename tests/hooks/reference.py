@@ -45,6 +45,7 @@ def e_step(documents, phi, sizes, weights, modalities, config, terms):
             if inner < passes:
                 n = (counts * unit) @ p
                 state = {"inner": inner, "theta": norm(mass, 0), "n": n, "id": name, "sizes": sizes}
+                state["words"] = np.bincount([e[0][0] for e in edges], counts, len(phi))
                 mass = np.maximum(n + alpha + terms.theta(SimpleNamespace(**state)), 0)
                 mass = mass if mass.any() else n
         for (tokens, _, _), added in zip(edges, (counts * unit)[:, None] * p, strict=True):

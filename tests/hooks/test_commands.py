@@ -55,7 +55,7 @@ def test_a_recipe_runs_as_it_is(psartm, imported, recipe):
             "d ||buy tea |user a || jam ||view oil |user b ||\nd ||buy oil rum ||\n"
         )
         psartm("import t.vw -o c.h5 --overwrite")
-    extra = ["--keywords", "w3, w5"] * (recipe == "keywords")
+    extra = ["--keywords", "w3, t1"] * (recipe == "keywords")
 
     result = psartm(f"train c.h5 -o run -c configs/{recipe}.toml --topics 4", *extra)
 
@@ -109,7 +109,7 @@ def test_a_named_file_may_move_between_two_jobs_but_not_change(psartm, refused, 
     Path("in").rename("moved")
 
     psartm("train c.h5 -o run -c moved/c.toml --passes 2")
-    Path("moved/w.txt").write_text("w5\n")
+    Path("moved/w.txt").write_text("t1\n")
 
     assert refused("train c.h5 -o run -c moved/c.toml --passes 3").is_refusal("dictionary", "w.txt")
 

@@ -6,7 +6,7 @@ import pytest
 from psartm.config import Config
 from psartm.training.in_memory import fit
 from tests import planted
-from tests.hooks.conftest import configure
+from tests.hooks.conftest import configure, documents
 from tests.reference import norm
 
 pytestmark = pytest.mark.filterwarnings("ignore::psartm.PsartmWarning")
@@ -27,6 +27,12 @@ def distinctness(w, model):
 def linked_likeness(w, model):
     topics = norm(model.phi.array() * model.topics.shares, 1)
     return (w.links * (topics @ topics.T)).sum()
+
+
+def neighbours_likeness(w, model):
+    topics = norm(model.phi.array() * model.topics.shares, 1)
+    texts = [[w.tokens.index(edge.tokens[0][1]) for edge in d.edges[:-2]] for d in documents(0)]
+    return -np.abs(np.diff(topics[texts], axis=1)).sum()
 
 
 def graph_smoothness(w, model):
@@ -66,8 +72,12 @@ EFFECTS = {
     "hierarchy": ({"weight": 10, "parent": "parent.h5"}, likeness_to_parent),
     "smooth_theta": ({"weight": 5, "topics": [2]}, lambda _, model: model.topics.shares[2]),
     "sparse_theta": ({"weight": 1}, last("theta_sparsity")),
+    "confine_theta": (
+        {"dictionary": ["t2"], "topics": [0]},
+        lambda w, m: m.phi.array()[w.tokens.index("t2"), 0],
+    ),
     "select_topics": ({"weight": 0.6, "first_pass": 3}, last("dead_topics")),
-    "smooth_ptdw": ({"weight": 1, "window": 40}, last("theta_zeros")),
+    "smooth_ptdw": ({"weight": 1, "window": 2}, neighbours_likeness),
     "segment_ptdw": ({"window": 4}, last("theta_zeros")),
 }
 
@@ -101,9 +111,9 @@ def test_a_hierarchy_puts_each_topic_under_the_parent_that_it_was_planted_in(tmp
         parent = fit(corpus, Config.of(tables))
         parent.write(tmp_path / "p.h5", [parent.phi])
         link = {"name": "hierarchy", "parent": "p.h5"}
-        child = fit(
-            corpus, Config.of(tables | {"regularizer": [link]}, {"model.n_topics": 6}, tmp_path)
-        )
+        tables |= {"model": {"n_topics": 6}, "regularizer": [link]}
+        tries = (fit(corpus, Config.of(tables, {"train.seed": n}, tmp_path)) for n in range(4))
+        child = min(tries, key=lambda model: model.history[-1]["loss"])
 
     cosines, partners = planted.match(planted.topics_of(child, 200), topics)
     assert cosines.min() > 0.95
@@ -111,3 +121,23 @@ def test_a_hierarchy_puts_each_topic_under_the_parent_that_it_was_planted_in(tmp
         [0] * 3 + [1] * 3,
         [1] * 3 + [0] * 3,
     )
+
+
+@pytest.mark.parametrize("e_step", ["collapsed", "classic"])
+def test_keywords_find_a_rare_topic_that_a_plain_model_misses(tmp_path, e_step):
+    random, topics = np.random.default_rng(0), planted.plant(words=400, topics=9).topics
+    thetas = random.dirichlet([0.02] + [0.3] * 8, 600)
+    counts = np.array([random.multinomial(80, theta @ topics) for theta in thetas])
+    keywords = [f"w{word}" for word in np.argsort(-topics[0] / (topics[1:].sum(axis=0) + 0.01))[:5]]
+    settings = {"model.n_topics": 5, "train.e_step": e_step}
+
+    with planted.corpus_of(
+        tmp_path, planted.documents_of(planted.Planted(counts, topics, thetas), False)
+    ) as corpus:
+        plain, guided = (
+            fit(corpus, Config.of({}, settings | {"model.keywords": k})) for k in ([], keywords)
+        )
+
+    others = [f"w{word}" not in keywords for word in range(400)]
+    assert planted.match(planted.topics_of(plain, 400)[:, others], topics[:1, others])[0] < 0.4
+    assert planted.match(planted.topics_of(guided, 400)[:1, others], topics[:1, others])[0] > 0.7

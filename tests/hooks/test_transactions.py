@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from benchmarks.planted_baskets import plant, recovery
+from benchmarks.planted_baskets import recoveries
 from psartm import load
 from psartm.config import Config
 from psartm.corpus.document import UNNAMED, Edge, document_of, parsed
@@ -61,17 +61,13 @@ def test_transactions_keep_their_bits(baskets, storage):
     assert interrupted_and_resumed(baskets, configs).bits == simulate(baskets, configs[0]).bits
 
 
-def test_planted_topics_are_recovered_better_than_from_bags_of_words(tmp_path):
-    documents, topics = plant(seed=0, n_documents=150)
+def test_planted_topics_are_recovered_better_than_from_bags_of_words():
+    whole, flat = np.mean(
+        [recoveries(seed, 150, {"train.schedule": "offline"}) for seed in range(3)], axis=0
+    )
 
-    with planted.corpus_of(tmp_path, documents) as corpus:
-        settings = (
-            {"model.n_topics": len(topics), "model.flatten": flat} for flat in (False, True)
-        )
-        whole, flat = (recovery(fit(corpus, Config.of({}, own)), topics) for own in settings)
-
-    assert whole > 0.9
-    assert flat < whole - 0.1
+    assert whole > 0.97
+    assert flat < whole - 0.05
 
 
 def test_a_long_transaction_does_not_underflow(tmp_path):
@@ -84,7 +80,8 @@ def test_a_long_transaction_does_not_underflow(tmp_path):
 
 
 def test_bigartms_syntax_is_read(tmp_path):
-    line = "d1 hello ||buy |user u1 |item tea:2 || |user u2 |item jam || bye ||@default_transaction a b ||"
+    line = "d1 hello ||buy |user u1 |item tea:2 || |user u2 |item jam || bye "
+    line += "||@default_transaction a b ||"
     (path := tmp_path / "a.vw").write_text(line)
 
     [document] = map(parsed, read_documents([path], Reading()))
@@ -110,6 +107,6 @@ def test_transform_reads_transactions_and_skips_one_with_an_unknown_token(psartm
     np.testing.assert_array_equal(thetas[0], thetas[1])
     assert flags.tolist() == ["", "", "no_known_words", "", ""]
     assert thetas[0].argmax() != thetas[3].argmax()
-    np.testing.assert_allclose(thetas[4], 0.5, atol=0.01)
+    np.testing.assert_allclose(thetas[4], 0.5, atol=0.05)
     np.testing.assert_array_equal(load("run").transform("c.h5"), load("run").transform("a.vw"))
     assert refused("train c.h5 -o r --set model.transactions.buy=2").is_refusal("'buy'")

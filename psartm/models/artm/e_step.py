@@ -9,6 +9,7 @@ import numpy as np
 from psartm.corpus.edges import Edges
 from psartm.corpus.vocabulary import Vocabulary
 from psartm.errors import ConfigError
+from psartm.hooks.batch_views import Documents
 from psartm.kernels.fixed_point import Sums
 from psartm.kernels.lanes import aligned_zeros
 from psartm.kernels.likelihood import log_likelihood
@@ -59,7 +60,7 @@ class EStep:
             self._objective.theta_terms(directive.pass_number),
             self._objective.document_mass,
         )
-        fitter = Fitter(step, terms, directive.sizes, mass, loaded.labels)
+        fitter = Fitter(step, terms, directive.sizes, mass, Documents(batch, loaded.labels))
         if loaded.edges is None:
             fit = fitter.fit(words)
             entries = count_words(words, step, fit, sums)

@@ -28,7 +28,7 @@ class EdgeStep:
     def count(self, part: Part, counts: np.ndarray) -> tuple[Fit, np.ndarray]:
         """Add to n_wt (R, P). Also return the sums that `log_likelihood` gives for a bag."""
         words, step = part.words, self.fitter.step
-        fitter = replace(self.fitter, labels=lambda: self.fitter.labels()[part.documents])
+        fitter = replace(self.fitter, documents=self.fitter.documents._replace(part=part.documents))
         fit = fitter.fit(words, partial(self._topic_counts, part) if self.text_terms else None)
         shares, probabilities = self._shares(part, fit, step.collapsed)
         shares *= (words.counts * words.weights)[:, None]

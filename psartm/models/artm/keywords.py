@@ -1,6 +1,5 @@
 """Keyword-guided topics, after Apishev and others (2016): the regularizers that they need."""
 
-import os
 from collections.abc import Iterator
 
 import numpy as np
@@ -8,10 +7,13 @@ import numpy as np
 from psartm.corpus.vocabulary import UNKNOWN, Vocabulary
 from psartm.errors import ConfigError
 from psartm.models.artm.options import ArtmOptions
-from psartm.regularizers import Regularizer, SmoothPhi, SparsePhi
+from psartm.regularizers import ConfineTheta, Regularizer, SmoothPhi, SparsePhi
 
-# Each in units of the keyword's count in the corpus.
-PULL, PUSH = float(os.environ.get("PULL", 1)), float(os.environ.get("PUSH", 1))
+# Left to itself, a guided topic grows to the mean size, and its keywords drown in a neighbouring
+# subject. So it learns mostly from documents whose keywords come to this share of the mean length.
+DENSITY = 0.1
+# While it forms, it gets each keyword so many times over. Longer, they would crowd other words out.
+PULL, PULL_PASSES = 4, 3
 
 
 class Keywords:
@@ -28,15 +30,24 @@ class Keywords:
             if not known.any():
                 raise ConfigError(f"The corpus has none of the keywords {list(words)}.")
             self._lists.append(rows[known][np.sort(np.unique(rows[known], return_index=True)[1])])
-            self.unknown += (word for word, found in zip(words, known, strict=True) if not found)
+            self.unknown += (
+                word.strip() for word, found in zip(words, known, strict=True) if not found
+            )
 
     def by_topic(self) -> list[np.ndarray]:
         """The rows of the keywords of each guided topic."""
         return [rows for rows in self._lists for _ in range(self._options.keyword_topics)]
 
-    def regularizers(self) -> Iterator[Regularizer]:
+    def regularizers(self, document_mass: float) -> Iterator[Regularizer]:
         vocabulary, lists = self._vocabulary, self.by_topic()
         names = list(vocabulary.modalities)
+        for number, rows in enumerate(self._lists):
+            n = self._options.keyword_topics
+            yield ConfineTheta(
+                topics=tuple(range(number * n, (number + 1) * n)),
+                dictionary=tuple(vocabulary.tokens[row] for row in rows),
+                scale=DENSITY * document_mass,
+            )
         homes: dict[tuple[int, tuple[int, ...]], dict[str, float]] = {}
         for row in np.unique(np.concatenate([np.empty(0, int), *lists])):
             modality = vocabulary.modality_of_row[row]
@@ -46,5 +57,7 @@ class Keywords:
         for (modality, topics), counts in homes.items():
             others = tuple(sorted(set(range(self._options.n_topics)) - set(topics)))
             words = {"dictionary": counts, "modalities": (names[modality],)}
-            yield SmoothPhi(weight=PULL / len(topics), topics=topics, **words)
-            yield SparsePhi(weight=PUSH, topics=others, **words)
+            yield SmoothPhi(
+                weight=PULL / len(topics), topics=topics, last_pass=PULL_PASSES, **words
+            )
+            yield SparsePhi(weight=1, topics=others, **words)

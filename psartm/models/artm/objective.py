@@ -39,7 +39,9 @@ class Objective:
             self.targets.topics(name, f"model.groups.{name}")
         self.keywords = Keywords(options, vocabulary, self.weights)
         self._own = [self.targets.scope(regularizer) for regularizer in regularizers]
-        self.scopes = self._own + [self.targets.scope(r) for r in self.keywords.regularizers()]
+        self.scopes = self._own + [
+            self.targets.scope(r) for r in self.keywords.regularizers(self.document_mass)
+        ]
         self.has_transactions = bool(vocabulary.types) and not options.flatten
         self.type_weights = self._type_weights()
         self.needs_edges = self.has_transactions or self._needs_word_order()

@@ -1,6 +1,5 @@
 """The first phi: nearly flat noise, with any given topics and keywords put in."""
 
-import os
 from functools import cached_property
 from typing import NamedTuple
 
@@ -21,9 +20,7 @@ from psartm.tables.layout import Block
 from psartm.tables.table import Table, dense
 
 NEW_WORDS = 1e-3  # The share of a given topic that words unknown to it start with.
-KEYWORDS = float(
-    os.environ.get("SEED", 0.5)
-)  # The share of a guided topic that its keywords start with.
+KEYWORDS = 0.5  # The share of a guided topic that its keywords start with.
 
 
 class Given(NamedTuple):

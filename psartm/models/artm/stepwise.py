@@ -6,8 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from psartm.corpus.batch import Label
 from psartm.hooks import ThetaView
+from psartm.hooks.batch_views import Documents
 from psartm.kernels.shares import TINY
 from psartm.kernels.thetas import Fit, Step, Words, fit_thetas, topic_counts, uniform_fit
 from psartm.models.artm.objective import Term
@@ -21,7 +21,7 @@ class Fitter:
     terms: Sequence[Term]
     sizes: np.ndarray  # n_t (T,), if there are terms.
     document_mass: float
-    labels: Callable[[], Sequence[Label]]
+    documents: Documents
 
     def fit(self, words: Words, count: Counter | None = None) -> Fit:
         step = self.step
@@ -49,7 +49,7 @@ class Fitter:
         masses = smoothed.copy()
         for scope, weight in self.terms:
             regularizer, own = scope.hook, [x[:, scope.topics] for x in (thetas, counts, smoothed)]
-            view = ThetaView(scope, inner, own[0], own[1], own[2], self.sizes, self.labels)
+            view = ThetaView(scope, inner, own[0], own[1], own[2], self.sizes, self.documents)
             term = np.broadcast_to(scope.checked(regularizer.theta_term(view)), view.theta.shape)
             if regularizer.relative:
                 sizes = np.abs(term).sum(axis=1, keepdims=True)

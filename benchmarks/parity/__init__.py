@@ -1,0 +1,1 @@
+"""Real BigARTM beside psartm, on the same batches of the same corpus."""

@@ -1,0 +1,28 @@
+import numpy as np
+from pydantic import PositiveFloat
+
+from psartm.hooks import Scope, ThetaView
+from psartm.hooks.dictionaries import DICTIONARY, Dictionary, word_values
+from psartm.kernels.elementary import exps
+from psartm.options import option
+from psartm.regularizers.base import ThetaRegularizer, regularizer
+
+
+@regularizer("confine_theta")
+class ConfineTheta(ThetaRegularizer):
+    """Have topics learn from the documents that hold given words:
+    r_td = -tau * n_td * exp(-sum(v_w * n_dw for w) / scale), where n_td includes its smoothing.
+    """
+
+    scales = False
+
+    weight: float = option(1.0, "1 shuts out the documents that have none of them.", ge=0, le=1)
+    dictionary: Dictionary = option(..., f"v_w: {DICTIONARY}")
+    scale: PositiveFloat = option(1.0, "See above.")
+
+    def prepare(self, scope: Scope) -> np.ndarray:
+        return word_values(self.dictionary, scope)
+
+    def theta_term(self, documents: ThetaView) -> np.ndarray:
+        barriers = exps(-(documents.words @ documents.data) / self.scale)
+        return -np.maximum(documents.smoothed, 0) * barriers[:, None]
