@@ -43,7 +43,7 @@ def e_step(counts, weights, phi, prior, inner_passes, collapsed, fast=(0, 1)):
     for d, document in enumerate(counts):
         words = np.flatnonzero(document)
         weighted = document[words] * weights[words]
-        own = weights[words] * np.minimum(document[words], 1) if collapsed else None
+        own = np.minimum(weights[words] * np.minimum(document[words], 1), 1) if collapsed else None
         mass = fit_mass(weighted, phi[words], prior, inner_passes, own, fast)
         n_wt[words] += weighted[:, None] * shares(phi[words], mass, own, prior)
         thetas[d] = norm(mass, 0)

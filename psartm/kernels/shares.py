@@ -41,7 +41,7 @@ class Line(NamedTuple):
 
     rows: np.ndarray  # The address of each entry's row.
     weighted: np.ndarray  # c = n_dw times the modality weight.
-    single: np.ndarray  # The weight of one of its tokens.
+    single: np.ndarray  # The vote of one of its tokens.
     inverses: np.ndarray  # 1 / the mass of its document, by which theta was normalized.
     z: np.ndarray  # Is overwritten with p(w | d).
     factors: np.ndarray  # One for each entry of a group.
@@ -63,6 +63,12 @@ def new_line(longest: int, n_topics: int) -> Line:
 @helper
 def width_of(line: Line) -> int:
     return len(line.vectors) * LANES if len(line.vectors) else len(line.counts)
+
+
+@helper
+def own_vote(weighted: np.float32, weight: np.float32) -> np.float32:
+    """A heavy token counts as repeated. Taken out whole, it would swing between topics."""
+    return min(weighted, weight, ONE)
 
 
 @helper

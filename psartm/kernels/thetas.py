@@ -36,6 +36,7 @@ from psartm.kernels.shares import (
     clear_counts,
     close_line,
     new_line,
+    own_vote,
     share_classic,
     share_collapsed,
     share_packed,
@@ -173,7 +174,7 @@ def _stage(d: int, batch: Words, line: Line, packed: np.ndarray) -> tuple[int, i
             n_packed += np.uint64(1)
         else:
             line.rows[n], line.weighted[n] = batch.phi[word, VALUES], c
-            line.single[n] = min(c, batch.weights[word])
+            line.single[n] = own_vote(c, batch.weights[word])
             n += np.uint64(1)
     close_line(np.int64(n), line)
     return np.int64(n), np.int64(n_packed), tokens
@@ -202,7 +203,7 @@ def _count_topics(
     for entry in packed:
         word = batch.words[entry]
         c = batch.counts[entry] * batch.weights[word]
-        own = min(c, batch.weights[word]) * inverse
+        own = own_vote(c, batch.weights[word]) * inverse
         share_packed(batch.phi[word], theta, c, own, step.floor * inverse, power, line)
 
 

@@ -18,6 +18,7 @@ from psartm.kernels.shares import (
     clear_counts,
     close_line,
     new_line,
+    own_vote,
     share_classic,
     share_collapsed,
     share_packed,
@@ -80,7 +81,8 @@ def _entry_shares(
         line.rows[0], line.inverses[0] = thetas + 4 * width_of(line) * d, fit.inverses[d]
         for entry in range(batch.indptr[d], batch.indptr[d + 1]):
             word = batch.words[entry]
-            line.weighted[0], line.single[0] = 1, min(batch.counts[entry], 1) * batch.weights[word]
+            weight = batch.weights[word]
+            line.weighted[0], line.single[0] = 1, own_vote(batch.counts[entry] * weight, weight)
             _share(1, batch.phi[word], step, line)
             p_wd[entry] = line.z[0] if line.z[0] >= TINY else ZERO
             for k in range(0, width_of(line), LANES):
@@ -113,7 +115,7 @@ def _count_words(
         for i in range(np.uint64(n)):
             d, c = entries.documents[start + i], entries.counts[start + i] * weight
             line.rows[i], line.weighted[i] = thetas + 4 * width_of(line) * np.int64(d), c
-            line.single[i], line.inverses[i] = min(c, weight), fit.inverses[d]
+            line.single[i], line.inverses[i] = own_vote(c, weight), fit.inverses[d]
         _share(n, batch.phi[word], step, line)
         fold_row(word, line.counts, sums)
         for i in range(np.uint64(n)):

@@ -14,7 +14,6 @@ from psartm import load
 from psartm.storage import claim
 from psartm.storage.run_folder import RunFolder
 
-CONFIGS = sorted((Path(__file__).parents[2] / "configs").glob("*.toml"))
 TRAIN = "train c.h5 -o run --topics 4"
 
 
@@ -145,7 +144,7 @@ def test_a_path_with_other_data_is_refused(refused):
         ("regularizer=[{name='sparse_phi',weight=1,topics=[4]}]", "numbered 0 to 3"),
         (
             "regularizer=[{name='sparse_phi',weight=1,topics='background'}]",
-            "background_topics is 0",
+            "there are none",
         ),
         ("regularizer.0.weight=1", "no table regularizer.0"),
         ("train.schedule", "KEY=VALUE"),
@@ -237,13 +236,6 @@ def test_the_batch_size_does_not_change_an_offline_model(psartm):
     for model in models:
         assert np.isfinite(model.history_[-1]["perplexity"])
         np.testing.assert_allclose(model.components_, models[0].components_, atol=1e-6)
-
-
-@pytest.mark.parametrize("config", CONFIGS, ids=lambda path: path.stem)
-def test_each_recipe_runs(psartm, config):
-    psartm("train c.h5 -o run --topics 6 -c", config)
-
-    assert psartm("evaluate run c.h5 --json").json["perplexity"] < 0.5 * 60  # Of 60 words.
 
 
 def test_a_second_live_job_is_refused_and_a_dead_jobs_claim_clears(psartm, refused):

@@ -37,7 +37,11 @@ def e_step(documents, phi, sizes, weights, modalities, config, terms):
         rows = np.array([phi[own].prod(axis=0) for own, _, _ in edges])
         unit = np.array([weights[own].mean() * terms.types[kind] for own, _, kind in edges])
         counts = np.array([count for _, count, _ in edges])
-        own = unit * np.minimum(counts, 1) if config.train.e_step == "collapsed" else None
+        own = (
+            np.minimum(unit * np.minimum(counts, 1), 1)
+            if config.train.e_step == "collapsed"
+            else None
+        )
         is_text, mass = [modalities[e[0][0]] == 0 for e in edges], norm(np.ones(len(alpha)), 0)
         for inner in range(passes + 1):
             p = shares(rows, mass, own if inner >= 2 else None, alpha)
