@@ -86,6 +86,7 @@ def _pubmed(rates: Rates, nodes: int, servers: int) -> tuple[float, str]:
         n_batches=BATCHES,
         totals=np.full((BATCHES, 1), nonzeros),
         batch=lambda index: SimpleNamespace(rows=samples[index % len(samples)]),
+        labels=lambda _: [],
     )
     batch = nonzeros * rates.nonzero, nonzeros
     cluster = Cluster(rates, TOPICS, WORDS, *batch, servers, nodes, CORES, hosts=nodes, dma=True)

@@ -91,3 +91,8 @@ def to_json(value: object) -> np.ndarray:
 
 def from_json(stored: np.ndarray) -> Any:
     return json.loads(stored.tobytes())
+
+
+def read_all(group: h5py.Group) -> dict[str, np.ndarray]:
+    """Not by `items`, which gives None for a damaged member."""
+    return {name: group[name][:] for name in list(group)}

@@ -118,7 +118,7 @@ def finished_model(path: Path) -> Model:
 
 def _read_phi(group: h5py.Group, width: int) -> Table:
     if "topics" in group:
-        return restored({part: dataset[:] for part, dataset in group.items()}, width)
+        return restored(hdf5.read_all(group), width)
     values = aligned_zeros(len(group["values"]), width)
     group["values"].read_direct(values, dest_sel=np.s_[:, :width])
     return Dense(values, width)
@@ -134,6 +134,6 @@ def read_model(path: Path) -> Model:
             modality_weights=file["modality_weights"][:],
             topics=Topics(*(file[f"topics/{name}"][:] for name in Topics._fields)),
             names=hdf5.from_json(file["topics/names"][:]),
-            arrays={name: dataset[:] for name, dataset in file["arrays"].items()},
+            arrays=hdf5.read_all(file["arrays"]),
             phi=_read_phi(file["phi"], len(file["topics/dead"])),
         )

@@ -170,7 +170,7 @@ def test_options_override_set_which_overrides_the_file(psartm, refused):
     psartm(f"{TRAIN} -c a.toml --passes 1 --set model.n_topics=7 --set regularizer.0.weight=0.2")
 
     model = load("run")
-    assert (model.n_topics, model.settings, model.regularizers[0].weight) == (
+    assert (model.n_topics, model.settings, model.regularizers[0]["weight"]) == (
         4,
         {"model.alpha": 0.5},
         0.2,
