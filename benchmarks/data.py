@@ -73,7 +73,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def load(arguments: argparse.Namespace) -> Data:
     """Import with the default filters, and hold out a random part."""
-    reading = Reading(text_field=arguments.text_field)
+    reading = Reading(text_fields=(arguments.text_field,))
     read = partial(_cut, *CUTS[arguments.cut]) if arguments.cut else read_documents
     documents = read(arguments.inputs, reading)
     if arguments.documents:
@@ -112,7 +112,7 @@ def _cut(part: slice, sizes: range, paths: list[Path], reading: Reading) -> Iter
     seen = set()
     for path in paths:
         for _, line in read_lines(path):
-            for paragraph in re.split(r"\n\s*\n", json.loads(line)[reading.text_field])[part]:
+            for paragraph in re.split(r"\n\s*\n", json.loads(line)[reading.text_fields[0]])[part]:
                 words = reading.tokenizer(paragraph)
                 if len(words) in sizes and (key := frozenset(words)) not in seen:
                     seen.add(key)

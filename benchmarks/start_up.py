@@ -53,7 +53,7 @@ def measure(data: Data, arguments: Namespace) -> Iterator[Row]:
 
 def _import(paths: list[Path], field: str) -> Row:
     def ours() -> None:
-        reading = Reading(text_field=field)
+        reading = Reading(text_fields=(field,))
         import_documents(
             read_documents(paths, reading), io.BytesIO(), reading, ImportOptions(raw_text=True)
         )

@@ -3,7 +3,6 @@
 import tomllib
 from collections.abc import Iterator, Mapping
 from copy import deepcopy
-from itertools import takewhile
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -11,15 +10,17 @@ from pydantic import (
     BeforeValidator,
     PlainSerializer,
     SerializationInfo,
-    ValidationError,
+    SerializeAsAny,
+    ValidationInfo,
     field_validator,
 )
-from pydantic_core import ErrorDetails
 
 from psartm.corpus.lines import read_lines
 from psartm.errors import ConfigError
 from psartm.hooks import Hook
 from psartm.models.artm import ArtmOptions, EStepOptions
+from psartm.models.families import FAMILIES
+from psartm.models.options import ModelOptions
 from psartm.options import Folders, InputFile, Options, unknown
 from psartm.plugins import load_plugin
 from psartm.protocol.options import CheckpointOptions, ClusterOptions, ScheduleOptions
@@ -48,7 +49,7 @@ _Score = Annotated[Score, BeforeValidator(score.from_table), _AS_TABLE]
 
 class Config(Options):
     plugins: tuple[InputFile, ...] = ()
-    model: ArtmOptions = ArtmOptions()
+    model: SerializeAsAny[ModelOptions] = ArtmOptions()
     train: TrainOptions = TrainOptions()
     cluster: ClusterOptions = ClusterOptions()
     checkpoint: CheckpointOptions = CheckpointOptions()
@@ -63,6 +64,13 @@ class Config(Options):
             load_plugin(path)
         return plugins
 
+    @field_validator("model", mode="before")
+    @classmethod
+    def _of_its_family(cls, table: Any, info: ValidationInfo) -> Any:
+        if not isinstance(table, dict):
+            return table
+        return _family_options(table).model_validate(table, context=info.context)
+
     @classmethod
     def of(
         cls, tables: Mapping[str, Any], overrides: Mapping[str, Any] = {}, folder: Path = Path()
@@ -73,10 +81,7 @@ class Config(Options):
             _put(merged, key, value)
         _check_keys(merged)
         folders = Folders(folder, frozenset(map(Path, _texts(overrides))))
-        try:
-            return cls.model_validate(merged, context=folders)
-        except ValidationError as error:
-            raise ConfigError(_worded(error.errors()[0])) from None
+        return cls.checked(merged, folders)
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -149,11 +154,17 @@ def _put(tables: Any, key: str, value: Any) -> None:
     tables[last] = value
 
 
+def _family_options(table: object) -> type[ModelOptions]:
+    name = str(table.get("family", "artm")) if isinstance(table, dict) else "artm"
+    if name not in FAMILIES:
+        raise ConfigError(f"model.family is {name!r}. Choose from {', '.join(FAMILIES)}.")
+    return FAMILIES[name].options
+
+
 def _check_keys(tables: Mapping[str, Any]) -> None:
     """A key in the wrong section is a common slip, so the nearest is sought in all sections."""
-    sections = {
-        name: keys for name, keys in Config().model_dump().items() if isinstance(keys, dict)
-    }
+    usual = Config(model=_family_options(tables.get("model"))()).model_dump()
+    sections = {name: keys for name, keys in usual.items() if isinstance(keys, dict)}
     known = [f"{name}.{key}" for name, keys in sections.items() for key in keys]
     for name, section in tables.items():
         if name in LISTS:
@@ -164,15 +175,23 @@ def _check_keys(tables: Mapping[str, Any]) -> None:
         elif isinstance(section, dict):
             for key in section:
                 if f"{name}.{key}" not in known:
+                    owners = [n for n, f in FAMILIES.items() if key in f.options.model_fields]
+                    if name == "model" and owners:
+                        raise ConfigError(
+                            f"model.{key} needs model.family = {' or '.join(owners)}."
+                        )
                     raise ConfigError(f"{unknown('key', f'{name}.{key}', known)}.")
 
 
-def _worded(error: ErrorDetails) -> str:
-    # Of a value that may have several types, the place also names the type that was tried.
-    parts = takewhile(lambda part: "[" not in part and part != "str", map(str, error["loc"]))
-    where, message = ".".join(parts), error["msg"]
-    if error["type"] == "missing":
-        return f"{where} is missing."
-    if error["type"] == "value_error":
-        return f"{where}: {message.removeprefix('Value error, ').rstrip('.')}.".removeprefix(": ")
-    return f"{where} is {error['input']!r:.60}. {message.replace('Input', 'It', 1)}."
+def tables_for_update(settings: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """A model's settings, less those that belonged to its own training alone."""
+    tables = deepcopy(dict(settings))
+    tables["train"] |= {"held_out": None, "passes": None}
+    for key in "initial_phi", "previous", "memory":
+        tables["model"].pop(key, None)
+    for name, table in changes.items():
+        is_section = isinstance(table, dict) and isinstance(tables.get(name), dict)
+        tables[name] = tables[name] | table if is_section else table
+    if "score" not in changes:
+        tables["score"] = [table for table in tables["score"] if not table.get("held_out")]
+    return tables

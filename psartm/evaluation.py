@@ -40,6 +40,7 @@ def evaluate(
     model: Model, chunks: Iterable[Chunk], mapper: Mapper = map, modality: str | None = None
 ) -> Evaluation:
     """Unknown words are dropped first, so they change no perplexity or coherence."""
+    model.require_probabilities("Perplexity")
     vocabulary, modality = model.vocabulary, model.trained_modality(modality)
     top = model.top_rows(modality, DIVERSITY_WORDS)
     coherence = Coherence([rows[:TOP_WORDS] for rows in top])
@@ -52,7 +53,7 @@ def evaluate(
         is_own, rows = np.concatenate(list(runs)), vocabulary.rows_of(chunk.tokens)
         known = is_own & (rows != UNKNOWN) & (vocabulary.frequency[rows] > 0)
         batch = chunk.batch(np.where(known, rows, UNKNOWN))
-        phi = model.phi.take(batch.rows).array()[:, ~model.topics.dead]
+        phi = model.rows(batch.rows).array()[:, ~model.topics.dead]
         totals, right = chunk.counts.sum(axis=0, dtype=np.float64), 0
         if predictor:
             ranked = predictor.ranked(predictor.inference.of_chunk(chunk).values, 1)

@@ -40,14 +40,17 @@ class Inference:
         self._step = Step.of(model.topics.prior, inner_passes)
 
     def of_batch(self, batch: Batch) -> Thetas:
-        phi = Rows.of(self.model.phi, batch.rows).for_computing()
+        table, places = self.model.phi, batch.rows
+        if "floor" in self.model.arrays:
+            table, places = self.model.rows(places), np.arange(len(places))
+        phi = Rows.of(table, places).for_computing()
         return self._fitted(Words(*batch[:3], self._weights[batch.rows], phi.refs))
 
     def of_chunk(self, chunk: Chunk) -> Thetas:
         model, options = self.model, self.model.settings["model"]
         rows = model.vocabulary.rows_of(chunk.tokens)
         batch = chunk.batch(rows)
-        if not model.vocabulary.types or options["flatten"]:
+        if not model.vocabulary.types or options.get("flatten", True):
             return self.of_batch(batch)
         edges, types = chunk.as_edges()
         phi = Dense(model.phi.take(batch.rows).padded(), model.n_topics)
@@ -77,7 +80,7 @@ class Predictor:
         if np.count_nonzero(model.modality_weights) < 2:
             raise InputError(f"The model has no modality but {modality!r} to predict that from.")
         self.inference, self.tokens = Inference(model, modality), model.vocabulary.tokens[span]
-        self._phi = model.phi[span].array().T.copy()
+        self._phi = model.matrix(modality).T.copy()
 
     def probabilities(self, thetas: np.ndarray) -> np.ndarray:
         """(D, tokens). Each row sums to 1, unless the document's topics have no such token."""

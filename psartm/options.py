@@ -1,11 +1,15 @@
 """The base of every group of settings."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from difflib import SequenceMatcher
+from itertools import takewhile
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic_core import ErrorDetails
+
+from psartm.errors import ConfigError
 
 
 class Options(BaseModel):
@@ -18,6 +22,14 @@ class Options(BaseModel):
             for key in sorted(values.keys() - cls.model_fields.keys()):
                 raise ValueError(unknown("key", key, cls.model_fields))
         return values
+
+    @classmethod
+    def checked(cls, values: Mapping[str, Any], folders: "Folders | None" = None) -> Self:
+        """The first fault is raised as one sentence."""
+        try:
+            return cls.model_validate(dict(values), context=folders)
+        except ValidationError as error:
+            raise ConfigError(_worded(error.errors()[0])) from None
 
 
 def option(default: Any, meaning: str, **limits: Any) -> Any:
@@ -49,3 +61,14 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> str:
 
     nearest = max(known, key=likeness)
     return f"Unknown {kind} {name!r}. The nearest is {nearest!r}"
+
+
+def _worded(error: ErrorDetails) -> str:
+    # Of a value that may have several types, the place also names the type that was tried.
+    parts = takewhile(lambda part: "[" not in part and part != "str", map(str, error["loc"]))
+    where, message = ".".join(parts), error["msg"]
+    if error["type"] == "missing":
+        return f"{where} is missing."
+    if error["type"] == "value_error":
+        return f"{where}: {message.removeprefix('Value error, ').rstrip('.')}.".removeprefix(": ")
+    return f"{where} is {error['input']!r:.60}. {message.replace('Input', 'It', 1)}."

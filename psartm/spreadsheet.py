@@ -27,11 +27,11 @@ def csv_bytes(rows: Iterable[Sequence[object]]) -> bytes:
     return text.getvalue().encode(errors="backslashreplace")
 
 
-def check_replaceable(path: Path, start: bytes) -> None:
+def check_replaceable(path: Path, *starts: bytes) -> None:
     """A table may take the place of an earlier one that starts alike, and of nothing else."""
     if path.is_file():
         with path.open("rb") as file:
-            if file.read(len(start)) in (start, b""):
+            if not (found := file.read(max(map(len, starts)))) or found.startswith(starts):
                 return
     if path.exists():
         raise InputError(f"{path} holds other data. Choose another name.")

@@ -29,7 +29,7 @@ def main() -> NoReturn:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     warnings.simplefilter("always", PsartmWarning)
     warnings.showwarning = lambda message, *_: warn(str(message))
-    ranked = {"train": _train, "transform": _transform}
+    ranked = {"train": _train, "update": _train, "tune": _tune, "transform": _transform}
     sys.exit(_exit_code(ranked.get("".join(sys.argv[1:2]), _run_command)))
 
 
@@ -47,6 +47,15 @@ def _train() -> None:
     from psartm.training.ranks import follow
 
     _on_every_rank(lambda world: follow(world, stop), stop)
+
+
+def _tune() -> None:
+    def follow(world: "World") -> None:
+        from psartm.training.ranks import follow_all
+
+        follow_all(world, StopRequests())
+
+    _on_every_rank(follow, None)
 
 
 def _transform() -> None:

@@ -5,7 +5,19 @@ from typing import Annotated
 
 import typer
 
-from psartm.cli import applying, cooccur, demo, importing, launch, settings, status, topics, train
+from psartm.cli import (
+    applying,
+    cooccur,
+    demo,
+    exploring,
+    importing,
+    launch,
+    settings,
+    status,
+    topics,
+    train,
+    tune,
+)
 
 app = typer.Typer(
     add_completion=False,
@@ -33,6 +45,8 @@ app.command()(demo.demo)
 app.command("import")(importing.import_corpus)
 app.command()(cooccur.cooccur)
 app.command()(train.train)
+app.command()(train.update)
+app.command()(tune.tune)
 app.command()(settings.settings)
 app.command()(launch.launch)
 app.command()(status.status)
@@ -40,3 +54,6 @@ app.command()(topics.topics)
 app.command()(applying.transform)
 app.command()(applying.predict)
 app.command()(applying.evaluate)
+app.command()(exploring.report)
+app.command()(exploring.search)
+app.command()(exploring.export)

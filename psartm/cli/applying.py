@@ -1,7 +1,6 @@
 """psartm transform, psartm predict and psartm evaluate"""
 
 import json
-from collections.abc import Iterator
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -14,59 +13,59 @@ from psartm import evaluation
 from psartm.atomic import atomic_file
 from psartm.cli import parameters as p
 from psartm.cli import printable
-from psartm.cli.display import counted
-from psartm.corpus.chunks import Chunk, Group, encode, groups_of
-from psartm.corpus.readers import read_documents
+from psartm.cli.documents import Documents
+from psartm.corpus.chunks import Chunk, Group, encode
+from psartm.corpus.intake_options import ReadOptions
+from psartm.corpus.reading import Reading
 from psartm.inference import Inference, Predictor
-from psartm.runtime.pools import in_processes, in_threads
+from psartm.runtime.pools import in_threads
 from psartm.spreadsheet import check_replaceable, csv_bytes
-from psartm.storage.model_file import Model
 from psartm.storage.theta_csv import Lines, theta_lines, write_thetas
 from psartm.training.loading import load_model
 
 
+@p.with_options
 def transform(
     context: typer.Context,
     run: p.Run,
     inputs: p.Inputs,
     output: Annotated[Path, Option("-o", "--output", metavar="THETA.csv")],
-    input_format: p.Format = None,
-    vocab: p.Vocab = None,
-    text_field: p.TextField = None,
-    id_field: p.IdField = None,
+    *,
+    options: ReadOptions,
     cores: p.Cores = None,
 ) -> None:
     """Write each document's topics: one row for each, in input order. It also runs under mpirun."""
     model = load_model(run)
-    groups = _groups(model, inputs, input_format, vocab, text_field, id_field)
+    documents = Documents(model, inputs, options, cores)
     work, world = Inference(model), context.obj.world
     if world.network:
         from psartm.runtime.farm import on_ranks
 
-        parts = on_ranks(world, partial(_lines_of_group, work), groups)
+        parts = on_ranks(
+            world, partial(_lines_of_group, work, documents.reading), documents.groups()
+        )
     else:
-        parts = in_threads(cores, partial(_lines, work), _chunks(model, groups, cores))
-    flags = write_thetas(output, model.n_topics, parts)
+        parts = in_threads(cores, partial(_lines, work), documents.chunks())
+    flags = write_thetas(output, model.titles, parts)
     flagged = "".join(f", {n:,} flagged {flag}" for flag, n in sorted(flags.items()) if flag)
     print(printable(f"{output}: {flags.total():,} documents{flagged}"))
 
 
+@p.with_options
 def predict(
     run: p.Run,
     inputs: p.Inputs,
     output: Annotated[Path, Option("-o", "--output", metavar="LABELS.csv")],
     modality: Annotated[str, Option(metavar="NAME", help="The one to predict.")],
     top: Annotated[int, Option(metavar="N", min=1, help="Guesses per document.")] = 3,
-    input_format: p.Format = None,
-    vocab: p.Vocab = None,
-    text_field: p.TextField = None,
-    id_field: p.IdField = None,
+    *,
+    options: ReadOptions,
     cores: p.Cores = None,
 ) -> None:
     """Write each document's likeliest tokens of one modality, such as labels, from its others."""
     model = load_model(run)
     predictor = Predictor(model, modality)
-    groups = _groups(model, inputs, input_format, vocab, text_field, id_field)
+    documents = Documents(model, inputs, options, cores)
 
     def lines(chunk: Chunk) -> tuple[int, bytes]:
         thetas, flags = predictor.inference.of_chunk(chunk)
@@ -80,40 +79,28 @@ def predict(
     ranks, n_documents = range(1, min(top, len(predictor.tokens)) + 1), 0
     check_replaceable(output, b"id,token_1,")
     with atomic_file(output) as file:
-        file.write(
-            csv_bytes(
-                [
-                    [
-                        "id",
-                        *(f"{kind}_{n}" for n in ranks for kind in ("token", "probability")),
-                        "flags",
-                    ]
-                ]
-            )
-        )
-        for n, content in in_threads(cores, lines, _chunks(model, groups, cores)):
+        guesses = [f"{kind}_{n}" for n in ranks for kind in ("token", "probability")]
+        file.write(csv_bytes([["id", *guesses, "flags"]]))
+        for n, content in in_threads(cores, lines, documents.chunks()):
             file.write(content)
             n_documents += n
     print(printable(f"{output}: {n_documents:,} documents"))
 
 
+@p.with_options
 def evaluate(
     run: p.Run,
     inputs: p.Inputs,
-    input_format: p.Format = None,
-    vocab: p.Vocab = None,
-    text_field: p.TextField = None,
-    id_field: p.IdField = None,
+    *,
+    options: ReadOptions,
     cores: p.Cores = None,
     modality: p.Modality = None,
     as_json: p.AsJson = False,
 ) -> None:
     """Score a model on documents: held-out perplexity, unknown words, and coherence."""
     model = load_model(run)
-    groups = _groups(model, inputs, input_format, vocab, text_field, id_field)
-    result = evaluation.evaluate(
-        model, _chunks(model, groups, cores), partial(in_threads, cores), modality
-    )
+    documents = Documents(model, inputs, options, cores)
+    result = evaluation.evaluate(model, documents.chunks(), partial(in_threads, cores), modality)
     if as_json:
         print(json.dumps(asdict(result), indent=1))
         return
@@ -130,26 +117,9 @@ def evaluate(
             print(f"{name:20} {value:.3f}")
 
 
-def _chunks(model: Model, groups: Iterator[Group], cores: int | None) -> Iterator[Chunk]:
-    yield from in_processes(cores, partial(encode, model.reading), groups)
-
-
 def _lines(work: Inference, chunk: Chunk) -> Lines:
     return theta_lines([label.id for label in chunk.labels], *work.of_chunk(chunk))
 
 
-def _lines_of_group(work: Inference, group: Group) -> Lines:
-    return _lines(work, encode(work.model.reading, group))
-
-
-def _groups(
-    model: Model,
-    inputs: list[Path],
-    input_format: str | None,
-    vocab: Path | None,
-    text_field: str | None,
-    id_field: str | None,
-) -> Iterator[Group]:
-    reading = p.reading_for(inputs, model.reading, input_format, vocab, text_field, id_field)
-    documents = read_documents(inputs, reading.with_modalities(model.vocabulary))
-    return groups_of(counted(documents, "Documents"))
+def _lines_of_group(work: Inference, reading: Reading, group: Group) -> Lines:
+    return _lines(work, encode(reading, group))

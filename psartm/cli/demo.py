@@ -13,10 +13,11 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from psartm.cli.importing import import_corpus
+from psartm.cli.documents import intake_of
+from psartm.cli.importing import write_corpus
 from psartm.cli.launch import launch
 from psartm.cli.topics import topics
-from psartm.corpus.stop_words import BUILT_IN
+from psartm.corpus.intake_options import IntakeOptions
 
 PACKAGES, TOPICS, SHORTEST = ("numpy", "scipy"), 16, 25
 _END_OF_PROSE = re.compile(r"^\s*(Examples|References|>>>)", re.MULTILINE)
@@ -40,9 +41,10 @@ def demo(
         )
         print(f"Collecting the docstrings of {' and '.join(PACKAGES)}.", flush=True)
         texts.write_text("".join(f"{text}\n" for text in sorted(set(_docstrings()))), "utf-8")
-        stop_words.write_text(" ".join([*BUILT_IN["english"], _JARGON]))
-        import_corpus(
-            [texts], corpus, input_format="text", stop_words=str(stop_words), max_df=["0.2"]
+        stop_words.write_text(_JARGON)
+        options = {"format": "text", "stop_words": ["english", stop_words], "max_df": 0.2}
+        write_corpus(
+            intake_of([texts], None), corpus, IntakeOptions.checked(options), 0, "Imported"
         )
 
         train = ["train", str(corpus), "-o", str(output), "--topics", str(TOPICS)]

@@ -37,6 +37,8 @@ def launch(
     parser = typer.Typer(add_completion=False, rich_markup_mode=None)
     parser.command()(train)
     parameters = typer.main.get_command(parser).make_context("psartm train", command[1:]).params
+    if "-" in map(str, parameters["inputs"]):
+        raise InputError("A restart cannot read standard input again. Import it first.")
     try:
         extra = shlex.split(mpirun_args)
     except ValueError as error:

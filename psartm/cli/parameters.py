@@ -1,56 +1,56 @@
 """The arguments and options that several commands share."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+import inspect
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, cast
 
 from typer import Argument, Option
 
-from psartm.corpus.readers import READERS, format_of
-from psartm.corpus.reading import Reading
-from psartm.errors import InputError
+from psartm.corpus.intake_options import flag
+from psartm.options import Options
 
-Inputs = Annotated[list[Path], Argument(metavar="INPUT...", help="Files, gzipped or not.")]
+Inputs = Annotated[
+    list[Path], Argument(metavar="INPUT...", help="Files, a folder, or - for a pipe.")
+]
+Documents = Annotated[
+    list[Path] | None, Argument(metavar="[INPUT...]", help="By default the run's own corpus.")
+]
 Run = Annotated[Path, Argument(metavar="RUN", help="A run folder, or a model file.")]
 Modality = Annotated[str | None, Option(metavar="NAME", help="By default the main one.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
-Format = Annotated[
-    str | None,
-    Option("--format", metavar="F", help=f"{', '.join(READERS)}. By default the name tells."),
-]
-Vocab = Annotated[Path | None, Option(metavar="FILE", help="The words of a UCI docword file.")]
 Cores = Annotated[int | None, Option("--threads", metavar="N", min=1, help="By default all cores.")]
-TextField = Annotated[str | None, Option(metavar="NAME", help="The JSON field with the text.")]
-IdField = Annotated[str | None, Option(metavar="NAME", help="The JSON field with the id.")]
+ConfigFile = Annotated[Path | None, Option("-c", "--config", metavar="CONFIG.toml")]
+Passes = Annotated[int | None, Option(metavar="N", help="By default until converged.")]
+Threads = Annotated[
+    int | None, Option(metavar="N", help="Per worker; by default its share of the cores.")
+]
+HeldOut = Annotated[Path | None, Option(metavar="FILE", help="Documents to score after each pass.")]
+TimeLimit = Annotated[
+    str | None, Option(metavar="TIME", help="Then checkpoint and exit 75: 90s, 30m, 47h, 6d.")
+]
+Assignments = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Override any setting.")
+]
 
 
-def reading_for(
-    inputs: Sequence[Path],
-    base: Reading,
-    input_format: str | None,
-    vocab: Path | None,
-    text_field: str | None,
-    id_field: str | None,
-) -> Reading:
-    reading = replace(
-        base,
-        format=input_format,
-        vocab=vocab,
-        text_field=text_field or base.text_field,
-        id_field=id_field or base.id_field,
-        id_required=id_field is not None,
-    )
-    refuse_unless({"jsonl"}, inputs, reading, {"--text-field": text_field, "--id-field": id_field})
-    return reading
+def with_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command an option for each field of its parameter `options`."""
+    parameters = dict(inspect.signature(command).parameters)
+    group: type[Options] = parameters.pop("options").annotation
+    for name, field in group.model_fields.items():
+        option = Option(flag(name), metavar=field.title, help=field.description)
+        typed = cast(Any, Annotated)[field.annotation, option]
+        parameters[name] = inspect.Parameter(
+            name, inspect.Parameter.KEYWORD_ONLY, default=field.default, annotation=typed
+        )
 
+    @wraps(command)
+    def spread(**values: Any) -> None:
+        options = group.checked({name: values.pop(name) for name in group.model_fields})
+        command(**values, options=options)
 
-def refuse_unless(
-    formats: set[str], inputs: Sequence[Path], reading: Reading, options: dict[str, object]
-) -> None:
-    """Refuse any of the options that is given, if no input has a format that it applies to."""
-    present = {format_of(path, reading) for path in inputs}
-    for option, value in options.items():
-        if value and not formats & present:
-            wanted, found = (" or ".join(sorted(names)) for names in (formats, present))
-            raise InputError(f"{option} applies to {wanted} input, and this is {found}.")
+    spread.__signature__ = inspect.Signature(list(parameters.values()))  # type: ignore[attr-defined]
+    spread.__annotations__ = {name: own.annotation for name, own in parameters.items()}
+    return spread

@@ -8,6 +8,8 @@ from pydantic.fields import FieldInfo
 
 from psartm.config import Config
 from psartm.hooks import Hook, Registry
+from psartm.models.families import FAMILIES
+from psartm.models.options import ModelOptions
 from psartm.options import Options
 from psartm.regularizers import PhiRegularizer, Regularizer, ThetaRegularizer, regularizer
 from psartm.scores import DocumentScore, Score, score
@@ -31,13 +33,28 @@ def settings() -> None:
 def _sections() -> Iterator[str]:
     yield _OPENING
     for name, section in Config():
-        if isinstance(section, Options):
+        if isinstance(section, ModelOptions):
+            yield from _families()
+        elif isinstance(section, Options):
             yield f"## `[{name}]`"
             yield _table(type(section).model_fields)
     yield from _hooks(
         "regularizer", regularizer, Regularizer, {PhiRegularizer: "phi", ThetaRegularizer: "theta"}
     )
     yield from _hooks("score", score, Score, {DocumentScore: "documents"})
+
+
+def _families() -> Iterator[str]:
+    yield "## `[model]`"
+    yield "`family` is one of those below, by default `artm`. All have these keys."
+    shared = {k: f for k, f in ModelOptions.model_fields.items() if k not in ("family", "method")}
+    yield _table(shared)
+    for name, family in FAMILIES.items():
+        yield f"### `{name}`"
+        own = _own_fields(family.options, ModelOptions) | {
+            "method": family.options.model_fields["method"]
+        }
+        yield _table({key: own[key] for key in sorted(own, key=lambda key: key != "method")})
 
 
 def _hooks(
@@ -58,7 +75,7 @@ def _hooks(
                 yield _table(fields)
 
 
-def _own_fields(hook: type[Hook], base: type[Hook]) -> dict[str, FieldInfo]:
+def _own_fields(hook: type[Options], base: type[Options]) -> dict[str, FieldInfo]:
     shared = {(key, field.description) for key, field in base.model_fields.items()}
     return {
         k: field for k, field in hook.model_fields.items() if (k, field.description) not in shared

@@ -44,7 +44,7 @@ def _facts(model: Model, modality: str, top: int) -> list[dict[str, Any]]:
         topic |= {
             "background": background,
             "words": [model.vocabulary.tokens[row] for row in rows],
-            "probabilities": model.phi.take(rows).array()[:, number].tolist(),
+            "probabilities": model.rows(rows).array()[:, number].tolist(),
         }
         if parents is not None:
             shares = sorted(enumerate(parents[number].tolist()), key=lambda pair: -pair[1])

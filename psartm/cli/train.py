@@ -1,22 +1,36 @@
-"""psartm train"""
+"""psartm train and psartm update"""
 
 import re
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
-from psartm.cli import printable, warn
+from psartm.cli import Process, printable, warn
+from psartm.cli import parameters as p
 from psartm.cli.display import TrainingDisplay, duration
-from psartm.config import Config, parse_assignment, read_tables
-from psartm.errors import RESUMABLE, ConfigError
+from psartm.cli.documents import intake_of
+from psartm.cli.importing import corpus_for, summarize
+from psartm.config import Config, parse_assignment, read_tables, tables_for_update
+from psartm.corpus.document import Source
+from psartm.corpus.intake import Intake
+from psartm.corpus.intake_options import IntakeOptions, UpdateOptions
+from psartm.errors import RESUMABLE, ConfigError, InputError
+from psartm.models.families import FAMILIES
 from psartm.protocol.stopping import NOT_CONVERGED
+from psartm.runtime.signals import StopRequests
 from psartm.runtime.world import launched_size
-from psartm.training.run import Training
+from psartm.storage.model_file import file_of, finished_model
+from psartm.storage.run_folder import RunFolder
+from psartm.training.run import Training, scratch_beside
 
 _KEYS = {
     "topics": "model.n_topics",
+    "family": "model.family",
+    "method": "model.method",
     "passes": "train.passes",
     "seed": "train.seed",
     "threads": "cluster.threads",
@@ -25,52 +39,115 @@ _KEYS = {
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
+@p.with_options
 def train(
     context: typer.Context,
-    corpus: Annotated[Path, Argument(metavar="CORPUS.h5", help="Made by `psartm import`.")],
+    inputs: Annotated[
+        list[Path], Argument(metavar="INPUT...", help="A corpus file, or what `import` reads.")
+    ],
     output: Annotated[Path, Option("-o", "--output", metavar="RUN", help="The run folder.")],
-    config: Annotated[Path | None, Option("-c", "--config", metavar="CONFIG.toml")] = None,
+    config: p.ConfigFile = None,
     topics: Annotated[int | None, Option(metavar="T", help="By default 20.")] = None,
-    passes: Annotated[int | None, Option(metavar="N", help="By default until converged.")] = None,
+    family: Annotated[str | None, Option(metavar="NAME", help=f"{', '.join(FAMILIES)}.")] = None,
+    method: Annotated[str | None, Option(metavar="NAME", help="The family's algorithm.")] = None,
+    passes: p.Passes = None,
     seed: Annotated[int | None, Option(metavar="S", help="By default 0.")] = None,
-    threads: Annotated[
-        int | None, Option(metavar="N", help="Per worker; by default its share of the cores.")
-    ] = None,
+    threads: p.Threads = None,
     keywords: Annotated[
         list[str] | None, Option(metavar="A,B,C", help="Find a topic for these; may be repeated.")
     ] = None,
-    held_out: Annotated[
-        Path | None, Option(metavar="FILE", help="Documents to score after each pass.")
-    ] = None,
-    time_limit: Annotated[
-        str | None, Option(metavar="TIME", help="Then checkpoint and exit 75: 90s, 30m, 47h, 6d.")
-    ] = None,
-    assignments: Annotated[
-        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Override any setting.")
-    ] = None,
+    held_out: p.HeldOut = None,
+    time_limit: p.TimeLimit = None,
+    assignments: p.Assignments = None,
+    *,
+    options: IntakeOptions,
 ) -> None:
     """Train a model, alone or under mpirun. Run the same command again to resume."""
-    process = context.obj
     settings = config_of(context.params)
+    RunFolder(output).check_usable()
+    with corpus_for(_intake(context.obj, inputs, threads), options, output) as (corpus, is_draft):
+        _run(context.obj, corpus, is_draft, settings, output)
+
+
+@p.with_options
+def update(
+    context: typer.Context,
+    run: p.Run,
+    inputs: p.Inputs,
+    output: Annotated[
+        Path, Option("-o", "--output", metavar="NEW_RUN", help="RUN stays as it is.")
+    ],
+    config: p.ConfigFile = None,
+    passes: p.Passes = None,
+    threads: p.Threads = None,
+    held_out: p.HeldOut = None,
+    time_limit: p.TimeLimit = None,
+    assignments: p.Assignments = None,
+    again: Annotated[bool, Option("--again", help="Learn from an input a second time.")] = False,
+    *,
+    options: UpdateOptions,
+) -> None:
+    """Go on with new documents and new words, and keep the topics. It also runs under mpirun."""
+    model = finished_model(run)
+    if output.resolve() in (run.resolve(), run.resolve().parent):
+        raise InputError(f"An update leaves {run} as it is. Give -o a new folder.")
+    settings = config_of(context.params, model.settings, file_of(run))
+    RunFolder(output).check_usable()
+    with scratch_beside(output) as scratch:
+        with (corpus := scratch / "corpus.h5").open("wb+") as stream:
+            intake = _intake(context.obj, inputs, threads)
+            imported = intake.write_update(
+                stream, scratch, options, model.reading, model.vocabulary
+            )
+        sources = imported.vocabulary.sources
+        new = sources[len(model.vocabulary.sources) :]
+        if not again and any(sources.count(digest) > 1 for digest in new):
+            raise InputError(
+                f"These documents are counted in {run} already, or stand twice in the input. "
+                "Give --again to count them twice."
+            )
+        summarize("Imported", imported)
+        _run(context.obj, corpus, True, settings, output)
+
+
+def _intake(process: Process, inputs: list[Path], threads: int | None) -> Intake:
+    intake = intake_of(inputs, threads)
+
+    def watch(documents: Iterator[Source]) -> Iterator[Source]:
+        for document in intake.watch(documents):
+            if process.stop and process.stop.signal:
+                raise typer.Exit(RESUMABLE)
+            yield document
+
+    return replace(intake, watch=watch)
+
+
+def _run(process: Process, corpus: Path, is_draft: bool, config: Config, output: Path) -> None:
+    stop = process.stop or StopRequests()
     with TrainingDisplay(launched=launched_size() is not None) as display:
-        finish = Training(process.world, process.stop, output, display).run(corpus, settings)
+        finish = Training(process.world, stop, output, display).run(corpus, config, is_draft)
     if finish.kind != "complete":
         print(f"Stopped at a checkpoint: {finish.reason}. Run the same command again to go on.")
         raise typer.Exit(RESUMABLE)
     if finish.reason == NOT_CONVERGED:
         warn(f"Training has {NOT_CONVERGED}.")
-    took = duration(process.stop.elapsed)
+    took = duration(stop.elapsed)
     print(printable(f"Finished in {took}: {finish.reason}. Next: psartm topics {output}"))
 
 
-def config_of(parameters: dict[str, Any]) -> Config:
-    """From the parameters of `train`: the file, then --set, then the named options."""
+def config_of(
+    parameters: dict[str, Any], earlier: dict[str, Any] | None = None, previous: Path | None = None
+) -> Config:
+    """From a command's parameters: the file, then --set, then the named options."""
     tables = read_tables(Path(parameters["config"])) if parameters["config"] else {}
     overrides = dict(map(parse_assignment, parameters["assignments"] or ()))
-    overrides |= {key: parameters[n] for n, key in _KEYS.items() if parameters[n] is not None}
-    if parameters["time_limit"] is not None:
+    overrides |= {key: parameters[n] for n, key in _KEYS.items() if parameters.get(n) is not None}
+    if earlier:
+        tables = tables_for_update(earlier, tables)
+        overrides["model.previous"] = previous
+    if parameters.get("time_limit") is not None:
         overrides["checkpoint.time_limit_seconds"] = _seconds(parameters["time_limit"])
-    if lists := parameters["keywords"]:
+    if lists := parameters.get("keywords"):
         overrides["model.keywords"] = [
             [word for word in words.split(",") if word.strip()] if "," in words else words.split()
             for words in lists

@@ -16,6 +16,8 @@ class Label(NamedTuple):
     position: int  # In the input, from 0.
     id: str
     metadata: Mapping[str, object]
+    date: str = ""  # 2024, 2024-03 or 2024-03-05.
+    snippet: str = ""  # The start of its text.
 
 
 class Batch(NamedTuple):

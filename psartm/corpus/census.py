@@ -1,7 +1,7 @@
 """Counting the tokens of an input, and choosing the vocabulary from them."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from itertools import compress, count
 from typing import NamedTuple
@@ -30,13 +30,12 @@ class Filters:
             if value is not None and value < 1:
                 raise InputError(f"{name} must be at least 1, not {value}.")
 
-    def for_raw_text(self, n_documents: int) -> "Filters":
+    def for_raw_text(self, n_documents: int, is_update: bool) -> "Filters":
         """Fill the unset limits: raw text is full of typos and of words that occur everywhere."""
         if n_documents < 100:
             return self
-        return replace(
-            self, min_df=self.min_df or (2 if n_documents < 5000 else 5), max_df=self.max_df or 0.5
-        )
+        max_df = self.max_df or (None if is_update else 0.5)  # There, a common new word is news.
+        return replace(self, min_df=self.min_df or (2 if n_documents < 5000 else 5), max_df=max_df)
 
     def __str__(self) -> str:
         limits = vars(self).items()
@@ -51,25 +50,35 @@ class Kept(NamedTuple):
     tokens: float
     tokens_seen: float
     filters: Filters
+    new: int  # Of the words, those that an earlier vocabulary lacked.
 
 
 class Census:
     """Numbers tokens as they first appear, and counts them."""
 
-    def __init__(self) -> None:
-        self.n_documents = self.n_filled = 0
+    def __init__(self, base: Vocabulary | None = None) -> None:
+        """The vocabulary will hold all of `base`, in its order, and only its modalities."""
+        self._base = base
+        self.n_documents = self.n_filled = self.skipped = 0
+        self.listing: set[str] = set()  # The keys of which some document has several tokens.
         next_number = count().__next__
         self._numbers: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(next_number))
         self._frequency = np.zeros(0)
         self._document_frequency = np.zeros(0, np.int64)
-        self._kinds: dict[str, int] = defaultdict(count(1).__next__, {DEFAULT_TYPE: 0})
-        self._has_transactions = False
+        types = (base and base.types) or [DEFAULT_TYPE]
+        self._kinds: dict[str, int] = defaultdict(
+            count(len(types)).__next__, zip(types, count(), strict=False)
+        )
+        self._has_transactions = bool(base and base.types)
 
     def add(self, chunk: Chunk) -> np.ndarray:
         """Count some documents; return the number of each of their columns."""
         listed: list[int] = []
         for key, tokens in chunk.tokens:
             if tokens:
+                own = chunk.counts[:, len(listed) : len(listed) + len(tokens)] if key else None
+                if own is not None and np.diff(own.indptr).max() > 1:
+                    self.listing.add(key)
                 listed += map(self._numbers[key].__getitem__, tokens)
         numbers, counts = np.array(listed, np.int32), chunk.counts
         if (needed := numbers.max(initial=0) + 1) > len(self._frequency):
@@ -79,6 +88,7 @@ class Census:
         np.add.at(
             self._document_frequency, numbers, np.bincount(counts.indices, None, len(numbers))
         )
+        self.skipped += chunk.skipped
         self.n_documents += len(chunk.labels)
         self.n_filled += int(np.count_nonzero(np.diff(counts.indptr)))
         return numbers
@@ -95,45 +105,78 @@ class Census:
         """The name of each key that had tokens, the main modality first."""
 
         def rank(key: str) -> tuple[bool, bool, float, str]:
-            total = self._frequency[list(self._numbers[key].values())].sum()
-            return key != UNNAMED, key.lstrip("@") != "text", -total, key
+            return key != UNNAMED, key.lstrip("@") != "text", -self.total(key), key
 
+        if base := self._base:
+            known = (key for key in self._numbers if base.modality_for(key) in base.modalities)
+            return {key: base.modality_for(key) for key in known}
         unnamed = "@default_class" if "text" in self._numbers else "text"
         return {key: key or unnamed for key in sorted(self._numbers, key=rank)}
 
+    def tokens(self, key: str) -> list[str]:
+        return list(self._numbers.get(key, ()))
+
+    def total(self, key: str) -> float:
+        return float(self._frequency[self._own(key)].sum())
+
     def choose(
-        self, filters: Filters, by_modality: Mapping[str, Filters], raw_text: bool
+        self, filters_of: Callable[[str, str], Filters], allowed: Callable[[str, str], bool]
     ) -> tuple[Vocabulary, np.ndarray, dict[str, Kept]]:
-        """The vocabulary, the row of each number (or UNKNOWN), and what each modality kept."""
-        tokens, report = {}, {}
-        chosen: list[int] = []
-        names = self.modalities
+        """The vocabulary, the row of each number (or UNKNOWN), and what each modality kept.
+
+        `filters_of` takes a key and its modality, and `allowed` a key and a token.
+        """
+        base, names = self._base, self.modalities
+        old = {name: base.tokens[base.span(name)] for name in base.modalities} if base else {}
+        tokens = dict(old)
+        too_common: dict[str, Iterable[str]] = dict(base.too_common if base else {})
         for key, name in names.items():
-            own = by_modality.get(name, filters)
-            own = own.for_raw_text(self.n_filled) if raw_text and key == UNNAMED else own
-            numbers = self._numbers[key]
-            kept = self._filtered(numbers, own)
-            if not kept:
-                raise InputError(f"{own} leaves none of the {len(numbers):,} words of {name!r}.")
-            tokens[name] = kept
-            chosen += (numbers[token] for token in kept)
-            totals = self._total(chosen[-len(kept) :]), self._total(list(numbers.values()))
-            report[name] = Kept(len(kept), len(numbers), *totals, own)
+            passed, common = self._filtered(key, filters_of(key, name), allowed)
+            banned = too_common[name] = dict.fromkeys([*too_common.get(name, ()), *common])
+            new = (token for token in passed if token not in banned)
+            tokens[name] = list(dict.fromkeys([*tokens.get(name, ()), *new]))
+            if not tokens[name]:
+                cause, n = str(filters_of(key, name)) or "--dictionary", len(self._numbers[key])
+                raise InputError(f"{cause} leaves none of the {n:,} words of {name!r}.")
 
-        rows = np.full(len(self._frequency), UNKNOWN, np.int32)
-        rows[chosen] = np.arange(len(chosen))
-        frequencies = self._frequency[chosen], self._document_frequency[chosen]
-        types = list(self._kinds) * self._has_transactions
-        return Vocabulary.of(tokens, names.get(UNNAMED), *frequencies, types), rows, report
+        size, unnamed = sum(map(len, tokens.values())), base.unnamed if base else names.get(UNNAMED)
+        vocabulary = Vocabulary.of(
+            tokens,
+            unnamed,
+            np.zeros(size),
+            np.zeros(size, np.int64),
+            types=list(self._kinds) * self._has_transactions,
+            too_common={name: list(own) for name, own in too_common.items()},
+        )
+        if base:
+            vocabulary.count_in(base.rows_in(vocabulary), base.frequency, base.document_frequency)
+        rows, report = np.full(len(self._frequency), UNKNOWN, np.int32), {}
+        for key, name in names.items():
+            rows[own := self._own(key)] = vocabulary.rows_of([(name, self._numbers[key])])
+            kept, new_words = own[rows[own] != UNKNOWN], len(tokens[name]) - len(old.get(name, ()))
+            totals = float(self._frequency[kept].sum()), self.total(key)
+            report[name] = Kept(len(kept), len(own), *totals, filters_of(key, name), new_words)
+        vocabulary.count_in(rows, self._frequency, self._document_frequency)
+        return vocabulary, rows, report
 
-    def _total(self, numbers: Sequence[int]) -> float:
-        return float(self._frequency[numbers].sum())
+    def _own(self, key: str) -> np.ndarray:
+        return np.fromiter(self._numbers[key].values(), np.int64)
 
-    def _filtered(self, numbers: Mapping[str, int], filters: Filters) -> list[str]:
-        """The tokens that pass, most frequent first: the busy rows of phi then share the cache."""
+    def _filtered(
+        self, key: str, filters: Filters, allowed: Callable[[str, str], bool]
+    ) -> tuple[list[str], list[str]]:
+        """The tokens that pass, and those that are too common.
+
+        The most frequent come first: the busy rows of phi then share the cache.
+        """
         least, most = filters.min_df or 1, (filters.max_df or 1) * self.n_filled + 1e-9
-        own = np.fromiter(numbers.values(), np.int64)
+        own = self._own(key)
         frequency, documents = self._frequency[own], self._document_frequency[own]
+
+        def ranked(chosen: np.ndarray) -> list[str]:
+            tokens = compress(self._numbers[key], chosen)
+            pairs = zip((-frequency[chosen]).tolist(), tokens, strict=True)
+            return [token for _, token in sorted(pairs) if allowed(key, token)]
+
         passes = (least <= documents) & (documents <= most) & (frequency > 0)
-        passed = zip((-frequency[passes]).tolist(), compress(numbers, passes), strict=True)
-        return [token for _, token in sorted(passed)[: filters.max_words]]
+        return ranked(passes)[: filters.max_words], ranked(documents > most)

@@ -31,6 +31,7 @@ class Chunk(NamedTuple):
     counts: sparse.csr_array  # (documents, columns) float32
     edges: Edges | None = None  # Over the columns.
     types: Sequence[str] = ()  # Of transactions, by kind.
+    skipped: int = 0  # Runs of text that were no words, such as stop words.
 
     def batch(self, rows: np.ndarray) -> Batch:
         """Over a vocabulary, given each column's row. Negative ones are left out."""
@@ -42,9 +43,8 @@ class Chunk(NamedTuple):
         if self.edges is not None:
             return self.edges, self.types
         counts = self.counts
-        return Edges(counts.indptr.astype(np.int64), singles(counts.indices, counts.data)), [
-            DEFAULT_TYPE
-        ]
+        edges = Edges(counts.indptr.astype(np.int64), singles(counts.indices, counts.data))
+        return edges, [DEFAULT_TYPE]
 
 
 def groups_of(sources: Iterable[Source]) -> Iterator[Group]:
@@ -64,8 +64,7 @@ def encode(reading: Reading, group: Group) -> Chunk:
     labels, words = [], _Column()
     ready: defaultdict[str, _Column] = defaultdict(_Column)
     for d, document in enumerate(documents):
-        position = group.position + d
-        labels.append(Label(position, document.id_at(position), document.metadata))
+        labels.append(document.label_at(group.position + d))
         if document.text:
             words.add(d, tokenizer.runs(document.text))
         for key, bag in document.bags.items():
@@ -77,7 +76,8 @@ def encode(reading: Reading, group: Group) -> Chunk:
     tokens = [(UNNAMED, list(compress(words.numbers, kept)))]
     tokens += ((key, list(column.numbers)) for key, column in ready.items())
     parts = [words.matrix(len(labels), kept), *(c.matrix(len(labels)) for c in ready.values())]
-    chunk = Chunk(labels, tokens, sparse.hstack(parts, format="csr") if ready else parts[0])
+    counts = sparse.hstack(parts, format="csr") if ready else parts[0]
+    chunk = Chunk(labels, tokens, counts, skipped=len(words) - int(parts[0].data.sum(dtype=float)))
     if reading.word_order or any(document.edges for document in documents):
         return _with_edges(chunk, documents, tokenizer)
     return chunk
@@ -112,6 +112,9 @@ class _Column:
         self.counts: list[float] = []  # Empty if every entry counts 1.
         self._entries: list[int] = []
         self._ends: dict[int, int] = {}  # By document.
+
+    def __len__(self) -> int:
+        return len(self._entries)
 
     def add(self, document: int, tokens: Iterable[str]) -> None:
         self._entries += map(self.numbers.__getitem__, tokens)

@@ -6,8 +6,10 @@ from numbers import Real
 from pathlib import Path
 from typing import NamedTuple
 
+from psartm.corpus.batch import Label
 from psartm.corpus.edges import DEFAULT_TYPE
 from psartm.corpus.lines import line_error, read_lines
+from psartm.errors import InputError
 
 Bag = Mapping[str, float]
 
@@ -15,6 +17,7 @@ Bag = Mapping[str, float]
 UNNAMED = ""
 # Far above real counts, and low enough that count / p(w | d) stays finite in float32.
 MAX_COUNT = 1e12
+MAX_TOKEN, SNIPPET = 10_000, 300  # Characters.
 
 
 class Edge(NamedTuple):
@@ -31,10 +34,14 @@ class Document(NamedTuple):
     metadata: Mapping[str, object] = {}
     text: str | None = None  # For the tokenizer. Its words name no modality.
     edges: Sequence[Edge] = ()  # The tokens of some of the bags again, in order.
+    date: str = ""
+    snippet: str = ""  # What to show of it, if it has no text.
 
-    def id_at(self, position: int) -> str:
-        """Its own id or, lacking one, its number in the input, from 1."""
-        return str(position + 1) if self.id is None else self.id
+    def label_at(self, position: int) -> Label:
+        """Lacking an id, it has its number in the input, from 1."""
+        own = str(position + 1) if self.id is None else self.id
+        snippet = unicodedata.normalize("NFC", (self.text or self.snippet).strip()[: 3 * SNIPPET])
+        return Label(position, own, self.metadata, self.date, snippet[:SNIPPET])
 
 
 class Unparsed(NamedTuple):
@@ -73,6 +80,8 @@ def document_of(edges: Sequence[Edge], title: str | None) -> Document:
 
 def canonical(token: str) -> str:
     """One spelling for a ready-made token, however its accents were typed."""
+    if len(token) > MAX_TOKEN:
+        raise InputError(f"a token holds {MAX_TOKEN:,} characters at most")
     return unicodedata.normalize("NFC", token.strip())
 
 

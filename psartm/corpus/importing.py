@@ -1,7 +1,8 @@
 """Documents in, a corpus file out."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import pairwise, repeat
 from pathlib import Path
@@ -34,6 +35,9 @@ class ImportOptions:
     batch_size: int | None = None
     keep_order: bool = False
     seed: int = 0
+    allowed: Callable[[str, str], bool] = lambda _key, _token: True
+    base: Vocabulary | None = None  # Of the model that the corpus is to update.
+    in_cells: bool = False  # Whether a table's cells list the tags.
 
     def sort_key(self, position: int) -> int:
         return position if self.keep_order else keyed_hash("shuffle", self.seed, position)
@@ -51,6 +55,10 @@ class Imported(NamedTuple):
     n_empty: int
     n_batches: int
     modalities: dict[str, Kept]
+    vocabulary: Vocabulary
+    reading: Reading
+    skipped: int  # Runs of text that were no words.
+    dates: Counter[str]
 
 
 def import_documents(
@@ -62,27 +70,40 @@ def import_documents(
     source: str = "The input",
     scratch: Path | None = None,
     mapper: Mapper = map,
+    digests: Sequence[str] = (),
 ) -> Imported:
-    """Read the documents once. They wait in a file in `scratch` until the vocabulary is known."""
-    census = Census()
-    empty_by_batch = []
+    """Read the documents once. They wait in a file in `scratch` until the vocabulary is known.
+
+    `digests` is read only when the documents have ended.
+    """
+    census, dates, empty_by_batch = Census(options.base), Counter[str](), []
+
+    def filters_of(key: str, name: str) -> Filters:
+        own = options.by_modality.get(name, options.filters)
+        is_raw = options.raw_text and key == UNNAMED
+        return own.for_raw_text(census.n_filled, options.base is not None) if is_raw else own
+
     with Spool(scratch) as spool:
         for chunk in mapper(partial(encode, reading), groups_of(documents)):
+            dates.update(label.date for label in chunk.labels if label.date)
             for entry in _entries(chunk, census):
                 spool.add(options.sort_key(entry.label.position), entry)
-        _check_contents(census, reading, options.by_modality, source)
-        vocabulary, row_of, kept = census.choose(
-            options.filters, options.by_modality, options.raw_text
-        )
+        _check_contents(census, reading, options, source)
+        if reading.date_field in reading.required and not dates:
+            raise InputError(f"{source} has no date in the field {reading.date_field!r}.")
+        vocabulary, row_of, kept = census.choose(filters_of, options.allowed)
+        earlier = options.base.sources if options.base else ()
+        vocabulary = replace(vocabulary, sources=[*earlier, *digests])
 
         def batches() -> Iterator[Stored]:
             for entries in in_groups(spool, options.batch_size_for(census.n_documents)):
-                stored = _stored(entries, row_of, reading.word_order or bool(vocabulary.types))
+                stored = stored_of(entries, row_of, reading.word_order or bool(vocabulary.types))
                 empty_by_batch.append(int((np.diff(stored.batch.indptr) == 0).sum()))
                 yield stored
 
         write_corpus(stream, vocabulary, reading, batches())
-    return Imported(census.n_documents, sum(empty_by_batch), len(empty_by_batch), kept)
+    sizes = census.n_documents, sum(empty_by_batch), len(empty_by_batch)
+    return Imported(*sizes, kept, vocabulary, reading, census.skipped, dates)
 
 
 def import_matrix(
@@ -111,7 +132,7 @@ def _entries(chunk: Chunk, census: Census) -> Iterator[Entry]:
         yield Entry(label, numbers[start:stop], counts[start:stop], own)
 
 
-def _stored(entries: list[Entry], row_of: np.ndarray, with_edges: bool) -> Stored:
+def stored_of(entries: list[Entry], row_of: np.ndarray, with_edges: bool) -> Stored:
     labels, numbers, counts, _ = zip(*entries, strict=True)
     indptr = np.cumsum([0, *map(len, numbers)])
     batch = Batch.from_entries(indptr, row_of[np.concatenate(numbers)], np.concatenate(counts))
@@ -121,17 +142,24 @@ def _stored(entries: list[Entry], row_of: np.ndarray, with_edges: bool) -> Store
     return Stored(batch, labels, edges.renumbered(row_of).over(batch.rows))
 
 
-def _check_contents(census: Census, reading: Reading, filtered: Iterable[str], source: str) -> None:
+def _check_contents(census: Census, reading: Reading, options: ImportOptions, source: str) -> None:
     if not census.n_documents:
         raise InputError(f"{source} is empty: there are no documents.")
     present = census.modalities
     if not present:
         raise InputError(f"{source} holds only empty documents: none has a word.")
-    for name in *reading.modality_fields, *filtered:
+    for name in *(() if options.base else reading.modality_fields), *options.by_modality:
         if name not in present.values():
             raise InputError(
                 f"{source} has no token in the modality {name!r}. "
                 f"The modalities present are: {', '.join(present.values())}."
             )
-    if reading.modality_fields and UNNAMED not in present:
-        raise InputError(f"{source} has no word in the field {reading.text_field!r}.")
+    if reading.modality_fields and UNNAMED not in present and not options.base:
+        raise InputError(f"{source} has no word in the field {reading.text_fields[0]!r}.")
+    for name in reading.modality_fields if options.in_cells and not reading.separator else ():
+        listing = next((token for token in census.tokens(name) if "," in token), None)
+        if listing and name not in census.listing:
+            raise InputError(
+                f"The cells of {name!r} hold commas, as in {listing!r:.60}. Give --separator , if "
+                "they divide tags, or --separator ';' if they do not."
+            )

@@ -7,36 +7,36 @@ from typing import Any, Self
 from psartm.corpus.tokenizer import Tokenizer
 from psartm.corpus.vocabulary import Vocabulary
 
+_STORED = "text_fields", "id_field", "date_field", "date_format", "roles", "separator", "word_order"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Reading:
     format: str | None = None  # None: by each file's name.
     vocab: Path | None = None
-    text_field: str = "text"
+    text_fields: tuple[str, ...] = ("text",)
     id_field: str = "id"
-    id_required: bool = False
+    date_field: str | None = None
+    date_format: str | None = None
     modality_fields: tuple[str, ...] = ()
+    roles: dict[str, str] = field(default_factory=dict)  # The modality of "labels" and "authors".
+    separator: str | None = None  # Of the tags in one cell.
+    required: tuple[str, ...] = ()  # Fields that were named just now. Others may be absent.
     word_order: bool = False
     tokenizer: Tokenizer = field(default_factory=Tokenizer)
 
     def with_modalities(self, vocabulary: Vocabulary) -> Self:
         """For new documents: each of the other modalities is read from the field of its name."""
-        words = vocabulary.unnamed, self.text_field
+        words = vocabulary.unnamed, *self.text_fields
         fields = tuple(name for name in vocabulary.modalities if name not in words)
-        return replace(self, modality_fields=fields)
+        return replace(self, modality_fields=fields, word_order=False)
 
     def to_json(self) -> dict[str, Any]:
         """The part that travels from the corpus to the model, and applies to new documents."""
-        return {
-            "text_field": self.text_field,
-            "id_field": self.id_field,
-            "stop_words": sorted(self.tokenizer.stop_words),
-        }
+        stored = {name: getattr(self, name) for name in _STORED}
+        return stored | {"tokenizer": self.tokenizer.to_json()}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        return cls(
-            text_field=stored["text_field"],
-            id_field=stored["id_field"],
-            tokenizer=Tokenizer(stored["stop_words"]),
-        )
+        tokenizer = Tokenizer.from_json(stored["tokenizer"])
+        return replace(cls(**stored), text_fields=tuple(stored["text_fields"]), tokenizer=tokenizer)

@@ -2,11 +2,10 @@
 
 import csv
 from collections.abc import Iterator, Sequence
-from contextlib import closing
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
-from psartm.corpus.document import canonical
+from psartm.corpus.document import MAX_TOKEN, canonical
 from psartm.corpus.lines import MAX_LINE, line_error, number_at, read_lines
 from psartm.errors import InputError
 
@@ -20,7 +19,7 @@ def is_sheet(path: Path) -> bool:
 
 def heading(name: str) -> str:
     """One spelling for a column's name."""
-    return " ".join(canonical(name).casefold().split())
+    return " ".join(canonical(name[:MAX_TOKEN]).casefold().split())
 
 
 class Sheet:
@@ -29,21 +28,25 @@ class Sheet:
     def __init__(self, path: Path, required: Sequence[str], advice: str = "") -> None:
         self.path = path
         csv.field_size_limit(MAX_LINE)
-        with closing(read_lines(path)) as lines:
-            splits = [
-                (number, delimiter, next(csv.reader([line], delimiter=delimiter), []))
-                for number, line in islice(lines, HEADER_WITHIN)
-                for delimiter in DELIMITERS
-            ]
+        rest = read_lines(path)  # Only once, since it may be a pipe.
+        start = list(islice(rest, HEADER_WITHIN))
+        splits = [
+            (number, delimiter, next(csv.reader([line], delimiter=delimiter), []))
+            for number, line in start
+            for delimiter in DELIMITERS
+        ]
         wanted = set(map(heading, required))
         fitting = [split for split in splits if wanted <= set(map(heading, split[2]))]
         if not fitting:
-            widest = max((cells for _, _, cells in splits[:6]), key=len, default=[])
+            widest = max(
+                (cells for _, _, cells in splits[: 2 * len(DELIMITERS)]), key=len, default=[]
+            )
             raise InputError(
                 f"{path} needs a header with {' and '.join(map(repr, required))}. "
                 f"It begins with {', '.join(map(repr, widest)) or 'nothing':.200}{advice}."
             )
         self._line, self._delimiter, cells = min(fitting, key=lambda s: (s[0], -len(s[2])))
+        self._lines = chain(start[self._line :], rest)
         self.names = [cell.strip() for cell in cells]
         self.columns = list(map(heading, cells))
         if len(cells) == 1:  # Whichever delimiter the writer had, it is not in this file.
@@ -55,15 +58,15 @@ class Sheet:
         return self.columns.index(heading(name)) if heading(name) in self.columns else None
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
-        """Each row that is not empty, and the line on which it starts."""
-        lines = (f"{line}\n" for _, line in islice(read_lines(self.path), self._line, None))
+        """Each row and the line on which it starts. Empty rows and repeated headers are none."""
+        lines = (f"{line}\n" for _, line in self._lines)
         reader, number = csv.reader(lines, delimiter=self._delimiter, strict=True), self._line + 1
         width = len(self.columns)
         named = max(column for column, name in enumerate(self.columns, 1) if name)
         try:
             for cells in reader:
-                if any(map(str.strip, cells)):
-                    if len(cells) < named or any(map(str.strip, cells[width:])):
+                if any(stripped := list(map(str.strip, cells))) and stripped != self.names:
+                    if len(cells) < named or any(stripped[width:]):
                         raise csv.Error(f"this row has {len(cells)} cells, and the header {width}")
                     yield number, cells + [""] * (width - len(cells))
                 number = self._line + reader.line_num + 1

@@ -2,13 +2,17 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
+from itertools import starmap
+from math import isfinite
 from pathlib import Path
 from typing import NamedTuple
 
+from psartm.corpus.bigartm_messages import decoded
 from psartm.corpus.lines import line_error, number_at, read_lines
 from psartm.corpus.readers.vowpal import modality_key
 from psartm.corpus.sheets import Sheet, is_sheet
+from psartm.errors import InputError
 from psartm.spreadsheet import from_cell
 
 _PAIR_FIELD = re.compile(r"[^ \t:]+")
@@ -23,6 +27,8 @@ def read_values(path: Path) -> Iterator[tuple[Word, float]]:
     """From a table, one of BigARTM's dictionaries, or a list with a word on each line."""
     if is_sheet(path):
         return ((word, value) for [word], value in _table(path, ["token"]))
+    if _is_binary(path):
+        return iter(_binary_dictionary(path)[0])
     with closing(read_lines(path)) as lines:
         _, first = next(lines, (1, ""))
     if first.startswith("name:"):
@@ -31,8 +37,35 @@ def read_values(path: Path) -> Iterator[tuple[Word, float]]:
 
 
 def read_pairs(path: Path) -> Iterator[tuple[list[Word], float]]:
-    """From a table, or BigARTM's `|modality token other:value other:value`."""
-    return _table(path, ["first", "second"]) if is_sheet(path) else _cooccurrences(path)
+    """From a table, BigARTM's `|modality token other:value other:value`, or its dictionary."""
+    if is_sheet(path):
+        return _table(path, ["first", "second"])
+    return iter(_binary_dictionary(path)[1]) if _is_binary(path) else _cooccurrences(path)
+
+
+def _is_binary(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(1) == b"\0"
+
+
+def _binary_dictionary(
+    path: Path,
+) -> tuple[list[tuple[Word, float]], list[tuple[list[Word], float]]]:
+    """Its words and its pairs. After a zero byte come messages, each with its length in front."""
+    content, start, merged = path.read_bytes(), 1, []
+    while start < len(content):
+        end = start + 4 + int.from_bytes(content[start : start + 4], "little")
+        merged.append(content[start + 4 : end])
+        start = end
+    found = decoded("Dictionary", b"".join(merged), path)
+    with suppress(ValueError, KeyError):
+        listed = zip(found.token, map(modality_key, found.class_id), strict=True)
+        words = dict(enumerate(starmap(Word, listed)))
+        pairs = zip(found.first, found.second, found.pair_value, strict=True)
+        if start == len(content) and all(map(isfinite, [*found.value, *found.pair_value])):
+            values = list(zip(words.values(), found.value, strict=True))
+            return values, [([words[u], words[v]], value) for u, v, value in pairs]
+    raise InputError(f"{path} is damaged, or is not a BigARTM dictionary.")
 
 
 def _table(path: Path, names: list[str]) -> Iterator[tuple[list[Word], float]]:

@@ -1,8 +1,15 @@
 """Words that say nothing about a topic."""
 
+from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 
+import stop_words
+
 from psartm.corpus.lines import read_lines
+from psartm.errors import InputError
+
+LEAST_SHARE, FEWEST = 0.1, 8  # A text holds so many of its language's stop words.
 
 # Function words only: nouns such as "system" or "interest" are somebody's topic. The last line
 # holds what the tokenizer leaves of contractions.
@@ -26,11 +33,35 @@ furthermore further nevertheless otherwise instead indeed thereby whereby anyway
 ll ve re don doesn didn isn aren wasn weren hasn haven hadn couldn shouldn wouldn mustn ain
 """
 
-BUILT_IN = {"english": frozenset(_ENGLISH.split()), "none": frozenset[str]()}
+ENGLISH = frozenset(_ENGLISH.split())
+LANGUAGES = sorted(stop_words.AVAILABLE_LANGUAGES)
 
 
-def load_stop_words(name_or_file: str) -> frozenset[str]:
-    """A built-in list, or the words of a file."""
-    if name_or_file in BUILT_IN:
-        return BUILT_IN[name_or_file]
-    return frozenset(word for _, line in read_lines(Path(name_or_file)) for word in line.split())
+def load_stop_words(sources: Iterable[str]) -> frozenset[str]:
+    """Each is a language, `none`, or a file."""
+    return frozenset(word for source in sources for word in _words(source))
+
+
+def language_of(words: Counter[str]) -> str:
+    """The one whose stop words are most of these. Where none has many, English."""
+    counts = {
+        name: [words[w] for w in _words(name) if w in words and w[1:].isalpha()]
+        for name in LANGUAGES
+    }
+    best = max(counts, key=lambda name: (sum(counts[name]), name == "english"))
+    is_clear = sum(counts[best]) >= LEAST_SHARE * words.total() and len(counts[best]) >= FEWEST
+    return best if is_clear else "english"
+
+
+def _words(source: str) -> frozenset[str]:
+    if (name := source.lower()) in ("english", "none"):
+        return ENGLISH if name == "english" else frozenset()
+    if name in LANGUAGES:  # An entry of several words says nothing of each by itself.
+        listed = stop_words.get_stop_words(name)
+        return frozenset(word for word in listed if {" ", "-"}.isdisjoint(word))
+    if not Path(source).exists():
+        raise InputError(
+            f"--stop-words {source} is no file and no language. Choose from none, "
+            f"{', '.join(LANGUAGES)}."
+        )
+    return frozenset(word for _, line in read_lines(Path(source)) for word in line.split())

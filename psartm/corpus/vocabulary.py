@@ -1,10 +1,10 @@
 """The tokens of all modalities, one row each."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import repeat
-from typing import Self
+from typing import Any, Self
 
 import h5py
 import numpy as np
@@ -25,6 +25,9 @@ class Vocabulary:
     frequency: np.ndarray  # (W,) float64: each token's total count.
     document_frequency: np.ndarray  # (W,) int64
     types: Sequence[str] = ()  # Of transactions. Empty if there are none.
+    # For an update: by modality, the tokens that it must not take for new ones,
+    too_common: Mapping[str, list[str]] = field(default_factory=dict)
+    sources: Sequence[str] = ()  # and a digest of each input that is counted already.
 
     def __len__(self) -> int:
         return len(self.tokens)
@@ -42,7 +45,12 @@ class Vocabulary:
     def shares(self) -> np.ndarray:
         """Each token's share of its modality."""
         totals = np.bincount(self.modality_of_row, self.frequency)
-        return self.frequency / totals[self.modality_of_row]
+        return self.frequency / np.maximum(totals, 1e-300)[self.modality_of_row]
+
+    @property
+    def keys(self) -> list[str]:
+        """Of a document's bags, by modality."""
+        return [UNNAMED if name == self.unnamed else name for name in self.modalities]
 
     def modality_for(self, key: str) -> str:
         """The modality that a key of a document's bags stands for."""
@@ -57,8 +65,14 @@ class Vocabulary:
 
     def rows_in(self, other: "Vocabulary") -> np.ndarray:
         """For each of these tokens, its row in the other vocabulary, or UNKNOWN."""
-        keys = {name: UNNAMED if name == self.unnamed else name for name in self.modalities}
-        return other.rows_of((key, self.tokens[self.span(name)]) for name, key in keys.items())
+        runs = (self.tokens[self.span(name)] for name in self.modalities)
+        return other.rows_of(zip(self.keys, runs, strict=True))
+
+    def count_in(self, rows: np.ndarray, frequency: np.ndarray, documents: np.ndarray) -> None:
+        """While it is being made: add to the frequencies of those rows that are known."""
+        known = rows != UNKNOWN
+        np.add.at(self.frequency, rows[known], frequency[known])
+        np.add.at(self.document_frequency, rows[known], documents[known])
 
     def find(self, token: str, modalities: Iterable[str]) -> int:
         """The row of a token that a user has typed, in the first of the modalities that has it."""
@@ -86,7 +100,8 @@ class Vocabulary:
     def write(self, file: h5py.File) -> None:
         group = file.create_group("vocabulary")
         tokens = {name: self.tokens[self.span(name)] for name in self.modalities}
-        names = {"unnamed": self.unnamed, "modalities": tokens, "types": self.types}
+        names: dict[str, Any] = {"unnamed": self.unnamed, "modalities": tokens, "types": self.types}
+        names |= {"too_common": self.too_common, "sources": self.sources}
         hdf5.append(group, "tokens", hdf5.to_json(names))
         hdf5.append(group, "frequency", self.frequency)
         hdf5.append(group, "document_frequency", self.document_frequency)
@@ -96,7 +111,7 @@ class Vocabulary:
         group = file["vocabulary"]
         stored = hdf5.from_json(group["tokens"][:])
         frequencies = group["frequency"][:], group["document_frequency"][:]
-        return cls.of(stored["modalities"], stored["unnamed"], *frequencies, stored["types"])
+        return cls.of(stored.pop("modalities"), stored.pop("unnamed"), *frequencies, **stored)
 
     @classmethod
     def of(
@@ -105,11 +120,11 @@ class Vocabulary:
         unnamed: str | None,
         frequency: np.ndarray,
         document_frequency: np.ndarray,
-        types: Sequence[str] = (),
+        **more: Any,
     ) -> Self:
         tokens: list[str] = []
         modalities = {}
         for name, own in tokens_by_modality.items():
             modalities[name] = range(len(tokens), len(tokens) + len(own))
             tokens += own
-        return cls(tokens, modalities, unnamed, frequency, document_frequency, types)
+        return cls(tokens, modalities, unnamed, frequency, document_frequency, **more)

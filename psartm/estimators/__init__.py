@@ -1,5 +1,20 @@
 """The Python interface, in scikit-learn's manner."""
 
-from psartm.estimators.artm import ARTM, load
+from os import PathLike
+from pathlib import Path
+from typing import Any
 
-__all__ = ["ARTM", "load"]
+from psartm.corpus.tokenizer import Splitter
+from psartm.estimators.artm import ARTM
+from psartm.estimators.base import TopicModel
+from psartm.training.loading import load_model
+
+__all__ = ["ARTM", "TopicModel", "load"]
+
+ESTIMATORS = {kind.family: kind for kind in TopicModel.__subclasses__()}
+
+
+def load(path: str | PathLike[str], tokenizer: Splitter | None = None) -> Any:
+    """The fitted estimator in a model file or a run folder. No file holds a `tokenizer`."""
+    model = load_model(Path(path))
+    return ESTIMATORS[model.family].of(model, tokenizer)

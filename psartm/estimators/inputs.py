@@ -1,23 +1,23 @@
-"""What an estimator accepts as X: counts, token lists, texts, or the path of a corpus file."""
+"""What an estimator accepts as X: counts, token lists, texts, or a path."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from itertools import chain
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain, pairwise
 from numbers import Real
 from os import PathLike
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 from sklearn.utils import check_array
 
+from psartm.corpus.batch import Batch
+from psartm.corpus.chunks import CHUNK_DOCUMENTS, Chunk
 from psartm.corpus.document import MAX_COUNT, UNNAMED, Document, bag_of
-from psartm.corpus.file import Corpus
-from psartm.corpus.importing import ImportOptions, import_documents, import_matrix
+from psartm.corpus.readers.records import document_from
 from psartm.corpus.reading import Reading
-from psartm.corpus.tokenizer import Tokenizer
 from psartm.errors import InputError
 
 
@@ -25,31 +25,49 @@ class Counts(NamedTuple):
     matrix: sparse.csr_array
     columns: list[str] | None  # Their names, if X had any.
 
+    def chunks(self, modality: str, words: list[str]) -> Iterator[Chunk]:
+        for start in range(0, self.matrix.shape[0], CHUNK_DOCUMENTS):
+            batch = Batch.from_matrix(self.matrix[start : start + CHUNK_DOCUMENTS])
+            labels = [Document().label_at(start + d) for d in range(batch.n_documents)]
+            yield Chunk(labels, [(modality, [words[row] for row in batch.rows])], batch.matrix())
+
+    def documents(self, words: Sequence[str]) -> Iterator[Document]:
+        for start, stop in pairwise(self.matrix.indptr):
+            columns, counts = self.matrix.indices[start:stop], self.matrix.data[start:stop].tolist()
+            yield Document(
+                {UNNAMED: {words[c]: n for c, n in zip(columns, counts, strict=True) if n}}
+            )
+
 
 class Items(NamedTuple):
-    """Texts, token lists, mappings of tokens to counts, or mappings of modalities to those."""
+    """Texts, token lists, mappings of tokens to counts, or records with a text and other fields."""
 
     items: Iterable[Any]
-    raw_text: bool
 
-    def documents(self) -> Iterator[Document]:
+    def documents(self, reading: Reading) -> Iterator[Document]:
         for index, item in enumerate(self.items):
             try:
-                if isinstance(item, bytes):
-                    raise ValueError("it is bytes. Decode it first")
-                yield _document(item)
+                yield _document(item, reading)
             except ValueError as error:
                 raise InputError(f"X[{index}]: {error}.") from error
 
 
-def _document(item: Any) -> Document:
+def _document(item: Any, reading: Reading) -> Document:
+    if isinstance(item, bytes):
+        raise ValueError("it is bytes. Decode it first")
     if isinstance(item, str):
         return Document(text=item)
     if not _has_modalities(item):
         return Document({UNNAMED: bag_of(item)})
-    text = item["text"] if isinstance(item.get("text"), str) else None
-    bags = {str(name): bag_of(own) for name, own in item.items() if name != "text"}
-    return Document(bags | {UNNAMED: bag_of(None if text else item.get("text"))}, text=text)
+    record = {str(name): None if _is_missing(value) else value for name, value in item.items()}
+    if reading.modality_fields or reading.text_fields != ("text",):
+        return document_from(record, reading)._replace(metadata={})
+    tags = tuple(n for n in record if n not in ("text", reading.id_field, reading.date_field))
+    return document_from({"text": None} | record, replace(reading, modality_fields=tags))
+
+
+def _is_missing(value: Any) -> bool:
+    return isinstance(value, float) and math.isnan(value)
 
 
 def _has_modalities(item: Any) -> bool:
@@ -61,6 +79,8 @@ def classify(data: Any) -> Path | Counts | Items:
         if isinstance(data, str) and " " in data and not Path(data[:255]).exists():
             raise InputError("A single string is taken for a path. Put one text in a list: [text].")
         return Path(data)
+    if hasattr(data, "columns") and any(isinstance(v, str | list) for v in _first_row(data)):
+        return Items(data.to_dict("records"))
     if sparse.issparse(data) or hasattr(data, "columns") or _is_numeric_array(data):
         return _counts(data)
     if not isinstance(data, Iterable) or isinstance(data, Mapping):
@@ -81,35 +101,17 @@ def classify(data: Any) -> Path | Counts | Items:
         and isinstance(sample[0], Real)
     ):
         return _counts(list(items))
-    text = sample.get("text") if isinstance(sample, Mapping) else sample
-    return Items(items, isinstance(text, str))
+    return Items(items)
 
 
-@contextmanager
-def as_corpus(source: Path | Counts | Items) -> Iterator[Corpus]:
-    """A corpus file, made just as `psartm import` would make it, so that the model is the same."""
-    with TemporaryDirectory(prefix="psartm-") as folder:
-        path = source if isinstance(source, Path) else Path(folder, "corpus.h5")
-        if not isinstance(source, Path):
-            _import(source, path)
-        with Corpus(path) as corpus:
-            yield corpus
-
-
-def _import(source: Counts | Items, path: Path) -> None:
-    with path.open("wb+") as stream:
-        if isinstance(source, Counts):
-            words = source.columns or [str(column) for column in range(source.matrix.shape[1])]
-            import_matrix(source.matrix, words, stream, ImportOptions())
-        else:
-            reading = Reading() if source.raw_text else Reading(tokenizer=Tokenizer(()))
-            documents = source.documents()
-            options = ImportOptions(raw_text=source.raw_text)
-            import_documents(documents, stream, reading, options, source="X")
+def _first_row(frame: Any) -> list[Any]:
+    return np.asarray(frame[:1], object).ravel().tolist()
 
 
 def _is_numeric_array(data: Any) -> bool:
-    return isinstance(data, np.ndarray) and (data.dtype.kind in "biufc")
+    if isinstance(data, Iterable):
+        return isinstance(data, np.ndarray) and data.dtype.kind in "biufc"
+    return hasattr(data, "__array__")
 
 
 def _counts(data: Any) -> Counts:

@@ -1,7 +1,7 @@
 """The scheduler: open and close windows, direct the updates, keep the scores, and stop."""
 
 from collections import ChainMap
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from psartm.errors import LostRankError
@@ -28,7 +28,10 @@ class Scheduler:
         schedule: ScheduleOptions,
         cluster: ClusterOptions,
         checkpoints: CheckpointOptions,
+        is_enough: Callable[[], bool] = lambda: False,
     ) -> None:
+        """`is_enough` is asked after each `PassDone`, and may end the training there."""
+        self._is_enough = is_enough
         self._family, self._n_workers, self._cluster = family, n_workers, cluster
         self._schedule = Schedule(schedule, family.batch_masses, family.n_test_batches)
         self._rule = StoppingRule(
@@ -134,12 +137,13 @@ class Scheduler:
             if window.reads > progress.version:
                 break
             if not self._ledger.is_open(window):
-                summary = progress.summaries[window.reads]
-                self._ledger.open(window, self._family.directive(progress.pass_number, summary))
+                state = progress.pass_number, progress.summaries[window.reads], progress.history
+                self._ledger.open(window, self._family.directive(*state))
 
     def _begin_pass(self, now: float) -> None:
         progress = self._progress
-        if not progress.inside_pass and (reason := self._rule.reason(progress.losses)):
+        reason = "a callback said so" if self._is_enough() else self._rule.reason(progress.losses)
+        if reason and not progress.inside_pass:
             self._ending = Finish("complete", reason)
             return
         number = progress.pass_number

@@ -5,12 +5,10 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from psartm.kernels.fixed_point import Sums
 from psartm.tables.cache import Rows
 from psartm.tables.layout import Layout, Shard
-from psartm.tables.sums import FixedPoint
 from psartm.tables.table import Table
-from psartm.tables.update import Blend, Rounds, Summary, Update, Version
+from psartm.tables.update import Blend, Pace, Rounds, Summary, Update, Version
 
 Scores = dict[str, Any]  # What JSON can hold.
 
@@ -26,20 +24,24 @@ class Family(Protocol):
 
     layout: Layout
     width: int
-    fixed: FixedPoint
+    pace: Pace
     batch_masses: Sequence[float]  # How much data each batch holds.
     n_test_batches: int  # They are numbered after the others, and only scored.
-    steady_from: int  # The first pass from which the objective no longer changes.
 
-    def directive(self, pass_number: int, summary: Summary) -> Any:
+    @property
+    def steady_from(self) -> int:
+        """On the scheduler: the first pass from which the objective no longer changes."""
+
+    def directive(self, pass_number: int, summary: Summary, history: Sequence[Scores]) -> Any:
         """On the scheduler: what `batch_step` needs to know of the pass, and of its version."""
 
     def batch(self, index: int) -> Batch:
         """On a worker: read a batch."""
 
-    def batch_step(
-        self, batch: Any, table: Rows, sums: Sums, directive: Any
-    ) -> Mapping[str, float]:
+    def accumulator(self) -> Any:
+        """On a worker: empty sums, with the methods of `tables.sums.Accumulator`."""
+
+    def batch_step(self, batch: Any, table: Rows, sums: Any, directive: Any) -> Mapping[str, float]:
         """On a worker: add the batch's counts to the sums, and return score parts that add up."""
 
     def start(self, shard: Shard) -> Update:

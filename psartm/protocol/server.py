@@ -42,7 +42,7 @@ class Server:
     ) -> None:
         self._number, self._family, self._store, self._resume = number, family, store, resume
         self._shard = Sharding(family.layout, options.servers).shards[number]
-        self._heartbeat = Heartbeat(options)
+        self._heartbeat, self._kind = Heartbeat(options), family.accumulator().dtype
         self._tables: dict[int, Table] = {}  # By version.
         self._private: dict[str, Table] = {}  # Of the newest version.
         self._sums: dict[int, Table] = {}  # By window.
@@ -105,9 +105,7 @@ class Server:
             pack = isinstance(self._tables[max(self._tables)], Packed)
             self._sums[window] = delta.added_to(self._sums.get(window), self._shard.n_rows, pack)
         elif window not in self._sums:  # Every server must save the same arrays.
-            self._sums[window] = nothing(
-                self._shard.n_rows, self._family.width, self._family.fixed.dtype
-            )
+            self._sums[window] = nothing(self._shard.n_rows, self._family.width, self._kind)
 
     def _begin_update(self, order: m.Advance) -> None:
         old = Version(self._tables[order.version - 1], self._private, order.summary)

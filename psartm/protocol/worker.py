@@ -93,7 +93,7 @@ class Worker:
 
     def _accept(self, lease: m.Lease) -> Compute:
         if lease.bundle not in self._bundles:
-            sums = Accumulator(self._family.fixed)
+            sums = self._family.accumulator()
             self._bundles[lease.bundle] = _Bundle(lease.window, sums)
         self._bundles[lease.bundle].unfinished += 1
         return self._task(Lane.READS, lambda: _Loaded(lease, self._family.batch(lease.batch)))

@@ -3,6 +3,7 @@
 The first ranks are the servers, rank 0 also the scheduler, and the others are the workers.
 """
 
+import math
 import os
 import signal
 import sys
@@ -26,6 +27,8 @@ from psartm.runtime.world import JobEnded, World
 
 if TYPE_CHECKING:
     from mpi4py import MPI
+
+    from psartm.runtime.wire import Wire
 
 INIT_SECONDS = 600
 START_SECONDS = 3600  # Rank 0 may have a very large checkpoint to verify.
@@ -60,27 +63,40 @@ class MpiWorld(World):
     def __init__(self, launched: int | None) -> None:
         signal.alarm(INIT_SECONDS)  # Under ULFM, the death of one rank hangs the others in Init.
         self._mpi = _initialize(launched)
-        from psartm.runtime.wire import Wire
-
         self._comm: MPI.Intracomm = self._mpi.COMM_WORLD
         self._tolerant = os.environ.get(_ULFM_VARIABLE) in ("1", "true")
-        self._wire = Wire(self._comm, self._tolerant)
         self.rank, self.network = self._comm.rank, self
         self.places = self._comm.gather(Place.here()) or []
         signal.alarm(0)
-        self._n_servers, self.usage = 1, {}
-        self._parted: set[int] = set()
+        self._wires: list[Wire] = []  # One for each job. MPI may still touch the old ones' memory.
+        self._connect(set())
+
+    def _connect(self, dead: set[int]) -> None:
+        from psartm.runtime.wire import Wire
+
+        self._wire = Wire(self._comm, self._tolerant, len(self._wires))
+        self._wires.append(self._wire)
+        self._wire.dead |= dead
+        self._n_servers, self.usage, self._has_begun = 1, {}, False
+        self._parted = set(dead)
         self._silent: set[int] | None = None  # The ranks that did not answer the farewell.
         self._reported: PsartmError | None = None
         self._moves, self._moved_at = 0, time.monotonic()
 
+    def renew(self) -> bool:
+        if self._has_begun:
+            self.dismiss()
+        if renews := self._has_begun and 0 not in self._wire.dead | (self._silent or set()):
+            self._connect(self._wire.dead)
+        return renews
+
     def begin(self, job: object, n_servers: int) -> None:
-        self._n_servers = n_servers
+        self._n_servers, self._has_begun = n_servers, True
         for rank in range(1, self._comm.size):
             self._wire.send(rank, _Begin(job, n_servers))
 
     def await_job(self) -> Any:
-        for _ in self.napping(START_SECONDS):
+        for _ in self.napping(math.inf if self.patient else START_SECONDS):
             for _, message in self.poll():
                 if isinstance(message, _Begin):
                     return message.job
@@ -99,7 +115,7 @@ class MpiWorld(World):
                 case (Address() as to, message):
                     yield to, message
                 case _Begin():
-                    self._n_servers = item.n_servers
+                    self._n_servers, self._has_begun = item.n_servers, True
                     yield SCHEDULER, item
                 case _Failure(error):
                     raise error
@@ -151,6 +167,9 @@ class MpiWorld(World):
         self._silent = peers - self._parted
 
     def exit(self, code: int) -> NoReturn:
+        os._exit(self.close(code))  # A plain exit would wait for a thread that is stuck.
+
+    def close(self, code: int) -> int:
         """Rank 0 tells the cause and decides the code, as long as it answers."""
         self.dismiss()
         silent = self._silent or set()
@@ -167,7 +186,7 @@ class MpiWorld(World):
         else:
             code = self._code_of_rank_0(code)
             self._mpi.Finalize()
-        os._exit(code)  # A plain exit would wait for a thread that is stuck.
+        return code
 
     def _code_of_rank_0(self, code: int) -> int:
         """MPICH's launcher sometimes misses the code of a single rank, so all exit with it."""

@@ -2,7 +2,7 @@
 
 import signal
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 STOP_SIGNALS = signal.SIGUSR1, signal.SIGTERM, signal.SIGINT
 
@@ -10,11 +10,14 @@ STOP_SIGNALS = signal.SIGUSR1, signal.SIGTERM, signal.SIGINT
 class StopRequests:
     """Make this early: until then SIGUSR1 kills the process."""
 
-    def __init__(self) -> None:
+    def __init__(self, signals: Iterable[int] = STOP_SIGNALS) -> None:
         self._began = time.monotonic()
         self.signal: str | None = None
-        for number in STOP_SIGNALS:
-            signal.signal(number, self._note)
+        self._before = {number: signal.signal(number, self._note) for number in signals}
+
+    def close(self) -> None:
+        for number, handler in self._before.items():
+            signal.signal(number, handler)
 
     @property
     def elapsed(self) -> float:

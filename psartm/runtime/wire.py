@@ -14,7 +14,7 @@ from mpi4py import MPI
 
 from psartm.kernels.lanes import aligned
 
-HEAD, BODY = 1, 2  # Tags.
+TAGS = 2**15  # That every MPI has.
 PIECE_BYTES = 1 << 24
 INLINE_BYTES = 1 << 12  # A smaller array goes in the head.
 
@@ -29,7 +29,9 @@ class Death:
 
 
 class Wire:
-    def __init__(self, comm: MPI.Intracomm, tolerant: bool) -> None:
+    def __init__(self, comm: MPI.Intracomm, tolerant: bool, channel: int = 0) -> None:
+        """Wires on different channels do not see each other's messages."""
+        self._head, self._body = 2 * channel % TAGS, 2 * channel % TAGS + 1
         self._comm, self._tolerant = comm, tolerant
         self._sends: defaultdict[int, Requests] = defaultdict(deque)  # By rank.
         self._arrivals: defaultdict[int, deque[Arrival]] = defaultdict(deque)
@@ -59,9 +61,9 @@ class Wire:
         self.bytes_sent += len(head) + sum(sizes)
         self.moves += 1
         try:
-            self._sends[rank].append(self._comm.Isend(head, rank, HEAD))
+            self._sends[rank].append(self._comm.Isend(head, rank, self._head))
             for piece in _pieces(bodies):
-                self._sends[rank].append(self._comm.Isend(piece, rank, BODY))
+                self._sends[rank].append(self._comm.Isend(piece, rank, self._body))
         except MPI.Exception as error:
             self._note_failure(error, rank)
 
@@ -80,7 +82,7 @@ class Wire:
     def _probe(self) -> None:
         status = MPI.Status()
         try:
-            while probe := self._comm.Improbe(MPI.ANY_SOURCE, HEAD, status):
+            while probe := self._comm.Improbe(MPI.ANY_SOURCE, self._head, status):
                 if status.source not in self.dead:
                     self._arrivals[status.source].append(
                         self._receive(probe, status.source, status.count)
@@ -106,7 +108,7 @@ class Wire:
         sizes, pickled = pickle.loads(head)
         bodies = [aligned(np.empty, size, np.uint8) for size in sizes]
         yield from self._wait(
-            deque(self._comm.Irecv(piece, rank, BODY) for piece in _pieces(bodies))
+            deque(self._comm.Irecv(piece, rank, self._body) for piece in _pieces(bodies))
         )
         self.bytes_received += size + sum(sizes)
         return pickle.loads(pickled, buffers=bodies)

@@ -27,6 +27,7 @@ class World:
 
     rank = 0
     network: Network | None = None
+    patient = False  # Whether `await_job` waits for ever.
 
     def __init__(self) -> None:
         self.places = [Place.here()]  # By rank. Only rank 0 knows them all.
@@ -44,6 +45,14 @@ class World:
 
     def dismiss(self) -> None:
         """Stop talking to the other ranks."""
+
+    def renew(self) -> bool:
+        """After a job, get ready for another. Return whether there was one."""
+        return False
+
+    def close(self, code: int) -> int:
+        """End all ranks' part. Return the code that they are to exit with."""
+        return code
 
     def exit(self, code: int) -> NoReturn:
         sys.exit(code)

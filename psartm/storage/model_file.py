@@ -1,7 +1,8 @@
 """A trained model, and its file."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -41,7 +42,8 @@ class ModelHead:
     modality_weights: np.ndarray
     topics: Topics
     names: list[str]  # Of the topics. "" where one has none.
-    # "sizes" (M, T) is each topic's tokens in each modality. A regularizer may add more.
+    # "sizes" (M, T) is each topic's tokens in each modality, and "smoothing" (M,) is beta.
+    # Where there is a "floor" (M, T), it is added to every row of phi, which can then be sparse.
     arrays: dict[str, np.ndarray]
 
     @property
@@ -49,8 +51,25 @@ class ModelHead:
         return len(self.topics.dead)
 
     @property
+    def family(self) -> str:
+        return self.settings["model"]["family"]
+
+    @property
+    def titles(self) -> list[str]:
+        """Of the topics, for the columns of a table. No two are alike."""
+        return [f"topic_{t}" + f" {name}" * bool(name) for t, name in enumerate(self.names)]
+
+    def require_probabilities(self, asker: str) -> None:
+        if self.family == "lsa":
+            raise InputError(f"{asker} needs topics that are probabilities, and LSA's are not.")
+
+    @property
     def main_modality(self) -> str:
-        return list(self.vocabulary.modalities)[np.flatnonzero(self.modality_weights)[0]]
+        return self.trained_modalities[0]
+
+    @property
+    def trained_modalities(self) -> list[str]:
+        return list(compress(self.vocabulary.modalities, self.modality_weights))
 
     def parents(self) -> np.ndarray | None:
         """In a hierarchy, p(parent topic | topic), (T, A)."""
@@ -61,8 +80,7 @@ class ModelHead:
 
     def trained_modality(self, name: str | None) -> str:
         """By default the main one."""
-        weights = zip(self.vocabulary.modalities, self.modality_weights, strict=True)
-        present = [modality for modality, weight in weights if weight]
+        present = self.trained_modalities
         if name is not None and name not in present:
             raise InputError(f"The model has no modality {name!r}. It has: {', '.join(present)}.")
         return name or self.main_modality
@@ -89,6 +107,31 @@ class ModelHead:
 class Model(ModelHead):
     phi: Table  # (W, T) float32: p(w | t) within each modality, and zeros for a dead topic.
 
+    def rows(self, rows: np.ndarray) -> Table:
+        """Of phi, with its floor."""
+        table = self.phi.take(rows)
+        if "floor" in self.arrays:
+            table = Dense(table.padded(), table.width)
+            floor = self.arrays["floor"].astype(np.float32)
+            for modality in np.unique(modalities := self.vocabulary.modality_of_row[rows]):
+                np.add(
+                    table.array(),
+                    floor[modality],
+                    table.array(),
+                    where=(modalities == modality)[:, None],
+                )
+        return table
+
+    def matrix(self, modality: str) -> np.ndarray:
+        """(tokens, T)"""
+        return self.rows(np.array(self.vocabulary.modalities[modality])).array()
+
+    def blocks(self, modality: str) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Some rows at a time, and their values, so that a sparse model is never dense."""
+        rows = np.array(self.vocabulary.modalities[modality])
+        for own in np.array_split(rows, min(len(rows), 1 + len(rows) * self.n_topics // 2**22)):
+            yield own, self.rows(own).array()
+
     def top_rows(self, modality: str, n: int) -> list[np.ndarray]:
         """For each topic, the rows of its likeliest tokens. A dead topic has none."""
         span = self.vocabulary.span(modality)
@@ -98,10 +141,18 @@ class Model(ModelHead):
         ]
 
     def counts(self) -> sparse.csr_array:
-        """About n_wt (W, T), without the modalities' weights: phi times the topics' sizes."""
+        """About n_wt (W, T), without the modalities' weights and the smoothing."""
         counts = self.phi.packed().matrix().astype(np.float64)
         modalities = np.repeat(self.vocabulary.modality_of_row, np.diff(counts.indptr))
-        counts.data *= self.arrays["sizes"][modalities, counts.indices]
+        beta, lengths = (
+            self.arrays["smoothing"],
+            list(map(len, self.vocabulary.modalities.values())),
+        )
+        counts.data *= (self.arrays["sizes"] + (beta * lengths)[:, None])[
+            modalities, counts.indices
+        ]
+        if "floor" not in self.arrays:
+            counts.data = np.maximum(counts.data - beta[modalities], 0)
         return counts
 
 

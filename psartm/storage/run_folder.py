@@ -29,7 +29,7 @@ def _now() -> str:
 
 @dataclass(frozen=True)
 class RunRecord:
-    corpus: str
+    corpus: str  # An absolute path, or the name of the folder's own.
     fingerprint: str
     settings: dict[str, Any]
     files: dict[str, str] = field(default_factory=dict)  # By key, the SHA-256 of the file it names.
@@ -57,6 +57,7 @@ class RunFolder:
         self.model = path / IN_RUN
         self.claim = Claim(path / "claim")
         self.checkpoints = CheckpointFolder(path / "checkpoints", self.claim.check)
+        self.own_corpus = path / "corpus.h5"  # If `train` has made it.
         self.in_flight = path / "in_flight"
         self._record, self._log = path / "run.json", path / "log.jsonl"
 
@@ -64,13 +65,16 @@ class RunFolder:
     def exists(self) -> bool:
         return self._record.exists()
 
-    def prepare(self) -> None:
-        """Make the folder, unless the path holds something else."""
+    def check_usable(self) -> None:
         if self.path.exists() and not self.exists:
             names = [entry.name for entry in self.path.iterdir()] if self.path.is_dir() else None
             # A job that was killed at its very start leaves a claim and a draft of the record.
             if names is None or any(not n.startswith(("claim", ".run.json.")) for n in names):
                 raise InputError(f"{self.path} holds other data. Choose a new or an empty folder.")
+
+    def prepare(self) -> None:
+        """Make the folder, unless the path holds something else."""
+        self.check_usable()
         self.path.mkdir(parents=True, exist_ok=True)
 
     def sweep(self) -> None:
@@ -83,6 +87,10 @@ class RunFolder:
             fault = "is not a run folder" if self.path.exists() else "does not exist"
             raise InputError(f"{self.path} {fault}. `psartm train` makes one.")
         return RunRecord(**FORMAT.read(self._record))
+
+    @property
+    def corpus(self) -> Path:
+        return self.path / self.record().corpus
 
     def status(self) -> RunRecord:
         """The record, corrected for a job that was killed before it could update it."""

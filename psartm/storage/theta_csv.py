@@ -23,12 +23,12 @@ def theta_lines(ids: Sequence[str], thetas: np.ndarray, flags: np.ndarray) -> Li
     return Lines(b"".join(lines), Counter(flags.tolist()))
 
 
-def write_thetas(path: Path, n_topics: int, parts: Iterable[Lines]) -> Counter[str]:
+def write_thetas(path: Path, titles: Sequence[str], parts: Iterable[Lines]) -> Counter[str]:
     """Returns how many rows have each flag."""
-    check_replaceable(path, b"id,topic_0,")
+    check_replaceable(path, b"id,topic_0", b'id,"topic_0')
     flagged: Counter[str] = Counter()
     with atomic_file(path) as file:
-        file.write(f"id,{''.join(f'topic_{t},' for t in range(n_topics))}flags\r\n".encode())
+        file.write(csv_bytes([["id", *titles, "flags"]]))
         for content, flags in parts:
             file.write(content)
             flagged += flags

@@ -73,7 +73,7 @@ class Accumulator:
         self._fixed, self._store = fixed, RowStore(len(fixed.scales))
         self._locks = np.zeros(len(fixed.scales), np.int32)
         self._pieces: dict[bytes, Table] = {}  # By their rows.
-        self.n_rows = 0
+        self.n_rows, self.dtype = 0, fixed.dtype
 
     @property
     def nbytes(self) -> int:

@@ -1,7 +1,7 @@
 """The terms in which a model family moves a shard from one version to the next."""
 
 from collections.abc import Generator, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -26,6 +26,13 @@ class Blend(NamedTuple):
 
     decay: float
     gain: float
+
+
+class Pace(NamedTuple):
+    """What a family needs of the schedule and of the stopping rule."""
+
+    auto: Literal["auto", "detsync", "offline"] = "auto"  # What `auto` stands for.
+    span: int = 1  # A loss that is noisy is averaged over so many passes.
 
 
 class Exchange(NamedTuple):

@@ -1,13 +1,12 @@
 """The family and the roles that a configuration and a corpus call for."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from copy import copy
-from functools import partial
 
 from psartm.config import Config
 from psartm.corpus.file import Corpus
-from psartm.models.artm import Artm, Objective
-from psartm.models.artm.result import conclude, without_dead
+from psartm.models.base import Setup, Trained
+from psartm.models.families import FAMILIES
 from psartm.protocol.effects import SCHEDULER, Address, Role
 from psartm.protocol.progress import Progress
 from psartm.protocol.scheduler import Scheduler
@@ -21,20 +20,22 @@ MOST_LOCAL_SERVERS = 8
 
 
 class Cast:
-    def __init__(self, corpus: Corpus, config: Config) -> None:
-        self.corpus, self.config = corpus, config
-        objective = Objective(config.model, config.regularizer, corpus)
-        self.family = Artm(objective, config.train, config.score, corpus, config.train.seed)
+    def __init__(
+        self, corpus: Corpus, config: Config, is_enough: Callable[[], bool] = lambda: False
+    ) -> None:
+        self.corpus, self.config, self._is_enough = corpus, config, is_enough
+        setup = Setup(corpus, config.model, config.train, config.regularizer, config.score)
+        self.family = FAMILIES[config.model.family].build(setup)
 
     def check(self) -> list[str]:
         """Refuse settings that do not fit the corpus, and name those that will have no effect."""
         self.family.check()
         last_pass = self.config.train.passes or self.config.train.max_passes
-        return [*self.config.idle_keys(), *self.family.objective.remarks(last_pass)]
+        return [*self.config.idle_keys(), *self.family.remarks(last_pass)]
 
     def scheduler(self, n_workers: int, store: CheckpointStore, resume: Checkpoint | None) -> Role:
         options = self.config.train, self.config.cluster, self.config.checkpoint
-        return Scheduler(self.family, n_workers, store, resume, *options)
+        return Scheduler(self.family, n_workers, store, resume, *options, self._is_enough)
 
     def server(self, number: int, store: CheckpointStore, resume: Checkpoint | None) -> Role:
         return Server(number, self.family, store, resume, self.config.cluster)
@@ -72,18 +73,22 @@ class Cast:
     def model(self, checkpoint: Checkpoint) -> tuple[ModelHead, Iterator[Table], list[str]]:
         """The model that a checkpoint holds, its phi in blocks, and what is wrong with it."""
         progress = Progress.model_validate(checkpoint.progress)
-        history, phi = progress.history, partial(checkpoint.read, f"table.{progress.version}")
-        summary = progress.summaries[progress.version]
-        topics, arrays, warnings = conclude(self.family, phi, summary, history)
+        family, version = self.family, progress.version
+
+        def read(name: str, blocks: Iterable[int]) -> Iterator[Table]:
+            return checkpoint.read(
+                f"table.{version}" if name == "table" else f"private.{name}", blocks
+            )
+
+        result = family.conclude(Trained(read, progress.summaries[version], progress.history))
         head = ModelHead(
             vocabulary=self.corpus.vocabulary,
             reading=self.corpus.reading,
             settings=self.config.settings,
-            history=history,
-            modality_weights=self.family.objective.weights,
-            topics=topics,
-            names=self.family.first.names,
-            arrays=arrays,
+            history=(family.previous.model.history if family.previous else []) + progress.history,
+            modality_weights=family.weights,
+            topics=result.topics,
+            names=result.names,
+            arrays=result.arrays,
         )
-        blocks = phi(range(len(self.family.layout.blocks)))
-        return head, (without_dead(block, topics.dead) for block in blocks), warnings
+        return head, result.phi, result.warnings

@@ -19,8 +19,13 @@ from psartm.training import memory
 from psartm.training.cast import Cast
 
 
-def fit(corpus: Corpus, config: Config, observe: Callable[[Event], None] = lambda _: None) -> Model:
-    cast, store = Cast(corpus, config), MemoryStore()
+def fit(
+    corpus: Corpus,
+    config: Config,
+    observe: Callable[[Event], None] = lambda _: None,
+    is_enough: Callable[[], bool] = lambda: False,
+) -> Model:
+    cast, store = Cast(corpus, config, is_enough), MemoryStore()
     _warn(*cast.check())
     memory.estimate(cast, [Place.here()])
     threads = config.cluster.threads or Place.here().usable

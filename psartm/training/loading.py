@@ -34,7 +34,7 @@ def load_model(path: Path) -> Model:
     config = Config.of(
         record.settings | {"regularizer": known, "score": []}, {"train.held_out": None}
     )
-    with Corpus(Path(record.corpus)) as corpus:
+    with Corpus(run.corpus) as corpus:
         check_same_corpus(run, corpus)
         return replace(model_in(Cast(corpus, config), checkpoint), settings=record.settings)
 

@@ -1,14 +1,15 @@
 """Each rank's part in a job."""
 
+import pickle
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from psartm.config import Config
 from psartm.corpus.file import Corpus
 from psartm.errors import ConfigError, InputError
+from psartm.plugins import load_plugin
 from psartm.protocol.effects import SCHEDULER, Address, Event, Finish, Role
 from psartm.protocol.messages import Interrupt
 from psartm.runtime.node import Mail, Node
@@ -27,7 +28,8 @@ class Job:
     corpus: Path
     fingerprint: str
     checkpoints: Path
-    tables: dict[str, Any]  # Of the configuration. Its classes may be in plugins, not yet loaded.
+    plugins: tuple[Path, ...]
+    config: bytes  # Pickled apart, since its classes may be in the plugins.
     resume: StoredCheckpoint | None
     threads: list[int]  # By worker.
 
@@ -66,8 +68,15 @@ def lead(
         return _run(
             world, Node(cast.local_roles(threads[0], store, resume), threads[0], observe, watch)
         )
-    tables = config.model_dump(mode="json")
-    job = Job(corpus.path.absolute(), corpus.fingerprint, store.path, tables, resume, threads)
+    settings = config.plugins, pickle.dumps(config)
+    job = Job(
+        corpus.path.absolute(),
+        corpus.fingerprint,
+        store.path.absolute(),
+        *settings,
+        resume,
+        threads,
+    )
     world.begin(job, config.cluster.servers)
     roles = {
         SCHEDULER: cast.scheduler(len(threads), store, resume),
@@ -88,6 +97,14 @@ def follow(world: World, stop: StopRequests) -> None:
         world.report(error)
 
 
+def follow_all(world: World, stop: StopRequests) -> None:
+    """Take part in one training after another, until rank 0 ends."""
+    world.patient = True
+    follow(world, stop)
+    while world.renew():
+        follow(world, stop)
+
+
 def _serve(world: World, job: Job, stop: StopRequests) -> None:
     def watch() -> Iterator[Mail]:
         for reason in stop.reasons(None):
@@ -96,7 +113,9 @@ def _serve(world: World, job: Job, stop: StopRequests) -> None:
     with Corpus(job.corpus) as corpus:
         if corpus.fingerprint != job.fingerprint:
             raise InputError(f"{job.corpus} is not the file that rank 0 sees under this name.")
-        config = Config.of(job.tables)
+        for plugin in job.plugins:
+            load_plugin(plugin)
+        config: Config = pickle.loads(job.config)
         cast, number = Cast(corpus, config), world.rank - config.cluster.servers
         roles: dict[Address, Role]
         if number < 0:

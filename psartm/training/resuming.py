@@ -25,8 +25,8 @@ def check_same_corpus(run: RunFolder, corpus: Corpus) -> None:
     record = run.record()
     if record.fingerprint != corpus.fingerprint:
         raise ConfigError(
-            f"{run.path} was begun on another corpus: {corpus.path} differs in its documents, "
-            f"words or batches from what {record.corpus} was then. "
+            f"{run.path} was begun on another corpus: this one differs in its documents, "
+            f"words or batches from what {run.corpus} was then. "
             f"Resume with that corpus, {_ADVICE}"
         )
 

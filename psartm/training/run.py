@@ -1,9 +1,11 @@
 """One training in a run folder, from the checks to the model file. This runs on rank 0."""
 
-from collections.abc import Callable
-from contextlib import suppress
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from psartm.config import Config
 from psartm.corpus.file import Corpus
@@ -40,34 +42,49 @@ _LOGGED = {Began: "start", PassDone: "pass", CheckpointDone: "checkpoint", Troub
 
 class Training:
     def __init__(
-        self, world: World, stop: StopRequests, folder: Path, observe: Callable[[Event], None]
+        self,
+        world: World,
+        stop: StopRequests,
+        folder: Path,
+        observe: Callable[[Event], None],
+        is_enough: Callable[[], bool] = lambda: False,
     ) -> None:
+        self._is_enough = is_enough
         self._world, self._stop, self._show = world, stop, observe
         self._run, self._memory = RunFolder(folder), 0
         self._remarks: list[str] = []
 
-    def run(self, corpus_path: Path, config: Config) -> Finish:
-        """Nothing in the folder changes until the corpus and the settings have proved to fit it."""
+    def run(self, corpus_path: Path, config: Config, is_draft: bool = False) -> Finish:
+        """Nothing in the folder changes until the corpus and the settings have proved to fit it.
+
+        A corpus that `is_draft` then moves into the folder.
+        """
         run = self._run
         with Corpus(corpus_path) as corpus:
-            cast = Cast(corpus, config)
+            cast = Cast(corpus, config, self._is_enough)
             self._remarks, files = cast.check(), resuming.digests(config)
             ranks.worker_places(self._world, config)
             self._memory = memory.estimate(cast, self._world.places)
             run.prepare()
             with run.claim:
-                record = RunRecord(
-                    str(corpus_path.absolute()), corpus.fingerprint, config.settings, files
-                )
+                place = run.own_corpus.name if is_draft else str(corpus_path.absolute())
+                record = RunRecord(place, corpus.fingerprint, config.settings, files)
                 if run.checkpoints.committed() or run.model.exists():
                     resuming.check_same_training(run, corpus, config)
                     if self._is_finished(config):
-                        run.save(replace(record, state="finished", reason=run.record().reason))
+                        self._save(
+                            replace(record, state="finished", reason=run.record().reason), corpus
+                        )
                         return Finish("complete", "it was finished already")
                 resume = run.checkpoints.newest(self._warn)
                 if resume:
                     resuming.check_passes(run, Progress.model_validate(resume.progress), config)
                 return self._recorded(record, cast, resume)
+
+    def _save(self, record: RunRecord, corpus: Corpus) -> None:
+        self._run.save(record)
+        if not Path(record.corpus).is_absolute():
+            corpus.path = Path(shutil.move(corpus.path, self._run.own_corpus))
 
     def _is_finished(self, config: Config) -> bool:
         old = self._run.record()
@@ -79,7 +96,7 @@ class Training:
         """Train, and leave in the record how that ended."""
         self._run.sweep()
         self._run.checkpoints.drop_after(resume.number if resume else 0)
-        self._run.save(record)
+        self._save(record, cast.corpus)
         try:
             finish = self._train(cast, resume)
         except ClaimLostError:
@@ -99,7 +116,7 @@ class Training:
         world, run, corpus, config = self._world, self._run, cast.corpus, cast.config
         workers = ranks.worker_places(world, config)
         threads = ranks.threads_by_worker(workers, config)
-        sizes = corpus.n_documents, len(corpus.vocabulary), config.model.n_topics
+        sizes = corpus.n_documents, len(corpus.vocabulary), cast.family.width
         start = (resume.number, len(resume.progress["history"])) if resume else (None, 0)
         self._observe(
             Began(*sizes, len(world.places), len(workers), sum(threads), self._memory, *start)
@@ -136,3 +153,11 @@ class Training:
         if name := _LOGGED.get(type(event)):
             self._run.log(name, **asdict(event))
         self._show(event)
+
+
+@contextmanager
+def scratch_beside(folder: Path) -> Iterator[Path]:
+    """Every rank can see it, and a file moves from there into the folder without a copy."""
+    parent = next(path for path in folder.absolute().parents if path.is_dir())
+    with TemporaryDirectory(prefix=".psartm-", dir=parent) as scratch:
+        yield Path(scratch)

@@ -73,7 +73,7 @@ def test_document_frequency_limits_and_stop_words(psartm):
         ("a cat |tag pet\n", "--modality label", "modalities present are: text, tag"),
         ("a cat\n", "--min-df 5", "--min-df 5 leaves none"),
         ("a cat\n", "--max-df 5", "a share"),
-        ("a cat\n", "--text-field body", "applies to jsonl"),
+        ("a cat\n", "--text-field body", "applies to csv or jsonl"),
         ("a cat\n", "--format csvx", "Unknown format"),
         ("a cat\n" * 3000 + "b x:-2\n", "", "a.vw, line 3001"),
     ],

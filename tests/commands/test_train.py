@@ -121,7 +121,7 @@ def test_a_path_with_other_data_is_refused(refused):
 
     assert refused(TRAIN).is_refusal("other data")
     assert refused("train c.h5 -o c.h5").is_refusal("other data")
-    assert refused("train run/thesis.tex -o new").is_refusal("not a psartm corpus")
+    assert refused("train run/thesis.tex -o new").is_refusal("--format")
     assert refused("status run").is_refusal("not a run folder")
     assert sorted(map(str, Path().rglob("*"))) == ["c.h5", "run", "run/thesis.tex"]
 

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from psartm.corpus.document import UNNAMED, Document, Edge
+from psartm.corpus.chunks import Chunk
+from psartm.corpus.document import Document, Edge
 from psartm.corpus.edges import CONTINUES, DEFAULT_TYPE, ITEM
 from psartm.corpus.file import Corpus
 from psartm.corpus.reading import Reading
@@ -18,10 +19,10 @@ def read(path: Path, reading: Reading) -> Iterator[Document]:
         vocabulary = corpus.vocabulary
         with_edges = corpus.has_edges and (reading.word_order or bool(vocabulary.types))
         for index in range(corpus.n_batches):
-            for entry in _entries(corpus, index, with_edges):
+            for entry in entries_of(corpus, index, with_edges):
                 spool.add(entry.label.position, entry)
 
-        keys = [UNNAMED if name == vocabulary.unnamed else name for name in vocabulary.modalities]
+        keys = vocabulary.keys
         tokens = [
             (keys[m], token)
             for m, token in zip(vocabulary.modality_of_row, vocabulary.tokens, strict=True)
@@ -38,12 +39,24 @@ def read(path: Path, reading: Reading) -> Iterator[Document]:
                     members: list[tuple[str, str]] = []
                     edges.append(Edge(members, count, types[kind]))
                 members.append(tokens[row])
-            yield Document(bags, label.id, label.metadata, edges=edges)
+            yield Document(bags, label.id, label.metadata, None, edges, label.date, label.snippet)
 
 
-def _entries(corpus: Corpus, index: int, with_edges: bool) -> Iterator[Entry]:
+def entries_of(corpus: Corpus, index: int, with_edges: bool) -> Iterator[Entry]:
     batch = corpus.batch(index)
     edges = corpus.edges(index).renumbered(batch.rows) if with_edges else None
     items = edges.documents() if edges else repeat(np.empty(0, ITEM))
     for label, bag, own in zip(corpus.labels(index), batch.documents(), items, strict=False):
         yield Entry(label, *bag, own)
+
+
+def stored_chunks(corpus: Corpus) -> Iterator[Chunk]:
+    """Its batches as they lie, which is much the faster where the order does not matter."""
+    vocabulary = corpus.vocabulary
+    for index in range(corpus.n_batches):
+        batch, tokens = corpus.batch(index), []
+        for modality, key in enumerate(vocabulary.keys):
+            own = batch.rows[vocabulary.modality_of_row[batch.rows] == modality]
+            tokens.append((key, [vocabulary.tokens[row] for row in own.tolist()]))
+        edges = corpus.edges(index) if vocabulary.types else None
+        yield Chunk(corpus.labels(index), tokens, batch.matrix(), edges, vocabulary.types)

@@ -5,16 +5,19 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
-from psartm.corpus.document import UNNAMED, Document, canonical, parse_count
+from psartm.corpus.document import Document, parse_count
 from psartm.corpus.lines import line_error, read_lines
-from psartm.corpus.readers.vowpal import modality_key
+from psartm.corpus.readers.numbered import (
+    MAX_EMPTY_DOCUMENTS,
+    read_vocab,
+    vocab_beside,
+    with_modality,
+)
 from psartm.corpus.reading import Reading
 from psartm.errors import InputError
 
 Lines = Iterator[tuple[int, list[str]]]
-
-# Documents without a triple still count, so a wild header could ask for billions of them.
-MAX_EMPTY_DOCUMENTS = 1_000_000
+Triple = tuple[int, int, int, float]  # With its line in front.
 
 
 class Sizes(NamedTuple):
@@ -27,15 +30,15 @@ class Sizes(NamedTuple):
 
 
 def read(path: Path, reading: Reading) -> Iterator[Document]:
-    words = _read_vocab(reading.vocab or _vocab_beside(path))
+    words = read_vocab(reading.vocab or vocab_beside(path), with_modality)
     lines = _fields(path)
     header = _read_header(path, lines)
-    current, seen = 1, 0
+    current, seen, triples = 1, 0, _triples(path, lines)
     bags: dict[str, dict[str, float]] = {}
-    for number, document, word, count in _triples(path, lines):
+    for number, document, word, count in triples:
         seen += 1
         if document > header.documents or seen > header.triples or header.words != len(words):
-            raise _disagreement(path, header, len(words))
+            raise _disagreement(path, header, Sizes(document, len(words), seen), triples)
         if word > len(words):
             raise line_error(path, number, f"word {word} is past the vocabulary's {len(words)}")
         if document < current:
@@ -49,7 +52,7 @@ def read(path: Path, reading: Reading) -> Iterator[Document]:
             bag = bags.setdefault(modality, {})
             bag[token] = bag.get(token, 0) + count
     if seen < header.triples:
-        raise _disagreement(path, header, len(words))
+        raise _disagreement(path, header, Sizes(current, len(words), seen), triples)
     for document in range(current, header.documents + 1):
         yield Document(bags if document == current else {}, str(document))
 
@@ -77,7 +80,7 @@ def _read_header(path: Path, lines: Lines) -> Sizes:
     return header
 
 
-def _triples(path: Path, lines: Lines) -> Iterator[tuple[int, int, int, float]]:
+def _triples(path: Path, lines: Lines) -> Iterator[Triple]:
     for number, fields in lines:
         try:
             if len(fields) != 3 or not (fields[0] + fields[1]).isdecimal():
@@ -90,40 +93,10 @@ def _triples(path: Path, lines: Lines) -> Iterator[tuple[int, int, int, float]]:
             raise line_error(path, number, error) from error
 
 
-def _disagreement(path: Path, header: Sizes, n_words: int) -> InputError:
-    lines = _fields(path)
-    _read_header(path, lines)
-    documents = triples = 0
-    for _, document, _, _ in _triples(path, lines):
-        documents, triples = max(documents, document), triples + 1
+def _disagreement(path: Path, header: Sizes, found: Sizes, rest: Iterator[Triple]) -> InputError:
+    for _, document, _, _ in rest:
+        found = Sizes(max(found.documents, document), found.words, found.triples + 1)
     return InputError(
-        f"{path}: the header promises {header}, but there are "
-        f"{Sizes(documents, n_words, triples)}. Is the header missing, the file cut short, "
-        "or the vocab file another one's?"
+        f"{path}: the header promises {header}, but there are {found}. "
+        "Is the header missing, the file cut short, or the vocab file another one's?"
     )
-
-
-def _vocab_beside(path: Path) -> Path:
-    name = path.name.replace("docword", "vocab", 1).removesuffix(".gz")
-    for candidate in path.with_name(name), path.with_name(f"{name}.gz"):
-        if "docword" in path.name and candidate.exists():
-            return candidate
-    raise InputError(f"{path} holds word numbers only. Name the file of its words with --vocab.")
-
-
-def _read_vocab(path: Path) -> list[tuple[str, str]]:
-    lines: dict[tuple[str, str], int] = {}
-    for number, line in read_lines(path):
-        if not (fields := line.split()):
-            continue
-        if number > len(lines) + 1:
-            raise line_error(path, len(lines) + 1, "a blank line would shift every later word's id")
-        if len(fields) > 2:
-            raise line_error(
-                path, number, f"expected `word` or `word modality`, found {line!r:.60}"
-            )
-        word = modality_key(fields[1]) if fields[1:] else UNNAMED, canonical(fields[0])
-        if word in lines:
-            raise line_error(path, number, f"{fields[0]!r} already stands on line {lines[word]}")
-        lines[word] = number
-    return list(lines)

@@ -19,6 +19,8 @@ from psartm.corpus.document import (
 from psartm.corpus.edges import DEFAULT_TYPE
 from psartm.corpus.reading import Reading
 
+SNIPPET_WORDS = 40
+
 _FIELD = re.compile(r"[^ \t]+")
 
 
@@ -29,6 +31,10 @@ def read(path: Path, reading: Reading) -> Iterator[Source]:
 def modality_key(name: str) -> str:
     """The key in a document's bags for a modality as BigARTM names it."""
     return UNNAMED if name == "@default_class" else canonical(name)
+
+
+def type_name(name: str) -> str:
+    return canonical(name).replace("@default_transaction", DEFAULT_TYPE)
 
 
 def _document(word_order: bool, line: str) -> Document:
@@ -48,24 +54,25 @@ def _document(word_order: bool, line: str) -> Document:
         elif not field.startswith("||"):
             modality = modality_key(field[1:])
         else:
-            edges += _singles(pending, kind) if field[2:] else _joined(pending, kind)
+            edges += _singles(pending, kind) if field[2:] else transaction(pending, kind)
             pending, modality = [], UNNAMED
-            kind = canonical(field[2:]).replace("@default_transaction", DEFAULT_TYPE) or kind
+            kind = type_name(field[2:]) or kind
+    snippet = " ".join(token for key, token, _ in pending[:SNIPPET_WORDS] if key == pending[0][0])
     if edges or word_order or kind != DEFAULT_TYPE:
-        return document_of(edges + _singles(pending, kind), title)
+        return document_of(edges + _singles(pending, kind), title)._replace(snippet=snippet)
     bags: dict[str, dict[str, float]] = {}
     for key, token, count in pending:
         if token and count:
             bag = bags.setdefault(key, {})
             bag[token] = bag.get(token, 0) + count
-    return Document(bags, title)
+    return Document(bags, title, snippet=snippet)
 
 
 def _singles(entries: list[tuple[str, str, float]], kind: str) -> list[Edge]:
-    return [edge for entry in entries for edge in _joined([entry], kind)]
+    return [edge for entry in entries for edge in transaction([entry], kind)]
 
 
-def _joined(entries: list[tuple[str, str, float]], kind: str) -> list[Edge]:
+def transaction(entries: list[tuple[str, str, float]], kind: str) -> list[Edge]:
     """Its count is the product of its tokens' counts, so any one of them can carry it."""
     tokens = [(key, token) for key, token, _ in entries if token]
     count = parse_count(prod(count for _, _, count in entries))

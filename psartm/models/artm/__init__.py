@@ -1,7 +1,6 @@
 """ARTM: a multimodal topic model with additive regularizers, fitted by EM."""
 
 from psartm.models.artm.family import Artm
-from psartm.models.artm.objective import Objective
 from psartm.models.artm.options import ArtmOptions, EStepOptions
 
-__all__ = ["Artm", "ArtmOptions", "EStepOptions", "Objective"]
+__all__ = ["Artm", "ArtmOptions", "EStepOptions"]

@@ -1,6 +1,6 @@
 """The E-step of one batch."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import NamedTuple
 
@@ -13,14 +13,13 @@ from psartm.hooks.batch_views import Documents
 from psartm.kernels.fixed_point import Sums
 from psartm.kernels.lanes import aligned_zeros
 from psartm.kernels.likelihood import log_likelihood
-from psartm.kernels.thetas import Fit, Step, Words, fit_thetas
+from psartm.kernels.thetas import Fit, Step, Words
 from psartm.kernels.word_counts import count_words, fold_rows
 from psartm.models.artm.edge_step import EdgeStep
 from psartm.models.artm.objective import Objective
 from psartm.models.artm.stepwise import Fitter
 from psartm.models.artm.transactions import parts_of
 from psartm.models.feed import Loaded
-from psartm.models.scoring import ScoreBoard
 from psartm.scores.perplexity import perplexity_of
 from psartm.tables.cache import Rows
 from psartm.tables.table import Dense, unpacked
@@ -35,8 +34,10 @@ class Directive(NamedTuple):
 
 
 class EStep:
-    def __init__(self, objective: Objective, vocabulary: Vocabulary, board: ScoreBoard) -> None:
-        self._objective, self._vocabulary, self._board = objective, vocabulary, board
+    def __init__(
+        self, objective: Objective, vocabulary: Vocabulary, scored: Callable[..., dict[str, float]]
+    ) -> None:
+        self._objective, self._vocabulary, self._scored = objective, vocabulary, scored
         self._weights = objective.weights[vocabulary.modality_of_row]
         self._is_main = vocabulary.modality_of_row == objective.main
         self._frequencies = vocabulary.shares * self._is_main
@@ -47,15 +48,8 @@ class EStep:
         batch, rows, step = loaded.batch, table.for_computing(), directive.step
         words = Words(*batch[:3], self._weights.take(batch.rows), rows.refs)
         phi = cache(lambda: unpacked(rows.refs, step.n_topics, np.float32))
-
-        def scored(thetas: np.ndarray | None) -> dict[str, float]:
-            def infer(weights: np.ndarray) -> np.ndarray:
-                return fit_thetas(words._replace(weights=weights), step).thetas[:, : step.n_topics]
-
-            return self._board.batch_parts(loaded, lambda: phi().array(), infer, thetas)
-
         if loaded.is_test:
-            return scored(None)
+            return self._scored(loaded, phi, step, None)
         terms, mass = (
             self._objective.theta_terms(directive.pass_number),
             self._objective.document_mass,
@@ -75,7 +69,7 @@ class EStep:
             "theta_zeros": batch.n_documents * step.n_topics
             - int(np.count_nonzero(fit.thetas > 0)),
             "fallbacks": int(fit.fell_back.sum()),
-            **scored(fit.thetas[:, : step.n_topics]),
+            **self._scored(loaded, phi, step, fit.thetas[:, : step.n_topics]),
         }
 
     def pass_scores(self, sums: Mapping[str, float]) -> dict[str, float]:

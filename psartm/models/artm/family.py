@@ -1,25 +1,22 @@
 """ARTM as the engine sees it."""
 
-from collections.abc import Mapping, Sequence
-from math import fsum
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from psartm.corpus.file import Corpus
 from psartm.errors import ConfigError
 from psartm.kernels.fixed_point import Sums
 from psartm.kernels.thetas import Step
 from psartm.models.artm.e_step import Directive, EStep
 from psartm.models.artm.m_step import MStep
 from psartm.models.artm.objective import Objective
-from psartm.models.artm.options import EStepOptions
+from psartm.models.artm.result import result_of
 from psartm.models.artm.start import Start
-from psartm.models.feed import Feed, Loaded
-from psartm.models.scoring import ScoreBoard
-from psartm.scores import Score
+from psartm.models.base import Family, Result, Scores, Setup, Trained
+from psartm.models.feed import Loaded
 from psartm.tables.cache import Rows
-from psartm.tables.layout import Layout, Shard
+from psartm.tables.layout import Shard
 from psartm.tables.sums import FixedPoint
 from psartm.tables.table import Table, dense_bytes
 from psartm.tables.update import Blend, Rounds, Summary, Update, Version
@@ -28,44 +25,39 @@ INNER_PASSES = {"collapsed": 5, "classic": 10}
 DEAD_SHARE = 1e-6  # Of the mean topic's tokens.
 
 
-class Artm:
-    def __init__(
-        self,
-        objective: Objective,
-        options: EStepOptions,
-        scores: Sequence[Score],
-        corpus: Corpus,
-        seed: int,
-    ) -> None:
-        self.objective, self._options, vocabulary = objective, options, corpus.vocabulary
-        self._board = ScoreBoard(scores, objective.targets, bool(options.held_out))
-        self._feed = Feed(corpus, options.held_out, objective.needs_edges, self._board.rows)
-        self.first = Start(objective, corpus, seed)
+class Artm(Family):
+    def __init__(self, setup: Setup) -> None:
+        corpus, vocabulary = setup.corpus, setup.corpus.vocabulary
+        self.objective = objective = Objective(setup.model, setup.regularizers, corpus)
+        super().__init__(setup, objective.targets, objective.needs_edges)
+        self.first = Start(objective, corpus, self.train.seed)
 
         weights = objective.weights[vocabulary.modality_of_row]
         if objective.has_transactions:
             weights = (weights > 0) * weights.max() * objective.type_weights.max()
-        self.layout = Layout(vocabulary.modalities.values())
-        self.width = objective.options.n_topics
         self.fixed = FixedPoint.fitting(vocabulary.frequency * weights, corpus.n_batches)
-        self.batch_masses: Sequence[float] = [
-            fsum(totals * objective.weights) for totals in corpus.totals
-        ]
-        self.n_test_batches = len(self._feed.test)
-        self.steady_from = max(objective.steady_from, (options.fast_passes or 0) + 1)
-        self._e_step = EStep(objective, vocabulary, self._board)
-        self._m_step = MStep(
-            objective.options, self.layout, self.fixed.scales, objective.weights, self.first
-        )
+        self._e_step = EStep(objective, vocabulary, self.board_parts)
+        self._m_step = MStep(self.options, self.layout, self.fixed.scales, self.weights, self.first)
+
+    @property
+    def steady_from(self) -> int:
+        steady = max(self.objective.steady_from, (self.train.fast_passes or 0) + 1)
+        return max(1, steady - self._passes_before)
+
+    @property
+    def _passes_before(self) -> int:
+        """In an update, regularizers go on from the pass that they had reached."""
+        return len(self.previous.model.history) if self.previous else 0
 
     def check(self) -> None:
-        """Read every file that the settings name. Other ranks read only those that they need."""
-        for scope in *self.objective.scopes, *self._board.scopes:
-            _ = scope.modalities and scope.data
-        _ = self.first.frozen
+        super().check()
+        _ = self.first.frozen, [scope.data for scope in self.objective.scopes if scope.modalities]
 
-    def directive(self, pass_number: int, summary: Summary) -> Directive:
-        options = self._options
+    def remarks(self, last_pass: int) -> Iterator[str]:
+        return self.objective.remarks(self._passes_before + last_pass)
+
+    def directive(self, pass_number: int, summary: Summary, history: Sequence[Scores]) -> Directive:
+        options, pass_number = self.train, pass_number + self._passes_before
         is_fast = pass_number <= (options.fast_passes or pass_number)
         step = Step.of(
             self.objective.prior(pass_number),
@@ -88,11 +80,12 @@ class Artm:
         return self._e_step.run(batch, table, sums, directive)
 
     def start(self, shard: Shard) -> Update:
-        return self._m_step.first_version(shard)
+        return self._m_step.first_version(shard, self.previous)
 
     def update(
         self, shard: Shard, old: Version, sums: Table, blend: Blend, pass_number: int
     ) -> Update:
+        pass_number += self._passes_before
         terms = self.objective.phi_terms(pass_number)
         update = self._m_step.next_version(shard, old, sums, blend, terms)
         del sums
@@ -114,10 +107,15 @@ class Artm:
         return {
             "phi_sparsity": 1 - float(summary["nonzeros"][self.objective.main].sum()) / size,
             "dead_topics": int(self.dead_topics(summary).sum()),
-        } | (yield from self._board.table_scores(shard, phi, private["counts"], summary["sizes"]))
+        } | (yield from self.board.table_scores(shard, phi, private["counts"], summary["sizes"]))
 
     def pass_scores(self, parts: Mapping[str, float]) -> dict[str, Any]:
-        return self._e_step.pass_scores(parts) | self._board.pass_scores(parts)
+        return self._e_step.pass_scores(parts) | self.board.pass_scores(parts)
+
+    def conclude(self, trained: Trained) -> Result:
+        dead, last_pass = self.dead_topics(trained.summary), len(trained.history)
+        prior = self.objective.prior(self._passes_before + max(1, last_pass))
+        return result_of(self, trained, dead, prior, self.first.names)
 
     def dead_topics(self, summary: Summary) -> np.ndarray:
         """Those with no word, or next to no token: then only smoothing is left of them."""

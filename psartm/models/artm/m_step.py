@@ -15,6 +15,7 @@ from psartm.kernels.lanes import padded
 from psartm.models.artm.objective import Term
 from psartm.models.artm.options import ArtmOptions
 from psartm.models.artm.start import Start
+from psartm.models.previous import Previous
 from psartm.tables.layout import Block, Layout, Parts, Shard
 from psartm.tables.table import Packed, Table
 from psartm.tables.update import Blend, Rounds, Summary, Update, Version
@@ -35,11 +36,21 @@ class MStep:
     weights: np.ndarray  # (M,)
     start: Start
 
-    def first_version(self, shard: Shard) -> Update:
+    def first_version(self, shard: Shard, previous: Previous | None) -> Update:
         width, start = self.options.n_topics, self.start
         raw = shard.build(width, self._packs(1 - start.zero_rates.mean(), False), start.fill)
         phi, summary = yield from self._normalized(shard, raw, self._by_modality(), {})
-        return Version(phi, {"counts": phi}, summary | {"sizes": np.ones_like(summary["sizes"])})
+        private, sizes = {"counts": phi}, np.ones_like(summary["sizes"])
+        if previous:
+
+            def fill(block: Block, _place: slice, rows: np.ndarray) -> None:
+                rows[:, :width] = previous.counts[block.rows].toarray() * self.weights[block.group]
+                rows[:, width:] = 0
+
+            counts = shard.build(width, isinstance(phi, Packed), fill)
+            private = {"counts": counts, "previous": counts}
+            sizes = previous.model.arrays["sizes"] * self.weights[:, None]
+        return Version(phi, private, summary | {"sizes": sizes})
 
     def next_version(
         self, shard: Shard, old: Version, sums: Table, blend: Blend, terms: Sequence[Term]
@@ -67,7 +78,7 @@ class MStep:
         if varying or self.options.sparse_start or frozen.any():
             raw, shifts = self._regularized(shard, counts, old.table, shifts, varying), 0 * shifts
         phi, summary = yield from self._normalized(shard, raw, shifts, sizes, frozen)
-        return Version(phi, {"counts": counts}, summary | notes)
+        return Version(phi, old.private | {"counts": counts}, summary | notes)
 
     def _blended(
         self, shard: Shard, old: Version, sums: Table, blend: Blend
@@ -77,6 +88,9 @@ class MStep:
         def fill(block: Block, place: slice, rows: np.ndarray) -> None:
             before = old.private["counts"][place].padded() if blend.decay else rows
             decay, gains = np.float32(blend.decay), np.float32(blend.gain) / self.scales[block.rows]
+            if "previous" in old.private:  # The counts of an update's old corpus do not decay.
+                kept = old.private["previous"][place].padded()
+                before, decay = (kept + decay * (before - kept) if decay else kept), np.float32(1)
             m_step.blend(before, decay, sums[place].padded(), gains, rows, sizes[block.number])
 
         counts = shard.build(sums.width, isinstance(old.table, Packed), fill)

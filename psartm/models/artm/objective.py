@@ -32,7 +32,7 @@ class Objective:
             [fsum(vocabulary.frequency[vocabulary.span(m)]) for m in vocabulary.modalities]
         )
         self.weights = self._modality_weights(tokens)  # (M,) float32
-        self.document_mass = fsum(tokens * self.weights) / corpus.n_documents
+        self.document_mass = fsum((corpus.totals * self.weights).flat) / corpus.n_documents
         self.targets = Targets(corpus, self.weights, options.topic_groups)
         self.main = self.targets.main
         for name in options.groups:

@@ -6,17 +6,16 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from psartm.hooks.hook import TopicChoice
-from psartm.options import InputFile, Options, option
+from psartm.models.options import BatchOptions, ModelOptions
+from psartm.options import InputFile, option
 from psartm.regularizers.base import MAX_WEIGHT
-from psartm.tables.table import MAX_WIDTH
 
 MAX_MODALITY_WEIGHT = 1e6
 
 
-class ArtmOptions(Options):
+class ArtmOptions(ModelOptions):
     family: Literal["artm"] = option("artm", "The kind of model.")
     method: Literal["em"] = option("em", "Its algorithm.")
-    n_topics: int = option(20, "The number of topics, T.", ge=1, le=MAX_WIDTH)
     alpha: float = option(0.03, "Smoothing of theta, added to every n_td.", ge=0, le=MAX_WEIGHT)
     beta: float = option(0.01, "Smoothing of phi, added to every n_wt.", ge=0, le=MAX_WEIGHT)
     background_topics: NonNegativeInt = option(0, "So many of the last topics take common words.")
@@ -62,7 +61,7 @@ class ArtmOptions(Options):
             raise ValueError(
                 f"The keywords take {self.n_guided} topics, and leave none for the rest"
             )
-        if self.frozen_topics is not None and not self.initial_phi:
+        if self.frozen_topics is not None and not (self.initial_phi or self.previous):
             raise ValueError("frozen_topics needs initial_phi")
         if taken := self.groups.keys() & {"all", "subject", "background", "keyword"}:
             raise ValueError(f"The group {taken.pop()!r} is built in. Choose another name")
@@ -84,7 +83,7 @@ class ArtmOptions(Options):
         return {**built_in, "keyword": topics[: self.n_guided], **self.groups}
 
     def idle_keys(self) -> dict[str, str]:
-        idle = {}
+        idle = super().idle_keys()
         if not self.keywords:
             idle["keyword_topics"] = "there are no keywords"
         if self.flatten:
@@ -98,14 +97,10 @@ class ArtmOptions(Options):
         return idle
 
 
-class EStepOptions(Options):
+class EStepOptions(BatchOptions):
     e_step: Literal["collapsed", "classic"] = option(
         "collapsed", "`classic` is BigARTM's arithmetic, which overfits short documents."
     )
-    inner_passes: PositiveInt | None = option(
-        None, "Iterations on each theta. Unset, 5 collapsed or 10 classic, and 50 in `transform`."
-    )
-    held_out: InputFile | None = option(None, "Documents to score after each pass.")
     fast_inner_passes: NonNegativeInt = option(
         0, "So many of the first inner passes maximize p ^ loss_power, and not ln p."
     )

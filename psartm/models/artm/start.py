@@ -1,5 +1,6 @@
 """The first phi: nearly flat noise, with any given topics and keywords put in."""
 
+import re
 from functools import cached_property
 from typing import NamedTuple
 
@@ -53,7 +54,7 @@ class Start:
 
     @cached_property
     def given(self) -> Given | None:
-        path, vocabulary = self._options.initial_phi, self._vocabulary
+        path, vocabulary = self._options.previous or self._options.initial_phi, self._vocabulary
         if path is None:
             return None
         if is_sheet(path):
@@ -63,7 +64,7 @@ class Start:
             for row, (token, modality) in enumerate(keys):
                 if (own := vocabulary.find(token, [modality_key(modality)])) != UNKNOWN:
                     rows[own] = row
-            names = [name * (name != f"topic_{t}") for t, name in enumerate(names)]
+            names = [re.sub(r"^topic_\d+( |$)", "", name) for name in names]
         else:
             model = finished_model(path)
             phi, rows, names = model.phi, vocabulary.rows_in(model.vocabulary), model.names

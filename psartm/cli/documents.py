@@ -1,0 +1,71 @@
+"""The documents that a command names, as its model reads them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+
+from psartm.cli.display import counted
+from psartm.collection import Part, parts_of
+from psartm.corpus.chunks import Chunk, Group, encode, groups_of
+from psartm.corpus.file import Corpus
+from psartm.corpus.intake import Intake
+from psartm.corpus.intake_options import ReadOptions
+from psartm.corpus.readers import format_of
+from psartm.corpus.readers.corpus_file import stored_chunks
+from psartm.corpus.reading import Reading
+from psartm.errors import InputError
+from psartm.runtime.pools import in_processes, in_threads
+from psartm.storage.model_file import Model
+from psartm.storage.run_folder import RunFolder
+from psartm.training.resuming import check_same_corpus
+
+
+def intake_of(inputs: Sequence[Path], cores: int | None) -> Intake:
+    return Intake(
+        inputs, watch=partial(counted, label="Documents"), mapper=partial(in_processes, cores)
+    )
+
+
+@dataclass
+class Documents:
+    model: Model
+    inputs: Sequence[Path] | None
+    options: ReadOptions
+    cores: int | None
+    run: Path | None = None  # Its corpus stands in for missing inputs.
+
+    @cached_property
+    def reading(self) -> Reading:
+        base = self.model.reading.with_modalities(self.model.vocabulary)
+        return Intake(self.inputs or ()).reading(self.options, base)
+
+    @cached_property
+    def paths(self) -> Sequence[Path]:
+        if self.inputs or not self.run:
+            return self.inputs or ()
+        if not self.run.is_dir():
+            raise InputError(f"{self.run} is a model without documents. Name some.")
+        if not (run := RunFolder(self.run)).corpus.exists():
+            raise InputError(f"The run's corpus, {run.corpus}, is gone. Name the documents.")
+        with Corpus(run.corpus) as corpus:
+            check_same_corpus(run, corpus)
+        return [run.corpus]
+
+    def groups(self) -> Iterator[Group]:
+        return groups_of(intake_of(self.paths, self.cores).documents(self.reading))
+
+    def chunks(self, in_order: bool = True) -> Iterator[Chunk]:
+        path, *others = self.paths
+        if not in_order and not others and format_of(path, self.reading) == "corpus":
+            with Corpus(path) as corpus:
+                yield from counted(stored_chunks(corpus), "Batches")
+        else:
+            yield from in_processes(self.cores, partial(encode, self.reading), self.groups())
+
+    def parts(self, in_order: bool = True) -> Iterator[Part]:
+        found = parts_of(self.model, self.chunks(in_order), partial(in_threads, self.cores))
+        if (first := next(found, None)) is None:
+            raise InputError("The input is empty: there are no documents.")
+        yield first
+        yield from found

@@ -1,0 +1,108 @@
+"""psartm report, psartm search and psartm export"""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from psartm import export as exporting
+from psartm import search as searching
+from psartm.atomic import atomic_file
+from psartm.cli import parameters as p
+from psartm.cli import printable
+from psartm.cli.documents import Documents
+from psartm.corpus.intake_options import ReadOptions
+from psartm.errors import InputError
+from psartm.report import PAGE_START, page_of
+from psartm.spreadsheet import check_replaceable
+from psartm.training.loading import load_model
+
+SHOWN_CHARACTERS = 90
+
+
+@p.with_options
+def report(
+    run: p.Run,
+    inputs: p.Documents = None,
+    output: Annotated[Path, Option("-o", "--output", metavar="REPORT.html")] = Path("report.html"),
+    documents: Annotated[
+        bool, Option(help="Without them it quotes no text, and has no dates.")
+    ] = True,
+    cores: p.Cores = None,
+    *,
+    options: ReadOptions,
+) -> None:
+    """Write one HTML file for reading the topics. It needs no network."""
+    model = load_model(run)
+    model.require_probabilities("A report")
+    check_replaceable(output, PAGE_START.encode())
+    has_any = documents and (inputs or run.is_dir())
+    parts = Documents(model, inputs, options, cores, run).parts(in_order=False) if has_any else ()
+    with atomic_file(output) as file:
+        file.write(page_of(model, parts, run.absolute().name).encode())
+    print(printable(f"{output}: {model.n_topics:,} topics. Open it in a browser."))
+
+
+@p.with_options
+def search(
+    run: p.Run,
+    query: Annotated[list[str] | None, Argument(metavar="[TEXT...]", help="A query.")] = None,
+    like: Annotated[str | None, Option(metavar="ID", help="Documents near this one.")] = None,
+    word: Annotated[str | None, Option(metavar="TOKEN", help="Words near this one.")] = None,
+    inputs: Annotated[
+        list[Path] | None, Option("--in", metavar="INPUT", help="By default the run's own corpus.")
+    ] = None,
+    modality: Annotated[str | None, Option(metavar="NAME", help="Of the words to list.")] = None,
+    top: Annotated[int, Option(metavar="N", min=1)] = 10,
+    as_json: p.AsJson = False,
+    cores: p.Cores = None,
+    *,
+    options: ReadOptions,
+) -> None:
+    """List the documents nearest to a text or a document, or the words nearest to a word."""
+    if [bool(query), like is not None, word is not None].count(True) != 1:
+        raise InputError("Give one of: a text, --like ID, or --word TOKEN.")
+    model = load_model(run)
+    if word is not None:
+        found = searching.nearest_tokens(model, word, model.trained_modality(modality), top)
+        show([{"similarity": value, "token": token} for token, value in found], as_json)
+        return
+    documents = Documents(model, inputs, options, cores, run)
+    if like is None:
+        theta = searching.topics_of_text(model, documents.reading, " ".join(query or ()))
+    else:
+        theta = searching.topics_of_document(model, documents.chunks(in_order=False), like)
+    hits = searching.nearest_documents(model, theta, documents.parts(in_order=False), top + 1)
+    shown = "similarity", "id", "date", "snippet"
+    show([{n: getattr(hit, n) for n in shown} for hit in hits if hit.id != like][:top], as_json)
+
+
+@p.with_options
+def export(
+    run: p.Run,
+    output: Annotated[Path, Option("-o", "--output", metavar="FOLDER")],
+    inputs: p.Documents = None,
+    to: Annotated[Literal["csv", "parquet", "npz", "pyldavis"], Option("--to")] = "csv",
+    cores: p.Cores = None,
+    *,
+    options: ReadOptions,
+) -> None:
+    """Write phi and theta for other programs."""
+    model = load_model(run)
+    parts = (
+        Documents(model, inputs, options, cores, run).parts() if inputs or run.is_dir() else None
+    )
+    print(printable("\n".join(map(str, exporting.export(model, parts, to, output)))))
+
+
+def show(rows: Sequence[dict[str, object]], as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(rows, indent=1))
+        return
+    for row in rows:
+        cells = (
+            f"{v:.3f}" if isinstance(v, float) else " ".join(str(v).split()) for v in row.values()
+        )
+        print(printable("  ".join(cell[:SHOWN_CHARACTERS] for cell in cells if cell)))

@@ -1,0 +1,183 @@
+"""From a user's input and options to documents, and to a corpus file."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import regex
+
+from psartm.corpus import readers
+from psartm.corpus.chunks import Mapper
+from psartm.corpus.document import Source, canonical, parsed
+from psartm.corpus.importing import Imported, ImportOptions, import_documents
+from psartm.corpus.intake_options import IntakeOptions, ReadOptions, UpdateOptions, flag
+from psartm.corpus.lines import STDIN
+from psartm.corpus.phrases import SAMPLE_CHARACTERS, with_phrases
+from psartm.corpus.reading import Reading
+from psartm.corpus.side_files import Word, read_values
+from psartm.corpus.stop_words import language_of, load_stop_words
+from psartm.corpus.tokenizer import BUILT_IN, Splitter, Tokenizer
+from psartm.corpus.vocabulary import Vocabulary
+from psartm.errors import InputError
+from psartm.plugins import Plugged
+
+GLANCE = 300  # So many documents show the language.
+
+_HAN, _KANA = regex.compile(r"\p{Han}"), regex.compile(r"\p{Hiragana}")
+_APPLIES = {
+    "vocab": readers.NUMBERED,
+    "word_order": {*readers.WITH_TEXT, "vw", "batches", "corpus"},
+    **dict.fromkeys(["stop_words", "phrases", "tokenizer"], readers.WITH_TEXT),
+    **dict.fromkeys(["text_field", "id_field", "date_field", "separator"], readers.WITH_FIELDS),
+}
+
+
+@dataclass
+class Intake:
+    """The input is files, or documents that a program gives."""
+
+    paths: Sequence[Path] = ()
+    given: Callable[[Reading], Iterator[Source]] | None = None
+    function: Splitter | None = None  # A program's own tokenizer.
+    watch: Callable[[Iterator[Source]], Iterator[Source]] = iter  # For showing progress.
+    mapper: Mapper = map
+    stop_lists: list[str] = field(default_factory=list)  # Those that an import has used.
+
+    def reading(self, options: ReadOptions, base: Reading) -> Reading:
+        """The options, and for whatever they leave open, `base`."""
+        typed = options.model_dump(exclude_defaults=True)
+        same = {name: typed[name] for name in vars(base).keys() & typed.keys() - {"tokenizer"}}
+        named = (typed[name] for name in ("id_field", "date_field") if name in typed)
+        reading = replace(
+            base,
+            **same,
+            text_fields=tuple(options.text_field or base.text_fields),
+            required=(*base.required, *named),
+            tokenizer=replace(base.tokenizer, **self._splitter(options.tokenizer)),
+        )
+        if options.date_format and not reading.date_field:
+            raise InputError("--date-format needs --date-field.")
+        present = self._formats(reading)
+        for name, formats in _APPLIES.items():
+            if name in typed and present and not formats & present:
+                wanted, found = (" or ".join(sorted(names)) for names in (formats, present))
+                raise InputError(f"{flag(name)} applies to {wanted} input, and this is {found}.")
+        return reading
+
+    def is_corpus(self, options: IntakeOptions) -> bool:
+        """Whether the input is one corpus file, to be used as it is."""
+        is_one = len(self.paths) == 1 and self._formats(Reading(format=options.format)) == {
+            "corpus"
+        }
+        return is_one and options.model_dump(exclude_defaults=True).keys() <= {"format"}
+
+    def documents(self, reading: Reading, digests: list[str] | None = None) -> Iterator[Source]:
+        if self.given:
+            return self.given(reading)
+        return self.watch(readers.read_documents(self.paths, reading, digests))
+
+    def write_new(
+        self, stream: BinaryIO, scratch: Path | None, options: IntakeOptions, seed: int = 0
+    ) -> Imported:
+        roles = {"labels": options.label_field, "authors": options.author_field}
+        named = {role: name for role, name in roles.items() if name}
+        fields = tuple(dict.fromkeys([*named.values(), *(options.modality or ())]))
+        base = Reading(modality_fields=fields, required=fields, roles=named)
+        return self._write(stream, scratch, options, self.reading(options, base), None, seed)
+
+    def write_update(
+        self,
+        stream: BinaryIO,
+        scratch: Path | None,
+        options: UpdateOptions,
+        reading: Reading,
+        base: Vocabulary,
+    ) -> Imported:
+        """A corpus of the new documents, whose vocabulary holds the old words too."""
+        known = replace(reading.with_modalities(base), word_order=reading.word_order)
+        reading = self.reading(options, known)
+        return self._write(stream, scratch, options, reading, base, 0)
+
+    def _write(
+        self,
+        stream: BinaryIO,
+        scratch: Path | None,
+        options: UpdateOptions,
+        reading: Reading,
+        base: Vocabulary | None,
+        seed: int,
+    ) -> Imported:
+        filters, digests = options.filters(), list[str]()
+        documents = self.documents(reading, digests)
+        start = list(islice(documents, GLANCE))
+        texts = [text[:SAMPLE_CHARACTERS] for source in start if (text := parsed(source).text)]
+        if isinstance(options, IntakeOptions):
+            reading = replace(reading, tokenizer=self._tokenizer(options, reading, texts))
+        importing = ImportOptions(
+            filters=filters.pop(""),
+            by_modality=filters,
+            raw_text=bool(texts) and reading.tokenizer.splitter != "spaces",
+            batch_size=options.batch_size,
+            keep_order=options.keep_order,
+            seed=seed,
+            allowed=_allowed(options.dictionary),
+            base=base,
+            in_cells=bool(self._formats(reading) & readers.WITH_CELLS),
+        )
+        source = "X" if self.given else str(self.paths[0]) if not self.paths[1:] else "The input"
+        more: dict[str, Any] = {"scratch": scratch, "mapper": self.mapper, "digests": digests}
+        return import_documents(
+            chain(start, documents), stream, reading, importing, source=source, **more
+        )
+
+    def _tokenizer(self, options: IntakeOptions, reading: Reading, texts: list[str]) -> Tokenizer:
+        tokenizer, glance = reading.tokenizer, " ".join(texts)
+        is_chinese = len(_HAN.findall(glance)) > max(
+            len(glance) / 4, 10 * len(_KANA.findall(glance))
+        )
+        if is_chinese and not (options.tokenizer or self.function):
+            tokenizer = replace(tokenizer, splitter="chinese")
+        self.stop_lists = options.stop_words or []
+        if texts and tokenizer.finds_words and not self.stop_lists:
+            self.stop_lists = [language_of(Counter(tokenizer.runs(glance)))]
+        tokenizer = replace(tokenizer, stop_words=load_stop_words(self.stop_lists))
+        if not options.phrases:
+            return tokenizer
+        if any(path == STDIN or path.is_fifo() for path in self.paths):
+            raise InputError("--phrases reads the input twice, so it needs files and no pipe.")
+        again = self.given(reading) if self.given else readers.read_documents(self.paths, reading)
+        return with_phrases(tokenizer, again)
+
+    def _splitter(self, name: str | None) -> dict[str, Any]:
+        if self.function:
+            own = getattr(self.function, "__name__", type(self.function).__name__)
+            return {"splitter": f"{own}()", "function": self.function}
+        if name is None or name in BUILT_IN:
+            return {"splitter": name} if name else {}
+        file, colon, function = name.rpartition(":")
+        if not colon:
+            raise InputError(
+                f"--tokenizer is {', '.join(BUILT_IN)} or FILE.py:FUNCTION, not {name!r}."
+            )
+        return {"splitter": f"{function}()", "function": Plugged(Path(file).resolve(), function)}
+
+    def _formats(self, reading: Reading) -> set[str]:
+        return {readers.format_of(path, reading) for path in self.paths}
+
+
+def _allowed(dictionary: Path | None) -> Callable[[str, str], bool]:
+    """A modality that the dictionary says nothing of keeps all its tokens."""
+    if dictionary is None:
+        return lambda _key, _token: True
+    listed: Iterable[Word] = (word for word, _ in read_values(dictionary))
+    words = {(_plain(word.modality or ""), canonical(word.token)) for word in listed}
+    if not (keys := {key for key, _ in words}):
+        raise InputError(f"{dictionary} lists no word.")
+    return lambda key, token: _plain(key) not in keys or (_plain(key), token) in words
+
+
+def _plain(key: str) -> str:
+    return "" if key == "text" else key

@@ -1,0 +1,269 @@
+"""What all estimators share."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, fields
+from functools import cached_property, partial
+from numbers import Integral
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from psartm.config import Config, dotted
+from psartm.corpus.chunks import Chunk, encode, groups_of
+from psartm.corpus.importing import ImportOptions, import_matrix
+from psartm.corpus.intake import Intake
+from psartm.corpus.intake_options import IntakeOptions, ReadOptions, UpdateOptions
+from psartm.corpus.tokenizer import Splitter
+from psartm.errors import ConfigError, InputError
+from psartm.estimators.inputs import Counts, Items, classify
+from psartm.evaluation import Evaluation, evaluate
+from psartm.inference import Inference, Thetas, joined
+from psartm.runtime.pools import in_threads
+from psartm.scores import Score
+from psartm.storage import model_file
+from psartm.training import script
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_KEYS = {
+    "passes": "train.passes",
+    "schedule": "train.schedule",
+    "inner_passes": "train.inner_passes",
+    "e_step": "train.e_step",
+    "random_state": "train.seed",
+    "n_threads": "cluster.threads",
+}
+_LISTS = {"regularizers": "regularizer", "scores": "score"}
+_NO_SETTINGS = {"settings", "input_options", "tokenizer", "callbacks", "run_folder", *_LISTS}
+
+
+@dataclass(eq=False, repr=False)
+class TopicModel(TransformerMixin, BaseEstimator):
+    """X is a matrix of counts (documents, words), token lists, texts, records, or a path.
+
+    Parameters
+    ----------
+    scores : Objects from `psartm.scores`, or dicts like the [[score]] tables.
+    settings : Any other keys of the configuration, such as {"train.tolerance": 0.01}.
+    input_options : Those of `psartm import`, such as {"min_df": 10, "phrases": True}.
+    tokenizer : A function from a text to its tokens.
+    callbacks : Each gets every pass's `number`, `seconds` and `scores`. True ends the training.
+    run_folder : `fit` checkpoints there, and resumes from there.
+    n_threads : None uses every core. The model does not depend on it.
+    random_state : The seed.
+
+    Attributes
+    ----------
+    components_ : (T, words), p(word | topic) in the main modality. A dead topic's row is uniform.
+    vocabulary_ : The column of each token.
+    dead_topics_ : The numbers of the topics that hold no words.
+    history_ : The scores of each pass.
+    """
+
+    family: ClassVar[str]
+
+    _: KW_ONLY
+    scores: Sequence[Score | Mapping[str, Any]] = ()
+    settings: Mapping[str, Any] | None = None
+    input_options: Mapping[str, Any] | None = None
+    tokenizer: Splitter | None = None
+    callbacks: Sequence[script.Callback] = ()
+    run_folder: str | PathLike[str] | None = None
+    n_threads: int | None = None
+    random_state: int | np.random.RandomState | None = 0
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Under mpirun all ranks take part, and only rank 0 returns."""
+        world, config, source = script.script_world(), self._config(), classify(X)
+        folder, options = (
+            Path(self.run_folder) if self.run_folder else None,
+            self._options(IntakeOptions),
+        )
+        self.__dict__.pop("feature_names_in_", None)
+        with script.scratch_for(world, folder) as scratch:
+            corpus, intake = scratch / "corpus.h5", self._intake(source, reread=options.phrases)
+            if intake.is_corpus(options):
+                corpus = intake.paths[0]
+            elif isinstance(source, Counts):
+                self._import_counts(source, corpus, options)
+            else:
+                with corpus.open("wb+") as stream:
+                    intake.write_new(stream, scratch, options)
+            is_draft = corpus.parent == scratch
+            return self._adopt(
+                script.train(world, corpus, config, folder, is_draft, self.callbacks)
+            )
+
+    def partial_fit(self, X: Any, y: Any = None) -> Self:
+        """Go on with new documents and keep the topics. New words get the last columns."""
+        if not hasattr(self, "model_"):
+            return self.fit(X, y)
+        world, old = script.script_world(), self.model_
+        with script.scratch_for(world, None) as scratch:
+            old.write(previous := scratch / "previous.h5", [old.phi])
+            with (corpus := scratch / "corpus.h5").open("wb+") as stream:
+                intake, options = self._intake(classify(X)), self._options(UpdateOptions)
+                intake.write_update(stream, scratch, options, old.reading, old.vocabulary)
+            config = self._config({"model.previous": previous})
+            return self._adopt(script.train(world, corpus, config, callbacks=self.callbacks))
+
+    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+        data = list(X) if isinstance(X, Iterator) else X
+        return self.fit(data, y).transform(data)
+
+    def transform(self, X: Any) -> np.ndarray:
+        """Theta (documents, T). Each row sums to 1; it is uniform where no word is known."""
+        return self.infer(X).values
+
+    def infer(self, X: Any) -> Thetas:
+        """Theta, and each document's flag: "", "no_known_words" or "fallback"."""
+        check_is_fitted(self)
+        return self._infer(Inference(self.model_), X)
+
+    def evaluate(self, X: Any) -> Evaluation:
+        """Held-out perplexity, coherence and the rest of `psartm evaluate`."""
+        check_is_fitted(self)
+        return evaluate(self.model_, self._chunks(X), partial(in_threads, self.n_threads))
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """The held-out log-likelihood per token, which a search over parameters maximizes."""
+        return -float(np.log(self.evaluate(X).perplexity))
+
+    @cached_property
+    def components_(self) -> np.ndarray:
+        """It is made on first use, since a sparse model may be too large to hold densely."""
+        components = self.model_.matrix(self.model_.main_modality).T.copy()
+        components[self.model_.topics.dead] = 1 / self.n_features_in_
+        return components
+
+    def phi(self, modality: str | None = None) -> "pd.DataFrame":
+        """p(token | topic), with a row for each token and a column for each topic."""
+        import pandas as pd
+
+        check_is_fitted(self)
+        model, name = self.model_, self.model_.trained_modality(modality)
+        tokens = model.vocabulary.tokens[model.vocabulary.span(name)]
+        return pd.DataFrame(model.matrix(name), pd.Index(tokens, name=name), model.titles)
+
+    def top_words(self, n: int = 10, modality: str | None = None) -> "pd.DataFrame":
+        """With a row for each topic, and a column for each rank from 1."""
+        import pandas as pd
+
+        check_is_fitted(self)
+        model = self.model_
+        top = model.top_rows(model.trained_modality(modality), n)
+        words = [{i: model.vocabulary.tokens[r] for i, r in enumerate(rows, 1)} for rows in top]
+        return pd.DataFrame(words, model.titles)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        check_is_fitted(self)
+        return np.array(self.model_.titles, object)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write a model file. It replaces an earlier model, and nothing else."""
+        check_is_fitted(self)
+        model_file.FORMAT.check_replaceable(Path(path))
+        self.model_.write(Path(path), [self.model_.phi])
+
+    @classmethod
+    def of(cls, model: model_file.Model, tokenizer: Splitter | None = None) -> Self:
+        """With the parameters that the model was trained with."""
+        config = Config.of({name: model.settings[name] for name in ("model", "train")})
+        values = dotted(
+            config.model_dump(exclude_defaults=True, exclude={"model": {"previous", "memory"}})
+        )
+        parameters = {name: values.pop(key) for name, key in cls._keys().items() if key in values}
+        names = {field.name for field in fields(cls)}
+        lists = {name: model.settings[key] for name, key in _LISTS.items() if name in names}
+        return cls(**parameters, **lists, settings=values or None, tokenizer=tokenizer)._adopt(
+            model
+        )
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.positive_only = tags.input_tags.sparse = True
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags
+
+    @classmethod
+    def _keys(cls) -> dict[str, str]:
+        """The key of the configuration that each parameter sets."""
+        names = (field.name for field in fields(cls) if field.name not in _NO_SETTINGS)
+        return {name: _KEYS.get(name, f"model.{name}") for name in names}
+
+    def _config(self, more: Mapping[str, Any] = {}) -> Config:
+        overrides = {key: getattr(self, name) for name, key in self._keys().items()}
+        if not isinstance(self.random_state, Integral):
+            overrides["train.seed"] = check_random_state(self.random_state).randint(2**31)
+        for name, key in self._keys().items():
+            if key in (self.settings or {}):
+                raise ConfigError(f"Give {key} as the parameter {name}, and not in settings.")
+        tables = {key: list(getattr(self, name, ())) for name, key in _LISTS.items()}
+        given = {key: value for key, value in overrides.items() if value is not None}
+        return Config.of(
+            tables, {**(self.settings or {}), **given, **more, "model.family": self.family}
+        )
+
+    def _options(self, kind: type[Any]) -> Any:
+        """Those of them that apply. The others are part of the model by then."""
+        given = IntakeOptions.checked(self.input_options or {}).model_dump(exclude_defaults=True)
+        return kind.checked({name: given[name] for name in given.keys() & kind.model_fields.keys()})
+
+    def _intake(self, source: Path | Counts | Items, reread: bool = False) -> Intake:
+        if isinstance(source, Path):
+            return Intake([source], function=self.tokenizer)
+        if isinstance(source, Counts):
+            return Intake(given=lambda _: source.documents(self._words_of(source)))
+        items = Items(list(source.items)) if reread else source
+        return Intake(given=items.documents, function=self.tokenizer)
+
+    def _import_counts(self, counts: Counts, path: Path, options: IntakeOptions) -> None:
+        if idle := options.model_dump(exclude_defaults=True).keys() - {"batch_size", "keep_order"}:
+            raise ConfigError(f"input_options has {idle.pop()}, and a matrix is taken as it is.")
+        words = counts.columns or [str(column) for column in range(counts.matrix.shape[1])]
+        with path.open("wb+") as stream:
+            own = ImportOptions(batch_size=options.batch_size, keep_order=options.keep_order)
+            import_matrix(counts.matrix, words, stream, own)
+        if counts.columns:
+            self.feature_names_in_ = np.array(counts.columns, object)
+
+    def _words_of(self, counts: Counts) -> list[str]:
+        if (n_words := counts.matrix.shape[1]) != self.n_features_in_:
+            raise InputError(
+                f"X has {n_words} features, "
+                f"but {type(self).__name__} is expecting {self.n_features_in_} features as input."
+            )
+        if counts.columns and counts.columns != list(self.vocabulary_):
+            raise InputError("The columns of X must be the words of `vocabulary_`, in its order.")
+        return list(self.vocabulary_)
+
+    def _chunks(self, X: Any) -> Iterator[Chunk]:
+        model, source = self.model_, classify(X)
+        if isinstance(source, Counts):
+            return source.chunks(model.main_modality, self._words_of(source))
+        intake, base = self._intake(source), model.reading.with_modalities(model.vocabulary)
+        reading = intake.reading(self._options(ReadOptions), base)
+        return (encode(reading, group) for group in groups_of(intake.documents(reading)))
+
+    def _infer(self, inference: Inference, X: Any) -> Thetas:
+        nothing = Thetas(np.empty((0, self.model_.n_topics), np.float32), np.empty(0, str))
+        return joined([nothing, *in_threads(self.n_threads, inference.of_chunk, self._chunks(X))])
+
+    def _adopt(self, model: model_file.Model) -> Self:
+        self.model_ = model
+        span = model.vocabulary.span(model.main_modality)
+        self.vocabulary_ = {token: i for i, token in enumerate(model.vocabulary.tokens[span])}
+        self.n_features_in_ = len(self.vocabulary_)
+        self.__dict__.pop("components_", None)
+        self.dead_topics_ = np.flatnonzero(model.topics.dead)
+        self.history_, self.n_iter_ = model.history, len(model.history)
+        return self

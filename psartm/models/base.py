@@ -1,0 +1,136 @@
+"""What all families share: their batches, their scores, and the way to a model."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from math import fsum
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from psartm.corpus.file import Corpus
+from psartm.kernels.thetas import Step, Words, fit_thetas
+from psartm.models.feed import Feed, Loaded
+from psartm.models.previous import Previous
+from psartm.models.scoring import ScoreBoard
+from psartm.models.targets import Targets
+from psartm.regularizers import Regularizer
+from psartm.scores import Score
+from psartm.storage.model_file import Topics, finished_model
+from psartm.tables.layout import Layout, Shard
+from psartm.tables.sums import Accumulator, FixedPoint
+from psartm.tables.table import Table, dense_bytes
+from psartm.tables.update import Blend, Pace, Rounds, Summary, Update, Version
+
+Scores = dict[str, Any]
+
+
+class Setup(NamedTuple):
+    corpus: Corpus
+    model: Any  # The family's own options.
+    train: Any
+    regularizers: Sequence[Regularizer] = ()
+    scores: Sequence[Score] = ()
+
+
+class Trained(NamedTuple):
+    """The last version, as a checkpoint holds it."""
+
+    read: Callable[[str, Iterable[int]], Iterator[Table]]  # "table" or a private one, by blocks.
+    summary: Summary
+    history: Sequence[Scores]
+
+
+class Result(NamedTuple):
+    topics: Topics
+    names: list[str]
+    arrays: Summary
+    phi: Iterator[Table]  # In blocks.
+    warnings: list[str]
+
+
+class Family(ABC):
+    """`protocol.seams.Family` says when and where the engine calls each method."""
+
+    fixed: FixedPoint
+    pace, has_states = Pace(), False
+
+    def __init__(self, setup: Setup, targets: Targets, with_edges: bool = False) -> None:
+        self.corpus, self.options, self.train = setup[:3]
+        self.vocabulary, self.weights, self.main = (
+            self.corpus.vocabulary,
+            targets.weights,
+            targets.main,
+        )
+        self.layout = Layout(self.vocabulary.modalities.values())
+        self.width = len(targets.groups["all"])
+        self.batch_masses: Sequence[float] = [
+            fsum(totals * self.weights) for totals in self.corpus.totals
+        ]
+        self.board = ScoreBoard(setup.scores, targets, bool(self.train.held_out))
+        self._feed = Feed(self.corpus, self.train.held_out, with_edges, self.board.rows)
+        self.n_test_batches = len(self._feed.test)
+
+    @cached_property
+    def previous(self) -> Previous | None:
+        path = self.options.previous
+        return path and Previous(finished_model(path), self.options, self.vocabulary)
+
+    @property
+    def steady_from(self) -> int:
+        return 1
+
+    @property
+    def first_bytes(self) -> int:
+        """Of the whole table."""
+        return dense_bytes(self.layout.n_rows, self.width)
+
+    def check(self) -> None:
+        """Read every file that the settings name. Other ranks read only those that they need."""
+        _ = self.previous, [scope.data for scope in self.board.scopes]
+
+    def remarks(self, last_pass: int) -> Iterator[str]:
+        """Name whatever will have no effect, or is not as the user may think."""
+        return iter(())
+
+    def batch(self, index: int) -> Loaded:
+        return self._feed.batch(index)
+
+    def accumulator(self) -> Any:
+        return Accumulator(self.fixed)
+
+    @abstractmethod
+    def directive(self, pass_number: int, summary: Summary, history: Sequence[Scores]) -> Any: ...
+
+    @abstractmethod
+    def batch_step(
+        self, batch: Loaded, table: Any, sums: Any, directive: Any
+    ) -> dict[str, float]: ...
+
+    @abstractmethod
+    def start(self, shard: Shard) -> Update: ...
+
+    @abstractmethod
+    def update(
+        self, shard: Shard, old: Version, sums: Table, blend: Blend, pass_number: int
+    ) -> Update: ...
+
+    @abstractmethod
+    def table_scores(self, shard: Shard, version: Version) -> Rounds[Scores]: ...
+
+    @abstractmethod
+    def pass_scores(self, parts: Mapping[str, float]) -> Scores: ...
+
+    @abstractmethod
+    def conclude(self, trained: Trained) -> Result: ...
+
+    def board_parts(
+        self, loaded: Loaded, phi: Callable[[], Any], step: Step, thetas: np.ndarray | None = None
+    ) -> dict[str, float]:
+        """Of the user's scores. `phi` gives the batch's rows as a dense table, if one is needed."""
+
+        def infer(weights: np.ndarray) -> np.ndarray:
+            words = Words(*loaded.batch[:3], weights, phi().refs())
+            return fit_thetas(words, step).thetas[:, : step.n_topics]
+
+        return self.board.batch_parts(loaded, lambda: phi().array(), infer, thetas)

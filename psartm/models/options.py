@@ -1,0 +1,31 @@
+"""The settings that all families have."""
+
+from collections.abc import Sequence
+
+from pydantic import PositiveInt
+
+from psartm.options import InputFile, Options, option
+from psartm.tables.table import MAX_WIDTH
+
+
+class ModelOptions(Options):
+    family: str = option("", "The kind of model.")
+    method: str = option("", "Its algorithm.")
+    n_topics: int = option(20, "The number of topics, T.", ge=1, le=MAX_WIDTH)
+    previous: InputFile | None = option(None, "The model to go on from. `psartm update` sets it.")
+    memory: float = option(1.0, "The share of its counts that is kept.", gt=0, le=1)
+
+    @property
+    def topic_groups(self) -> dict[str, Sequence[int]]:
+        return {"all": range(self.n_topics)}
+
+    def idle_keys(self) -> dict[str, str]:
+        """The keys that have no effect beside the others, and why."""
+        return {} if self.previous else {"memory": "there is no previous model"}
+
+
+class BatchOptions(Options):
+    inner_passes: PositiveInt | None = option(
+        None, "Iterations on each theta. Unset, 5 collapsed or 10 classic, and 50 in `transform`."
+    )
+    held_out: InputFile | None = option(None, "Documents to score after each pass.")

@@ -1,0 +1,32 @@
+"""The model that an update goes on from, seen through the new corpus's vocabulary."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from psartm.corpus.vocabulary import UNKNOWN, Vocabulary
+from psartm.errors import ConfigError
+from psartm.models.options import ModelOptions
+from psartm.storage.model_file import Model
+
+
+class Previous:
+    def __init__(self, model: Model, options: ModelOptions, vocabulary: Vocabulary) -> None:
+        self.model, self._memory = model, options.memory
+        self.rows = vocabulary.rows_in(model.vocabulary)  # (W,): in the model, or UNKNOWN.
+        for key in "family", "n_topics":
+            if (old := model.settings["model"][key]) != (new := getattr(options, key)):
+                raise ConfigError(f"An update cannot change model.{key} from {old} to {new}.")
+        if lost := len(model.vocabulary) - np.count_nonzero(self.rows != UNKNOWN):
+            raise ConfigError(
+                f"The corpus lacks {lost:,} words of model.previous. Use `psartm update`."
+            )
+
+    @cached_property
+    def counts(self) -> sparse.csr_array:
+        """n_wt (W, its T). New words have none."""
+        known = sparse.diags_array((self.rows != UNKNOWN) * self._memory)
+        counts = (known @ self.model.counts()[self.rows]).tocsr()
+        counts.sort_indices()
+        return counts
