@@ -15,6 +15,10 @@ from psartm.errors import InputError
 from psartm.inference import NO_KNOWN_WORDS, Inference
 from psartm.storage.model_file import Model
 
+# Each token's counts are mixed with p(t), by this share of the query's. Or very rare tokens, which
+# have only one topic, would lead every list.
+DOUBT = 0.05
+
 
 class Hit(NamedTuple):
     similarity: float
@@ -69,8 +73,10 @@ def nearest_tokens(model: Model, token: str, modality: str, n: int) -> list[tupl
         raise InputError(f"The model does not know {token!r}.")
 
     def places(rows: np.ndarray, phi: np.ndarray) -> np.ndarray:
-        weighted = phi * model.arrays["sizes"][vocabulary.modality_of_row[rows[0]]]
-        return weighted if model.family == "lsa" else np.sqrt(weighted)
+        sizes = model.arrays["sizes"][vocabulary.modality_of_row[rows[0]]]
+        if model.family == "lsa":
+            return phi * sizes
+        return np.sqrt(phi * sizes + DOUBT * vocabulary.frequency[row] * sizes / sizes.sum())
 
     [own] = places(rows := np.array([row]), model.rows(rows).array())
     scores = np.concatenate([cosines(places(*block), own) for block in model.blocks(modality)])

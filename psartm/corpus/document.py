@@ -41,7 +41,9 @@ class Document(NamedTuple):
         """Lacking an id, it has its number in the input, from 1."""
         own = str(position + 1) if self.id is None else self.id
         snippet = unicodedata.normalize("NFC", (self.text or self.snippet).strip()[: 3 * SNIPPET])
-        return Label(position, own, self.metadata, self.date, snippet[:SNIPPET])
+        if len(snippet) > SNIPPET:
+            snippet = snippet[: max(snippet.rfind(" ", 0, SNIPPET), SNIPPET - 30)] + "..."
+        return Label(position, own, self.metadata, self.date, snippet)
 
 
 class Unparsed(NamedTuple):

@@ -31,7 +31,11 @@ class Sheet:
         rest = read_lines(path)  # Only once, since it may be a pipe.
         start = list(islice(rest, HEADER_WITHIN))
         splits = [
-            (number, delimiter, next(csv.reader([line], delimiter=delimiter), []))
+            (
+                number,
+                delimiter,
+                next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), []),
+            )
             for number, line in start
             for delimiter in DELIMITERS
         ]
@@ -59,8 +63,11 @@ class Sheet:
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
         """Each row and the line on which it starts. Empty rows and repeated headers are none."""
-        lines = (f"{line}\n" for _, line in self._lines)
-        reader, number = csv.reader(lines, delimiter=self._delimiter, strict=True), self._line + 1
+        lines = (f"{line.rstrip(' ')}\n" for _, line in self._lines)
+        reader, number = (
+            csv.reader(lines, delimiter=self._delimiter, skipinitialspace=True, strict=True),
+            self._line + 1,
+        )
         width = len(self.columns)
         named = max(column for column, name in enumerate(self.columns, 1) if name)
         try:

@@ -9,7 +9,7 @@ import stop_words
 from psartm.corpus.lines import read_lines
 from psartm.errors import InputError
 
-LEAST_SHARE, FEWEST = 0.1, 8  # A text holds so many of its language's stop words.
+LEAST_SHARE, FEWEST = 0.04, 8  # A text holds so many of its language's stop words.
 
 # Function words only: nouns such as "system" or "interest" are somebody's topic. The last line
 # holds what the tokenizer leaves of contractions.
@@ -33,7 +33,16 @@ furthermore further nevertheless otherwise instead indeed thereby whereby anyway
 ll ve re don doesn didn isn aren wasn weren hasn haven hadn couldn shouldn wouldn mustn ain
 """
 
+# The library's list has only single characters, which are no words anyway.
+_CHINESE = """
+我们 你们 他们 她们 它们 咱们 自己 大家 这个 那个 这些 那些 这样 那样 这里 那里 这种 那么 这么 什么 怎么
+如何 哪里 为什么 一个 一些 一种 所有 其他 其中 各种 许多 任何 没有 不是 就是 还是 只是 可以 可能 应该 能够
+已经 正在 曾经 现在 非常 十分 更加 比较 一直 仍然 因为 所以 因此 但是 可是 然而 而且 并且 以及 或者 如果
+虽然 即使 由于 于是 从而 然后 不过 不仅 同时 此外 对于 关于 通过 根据 为了 作为 之间 之后 之前 以后 以上
+"""
+
 ENGLISH = frozenset(_ENGLISH.split())
+_OWN = {"english": ENGLISH, "chinese": frozenset(_CHINESE.split()), "none": frozenset[str]()}
 LANGUAGES = sorted(stop_words.AVAILABLE_LANGUAGES)
 
 
@@ -54,8 +63,8 @@ def language_of(words: Counter[str]) -> str:
 
 
 def _words(source: str) -> frozenset[str]:
-    if (name := source.lower()) in ("english", "none"):
-        return ENGLISH if name == "english" else frozenset()
+    if (name := source.lower()) in _OWN:
+        return _OWN[name]
     if name in LANGUAGES:  # An entry of several words says nothing of each by itself.
         listed = stop_words.get_stop_words(name)
         return frozenset(word for word in listed if {" ", "-"}.isdisjoint(word))

@@ -11,7 +11,7 @@ import numpy as np
 
 from psartm import hdf5
 from psartm.corpus.document import UNNAMED, canonical
-from psartm.corpus.tokenizer import folded
+from psartm.corpus.tokenizer import JOINER, folded
 from psartm.errors import ConfigError
 
 UNKNOWN = -1
@@ -76,9 +76,10 @@ class Vocabulary:
 
     def find(self, token: str, modalities: Iterable[str]) -> int:
         """The row of a token that a user has typed, in the first of the modalities that has it."""
+        joined = JOINER.join(folded(token).split())  # As the tokenizer would have it.
         for modality in modalities:
             rows = self._rows.get(self.modality_for(modality), {})
-            if (row := rows.get(canonical(token), rows.get(folded(token.strip())))) is not None:
+            if (row := rows.get(canonical(token), rows.get(joined))) is not None:
                 return row
         return UNKNOWN
 

@@ -110,7 +110,13 @@ def _first_row(frame: Any) -> list[Any]:
 
 def _is_numeric_array(data: Any) -> bool:
     if isinstance(data, Iterable):
-        return isinstance(data, np.ndarray) and data.dtype.kind in "biufc"
+        if not isinstance(data, np.ndarray):
+            return False
+        return data.dtype.kind in "biufc" or (
+            data.dtype == object
+            and data.ndim == 2
+            and any(isinstance(value, Real) for value in data.flat[-1:])
+        )
     return hasattr(data, "__array__")
 
 

@@ -25,7 +25,10 @@ function ranked(topic, lambda) {
   return [...topic.words].sort((a, b) => relevance(b) - relevance(a));
 }
 
-for (const topic of topics) topic.leading = ranked(topic, 0.6).map(([word]) => word);
+for (const topic of topics) {
+  topic.leading = ranked(topic, 0.6).map(([word]) => word);
+  topic.present = topic.words.filter(([, own, overall]) => own >= overall / 2).map(([word]) => word);
+}
 
 function caption(topic, n) {
   return [...(topic.name ? [`[${topic.name}]`] : []), ...topic.leading.slice(0, n)].join(" ");
@@ -68,7 +71,9 @@ function trend(topic) {
 function quote([position, theta]) {
   const [id, date, snippet] = data.documents[position];
   const source = [id, date, `${Math.round(100 * theta)}% this topic`].filter(Boolean).join(" · ");
-  return make("blockquote", { dir: "auto" }, make("small", {}, source), snippet);
+  const [, title = "", rest] = snippet.match(/^(?:(.{1,200})\n\s*\n)?([^]*)/);
+  return make("blockquote", { dir: "auto" },
+    make("small", {}, source), make("b", {}, title), title && " ", rest);
 }
 
 function showWords(topic) {
@@ -111,7 +116,7 @@ function filter(matches) {
 function circle(topic) {
   const [x, y, r] = topic.place.map((value) => 1000 * value);
   const word = topic.name || topic.leading[0] || `${topic.number}`;
-  const size = Math.min(0.5 * r, (3.1 * r) / word.length);
+  const size = Math.min(0.5 * r, (2.8 * r) / word.length);
   return make("g", { class: isFlagged(topic) ? "flagged" : "", "data-topic": topic.number },
     make("circle", { cx: x, cy: y, r }, make("title", {}, `${topic.number}: ${caption(topic, 7)}`)),
     make("text", { x, y, "font-size": size }, word));
@@ -151,7 +156,7 @@ function showHeader() {
 function applyFilters() {
   const wanted = byId("filter").value.normalize().toLowerCase().split(/\s+/).filter(Boolean);
   filter((topic) => {
-    const text = [topic.name, ...topic.leading, ...Object.values(topic.others).flat()].join(" ");
+    const text = [topic.name, ...topic.present, ...Object.values(topic.others).flat()].join(" ");
     const hasWords = wanted.every((word) => text.toLowerCase().includes(word) || word === `${topic.number}`);
     return hasWords && (!byId("flagged")?.checked || isFlagged(topic));
   });

@@ -27,6 +27,7 @@ class World:
 
     rank = 0
     network: Network | None = None
+    code = 0  # That a user's program is about to exit with, as far as is known.
     patient = False  # Whether `await_job` waits for ever.
 
     def __init__(self) -> None:

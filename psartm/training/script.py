@@ -42,7 +42,8 @@ def _joined() -> World:
     if world.rank:
         follow_all(world, StopRequests())
         world.exit(0)
-    atexit.register(world.close, 0)
+    # MPICH's launcher misses the code of a single rank, so the others must share a failure.
+    atexit.register(lambda: world.close(1 if hasattr(sys, "last_value") else world.code))
     return world
 
 
@@ -88,6 +89,7 @@ def train(
             world.renew()
         if finish.kind == "requested" and folder:
             _warn(f"Stopped at a checkpoint: {finish.reason}. Run the program again to go on.")
+            world.code = RESUMABLE
             sys.exit(RESUMABLE)
         if finish.kind != "complete":
             raise PsartmError(f"Training stopped: {finish.reason}.")

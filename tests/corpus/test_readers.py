@@ -16,11 +16,16 @@ from psartm.errors import InputError
 
 BAGS = [{"café": 2, "dog": 1}, {}, {"налог": 1, "dog": 3}]
 VOCAB = "café\ndog\nналог\n"
+MM = "%%MatrixMarket matrix coordinate real general\n"
 SAMPLES = {
     "a.txt": "The café, the CAFÉ & a dog!\n\nНалог 42 dog dog dog\n",
     "a.jsonl": '{"text": "Café café dog"}\n{"text": null}\n{"text": {"налог": 1, "dog": 3}}\n',
     "a.vw": "a café:2 dog\nb\nc налог dog:2 dog\n",
     "docword.a.txt": "3\n3\n4\n1 1 2\n1 2 1\n3 3 1\n3 2 3\n",
+    "a.csv": 'id,text\na,"Café, café\ndog"\nb,\nc,налог dog dog dog\n',
+    "a.tsv": "text\tid\ncafé café dog\ta\n\tb\nналог dog dog dog\tc\n",
+    "a.ldac": "2 0:2 1:1\n0\n2 2:1 1:3\n",
+    "a.mtx": MM.replace("real", "integer") + "3 3 4\n3 3 1\n1 1 2\n1 2 1\n3 2 3\n",
 }
 AS_SAVED = {
     "clean": str.encode,
@@ -45,16 +50,16 @@ def read(path, **options):
     return documents
 
 
-@pytest.fixture(autouse=True)
-def _in_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def write_vocab(name):
+    for path in "vocab.a.txt", f"{name}.vocab":
+        Path(path).write_text(VOCAB)
 
 
 @pytest.mark.parametrize("gzipped", [False, True])
 @pytest.mark.parametrize("saved", AS_SAVED)
 @pytest.mark.parametrize("name", SAMPLES)
 def test_every_format_gives_the_same_documents_however_it_was_saved(name, saved, gzipped):
-    for file, text in (name, SAMPLES[name]), ("vocab.a.txt", VOCAB):
+    for file, text in (name, SAMPLES[name]), ("vocab.a.txt", VOCAB), (f"{name}.vocab", VOCAB):
         content = AS_SAVED[saved](text)
         Path(file + ".gz" * gzipped).write_bytes(gzip.compress(content) if gzipped else content)
 
@@ -90,6 +95,20 @@ def test_modalities_are_read_from_every_format_that_has_them():
         ("a.txt", "d1 |text cat dog\n", "looks like vw"),
         ("a.txt.gz", "not gzip", "Cannot read a.txt.gz"),
         ("a.dat", "x", "--format"),
+        ("a.xlsx", "x", "workbook"),
+        ("a.vw", "a " + "x" * 10_001, "line 1: a token holds 10,000"),
+        ("a.csv", "id,body\n1,x\n", "header with 'text'.*'id', 'body'.*--text-field"),
+        ("a.csv", "id,text\n1,cats, dogs\n", "line 2: this row has 3 cells"),
+        ("a.csv", 'id,text\n1,ok\n2,"open\n3,x\n', "line 3: unexpected end"),
+        ("a.csv", "text,Text\nx,y\n", "two columns"),
+        ("a.parquet", "x", "Cannot read a.parquet"),
+        ("a.batch", "not a batch", "a.batch is damaged"),
+        ("a.ldac", "2 0:1\n", "line 1: .*'2', and 1 pairs"),
+        ("a.ldac", "1 3:1\n", "line 1: word 3 is past"),
+        ("a.mtx", f"{MM}2 2 1\n1 1 1\n", "2 by 2, and there are 3 words"),
+        ("a.mtx", f"{MM}2 3 1\n1 1 -1\n", "a count is"),
+        ("a.mtx", f"{MM}2 3 99999999999\n1 1 1\n", "cut short"),
+        ("a.mtx", f"{MM}99999999999 3 1\n1 1 1\n", "would be empty"),
         ("docword.a.txt", "1 1 2\n1 2 1\n3 3 1\n", "promises 1 documents.*but there are 3 doc"),
         ("docword.a.txt", "3\n3\n4\n1 1 2\n", "4 triples, but .* 1 triples"),
         ("docword.a.txt", "3\n3\n1\n1 4 2\n", "line 4: word 4"),
@@ -101,7 +120,7 @@ def test_modalities_are_read_from_every_format_that_has_them():
 )
 def test_bad_input_is_named_with_its_line_and_cause(name, content, cause):
     Path(name).write_bytes(content.encode(errors="surrogateescape"))
-    Path("vocab.a.txt").write_text(VOCAB)
+    write_vocab(name)
 
     with pytest.raises(InputError, match=cause):
         read(name)
@@ -140,12 +159,18 @@ def test_any_counts_come_back_from_each_format(bags):
         + [" ".join(map(str, triple)) for triple in triples],
         "a.vw": ["id " + " ".join(f"{word}:{n}" for word, n in bag.items()) for bag in bags],
         "a.jsonl": [json.dumps({"text": bag}) for bag in bags],
+        "a.ldac": [
+            f"{len(bag)} " + " ".join(f"{vocabulary.index(w)}:{n}" for w, n in bag.items())
+            for bag in bags
+        ],
+        "a.mtx": [f"{MM}{len(bags)} {len(vocabulary)} {len(triples)}"]
+        + [" ".join(map(str, triple)) for triple in reversed(triples)],
     }
     for name, content in files.items():
         Path(name).write_text("".join(f"{line}\n" for line in content))
 
-    for name in "docword.a.txt", "a.vw", "a.jsonl":
-        assert read(name) == [{"": bag} for bag in bags]
+    for name in files.keys() - {"vocab.a.txt"}:
+        assert read(name, vocab=Path("vocab.a.txt")) == [{"": bag} for bag in bags]
 
 
 @given(at=st.integers(0, 60), junk=st.binary(max_size=4), dropped=st.integers(0, 3))
@@ -153,7 +178,7 @@ def test_any_counts_come_back_from_each_format(bags):
 def test_a_garbled_file_is_read_or_refused_by_name(name, at, junk, dropped):
     content = SAMPLES[name].encode()
     Path(name).write_bytes(content[:at] + junk + content[at + dropped :])
-    Path("vocab.a.txt").write_text(VOCAB)
+    write_vocab(name)
 
     try:
         outcome = all(n > 0 for bags in read(name) for bag in bags.values() for n in bag.values())

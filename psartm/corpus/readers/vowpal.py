@@ -83,7 +83,8 @@ def token_and_count(field: str) -> tuple[str, float]:
     token, colon, count = field.partition(":")
     if not token:
         raise ValueError(f"{field!r:.40} has no token before its colon")
+    token = canonical(token)
     try:
-        return canonical(token), parse_count(count) if colon else 1
+        return token, parse_count(count) if colon else 1
     except ValueError as error:
         raise ValueError(f"{field!r:.40} is read as token:count, and {error}") from error

@@ -1,0 +1,87 @@
+import csv
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from psartm import load
+from tests import planted
+
+TEXTS = {
+    "=1+1": "cat dog pet",
+    "b": "cat dog dog =A1",
+    "c": "tax law court",
+    "d": "tax law",
+    "e": "",
+}
+
+
+@pytest.fixture
+def model(psartm):
+    lines = (json.dumps({"id": name, "text": f"{text} " * 9}) for name, text in TEXTS.items())
+    Path("a.jsonl").write_text("\n".join(lines))
+    psartm("train a.jsonl -o run --topics 2 --tokenizer spaces")
+    return load("run")
+
+
+def test_search_finds_documents_and_words(psartm, refused, model):
+    def found(query, key="id"):
+        return [hit[key] for hit in psartm(f"search run {query} --json").json]
+
+    assert set(found("court --top 2")) == {"c", "d"}
+    assert found("--like b")[0] == "=1+1"
+    assert set(found("--like b")) == {"=1+1", "c", "d"}
+    assert found("court --in a.jsonl") == found("court")
+    assert set(found("--word TAX --top 2", "token")) == {"law", "court"}
+    for query, cause in ("zzz", "no word"), ("--like x", "No document"), ("", "Give one"):
+        assert refused(f"search run {query}").is_refusal(cause)
+
+
+def test_every_export_holds_the_model_and_text_stays_text(psartm, refused, model):
+    thetas = model.transform("a.jsonl")
+
+    for kind in "csv", "parquet", "npz", "pyldavis":
+        psartm(f"export run -o out --to {kind}")
+
+    for kind, read in ("csv", pd.read_csv), ("parquet", pd.read_parquet):
+        phi, theta = (read(f"out/{name}.{kind}") for name in ("phi", "theta"))
+        np.testing.assert_array_equal(phi.filter(like="topic").astype("f").T, model.components_)
+        np.testing.assert_allclose(theta.filter(like="topic"), thetas, rtol=1e-6)
+        mark = "'" * (kind == "csv")
+        assert (theta["id"][0], f"{mark}=A1" in set(phi["token"])) == (f"{mark}=1+1", True)
+    with np.load("out/phi.npz") as phi, np.load("out/theta.npz") as theta:
+        np.testing.assert_array_equal(phi["values"].T, model.components_)
+        assert (list(phi["token"]), list(theta["id"])) == (list(model.vocabulary_), list(TEXTS))
+    arguments = json.loads(Path("out/pyldavis.json").read_text())
+    np.testing.assert_allclose(arguments["doc_topic_dists"], thetas[:4], rtol=1e-6)
+    assert arguments["doc_lengths"] == [27, 36, 27, 18]
+    assert refused("export run -o out").is_refusal("phi.csv exists")
+
+
+def test_an_exported_phi_can_start_a_training(psartm, model):
+    psartm("export run/model.h5 -o out")
+
+    given = "--set model.initial_phi=out/phi.csv --set model.frozen_topics=all"
+    psartm(f"train run/corpus.h5 -o again --topics 2 {given}")
+
+    np.testing.assert_allclose(load("again").components_, model.components_, rtol=1e-5)
+
+
+def test_tuning_recommends_the_planted_number_of_topics_and_resumes(psartm, refused, monkeypatch):
+    truth = planted.plant(documents=400, words=150, topics=5, length=60)
+    planted.write_corpus(Path("c.h5"), planted.documents_of(truth, tags=False))
+    command = "tune c.h5 --topics 2,5,15 --try model.alpha=0.1,30 --seeds 2 --passes 12"
+
+    said = psartm(command).out
+
+    with Path("tuning/tuning.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    assert "Recommended: --topics 5 --set model.alpha=0.1." in said
+    assert [row["recommended"] for row in rows] == ["", "", "yes", "", "", ""]
+    assert float(rows[2]["stability"]) > 0.98 > float(rows[4]["stability"])
+    assert Path("tuning/tuning.png").read_bytes().startswith(b"\x89PNG")
+    monkeypatch.setattr("psartm.training.script.train", pytest.fail)
+    assert psartm(command).out == said
+    assert refused("tune c.h5 --try model.alfa=1,2").is_refusal("model.alpha")

@@ -1,0 +1,99 @@
+import gzip
+import io
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests.commands.test_applying import rows_of
+from tests.commands.test_import import tokens
+
+TEXTS = {  # With a word that stays, and one that goes.
+    "russian": "Он и она были в лесу, но мы не знали, что это за река и как там / река / она",
+    "vietnamese": "Tôi và anh đã đi với họ, nhưng mèo của chúng thì không có ở đây / mèo / của",
+    "german": "Der Hund und die Katze sind nicht mit uns auf dem Weg, aber sie / katze / und",
+    "chinese": "我们和他们已经通过这些政策，因为而且所以但是很重要 / 政策 / 我们",
+    "english": "A dog barks at the men, and the hat is not on it or in it / dog / the",
+}
+
+
+@pytest.mark.parametrize("language", TEXTS)
+def test_the_language_is_found_and_its_stop_words_are_dropped(psartm, language):
+    text, kept, dropped = TEXTS[language].split(" / ")
+    Path("a.txt").write_text(text)
+
+    said = psartm("import a.txt -o c.h5").out
+    psartm("import a.txt -o all.h5 --stop-words none")
+
+    assert f"stop words ({language})" in said
+    assert kept in tokens()["text"]
+    assert dropped in set(tokens("all.h5")["text"]) - set(tokens()["text"])
+
+
+def test_phrases_are_joined_in_new_documents_too(psartm):
+    random, phrases = np.random.default_rng(0), ["New York City", "the ice cream"]
+    lines = (
+        f"{' '.join(f'w{n % 2}x{w}' for w in random.integers(40, size=12))} {phrases[n % 2]}\n"
+        for n in range(90)
+    )
+    Path("a.txt").write_text("".join(lines))
+    Path("new.txt").write_text("new york city\nyork\n")
+
+    said = psartm("train a.txt -o run --phrases --topics 2").out
+    psartm("transform run new.txt -o theta.csv")
+
+    assert {t for t in tokens("run/corpus.h5")["text"] if "_" in t} == {
+        "new_york_city",
+        "ice_cream",
+    }
+    assert "2 are phrases" in said
+    assert rows_of()[2] == ["", "no_known_words"]
+
+
+def test_a_users_tokenizer_is_used_and_never_run_by_a_model(psartm, refused):
+    Path("mine.py").write_text("def split(text):\n    return text.split('/')\nbad = len\n")
+    Path("a.txt").write_text("C++/the/New York\n")
+
+    psartm("train a.txt -o run --topics 1 --tokenizer mine.py:split")
+    psartm("import a.txt -o c.h5 --tokenizer spaces")
+    psartm("transform run a.txt -o theta.csv --tokenizer mine.py:split")
+
+    assert tokens("run/corpus.h5") == {"text": ["C++", "New York", "the"]}
+    assert tokens() == {"text": ["C++/the/New", "York"]}
+    assert refused("transform run a.txt -o theta.csv").is_refusal("split()", "give it again")
+    assert refused("import a.txt -o x.h5 --tokenizer mine.py:bad").is_refusal("list of strings")
+    assert refused("import a.txt -o x.h5 --tokenizer mine.py:none").is_refusal("no function")
+
+
+def test_standard_input_is_read_compressed_or_not(psartm, refused, monkeypatch):
+    for name, content in ("a", b"text\ncat\n"), ("b", gzip.compress(b"text\ncat\n")):
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(content))))
+        psartm(f"import - --format csv -o {name}.h5")
+
+    assert tokens("a.h5") == tokens("b.h5") == {"text": ["cat"]}
+    assert refused("import - -o c.h5").is_refusal("needs --format")
+
+
+def test_the_summary_says_what_was_dropped(psartm):
+    Path("a.txt").write_text("".join(f"the usual w{n % 5} once{n}\n" for n in range(100)))
+
+    said = psartm("import a.txt -o c.h5").out
+
+    assert "text: 5 words" in said
+    assert "dropped 101 words by --min-df 2 --max-df 0.5, which are 66.7% of the tokens" in said
+    assert "1 of those are too common (usual)" in said
+    assert "dropped 100 stop words" in said
+
+
+def test_training_on_raw_input_resumes_and_refuses_a_changed_file(psartm, refused):
+    Path("a.txt").write_text("cat dog\ntax law\n")
+    psartm("train a.txt -o run --topics 2 --passes 2")
+    Path("run").rename("moved")
+
+    assert "Resuming" in psartm("train a.txt -o moved --topics 2 --passes 3").out
+    before = Path("moved/corpus.h5").read_bytes()
+    Path("a.txt").write_text("cat dog\ntax cat\n")
+    assert refused("train a.txt -o moved --topics 2 --passes 4").is_refusal("another corpus")
+    assert Path("moved/corpus.h5").read_bytes() == before
+    assert sorted(path.name for path in Path().iterdir()) == ["a.txt", "moved"]
