@@ -13,6 +13,7 @@ from pydantic import (
     SerializeAsAny,
     ValidationInfo,
     field_validator,
+    model_validator,
 )
 
 from psartm.corpus.lines import read_lines
@@ -71,6 +72,12 @@ class Config(Options):
             return table
         return _family_options(table).model_validate(table, context=info.context)
 
+    @model_validator(mode="after")
+    def _regularizers_fit(self) -> Self:
+        if self.regularizer and self.model.family != "artm":
+            raise ValueError(f"Regularizers are for model.family = artm, not {self.model.family}")
+        return self
+
     @classmethod
     def of(
         cls, tables: Mapping[str, Any], overrides: Mapping[str, Any] = {}, folder: Path = Path()
@@ -96,9 +103,14 @@ class Config(Options):
 
     def idle_keys(self) -> Iterator[str]:
         """Name each key that was changed from its default, but has no effect."""
-        for name, section in ("model", self.model), ("train", self.train):
-            changed = section.model_dump(exclude_defaults=True)
-            for key, why in section.idle_keys().items():
+        model = self.model
+        unused = dict.fromkeys(
+            model.unused_train_keys(), f"the model is {model.family} by {model.method}"
+        )
+        idle = {"model": model.idle_keys(), "train": self.train.idle_keys() | unused}
+        for name, reasons in idle.items():
+            changed = getattr(self, name).model_dump(exclude_defaults=True)
+            for key, why in reasons.items():
                 if key in changed:
                     yield f"{name}.{key} has no effect: {why}."
 

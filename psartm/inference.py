@@ -7,10 +7,14 @@ import numpy as np
 
 from psartm.corpus.batch import Batch
 from psartm.corpus.chunks import Chunk
+from psartm.corpus.tf_idf import tf_idf
 from psartm.errors import InputError
 from psartm.kernels.products import matmul
+from psartm.kernels.sampling.labeled import Chains, mean_counts
 from psartm.kernels.thetas import Step, Words, fit_thetas
+from psartm.keyed import keyed_hash
 from psartm.models.artm.transactions import parts_of
+from psartm.models.sampling.family import MOST_IN_BATCH
 from psartm.storage.model_file import Model
 from psartm.tables.cache import Rows
 from psartm.tables.table import Dense
@@ -33,6 +37,8 @@ class Inference:
         self.model, vocabulary = model, model.vocabulary
         # A word that training never saw, or that sparsing took from every topic, tells nothing.
         telling = (vocabulary.frequency > 0) & model.phi.filled_rows()
+        if model.family != "artm":  # The others explain words alone.
+            telling &= vocabulary.modality_of_row == 0
         if hidden:
             telling[vocabulary.span(hidden)] = False
         self._weights = model.modality_weights[vocabulary.modality_of_row] * telling
@@ -40,6 +46,11 @@ class Inference:
         self._step = Step.of(model.topics.prior, inner_passes)
 
     def of_batch(self, batch: Batch) -> Thetas:
+        if self.model.family == "lsa":
+            return self._projected(batch)
+        batch = batch.only(self._weights[batch.rows] > 0) if self.model.family != "artm" else batch
+        if self.model.family == "labeled_lda":
+            return self._sampled(batch)
         table, places = self.model.phi, batch.rows
         if "floor" in self.model.arrays:
             table, places = self.model.rows(places), np.arange(len(places))
@@ -59,6 +70,40 @@ class Inference:
             edges.renumbered(rows).over(batch.rows), phi, self._weights[batch.rows], type_weights
         )
         return joined([self._fitted(part.words) for part in parts])
+
+    def _projected(self, batch: Batch) -> Thetas:
+        """LSA's coordinates, which are no probabilities."""
+        matrix = tf_idf(batch, (self.model.arrays["idf"] * self._weights)[batch.rows])
+        flags = np.where(matrix.sum(axis=1) > 0, "", NO_KNOWN_WORDS)
+        return Thetas(matrix @ self.model.rows(batch.rows).array(), flags)
+
+    def _sampled(self, batch: Batch) -> Thetas:
+        """Each document's chains are keyed by its content."""
+        model, options = self.model, self.model.settings["model"]
+        if (batch.counts != np.rint(batch.counts)).any() or batch.counts.sum() > MOST_IN_BATCH:
+            raise InputError(
+                f"A sampler needs whole counts, and at most {MOST_IN_BATCH:,} tokens at once."
+            )
+        chains, sizes = Chains(*(options[key] for key in Chains._fields)), None
+        if options["prediction"] == "own_counts":
+            sizes = model.arrays["sizes"][0] + options["beta"] * len(
+                model.vocabulary.modalities[model.main_modality]
+            )
+        phi = model.rows(batch.rows).array()[:, ~model.topics.dead].astype(np.float64)
+        masses = np.tile(model.topics.prior, (batch.n_documents, 1))
+        for d, (rows, counts) in enumerate(batch.documents()):
+            key = keyed_hash(
+                model.settings["train"]["seed"], rows.tobytes().hex(), counts.tobytes().hex()
+            )
+            words, own = (
+                np.repeat(np.arange(len(rows)), counts.astype(int)),
+                phi[batch.rows.searchsorted(rows)],
+            )
+            masses[d, ~model.topics.dead] += mean_counts(
+                words, own, sizes if sizes is None else sizes[~model.topics.dead], chains, key
+            )
+        flags = np.where(np.diff(batch.indptr), "", NO_KNOWN_WORDS)
+        return Thetas((masses / masses.sum(axis=1, keepdims=True)).astype(np.float32), flags)
 
     def _fitted(self, words: Words) -> Thetas:
         thetas, _, fell_back = fit_thetas(words, self._step)

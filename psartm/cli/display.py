@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
@@ -16,6 +16,17 @@ from psartm.protocol.events import Advanced, PassDone, Trouble
 from psartm.training.run import Began
 
 T = TypeVar("T")
+
+_SHOWN = {
+    "minibatch": "{}",
+    "perplexity": "perplexity {:.1f}",
+    "captured": "captures {:.1%}",
+    "held_out": "held-out {:.1f}",
+    "lpp": "LPP before learning {:.3f}",
+    "phi_sparsity": "zeros in phi {:.0%}",
+    "theta_sparsity": "zeros in theta {:.0%}",
+    "dead_topics": "dead topics {}",
+}
 
 
 def counted(items: Iterable[T], label: str) -> Iterator[T]:
@@ -33,14 +44,10 @@ def duration(seconds: float) -> str:
     return f"{seconds:.1f} s" if seconds >= 1 else f"{seconds:.2f} s"
 
 
-def scores_line(scores: dict[str, float]) -> str:
-    line = f"perplexity {scores['perplexity']:.1f}"
-    if held_out := [
-        scores[key] for key in scores if key.startswith("held_out.perplexity.") and scores[key]
-    ]:
-        line += f", held-out {held_out[0]:.1f}"
-    line += f", zeros in phi {scores['phi_sparsity']:.0%} and theta {scores['theta_sparsity']:.0%}"
-    return line + (f", dead topics {scores['dead_topics']}" if scores["dead_topics"] else "")
+def scores_line(scores: dict[str, Any]) -> str:
+    held_out = (value for key, value in scores.items() if key.startswith("held_out.perplexity."))
+    known = scores | {"held_out": next(held_out, None)}
+    return ", ".join(form.format(known[key]) for key, form in _SHOWN.items() if known.get(key))
 
 
 class TrainingDisplay:
@@ -85,10 +92,8 @@ class TrainingDisplay:
                     refresh=True,
                 )
             case PassDone(number, seconds, scores):
-                self._scores, self._pass_seconds = (
-                    f", perplexity {scores['perplexity']:.1f}",
-                    seconds,
-                )
+                self._scores = f", {scores_line(scores).partition(',')[0]}"
+                self._pass_seconds = seconds
                 if not self._live:
                     _say(f"pass {number}: {scores_line(scores)}, {duration(seconds)}")
             case Trouble(message):
@@ -106,7 +111,7 @@ def _opening(began: Began) -> str:
         line += (
             f"\nResuming from checkpoint {began.checkpoint}, with {began.passes_done} passes done."
         )
-    return line
+    return "\n".join([line, *began.notes])
 
 
 def _say(line: str) -> None:

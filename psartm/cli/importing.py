@@ -18,7 +18,7 @@ from psartm.corpus.intake import Intake
 from psartm.corpus.intake_options import IntakeOptions
 from psartm.corpus.tokenizer import JOINER
 from psartm.errors import InputError
-from psartm.training.run import scratch_beside
+from psartm.training.corpora import scratch_beside
 
 EXAMPLES = 6
 

@@ -25,7 +25,8 @@ from psartm.runtime.signals import StopRequests
 from psartm.runtime.world import launched_size
 from psartm.storage.model_file import file_of, finished_model
 from psartm.storage.run_folder import RunFolder
-from psartm.training.run import Training, scratch_beside
+from psartm.training.corpora import scratch_beside
+from psartm.training.run import Training
 
 _KEYS = {
     "topics": "model.n_topics",

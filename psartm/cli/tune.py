@@ -28,7 +28,7 @@ from psartm.spreadsheet import csv_bytes
 from psartm.storage.model_file import Model
 from psartm.training import resuming, script
 from psartm.training.cast import Cast
-from psartm.training.run import scratch_beside
+from psartm.training.corpora import scratch_beside
 
 TOPICS, USUAL_TOPICS = "model.n_topics", "10,20,40,80"
 TABLE, PLOT, TRIALS = "tuning.csv", "tuning.png", "trials.json"

@@ -25,6 +25,7 @@ class Stored(NamedTuple):
     batch: Batch
     labels: Sequence[Label]
     edges: Edges | None = None  # Over the batch's rows.
+    minibatch: str | None = None  # In a stream, the name of the one that it is a part of.
 
 
 def write_corpus(
@@ -38,8 +39,9 @@ def write_corpus(
         hdf5.append(file, "reading", settings)
         group = file.create_group("batches")
         offsets: list[np.ndarray] = [np.zeros(len(_PARTS), np.int64)]
-        totals = []
-        for batch, labels, edges in batches:
+        totals, minibatches = [], []
+        for batch, labels, edges, minibatch in batches:
+            minibatches += [minibatch] if minibatch else []
             parts = (*batch, hdf5.to_json(labels), *(edges or _NO_EDGES))
             for name, part in zip(_PARTS, parts, strict=True):
                 hdf5.append(group, name, part)
@@ -50,6 +52,7 @@ def write_corpus(
             totals.append(np.bincount(modalities, batch.counts, len(sizes)))
         hdf5.append(group, "offsets", np.array(offsets))
         hdf5.append(group, "totals", np.array(totals, np.float64))
+        hdf5.append(group, "minibatches", hdf5.to_json(minibatches))
         file.attrs["fingerprint"] = np.bytes_(fingerprint.hexdigest())
 
 
@@ -67,6 +70,7 @@ class Corpus:
             self._parts = {name: group[name] for name in _PARTS}
             self._offsets = group["offsets"][:]
             self.totals: np.ndarray = group["totals"][:]  # Tokens, (batches, modalities).
+            self.minibatches: list[str] = hdf5.from_json(group["minibatches"][:])  # By batch.
 
     def __enter__(self) -> Self:
         return self

@@ -3,15 +3,20 @@
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 
 from psartm.corpus.batch import Label, in_groups
+from psartm.corpus.dates import Period, period_of
 from psartm.corpus.file import Corpus, Stored, write_corpus
 from psartm.corpus.importing import stored_of
 from psartm.corpus.readers.corpus_file import entries_of
-from psartm.corpus.spool import Spool
+from psartm.corpus.spool import Entry, Spool
+from psartm.errors import InputError
+
+STREAM_BATCH = 250  # A minibatch comes in parts, so that several cores can share it.
 
 
 def split(corpus: Corpus, is_held: Callable[[Label], bool], kept: Path, held: Path) -> None:
@@ -37,3 +42,37 @@ def split(corpus: Corpus, is_held: Callable[[Label], bool], kept: Path, held: Pa
 def _batches(corpus: Corpus, spool: Spool, size: int) -> Iterator[Stored]:
     rows = np.arange(len(corpus.vocabulary), dtype=np.int32)
     return (stored_of(entries, rows, corpus.has_edges) for entries in in_groups(spool, size))
+
+
+def write_stream(corpus: Corpus, path: Path, size: int, period: Period | None) -> None:
+    """In the order of the input, in minibatches of a size, or else by the periods of the dates."""
+    with Spool(path.parent) as spool:
+        for index in range(corpus.n_batches):
+            for entry in entries_of(corpus, index, with_edges=False):
+                spool.add(_arrival(entry.label, period), entry)
+
+        def minibatch(numbered: tuple[int, Entry]) -> str:
+            if period:
+                return period_of(numbered[1].label.date, period)
+            first = numbered[0] // size * size
+            return f"documents {first + 1}-{min(first + size, corpus.n_documents)}"
+
+        rows = np.arange(len(corpus.vocabulary), dtype=np.int32)
+        batches = (
+            stored_of(entries, rows, False)._replace(minibatch=name)
+            for name, own in groupby(enumerate(spool), minibatch)
+            for entries in in_groups((entry for _, entry in own), STREAM_BATCH)
+        )
+        with path.open("wb+") as stream:
+            write_corpus(stream, corpus.vocabulary, corpus.reading, batches)
+
+
+def _arrival(label: Label, period: Period | None) -> int:
+    if not period:
+        return label.position
+    if len(label.date) < {"year": 4, "month": 7}.get(period, 10):
+        raise InputError(
+            f"model.period is {period}, and the document {label.id!r:.60} has no such date. "
+            "See --date-field."
+        )
+    return int(period_of(label.date, period).replace("-", "")) << 36 | label.position

@@ -84,6 +84,7 @@ class BatchView(_View):
     read_phi: Callable[[], np.ndarray]
     infer: Callable[[np.ndarray], np.ndarray]  # Thetas (D, T), from weights of the batch's rows.
     fitted: np.ndarray | None
+    prior: np.ndarray  # Of theta, (T,).
 
     @cached_property
     def all_thetas(self) -> np.ndarray:

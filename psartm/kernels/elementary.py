@@ -7,6 +7,7 @@ import numpy as np
 from psartm.kernels.compiler import helper, kernel
 
 _LN_2 = 0.6931471805599453
+_LN_ROOT_TAU, _SHIFT = 0.9189385332046728, 6
 _SQRT_HALF_BITS = np.float64(math.sqrt(0.5)).view(np.int64)
 
 
@@ -60,3 +61,20 @@ def _logs(values: np.ndarray) -> None:
 def _exps(values: np.ndarray) -> None:
     for i in range(len(values)):
         values[i] = exp(values[i])
+
+
+def digammas(values: np.ndarray) -> np.ndarray:
+    """Of positive numbers: by psi(x) = psi(x + 1) - 1 / x, and the series for large x."""
+    x = np.asarray(values, np.float64)
+    y, steps = x + _SHIFT, sum(1 / (x + i) for i in range(_SHIFT))
+    q = 1 / (y * y)
+    return logs(y) - 0.5 / y - q * (1 / 12 - q * (1 / 120 - q / 252)) - steps
+
+
+def log_gammas(values: np.ndarray) -> np.ndarray:
+    """Likewise, by Stirling's series."""
+    x = np.asarray(values, np.float64)
+    y, steps = x + _SHIFT, math.prod(x + i for i in range(_SHIFT))
+    q = 1 / (y * y)
+    series = (1 / 12 - q * (1 / 360 - q / 1260)) / y
+    return (y - 0.5) * logs(y) - y + _LN_ROOT_TAU + series - logs(np.asarray(steps))

@@ -14,6 +14,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
 LANES, LINE_BYTES = 16, 64
+_LN_2 = 0.6931471805599453
 _IR_LANES = ir.VectorType(ir.FloatType(), LANES)
 
 
@@ -202,3 +203,26 @@ def store_totals(_: Any, array: Any, offset: Any, a: Any, b: Any, c: Any, d: Any
         return context.get_dummy_value()
 
     return types.none(array, types.int64, _lanes, _lanes, _lanes, _lanes), emit
+
+
+@intrinsic
+def exponential(_: Any, value: Any) -> Any:
+    """Of values up to 0. One below -50 counts as -50, so that products stay far from denormal."""
+
+    def build(builder: Any, x: Any) -> Any:
+        def constant(number: float) -> Any:
+            return ir.Constant(_IR_LANES, [float(np.float32(number))] * LANES)
+
+        whole = ir.VectorType(ir.IntType(32), LANES)
+        x = builder.select(builder.fcmp_ordered(">", x, constant(-50)), x, constant(-50))
+        twos = builder.fmul(x, constant(1 / _LN_2))
+        nearest = builder.fptosi(builder.fsub(twos, constant(0.5)), whole)
+        rest = builder.fsub(twos, builder.sitofp(nearest, _IR_LANES))
+        rest, series = builder.fmul(rest, constant(_LN_2)), constant(1 / 720)
+        for factorial in 120, 24, 6, 2, 1, 1:
+            series = builder.fadd(builder.fmul(series, rest), constant(1 / factorial))
+        biased = builder.add(nearest, ir.Constant(whole, [127] * LANES))
+        power = builder.shl(biased, ir.Constant(whole, [23] * LANES))
+        return builder.fmul(series, builder.bitcast(power, _IR_LANES))
+
+    return _emitting(_lanes(_lanes), build)

@@ -121,9 +121,9 @@ def _topic_counts(
     power = step.power if inner < step.fast_passes else 0.0
     collapsed = step.collapsed and inner >= CLASSIC_START and not power
     for d, theta in enumerate(fit.thetas):
-        n, n_packed, tokens = _stage(d, batch, line, packed)
+        n, n_packed, tokens = stage(d, batch, line, packed)
         inverse = fit.inverses[d] if collapsed else ZERO
-        _count_topics(n, packed[:n_packed], theta, inverse, power, batch, step, line, True)
+        count_topics(n, packed[:n_packed], theta, inverse, power, batch, step, line, True)
         if power:
             _rescale(line, tokens, pull, False)
         for t in range(len(theta)):
@@ -136,7 +136,7 @@ def _fit_thetas(
 ) -> None:
     """Iterate theta = norm(n_td + r_td) from uniform."""
     for d, theta in enumerate(fit.thetas):
-        n, n_packed, tokens = _stage(d, batch, line, packed)
+        n, n_packed, tokens = stage(d, batch, line, packed)
         for inner in range(step.inner_passes if tokens else 0):
             power = step.power if inner < step.fast_passes else 0.0
             if power == 1 and inner:  # The fast step's pull on a topic does not depend on theta.
@@ -145,7 +145,7 @@ def _fit_thetas(
             else:
                 collapsed = step.collapsed and inner >= CLASSIC_START and not power
                 inverse = fit.inverses[d] if collapsed else ZERO
-                _count_topics(
+                count_topics(
                     n, packed[:n_packed], theta, inverse, power, batch, step, line, not inner
                 )
             if power:
@@ -161,7 +161,7 @@ def _fit_thetas(
 
 
 @helper
-def _stage(d: int, batch: Words, line: Line, packed: np.ndarray) -> tuple[int, int, float]:
+def stage(d: int, batch: Words, line: Line, packed: np.ndarray) -> tuple[int, int, float]:
     """Put a document's dense entries in the line, and list the others. Also sum their weights."""
     n = n_packed = np.uint64(0)
     tokens = ZERO
@@ -181,7 +181,7 @@ def _stage(d: int, batch: Words, line: Line, packed: np.ndarray) -> tuple[int, i
 
 
 @helper
-def _count_topics(
+def count_topics(
     n: int,
     packed: np.ndarray,
     theta: np.ndarray,

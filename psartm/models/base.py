@@ -8,8 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from psartm.corpus.batch import in_groups
 from psartm.corpus.file import Corpus
 from psartm.kernels.thetas import Step, Words, fit_thetas
+from psartm.models.faults import dead_note
 from psartm.models.feed import Feed, Loaded
 from psartm.models.previous import Previous
 from psartm.models.scoring import ScoreBoard
@@ -17,9 +19,9 @@ from psartm.models.targets import Targets
 from psartm.regularizers import Regularizer
 from psartm.scores import Score
 from psartm.storage.model_file import Topics, finished_model
-from psartm.tables.layout import Layout, Shard
+from psartm.tables.layout import LARGEST_BLOCK, Layout, Shard
 from psartm.tables.sums import Accumulator, FixedPoint
-from psartm.tables.table import Table, dense_bytes
+from psartm.tables.table import Dense, Packed, Table, dense_bytes, nothing
 from psartm.tables.update import Blend, Pace, Rounds, Summary, Update, Version
 
 Scores = dict[str, Any]
@@ -55,20 +57,25 @@ class Family(ABC):
     fixed: FixedPoint
     pace, has_states = Pace(), False
 
-    def __init__(self, setup: Setup, targets: Targets, with_edges: bool = False) -> None:
+    def __init__(
+        self, setup: Setup, targets: Targets, with_edges: bool = False, words_only: bool = False
+    ) -> None:
+        """With `words_only` the table has no rows for the other modalities."""
         self.corpus, self.options, self.train = setup[:3]
         self.vocabulary, self.weights, self.main = (
             self.corpus.vocabulary,
             targets.weights,
             targets.main,
         )
-        self.layout = Layout(self.vocabulary.modalities.values())
-        self.width = len(targets.groups["all"])
+        self.layout = Layout(list(self.vocabulary.modalities.values())[: 1 if words_only else None])
+        self.width = self.n_topics = len(targets.groups["all"])
         self.batch_masses: Sequence[float] = [
             fsum(totals * self.weights) for totals in self.corpus.totals
         ]
         self.board = ScoreBoard(setup.scores, targets, bool(self.train.held_out))
-        self._feed = Feed(self.corpus, self.train.held_out, with_edges, self.board.rows)
+        self._feed = Feed(
+            self.corpus, self.train.held_out, with_edges, self.board.rows, self.layout.n_rows
+        )
         self.n_test_batches = len(self._feed.test)
 
     @cached_property
@@ -91,6 +98,10 @@ class Family(ABC):
 
     def remarks(self, last_pass: int) -> Iterator[str]:
         """Name whatever will have no effect, or is not as the user may think."""
+        return iter(())
+
+    def notes(self) -> Iterator[str]:
+        """What else is worth telling at the start."""
         return iter(())
 
     def batch(self, index: int) -> Loaded:
@@ -124,6 +135,32 @@ class Family(ABC):
     @abstractmethod
     def conclude(self, trained: Trained) -> Result: ...
 
+    def result(
+        self,
+        sizes: np.ndarray,
+        phi: Iterator[Table],
+        prior: np.ndarray | float,
+        smoothing: float,
+        **arrays: np.ndarray,
+    ) -> Result:
+        """From the sizes and blocks of the table's own modalities. Any others stay empty."""
+        missing, dead = len(self.weights) - len(sizes), sizes[0] == 0
+        arrays["sizes"] = np.pad(sizes, [(0, missing), (0, 0)])
+        arrays["smoothing"] = smoothing * np.eye(len(self.weights))[0]
+        topics = Topics(
+            sizes[0] / (sizes.sum(axis=1)[0] or 1), dead, np.zeros_like(dead), prior * ~dead
+        )
+
+        def blocks() -> Iterator[Table]:
+            for block in phi:
+                yield block
+            for rows in in_groups(range(self.layout.n_rows, len(self.vocabulary)), LARGEST_BLOCK):
+                empty = nothing(len(rows), self.n_topics, np.float32)
+                yield empty if isinstance(block, Packed) else Dense(empty.padded(), empty.width)
+
+        names = self.previous.model.names if self.previous else [""] * self.n_topics
+        return Result(topics, names, arrays, blocks(), list(dead_note(dead)))
+
     def board_parts(
         self, loaded: Loaded, phi: Callable[[], Any], step: Step, thetas: np.ndarray | None = None
     ) -> dict[str, float]:
@@ -133,4 +170,6 @@ class Family(ABC):
             words = Words(*loaded.batch[:3], weights, phi().refs())
             return fit_thetas(words, step).thetas[:, : step.n_topics]
 
-        return self.board.batch_parts(loaded, lambda: phi().array(), infer, thetas)
+        return self.board.batch_parts(
+            loaded, lambda: phi().array(), infer, thetas, step.prior[: step.n_topics]
+        )

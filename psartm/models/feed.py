@@ -1,9 +1,9 @@
 """The batches of a training: those of the corpus, and then those that are held out."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,14 +14,17 @@ from psartm.corpus.file import Corpus, Stored
 from psartm.corpus.readers import read_documents
 from psartm.corpus.vocabulary import UNKNOWN
 from psartm.errors import ConfigError
+from psartm.tables.table import Table
 
 
-class Loaded(NamedTuple):
+@dataclass
+class Loaded:
     number: int
     batch: Batch
     labels: Callable[[], Sequence[Label]]  # Few steps need them, so they are read on demand.
     edges: Edges | None = None
     is_test: bool = False
+    state: Table | None = None
 
     @property
     def rows(self) -> np.ndarray:
@@ -30,9 +33,18 @@ class Loaded(NamedTuple):
 
 class Feed:
     def __init__(
-        self, corpus: Corpus, held_out: Path | None, with_edges: bool, more_rows: Sequence[int] = ()
+        self,
+        corpus: Corpus,
+        held_out: Path | None,
+        with_edges: bool,
+        more_rows: Sequence[int],
+        n_rows: int,
     ) -> None:
-        """Every batch gets `more_rows`, whether its documents hold them or not."""
+        """Every batch gets `more_rows`, whether its documents hold them or not.
+
+        Only the first `n_rows` of the vocabulary are used.
+        """
+        self._n_rows = n_rows
         self._corpus, self._with_edges = corpus, with_edges
         self._more_rows = np.array(more_rows, np.int32)
         self.test = _read_held_out(held_out, corpus) if held_out else []
@@ -40,16 +52,18 @@ class Feed:
     def batch(self, index: int) -> Loaded:
         corpus = self._corpus
         if index >= corpus.n_batches:
-            batch, labels, _ = self.test[index - corpus.n_batches]
-            return Loaded(index, self._widened(batch), lambda: labels, is_test=True)
+            batch, labels, *_ = self.test[index - corpus.n_batches]
+            return Loaded(index, self._fitted(batch), lambda: labels, is_test=True)
         own = corpus.batch(index)
-        batch = self._widened(own)
+        batch = self._fitted(own)
         edges = corpus.edges(index) if self._with_edges else None
         if edges and batch is not own:
             edges = edges.renumbered(np.searchsorted(batch.rows, own.rows))
         return Loaded(index, batch, cache(partial(corpus.labels, index)), edges)
 
-    def _widened(self, batch: Batch) -> Batch:
+    def _fitted(self, batch: Batch) -> Batch:
+        if len(batch.rows) and batch.rows[-1] >= self._n_rows:
+            batch = batch.only(batch.rows < self._n_rows)
         return batch.widened(self._more_rows) if len(self._more_rows) else batch
 
 

@@ -1,11 +1,16 @@
 """The settings that all families have."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from pydantic import PositiveInt
 
 from psartm.options import InputFile, Options, option
 from psartm.tables.table import MAX_WIDTH
+
+E_STEP_KEYS = "e_step", "fast_inner_passes", "loss_power", "fast_passes"
+BLEND_KEYS = "tau0", "kappa", "warmup_passes"
+SCHEDULE_KEYS = "schedule", "update_every", "staleness", *BLEND_KEYS
 
 
 class ModelOptions(Options):
@@ -23,9 +28,18 @@ class ModelOptions(Options):
         """The keys that have no effect beside the others, and why."""
         return {} if self.previous else {"memory": "there is no previous model"}
 
+    def unused_train_keys(self) -> Sequence[str]:
+        return ["stop_by"]
+
+
+def prior(of: str, default: float | None, more: str = "") -> Any:
+    return option(default, f"The Dirichlet prior of {of}.{more}", ge=1e-6, le=1e6)
+
 
 class BatchOptions(Options):
     inner_passes: PositiveInt | None = option(
-        None, "Iterations on each theta. Unset, 5 collapsed or 10 classic, and 50 in `transform`."
+        None,
+        "Iterations on each theta. Unset, 5 collapsed, 10 classic, up to 100 variational, "
+        "and 50 in `transform`.",
     )
     held_out: InputFile | None = option(None, "Documents to score after each pass.")

@@ -36,17 +36,22 @@ class ScoreBoard:
     def rows(self) -> list[int]:
         return [row for scope in self._of(DocumentScore) for row in scope.hook.rows(scope)]
 
+    @property
+    def reads_phi(self) -> bool:
+        return bool(self._of(PhiScore))
+
     def batch_parts(
         self,
         loaded: Loaded,
         phi: Callable[[], np.ndarray],
         infer: Callable[[np.ndarray], np.ndarray],
         thetas: np.ndarray | None,
+        prior: np.ndarray,
     ) -> dict[str, float]:
         parts: dict[str, float] = {}
         for number, scope in enumerate(self._of(DocumentScore)):
             if scope.hook.held_out == loaded.is_test:
-                view = BatchView(scope, loaded.batch, loaded.labels, phi, infer, thetas)
+                view = BatchView(scope, loaded.batch, loaded.labels, phi, infer, thetas, prior)
                 own = scope.hook.parts(view)
                 scope.checked(np.array(list(own.values()), float))
                 parts |= {f"{number}/{name}": value for name, value in own.items()}

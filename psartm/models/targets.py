@@ -19,6 +19,13 @@ class Targets:
     weights: np.ndarray  # (M,) float32
     groups: Mapping[str, Sequence[int]]  # "all" is among them.
 
+    @classmethod
+    def plain(cls, corpus: Corpus, n_topics: int, *others: int) -> "Targets":
+        """The first modality and the others have the weight 1."""
+        weights = np.zeros(len(corpus.vocabulary.modalities), np.float32)
+        weights[[0, *others]] = 1
+        return cls(corpus, weights, {"all": range(n_topics)})
+
     @property
     def main(self) -> int:
         return int(np.flatnonzero(self.weights)[0])

@@ -117,11 +117,29 @@ class Rows:
 
 
 @dataclass(frozen=True)
+class Fetch:
+    """Ask for a batch's state, as it is before this window."""
+
+    worker: int
+    bundle: int
+    batch: int
+    window: int
+
+
+@dataclass(frozen=True)
+class State:
+    bundle: int
+    batch: int
+    state: Table | None  # None before its first pass.
+
+
+@dataclass(frozen=True)
 class Push:
     """Goes to every server, even with no rows for it."""
 
     bundle: int
     delta: Delta | None
+    states: dict[int, Table]  # By batch, the new ones that this server keeps.
 
 
 # Between the scheduler and a server.

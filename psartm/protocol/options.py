@@ -1,10 +1,11 @@
 """The settings of the engine, which mean the same for every family."""
 
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from psartm.options import Options, option
+from psartm.tables.update import Pace
 
 
 class ScheduleOptions(Options):
@@ -21,9 +22,25 @@ class ScheduleOptions(Options):
     kappa: float = option(0.3, "See `tau0`.", ge=0, le=1)
     passes: PositiveInt | None = option(None, "Exactly this many. Unset, until converged.")
     tolerance: PositiveFloat = option(
-        1e-3, "Converged: ln perplexity moves less than this in two passes running."
+        1e-3,
+        "Converged: ln perplexity moves less than this in two passes running. "
+        "A sampler's is the mean of five.",
     )
-    max_passes: PositiveInt = option(200, "Stop here, with a warning, if not converged.")
+    max_passes: PositiveInt | None = option(
+        None, "Stop here, with a warning, if not converged. Unset, 200, or 1000 for a sampler."
+    )
+    stop_by: Literal["perplexity", "phi"] = option(
+        "perplexity", "A sampler can instead stop when phi moves less than `tolerance`, or no less."
+    )
+
+    def paced(self, pace: Pace) -> Self:
+        """With what was left to the family filled in."""
+        filled: dict[str, object] = {"max_passes": self.max_passes or pace.max_passes}
+        if self.schedule == "auto" or pace.is_fixed:
+            filled["schedule"] = pace.auto
+        if pace.minibatches:
+            filled |= {"schedule": "offline", "passes": len(pace.minibatches)}
+        return self.model_copy(update=filled)
 
     def idle_keys(self) -> dict[str, str]:
         """The keys that have no effect beside the others, and why."""
@@ -36,7 +53,9 @@ class ScheduleOptions(Options):
         }
         idle = dict.fromkeys(unused[self.schedule], f"the schedule is {self.schedule}")
         if self.passes is not None:
-            idle |= dict.fromkeys(("tolerance", "max_passes"), "the number of passes is fixed")
+            idle |= dict.fromkeys(
+                ("tolerance", "max_passes", "stop_by"), "the number of passes is fixed"
+            )
         return idle
 
 

@@ -24,10 +24,6 @@ class Progress(BaseModel):
         return len(self.history) + 1
 
     @property
-    def losses(self) -> list[float]:
-        return [scores["loss"] for scores in self.history]
-
-    @property
     def inside_pass(self) -> bool:
         return bool(self.score_parts)
 

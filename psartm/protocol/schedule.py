@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from psartm.keyed import keyed_order
 from psartm.protocol.options import ScheduleOptions
-from psartm.tables.update import Blend
+from psartm.tables.update import Blend, Pace
 
 WINDOWS_PER_PASS = 16
 ASYNC_LAG = 8  # Each open window takes a table on the servers, so there must be some bound.
@@ -87,3 +87,18 @@ class Schedule:
         )
         rho *= min(1.0, share * self.n_batches / self._size)
         return Blend(1 - rho, rho / share)
+
+
+class Stream(Schedule):
+    """Each minibatch is a pass, in its turn. Each of its rounds reads what the last one made."""
+
+    def __init__(
+        self, options: ScheduleOptions, masses: Sequence[float], n_test: int, pace: Pace
+    ) -> None:
+        super().__init__(options, masses, n_test)
+        self._pace = pace
+
+    def _training_windows(self, pass_number: int) -> list[Window]:
+        start = (pass_number - 1) * self._pace.rounds + self._tests_before(pass_number)
+        batches = self._pace.minibatches[pass_number - 1]
+        return [Window(n + 1, batches, n, None) for n in range(start, start + self._pace.rounds)]

@@ -12,7 +12,7 @@ from psartm.protocol.events import Advanced, PassDone
 from psartm.protocol.ledger import Ledger
 from psartm.protocol.options import CheckpointOptions, ClusterOptions, ScheduleOptions
 from psartm.protocol.progress import Progress
-from psartm.protocol.schedule import Schedule, Window
+from psartm.protocol.schedule import Schedule, Stream, Window
 from psartm.protocol.seams import Checkpoint, CheckpointStore, Family
 from psartm.protocol.stopping import StoppingRule
 from psartm.tables.sums import real_scores
@@ -33,9 +33,11 @@ class Scheduler:
         """`is_enough` is asked after each `PassDone`, and may end the training there."""
         self._is_enough = is_enough
         self._family, self._n_workers, self._cluster = family, n_workers, cluster
-        self._schedule = Schedule(schedule, family.batch_masses, family.n_test_batches)
+        pace, schedule = family.pace, schedule.paced(family.pace)
+        facts = schedule, family.batch_masses, family.n_test_batches
+        self._schedule = Stream(*facts, pace) if pace.minibatches else Schedule(*facts)
         self._rule = StoppingRule(
-            schedule, max(family.steady_from, self._schedule.warmup_passes + 1)
+            schedule, max(family.steady_from, self._schedule.warmup_passes + 1), pace.span
         )
         self._progress = Progress.model_validate(resume.progress) if resume else Progress()
         self._ledger = Ledger(self._progress, cluster, self._schedule.is_async)
@@ -142,7 +144,7 @@ class Scheduler:
 
     def _begin_pass(self, now: float) -> None:
         progress = self._progress
-        reason = "a callback said so" if self._is_enough() else self._rule.reason(progress.losses)
+        reason = "a callback said so" if self._is_enough() else self._rule.reason(progress.history)
         if reason and not progress.inside_pass:
             self._ending = Finish("complete", reason)
             return
@@ -178,5 +180,5 @@ class Scheduler:
 
     def _advanced(self) -> Advanced:
         share = min(1.0, self._batches_done / self._schedule.n_batches) if self._windows else 0
-        losses = self._progress.losses
-        return Advanced(len(losses) + share, self._rule.expected_passes(losses))
+        history = self._progress.history
+        return Advanced(len(history) + share, self._rule.expected_passes(history))

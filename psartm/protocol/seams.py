@@ -14,6 +14,8 @@ Scores = dict[str, Any]  # What JSON can hold.
 
 
 class Batch(Protocol):
+    state: Table | None  # If the family has states: the old one, which its batch step replaces.
+
     @property
     def rows(self) -> np.ndarray:
         """The rows of the table that the batch reads and adds to."""
@@ -25,6 +27,7 @@ class Family(Protocol):
     layout: Layout
     width: int
     pace: Pace
+    has_states: bool
     batch_masses: Sequence[float]  # How much data each batch holds.
     n_test_batches: int  # They are numbered after the others, and only scored.
 
@@ -68,6 +71,9 @@ class Checkpoint(Protocol):
 
     @property
     def arrays(self) -> Collection[str]: ...
+
+    def blocks(self, array: str) -> list[int]:
+        """Those that it has. Of states, they are batches."""
 
     def read(self, array: str, blocks: Iterable[int]) -> Iterator[Table]: ...
 

@@ -12,6 +12,7 @@ from psartm.protocol.effects import SCHEDULER, Address, Compute, Effect, Lane, S
 from psartm.protocol.heartbeat import Heartbeat
 from psartm.protocol.options import ClusterOptions
 from psartm.protocol.seams import Checkpoint, CheckpointStore, Family, Scores
+from psartm.protocol.states import STATES, States
 from psartm.tables.layout import Sharding
 from psartm.tables.sums import Delta
 from psartm.tables.table import Packed, Table, nothing
@@ -46,7 +47,8 @@ class Server:
         self._tables: dict[int, Table] = {}  # By version.
         self._private: dict[str, Table] = {}  # Of the newest version.
         self._sums: dict[int, Table] = {}  # By window.
-        self._staged: dict[int, Delta | None] = {}  # By bundle.
+        self._staged: dict[int, m.Push] = {}  # By bundle.
+        self._states = States()
         self._update = self._first()
         self._parcels: list[deque[object]] = [deque() for _ in range(options.servers)]  # By sender.
         self._making = 0  # The version that the update will become.
@@ -66,11 +68,16 @@ class Server:
                 if (table := self._tables.get(version)) is not None:
                     rows = table if places is None else table.take(places)
                     yield to_worker(worker, m.Rows(self._number, cache, rows))
-            case m.Push(bundle, delta):
-                self._staged[bundle] = delta
+            case m.Fetch(worker, bundle, batch, window):
+                if not self._states.is_past(batch, window):  # Likewise.
+                    yield to_worker(worker, m.State(bundle, batch, self._states.current.get(batch)))
+            case m.Push(bundle):
+                self._staged[bundle] = message
                 yield Send(SCHEDULER, m.Staged(self._number, bundle))
             case m.Commit(bundle, window):
-                self._add(self._staged.pop(bundle), window)
+                push = self._staged.pop(bundle)
+                self._add(push.delta, window)
+                self._states.commit(window, push.states)
             case m.Discard(bundle):
                 self._staged.pop(bundle, None)
             case m.Advance():
@@ -96,7 +103,10 @@ class Server:
                 self._adopt(arrays)
                 yield Send(SCHEDULER, m.Published(self._number))
             case m.Snapshot(checkpoint):
-                yield Compute(Lane.WRITES, partial(self._save, checkpoint, self._snapshot()))
+                yield Compute(
+                    Lane.WRITES,
+                    partial(self._save, checkpoint, self._snapshot(), self._states.pieces()),
+                )
             case m.Subtotals() | m.Saved():
                 yield Send(SCHEDULER, message)
 
@@ -111,6 +121,7 @@ class Server:
         old = Version(self._tables[order.version - 1], self._private, order.summary)
         self._update = self._next(old, self._sums.pop(order.window), order)
         self._making = order.version
+        self._states.close(order.window)
         self._tables = {v: table for v, table in self._tables.items() if v >= order.keep_from}
 
     def _first(self) -> Rounds[_Updated]:
@@ -153,13 +164,19 @@ class Server:
                 case "sums", window:
                     self._sums[int(window)] = array
 
-    def _save(self, checkpoint: int, arrays: dict[str, Table]) -> m.Saved:
+    def _save(
+        self, checkpoint: int, arrays: dict[str, Table], states: dict[tuple[str, int], Table]
+    ) -> m.Saved:
         try:
-            receipt = self._store.write(checkpoint, self._number, self._shard.split(arrays))
+            receipt = self._store.write(
+                checkpoint, self._number, self._shard.split(arrays) | states
+            )
         except OSError as error:
             receipt = error
         return m.Saved(self._number, receipt)
 
     def _restore(self, resume: Checkpoint) -> _Restored:
-        readers = {name: partial(resume.read, name) for name in resume.arrays}
+        self._states.restore(resume, self._number, len(self._parcels))
+        names = (name for name in resume.arrays if not name.startswith(STATES))
+        readers = {name: partial(resume.read, name) for name in names}
         return _Restored({name: self._shard.join(read) for name, read in readers.items()})

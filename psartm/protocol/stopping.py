@@ -1,10 +1,10 @@
 """When training is over."""
 
 from collections.abc import Sequence
-from itertools import pairwise
-from math import sqrt
+from math import fsum, sqrt
 
 from psartm.protocol.options import ScheduleOptions
+from psartm.protocol.seams import Scores
 
 CALM_PASSES = 2  # One small step can be a turning point of the loss, and not its end.
 TYPICAL_PASSES = 40
@@ -12,29 +12,43 @@ NOT_CONVERGED = "not converged within train.max_passes"
 
 
 class StoppingRule:
-    def __init__(self, options: ScheduleOptions, steady_from: int) -> None:
-        self._options = options
-        self._steady_from = steady_from
+    def __init__(self, options: ScheduleOptions, steady_from: int, span: int) -> None:
+        self._options, self._steady_from, self._span = options, steady_from, span
+        self._most = options.max_passes or 0
 
-    def reason(self, losses: Sequence[float]) -> str | None:
-        """Why training ends after passes with these losses, if it does."""
-        options, done = self._options, len(losses)
+    def reason(self, history: Sequence[Scores]) -> str | None:
+        """Why training ends after passes with these scores, if it does."""
+        options, done = self._options, len(history)
         if options.passes is not None:
             return "all passes are done" if done >= options.passes else None
-        steps = self._steps(losses)
-        if len(steps) >= CALM_PASSES and max(steps[-CALM_PASSES:]) < options.tolerance:
+        if self._has_converged(history):
             return "converged"
-        return NOT_CONVERGED if done >= options.max_passes else None
+        return NOT_CONVERGED if done >= self._most else None
 
-    def expected_passes(self, losses: Sequence[float]) -> float:
+    def expected_passes(self, history: Sequence[Scores]) -> float:
         """For a progress bar. The steps of EM shrink about as 1 / passes ** 2."""
         if self._options.passes is not None:
             return self._options.passes
         guess: float = TYPICAL_PASSES + self._steady_from
-        if len(steps := self._steps(losses)) >= CALM_PASSES:
-            guess = len(losses) * sqrt(steps[-1] / self._options.tolerance) + CALM_PASSES
-        return min(max(guess, len(losses) + 1), self._options.max_passes)
+        if steps := self._last_steps(history, "loss"):
+            guess = len(history) * sqrt(abs(steps[-1]) / self._options.tolerance) + CALM_PASSES
+        return min(max(guess, len(history) + 1), self._most)
 
-    def _steps(self, losses: Sequence[float]) -> list[float]:
-        steady = losses[self._steady_from - 1 :]
-        return [abs(after - before) for before, after in pairwise(steady)]
+    def _has_converged(self, history: Sequence[Scores]) -> bool:
+        tolerance = self._options.tolerance
+        if self._options.stop_by == "phi" and history and "phi_change" in history[-1]:
+            # A chain never comes to rest, so the change may level off above the tolerance.
+            has_levelled = min(self._last_steps(history, "phi_change"), default=-1) >= 0
+            return has_levelled or history[-1]["phi_change"] < tolerance
+        return max(map(abs, self._last_steps(history, "loss")), default=tolerance) < tolerance
+
+    def _last_steps(self, history: Sequence[Scores], key: str) -> list[float]:
+        """From the mean over one span to that over the next, or none if it is too early."""
+        span, ends = self._span, range(len(history) - CALM_PASSES + 1, len(history) + 1)
+        if ends[0] - 2 * span < self._steady_from - 1:
+            return []
+
+        def mean(end: int) -> float:
+            return fsum(scores[key] for scores in history[end - span : end]) / span
+
+        return [mean(end) - mean(end - span) for end in ends]

@@ -1,7 +1,7 @@
 """The worker: read leased batches ahead, pull their rows, compute, and push combined deltas."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
@@ -14,6 +14,7 @@ from psartm.protocol.puller import Puller, Supply
 from psartm.protocol.seams import Batch, Family
 from psartm.tables.layout import Sharding
 from psartm.tables.sums import Accumulator, Delta, fixed_scores
+from psartm.tables.table import Table
 
 
 @dataclass
@@ -22,6 +23,8 @@ class _Bundle:
     sums: Accumulator
     unfinished: int = 0
     sealed: bool = False
+    fetching: dict[int, Batch] = field(default_factory=dict)  # Those that await their states.
+    states: dict[int, Table] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,7 @@ class Worker:
         self._puller = Puller(number, self._sharding, family.width, self._budget, local)
         self._heartbeat = Heartbeat(options)
         self._bundles: dict[int, _Bundle] = {}
-        self._waiting: list[tuple[_Loaded, Supply]] = []  # For rows.
+        self._waiting: list[tuple[_Loaded, Supply]] = []  # For rows or a state.
         self._tasks = 0  # Those of retired windows too: a stuck thread must not look idle.
         self._computing = False
 
@@ -75,6 +78,9 @@ class Worker:
                 yield from self._start_ready()
             case m.Rows():
                 self._puller.receive(message)
+                yield from self._start_ready()
+            case m.State(number, batch, state) if number in self._bundles:
+                self._bundles[number].fetching.pop(batch).state = state
                 yield from self._start_ready()
             case m.Done(bundle=number):
                 self._tasks -= 1
@@ -103,28 +109,35 @@ class Worker:
             supply, pulls = self._puller.supply(job.lease.reads, job.batch.rows, job.lease.share)
             self._waiting.append((job, supply))
             yield from pulls
+            if self._family.has_states and job.lease.batch < len(self._family.batch_masses):
+                bundle, batch, window = job.lease.bundle, job.lease.batch, job.lease.window
+                self._bundles[bundle].fetching[batch] = job.batch
+                keeper = Address("server", batch % len(self._sharding.shards))
+                yield Send(keeper, m.Fetch(self._number, bundle, batch, window))
 
     def _start_ready(self) -> Iterator[Effect]:
         jobs, self._waiting = self._waiting, []
         for job, supply in jobs:
-            if not supply.holds(job.batch.rows):
+            bundle = self._bundles[job.lease.bundle]
+            if job.lease.batch in bundle.fetching or not supply.holds(job.batch.rows):
                 self._waiting.append((job, supply))
                 continue
-            bundle = self._bundles[job.lease.bundle]
             for rows in self._sharding.rows if supply.whole else [job.batch.rows]:
                 bundle.sums.reserve(rows, supply.rows)
-            yield self._task(Lane.BATCHES, partial(self._compute, job, supply, bundle.sums))
+            yield self._task(Lane.BATCHES, partial(self._compute, job, supply, bundle))
             if not (supply.whole or bundle.sealed) and bundle.sums.nbytes > self._budget:
                 yield Send(SCHEDULER, m.Full(job.lease.bundle))
 
-    def _compute(self, job: _Loaded, supply: Supply, sums: Accumulator) -> m.Done:
+    def _compute(self, job: _Loaded, supply: Supply, bundle: _Bundle) -> m.Done:
         lease, rows = job.lease, job.batch.rows
         try:
-            table, own = supply.rows.get(rows), sums.sums_for(rows)
+            table, own = supply.rows.get(rows), bundle.sums.sums_for(rows)
             scores = self._family.batch_step(job.batch, table, own, lease.directive)
         except Exception as error:
             error.add_note(f"This happened in batch {lease.batch}.")
             raise
+        if job.batch.state is not None:
+            bundle.states[lease.batch] = job.batch.state
         return m.Done(self._number, lease.bundle, lease.batch, fixed_scores(scores))
 
     def _pack_if_complete(self, number: int) -> Iterator[Compute]:
@@ -133,15 +146,14 @@ class Worker:
             del self._bundles[number]
             touched = self._sharding.by_server(bundle.sums.touched())
             for server, rows in self._sharding.staggered(touched, self._number):
-                yield self._task(
-                    Lane.TABLES, partial(self._pack, number, bundle.sums, server, rows)
-                )
+                yield self._task(Lane.TABLES, partial(self._pack, number, bundle, server, rows))
 
-    def _pack(self, number: int, sums: Accumulator, server: int, rows: np.ndarray) -> _Packed:
-        delta = None
+    def _pack(self, number: int, bundle: _Bundle, server: int, rows: np.ndarray) -> _Packed:
+        delta, sums, n_servers = None, bundle.sums, len(self._sharding.shards)
+        states = {b: state for b, state in bundle.states.items() if b % n_servers == server}
         if len(rows):
             delta = Delta(self._sharding.places.take(rows), sums.table(rows, not self._local))
-        return _Packed(server, m.Push(number, delta))
+        return _Packed(server, m.Push(number, delta, states))
 
     def _retire(self, window: int, keep_from: int) -> None:
         self._bundles = {n: b for n, b in self._bundles.items() if b.window != window}

@@ -4,6 +4,7 @@ from psartm.scores.background_words import BackgroundWords
 from psartm.scores.base import DocumentScore, PhiScore, Score, score
 from psartm.scores.class_precision import ClassPrecision
 from psartm.scores.items import Items
+from psartm.scores.log_predictive import LogPredictive
 from psartm.scores.perplexity import Perplexity
 from psartm.scores.sparsity import PhiZeros, ThetaZeros
 from psartm.scores.theta_snippet import ThetaSnippet
@@ -16,6 +17,7 @@ __all__ = [
     "ClassPrecision",
     "DocumentScore",
     "Items",
+    "LogPredictive",
     "Perplexity",
     "PhiScore",
     "PhiZeros",

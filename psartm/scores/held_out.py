@@ -39,7 +39,7 @@ def held_out_likelihood(batch: Batch, phi: np.ndarray, frequencies: np.ndarray) 
     mixed = dense(
         ((1 - FREQUENCY_SHARE) * phi + FREQUENCY_SHARE * frequencies[:, None]).astype(np.float32)
     )
-    seen = np.concatenate([_first_half(rows, counts) for rows, counts in batch.documents()])
+    seen = np.concatenate([seen_part(rows, counts) for rows, counts in batch.documents()])
     words = Words(batch.indptr, batch.words, seen, np.ones(len(phi), np.float32), mixed.refs())
     thetas = fit_thetas(words, Step.of(np.full(mixed.width, SMOOTHING), INNER_PASSES)).thetas
 
@@ -48,11 +48,11 @@ def held_out_likelihood(batch: Batch, phi: np.ndarray, frequencies: np.ndarray) 
     return Likelihood(float((hidden * logs(p_wd)).sum()), float(hidden.sum()))
 
 
-def _first_half(rows: np.ndarray, counts: np.ndarray) -> np.ndarray:
+def seen_part(rows: np.ndarray, counts: np.ndarray, share: float = 0.5) -> np.ndarray:
     """A draw keyed by the document's content, so its place in the input does not matter."""
     if not len(counts):
         return counts
     pieces = np.minimum(np.ceil(counts), MOST_PIECES).astype(np.int64)
     random = np.random.default_rng(keyed_hash(rows.tobytes().hex(), counts.tobytes().hex()))
-    drawn = random.multivariate_hypergeometric(pieces, pieces.sum() // 2)
+    drawn = random.multivariate_hypergeometric(pieces, int(pieces.sum() * share))
     return (counts * (drawn / pieces)).astype(np.float32)

@@ -37,6 +37,14 @@ class StoredCheckpoint:
     def arrays(self) -> list[str]:
         return list(self.widths)
 
+    def blocks(self, array: str) -> list[int]:
+        found: set[int] = set()
+        for server in range(len(self.checksums)):
+            with np.load(_file(self.folder, server)) as archive:
+                members = (member.split("/") for member in archive.files)
+                found.update(int(block) for name, block, _ in members if name == array)
+        return sorted(found)
+
     def read(self, array: str, blocks: Iterable[int]) -> Iterator[Table]:
         with ExitStack() as stack:
             archives: dict[int, Any] = {}
@@ -80,7 +88,8 @@ class CheckpointFolder:
     def commit(self, number: int, receipts: Sequence[Receipt], progress: dict[str, Any]) -> None:
         self._check_claim()
         checksums = [receipt.sha256 for receipt in receipts]
-        manifest = {"widths": receipts[0].widths, "checksums": checksums, "progress": progress}
+        widths = {name: width for receipt in receipts for name, width in receipt.widths.items()}
+        manifest = {"widths": widths, "checksums": checksums, "progress": progress}
         FORMAT.write(self._folder(number) / MANIFEST, manifest)
         sync_folder(self.path)
         for old in self._numbers():

@@ -19,6 +19,9 @@ class MemoryCheckpoint:
     def arrays(self) -> set[str]:
         return {name for name, _ in self.pieces}
 
+    def blocks(self, array: str) -> list[int]:
+        return [block for name, block in self.pieces if name == array]
+
     def read(self, array: str, blocks: Iterable[int]) -> Iterator[Table]:
         return (self.pieces[array, block] for block in blocks)
 

@@ -60,6 +60,11 @@ class Shard:
         """Each block, and its place in the shard's arrays."""
         return iter(self._places)
 
+    @property
+    def rows(self) -> np.ndarray:
+        """In the vocabulary."""
+        return self.sharding.rows[self.sharding.shards.index(self)]
+
     def split(self, tables: Mapping[str, Table]) -> dict[tuple[str, int], Table]:
         return {
             (name, block.number): table[place]

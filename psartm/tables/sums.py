@@ -4,12 +4,11 @@ from collections.abc import Mapping
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy import sparse
 
 from psartm.kernels import rows as kernels
 from psartm.kernels.fixed_point import Sums
 from psartm.tables.cache import RowStore
-from psartm.tables.table import Dense, Packed, Table, blank, gathered, nothing
+from psartm.tables.table import Dense, Packed, Table, blank, gathered, nothing, placed
 
 SCORE_SCALE = 2**64
 # In 32 bits a batch's count vanishes below 2**-30 of its row's corpus total. With up to this many
@@ -50,8 +49,8 @@ class Delta(NamedTuple):
     def added_to(self, sums: Table | None, n_rows: int, pack: bool) -> Table:
         """A shard's sums with this added, in place where they are dense. None stands for zeros."""
         if pack:
-            added = self._spread(n_rows)
-            return Packed.of(added if sums is None else added + sums.packed().matrix())
+            added = placed(self.table.packed(), self.places, n_rows)
+            return added if sums is None else Packed.of(added.matrix() + sums.packed().matrix())
         if sums is None:
             if len(self.places) == n_rows and isinstance(self.table, Dense):
                 return self.table
@@ -59,11 +58,6 @@ class Delta(NamedTuple):
         sums = Dense(sums.padded(), sums.width)
         kernels.add_rows(self.table.refs(), sums.values, self.places)
         return sums
-
-    def _spread(self, n_rows: int) -> sparse.csr_array:
-        table, starts = self.table.packed(), np.zeros(n_rows + 1, np.int64)
-        starts[self.places + 1] = np.diff(table.starts)
-        return Packed(starts.cumsum(), table.topics, table.values, table.width).matrix()
 
 
 class Accumulator:

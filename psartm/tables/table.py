@@ -144,6 +144,13 @@ def nothing(n_rows: int, width: int, dtype: Any) -> Packed:
     return Packed(np.zeros(n_rows + 1, np.int64), _NO_TOPICS, np.empty(0, dtype), width)
 
 
+def placed(table: Packed, places: np.ndarray, n_rows: int) -> Packed:
+    """Its rows at rising places among empty ones."""
+    starts = np.zeros(n_rows + 1, np.int64)
+    starts[places + 1] = np.diff(table.starts)
+    return Packed(starts.cumsum(), table.topics, table.values, table.width)
+
+
 def restored(stored: Mapping[str, np.ndarray], width: int) -> Table:
     if "topics" not in stored:
         return dense(stored["values"])

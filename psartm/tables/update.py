@@ -1,6 +1,6 @@
 """The terms in which a model family moves a shard from one version to the next."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
@@ -33,6 +33,11 @@ class Pace(NamedTuple):
 
     auto: Literal["auto", "detsync", "offline"] = "auto"  # What `auto` stands for.
     span: int = 1  # A loss that is noisy is averaged over so many passes.
+    max_passes: int = 200
+    is_fixed: bool = False  # Whether it must have that schedule.
+    # Of a stream: the batches of each. Each is a pass, and is gone through in so many rounds.
+    minibatches: Sequence[tuple[int, ...]] = ()
+    rounds: int = 1
 
 
 class Exchange(NamedTuple):
@@ -59,3 +64,12 @@ def fetched(shard: Shard, rows: np.ndarray, table: Table) -> Rounds[np.ndarray]:
     for own, answer in zip(by_server, answers, strict=True):
         found[np.searchsorted(rows, own)] = answer.array()
     return found
+
+
+def summed(shard: Shard, part: Callable[[slice], np.ndarray]) -> Rounds[np.ndarray]:
+    """The sum over all blocks of all shards, for a table of one group. `part` takes a place."""
+    return (yield {block.number: np.asarray(part(place), float) for block, place in shard})[0]
+
+
+def column_totals(shard: Shard, rows: np.ndarray) -> Rounds[np.ndarray]:
+    return summed(shard, lambda place: rows[place].sum(axis=0, dtype=np.float64))

@@ -30,7 +30,8 @@ class Cast:
     def check(self) -> list[str]:
         """Refuse settings that do not fit the corpus, and name those that will have no effect."""
         self.family.check()
-        last_pass = self.config.train.passes or self.config.train.max_passes
+        train = self.config.train.paced(self.family.pace)
+        last_pass = train.passes or train.max_passes or 0
         return [*self.config.idle_keys(), *self.family.remarks(last_pass)]
 
     def scheduler(self, n_workers: int, store: CheckpointStore, resume: Checkpoint | None) -> Role:

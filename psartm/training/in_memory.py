@@ -17,6 +17,7 @@ from psartm.storage.model_file import Model
 from psartm.tables.table import joined
 from psartm.training import memory
 from psartm.training.cast import Cast
+from psartm.training.corpora import arranged
 
 
 def fit(
@@ -25,7 +26,12 @@ def fit(
     observe: Callable[[Event], None] = lambda _: None,
     is_enough: Callable[[], bool] = lambda: False,
 ) -> Model:
-    cast, store = Cast(corpus, config, is_enough), MemoryStore()
+    with arranged(corpus, config) as own:
+        return _fit(Cast(own, config, is_enough), observe)
+
+
+def _fit(cast: Cast, observe: Callable[[Event], None]) -> Model:
+    config, store = cast.config, MemoryStore()
     _warn(*cast.check())
     memory.estimate(cast, [Place.here()])
     threads = config.cluster.threads or Place.here().usable

@@ -16,7 +16,8 @@ def digests(config: Config) -> dict[str, str]:
     """Of the files that the settings name. A file may move between two jobs, but not change."""
     found = {}
     for key, path in config.files.items():
-        with file_of(path).open("rb") as file:
+        # Of WordNet's folder, the nouns tell the version.
+        with (path / "data.noun" if key == "model.wordnet" else file_of(path)).open("rb") as file:
             found[key] = hashlib.file_digest(file, "sha256").hexdigest()
     return found
 
@@ -56,7 +57,11 @@ def check_same_training(run: RunFolder, corpus: Corpus, config: Config) -> None:
 
 def check_passes(run: RunFolder, progress: Progress, config: Config) -> None:
     begun = len(progress.history) + progress.inside_pass
-    if config.train.passes is not None and config.train.passes < begun:
+    if (
+        "passes" not in config.model.unused_train_keys()
+        and config.train.passes is not None
+        and config.train.passes < begun
+    ):
         raise ConfigError(
             f"{run.path} has already reached pass {begun}, and cannot go back to "
             f"{config.train.passes}. Ask for at least {begun} passes, {_ADVICE}"

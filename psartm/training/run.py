@@ -1,11 +1,10 @@
 """One training in a run folder, from the checks to the model file. This runs on rank 0."""
 
 import shutil
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from psartm.config import Config
 from psartm.corpus.file import Corpus
@@ -22,6 +21,7 @@ from psartm.storage.in_flight import InFlightFile
 from psartm.storage.run_folder import RunFolder, RunRecord
 from psartm.training import memory, ranks, resuming
 from psartm.training.cast import Cast
+from psartm.training.corpora import arranged
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,7 @@ class Began(Event):
     memory: int  # An estimate of the bytes on the fullest host.
     checkpoint: int | None  # From which it resumes.
     passes_done: int
+    notes: list[str]
 
 
 _LOGGED = {Began: "start", PassDone: "pass", CheckpointDone: "checkpoint", Trouble: "trouble"}
@@ -60,14 +61,18 @@ class Training:
         A corpus that `is_draft` then moves into the folder.
         """
         run = self._run
-        with Corpus(corpus_path) as corpus:
+        with Corpus(corpus_path) as given, arranged(given, config, run.path) as corpus:
             cast = Cast(corpus, config, self._is_enough)
             self._remarks, files = cast.check(), resuming.digests(config)
             ranks.worker_places(self._world, config)
             self._memory = memory.estimate(cast, self._world.places)
             run.prepare()
             with run.claim:
-                place = run.own_corpus.name if is_draft else str(corpus_path.absolute())
+                place = (
+                    run.own_corpus.name
+                    if is_draft or corpus is not given
+                    else str(corpus_path.absolute())
+                )
                 record = RunRecord(place, corpus.fingerprint, config.settings, files)
                 if run.checkpoints.committed() or run.model.exists():
                     resuming.check_same_training(run, corpus, config)
@@ -116,11 +121,10 @@ class Training:
         world, run, corpus, config = self._world, self._run, cast.corpus, cast.config
         workers = ranks.worker_places(world, config)
         threads = ranks.threads_by_worker(workers, config)
-        sizes = corpus.n_documents, len(corpus.vocabulary), cast.family.width
+        sizes = corpus.n_documents, len(corpus.vocabulary), cast.family.n_topics
         start = (resume.number, len(resume.progress["history"])) if resume else (None, 0)
-        self._observe(
-            Began(*sizes, len(world.places), len(workers), sum(threads), self._memory, *start)
-        )
+        cluster = len(world.places), len(workers), sum(threads), self._memory
+        self._observe(Began(*sizes, *cluster, start[0], start[1], list(cast.family.notes())))
         self._warn(*self._remarks, *binding_warnings(workers, config.cluster.threads))
 
         with InFlightFile(run.in_flight) as in_flight:
@@ -153,11 +157,3 @@ class Training:
         if name := _LOGGED.get(type(event)):
             self._run.log(name, **asdict(event))
         self._show(event)
-
-
-@contextmanager
-def scratch_beside(folder: Path) -> Iterator[Path]:
-    """Every rank can see it, and a file moves from there into the folder without a copy."""
-    parent = next(path for path in folder.absolute().parents if path.is_dir())
-    with TemporaryDirectory(prefix=".psartm-", dir=parent) as scratch:
-        yield Path(scratch)

@@ -6,11 +6,10 @@ import signal
 import sys
 import threading
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, closing
 from functools import cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from psartm.config import Config
 from psartm.corpus.file import Corpus
@@ -22,8 +21,9 @@ from psartm.runtime.signals import StopRequests
 from psartm.runtime.world import World, join_world, launched_size
 from psartm.storage.model_file import Model, finished_model
 from psartm.training import in_memory
+from psartm.training.corpora import scratch_beside
 from psartm.training.ranks import follow_all
-from psartm.training.run import Training, scratch_beside
+from psartm.training.run import Training
 
 Callback = Callable[[PassDone], bool | None]
 
@@ -47,15 +47,9 @@ def _joined() -> World:
     return world
 
 
-@contextmanager
-def scratch_for(world: World, folder: Path | None) -> Iterator[Path]:
+def scratch_for(world: World, folder: Path | None) -> AbstractContextManager[Path]:
     """Other hosts cannot see this one's temporary folder."""
-    if world.network or folder:
-        with scratch_beside(folder or Path("run")) as scratch:
-            yield scratch
-    else:
-        with TemporaryDirectory(prefix="psartm-") as name:
-            yield Path(name)
+    return scratch_beside(folder or (Path("run") if world.network else None))
 
 
 def train(

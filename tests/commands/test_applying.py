@@ -9,7 +9,7 @@ from scipy import sparse
 from psartm import load
 from psartm.corpus.batch import Batch
 from psartm.scores.coherence import Coherence
-from psartm.scores.held_out import _first_half, held_out_likelihood
+from psartm.scores.held_out import held_out_likelihood, seen_part
 from tests import planted, reference
 
 
@@ -125,7 +125,7 @@ def test_held_out_perplexity_agrees_with_its_definition():
 
     phi, likelihood, tokens = 0.999 * truth.topics.T + 0.001 * frequencies[:, None], 0, 0
     for rows, counts in batch.documents():
-        seen = _first_half(rows, counts)
+        seen = seen_part(rows, counts)
         assert seen.sum() == pytest.approx(counts.sum() // 2)
         theta = reference.norm(reference.fit_mass(seen, phi[rows], np.full(4, 0.1), 50), 0)
         likelihood += (counts - seen) @ np.log(phi[rows] @ theta)

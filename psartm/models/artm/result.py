@@ -3,7 +3,7 @@
 import numpy as np
 
 from psartm.models.base import Family, Result, Trained
-from psartm.models.faults import faults_of
+from psartm.models.faults import collapse_note, dead_note
 from psartm.storage.model_file import Topics
 from psartm.tables.table import Dense, Packed, Table
 
@@ -24,7 +24,7 @@ def result_of(
     }
     del arrays["nonzeros"]
     main = [block.number for block in blocks if block.group == family.main]
-    warnings = list(faults_of(dead, trained.read("table", main)))
+    warnings = [*dead_note(dead), *collapse_note(dead, trained.read("table", main))]
     if trained.history and (fallbacks := trained.history[-1]["fallbacks"]):
         warnings.append(
             f"Sparsing left {fallbacks:,.0f} documents no topic. Their theta was fitted without it."

@@ -1,0 +1,93 @@
+"""Small dense algebra in float64, with the same bits everywhere. LAPACK's differ."""
+
+import math
+
+import numpy as np
+
+from psartm.kernels.compiler import helper, kernel
+
+NEGLIGIBLE = 1e-12  # Of the largest square. A direction below it is rounding noise.
+MOST_SWEEPS = 40
+
+
+def gram(rows: np.ndarray) -> np.ndarray:
+    """rows.T @ rows"""
+    found = np.zeros((rows.shape[1], rows.shape[1]))
+    _gram(np.ascontiguousarray(rows, np.float64), found)
+    return found
+
+
+def cholesky(square: np.ndarray) -> np.ndarray:
+    """The upper R with R.T @ R = square. A negligible direction has a row of zeros."""
+    found = np.triu(square)
+    _cholesky(found, NEGLIGIBLE * square.diagonal().max())
+    return found
+
+
+def divided(rows: np.ndarray, upper: np.ndarray) -> np.ndarray:
+    """Q with Q @ upper = rows."""
+    found = np.array(rows, np.float64, order="C")
+    _divide(found, upper)
+    return found
+
+
+def left_singular(square: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The singular values, falling, and the left vectors as columns. By one-sided Jacobi."""
+    columns = np.array(square.T, np.float64, order="C")
+    _orthogonalize(columns)
+    values = np.sqrt((columns * columns).sum(axis=1))
+    order = np.argsort(-values, kind="stable")
+    return values[order], (columns / np.maximum(values, 1e-300)[:, None])[order].T
+
+
+@helper
+def _add(target: np.ndarray, factor: float, source: np.ndarray) -> None:
+    for j in range(len(target)):
+        target[j] += factor * source[j]
+
+
+@kernel
+def _gram(rows: np.ndarray, found: np.ndarray) -> None:
+    for i in range(len(found)):
+        for row in rows:
+            _add(found[i, i:], row[i], row[i:])
+        for j in range(i):
+            found[i, j] = found[j, i]
+
+
+@kernel
+def _cholesky(upper: np.ndarray, least: float) -> None:
+    for i, row in enumerate(upper):
+        scale = 1 / math.sqrt(row[i]) if row[i] > least else 0.0
+        for j in range(i, len(row)):
+            row[j] *= scale
+        for j in range(i + 1, len(row)):
+            _add(upper[j, j:], -row[j], row[j:])
+
+
+@kernel
+def _divide(rows: np.ndarray, upper: np.ndarray) -> None:
+    for row in rows:
+        for i in range(len(row)):
+            row[i] = row[i] / upper[i, i] if upper[i, i] else 0.0
+            _add(row[i + 1 :], -row[i], upper[i, i + 1 :])
+
+
+@kernel
+def _orthogonalize(vectors: np.ndarray) -> None:
+    for _ in range(MOST_SWEEPS):
+        turned = False
+        for i, a in enumerate(vectors):
+            for b in vectors[i + 1 :]:
+                aa = bb = ab = 0.0
+                for k in range(len(a)):
+                    aa, bb, ab = aa + a[k] * a[k], bb + b[k] * b[k], ab + a[k] * b[k]
+                if ab * ab <= 1e-20 * aa * bb:
+                    continue
+                ratio, turned = (bb - aa) / (2 * ab), True
+                tangent = math.copysign(1, ratio) / (abs(ratio) + math.sqrt(1 + ratio * ratio))
+                cosine = 1 / math.sqrt(1 + tangent * tangent)
+                for k in range(len(a)):
+                    a[k], b[k] = cosine * (a[k] - tangent * b[k]), cosine * (b[k] + tangent * a[k])
+        if not turned:
+            return

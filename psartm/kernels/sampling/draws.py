@@ -1,0 +1,69 @@
+"""Random numbers from a key, by SplitMix64, and the ways to draw with them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from psartm.kernels.compiler import helper
+
+
+@helper
+def uniform(random: np.ndarray) -> float:
+    """From [0, 1). `random` holds one uint64, which moves on."""
+    bits = random[0] = random[0] + np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return np.int64(bits >> np.uint64(11)) * 2.0**-53
+
+
+@helper
+def first_above(sums: np.ndarray, start: int, stop: int, value: float) -> int:
+    """In rising sums[start:stop], which is not empty. If none is above, the last."""
+    n = stop - start
+    while n > 1:
+        half = n >> 1
+        start += half * (sums[np.uint64(start + half - 1)] <= value)
+        n -= half
+    return start
+
+
+class Alias(NamedTuple):
+    """Walker's table, which draws from n weights in constant time."""
+
+    chances: np.ndarray  # The weights, until it is built.
+    others: np.ndarray
+    work: np.ndarray
+
+
+def new_alias(size: int) -> Alias:
+    return Alias(np.empty(size), np.empty(size, np.int32), np.empty(size, np.int32))
+
+
+@helper
+def build_alias(table: Alias, n: int) -> float:
+    """By Vose's method. Returns the sum of the weights."""
+    chances, others, work = table
+    total, small, large = 0.0, 0, n
+    for i in range(n):
+        total += chances[i]
+    for i in range(n):
+        chances[i], others[i] = chances[i] * (n / total), i
+        if chances[i] < 1:
+            work[small], small = i, small + 1
+        else:
+            work[large - 1], large = i, large - 1
+    while small and large < n:
+        poor, rich = work[small - 1], work[large]
+        others[poor] = rich
+        chances[rich] -= 1 - chances[poor]
+        if chances[rich] < 1:
+            work[small - 1], large = rich, large + 1
+        else:
+            small -= 1
+    return total
+
+
+@helper
+def draw_alias(table: Alias, n: int, u: float) -> int:
+    i = min(int(u * n), n - 1)
+    return i if u * n - i < table.chances[i] else table.others[i]

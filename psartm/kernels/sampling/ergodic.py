@@ -1,0 +1,226 @@
+"""ErgodicATM: Metropolis-Hastings steps on the pair (a, k), none of which goes through the topics.
+
+A token gets a round for each of its authors. Each round proposes a uniform author twice: with a
+topic from t_ak = (n_ak + alpha) / (n_a + T alpha), and with one from m_kw + beta, where m leaves
+this batch out. An author's counts are those from outside the batch, plus its tokens within it.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from psartm.kernels.compiler import helper, kernel
+from psartm.kernels.elementary import log
+from psartm.kernels.sampling.counts import (
+    SLOT_BITS,
+    TOPIC_MASK,
+    Counts,
+    Tokens,
+    forget_word,
+    recount,
+    row_of,
+    word_share,
+)
+from psartm.kernels.sampling.draws import first_above, uniform
+
+SCORED = 2000  # About so many tokens of a batch are scored, since that does go through topics.
+
+
+class Authors(NamedTuple):
+    starts: np.ndarray  # Of each one's rising topics from outside the batch.
+    topics: np.ndarray
+    sums: np.ndarray  # sums[j] adds up the counts before entry j.
+    bag_starts: np.ndarray  # Of each one's tokens in `bags`.
+    bag_ends: np.ndarray
+    bags: np.ndarray
+    places: np.ndarray  # (N,): where each token is in `bags`.
+    keys: np.ndarray  # An open hash table of 1 + (author, topic),
+    held: np.ndarray  # and its number of tokens.
+
+
+class Word(NamedTuple):
+    outside: np.ndarray  # m_kw (T,)
+    sums: np.ndarray  # Its running sums, along the word's row.
+
+
+def ergodic(
+    tokens: Tokens,
+    outside: tuple[np.ndarray, ...],
+    rooms: np.ndarray,
+    counts: Counts,
+    random: np.ndarray,
+) -> float:
+    """Return an estimate of the sum of ln p(w | the other tokens).
+
+    outside: the starts, topics and values of the owners' packed rows.
+    rooms: for each owner, the tokens of its documents in this batch.
+    """
+    (starts, topics, values), n = outside, len(tokens.states)
+    bag_starts, slots = np.append(0, np.cumsum(rooms)), 1 << (3 * n).bit_length()
+    authors = Authors(
+        starts,
+        topics,
+        np.append(0, np.cumsum(values, dtype=np.int64)),
+        bag_starts,
+        bag_starts.copy(),
+        np.empty(bag_starts[-1], np.int32),
+        np.empty(n, np.int64),
+        np.zeros(slots, np.int64),
+        np.zeros(slots, np.int32),
+    )
+    word = Word(np.zeros(len(counts.word), np.int32), np.zeros(len(counts.word) + 1, np.int64))
+    return _ergodic(tokens, authors, counts, word, random, 1 + n // SCORED)
+
+
+@kernel
+def _ergodic(
+    tokens: Tokens, authors: Authors, counts: Counts, word: Word, random: np.ndarray, stride: int
+) -> float:
+    for i, state in enumerate(tokens.states):
+        first = tokens.owner_starts[tokens.documents[i]]
+        _give(authors, tokens.owners[first + (state >> SLOT_BITS)], i, state & TOPIC_MASK)
+    logs, n_scored, inverses = 0.0, 0, counts.inverses.sum()
+    for w in range(len(tokens.refs)):
+        _spread(tokens, w, counts, word)
+        for i in range(tokens.starts[w], tokens.starts[w + 1]):
+            d = tokens.documents[i]
+            owners = tokens.owners[tokens.owner_starts[d] : tokens.owner_starts[d + 1]]
+            slot, k = (
+                np.int64(tokens.states[i] >> SLOT_BITS),
+                np.int64(tokens.states[i] & TOPIC_MASK),
+            )
+            _take(authors, owners[slot], i, k)
+            recount(counts, k, -1)
+            if i % stride == 0:
+                logs += log(_probability(tokens, w, owners, authors, counts, inverses))
+                n_scored += 1
+            slot, k = _rounds(tokens, w, owners, slot, k, authors, counts, word, random)
+            tokens.states[i] = k | slot << SLOT_BITS
+            _give(authors, owners[slot], i, k)
+            recount(counts, k, 1)
+        forget_word(tokens, w, counts)
+        topics, _, n = row_of(tokens, w, counts)
+        for j in range(n):
+            word.outside[topics[j]] = 0
+    return logs * len(tokens.states) / max(n_scored, 1)
+
+
+@helper
+def _rounds(
+    tokens: Tokens,
+    w: int,
+    owners: np.ndarray,
+    slot: int,
+    k: int,
+    authors: Authors,
+    counts: Counts,
+    word: Word,
+    random: np.ndarray,
+) -> tuple[int, int]:
+    topics, _, length = row_of(tokens, w, counts)
+    n, n_topics, beta = np.int64(length), len(counts.word), counts.beta
+    f, t = word_share(counts, k), 0.0  # t is looked up only when it is needed.
+    for _ in range(len(owners)):
+        other = int(uniform(random) * len(owners))
+        new = _topic_of(authors, owners[other], tokens, counts, uniform(random))
+        if uniform(random) * f < word_share(counts, new):
+            slot, k, f, t = other, new, word_share(counts, new), 0.0
+
+        other = int(uniform(random) * len(owners))
+        u = uniform(random) * (word.sums[n] + n_topics * beta)
+        if u < word.sums[n]:
+            new = np.int64(topics[first_above(word.sums, 1, n + 1, u) - 1])
+        else:
+            new = min(int((u - word.sums[n]) / beta), n_topics - 1)
+        t = t or _share(authors, owners[slot], k, counts)
+        new_t, new_f = _share(authors, owners[other], new, counts), word_share(counts, new)
+        ours, theirs = t * f * (word.outside[new] + beta), new_t * new_f * (word.outside[k] + beta)
+        if uniform(random) * ours < theirs:
+            slot, k, f, t = other, new, new_f, new_t
+    return slot, k
+
+
+@helper
+def _spread(tokens: Tokens, w: int, counts: Counts, word: Word) -> None:
+    (topics, values, n), total = row_of(tokens, w, counts), 0
+    for i in range(tokens.starts[w], tokens.starts[w + 1]):
+        word.outside[tokens.states[i] & TOPIC_MASK] -= 1
+    for j in range(n):
+        k = topics[j]
+        outside = word.outside[k] + values[j]
+        total += outside
+        counts.word[k], word.outside[k], word.sums[j + np.uint64(1)] = values[j], outside, total
+
+
+@helper
+def _sizes(authors: Authors, a: int) -> tuple[int, int]:
+    outside = authors.sums[authors.starts[a + 1]] - authors.sums[authors.starts[a]]
+    return outside, authors.bag_ends[a] - authors.bag_starts[a]
+
+
+@helper
+def _topic_of(authors: Authors, a: int, tokens: Tokens, counts: Counts, u: float) -> int:
+    (outside, inside), n_topics = _sizes(authors, a), len(counts.word)
+    u *= outside + inside + n_topics * counts.alpha[0]
+    if u < outside:
+        first, last = authors.starts[a], authors.starts[a + 1]
+        place = first_above(authors.sums, first + 1, last + 1, authors.sums[first] + int(u))
+        return np.int64(authors.topics[place - 1])
+    if u < outside + inside:
+        token = authors.bags[authors.bag_starts[a] + int(u) - outside]
+        return np.int64(tokens.states[token] & TOPIC_MASK)
+    return min(int((u - outside - inside) / counts.alpha[0]), n_topics - 1)
+
+
+@helper
+def _share(authors: Authors, a: int, k: int, counts: Counts) -> float:
+    """t_ak"""
+    (outside, inside), n = _sizes(authors, a), np.int64(authors.held[_slot(authors, a, k)])
+    if outside:
+        place = first_above(authors.topics, authors.starts[a], authors.starts[a + 1], k - 1)
+        if authors.topics[place] == k:
+            n += authors.sums[place + 1] - authors.sums[place]
+    return (n + counts.alpha[0]) / (outside + inside + len(counts.word) * counts.alpha[0])
+
+
+@helper
+def _slot(authors: Authors, a: int, k: int) -> int:
+    """In the hash table."""
+    key, mask = 1 + (np.int64(a) << SLOT_BITS | k), np.uint64(len(authors.keys) - 1)
+    slot = np.uint64(key) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32) & mask
+    while authors.keys[slot] and authors.keys[slot] != key:
+        slot = slot + np.uint64(1) & mask
+    return slot
+
+
+@helper
+def _give(authors: Authors, a: int, token: int, k: int) -> None:
+    slot, end = _slot(authors, a, k), authors.bag_ends[a]
+    authors.keys[slot] = 1 + (np.int64(a) << SLOT_BITS | k)
+    authors.held[slot] += 1
+    authors.bags[end], authors.places[token], authors.bag_ends[a] = token, end, end + 1
+
+
+@helper
+def _take(authors: Authors, a: int, token: int, k: int) -> None:
+    authors.held[_slot(authors, a, k)] -= 1
+    authors.bag_ends[a] -= 1
+    place, moved = authors.places[token], authors.bags[authors.bag_ends[a]]
+    authors.bags[place], authors.places[moved] = moved, place
+
+
+@helper
+def _probability(
+    tokens: Tokens, w: int, owners: np.ndarray, authors: Authors, counts: Counts, inverses: float
+) -> float:
+    (topics, _, n), shares, total = row_of(tokens, w, counts), counts.beta * inverses, 0.0
+    for j in range(n):
+        shares += counts.word[topics[j]] * counts.inverses[topics[j]]
+    for a in owners:
+        own, (outside, inside) = counts.alpha[0] * shares, _sizes(authors, a)
+        for j in range(authors.starts[a], authors.starts[a + 1]):
+            own += (authors.sums[j + 1] - authors.sums[j]) * word_share(counts, authors.topics[j])
+        for token in authors.bags[authors.bag_starts[a] : authors.bag_ends[a]]:
+            own += word_share(counts, tokens.states[token] & TOPIC_MASK)
+        total += own / (outside + inside + len(counts.word) * counts.alpha[0])
+    return total / len(owners)

@@ -1,0 +1,318 @@
+"""Collapsed Gibbs for LDA and the author-topic model, with MCATM and MHATM as variations.
+
+p(a, k) ~ (n_ak f_k + alpha_k f_k) / (n_a + sum alpha), without the token itself. The first term is
+enumerated over the few topics that the owner has. The second is seldom drawn from: either exactly,
+through sums over blocks of about sqrt(T) topics, or from alias tables and then corrected.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from psartm.kernels.compiler import helper, kernel
+from psartm.kernels.elementary import log
+from psartm.kernels.sampling.counts import (
+    SLOT_BITS,
+    TOPIC_MASK,
+    UNASSIGNED,
+    Counts,
+    Lists,
+    Tokens,
+    forget_word,
+    place_in,
+    recount,
+    row_of,
+    scored,
+    word_share,
+)
+from psartm.kernels.sampling.draws import (
+    Alias,
+    build_alias,
+    draw_alias,
+    first_above,
+    new_alias,
+    uniform,
+)
+
+
+class Blocks(NamedTuple):
+    shift: int  # Topic k is in block k >> shift.
+    shared: np.ndarray  # The sums of alpha beta / (n_k + V beta).
+    own: np.ndarray  # Those of alpha n_kw / (n_k + V beta).
+
+
+class Outside(NamedTuple):
+    """g_k is f_k without this batch. No draw changes it, so a proposal from it is valid."""
+
+    word: np.ndarray
+    inverses: np.ndarray
+    topics: np.ndarray  # Those of the word's alias table.
+    own: Alias
+    shared: Alias
+
+
+def gibbs(
+    tokens: Tokens, lists: Lists, counts: Counts, random: np.ndarray, delayed: bool = False
+) -> float:
+    """Return the sum of ln p(w | the other tokens). If `delayed`, no draw changes the counts."""
+    n_topics = len(counts.word)
+    shift = n_topics.bit_length() // 2
+    blocks = Blocks(shift, *np.zeros((2, (n_topics >> shift) + 1)))
+    return _gibbs(tokens, lists, counts, random, blocks, _scratch(tokens, lists), delayed)
+
+
+def metropolis(
+    tokens: Tokens, lists: Lists, counts: Counts, random: np.ndarray, outside_sizes: np.ndarray
+) -> float:
+    n = len(counts.word)
+    outside = Outside(
+        np.zeros(n), 1 / outside_sizes, np.empty(n, np.uint16), new_alias(n), new_alias(n)
+    )
+    return _metropolis(tokens, lists, counts, random, outside, _scratch(tokens, lists))
+
+
+def _scratch(tokens: Tokens, lists: Lists) -> np.ndarray:
+    rooms = np.append(0, np.cumsum(np.diff(lists.starts)[tokens.owners]))
+    return np.empty(np.diff(rooms[tokens.owner_starts]).max(initial=0) + 1)
+
+
+@kernel
+def _gibbs(
+    tokens: Tokens,
+    lists: Lists,
+    counts: Counts,
+    random: np.ndarray,
+    blocks: Blocks,
+    sums: np.ndarray,
+    delayed: bool,
+) -> float:
+    alphas = shared = logs = 0.0
+    for k in range(len(counts.word)):
+        mass = counts.alpha[k] * counts.beta * counts.inverses[k]
+        blocks.shared[k >> blocks.shift] += mass
+        alphas, shared = alphas + counts.alpha[k], shared + mass
+    product = 1.0
+    for word in range(len(tokens.refs)):
+        own = _spread(tokens, word, counts, blocks)
+        for i in range(np.uint64(tokens.starts[word]), np.uint64(tokens.starts[word + 1])):
+            first, last = _owners_of(tokens, i)
+            old = tokens.states[i]
+            if old != UNASSIGNED:
+                _take(lists, tokens.owners[first + (old >> SLOT_BITS)], old & TOPIC_MASK)
+                own, shared = _recount(counts, blocks, old & TOPIC_MASK, -1, own, shared)
+            n, listed, weights = _enumerate(tokens, first, last, lists, counts, alphas, sums)
+            total = listed + weights * (own + shared)
+            product, logs = scored(product, logs, total / (last - first))
+            u = uniform(random) * total
+            if u < listed:
+                slot, place = _listed(tokens, first, lists, first_above(sums, 0, n, u))
+                k = np.int64(lists.topics[place])
+            else:
+                slot = _any_owner(tokens, first, last, lists, alphas, (u - listed) / (own + shared))
+                k = _any_topic(counts, blocks, uniform(random) * (own + shared))
+                place = place_in(lists, tokens.owners[first + slot], k)
+            tokens.states[i] = k | slot << SLOT_BITS
+            if delayed:
+                slot, k = np.int64(old >> SLOT_BITS), np.int64(old & TOPIC_MASK)
+                place = place_in(lists, tokens.owners[first + slot], k)
+            _give(lists, tokens.owners[first + slot], place, k)
+            own, shared = _recount(counts, blocks, k, 1, own, shared)
+        forget_word(tokens, word, counts)
+    return logs + log(product)
+
+
+@kernel
+def _metropolis(
+    tokens: Tokens,
+    lists: Lists,
+    counts: Counts,
+    random: np.ndarray,
+    outside: Outside,
+    sums: np.ndarray,
+) -> float:
+    """q has g_k in the second term. Every token must have a topic, and alpha is symmetric."""
+    n_topics, alpha = len(counts.word), counts.alpha[0]
+    for k in range(n_topics):
+        outside.shared.chances[k] = alpha * counts.beta * outside.inverses[k]
+    shared, product, logs = build_alias(outside.shared, n_topics), 1.0, 0.0
+    for word in range(len(tokens.refs)):
+        n_own = _spread_outside(tokens, word, counts, outside)
+        own = build_alias(outside.own, n_own)
+        for i in range(np.uint64(tokens.starts[word]), np.uint64(tokens.starts[word + 1])):
+            first, last = _owners_of(tokens, i)
+            old_slot, old = (
+                np.int64(tokens.states[i] >> SLOT_BITS),
+                np.int64(tokens.states[i] & TOPIC_MASK),
+            )
+            left = _take(lists, tokens.owners[first + old_slot], old)
+            recount(counts, old, -1)
+            n, listed, weights = _enumerate(
+                tokens, first, last, lists, counts, alpha * n_topics, sums
+            )
+            total = listed + weights * (own + shared)
+            product, logs = scored(product, logs, total / (last - first))
+            u = uniform(random) * total
+            if u < listed:
+                slot, place = _listed(tokens, first, lists, first_above(sums, 0, n, u))
+                k = np.int64(lists.topics[place])
+            else:
+                slot = _any_owner(
+                    tokens, first, last, lists, alpha * n_topics, (u - listed) / (own + shared)
+                )
+                if uniform(random) * (own + shared) < own:
+                    k = np.int64(outside.topics[draw_alias(outside.own, n_own, uniform(random))])
+                else:
+                    k = draw_alias(outside.shared, n_topics, uniform(random))
+                place = place_in(lists, tokens.owners[first + slot], k)
+            held = lists.counts[place] * (place < lists.ends[tokens.owners[first + slot]])
+            if uniform(random) * _surplus(counts, outside, old, left) >= _surplus(
+                counts, outside, k, held
+            ):
+                slot, k = old_slot, old
+                place = place_in(lists, tokens.owners[first + slot], k)
+            tokens.states[i] = k | slot << SLOT_BITS
+            _give(lists, tokens.owners[first + slot], place, k)
+            recount(counts, k, 1)
+        forget_word(tokens, word, counts)
+        for j in range(n_own):
+            outside.word[outside.topics[j]] = 0
+    return logs + log(product)
+
+
+@helper
+def _surplus(counts: Counts, outside: Outside, k: int, held: int) -> float:
+    """p / q"""
+    f, g = word_share(counts, k), (outside.word[k] + counts.beta) * outside.inverses[k]
+    return (held + counts.alpha[k]) * f / (held * f + counts.alpha[k] * g)
+
+
+@helper
+def _spread(tokens: Tokens, word: int, counts: Counts, blocks: Blocks) -> float:
+    topics, values, n = row_of(tokens, word, counts)
+    for block in range(len(blocks.own)):
+        blocks.own[block] = 0
+    own = 0.0
+    for j in range(n):
+        k = topics[j]
+        counts.word[k] = values[j]
+        mass = counts.alpha[k] * counts.inverses[k] * values[j]
+        blocks.own[np.uint64(k >> blocks.shift)] += mass
+        own += mass
+    return own
+
+
+@helper
+def _spread_outside(tokens: Tokens, word: int, counts: Counts, outside: Outside) -> int:
+    """Also list the weights of the word's alias table, and return their number."""
+    (topics, values, length), n = row_of(tokens, word, counts), 0
+    for i in range(tokens.starts[word], tokens.starts[word + 1]):
+        outside.word[tokens.states[i] & TOPIC_MASK] -= 1
+    for j in range(length):
+        k = topics[j]
+        counts.word[k] = values[j]
+        outside.word[k] += values[j]
+        outside.topics[n] = k
+        outside.own.chances[n] = counts.alpha[k] * outside.word[k] * outside.inverses[k]
+        n += outside.word[k] > 0
+    return n
+
+
+@helper
+def _recount(
+    counts: Counts, blocks: Blocks, topic: int, change: int, own: float, shared: float
+) -> tuple[float, float]:
+    k, block = np.uint64(topic), np.uint64(topic >> blocks.shift)
+    word, inverse = counts.word[k], counts.inverses[k]
+    recount(counts, k, change)
+    more_own = counts.alpha[k] * (counts.word[k] * counts.inverses[k] - word * inverse)
+    more_shared = counts.alpha[k] * counts.beta * (counts.inverses[k] - inverse)
+    blocks.own[block] += more_own
+    blocks.shared[block] += more_shared
+    return own + more_own, shared + more_shared
+
+
+@helper
+def _owners_of(tokens: Tokens, i: int) -> tuple[int, int]:
+    d = tokens.documents[i]
+    return tokens.owner_starts[d], tokens.owner_starts[d + np.uint32(1)]
+
+
+@helper
+def _enumerate(
+    tokens: Tokens,
+    first: int,
+    last: int,
+    lists: Lists,
+    counts: Counts,
+    alphas: float,
+    sums: np.ndarray,
+) -> tuple[int, float, float]:
+    """Running sums of the first term. Return their number, the last, and the owners' weights."""
+    n, total, weights = np.uint64(0), 0.0, 0.0
+    for slot in range(np.uint64(first), np.uint64(last)):
+        owner = tokens.owners[slot]
+        weight = 1 / (lists.totals[owner] + alphas)
+        weights += weight
+        for j in range(np.uint64(lists.starts[owner]), np.uint64(lists.ends[owner])):
+            total += weight * lists.counts[j] * word_share(counts, lists.topics[j])
+            sums[n] = total
+            n += np.uint64(1)
+    return np.int64(n), total, weights
+
+
+@helper
+def _listed(tokens: Tokens, first: int, lists: Lists, index: int) -> tuple[int, int]:
+    """The owner's slot and the place in the lists, of an entry of the running sums."""
+    slot = 0
+    while True:
+        owner = tokens.owners[np.uint64(first + slot)]
+        length = lists.ends[owner] - lists.starts[owner]
+        if index < length:
+            return slot, lists.starts[owner] + index
+        slot, index = slot + 1, index - length
+
+
+@helper
+def _any_owner(tokens: Tokens, first: int, last: int, lists: Lists, alphas: float, u: float) -> int:
+    for slot in range(last - first - 1):
+        u -= 1 / (lists.totals[tokens.owners[first + slot]] + alphas)
+        if u < 0:
+            return slot
+    return last - first - 1
+
+
+@helper
+def _any_topic(counts: Counts, blocks: Blocks, u: float) -> int:
+    last, block = len(counts.word) - 1, 0
+    while block < last >> blocks.shift and u >= blocks.own[block] + blocks.shared[block]:
+        u -= blocks.own[block] + blocks.shared[block]
+        block += 1
+    last = min(last, (block + 1 << blocks.shift) - 1)
+    for k in range(block << blocks.shift, last):
+        u -= counts.alpha[np.uint64(k)] * word_share(counts, np.uint64(k))
+        if u < 0:
+            return k
+    return last
+
+
+@helper
+def _take(lists: Lists, owner: int, k: int) -> int:
+    """Return how many the owner has left."""
+    place = np.uint64(place_in(lists, owner, k))
+    left = lists.counts[place] - 1
+    lists.counts[place] = left
+    lists.totals[owner] -= 1
+    if not left:
+        lists.ends[owner] -= 1
+        end = np.uint64(lists.ends[owner])
+        lists.topics[place], lists.counts[place] = lists.topics[end], lists.counts[end]
+    return left
+
+
+@helper
+def _give(lists: Lists, owner: int, place: int, k: int) -> None:
+    if place == lists.ends[owner]:
+        lists.topics[place], lists.counts[place] = k, 0
+        lists.ends[owner] += 1
+    lists.counts[np.uint64(place)] += 1
+    lists.totals[owner] += 1

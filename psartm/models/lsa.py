@@ -1,0 +1,114 @@
+"""LSA: the truncated SVD of the tf-idf matrix X, by randomized subspace iteration.
+
+The table is an orthonormal basis Q, a little wider than T. Each pass makes X.T X Q = Q' R. The left
+singular vectors of R then turn Q' into those of X, and its singular values are the squares of X's.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal
+
+import numpy as np
+from pydantic import NonNegativeInt
+
+from psartm.corpus.tf_idf import idf_of, tf_idf
+from psartm.errors import ConfigError
+from psartm.kernels.elementary import logs
+from psartm.kernels.factoring import cholesky, divided, gram, left_singular
+from psartm.kernels.fixed_point import Sums
+from psartm.kernels.products import matmul
+from psartm.kernels.word_counts import fold_rows
+from psartm.keyed import keyed_noise
+from psartm.models.base import Family, Result, Scores, Setup, Trained
+from psartm.models.feed import Loaded
+from psartm.models.options import E_STEP_KEYS, SCHEDULE_KEYS, ModelOptions
+from psartm.models.targets import Targets
+from psartm.options import option
+from psartm.tables.cache import Rows
+from psartm.tables.layout import Shard
+from psartm.tables.sums import FixedPoint
+from psartm.tables.table import Table, dense, unpacked
+from psartm.tables.update import Blend, Pace, Rounds, Summary, Update, Version, summed
+
+MOST_TOPICS = 2000  # Every server holds matrices of T by T.
+
+
+class LsaOptions(ModelOptions):
+    family: Literal["lsa"] = option("lsa", "The kind of model.")
+    method: Literal["randomized"] = option("randomized", "Its algorithm.")
+    oversampling: NonNegativeInt | None = option(
+        None, "More directions, which speed convergence. Unset, 10 and half of T.", le=MOST_TOPICS
+    )
+
+    def unused_train_keys(self) -> Sequence[str]:
+        return *E_STEP_KEYS, *SCHEDULE_KEYS, "inner_passes", "stop_by"
+
+
+class Lsa(Family):
+    pace = Pace("offline", is_fixed=True)
+
+    def __init__(self, setup: Setup) -> None:
+        options, corpus = setup.model, setup.corpus
+        if options.previous:
+            raise ConfigError("LSA cannot be updated. Train it on all the documents.")
+        if setup.scores or setup.train.held_out:
+            raise ConfigError("Scores and held-out documents need probabilities, and LSA has none.")
+        super().__init__(setup, Targets.plain(corpus, options.n_topics), words_only=True)
+        if self.n_topics > (most := min(MOST_TOPICS, self.layout.n_rows, corpus.n_documents)):
+            raise ConfigError(
+                f"model.n_topics is {self.n_topics}, and LSA finds at most {most} here."
+            )
+        more = 10 + self.n_topics // 2 if options.oversampling is None else options.oversampling
+        self.width = min(self.n_topics + more, self.layout.n_rows)
+        documents = self.vocabulary.document_frequency
+        self._idf = idf_of(documents, corpus.n_documents)
+        # Documents and directions have length 1, so each document adds at most 1 to a word's sums.
+        self.fixed = FixedPoint.fitting(documents[: self.layout.n_rows] + 1.0, corpus.n_batches)
+
+    def directive(self, pass_number: int, summary: Summary, history: Sequence[Scores]) -> None:
+        return None
+
+    def batch_step(
+        self, batch: Loaded, table: Rows, sums: Sums, directive: None
+    ) -> dict[str, float]:
+        matrix = tf_idf(batch.batch, self._idf[batch.rows])
+        coordinates = matrix @ unpacked(table.refs, self.width, np.float32).values
+        fold_rows(matrix.T @ coordinates, sums)
+        squares = (coordinates * coordinates).sum(dtype=np.float64)
+        return {"squares": squares, "documents": int(np.count_nonzero(np.diff(matrix.indptr)))}
+
+    def start(self, shard: Shard) -> Update:
+        tokens = (self.vocabulary.tokens[row] for row in shard.rows.tolist())
+        return self._version(shard, keyed_noise(tokens, self.width, "basis", self.train.seed) - 0.5)
+
+    def update(
+        self, shard: Shard, old: Version, sums: Table, blend: Blend, pass_number: int
+    ) -> Update:
+        return self._version(shard, sums.array() / self.fixed.scales[shard.rows, None])
+
+    def table_scores(self, shard: Shard, version: Version) -> Rounds[Scores]:
+        yield from ()
+        return {}
+
+    def pass_scores(self, parts: Mapping[str, float]) -> Scores:
+        """The share of X's squares that lies within the basis."""
+        captured = parts["squares"] / parts["documents"]
+        return {"loss": -float(logs(np.array([captured]))[0]), "captured": captured}
+
+    def conclude(self, trained: Trained) -> Result:
+        squares, turn = (x[..., : self.n_topics] for x in left_singular(trained.summary["upper"]))
+
+        def blocks(turn: np.ndarray) -> Iterator[np.ndarray]:
+            basis = trained.read("table", range(len(self.layout.blocks)))
+            return (matmul(block.array(), turn) for block in basis)
+
+        # A direction's sign is free. Its heaviest words are made positive.
+        signs = np.where(sum((rows * rows * rows).sum(axis=0) for rows in blocks(turn)) < 0, -1, 1)
+        phi = map(dense, blocks(turn * signs))
+        result = self.result(np.sqrt(squares)[None], phi, 0.0, 0.0, idf=self._idf)
+        return result._replace(
+            topics=result.topics._replace(shares=squares / self.corpus.n_documents)
+        )
+
+    def _version(self, shard: Shard, rows: np.ndarray) -> Update:
+        upper = cholesky((yield from summed(shard, lambda place: gram(rows[place]))))
+        return Version(dense(divided(rows, upper).astype(np.float32)), {}, {"upper": upper})

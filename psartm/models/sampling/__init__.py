@@ -1,0 +1,1 @@
+"""Families that sample a topic for each token, and keep sparse tables of whole counts."""

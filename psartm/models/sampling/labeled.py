@@ -1,0 +1,75 @@
+"""Labeled LDA (Ramage and others, 2009): a topic for each label, after the common one if any."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from psartm.errors import ConfigError
+from psartm.kernels.sampling.counts import Counts
+from psartm.kernels.sampling.labeled import among_labels
+from psartm.models.base import Result, Scores, Setup, Trained
+from psartm.models.sampling.family import Sampler, modality_of
+from psartm.models.sampling.sweep import Sweep, tags_of
+from psartm.models.targets import Targets
+from psartm.tables.table import MAX_WIDTH, Packed, Table
+from psartm.tables.tally import plus
+
+COMMON = "(common)"
+
+
+class LabeledLda(Sampler):
+    def __init__(self, setup: Setup) -> None:
+        self._modality, self._first = modality_of(setup, "labels"), int(setup.model.common_topic)
+        self._labels = list(setup.corpus.vocabulary.modalities.values())[self._modality]
+        if (n_topics := self._first + len(self._labels)) > MAX_WIDTH:
+            raise ConfigError(f"There are {n_topics:,} labels, and {MAX_WIDTH:,} is the most.")
+        super().__init__(setup, Targets.plain(setup.corpus, n_topics, self._modality))
+
+    def check(self) -> None:
+        super().check()
+        if self.previous and self.previous.model.topics.background[0] != self._first:
+            raise ConfigError("An update cannot change model.common_topic.")
+
+    def sample(self, sweep: Sweep, counts: Counts, random: np.ndarray) -> dict[str, float]:
+        tags, places = tags_of(sweep.batch, self._labels)
+        topics = sweep.batch.rows[places][tags.indices] - self._labels.start + self._first
+        shape, bare = (tags.shape[0], self.width), np.diff(tags.indptr) == 0
+        allowed = sparse.csr_array((np.ones(len(topics), bool), topics, tags.indptr), shape)
+        allowed += sparse.csr_array(bare[:, None]) @ sparse.csr_array(
+            np.ones((1, self.width), bool)
+        )
+        if self._first:
+            allowed += sparse.eye_array(1, self.width, dtype=bool).tocsr()[np.zeros(shape[0], int)]
+        allowed.sort_indices()
+        # One more in every place keeps the empty ones listed.
+        raised = plus(Packed.of(allowed.astype(np.int32)), sweep.by_owner(0, 1))
+        lists = sweep.lists(replace(raised, values=raised.values - 1), grows=False)
+        likelihood = among_labels(sweep.tokens, lists, counts, random, np.empty(self.width))
+        return {"log_likelihood": likelihood, "without_labels": int(bare.sum())}
+
+    def pass_scores(self, parts: Mapping[str, float]) -> Scores:
+        return super().pass_scores(parts) | {"without_labels": int(parts["without_labels"])}
+
+    def conclude(self, trained: Trained) -> Result:
+        """Each topic gives its own label the probability 1, so labels are predicted as in ARTM."""
+        result = super().conclude(trained)
+        result.topics.background[: self._first] = True
+        result.arrays["sizes"][self._modality, self._first :] = self.vocabulary.frequency[
+            self._labels
+        ]
+        if n := trained.history[-1]["without_labels"]:
+            result.warnings.append(f"{n:,} documents have no label. They could use every topic.")
+
+        def phi() -> Iterator[Table]:
+            for block, rows in zip(self.layout.blocks, result.phi, strict=True):
+                topic = block.rows.start - self._labels.start + self._first
+                if block.group == self._modality:
+                    rows = Packed.of(
+                        sparse.eye_array(block.size, self.width, k=topic, dtype=np.float32).tocsr()
+                    )
+                yield rows
+
+        names = [COMMON] * self._first + [self.vocabulary.tokens[row] for row in self._labels]
+        return result._replace(names=names, phi=phi())

@@ -1,0 +1,54 @@
+"""LDA by collapsed Gibbs sampling."""
+
+from collections.abc import Mapping, Sequence
+from math import fsum
+
+import numpy as np
+
+from psartm.kernels.elementary import digammas
+from psartm.kernels.sampling.counts import Counts
+from psartm.kernels.sampling.sparse import gibbs
+from psartm.models.base import Scores, Setup
+from psartm.models.sampling.family import Sampler
+from psartm.models.sampling.sweep import Sweep
+from psartm.models.targets import Targets
+
+LEAST_ALPHA = 1e-4
+
+
+class GibbsLda(Sampler):
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup, Targets.plain(setup.corpus, setup.model.n_topics), words_only=True)
+
+    def alpha(self, history: Sequence[Scores]) -> np.ndarray:
+        if self.options.learn_alpha and history:
+            return np.array(history[-1]["alpha"])
+        if self.options.learn_alpha and self.previous:
+            return np.maximum(self.previous.model.topics.prior, LEAST_ALPHA)
+        return super().alpha(history)
+
+    def sample(self, sweep: Sweep, counts: Counts, random: np.ndarray) -> dict[str, float]:
+        likelihood = gibbs(sweep.tokens, sweep.lists(sweep.by_owner(0, 1)), counts, random)
+        parts = _alpha_parts(sweep, counts.alpha) if self.options.learn_alpha else {}
+        return parts | {"log_likelihood": likelihood}
+
+    def pass_scores(self, parts: Mapping[str, float]) -> Scores:
+        scores = super().pass_scores(parts)
+        if self.options.learn_alpha:
+            tops = (parts[f"alpha {k}"] for k in range(self.n_topics))
+            scores["alpha"] = [
+                float(f"{max(top / parts['alpha'], LEAST_ALPHA):.6g}") for top in tops
+            ]
+        return scores
+
+
+def _alpha_parts(sweep: Sweep, alpha: np.ndarray) -> dict[str, float]:
+    """Of Minka's fixed point, with a = sum alpha:
+
+    alpha_k * sum_d (psi(n_dk + alpha_k) - psi(alpha_k)) / sum_d (psi(n_d + a) - psi(a))
+    """
+    counts, whole = sweep.by_document(), fsum(alpha)
+    gains = digammas(counts.values + alpha[counts.topics]) - digammas(alpha)[counts.topics]
+    tops = alpha * np.bincount(counts.topics, gains, len(alpha))
+    bottom = fsum(digammas(sweep.lengths + whole) - digammas(np.array([whole])))
+    return {f"alpha {k}": top for k, top in enumerate(tops.tolist())} | {"alpha": bottom}

@@ -1,0 +1,45 @@
+"""The settings of the author-topic model and of Labeled LDA."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from pydantic import NonNegativeInt, PositiveInt
+
+from psartm.models.options import BLEND_KEYS, E_STEP_KEYS, ModelOptions, prior
+from psartm.options import option
+
+UNUSED_BY_SAMPLERS = *E_STEP_KEYS, *BLEND_KEYS
+PREDICTION_KEYS = "prediction", "chains", "burn_in", "samples", "thinning"
+
+
+class AuthorOptions(ModelOptions):
+    family: Literal["author_topic"] = option("author_topic", "The kind of model.")
+    method: Literal["gibbs", "mcatm", "mhatm", "ergodic"] = option("gibbs", "Its sampler.")
+    authors: str | None = option(None, "Their modality. Unset, `--author-field`, or the only one.")
+    alpha: float = prior("an author's topics", 0.1)
+    beta: float = prior("a topic's words", 0.01)
+
+    def unused_train_keys(self) -> Sequence[str]:
+        return UNUSED_BY_SAMPLERS
+
+
+class LabeledOptions(ModelOptions):
+    family: Literal["labeled_lda"] = option("labeled_lda", "The kind of model.")
+    method: Literal["gibbs"] = option("gibbs", "Its sampler.")
+    labels: str | None = option(None, "Their modality. Unset, `--label-field`, or the only one.")
+    common_topic: bool = option(False, "Give all documents topic 0, for general words.")
+    alpha: float = prior("a document's labels", 0.1)
+    beta: float = prior("a topic's words", 0.01)
+    prediction: Literal["frozen", "own_counts"] = option(
+        "frozen", "Whether a new document's own tokens count in phi, which suits a small corpus."
+    )
+    chains: PositiveInt = option(3, "For each new document.")
+    burn_in: NonNegativeInt = option(20, "The sweeps of a chain before its first sample.")
+    samples: PositiveInt = option(10, "From each chain.")
+    thinning: PositiveInt = option(1, "The sweeps from one sample to the next.")
+
+    def idle_keys(self) -> dict[str, str]:
+        return super().idle_keys() | {"n_topics": "there is a topic for each label"}
+
+    def unused_train_keys(self) -> Sequence[str]:
+        return *UNUSED_BY_SAMPLERS, "inner_passes"

@@ -1,0 +1,139 @@
+"""One batch as a sampler takes it, and the changes that its sweep makes to the table."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from psartm.corpus.batch import Batch
+from psartm.errors import InputError
+from psartm.kernels.lanes import LANES
+from psartm.kernels.sampling.counts import SLOT_BITS, TOPIC_MASK, UNASSIGNED, Lists, Tokens
+from psartm.tables.table import Dense, Packed, Table, gathered, nothing, placed
+from psartm.tables.tally import plus, tally
+
+MOST_OWNERS = 2**15 - 1  # Of one document.
+FRACTIONAL = (
+    "A sampler gives each token a topic, so it needs whole counts, and the corpus has {:g}. "
+    "Import plain counts, or use model.family = artm, or lda with model.method = vb."
+)
+
+
+def tags_of(batch: Batch, rows: range) -> tuple[sparse.csr_array, np.ndarray]:
+    """(D, A), over those of a modality's rows that the batch has, and their places in the batch."""
+    first, last = np.searchsorted(batch.rows, [rows.start, rows.stop])
+    return batch.matrix()[:, first:last], np.arange(first, last)
+
+
+class Sweep:
+    """The owners are the batch's authors, and then each document that has none."""
+
+    def __init__(
+        self,
+        batch: Batch,
+        refs: np.ndarray,
+        state: Table | None,
+        n_words: int,
+        n_topics: int,
+        authors: range,
+    ) -> None:
+        self.batch, self.n_topics, self._refs = batch, n_topics, refs
+        by_word = batch.matrix().tocsc()[:, : np.searchsorted(batch.rows, n_words)]
+        if (fractional := by_word.data[by_word.data != np.rint(by_word.data)]).size:
+            raise InputError(FRACTIONAL.format(fractional[0]))
+        repeats = by_word.data.astype(np.int64)
+        documents = np.repeat(by_word.indices.astype(np.uint32), repeats)
+        starts = np.append(0, np.cumsum(repeats))[by_word.indptr]
+        self.is_first = state is None
+        self._old = np.full(len(documents), UNASSIGNED, np.int32)
+        if state is not None:
+            self._old = state.values.reshape(-1)[: len(documents)]
+
+        tags, self._authors = tags_of(batch, authors)
+        lengths = np.diff(tags.indptr)
+        if lengths.max() > MOST_OWNERS:
+            raise InputError(f"A document has {MOST_OWNERS:,} authors at most.")
+        alone = np.flatnonzero(lengths == 0)
+        self.n_owners, self.n_alone = len(self._authors) + len(alone), len(alone)
+        owners = np.insert(
+            tags.indices, tags.indptr[alone], np.arange(len(self._authors), self.n_owners)
+        )
+        owner_starts = np.append(0, np.cumsum(np.maximum(lengths, 1)))
+        own = starts, refs[: len(starts) - 1], documents, self._old.copy()
+        self.tokens = Tokens(*own, owner_starts, owners.astype(np.uint32))
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        return np.bincount(self.tokens.documents, minlength=self.batch.n_documents)
+
+    @cached_property
+    def rooms(self) -> np.ndarray:
+        """For each owner, the tokens of its documents."""
+        by_slot = np.repeat(self.lengths, np.diff(self.tokens.owner_starts))
+        return np.bincount(self.tokens.owners, by_slot, self.n_owners).astype(np.int64)
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """n_k of this batch, as it was."""
+        return np.bincount(self._old & TOPIC_MASK, minlength=self.n_topics)
+
+    def by_owner(self, authors: int, alone: int) -> Packed:
+        """The authors' rows, plus the old tokens times a factor for each kind of owner."""
+        n, like = len(self._authors), nothing(0, self.n_topics, np.int32)
+        table = placed(
+            gathered(self._refs[self._authors], like).packed(), np.arange(n), self.n_owners
+        )
+        if self.is_first or not (authors or self.n_alone):
+            return table
+        owners = self._owners_of(slice(None), self._old)
+        factors = np.where(owners < n, authors, alone)
+        return plus(
+            table, tally(owners, self._old & TOPIC_MASK, factors, (self.n_owners, self.n_topics))
+        )
+
+    def lists(self, table: Packed, grows: bool = True) -> Lists:
+        lengths = np.diff(table.starts)
+        rooms = np.minimum(lengths + self.rooms, self.n_topics) if grows else lengths
+        starts = np.append(0, np.cumsum(rooms))
+        topics, counts = np.zeros(starts[-1] + 1, np.uint16), np.zeros(starts[-1] + 1, np.int32)
+        places = np.repeat(starts[:-1] - table.starts[:-1], lengths) + np.arange(len(table.values))
+        topics[places], counts[places] = table.topics, table.values
+        totals = np.diff(np.append(0, np.cumsum(table.values))[table.starts]).astype(np.float64)
+        return Lists(starts, starts[:-1] + lengths, topics, counts, totals)
+
+    def by_document(self) -> Packed:
+        """n_dk, as it is now."""
+        tokens, shape = self.tokens, (self.batch.n_documents, self.n_topics)
+        return tally(
+            tokens.documents, tokens.states & TOPIC_MASK, np.ones_like(tokens.states), shape
+        )
+
+    def changes(self) -> Packed:
+        """For each row of the batch."""
+        moved = np.flatnonzero(self.tokens.states != self._old)
+        words = np.repeat(
+            np.arange(len(self.tokens.refs), dtype=np.int32), np.diff(self.tokens.starts)
+        )[moved]
+        entries = []
+        for states, sign in [(self.tokens.states[moved], 1), (self._old[moved], -1)][
+            : 2 - self.is_first
+        ]:
+            topics = states & TOPIC_MASK
+            entries.append((words, topics, np.full(len(moved), sign, np.int32)))
+            if len(self._authors):
+                owners = self._owners_of(moved, states)
+                real = owners < len(self._authors)
+                entries.append((self._authors[owners[real]], topics[real], entries[-1][2][real]))
+        rows, topics, signs = map(np.concatenate, zip(*entries, strict=True))
+        return tally(rows, topics, signs, (len(self.batch.rows), self.n_topics))
+
+    def state(self) -> Table:
+        """In rows of one vector, which a table stores without padding."""
+        states = self.tokens.states
+        return Dense(np.pad(states, (0, -len(states) % LANES)).reshape(-1, LANES), LANES)
+
+    def _owners_of(self, chosen: slice | np.ndarray, states: np.ndarray) -> np.ndarray:
+        tokens = self.tokens
+        if not len(self._authors):
+            return tokens.documents[chosen]
+        return tokens.owners[tokens.owner_starts[tokens.documents[chosen]] + (states >> SLOT_BITS)]

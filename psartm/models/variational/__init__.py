@@ -1,0 +1,1 @@
+"""Families whose batch step is the local step of variational Bayes."""

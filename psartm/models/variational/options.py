@@ -1,0 +1,74 @@
+"""The settings of the families for streams."""
+
+from collections.abc import Sequence
+from typing import Literal, Self
+
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+
+from psartm.corpus.dates import Period
+from psartm.models.options import E_STEP_KEYS, SCHEDULE_KEYS, ModelOptions, prior
+from psartm.options import InputFile, option
+
+
+class StreamOptions(ModelOptions):
+    minibatch: PositiveInt = option(1000, "Documents in each, in the order of the input.")
+    period: Period | None = option(None, "Or one for each `day`, `week`, `month` or `year`.")
+    alpha: float = prior("a document's topics", 0.1)
+
+    def idle_keys(self) -> dict[str, str]:
+        return super().idle_keys() | ({"minibatch": "a period is given"} if self.period else {})
+
+    def unused_train_keys(self) -> Sequence[str]:
+        return *E_STEP_KEYS, *SCHEDULE_KEYS, "passes", "max_passes", "tolerance", "stop_by"
+
+
+class StreamingOptions(StreamOptions):
+    family: Literal["streaming_lda"] = option("streaming_lda", "The kind of model.")
+    method: Literal["svb", "svb_pp", "hpp", "pvb"] = option("svb_pp", "How it forgets.")
+    eta: float = prior("a topic's words", 0.1)
+    start: PositiveFloat = option(1.0, "The mean of the first lambda, which `svb` never forgets.")
+    rounds: PositiveInt = option(1, "Local and global steps on each minibatch.")
+    rho: float = option(
+        0.95, "`svb_pp` keeps this share of the past at each minibatch.", gt=0, le=1
+    )
+    rho_by_topic: bool = option(True, "`hpp` learns a rho for each topic, and not one for all.")
+    population: PositiveFloat = option(10_000, "`pvb` scales a minibatch to so many documents.")
+    tau0: NonNegativeFloat = option(1.0, "`pvb` gives minibatch t the weight (tau0 + t) ^ -kappa.")
+    kappa: float = option(0.55, "See `tau0`.", ge=0, le=1)
+
+    def idle_keys(self) -> dict[str, str]:
+        owners = {"rho": "svb_pp", "rho_by_topic": "hpp"} | dict.fromkeys(
+            ["population", "tau0", "kappa"], "pvb"
+        )
+        idle = (key for key, method in owners.items() if method != self.method)
+        return super().idle_keys() | dict.fromkeys(idle, f"the method is {self.method}")
+
+
+class GctmOptions(StreamOptions):
+    family: Literal["gctm"] = option("gctm", "The kind of model.")
+    method: Literal["adam"] = option("adam", "Its optimizer.")
+    graph: InputFile | None = option(None, "Edges: `word word weight` on each line, or a table.")
+    graph_vocab: InputFile | None = option(
+        None, "The words, if `graph` holds their numbers from 0."
+    )
+    wordnet: InputFile | None = option(None, "WordNet's folder: link synonyms and antonyms.")
+    vectors: InputFile | None = option(None, "Word vectors as text: link each word to its nearest.")
+    neighbours: PositiveInt = option(20, "How many those are.")
+    features: InputFile | None = option(
+        None, "Word vectors for the nodes. Unset, each learns its own."
+    )
+    hidden: PositiveInt = option(100, "The width of the first layer.")
+    sigma: PositiveFloat = option(1.0, "How far a weight may move in one minibatch.")
+    steps: PositiveInt = option(5, "Of Adam, on each minibatch. With 1, sigma does not act.")
+    learning_rate: float = option(0.01, "Of Adam.", gt=0, le=1)
+
+    @model_validator(mode="after")
+    def _vocab_has_graph(self) -> Self:
+        if self.graph_vocab and not self.graph:
+            raise ValueError("graph_vocab needs graph")
+        return self
+
+    def idle_keys(self) -> dict[str, str]:
+        idle = super().idle_keys() | {"memory": "GCTM keeps weights, and no counts"}
+        idle |= {} if self.vectors else {"neighbours": "there are no vectors"}
+        return idle | ({"sigma": "there is only one step"} if self.steps == 1 else {})

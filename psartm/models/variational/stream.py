@@ -1,0 +1,56 @@
+"""What the families for streams share: each minibatch is a pass, predicted before it is learned."""
+
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+
+import numpy as np
+
+from psartm.models.base import Scores, Setup
+from psartm.models.variational.family import Directive, Variational
+from psartm.scores import LogPredictive, TopWords
+from psartm.scores.base import ratio
+from psartm.tables.layout import Shard
+from psartm.tables.update import Pace, Rounds, Summary, Version
+
+FOLLOWED = TopWords(words=8, label="top")
+
+
+class Streamed(Variational):
+    """A summary also holds the "updates" so far, and the last minibatch's tokens as "news"."""
+
+    def __init__(self, setup: Setup, rounds: int = 1) -> None:
+        own = [FOLLOWED] + [LogPredictive(held_out=True)] * bool(setup.train.held_out)
+        super().__init__(
+            setup._replace(scores=[*setup.scores, *(s for s in own if s not in setup.scores)])
+        )
+        names = self.corpus.minibatches or [f"batch {n}" for n in range(self.corpus.n_batches)]
+        runs = [(name, tuple(own)) for name, own in groupby(range(len(names)), names.__getitem__)]
+        self._names = [name for name, _ in runs]
+        self.pace = Pace(minibatches=[batches for _, batches in runs], rounds=rounds)
+
+    def n_documents(self, pass_number: int) -> int:
+        return sum(
+            self.corpus.batch_sizes[batch] for batch in self.pace.minibatches[pass_number - 1]
+        )
+
+    def directive(self, pass_number: int, summary: Summary, history: Sequence[Scores]) -> Directive:
+        is_first_round = not summary["updates"][0] % self.pace.rounds
+        return Directive(summary["totals"], is_first_round, is_first_round)
+
+    def table_scores(self, shard: Shard, version: Version) -> Rounds[Scores]:
+        news, number = (
+            version.summary["news"],
+            int(version.summary["updates"][0]) // self.pace.rounds,
+        )
+        scores = {
+            "minibatch": self._names[number - 1],
+            "shares": (news / (news.sum() or 1)).round(5).tolist(),
+        }
+        return scores | (yield from super().table_scores(shard, version))
+
+    def pass_scores(self, parts: Mapping[str, float]) -> Scores:
+        return super().pass_scores(parts) | {"lpp": ratio(parts["lpp log"], parts["lpp documents"])}
+
+    def carried(self, name: str, default: float) -> np.ndarray:
+        """A number that an update takes over from the previous model."""
+        return self.previous.model.arrays[name] if self.previous else np.array([default])

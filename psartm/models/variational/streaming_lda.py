@@ -1,0 +1,117 @@
+"""lambda_t = keep lambda_(t-1) + (1 - keep) eta + gain S_t
+
+svb (Broderick and others, 2013) keeps all. svb_pp and hpp (Masegosa and others, 2017) keep a fixed
+and a learned share rho. pvb (McInerney and others, 2015) scales S_t up to a population.
+"""
+
+import numpy as np
+
+from psartm.corpus.vocabulary import UNKNOWN
+from psartm.kernels.elementary import digammas, exps, log_gammas, powers
+from psartm.models.base import Result, Scores, Setup, Trained
+from psartm.models.variational.stream import Streamed
+from psartm.tables.layout import Shard
+from psartm.tables.table import Table, dense
+from psartm.tables.update import Blend, Rounds, Summary, Update, Version, column_totals, summed
+
+RHO_PRIOR = 0.1  # p(rho) ~ exp(RHO_PRIOR rho)
+RHO_STEPS, RHO_TOLERANCE = 10, 1e-3
+
+
+class StreamingLda(Streamed):
+    """A summary also holds "fade" (T,), the share that is left of the first lambda."""
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup, setup.model.rounds)
+
+    def start(self, shard: Shard) -> Update:
+        """A word that is new in an update gets what it would have had, had it been there."""
+        options, fade = self.options, self.carried("fade", 1) * np.ones(self.width)
+        lambdas = fade * options.start * self.first_lambda(shard) + (1 - fade) * options.eta
+        if self.previous:
+            known = self.previous.rows[shard.rows] != UNKNOWN
+            lambdas[known] = self.previous.counts[shard.rows[known]].toarray()
+            lambdas[known] += (1 - options.memory) * options.eta
+        summary = {"updates": np.zeros(1), "fade": fade, "seen": self.carried("seen", 0)}
+        return self._version(shard, lambdas, {}, summary)
+
+    def update(
+        self, shard: Shard, old: Version, sums: Table, blend: Blend, pass_number: int
+    ) -> Update:
+        options, counts, summary = self.options, self.counts_in(shard, sums), dict(old.summary)
+        before, keep, gain = old.private.get("before", old.table), np.ones(self.width), 1.0
+        if options.method == "svb_pp":
+            keep *= options.rho
+        elif options.method == "pvb":
+            weight = float(powers(options.tau0 + summary["seen"] + 1, -options.kappa)[0])
+            keep, gain = keep - weight, weight * options.population / self.n_documents(pass_number)
+        elif options.method == "hpp" and summary["seen"][0]:
+            keep = yield from self._learned_rho(shard, before.array(), counts)
+        lambdas = self._blended(before.array(), keep, gain * counts)
+        summary |= {"updates": summary["updates"] + 1, "keep": keep}
+        summary["news"] = yield from column_totals(shard, counts)
+        if is_done := not summary["updates"][0] % options.rounds:
+            summary |= {"fade": summary["fade"] * keep, "seen": summary["seen"] + 1}
+        return (
+            yield from self._version(shard, lambdas, {} if is_done else {"before": before}, summary)
+        )
+
+    def table_scores(self, shard: Shard, version: Version) -> Rounds[Scores]:
+        return {"rho": float(version.summary["keep"].mean())} | (
+            yield from super().table_scores(shard, version)
+        )
+
+    def conclude(self, trained: Trained) -> Result:
+        """The model's sizes include the prior, so that they give lambda back."""
+        summary = trained.summary
+        result = self.concluded(trained, 0, fade=summary["fade"], seen=summary["seen"])
+        prior = summary["fade"] * self.options.start + (1 - summary["fade"]) * self.options.eta
+        tokens = np.maximum(summary["totals"] - self.layout.n_rows * prior, 1e-9)
+        return result._replace(topics=result.topics._replace(shares=tokens / tokens.sum()))
+
+    def _blended(self, before: np.ndarray, keep: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        return (
+            keep.astype(np.float32) * before
+            + ((1 - keep) * self.options.eta).astype(np.float32)
+            + counts
+        )
+
+    def _version(
+        self, shard: Shard, lambdas: np.ndarray, private: dict[str, Table], summary: Summary
+    ) -> Update:
+        table = dense(lambdas.astype(np.float32))
+        totals = yield from column_totals(shard, table.array())
+        return Version(table, private, summary | {"totals": totals, "sizes": totals})
+
+    def _learned_rho(
+        self, shard: Shard, before: np.ndarray, counts: np.ndarray
+    ) -> Rounds[np.ndarray]:
+        """E[rho] under exp(omega rho), with omega = g + KL(lambda, eta) - KL(lambda, before)."""
+        eta, n_words = np.array([self.options.eta]), self.layout.n_rows
+        totals, gammas = yield from summed(
+            shard, lambda at: _sums(before[at], log_gammas(before[at]))
+        )
+        norms = log_gammas(totals) - gammas - log_gammas(n_words * eta) + n_words * log_gammas(eta)
+        rho = np.ones(self.width)
+        for _ in range(RHO_STEPS):
+            new = self._blended(before, rho, counts)
+            new_totals, pulls = yield from summed(
+                shard,
+                lambda at, new=new: _sums(new[at], (before[at] - eta) * digammas(new[at])),  # type: ignore[misc]
+            )
+            omega = norms + pulls - (totals - n_words * eta) * digammas(new_totals)
+            omega = RHO_PRIOR + (omega if self.options.rho_by_topic else 0 * omega + omega.sum())
+            rho, last = expected_rho(omega), rho
+            if np.abs(rho - last).max() < RHO_TOLERANCE:
+                break
+        return rho
+
+
+def expected_rho(omega: np.ndarray) -> np.ndarray:
+    size = np.maximum(np.abs(omega), 0.01)
+    above = np.where(size > 0.01, 1 / (1 - exps(-size)) - 1 / size, 0.5 + np.abs(omega) / 12)
+    return np.where(omega > 0, above, 1 - above)
+
+
+def _sums(*blocks: np.ndarray) -> np.ndarray:
+    return np.array([block.sum(axis=0, dtype=np.float64) for block in blocks])

@@ -1,0 +1,62 @@
+from collections.abc import Mapping
+from math import fsum
+
+import numpy as np
+
+from psartm.corpus.batch import Batch
+from psartm.hooks import BatchView
+from psartm.kernels.elementary import logs
+from psartm.kernels.gammas import fit_gammas
+from psartm.kernels.products import dots
+from psartm.kernels.thetas import Step, Words
+from psartm.scores.base import DocumentScore, ratio, score
+from psartm.scores.held_out import seen_part
+from psartm.tables.table import dense
+
+SEEN_SHARE, SHORTEST = 0.8, 5
+INNER_PASSES, TOLERANCE = 100, 1e-3
+LEAST_ALPHA, LEAST_PHI = 0.01, 1e-12  # For models whose sparsing leaves less.
+
+
+@score("lpp")
+class LogPredictive(DocumentScore):
+    """Log predictive probability. Theta is fitted to 80% of a document by the variational step, and
+    the rest gives a mean ln p(w | d). The score is its mean over the documents of 5 tokens or more.
+    """
+
+    def parts(self, documents: BatchView) -> dict[str, float]:
+        own = documents.is_own & np.isin(np.arange(len(documents.phi)), documents.batch.words)
+        return split_and_predict(documents.batch.only(own), documents.phi[own], documents.prior)
+
+    def value(self, sums: Mapping[str, float]) -> float | None:
+        return ratio(sums["log"], sums["documents"])
+
+
+def split_and_predict(batch: Batch, phi: np.ndarray, prior: np.ndarray) -> dict[str, float]:
+    """phi (R, T) is of the batch's rows."""
+    seen = np.concatenate(
+        [seen_part(rows, counts, SEEN_SHARE) for rows, counts in batch.documents()]
+    )
+    is_long = np.bincount(batch.owners, batch.counts, batch.n_documents) >= SHORTEST
+    return predict(
+        batch,
+        seen * is_long[batch.owners],
+        (batch.counts - seen) * is_long[batch.owners],
+        phi,
+        prior,
+    )
+
+
+def predict(
+    batch: Batch, seen: np.ndarray, hidden: np.ndarray, phi: np.ndarray, prior: np.ndarray
+) -> dict[str, float]:
+    """seen, hidden: a count for each entry of the batch."""
+    table = dense(np.maximum(phi, LEAST_PHI).astype(np.float32))
+    words = Words(batch.indptr, batch.words, seen, np.ones(len(phi), np.float32), table.refs())
+    step = Step.of(np.maximum(prior, LEAST_ALPHA), INNER_PASSES)
+    gammas, _ = fit_gammas(words, step, TOLERANCE)
+    p_wd = dots(table.values, batch.words, gammas / gammas.sum(axis=1, keepdims=True), batch.owners)
+    sums, sizes = (
+        np.bincount(batch.owners, x, batch.n_documents) for x in (hidden * logs(p_wd), hidden)
+    )
+    return {"log": fsum(sums[sizes > 0] / sizes[sizes > 0]), "documents": int((sizes > 0).sum())}
