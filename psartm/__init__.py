@@ -6,9 +6,22 @@ from typing import TYPE_CHECKING
 from psartm.errors import ConfigError, InputError, PsartmError, PsartmWarning
 
 if TYPE_CHECKING:
-    from psartm.estimators import ARTM, load
+    from psartm.estimators import ARTM, GCTM, LDA, LSA, AuthorTopic, LabeledLDA, StreamingLDA, load
 
-__all__ = ["ARTM", "ConfigError", "InputError", "PsartmError", "PsartmWarning", "load"]
+__all__ = [
+    "ARTM",
+    "GCTM",
+    "LDA",
+    "LSA",
+    "AuthorTopic",
+    "ConfigError",
+    "InputError",
+    "LabeledLDA",
+    "PsartmError",
+    "PsartmWarning",
+    "StreamingLDA",
+    "load",
+]
 
 
 def __getattr__(name: str) -> object:

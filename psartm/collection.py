@@ -7,7 +7,7 @@ import numpy as np
 
 from psartm.corpus.batch import Batch, Label
 from psartm.corpus.chunks import Chunk, Mapper
-from psartm.inference import Inference, Thetas
+from psartm.inference import Thetas, inference_for
 from psartm.storage.model_file import Model
 
 SHOWN_WORDS = 30
@@ -28,7 +28,7 @@ class Part(NamedTuple):
 
 
 def parts_of(model: Model, chunks: Iterable[Chunk], mapper: Mapper = map) -> Iterator[Part]:
-    inference, vocabulary = Inference(model), model.vocabulary
+    inference, vocabulary = inference_for(model), model.vocabulary
     main = vocabulary.modalities[model.main_modality]
 
     def part(chunk: Chunk) -> Part:

@@ -12,7 +12,7 @@ from psartm.corpus.document import Document
 from psartm.corpus.reading import Reading
 from psartm.corpus.vocabulary import UNKNOWN
 from psartm.errors import InputError
-from psartm.inference import NO_KNOWN_WORDS, Inference
+from psartm.inference import NO_KNOWN_WORDS, inference_for
 from psartm.storage.model_file import Model
 
 # Each token's counts are mixed with p(t), by this share of the query's. Or very rare tokens, which
@@ -29,7 +29,7 @@ class Hit(NamedTuple):
 
 
 def topics_of_text(model: Model, reading: Reading, text: str) -> np.ndarray:
-    thetas = Inference(model).of_chunk(encode(reading, Group(0, [Document(text=text)])))
+    thetas = inference_for(model).of_chunk(encode(reading, Group(0, [Document(text=text)])))
     if thetas.flags[0] == NO_KNOWN_WORDS:
         raise InputError(f"The model knows no word of {text!r:.80}.")
     return thetas.values[0]
@@ -46,7 +46,7 @@ def topics_of_document(model: Model, chunks: Iterable[Chunk], name: str) -> np.n
     if not found:
         raise InputError(f"No document has the id {name!r}.")
     _, d, chunk = min(found, key=lambda entry: entry[0])
-    values, flags = Inference(model).of_chunk(chunk)
+    values, flags = inference_for(model).of_chunk(chunk)
     if flags[d] == NO_KNOWN_WORDS:
         raise InputError(f"The model knows no word of the document {name!r}.")
     return values[d]

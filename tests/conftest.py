@@ -74,3 +74,11 @@ def corpus_path(tmp_path_factory):
 def corpus(corpus_path):
     with Corpus(corpus_path) as opened:
         yield opened
+
+
+@pytest.fixture(scope="session")
+def graph(tmp_path_factory):
+    """Edges among the planted words."""
+    path = tmp_path_factory.mktemp("graph") / "edges.txt"
+    path.write_text("".join(f"w{n} w{(7 * n + 3) % 60} {0.2 + n % 5 / 5}\n" for n in range(60)))
+    return path

@@ -7,6 +7,7 @@ import typer
 
 from psartm.cli import (
     applying,
+    authors,
     cooccur,
     demo,
     exploring,
@@ -57,3 +58,4 @@ app.command()(applying.evaluate)
 app.command()(exploring.report)
 app.command()(exploring.search)
 app.command()(exploring.export)
+app.command()(authors.authors)

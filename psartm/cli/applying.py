@@ -14,14 +14,15 @@ from psartm.atomic import atomic_file
 from psartm.cli import parameters as p
 from psartm.cli import printable
 from psartm.cli.documents import Documents
+from psartm.config import parse_assignment
 from psartm.corpus.chunks import Chunk, Group, encode
 from psartm.corpus.intake_options import ReadOptions
 from psartm.corpus.reading import Reading
-from psartm.inference import Inference, Predictor
+from psartm.inference import Inference, Predictor, inference_for
 from psartm.runtime.pools import in_threads
 from psartm.spreadsheet import check_replaceable, csv_bytes
 from psartm.storage.theta_csv import Lines, theta_lines, write_thetas
-from psartm.training.loading import load_model
+from psartm.training.loading import for_predicting, load_model
 
 
 @p.with_options
@@ -37,7 +38,7 @@ def transform(
     """Write each document's topics: one row for each, in input order. It also runs under mpirun."""
     model = load_model(run)
     documents = Documents(model, inputs, options, cores)
-    work, world = Inference(model), context.obj.world
+    work, world = inference_for(model), context.obj.world
     if world.network:
         from psartm.runtime.farm import on_ranks
 
@@ -56,14 +57,17 @@ def predict(
     run: p.Run,
     inputs: p.Inputs,
     output: Annotated[Path, Option("-o", "--output", metavar="LABELS.csv")],
-    modality: Annotated[str, Option(metavar="NAME", help="The one to predict.")],
+    modality: Annotated[str | None, Option(metavar="NAME", help="By default the labels.")] = None,
     top: Annotated[int, Option(metavar="N", min=1, help="Guesses per document.")] = 3,
+    assignments: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Of Labeled LDA's chains.")
+    ] = None,
     *,
     options: ReadOptions,
     cores: p.Cores = None,
 ) -> None:
     """Write each document's likeliest tokens of one modality, such as labels, from its others."""
-    model = load_model(run)
+    model = for_predicting(load_model(run), dict(map(parse_assignment, assignments or ())))
     predictor = Predictor(model, modality)
     documents = Documents(model, inputs, options, cores)
 
@@ -108,6 +112,8 @@ def evaluate(
     print(f"held-out perplexity  {result.perplexity:.1f}")
     print(f"unknown tokens       {result.unknown_share:.1%}")
     for name, value in [
+        ("given the authors", result.author_perplexity),
+        ("log predictive", result.lpp),
         ("coherence (NPMI)", result.npmi),
         ("coherence (UMass)", result.umass),
         ("diversity", result.diversity),

@@ -1,8 +1,9 @@
 """Progress: a bar on a terminal, and plain lines in a batch log."""
 
+import json
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -16,6 +17,8 @@ from psartm.protocol.events import Advanced, PassDone, Trouble
 from psartm.training.run import Began
 
 T = TypeVar("T")
+
+SHOWN_CHARACTERS = 90  # Of a cell.
 
 _SHOWN = {
     "minibatch": "{}",
@@ -124,3 +127,14 @@ def _launcher_has_terminal() -> bool:
     with suppress(OSError):
         return Path(f"/proc/{os.getppid()}/fd/1").readlink().is_relative_to("/dev/pts")
     return False
+
+
+def show(rows: Sequence[dict[str, object]], as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(rows, indent=1))
+        return
+    for row in rows:
+        cells = (
+            f"{v:.3f}" if isinstance(v, float) else " ".join(str(v).split()) for v in row.values()
+        )
+        print(printable("  ".join(cell[:SHOWN_CHARACTERS] for cell in cells if cell)))

@@ -1,7 +1,5 @@
 """psartm report, psartm search and psartm export"""
 
-import json
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -12,14 +10,13 @@ from psartm import search as searching
 from psartm.atomic import atomic_file
 from psartm.cli import parameters as p
 from psartm.cli import printable
+from psartm.cli.display import show
 from psartm.cli.documents import Documents
 from psartm.corpus.intake_options import ReadOptions
 from psartm.errors import InputError
 from psartm.report import PAGE_START, page_of
 from psartm.spreadsheet import check_replaceable
 from psartm.training.loading import load_model
-
-SHOWN_CHARACTERS = 90
 
 
 @p.with_options
@@ -95,14 +92,3 @@ def export(
         Documents(model, inputs, options, cores, run).parts() if inputs or run.is_dir() else None
     )
     print(printable("\n".join(map(str, exporting.export(model, parts, to, output)))))
-
-
-def show(rows: Sequence[dict[str, object]], as_json: bool) -> None:
-    if as_json:
-        print(json.dumps(rows, indent=1))
-        return
-    for row in rows:
-        cells = (
-            f"{v:.3f}" if isinstance(v, float) else " ".join(str(v).split()) for v in row.values()
-        )
-        print(printable("  ".join(cell[:SHOWN_CHARACTERS] for cell in cells if cell)))

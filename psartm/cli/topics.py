@@ -6,7 +6,9 @@ from typing import Annotated, Any
 from typer import Option
 
 from psartm.cli import printable
+from psartm.cli.display import show
 from psartm.cli.parameters import AsJson, Modality, Run
+from psartm.errors import InputError
 from psartm.storage.model_file import Model
 from psartm.training.loading import load_model
 
@@ -17,10 +19,17 @@ def topics(
     run: Run,
     top: Annotated[int, Option(metavar="N", min=1, help="Words per topic.")] = 10,
     modality: Modality = None,
+    follow: Annotated[
+        int | None,
+        Option(metavar="TOPIC", min=0, help="In a stream: one topic, minibatch by minibatch."),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """List each topic's number, its share of the corpus, and its likeliest words."""
     model = load_model(run)
+    if follow is not None:
+        show(_course(model, follow, top), as_json)
+        return
     modality = model.trained_modality(modality)
     listed = _facts(model, modality, top)
     if as_json:
@@ -34,6 +43,21 @@ def topics(
             marks.append(f"(under {', '.join(str(parent['topic']) for parent in parents)})")
         shown = (printable(word.replace("\n", " ")) for word in marks + topic["words"])
         print(f"{topic['topic']:>3} {topic['share']:6.1%} ", *shown)
+
+
+def _course(model: Model, topic: int, top: int) -> list[dict[str, object]]:
+    if "minibatch" not in model.history[-1]:
+        raise InputError("--follow needs a streaming model. A report shows any topic over time.")
+    if topic >= model.n_topics:
+        raise InputError(f"The topics are numbered 0 to {model.n_topics - 1}.")
+    return [
+        {
+            "minibatch": s["minibatch"],
+            "share": s["shares"][topic],
+            "words": " ".join(s["top.words"][topic][:top]),
+        }
+        for s in model.history
+    ]
 
 
 def _facts(model: Model, modality: str, top: int) -> list[dict[str, Any]]:

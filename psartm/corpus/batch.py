@@ -62,9 +62,10 @@ class Batch(NamedTuple):
 
     def only(self, kept: np.ndarray) -> Self:
         """With some of its rows."""
-        return self.from_entries(
-            self.indptr, np.where(kept, self.rows, -1)[self.words], self.counts
-        )
+        entries = np.flatnonzero(kept.take(self.words) if kept.any() else ())
+        places = np.cumsum(kept, dtype=np.int32) - 1
+        own = places[self.words[entries]], self.counts[entries], self.rows[kept]
+        return type(self)(np.searchsorted(entries, self.indptr), *own)
 
     def documents(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Each document's vocabulary rows and counts."""

@@ -61,6 +61,12 @@ class Imported(NamedTuple):
     dates: Counter[str]
 
 
+class Columns(NamedTuple):
+    modality: str
+    tokens: list[str]
+    counts: sparse.csr_array
+
+
 def import_documents(
     documents: Iterable[Source],
     stream: BinaryIO,
@@ -107,14 +113,21 @@ def import_documents(
 
 
 def import_matrix(
-    counts: sparse.csr_array, words: list[str], stream: BinaryIO, options: ImportOptions
+    counts: sparse.csr_array,
+    words: list[str],
+    stream: BinaryIO,
+    options: ImportOptions,
+    more: Columns | None = None,
 ) -> None:
     """Import counts (documents, words). Every column stays, in its place."""
     if not counts.count_nonzero():
         raise InputError("The matrix holds only zeros.")
-    frequency = np.bincount(counts.indices, counts.data, len(words))
-    document_frequency = np.bincount(counts.indices[counts.data > 0], minlength=len(words))
-    vocabulary = Vocabulary.of({"text": words}, "text", frequency, document_frequency)
+    tokens = {"text": words}
+    if more and more.tokens:
+        tokens[more.modality], counts = more.tokens, sparse.hstack([counts, more.counts], "csr")
+    frequency = np.bincount(counts.indices, counts.data, counts.shape[1])
+    document_frequency = np.bincount(counts.indices[counts.data > 0], minlength=counts.shape[1])
+    vocabulary = Vocabulary.of(tokens, "text", frequency, document_frequency)
     order = sorted(range(counts.shape[0]), key=options.sort_key)
     batches = (
         Stored(Batch.from_matrix(counts[group]), [Label(at, str(at + 1), {}) for at in group])

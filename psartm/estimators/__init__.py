@@ -7,9 +7,21 @@ from typing import Any
 from psartm.corpus.tokenizer import Splitter
 from psartm.estimators.artm import ARTM
 from psartm.estimators.base import TopicModel
+from psartm.estimators.tagged import AuthorTopic, LabeledLDA
+from psartm.estimators.unsupervised import GCTM, LDA, LSA, StreamingLDA
 from psartm.training.loading import load_model
 
-__all__ = ["ARTM", "TopicModel", "load"]
+__all__ = [
+    "ARTM",
+    "GCTM",
+    "LDA",
+    "LSA",
+    "AuthorTopic",
+    "LabeledLDA",
+    "StreamingLDA",
+    "TopicModel",
+    "load",
+]
 
 ESTIMATORS = {kind.family: kind for kind in TopicModel.__subclasses__()}
 

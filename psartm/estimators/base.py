@@ -21,8 +21,9 @@ from psartm.corpus.intake_options import IntakeOptions, ReadOptions, UpdateOptio
 from psartm.corpus.tokenizer import Splitter
 from psartm.errors import ConfigError, InputError
 from psartm.estimators.inputs import Counts, Items, classify
+from psartm.estimators.tagging import Tagging, tagged
 from psartm.evaluation import Evaluation, evaluate
-from psartm.inference import Inference, Thetas, joined
+from psartm.inference import Inference, Thetas, inference_for, joined
 from psartm.runtime.pools import in_threads
 from psartm.scores import Score
 from psartm.storage import model_file
@@ -67,6 +68,7 @@ class TopicModel(TransformerMixin, BaseEstimator):
     """
 
     family: ClassVar[str]
+    role: ClassVar[str | None] = None  # What y holds, if it is used.
 
     _: KW_ONLY
     scores: Sequence[Score | Mapping[str, Any]] = ()
@@ -85,16 +87,18 @@ class TopicModel(TransformerMixin, BaseEstimator):
             Path(self.run_folder) if self.run_folder else None,
             self._options(IntakeOptions),
         )
-        self.__dict__.pop("feature_names_in_", None)
+        for name in "feature_names_in_", "_numbers":
+            vars(self).pop(name, None)
         with script.scratch_for(world, folder) as scratch:
             corpus, intake = scratch / "corpus.h5", self._intake(source, reread=options.phrases)
-            if intake.is_corpus(options):
+            tags = self._tags(y, getattr(self, self.role or "", None) or self.role)
+            if isinstance(source, Counts):
+                self._import_counts(source, tags, corpus, options)
+            elif intake.is_corpus(options) and not tags:
                 corpus = intake.paths[0]
-            elif isinstance(source, Counts):
-                self._import_counts(source, corpus, options)
             else:
                 with corpus.open("wb+") as stream:
-                    intake.write_new(stream, scratch, options)
+                    tagged(intake, tags).write_new(stream, scratch, options)
             is_draft = corpus.parent == scratch
             return self._adopt(
                 script.train(world, corpus, config, folder, is_draft, self.callbacks)
@@ -109,7 +113,10 @@ class TopicModel(TransformerMixin, BaseEstimator):
             old.write(previous := scratch / "previous.h5", [old.phi])
             with (corpus := scratch / "corpus.h5").open("wb+") as stream:
                 intake, options = self._intake(classify(X)), self._options(UpdateOptions)
-                intake.write_update(stream, scratch, options, old.reading, old.vocabulary)
+                tags = self._tags(y, old.trained_modalities[-1])
+                tagged(intake, tags).write_update(
+                    stream, scratch, options, old.reading, old.vocabulary
+                )
             config = self._config({"model.previous": previous})
             return self._adopt(script.train(world, corpus, config, callbacks=self.callbacks))
 
@@ -124,7 +131,7 @@ class TopicModel(TransformerMixin, BaseEstimator):
     def infer(self, X: Any) -> Thetas:
         """Theta, and each document's flag: "", "no_known_words" or "fallback"."""
         check_is_fitted(self)
-        return self._infer(Inference(self.model_), X)
+        return self._infer(inference_for(self._applied()), X)
 
     def evaluate(self, X: Any) -> Evaluation:
         """Held-out perplexity, coherence and the rest of `psartm evaluate`."""
@@ -191,6 +198,7 @@ class TopicModel(TransformerMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.positive_only = tags.input_tags.sparse = True
+        tags.target_tags.required = bool(self.role)
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
 
@@ -218,6 +226,12 @@ class TopicModel(TransformerMixin, BaseEstimator):
         given = IntakeOptions.checked(self.input_options or {}).model_dump(exclude_defaults=True)
         return kind.checked({name: given[name] for name in given.keys() & kind.model_fields.keys()})
 
+    def _applied(self) -> model_file.Model:
+        return self.model_
+
+    def _tags(self, y: Any, modality: str | None) -> Tagging | None:
+        return Tagging.of(modality, y) if self.role and modality and y is not None else None
+
     def _intake(self, source: Path | Counts | Items, reread: bool = False) -> Intake:
         if isinstance(source, Path):
             return Intake([source], function=self.tokenizer)
@@ -226,13 +240,19 @@ class TopicModel(TransformerMixin, BaseEstimator):
         items = Items(list(source.items)) if reread else source
         return Intake(given=items.documents, function=self.tokenizer)
 
-    def _import_counts(self, counts: Counts, path: Path, options: IntakeOptions) -> None:
+    def _import_counts(
+        self, counts: Counts, tags: Tagging | None, path: Path, options: IntakeOptions
+    ) -> None:
+        if self.role and not tags:
+            raise InputError(f"A matrix has no {self.role}, so y should be a 1d array of them.")
         if idle := options.model_dump(exclude_defaults=True).keys() - {"batch_size", "keep_order"}:
             raise ConfigError(f"input_options has {idle.pop()}, and a matrix is taken as it is.")
         words = counts.columns or [str(column) for column in range(counts.matrix.shape[1])]
         with path.open("wb+") as stream:
             own = ImportOptions(batch_size=options.batch_size, keep_order=options.keep_order)
-            import_matrix(counts.matrix, words, stream, own)
+            import_matrix(
+                counts.matrix, words, stream, own, tags and tags.columns(counts.matrix.shape[0])
+            )
         if counts.columns:
             self.feature_names_in_ = np.array(counts.columns, object)
 

@@ -159,6 +159,9 @@ multiply = _lane_wise(lambda builder, a, b: builder.fmul(a, b))
 divide = _lane_wise(lambda builder, a, b: builder.fdiv(a, b))
 maximum = _lane_wise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 minimum = _lane_wise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+equal = _lane_wise(
+    lambda builder, a, b: builder.uitofp(builder.fcmp_ordered("==", a, b), _IR_LANES)
+)
 
 
 @intrinsic
@@ -182,6 +185,32 @@ def total(_: Any, value: Any) -> Any:
         return builder.extract_element(value, ir.IntType(32)(0))
 
     return _emitting(types.float32(_lanes), build)
+
+
+@intrinsic
+def running(_: Any, value: Any) -> Any:
+    """Each lane plus all before it."""
+
+    def build(builder: Any, value: Any) -> Any:
+        zeros = ir.Constant(_IR_LANES, [0.0] * LANES)
+        for gap in 1, 2, 4, 8:
+            value = builder.fadd(
+                value, _pick(builder, zeros, value, range(LANES - gap, 2 * LANES - gap))
+            )
+        return value
+
+    return _emitting(_lanes(_lanes), build)
+
+
+@intrinsic
+def count_up_to(_: Any, value: Any, limit: Any) -> Any:
+    """The number of lanes in which value <= limit."""
+
+    def build(builder: Any, value: Any, limit: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_ordered("<=", value, limit), ir.IntType(LANES))
+        return builder.zext(builder.ctpop(bits), ir.IntType(64))
+
+    return _emitting(types.int64(_lanes, _lanes), build)
 
 
 @intrinsic

@@ -22,6 +22,7 @@ from psartm.kernels.lanes import (
     maximum,
     minimum,
     multiply,
+    padded,
     prefetch,
     splat,
     store,
@@ -56,8 +57,11 @@ def new_line(longest: int, n_topics: int) -> Line:
     weighted, single, inverses, z = aligned_zeros(4, longest + LANES)
     factors, shares = aligned_zeros(1, LANES)[0], aligned_zeros(LANES, n_topics)
     rows, counts = np.zeros(longest + LANES, np.int64), aligned_zeros(1, n_topics)[0]
-    vectors = (0,) * n if (n := len(counts) // LANES) <= MOST_UNROLLED else ()
-    return Line(rows, weighted, single, inverses, z, factors, shares, counts, vectors)
+    return Line(rows, weighted, single, inverses, z, factors, shares, counts, unrolled(n_topics))
+
+
+def unrolled(n_topics: int) -> tuple:
+    return (0,) * n if (n := padded(n_topics) // LANES) <= MOST_UNROLLED else ()
 
 
 @helper

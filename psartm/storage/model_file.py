@@ -38,7 +38,7 @@ class ModelHead:
     vocabulary: Vocabulary
     reading: Reading
     settings: dict[str, Any]
-    history: list[dict[str, float]]
+    history: list[dict[str, Any]]
     modality_weights: np.ndarray
     topics: Topics
     names: list[str]  # Of the topics. "" where one has none.
@@ -140,10 +140,10 @@ class Model(ModelHead):
             for rows, values in self.phi[span].columns()
         ]
 
-    def counts(self) -> sparse.csr_array:
+    def counts(self, rows: slice = slice(None)) -> sparse.csr_array:
         """About n_wt (W, T), without the modalities' weights and the smoothing."""
-        counts = self.phi.packed().matrix().astype(np.float64)
-        modalities = np.repeat(self.vocabulary.modality_of_row, np.diff(counts.indptr))
+        counts = self.phi[rows].packed().matrix().astype(np.float64)
+        modalities = np.repeat(self.vocabulary.modality_of_row[rows], np.diff(counts.indptr))
         beta, lengths = (
             self.arrays["smoothing"],
             list(map(len, self.vocabulary.modalities.values())),

@@ -1,12 +1,14 @@
 """The model that a path stands for."""
 
 import warnings
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from psartm.config import Config
 from psartm.corpus.file import Corpus
-from psartm.errors import InputError, PsartmWarning
+from psartm.errors import ConfigError, InputError, PsartmWarning
+from psartm.models.sampling.options import PREDICTION_KEYS
 from psartm.regularizers import regularizer
 from psartm.storage.model_file import Model, read_model
 from psartm.storage.run_folder import RunFolder
@@ -37,6 +39,17 @@ def load_model(path: Path) -> Model:
     with Corpus(run.corpus) as corpus:
         check_same_corpus(run, corpus)
         return replace(model_in(Cast(corpus, config), checkpoint), settings=record.settings)
+
+
+def for_predicting(model: Model, changes: Mapping[str, object]) -> Model:
+    """With other values for the settings that only prediction reads."""
+    allowed = [f"model.{key}" for key in PREDICTION_KEYS if key in model.settings["model"]]
+    for key in changes.keys() - set(allowed):
+        raise ConfigError(
+            f"{key} cannot change after training. These can: {', '.join(allowed) or 'none'}."
+        )
+    own = Config.of({"model": model.settings["model"]}, changes).settings["model"]
+    return replace(model, settings=model.settings | {"model": own})
 
 
 def _warn(message: str) -> None:

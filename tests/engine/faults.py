@@ -48,7 +48,7 @@ def survive(corpus, seed):
     raise AssertionError(f"seed {seed} never finishes")
 
 
-def draw_faults(draw, n_workers):
+def draw_faults(draw, n_workers, steps=STEPS):
     def any_worker():
         return draw.randrange(n_workers)
 
@@ -62,7 +62,7 @@ def draw_faults(draw, n_workers):
     faults += draw.choice(
         [[], [Crash()], [m.Interrupt("a test")], [m.Interrupt("a test"), Crash()]]
     )
-    return [(draw.randrange(STEPS), fault) for fault in faults]
+    return [(draw.randrange(steps), fault) for fault in faults]
 
 
 def situations(outcome, n_servers):

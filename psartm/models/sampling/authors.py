@@ -6,7 +6,7 @@ import numpy as np
 
 from psartm.kernels.sampling.counts import Counts
 from psartm.kernels.sampling.ergodic import ergodic
-from psartm.kernels.sampling.sparse import gibbs, metropolis
+from psartm.kernels.sampling.sparse import metropolis
 from psartm.models.base import Result, Scores, Setup, Trained
 from psartm.models.sampling.family import Sampler, modality_of
 from psartm.models.sampling.sweep import Sweep
@@ -25,12 +25,11 @@ class AuthorTopic(Sampler):
             outside = sweep.by_owner(-1, 0)
             rows = outside.starts, outside.topics, outside.values
             likelihood = ergodic(sweep.tokens, rows, sweep.rooms, counts, random)
+        elif method == "mhatm":
+            lists = sweep.lists(sweep.by_owner(0, 1))
+            likelihood = metropolis(sweep.tokens, lists, counts, random, counts.sizes - sweep.sizes)
         else:
-            common = sweep.tokens, sweep.lists(sweep.by_owner(0, 1)), counts, random
-            if method == "mhatm":
-                likelihood = metropolis(*common, counts.sizes - sweep.sizes)
-            else:
-                likelihood = gibbs(*common, delayed=method == "mcatm")
+            likelihood = sweep.gibbs(counts, random, delayed=method == "mcatm")
         return {"log_likelihood": likelihood, "without_authors": sweep.n_alone}
 
     def pass_scores(self, parts: Mapping[str, float]) -> Scores:

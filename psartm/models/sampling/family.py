@@ -14,7 +14,7 @@ from psartm.kernels.thetas import Step
 from psartm.keyed import keyed_hash
 from psartm.models.base import Family, Result, Scores, Setup, Trained
 from psartm.models.feed import Loaded
-from psartm.models.sampling.sweep import FRACTIONAL, Sweep
+from psartm.models.sampling.sweep import Sweep, check_whole
 from psartm.models.targets import Targets
 from psartm.scores.perplexity import perplexity_of
 from psartm.tables.cache import Rows
@@ -62,8 +62,7 @@ class Sampler(Family):
     def check(self) -> None:
         super().check()
         frequency = self.vocabulary.frequency[: self.n_words]
-        if (fractional := frequency[frequency != np.rint(frequency)]).size:
-            raise InputError(FRACTIONAL.format(fractional[0]))
+        check_whole(frequency)
         if self.corpus.totals[:, 0].max() > MOST_IN_BATCH or frequency.max() > MOST_OF_WORD:
             raise InputError(
                 f"A sampler takes {MOST_IN_BATCH:,} tokens in a batch (see --batch-size), "

@@ -7,7 +7,6 @@ import numpy as np
 
 from psartm.kernels.elementary import digammas
 from psartm.kernels.sampling.counts import Counts
-from psartm.kernels.sampling.sparse import gibbs
 from psartm.models.base import Scores, Setup
 from psartm.models.sampling.family import Sampler
 from psartm.models.sampling.sweep import Sweep
@@ -28,7 +27,7 @@ class GibbsLda(Sampler):
         return super().alpha(history)
 
     def sample(self, sweep: Sweep, counts: Counts, random: np.ndarray) -> dict[str, float]:
-        likelihood = gibbs(sweep.tokens, sweep.lists(sweep.by_owner(0, 1)), counts, random)
+        likelihood = sweep.gibbs(counts, random)
         parts = _alpha_parts(sweep, counts.alpha) if self.options.learn_alpha else {}
         return parts | {"log_likelihood": likelihood}
 

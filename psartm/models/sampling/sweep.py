@@ -7,22 +7,28 @@ from scipy import sparse
 
 from psartm.corpus.batch import Batch
 from psartm.errors import InputError
-from psartm.kernels.lanes import LANES
-from psartm.kernels.sampling.counts import SLOT_BITS, TOPIC_MASK, UNASSIGNED, Lists, Tokens
-from psartm.tables.table import Dense, Packed, Table, gathered, nothing, placed
+from psartm.kernels.lanes import LANES, aligned_zeros
+from psartm.kernels.sampling import dense
+from psartm.kernels.sampling.counts import SLOT_BITS, TOPIC_MASK, UNASSIGNED, Counts, Lists, Tokens
+from psartm.kernels.sampling.sparse import gibbs
+from psartm.tables.table import Dense, Packed, Table, gathered, nothing, placed, unpacked
 from psartm.tables.tally import plus, tally
 
 MOST_OWNERS = 2**15 - 1  # Of one document.
-FRACTIONAL = (
-    "A sampler gives each token a topic, so it needs whole counts, and the corpus has {:g}. "
-    "Import plain counts, or use model.family = artm, or lda with model.method = vb."
-)
+
+
+def check_whole(counts: np.ndarray) -> None:
+    if (fractional := counts[counts != np.rint(counts)]).size:
+        raise InputError(
+            f"A sampler gives each token a topic, so it needs whole counts, not {fractional[0]:g}. "
+            "Use plain counts, or model.family = artm, or lda with model.method = vb."
+        )
 
 
 def tags_of(batch: Batch, rows: range) -> tuple[sparse.csr_array, np.ndarray]:
     """(D, A), over those of a modality's rows that the batch has, and their places in the batch."""
-    first, last = np.searchsorted(batch.rows, [rows.start, rows.stop])
-    return batch.matrix()[:, first:last], np.arange(first, last)
+    own = (rows.start <= batch.rows) & (batch.rows < rows.stop)
+    return batch.only(own).matrix(), np.flatnonzero(own)
 
 
 class Sweep:
@@ -38,9 +44,9 @@ class Sweep:
         authors: range,
     ) -> None:
         self.batch, self.n_topics, self._refs = batch, n_topics, refs
-        by_word = batch.matrix().tocsc()[:, : np.searchsorted(batch.rows, n_words)]
-        if (fractional := by_word.data[by_word.data != np.rint(by_word.data)]).size:
-            raise InputError(FRACTIONAL.format(fractional[0]))
+        words = batch.only(batch.rows < n_words) if (batch.rows >= n_words).any() else batch
+        by_word = words.matrix().tocsc()
+        check_whole(by_word.data)
         repeats = by_word.data.astype(np.int64)
         documents = np.repeat(by_word.indices.astype(np.uint32), repeats)
         starts = np.append(0, np.cumsum(repeats))[by_word.indptr]
@@ -100,6 +106,13 @@ class Sweep:
         topics[places], counts[places] = table.topics, table.values
         totals = np.diff(np.append(0, np.cumsum(table.values))[table.starts]).astype(np.float64)
         return Lists(starts, starts[:-1] + lengths, topics, counts, totals)
+
+    def gibbs(self, counts: Counts, random: np.ndarray, delayed: bool = False) -> float:
+        if self.n_topics > dense.MOST_TOPICS:
+            return gibbs(self.tokens, self.lists(self.by_owner(0, 1)), counts, random, delayed)
+        held, n = aligned_zeros(self.n_owners, self.n_topics), len(self._authors)
+        held[:n] = unpacked(self._refs[self._authors], self.n_topics, np.int32).values
+        return dense.dense_gibbs(self.tokens, held, n, counts, random, delayed)
 
     def by_document(self) -> Packed:
         """n_dk, as it is now."""

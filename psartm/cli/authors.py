@@ -1,0 +1,94 @@
+"""psartm authors"""
+
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from typer import Argument, Option
+
+from psartm.authors import Authors
+from psartm.cli import parameters as p
+from psartm.cli.display import show
+from psartm.cli.documents import Documents
+from psartm.corpus.dates import Period
+from psartm.corpus.intake_options import ReadOptions
+from psartm.errors import InputError
+from psartm.search import topics_of_text
+from psartm.storage.model_file import Model
+from psartm.training.loading import load_model
+
+WORDS = 6
+
+Rows = list[dict[str, object]]
+
+
+@p.with_options
+def authors(
+    run: p.Run,
+    name: Annotated[
+        str | None, Argument(metavar="[NAME]", help="List this author's topics.")
+    ] = None,
+    new: Annotated[
+        list[Path] | None, Option(metavar="INPUT", help="Or those of a new author of these.")
+    ] = None,
+    similar: Annotated[bool, Option("--similar", help="List authors like that one.")] = False,
+    by: Annotated[Period | None, Option(help="The named author's topics in each period.")] = None,
+    topic: Annotated[int | None, Option(metavar="N", help="List the experts on a topic,")] = None,
+    query: Annotated[str | None, Option(metavar="TEXT", help="or on a text.")] = None,
+    inputs: Annotated[
+        list[Path] | None,
+        Option("--in", metavar="INPUT", help="For --by, in place of the run's corpus."),
+    ] = None,
+    top: Annotated[int, Option(metavar="N", min=1)] = 5,
+    as_json: p.AsJson = False,
+    *,
+    options: ReadOptions,
+) -> None:
+    """Ask an author-topic model about an author, or for experts."""
+    if [name, new or None, topic, query].count(None) != 3:
+        raise InputError("Give one of: an author's name, --new INPUT, --topic N, or --query TEXT.")
+    if (by and (similar or not name)) or (similar and not (name or new)):
+        raise InputError("--by goes with a name, and --similar with a name or with --new.")
+    model = load_model(run)
+    known, documents = Authors(model), Documents(model, new or inputs, options, None, run)
+    if topic is not None:
+        rows = _people("tokens", known.experts_on_topic(topic, top))
+    elif query is not None:
+        rows = _people(
+            "tokens", known.experts(topics_of_text(model, documents.reading, query), top)
+        )
+    elif name is None:
+        mix = known.profile(documents.chunks())
+        rows = (
+            _people("similarity", known.similar(mix, top))
+            if similar
+            else _topics(model, [mix], top)[0]
+        )
+    elif similar:
+        rows = _people("similarity", known.similar_to(name, top))
+    elif by:
+        periods = known.by_period(name, documents.chunks(in_order=False), by)
+        listed = zip(periods, _topics(model, list(periods.values()), top), strict=True)
+        rows = [{"period": period, **row} for period, own in listed for row in own]
+    else:
+        [rows] = _topics(model, list(known.topics(np.array([known.number_of(name)]))), top)
+    show(rows, as_json)
+
+
+def _people(measure: str, found: list[tuple[str, float]]) -> Rows:
+    return [{measure: value, "author": name} for name, value in found]
+
+
+def _topics(model: Model, mixes: list[np.ndarray], n: int) -> list[Rows]:
+    tokens, top = model.vocabulary.tokens, model.top_rows(model.main_modality, WORDS)
+    return [
+        [
+            {
+                "topic": t,
+                "share": float(mix[t] / mix.sum()),
+                "words": " ".join(tokens[r] for r in top[t]),
+            }
+            for t in np.argsort(-mix, kind="stable")[:n].tolist()
+        ]
+        for mix in mixes
+    ]

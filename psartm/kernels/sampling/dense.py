@@ -1,0 +1,167 @@
+"""Collapsed Gibbs over all topics at once. For a few hundred, vectors beat the sparse sampler."""
+
+from math import fsum
+from typing import NamedTuple
+
+import numpy as np
+
+from psartm.kernels.compiler import helper, kernel
+from psartm.kernels.elementary import log
+from psartm.kernels.lanes import (
+    LANES,
+    add,
+    aligned_zeros,
+    count_up_to,
+    divide,
+    equal,
+    fma,
+    load,
+    maximum,
+    running,
+    splat,
+    store,
+)
+from psartm.kernels.sampling.counts import (
+    SLOT_BITS,
+    TOPIC_MASK,
+    UNASSIGNED,
+    Counts,
+    Tokens,
+    row_of,
+    scored,
+)
+from psartm.kernels.sampling.draws import uniform
+from psartm.kernels.shares import unrolled
+
+MOST_TOPICS = 320
+_ZERO, _ONE = np.float32(0), np.float32(1)
+
+
+class Vectors(NamedTuple):
+    """(P,) float32. They change a vector at a time, since loading one after a single value has
+    been stored into it would stall.
+    """
+
+    word: np.ndarray  # n_kw
+    sizes: np.ndarray  # n_k + V beta before the batch, and 1 in the padding.
+    growth: np.ndarray  # What the batch has added to that. Apart, no step is rounded away.
+    alpha: np.ndarray
+    numbers: np.ndarray  # k
+    mix: np.ndarray  # The mean of the owners' n_ak, weighted by 1 / (n_a + sum alpha).
+    sums: np.ndarray  # Running sums of p(k), each lane by itself.
+    lanes: np.ndarray  # Zeros, and then a vector of the running sums of the lanes.
+    unrolled: tuple  # As in `shares.Line`.
+
+
+def dense_gibbs(
+    tokens: Tokens, held: np.ndarray, alone: int, counts: Counts, random: np.ndarray, delayed: bool
+) -> float:
+    """As `sparse.gibbs`. held: n_ak (owners, P) float32, empty for the owners from `alone` on."""
+    n = len(counts.word)
+    v = Vectors._make([*aligned_zeros(7, n), aligned_zeros(1, 2 * LANES)[0], unrolled(n)])
+    v.sizes[:], v.numbers[:] = 1, np.arange(len(v.numbers))
+    v.sizes[:n], v.alpha[:n] = counts.sizes, counts.alpha
+    totals = held.sum(axis=1, dtype=np.float64) + fsum(counts.alpha)
+    return _gibbs(tokens, held, totals, alone, counts, v, random, delayed)
+
+
+@kernel
+def _gibbs(
+    tokens: Tokens,
+    held: np.ndarray,
+    totals: np.ndarray,
+    alone: int,
+    counts: Counts,
+    v: Vectors,
+    random: np.ndarray,
+    delayed: bool,
+) -> float:
+    for i, state in enumerate(tokens.states):
+        owners = tokens.owners[tokens.owner_starts[tokens.documents[i]] :]
+        if state != UNASSIGNED and owners[0] >= alone:
+            _count(owners, state, _ONE, held, totals)
+    product, logs, beta = 1.0, 0.0, np.float32(counts.beta)
+    for word in range(len(tokens.refs)):
+        for k in range(0, _width(v), LANES):
+            store(v.word, k, splat(_ZERO))
+        topics, values, length = row_of(tokens, word, counts)
+        for j in range(length):
+            v.word[topics[j]] = values[j]
+        given = TOPIC_MASK  # The last token's topic, which the vectors do not count yet.
+        for i in range(np.uint64(tokens.starts[word]), np.uint64(tokens.starts[word + 1])):
+            d, old = tokens.documents[i], tokens.states[i]
+            owners = tokens.owners[tokens.owner_starts[d] : tokens.owner_starts[d + np.uint32(1)]]
+            if old != UNASSIGNED:
+                _count(owners, old, -_ONE, held, totals)
+            weights, slot = _mix(owners, held, totals, v), 0
+            own = held[owners[0]] if len(owners) == 1 else v.mix
+            k = min(
+                _draw(own, v, beta, given, old & TOPIC_MASK, uniform(random)), len(counts.word) - 1
+            )
+            product, logs = scored(product, logs, v.lanes[-1] * (weights / len(owners)))
+            if len(owners) > 1:
+                u = uniform(random) * weights * (v.mix[k] + v.alpha[k])
+                for owner in owners[:-1]:
+                    u -= (held[owner, k] + v.alpha[k]) / totals[owner]
+                    slot += u >= 0
+            tokens.states[i] = new = k | slot << SLOT_BITS
+            _count(owners, old if delayed else new, _ONE, held, totals)
+            given = old & TOPIC_MASK if delayed else k
+        if given != TOPIC_MASK:
+            v.growth[given] += _ONE
+    return logs + log(product)
+
+
+@helper
+def _count(
+    owners: np.ndarray, state: int, change: np.float32, held: np.ndarray, totals: np.ndarray
+) -> None:
+    owner = owners[np.uint32(state >> SLOT_BITS)]
+    held[owner, np.uint32(state & TOPIC_MASK)] += change
+    totals[owner] += change
+
+
+@helper
+def _width(v: Vectors) -> int:
+    return len(v.unrolled) * LANES if len(v.unrolled) else len(v.word)
+
+
+@helper
+def _mix(owners: np.ndarray, held: np.ndarray, totals: np.ndarray, v: Vectors) -> float:
+    """Return the sum of the weights. A single owner needs no mixing."""
+    weights = 0.0
+    for owner in owners:
+        weights += 1 / totals[owner]
+    if len(owners) == 1:
+        return weights
+    for slot, owner in enumerate(owners):
+        weight = splat(np.float32(1 / (totals[owner] * weights)))
+        for k in range(0, _width(v), LANES):
+            rest = load(v.mix, k) if slot else splat(_ZERO)
+            store(v.mix, k, fma(load(held, owner * _width(v) + k), weight, rest))
+    return weights
+
+
+@helper
+def _draw(held: np.ndarray, v: Vectors, beta: np.float32, given: int, taken: int, u: float) -> int:
+    """Count two changes of the word's topics. Then draw a lane, and then a vector."""
+    sums, plus, minus = splat(_ZERO), splat(np.float32(given)), splat(np.float32(taken))
+    for k in range(0, _width(v), LANES):
+        numbers = load(v.numbers, k)
+        change = fma(equal(numbers, minus), splat(-_ONE), equal(numbers, plus))
+        word, growth = add(load(v.word, k), change), add(load(v.growth, k), change)
+        store(v.word, k, word)
+        store(v.growth, k, growth)
+        sizes = maximum(add(load(v.sizes, k), growth), splat(beta))
+        sums = fma(
+            divide(add(word, splat(beta)), sizes), add(load(held, k), load(v.alpha, k)), sums
+        )
+        store(v.sums, k, sums)
+    sums = running(sums)
+    store(v.lanes, LANES, sums)
+    left = np.float32(u) * v.lanes[2 * LANES - 1]
+    k = lane = min(count_up_to(sums, splat(left)), LANES - 1)
+    left -= v.lanes[np.uint64(LANES - 1 + lane)]
+    for at in range(0, _width(v) - LANES, LANES):
+        k += LANES * (v.sums[np.uint64(at + lane)] <= left)
+    return k

@@ -1,0 +1,27 @@
+import json
+import sys
+
+import pytest
+
+from tests.families.cases import settings_of
+
+CASES = [("author_topic", "ergodic"), ("labeled_lda", "gibbs"), ("lda", "gibbs")]
+CASES += [("streaming_lda", "hpp"), ("gctm", "adam"), ("lsa", "randomized")]
+
+
+@pytest.mark.parametrize(("family", "method"), CASES)
+def test_two_servers_and_a_killed_worker_give_the_model_of_one_process(
+    cluster, corpus_path, graph, family, method
+):
+    sets = [
+        f"--set={key}={json.dumps(value)}"
+        for key, value in settings_of(family, method, graph).items()
+    ]
+    cluster.train = ["train", str(corpus_path), *sets, "-o", "run"]
+    cluster.execute([sys.executable, "-m", "psartm", *cluster.train[:-1], "alone"])
+
+    kill = {"at": "_compute", "call": 2, "do": "SIGKILL"}
+    result = cluster.launch(4, "--set", "cluster.servers=2", plans=[kill])
+
+    assert "died" in result.err
+    assert cluster.model == (cluster.folder / "alone" / "model.h5").read_bytes()

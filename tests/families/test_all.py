@@ -1,0 +1,132 @@
+"""What holds for every method of every family."""
+
+import json
+import random
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from psartm import load
+from psartm.corpus import regrouping
+from psartm.storage.checkpoints import CheckpointFolder
+from psartm.storage.memory import MemoryStore
+from psartm.training.corpora import arranged
+from psartm.training.in_memory import fit
+from tests import planted
+from tests.engine.faults import draw_faults, situations
+from tests.engine.simulation import simulate
+from tests.families.cases import METHODS, config_of, settings_of
+
+pytestmark = pytest.mark.parametrize(("family", "method"), METHODS)
+
+
+def test_clusters_faults_and_resumes_change_no_bit(
+    corpus, graph, family, method, monkeypatch, tmp_path
+):
+    monkeypatch.setattr(regrouping, "STREAM_BATCH", 8)
+    with arranged(corpus, config := config_of(family, method, graph)) as own:
+        wanted, seen = simulate(own, config).bits, Counter()
+        for seed in range(12):
+            draw, store = (
+                random.Random(seed),
+                MemoryStore() if seed % 3 else OnDisk(tmp_path / str(seed)),
+            )
+            for attempt in range(20):
+                threads = [draw.randint(1, 3) for _ in range(draw.randint(1, 4))]
+                cluster = {
+                    "cluster.servers": draw.choice([1, 2, 3, 20] if seed == 1 else [1, 2, 3]),
+                    "cluster.cache_gib": draw.choice([1e-6, 1]),
+                    "cluster.lease_seconds": draw.choice([3, 10]),
+                    "checkpoint.every_seconds": draw.choice([1, 300]),
+                }
+                faults = draw_faults(draw, len(threads), steps=400) if attempt < 3 else []
+                seen["resumed inside a pass"] += bool(
+                    store.newest and store.newest.progress["counted"]
+                )
+                config = config_of(family, method, graph, cluster)
+                outcome = simulate(own, config, threads, draw.random(), faults, store)
+                seen += situations(outcome, config.cluster.servers)
+                if outcome.finish and outcome.finish.kind == "complete":
+                    break
+            assert outcome.bits == wanted, f"seed {seed}"
+
+    assert seen["resumed inside a pass"]
+    assert seen["batch computed twice"]
+    threaded = fit(corpus, config_of(family, method, graph, {"cluster.threads": 3}))
+    assert (threaded.phi.array().tobytes(), threaded.history) == wanted
+
+
+class OnDisk:
+    def __init__(self, path):
+        self._folder = folder = CheckpointFolder(path)
+        self.write, self.commit, self.abandon = folder.write, folder.commit, folder.abandon
+
+    @property
+    def newest(self):
+        return self._folder.newest(pytest.fail)
+
+
+def test_every_command_works(psartm, refused, corpus_path, graph, family, method):
+    truth = planted.plant(documents=30)
+    words = (" ".join(f"w{w}:{n}" for w, n in enumerate(row) if n) for row in truth.counts)
+    Path("new.vw").write_text(
+        "".join(f"n{d} novel:3 {own} |tag fresh\n" for d, own in enumerate(words))
+    )
+    Path("odd.vw").write_text("a\nb zzz\nc w1 w2 w3 w4 w5 w6\n")
+    sets = [
+        f"--set={key}={json.dumps(value)}"
+        for key, value in settings_of(family, method, graph).items()
+    ]
+    if family != "lsa":
+        sets += ["--held-out=new.vw", "--set=score=[{name='top_words'}, {name='lpp'}]"]
+
+    psartm("train", corpus_path, "-o", "run", *sets)
+
+    model = load("run")
+    thetas, flags = model.infer("odd.vw")
+    assert flags.tolist() == ["no_known_words", "no_known_words", ""]
+    np.testing.assert_array_equal(model.transform([[f"w{n}" for n in range(1, 7)]]), thetas[2:])
+    assert len(psartm("topics run --json").json["topics"]) == 4
+    assert len(psartm("search run w1 w2 w3 w4 --json").json) == 10
+    assert len(psartm("search run --word w4 --json").json) == 10
+    psartm("export run -o out")
+    if family == "lsa":
+        assert refused("evaluate run new.vw").is_refusal("probabilities")
+        assert refused("update run new.vw -o later").is_refusal("cannot be updated")
+        return
+    np.testing.assert_allclose([*thetas.sum(axis=1), *model.components_.sum(axis=1)], 1, rtol=1e-5)
+    scores = psartm("evaluate run new.vw --json").json
+    assert scores["perplexity"] == pytest.approx(
+        model.history_[-1]["held_out.perplexity.text"], rel=1e-4
+    )
+    assert model.history_[-1]["top_words.text.words"] == [
+        t["words"] for t in psartm("topics run --json").json["topics"]
+    ]
+    psartm("report run")
+    psartm("update run new.vw -o later --passes 3")
+    later = load("later")
+    assert list(later.vocabulary_)[: len(model.vocabulary_)] == list(model.vocabulary_)
+    assert later.components_[:, later.vocabulary_["novel"]].max() > 1e-3
+    old = later.components_[:4, : len(model.vocabulary_)]
+    assert planted.match(old, model.components_)[1].tolist() == [0, 1, 2, 3]
+
+
+@pytest.mark.filterwarnings("ignore:1 documents have no")
+def test_planted_topics_are_found(tmp_path, family, method):
+    truth, more = planted.plant(documents=1500, length=40), {"train.passes": 60}
+    if family in ("streaming_lda", "gctm"):
+        more = {"model.minibatch": 25} | (
+            {"model.graph": None, "model.steps": 5} if family == "gctm" else {}
+        )
+    with planted.corpus_of(tmp_path, planted.documents_of(truth)) as corpus:
+        models = (
+            fit(corpus, config_of(family, method, None, more | {"train.seed": seed}))
+            for seed in range(3)
+        )
+        found = (planted.topics_of(model, 60) for model in models)
+        if family == "lsa":  # Its directions span the topics' leading words.
+            assert (np.linalg.norm(next(found)[:, truth.topics.argmax(axis=1)], axis=0) > 0.5).all()
+        else:
+            assert any(planted.match(topics, truth.topics)[0].min() > 0.95 for topics in found)

@@ -1,0 +1,202 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import sparse
+from scipy.special import expit, log_softmax
+
+from psartm import GCTM, ConfigError, InputError
+from psartm.config import Config
+from psartm.corpus.vocabulary import Vocabulary
+from psartm.graphs import word_graph
+from psartm.graphs.wordnet import wordnet_links
+from psartm.models.variational.convolution import Network
+from psartm.tables.layout import Layout, Sharding
+from psartm.tables.update import Exchange
+from psartm.training.cast import Cast
+from psartm.training.in_memory import fit
+from tests import planted
+from tests.families.test_variational import ALPHA, local_step
+
+WORDNET = Path("/usr/share/wordnet")
+
+
+def log_phi(weights, graph, inputs):
+    hidden = np.maximum((graph if inputs is None else inputs) @ weights["w1"], 0)
+    rho = expit(weights["s"])
+    return log_softmax(rho * weights["b"] + (1 - rho) * (graph @ hidden @ weights["w2"]), axis=0)
+
+
+def finite_differences(loss, weights):
+    def slope(name, place):
+        step = np.zeros_like(weights[name])
+        step[place] = 1e-6
+        return (
+            loss(weights | {name: weights[name] + step})
+            - loss(weights | {name: weights[name] - step})
+        ) / 2e-6
+
+    return {
+        n: np.reshape([slope(n, at) for at in np.ndindex(w.shape)], w.shape)
+        for n, w in weights.items()
+    }
+
+
+def alone(rounds, layout):
+    """Play the other servers and the scheduler for one that holds all rows."""
+    answer = None
+    try:
+        while True:
+            asked = rounds.send(answer)
+            answer = asked.parcels if isinstance(asked, Exchange) else layout.add_up(asked)
+    except StopIteration as end:
+        return end.value
+
+
+@pytest.mark.parametrize("n_features", [None, 3])
+def test_the_gradients_agree_with_finite_differences(n_features):
+    random, layout = np.random.default_rng(0), Layout([range(20)])
+    graph = random.random((20, 20)) * (random.random((20, 20)) < 0.1)
+    graph, inputs = (
+        graph + graph.T + np.eye(20),
+        n_features and random.normal(size=(20, n_features)),
+    )
+    shapes = {"b": (20, 4), "w1": (n_features or 20, 5), "w2": (5, 4), "s": (4,)}
+    weights, counts = (
+        {n: random.normal(size=s) / 2 for n, s in shapes.items()},
+        random.poisson(1, (20, 4)),
+    )
+    network = Network(Sharding(layout, 1).shards[0], sparse.csr_array(graph, dtype="f"), inputs)
+
+    single = {name: array.astype("f") for name, array in weights.items()}
+    activity = alone(network.forward(single), layout)
+    found = alone(
+        network.gradients(single, activity, counts.astype("f"), counts.sum(axis=0)), layout
+    )
+
+    wanted = finite_differences(lambda own: (counts * log_phi(own, graph, inputs)).sum(), weights)
+    for name in shapes:
+        np.testing.assert_allclose(found[name], wanted[name], atol=1e-4, rtol=1e-4)
+
+
+def test_training_agrees_with_adam_on_the_objective_and_the_prior_acts(tmp_path, graph):
+    truth = planted.plant(documents=20, words=12)
+    options = {
+        "family": "gctm",
+        "n_topics": 3,
+        "hidden": 2,
+        "graph": graph,
+        "minibatch": 10,
+        "steps": 3,
+    }
+    options |= {"alpha": ALPHA, "learning_rate": 0.05, "sigma": 0.2}
+    with planted.corpus_of(
+        tmp_path, planted.documents_of(truth, tags=False), keep_order=True
+    ) as corpus:
+        family = Cast(corpus, Config.of({"model": options})).family
+        model, loose = (
+            fit(corpus, Config.of({"model": options | own})) for own in ({}, {"sigma": 100})
+        )
+        documents = np.vstack(planted.dense_batches(corpus))
+    first = family._first_weights(Sharding(family.layout, 1).shards[0])
+    weights, links = {n: w.astype(float) for n, w in first.items()}, family.graph.links.toarray()
+
+    moments, step = dict.fromkeys(weights, (0, 0)), 0
+    for minibatch in np.split(documents, 2):
+        counts, before = (
+            local_step(minibatch, np.exp(log_phi(weights, links, None)).T, True).T,
+            dict(weights),
+        )
+
+        def objective(own, counts=counts, before=before):
+            moved = sum(((own[name] - before[name]) ** 2).sum() for name in ("b", "w1", "w2"))
+            return (counts * log_phi(own, links, None)).sum() - moved / (2 * 0.2**2)
+
+        for _ in range(3):
+            step += 1
+            for name, slope in finite_differences(objective, weights).items():
+                m, v = moments[name] = (
+                    0.9 * moments[name][0] + 0.1 * slope,
+                    0.999 * moments[name][1] + 0.001 * slope**2,
+                )
+                weights[name] = weights[name] + 0.05 * m / (1 - 0.9**step) / (
+                    np.sqrt(v / (1 - 0.999**step)) + 1e-8
+                )
+
+    np.testing.assert_allclose(model.phi.array(), np.exp(log_phi(weights, links, None)), rtol=2e-3)
+    assert (
+        np.abs(model.arrays["b"] - first["b"]).mean()
+        < 0.9 * np.abs(loose.arrays["b"] - first["b"]).mean()
+    )
+
+
+def vocabulary_of(words):
+    return Vocabulary.of({"text": words.split()}, "text", *np.ones((2, len(words.split()))))
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.txt", "# Made by hand\ncat dog 0.5\ndog cat 0.25\ndog dog 1\ndog zzz\n"),
+        ("a.txt", "\N{BOM}CAT\tdog\t0.5\r\n"),
+        ("a.csv", "first;second;value\ncat;dog;0,5\n"),
+        ("numbers.txt", "2 1 0.5\n"),
+    ],
+)
+def test_an_edge_list_gives_the_normalized_graph_and_its_coverage(tmp_path, name, content):
+    (tmp_path / name).write_bytes(content.encode())
+    (vocab := tmp_path / "vocab").write_text("eel\ndog\ncat\n")
+
+    graph = word_graph(
+        vocabulary_of("cat dog eel"), tmp_path / name, vocab if "num" in name else None
+    )
+
+    np.testing.assert_allclose(
+        graph.links.toarray(), [[2 / 3, 1 / 3, 0], [1 / 3, 2 / 3, 0], [0, 0, 1]], rtol=1e-6
+    )
+    assert graph.coverage == [
+        f"{name} has 1 edges among 2 of 3 words, which are 67% of the tokens."
+    ]
+
+
+def test_vectors_give_nearest_neighbours_and_features(tmp_path):
+    (path := tmp_path / "a.vec").write_text("5 2\ncat 2 0 \ndog 3 4\nDog 9 9\ntax -1 0\nzzz 0 1\n")
+
+    graph = word_graph(vocabulary_of("cat dog tax eel"), vectors=path, neighbours=1, features=path)
+
+    assert graph.links[0, 1] == pytest.approx(0.6 / 1.6)
+    assert graph.links.nnz == 6
+    np.testing.assert_allclose(graph.inputs[1:], [[0.75, 0.5], [-1, 0], [0, 0]], atol=1e-6)
+    texts = ["cat dog", "tax eel"] * 3
+    assert GCTM(2, vectors=path, features=path).fit(texts).partial_fit(["new cat"]).transform(
+        texts
+    ).shape == (6, 2)
+
+
+def test_a_graph_that_cannot_be_used_is_refused(tmp_path):
+    for content, error, cause in [
+        ("1 2 0.5\n", ConfigError, "links no two words"),
+        ("cat dog -1\n", InputError, "negative"),
+        ("cat dog 1 2\n", InputError, "line 1"),
+    ]:
+        (tmp_path / "a.txt").write_text(content)
+        with pytest.raises(error, match=cause):
+            GCTM(2, graph=tmp_path / "a.txt").fit(["cat dog"])
+
+
+def test_wordnet_links_synonyms_and_antonyms_in_any_form():
+    words = ["cars", "automobile", "bought", "purchase", "husband", "wife", "hot", "cold", "zzz"]
+
+    links = {}
+    for u, v, weight in wordnet_links(WORDNET, words):
+        pair = words[min(u, v)], words[max(u, v)]
+        links[pair] = max(weight, links.get(pair, 0))
+
+    assert links.keys() == {
+        ("cars", "automobile"),
+        ("bought", "purchase"),
+        ("husband", "wife"),
+        ("hot", "cold"),
+    }
+    assert (links["cars", "automobile"], links["hot", "cold"]) == (1, 0.5)
+    assert 0.5 < links["husband", "wife"] < 1

@@ -1,0 +1,159 @@
+import json
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from psartm import ARTM, LDA, InputError, LabeledLDA, load
+from psartm.config import Config
+from psartm.corpus.document import UNNAMED, Document
+from tests import planted
+from tests.engine.simulation import simulate
+
+COUNTS = planted.plant().counts
+SUBJECTS = {"kim": "cat dog pet", "lee": "cat dog pet", "ng": "tax law court"}
+
+
+@pytest.mark.parametrize("n_topics", [5, 350])
+def test_the_table_holds_every_token_once(n_topics):
+    model = LDA(n_topics, passes=3, beta=1.0).fit(COUNTS * 20).model_
+
+    np.testing.assert_allclose(model.counts().sum(axis=1), 20 * COUNTS.sum(axis=0), rtol=1e-6)
+
+
+def test_map_is_artm_with_priors_less_one():
+    lda = LDA(4, method="map", alpha=1.5, beta=1.25, passes=5).fit(COUNTS)
+
+    artm = ARTM(4, e_step="classic", passes=5, settings={"model.alpha": 0.5, "model.beta": 0.25})
+
+    np.testing.assert_array_equal(lda.components_, artm.fit(COUNTS).components_)
+
+
+def test_a_planted_alpha_is_learned():
+    random, alpha = np.random.default_rng(0), np.array([0.1, 0.4, 1.2])
+    phi = np.kron(np.eye(3), np.full(10, 0.1))
+    counts = [random.multinomial(60, theta @ phi) for theta in random.dirichlet(alpha, 800)]
+
+    model = LDA(3, learn_alpha=True, passes=120).fit(np.array(counts))
+
+    np.testing.assert_allclose(sorted(model.model_.topics.prior), alpha, rtol=0.2)
+
+
+def test_fractional_counts_are_refused_even_if_they_add_up():
+    for counts in [[0.5, 1]], [[0.5, 1], [0.5, 1]]:
+        with pytest.raises(InputError, match=r"whole counts, not 0\.5"):
+            LDA(2).fit(counts)
+
+
+@pytest.mark.parametrize("rule", ["perplexity", "phi"])
+def test_a_chain_stops_by_itself(rule):
+    model = LDA(4, settings={"train.stop_by": rule}).fit(COUNTS)
+
+    assert 10 < len(model.history_) < 200
+    if rule == "phi":
+        a, b = (LDA(4, passes=n).fit(COUNTS).model_.counts().toarray() for n in (6, 7))
+        change = np.abs(a / a.sum(axis=0) - b / b.sum(axis=0)).sum(axis=0).mean()
+        assert model.history_[6]["phi_change"] == pytest.approx(change, rel=1e-5)
+
+
+def test_a_document_has_no_weight_on_a_label_that_is_not_its_own(psartm, refused):
+    Path("a.vw").write_text("a cat dog |label pet\nb tax law |label gov\n")
+    Path("b.vw").write_text("c ball |label sport\nd ball cat\n")
+    psartm("train a.vw -o run --family labeled_lda")
+
+    said = psartm("update run b.vw -o later").err
+    psartm("predict later b.vw -o labels.csv --set model.chains=9")
+
+    model = load("run").model_
+    assert model.names == ["gov", "pet"]
+    assert model.counts()[[model.vocabulary.tokens.index(w) for w in ("cat", "dog")], 0].sum() == 0
+    assert load("later").model_.names == ["gov", "pet", "sport"]
+    assert "1 documents have no label" in said
+    assert Path("labels.csv").read_text().splitlines()[1].startswith("c,sport,")
+    assert refused("predict run b.vw -o x.csv --set model.alpha=1").is_refusal("model.chains")
+    assert refused("train a.vw -o x --family lda --set model.rho=1").is_refusal("streaming_lda")
+
+
+@pytest.mark.parametrize("prediction", ["frozen", "own_counts"])
+def test_the_common_topic_takes_general_words_and_is_never_predicted(prediction):
+    texts, labels = (
+        [f"{words} said said" for words in SUBJECTS.values()] * 20,
+        ["pet", "pet", "law"] * 20,
+    )
+
+    model = LabeledLDA(common_topic=True, passes=60, alpha=1.0).fit(
+        [t.split() for t in texts], labels
+    )
+
+    assert model.top_words(1)[1]["topic_0 (common)"] == "said"
+    assert model.set_params(prediction=prediction).score(texts, labels) == 1
+    assert [label for label, _ in model.ranked_labels(["said tax"])[0]] == ["law", "pet"]
+
+
+@pytest.fixture
+def _authors(psartm):
+    papers = [([name], text, 2020) for name, text in SUBJECTS.items()] * 8
+    papers += [(["kim", "ng"], "cat dog tax law", 2020)] * 4 + [
+        (["kim"], "tax law court", 2021),
+        ([], "cat", 2021),
+    ]
+    records = ({"text": f"{text} " * 5, "by": by, "year": year} for by, text, year in papers)
+    Path("a.jsonl").write_text("\n".join(map(json.dumps, records)))
+    command = "train a.jsonl -o run --family author_topic --topics 2 --passes 50"
+    assert (
+        "1 documents have no author" in psartm(f"{command} --author-field by --date-field year").err
+    )
+
+
+@pytest.mark.usefixtures("_authors")
+def test_questions_about_authors(psartm, refused):
+    def asked(question):
+        return psartm(f"authors run {question} --json").json
+
+    Path("new.txt").write_text("court law\ntax\n")
+
+    law = asked("ng")[0]
+    assert law["share"] > 0.95
+    assert set(law["words"].split()[:3]) == {"tax", "law", "court"}
+    assert asked("lee --similar")[0]["author"] == "kim"
+    assert asked(f"--topic {law['topic']}")[0] == {
+        "author": "ng",
+        "tokens": pytest.approx(160, abs=12),
+    }
+    assert (
+        asked("--query court")[0]["author"] == asked("--new new.txt --similar")[0]["author"] == "ng"
+    )
+    assert asked("--new new.txt")[0]["topic"] == law["topic"]
+    leading = [(row["period"], row["topic"]) for row in asked("kim --by year --top 1")]
+    assert leading == [("2020", 1 - law["topic"]), ("2021", law["topic"])]
+    assert refused("authors run kin").is_refusal("nearest is 'kim'")
+
+
+@pytest.mark.usefixtures("_authors")
+def test_perplexity_given_the_authors_agrees_with_its_definition():
+    model = load("run")
+    mix = (model.topics_of("kim") + model.topics_of("ng")) / 2
+
+    found = model.evaluate(
+        [{"text": "cat tax tax", "by": ["kim", "ng", "new"]}, {"text": "dog", "by": []}]
+    )
+
+    chances = mix @ model.components_[:, [model.vocabulary_[w] for w in ("cat", "tax", "tax")]]
+    assert found.author_perplexity == pytest.approx(np.exp(-np.log(chances).mean()), rel=1e-5)
+
+
+def test_memory_grows_with_the_authors_and_not_with_their_square(tmp_path):
+    def peak_bytes(n):
+        documents = (Document({UNNAMED: {f"w{d % 50}": 2}, "by": {f"a{d}": 1}}) for d in range(n))
+        config = Config.of({"model": {"family": "author_topic"}, "train": {"passes": 1}})
+        with planted.corpus_of(tmp_path, documents) as corpus:
+            tracemalloc.start()
+            simulate(corpus, config)
+            peak = tracemalloc.get_traced_memory()[1]
+            tracemalloc.stop()
+            return peak
+
+    peak_bytes(100)  # It may have to compile.
+
+    assert peak_bytes(40_000) < 2.3 * peak_bytes(20_000)

@@ -1,0 +1,206 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import sparse
+from scipy.sparse.linalg import svds
+from scipy.special import digamma, gammaln
+from sklearn.decomposition import LatentDirichletAllocation
+from sklearn.feature_extraction.text import TfidfTransformer
+
+from psartm import LDA, LSA, PsartmWarning, StreamingLDA, load
+from psartm.corpus.batch import Batch
+from psartm.kernels.elementary import digammas, log_gammas
+from psartm.keyed import keyed_noise
+from psartm.models.variational.family import NOISE
+from psartm.scores.held_out import seen_part
+from psartm.scores.log_predictive import split_and_predict
+from tests import planted
+
+COUNTS = planted.plant(documents=90).counts
+ALPHA, ETA, TOPICS, WORDS = 0.3, 0.2, 4, COUNTS.shape[1]
+FIRST = 1 + NOISE * (keyed_noise(map(str, range(WORDS)), TOPICS, "lambda", 0).T.astype(float) - 0.5)
+
+
+def gamma_of(counts, factors, alpha=ALPHA):
+    gamma = np.full(len(factors), alpha + counts.sum() / len(factors))
+    for _ in range(100):
+        shares = factors * np.exp(digamma(gamma))[:, None]
+        gamma, before = alpha + shares / shares.sum(axis=0) @ counts, gamma
+        if np.abs(gamma - before).mean() < 1e-3:
+            break
+    return gamma
+
+
+def local_step(documents, lambdas, is_point=False):
+    factors = (
+        lambdas if is_point else np.exp(digamma(lambdas) - digamma(lambdas.sum(axis=1))[:, None])
+    )
+    shares = [factors * np.exp(digamma(gamma_of(row, factors)))[:, None] for row in documents]
+    return sum(own / own.sum(axis=0) * row for own, row in zip(shares, documents, strict=True))
+
+
+def assert_same_topics(model, lambdas):
+    wanted = lambdas / lambdas.sum(axis=1, keepdims=True)
+    np.testing.assert_allclose(model.components_, wanted, atol=2e-4, rtol=2e-3)
+
+
+def test_digamma_and_log_gamma_agree_with_scipy():
+    x = np.geomspace(1e-6, 1e9, 200)
+
+    np.testing.assert_allclose(digammas(x), digamma(x), rtol=1e-8, atol=1e-8)
+    np.testing.assert_allclose(log_gammas(x), gammaln(x), rtol=1e-8, atol=1e-7)
+
+
+def test_batch_vb_agrees_with_scikit_learn_from_the_same_start(monkeypatch):
+    peer = LatentDirichletAllocation(
+        TOPICS, doc_topic_prior=ALPHA, topic_word_prior=ETA, max_iter=0
+    ).fit(COUNTS)
+    peer.components_ = FIRST
+    peer.exp_dirichlet_component_ = np.exp(digamma(FIRST) - digamma(FIRST.sum(axis=1))[:, None])
+    e_step = peer._e_step  # Its first gamma is random, and ours is flat.
+    monkeypatch.setattr(
+        peer, "_e_step", lambda X, **options: e_step(X, **options | {"random_init": False})
+    )
+    for _ in range(6):
+        peer._em_step(COUNTS.astype(float), len(COUNTS), batch_update=True)
+
+    model = LDA(TOPICS, method="vb", alpha=ALPHA, beta=ETA, schedule="offline", passes=6).fit(
+        COUNTS
+    )
+
+    assert_same_topics(model, peer.components_)
+
+
+def test_stochastic_vb_agrees_with_its_formula():
+    batch, lambdas, settings = COUNTS[:20], FIRST, {"train.tau0": 2, "train.kappa": 0.7}
+    for step in range(1, 7):
+        rate = (2 + step) ** -0.7
+        lambdas = (1 - rate) * lambdas + rate * (ETA + 3 * local_step(batch, lambdas))
+
+    model = LDA(
+        TOPICS, method="vb", alpha=ALPHA, beta=ETA, schedule="online", passes=2, settings=settings
+    )
+    model.set_params(input_options={"batch_size": 20, "keep_order": True}).fit(
+        np.tile(batch, (3, 1))
+    )
+
+    assert_same_topics(model, lambdas)
+
+
+def divergence(a, b):
+    gains = ((a - b) * (digamma(a) - digamma(a.sum(axis=1))[:, None])).sum(axis=1)
+    return gammaln(a.sum(1)) - gammaln(a).sum(1) - gammaln(b.sum(1)) + gammaln(b).sum(1) + gains
+
+
+def learned_rho(before, counts, by_topic):
+    rho = np.ones(TOPICS)
+    for _ in range(10):
+        new = rho[:, None] * before + (1 - rho[:, None]) * ETA + counts
+        omega = divergence(new, 0 * new + ETA) - divergence(new, before)
+        omega = 0.1 + (omega if by_topic else np.full(TOPICS, omega.sum()))
+        rho, last = 1 / (1 - np.exp(-omega)) - 1 / omega, rho
+        if np.abs(rho - last).max() < 1e-3:
+            break
+    return rho[:, None]
+
+
+@pytest.mark.parametrize("rounds", [1, 3])
+@pytest.mark.parametrize(
+    ("method", "own"),
+    [
+        ("svb", {}),
+        ("svb_pp", {"rho": 0.7}),
+        ("hpp", {"rho_by_topic": True}),
+        ("hpp", {"rho_by_topic": False}),
+        ("pvb", {"population": 500, "tau0": 2, "kappa": 0.6}),
+    ],
+)
+def test_each_stream_agrees_with_its_formula_also_in_two_halves(method, own, rounds):
+    lambdas = 0.5 * FIRST
+    for t, documents in enumerate(np.split(COUNTS, [25, 50, 75]), 1):
+        before = lambdas
+        for _ in range(rounds):
+            counts, keep = local_step(documents, lambdas), own.get("rho", 1)
+            if method == "hpp" and t > 1:
+                keep = learned_rho(before, counts, own["rho_by_topic"])
+            if method == "pvb":
+                keep = 1 - (2 + t) ** -0.6
+                counts = counts * (1 - keep) * 500 / len(documents)
+            lambdas = keep * before + (1 - keep) * ETA + counts
+
+    settings = {
+        f"model.{k}": v for k, v in (own | {"rounds": rounds, "start": 0.5}).items() if k != "rho"
+    }
+    model = StreamingLDA(
+        TOPICS,
+        method=method,
+        minibatch=25,
+        alpha=ALPHA,
+        eta=ETA,
+        rho=own.get("rho"),
+        settings=settings,
+    )
+
+    assert_same_topics(model.fit(COUNTS), lambdas)
+    assert_same_topics(model.fit(COUNTS[:50]).partial_fit(COUNTS[50:]), lambdas)
+
+
+def test_log_predictive_probability_agrees_with_its_definition():
+    truth = planted.plant(documents=30, length=6)
+    batch, phi, means = Batch.from_matrix(sparse.csr_array(truth.counts)), truth.topics + 1e-4, []
+    for rows, counts in batch.documents():
+        if counts.sum() >= 5:
+            gamma = gamma_of(seen := seen_part(rows, counts, 0.8), phi[:, rows])
+            means.append(
+                np.average(np.log(gamma / gamma.sum() @ phi[:, rows]), weights=counts - seen)
+            )
+
+    parts = split_and_predict(batch, phi.T[batch.rows], np.full(TOPICS, ALPHA))
+
+    assert parts == {"documents": len(means), "log": pytest.approx(sum(means), rel=1e-4)}
+    assert len(means) < 30
+
+
+def test_minibatches_follow_the_dates_and_are_scored_before_they_are_learned(psartm, refused):
+    months = {
+        "2024-03-09": "tax law court",
+        "2024-01-05": "cat dog pet",
+        "2024-02-01": "cat dog pet",
+    }
+    rows = (f"{text} {text},{day}\n" for _ in range(40) for day, text in months.items())
+    Path("a.csv").write_text("text,day\n" + "".join(rows))
+    stream = "--family streaming_lda --topics 2 --max-df 1 --set model.period=month"
+
+    psartm(f"train a.csv -o run --date-field day {stream}")
+
+    history = load("run").history_
+    course = psartm(f"topics run --follow {np.argmax(history[1]['shares'])} --json").json
+    assert [step["minibatch"] for step in course] == ["2024-01", "2024-02", "2024-03"]
+    assert set(course[1]["words"].split()[:3]) == {"cat", "dog", "pet"}
+    assert max(history[0]["lpp"], history[2]["lpp"]) < history[1]["lpp"] - 0.3
+    assert history[0]["lpp"] == pytest.approx(-np.log(6), abs=0.2)
+    assert refused(f"train a.csv -o undated {stream}").is_refusal("--date-field")
+
+
+def test_lsa_agrees_with_scipy():
+    counts = planted.plant(documents=500, words=300, topics=8).counts
+    matrix = TfidfTransformer().fit_transform(counts)
+    _, values, vectors = svds(matrix, 20, random_state=0)
+
+    model = LSA(20).fit(counts)
+
+    np.testing.assert_allclose(model.singular_values_, values[::-1], rtol=0.01)
+    np.testing.assert_allclose(
+        np.abs(model.components_[:8] @ vectors[::-1][:8].T), np.eye(8), atol=1e-3
+    )
+    np.testing.assert_allclose(model.transform(counts), matrix @ model.components_.T, atol=1e-6)
+
+
+def test_lsa_of_a_matrix_of_low_rank_has_no_more_directions_than_that():
+    counts = np.kron(np.eye(2), np.ones((8, 5)))
+
+    with pytest.warns(PsartmWarning, match="2 of 4 topics are dead"):
+        model = LSA(4, passes=3).fit(counts)
+
+    np.testing.assert_allclose(model.singular_values_, [8**0.5, 8**0.5, 0, 0], rtol=1e-5)
