@@ -8,6 +8,8 @@ from benchmarks import data, report
 BENCHMARKS = [
     "offline_pass",
     "quality",
+    "gibbs",
+    "variational",
     "fast_step",
     "sparse_phi",
     "sparse_recipe",

@@ -17,7 +17,7 @@ from scipy import sparse
 from psartm.corpus.batch import Batch
 from psartm.corpus.document import Document, Source
 from psartm.corpus.file import Corpus
-from psartm.corpus.importing import ImportOptions, import_documents, import_matrix
+from psartm.corpus.importing import Columns, ImportOptions, import_documents, import_matrix
 from psartm.corpus.lines import read_lines
 from psartm.corpus.readers import read_documents
 from psartm.corpus.reading import Reading
@@ -34,20 +34,20 @@ CUTS = {"paragraphs": (slice(None), range(10, 101)), "titles": (slice(1), range(
 class Data:
     train: sparse.csr_array
     test: sparse.csr_array
+    words: list[str]
 
     def __str__(self) -> str:
         documents, words = self.train.shape
         return f"{documents:,} documents, {words:,} words, {self.train.nnz:,} nonzeros"
 
     @contextmanager
-    def corpus(self, batch_size: int | None = None) -> Iterator[Corpus]:
-        words, options = (
-            list(map(str, range(self.train.shape[1]))),
-            ImportOptions(batch_size=batch_size),
-        )
+    def corpus(
+        self, batch_size: int | None = None, more: Columns | None = None
+    ) -> Iterator[Corpus]:
+        options = ImportOptions(batch_size=batch_size)
         with TemporaryDirectory() as folder:
             with (path := Path(folder, "corpus.h5")).open("wb+") as stream:
-                import_matrix(self.train, words, stream, options)
+                import_matrix(self.train, self.words, stream, options, more)
             with Corpus(path) as corpus:
                 yield corpus
 
@@ -67,6 +67,7 @@ class Data:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("inputs", nargs="+", type=Path, help="what `psartm import` reads")
     parser.add_argument("--text-field", default="text")
+    parser.add_argument("--vocab", type=Path, help="the words of LDA-C input")
     parser.add_argument("--cut", choices=CUTS, help="make short documents of JSON Lines texts")
     parser.add_argument("--documents", type=int, help="train on a sample of this size")
 
@@ -74,19 +75,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def load(arguments: argparse.Namespace) -> Data:
     """Import with the default filters, and hold out a random part."""
     reading = Reading(text_fields=(arguments.text_field,))
+    if arguments.vocab:
+        reading = Reading(format="ldac", vocab=arguments.vocab)
     read = partial(_cut, *CUTS[arguments.cut]) if arguments.cut else read_documents
     documents = read(arguments.inputs, reading)
     if arguments.documents:
         pool = list(documents)
         order = keyed_order(len(pool), "sample")
         documents = (pool[index] for index in islice(order, arguments.documents + HELD_OUT))
-    with imported(documents) as corpus:
+    with imported(documents, raw_text=not arguments.vocab) as corpus:
         counts = sparse.vstack([wide(corpus, index) for index in range(corpus.n_batches)])
     counts = counts[:, corpus.vocabulary.span(next(iter(corpus.vocabulary.modalities)))]
     counts = counts[np.diff(counts.indptr) > 0]
     held_out = min(HELD_OUT, counts.shape[0] // 5)
     seen = np.flatnonzero(counts[held_out:].sum(axis=0))
-    return Data(counts[held_out:][:, seen], counts[:held_out][:, seen])
+    words = [corpus.vocabulary.tokens[row] for row in seen]
+    return Data(counts[held_out:][:, seen], counts[:held_out][:, seen], words)
 
 
 @contextmanager

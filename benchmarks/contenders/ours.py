@@ -44,7 +44,7 @@ class Psartm:
         return other
 
     def phi(self) -> np.ndarray:
-        return self.model().phi.array()
+        return (model := self.model()).matrix(model.main_modality)
 
     def _observe(self, event: Event) -> None:
         if isinstance(event, PassDone):

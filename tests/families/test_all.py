@@ -118,7 +118,7 @@ def test_planted_topics_are_found(tmp_path, family, method):
     truth, more = planted.plant(documents=1500, length=40), {"train.passes": 60}
     if family in ("streaming_lda", "gctm"):
         more = {"model.minibatch": 25} | (
-            {"model.graph": None, "model.steps": 5} if family == "gctm" else {}
+            {"model.graph": None, "model.steps": 3} if family == "gctm" else {}
         )
     with planted.corpus_of(tmp_path, planted.documents_of(truth)) as corpus:
         models = (

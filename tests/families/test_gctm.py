@@ -89,7 +89,7 @@ def test_training_agrees_with_adam_on_the_objective_and_the_prior_acts(tmp_path,
         "minibatch": 10,
         "steps": 3,
     }
-    options |= {"alpha": ALPHA, "learning_rate": 0.05, "sigma": 0.2}
+    options |= {"alpha": ALPHA, "learning_rate": 0.05, "sigma": 0.2, "epsilon": 0.01}
     with planted.corpus_of(
         tmp_path, planted.documents_of(truth, tags=False), keep_order=True
     ) as corpus:
@@ -108,6 +108,10 @@ def test_training_agrees_with_adam_on_the_objective_and_the_prior_acts(tmp_path,
             dict(weights),
         )
 
+        if not step:
+            weights["b"] = before["b"] = weights["b"] + 2 * np.log1p(minibatch.sum(axis=0))[:, None]
+            start = before
+
         def objective(own, counts=counts, before=before):
             moved = sum(((own[name] - before[name]) ** 2).sum() for name in ("b", "w1", "w2"))
             return (counts * log_phi(own, links, None)).sum() - moved / (2 * 0.2**2)
@@ -120,14 +124,12 @@ def test_training_agrees_with_adam_on_the_objective_and_the_prior_acts(tmp_path,
                     0.999 * moments[name][1] + 0.001 * slope**2,
                 )
                 weights[name] = weights[name] + 0.05 * m / (1 - 0.9**step) / (
-                    np.sqrt(v / (1 - 0.999**step)) + 1e-8
+                    np.sqrt(v / (1 - 0.999**step)) + 0.01
                 )
 
     np.testing.assert_allclose(model.phi.array(), np.exp(log_phi(weights, links, None)), rtol=2e-3)
-    assert (
-        np.abs(model.arrays["b"] - first["b"]).mean()
-        < 0.9 * np.abs(loose.arrays["b"] - first["b"]).mean()
-    )
+    moved, freely = (np.abs(own.arrays["b"] - start["b"]).mean() for own in (model, loose))
+    assert moved < 0.9 * freely
 
 
 def vocabulary_of(words):

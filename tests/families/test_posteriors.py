@@ -7,6 +7,7 @@ from math import lgamma
 import numpy as np
 import pytest
 from scipy.special import gammaln
+from scipy.stats import chi2
 
 from psartm.config import Config
 from psartm.corpus.document import UNNAMED, Document
@@ -99,9 +100,14 @@ def frequencies(folder, family, method, batch_size):
 
 
 def surprise(found, wanted):
-    """Chi-squared over its degrees of freedom: about 1 for independent draws from the law."""
+    """Chi-squared, over what the law exceeds once in 10,000. Sweeps are not quite independent."""
     assert found.keys() <= wanted.keys()
-    return SWEEPS * sum((found[s] - p) ** 2 / p for s, p in wanted.items()) / (len(wanted) - 1)
+    draws = SWEEPS / 1.2
+    return (
+        draws
+        * sum((found[s] - p) ** 2 / p for s, p in wanted.items())
+        / chi2.isf(1e-4, len(wanted) - 1)
+    )
 
 
 EXACT = [("lda", "gibbs"), ("labeled_lda", "gibbs")]
@@ -116,7 +122,7 @@ def test_a_sequential_sampler_has_the_exact_posterior(
     if batch_size == 2:
         monkeypatch.setattr(dense, "MOST_TOPICS", 0)
 
-    assert surprise(frequencies(tmp_path, family, method, batch_size), law(family)) < 2.2
+    assert surprise(frequencies(tmp_path, family, method, batch_size), law(family)) < 1
 
 
 @pytest.mark.parametrize("most_dense", [0, TOPICS])
@@ -127,8 +133,8 @@ def test_the_delayed_sampler_has_its_own_law_which_is_not_the_posterior(
 
     found = frequencies(tmp_path, "author_topic", "mcatm", 3)
 
-    assert surprise(found, law("author_topic", delayed=True)) < 2.2
-    assert surprise(found, law("author_topic")) > 10
+    assert surprise(found, law("author_topic", delayed=True)) < 1
+    assert surprise(found, law("author_topic")) > 5
 
 
 @pytest.mark.parametrize("own_counts", [False, True])

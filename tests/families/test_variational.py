@@ -94,7 +94,7 @@ def divergence(a, b):
 
 
 def learned_rho(before, counts, by_topic):
-    rho = np.ones(TOPICS)
+    rho = np.full(TOPICS, 0.5)
     for _ in range(10):
         new = rho[:, None] * before + (1 - rho[:, None]) * ETA + counts
         omega = divergence(new, 0 * new + ETA) - divergence(new, before)

@@ -12,16 +12,18 @@ import numpy as np
 from psartm.corpus.vocabulary import UNKNOWN
 from psartm.errors import ConfigError
 from psartm.graphs import WordGraph, word_graph
+from psartm.kernels.elementary import logs
 from psartm.keyed import keyed_noise
 from psartm.models.base import Result, Scores, Trained
 from psartm.models.variational.convolution import Network, Weights
+from psartm.models.variational.options import GctmOptions
 from psartm.models.variational.stream import Streamed
 from psartm.tables.layout import Shard
 from psartm.tables.table import Table, dense
 from psartm.tables.update import Blend, Rounds, Summary, Update, Version, column_totals
 
 NAMES = "b", "w1", "w2", "s"
-DECAYS, EPSILON = (0.9, 0.999), 1e-8  # Adam's.
+DECAYS = 0.9, 0.999  # Adam's.
 
 
 class Gctm(Streamed):
@@ -73,6 +75,9 @@ class Gctm(Streamed):
         }
         state |= {name: table.array() for name, table in old.private.items()}
         before, counts, decays = dict(state), self.counts_in(shard, sums), old.summary["decays"]
+        if pass_number == 1 and not self.previous:  # Or many minibatches go on word frequencies.
+            shift = (2 * logs(1 + counts.sum(axis=1, keepdims=True))).astype(np.float32)
+            state["b"] = before["b"] = state["b"] + shift
         news = yield from column_totals(shard, counts)
         for _ in range(options.steps):
             activity = yield from network.forward(state)
@@ -80,9 +85,7 @@ class Gctm(Streamed):
             decays = decays * DECAYS
             for name, gradient in gradients.items():
                 pull = 0 if name == "s" else (before[name] - state[name]) / options.sigma**2
-                state |= _adam(
-                    name, state, (gradient + pull).astype(np.float32), options.learning_rate, decays
-                )
+                state |= _adam(name, state, (gradient + pull).astype(np.float32), options, decays)
         summary = {"updates": old.summary["updates"] + 1, "sizes": old.summary["sizes"] + news}
         activity = yield from network.forward(state)
         return self._version(
@@ -138,11 +141,11 @@ class Gctm(Streamed):
 
 
 def _adam(
-    name: str, state: Weights, gradient: np.ndarray, rate: float, decays: np.ndarray
+    name: str, state: Weights, gradient: np.ndarray, options: GctmOptions, decays: np.ndarray
 ) -> Weights:
     """One step uphill. decays: each of DECAYS to the power of the steps so far."""
     m = DECAYS[0] * state[f"{name}_m"] + (1 - DECAYS[0]) * gradient
     v = DECAYS[1] * state[f"{name}_v"] + (1 - DECAYS[1]) * gradient * gradient
     first, second = (1 - decays).tolist()
-    step = rate / first * m / (np.sqrt(v / second) + EPSILON)
+    step = options.learning_rate / first * m / (np.sqrt(v / second) + options.epsilon)
     return {name: state[name] + step, f"{name}_m": m, f"{name}_v": v}

@@ -13,7 +13,7 @@ from psartm.options import InputFile, option
 class StreamOptions(ModelOptions):
     minibatch: PositiveInt = option(1000, "Documents in each, in the order of the input.")
     period: Period | None = option(None, "Or one for each `day`, `week`, `month` or `year`.")
-    alpha: float = prior("a document's topics", 0.1)
+    alpha: float = prior("a document's topics", 0.02)
 
     def idle_keys(self) -> dict[str, str]:
         return super().idle_keys() | ({"minibatch": "a period is given"} if self.period else {})
@@ -25,16 +25,18 @@ class StreamOptions(ModelOptions):
 class StreamingOptions(StreamOptions):
     family: Literal["streaming_lda"] = option("streaming_lda", "The kind of model.")
     method: Literal["svb", "svb_pp", "hpp", "pvb"] = option("svb_pp", "How it forgets.")
-    eta: float = prior("a topic's words", 0.1)
+    eta: float = prior("a topic's words", 0.3)
     start: PositiveFloat = option(1.0, "The mean of the first lambda, which `svb` never forgets.")
     rounds: PositiveInt = option(1, "Local and global steps on each minibatch.")
     rho: float = option(
         0.95, "`svb_pp` keeps this share of the past at each minibatch.", gt=0, le=1
     )
     rho_by_topic: bool = option(True, "`hpp` learns a rho for each topic, and not one for all.")
-    population: PositiveFloat = option(10_000, "`pvb` scales a minibatch to so many documents.")
-    tau0: NonNegativeFloat = option(1.0, "`pvb` gives minibatch t the weight (tau0 + t) ^ -kappa.")
-    kappa: float = option(0.55, "See `tau0`.", ge=0, le=1)
+    population: PositiveFloat = option(20_000, "`pvb` scales a minibatch to so many documents.")
+    tau0: NonNegativeFloat = option(
+        100.0, "`pvb` gives minibatch t the weight (tau0 + t) ^ -kappa."
+    )
+    kappa: float = option(0.7, "See `tau0`.", ge=0, le=1)
 
     def idle_keys(self) -> dict[str, str]:
         owners = {"rho": "svb_pp", "rho_by_topic": "hpp"} | dict.fromkeys(
@@ -47,6 +49,7 @@ class StreamingOptions(StreamOptions):
 class GctmOptions(StreamOptions):
     family: Literal["gctm"] = option("gctm", "The kind of model.")
     method: Literal["adam"] = option("adam", "Its optimizer.")
+    alpha: float = prior("a document's topics", 0.1)
     graph: InputFile | None = option(None, "Edges: `word word weight` on each line, or a table.")
     graph_vocab: InputFile | None = option(
         None, "The words, if `graph` holds their numbers from 0."
@@ -59,8 +62,9 @@ class GctmOptions(StreamOptions):
     )
     hidden: PositiveInt = option(100, "The width of the first layer.")
     sigma: PositiveFloat = option(1.0, "How far a weight may move in one minibatch.")
-    steps: PositiveInt = option(5, "Of Adam, on each minibatch. With 1, sigma does not act.")
-    learning_rate: float = option(0.01, "Of Adam.", gt=0, le=1)
+    steps: PositiveInt = option(3, "Of Adam, on each minibatch. With 1, sigma does not act.")
+    learning_rate: float = option(0.03, "Of Adam.", gt=0, le=1)
+    epsilon: PositiveFloat = option(0.5, "Of Adam. A large one keeps rare words from vanishing.")
 
     @model_validator(mode="after")
     def _vocab_has_graph(self) -> Self:

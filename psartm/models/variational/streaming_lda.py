@@ -92,7 +92,7 @@ class StreamingLda(Streamed):
             shard, lambda at: _sums(before[at], log_gammas(before[at]))
         )
         norms = log_gammas(totals) - gammas - log_gammas(n_words * eta) + n_words * log_gammas(eta)
-        rho = np.ones(self.width)
+        rho = np.full(self.width, 0.5)
         for _ in range(RHO_STEPS):
             new = self._blended(before, rho, counts)
             new_totals, pulls = yield from summed(

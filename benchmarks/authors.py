@@ -1,0 +1,163 @@
+"""The author-topic samplers against each other and gensim, and how their time grows."""
+
+import argparse
+import resource
+from collections.abc import Iterator
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+from gensim.matutils import Sparse2Corpus
+from gensim.models import AuthorTopicModel
+from scipy import sparse
+
+from benchmarks import plots, report
+from benchmarks.contenders import timed
+from benchmarks.contenders.ours import Psartm
+from benchmarks.data import imported, wide
+from benchmarks.jobs import train
+from benchmarks.machine import on_cores
+from benchmarks.report import Row, judged, ratio
+from psartm.authors import Authors
+from psartm.corpus.batch import Batch
+from psartm.corpus.chunks import Group, encode
+from psartm.corpus.document import Document
+from psartm.corpus.file import Corpus
+from psartm.corpus.readers import read_documents
+from psartm.corpus.reading import Reading
+
+METHODS = "gibbs", "mcatm", "mhatm", "ergodic"
+TOPICS, SUBSET, HELD_OUT = 100, 6000, 600
+TURNS, PEER_PASSES = (1, 1, 3, 5, 10, 20, 30, 30), 5
+
+
+def settings(method: str, **more: object) -> dict[str, object]:
+    return {"model.family": "author_topic", "model.method": method} | more
+
+
+def quality(documents: list[Document], arguments: argparse.Namespace) -> Iterator[Row]:
+    with on_cores(1), imported(documents[HELD_OUT:], raw_text=False) as corpus:
+        chunk = encode(Reading(), Group(0, list(documents[:HELD_OUT])))
+        test, curves = chunk.batch(corpus.vocabulary.rows_of(chunk.tokens)), {}
+        for method in METHODS:
+            Psartm(corpus, TOPICS, 1, settings(method)).train(2)  # It may have to compile.
+        runs = {method: Psartm(corpus, TOPICS, 1, settings(method)) for method in METHODS}
+        for sweeps in TURNS:
+            for method, run in runs.items():
+                run.train(sweeps)
+                point = sum(run.pass_seconds), Authors(run.model()).likelihood(test).perplexity
+                curves.setdefault(method, []).append(point)
+        curves["gensim"] = list(_gensim(corpus, test))
+
+    standard = curves["gibbs"][-1]
+    for method in METHODS[1:]:
+        seconds, perplexity = curves[method][-1]
+        gap, name = (
+            perplexity / standard[1] - 1,
+            f"held-out perplexity of `{method}` against `gibbs`",
+        )
+        detail = f"{perplexity:.0f} and {standard[1]:.0f}; {seconds:.0f} s and {standard[0]:.0f} s"
+        yield Row(
+            name, f"{gap:+.1%}", judged("3%", gap <= 0.03), f"{detail} for {sum(TURNS)} sweeps"
+        )
+    theirs, level = min(curves["gensim"], key=lambda point: point[1])
+    name = "the default reaching the perplexity of gensim's AuthorTopicModel"
+    if seconds := next((s for s, perplexity in curves["gibbs"] if perplexity <= level), None):
+        yield ratio(
+            name, theirs / seconds, 20, f"{seconds:.1f} s and {theirs:.0f} s to {level:.0f}"
+        )
+    else:
+        yield Row(
+            name, "never", judged("20x", False), f"{level:.0f}; ours ends at {standard[1]:.0f}"
+        )
+    with plots.panels(arguments, "authors quality", f"{TOPICS} topics, one core") as [axis]:
+        for name, points in curves.items():
+            axis.semilogx(*zip(*points, strict=True), ".-", label=name)
+        axis.set(xlabel="seconds", ylabel="held-out perplexity, given the authors")
+
+
+def _gensim(corpus: Corpus, test: Batch) -> Iterator[tuple[float, float]]:
+    words, names = corpus.vocabulary.modalities.values()
+    counts = sparse.vstack([wide(corpus, index) for index in range(corpus.n_batches)], "csr")
+    bags = list(Sparse2Corpus(sparse.csr_matrix(counts[:, : words.stop]), sizecolumns=False))
+    links = counts[:, names.start :].tolil()
+    model = AuthorTopicModel(
+        num_topics=TOPICS,
+        id2word=dict(enumerate(map(str, words))),
+        alpha=0.1,
+        eta=0.01,
+        eval_every=0,
+        random_state=0,
+    )
+    held = sparse.csr_array(
+        (test.counts, test.rows[test.words], test.indptr), (test.n_documents, names.stop)
+    )
+    known = held[np.flatnonzero(held[:, names.start :].sum(axis=1))]
+    step, seconds = (
+        partial(model.update, bags, dict(enumerate(links.T.rows)), dict(enumerate(links.rows))),
+        0.0,
+    )
+    for _ in range(PEER_PASSES):
+        seconds, step = seconds + timed(step), model.update
+        gamma = model.state.gamma[[model.author2id[author] for author in range(len(names))]]
+        mixes = known[:, names.start :] @ (gamma / gamma.sum(axis=1, keepdims=True))
+        chances = mixes / mixes.sum(axis=1, keepdims=True) @ model.get_topics()
+        tokens = known[:, : words.stop]
+        yield seconds, float(np.exp(-(tokens * np.log(chances)).sum() / tokens.sum()))
+
+
+def growth(documents: list[Document], arguments: argparse.Namespace) -> Iterator[Row]:
+    def sweep(method: str, size: int = 3000, topics: int = TOPICS, workers: int = 0) -> float:
+        own = settings(
+            method, **{"model.n_topics": topics, "train.passes": 3, "cluster.threads": 1}
+        )
+        with imported(documents[:size], raw_text=False) as corpus:
+            return train(corpus.path, own, 1 + workers).pass_seconds
+
+    axes = {"size": (1500, 3000, 6000), "topics": (100, 1000, 10_000), "workers": (1, 2)}
+    with plots.panels(arguments, "authors growth", "Seconds for a sweep", 3) as panels:
+        for axis, (name, values) in zip(panels, axes.items(), strict=True):
+            for method in METHODS:
+                axis.loglog(
+                    values, [sweep(method, **{name: v}) for v in values], "o-", label=method
+                )
+            axis.set_xticks([], minor=True)
+            axis.set_xticks(values, map(str, values))
+            axis.set(xlabel={"size": "documents", "workers": "worker ranks"}.get(name, name))
+    return iter(())
+
+
+def many_topics(path: Path) -> Iterator[Row]:
+    few, many = (
+        train(path, settings("ergodic", **{"model.n_topics": n, "train.passes": 3})).pass_seconds
+        for n in (100, 10_000)
+    )
+    name, times = "an `ergodic` sweep at T = 10,000 against one at T = 100", many / few
+    yield Row(name, f"{times:.1f}x", judged("3x", times <= 3), f"{many:.0f} s and {few:.0f} s")
+    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 2**20
+    with Corpus(path) as corpus:
+        detail = f"{len([*corpus.vocabulary.modalities.values()][1]):,} authors, one process"
+    yield Row("its peak memory", f"{peak:.1f} GiB", judged("4 GiB", peak < 4), detail)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m benchmarks.authors", description=__doc__)
+    parser.add_argument("corpus", type=Path, help="imported with --author-field")
+    parser.add_argument("--only", choices=["quality", "growth", "many_topics"], required=True)
+    parser.add_argument("--skip", type=int, default=0, help="documents before the subset")
+    report.add_arguments(parser)
+    arguments = parser.parse_args()
+    if arguments.only == "many_topics":
+        rows = many_topics(arguments.corpus)
+    else:
+        # A run of the input, and no random sample, in which most authors would have one paper.
+        found = islice(read_documents([arguments.corpus], Reading()), arguments.skip, None)
+        subset = list(islice(found, SUBSET + HELD_OUT))
+        subset = [subset[i] for i in np.random.default_rng(0).permutation(len(subset))]
+        rows = (quality if arguments.only == "quality" else growth)(subset, arguments)
+    report.update(arguments, rows, "families.md")
+
+
+if __name__ == "__main__":
+    main()
