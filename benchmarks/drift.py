@@ -75,7 +75,10 @@ def main() -> None:
                 np.argmax([*(own >= end[-3:].mean()), True])
                 for own, end in zip(curves[name][1:], curves["svb"][1:], strict=True)
             ]
-            detail = f"LPP {curves[name][1:, 1 : 1 + EARLY].mean():.3f} in the {EARLY} after a change, {kept[-1]:.3f} on all classes at the end"
+            detail = (
+                f"LPP {curves[name][1:, 1 : 1 + EARLY].mean():.3f} in the {EARLY} after a change, "
+            )
+            detail += f"{kept[-1]:.3f} on all classes at the end"
             rows.append(
                 report.Row(
                     f"minibatches that `{name}` needs under drift",
@@ -86,7 +89,7 @@ def main() -> None:
             )
         left.set(xlabel="minibatch", ylabel="LPP of the next minibatch")
         right.set(xlabel="after the class", ylabel="LPP of all classes so far")
-    report.update(arguments, rows, "families.md")
+    report.update(arguments, rows, "streams.md")
 
 
 if __name__ == "__main__":

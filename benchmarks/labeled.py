@@ -1,4 +1,4 @@
-"""Labeled LDA against tomotopy's on a corpus with its own split, and an update against a new start."""
+"""Labeled LDA against tomotopy's on a corpus's own split, and an update against a new start."""
 
 import argparse
 import time

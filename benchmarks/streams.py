@@ -24,7 +24,7 @@ TOPICS, MINIBATCH = 50, 500
 GRIDS = {
     "svb": {"start": (0.5, 1, 2), "rounds": (1, 3)},
     "svb_pp": {"rho": (0.9, 0.97), "eta": (0.1, 0.3), "rounds": (1, 3)},
-    "hpp": {"start": (1, 2), "rounds": (1, 3)},
+    "hpp": {"eta": (0.3, 0.6), "rho_by": ("evidence", "bound"), "rounds": (1, 3)},
     "pvb": {"population": (10_000, 20_000, 50_000), "tau0": (100, 500)},
     "gctm": {"learning_rate": (0.01, 0.03), "epsilon": (0.05, 0.5)},
 }

@@ -15,6 +15,7 @@ COUNTS = planted.plant().counts
 SUBJECTS = {"kim": "cat dog pet", "lee": "cat dog pet", "ng": "tax law court"}
 
 
+@pytest.mark.filterwarnings("ignore:.* topics are dead")
 @pytest.mark.parametrize("n_topics", [5, 350])
 def test_the_table_holds_every_token_once(n_topics):
     model = LDA(n_topics, passes=3, beta=1.0).fit(COUNTS * 20).model_

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 from scipy.sparse.linalg import svds
-from scipy.special import digamma, gammaln
+from scipy.special import digamma, gammaln, softmax
 from sklearn.decomposition import LatentDirichletAllocation
 from sklearn.feature_extraction.text import TfidfTransformer
 
@@ -13,6 +13,7 @@ from psartm.corpus.batch import Batch
 from psartm.kernels.elementary import digammas, log_gammas
 from psartm.keyed import keyed_noise
 from psartm.models.variational.family import NOISE
+from psartm.models.variational.streaming_lda import RHO_GRID
 from psartm.scores.held_out import seen_part
 from psartm.scores.log_predictive import split_and_predict
 from tests import planted
@@ -93,7 +94,18 @@ def divergence(a, b):
     return gammaln(a.sum(1)) - gammaln(a).sum(1) - gammaln(b.sum(1)) + gammaln(b).sum(1) + gains
 
 
-def learned_rho(before, counts, by_topic):
+def rho_by_evidence(before, counts):
+    def log_beta(rows):
+        return gammaln(rows).sum(axis=-1) - gammaln(rows.sum(axis=-1))
+
+    priors = ETA + RHO_GRID[:, None, None] * (before - ETA)
+    weights = softmax(
+        0.1 * RHO_GRID[:, None] + log_beta(priors + counts) - log_beta(priors), axis=0
+    )
+    return (RHO_GRID @ weights)[:, None]
+
+
+def rho_by_bound(before, counts, by_topic):
     rho = np.full(TOPICS, 0.5)
     for _ in range(10):
         new = rho[:, None] * before + (1 - rho[:, None]) * ETA + counts
@@ -111,8 +123,9 @@ def learned_rho(before, counts, by_topic):
     [
         ("svb", {}),
         ("svb_pp", {"rho": 0.7}),
-        ("hpp", {"rho_by_topic": True}),
-        ("hpp", {"rho_by_topic": False}),
+        ("hpp", {}),
+        ("hpp", {"rho_by": "bound", "rho_by_topic": True}),
+        ("hpp", {"rho_by": "bound", "rho_by_topic": False}),
         ("pvb", {"population": 500, "tau0": 2, "kappa": 0.6}),
     ],
 )
@@ -123,7 +136,9 @@ def test_each_stream_agrees_with_its_formula_also_in_two_halves(method, own, rou
         for _ in range(rounds):
             counts, keep = local_step(documents, lambdas), own.get("rho", 1)
             if method == "hpp" and t > 1:
-                keep = learned_rho(before, counts, own["rho_by_topic"])
+                keep = rho_by_evidence(before, counts)
+            if "rho_by" in own and t > 1:
+                keep = rho_by_bound(before, counts, own["rho_by_topic"])
             if method == "pvb":
                 keep = 1 - (2 + t) ** -0.6
                 counts = counts * (1 - keep) * 500 / len(documents)

@@ -31,6 +31,9 @@ class StreamingOptions(StreamOptions):
     rho: float = option(
         0.95, "`svb_pp` keeps this share of the past at each minibatch.", gt=0, le=1
     )
+    rho_by: Literal["evidence", "bound"] = option(
+        "evidence", "How `hpp` learns rho. The published `bound` gives nearly 1 whatever comes."
+    )
     rho_by_topic: bool = option(True, "`hpp` learns a rho for each topic, and not one for all.")
     population: PositiveFloat = option(20_000, "`pvb` scales a minibatch to so many documents.")
     tau0: NonNegativeFloat = option(
@@ -39,7 +42,7 @@ class StreamingOptions(StreamOptions):
     kappa: float = option(0.7, "See `tau0`.", ge=0, le=1)
 
     def idle_keys(self) -> dict[str, str]:
-        owners = {"rho": "svb_pp", "rho_by_topic": "hpp"} | dict.fromkeys(
+        owners = {"rho": "svb_pp", "rho_by": "hpp", "rho_by_topic": "hpp"} | dict.fromkeys(
             ["population", "tau0", "kappa"], "pvb"
         )
         idle = (key for key, method in owners.items() if method != self.method)

@@ -16,6 +16,8 @@ from psartm.tables.update import Blend, Rounds, Summary, Update, Version, column
 
 RHO_PRIOR = 0.1  # p(rho) ~ exp(RHO_PRIOR rho)
 RHO_STEPS, RHO_TOLERANCE = 10, 1e-3
+RHO_GRID = np.array([0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.98, 1])
+LEAST_COUNT = 1e-3  # Smaller ones are most of S, and next to nothing of the evidence.
 
 
 class StreamingLda(Streamed):
@@ -46,7 +48,8 @@ class StreamingLda(Streamed):
             weight = float(powers(options.tau0 + summary["seen"] + 1, -options.kappa)[0])
             keep, gain = keep - weight, weight * options.population / self.n_documents(pass_number)
         elif options.method == "hpp" and summary["seen"][0]:
-            keep = yield from self._learned_rho(shard, before.array(), counts)
+            learn = self._rho_by_bound if options.rho_by == "bound" else self._rho_by_evidence
+            keep = yield from learn(shard, before.array(), counts)
         lambdas = self._blended(before.array(), keep, gain * counts)
         summary |= {"updates": summary["updates"] + 1, "keep": keep}
         summary["news"] = yield from column_totals(shard, counts)
@@ -83,7 +86,38 @@ class StreamingLda(Streamed):
         totals = yield from column_totals(shard, table.array())
         return Version(table, private, summary | {"totals": totals, "sizes": totals})
 
-    def _learned_rho(
+    def _rho_by_evidence(
+        self, shard: Shard, before: np.ndarray, counts: np.ndarray
+    ) -> Rounds[np.ndarray]:
+        """E[rho] under exp(g rho) B(prior + S) / B(prior), which the published rule bounds."""
+        eta, grid = self.options.eta, RHO_GRID[:, None]
+
+        def parts(at: slice) -> np.ndarray:
+            words, topics = np.nonzero(counts[at] > LEAST_COUNT)
+            priors, added = (
+                eta + grid * (before[at][words, topics] - eta),
+                counts[at][words, topics],
+            )
+            gains = log_gammas(priors + added) - log_gammas(priors)
+            by_topic = [np.bincount(topics, row, self.width) for row in (added, *gains)]
+            return np.array([before[at].sum(axis=0, dtype=np.float64), *by_topic])
+
+        totals, added, *gains = yield from summed(shard, parts)
+        priors = grid * totals + (1 - grid) * eta * self.layout.n_rows
+        logs = RHO_PRIOR * grid + self._pooled(
+            gains + log_gammas(priors) - log_gammas(priors + added)
+        )
+        weights = exps(logs - logs.max(axis=0))
+        return (grid * weights).sum(axis=0) / weights.sum(axis=0)
+
+    def _pooled(self, by_topic: np.ndarray) -> np.ndarray:
+        return (
+            by_topic
+            if self.options.rho_by_topic
+            else 0 * by_topic + by_topic.sum(-1, keepdims=True)
+        )
+
+    def _rho_by_bound(
         self, shard: Shard, before: np.ndarray, counts: np.ndarray
     ) -> Rounds[np.ndarray]:
         """E[rho] under exp(omega rho), with omega = g + KL(lambda, eta) - KL(lambda, before)."""
@@ -100,7 +134,7 @@ class StreamingLda(Streamed):
                 lambda at, new=new: _sums(new[at], (before[at] - eta) * digammas(new[at])),  # type: ignore[misc]
             )
             omega = norms + pulls - (totals - n_words * eta) * digammas(new_totals)
-            omega = RHO_PRIOR + (omega if self.options.rho_by_topic else 0 * omega + omega.sum())
+            omega = RHO_PRIOR + self._pooled(omega)
             rho, last = expected_rho(omega), rho
             if np.abs(rho - last).max() < RHO_TOLERANCE:
                 break
