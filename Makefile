@@ -6,9 +6,10 @@ BIN := .venv/bin
 demo: install
 	$(BIN)/psartm demo -o runs/demo
 
+# Hundreds of ranks start, so the source is compiled once for all of them.
 test: install .venv/mpich/installed
-	$(BIN)/python -m pytest --numprocesses 2 --ignore tests/cluster
-	$(BIN)/python -m pytest tests/cluster
+	$(BIN)/python -m compileall -q psartm
+	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal
 
 lint: install
 	$(BIN)/ruff check .

@@ -80,7 +80,7 @@ def quality(documents: list[Document], arguments: argparse.Namespace) -> Iterato
 def _gensim(corpus: Corpus, test: Batch) -> Iterator[tuple[float, float]]:
     words, names = corpus.vocabulary.modalities.values()
     counts = sparse.vstack([wide(corpus, index) for index in range(corpus.n_batches)], "csr")
-    bags = list(Sparse2Corpus(sparse.csr_matrix(counts[:, : words.stop]), sizecolumns=False))
+    bags = list(Sparse2Corpus(sparse.csr_matrix(counts[:, : words.stop]), documents_columns=False))
     links = counts[:, names.start :].tolil()
     model = AuthorTopicModel(
         num_topics=TOPICS,

@@ -1,6 +1,7 @@
 """ARTM in plain float64 NumPy, written from the formulas. It shares no arithmetic with psartm."""
 
 import numpy as np
+from scipy.special import digamma
 
 from psartm.keyed import keyed_order
 
@@ -94,3 +95,14 @@ def train(batches, phi, weights, modality_of_row, options, prior, regularize):
             versions.append(phi)
         perplexities.append(np.exp(-likelihood / sum(batch[:, main].sum() for batch in batches)))
     return phi, perplexities
+
+
+def gamma_of(counts, factors, alpha):
+    """The local step of variational Bayes, from a flat start. factors: (T, W)."""
+    gamma = np.full(len(factors), alpha + counts.sum() / len(factors))
+    for _ in range(100):
+        shares = factors * np.exp(digamma(gamma))[:, None]
+        gamma, before = alpha + shares / shares.sum(axis=0) @ counts, gamma
+        if np.abs(gamma - before).mean() < 1e-3:
+            break
+    return gamma

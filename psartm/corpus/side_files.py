@@ -44,8 +44,10 @@ def read_pairs(path: Path) -> Iterator[tuple[list[Word], float]]:
 
 
 def _is_binary(path: Path) -> bool:
-    with path.open("rb") as file:
+    """A file that cannot be read counts as text, whose reader says why."""
+    with suppress(OSError), path.open("rb") as file:
         return file.read(1) == b"\0"
+    return False
 
 
 def _binary_dictionary(

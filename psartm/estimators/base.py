@@ -87,8 +87,8 @@ class TopicModel(TransformerMixin, BaseEstimator):
             Path(self.run_folder) if self.run_folder else None,
             self._options(IntakeOptions),
         )
-        for name in "feature_names_in_", "_numbers":
-            vars(self).pop(name, None)
+        for name in {"feature_names_in_", "_numbers"} & vars(self).keys():
+            delattr(self, name)
         with script.scratch_for(world, folder) as scratch:
             corpus, intake = scratch / "corpus.h5", self._intake(source, reread=options.phrases)
             tags = self._tags(y, getattr(self, self.role or "", None) or self.role)

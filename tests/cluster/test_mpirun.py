@@ -119,5 +119,9 @@ def test_own_classes_and_rows_from_other_servers_work_under_mpirun(cluster, inpu
 def test_a_dead_model_stops_every_server_with_one_message(cluster):
     deadly = "--set=regularizer.0.name=sparse_phi", "--set=regularizer.0.weight=1000"
 
-    assert cluster.mpirun(4, *deadly, "--set=cluster.servers=3").err.count("Every topic died") == 1
+    result = cluster.mpirun(
+        4, *deadly, "--set=model.background_topics=0", "--set=cluster.servers=3"
+    )
+
+    assert result.err.count("Every topic died") == 1
     assert cluster.run.status().state == "failed"

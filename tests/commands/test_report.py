@@ -1,6 +1,7 @@
 """The report in headless Chromium, which must be on the path with its driver."""
 
 import csv
+import os
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -14,7 +15,7 @@ from psartm import ARTM, load
 from psartm.tables.table import dense
 
 ATTACK = "</script><script>window.hit=1</script><img src=x onerror=window.hit=1>"
-QUIET = "headless", "no-sandbox", "disable-gpu", "disable-background-networking", "disable-quic"
+QUIET = "headless", "disable-gpu", "disable-background-networking", "disable-quic"
 
 
 @pytest.fixture(scope="module")
@@ -23,6 +24,8 @@ def browser():
     options = webdriver.ChromeOptions()
     for flag in *QUIET, "host-resolver-rules=MAP * ~NOTFOUND", "window-size=1400,1000":
         options.add_argument(f"--{flag}")
+    if os.geteuid() == 0:
+        options.add_argument("--no-sandbox")  # Chromium does not start as root without it.
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
     with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as driver:
         yield driver

@@ -17,27 +17,20 @@ from psartm.models.variational.streaming_lda import RHO_GRID
 from psartm.scores.held_out import seen_part
 from psartm.scores.log_predictive import split_and_predict
 from tests import planted
+from tests.reference import gamma_of
 
 COUNTS = planted.plant(documents=90).counts
 ALPHA, ETA, TOPICS, WORDS = 0.3, 0.2, 4, COUNTS.shape[1]
 FIRST = 1 + NOISE * (keyed_noise(map(str, range(WORDS)), TOPICS, "lambda", 0).T.astype(float) - 0.5)
 
 
-def gamma_of(counts, factors, alpha=ALPHA):
-    gamma = np.full(len(factors), alpha + counts.sum() / len(factors))
-    for _ in range(100):
-        shares = factors * np.exp(digamma(gamma))[:, None]
-        gamma, before = alpha + shares / shares.sum(axis=0) @ counts, gamma
-        if np.abs(gamma - before).mean() < 1e-3:
-            break
-    return gamma
-
-
 def local_step(documents, lambdas, is_point=False):
     factors = (
         lambdas if is_point else np.exp(digamma(lambdas) - digamma(lambdas.sum(axis=1))[:, None])
     )
-    shares = [factors * np.exp(digamma(gamma_of(row, factors)))[:, None] for row in documents]
+    shares = [
+        factors * np.exp(digamma(gamma_of(row, factors, ALPHA)))[:, None] for row in documents
+    ]
     return sum(own / own.sum(axis=0) * row for own, row in zip(shares, documents, strict=True))
 
 
@@ -166,7 +159,7 @@ def test_log_predictive_probability_agrees_with_its_definition():
     batch, phi, means = Batch.from_matrix(sparse.csr_array(truth.counts)), truth.topics + 1e-4, []
     for rows, counts in batch.documents():
         if counts.sum() >= 5:
-            gamma = gamma_of(seen := seen_part(rows, counts, 0.8), phi[:, rows])
+            gamma = gamma_of(seen := seen_part(rows, counts, 0.8), phi[:, rows], ALPHA)
             means.append(
                 np.average(np.log(gamma / gamma.sum() @ phi[:, rows]), weights=counts - seen)
             )

@@ -110,8 +110,9 @@ def specified_by_token(w, s):
 
 @case("phi", "hierarchy", parent="parent.h5", weight=0.5, sparsing=0.2)
 def hierarchy(w, s):
-    sizes = w.parent.arrays["sizes"] * [[1], [2], [1]]
-    n_wa, psi = w.parent.phi.array() * sizes[w.modalities], np.full((2, 5), 0.2)
+    smoothed_sizes = w.parent.arrays["sizes"] + 0.01 * np.bincount(w.modalities)[:, None]
+    unsmoothed = w.parent.phi.array() * smoothed_sizes[w.modalities] - 0.01
+    n_wa, psi = unsmoothed * np.array([1, 2, 1])[w.modalities, None], np.full((2, 5), 0.2)
     for _ in range(10):
         n_at = np.einsum("wa,wat->at", n_wa, norm(s.phi[:, None] * psi, 2))
         psi = norm(n_at - 0.2 * n_at.sum() / 5 * (1 / 2 - norm(norm(n_at, 1), 0)), 1)

@@ -8,12 +8,13 @@ from psartm.corpus.readers import read_documents
 from psartm.errors import ConfigError
 from psartm.evaluation import evaluate
 from psartm.scores import score
+from psartm.scores.held_out import seen_part
 from psartm.training.cast import Cast
 from psartm.training.in_memory import model_in
 from tests.engine.simulation import interrupted_and_resumed, simulate
 from tests.hooks import reference
 from tests.hooks.conftest import configure
-from tests.reference import fit_mass, norm
+from tests.reference import fit_mass, gamma_of, norm
 
 SCORES = [
     {"name": "perplexity"},
@@ -28,6 +29,7 @@ SCORES = [
     {"name": "class_precision", "modality": "tag"},
     {"name": "class_precision", "modality": "tag", "held_out": True},
     {"name": "items"},
+    {"name": "lpp"},
     {"name": "theta_snippet", "documents": 2},
 ]
 
@@ -41,14 +43,22 @@ def mean_link(world, sets):
     return np.mean([np.mean(links) for links in means if links])
 
 
+def log_predictive(phi, rows, counts):
+    seen = seen_part(rows.astype(np.int32), counts.astype(np.float32), 0.8)
+    theta = norm(gamma_of(seen, phi[rows].T, 0.03), 0)
+    return np.average(np.log(phi[rows] @ theta), weights=counts - seen)
+
+
 def document_scores(world, state):
-    logs, right = {"text": [], "tag": []}, []
+    logs, right, predicted = {"text": [], "tag": []}, [], []
     for name, edges in state.documents:
         rows, counts = np.array([(rows[0], n) for rows, n, _ in edges]).T.astype(int)
         for modality, own in logs.items():
             span = world.rows[modality]
             tokens = np.repeat(rows, counts * ((span.start <= rows) & (rows < span.stop)))
             own.extend(np.log(state.seen[tokens] @ state.thetas[name]))
+        is_word = rows < world.rows["text"].stop
+        predicted.append(log_predictive(state.seen, rows[is_word], counts[is_word]))
         others = (rows < span.start) | (rows >= span.stop)
         mass = fit_mass(counts[others], state.seen[rows[others]], np.full(5, 0.03), 4)
         right.append(span.start + (state.seen[span] @ mass).argmax() in rows)
@@ -57,6 +67,7 @@ def document_scores(world, state):
         "perplexity.tag": np.exp(-np.mean(logs["tag"])),
         "theta_zeros": np.mean([theta[2:4] < 0.05 for theta in state.thetas.values()]),
         "class_precision.tag": np.mean(right),
+        "lpp.text": np.mean(predicted),
         "items.text.documents": 60,
         "items.text.batches": 5,
         "items.text.tokens": 60 * 18,
