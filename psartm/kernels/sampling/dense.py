@@ -1,7 +1,7 @@
 """Collapsed Gibbs over all topics at once. For a few hundred, vectors beat the sparse sampler."""
 
 from math import fsum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -45,6 +45,7 @@ class Vectors(NamedTuple):
     word: np.ndarray  # n_kw
     sizes: np.ndarray  # n_k + V beta before the batch, and 1 in the padding.
     growth: np.ndarray  # What the batch has added to that. Apart, no step is rounded away.
+    shares: np.ndarray  # (n_kw + beta) / (n_k + V beta)
     alpha: np.ndarray
     numbers: np.ndarray  # k
     mix: np.ndarray  # The mean of the owners' n_ak, weighted by 1 / (n_a + sum alpha).
@@ -58,7 +59,7 @@ def dense_gibbs(
 ) -> float:
     """As `sparse.gibbs`. held: n_ak (owners, P) float32, empty for the owners from `alone` on."""
     n = len(counts.word)
-    v = Vectors._make([*aligned_zeros(7, n), aligned_zeros(1, 2 * LANES)[0], unrolled(n)])
+    v = Vectors._make([*aligned_zeros(8, n), aligned_zeros(1, 2 * LANES)[0], unrolled(n)])
     v.sizes[:], v.numbers[:] = 1, np.arange(len(v.numbers))
     v.sizes[:n], v.alpha[:n] = counts.sizes, counts.alpha
     totals = held.sum(axis=1, dtype=np.float64) + fsum(counts.alpha)
@@ -87,17 +88,17 @@ def _gibbs(
         topics, values, length = row_of(tokens, word, counts)
         for j in range(length):
             v.word[topics[j]] = values[j]
-        given = TOPIC_MASK  # The last token's topic, which the vectors do not count yet.
+        for k in range(0, _width(v), LANES):
+            _share(v, k, load(v.word, k), load(v.growth, k), beta)
         for i in range(np.uint64(tokens.starts[word]), np.uint64(tokens.starts[word + 1])):
             d, old = tokens.documents[i], tokens.states[i]
             owners = tokens.owners[tokens.owner_starts[d] : tokens.owner_starts[d + np.uint32(1)]]
             if old != UNASSIGNED:
                 _count(owners, old, -_ONE, held, totals)
+                _count_word(v, old & TOPIC_MASK, -_ONE, beta)
             weights, slot = _mix(owners, held, totals, v), 0
             own = held[owners[0]] if len(owners) == 1 else v.mix
-            k = min(
-                _draw(own, v, beta, given, old & TOPIC_MASK, uniform(random)), len(counts.word) - 1
-            )
+            k = min(_draw(own, v, uniform(random)), len(counts.word) - 1)
             product, logs = scored(product, logs, v.lanes[-1] * (weights / len(owners)))
             if len(owners) > 1:
                 u = uniform(random) * weights * (v.mix[k] + v.alpha[k])
@@ -106,9 +107,7 @@ def _gibbs(
                     slot += u >= 0
             tokens.states[i] = new = k | slot << SLOT_BITS
             _count(owners, old if delayed else new, _ONE, held, totals)
-            given = old & TOPIC_MASK if delayed else k
-        if given != TOPIC_MASK:
-            v.growth[given] += _ONE
+            _count_word(v, old & TOPIC_MASK if delayed else k, _ONE, beta)
     return logs + log(product)
 
 
@@ -119,6 +118,23 @@ def _count(
     owner = owners[np.uint32(state >> SLOT_BITS)]
     held[owner, np.uint32(state & TOPIC_MASK)] += change
     totals[owner] += change
+
+
+@helper
+def _count_word(v: Vectors, topic: int, change: np.float32, beta: np.float32) -> None:
+    k = topic & -LANES
+    is_topic = equal(load(v.numbers, 0), splat(np.float32(topic & (LANES - 1))))
+    word = fma(is_topic, splat(change), load(v.word, k))
+    growth = fma(is_topic, splat(change), load(v.growth, k))
+    store(v.word, k, word)
+    store(v.growth, k, growth)
+    _share(v, k, word, growth, beta)
+
+
+@helper
+def _share(v: Vectors, k: int, word: Any, growth: Any, beta: np.float32) -> None:
+    sizes = maximum(add(load(v.sizes, k), growth), splat(beta))
+    store(v.shares, k, divide(add(word, splat(beta)), sizes))
 
 
 @helper
@@ -143,19 +159,11 @@ def _mix(owners: np.ndarray, held: np.ndarray, totals: np.ndarray, v: Vectors) -
 
 
 @helper
-def _draw(held: np.ndarray, v: Vectors, beta: np.float32, given: int, taken: int, u: float) -> int:
-    """Count two changes of the word's topics. Then draw a lane, and then a vector."""
-    sums, plus, minus = splat(_ZERO), splat(np.float32(given)), splat(np.float32(taken))
+def _draw(held: np.ndarray, v: Vectors, u: float) -> int:
+    """Draw a lane, and then a vector."""
+    sums = splat(_ZERO)
     for k in range(0, _width(v), LANES):
-        numbers = load(v.numbers, k)
-        change = fma(equal(numbers, minus), splat(-_ONE), equal(numbers, plus))
-        word, growth = add(load(v.word, k), change), add(load(v.growth, k), change)
-        store(v.word, k, word)
-        store(v.growth, k, growth)
-        sizes = maximum(add(load(v.sizes, k), growth), splat(beta))
-        sums = fma(
-            divide(add(word, splat(beta)), sizes), add(load(held, k), load(v.alpha, k)), sums
-        )
+        sums = fma(load(v.shares, k), add(load(held, k), load(v.alpha, k)), sums)
         store(v.sums, k, sums)
     sums = running(sums)
     store(v.lanes, LANES, sums)
