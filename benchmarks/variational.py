@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from scipy.sparse.linalg import svds
@@ -21,16 +22,25 @@ PAGE = "families.md"
 TOPICS, PASSES, PRIOR = 100, 5, 0.1
 
 
-def measure(data: Data, _: Namespace) -> Iterator[Row]:
-    peer = LatentDirichletAllocation(
-        TOPICS, doc_topic_prior=PRIOR, topic_word_prior=PRIOR, max_iter=0
-    )
-    peer.fit(data.train[:10])
-    peer.components_ = 1 + NOISE * (
-        keyed_noise(data.words, TOPICS, "lambda", 0).T.astype(float) - 0.5
-    )
+class _FlatStart(LatentDirichletAllocation):
+    """It starts each gamma flat, as psartm does, and not at random."""
+
+    def _e_step(self, X: Any, cal_sstats: bool, random_init: bool, parallel: Any = None) -> Any:
+        return super()._e_step(X, cal_sstats, False, parallel)
+
+
+def _peer(data: Data) -> _FlatStart:
+    peer = _FlatStart(TOPICS, doc_topic_prior=PRIOR, topic_word_prior=PRIOR)
+    peer._init_latent_vars(data.train.shape[1])
+    noise = keyed_noise(data.words, TOPICS, "lambda", 0).T.astype(float)
+    peer.components_ = 1 + NOISE * (noise - 0.5)
     totals = peer.components_.sum(axis=1, keepdims=True)
     peer.exp_dirichlet_component_ = np.exp(digamma(peer.components_) - digamma(totals))
+    return peer
+
+
+def measure(data: Data, _: Namespace) -> Iterator[Row]:
+    peer = _peer(data)
     settings = {"model.family": "lda", "model.method": "vb", "train.schedule": "offline"}
     with on_cores(1), data.corpus() as corpus:
         Psartm(corpus, TOPICS, 1, settings).train(1)  # It may have to compile.
