@@ -24,6 +24,8 @@ def settings_of(family, method, graph):
         "model.method": method,
         **_OWN.get(f"{family} {method}", {}),
     }
+    if family == "author_topic":
+        settings |= {"model.lda_sweeps": 2, "model.alpha": 0.1}  # Planted thetas are sparse.
     if family != "labeled_lda":
         settings["model.n_topics"] = 4
     if family in ("streaming_lda", "gctm"):

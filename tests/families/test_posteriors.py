@@ -84,6 +84,7 @@ def frequencies(folder, family, method, batch_size):
         Document({UNNAMED: Counter(words), "tag": Counter(tags)}) for words, tags in DOCUMENTS
     )
     options = {"family": family, "method": method, "alpha": ALPHA, "beta": BETA, "n_topics": TOPICS}
+    options |= {"lda_sweeps": 0} if family == "author_topic" else {}
     with planted.corpus_of(folder, documents, batch_size=batch_size) as corpus:
         assert corpus.vocabulary.tokens == list("abxy")
         sampler = Cast(corpus, Config.of({"model": options})).family

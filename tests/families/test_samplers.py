@@ -5,7 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from psartm import ARTM, LDA, InputError, LabeledLDA, load
+from psartm import ARTM, LDA, AuthorTopic, InputError, LabeledLDA, PsartmWarning, load
+from psartm.authors import Authors
 from psartm.config import Config
 from psartm.corpus.document import UNNAMED, Document
 from tests import planted
@@ -142,6 +143,18 @@ def test_perplexity_given_the_authors_agrees_with_its_definition():
 
     chances = mix @ model.components_[:, [model.vocabulary_[w] for w in ("cat", "tax", "tax")]]
     assert found.author_perplexity == pytest.approx(np.exp(-np.log(chances).mean()), rel=1e-5)
+
+
+def test_the_first_sweeps_are_those_of_lda_and_co_authors_share_alike():
+    texts, priors = [text * 20 for text in ("cat dog ", "tax law ", "cat law ")], {"alpha": 0.3}
+
+    with pytest.warns(PsartmWarning, match="All sweeps were LDA's"):
+        model = AuthorTopic(3, passes=5, **priors).fit(texts, [["kim", "ng"], "lee", "lee"])
+
+    np.testing.assert_array_equal(
+        model.components_, LDA(3, passes=5, beta=0.01, **priors).fit(texts).components_
+    )
+    assert dict(Authors(model.model_).experts(np.ones(3), 3)) == {"lee": 80, "kim": 20, "ng": 20}
 
 
 def test_memory_grows_with_the_authors_and_not_with_their_square(tmp_path):

@@ -1,6 +1,6 @@
 """The author-topic model (Rosen-Zvi and others, 2004)."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -19,9 +19,21 @@ class AuthorTopic(Sampler):
         super().__init__(setup, Targets.plain(setup.corpus, setup.model.n_topics, modality))
         self.authors = self.layout.groups[modality]
 
-    def sample(self, sweep: Sweep, counts: Counts, random: np.ndarray) -> dict[str, float]:
+    @property
+    def steady_from(self) -> int:
+        return self.options.lda_sweeps + 1
+
+    def alpha(self, history: Sequence[Scores]) -> np.ndarray:
+        """Most authors have few tokens, and a weaker prior fits their noise."""
+        return np.full(self.n_topics, self.options.alpha or min(0.5, 50 / self.n_topics), float)
+
+    def sample(
+        self, sweep: Sweep, counts: Counts, random: np.ndarray, pass_number: int
+    ) -> dict[str, float]:
         method = "gibbs" if sweep.is_first else self.options.method
-        if method == "ergodic":
+        if pass_number <= self.options.lda_sweeps:
+            likelihood = sweep.gibbs_as_lda(counts, random)
+        elif method == "ergodic":
             outside = sweep.by_owner(-1, 0)
             rows = outside.starts, outside.topics, outside.values
             likelihood = ergodic(sweep.tokens, rows, sweep.rooms, counts, random)
@@ -37,6 +49,11 @@ class AuthorTopic(Sampler):
 
     def conclude(self, trained: Trained) -> Result:
         result = super().conclude(trained)
+        if len(trained.history) <= self.options.lda_sweeps:
+            result.warnings.append(
+                "All sweeps were LDA's, so co-authors share alike and model.method had no effect. "
+                f"Give more than {self.options.lda_sweeps} passes, or lower model.lda_sweeps."
+            )
         if n := trained.history[-1]["without_authors"]:
             result.warnings.append(f"{n:,} documents have no author. Each was its own author.")
         return result

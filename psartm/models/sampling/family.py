@@ -42,7 +42,9 @@ class Sampler(Family):
         self.n_words = len(self.layout.groups[0])
 
     @abstractmethod
-    def sample(self, sweep: Sweep, counts: Counts, random: np.ndarray) -> dict[str, float]:
+    def sample(
+        self, sweep: Sweep, counts: Counts, random: np.ndarray, pass_number: int
+    ) -> dict[str, float]:
         """Draw every token's topic anew. Return score parts, "log_likelihood" among them."""
 
     def alpha(self, history: Sequence[Scores]) -> np.ndarray:
@@ -96,7 +98,7 @@ class Sampler(Family):
         sweep = Sweep(batch.batch, table.refs, batch.state, self.n_words, self.width, self.authors)
         counts = Counts(0 * sizes, sizes, 1 / sizes, directive.alpha, beta, np.empty(0, np.int32))
         key = keyed_hash("sweep", self.train.seed, directive.pass_number, batch.number)
-        scores |= self.sample(sweep, counts, np.array([key], np.uint64))
+        scores |= self.sample(sweep, counts, np.array([key], np.uint64), directive.pass_number)
         sums(sweep.changes())
         batch.state = sweep.state()
         return scores | {"tokens": len(sweep.tokens.states)}

@@ -32,7 +32,9 @@ class LabeledLda(Sampler):
         if self.previous and self.previous.model.topics.background[0] != self._first:
             raise ConfigError("An update cannot change model.common_topic.")
 
-    def sample(self, sweep: Sweep, counts: Counts, random: np.ndarray) -> dict[str, float]:
+    def sample(
+        self, sweep: Sweep, counts: Counts, random: np.ndarray, pass_number: int
+    ) -> dict[str, float]:
         tags, places = tags_of(sweep.batch, self._labels)
         topics = sweep.batch.rows[places][tags.indices] - self._labels.start + self._first
         shape, bare = (tags.shape[0], self.width), np.diff(tags.indptr) == 0

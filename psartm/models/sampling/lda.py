@@ -26,7 +26,9 @@ class GibbsLda(Sampler):
             return np.maximum(self.previous.model.topics.prior, LEAST_ALPHA)
         return super().alpha(history)
 
-    def sample(self, sweep: Sweep, counts: Counts, random: np.ndarray) -> dict[str, float]:
+    def sample(
+        self, sweep: Sweep, counts: Counts, random: np.ndarray, pass_number: int
+    ) -> dict[str, float]:
         likelihood = sweep.gibbs(counts, random)
         parts = _alpha_parts(sweep, counts.alpha) if self.options.learn_alpha else {}
         return parts | {"log_likelihood": likelihood}

@@ -1,5 +1,6 @@
 """One batch as a sampler takes it, and the changes that its sweep makes to the table."""
 
+from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -113,6 +114,21 @@ class Sweep:
         held, n = aligned_zeros(self.n_owners, self.n_topics), len(self._authors)
         held[:n] = unpacked(self._refs[self._authors], self.n_topics, np.int32).values
         return dense.dense_gibbs(self.tokens, held, n, counts, random, delayed)
+
+    def gibbs_as_lda(self, counts: Counts, random: np.ndarray) -> float:
+        """As if no document had authors. Its tokens are then dealt out to them."""
+        tokens, n, plain = self.tokens, self.batch.n_documents, copy(self)
+        plain._authors, plain.n_owners, plain.n_alone = self._authors[:0], n, n
+        plain._old = self._old if self.is_first else self._old & TOPIC_MASK
+        plain.tokens = tokens._replace(
+            states=plain._old.copy(),
+            owner_starts=np.arange(n + 1),
+            owners=np.arange(n, dtype=np.uint32),
+        )
+        likelihood = plain.gibbs(counts, random)
+        slots = np.arange(len(tokens.states)) % np.diff(tokens.owner_starts)[tokens.documents]
+        tokens.states[:] = plain.tokens.states | slots << SLOT_BITS
+        return likelihood
 
     def by_document(self) -> Packed:
         """n_dk, as it is now."""
