@@ -27,8 +27,10 @@ from psartm.corpus.document import Document
 from psartm.corpus.file import Corpus
 from psartm.corpus.readers import read_documents
 from psartm.corpus.reading import Reading
+from psartm.models.sampling.options import AuthorOptions
 
 METHODS = "gibbs", "mcatm", "mhatm", "ergodic"
+DEFAULT = AuthorOptions().method
 TOPICS, SUBSET, HELD_OUT = 100, 6000, 600
 TURNS, PEER_PASSES, PEER_ALPHAS = (1, 1, 1, 2, 5, 10, 10, 20, 25, 25), 4, (0.1, 0.5)
 OWN_SWEEPS = {"model.lda_sweeps": 1, "train.passes": 3}  # The first is not timed.
@@ -66,14 +68,17 @@ def quality(documents: list[Document], arguments: argparse.Namespace) -> Iterato
         )
     theirs, level = min(curves["gensim"], key=lambda point: point[1])
     name = "the default reaching the perplexity of gensim's AuthorTopicModel"
-    if staying := list(takewhile(lambda point: point[1] <= level, reversed(curves["gibbs"]))):
+    if staying := list(takewhile(lambda point: point[1] <= level, reversed(curves[DEFAULT]))):
         seconds = staying[-1][0]
         yield ratio(
             name, theirs / seconds, 20, f"{seconds:.1f} s and {theirs:.0f} s to {level:.0f}"
         )
     else:
         yield Row(
-            name, "never", judged("20x", False), f"{level:.0f}; ours ends at {standard[1]:.0f}"
+            name,
+            "never",
+            judged("20x", False),
+            f"{level:.0f}; ours ends at {curves[DEFAULT][-1][1]:.0f}",
         )
     with plots.panels(arguments, "authors quality", f"{TOPICS} topics, one core") as [axis]:
         for name, points in curves.items():
@@ -121,9 +126,9 @@ def growth(documents: list[Document], arguments: argparse.Namespace) -> Iterator
     with plots.panels(arguments, "authors growth", "Seconds for a sweep", 3) as panels:
         for axis, (name, values) in zip(panels, axes.items(), strict=True):
             for method in METHODS:
-                axis.loglog(
-                    values, [sweep(method, **{name: v}) for v in values], "o-", label=method
-                )
+                seconds = [sweep(method, **{name: value}) for value in values]
+                axis.semilogx(values, seconds, "o-", label=method)
+            axis.set_ylim(bottom=0)
             axis.set_xticks([], minor=True)
             axis.set_xticks(values, map(str, values))
             axis.set(xlabel={"size": "documents", "workers": "worker ranks"}.get(name, name))

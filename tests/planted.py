@@ -33,6 +33,13 @@ def documents_of(planted, tags=True):
         yield Document(bags)
 
 
+def papers_of(planted):
+    """Each planted document is what an author brings to two papers, one with each neighbour."""
+    pairs = planted._replace(counts=planted.counts + np.roll(planted.counts, 1, axis=0))
+    for d, paper in enumerate(documents_of(pairs, tags=False)):
+        yield Document(paper.bags | {"by": {f"a{d}": 1.0, f"a{(d - 1) % len(pairs.counts)}": 1.0}})
+
+
 def write_corpus(path, documents, word_order=False, **options):
     with path.open("wb+") as stream:
         import_documents(

@@ -1,7 +1,12 @@
+import csv
 import re
+import shlex
 from pathlib import Path
 
 import pytest
+
+from psartm import load
+from tests.planted import plant
 
 TOP = Path(__file__).parents[1]
 PAGES = [*TOP.glob("*.md"), *TOP.glob("docs/*.md")]
@@ -17,6 +22,30 @@ def test_the_manual_shows_the_plugin_that_the_tests_run():
     _, code = (TOP / "tests/hooks/plugin.py").read_text().split("\n\n", 1)
 
     assert code in (TOP / "docs/regularizers.md").read_text()
+
+
+def test_the_commands_of_the_tutorial_run(psartm):
+    def row(number, counts):
+        words = " ".join(f"w{word}" for word in counts.nonzero()[0])
+        return (
+            number,
+            "On galaxy formation",
+            words,
+            f"c{number % 3}; all",
+            f"2024-0{1 + number % 9}",
+        )
+
+    rows = [row(*paper) for paper in enumerate(plant(documents=90).counts)]
+    for name, own in ("papers.csv", rows[:60]), ("new.csv", rows[60:]):
+        with Path(name).open("w", newline="") as file:
+            csv.writer(file).writerows([("ID", "Title", "Abstract", "Categories", "Month"), *own])
+    page = (TOP / "docs/tutorial.md").read_text().replace("\\\n", "")
+
+    for command in re.findall(r"^psartm (.*)", page, re.MULTILINE):
+        psartm("", *shlex.split(command))
+
+    assert "On galaxy formation" in Path("report.html").read_text()
+    assert load("later").components_.shape[0] == 50
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -25,7 +25,7 @@ def settings_of(family, method, graph):
         **_OWN.get(f"{family} {method}", {}),
     }
     if family == "author_topic":
-        settings |= {"model.lda_sweeps": 2, "model.alpha": 0.1}  # Planted thetas are sparse.
+        settings["model.lda_sweeps"] = 2
     if family != "labeled_lda":
         settings["model.n_topics"] = 4
     if family in ("streaming_lda", "gctm"):

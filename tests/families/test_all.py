@@ -120,7 +120,8 @@ def test_planted_topics_are_found(tmp_path, family, method):
         more = {"model.minibatch": 25} | (
             {"model.graph": None, "model.steps": 3} if family == "gctm" else {}
         )
-    with planted.corpus_of(tmp_path, planted.documents_of(truth)) as corpus:
+    documents = planted.papers_of if family == "author_topic" else planted.documents_of
+    with planted.corpus_of(tmp_path, documents(truth)) as corpus:
         models = (
             fit(corpus, config_of(family, method, None, more | {"train.seed": seed}))
             for seed in range(3)

@@ -14,7 +14,7 @@ PREDICTION_KEYS = "prediction", "chains", "burn_in", "samples", "thinning"
 
 class AuthorOptions(ModelOptions):
     family: Literal["author_topic"] = option("author_topic", "The kind of model.")
-    method: Literal["gibbs", "mcatm", "mhatm", "ergodic"] = option("gibbs", "Its sampler.")
+    method: Literal["gibbs", "mcatm", "mhatm", "ergodic"] = option("mcatm", "Its sampler.")
     authors: str | None = option(None, "Their modality. Unset, `--author-field`, or the only one.")
     lda_sweeps: NonNegativeInt = option(20, "The first sweeps are LDA's, which find topics sooner.")
     alpha: float | None = prior("an author's topics", None, " Unset, 50 / T up to 0.5.")
