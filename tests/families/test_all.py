@@ -120,8 +120,10 @@ def test_planted_topics_are_found(tmp_path, family, method):
         more = {"model.minibatch": 25} | (
             {"model.graph": None, "model.steps": 3} if family == "gctm" else {}
         )
-    documents = planted.papers_of if family == "author_topic" else planted.documents_of
-    with planted.corpus_of(tmp_path, documents(truth)) as corpus:
+    documents = planted.documents_of(truth)
+    if family == "author_topic":  # A token that may be either author's settles slowly.
+        documents, more = planted.papers_of(truth), {"train.passes": 150, "model.alpha": 0.15}
+    with planted.corpus_of(tmp_path, documents) as corpus:
         models = (
             fit(corpus, config_of(family, method, None, more | {"train.seed": seed}))
             for seed in range(3)
