@@ -32,7 +32,8 @@ from psartm.models.sampling.options import AuthorOptions
 METHODS = "gibbs", "mcatm", "mhatm", "ergodic"
 DEFAULT = AuthorOptions().method
 TOPICS, SUBSET, HELD_OUT = 100, 6000, 600
-TURNS, PEER_PASSES, PEER_ALPHAS = (1, 1, 1, 2, 5, 10, 10, 20, 25, 25), 4, (0.1, 0.5)
+ALPHA = 0.5  # Both sides predict much better with it than with 0.1.
+TURNS, PEER_PASSES = (1, 1, 1, 2, 5, 10, 10, 20, 25, 25, 25, 25), 5
 OWN_SWEEPS = {"model.lda_sweeps": 1, "train.passes": 3}  # The first is not timed.
 
 
@@ -46,14 +47,14 @@ def quality(documents: list[Document], arguments: argparse.Namespace) -> Iterato
         test, curves = chunk.batch(corpus.vocabulary.rows_of(chunk.tokens)), {}
         for method in METHODS:
             Psartm(corpus, TOPICS, 1, settings(method)).train(2)  # It may have to compile.
-        runs = {method: Psartm(corpus, TOPICS, 1, settings(method)) for method in METHODS}
+        prior = {"model.alpha": ALPHA}
+        runs = {m: Psartm(corpus, TOPICS, 1, settings(m, **prior)) for m in METHODS}
         for sweeps in TURNS:
             for method, run in runs.items():
                 run.train(sweeps)
                 point = sum(run.pass_seconds), Authors(run.model()).likelihood(test).perplexity
                 curves.setdefault(method, []).append(point)
-        peers = [list(_gensim(corpus, test, alpha)) for alpha in PEER_ALPHAS]
-        curves["gensim"] = min(peers, key=lambda curve: min(point[1] for point in curve))
+        curves["gensim"] = list(_gensim(corpus, test))
 
     standard = curves["gibbs"][-1]
     for method in METHODS[1:]:
@@ -86,7 +87,7 @@ def quality(documents: list[Document], arguments: argparse.Namespace) -> Iterato
         axis.set(xlabel="seconds", ylabel="held-out perplexity, given the authors")
 
 
-def _gensim(corpus: Corpus, test: Batch, alpha: float) -> Iterator[tuple[float, float]]:
+def _gensim(corpus: Corpus, test: Batch) -> Iterator[tuple[float, float]]:
     words, names = corpus.vocabulary.modalities.values()
     counts = sparse.vstack([wide(corpus, index) for index in range(corpus.n_batches)], "csr")
     bags = list(Sparse2Corpus(sparse.csr_matrix(counts[:, : words.stop]), documents_columns=False))
@@ -94,7 +95,7 @@ def _gensim(corpus: Corpus, test: Batch, alpha: float) -> Iterator[tuple[float, 
     model = AuthorTopicModel(
         num_topics=TOPICS,
         id2word=dict(enumerate(map(str, words))),
-        alpha=alpha,
+        alpha=ALPHA,
         eta=0.01,
         eval_every=0,
         random_state=0,

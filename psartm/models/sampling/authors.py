@@ -1,6 +1,6 @@
 """The author-topic model (Rosen-Zvi and others, 2004)."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -22,10 +22,6 @@ class AuthorTopic(Sampler):
     @property
     def steady_from(self) -> int:
         return self.options.lda_sweeps + 1
-
-    def alpha(self, history: Sequence[Scores]) -> np.ndarray:
-        """Most authors have few tokens, and a weaker prior fits their noise."""
-        return np.full(self.n_topics, self.options.alpha or min(0.5, 50 / self.n_topics), float)
 
     def sample(
         self, sweep: Sweep, counts: Counts, random: np.ndarray, pass_number: int

@@ -17,7 +17,7 @@ class AuthorOptions(ModelOptions):
     method: Literal["gibbs", "mcatm", "mhatm", "ergodic"] = option("mcatm", "Its sampler.")
     authors: str | None = option(None, "Their modality. Unset, `--author-field`, or the only one.")
     lda_sweeps: NonNegativeInt = option(20, "The first sweeps are LDA's, which find topics sooner.")
-    alpha: float | None = prior("an author's topics", None, " Unset, 50 / T up to 0.5.")
+    alpha: float = prior("an author's topics", 0.1)
     beta: float = prior("a topic's words", 0.01)
 
     def unused_train_keys(self) -> Sequence[str]:
