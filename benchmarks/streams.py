@@ -22,7 +22,7 @@ from psartm.training.in_memory import fit
 
 TOPICS, MINIBATCH = 50, 500
 GRIDS = {
-    "svb": {"start": (0.5, 1, 2), "rounds": (1, 3)},
+    "svb": {"start": (1, 2, 4), "rounds": (1, 3)},
     "svb_pp": {"rho": (0.9, 0.97), "eta": (0.1, 0.3), "rounds": (1, 3)},
     "hpp": {"eta": (0.3, 0.6), "rho_by": ("evidence", "bound"), "rounds": (1, 3)},
     "pvb": {"population": (10_000, 20_000, 50_000), "tau0": (100, 500)},
@@ -48,6 +48,8 @@ def contestants(
     """A name, its options, and what to tune."""
     for method in "svb", "svb_pp", "hpp", "pvb":
         yield f"`{method}`", {"family": "streaming_lda", "method": method}, GRIDS[method]
+    if not arguments.vectors:
+        return
     wordnet = {"wordnet": arguments.wordnet}
     if arguments.graph:
         wordnet = {"graph": arguments.graph, "graph_vocab": arguments.vocab}
@@ -99,7 +101,7 @@ def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.streams", description=__doc__)
     loading.add_arguments(parser)
     report.add_arguments(parser)
-    parser.add_argument("--vectors", type=Path, required=True)
+    parser.add_argument("--vectors", type=Path, help="without them, GCTM is left out")
     parser.add_argument("--wordnet", type=Path, default=Path("/usr/share/wordnet"))
     parser.add_argument("--graph", type=Path, help="numbered edges, in place of --wordnet")
     arguments = parser.parse_args()

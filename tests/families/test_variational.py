@@ -110,7 +110,7 @@ def rho_by_bound(before, counts, by_topic):
     return rho[:, None]
 
 
-@pytest.mark.parametrize("rounds", [1, 3])
+@pytest.mark.parametrize(("rounds", "first_input"), [(1, 90), (1, 50), (3, 50)])
 @pytest.mark.parametrize(
     ("method", "own"),
     [
@@ -122,8 +122,11 @@ def rho_by_bound(before, counts, by_topic):
         ("pvb", {"population": 500, "tau0": 2, "kappa": 0.6}),
     ],
 )
-def test_each_stream_agrees_with_its_formula_also_in_two_halves(method, own, rounds):
-    lambdas = 0.5 * FIRST
+def test_each_stream_agrees_with_its_formula_also_across_an_update(
+    method, own, rounds, first_input
+):
+    frequencies = COUNTS[:first_input].sum(axis=0)
+    lambdas = 0.5 * FIRST * (1 / 4 + 3 / 4 * frequencies / frequencies.mean())
     for t, documents in enumerate(np.split(COUNTS, [25, 50, 75]), 1):
         before = lambdas
         for _ in range(rounds):
@@ -150,8 +153,19 @@ def test_each_stream_agrees_with_its_formula_also_in_two_halves(method, own, rou
         settings=settings,
     )
 
-    assert_same_topics(model.fit(COUNTS), lambdas)
-    assert_same_topics(model.fit(COUNTS[:50]).partial_fit(COUNTS[50:]), lambdas)
+    for part in filter(len, np.split(COUNTS, [first_input])):
+        model.partial_fit(part)
+    assert_same_topics(model, lambdas)
+
+
+def test_no_topic_swallows_a_stream_of_texts_with_common_words():
+    random = np.random.default_rng(0)
+    truth = planted.plant(documents=2000, words=2000, topics=8, length=6)
+    counts = truth.counts + random.poisson(1.2 / np.arange(1, 2001), truth.counts.shape)
+
+    shares = StreamingLDA(8, minibatch=100).fit(counts).history_[-1]["shares"]
+
+    assert max(shares) < 0.35
 
 
 def test_log_predictive_probability_agrees_with_its_definition():
@@ -187,7 +201,7 @@ def test_minibatches_follow_the_dates_and_are_scored_before_they_are_learned(psa
     assert [step["minibatch"] for step in course] == ["2024-01", "2024-02", "2024-03"]
     assert set(course[1]["words"].split()[:3]) == {"cat", "dog", "pet"}
     assert max(history[0]["lpp"], history[2]["lpp"]) < history[1]["lpp"] - 0.3
-    assert history[0]["lpp"] == pytest.approx(-np.log(6), abs=0.2)
+    assert history[0]["lpp"] == pytest.approx(np.log(1 / 24 + 3 / 4 * 2 / 9), abs=0.2)
     assert refused(f"train a.csv -o undated {stream}").is_refusal("--date-field")
 
 

@@ -26,7 +26,7 @@ class StreamingOptions(StreamOptions):
     family: Literal["streaming_lda"] = option("streaming_lda", "The kind of model.")
     method: Literal["svb", "svb_pp", "hpp", "pvb"] = option("svb_pp", "How it forgets.")
     eta: float = prior("a topic's words", 0.3)
-    start: PositiveFloat = option(1.0, "The mean of the first lambda, which `svb` never forgets.")
+    start: PositiveFloat = option(2.0, "The mean of the first lambda, which `svb` never forgets.")
     rounds: PositiveInt = option(1, "Local and global steps on each minibatch.")
     rho: float = option(
         0.95, "`svb_pp` keeps this share of the past at each minibatch.", gt=0, le=1

@@ -4,6 +4,9 @@ svb (Broderick and others, 2013) keeps all. svb_pp and hpp (Masegosa and others,
 and a learned share rho. pvb (McInerney and others, 2015) scales S_t up to a population.
 """
 
+from functools import cached_property
+from math import fsum
+
 import numpy as np
 
 from psartm.corpus.vocabulary import UNKNOWN
@@ -14,6 +17,9 @@ from psartm.tables.layout import Shard
 from psartm.tables.table import Table, dense
 from psartm.tables.update import Blend, Rounds, Summary, Update, Version, column_totals, summed
 
+# Of the first lambda; the rest follows the words' frequencies. From a flat start, the topic that
+# first learns the common words wins nearly every document.
+FLAT_SHARE = 0.25
 RHO_PRIOR = 0.1  # p(rho) ~ exp(RHO_PRIOR rho)
 RHO_STEPS, RHO_TOLERANCE = 10, 1e-3
 RHO_GRID = np.array([0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.98, 1])
@@ -26,10 +32,18 @@ class StreamingLda(Streamed):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup, setup.model.rounds)
 
+    @cached_property
+    def _first_means(self) -> np.ndarray:
+        """Of the first lambda, (W,)."""
+        n_words = self.layout.n_rows
+        shape = FLAT_SHARE + (1 - FLAT_SHARE) * n_words * self.vocabulary.shares[:n_words]
+        return self.options.start * shape
+
     def start(self, shard: Shard) -> Update:
         """A word that is new in an update gets what it would have had, had it been there."""
         options, fade = self.options, self.carried("fade", 1) * np.ones(self.width)
-        lambdas = fade * options.start * self.first_lambda(shard) + (1 - fade) * options.eta
+        first = self._first_means[shard.rows, None] * self.first_lambda(shard)
+        lambdas = fade * first + (1 - fade) * options.eta
         if self.previous:
             known = self.previous.rows[shard.rows] != UNKNOWN
             lambdas[known] = self.previous.counts[shard.rows[known]].toarray()
@@ -66,10 +80,12 @@ class StreamingLda(Streamed):
 
     def conclude(self, trained: Trained) -> Result:
         """The model's sizes include the prior, so that they give lambda back."""
-        summary = trained.summary
-        result = self.concluded(trained, 0, fade=summary["fade"], seen=summary["seen"])
-        prior = summary["fade"] * self.options.start + (1 - summary["fade"]) * self.options.eta
-        tokens = np.maximum(summary["totals"] - self.layout.n_rows * prior, 1e-9)
+        summary, means = trained.summary, self._first_means
+        new = means[self.previous.rows[: len(means)] == UNKNOWN] if self.previous else means
+        fade, first = summary["fade"], self.carried("first", 0) + fsum(new)
+        result = self.concluded(trained, 0, fade=fade, seen=summary["seen"], first=first)
+        prior = fade * first + (1 - fade) * self.options.eta * len(means)
+        tokens = np.maximum(summary["totals"] - prior, 1e-9)
         return result._replace(topics=result.topics._replace(shares=tokens / tokens.sum()))
 
     def _blended(self, before: np.ndarray, keep: np.ndarray, counts: np.ndarray) -> np.ndarray:
