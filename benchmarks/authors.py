@@ -59,10 +59,8 @@ def quality(documents: list[Document], arguments: argparse.Namespace) -> Iterato
     standard = curves["gibbs"][-1]
     for method in METHODS[1:]:
         seconds, perplexity = curves[method][-1]
-        gap, name = (
-            perplexity / standard[1] - 1,
-            f"held-out perplexity of `{method}` against `gibbs`",
-        )
+        gap = perplexity / standard[1] - 1
+        name = f"held-out perplexity of `{method}` against `gibbs`"
         detail = f"{perplexity:.0f} and {standard[1]:.0f}; {seconds:.0f} s and {standard[0]:.0f} s"
         yield Row(
             name, f"{gap:+.1%}", judged("3%", gap <= 0.03), f"{detail} for {sum(TURNS)} sweeps"
@@ -104,10 +102,8 @@ def _gensim(corpus: Corpus, test: Batch) -> Iterator[tuple[float, float]]:
         (test.counts, test.rows[test.words], test.indptr), (test.n_documents, names.stop)
     )
     known = held[np.flatnonzero(held[:, names.start :].sum(axis=1))]
-    step, seconds = (
-        partial(model.update, bags, dict(enumerate(links.T.rows)), dict(enumerate(links.rows))),
-        0.0,
-    )
+    step = partial(model.update, bags, dict(enumerate(links.T.rows)), dict(enumerate(links.rows)))
+    seconds = 0.0
     for _ in range(PEER_PASSES):
         seconds, step = seconds + timed(step), model.update
         gamma = model.state.gamma[[model.author2id[author] for author in range(len(names))]]

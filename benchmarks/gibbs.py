@@ -18,10 +18,8 @@ def measure(data: Data, _: Namespace) -> Iterator[Row]:
     with on_cores(1), data.corpus() as corpus:
         for topics, aim in AIMS.items():
             Psartm(corpus, topics, 1, {"model.family": "lda"}).train(2)  # It may have to compile.
-            ours, peer = (
-                Psartm(corpus, topics, 1, {"model.family": "lda"}),
-                Tomotopy(data.train, topics, 1),
-            )
+            ours = Psartm(corpus, topics, 1, {"model.family": "lda"})
+            peer = Tomotopy(data.train, topics, 1)
             theirs, curve = 0.0, {}
             for sweeps in range(TURN, MOST_SWEEPS + 1, TURN):
                 if sweeps <= SWEEPS:

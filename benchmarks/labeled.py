@@ -61,10 +61,8 @@ def ours(train: Part, test: Part, **options: Any) -> Guesses:
 
 
 def peer(train: Part, test: Part, alpha: float, beta: float) -> Guesses:
-    began, model = (
-        time.perf_counter(),
-        tomotopy.PLDAModel(min_df=MIN_DF, alpha=alpha, eta=beta, seed=0),
-    )
+    began = time.perf_counter()
+    model = tomotopy.PLDAModel(min_df=MIN_DF, alpha=alpha, eta=beta, seed=0)
     model.optim_interval = 0
     for tokens, labels in zip(*train, strict=True):
         model.add_doc(tokens, labels)

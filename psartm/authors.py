@@ -84,10 +84,8 @@ class Authors:
             ):
                 if label.date and row in rows:
                     is_word, authors = self._is_word(rows), rows[self._is_author(rows)]
-                    phi, thetas = (
-                        self._model.rows(rows[is_word]).array(),
-                        self.topics(authors - self._span.start),
-                    )
+                    phi = self._model.rows(rows[is_word]).array()
+                    thetas = self.topics(authors - self._span.start)
                     pulls = counts[is_word] / (phi @ thetas.sum(axis=0)) @ phi
                     found[period_of(label.date, period)] += thetas[authors == row][0] * pulls
         if not found:
@@ -96,10 +94,8 @@ class Authors:
 
     def likelihood(self, batch: Batch) -> Likelihood:
         """Of the documents that have a known author, from their authors alone."""
-        words, authors = (
-            batch.only(self._is_word(batch.rows)),
-            batch.only(self._is_author(batch.rows)),
-        )
+        words = batch.only(self._is_word(batch.rows))
+        authors = batch.only(self._is_author(batch.rows))
         lengths = np.diff(authors.indptr)
         mixes = (authors.matrix() > 0) @ self.topics(authors.rows - self._span.start)
         mixes /= np.maximum(lengths, 1)[:, None]

@@ -45,10 +45,8 @@ class Rates(NamedTuple):
 def measure_rates(corpus: Corpus, nonzeros: int, topics: int) -> Rates:
     probe = [sys.executable, "-m", "benchmarks.cluster_model.wire_probe"]
     wire = json.loads(run(Launcher.find(ulfm=False).command(2, [], probe)))
-    table, passes = (
-        dense(np.ones((len(corpus.vocabulary), topics), np.int32)),
-        max(4, 3000 // topics),
-    )
+    table = dense(np.ones((len(corpus.vocabulary), topics), np.int32))
+    passes = max(4, 3000 // topics)
     rows = corpus.batch(0).rows
     part = table.take(rows)
     gather = median(timed(lambda: table.take(rows)) for _ in range(7))

@@ -78,10 +78,8 @@ def _kept(imported: Imported, modality: str, kept: Kept) -> Iterator[str]:
     if phrases := [t for t in tokens if JOINER in t and t in imported.reading.tokenizer.phrases]:
         yield f"    {len(phrases):,} are phrases{_some(phrases)}"
     if dropped := kept.words_seen - kept.words:
-        share, cause = (
-            1 - kept.tokens / kept.tokens_seen,
-            f" by {kept.filters}" * bool(str(kept.filters)),
-        )
+        share = 1 - kept.tokens / kept.tokens_seen
+        cause = f" by {kept.filters}" * bool(str(kept.filters))
         yield f"    dropped {dropped:,} words{cause}, which are {share:.1%} of the tokens"
     if common := imported.vocabulary.too_common.get(modality):
         yield f"    {len(common):,} of those are too common{_some(common)}"

@@ -93,10 +93,8 @@ class Cooccurrence:
         order = np.flatnonzero(values > 0)
         order = order[np.lexsort((v[order], -values[order], u[order]))]
         ranks = np.arange(len(order)) - np.searchsorted(u[order], u[order])
-        order, start = (
-            order[ranks < (self.neighbours or len(singles))],
-            self.corpus.vocabulary.span(self.modality).start,
-        )
+        order = order[ranks < (self.neighbours or len(singles))]
+        start = self.corpus.vocabulary.span(self.modality).start
         return Pairs(u[order] + start, v[order] + start, values[order])
 
 

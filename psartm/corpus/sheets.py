@@ -64,10 +64,8 @@ class Sheet:
     def rows(self) -> Iterator[tuple[int, list[str]]]:
         """Each row and the line on which it starts. Empty rows and repeated headers are none."""
         lines = (f"{line.rstrip(' ')}\n" for _, line in self._lines)
-        reader, number = (
-            csv.reader(lines, delimiter=self._delimiter, skipinitialspace=True, strict=True),
-            self._line + 1,
-        )
+        reader = csv.reader(lines, delimiter=self._delimiter, skipinitialspace=True, strict=True)
+        number = self._line + 1
         width = len(self.columns)
         named = max(column for column, name in enumerate(self.columns, 1) if name)
         try:

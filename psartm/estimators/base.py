@@ -83,10 +83,8 @@ class TopicModel(TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Under mpirun all ranks take part, and only rank 0 returns."""
         world, config, source = script.script_world(), self._config(), classify(X)
-        folder, options = (
-            Path(self.run_folder) if self.run_folder else None,
-            self._options(IntakeOptions),
-        )
+        folder = Path(self.run_folder) if self.run_folder else None
+        options = self._options(IntakeOptions)
         for name in {"feature_names_in_", "_numbers"} & vars(self).keys():
             delattr(self, name)
         with script.scratch_for(world, folder) as scratch:

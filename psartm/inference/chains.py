@@ -15,11 +15,9 @@ MOST_TOKENS = 10**7  # Of one document.
 class Sampling(Inference):
     def of_batch(self, batch: Batch) -> Thetas:
         (batch, flags), model = self.telling(batch), self.model
-        options, seed, live = (
-            model.settings["model"],
-            model.settings["train"]["seed"],
-            ~model.topics.dead,
-        )
+        options = model.settings["model"]
+        seed = model.settings["train"]["seed"]
+        live = ~model.topics.dead
         chains, sizes = Chains._make(options[key] for key in Chains._fields), None
         if options["prediction"] == "own_counts":
             n_words = len(model.vocabulary.modalities[model.main_modality])

@@ -29,10 +29,8 @@ def _lock_address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 @intrinsic
 def _try_lock(_: Any, locks: Any, index: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address, one = (
-            _lock_address(context, builder, signature, args),
-            context.get_constant(types.int32, 1),
-        )
+        address = _lock_address(context, builder, signature, args)
+        one = context.get_constant(types.int32, 1)
         return builder.icmp_signed("!=", builder.atomic_rmw("xchg", address, one, "acquire"), one)
 
     return types.boolean(locks, types.int64), emit

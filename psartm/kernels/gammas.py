@@ -79,10 +79,8 @@ def _exp_digammas(values: np.ndarray, scales: np.ndarray, found: np.ndarray, wid
     sums, tiny = splat(ZERO), splat(np.float32(1e-7))
     for k in range(0, width, LANES):
         x = maximum(load(values, k), tiny)
-        y, later = (
-            add(x, splat(np.float32(2.5))),
-            multiply(add(x, splat(ONE)), add(x, splat(np.float32(2)))),
-        )
+        y = add(x, splat(np.float32(2.5)))
+        later = multiply(add(x, splat(ONE)), add(x, splat(np.float32(2))))
         steps = add(
             divide(splat(-ONE), x),
             divide(fma(x, splat(np.float32(-2)), splat(np.float32(-3))), later),

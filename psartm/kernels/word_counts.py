@@ -40,10 +40,8 @@ class ByWord(NamedTuple):
 
 def count_words(batch: Words, step: Step, fit: Fit, sums: Sums) -> ByWord:
     """Add the batch's n_wt to the sums, and return each entry's p(w | d)."""
-    starts, documents = (
-        np.zeros(len(batch.phi) + 2, np.int64),
-        np.empty(len(batch.words), np.uint32),
-    )
+    starts = np.zeros(len(batch.phi) + 2, np.int64)
+    documents = np.empty(len(batch.words), np.uint32)
     entries = ByWord(starts, documents, np.empty_like(batch.counts), np.empty_like(batch.counts))
     _sort_by_word(batch, entries)
     line = new_line(len(fit.thetas), step.n_topics)
@@ -130,11 +128,9 @@ def _share(n: int, phi: np.ndarray, step: Step, line: Line) -> None:
             line.counts[topics_at(phi[TOPICS])[j]] = ZERO
         for i in range(n):
             inverse = line.inverses[i] if step.collapsed else ZERO
-            own, floor, theta = (
-                line.single[i] * inverse,
-                step.floor * inverse,
-                floats_at(line.rows[i]),
-            )
+            own = line.single[i] * inverse
+            floor = step.floor * inverse
+            theta = floats_at(line.rows[i])
             line.z[i] = share_packed(phi, theta, line.weighted[i], own, floor, 0.0, line)
         return
     close_line(n, line)

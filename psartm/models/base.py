@@ -62,11 +62,9 @@ class Family(ABC):
     ) -> None:
         """With `words_only` the table has no rows for the other modalities."""
         self.corpus, self.options, self.train = setup[:3]
-        self.vocabulary, self.weights, self.main = (
-            self.corpus.vocabulary,
-            targets.weights,
-            targets.main,
-        )
+        self.vocabulary = self.corpus.vocabulary
+        self.weights = targets.weights
+        self.main = targets.main
         self.layout = Layout(list(self.vocabulary.modalities.values())[: 1 if words_only else None])
         self.width = self.n_topics = len(targets.groups["all"])
         self.batch_masses: Sequence[float] = [

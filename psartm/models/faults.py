@@ -7,6 +7,7 @@ import numpy as np
 from psartm.tables.table import Table
 
 COLLAPSED_DISTANCE = 0.01  # The mean total variation between a topic and the topics' mean.
+MANY_TOPICS, DOMINANT_SHARE = 10, 0.5
 
 
 def dead_note(dead: np.ndarray) -> Iterator[str]:
@@ -24,3 +25,11 @@ def collapse_note(dead: np.ndarray, phi: Iterator[Table]) -> Iterator[str]:
                 "The model has collapsed: all topics are nearly the same. "
                 "Smooth less (model.alpha, model.beta, regularizers), or train for more passes."
             )
+
+
+def dominance_note(shares: np.ndarray) -> Iterator[str]:
+    if len(shares) >= MANY_TOPICS and shares.max() > DOMINANT_SHARE:
+        yield (
+            f"Topic {shares.argmax()} has taken {shares.max():.0%} of the tokens. "
+            "Larger minibatches keep the topics more even."
+        )

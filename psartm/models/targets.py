@@ -38,10 +38,8 @@ class Targets:
     def topics(self, choice: TopicChoice, asker: str) -> np.ndarray:
         if isinstance(choice, str) and choice not in self.groups:
             raise ConfigError(f"{asker}: {unknown('group of topics', choice, self.groups)}.")
-        numbers, last = (
-            self.groups[choice] if isinstance(choice, str) else choice,
-            self.groups["all"][-1],
-        )
+        numbers = self.groups[choice] if isinstance(choice, str) else choice
+        last = self.groups["all"][-1]
         if not numbers:
             fault = f"the {choice} topics, and there are none (see model.{choice}_topics)"
         elif max(numbers) > last:

@@ -45,9 +45,7 @@ class CostedSimulation:
         self._roles, self._costs, self._observe = roles, costs, observe
         self._queue: list[tuple[float, int, Callable[[], None]]] = []
         self._order = count()
-        self._free_at: defaultdict[object, float] = defaultdict(
-            float
-        )  # Main threads, links, channels.
+        self._free_at = defaultdict[object, float](float)  # Main threads, links, channels.
         self._pools: dict[tuple[int, Lane], list[float]] = {}  # When each thread is free.
         self._finish: Finish | None = None
         self._now = 0.0

@@ -144,13 +144,9 @@ class Model(ModelHead):
         """About n_wt (W, T), without the modalities' weights and the smoothing."""
         counts = self.phi[rows].packed().matrix().astype(np.float64)
         modalities = np.repeat(self.vocabulary.modality_of_row[rows], np.diff(counts.indptr))
-        beta, lengths = (
-            self.arrays["smoothing"],
-            list(map(len, self.vocabulary.modalities.values())),
-        )
-        counts.data *= (self.arrays["sizes"] + (beta * lengths)[:, None])[
-            modalities, counts.indices
-        ]
+        beta = self.arrays["smoothing"]
+        added = beta * [len(own) for own in self.vocabulary.modalities.values()]
+        counts.data *= (self.arrays["sizes"] + added[:, None])[modalities, counts.indices]
         if "floor" not in self.arrays:
             counts.data = np.maximum(counts.data - beta[modalities], 0)
         return counts

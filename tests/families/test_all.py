@@ -29,10 +29,8 @@ def test_clusters_faults_and_resumes_change_no_bit(
     with arranged(corpus, config := config_of(family, method, graph)) as own:
         wanted, seen = simulate(own, config).bits, Counter()
         for seed in range(12):
-            draw, store = (
-                random.Random(seed),
-                MemoryStore() if seed % 3 else OnDisk(tmp_path / str(seed)),
-            )
+            draw = random.Random(seed)
+            store = MemoryStore() if seed % 3 else OnDisk(tmp_path / str(seed))
             for attempt in range(20):
                 threads = [draw.randint(1, 3) for _ in range(draw.randint(1, 4))]
                 cluster = {

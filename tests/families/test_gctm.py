@@ -57,15 +57,11 @@ def alone(rounds, layout):
 def test_the_gradients_agree_with_finite_differences(n_features):
     random, layout = np.random.default_rng(0), Layout([range(20)])
     graph = random.random((20, 20)) * (random.random((20, 20)) < 0.1)
-    graph, inputs = (
-        graph + graph.T + np.eye(20),
-        n_features and random.normal(size=(20, n_features)),
-    )
+    graph = graph + graph.T + np.eye(20)
+    inputs = n_features and random.normal(size=(20, n_features))
     shapes = {"b": (20, 4), "w1": (n_features or 20, 5), "w2": (5, 4), "s": (4,)}
-    weights, counts = (
-        {n: random.normal(size=s) / 2 for n, s in shapes.items()},
-        random.poisson(1, (20, 4)),
-    )
+    weights = {n: random.normal(size=s) / 2 for n, s in shapes.items()}
+    counts = random.poisson(1, (20, 4))
     network = Network(Sharding(layout, 1).shards[0], sparse.csr_array(graph, dtype="f"), inputs)
 
     single = {name: array.astype("f") for name, array in weights.items()}
@@ -103,10 +99,8 @@ def test_training_agrees_with_adam_on_the_objective_and_the_prior_acts(tmp_path,
 
     moments, step = dict.fromkeys(weights, (0, 0)), 0
     for minibatch in np.split(documents, 2):
-        counts, before = (
-            local_step(minibatch, np.exp(log_phi(weights, links, None)).T, True).T,
-            dict(weights),
-        )
+        counts = local_step(minibatch, np.exp(log_phi(weights, links, None)).T, True).T
+        before = dict(weights)
 
         if not step:
             weights["b"] = before["b"] = weights["b"] + 2 * np.log1p(minibatch.sum(axis=0))[:, None]

@@ -45,10 +45,8 @@ def observed(state, family):
 
 
 def weight(state):
-    words, sizes = (
-        Counter((w, k) for (_, w), (_, k) in zip(TOKENS, state, strict=True)),
-        Counter(k for _, k in state),
-    )
+    words = Counter((w, k) for (_, w), (_, k) in zip(TOKENS, state, strict=True))
+    sizes = Counter(k for _, k in state)
     log = sum(lgamma(n + BETA) - lgamma(BETA) for n in words.values())
     log -= sum(lgamma(n + 2 * BETA) - lgamma(2 * BETA) for n in sizes.values())
     log += sum(lgamma(n + ALPHA) - lgamma(ALPHA) for n in Counter(state).values())

@@ -79,10 +79,8 @@ def test_a_document_has_no_weight_on_a_label_that_is_not_its_own(psartm, refused
 
 @pytest.mark.parametrize("prediction", ["frozen", "own_counts"])
 def test_the_common_topic_takes_general_words_and_is_never_predicted(prediction):
-    texts, labels = (
-        [f"{words} said said" for words in SUBJECTS.values()] * 20,
-        ["pet", "pet", "law"] * 20,
-    )
+    texts = [f"{words} said said" for words in SUBJECTS.values()] * 20
+    labels = ["pet", "pet", "law"] * 20
 
     model = LabeledLDA(common_topic=True, passes=60, alpha=1.0).fit(
         [t.split() for t in texts], labels

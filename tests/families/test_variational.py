@@ -168,6 +168,11 @@ def test_no_topic_swallows_a_stream_of_texts_with_common_words():
     assert max(shares) < 0.35
 
 
+def test_a_topic_that_takes_most_of_a_stream_is_named():
+    with pytest.warns(PsartmWarning, match=r"Topic \d has taken \d+% of the tokens"):
+        StreamingLDA(10, minibatch=10).fit(["cat dog pet"] * 90 + ["tax law"])
+
+
 def test_log_predictive_probability_agrees_with_its_definition():
     truth = planted.plant(documents=30, length=6)
     batch, phi, means = Batch.from_matrix(sparse.csr_array(truth.counts)), truth.topics + 1e-4, []

@@ -37,11 +37,9 @@ def world(tmp_path_factory):
     path = planted.write_corpus(folder / "c.h5", documents(0), word_order=True, batch_size=13)
     with Corpus(path) as corpus:
         vocabulary = corpus.vocabulary
-        tokens, size, n_words = (
-            vocabulary.tokens,
-            len(vocabulary),
-            len(vocabulary.modalities["text"]),
-        )
+        tokens = vocabulary.tokens
+        size = len(vocabulary)
+        n_words = len(vocabulary.modalities["text"])
         first = random.random((size, T)) ** 3 + 0.01
         for modality in vocabulary.modalities:
             first[vocabulary.span(modality)] /= first[vocabulary.span(modality)].sum(axis=0)

@@ -85,10 +85,8 @@ def _ergodic(
         for i in range(tokens.starts[w], tokens.starts[w + 1]):
             d = tokens.documents[i]
             owners = tokens.owners[tokens.owner_starts[d] : tokens.owner_starts[d + 1]]
-            slot, k = (
-                np.int64(tokens.states[i] >> SLOT_BITS),
-                np.int64(tokens.states[i] & TOPIC_MASK),
-            )
+            slot = np.int64(tokens.states[i] >> SLOT_BITS)
+            k = np.int64(tokens.states[i] & TOPIC_MASK)
             _take(authors, owners[slot], i, k)
             recount(counts, k, -1)
             if i % stride == 0:

@@ -140,10 +140,8 @@ def _metropolis(
         own = build_alias(outside.own, n_own)
         for i in range(np.uint64(tokens.starts[word]), np.uint64(tokens.starts[word + 1])):
             first, last = _owners_of(tokens, i)
-            old_slot, old = (
-                np.int64(tokens.states[i] >> SLOT_BITS),
-                np.int64(tokens.states[i] & TOPIC_MASK),
-            )
+            old_slot = np.int64(tokens.states[i] >> SLOT_BITS)
+            old = np.int64(tokens.states[i] & TOPIC_MASK)
             left = _take(lists, tokens.owners[first + old_slot], old)
             recount(counts, old, -1)
             n, listed, weights = _enumerate(

@@ -50,10 +50,8 @@ class EStep:
         phi = cache(lambda: unpacked(rows.refs, step.n_topics, np.float32))
         if loaded.is_test:
             return self._scored(loaded, phi, step, None)
-        terms, mass = (
-            self._objective.theta_terms(directive.pass_number),
-            self._objective.document_mass,
-        )
+        terms = self._objective.theta_terms(directive.pass_number)
+        mass = self._objective.document_mass
         fitter = Fitter(step, terms, directive.sizes, mass, Documents(batch, loaded.labels))
         if loaded.edges is None:
             fit = fitter.fit(words)

@@ -33,11 +33,9 @@ class Given(NamedTuple):
 
 class Start:
     def __init__(self, objective: Objective, corpus: Corpus, seed: int) -> None:
-        self._objective, self._options, self._vocabulary = (
-            objective,
-            objective.options,
-            corpus.vocabulary,
-        )
+        self._objective = objective
+        self._options = objective.options
+        self._vocabulary = corpus.vocabulary
         # With its parent's noise, a child would find its parent's topics again.
         is_child = any(isinstance(scope.hook, Hierarchy) for scope in objective.scopes)
         self._key = f"phi of {self._options.n_topics}" if is_child else "phi", seed

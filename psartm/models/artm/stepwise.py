@@ -32,10 +32,8 @@ class Fitter:
         thetas = fit.thetas[:, : step.n_topics]
         for inner in range(step.inner_passes):
             counts = count(fit, inner)[:, : step.n_topics].astype(np.float64)
-            masses, explained = (
-                np.maximum(self._regularized(inner, thetas, counts), 0),
-                counts.any(axis=1),
-            )
+            masses = np.maximum(self._regularized(inner, thetas, counts), 0)
+            explained = counts.any(axis=1)
             fit.fell_back[:] = explained & (masses.sum(axis=1) < TINY)
             masses[fit.fell_back] = counts[fit.fell_back]
             totals = masses.sum(axis=1, keepdims=True)

@@ -53,10 +53,8 @@ class Sampler(Family):
     @property
     def first_bytes(self) -> int:
         """A sparse table has at most an entry for each token. The states are counted in."""
-        tokens, frequency = (
-            self.corpus.totals[:, 0].sum(),
-            self.vocabulary.frequency[: self.n_words],
-        )
+        tokens = self.corpus.totals[:, 0].sum()
+        frequency = self.vocabulary.frequency[: self.n_words]
         return int(
             3 * np.minimum(frequency, self.n_topics).sum() + tokens * (1 + 2 * bool(self.authors))
         )
@@ -82,10 +80,8 @@ class Sampler(Family):
     def batch_step(
         self, batch: Loaded, table: Rows, sums: Callable[[Packed], None], directive: Directive
     ) -> dict[str, float]:
-        sizes, beta = (
-            directive.sizes[0] + self.n_words * self.options.beta,
-            float(self.options.beta),
-        )
+        sizes = directive.sizes[0] + self.n_words * self.options.beta
+        beta = float(self.options.beta)
 
         @cache
         def phi() -> Dense:

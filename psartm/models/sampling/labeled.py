@@ -58,9 +58,8 @@ class LabeledLda(Sampler):
         """Each topic gives its own label the probability 1, so labels are predicted as in ARTM."""
         result = super().conclude(trained)
         result.topics.background[: self._first] = True
-        result.arrays["sizes"][self._modality, self._first :] = self.vocabulary.frequency[
-            self._labels
-        ]
+        uses = self.vocabulary.frequency[self._labels]
+        result.arrays["sizes"][self._modality, self._first :] = uses
         if n := trained.history[-1]["without_labels"]:
             result.warnings.append(f"{n:,} documents have no label. They could use every topic.")
 

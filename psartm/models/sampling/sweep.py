@@ -143,10 +143,8 @@ class Sweep:
         words = np.repeat(
             np.arange(len(self.tokens.refs), dtype=np.int32), np.diff(self.tokens.starts)
         )[moved]
-        entries = []
-        for states, sign in [(self.tokens.states[moved], 1), (self._old[moved], -1)][
-            : 2 - self.is_first
-        ]:
+        entries, sides = [], [(self.tokens.states[moved], 1), (self._old[moved], -1)]
+        for states, sign in sides[:1] if self.is_first else sides:
             topics = states & TOPIC_MASK
             entries.append((words, topics, np.full(len(moved), sign, np.int32)))
             if len(self._authors):

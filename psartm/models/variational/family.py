@@ -92,9 +92,8 @@ class Variational(Family):
             blocks = trained.read("table", range(len(self.layout.blocks)))
             return (_normalized(block, trained.summary["totals"]) for block in blocks)
 
-        sizes = np.maximum(
-            trained.summary["sizes"][None], 1e-30
-        )  # Smoothing keeps any topic alive.
+        # Smoothing keeps any topic alive.
+        sizes = np.maximum(trained.summary["sizes"][None], 1e-30)
         result = self.result(sizes, phi(), self.options.alpha, smoothing, **arrays)
         return result._replace(warnings=list(collapse_note(result.topics.dead, phi())))
 

@@ -38,10 +38,8 @@ class Streamed(Variational):
         return Directive(summary["totals"], is_first_round, is_first_round)
 
     def table_scores(self, shard: Shard, version: Version) -> Rounds[Scores]:
-        news, number = (
-            version.summary["news"],
-            int(version.summary["updates"][0]) // self.pace.rounds,
-        )
+        news = version.summary["news"]
+        number = int(version.summary["updates"][0]) // self.pace.rounds
         scores = {
             "minibatch": self._names[number - 1],
             "shares": (news / (news.sum() or 1)).round(5).tolist(),

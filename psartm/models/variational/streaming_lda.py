@@ -12,6 +12,7 @@ import numpy as np
 from psartm.corpus.vocabulary import UNKNOWN
 from psartm.kernels.elementary import digammas, exps, log_gammas, powers
 from psartm.models.base import Result, Scores, Setup, Trained
+from psartm.models.faults import dominance_note
 from psartm.models.variational.stream import Streamed
 from psartm.tables.layout import Shard
 from psartm.tables.table import Table, dense
@@ -86,7 +87,8 @@ class StreamingLda(Streamed):
         result = self.concluded(trained, 0, fade=fade, seen=summary["seen"], first=first)
         prior = fade * first + (1 - fade) * self.options.eta * len(means)
         tokens = np.maximum(summary["totals"] - prior, 1e-9)
-        return result._replace(topics=result.topics._replace(shares=tokens / tokens.sum()))
+        result.warnings.extend(dominance_note(shares := tokens / tokens.sum()))
+        return result._replace(topics=result.topics._replace(shares=shares))
 
     def _blended(self, before: np.ndarray, keep: np.ndarray, counts: np.ndarray) -> np.ndarray:
         return (
@@ -110,10 +112,8 @@ class StreamingLda(Streamed):
 
         def parts(at: slice) -> np.ndarray:
             words, topics = np.nonzero(counts[at] > LEAST_COUNT)
-            priors, added = (
-                eta + grid * (before[at][words, topics] - eta),
-                counts[at][words, topics],
-            )
+            priors = eta + grid * (before[at][words, topics] - eta)
+            added = counts[at][words, topics]
             gains = log_gammas(priors + added) - log_gammas(priors)
             by_topic = [np.bincount(topics, row, self.width) for row in (added, *gains)]
             return np.array([before[at].sum(axis=0, dtype=np.float64), *by_topic])
