@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import digamma
 
 from psartm.keyed import keyed_order
+from psartm.scores.held_out import seen_part
 
 
 def norm(values, axis):
@@ -106,3 +107,10 @@ def gamma_of(counts, factors, alpha):
         if np.abs(gamma - before).mean() < 1e-3:
             break
     return gamma
+
+
+def log_predictive(phi, rows, counts, alpha):
+    """Of one document, with psartm's own split of its tokens. phi: (W, T)."""
+    seen = seen_part(rows.astype(np.int32), counts.astype(np.float32), 0.8)
+    theta = norm(gamma_of(seen, phi[rows].T, alpha), 0)
+    return np.average(np.log(phi[rows] @ theta), weights=counts - seen)

@@ -158,7 +158,8 @@ def test_the_first_sweeps_are_those_of_lda_and_co_authors_share_alike():
 def test_memory_grows_with_the_authors_and_not_with_their_square(tmp_path):
     def peak_bytes(n):
         documents = (Document({UNNAMED: {f"w{d % 50}": 2}, "by": {f"a{d}": 1}}) for d in range(n))
-        config = Config.of({"model": {"family": "author_topic"}, "train": {"passes": 1}})
+        model = {"family": "author_topic", "lda_sweeps": 0}
+        config = Config.of({"model": model, "train": {"passes": 1}})
         with planted.corpus_of(tmp_path, documents) as corpus:
             tracemalloc.start()
             simulate(corpus, config)

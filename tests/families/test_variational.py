@@ -14,10 +14,9 @@ from psartm.kernels.elementary import digammas, log_gammas
 from psartm.keyed import keyed_noise
 from psartm.models.variational.family import NOISE
 from psartm.models.variational.streaming_lda import RHO_GRID
-from psartm.scores.held_out import seen_part
 from psartm.scores.log_predictive import split_and_predict
 from tests import planted
-from tests.reference import gamma_of
+from tests.reference import gamma_of, log_predictive
 
 COUNTS = planted.plant(documents=90).counts
 ALPHA, ETA, TOPICS, WORDS = 0.3, 0.2, 4, COUNTS.shape[1]
@@ -110,7 +109,8 @@ def rho_by_bound(before, counts, by_topic):
     return rho[:, None]
 
 
-@pytest.mark.parametrize(("rounds", "first_input"), [(1, 90), (1, 50), (3, 50)])
+@pytest.mark.parametrize("first_input", [90, 50])
+@pytest.mark.parametrize("rounds", [1, 3])
 @pytest.mark.parametrize(
     ("method", "own"),
     [
@@ -178,10 +178,7 @@ def test_log_predictive_probability_agrees_with_its_definition():
     batch, phi, means = Batch.from_matrix(sparse.csr_array(truth.counts)), truth.topics + 1e-4, []
     for rows, counts in batch.documents():
         if counts.sum() >= 5:
-            gamma = gamma_of(seen := seen_part(rows, counts, 0.8), phi[:, rows], ALPHA)
-            means.append(
-                np.average(np.log(gamma / gamma.sum() @ phi[:, rows]), weights=counts - seen)
-            )
+            means.append(log_predictive(phi.T, rows, counts, ALPHA))
 
     parts = split_and_predict(batch, phi.T[batch.rows], np.full(TOPICS, ALPHA))
 

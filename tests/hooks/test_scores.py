@@ -8,13 +8,12 @@ from psartm.corpus.readers import read_documents
 from psartm.errors import ConfigError
 from psartm.evaluation import evaluate
 from psartm.scores import score
-from psartm.scores.held_out import seen_part
 from psartm.training.cast import Cast
 from psartm.training.in_memory import model_in
 from tests.engine.simulation import interrupted_and_resumed, simulate
 from tests.hooks import reference
 from tests.hooks.conftest import configure
-from tests.reference import fit_mass, gamma_of, norm
+from tests.reference import fit_mass, log_predictive, norm
 
 SCORES = [
     {"name": "perplexity"},
@@ -43,12 +42,6 @@ def mean_link(world, sets):
     return np.mean([np.mean(links) for links in means if links])
 
 
-def log_predictive(phi, rows, counts):
-    seen = seen_part(rows.astype(np.int32), counts.astype(np.float32), 0.8)
-    theta = norm(gamma_of(seen, phi[rows].T, 0.03), 0)
-    return np.average(np.log(phi[rows] @ theta), weights=counts - seen)
-
-
 def document_scores(world, state):
     logs, right, predicted = {"text": [], "tag": []}, [], []
     for name, edges in state.documents:
@@ -58,7 +51,7 @@ def document_scores(world, state):
             tokens = np.repeat(rows, counts * ((span.start <= rows) & (rows < span.stop)))
             own.extend(np.log(state.seen[tokens] @ state.thetas[name]))
         is_word = rows < world.rows["text"].stop
-        predicted.append(log_predictive(state.seen, rows[is_word], counts[is_word]))
+        predicted.append(log_predictive(state.seen, rows[is_word], counts[is_word], 0.03))
         others = (rows < span.start) | (rows >= span.stop)
         mass = fit_mass(counts[others], state.seen[rows[others]], np.full(5, 0.03), 4)
         right.append(span.start + (state.seen[span] @ mass).argmax() in rows)
