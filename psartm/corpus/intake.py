@@ -1,32 +1,28 @@
 """From a user's input and options to documents, and to a corpus file."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import warnings
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, BinaryIO
 
-import regex
-
 from psartm.corpus import readers
 from psartm.corpus.chunks import Mapper
-from psartm.corpus.document import Source, canonical, parsed
+from psartm.corpus.document import Source, parsed
 from psartm.corpus.importing import Imported, ImportOptions, import_documents
 from psartm.corpus.intake_options import IntakeOptions, ReadOptions, UpdateOptions, flag
+from psartm.corpus.language import dictionary_filter, fitted_tokenizer, language_warnings
 from psartm.corpus.lines import STDIN
 from psartm.corpus.phrases import SAMPLE_CHARACTERS, with_phrases
 from psartm.corpus.reading import Reading
-from psartm.corpus.side_files import Word, read_values
-from psartm.corpus.stop_words import language_of, load_stop_words
 from psartm.corpus.tokenizer import BUILT_IN, Splitter, Tokenizer
 from psartm.corpus.vocabulary import Vocabulary
-from psartm.errors import InputError
+from psartm.errors import InputError, PsartmWarning
 from psartm.plugins import Plugged
 
 GLANCE = 300  # So many documents show the language.
 
-_HAN, _KANA = regex.compile(r"\p{Han}"), regex.compile(r"\p{Hiragana}")
 _APPLIES = {
     "vocab": readers.NUMBERED,
     "word_order": {*readers.WITH_TEXT, "vw", "batches", "corpus"},
@@ -123,27 +119,29 @@ class Intake:
             batch_size=options.batch_size,
             keep_order=options.keep_order,
             seed=seed,
-            allowed=_allowed(options.dictionary),
+            allowed=dictionary_filter(options.dictionary, reading.tokenizer),
             base=base,
             in_cells=bool(self._formats(reading) & readers.WITH_CELLS),
         )
         source = "X" if self.given else str(self.paths[0]) if not self.paths[1:] else "The input"
         more: dict[str, Any] = {"scratch": scratch, "mapper": self.mapper, "digests": digests}
-        return import_documents(
+        imported = import_documents(
             chain(start, documents), stream, reading, importing, source=source, **more
         )
+        if texts and isinstance(options, IntakeOptions):
+            for message in language_warnings(
+                reading.tokenizer, imported.vocabulary, lists_were_named=bool(options.stop_words)
+            ):
+                warnings.warn(message, PsartmWarning, stacklevel=4)
+        return imported
 
     def _tokenizer(self, options: IntakeOptions, reading: Reading, texts: list[str]) -> Tokenizer:
-        tokenizer, glance = reading.tokenizer, " ".join(texts)
-        is_chinese = len(_HAN.findall(glance)) > max(
-            len(glance) / 4, 10 * len(_KANA.findall(glance))
+        tokenizer, self.stop_lists = fitted_tokenizer(
+            reading.tokenizer,
+            texts,
+            is_named=bool(options.tokenizer or self.function),
+            stop_lists=options.stop_words or (),
         )
-        if is_chinese and not (options.tokenizer or self.function):
-            tokenizer = replace(tokenizer, splitter="chinese")
-        self.stop_lists = options.stop_words or []
-        if texts and tokenizer.finds_words and not self.stop_lists:
-            self.stop_lists = [language_of(Counter(tokenizer.runs(glance)))]
-        tokenizer = replace(tokenizer, stop_words=load_stop_words(self.stop_lists))
         if not options.phrases:
             return tokenizer
         if any(path == STDIN or path.is_fifo() for path in self.paths):
@@ -166,18 +164,3 @@ class Intake:
 
     def _formats(self, reading: Reading) -> set[str]:
         return {readers.format_of(path, reading) for path in self.paths}
-
-
-def _allowed(dictionary: Path | None) -> Callable[[str, str], bool]:
-    """A modality that the dictionary says nothing of keeps all its tokens."""
-    if dictionary is None:
-        return lambda _key, _token: True
-    listed: Iterable[Word] = (word for word, _ in read_values(dictionary))
-    words = {(_plain(word.modality or ""), canonical(word.token)) for word in listed}
-    if not (keys := {key for key, _ in words}):
-        raise InputError(f"{dictionary} lists no word.")
-    return lambda key, token: _plain(key) not in keys or (_plain(key), token) in words
-
-
-def _plain(key: str) -> str:
-    return "" if key == "text" else key
