@@ -1,9 +1,13 @@
 """Fast, reproducible topic models on an MPI parameter server."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 from psartm.errors import ConfigError, InputError, PsartmError, PsartmWarning
+
+if sys.platform == "win32":
+    raise ImportError("psartm needs the signals and files of Unix. On Windows, run it in WSL.")
 
 if TYPE_CHECKING:
     from psartm.estimators import ARTM, GCTM, LDA, LSA, AuthorTopic, LabeledLDA, StreamingLDA, load

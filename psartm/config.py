@@ -27,11 +27,11 @@ from psartm.plugins import load_plugin
 from psartm.protocol.options import CheckpointOptions, ClusterOptions, ScheduleOptions
 from psartm.regularizers import Regularizer, regularizer
 from psartm.scores import Score, score
+from psartm.storage.stored_settings import SECTIONS, digest_of
 
 # They say how long a training lasts, so a run may be resumed with other values.
 LENGTH_KEYS = ("train.passes", "train.max_passes", "train.tolerance")
 LISTS = "regularizer", "score"
-_SETTINGS = {"model", "train", *LISTS}
 
 
 class TrainOptions(ScheduleOptions, EStepOptions):
@@ -93,13 +93,17 @@ class Config(Options):
     @property
     def settings(self) -> dict[str, Any]:
         """The part that decides the model. The rest only says where and how safely it is made."""
-        return self.model_dump(mode="json", include=_SETTINGS)
+        return self.model_dump(mode="json", include=set(SECTIONS))
 
     @property
     def files(self) -> dict[str, Path]:
         """By key, those that the settings name."""
-        values = dotted(self.model_dump(include=_SETTINGS))
+        values = dotted(self.model_dump(include=set(SECTIONS)))
         return {key: value for key, value in values.items() if isinstance(value, Path)}
+
+    def digests(self) -> dict[str, str]:
+        """The SHA-256 of each of those files. A file may move between two jobs, but not change."""
+        return {key: digest_of(path) for key, path in self.files.items()}
 
     def idle_keys(self) -> Iterator[str]:
         """Name each key that was changed from its default, but has no effect."""

@@ -1,7 +1,11 @@
 """Phi and theta as files that other programs read."""
 
+import filecmp
 import json
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, suppress
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -31,14 +35,37 @@ def export(model: Model, parts: Iterable[Part] | None, kind: str, folder: Path) 
         writers = {f"phi.{kind}": lambda file: write(file, model.titles, _phi(model))}
         if parts is not None:
             writers[f"theta.{kind}"] = lambda file: write(file, model.titles, map(_theta, parts))
-    for name in writers:
-        if (folder / name).exists():
-            raise InputError(f"{folder / name} exists. Remove it, or choose another folder.")
-    folder.mkdir(parents=True, exist_ok=True)
-    for name in reversed(writers):  # Theta first: bad input then leaves nothing.
-        with atomic_file(folder / name) as file:
-            writers[name](file)
-    return [folder / name for name in writers]
+    paths = {folder / name: write for name, write in writers.items()}
+    _write_all(paths, folder)
+    return list(paths)
+
+
+def _write_all(writers: dict[Path, Callable[[BinaryIO], object]], folder: Path) -> None:
+    """Write all of the files or none. No file is replaced by a different one.
+
+    A kill between two renames leaves some of them, and the same export then completes the set.
+    """
+    new = [path for path in [folder, *writers] if not path.exists()]
+
+    def refuse(path: Path) -> InputError:
+        return InputError(f"{path} exists. Remove it, or choose another folder.")
+
+    def check_same(path: Path, draft: Path) -> None:
+        if path not in new and not filecmp.cmp(path, draft, shallow=False):
+            raise refuse(path)
+
+    if not new:
+        raise refuse(next(iter(writers)))
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with ExitStack() as drafts:
+            for path in reversed(writers):  # Theta comes first, so bad input is found early.
+                writers[path](drafts.enter_context(atomic_file(path, partial(check_same, path))))
+    except BaseException:
+        for path in reversed(new):
+            with suppress(OSError):
+                path.rmdir() if path == folder else path.unlink()
+        raise
 
 
 def pyldavis_arguments(model: Model, parts: Iterable[Part]) -> dict[str, Any]:
@@ -86,13 +113,14 @@ def _csv(file: BinaryIO, titles: list[str], blocks: Iterable[Rows]) -> None:
 def _parquet(file: BinaryIO, titles: list[str], blocks: Iterable[Rows]) -> None:
     import pyarrow.parquet
 
-    writer = None
-    for texts, values in blocks:
-        table = pyarrow.table(_encodable(texts) | dict(zip(titles, values.T, strict=True)))
-        writer = writer or pyarrow.parquet.ParquetWriter(file, table.schema)
-        writer.write_table(table)
-    if writer:
-        writer.close()
+    tables = (
+        pyarrow.table(_encodable(texts) | dict(zip(titles, values.T, strict=True)))
+        for texts, values in blocks
+    )
+    first = next(tables)
+    with pyarrow.parquet.ParquetWriter(file, first.schema) as writer:
+        for table in chain([first], tables):
+            writer.write_table(table)
 
 
 def _npz(file: BinaryIO, titles: list[str], blocks: Iterable[Rows]) -> None:

@@ -1,14 +1,16 @@
 """The command line."""
 
+import os
 import sys
 import traceback
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from psartm.errors import InputError, PsartmError, PsartmWarning
-from psartm.runtime.signals import StopRequests
+from psartm.errors import InputError, PsartmError, PsartmWarning, worded
+from psartm.runtime.signals import StopRequests, exit_on_signals
 
 if TYPE_CHECKING:
     from psartm.runtime.world import World
@@ -29,12 +31,13 @@ def main() -> NoReturn:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     warnings.simplefilter("always", PsartmWarning)
     warnings.showwarning = lambda message, *_: warn(str(message))
+    exit_on_signals()
     ranked = {"train": _train, "update": _train, "tune": _tune, "transform": _transform}
     sys.exit(_exit_code(ranked.get("".join(sys.argv[1:2]), _run_command)))
 
 
 def warn(message: str) -> None:
-    print(f"psartm: warning: {printable(message)}", file=sys.stderr, flush=True)
+    _complain(f"warning: {message}")
 
 
 def printable(text: str) -> str:
@@ -81,7 +84,21 @@ def _on_every_rank(follow: Callable[["World"], None], stop: StopRequests | None)
 def _run_command(process: Process | None = None) -> None:
     from psartm.cli.app import app
 
-    app(prog_name="psartm", obj=process)
+    try:
+        app(prog_name="psartm", obj=process)
+    finally:
+        _flush_output()
+
+
+def _flush_output() -> None:
+    """Printed results that did not reach their file are an error, with one message."""
+    try:
+        sys.stdout.flush()
+    except OSError as error:
+        # Python would try again at its exit, and complain a second time.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            raise PsartmError(f"Cannot write the output: {error.strerror}.") from error
 
 
 def _exit_code(action: Callable[[], None]) -> int:
@@ -92,9 +109,8 @@ def _exit_code(action: Callable[[], None]) -> int:
     except PsartmError as error:
         return _fail(str(error), error.exit_code)
     except OSError as error:
-        where = f"{error.filename}: " if error.filename else ""
         code = InputError.exit_code if isinstance(error, _BAD_PATH) else 1
-        return _fail(f"{where}{error.strerror or error}.", code)
+        return _fail(worded(error), code)
     except MemoryError as error:
         return _fail(f"Out of memory. {error}", 1)
     except KeyboardInterrupt:
@@ -106,5 +122,10 @@ def _exit_code(action: Callable[[], None]) -> int:
 
 
 def _fail(message: str, code: int) -> int:
-    print(f"psartm: {printable(message)}", file=sys.stderr, flush=True)
+    _complain(message)
     return code
+
+
+def _complain(message: str) -> None:
+    with suppress(OSError):  # The terminal may be gone, or the log's disk full.
+        print(f"psartm: {printable(message)}", file=sys.stderr, flush=True)

@@ -7,7 +7,6 @@ import warnings
 from collections.abc import Iterator
 from importlib.resources import files
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
@@ -18,6 +17,7 @@ from psartm.cli.importing import write_corpus
 from psartm.cli.launch import launch
 from psartm.cli.topics import topics
 from psartm.corpus.intake_options import IntakeOptions
+from psartm.scratch import scratch_folder
 
 PACKAGES, TOPICS, SHORTEST = ("numpy", "scipy"), 16, 25
 _END_OF_PROSE = re.compile(r"^\s*(Examples|References|>>>)", re.MULTILINE)
@@ -35,7 +35,7 @@ def demo(
     output: Annotated[Path, Option("-o", "--output", metavar="RUN")] = Path("psartm-demo"),
 ) -> None:
     """Find the topics in the docstrings of NumPy and SciPy, under mpirun."""
-    with TemporaryDirectory() as folder:
+    with scratch_folder() as folder:
         texts, stop_words, corpus = (
             Path(folder, n) for n in ("texts.txt", "stop.txt", "corpus.h5")
         )

@@ -18,7 +18,7 @@ from psartm.errors import InputError
 from psartm.runtime.pools import in_processes, in_threads
 from psartm.storage.model_file import Model
 from psartm.storage.run_folder import RunFolder
-from psartm.training.resuming import check_same_corpus
+from psartm.training.resuming import corpus_of
 
 
 def intake_of(inputs: Sequence[Path], cores: int | None) -> Intake:
@@ -46,11 +46,7 @@ class Documents:
             return self.inputs or ()
         if not self.run.is_dir():
             raise InputError(f"{self.run} is a model without documents. Name some.")
-        if not (run := RunFolder(self.run)).corpus.exists():
-            raise InputError(f"The run's corpus, {run.corpus}, is gone. Name the documents.")
-        with Corpus(run.corpus) as corpus:
-            check_same_corpus(run, corpus)
-        return [run.corpus]
+        return [corpus_of(RunFolder(self.run))]
 
     def groups(self) -> Iterator[Group]:
         return groups_of(intake_of(self.paths, self.cores).documents(self.reading))

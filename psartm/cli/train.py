@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
+from psartm.atomic import atomic_file
 from psartm.cli import Process, printable, warn
 from psartm.cli import parameters as p
 from psartm.cli.display import TrainingDisplay, duration
@@ -26,6 +27,7 @@ from psartm.runtime.world import launched_size
 from psartm.storage.model_file import file_of, finished_model
 from psartm.storage.run_folder import RunFolder
 from psartm.training.corpora import scratch_beside
+from psartm.training.loading import located_settings
 from psartm.training.run import Training
 
 _KEYS = {
@@ -92,10 +94,10 @@ def update(
     model = finished_model(run)
     if output.resolve() in (run.resolve(), run.resolve().parent):
         raise InputError(f"An update leaves {run} as it is. Give -o a new folder.")
-    settings = config_of(context.params, model.settings, file_of(run))
+    settings = config_of(context.params, located_settings(model, run), file_of(run))
     RunFolder(output).check_usable()
     with scratch_beside(output) as scratch:
-        with (corpus := scratch / "corpus.h5").open("wb+") as stream:
+        with atomic_file(corpus := scratch / "corpus.h5") as stream:
             intake = _intake(context.obj, inputs, threads)
             imported = intake.write_update(
                 stream, scratch, options, model.reading, model.vocabulary

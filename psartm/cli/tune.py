@@ -26,7 +26,7 @@ from psartm.keyed import keyed_hash
 from psartm.runtime.world import World
 from psartm.spreadsheet import csv_bytes
 from psartm.storage.model_file import Model
-from psartm.training import resuming, script
+from psartm.training import script
 from psartm.training.cast import Cast
 from psartm.training.corpora import scratch_beside
 
@@ -73,7 +73,7 @@ def tune(
         bench = tuning.Bench(corpus, scratch)
         print(_line([*grid, *tuning.MEASURES], grid), flush=True)
         for choice, own in zip(choices, configs, strict=True):
-            facts = corpus.fingerprint, own.settings, resuming.digests(own), seeds
+            facts = corpus.fingerprint, own.settings, own.digests(), seeds
             if (key := str(keyed_hash(json.dumps(facts)))) not in saved:
                 train = partial(_train, context.obj.world, bench.kept, own)
                 saved[key] = bench.trial(choice, train, seeds).values

@@ -54,6 +54,22 @@ class Batch(NamedTuple):
         """Each entry's document."""
         return np.repeat(np.arange(self.n_documents), np.diff(self.indptr))
 
+    def check(self, n_rows: int) -> None:
+        """Raise ValueError for stored arrays that are no batch. Kernels check no bounds.
+
+        This also finds a part of a file that never reached the disk, and so reads as zeros.
+        """
+        indptr, words, counts, rows = self
+        if (
+            [array.dtype for array in self] != [np.int64, np.int32, np.float32, np.int32]
+            or not (indptr[0] == 0 and indptr[-1] == len(words) == len(counts))
+            or (np.diff(indptr) < 0).any()
+            or (np.diff(rows, prepend=-1, append=n_rows) <= 0).any()
+            or (len(words) and (words.view(np.uint32).max() >= len(rows) or not counts.min() > 0))
+            or np.count_nonzero(words[1:] <= words[:-1]) >= self.n_documents
+        ):
+            raise ValueError("its arrays do not fit together")
+
     def widened(self, rows: np.ndarray) -> Self:
         """With more rows, which have no entries."""
         wider = np.union1d(self.rows, rows).astype(np.int32)

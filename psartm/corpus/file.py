@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, Self
@@ -14,7 +15,7 @@ from psartm.corpus.edges import ITEM, Edges
 from psartm.corpus.reading import Reading
 from psartm.corpus.vocabulary import Vocabulary
 
-FORMAT = hdf5.FileFormat("corpus", version=1, made_by="`psartm import`")
+FORMAT = hdf5.FileFormat("corpus", version=2, made_by="`psartm import`")
 
 # Each is one dataset, in which the batches lie end to end. `offsets` has a column for each.
 _PARTS = (*Batch._fields, "labels", "edge_indptr", "edge_items")
@@ -31,29 +32,27 @@ class Stored(NamedTuple):
 def write_corpus(
     stream: BinaryIO, vocabulary: Vocabulary, reading: Reading, batches: Iterable[Stored]
 ) -> None:
-    settings = hdf5.to_json(reading.to_json())
     sizes = [(name, len(rows)) for name, rows in vocabulary.modalities.items()]
     fingerprint = hashlib.sha256(hdf5.to_json([sizes, vocabulary.tokens, vocabulary.types]).data)
     with FORMAT.create(stream) as file:
         vocabulary.write(file)
-        hdf5.append(file, "reading", settings)
-        group = file.create_group("batches")
+        file.json("reading", reading.to_json())
         offsets: list[np.ndarray] = [np.zeros(len(_PARTS), np.int64)]
         totals, minibatches = [], []
         for batch, labels, edges, minibatch in batches:
             minibatches += [minibatch] if minibatch else []
             parts = (*batch, hdf5.to_json(labels), *(edges or _NO_EDGES))
             for name, part in zip(_PARTS, parts, strict=True):
-                hdf5.append(group, name, part)
+                file.append(f"batches/{name}", part)
             for part in *batch, *(edges or ()):
                 fingerprint.update(part.data)
             offsets.append(offsets[-1] + [len(part) for part in parts])
             modalities = vocabulary.modality_of_row[batch.rows][batch.words]
             totals.append(np.bincount(modalities, batch.counts, len(sizes)))
-        hdf5.append(group, "offsets", np.array(offsets))
-        hdf5.append(group, "totals", np.array(totals, np.float64))
-        hdf5.append(group, "minibatches", hdf5.to_json(minibatches))
-        file.attrs["fingerprint"] = np.bytes_(fingerprint.hexdigest())
+        file.append("batches/offsets", np.array(offsets))
+        file.append("batches/totals", np.array(totals, np.float64))
+        file.json("batches/minibatches", minibatches)
+        file.set_attribute("fingerprint", fingerprint.hexdigest())
 
 
 class Corpus:
@@ -63,14 +62,18 @@ class Corpus:
         self.path = path
         self._file = FORMAT.open(path)
         with hdf5.damage_reported(path):
-            self.vocabulary = Vocabulary.read(self._file)
-            self.reading = Reading.from_json(hdf5.from_json(self._file["reading"][:]))
+            contents = hdf5.Reader(self._file)
+            self.version = int(self._file.attrs["version"])
+            self.vocabulary = Vocabulary.read(contents)
+            self.reading = Reading.from_json(contents.json("reading"))
             self.fingerprint: str = self._file.attrs["fingerprint"].decode()
             group = self._file["batches"]
             self._parts = {name: group[name] for name in _PARTS}
             self._offsets = group["offsets"][:]
             self.totals: np.ndarray = group["totals"][:]  # Tokens, (batches, modalities).
             self.minibatches: list[str] = hdf5.from_json(group["minibatches"][:])  # By batch.
+            if min(self.batch_sizes) < 1 or len(self.batch_sizes) != self.n_batches:
+                raise ValueError("its list of batches is garbled")
 
     def __enter__(self) -> Self:
         return self
@@ -92,7 +95,10 @@ class Corpus:
         return sum(self.batch_sizes)
 
     def batch(self, index: int) -> Batch:
-        return Batch(*(self._read(name, index) for name in Batch._fields))
+        with self._damage_reported(index):
+            batch = Batch._make(self._read(name, index) for name in Batch._fields)
+            batch.check(len(self.vocabulary))
+        return batch
 
     @property
     def has_edges(self) -> bool:
@@ -100,12 +106,19 @@ class Corpus:
         return bool(self._offsets[-1, _PARTS.index("edge_indptr")])
 
     def edges(self, index: int) -> Edges:
-        return Edges(self._read("edge_indptr", index), self._read("edge_items", index))
+        with self._damage_reported(index):
+            edges = Edges(self._read("edge_indptr", index), self._read("edge_items", index))
+            if edges.indptr[-1] != len(edges.items) or not edges.items["count"].all():
+                raise ValueError("some of its tokens are missing")
+        return edges
 
     def labels(self, index: int) -> list[Label]:
-        return [Label(*label) for label in hdf5.from_json(self._read("labels", index))]
+        with self._damage_reported(index):
+            return list(map(Label._make, hdf5.from_json(self._read("labels", index))))
 
     def _read(self, name: str, index: int) -> np.ndarray:
         start, stop = self._offsets[index : index + 2, _PARTS.index(name)]
-        with hdf5.damage_reported(f"{self.path}, batch {index},"):
-            return self._parts[name][start:stop]
+        return self._parts[name][start:stop]
+
+    def _damage_reported(self, index: int) -> AbstractContextManager[None]:
+        return hdf5.damage_reported(f"{self.path}, batch {index},")

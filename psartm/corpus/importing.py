@@ -18,7 +18,7 @@ from psartm.corpus.document import UNNAMED, Source
 from psartm.corpus.edges import ITEM, Edges, singles
 from psartm.corpus.file import Stored, write_corpus
 from psartm.corpus.reading import Reading
-from psartm.corpus.spool import Entry, Spool
+from psartm.corpus.spool import Entry, open_spool
 from psartm.corpus.tokenizer import Tokenizer
 from psartm.corpus.vocabulary import Vocabulary
 from psartm.errors import InputError
@@ -89,7 +89,7 @@ def import_documents(
         is_raw = options.raw_text and key == UNNAMED
         return own.for_raw_text(census.n_filled, options.base is not None) if is_raw else own
 
-    with Spool(scratch) as spool:
+    with open_spool(scratch) as spool:
         for chunk in mapper(partial(encode, reading), groups_of(documents)):
             dates.update(label.date for label in chunk.labels if label.date)
             for entry in _entries(chunk, census):

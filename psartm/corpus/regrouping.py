@@ -8,12 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
+from psartm.atomic import atomic_file
 from psartm.corpus.batch import Label, in_groups
 from psartm.corpus.dates import Period, period_of
 from psartm.corpus.file import Corpus, Stored, write_corpus
 from psartm.corpus.importing import stored_of
 from psartm.corpus.readers.corpus_file import entries_of
-from psartm.corpus.spool import Entry, Spool
+from psartm.corpus.spool import Entry, Spool, open_spool
 from psartm.errors import InputError
 
 STREAM_BATCH = 250  # A minibatch comes in parts, so that several cores can share it.
@@ -23,7 +24,7 @@ def split(corpus: Corpus, is_held: Callable[[Label], bool], kept: Path, held: Pa
     """Both have the whole vocabulary, and their own frequencies."""
     size, n_rows = max(corpus.batch_sizes), len(corpus.vocabulary)
     with ExitStack() as stack:
-        spools = [stack.enter_context(Spool(kept.parent)) for _ in range(2)]
+        spools = [stack.enter_context(open_spool(kept.parent)) for _ in range(2)]
         frequencies, documents = np.zeros((2, n_rows)), np.zeros((2, n_rows), np.int64)
         for index in range(corpus.n_batches):
             for entry in entries_of(corpus, index, corpus.has_edges):
@@ -35,7 +36,7 @@ def split(corpus: Corpus, is_held: Callable[[Label], bool], kept: Path, held: Pa
             own = replace(
                 corpus.vocabulary, frequency=frequencies[side], document_frequency=documents[side]
             )
-            with path.open("wb+") as stream:
+            with atomic_file(path) as stream:
                 write_corpus(stream, own, corpus.reading, _batches(corpus, spools[side], size))
 
 
@@ -46,7 +47,7 @@ def _batches(corpus: Corpus, spool: Spool, size: int) -> Iterator[Stored]:
 
 def write_stream(corpus: Corpus, path: Path, size: int, period: Period | None) -> None:
     """In the order of the input, in minibatches of a size, or else by the periods of the dates."""
-    with Spool(path.parent) as spool:
+    with open_spool(path.parent) as spool:
         for index in range(corpus.n_batches):
             for entry in entries_of(corpus, index, with_edges=False):
                 spool.add(_arrival(entry.label, period), entry)
@@ -63,7 +64,7 @@ def write_stream(corpus: Corpus, path: Path, size: int, period: Period | None) -
             for name, own in groupby(enumerate(spool), minibatch)
             for entries in in_groups((entry for _, entry in own), STREAM_BATCH)
         )
-        with path.open("wb+") as stream:
+        with atomic_file(path) as stream:
             write_corpus(stream, corpus.vocabulary, corpus.reading, batches)
 
 

@@ -3,15 +3,23 @@
 import json
 import sqlite3
 from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
 from psartm.corpus.batch import Label
 from psartm.corpus.edges import ITEM
 from psartm.errors import PsartmError
+from psartm.scratch import scratch_folder
+
+_SCHEMA = """
+PRAGMA journal_mode = OFF;
+PRAGMA synchronous = OFF;
+PRAGMA cache_size = -16000;
+CREATE TABLE entries (key INTEGER, label TEXT, rows BLOB, counts BLOB, items BLOB);
+"""
 
 
 class Entry(NamedTuple):
@@ -24,27 +32,8 @@ class Entry(NamedTuple):
 class Spool:
     """Takes entries in any order and yields them by rising key."""
 
-    def __init__(self, parent: Path | None = None) -> None:
-        self._folder = TemporaryDirectory(prefix=".psartm-spool-", dir=parent)
-        # Nobody else knows the file, and cluster file systems often have no locks.
-        uri = Path(self._folder.name, "spool").absolute().as_uri()
-        self._database = sqlite3.connect(f"{uri}?nolock=1", uri=True)
-        self._database.executescript("""
-            PRAGMA journal_mode = OFF;
-            PRAGMA synchronous = OFF;
-            PRAGMA cache_size = -16000;
-            CREATE TABLE entries (key INTEGER, label TEXT, rows BLOB, counts BLOB, items BLOB);
-        """)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
-        self._database.close()
-        self._folder.cleanup()
-        if isinstance(error, sqlite3.OperationalError):
-            where = Path(self._folder.name).parent
-            raise PsartmError(f"Cannot keep a temporary file in {where}: {error}.") from error
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
 
     def add(self, key: int, entry: Entry) -> None:
         values = key, json.dumps(entry.label), *(array.tobytes() for array in entry[1:])
@@ -57,3 +46,19 @@ class Spool:
         for label, rows, counts, items in self._database.execute(query):
             arrays = np.frombuffer(rows, np.int32), np.frombuffer(counts, np.float32)
             yield Entry(Label(*json.loads(label)), *arrays, np.frombuffer(items, ITEM))
+
+
+@contextmanager
+def open_spool(parent: Path | None = None) -> Iterator[Spool]:
+    """A spool whose file is in `parent`, or else in the system's temporary folder."""
+    with scratch_folder(parent) as folder:
+        # Nobody else knows the file, and cluster file systems often have no locks.
+        uri = (folder / "spool").absolute().as_uri() + "?nolock=1"
+        try:
+            with closing(sqlite3.connect(uri, uri=True)) as database:
+                database.executescript(_SCHEMA)
+                yield Spool(database)
+        except sqlite3.DatabaseError as error:
+            raise PsartmError(
+                f"Cannot keep a temporary file in {folder.parent}: {error}."
+            ) from error

@@ -6,7 +6,6 @@ from functools import cached_property
 from itertools import repeat
 from typing import Any, Self
 
-import h5py
 import numpy as np
 
 from psartm import hdf5
@@ -98,21 +97,29 @@ class Vocabulary:
             for modality, rows in self.modalities.items()
         }
 
-    def write(self, file: h5py.File) -> None:
-        group = file.create_group("vocabulary")
+    def write(self, file: hdf5.Writer) -> None:
         tokens = {name: self.tokens[self.span(name)] for name in self.modalities}
         names: dict[str, Any] = {"unnamed": self.unnamed, "modalities": tokens, "types": self.types}
         names |= {"too_common": self.too_common, "sources": self.sources}
-        hdf5.append(group, "tokens", hdf5.to_json(names))
-        hdf5.append(group, "frequency", self.frequency)
-        hdf5.append(group, "document_frequency", self.document_frequency)
+        file.json("vocabulary/tokens", names)
+        file.append("vocabulary/frequency", self.frequency)
+        file.append("vocabulary/document_frequency", self.document_frequency)
 
     @classmethod
-    def read(cls, file: h5py.File) -> Self:
-        group = file["vocabulary"]
-        stored = hdf5.from_json(group["tokens"][:])
-        frequencies = group["frequency"][:], group["document_frequency"][:]
-        return cls.of(stored.pop("modalities"), stored.pop("unnamed"), *frequencies, **stored)
+    def read(cls, file: hdf5.Reader) -> Self:
+        stored = file.json("vocabulary/tokens")
+        vocabulary = cls.of(
+            stored.pop("modalities"),
+            stored.pop("unnamed"),
+            frequency=file.array("vocabulary/frequency"),
+            document_frequency=file.array("vocabulary/document_frequency"),
+            **stored,
+        )
+        if not len(vocabulary) == len(vocabulary.frequency) == len(vocabulary.document_frequency):
+            raise ValueError("its words and their frequencies differ in number")
+        if ((vocabulary.frequency > 0) != (vocabulary.document_frequency > 0)).any():
+            raise ValueError("the frequencies of some words are missing")
+        return vocabulary
 
     @classmethod
     def of(

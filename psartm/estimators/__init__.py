@@ -1,5 +1,6 @@
 """The Python interface, in scikit-learn's manner."""
 
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ from psartm.estimators.artm import ARTM
 from psartm.estimators.base import TopicModel
 from psartm.estimators.tagged import AuthorTopic, LabeledLDA
 from psartm.estimators.unsupervised import GCTM, LDA, LSA, StreamingLDA
-from psartm.training.loading import load_model
+from psartm.training.loading import load_model, located_settings
 
 __all__ = [
     "ARTM",
@@ -29,4 +30,5 @@ ESTIMATORS = {kind.family: kind for kind in TopicModel.__subclasses__()}
 def load(path: str | PathLike[str], tokenizer: Splitter | None = None) -> Any:
     """The fitted estimator in a model file or a run folder. No file holds a `tokenizer`."""
     model = load_model(Path(path))
-    return ESTIMATORS[model.family].of(model, tokenizer)
+    located = replace(model, settings=located_settings(model, Path(path)))
+    return ESTIMATORS[model.family].of(located, tokenizer)

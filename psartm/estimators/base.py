@@ -13,6 +13,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from psartm.atomic import atomic_file
 from psartm.config import Config, dotted
 from psartm.corpus.chunks import Chunk, encode, groups_of
 from psartm.corpus.importing import ImportOptions, import_matrix
@@ -95,7 +96,7 @@ class TopicModel(TransformerMixin, BaseEstimator):
             elif intake.is_corpus(options) and not tags:
                 corpus = intake.paths[0]
             else:
-                with corpus.open("wb+") as stream:
+                with atomic_file(corpus) as stream:
                     tagged(intake, tags).write_new(stream, scratch, options)
             is_draft = corpus.parent == scratch
             return self._adopt(
@@ -109,7 +110,7 @@ class TopicModel(TransformerMixin, BaseEstimator):
         world, old = script.script_world(), self.model_
         with script.scratch_for(world, None) as scratch:
             old.write(previous := scratch / "previous.h5", [old.phi])
-            with (corpus := scratch / "corpus.h5").open("wb+") as stream:
+            with atomic_file(corpus := scratch / "corpus.h5") as stream:
                 intake, options = self._intake(classify(X)), self._options(UpdateOptions)
                 tags = self._tags(y, old.trained_modalities[-1])
                 tagged(intake, tags).write_update(
@@ -246,7 +247,7 @@ class TopicModel(TransformerMixin, BaseEstimator):
         if idle := options.model_dump(exclude_defaults=True).keys() - {"batch_size", "keep_order"}:
             raise ConfigError(f"input_options has {idle.pop()}, and a matrix is taken as it is.")
         words = counts.columns or [str(column) for column in range(counts.matrix.shape[1])]
-        with path.open("wb+") as stream:
+        with atomic_file(path) as stream:
             own = ImportOptions(batch_size=options.batch_size, keep_order=options.keep_order)
             import_matrix(
                 counts.matrix, words, stream, own, tags and tags.columns(counts.matrix.shape[0])

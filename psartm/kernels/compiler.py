@@ -1,9 +1,12 @@
 """The compiler settings that all kernels share."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TypeVar, cast
 
 from numba import njit
+
+from psartm.kernels.cache import KernelCache
 
 F = TypeVar("F", bound=Callable[..., object])
 
@@ -15,7 +18,10 @@ _SETTINGS = {"error_model": "numpy", "_nrt": False}
 
 def kernel(function: F) -> F:
     """Compile an entry point: cached on disk, and free of the GIL so that threads scale."""
-    return cast(F, njit(cache=True, nogil=True, **_SETTINGS)(function))
+    compiled = njit(nogil=True, **_SETTINGS)(function)
+    with suppress(RuntimeError):  # Numba has found no folder to write in.
+        compiled._cache = KernelCache(function)
+    return cast(F, compiled)
 
 
 def helper(function: F) -> F:

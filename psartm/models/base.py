@@ -90,6 +90,11 @@ class Family(ABC):
         """Of the whole table."""
         return dense_bytes(self.layout.n_rows, self.width)
 
+    @property
+    def step_bytes(self) -> int:
+        """What one thread needs for the largest batch, besides the tables."""
+        return 8 * max(self.corpus.batch_sizes) * self.width
+
     def check(self) -> None:
         """Read every file that the settings name. Other ranks read only those that they need."""
         _ = self.previous, [scope.data for scope in self.board.scopes]

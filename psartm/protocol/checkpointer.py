@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from psartm.errors import PsartmError
+from psartm.errors import PsartmError, worded
 from psartm.protocol import messages as m
 from psartm.protocol.effects import Compute, Effect, Lane, to_servers
 from psartm.protocol.events import CheckpointDone, Trouble
@@ -74,9 +74,11 @@ class Checkpointer:
                     yield CheckpointDone(self._number, now - attempt.began)
                     self._number += 1
                 elif attempt.last:
-                    raise PsartmError(f"Cannot write the checkpoint: {error}")
+                    raise PsartmError(f"Cannot write the checkpoint. {worded(error)}")
                 else:  # A disk that is full now may have room later; the work so far is worth it.
-                    yield Trouble(f"Cannot write a checkpoint, and training goes on: {error}")
+                    yield Trouble(
+                        f"Cannot write a checkpoint, and training goes on. {worded(error)}"
+                    )
                 self._attempt, self._due = None, now + self._every_seconds
 
     def _commit(self, receipts: Sequence[object], progress: dict[str, Any]) -> _Ended:

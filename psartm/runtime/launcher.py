@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import IO, Self, cast
 
 import psutil
 
@@ -84,13 +84,18 @@ def run_job(
 ) -> int:
     """Run mpirun and return its exit code. `is_running` is None until rank 0 has begun."""
     job = _start(command)
+    guard = _guard_of(job)
     ranks: set[psutil.Process] = set()  # On this host.
-    forwarded, idle = False, 0.0
+    forwarded, has_begun, idle = False, False, 0.0
     try:
         while job.poll() is None:
             running = is_running()
             if running is None:
                 ranks |= set(filter(_is_rank, _descendants(job)))
+            elif not has_begun:
+                has_begun = True
+                with suppress(OSError):
+                    os.write(cast(IO[bytes], guard.stdin).fileno(), b"begun\n")
             if stop.signal and not forwarded:
                 if running is None:  # Nothing is lost yet, and the ranks may not be listening.
                     break
@@ -105,11 +110,29 @@ def run_job(
             time.sleep(POLL_SECONDS)
     finally:
         _end(job, list(ranks))
+        guard.kill()
+        guard.communicate()
     return job.wait()
 
 
 def pause(seconds: float) -> None:
     time.sleep(seconds)
+
+
+def _guard_of(job: subprocess.Popen[bytes]) -> subprocess.Popen[bytes]:
+    """A shell that stops the job if this process is killed, which closes the shell's input.
+
+    Once it has read a line, the ranks are listening, and it asks them for a checkpoint.
+    """
+    script = 'if read line; then read line; kill -USR1 "$0"; else kill -TERM "$0"; fi'
+    quiet = subprocess.DEVNULL
+    return subprocess.Popen(
+        ["/bin/sh", "-c", script, str(job.pid)],
+        stdin=subprocess.PIPE,
+        stdout=quiet,
+        stderr=quiet,
+        process_group=0,
+    )
 
 
 def _start(command: Sequence[str], output: int | None = None) -> subprocess.Popen[bytes]:

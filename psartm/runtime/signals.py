@@ -1,10 +1,27 @@
 """Requests from outside to stop at a checkpoint: signals, and the time limit."""
 
 import signal
+import sys
 import time
 from collections.abc import Iterable, Iterator
 
-STOP_SIGNALS = signal.SIGUSR1, signal.SIGTERM, signal.SIGINT
+STOP_SIGNALS = signal.SIGUSR1, signal.SIGTERM, signal.SIGINT, signal.SIGHUP
+
+
+def exit_on_signals() -> None:
+    """Let SIGTERM and SIGHUP unwind the program as Ctrl-C does, so that it tidies up."""
+
+    def end(number: int, _frame: object) -> None:
+        signal.signal(number, signal.SIG_DFL)  # A second one does not wait.
+        sys.exit(128 + number)
+
+    for number in _heeded([signal.SIGTERM, signal.SIGHUP]):
+        signal.signal(number, end)
+
+
+def _heeded(signals: Iterable[int]) -> list[int]:
+    """Under `nohup`, SIGHUP stays ignored."""
+    return [n for n in signals if n != signal.SIGHUP or signal.getsignal(n) != signal.SIG_IGN]
 
 
 class StopRequests:
@@ -13,7 +30,7 @@ class StopRequests:
     def __init__(self, signals: Iterable[int] = STOP_SIGNALS) -> None:
         self._began = time.monotonic()
         self.signal: str | None = None
-        self._before = {number: signal.signal(number, self._note) for number in signals}
+        self._before = {number: signal.signal(number, self._note) for number in _heeded(signals)}
 
     def close(self) -> None:
         for number, handler in self._before.items():

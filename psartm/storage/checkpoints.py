@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from psartm.atomic import atomic_file, sync_folder
-from psartm.errors import InputError
-from psartm.storage.records import DamageError, RecordFormat
+from psartm.errors import DamageError, InputError
+from psartm.storage.records import RecordFormat
 from psartm.tables.table import PACKED_PARTS, Table, restored
 
 FORMAT = RecordFormat("checkpoint", version=1)

@@ -6,15 +6,17 @@ locks. It passes on at once if its holder died on this host, and otherwise when 
 
 import os
 import time
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Self
 
 from filelock import SoftFileLease, Timeout
 
+from psartm.atomic import check_writable, errors_naming
 from psartm.errors import InputError, PsartmError
 
 TOUCH_SECONDS, EXPIRY_SECONDS = 1, 30
+QUIET_SECONDS = 3  # A longer wait is announced. A live holder has shown itself by then.
 CLOCK_SKEW_SECONDS = 60
 
 
@@ -23,6 +25,8 @@ class ClaimLostError(PsartmError):
 
 
 class Claim:
+    """A job's sole right to write in a run folder."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
         self._lease = SoftFileLease(
@@ -32,20 +36,15 @@ class Claim:
             thread_local=False,
         )
 
-    def __enter__(self) -> Self:
-        first_seen = self._touched()
-        while True:
-            with suppress(Timeout):
-                self._lease.acquire(timeout=TOUCH_SECONDS / 4)
-                return self
-            if self._touched() not in (first_seen, None) and (owner := self._lease.owner):
-                raise InputError(
-                    f"{self._path.parent} is in use by process {owner.pid} on {owner.hostname}. "
-                    "Stop that job, or choose another folder."
-                )
-
-    def __exit__(self, *_: object) -> None:
-        self._lease.release()
+    @contextmanager
+    def held(self, warn: Callable[[str], None] = lambda _: None) -> Iterator[None]:
+        with errors_naming(self._path):
+            self._acquire(warn)
+        try:
+            yield
+        finally:
+            with suppress(OSError):  # A claim that stays behind expires.
+                self._lease.release()
 
     def check(self) -> None:
         if self._lease.compromise:
@@ -54,6 +53,24 @@ class Claim:
     def is_fresh(self) -> bool:
         """Whether somebody has touched the claim lately. It neither waits nor writes."""
         return time.time() - (self._touched() or 0) < EXPIRY_SECONDS + CLOCK_SKEW_SECONDS
+
+    def _acquire(self, warn: Callable[[str], None]) -> None:
+        folder, first_seen = self._path.parent, self._touched()
+        began, has_warned = time.monotonic(), False
+        while (waited := time.monotonic() - began) < 2 * EXPIRY_SECONDS:
+            with suppress(Timeout):
+                self._lease.acquire(timeout=TOUCH_SECONDS / 4)
+                return
+            if self._touched() not in (first_seen, None) and (owner := self._lease.owner):
+                raise InputError(
+                    f"{folder} is in use by process {owner.pid} on {owner.hostname}. "
+                    "Stop that job, or choose another folder."
+                )
+            check_writable(folder)  # Taking over a claim needs room, and fails without a word.
+            if waited > QUIET_SECONDS and not has_warned:
+                warn(f"Waiting up to {EXPIRY_SECONDS} s for an earlier job's claim on {folder}.")
+                has_warned = True
+        raise PsartmError(f"Cannot take over {self._path}. If no job is running, delete that file.")
 
     def _touched(self) -> float | None:
         try:

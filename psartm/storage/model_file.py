@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import compress
+from itertools import chain, compress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import h5py
 import numpy as np
 from scipy import sparse
 
@@ -14,11 +13,18 @@ from psartm import hdf5
 from psartm.atomic import atomic_file
 from psartm.corpus.reading import Reading
 from psartm.corpus.vocabulary import Vocabulary
-from psartm.errors import InputError
-from psartm.kernels.lanes import aligned_zeros
-from psartm.tables.table import Dense, Table, restored
+from psartm.errors import DamageError, InputError, PsartmError
+from psartm.storage.model_checks import checked_blocks
+from psartm.storage.stored_settings import (
+    Settings,
+    keys_of_paths,
+    trusted_settings,
+    value_at,
+    with_values,
+)
+from psartm.tables.table import Dense, Table, joined, restored
 
-FORMAT = hdf5.FileFormat("model", version=1, made_by="`psartm train`")
+FORMAT = hdf5.FileFormat("model", version=2, made_by="`psartm train`", has_digest=True)
 IN_RUN = "model.h5"
 
 
@@ -37,7 +43,8 @@ class ModelHead:
 
     vocabulary: Vocabulary
     reading: Reading
-    settings: dict[str, Any]
+    settings: Settings
+    files: dict[str, str]  # For each key of the settings that names a file, the file's SHA-256.
     history: list[dict[str, Any]]
     modality_weights: np.ndarray
     topics: Topics
@@ -86,21 +93,31 @@ class ModelHead:
         return name or self.main_modality
 
     def write(self, path: Path, phi: Iterable[Table]) -> None:
-        """phi: its rows, in blocks."""
-        with atomic_file(path) as stream, FORMAT.create(stream) as file:
+        """phi: its rows, in blocks. The file appears only after it has been read back whole."""
+        # A model is made to be shared, and a path would tell about its maker's machine.
+        names = {key: Path(value_at(self.settings, key)).name for key in self.files}
+
+        def read_back(draft: Path) -> None:
+            try:
+                verify_model(draft)
+            except InputError as error:
+                raise PsartmError(f"{path} did not read back as it was written. {error}") from error
+
+        with atomic_file(path, read_back) as stream, FORMAT.create(stream) as file:
             self.vocabulary.write(file)
-            hdf5.append(file, "reading", hdf5.to_json(self.reading.to_json()))
-            hdf5.append(file, "settings", hdf5.to_json(self.settings))
-            hdf5.append(file, "history", hdf5.to_json(self.history))
-            hdf5.append(file, "modality_weights", self.modality_weights)
+            file.json("reading", self.reading.to_json())
+            file.json("settings", with_values(self.settings, names))
+            file.json("files", self.files)
+            file.json("history", self.history)
+            file.append("modality_weights", self.modality_weights)
             for name, values in self.topics._asdict().items():
-                hdf5.append(file, f"topics/{name}", values)
-            hdf5.append(file, "topics/names", hdf5.to_json(self.names))
+                file.append(f"topics/{name}", values)
+            file.json("topics/names", self.names)
             for name, values in self.arrays.items():
-                hdf5.append(file, f"arrays/{name}", values)
+                file.append(f"arrays/{name}", values)
             for block in phi:
                 for part, array in block.stored().items():
-                    hdf5.append(file, f"phi/{part}", array)
+                    file.append(f"phi/{part}", array)
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,27 +177,52 @@ def finished_model(path: Path) -> Model:
     """From a model file, or the folder of a finished run."""
     if path.is_dir() and not file_of(path).exists():
         raise InputError(f"{path} holds no finished model.")
-    return read_model(file_of(path))
-
-
-def _read_phi(group: h5py.Group, width: int) -> Table:
-    if "topics" in group:
-        return restored(hdf5.read_all(group), width)
-    values = aligned_zeros(len(group["values"]), width)
-    group["values"].read_direct(values, dest_sel=np.s_[:, :width])
-    return Dense(values, width)
+    try:
+        return read_model(file_of(path))
+    except DamageError as error:
+        if not any(file_of(path).parent.glob("checkpoints/*")):
+            raise
+        raise InputError(f"{error} Repeat the command that trained it, to rebuild it.") from error
 
 
 def read_model(path: Path) -> Model:
     with FORMAT.open(path) as file, hdf5.damage_reported(path):
-        return Model(
-            vocabulary=Vocabulary.read(file),
-            reading=Reading.from_json(hdf5.from_json(file["reading"][:])),
-            settings=hdf5.from_json(file["settings"][:]),
-            history=hdf5.from_json(file["history"][:]),
-            modality_weights=file["modality_weights"][:],
-            topics=Topics(*(file[f"topics/{name}"][:] for name in Topics._fields)),
-            names=hdf5.from_json(file["topics/names"][:]),
-            arrays=hdf5.read_all(file["arrays"]),
-            phi=_read_phi(file["phi"], len(file["topics/dead"])),
-        )
+        head, blocks = _contents(hdf5.Reader(file))
+        first = next(blocks)
+        return Model(**vars(head), phi=joined(chain([first], blocks), len(head.vocabulary), first))
+
+
+def verify_model(path: Path) -> None:
+    """Raise as `read_model` would, without holding a dense phi whole."""
+    with FORMAT.open(path) as file, hdf5.damage_reported(path):
+        for _ in _contents(hdf5.Reader(file))[1]:
+            pass
+
+
+def _contents(reader: hdf5.Reader) -> tuple[ModelHead, Iterator[Table]]:
+    """The head, and phi in blocks. The file has proved whole only when the blocks have ended."""
+    is_first_version = reader.file.attrs["version"] == 1
+    settings = trusted_settings(reader.json("settings"))
+    files = dict.fromkeys(keys_of_paths(settings), "") if is_first_version else reader.json("files")
+    head = ModelHead(
+        vocabulary=Vocabulary.read(reader),
+        reading=Reading.from_json(reader.json("reading")),
+        settings=settings,
+        files=files,
+        history=reader.json("history"),
+        modality_weights=reader.array("modality_weights"),
+        topics=Topics._make(reader.array(f"topics/{name}") for name in Topics._fields),
+        names=reader.json("topics/names"),
+        arrays=reader.group("arrays"),
+    )
+
+    def blocks() -> Iterator[Table]:
+        if "phi/topics" in reader.file:
+            yield restored(reader.group("phi"), head.n_topics)
+        else:
+            for values in reader.blocks("phi/values"):
+                yield restored({"values": values}, head.n_topics)
+        if not is_first_version:
+            reader.check_digest()
+
+    return head, checked_blocks(head, blocks(), check_sums=is_first_version)

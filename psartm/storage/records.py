@@ -7,12 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from psartm.atomic import atomic_file
-from psartm.errors import InputError
-
-
-class DamageError(InputError):
-    def __init__(self, path: Path, cause: object) -> None:
-        super().__init__(f"{path} is damaged: {getattr(cause, 'strerror', None) or cause}.")
+from psartm.errors import DamageError, NewerFormatError
 
 
 @dataclass(frozen=True)
@@ -35,10 +30,7 @@ class RecordFormat:
         if record.pop("sha256", None) != _checksum(record):
             raise DamageError(path, "its checksum is wrong")
         if record["version"] > self.version:
-            raise InputError(
-                f"{path} has {self.kind} format {record['version']}, and this psartm reads up to "
-                f"{self.version}. Upgrade psartm."
-            )
+            raise NewerFormatError(path, self.kind, record["version"], self.version)
         return {key: value for key, value in record.items() if key not in ("format", "version")}
 
 

@@ -9,14 +9,13 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
 
-import psutil
-
-from psartm.atomic import PARTIAL
-from psartm.errors import InputError
+from psartm import scratch
+from psartm.errors import DamageError, InputError
 from psartm.storage.checkpoints import CheckpointFolder
 from psartm.storage.claim import Claim
 from psartm.storage.model_file import IN_RUN
 from psartm.storage.records import RecordFormat
+from psartm.storage.stored_settings import trusted_settings
 
 FORMAT = RecordFormat("run", version=1)
 
@@ -43,12 +42,7 @@ class RunRecord:
     @property
     def process_is_gone(self) -> bool:
         """Only the host of the job's rank 0 can tell."""
-        if self.host != socket.gethostname():
-            return False
-        try:
-            return bool(psutil.Process(self.pid).status() == psutil.STATUS_ZOMBIE)
-        except psutil.NoSuchProcess:
-            return True
+        return self.host == socket.gethostname() and scratch.is_gone(self.pid)
 
 
 class RunFolder:
@@ -69,24 +63,31 @@ class RunFolder:
         if self.path.exists() and not self.exists:
             names = [entry.name for entry in self.path.iterdir()] if self.path.is_dir() else None
             # A job that was killed at its very start leaves a claim and a draft of the record.
-            if names is None or any(not n.startswith(("claim", ".run.json.")) for n in names):
+            if names is None or not all(
+                n.startswith("claim") or scratch.is_temporary(n) for n in names
+            ):
                 raise InputError(f"{self.path} holds other data. Choose a new or an empty folder.")
 
     def prepare(self) -> None:
         """Make the folder, unless the path holds something else."""
         self.check_usable()
         self.path.mkdir(parents=True, exist_ok=True)
+        scratch.sweep(self.path)  # A dead job's draft may have taken the room that a claim needs.
 
     def sweep(self) -> None:
         """Remove the drafts that a killed job left. The caller must hold the claim."""
-        for draft in self.path.glob(f".*{PARTIAL}"):
-            draft.unlink()
+        for draft in self.path.glob(f".*{scratch.SUFFIX}"):
+            scratch.remove(draft)
 
     def record(self) -> RunRecord:
         if not self.exists:
             fault = "is not a run folder" if self.path.exists() else "does not exist"
             raise InputError(f"{self.path} {fault}. `psartm train` makes one.")
-        return RunRecord(**FORMAT.read(self._record))
+        stored = FORMAT.read(self._record)
+        try:
+            return replace(RunRecord(**stored), settings=trusted_settings(stored["settings"]))
+        except (TypeError, KeyError) as error:
+            raise DamageError(self._record, error) from error
 
     @property
     def corpus(self) -> Path:

@@ -152,9 +152,17 @@ def placed(table: Packed, places: np.ndarray, n_rows: int) -> Packed:
 
 
 def restored(stored: Mapping[str, np.ndarray], width: int) -> Table:
+    """The table whose `stored` arrays these are. Kernels check no bounds, so this does."""
+    values = stored["values"]
     if "topics" not in stored:
-        return dense(stored["values"])
-    return Packed(_starts(stored["lengths"]), stored["topics"], stored["values"], width)
+        if values.shape[1:] != (width,):
+            raise ValueError("a table has the wrong width")
+        return dense(values)
+    starts, topics = _starts(stored["lengths"]), stored["topics"]
+    is_unsigned = topics.dtype == stored["lengths"].dtype == np.uint16
+    if not (is_unsigned and starts[-1] == len(topics) == len(values) and (topics < width).all()):
+        raise ValueError("the parts of a sparse table do not fit together")
+    return Packed(starts, topics, values, width)
 
 
 def unpacked(refs: np.ndarray, width: int, dtype: Any) -> Dense:

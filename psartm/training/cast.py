@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from copy import copy
+from functools import cached_property
 
 from psartm.config import Config
 from psartm.corpus.file import Corpus
+from psartm.errors import ConfigError
 from psartm.models.base import Setup, Trained
 from psartm.models.families import FAMILIES
 from psartm.protocol.effects import SCHEDULER, Address, Role
@@ -27,8 +29,17 @@ class Cast:
         setup = Setup(corpus, config.model, config.train, config.regularizer, config.score)
         self.family = FAMILIES[config.model.family].build(setup)
 
+    @cached_property
+    def digests(self) -> dict[str, str]:
+        return self.config.digests()
+
     def check(self) -> list[str]:
         """Refuse settings that do not fit the corpus, and name those that will have no effect."""
+        for key, path in self.config.files.items():
+            if not path.exists():
+                raise ConfigError(
+                    f"{key} names {path}, which does not exist. Give that key its path."
+                )
         self.family.check()
         train = self.config.train.paced(self.family.pace)
         last_pass = train.passes or train.max_passes or 0
@@ -86,6 +97,7 @@ class Cast:
             vocabulary=self.corpus.vocabulary,
             reading=self.corpus.reading,
             settings=self.config.settings,
+            files=self.digests,
             history=(family.previous.model.history if family.previous else []) + progress.history,
             modality_weights=family.weights,
             topics=result.topics,

@@ -1,22 +1,20 @@
 """The corpus as a family needs it."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from psartm.config import Config
 from psartm.corpus.file import Corpus
 from psartm.corpus.regrouping import write_stream
 from psartm.models.variational.options import StreamOptions
+from psartm.scratch import scratch_folder
 
 
-@contextmanager
-def scratch_beside(folder: Path | None) -> Iterator[Path]:
+def scratch_beside(folder: Path | None) -> AbstractContextManager[Path]:
     """Every rank can see it, and a file moves from there into the folder without a copy."""
     parent = folder and next(path for path in folder.absolute().parents if path.is_dir())
-    with TemporaryDirectory(prefix=".psartm-", dir=parent) as scratch:
-        yield Path(scratch)
+    return scratch_folder(parent, folder.absolute().name if folder else "")
 
 
 @contextmanager

@@ -2,43 +2,86 @@
 
 import warnings
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from psartm.config import Config
 from psartm.corpus.file import Corpus
-from psartm.errors import ConfigError, InputError, PsartmWarning
+from psartm.errors import ConfigError, InputError, NewerFormatError, PsartmWarning
 from psartm.models.sampling.options import PREDICTION_KEYS
 from psartm.regularizers import regularizer
-from psartm.storage.model_file import Model, read_model
-from psartm.storage.run_folder import RunFolder
+from psartm.storage.model_file import Model, file_of, finished_model
+from psartm.storage.run_folder import RunFolder, RunRecord
+from psartm.storage.stored_settings import (
+    Settings,
+    digest_of,
+    exists,
+    value_at,
+    whereabouts,
+    with_values,
+)
 from psartm.training.cast import Cast
 from psartm.training.in_memory import model_in
-from psartm.training.resuming import check_same_corpus
+from psartm.training.resuming import corpus_of
 
 
 def load_model(path: Path) -> Model:
-    """From a model file or a run folder. An unfinished run gives its newest checkpoint, aloud."""
+    """From a model file or a run folder.
+
+    A run that is unfinished, or whose model is damaged, gives its newest checkpoint with a warning.
+    """
     if not path.is_dir():
-        return read_model(path)
+        return finished_model(path)
     run = RunFolder(path)
     record = run.status()
     if record.state == "finished":
-        return read_model(run.model)
+        try:
+            return finished_model(path)
+        except InputError as damage:
+            if isinstance(damage, NewerFormatError):
+                raise
+            with suppress(InputError):
+                return _from_checkpoint(run, record, str(damage).rstrip("."))
+            raise
+    return _from_checkpoint(run, record, f"{path} is not finished (its state is {record.state})")
 
+
+def located_settings(model: Model, path: Path) -> Settings:
+    """The settings of the model at `path`, with each file that they name looked for.
+
+    A model holds only the names of files. Its run's record holds the paths that they had.
+    """
+    folder, settings = file_of(path).parent, model.settings
+    with suppress(InputError, LookupError):
+        record = RunFolder(folder).record()
+        known = [key for key, digest in model.files.items() if record.files[key] == digest]
+        settings = with_values(settings, {key: value_at(record.settings, key) for key in known})
+    return _located(settings, model.files, folder)
+
+
+def _located(settings: Settings, digests: Mapping[str, str], near: Path) -> Settings:
+    found = {}
+    for key, digest in digests.items():
+        path = Path(value_at(settings, key))
+        if not (path.is_absolute() and exists(path)):
+            places = (own for own in whereabouts(path, near) if digest in ("", digest_of(own)))
+            found[key] = str(next(places, path))
+    return with_values(settings, found)
+
+
+def _from_checkpoint(run: RunFolder, record: RunRecord, why: str) -> Model:
     checkpoint = run.checkpoints.newest(_warn)
-    state = f"{path} is not finished (its state is {record.state})"
     if checkpoint is None or not (passes := len(checkpoint.progress["history"])):
-        raise InputError(f"{state}, and has no checkpoint after a whole pass yet.")
-    _warn(f"{state}. This is its newest checkpoint, after pass {passes}.")
+        raise InputError(f"{why}, and has no checkpoint after a whole pass yet.")
+    settings = _located(record.settings, record.files, run.path)
     # A run folder must not make psartm run code, so a user's own classes are left out.
-    known = [table for table in record.settings["regularizer"] if table["name"] in regularizer]
-    config = Config.of(
-        record.settings | {"regularizer": known, "score": []}, {"train.held_out": None}
-    )
-    with Corpus(run.corpus) as corpus:
-        check_same_corpus(run, corpus)
-        return replace(model_in(Cast(corpus, config), checkpoint), settings=record.settings)
+    known = [table for table in settings["regularizer"] if table["name"] in regularizer]
+    config = Config.of(settings | {"regularizer": known, "score": []}, {"train.held_out": None})
+    with Corpus(corpus_of(run)) as corpus:
+        model = model_in(Cast(corpus, config), checkpoint)
+    _warn(f"{why}. This is its newest checkpoint, after pass {passes}.")
+    return replace(model, settings=settings, files=record.files)
 
 
 def for_predicting(model: Model, changes: Mapping[str, object]) -> Model:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from psartm.errors import ConfigError
-from psartm.runtime.placement import Place
+from psartm.runtime.placement import Place, share_cores
 from psartm.training.cast import Cast
 
 PROCESS_BYTES = 200 * 2**20  # Python and its libraries.
@@ -24,13 +24,26 @@ def estimate(cast: Cast, places: Sequence[Place]) -> int:
     for rank, place in enumerate(places):
         tables = on_servers / min(servers, len(places)) if rank < servers else on_worker
         needs[place.host] += int(PROCESS_BYTES + TOKEN_BYTES * family.layout.n_rows + tables)
+    workers = places[servers:] or places
+    steps: Counter[str] = Counter()
+    for place, share in zip(workers, share_cores(workers), strict=True):
+        steps[place.host] += config.cluster.threads or share
+    for host, threads in steps.items():
+        # A few batches may be far larger than the rest, so only those count at their full size.
+        needs[host] += int(family.step_bytes * _largest_share(cast, threads))
     for place in places:
         if needs[place.host] > place.memory:
             raise ConfigError(
                 f"{family.layout.n_rows:,} words by {family.width:,} topics need about "
                 f"{needs[place.host] / 2**30:.1f} GiB on {place.host}, which has "
                 f"{place.memory / 2**30:.1f}. Spread phi over more hosts (cluster.servers), start "
-                "it sparse (model.sparse_start), lower cluster.cache_gib, or import fewer words "
-                "(--max-words)."
+                "it sparse (model.sparse_start), lower cluster.cache_gib or --threads, or import "
+                "fewer words (--max-words) in smaller batches (--batch-size)."
             )
     return max(needs.values())
+
+
+def _largest_share(cast: Cast, n: int) -> float:
+    """The tokens of the n largest batches, as a multiple of the largest one's."""
+    tokens = sorted(cast.corpus.totals.sum(axis=1), reverse=True)
+    return sum(tokens[:n]) / (tokens[0] or 1)

@@ -1,25 +1,52 @@
 """Whether a command may go on from what a run folder holds."""
 
-import hashlib
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
 
 from psartm.config import LENGTH_KEYS, Config, dotted
 from psartm.corpus.file import Corpus
-from psartm.errors import ConfigError
+from psartm.corpus.vocabulary import UNKNOWN
+from psartm.errors import ConfigError, InputError
 from psartm.protocol.progress import Progress
-from psartm.storage.model_file import file_of
 from psartm.storage.run_folder import RunFolder
+from psartm.storage.stored_settings import whereabouts
 
 _ADVICE = "or choose a new run folder."
 
 
-def digests(config: Config) -> dict[str, str]:
-    """Of the files that the settings name. A file may move between two jobs, but not change."""
-    found = {}
-    for key, path in config.files.items():
-        # Of WordNet's folder, the nouns tell the version.
-        with (path / "data.noun" if key == "model.wordnet" else file_of(path)).open("rb") as file:
-            found[key] = hashlib.file_digest(file, "sha256").hexdigest()
-    return found
+def corpus_of(run: RunFolder) -> Path:
+    """Where the run's corpus is now. It may have moved together with the run folder."""
+    for path in whereabouts(run.corpus, near=run.path):
+        with suppress(InputError), Corpus(path) as corpus:
+            if corpus.fingerprint == run.record().fingerprint:
+                return path
+    if run.corpus.exists():
+        with Corpus(run.corpus) as corpus:
+            check_same_corpus(run, corpus)
+    raise InputError(f"The run's corpus, {run.corpus}, is gone. Name the documents.")
+
+
+def is_earlier_import(run: RunFolder, draft: Corpus) -> bool:
+    """Whether the run's own corpus is the draft's input, as corpus format 1 had it imported.
+
+    The stop lists and the readers were others then, so the same input gives another fingerprint
+    now. Its texts have the same digests, though, or at least its words have the same counts.
+    """
+    if not (run.exists and run.corpus == run.own_corpus and run.own_corpus.exists()):
+        return False
+    with suppress(InputError), Corpus(run.own_corpus) as own:
+        if own.version > 1 or own.fingerprint == draft.fingerprint:
+            return False
+        old, new = own.vocabulary, draft.vocabulary
+        if old.sources and old.sources == new.sources:
+            return True
+        rows = old.rows_in(new)
+        shared = (rows != UNKNOWN) & (np.array(old.tokens, object) != "na")
+        is_most = 2 * shared.sum() > max(len(old), len(new))
+        return bool(is_most and (old.frequency[shared] == new.frequency[rows[shared]]).all())
+    return False
 
 
 def check_same_corpus(run: RunFolder, corpus: Corpus) -> None:
@@ -37,7 +64,7 @@ def check_same_training(run: RunFolder, corpus: Corpus, config: Config) -> None:
     record = run.record()
     # Read through today's options, so that a key added since then takes its default.
     old, new = dotted(Config.of(record.settings).settings), dotted(config.settings)
-    files = digests(config)
+    files = config.digests()
     differences = [
         f"{key} = {_shown(old.get(key))}, not {_shown(new.get(key))}"
         for key in old | new

@@ -1,14 +1,14 @@
 """One training in a run folder, from the checks to the model file. This runs on rank 0."""
 
-import shutil
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
+from psartm.atomic import atomic_move
 from psartm.config import Config
 from psartm.corpus.file import Corpus
-from psartm.errors import LostRankError
+from psartm.errors import InputError, LostRankError, NewerFormatError, worded
 from psartm.protocol.effects import Event, Finish
 from psartm.protocol.events import CheckpointDone, InFlight, PassDone, Trouble
 from psartm.protocol.progress import Progress
@@ -18,6 +18,7 @@ from psartm.runtime.world import World
 from psartm.storage.checkpoints import StoredCheckpoint
 from psartm.storage.claim import ClaimLostError
 from psartm.storage.in_flight import InFlightFile
+from psartm.storage.model_file import verify_model
 from psartm.storage.run_folder import RunFolder, RunRecord
 from psartm.training import memory, ranks, resuming
 from psartm.training.cast import Cast
@@ -54,6 +55,7 @@ class Training:
         self._world, self._stop, self._show = world, stop, observe
         self._run, self._memory = RunFolder(folder), 0
         self._remarks: list[str] = []
+        self._moves_corpus = False
 
     def run(self, corpus_path: Path, config: Config, is_draft: bool = False) -> Finish:
         """Nothing in the folder changes until the corpus and the settings have proved to fit it.
@@ -61,25 +63,30 @@ class Training:
         A corpus that `is_draft` then moves into the folder.
         """
         run = self._run
+        if is_draft:
+            with Corpus(corpus_path) as draft:
+                if resuming.is_earlier_import(run, draft):
+                    corpus_path = run.own_corpus
+                    self._remarks.append(
+                        f"An earlier psartm imported {run.own_corpus}, and the run keeps that "
+                        "corpus. For today's import, or other options, choose a new run folder."
+                    )
         with Corpus(corpus_path) as given, arranged(given, config, run.path) as corpus:
             cast = Cast(corpus, config, self._is_enough)
-            self._remarks, files = cast.check(), resuming.digests(config)
+            self._remarks += cast.check()
             ranks.worker_places(self._world, config)
             self._memory = memory.estimate(cast, self._world.places)
+            is_own = is_draft or corpus is not given
+            place = run.own_corpus.name if is_own else str(corpus_path.absolute())
+            record = RunRecord(place, corpus.fingerprint, config.settings, cast.digests)
+            self._moves_corpus = is_own and not (is_draft and corpus_path == run.own_corpus)
             run.prepare()
-            with run.claim:
-                place = (
-                    run.own_corpus.name
-                    if is_draft or corpus is not given
-                    else str(corpus_path.absolute())
-                )
-                record = RunRecord(place, corpus.fingerprint, config.settings, files)
+            with run.claim.held(lambda message: self._show(Trouble(message))):
                 if run.checkpoints.committed() or run.model.exists():
                     resuming.check_same_training(run, corpus, config)
                     if self._is_finished(config):
-                        self._save(
-                            replace(record, state="finished", reason=run.record().reason), corpus
-                        )
+                        finished = replace(record, state="finished", reason=run.record().reason)
+                        self._save(finished, corpus)
                         return Finish("complete", "it was finished already")
                 resume = run.checkpoints.newest(self._warn)
                 if resume:
@@ -88,14 +95,23 @@ class Training:
 
     def _save(self, record: RunRecord, corpus: Corpus) -> None:
         self._run.save(record)
-        if not Path(record.corpus).is_absolute():
-            corpus.path = Path(shutil.move(corpus.path, self._run.own_corpus))
+        if self._moves_corpus:
+            atomic_move(corpus.path, self._run.own_corpus)
+            corpus.path = self._run.own_corpus
 
     def _is_finished(self, config: Config) -> bool:
-        old = self._run.record()
-        return (
-            old.state == "finished" and old.settings == config.settings and self._run.model.exists()
-        )
+        """Whether the folder holds this very training's model, and that model is whole."""
+        old, model = self._run.record(), self._run.model
+        if not (old.state == "finished" and old.settings == config.settings and model.exists()):
+            return False
+        try:
+            verify_model(model)
+        except NewerFormatError:
+            raise
+        except InputError as damage:
+            self._warn(f"{damage} It is made again.")
+            return False
+        return True
 
     def _recorded(self, record: RunRecord, cast: Cast, resume: StoredCheckpoint | None) -> Finish:
         """Train, and leave in the record how that ended."""
@@ -111,7 +127,7 @@ class Training:
             halted = lost or isinstance(error, KeyboardInterrupt)
             ended = replace(record, state="interrupted" if halted else "failed", by_accident=lost)
             with suppress(OSError):  # The first cause is the one to tell.
-                self._end(replace(ended, reason=str(error) or repr(error)))
+                self._end(replace(ended, reason=worded(error)))
             raise
         ended = replace(record, reason=finish.reason, by_accident=finish.kind == "accident")
         self._end(replace(ended, state="finished" if finish.kind == "complete" else "interrupted"))
@@ -139,7 +155,8 @@ class Training:
         for rank, usage in sorted(world.usage.items()):
             run.log("usage", rank=rank, **usage)
         if finish.kind == "complete":
-            head, phi, faults = cast.model(run.checkpoints.open(run.checkpoints.committed()[0]))
+            last = run.checkpoints.open(run.checkpoints.committed()[0])
+            head, phi, faults = cast.model(last)
             head.write(run.model, phi)
             run.in_flight.unlink()
             self._warn(*faults)

@@ -19,6 +19,7 @@ from psartm.protocol.events import PassDone, Trouble
 from psartm.protocol.stopping import NOT_CONVERGED
 from psartm.runtime.signals import StopRequests
 from psartm.runtime.world import World, join_world, launched_size
+from psartm.scratch import scratch_folder
 from psartm.storage.model_file import Model, finished_model
 from psartm.training import in_memory
 from psartm.training.corpora import scratch_beside
@@ -49,7 +50,7 @@ def _joined() -> World:
 
 def scratch_for(world: World, folder: Path | None) -> AbstractContextManager[Path]:
     """Other hosts cannot see this one's temporary folder."""
-    return scratch_beside(folder or (Path("run") if world.network else None))
+    return scratch_folder(Path.cwd()) if world.network and not folder else scratch_beside(folder)
 
 
 def train(
@@ -72,7 +73,7 @@ def train(
     if not (world.network or folder):
         with Corpus(corpus) as opened:
             return in_memory.fit(opened, config, observe, lambda: any(answers))
-    signals = (signal.SIGUSR1, signal.SIGTERM) if folder and _is_main() else ()
+    signals = (signal.SIGUSR1, signal.SIGTERM, signal.SIGHUP) if folder and _is_main() else ()
     with closing(StopRequests(signals)) as stop, scratch_for(world, folder) as scratch:
         training = Training(
             world, stop, run := folder or scratch / "run", observe, lambda: any(answers)

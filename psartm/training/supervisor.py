@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from psartm.atomic import check_writable
 from psartm.config import Config
 from psartm.errors import RESUMABLE, InputError, PsartmError
 from psartm.runtime.launcher import Launcher, pause, run_job
@@ -34,6 +35,7 @@ class Supervisor:
         """The exit code of the whole training."""
         hosts, stalls = self.hosts, 0
         suspects: set[int] = set()
+        self._check_disk()
         while True:
             progress = self._progress()
             code, record = self._attempt(hosts, suspects if stalls > 1 else set())
@@ -84,6 +86,7 @@ class Supervisor:
             return code
         if record and record.state == "failed":
             return PsartmError.exit_code
+        self._check_disk()  # On a full disk the job could not even record its failure.
         asked = record and record.state == "interrupted" and not record.by_accident
         if asked or any(self.stop.reasons(self.config.checkpoint.time_limit_seconds)):
             return RESUMABLE
@@ -97,10 +100,15 @@ class Supervisor:
                 "If workers ran out of memory, import the corpus with a smaller --batch-size."
             )
         if record:
-            with self.run.claim:
+            with self.run.claim.held(self.tell):
                 self.run.log("failed", reason=reason)
                 self.run.save(replace(record, state="failed", reason=reason, by_accident=False))
         return PsartmError(reason)
+
+    def _check_disk(self) -> None:
+        """A restart is of no use while nothing can be written."""
+        path = self.run.path.absolute()
+        check_writable(next(folder for folder in (path, *path.parents) if folder.is_dir()))
 
     def _hosts_left(self) -> Sequence[str]:
         """Those that answer. All are asked each time, so one that is back is used again."""

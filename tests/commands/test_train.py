@@ -258,7 +258,7 @@ def test_the_claim_of_a_job_that_died_on_another_host_expires(psartm, monkeypatc
     monkeypatch.setattr(claim, "EXPIRY_SECONDS", 1.5)
     run = RunFolder(Path("run"))
     run.prepare()
-    with run.claim:
+    with run.claim.held():
         left = Path("run/claim").read_text().replace(socket.gethostname(), "elsewhere")
     assert "elsewhere" in left
     Path("run/claim").write_text(left)

@@ -11,11 +11,11 @@ from psartm.corpus.document import Document, Edge
 from psartm.corpus.edges import CONTINUES, DEFAULT_TYPE, ITEM
 from psartm.corpus.file import Corpus
 from psartm.corpus.reading import Reading
-from psartm.corpus.spool import Entry, Spool
+from psartm.corpus.spool import Entry, open_spool
 
 
 def read(path: Path, reading: Reading) -> Iterator[Document]:
-    with Corpus(path) as corpus, Spool() as spool:
+    with Corpus(path) as corpus, open_spool() as spool:
         vocabulary = corpus.vocabulary
         with_edges = corpus.has_edges and (reading.word_order or bool(vocabulary.types))
         for index in range(corpus.n_batches):

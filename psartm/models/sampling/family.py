@@ -24,6 +24,7 @@ from psartm.tables.tally import Tally, plus
 from psartm.tables.update import Blend, Pace, Rounds, Summary, Update, Version
 
 MOST_IN_BATCH, MOST_OF_WORD = 2**27, 2**31 - 1  # Tokens.
+TOKEN_BYTES, AUTHORED_TOKEN_BYTES = 80, 100  # The measured peaks of a sweep.
 FOLD_IN = 20  # Inner passes, for the scores that need a theta.
 
 
@@ -58,6 +59,12 @@ class Sampler(Family):
         return int(
             3 * np.minimum(frequency, self.n_topics).sum() + tokens * (1 + 2 * bool(self.authors))
         )
+
+    @property
+    def step_bytes(self) -> int:
+        """A sweep lays out every single token, so a large count costs as much as many words."""
+        per_token = AUTHORED_TOKEN_BYTES if self.authors else TOKEN_BYTES
+        return int(per_token * self.corpus.totals[:, 0].max())
 
     def check(self) -> None:
         super().check()

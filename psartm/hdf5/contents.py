@@ -1,0 +1,89 @@
+"""The datasets of a file, and the digest that shows them to be as they were written.
+
+HDF5's own checksums are not enough: a chunk that never reached the disk reads as zeros, and the
+checksum of zeros is zero.
+"""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import h5py
+import numpy as np
+
+BLOCK_BYTES = 2**23  # A large array is written and read in blocks of about this size.
+
+
+class ContentDigest:
+    """A SHA-256 of named arrays. It does not depend on the blocks in which they come."""
+
+    def __init__(self) -> None:
+        self._arrays: dict[str, Any] = {}
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._arrays
+
+    def add(self, name: str, block: np.ndarray) -> None:
+        layout = f"{block.dtype.str} {block.shape[1:]}".encode()
+        self._arrays.setdefault(name, hashlib.sha256(layout)).update(np.ascontiguousarray(block))
+
+    def hexdigest(self) -> str:
+        listed = sorted((name, own.hexdigest()) for name, own in self._arrays.items())
+        return hashlib.sha256(json.dumps(listed).encode()).hexdigest()
+
+
+class Reader:
+    """Reads each dataset once, and works out the file's digest on the way."""
+
+    def __init__(self, file: h5py.File) -> None:
+        self.file, self._digest = file, ContentDigest()
+
+    def array(self, name: str) -> np.ndarray:
+        self._digest.add(name, values := self.file[name][:])
+        return values
+
+    def json(self, name: str) -> Any:
+        return from_json(self.array(name))
+
+    def group(self, name: str) -> dict[str, np.ndarray]:
+        # The group's own `items` would give None for a damaged member.
+        return {member: self.array(f"{name}/{member}") for member in list(self.file[name])}
+
+    def blocks(self, name: str) -> Iterator[np.ndarray]:
+        """Some rows at a time."""
+        dataset = self.file[name]
+        for rows in block_slices(dataset):
+            self._digest.add(name, values := dataset[rows])
+            yield values
+
+    def check_digest(self) -> None:
+        """Read whatever has not been read yet. Raise ValueError if the file is not as written."""
+        names: list[str] = []
+        self.file.visit(names.append)
+        for name in names:
+            if name not in self._digest and isinstance(self.file[name], h5py.Dataset):
+                for _ in self.blocks(name):
+                    pass
+        if self._digest.hexdigest().encode() != self.file.attrs["digest"]:
+            raise ValueError("its contents do not match its digest")
+
+
+def block_slices(array: Any) -> list[slice]:
+    """The places of an array's blocks. An empty array has one block too."""
+    step = rows_in(BLOCK_BYTES, array)
+    return [slice(start, start + step) for start in range(0, len(array) or 1, step)]
+
+
+def rows_in(n_bytes: int, array: Any) -> int:
+    """How many of the array's rows fit into so many bytes, but at least one."""
+    return max(1, n_bytes // max(1, array.dtype.itemsize * int(np.prod(array.shape[1:]))))
+
+
+def to_json(value: object) -> np.ndarray:
+    """Text is stored as JSON bytes, because HDF5 cannot checksum strings of varying length."""
+    return np.frombuffer(json.dumps(value).encode(), np.uint8)
+
+
+def from_json(stored: np.ndarray) -> Any:
+    return json.loads(stored.tobytes())

@@ -1,0 +1,78 @@
+"""Compiled kernels on disk, for any number of CPU types and processes at once.
+
+Numba's own cache misses an edit to a helper in another file. It also numbers its files through one
+index, so two CPU types that compile at the same time can swap their machine code. Here the name of
+each file is a digest of all that its code depends on, and there is no index.
+"""
+
+import hashlib
+import pickle
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import llvmlite
+import numba
+import numpy as np
+from numba.core.caching import FunctionCache
+from numba.core.serialize import dumps
+
+from psartm.atomic import atomic_file
+from psartm.scratch import remove
+
+SUFFIX = ".kernel"
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:24]
+
+
+def _build_digest() -> str:
+    """A digest of the source of all kernels, and of the compiler's version."""
+    sources = [path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py"))]
+    versions = numba.__version__, llvmlite.__version__, np.__version__
+    return _digest(b"\0".join([*sources, repr(versions).encode()]))
+
+
+BUILD = _build_digest()
+
+
+class KernelCache(FunctionCache):
+    """Numba's cache of one function, in the folder that Numba chooses, with psartm's files."""
+
+    def __init__(self, function: Any) -> None:
+        super().__init__(function)
+        name = f"{function.__module__.rpartition('.')[2]}.{function.__name__}"
+        self._cache_file = _KernelFiles(Path(self.cache_path), name)
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):  # On a full disk the kernel is compiled again next time.
+            super().save_overload(signature, compiled)
+
+
+class _KernelFiles:
+    """Numba's key holds a function's signature, and the name and the features of the CPU."""
+
+    def __init__(self, folder: Path, name: str) -> None:
+        self._folder, self._name = folder, name
+
+    def load(self, key: Any) -> Any:
+        """None if the file is missing or damaged, and the kernel is then compiled."""
+        with suppress(OSError):
+            checksum, _, content = self._path(key).read_bytes().partition(b"\n")
+            if checksum == _digest(content).encode():
+                return pickle.loads(content)
+        return None
+
+    def save(self, key: Any, compiled: Any) -> None:
+        content = dumps(compiled)
+        with atomic_file(self._path(key)) as file:
+            file.write(_digest(content).encode() + b"\n" + content)
+        for path in self._folder.glob(f"*{SUFFIX}"):
+            if BUILD not in path.name:
+                remove(path)
+
+    def _path(self, key: Any) -> Path:
+        variant = _digest(repr((key, sys.implementation.cache_tag)).encode())
+        return self._folder / f"{self._name}.{BUILD}.{variant}{SUFFIX}"

@@ -1,0 +1,62 @@
+"""Whether the arrays of a model file make a model."""
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from psartm.tables.table import Dense, Table
+
+if TYPE_CHECKING:
+    from psartm.storage.model_file import ModelHead
+
+TOLERANCE = 1e-5  # Rounding to float32 moves the sum of a topic by far less.
+
+
+def checked_blocks(head: "ModelHead", phi: Iterable[Table], check_sums: bool) -> Iterator[Table]:
+    """Pass phi's blocks on, and raise ValueError at their end if they do not make a whole phi.
+
+    `check_sums` is for version 1, which has no digest. There a block that never reached the disk
+    reads as zeros, and shows only in topics that no longer sum to 1.
+    """
+    if {len(head.names), *map(len, head.topics)} != {head.n_topics}:
+        raise ValueError("its lists of topics differ in length")
+    if not (head.modality_weights.any() and head.arrays["sizes"].any()):
+        raise ValueError("the sizes of its topics are missing")
+    # LSA's topics are directions, so their squares sum to 1.
+    power = 2 if head.family == "lsa" else 1
+    spans = list(head.vocabulary.modalities.values())
+    sums, n_rows = np.zeros((len(spans), head.n_topics)), 0
+    for block in phi:
+        if block.values.dtype != np.float32:
+            raise ValueError("phi is not of float32")
+        for modality, span in enumerate(spans if check_sums else ()):
+            own = block[max(0, span.start - n_rows) : max(0, span.stop - n_rows)]
+            sums[modality] += _column_sums(own, power)
+        n_rows += len(block)
+        yield block
+    if n_rows != len(head.vocabulary):
+        raise ValueError(f"phi has {n_rows:,} rows for {len(head.vocabulary):,} words")
+    if check_sums:
+        _check_sums(head, sums)
+
+
+def _column_sums(block: Table, power: int) -> np.ndarray:
+    if isinstance(block, Dense):
+        return (block.array() ** power).sum(axis=0, dtype=np.float64)
+    return np.bincount(block.topics, block.values**power, block.width)
+
+
+def _check_sums(head: "ModelHead", sums: np.ndarray) -> None:
+    """sums: (M, T). A topic may have no token of a modality, unless that is the main one."""
+    sizes = [len(rows) for rows in head.vocabulary.modalities.values()]
+    sums = sums + head.arrays.get("floor", 0) * np.c_[sizes]
+    is_whole = np.abs(sums - 1) <= TOLERANCE
+    main = np.flatnonzero(head.modality_weights)[0]
+    if head.family == "lsa":  # A corpus of low rank leaves the last directions arbitrary.
+        is_sound = is_whole[main, 0]
+    else:
+        is_empty = sums == 0
+        is_sound = (is_whole | is_empty).all() and (is_whole[main] | head.topics.dead).all()
+    if not is_sound:
+        raise ValueError("a part of phi is zeros. The disk may have been full when it was written")

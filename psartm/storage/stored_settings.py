@@ -1,0 +1,84 @@
+"""The settings that a model or a run record holds, and the files that they name.
+
+Such a file may come from a stranger. It may also have moved, together with its project's folder.
+"""
+
+import hashlib
+from collections.abc import Iterator, Mapping
+from copy import deepcopy
+from pathlib import Path
+from typing import Any
+
+# These sections decide a model. The others, `plugins` above all, are never read from a stored file.
+SECTIONS = "model", "train", "regularizer", "score"
+
+Settings = dict[str, Any]
+
+
+def trusted_settings(stored: Mapping[str, Any]) -> Settings:
+    """The part of stored settings that is only data. Every reader of them starts here."""
+    return {name: stored[name] for name in SECTIONS}
+
+
+def value_at(settings: Settings, key: str) -> Any:
+    """The value of a dotted key, such as `regularizer.0.pairs`."""
+    value: Any = settings
+    for part in key.split("."):
+        value = value[int(part) if isinstance(value, list) else part]
+    return value
+
+
+def with_values(settings: Settings, changes: Mapping[str, object]) -> Settings:
+    """A copy with other values for some dotted keys."""
+    changed = deepcopy(settings)
+    for key, value in changes.items():
+        table, _, name = key.rpartition(".")
+        value_at(changed, table)[name] = value
+    return changed
+
+
+def keys_of_paths(settings: Settings) -> list[str]:
+    """The keys that hold an absolute path, which is how a model of version 1 names its files."""
+    tables = {name: settings[name] for name in ("model", "train")}
+    for name in "regularizer", "score":
+        tables |= {f"{name}.{number}": table for number, table in enumerate(settings[name])}
+    return [
+        f"{name}.{key}"
+        for name, table in tables.items()
+        for key, value in table.items()
+        if isinstance(value, str) and Path(value).is_absolute()
+    ]
+
+
+def whereabouts(path: Path, near: Path) -> Iterator[Path]:
+    """The existing places where a file may be now, if it has moved together with `near`.
+
+    These are the ends of its old path, each put under `near` and under the folders above that.
+    """
+    near = near.resolve()
+    ends = [Path(*path.parts[start:]) for start in range(path.is_absolute(), len(path.parts))]
+    moved = (folder / end for folder in (near, *near.parents) for end in ends)
+    return filter(exists, dict.fromkeys([path, *moved]))
+
+
+def digest_of(path: Path) -> str:
+    """The SHA-256 of a file that settings name. It is empty for a pipe, which is read only once."""
+    if path.is_dir():
+        # A run stands for its model, and WordNet's nouns tell its version.
+        for name in "model.h5", "data.noun":
+            if (path / name).is_file():
+                return digest_of(path / name)
+        own = (digest_of(file) for file in sorted(path.rglob("*")) if file.is_file())
+        return hashlib.sha256("".join(own).encode()).hexdigest()
+    if not path.is_file():
+        return ""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def exists(path: Path) -> bool:
+    """Unlike `Path.exists`, it is False for a path in a folder that this user cannot enter."""
+    try:
+        return path.exists()
+    except OSError:
+        return False
