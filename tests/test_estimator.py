@@ -94,6 +94,14 @@ def test_mistakes_are_errors_and_idle_settings_are_warnings(tmp_path):
         ARTM(2, schedule="offline", settings={"train.kappa": 0.9}).fit(COUNTS)
 
 
+def test_windows_is_told_what_to_do():
+    program = "import sys; sys.platform = 'win32'; import psartm"
+
+    result = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=60)
+
+    assert b"On Windows, run it in WSL" in result.stderr
+
+
 def test_one_process_loads_no_mpi(corpus_path, tmp_path):
     program = "import sys; sys.modules['mpi4py'] = None; from psartm.cli import main; main()"
     command = [sys.executable, "-c", program, "train", corpus_path, "-o", tmp_path / "run"]

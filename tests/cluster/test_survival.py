@@ -132,6 +132,23 @@ def test_a_signal_gives_a_checkpoint_and_exit_code_75(cluster, number):
     assert resumed == cluster.model
 
 
+@on_both
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGHUP], ids=lambda number: number.name)
+def test_when_launch_is_killed_all_ranks_end_at_a_checkpoint(cluster, number):
+    def kill_when_training(job):
+        while len(cluster.events("pass")) < 5:
+            assert job.poll() is None
+            time.sleep(0.01)
+        job.send_signal(number)
+
+    seldom = "--set=checkpoint.every_seconds=1000"
+    cluster.launch(3, seldom, "--passes=9999", meanwhile=kill_when_training)
+
+    status = cluster.run.status()
+    assert (status.state, status.by_accident) == ("interrupted", False)
+    assert len(cluster.events("checkpoint")) == 1
+
+
 def test_a_signal_to_one_worker_stops_the_job_too(cluster, undisturbed):
     assert cluster.mpirun(3, plans=worker("SIGUSR1")).code == 75
     assert cluster.mpirun(3).code == 0

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from selenium import webdriver
 from selenium.webdriver.common.keys import Keys
+from selenium.webdriver.support.wait import WebDriverWait
 
 from psartm import ARTM, load
 from psartm.tables.table import dense
@@ -86,7 +87,7 @@ def test_a_thousand_topics_with_a_dead_and_two_alike(psartm, browser, page):
     flagged = select("#list li:not(.unmatched) button")
     assert {int(button.get_attribute("data-topic")) for button in flagged} == {5, 7, 900}
     select('#map [data-topic="7"] circle')[0].click()
-    assert "duplicates topic 5" in select("#about")[0].text
+    WebDriverWait(browser, 30).until(lambda _: "duplicates topic 5" in select("#about")[0].text)
     assert select("#words th")[0].text in load("model.h5").top_words(5).iloc[7].tolist()
     assert Path("report.html").stat().st_size < 5e6
 

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from psartm import load
+from psartm.runtime.placement import Place
 from psartm.storage import claim
 from psartm.storage.run_folder import RunFolder
 
@@ -81,6 +82,32 @@ def test_a_damaged_checkpoint_is_passed_over_aloud(psartm):
     assert "000002/server-0.npz is damaged" in result.err
     assert "with 2 passes done" in result.out
     assert model_bytes() == model_bytes("straight")
+
+
+@pytest.mark.parametrize("place", [0, 0.5, 0.9])
+def test_a_finished_model_that_is_damaged_is_written_again(psartm, place):
+    psartm(TRAIN)
+    whole = model_bytes()
+    used = np.flatnonzero(np.frombuffer(whole, np.uint8))
+    at = used[int(place * len(used))]
+    Path("run/model.h5").write_bytes(whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :])
+
+    result = psartm(TRAIN)
+
+    assert ("made again" in result.err, "pass 1:" in result.out) == (True, False)
+    assert model_bytes() == whole
+
+
+@pytest.mark.parametrize("family", ["lda", "author_topic"])
+def test_a_samplers_memory_is_estimated_by_its_tokens(refused, monkeypatch, family):
+    here = Place.here()._replace(memory=2 * 2**30)
+    monkeypatch.setattr(Place, "here", lambda: here)
+    Path("a.vw").write_text("a x:5e7 |by ann\n")
+
+    result = refused(f"train a.vw -o run --family {family}")
+
+    assert result.is_refusal("--batch-size")
+    assert 3 < float(result.err.split("need about ")[1].split()[0]) < 7
 
 
 def test_an_unfinished_run_shows_its_newest_checkpoint_aloud(psartm):
