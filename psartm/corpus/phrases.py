@@ -33,7 +33,14 @@ def _pairs(tokenizer: Tokenizer, texts: list[str]) -> Iterator[str]:
         pairs.update(pairwise(runs))
     total = singles.total()
     for (a, b), both in pairs.items():
-        if both >= LEAST_COUNT and a != b and tokenizer.keeps(a) and tokenizer.keeps(b):
+        if both >= LEAST_COUNT and a != b and _may_join(tokenizer, a) and _may_join(tokenizer, b):
             npmi = log(both * total / (singles[a] * singles[b])) / log(total / both)
             if npmi >= LEAST_NPMI:
                 yield a + JOINER + b
+
+
+def _may_join(tokenizer: Tokenizer, run: str) -> bool:
+    """A phrase in a stop list may still be a part of a longer one, which is not listed."""
+    return tokenizer.keeps(run) or (
+        tokenizer.finds_words and all(map(tokenizer.keeps, run.split(JOINER)))
+    )
