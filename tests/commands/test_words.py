@@ -8,6 +8,7 @@ import pytest
 
 from tests.commands.test_applying import rows_of
 from tests.commands.test_import import tokens
+from tests.corpus.test_languages import ENGLISH, FRENCH, needs_japanese
 
 TEXTS = {  # With a word that stays, and one that goes.
     "russian": "Он и она были в лесу, но мы не знали, что это за река и как там / река / она",
@@ -97,3 +98,96 @@ def test_training_on_raw_input_resumes_and_refuses_a_changed_file(psartm, refuse
     assert refused("train a.txt -o moved --topics 2 --passes 4").is_refusal("another corpus")
     assert Path("moved/corpus.h5").read_bytes() == before
     assert sorted(path.name for path in Path().iterdir()) == ["a.txt", "moved"]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "words"),
+    [
+        ("il lavoro e lo stato", "--stop-words italian", {"lavoro", "stato"}),
+        ("el estado trabajo valor", "--stop-words spanish", {"estado", "trabajo", "valor"}),
+        ("İnsan insan IŞIK ışık şey nasıl", "", {"insan", "ışık"}),
+        ("İnsan insan IŞIK ışık şey nasıl", "--stop-words turkish", {"insan", "ışık"}),
+        pytest.param("猫が魚を食べました。", "", {"猫", "魚", "食べる"}, marks=needs_japanese),
+    ],
+)
+def test_a_line_gives_its_content_words(psartm, text, options, words):
+    Path("a.txt").write_text(text)
+
+    assert psartm(f"import a.txt -o c.h5 {options}").err == ""
+    assert set(tokens()["text"]) == words
+
+
+def test_new_documents_get_the_turkish_lower_case(psartm):
+    Path("a.txt").write_text("ışık sınır\n")
+    Path("new.txt").write_text("SINIR\nsinir\n")
+
+    psartm("train a.txt -o run --topics 1")
+    psartm("transform run new.txt -o theta.csv")
+
+    assert rows_of()[2] == ["", "no_known_words"]
+
+
+def test_clauses_give_one_warning_even_if_the_filters_remove_them_all(psartm, refused):
+    Path("a.txt").write_text("แมวกินปลา")
+    Path("rare.txt").write_text("".join(f"แมวกินปลา{n}\n" for n in range(100)))
+
+    assert psartm("import a.txt -o c.h5").err.count("--tokenizer spaces") == 1
+    assert "--tokenizer spaces" in refused("import rare.txt -o x.h5").err
+
+
+def test_a_second_language_gets_its_list_or_a_warning_that_names_it(psartm):
+    english, french = [f"{ENGLISH} w{n % 9}" for n in range(360)], [FRENCH] * 40
+    Path("early.txt").write_text("\n".join(french + english))
+    Path("late.txt").write_text("\n".join(english + french))
+    options = "--stop-words english --stop-words french"
+
+    early = psartm("import early.txt -o early.h5 --max-df 1")
+    late = psartm("import late.txt -o late.h5")
+    advised = psartm(f"import late.txt -o c.h5 --max-df 1 {options}")
+
+    assert "stop words (english, french)" in early.out
+    assert options in " ".join(late.err.split())
+    assert early.err == advised.err == ""
+    assert tokens("early.h5") == tokens()
+    assert {"car", "chat"} <= set(tokens()["text"])
+    assert {"les", "dans", "the"}.isdisjoint(tokens()["text"])
+
+
+def test_a_phrase_in_a_stop_list_goes_and_its_words_stay(psartm):
+    lines = [f"natural language a{n} b{n} c{n} d{n} e{n}" for n in range(40)]
+    lines += [f"f{n} natural language processing g{n} h{n}" for n in range(20)]
+    Path("a.txt").write_text("\n".join([*lines, "natural gas", "sign language"]))
+    Path("stop.txt").write_text("# Too common, unlike gas\nnatural_language\n")
+
+    psartm("import a.txt -o c.h5 --phrases --stop-words stop.txt")
+
+    assert {word for word in tokens()["text"] if not word[-1].isdigit()} == {
+        *("natural", "gas", "sign", "language", "natural_language_processing")
+    }
+
+
+def test_several_words_on_a_line_of_a_stop_list_are_dropped_each_with_a_warning(psartm):
+    Path("a.txt").write_text("new car in york")
+    Path("stop.txt").write_text("in\nnew york\n")
+
+    assert "new_york" in psartm("import a.txt -o c.h5 --stop-words stop.txt").err
+    assert tokens() == {"text": ["car"]}
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "options", "words"),
+    [
+        ("a.txt", "Cat ham", "", ["cat"]),
+        ("a.txt", "Cat cat ham", "--tokenizer spaces", ["Cat"]),
+        ("a.vw", "d1 Cat cat ham", "", ["Cat"]),
+        ("a.jsonl", '{"text": ["Cat", "cat", "ham"]}', "", ["Cat"]),
+        ("a.txt", "the New York is\n" * 20 + "new ham", "--phrases", ["new_york"]),
+    ],
+)
+def test_a_dictionary_is_normalized_as_the_input_is(psartm, name, content, options, words):
+    Path(name).write_text(content)
+    Path("words.txt").write_text("Cat\nNew York\n")
+
+    psartm(f"import {name} -o c.h5 --dictionary words.txt {options}")
+
+    assert tokens() == {"text": words}
