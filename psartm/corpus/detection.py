@@ -83,10 +83,9 @@ def _is_foreign(words: Counter[str], known: frozenset[str]) -> bool:
     familiar = present & known
     for name in LANGUAGES:
         hits = present & function_words(name)
-        new = _among(words, hits - known - ENGLISH_HOMOGRAPHS)
-        if len(new) > max(1, 2 * len(familiar - hits)) and (
-            new.total() >= LEAST_SHARE * words.total()
-        ):
+        new = [word for word in hits - known - ENGLISH_HOMOGRAPHS if len(word) > 1]
+        stands_out = len(new) > max(1, 2 * len(familiar - hits))
+        if stands_out and sum(words[word] for word in new) >= LEAST_SHARE * words.total():
             return True
     return False
 

@@ -29,6 +29,8 @@ _UNSPACED = {
 
 def splitter_for(text: str) -> str:
     """The built-in splitter that suits a text."""
+    if text.isascii():
+        return "words"
     han, kana = len(_HAN.findall(text)), len(_KANA.findall(text))
     if _han_language(text) == "chinese":
         return "chinese" if han > len(text) / 4 else "words"

@@ -58,11 +58,16 @@ class Tokenizer:
         return list(self._joined(runs)) if self._sequences else runs
 
     def keeps(self, run: str) -> bool:
-        if self.finds_words and not self._has_word_shape(run):
+        if not self.finds_words:
+            lower_case = lowered(run, self._main_language)
+            return 0 < len(run) <= MAX_TOKEN and lower_case not in self._stopped
+        if run in self._stopped:
             return False
-        return 0 < len(run) <= MAX_TOKEN and lowered(run, self._main_language) not in self._stopped
+        if len(run) < MIN_LENGTH:  # Many Japanese nouns are a single kanji.
+            return self.splitter == "japanese" and bool(_KANJI.match(run))
+        return len(run) <= MAX_LENGTH and not run.isdecimal()
 
-    @property
+    @cached_property
     def finds_words(self) -> bool:
         """The others take tokens as they come."""
         return self.splitter == "words" or self.splitter in SEGMENTERS
@@ -111,11 +116,6 @@ class Tokenizer:
         for first, *rest in (entry.split(JOINER) for entry in self._sequences - self.phrases):
             reach[first] = max(reach.get(first, 0), 1 + len(rest))
         return reach
-
-    def _has_word_shape(self, run: str) -> bool:
-        if len(run) < MIN_LENGTH:  # Many Japanese nouns are a single kanji.
-            return self.splitter == "japanese" and bool(_KANJI.match(run))
-        return len(run) <= MAX_LENGTH and not run.isdecimal()
 
     def _split(self, text: str, language: str | None) -> list[str]:
         if self.splitter == "words":
