@@ -19,6 +19,7 @@ from psartm.corpus.reading import Reading
 from psartm.corpus.tokenizer import BUILT_IN, Splitter, Tokenizer
 from psartm.corpus.vocabulary import Vocabulary
 from psartm.errors import InputError, PsartmWarning
+from psartm.keyed import keyed_hash
 from psartm.plugins import Plugged
 
 GLANCE = 300  # So many documents show the language.
@@ -107,9 +108,10 @@ class Intake:
         seed: int,
     ) -> Imported:
         filters, digests = options.filters(), list[str]()
-        documents = self.documents(reading, digests)
+        sample: list[Source] = []
+        documents = _sampling(self.documents(reading, digests), sample)
         start = list(islice(documents, GLANCE))
-        texts = [text[:SAMPLE_CHARACTERS] for source in start if (text := parsed(source).text)]
+        texts = _texts(start)
         if isinstance(options, IntakeOptions):
             reading = replace(reading, tokenizer=self._tokenizer(options, reading, texts))
         importing = ImportOptions(
@@ -130,7 +132,10 @@ class Intake:
         )
         if texts and isinstance(options, IntakeOptions):
             for message in language_warnings(
-                reading.tokenizer, imported.vocabulary, lists_were_named=bool(options.stop_words)
+                reading.tokenizer,
+                imported.vocabulary,
+                lists_were_named=bool(options.stop_words),
+                texts=_texts(sample),
             ):
                 warnings.warn(message, PsartmWarning, stacklevel=4)
         return imported
@@ -164,3 +169,17 @@ class Intake:
 
     def _formats(self, reading: Reading) -> set[str]:
         return {readers.format_of(path, reading) for path in self.paths}
+
+
+def _sampling(documents: Iterator[Source], sample: list[Source]) -> Iterator[Source]:
+    """Pass the documents on, and keep a uniform sample of them."""
+    for number, source in enumerate(documents):
+        if number < GLANCE:
+            sample.append(source)
+        elif (place := keyed_hash("glance", number) % (number + 1)) < GLANCE:
+            sample[place] = source
+        yield source
+
+
+def _texts(sources: Sequence[Source]) -> list[str]:
+    return [text[:SAMPLE_CHARACTERS] for source in sources if (text := parsed(source).text)]

@@ -29,7 +29,7 @@ class ReadOptions(Options):
     separator: str | None = _typed(
         "TEXT", "Of the tags in a cell. By default ; and |.", min_length=1
     )
-    tokenizer: str | None = _typed("NAME", "words, chinese, spaces, or FILE.py:FUNCTION.")
+    tokenizer: str | None = _typed("NAME", "words, chinese, japanese, spaces, or FILE.py:FUNCTION.")
 
     @field_validator(
         "text_field", "modality", "stop_words", "min_df", "max_df", "max_words",

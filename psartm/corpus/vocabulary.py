@@ -10,7 +10,8 @@ import numpy as np
 
 from psartm import hdf5
 from psartm.corpus.document import UNNAMED, canonical
-from psartm.corpus.tokenizer import JOINER, folded
+from psartm.corpus.folding import foldings
+from psartm.corpus.tokenizer import JOINER
 from psartm.errors import ConfigError
 
 UNKNOWN = -1
@@ -75,11 +76,12 @@ class Vocabulary:
 
     def find(self, token: str, modalities: Iterable[str]) -> int:
         """The row of a token that a user has typed, in the first of the modalities that has it."""
-        joined = JOINER.join(folded(token).split())  # As the tokenizer would have it.
+        spellings = [canonical(token), *(JOINER.join(text.split()) for text in foldings(token))]
         for modality in modalities:
             rows = self._rows.get(self.modality_for(modality), {})
-            if (row := rows.get(canonical(token), rows.get(joined))) is not None:
-                return row
+            for spelling in spellings:
+                if spelling in rows:
+                    return rows[spelling]
         return UNKNOWN
 
     def index_of(self, modality: str, asker: str) -> int:

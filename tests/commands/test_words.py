@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from psartm.corpus.file import Corpus
 from tests.commands.test_applying import rows_of
 from tests.commands.test_import import tokens
 from tests.corpus.test_languages import ENGLISH, FRENCH, needs_japanese
@@ -191,3 +192,21 @@ def test_a_dictionary_is_normalized_as_the_input_is(psartm, name, content, optio
     psartm(f"import {name} -o c.h5 --dictionary words.txt {options}")
 
     assert tokens() == {"text": words}
+
+
+def test_a_typed_word_is_found_by_the_turkish_lower_case(psartm):
+    Path("a.txt").write_text("ışık sınır sinir insan")
+    psartm("import a.txt -o c.h5")
+
+    with Corpus(Path("c.h5")) as corpus:
+        words = corpus.vocabulary
+    rows = [words.find(typed, ["text"]) for typed in ("SINIR", "SİNİR", "İnsan")]
+
+    assert [words.tokens[row] for row in rows] == ["sınır", "sinir", "insan"]
+
+
+def test_rare_clauses_at_the_end_of_the_input_give_a_warning(psartm):
+    lines = [f"cat{n % 9} dog{n % 7}" for n in range(360)] + [f"แมวกินปลา{n}" for n in range(40)]
+    Path("a.txt").write_text("\n".join(lines))
+
+    assert "--tokenizer spaces" in psartm("import a.txt -o c.h5").err
