@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from psartm.corpus.document import UNNAMED
-from psartm.corpus.lines import line_error, number_at, read_lines
+from psartm.corpus.lines import line_error, number_at, read_lines, without_filler
 from psartm.corpus.readers.numbered import read_vocab
 from psartm.corpus.sheets import is_sheet
 from psartm.corpus.side_files import read_pairs
@@ -38,8 +38,11 @@ def _edges(path: Path) -> Iterator[tuple[str, str, float]]:
             (first.token, second.token, weight) for (first, second), weight in read_pairs(path)
         )
         return
-    for number, line in read_lines(path):
-        if (fields := line.split()) and not line.startswith("# "):
-            if len(fields) not in (2, 3):
-                raise line_error(path, number, f"expected `word word weight`, found {line!r:.60}")
-            yield fields[0], fields[1], number_at(path, number, fields[2]) if fields[2:] else 1
+    for number, line in without_filler(path, read_lines(path), _is_comment):
+        if len(fields := line.split()) not in (2, 3):
+            raise line_error(path, number, f"expected `word word weight`, found {line!r:.60}")
+        yield fields[0], fields[1], number_at(path, number, fields[2]) if fields[2:] else 1
+
+
+def _is_comment(line: str) -> bool:
+    return not line.strip() or line.startswith("# ")

@@ -19,8 +19,9 @@ def read_vectors(path: Path, vocabulary: Vocabulary) -> np.ndarray:
     found: dict[int, list[float]] = {}
     width = 0
     for number, line in read_lines(path):
-        fields = line.replace("\t", " ").strip().split(" ")
-        if fields == [""] or (not width and len(fields) == 2 and fields[0].isdecimal()):
+        # Other white space does not divide fields, since GloVe has vectors for such characters.
+        fields = line.replace("\t", " ").strip(" ").split(" ")
+        if not line.strip() or (not width and len(fields) == 2 and fields[0].isdecimal()):
             continue
         width = width or len(fields) - 1
         if len(fields) <= width or not width:

@@ -11,7 +11,7 @@ from itertools import combinations, product
 from pathlib import Path
 from typing import NamedTuple
 
-from psartm.corpus.lines import line_error, read_lines
+from psartm.corpus.lines import line_error, read_lines, without_filler
 from psartm.errors import ConfigError
 from psartm.graphs.edge_lists import Links
 
@@ -40,13 +40,16 @@ def wordnet_links(folder: Path, words: Sequence[str]) -> Links:
         )
     senses = {key: sense for part in PARTS for key, sense in _senses(folder, part)}
     rows = {part: _rows_by_lemma(folder, part, words) for part in PARTS}
+    climbing: set[Key] = set()
 
     @cache
     def ancestors(key: Key) -> dict[Key, int]:
         """With their depths, and itself among them."""
-        above = {
-            k: depth for parent in senses[key].parents for k, depth in ancestors(parent).items()
-        }
+        climbing.add(key)
+        # In WordNet 3.0 two verbs are each other's parent. The link that closes a cycle is cut.
+        parents = [parent for parent in senses[key].parents if parent not in climbing]
+        above = {k: depth for parent in parents for k, depth in ancestors(parent).items()}
+        climbing.remove(key)
         return above | {key: 1 + max(above.values(), default=1)}
 
     links: Links = []
@@ -63,9 +66,8 @@ def wordnet_links(folder: Path, words: Sequence[str]) -> Links:
 
 def _senses(folder: Path, part: str) -> Iterator[tuple[Key, Sense]]:
     """A line is `offset file type n (lemma id)... m (symbol offset part from-to)... | gloss`."""
-    for number, line in read_lines(path := folder / f"data.{PARTS[part]}"):
-        if not line[:1].isdecimal():
-            continue
+    path = folder / f"data.{PARTS[part]}"
+    for number, line in without_filler(path, read_lines(path), lambda own: not own[:1].isdecimal()):
         try:
             fields = line.partition("|")[0].split()
             end = 4 + 2 * int(fields[3], 16)
