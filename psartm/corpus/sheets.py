@@ -1,86 +1,128 @@
 """Tables in CSV or TSV, as spreadsheets save them."""
 
-import csv
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 
-from psartm.corpus.document import MAX_TOKEN, canonical
-from psartm.corpus.lines import MAX_LINE, line_error, number_at, read_lines
+from psartm.corpus.delimited import (
+    DELIMITERS,
+    NO_DELIMITER,
+    QUOTING_ADVICE,
+    layout_of,
+    rough_rows,
+    split_rows,
+)
+from psartm.corpus.header import HEADER_WITHIN, Header, Row, find_header, heading, numbered_header
+from psartm.corpus.lines import (
+    FIRST_LINE,
+    Line,
+    line_error,
+    lines_of,
+    number_at,
+    read_blocks,
+    without_filler,
+)
 from psartm.errors import InputError
-
-DELIMITERS = ",;\t"
-HEADER_WITHIN = 20  # Lines. Those above the header, such as a title, are left out.
 
 
 def is_sheet(path: Path) -> bool:
-    return not {"csv", "tsv"}.isdisjoint(path.name.lower().split(".")[1:])
+    return not {".csv", ".tsv"}.isdisjoint(_suffixes(path))
 
 
-def heading(name: str) -> str:
-    """One spelling for a column's name."""
-    return " ".join(canonical(name[:MAX_TOKEN]).casefold().split())
+class Table:
+    """Named columns and the rows under them. A subclass finds both in a kind of file."""
 
+    def __init__(self, path: Path, header: Header, body: Iterator[Row]) -> None:
+        self.path, self.header, self._body = path, header, body
+        self.names = header.names
+        self.columns = list(map(heading, header.names))
 
-class Sheet:
-    """The header is the first line that names the required columns. It shows the delimiter too."""
-
-    def __init__(self, path: Path, required: Sequence[str], advice: str = "") -> None:
-        self.path = path
-        csv.field_size_limit(MAX_LINE)
-        rest = read_lines(path)  # Only once, since it may be a pipe.
-        start = list(islice(rest, HEADER_WITHIN))
-        splits = [
-            (
-                number,
-                delimiter,
-                next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), []),
-            )
-            for number, line in start
-            for delimiter in DELIMITERS
-        ]
-        wanted = set(map(heading, required))
-        fitting = [split for split in splits if wanted <= set(map(heading, split[2]))]
-        if not fitting:
-            widest = max(
-                (cells for _, _, cells in splits[: 2 * len(DELIMITERS)]), key=len, default=[]
-            )
-            raise InputError(
-                f"{path} needs a header with {' and '.join(map(repr, required))}. "
-                f"It begins with {', '.join(map(repr, widest)) or 'nothing':.200}{advice}."
-            )
-        self._line, self._delimiter, cells = min(fitting, key=lambda s: (s[0], -len(s[2])))
-        self._lines = chain(start[self._line :], rest)
-        self.names = [cell.strip() for cell in cells]
-        self.columns = list(map(heading, cells))
-        if len(cells) == 1:  # Whichever delimiter the writer had, it is not in this file.
-            self._delimiter = "\0"
+    def error(self, line: int, cause: object) -> InputError:
+        return line_error(self.path, line, cause)
 
     def column(self, name: str) -> int | None:
         if self.columns.count(heading(name)) > 1:
-            raise line_error(self.path, self._line, f"two columns are called {name!r}")
+            raise self.error(self.header.line, f"two columns are called {name!r}")
         return self.columns.index(heading(name)) if heading(name) in self.columns else None
 
-    def rows(self) -> Iterator[tuple[int, list[str]]]:
-        """Each row and the line on which it starts. Empty rows and repeated headers are none."""
-        lines = (f"{line.rstrip(' ')}\n" for _, line in self._lines)
-        reader = csv.reader(lines, delimiter=self._delimiter, skipinitialspace=True, strict=True)
-        number = self._line + 1
-        width = len(self.columns)
+    def rows(self) -> Iterator[Row]:
+        """Each row, as wide as the header. Empty rows and repeated headers are left out."""
+        width = len(self.names)
         named = max(column for column, name in enumerate(self.columns, 1) if name)
-        try:
-            for cells in reader:
-                if any(stripped := list(map(str.strip, cells))) and stripped != self.names:
-                    if len(cells) < named or any(stripped[width:]):
-                        raise csv.Error(f"this row has {len(cells)} cells, and the header {width}")
-                    yield number, cells + [""] * (width - len(cells))
-                number = self._line + reader.line_num + 1
-        except csv.Error as error:
-            advice = 'Put a cell that holds a delimiter or a " in quotes, and double its own "'
-            raise line_error(self.path, number, f"{error}. {advice}") from error
+        marked = [f"\N{BOM}{self.names[0]}", *self.names[1:]]  # Joined files keep their marks.
+        headers = [self.names, marked] if self.header.line else []
+
+        def is_filler(cells: list[str]) -> bool:
+            is_empty_text = width == len(cells) == 1  # A lone column's empty cell is saved as "".
+            return cells in headers or not (any(cells) or is_empty_text)
+
+        for line, cells in without_filler(self.path, self._body, is_filler):
+            if len(cells) < named or any(cells[width:]):
+                cause = f"this row has {len(cells)} cells, and the table {width}"
+                raise self.error(line, f"{cause}. {QUOTING_ADVICE}")
+            yield line, cells + [""] * (width - len(cells))
+
+
+class Sheet(Table):
+    """A CSV or TSV file. Its header is the first line that names the required columns."""
+
+    def __init__(
+        self,
+        path: Path,
+        required: Sequence[str],
+        advice: str = "",
+        *,
+        encoding: str | None = None,
+        no_header: bool = False,
+        is_tsv: bool = False,
+    ) -> None:
+        is_tsv = is_tsv or ".tsv" in _suffixes(path)
+        rest = lines_of(path, read_blocks(path, encoding, has_header=not no_header))
+        start = list(islice(rest, HEADER_WITHIN))  # The file is read once, since it may be a pipe.
+        if no_header:
+            delimiter, width = layout_of([line for _, line in start], "\t" * is_tsv or DELIMITERS)
+            header = numbered_header(width, required)
+            found = f"Its rows have {width} cell{'s' * (width > 1)}"
+        else:
+            delimiter, header = _first_header(start, required)
+            widest = max(
+                (cells for d in DELIMITERS for _, cells in _split(start[:2], d)),
+                key=len,
+                default=[],
+            )
+            found = f"It begins with {', '.join(map(repr, widest)) or 'nothing':.200}"
+        if header is None:
+            needs = "the column" if no_header else "a header with"
+            names = " and ".join(map(repr, required))
+            raise InputError(f"{path} needs {needs} {names}. {found}{advice}.")
+        width = len(header.names)
+        self._delimiter = delimiter if width > 1 else NO_DELIMITER
+        is_tsv = delimiter == "\t" if width > 1 else is_tsv
+        lines = chain(start[header.line :], rest)
+        super().__init__(path, header, split_rows(path, lines, self._delimiter, width, is_tsv))
 
     def number(self, line: int, cell: str) -> float:
         """Where cells are divided by semicolons, the decimal mark is a comma."""
         return number_at(
             self.path, line, cell.replace(",", ".") if self._delimiter == ";" else cell
         )
+
+
+def _suffixes(path: Path) -> list[str]:
+    return [suffix.lower() for suffix in path.suffixes]
+
+
+def _first_header(start: list[Line], required: Sequence[str]) -> tuple[str, Header | None]:
+    """The highest header and its delimiter, which is the one that gives it the most columns."""
+    headers = ((d, find_header(_split(start, d), required)) for d in DELIMITERS)
+    found = [(delimiter, header) for delimiter, header in headers if header]
+    if not found:
+        return NO_DELIMITER, None
+    return min(found, key=lambda pair: (pair[1].line, -len(pair[1].names)))
+
+
+def _split(lines: list[Line], delimiter: str) -> list[Row]:
+    """Each line is split alone, so that a quote in a title cannot hide the header."""
+    return [
+        (number, next(rough_rows([line[:FIRST_LINE]], delimiter), [])) for number, line in lines
+    ]
