@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from psartm.corpus.batch import Label
 from psartm.corpus.edges import DEFAULT_TYPE
-from psartm.corpus.lines import line_error, read_lines
+from psartm.corpus.lines import Line, line_error
 from psartm.errors import InputError
 
 Bag = Mapping[str, float]
@@ -67,8 +67,10 @@ def parsed(source: Source) -> Document:
         raise line_error(source.path, source.number, error) from error
 
 
-def unparsed_lines(path: Path, parse: Callable[[str], Document]) -> Iterator[Unparsed]:
-    return (Unparsed(parse, path, n, line) for n, line in read_lines(path) if line.strip())
+def unparsed_lines(
+    path: Path, lines: Iterable[Line], parse: Callable[[str], Document]
+) -> Iterator[Unparsed]:
+    return (Unparsed(parse, path, n, line) for n, line in lines if line.strip())
 
 
 def document_of(edges: Sequence[Edge], title: str | None) -> Document:

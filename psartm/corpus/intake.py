@@ -16,6 +16,8 @@ from psartm.corpus.language import dictionary_filter, fitted_tokenizer, language
 from psartm.corpus.lines import STDIN
 from psartm.corpus.phrases import SAMPLE_CHARACTERS, with_phrases
 from psartm.corpus.reading import Reading
+from psartm.corpus.stop_entries import lists_and_words
+from psartm.corpus.tag_spellings import spelling_warnings
 from psartm.corpus.tokenizer import BUILT_IN, Splitter, Tokenizer
 from psartm.corpus.vocabulary import Vocabulary
 from psartm.errors import InputError, PsartmWarning
@@ -26,6 +28,9 @@ GLANCE = 300  # So many documents show the language.
 
 _APPLIES = {
     "vocab": readers.NUMBERED,
+    "encoding": set(readers.READERS) - readers.BINARY,
+    "sheet": {"xlsx"},
+    "no_header": readers.WITH_HEADER,
     "word_order": {*readers.WITH_TEXT, "vw", "batches", "corpus"},
     **dict.fromkeys(["stop_words", "phrases", "tokenizer"], readers.WITH_TEXT),
     **dict.fromkeys(["text_field", "id_field", "date_field", "separator"], readers.WITH_FIELDS),
@@ -42,10 +47,15 @@ class Intake:
     watch: Callable[[Iterator[Source]], Iterator[Source]] = iter  # For showing progress.
     mapper: Mapper = map
     stop_lists: list[str] = field(default_factory=list)  # Those that an import has used.
+    from_python: bool = False  # If so, `stop_words` may hold words as well as names of lists.
 
     def reading(self, options: ReadOptions, base: Reading) -> Reading:
         """The options, and for whatever they leave open, `base`."""
         typed = options.model_dump(exclude_defaults=True)
+        if not all(name.strip().isdecimal() for name in options.text_field or ()):
+            if options.no_header:
+                raise InputError("With --no-header, --text-field is a column's number, from 1.")
+            base = base.with_header()
         same = {name: typed[name] for name in vars(base).keys() & typed.keys() - {"tokenizer"}}
         named = (typed[name] for name in ("id_field", "date_field") if name in typed)
         reading = replace(
@@ -60,16 +70,15 @@ class Intake:
         present = self._formats(reading)
         for name, formats in _APPLIES.items():
             if name in typed and present and not formats & present:
-                wanted, found = (" or ".join(sorted(names)) for names in (formats, present))
+                wanted, found = (", ".join(sorted(names)) for names in (formats, present))
                 raise InputError(f"{flag(name)} applies to {wanted} input, and this is {found}.")
         return reading
 
     def is_corpus(self, options: IntakeOptions) -> bool:
         """Whether the input is one corpus file, to be used as it is."""
-        is_one = len(self.paths) == 1 and self._formats(Reading(format=options.format)) == {
-            "corpus"
-        }
-        return is_one and options.model_dump(exclude_defaults=True).keys() <= {"format"}
+        is_bare = options.model_dump(exclude_defaults=True).keys() <= {"format"}
+        is_one = is_bare and len(self.paths) == 1
+        return is_one and self._formats(Reading(format=options.format)) == {"corpus"}
 
     def documents(self, reading: Reading, digests: list[str] | None = None) -> Iterator[Source]:
         if self.given:
@@ -130,22 +139,27 @@ class Intake:
         imported = import_documents(
             chain(start, documents), stream, reading, importing, source=source, **more
         )
+        messages = list(spelling_warnings(imported.vocabulary, reading.modality_fields))
         if texts and isinstance(options, IntakeOptions):
-            for message in language_warnings(
+            messages += language_warnings(
                 reading.tokenizer,
                 imported.vocabulary,
                 lists_were_named=bool(options.stop_words),
                 texts=_texts(sample),
-            ):
-                warnings.warn(message, PsartmWarning, stacklevel=4)
+            )
+        for message in messages:
+            warnings.warn(message, PsartmWarning, stacklevel=4)
         return imported
 
     def _tokenizer(self, options: IntakeOptions, reading: Reading, texts: list[str]) -> Tokenizer:
+        entries = options.stop_words or []
+        lists, words = lists_and_words(entries) if self.from_python or self.given else (entries, [])
         tokenizer, self.stop_lists = fitted_tokenizer(
             reading.tokenizer,
             texts,
             is_named=bool(options.tokenizer or self.function),
-            stop_lists=options.stop_words or (),
+            stop_lists=lists,
+            stop_words=words,
         )
         if not options.phrases:
             return tokenizer

@@ -6,7 +6,9 @@ from typing import Any
 from pydantic import field_validator
 
 from psartm.corpus.census import Filters
+from psartm.corpus.numeric_dates import UNITS
 from psartm.corpus.readers import READERS
+from psartm.corpus.stop_entries import entries_of
 from psartm.errors import InputError
 from psartm.options import Options, option
 
@@ -22,17 +24,22 @@ class ReadOptions(Options):
 
     format: str | None = _typed("F", f"{', '.join(READERS)}. By default the name tells.")
     vocab: Path | None = _typed("FILE", "The words, for a format that holds their numbers.")
+    encoding: str | None = _typed("NAME", "Of the input, such as cp1251. By default UTF-8.")
+    sheet: str | None = _typed("NAME", "The sheet of a workbook, if several hold a table.")
+    no_header: bool = option(False, "The table has no header. Its columns are 1, 2, 3...")
     text_field: list[str] | None = _typed("NAME", "The column with the text; may be repeated.")
     id_field: str | None = _typed("NAME", "The column with the id.")
     date_field: str | None = _typed("NAME", "The column with the date.")
-    date_format: str | None = _typed("LAYOUT", "Such as %d/%m/%Y, where dates are ambiguous.")
+    date_format: str | None = _typed(
+        "LAYOUT", f"Such as %d/%m/%Y, or the unit of numbers: {', '.join(UNITS)}."
+    )
     separator: str | None = _typed(
         "TEXT", "Of the tags in a cell. By default ; and |.", min_length=1
     )
     tokenizer: str | None = _typed("NAME", "words, chinese, japanese, spaces, or FILE.py:FUNCTION.")
 
     @field_validator(
-        "text_field", "modality", "stop_words", "min_df", "max_df", "max_words",
+        "text_field", "modality", "min_df", "max_df", "max_words",
         mode="before",
         check_fields=False,
     )  # fmt: skip
@@ -42,6 +49,32 @@ class ReadOptions(Options):
             return [f"{modality}={limit}" for modality, limit in value.items()]
         listed = value if isinstance(value, list | tuple | None) else [value]
         return list(map(str, listed)) if listed else None
+
+    @field_validator(
+        "id_field",
+        "date_field",
+        "label_field",
+        "author_field",
+        "sheet",
+        mode="before",
+        check_fields=False,
+    )
+    @classmethod
+    def _as_name(cls, value: Any) -> Any:
+        """A program may give a column's number as a number."""
+        return str(value) if type(value) is int else value
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str | None) -> str | None:
+        try:
+            "a".encode("utf-8" if name is None else name)
+        except (LookupError, ValueError):
+            examples = "utf-8, utf-16, cp1252, cp1251 or gb18030"
+            raise ValueError(
+                f"{name!r} is unknown. Give --encoding a name such as {examples}"
+            ) from None
+        return name
 
 
 class UpdateOptions(ReadOptions):
@@ -74,6 +107,11 @@ class IntakeOptions(UpdateOptions):
     stop_words: list[str] | None = _typed("LIST", "A language, none, or a file; may be repeated.")
     phrases: bool = option(False, "Join frequent phrases, such as new_york.")
     word_order: bool = option(False, "Keep the order of words too.")
+
+    @field_validator("stop_words", mode="wrap")
+    @classmethod
+    def _as_entries(cls, value: Any, _: Any) -> list[str] | None:
+        return None if value is None else entries_of(value) or None
 
 
 def flag(name: str) -> str:

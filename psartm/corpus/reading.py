@@ -12,8 +12,13 @@ _STORED = "text_fields", "id_field", "date_field", "date_format", "roles", "sepa
 
 @dataclass(frozen=True, kw_only=True)
 class Reading:
+    """The options that turn an input into documents. Those about its fields are stored."""
+
     format: str | None = None  # None: by each file's name.
     vocab: Path | None = None
+    encoding: str = "utf-8"
+    sheet: str | None = None  # None: the one visible sheet that has the header.
+    no_header: bool = False  # If so, the columns of a table are called 1, 2, 3...
     text_fields: tuple[str, ...] = ("text",)
     id_field: str = "id"
     date_field: str | None = None
@@ -31,12 +36,22 @@ class Reading:
         fields = tuple(name for name in vocabulary.modalities if name not in words)
         return replace(self, modality_fields=fields, word_order=False)
 
+    def with_header(self) -> Self:
+        """For new documents whose columns have names, so the old ones' numbers mean nothing."""
+        if not self.no_header:
+            return self
+        return replace(self, no_header=False, id_field="id", date_field=None, date_format=None)
+
     def to_json(self) -> dict[str, Any]:
         """The part that travels from the corpus to the model, and applies to new documents."""
         stored = {name: getattr(self, name) for name in _STORED}
+        if self.no_header:  # Older versions refuse a key that they do not know.
+            stored["no_header"] = True
         return stored | {"tokenizer": self.tokenizer.to_json()}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
+        """Other keys are ignored, since a file must not be able to name another file to read."""
+        known = cls(**{name: stored[name] for name in (*_STORED, "no_header") if name in stored})
         tokenizer = Tokenizer.from_json(stored["tokenizer"])
-        return replace(cls(**stored), text_fields=tuple(stored["text_fields"]), tokenizer=tokenizer)
+        return replace(known, text_fields=tuple(known.text_fields), tokenizer=tokenizer)

@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 
 from psartm.corpus.file import Corpus
+from psartm.corpus.intake import Intake
+from psartm.corpus.intake_options import ReadOptions
 from psartm.corpus.readers import read_documents
 from psartm.corpus.reading import Reading
 
@@ -73,7 +75,7 @@ def test_document_frequency_limits_and_stop_words(psartm):
         ("a cat |tag pet\n", "--modality label", "modalities present are: text, tag"),
         ("a cat\n", "--min-df 5", "--min-df 5 leaves none"),
         ("a cat\n", "--max-df 5", "a share"),
-        ("a cat\n", "--text-field body", "applies to csv or jsonl"),
+        ("a cat\n", "--text-field body", "applies to csv, json, jsonl"),
         ("a cat\n", "--format csvx", "Unknown format"),
         ("a cat\n" * 3000 + "b x:-2\n", "", "a.vw, line 3001"),
     ],
@@ -111,3 +113,54 @@ def test_several_processes_make_the_same_corpus_and_report_bad_lines(psartm, ref
 
     assert Path("1.h5").read_bytes() == Path("2.h5").read_bytes()
     assert refused("import bad.vw -o c.h5 --threads 2").is_refusal("bad.vw, line 7001")
+
+
+def test_an_encoding_is_named_for_the_input_alone(psartm, refused, monkeypatch):
+    Path("texts").mkdir()
+    Path("texts/a.txt").write_text("налог закон кошка\n", "cp1251")
+    Path("stop.txt").write_text("закон\n")
+
+    assert refused("import texts -o c.h5").is_refusal("a.txt, line 1", "--encoding")
+    assert refused("import texts -o c.h5 --encoding cp12x").is_refusal("'cp12x'", "--encoding")
+    for source in "texts", "texts/a.txt", "- --format text":
+        with Path("texts/a.txt").open() as pipe:
+            monkeypatch.setattr("sys.stdin", pipe)
+            psartm(f"import {source} -o c.h5 --overwrite --encoding cp1251 --stop-words stop.txt")
+        assert set(tokens()["text"]) == {"налог", "кошка"}
+    with Corpus(Path("c.h5")) as corpus:
+        assert corpus.reading.encoding == "utf-8"
+
+
+def test_new_input_has_no_header_either_unless_its_text_field_has_a_name(psartm, refused):
+    Path("a.csv").write_text("a,cat dog\nb,tax law\n")
+    Path("b.csv").write_text("id,body\nc,vet\n")
+
+    assert refused("import a.csv -o c.h5 --no-header").is_refusal("2 columns", "--text-field")
+    assert refused("import a.csv -o c.h5 --no-header --text-field body").is_refusal("number")
+    psartm("import a.csv -o c.h5 --no-header --text-field 2 --id-field 1")
+
+    with Corpus(Path("c.h5")) as corpus:
+        stored = corpus.reading
+    for name, fields, expected in ("a.csv", None, ["a", "b"]), ("b.csv", ["body"], ["c"]):
+        intake = Intake([Path(name)])
+        reading = intake.reading(ReadOptions(text_field=fields), stored)
+        assert [document.id for document in intake.documents(reading)] == expected
+
+
+def test_a_stored_reading_cannot_name_a_file_or_a_format():
+    stored = Reading().to_json() | {"vocab": "secret.txt", "format": "uci", "later": 1}
+
+    assert Reading.from_json(json.loads(json.dumps(stored))).to_json() == Reading().to_json()
+    assert (Reading.from_json(stored).vocab, Reading.from_json(stored).format) == (None, None)
+
+
+def test_tags_that_differ_only_in_spelling_are_reported(psartm):
+    Path("a.csv").write_text("text,label\ncat,pet\ndog,Pet.\n")
+
+    assert "'Pet.'" in psartm("import a.csv -o c.h5 --label-field label").err
+
+
+def test_a_mistyped_stop_list_is_an_error(refused):
+    Path("a.txt").write_text("cat dog\n")
+
+    assert refused("import a.txt -o c.h5 --stop-words englsh").is_refusal("englsh", "no file")

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from psartm.corpus import lines
 from psartm.corpus.chunks import encode, groups_of
+from psartm.corpus.document import parsed
 from psartm.corpus.readers import read_documents
 from psartm.corpus.reading import Reading
 from psartm.corpus.tokenizer import Tokenizer
@@ -20,6 +21,7 @@ MM = "%%MatrixMarket matrix coordinate real general\n"
 SAMPLES = {
     "a.txt": "The café, the CAFÉ & a dog!\n\nНалог 42 dog dog dog\n",
     "a.jsonl": '{"text": "Café café dog"}\n{"text": null}\n{"text": {"налог": 1, "dog": 3}}\n',
+    "a.json": '[\n"Café café dog",\n{"text": null},\n{"text": {"налог": 1, "dog": 3}}\n]\n',
     "a.vw": "a café:2 dog\nb\nc налог dog:2 dog\n",
     "docword.a.txt": "3\n3\n4\n1 1 2\n1 2 1\n3 3 1\n3 2 3\n",
     "a.csv": 'id,text\na,"Café, café\ndog"\nb,\nc,налог dog dog dog\n',
@@ -32,6 +34,8 @@ AS_SAVED = {
     "no last newline": lambda text: text[:-1].encode(),
     "blank last lines": lambda text: f"{text}\n \n".encode(),
     "CRLF": lambda text: text.replace("\n", "\r\n").encode(),
+    "CR": lambda text: text.replace("\n", "\r").encode(),
+    "CR CR LF": lambda text: text.replace("\n", "\r\r\n").encode(),
     "BOM": lambda text: text.encode("utf-8-sig"),
     "trailing spaces": lambda text: text.replace("\n", " \n").encode(),
     "decomposed accents": lambda text: unicodedata.normalize("NFD", text).encode(),
@@ -50,6 +54,16 @@ def read(path, **options):
     return documents
 
 
+def documents(name, content=None, **options):
+    if content is not None:
+        Path(name).write_bytes(content.encode())
+    return list(map(parsed, read_documents([Path(name)], Reading(**options))))
+
+
+def texts_of(name, content=None, **options):
+    return [document.text for document in documents(name, content, **options)]
+
+
 def write_vocab(name):
     for path in "vocab.a.txt", f"{name}.vocab":
         Path(path).write_text(VOCAB)
@@ -64,6 +78,68 @@ def test_every_format_gives_the_same_documents_however_it_was_saved(name, saved,
         Path(file + ".gz" * gzipped).write_bytes(gzip.compress(content) if gzipped else content)
 
     assert [bags.get("", {}) for bags in read(name + ".gz" * gzipped)] == BAGS
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be", "gb18030"])
+@pytest.mark.parametrize("name", SAMPLES)
+def test_every_text_format_is_read_in_the_encoding_that_is_named(name, encoding):
+    for file, text in (name, SAMPLES[name]), ("vocab.a.txt", VOCAB):
+        Path(file).write_text("\N{BOM}" * (encoding != "utf-16") + text, encoding)
+
+    assert [bags.get("", {}) for bags in read(name, encoding=encoding)] == BAGS
+    with pytest.raises(InputError, match=r"line 1: this is not UTF-8.*--encoding"):
+        read(name)
+
+
+@pytest.mark.parametrize("vocab", ["vocab.txt", "vocab.a.txt", "a.vocab", "vocab.dat"])
+@pytest.mark.parametrize("name", ["a.ldac", "a.mtx", "docword.a.txt"])
+def test_the_words_are_found_beside_their_numbers(name, vocab):
+    Path(name).write_text(SAMPLES[name])
+    Path("vocab.other.txt").write_text("x\ny\nz\n")
+    Path(vocab.replace("a.vocab", f"{Path(name).stem}.vocab")).write_text(VOCAB)
+
+    assert [bags.get("", {}) for bags in read(name)] == BAGS
+
+
+@pytest.mark.parametrize(
+    ("content", "look"),
+    [
+        ("d1 cat dog:2 |author ann\n", "vw"),
+        ("d1 |text cat , dog .\n", "vw"),
+        ("d1 cat dog\nd2 tax\nd3 law\nd4 vet cat:2\n", "vw"),
+        ("TI\tAB\nPets\tcat dog\n", "tsv"),
+        ("TI\tAB\nPets\tcat dog\t\n", "tsv"),
+        ("spam\tWin a prize, now\nham\tSee you\n", "tsv"),
+        ("id,text\n", "csv"),
+        ('Title;Body\nPets;"cat\ndog"\n', "csv"),
+        ('1,"cat, dog"\n2,tax law\n', "csv"),
+        ('{"text": "x"}\n', "jsonl"),
+        ('[\n {\n  "text": "x"\n }\n]', "json"),
+        ('["cat dog", "tax law"]', "json"),
+        ("2 0:1 1:1\n1 0:1\n", "ldac"),
+    ],
+)
+def test_another_format_is_not_taken_for_prose(content, look):
+    with pytest.raises(InputError, match=f"Give --format {look} or --format text"):
+        documents("a.txt", content)
+    assert texts_of("a.txt", format="text") == content.splitlines()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Well, it rained\nSo, we stayed\n",
+        "1,000 people came\n2,500 stayed at home\n",
+        "\tAn indented line\n\tand another\n",
+        "See John 3:16 at 10:30\n",
+        "Cats | Dogs | Home\n",
+        "Call us, on Tel:555 today.\n",
+        '["Jaws"] is a film\n[1] A note\n',
+        "text\ncat dog\n",
+    ],
+)
+def test_prose_is_not_taken_for_another_format(content):
+    assert texts_of("a.txt", content) == content.splitlines()
 
 
 def test_modalities_are_read_from_every_format_that_has_them():
@@ -87,12 +163,10 @@ def test_modalities_are_read_from_every_format_that_has_them():
         ("a.vw", "a http://x\n", "line 1: .*token:count"),
         ("a.jsonl", '{"text": "ok"}\n{"text": \n', "line 2: .*JSON"),
         ("a.jsonl", '{"body": "x"}\n', "line 1: no field 'text'.*'body'.*--text-field"),
-        ("a.jsonl", '[{"text": "x"}]\n', "line 1: .*one JSON object"),
+        ("a.jsonl", '["x"]\n["y"]\n', "line 2: .*one JSON object"),
         ("a.jsonl", "[" * 100_000, "line 1"),
         ("a.txt", "fine\nna\udcefve\n", "line 2: .*UTF-8"),
         ("a.txt", "a\0b\0", "line 1: .*UTF-8"),
-        ("a.txt", '{"text": "x"}\n', "looks like jsonl"),
-        ("a.txt", "d1 |text cat dog\n", "looks like vw"),
         ("a.txt.gz", "not gzip", "Cannot read a.txt.gz"),
         ("a.dat", "x", "--format"),
         ("a.xlsx", "x", "workbook"),

@@ -14,12 +14,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from psartm.corpus.dates import finest_period, iso_date, period_of
 from psartm.corpus.document import parsed
 from psartm.corpus.readers import read_documents
+from psartm.corpus.readers.table import MISSING
 from psartm.corpus.reading import Reading
+from psartm.corpus.side_files import Word, read_values
 from psartm.errors import InputError, PsartmWarning
-from tests.corpus.test_readers import read
+from tests.corpus.test_readers import documents, read, texts_of
 
 IMPORT = "--text-field résumé --label-field tags --date-field day"
 CLEAN = """id,résumé,tags,day
@@ -70,6 +71,7 @@ def test_what_is_ambiguous_is_named_and_an_option_settles_it(psartm, refused):
 
 
 texts = st.text(st.characters(codec="utf-8", exclude_characters="\0\r[\N{BOM}"), max_size=30)
+texts = texts.filter(lambda text: text.strip() not in MISSING)
 tags = st.lists(st.sampled_from(["a b", "c, d", "é"]), unique=True)
 
 
@@ -153,26 +155,90 @@ def test_a_compressed_file_is_read_whole_or_refused(ending):
         read(f"cut.csv.{ending}")
 
 
-LAYOUTS = ["%F", "%Y/%m/%d", "%d.%m.%Y", "%b %d, %Y", "%d-%b-%Y", "%Y%m%d", "%d/%m/%Y", "%m/%d/%Y"]
-LAYOUTS += ["%FT23:30:00-05:00", "%a, %d %b %Y 10:00:00 GMT"]
+@pytest.mark.parametrize("missing", ["NA", "N/A", "#N/A", "NaN", "NULL", "<NA>", r"\N", "#DIV/0!"])
+def test_a_missing_value_is_no_word_label_or_date(missing):
+    content = f"text,label,day\nNone,None,2024\n{missing},{missing},{missing}\n"
+
+    filled, empty = documents("a.csv", content, modality_fields=("label",), date_field="day")
+
+    assert (filled.text, filled.bags, filled.date) == ("None", {"label": {"None": 1}}, "2024")
+    assert (empty.text, empty.bags, empty.date) == (None, {"label": {}}, "")
 
 
-@given(st.dates(date(1900, 1, 1), date(2200, 1, 1)), st.sampled_from(LAYOUTS))
-def test_a_date_is_read_right_unless_it_is_ambiguous(day, layout):
-    if layout in ("%d/%m/%Y", "%m/%d/%Y") and day.month != day.day <= 12:
-        with pytest.raises(ValueError, match="may be"):
-            iso_date(day.strftime(layout))
-    else:
-        assert iso_date(day.strftime(layout)) == day.isoformat()
-    assert iso_date(day.strftime(layout), layout.replace("%F", "%Y-%m-%d")) == day.isoformat()
+def test_a_side_table_may_list_the_word_null():
+    Path("a.csv").write_text("token,value\nnull,2\nNA,3\n")
+
+    assert dict(read_values(Path("a.csv"))) == {Word("null"): 2, Word("NA"): 3}
 
 
-def test_a_date_keeps_its_precision_and_a_bare_number_is_none():
-    assert [iso_date(text) for text in ("2024", "2024.0", "March 2024", "03/2024", "")] == [
-        "2024", "2024", "2024-03", "2024-03", ""
-    ]  # fmt: skip
-    assert period_of("2024-03-07", "week") == "2024-03-04"
-    assert finest_period(["2024-03-07", "2024-03-20", "2024-04-01"], most=2) == "month"
-    for text in "45321", "1711324800", "March 5", "2024-13-01", "soon":
-        with pytest.raises(ValueError, match="not a date"):
-            iso_date(text)
+@pytest.mark.parametrize(
+    ("name", "content", "expected"),
+    [
+        ("a.csv", 'text\ncat dog\n""\n\ntax law\n', ["cat dog", None, "tax law"]),
+        ("a.csv", 'id,text\n"",""\na,cat\n', ["cat"]),
+        ("a.csv", "id,text\na,cat\n\N{BOM}id,text\nb,dog\n", ["cat", "dog"]),
+        ("a.csv", 'id,text\na,cat\rdog\nb,"tax\rlaw"\n', ["cat dog", "tax law"]),
+        ("a.csv", 'id,text\ra,"cat\ndog"\rb,tax\r', ["cat\ndog", "tax"]),
+        ("a.tsv", 'id\ttext\na\t"cat\nb\ttax\nc\tscreen 15"\n', ['"cat', "tax", 'screen 15"']),
+        ("a.tsv", 'id\ttext\na\t"cat\n\nb\ttax\n', ['"cat', "tax"]),
+        ("a.tsv", 'id\ttext\na\t"cat\nb\t"tax\nlaw"\n', ['"cat', "tax\nlaw"]),
+        ("a.tsv", 'id\ttext\na\t"Jaws" has a shark\n', ['"Jaws" has a shark']),
+        ("a.tsv", 'text\n"Jaws" has a shark\n"cat\ndog"\n', ['"Jaws" has a shark', "cat\ndog"]),
+        ("a.tsv", 'text\tsize\n"cat\t15"\n', ['"cat']),
+        ("a.tsv", 'id\ttext\na\t"cat\n\tdog"\nb\t"""Jaws"""\n', ["cat\n\tdog", '"Jaws"']),
+    ],
+)
+def test_quotes_and_line_ends_divide_rows_as_their_writer_meant(name, content, expected):
+    assert texts_of(name, content) == expected
+
+
+@given(st.lists(st.text('ab "', min_size=1).map("x{}x".format), min_size=1), st.booleans())
+def test_an_unquoted_tsv_has_a_document_on_each_line(contents, opens_quotes):
+    contents = ['"' * opens_quotes + text for text in contents]
+    rows = "".join(f"d{n}\t{text}\n" for n, text in enumerate(contents))
+
+    found = documents("a.tsv", f"id\ttext\n{rows}")
+
+    assert [(d.id, d.text) for d in found] == [(f"d{n}", text) for n, text in enumerate(contents)]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "column"),
+    [
+        ("a.csv", "cat, dog\ntax law\n", "text"),
+        ("a.csv", '"cat, dog",\ntax law,\n', "text"),
+        ("a.tsv", "cat, dog\ntax law\n", "1"),
+        ("a.csv", '1,"cat, dog"\n2,tax law\n', "2"),
+        ("a.csv", "1;cat, dog\n2;tax law\n", "2"),
+        ("a.tsv", "a\tb\tcat, dog\na\tb\ttax law\n", "3"),
+    ],
+)
+def test_the_columns_of_a_table_without_a_header_have_numbers(name, content, column):
+    assert texts_of(name, content, no_header=True, text_fields=(column,)) == ["cat, dog", "tax law"]
+
+
+@pytest.mark.parametrize(
+    ("content", "column"),
+    [
+        ("cat dog\ntax law\n", "text"),
+        ("1,cat dog\n2,tax law\n3,vet\n", "2"),
+        ("2,cat dog\n3,tax law\n", "2"),
+        ("1,2,cat dog\n2,1,tax law\n", "2"),
+        ("1,cat dog\n2,text\n3,tax law\n", "text"),
+    ],
+)
+def test_a_row_of_data_is_not_taken_for_the_header(content, column):
+    with pytest.raises(InputError, match="--no-header"):
+        documents("a.csv", content, text_fields=(column,))
+
+
+def test_a_header_of_numbers_is_still_a_header():
+    assert texts_of("a.csv", ",0,1\n0,a,cat dog\n", text_fields=("1",)) == ["cat dog"]
+    assert texts_of("a.csv", "id,2024\n1,cat dog\n", text_fields=("2024",)) == ["cat dog"]
+
+
+def test_a_header_in_doubt_is_reported():
+    with pytest.warns(PsartmWarning, match="leaves out 2 filled rows.*--no-header"):
+        assert texts_of("a.csv", "cat\ndog\ntext\ntax\n") == ["tax"]
+    with pytest.warns(PsartmWarning, match="--text-field text"):
+        assert texts_of("a.csv", "text\ntax\n", no_header=True) == ["text", "tax"]

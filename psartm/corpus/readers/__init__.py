@@ -1,38 +1,39 @@
 """One module per input format, and the choice among them."""
 
 import hashlib
-import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
-from itertools import islice
 from pathlib import Path
 
+from psartm.corpus import workbooks
 from psartm.corpus.document import Source
 from psartm.corpus.file import Corpus
-from psartm.corpus.lines import STDIN, line_error, read_lines
+from psartm.corpus.lines import STDIN, line_error
 from psartm.corpus.readers import (
     batches,
     corpus_file,
     folder,
-    jsonl,
+    json_files,
     ldac,
     matrix_market,
     parquet,
-    sheet,
+    table,
     text,
     uci,
     vowpal,
 )
+from psartm.corpus.readers.looks import look_of
 from psartm.corpus.reading import Reading
 from psartm.errors import InputError
 
 READERS: dict[str, Callable[[Path, Reading], Iterator[Source]]] = {
     "text": text.read,
     "folder": folder.read,
-    "csv": sheet.read,
-    "tsv": sheet.read,
+    "csv": table.read_delimited,
+    "tsv": table.read_delimited,
+    "xlsx": table.read_workbook,
     "parquet": parquet.read,
-    "jsonl": jsonl.read,
+    "json": json_files.read_json,
+    "jsonl": json_files.read_json_lines,
     "vw": vowpal.read,
     "uci": uci.read,
     "ldac": ldac.read,
@@ -40,11 +41,13 @@ READERS: dict[str, Callable[[Path, Reading], Iterator[Source]]] = {
     "batches": batches.read,
     "corpus": corpus_file.read,
 }
-WITH_CELLS = {"csv", "tsv", "parquet"}
-WITH_FIELDS = {*WITH_CELLS, "jsonl"}
+WITH_HEADER = {"csv", "tsv", "xlsx"}
+WITH_CELLS = {*WITH_HEADER, "parquet"}
+WITH_FIELDS = {*WITH_CELLS, "json", "jsonl"}
 WITH_TEXT = {*WITH_FIELDS, "text", "folder"}
 NUMBERED = {"uci", "ldac", "mm"}
-_NEED_A_FILE = {"folder", "parquet", "batches", "corpus"}
+BINARY = {"xlsx", "parquet", "batches", "corpus"}
+_NEED_A_FILE = {*BINARY, "folder"}
 
 # A part of a file's name, between dots, and the format that it shows. The first match wins.
 _NAMES = {
@@ -52,7 +55,7 @@ _NAMES = {
     "hdf5": "corpus",
     "jsonl": "jsonl",
     "ndjson": "jsonl",
-    "json": "jsonl",
+    "json": "json",
     "csv": "csv",
     "tsv": "tsv",
     "parquet": "parquet",
@@ -65,15 +68,6 @@ _NAMES = {
     "docword": "uci",
     "vw": "vw",
     "txt": "text",
-}
-# Any file can be read as plain text, so one that only has such a name must not look like these.
-_LOOKS = {
-    "jsonl": re.compile(r'^\s*\{\s*"'),
-    "vw": re.compile(r"^\S* +\|[\w@]|^\S+ +[^\s:\d][^\s:]*:[\d.]+(\s|$)"),
-    "mm": re.compile(r"^%%MatrixMarket"),
-    "ldac": re.compile(r"^\d+( +\d+:[\d.]+)+\s*$"),
-    "tsv": re.compile(r"(?i)^(.{0,200}\t)?text(\t.{0,200})?$(?<!^text)"),
-    "uci": re.compile(r"^\d+\s+\d+\s+\d+\s*$"),
 }
 
 
@@ -116,9 +110,13 @@ def format_of(path: Path, reading: Reading) -> str:
 
 
 def _format_by_name(path: Path, reading: Reading) -> str:
+    if path.suffix.lower() in workbooks.SUFFIXES:
+        return "xlsx"
     parts = path.name.lower().split(".")
     name = next((name for part, name in _NAMES.items() if part in parts), None)
-    look = _look(path) if name in (None, "text") and path.is_file() else None  # A pipe has none.
+    # A pipe can be read only once, so it is not looked into.
+    may_look = (name == "text" or (name is None and reading.vocab)) and path.is_file()
+    look = look_of(path, reading.encoding) if may_look else None
     if reading.vocab and name in (None, "text"):
         return look if look in NUMBERED else "uci"
     if name is None:
@@ -128,17 +126,6 @@ def _format_by_name(path: Path, reading: Reading) -> str:
         cause = f"this looks like {look}, not plain text. Give --format {look} or --format text"
         raise line_error(path, 1, cause)
     return name
-
-
-def _look(path: Path) -> str | None:
-    if not {".xlsx", ".xls", ".ods"}.isdisjoint(map(str.lower, path.suffixes)):
-        raise InputError(f"{path} is a workbook. Save its sheet as CSV in UTF-8.")
-    with closing(read_lines(path)) as lines:
-        start = [line for _, line in islice(lines, 3)] or [""]
-    fitting = (
-        n for n, look in _LOOKS.items() if look.match(start[0]) or look.match(" ".join(start))
-    )
-    return next(fitting, None)
 
 
 def _digested(sources: Iterator[Source], digests: list[str]) -> Iterator[Source]:

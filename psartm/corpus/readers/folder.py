@@ -27,7 +27,7 @@ def read(path: Path, reading: Reading) -> Iterator[Document]:
         own = _id(name)
         is_tagged = FIELD in reading.modality_fields and len(name.parts) > 1
         bags = {FIELD: {own.rpartition("/")[0]: 1}} if is_tagged else {}
-        yield Document(bags, own, text="\n".join(_lines(path / name)))
+        yield Document(bags, own, text="\n".join(_lines(path / name, reading.encoding)))
 
 
 def _id(name: Path) -> str:
@@ -39,9 +39,9 @@ def _is_text(name: Path) -> bool:
     return suffixes[-1] in SUFFIXES if suffixes else not name.suffix
 
 
-def _lines(path: Path) -> Iterator[str]:
+def _lines(path: Path, encoding: str) -> Iterator[str]:
     size = 0
-    for _, line in read_lines(path):
+    for _, line in read_lines(path, encoding):
         if (size := size + len(line) + 1) > MAX_LINE:
             raise InputError(f"{path}: a document holds {MAX_LINE:,} characters at most.")
         yield line

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from psartm.corpus.document import UNNAMED, Document, parse_count
 from psartm.corpus.lines import line_error, read_lines
-from psartm.corpus.readers.numbered import Word, read_vocab, vocab_beside
+from psartm.corpus.readers.numbered import Word, words_for
 from psartm.corpus.reading import Reading
 
 
 def read(path: Path, reading: Reading) -> Iterator[Document]:
-    words = read_vocab(reading.vocab or vocab_beside(path))
-    for number, line in read_lines(path):
+    words = words_for(path, reading)
+    for number, line in read_lines(path, reading.encoding):
         try:
             if fields := line.split():
                 yield Document({UNNAMED: _bag(fields[0], fields[1:], words)})

@@ -9,16 +9,18 @@ import numpy as np
 from scipy import sparse
 
 from psartm.corpus.document import UNNAMED, Document, parse_count
-from psartm.corpus.lines import read_lines
-from psartm.corpus.readers.numbered import MAX_EMPTY_DOCUMENTS, read_vocab, vocab_beside
+from psartm.corpus.lines import FillerLimit, read_lines
+from psartm.corpus.readers.numbered import MAX_EMPTY_DOCUMENTS, words_for
 from psartm.corpus.reading import Reading
 from psartm.errors import InputError
 
 
 def read(path: Path, reading: Reading) -> Iterator[Document]:
-    tokens = [token for _, token in read_vocab(reading.vocab or vocab_beside(path))]
-    content = io.BytesIO()
-    content.writelines(f"{line.strip()}\n".encode() for _, line in read_lines(path))
+    tokens = [token for _, token in words_for(path, reading)]
+    content, limit = io.BytesIO(), FillerLimit(path)
+    for number, line in read_lines(path, reading.encoding):
+        limit.count(number, line, is_filler=(text := line.strip())[:1] in "%")
+        content.write(f"{text}\n".encode())
     try:
         matrix = _matrix(content.getvalue(), len(tokens))
     except (ValueError, OverflowError) as error:

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Callable
+from itertools import product
 from pathlib import Path
 
 from psartm.corpus.document import UNNAMED, canonical
-from psartm.corpus.lines import COMPRESSIONS, line_error, read_lines
+from psartm.corpus.lines import COMPRESSIONS, STDIN, line_error, read_lines
 from psartm.corpus.readers.vowpal import modality_key
+from psartm.corpus.reading import Reading
 from psartm.errors import InputError
 
 Word = tuple[str, str]  # A key of bags, and a token.
@@ -18,10 +20,13 @@ _WITH_ID = re.compile(r"\s*\d+\s+(\S+)\s+\d+\s*")  # gensim's and BigARTM's `id 
 
 
 def vocab_beside(path: Path) -> Path:
-    name = path.stem if path.suffix in COMPRESSIONS else path.name
-    name = name.replace("docword", "vocab", 1) if "docword" in name else f"{name}.vocab"
-    for ending in "", *COMPRESSIONS:
-        if (candidate := path.with_name(name + ending)).exists():
+    """A file that is named for this one comes before a plain `vocab.txt`."""
+    name = path.stem if path.suffix.lower() in COMPRESSIONS else path.name
+    stem = Path(name).stem
+    names = [name.replace("docword", "vocab", 1)] * ("docword" in name)
+    names += f"{name}.vocab", f"{stem}.vocab", f"vocab.{stem}.txt", f"vocab.{stem}"
+    for own, ending in product([*names, "vocab.txt", "vocab.dat"], ["", *COMPRESSIONS]):
+        if path != STDIN and (candidate := path.with_name(own + ending)).exists():
             return candidate
     raise InputError(f"{path} holds word numbers only. Name the file of its words with --vocab.")
 
@@ -38,9 +43,17 @@ def whole_line(line: str) -> Word:
     return UNNAMED, canonical(line)
 
 
-def read_vocab(path: Path, parse: Callable[[str], Word] = whole_line) -> list[Word]:
+def words_for(
+    path: Path, reading: Reading, parse: Callable[[str], Word] = whole_line
+) -> list[Word]:
+    return read_vocab(reading.vocab or vocab_beside(path), parse, reading.encoding)
+
+
+def read_vocab(
+    path: Path, parse: Callable[[str], Word] = whole_line, encoding: str | None = None
+) -> list[Word]:
     """Line n is word n, unless every line is `id token count`."""
-    lines = [(number, line) for number, line in read_lines(path) if line.strip()]
+    lines = [(number, line) for number, line in read_lines(path, encoding) if line.strip()]
     if words := _by_id([line for _, line in lines]):
         return words
     found: dict[Word, int] = {}

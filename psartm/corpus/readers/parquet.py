@@ -5,20 +5,19 @@ from pathlib import Path
 from typing import Any
 
 from psartm.corpus.document import Document
-from psartm.corpus.readers.records import ADVICE, document_from
+from psartm.corpus.header import heading
+from psartm.corpus.readers.records import ADVICE, documents_from
 from psartm.corpus.reading import Reading
-from psartm.corpus.sheets import heading
 from psartm.errors import InputError
 
 ROWS_AT_ONCE = 1000
 
 
 def read(path: Path, reading: Reading) -> Iterator[Document]:
-    for number, record in enumerate(_records(path, reading), 1):
-        try:
-            yield document_from(record, reading, in_cells=True)
-        except ValueError as error:
-            raise InputError(f"{path}, row {number}: {error}.") from error
+    def error_at(row: int, cause: object) -> InputError:
+        return InputError(f"{path}, row {row}: {cause}.")
+
+    return documents_from(enumerate(_records(path, reading), 1), reading, error_at, in_cells=True)
 
 
 def _records(path: Path, reading: Reading) -> Iterator[dict[str, Any]]:
@@ -31,18 +30,18 @@ def _records(path: Path, reading: Reading) -> Iterator[dict[str, Any]]:
                 if heading(field) not in map(heading, names):
                     raise InputError(f"{path} has no column {field!r}. It has {names}{ADVICE}.")
             for rows in file.iter_batches(ROWS_AT_ONCE):
-                yield from map(_plain, rows.to_pylist())
+                yield from _with_periods(rows)
     except (pyarrow.ArrowException, OSError, UnicodeDecodeError) as error:
         raise InputError(f"Cannot read {path}: {' '.join(str(error).split())}") from error
 
 
-def _plain(value: Any) -> Any:
-    """What JSON can hold."""
-    if isinstance(value, dict):
-        return {name: _plain(item) for name, item in value.items()}
-    if isinstance(value, list):
-        is_map = value and isinstance(value[0], tuple)
-        return _plain(dict(value)) if is_map else list(map(_plain, value))
-    if isinstance(value, bytes):
-        return value.decode(errors="replace")
-    return value if isinstance(value, str | int | float | None) else str(value)
+def _with_periods(rows: Any) -> list[dict[str, Any]]:
+    """pandas stores periods as their numbers since 1970, which only it can turn back."""
+    records = rows.to_pylist()
+    for column in (rows.schema.pandas_metadata or {}).get("columns", ()):
+        if column["numpy_type"].startswith("period"):
+            name = column["field_name"]
+            periods = rows.to_pandas(ignore_metadata=True)[name]
+            for record, period in zip(records, periods, strict=True):
+                record[name] = period
+    return records

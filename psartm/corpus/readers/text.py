@@ -9,9 +9,9 @@ from psartm.corpus.lines import read_lines
 from psartm.corpus.reading import Reading
 
 
-def read(path: Path, _reading: Reading) -> Iterator[Document]:
+def read(path: Path, reading: Reading) -> Iterator[Document]:
     last = 0
-    for number, line in read_lines(path):
+    for number, line in read_lines(path, reading.encoding):
         if line.strip():
             yield from repeat(Document(), number - last - 1)
             yield Document(text=line)

@@ -6,13 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from psartm.corpus.document import Document, parse_count
-from psartm.corpus.lines import line_error, read_lines
-from psartm.corpus.readers.numbered import (
-    MAX_EMPTY_DOCUMENTS,
-    read_vocab,
-    vocab_beside,
-    with_modality,
-)
+from psartm.corpus.lines import line_error, read_lines, without_filler
+from psartm.corpus.readers.numbered import MAX_EMPTY_DOCUMENTS, with_modality, words_for
 from psartm.corpus.reading import Reading
 from psartm.errors import InputError
 
@@ -30,8 +25,8 @@ class Sizes(NamedTuple):
 
 
 def read(path: Path, reading: Reading) -> Iterator[Document]:
-    words = read_vocab(reading.vocab or vocab_beside(path), with_modality)
-    lines = _fields(path)
+    words = words_for(path, reading, with_modality)
+    lines = _fields(path, reading.encoding)
     header = _read_header(path, lines)
     current, seen, triples = 1, 0, _triples(path, lines)
     bags: dict[str, dict[str, float]] = {}
@@ -57,9 +52,9 @@ def read(path: Path, reading: Reading) -> Iterator[Document]:
         yield Document(bags if document == current else {}, str(document))
 
 
-def _fields(path: Path) -> Lines:
-    split = ((number, line.split()) for number, line in read_lines(path))
-    return ((number, fields) for number, fields in split if fields and fields[0][0] != "%")
+def _fields(path: Path, encoding: str) -> Lines:
+    lines = without_filler(path, read_lines(path, encoding), lambda line: line.lstrip()[:1] in "%")
+    return ((number, line.split()) for number, line in lines)
 
 
 def _read_header(path: Path, lines: Lines) -> Sizes:

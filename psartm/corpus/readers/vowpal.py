@@ -17,6 +17,7 @@ from psartm.corpus.document import (
     unparsed_lines,
 )
 from psartm.corpus.edges import DEFAULT_TYPE
+from psartm.corpus.lines import read_lines
 from psartm.corpus.reading import Reading
 
 SNIPPET_WORDS = 40
@@ -25,7 +26,8 @@ _FIELD = re.compile(r"[^ \t]+")
 
 
 def read(path: Path, reading: Reading) -> Iterator[Source]:
-    return unparsed_lines(path, partial(_document, reading.word_order))
+    lines = read_lines(path, reading.encoding)
+    return unparsed_lines(path, lines, partial(_document, reading.word_order))
 
 
 def modality_key(name: str) -> str:

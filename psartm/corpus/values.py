@@ -1,0 +1,57 @@
+"""The values of NumPy, pandas and pyarrow as those that JSON can hold."""
+
+from collections.abc import Iterable, Mapping
+from decimal import Decimal
+from math import isfinite, isnan
+from typing import Any
+
+import numpy as np
+
+_SIMPLE = {str, int, bool, type(None)}
+_MISSING = {"NAType", "NaTType", "MaskedConstant"}  # By name, since pandas is slow to import.
+
+
+def plain(value: Any) -> Any:
+    """Each kind of missing value becomes None, and what JSON lacks, such as a date, a string."""
+    if (kind := type(value)) in _SIMPLE or (kind is float and isfinite(value)):
+        return value
+    if kind is list and set(map(type, value)) <= _SIMPLE:
+        return value
+    if kind is dict and {*map(type, value), *map(type, value.values())} <= _SIMPLE:
+        return value
+    if kind.__name__ in _MISSING:
+        return None
+    if hasattr(value, "as_py"):
+        return plain(value.as_py())
+    if isinstance(value, np.ndarray) and not value.ndim:
+        return plain(value[()])
+    if isinstance(value, Mapping):
+        return {str(name): plain(item) for name, item in value.items()}
+    if isinstance(value, Iterable) and not isinstance(value, str | bytes):
+        items = sorted(value, key=str) if isinstance(value, set | frozenset) else list(value)
+        is_map = items and all(isinstance(item, tuple) and len(item) == 2 for item in items)
+        return {str(name): plain(n) for name, n in items} if is_map else list(map(plain, items))
+    return _scalar(value)
+
+
+def whole(value: Any) -> Any:
+    """1.0 as 1, because a column of integers turns into floats as soon as one is missing."""
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _scalar(value: Any) -> Any:
+    if isinstance(value, float | np.floating):
+        number = float(str(value))  # By way of its digits, a float32 of 0.1 stays 0.1.
+        return number if isfinite(number) else None if isnan(number) else str(number)
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        return None if np.isnat(value) else str(value)
+    if isinstance(value, np.bool_ | np.integer):
+        return value.item()
+    if isinstance(value, Decimal):
+        is_whole = value.is_finite() and value == value.to_integral_value()
+        return None if value.is_nan() else int(value) if is_whole else str(value)
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    if type(value).__name__ == "Period" and value.freqstr[0] in "QW":
+        return str(value.start_time.date())  # Other periods are written as dates already.
+    return str(value)
