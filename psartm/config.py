@@ -3,6 +3,7 @@
 import tomllib
 from collections.abc import Iterator, Mapping
 from copy import deepcopy
+from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -32,6 +33,7 @@ from psartm.storage.stored_settings import SECTIONS, digest_of
 # They say how long a training lasts, so a run may be resumed with other values.
 LENGTH_KEYS = ("train.passes", "train.max_passes", "train.tolerance")
 LISTS = "regularizer", "score"
+MOST_LINES = 1_000_000
 
 
 class TrainOptions(ScheduleOptions, EStepOptions):
@@ -120,8 +122,11 @@ class Config(Options):
 
 
 def read_tables(path: Path) -> dict[str, Any]:
+    lines = [line for _, line in islice(read_lines(path), MOST_LINES + 1)]
+    if len(lines) > MOST_LINES:
+        raise ConfigError(f"{path} is too long: a configuration has {MOST_LINES:,} lines at most.")
     try:
-        return tomllib.loads("\n".join(line for _, line in read_lines(path)))
+        return tomllib.loads("\n".join(lines))
     except tomllib.TOMLDecodeError as error:
         raise ConfigError(f"{path} is not valid TOML: {error}.") from error
 

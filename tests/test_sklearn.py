@@ -36,13 +36,13 @@ def test_scikit_learns_own_checks(estimator, check):
 @parametrize_with_checks(SAMPLERS)
 def test_scikit_learns_own_checks_of_the_samplers(estimator, check, monkeypatch):
     """The one exception: the checks feed fractions, which a sampler refuses. They are rounded."""
-    exact = inputs._counts
+    exact = inputs.counts_of_matrix
 
     def rounded(data):
         counts = exact(data)
         return counts._replace(matrix=counts.matrix.ceil())
 
-    monkeypatch.setattr(inputs, "_counts", rounded)
+    monkeypatch.setattr(inputs, "counts_of_matrix", rounded)
     test_scikit_learns_own_checks(estimator, check)
 
 

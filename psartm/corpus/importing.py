@@ -17,7 +17,7 @@ from psartm.corpus.chunks import Chunk, Mapper, encode, groups_of
 from psartm.corpus.document import UNNAMED, Source
 from psartm.corpus.edges import ITEM, Edges, singles
 from psartm.corpus.file import Stored, write_corpus
-from psartm.corpus.reading import Reading
+from psartm.corpus.reading import LabelType, Reading
 from psartm.corpus.spool import Entry, open_spool
 from psartm.corpus.tokenizer import Tokenizer
 from psartm.corpus.vocabulary import Vocabulary
@@ -118,6 +118,7 @@ def import_matrix(
     stream: BinaryIO,
     options: ImportOptions,
     more: Columns | None = None,
+    label_type: LabelType = "str",
 ) -> None:
     """Import counts (documents, words). Every column stays, in its place."""
     if not counts.count_nonzero():
@@ -133,7 +134,9 @@ def import_matrix(
         Stored(Batch.from_matrix(counts[group]), [Label(at, str(at + 1), {}) for at in group])
         for group in in_groups(order, options.batch_size_for(len(order)))
     )
-    write_corpus(stream, vocabulary, Reading(tokenizer=Tokenizer(())), batches)
+    write_corpus(
+        stream, vocabulary, Reading(tokenizer=Tokenizer(()), label_type=label_type), batches
+    )
 
 
 def _entries(chunk: Chunk, census: Census) -> Iterator[Entry]:
@@ -161,6 +164,7 @@ def _check_contents(census: Census, reading: Reading, options: ImportOptions, so
     present = census.modalities
     if not present:
         raise InputError(f"{source} holds only empty documents: none has a word.")
+    _check_for_whole_texts(census, options, source)
     for name in *(() if options.base else reading.modality_fields), *options.by_modality:
         if name not in present.values():
             raise InputError(
@@ -176,3 +180,16 @@ def _check_contents(census: Census, reading: Reading, options: ImportOptions, so
                 f"The cells of {name!r} hold commas, as in {listing!r:.60}. Give --separator , if "
                 "they divide tags, or --separator ';' if they do not."
             )
+
+
+def _check_for_whole_texts(census: Census, options: ImportOptions, source: str) -> None:
+    """Tokens may hold spaces, as names do. But names recur, and come several to a document."""
+    if options.raw_text or not (tokens := census.tokens(UNNAMED)):
+        return
+    lengths, total = np.array([len(token.split()) for token in tokens]), census.total(UNNAMED)
+    are_alone = total <= census.n_filled and not options.base
+    if (lengths > 1).mean() > 0.8 and 2 * len(tokens) > total and (are_alone or lengths.mean() > 8):
+        raise InputError(
+            f"{source} holds lists, which are read as ready-made tokens, but {tokens[0]!r:.60} and "
+            "the others look like whole texts. Give each text as one string, and not in a list."
+        )

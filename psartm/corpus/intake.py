@@ -15,7 +15,7 @@ from psartm.corpus.intake_options import IntakeOptions, ReadOptions, UpdateOptio
 from psartm.corpus.language import dictionary_filter, fitted_tokenizer, language_warnings
 from psartm.corpus.lines import STDIN
 from psartm.corpus.phrases import SAMPLE_CHARACTERS, with_phrases
-from psartm.corpus.reading import Reading
+from psartm.corpus.reading import LabelType, Reading
 from psartm.corpus.stop_entries import lists_and_words
 from psartm.corpus.tag_spellings import spelling_warnings
 from psartm.corpus.tokenizer import BUILT_IN, Splitter, Tokenizer
@@ -48,6 +48,8 @@ class Intake:
     mapper: Mapper = map
     stop_lists: list[str] = field(default_factory=list)  # Those that an import has used.
     from_python: bool = False  # If so, `stop_words` may hold words as well as names of lists.
+    in_cells: bool = False  # Whether the given documents are the rows of a table.
+    label_type: LabelType = "str"
 
     def reading(self, options: ReadOptions, base: Reading) -> Reading:
         """The options, and for whatever they leave open, `base`."""
@@ -91,7 +93,9 @@ class Intake:
         roles = {"labels": options.label_field, "authors": options.author_field}
         named = {role: name for role, name in roles.items() if name}
         fields = tuple(dict.fromkeys([*named.values(), *(options.modality or ())]))
-        base = Reading(modality_fields=fields, required=fields, roles=named)
+        base = Reading(
+            modality_fields=fields, required=fields, roles=named, label_type=self.label_type
+        )
         return self._write(stream, scratch, options, self.reading(options, base), None, seed)
 
     def write_update(
@@ -132,7 +136,7 @@ class Intake:
             seed=seed,
             allowed=dictionary_filter(options.dictionary, reading.tokenizer),
             base=base,
-            in_cells=bool(self._formats(reading) & readers.WITH_CELLS),
+            in_cells=self.in_cells or bool(self._formats(reading) & readers.WITH_CELLS),
         )
         source = "X" if self.given else str(self.paths[0]) if not self.paths[1:] else "The input"
         more: dict[str, Any] = {"scratch": scratch, "mapper": self.mapper, "digests": digests}
@@ -153,7 +157,7 @@ class Intake:
 
     def _tokenizer(self, options: IntakeOptions, reading: Reading, texts: list[str]) -> Tokenizer:
         entries = options.stop_words or []
-        lists, words = lists_and_words(entries) if self.from_python or self.given else (entries, [])
+        lists, words = lists_and_words(entries) if self.from_python else (entries, [])
         tokenizer, self.stop_lists = fitted_tokenizer(
             reading.tokenizer,
             texts,

@@ -2,12 +2,17 @@
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from psartm.corpus.tokenizer import Tokenizer
 from psartm.corpus.vocabulary import Vocabulary
 
-_STORED = "text_fields", "id_field", "date_field", "date_format", "roles", "separator", "word_order"
+LabelType = Literal["str", "int", "float", "bool"]
+
+_STORED = (
+    "no_header", "text_fields", "id_field", "date_field", "date_format", "roles", "label_type",
+    "separator", "word_order",
+)  # fmt: skip
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,7 +21,7 @@ class Reading:
 
     format: str | None = None  # None: by each file's name.
     vocab: Path | None = None
-    encoding: str = "utf-8"
+    encoding: str | None = "utf-8"  # None: UTF-8, in a file that no option applies to.
     sheet: str | None = None  # None: the one visible sheet that has the header.
     no_header: bool = False  # If so, the columns of a table are called 1, 2, 3...
     text_fields: tuple[str, ...] = ("text",)
@@ -25,6 +30,7 @@ class Reading:
     date_format: str | None = None
     modality_fields: tuple[str, ...] = ()
     roles: dict[str, str] = field(default_factory=dict)  # The modality of "labels" and "authors".
+    label_type: LabelType = "str"  # What the labels were in Python, before they became tokens.
     separator: str | None = None  # Of the tags in one cell.
     required: tuple[str, ...] = ()  # Fields that were named just now. Others may be absent.
     word_order: bool = False
@@ -45,13 +51,11 @@ class Reading:
     def to_json(self) -> dict[str, Any]:
         """The part that travels from the corpus to the model, and applies to new documents."""
         stored = {name: getattr(self, name) for name in _STORED}
-        if self.no_header:  # Older versions refuse a key that they do not know.
-            stored["no_header"] = True
         return stored | {"tokenizer": self.tokenizer.to_json()}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         """Other keys are ignored, since a file must not be able to name another file to read."""
-        known = cls(**{name: stored[name] for name in (*_STORED, "no_header") if name in stored})
+        known = cls(**{name: stored[name] for name in _STORED if name in stored})
         tokenizer = Tokenizer.from_json(stored["tokenizer"])
         return replace(known, text_fields=tuple(known.text_fields), tokenizer=tokenizer)

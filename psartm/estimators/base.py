@@ -1,8 +1,10 @@
 """What all estimators share."""
 
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, fields
+from dataclasses import KW_ONLY, dataclass, fields, replace
 from functools import cached_property, partial
+from itertools import islice
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
@@ -16,15 +18,19 @@ from sklearn.utils.validation import check_is_fitted
 from psartm.atomic import atomic_file
 from psartm.config import Config, dotted
 from psartm.corpus.chunks import Chunk, encode, groups_of
+from psartm.corpus.document import Source, parsed
 from psartm.corpus.importing import ImportOptions, import_matrix
 from psartm.corpus.intake import Intake
 from psartm.corpus.intake_options import IntakeOptions, ReadOptions, UpdateOptions
+from psartm.corpus.reading import LabelType, Reading
 from psartm.corpus.tokenizer import Splitter
-from psartm.errors import ConfigError, InputError
-from psartm.estimators.inputs import Counts, Items, classify
+from psartm.errors import ConfigError, InputError, PsartmWarning
+from psartm.estimators.counts import Counts
+from psartm.estimators.inputs import Input, classify
+from psartm.estimators.items import Items
 from psartm.estimators.tagging import Tagging, tagged
 from psartm.evaluation import Evaluation, evaluate
-from psartm.inference import Inference, Thetas, inference_for, joined
+from psartm.inference import NO_KNOWN_WORDS, Inference, Thetas, inference_for, joined
 from psartm.runtime.pools import in_threads
 from psartm.scores import Score
 from psartm.storage import model_file
@@ -82,17 +88,23 @@ class TopicModel(TransformerMixin, BaseEstimator):
     random_state: int | np.random.RandomState | None = 0
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Under mpirun all ranks take part, and only rank 0 returns."""
+        """Under mpirun all ranks take part, and only rank 0 returns.
+
+        Only `LabeledLDA` and `AuthorTopic` use y. The others ignore it, so that they can stand
+        before a classifier in a pipeline. `ARTM` learns labels that are a field of X.
+        """
         world, config, source = script.script_world(), self._config(), classify(X)
         folder = Path(self.run_folder) if self.run_folder else None
         options = self._options(IntakeOptions)
-        for name in {"feature_names_in_", "_numbers"} & vars(self).keys():
-            delattr(self, name)
+        self.__dict__.pop("feature_names_in_", None)
+        y = list(y) if isinstance(y, Iterator) else y
         with script.scratch_for(world, folder) as scratch:
-            corpus, intake = scratch / "corpus.h5", self._intake(source, reread=options.phrases)
-            tags = self._tags(y, getattr(self, self.role or "", None) or self.role)
+            modality = getattr(self, self.role or "", None) or self.role
+            corpus, tags = scratch / "corpus.h5", self._tags(y, modality)
+            intake = self._new_intake(source, options, None if tags else modality)
+            intake.label_type = self._label_type(source, y, options)
             if isinstance(source, Counts):
-                self._import_counts(source, tags, corpus, options)
+                self._import_counts(source, tags, corpus, options, intake.label_type)
             elif intake.is_corpus(options) and not tags:
                 corpus = intake.paths[0]
             else:
@@ -112,7 +124,7 @@ class TopicModel(TransformerMixin, BaseEstimator):
             old.write(previous := scratch / "previous.h5", [old.phi])
             with atomic_file(corpus := scratch / "corpus.h5") as stream:
                 intake, options = self._intake(classify(X)), self._options(UpdateOptions)
-                tags = self._tags(y, old.trained_modalities[-1])
+                tags = self._tags(y, old.trained_modalities[-1], old)
                 tagged(intake, tags).write_update(
                     stream, scratch, options, old.reading, old.vocabulary
                 )
@@ -125,7 +137,12 @@ class TopicModel(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> np.ndarray:
         """Theta (documents, T). Each row sums to 1; it is uniform where no word is known."""
-        return self.infer(X).values
+        thetas, flags = self.infer(X)
+        if len(flags) > 1 and (flags == NO_KNOWN_WORDS).all():
+            _warn(
+                "The model knows no word of any document in X. Give X in the form that `fit` got."
+            )
+        return thetas
 
     def infer(self, X: Any) -> Thetas:
         """Theta, and each document's flag: "", "no_known_words" or "fallback"."""
@@ -228,19 +245,50 @@ class TopicModel(TransformerMixin, BaseEstimator):
     def _applied(self) -> model_file.Model:
         return self.model_
 
-    def _tags(self, y: Any, modality: str | None) -> Tagging | None:
-        return Tagging.of(modality, y) if self.role and modality and y is not None else None
+    def _tags(
+        self, y: Any, modality: str | None, model: model_file.Model | None = None
+    ) -> Tagging | None:
+        if not (self.role and modality and y is not None):
+            return None
+        known = model.vocabulary.tokens[model.vocabulary.span(modality)] if model else ()
+        return Tagging.of(modality, y, known)
 
-    def _intake(self, source: Path | Counts | Items, reread: bool = False) -> Intake:
-        if isinstance(source, Path):
-            return Intake([source], function=self.tokenizer)
+    def _label_type(self, source: Input, y: Any, options: IntakeOptions) -> LabelType:
+        return "str"
+
+    def _new_intake(self, source: Input, options: IntakeOptions, tags: str | None) -> Intake:
+        """For `fit`. `tags` names a field that is a modality even if no option names it."""
+        intake = Intake(function=self.tokenizer, from_python=True)
+        if not isinstance(source, Items):
+            return replace(intake, paths=[source] if isinstance(source, Path) else [])
+        items = source._replace(items=list(source.items)) if options.phrases else source
+        return replace(intake, given=partial(items.documents, tags=tags), in_cells=items.in_cells)
+
+    def _intake(self, source: Input) -> Intake:
+        """For new documents, once there is a model."""
         if isinstance(source, Counts):
-            return Intake(given=lambda _: source.documents(self._words_of(source)))
-        items = Items(list(source.items)) if reread else source
-        return Intake(given=items.documents, function=self.tokenizer)
+            words = self._words_of(source)
+            return Intake(given=lambda _: source.documents(words))
+        intake = Intake([source] if isinstance(source, Path) else [], function=self.tokenizer)
+        if isinstance(source, Items):
+            given = partial(source.documents, main=self.model_.main_modality)
+            intake = replace(intake, given=given, in_cells=source.in_cells)
+        return (
+            replace(intake, given=partial(_without_texts, intake)) if self._is_numbered else intake
+        )
+
+    @property
+    def _is_numbered(self) -> bool:
+        """Whether the model was fitted on a bare matrix, and so knows its words only by number."""
+        return all(token == str(column) for token, column in islice(self.vocabulary_.items(), 100))
 
     def _import_counts(
-        self, counts: Counts, tags: Tagging | None, path: Path, options: IntakeOptions
+        self,
+        counts: Counts,
+        tags: Tagging | None,
+        path: Path,
+        options: IntakeOptions,
+        label_type: LabelType,
     ) -> None:
         if self.role and not tags:
             raise InputError(f"A matrix has no {self.role}, so y should be a 1d array of them.")
@@ -249,21 +297,28 @@ class TopicModel(TransformerMixin, BaseEstimator):
         words = counts.columns or [str(column) for column in range(counts.matrix.shape[1])]
         with atomic_file(path) as stream:
             own = ImportOptions(batch_size=options.batch_size, keep_order=options.keep_order)
-            import_matrix(
-                counts.matrix, words, stream, own, tags and tags.columns(counts.matrix.shape[0])
-            )
+            more = tags and tags.columns(counts.matrix.shape[0])
+            import_matrix(counts.matrix, words, stream, own, more, label_type)
         if counts.columns:
             self.feature_names_in_ = np.array(counts.columns, object)
 
     def _words_of(self, counts: Counts) -> list[str]:
-        if (n_words := counts.matrix.shape[1]) != self.n_features_in_:
+        """The word of each column of new counts."""
+        words, n_words = list(self.vocabulary_), counts.matrix.shape[1]
+        if counts.has_width and n_words != len(words):
             raise InputError(
                 f"X has {n_words} features, "
-                f"but {type(self).__name__} is expecting {self.n_features_in_} features as input."
+                f"but {type(self).__name__} is expecting {len(words)} features as input."
             )
-        if counts.columns and counts.columns != list(self.vocabulary_):
+        if counts.columns and counts.columns != words:
             raise InputError("The columns of X must be the words of `vocabulary_`, in its order.")
-        return list(self.vocabulary_)
+        if not (counts.columns or self._is_numbered):
+            _warn(
+                "The model knows its words by name, and the columns of X have none. They are taken "
+                "in the order of `vocabulary_`, which is not that of a vectorizer. Pass the texts, "
+                "or a data frame with those words as its columns."
+            )
+        return words + list(map(str, range(len(words), n_words)))
 
     def _chunks(self, X: Any) -> Iterator[Chunk]:
         model, source = self.model_, classify(X)
@@ -286,3 +341,18 @@ class TopicModel(TransformerMixin, BaseEstimator):
         self.dead_topics_ = np.flatnonzero(model.topics.dead)
         self.history_, self.n_iter_ = model.history, len(model.history)
         return self
+
+
+def _without_texts(intake: Intake, reading: Reading) -> Iterator[Source]:
+    """The documents for a model that knows its words only by number."""
+    for document in map(parsed, intake.documents(reading)):
+        if document.text:
+            raise InputError(
+                "The model was fitted on a bare matrix, so it knows no words. Pass a matrix with "
+                "the same columns, such as the same vectorizer's `transform(texts)`."
+            )
+        yield document
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, PsartmWarning, stacklevel=4)

@@ -1,17 +1,24 @@
 """The estimators whose documents have authors or labels: in y, or in X as a modality."""
 
+from collections.abc import Sized
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.utils import ClassifierTags, Tags
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from psartm.authors import Authors
 from psartm.corpus.dates import Period
-from psartm.corpus.document import bag_of
+from psartm.corpus.intake_options import IntakeOptions
+from psartm.corpus.readers.records import key_of
+from psartm.corpus.reading import LabelType
+from psartm.errors import InputError
 from psartm.estimators.base import TopicModel
-from psartm.estimators.tagging import Tagging
+from psartm.estimators.inputs import Input
+from psartm.estimators.items import Items, is_record
+from psartm.estimators.tagging import Tagging, is_continuous, label_type_of, labels_of, tags_in
 from psartm.inference import Predictor
 from psartm.models.sampling.options import PREDICTION_KEYS
 from psartm.storage.model_file import Model
@@ -89,39 +96,67 @@ class LabeledLDA(TopicModel):
 
     @property
     def classes_(self) -> np.ndarray:
-        """In the order of their topics. They are strings, unless y held numbers."""
-        tokens = Predictor(self.model_, None).tokens
-        return np.array([vars(self).get("_numbers", {}).get(token, token) for token in tokens])
+        """The labels, sorted, with the type that they had in y."""
+        return np.sort(self._labels())
+
+    def partial_fit(self, X: Any, y: Any = None, classes: Any = None) -> Self:
+        """New labels get new topics, so scikit-learn's `classes` is not needed, and is ignored."""
+        return super().partial_fit(X, y)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Theta without the common topic, (documents, `classes_`)."""
         thetas = self.infer(X).values
-        return Predictor(self.model_, None).probabilities(thetas)
+        return Predictor(self.model_, None).probabilities(thetas)[:, np.argsort(self._labels())]
 
     def predict(self, X: Any) -> np.ndarray:
         """The likeliest label."""
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
-    def ranked_labels(self, X: Any, n: int = 3) -> list[Ranked]:
+    def ranked_labels(self, X: Any, n: int = 3) -> list[list[tuple[Any, float]]]:
+        """Each document's n likeliest labels, with their probabilities."""
         thetas = self.infer(X).values
-        return list(Predictor(self.model_, None).ranked(thetas, n))
+        label_of = dict(zip(self._tokens(), self._labels().tolist(), strict=True))
+        ranked = Predictor(self.model_, None).ranked(thetas, n)
+        return [[(label_of[token], p) for token, p in best] for best in ranked]
 
     def score(self, X: Any, y: Any = None) -> float:
         """With y, the share of documents whose likeliest label is one of their own."""
         if y is None:
             return super().score(X)
-        return float(
-            np.mean([str(g) in bag_of(own) for g, own in zip(self.predict(X), y, strict=True)])
-        )
+        columns = self.predict_proba(X).argmax(axis=1)
+        tokens, truth = self._tokens(), Tagging.of("labels", y, self._tokens())
+        if len(columns) != len(truth.bags):
+            raise truth.mismatch()
+        guesses = zip(np.argsort(self._labels())[columns], truth.bags, strict=True)
+        return float(np.mean([tokens[guess] in own for guess, own in guesses]))
 
     def __sklearn_tags__(self) -> Tags:
-        return replace(super().__sklearn_tags__(), classifier_tags=ClassifierTags(multi_label=True))
+        # scikit-learn's checks fit on points in a plane, which a model of counts cannot tell apart.
+        own = ClassifierTags(poor_score=True)
+        return replace(super().__sklearn_tags__(), estimator_type="classifier", classifier_tags=own)
 
-    def _tags(self, y: Any, modality: str | None) -> Tagging | None:
-        if tags := super()._tags(y, modality):
-            self._numbers: dict[str, Any] = vars(self).get("_numbers", {}) | tags.numbers
-        return tags
+    def _tokens(self) -> list[str]:
+        """The labels as tokens, in the order of their topics."""
+        check_is_fitted(self)
+        vocabulary = self.model_.vocabulary
+        return vocabulary.tokens[vocabulary.span(self.model_.trained_modalities[1])]
+
+    def _labels(self) -> np.ndarray:
+        return labels_of(self._tokens(), self.model_.reading.label_type)
+
+    def _label_type(self, source: Input, y: Any, options: IntakeOptions) -> LabelType:
+        if y is None and isinstance(source, Items) and isinstance(source.items, Sized):
+            field = options.label_field or self.labels or "labels"
+            y = [item.get(key_of(item, field)) for item in source.items if is_record(item)]
+        return label_type_of(tags_in(y, "labels")) if y is not None else "str"
+
+    def _tags(self, y: Any, modality: str | None, model: Model | None = None) -> Tagging | None:
+        if getattr(y, "shape", ())[1:] == (1,) and not sparse.issparse(y):
+            y = column_or_1d(y, warn=True)
+        if y is not None and is_continuous(tags_in(y, "labels")):
+            raise InputError("y is continuous, and each of its values would get a topic. Bin them.")
+        return super()._tags(y, modality, model)
 
     def _applied(self) -> Model:
         changes = {

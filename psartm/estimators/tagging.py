@@ -1,9 +1,9 @@
 """An estimator's y, as a modality of the documents."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
-from itertools import chain, zip_longest
-from numbers import Real
+from itertools import zip_longest
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -12,29 +12,33 @@ from scipy import sparse
 from psartm.corpus.document import Bag, Source, bag_of, parsed
 from psartm.corpus.importing import Columns
 from psartm.corpus.intake import Intake
-from psartm.corpus.reading import Reading
+from psartm.corpus.reading import LabelType, Reading
+from psartm.corpus.values import plain
 from psartm.errors import InputError
 
 
 class Tagging(NamedTuple):
+    """Each document's labels or authors, as tokens."""
+
     modality: str
     bags: list[Bag]
-    numbers: dict[str, Any]  # The tokens that were numbers in y.
 
     @classmethod
-    def of(cls, modality: str, y: Any) -> Self:
-        if not isinstance(y, Iterable) or hasattr(y, "columns"):
-            y = np.asarray(y)
-        if sparse.issparse(y) or (
-            getattr(y, "shape", (0, 0))[1:] > (1,) and np.isin(y, (0, 1)).all()
-        ):
-            raise InputError(
-                f"y must list each document's {modality}, and not mark them in columns."
-            )
-        rows = list(y)
-        values = chain.from_iterable(own if isinstance(own, Iterable) else [own] for own in rows)
+    def of(cls, modality: str, y: Any, known: Iterable[str] = ()) -> Self:
+        """Equal numbers, such as 1 and 1.0, give one token: one of the `known` if there is one."""
+        tokens = set(known)
+
+        def token(tag: Any) -> Any:
+            if not isinstance(tag, int | float):
+                return tag
+            spellings = [str(own) for own in (tag, int(tag), float(tag), bool(tag)) if own == tag]
+            tokens.add(chosen := next(filter(tokens.__contains__, spellings), spellings[0]))
+            return chosen
+
+        rows = tags_in(y, modality)
         return cls(
-            modality, list(map(bag_of, rows)), {str(v): v for v in values if isinstance(v, Real)}
+            modality,
+            [bag_of(own if isinstance(own, Mapping) else map(token, own)) for own in rows],
         )
 
     def columns(self, n_documents: int) -> Columns:
@@ -47,6 +51,37 @@ class Tagging(NamedTuple):
 
     def mismatch(self) -> InputError:
         return InputError(f"X and y have inconsistent numbers of samples: y has {len(self.bags)}.")
+
+
+def tags_in(y: Any, modality: str) -> list[Any]:
+    """Each document's tags as a list of Python's own values, or as their counts."""
+    if not isinstance(y, Iterable) or hasattr(y, "columns"):
+        y = np.asarray(y)
+    if sparse.issparse(y) or (getattr(y, "shape", (0, 0))[1:] > (1,) and np.isin(y, (0, 1)).all()):
+        raise InputError(f"y must list each document's {modality}, and not mark them in columns.")
+    return [own if isinstance(own, list | dict) else [own] for own in map(plain, y)]
+
+
+def label_type_of(rows: Iterable[Any]) -> LabelType:
+    kinds = {type(tag) for own in rows for tag in own if tag is not None}
+    names: dict[LabelType, set[type]] = {"bool": {bool}, "int": {int}, "float": {int, float}}
+    return next((name for name, own in names.items() if kinds and kinds <= own), "str")
+
+
+def is_continuous(rows: list[Any]) -> bool:
+    """Whether the tags are measurements. A few fractions that recur, such as ratings, are not."""
+    fractions = {tag for own in rows for tag in own if isinstance(tag, float) and tag % 1}
+    return len(fractions) > max(20, len(rows) / 2)
+
+
+def labels_of(tokens: list[str], kind: LabelType) -> np.ndarray:
+    """The labels that the tokens stand for. An update may have added some that are only strings."""
+    with suppress(ValueError, KeyError):
+        if kind == "bool":
+            return np.array([{"True": True, "False": False}[token] for token in tokens])
+        if kind != "str":
+            return np.array(list(map(int if kind == "int" else float, tokens)))
+    return np.array(tokens)
 
 
 def tagged(intake: Intake, tags: Tagging | None) -> Intake:

@@ -1,7 +1,7 @@
 """The batches of a training: those of the corpus, and then those that are held out."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 
@@ -69,7 +69,7 @@ class Feed:
 
 def _read_held_out(path: Path, corpus: Corpus) -> list[Stored]:
     vocabulary, batches = corpus.vocabulary, []
-    reading = corpus.reading.with_modalities(vocabulary)
+    reading = replace(corpus.reading.with_modalities(vocabulary), encoding=None)
     for group in groups_of(read_documents([path], reading)):
         chunk = encode(reading, group)
         rows = vocabulary.rows_of(chunk.tokens)

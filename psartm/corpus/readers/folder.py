@@ -39,7 +39,7 @@ def _is_text(name: Path) -> bool:
     return suffixes[-1] in SUFFIXES if suffixes else not name.suffix
 
 
-def _lines(path: Path, encoding: str) -> Iterator[str]:
+def _lines(path: Path, encoding: str | None) -> Iterator[str]:
     size = 0
     for _, line in read_lines(path, encoding):
         if (size := size + len(line) + 1) > MAX_LINE:

@@ -29,7 +29,7 @@ _NUMBERED_TITLE = re.compile(r"[\w./-]*\d\s")
 _FIRST_CELL = re.compile(r'(?!\t)("?\w[\w .-]{0,30}"?)?(\t(?!\s)|[,;](?!"? |\d{3}\b|$))')
 
 
-def look_of(path: Path, encoding: str) -> str | None:
+def look_of(path: Path, encoding: str | None) -> str | None:
     with closing(read_blocks(path, encoding)) as blocks:
         start = "".join(islice(blocks, BLOCKS))
         is_cut = next(blocks, None) is not None

@@ -52,7 +52,7 @@ def read(path: Path, reading: Reading) -> Iterator[Document]:
         yield Document(bags if document == current else {}, str(document))
 
 
-def _fields(path: Path, encoding: str) -> Lines:
+def _fields(path: Path, encoding: str | None) -> Lines:
     lines = without_filler(path, read_lines(path, encoding), lambda line: line.lstrip()[:1] in "%")
     return ((number, line.split()) for number, line in lines)
 
