@@ -26,19 +26,22 @@ def checked_blocks(head: "ModelHead", phi: Iterable[Table], check_sums: bool) ->
     # LSA's topics are directions, so their squares sum to 1.
     power = 2 if head.family == "lsa" else 1
     spans = list(head.vocabulary.modalities.values())
-    sums, n_rows = np.zeros((len(spans), head.n_topics)), 0
+    sums, n_rows, has_gap = np.zeros((len(spans), head.n_topics)), 0, False
     for block in phi:
         if block.values.dtype != np.float32:
             raise ValueError("phi is not of float32")
         for modality, span in enumerate(spans if check_sums else ()):
             own = block[max(0, span.start - n_rows) : max(0, span.stop - n_rows)]
             sums[modality] += _column_sums(own, power)
+        if check_sums and power == 2:
+            is_seen = head.vocabulary.frequency[spans[0]][n_rows : n_rows + len(block)] > 0
+            has_gap |= bool((is_seen & ~block.filled_rows()[: len(is_seen)]).any())
         n_rows += len(block)
         yield block
     if n_rows != len(head.vocabulary):
         raise ValueError(f"phi has {n_rows:,} rows for {len(head.vocabulary):,} words")
     if check_sums:
-        _check_sums(head, sums)
+        _check_sums(head, sums, has_gap)
 
 
 def _column_sums(block: Table, power: int) -> np.ndarray:
@@ -47,14 +50,17 @@ def _column_sums(block: Table, power: int) -> np.ndarray:
     return np.bincount(block.topics, block.values**power, block.width)
 
 
-def _check_sums(head: "ModelHead", sums: np.ndarray) -> None:
-    """sums: (M, T). A topic may have no token of a modality, unless that is the main one."""
+def _check_sums(head: "ModelHead", sums: np.ndarray, has_gap: bool) -> None:
+    """sums: (M, T). A topic may have no token of a modality, unless that is the main one.
+
+    `has_gap` says that a word of an LSA model has a row of zeros.
+    """
     sizes = [len(rows) for rows in head.vocabulary.modalities.values()]
     sums = sums + head.arrays.get("floor", 0) * np.c_[sizes]
     is_whole = np.abs(sums - 1) <= TOLERANCE
     main = np.flatnonzero(head.modality_weights)[0]
     if head.family == "lsa":  # A corpus of low rank leaves the last directions arbitrary.
-        is_sound = is_whole[main, 0]
+        is_sound = is_whole[main].all() or not has_gap
     else:
         is_empty = sums == 0
         is_sound = (is_whole | is_empty).all() and (is_whole[main] | head.topics.dead).all()
