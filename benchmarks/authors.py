@@ -20,14 +20,14 @@ from benchmarks.data import imported, wide
 from benchmarks.jobs import train
 from benchmarks.machine import on_cores
 from benchmarks.report import Row, judged, ratio
-from psartm.authors import Authors
-from psartm.corpus.batch import Batch
-from psartm.corpus.chunks import Group, encode
-from psartm.corpus.document import Document
-from psartm.corpus.file import Corpus
-from psartm.corpus.readers import read_documents
-from psartm.corpus.reading import Reading
+from psartm.analysis.authors import Authors
+from psartm.ingest.chunks import Group, encode
+from psartm.ingest.document import Document
+from psartm.ingest.readers import read_documents
+from psartm.ingest.reading import Reading
 from psartm.models.sampling.options import AuthorOptions
+from psartm.storage.batch import Batch
+from psartm.storage.corpus_file import Corpus
 
 METHODS = "gibbs", "mcatm", "mhatm", "ergodic"
 DEFAULT = AuthorOptions().method

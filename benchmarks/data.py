@@ -14,16 +14,16 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from scipy import sparse
 
-from psartm.corpus.batch import Batch
-from psartm.corpus.document import Document, Source
-from psartm.corpus.file import Corpus
-from psartm.corpus.importing import Columns, ImportOptions, import_documents, import_matrix
-from psartm.corpus.lines import read_lines
-from psartm.corpus.readers import read_documents
-from psartm.corpus.reading import Reading
-from psartm.keyed import keyed_order
+from psartm.ingest.document import Document, Source
+from psartm.ingest.importing import Columns, ImportOptions, import_documents, import_matrix
+from psartm.ingest.lines import read_lines
+from psartm.ingest.readers import read_documents
+from psartm.ingest.reading import Reading
 from psartm.scores.coherence import TOP_WORDS, Coherence
 from psartm.scores.held_out import held_out_likelihood
+from psartm.storage.batch import Batch
+from psartm.storage.corpus_file import Corpus
+from psartm.util.keyed import keyed_order
 
 HELD_OUT = 2000
 # Which of a text's paragraphs to take, and how many words they must have.

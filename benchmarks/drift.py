@@ -13,9 +13,9 @@ from benchmarks import plots, report
 from benchmarks.data import imported, wide
 from benchmarks.streams import lpp
 from psartm import GCTM, PsartmWarning, StreamingLDA
-from psartm.corpus.document import parsed
-from psartm.corpus.readers import read_documents
-from psartm.corpus.reading import Reading
+from psartm.ingest.document import parsed
+from psartm.ingest.readers import read_documents
+from psartm.ingest.reading import Reading
 
 TOPICS, MINIBATCH, PER_CLASS, HELD_OUT, WORDS = 50, 200, 4000, 300, 8000
 EARLY = 5  # Minibatches after a change of class.

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from benchmarks.data import Data
 from benchmarks.jobs import train
 from benchmarks.report import Row, judged
-from psartm.corpus.file import Corpus, Stored, write_corpus
+from psartm.storage.corpus_file import Corpus, Stored, write_corpus
 
 OFFLINE = {"model.n_topics": 100, "train.passes": 3, "train.schedule": "offline"}
 

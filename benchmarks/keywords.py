@@ -9,12 +9,12 @@ from sklearn.metrics import average_precision_score
 
 from benchmarks import report
 from benchmarks.data import imported
-from psartm.config import Config
-from psartm.corpus.document import Document, parsed
-from psartm.corpus.file import Corpus
-from psartm.corpus.readers import read_documents
-from psartm.corpus.reading import Reading
-from psartm.inference import Inference
+from psartm.ingest.document import Document, parsed
+from psartm.ingest.readers import read_documents
+from psartm.ingest.reading import Reading
+from psartm.models.inference import Inference
+from psartm.storage.corpus_file import Corpus
+from psartm.training.config import Config
 from psartm.training.in_memory import fit
 
 SEEDS = range(3)

@@ -15,9 +15,9 @@ from benchmarks import report
 from benchmarks.machine import on_cores
 from benchmarks.report import Row, judged, ratio
 from psartm import LabeledLDA
-from psartm.corpus.document import parsed
-from psartm.corpus.readers import read_documents
-from psartm.corpus.reading import Reading
+from psartm.ingest.document import parsed
+from psartm.ingest.readers import read_documents
+from psartm.ingest.reading import Reading
 
 SWEEPS, MIN_DF, TUNING_SHARE = 50, 5, 0.8
 ALPHAS, BETAS, CUTS = (0.01, 0.1, 1.0), (0.001, 0.01, 0.1), (0.1, 0.2, 0.3, 0.4, 0.5, 0.7)

@@ -11,14 +11,14 @@ from scipy import sparse
 from benchmarks import report
 from benchmarks.data import imported
 from benchmarks.parity.peer import run_bigartm
-from psartm.config import Config
-from psartm.corpus.batch import Batch
-from psartm.corpus.chunks import Group, encode
-from psartm.corpus.document import parsed
-from psartm.corpus.file import Corpus
-from psartm.corpus.readers import read_documents
-from psartm.corpus.reading import Reading
-from psartm.inference import Predictor
+from psartm.analysis.prediction import Predictor
+from psartm.ingest.chunks import Group, encode
+from psartm.ingest.document import parsed
+from psartm.ingest.readers import read_documents
+from psartm.ingest.reading import Reading
+from psartm.storage.batch import Batch
+from psartm.storage.corpus_file import Corpus
+from psartm.training.config import Config
 from psartm.training.in_memory import fit
 
 READING = Reading(modality_fields=("labels",))

@@ -15,7 +15,7 @@ from benchmarks.cluster_model.slow_link import slow_link
 from benchmarks.data import Data
 from benchmarks.jobs import train
 from benchmarks.report import Row, judged
-from psartm.corpus.vocabulary import Vocabulary
+from psartm.storage.vocabulary import Vocabulary
 
 DOCUMENTS, WORDS, NONZEROS, TOPICS = 8_200_000, 141_000, 483_000_000, 1000  # PubMed's shape.
 CORES, BATCHES = 32, 2048

@@ -7,9 +7,10 @@ from scipy.optimize import linear_sum_assignment
 
 from benchmarks import report
 from benchmarks.data import imported
-from psartm.config import Config
-from psartm.corpus.document import UNNAMED, Document, Edge, document_of
+from psartm.ingest.document import Document, Edge, document_of
 from psartm.storage.model_file import Model
+from psartm.storage.vocabulary import UNNAMED
+from psartm.training.config import Config
 from psartm.training.in_memory import fit
 
 TOPICS, WORDS, BASKETS, SIZE = 8, 200, 20, 3

@@ -11,7 +11,7 @@ from pathlib import Path
 from benchmarks import plots
 from benchmarks.growth import repeated
 from benchmarks.jobs import Log, train
-from psartm.corpus.file import Corpus
+from psartm.storage.corpus_file import Corpus
 
 
 def main() -> None:

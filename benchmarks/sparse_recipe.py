@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmarks.data import Data
 from benchmarks.report import Row, judged
-from psartm.config import Config, read_tables
+from psartm.training.config import Config, read_tables
 from psartm.training.in_memory import fit
 
 PAGE, RECIPE = "quality.md", Path(__file__).parents[1] / "configs" / "sparse.toml"

@@ -16,10 +16,10 @@ from benchmarks.data import Data
 from benchmarks.jobs import run
 from benchmarks.machine import on_cores
 from benchmarks.report import Row, judged, ratio
-from psartm.corpus.importing import ImportOptions, import_documents
-from psartm.corpus.lines import read_lines
-from psartm.corpus.readers import format_of, read_documents
-from psartm.corpus.reading import Reading
+from psartm.ingest.importing import ImportOptions, import_documents
+from psartm.ingest.lines import read_lines
+from psartm.ingest.readers import format_of, read_documents
+from psartm.ingest.reading import Reading
 
 # It ends the process as soon as the first batch is computed.
 FIRST_BATCH = """

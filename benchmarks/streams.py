@@ -14,10 +14,10 @@ from benchmarks import data as loading
 from benchmarks import report
 from benchmarks.data import Data
 from psartm import PsartmWarning
-from psartm.config import Config
-from psartm.corpus.batch import Batch
-from psartm.corpus.file import Corpus
 from psartm.scores.log_predictive import split_and_predict
+from psartm.storage.batch import Batch
+from psartm.storage.corpus_file import Corpus
+from psartm.training.config import Config
 from psartm.training.in_memory import fit
 
 TOPICS, MINIBATCH = 50, 500

@@ -4,7 +4,7 @@ import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from psartm.errors import ConfigError, InputError, PsartmError, PsartmWarning
+from psartm.util.errors import ConfigError, InputError, PsartmError, PsartmWarning
 
 if sys.platform == "win32":
     raise ImportError("psartm needs the signals and files of Unix. On Windows, run it in WSL.")

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from psartm import cli
-from psartm.corpus.file import Corpus
 from psartm.runtime.signals import STOP_SIGNALS
+from psartm.storage.corpus_file import Corpus
 from tests import planted
 
 settings.register_profile(

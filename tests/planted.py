@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from psartm.corpus.document import UNNAMED, Document
-from psartm.corpus.file import Corpus
-from psartm.corpus.importing import ImportOptions, import_documents
-from psartm.corpus.reading import Reading
+from psartm.ingest.document import Document
+from psartm.ingest.importing import ImportOptions, import_documents
+from psartm.ingest.reading import Reading
+from psartm.storage.corpus_file import Corpus
+from psartm.storage.vocabulary import UNNAMED
 
 
 class Planted(NamedTuple):

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import digamma
 
-from psartm.keyed import keyed_order
 from psartm.scores.held_out import seen_part
+from psartm.util.keyed import keyed_order
 
 
 def norm(values, axis):

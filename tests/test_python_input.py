@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import cross_val_score
 
 from psartm import ARTM, InputError, LabeledLDA, PsartmWarning, load
-from psartm.corpus.file import Corpus
+from psartm.storage.corpus_file import Corpus
 
 T = ["cat dog", "cat vet", "tax law"]
 WORDS = {"cat", "dog", "vet", "tax", "law"}

@@ -12,22 +12,22 @@ from unittest.mock import patch
 
 import numpy as np
 
+from benchmarks.cluster_model.costed import CostedSimulation
 from benchmarks.cluster_model.sleeper import SCORES
 from benchmarks.contenders import timed
 from benchmarks.jobs import run, train
-from psartm.config import Config
-from psartm.corpus.file import Corpus
 from psartm.kernels.lanes import LANES, padded
 from psartm.models.artm import Artm
 from psartm.protocol import messages as m
-from psartm.protocol.effects import Address, Lane
+from psartm.protocol.effects import Address, Pool
 from psartm.protocol.events import PassDone
-from psartm.runtime.costed import CostedSimulation
 from psartm.runtime.launcher import Launcher
+from psartm.storage.corpus_file import Corpus
 from psartm.storage.memory import MemoryStore
 from psartm.tables.sums import Delta
 from psartm.tables.table import dense
-from psartm.training.cast import Cast
+from psartm.training.config import Config
+from psartm.training.job import Job
 
 
 class Rates(NamedTuple):
@@ -92,8 +92,8 @@ class Cluster:
             "cluster.servers": self.servers,
             "cluster.cache_gib": 2 / self._scale,
         }
-        cast, passes = Cast(corpus, Config.of({}, settings | own)), []
-        roles = cast.all_roles([self.threads] * self.workers, MemoryStore(), None)
+        job, passes = Job(corpus, Config.of({}, settings | own)), []
+        roles = job.all_roles([self.threads] * self.workers, MemoryStore(), None)
         simulation = CostedSimulation(
             roles, self, lambda e: isinstance(e, PassDone) and passes.append(e.seconds)
         )
@@ -137,12 +137,12 @@ class Cluster:
                 return extra * self._staged.pop((to, bundle)) * self.rates.added_byte
         return 0
 
-    def task(self, owner: Address, lane: Lane, result: object) -> float:
-        if lane is Lane.BATCHES:
+    def task(self, owner: Address, pool: Pool, result: object) -> float:
+        if pool is Pool.BATCHES:
             return self.batch_seconds
-        if lane is Lane.READS:
+        if pool is Pool.READS:
             return self.batch_nonzeros * self.rates.read_nonzero
-        if lane is Lane.TABLES and owner.role == "server":  # An update has two such tasks.
+        if pool is Pool.TABLES and owner.role == "server":  # An update has two such tasks.
             return (
                 self.n_rows / self.servers * padded(self.topics) * 4 * self.rates.updated_byte / 2
             )

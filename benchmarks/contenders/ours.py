@@ -5,15 +5,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from psartm.config import Config
-from psartm.corpus.file import Corpus
 from psartm.protocol.effects import Event
 from psartm.protocol.events import PassDone
 from psartm.runtime.node import Node
+from psartm.storage.corpus_file import Corpus
 from psartm.storage.memory import MemoryStore
 from psartm.storage.model_file import Model
-from psartm.training.cast import Cast
+from psartm.training.config import Config
 from psartm.training.in_memory import model_in
+from psartm.training.job import Job
 
 
 class Psartm:
@@ -28,13 +28,13 @@ class Psartm:
         """None trains until converged."""
         done = len(self.pass_seconds)
         config = Config.of({}, self.settings | {"train.passes": steps and done + steps})
-        self._cast = Cast(self._corpus, config)
-        roles = self._cast.local_roles(self.threads, self._store, self._store.newest)
+        self._job = Job(self._corpus, config)
+        roles = self._job.local_roles(self.threads, self._store, self._store.newest)
         Node(roles, self.threads, self._observe).run()
         return sum(self.pass_seconds[done:])
 
     def model(self) -> Model:
-        return model_in(self._cast, self._store.newest)
+        return model_in(self._job, self._store.newest)
 
     def fork(self, settings: dict[str, Any]) -> Self:
         """A copy that goes on from here with other settings."""

@@ -11,13 +11,13 @@ import numpy as np
 from benchmarks import report
 from benchmarks.data import imported
 from benchmarks.parity.peer import run_bigartm
-from psartm.config import Config
-from psartm.corpus.file import Corpus
-from psartm.corpus.readers import read_documents
-from psartm.corpus.reading import Reading
-from psartm.keyed import keyed_order
-from psartm.spreadsheet import csv_bytes
+from psartm.ingest.readers import read_documents
+from psartm.ingest.reading import Reading
+from psartm.storage.corpus_file import Corpus
+from psartm.training.config import Config
 from psartm.training.in_memory import fit
+from psartm.util.keyed import keyed_order
+from psartm.util.spreadsheet import csv_bytes
 from tests.planted import documents_of, plant
 
 TOPICS, PASSES, WINDOW, TAU0, KAPPA, TOLERANCE = 10, 3, 2, 16, 0.7, 1e-4

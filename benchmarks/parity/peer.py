@@ -10,7 +10,7 @@ from scipy import sparse
 
 from benchmarks.contenders.bigartm import PYTHON
 from benchmarks.data import wide
-from psartm.corpus.file import Corpus
+from psartm.storage.corpus_file import Corpus
 
 
 def run_bigartm(

@@ -9,8 +9,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from psartm.errors import InputError, PsartmError, PsartmWarning, worded
 from psartm.runtime.signals import StopRequests, exit_on_signals
+from psartm.util.errors import InputError, PsartmError, PsartmWarning, worded
+from psartm.util.messages import printable
 
 if TYPE_CHECKING:
     from psartm.runtime.world import World
@@ -30,19 +31,10 @@ class Process:
 def main() -> NoReturn:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     warnings.simplefilter("always", PsartmWarning)
-    warnings.showwarning = lambda message, *_: warn(str(message))
+    warnings.showwarning = lambda message, *_: _complain(f"warning: {message}")
     exit_on_signals()
     ranked = {"train": _train, "update": _train, "tune": _tune, "transform": _transform}
     sys.exit(_exit_code(ranked.get("".join(sys.argv[1:2]), _run_command)))
-
-
-def warn(message: str) -> None:
-    _complain(f"warning: {message}")
-
-
-def printable(text: str) -> str:
-    """Words and file names come from outside, and must not steer the terminal."""
-    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
 
 
 def _train() -> None:
@@ -72,7 +64,7 @@ def _transform() -> None:
 
 def _on_every_rank(follow: Callable[["World"], None], stop: StopRequests | None) -> None:
     """Only rank 0 reads the command line, so a mistake in it gives one message and not many."""
-    from psartm.runtime.world import join_world
+    from psartm.runtime.joining import join_world
 
     world = join_world()
     if world.rank:

@@ -19,6 +19,7 @@ from psartm.cli import (
     train,
     tune,
 )
+from psartm.util.messages import say
 
 app = typer.Typer(
     add_completion=False,
@@ -31,7 +32,7 @@ app = typer.Typer(
 
 def _show_version(asked: bool) -> None:
     if asked:
-        print(f"psartm {version('psartm')}")
+        say(f"psartm {version('psartm')}")
         raise typer.Exit
 
 

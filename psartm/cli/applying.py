@@ -9,20 +9,22 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from psartm import evaluation
-from psartm.atomic import atomic_file
+from psartm.analysis import evaluation
+from psartm.analysis.prediction import Predictor, inference_for
+from psartm.analysis.theta_csv import Lines, theta_lines, write_thetas
 from psartm.cli import parameters as p
-from psartm.cli import printable
 from psartm.cli.documents import Documents
-from psartm.config import parse_assignment
-from psartm.corpus.chunks import Chunk, Group, encode
-from psartm.corpus.intake_options import ReadOptions
-from psartm.corpus.reading import Reading
-from psartm.inference import Inference, Predictor, inference_for
-from psartm.runtime.pools import in_threads
-from psartm.spreadsheet import check_replaceable, csv_bytes
-from psartm.storage.theta_csv import Lines, theta_lines, write_thetas
+from psartm.ingest.chunks import Group, encode
+from psartm.ingest.intake_options import ReadOptions
+from psartm.ingest.reading import Reading
+from psartm.models.inference import Inference
+from psartm.runtime.parallel import in_threads
+from psartm.storage.chunk import Chunk
+from psartm.training.config import parse_assignment
 from psartm.training.loading import for_predicting, load_model
+from psartm.util.atomic import atomic_file
+from psartm.util.messages import say
+from psartm.util.spreadsheet import check_replaceable, csv_bytes
 
 
 @p.with_options
@@ -49,7 +51,7 @@ def transform(
         parts = in_threads(cores, partial(_lines, work), documents.chunks())
     flags = write_thetas(output, model.titles, parts)
     flagged = "".join(f", {n:,} flagged {flag}" for flag, n in sorted(flags.items()) if flag)
-    print(printable(f"{output}: {flags.total():,} documents{flagged}"))
+    say(f"{output}: {flags.total():,} documents{flagged}")
 
 
 @p.with_options
@@ -88,7 +90,7 @@ def predict(
         for n, content in in_threads(cores, lines, documents.chunks()):
             file.write(content)
             n_documents += n
-    print(printable(f"{output}: {n_documents:,} documents"))
+    say(f"{output}: {n_documents:,} documents")
 
 
 @p.with_options
@@ -106,11 +108,11 @@ def evaluate(
     documents = Documents(model, inputs, options, cores)
     result = evaluation.evaluate(model, documents.chunks(), partial(in_threads, cores), modality)
     if as_json:
-        print(json.dumps(asdict(result), indent=1))
+        say(json.dumps(asdict(result), indent=1))
         return
-    print(f"documents            {result.documents:,}")
-    print(f"held-out perplexity  {result.perplexity:.1f}")
-    print(f"unknown tokens       {result.unknown_share:.1%}")
+    say(f"documents            {result.documents:,}")
+    say(f"held-out perplexity  {result.perplexity:.1f}")
+    say(f"unknown tokens       {result.unknown_share:.1%}")
     for name, value in [
         ("given the authors", result.author_perplexity),
         ("log predictive", result.lpp),
@@ -120,7 +122,7 @@ def evaluate(
         ("precision at 1", result.precision),
     ]:
         if value is not None:
-            print(f"{name:20} {value:.3f}")
+            say(f"{name:20} {value:.3f}")
 
 
 def _lines(work: Inference, chunk: Chunk) -> Lines:

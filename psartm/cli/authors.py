@@ -6,16 +6,16 @@ from typing import Annotated
 import numpy as np
 from typer import Argument, Option
 
-from psartm.authors import Authors
+from psartm.analysis.authors import Authors
+from psartm.analysis.search import topics_of_text
 from psartm.cli import parameters as p
 from psartm.cli.display import show
 from psartm.cli.documents import Documents
-from psartm.corpus.dates import Period
-from psartm.corpus.intake_options import ReadOptions
-from psartm.errors import InputError
-from psartm.search import topics_of_text
+from psartm.ingest.intake_options import ReadOptions
 from psartm.storage.model_file import Model
 from psartm.training.loading import load_model
+from psartm.util.errors import InputError
+from psartm.util.periods import Period
 
 WORDS = 6
 

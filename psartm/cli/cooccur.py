@@ -6,14 +6,14 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from psartm.atomic import atomic_file
+from psartm.analysis.cooccurrence import Cooccurrence
 from psartm.cli import parameters as p
-from psartm.cli import printable
-from psartm.corpus.cooccurrence import Cooccurrence
-from psartm.corpus.file import Corpus
-from psartm.errors import InputError
-from psartm.runtime.pools import in_threads
-from psartm.spreadsheet import check_replaceable, csv_bytes
+from psartm.runtime.parallel import in_threads
+from psartm.storage.corpus_file import Corpus
+from psartm.util.atomic import atomic_file
+from psartm.util.errors import InputError
+from psartm.util.messages import say
+from psartm.util.spreadsheet import check_replaceable, csv_bytes
 
 HEADER = csv_bytes([["first", "second", "value", "modality"]])
 
@@ -50,4 +50,4 @@ def cooccur(
             n_pairs += len(pairs.values)
         if not n_pairs:
             raise InputError(f"No pair of words occurs {min_count} times, and more than by chance.")
-    print(printable(f"{output}: {n_pairs:,} pairs"))
+    say(f"{output}: {n_pairs:,} pairs")

@@ -16,8 +16,9 @@ from psartm.cli.documents import intake_of
 from psartm.cli.importing import write_corpus
 from psartm.cli.launch import launch
 from psartm.cli.topics import topics
-from psartm.corpus.intake_options import IntakeOptions
-from psartm.scratch import scratch_folder
+from psartm.ingest.intake_options import IntakeOptions
+from psartm.util.messages import say
+from psartm.util.scratch import scratch_folder
 
 PACKAGES, TOPICS, SHORTEST = ("numpy", "scipy"), 16, 25
 _END_OF_PROSE = re.compile(r"^\s*(Examples|References|>>>)", re.MULTILINE)
@@ -39,7 +40,7 @@ def demo(
         texts, stop_words, corpus = (
             Path(folder, n) for n in ("texts.txt", "stop.txt", "corpus.h5")
         )
-        print(f"Collecting the docstrings of {' and '.join(PACKAGES)}.", flush=True)
+        say(f"Collecting the docstrings of {' and '.join(PACKAGES)}.")
         texts.write_text("".join(f"{text}\n" for text in sorted(set(_docstrings()))), "utf-8")
         stop_words.write_text(_JARGON)
         options = {"format": "text", "stop_words": ["english", stop_words], "max_df": 0.2}
@@ -48,13 +49,13 @@ def demo(
         )
 
         train = ["train", str(corpus), "-o", str(output), "--topics", str(TOPICS)]
-        print(f"\n$ psartm launch -n {ranks} -- {shlex.join(train)}", flush=True)
+        say(f"\n$ psartm launch -n {ranks} -- {shlex.join(train)}")
         try:
             launch(train, ranks)
         except typer.Exit as end:
             if end.exit_code:
                 raise
-    print(f"\n$ psartm topics {shlex.quote(str(output))}")
+    say(f"\n$ psartm topics {shlex.quote(str(output))}")
     topics(output, top=8)
 
 

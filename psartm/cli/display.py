@@ -11,10 +11,10 @@ from typing import Any, Self, TypeVar
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-from psartm.cli import printable, warn
 from psartm.protocol.effects import Event
 from psartm.protocol.events import Advanced, PassDone, Trouble
 from psartm.training.run import Began
+from psartm.util.messages import printable, warn
 
 T = TypeVar("T")
 

@@ -5,20 +5,20 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 
+from psartm.analysis.collection import Part, parts_of
 from psartm.cli.display import counted
-from psartm.collection import Part, parts_of
-from psartm.corpus.chunks import Chunk, Group, encode, groups_of
-from psartm.corpus.file import Corpus
-from psartm.corpus.intake import Intake
-from psartm.corpus.intake_options import ReadOptions
-from psartm.corpus.readers import format_of
-from psartm.corpus.readers.corpus_file import stored_chunks
-from psartm.corpus.reading import Reading
-from psartm.errors import InputError
-from psartm.runtime.pools import in_processes, in_threads
+from psartm.ingest.chunks import Group, encode, groups_of
+from psartm.ingest.intake import Intake
+from psartm.ingest.intake_options import ReadOptions
+from psartm.ingest.readers import format_of
+from psartm.ingest.reading import Reading
+from psartm.runtime.parallel import in_processes, in_threads
+from psartm.storage.chunk import Chunk, stored_chunks
+from psartm.storage.corpus_file import Corpus
 from psartm.storage.model_file import Model
 from psartm.storage.run_folder import RunFolder
 from psartm.training.resuming import corpus_of
+from psartm.util.errors import InputError
 
 
 def intake_of(inputs: Sequence[Path], cores: int | None) -> Intake:
@@ -37,7 +37,7 @@ class Documents:
 
     @cached_property
     def reading(self) -> Reading:
-        base = self.model.reading.with_modalities(self.model.vocabulary)
+        base = Reading.from_json(self.model.reading).with_modalities(self.model.vocabulary)
         return Intake(self.inputs or ()).reading(self.options, base)
 
     @cached_property

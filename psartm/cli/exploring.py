@@ -5,18 +5,18 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from psartm import export as exporting
-from psartm import search as searching
-from psartm.atomic import atomic_file
+from psartm.analysis import export as exporting
+from psartm.analysis import search as searching
+from psartm.analysis.report import PAGE_START, page_of
 from psartm.cli import parameters as p
-from psartm.cli import printable
 from psartm.cli.display import show
 from psartm.cli.documents import Documents
-from psartm.corpus.intake_options import ReadOptions
-from psartm.errors import InputError
-from psartm.report import PAGE_START, page_of
-from psartm.spreadsheet import check_replaceable
+from psartm.ingest.intake_options import ReadOptions
 from psartm.training.loading import load_model
+from psartm.util.atomic import atomic_file
+from psartm.util.errors import InputError
+from psartm.util.messages import say
+from psartm.util.spreadsheet import check_replaceable
 
 
 @p.with_options
@@ -39,7 +39,7 @@ def report(
     parts = Documents(model, inputs, options, cores, run).parts(in_order=False) if has_any else ()
     with atomic_file(output) as file:
         file.write(page_of(model, parts, run.absolute().name).encode())
-    print(printable(f"{output}: {model.n_topics:,} topics. Open it in a browser."))
+    say(f"{output}: {model.n_topics:,} topics. Open it in a browser.")
 
 
 @p.with_options
@@ -91,4 +91,4 @@ def export(
     parts = (
         Documents(model, inputs, options, cores, run).parts() if inputs or run.is_dir() else None
     )
-    print(printable("\n".join(map(str, exporting.export(model, parts, to, output)))))
+    say("\n".join(map(str, exporting.export(model, parts, to, output))))

@@ -7,18 +7,18 @@ from typing import Annotated
 
 from typer import Option
 
-from psartm.atomic import atomic_file
 from psartm.cli import parameters as p
-from psartm.cli import printable
 from psartm.cli.documents import intake_of
-from psartm.corpus import file
-from psartm.corpus.census import Kept
-from psartm.corpus.importing import Imported
-from psartm.corpus.intake import Intake
-from psartm.corpus.intake_options import IntakeOptions
-from psartm.corpus.tokenizer import JOINER
-from psartm.errors import InputError
+from psartm.ingest.census import Kept
+from psartm.ingest.importing import Imported
+from psartm.ingest.intake import Intake
+from psartm.ingest.intake_options import IntakeOptions
+from psartm.storage import corpus_file as file
 from psartm.training.corpora import scratch_beside
+from psartm.util.atomic import atomic_file
+from psartm.util.errors import InputError
+from psartm.util.messages import say
+from psartm.util.text import JOINER
 
 EXAMPLES = 6
 
@@ -67,7 +67,7 @@ def summarize(name: str, imported: Imported, stop_lists: Sequence[str] = ()) -> 
         if not number and imported.skipped:
             lists = f" ({', '.join(stop_lists)})" * bool(stop_lists)
             lines.append(f"    dropped {imported.skipped:,} stop words{lists}, numbers and letters")
-    print(printable("\n".join(lines)), flush=True)
+    say("\n".join(lines))
 
 
 def _kept(imported: Imported, modality: str, kept: Kept) -> Iterator[str]:

@@ -7,14 +7,14 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from psartm.cli import warn
 from psartm.cli.train import config_of, train
-from psartm.corpus.lines import read_lines
-from psartm.errors import InputError
+from psartm.ingest.lines import read_lines
 from psartm.runtime.launcher import Launcher
 from psartm.runtime.signals import StopRequests
 from psartm.storage.run_folder import RunFolder
 from psartm.training.supervisor import Supervisor
+from psartm.util.errors import InputError
+from psartm.util.messages import warn
 
 
 def launch(

@@ -8,8 +8,8 @@ from typing import Annotated, Any, cast
 
 from typer import Argument, Option
 
-from psartm.corpus.intake_options import flag
-from psartm.options import Options
+from psartm.ingest.intake_options import flag
+from psartm.util.options import Options
 
 Inputs = Annotated[
     list[Path], Argument(metavar="INPUT...", help="Files, a folder, or - for a pipe.")

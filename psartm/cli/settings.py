@@ -6,13 +6,14 @@ from typing import Literal, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
-from psartm.config import Config
-from psartm.hooks import Hook, Registry
 from psartm.models.families import FAMILIES
 from psartm.models.options import ModelOptions
-from psartm.options import Options
 from psartm.regularizers import PhiRegularizer, Regularizer, ThetaRegularizer, regularizer
+from psartm.regularizers.hooks import Hook, Registry
 from psartm.scores import DocumentScore, Score, score
+from psartm.training.config import Config
+from psartm.util.messages import say
+from psartm.util.options import Options
 
 _OPENING = """# Configuration
 
@@ -27,7 +28,7 @@ that hold [your own regularizers and scores](regularizers.md#your-own)."""
 
 def settings() -> None:
     """List every key of the configuration, with its default and its meaning."""
-    print("\n\n".join(_sections()))
+    say("\n\n".join(_sections()))
 
 
 def _sections() -> Iterator[str]:

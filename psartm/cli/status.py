@@ -6,10 +6,10 @@ from typing import Annotated, Any
 
 from typer import Argument
 
-from psartm.cli import printable
 from psartm.cli.display import scores_line
 from psartm.cli.parameters import AsJson
 from psartm.storage.run_folder import RunFolder
+from psartm.util.messages import say
 
 SHOWN_TROUBLES = 5
 
@@ -18,7 +18,7 @@ def status(run: Annotated[Path, Argument(metavar="RUN")], as_json: AsJson = Fals
     """Say whether a run is running, interrupted, failed or finished, and how far it has come."""
     facts = _facts(RunFolder(run))
     if as_json:
-        print(json.dumps(facts, indent=1))
+        say(json.dumps(facts, indent=1))
         return
     reason = facts["reason"] or f"rank 0 is process {facts['pid']} on {facts['host']}"
     lines = [f"{facts['state']}: {reason}"]
@@ -27,7 +27,7 @@ def status(run: Annotated[Path, Argument(metavar="RUN")], as_json: AsJson = Fals
     if facts["checkpoint"]:
         lines.append("checkpoint {number}, written {time}".format(**facts["checkpoint"]))
     lines += (f"{event['time']}: {event['message']}" for event in facts["troubles"])
-    print(printable("\n".join(lines)))
+    say("\n".join(lines))
 
 
 def _facts(run: RunFolder) -> dict[str, Any]:

@@ -5,12 +5,12 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from psartm.cli import printable
 from psartm.cli.display import show
 from psartm.cli.parameters import AsJson, Modality, Run
-from psartm.errors import InputError
 from psartm.storage.model_file import Model
 from psartm.training.loading import load_model
+from psartm.util.errors import InputError
+from psartm.util.messages import printable, say
 
 LEAST_PARENT = 0.1  # The share of a topic that a parent must have, to be listed.
 
@@ -33,7 +33,7 @@ def topics(
     modality = model.trained_modality(modality)
     listed = _facts(model, modality, top)
     if as_json:
-        print(json.dumps({"modality": modality, "topics": listed}, indent=1))
+        say(json.dumps({"modality": modality, "topics": listed}, indent=1))
         return
     for topic in listed:
         marks = [f"({kind})" for kind in ("dead", "background") if topic[kind]]

@@ -9,26 +9,28 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from psartm.atomic import atomic_file
-from psartm.cli import Process, printable, warn
+from psartm.cli import Process
 from psartm.cli import parameters as p
 from psartm.cli.display import TrainingDisplay, duration
 from psartm.cli.documents import intake_of
 from psartm.cli.importing import corpus_for, summarize
-from psartm.config import Config, parse_assignment, read_tables, tables_for_update
-from psartm.corpus.document import Source
-from psartm.corpus.intake import Intake
-from psartm.corpus.intake_options import IntakeOptions, UpdateOptions
-from psartm.errors import RESUMABLE, ConfigError, InputError
+from psartm.ingest.document import Source
+from psartm.ingest.intake import Intake
+from psartm.ingest.intake_options import IntakeOptions, UpdateOptions
+from psartm.ingest.reading import Reading
 from psartm.models.families import FAMILIES
 from psartm.protocol.stopping import NOT_CONVERGED
+from psartm.runtime.joining import launched_size
 from psartm.runtime.signals import StopRequests
-from psartm.runtime.world import launched_size
 from psartm.storage.model_file import file_of, finished_model
 from psartm.storage.run_folder import RunFolder
+from psartm.training.config import Config, parse_assignment, read_tables, tables_for_update
 from psartm.training.corpora import scratch_beside
 from psartm.training.loading import located_settings
 from psartm.training.run import Training
+from psartm.util.atomic import atomic_file
+from psartm.util.errors import RESUMABLE, ConfigError, InputError
+from psartm.util.messages import say, warn
 
 _KEYS = {
     "topics": "model.n_topics",
@@ -100,7 +102,7 @@ def update(
         with atomic_file(corpus := scratch / "corpus.h5") as stream:
             intake = _intake(context.obj, inputs, threads)
             imported = intake.write_update(
-                stream, scratch, options, model.reading, model.vocabulary
+                stream, scratch, options, Reading.from_json(model.reading), model.vocabulary
             )
         sources = imported.vocabulary.sources
         new = sources[len(model.vocabulary.sources) :]
@@ -130,12 +132,12 @@ def _run(process: Process, corpus: Path, is_draft: bool, config: Config, output:
     with TrainingDisplay(launched=launched_size() is not None) as display:
         finish = Training(process.world, stop, output, display).run(corpus, config, is_draft)
     if finish.kind != "complete":
-        print(f"Stopped at a checkpoint: {finish.reason}. Run the same command again to go on.")
+        say(f"Stopped at a checkpoint: {finish.reason}. Run the same command again to go on.")
         raise typer.Exit(RESUMABLE)
     if finish.reason == NOT_CONVERGED:
         warn(f"Training has {NOT_CONVERGED}.")
     took = duration(stop.elapsed)
-    print(printable(f"Finished in {took}: {finish.reason}. Next: psartm topics {output}"))
+    say(f"Finished in {took}: {finish.reason}. Next: psartm topics {output}")
 
 
 def config_of(

@@ -11,24 +11,24 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
-from psartm import tuning
-from psartm.atomic import atomic_file
+from psartm.analysis import tuning
 from psartm.cli import parameters as p
-from psartm.cli import printable
 from psartm.cli.documents import intake_of
 from psartm.cli.importing import corpus_for
 from psartm.cli.train import config_of
-from psartm.config import Config, parse_assignment
-from psartm.corpus.file import Corpus
-from psartm.corpus.intake_options import IntakeOptions
-from psartm.errors import ConfigError, InputError
-from psartm.keyed import keyed_hash
+from psartm.ingest.intake_options import IntakeOptions
 from psartm.runtime.world import World
-from psartm.spreadsheet import csv_bytes
+from psartm.storage.corpus_file import Corpus
 from psartm.storage.model_file import Model
 from psartm.training import script
-from psartm.training.cast import Cast
+from psartm.training.config import Config, parse_assignment
 from psartm.training.corpora import scratch_beside
+from psartm.training.job import Job
+from psartm.util.atomic import atomic_file
+from psartm.util.errors import ConfigError, InputError
+from psartm.util.keyed import keyed_hash
+from psartm.util.messages import printable, say
+from psartm.util.spreadsheet import csv_bytes
 
 TOPICS, USUAL_TOPICS = "model.n_topics", "10,20,40,80"
 TABLE, PLOT, TRIALS = "tuning.csv", "tuning.png", "trials.json"
@@ -69,9 +69,9 @@ def tune(
         scratch_beside(output) as scratch,
     ):
         for own in configs:
-            Cast(corpus, own).check()
+            Job(corpus, own).check()
         bench = tuning.Bench(corpus, scratch)
-        print(_line([*grid, *tuning.MEASURES], grid), flush=True)
+        say(_line([*grid, *tuning.MEASURES], grid))
         for choice, own in zip(choices, configs, strict=True):
             facts = corpus.fingerprint, own.settings, own.digests(), seeds
             if (key := str(keyed_hash(json.dumps(facts)))) not in saved:
@@ -79,15 +79,15 @@ def tune(
                 saved[key] = bench.trial(choice, train, seeds).values
                 _write(output / TRIALS, json.dumps(saved).encode())
             trials.append(tuning.Trial(choice, saved[key]))
-            print(_line(_cells(trials[-1]), grid), flush=True)
+            say(_line(_cells(trials[-1]), grid))
 
     best = tuning.recommended(trials)
     rows = ([*_cells(trial), "yes" * (trial is best)] for trial in trials)
     _write(output / TABLE, csv_bytes([[*grid, *tuning.MEASURES, "recommended"], *rows]))
     tuning.plot(trials, picture := io.BytesIO())
     _write(output / PLOT, picture.getvalue())
-    print(printable(_advice(best, grid)))
-    print(printable(f"The table and the plot: {output / TABLE}, {output / PLOT}"))
+    say(_advice(best, grid))
+    say(f"The table and the plot: {output / TABLE}, {output / PLOT}")
 
 
 def _choices(text: str) -> tuple[str, list[Any]]:

@@ -5,11 +5,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from psartm.corpus.tokenizer import Splitter
 from psartm.estimators.artm import ARTM
 from psartm.estimators.base import TopicModel
 from psartm.estimators.tagged import AuthorTopic, LabeledLDA
 from psartm.estimators.unsupervised import GCTM, LDA, LSA, StreamingLDA
+from psartm.ingest.tokenizer import Splitter
 from psartm.training.loading import load_model, located_settings
 
 __all__ = [

@@ -6,8 +6,8 @@ from typing import Any
 
 from sklearn.utils.validation import check_is_fitted
 
+from psartm.analysis.prediction import Predictor
 from psartm.estimators.base import TopicModel
-from psartm.inference import Predictor
 from psartm.regularizers import Regularizer
 
 

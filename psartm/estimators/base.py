@@ -1,6 +1,5 @@
 """What all estimators share."""
 
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, fields, replace
 from functools import cached_property, partial
@@ -15,26 +14,29 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from psartm.atomic import atomic_file
-from psartm.config import Config, dotted
-from psartm.corpus.chunks import Chunk, encode, groups_of
-from psartm.corpus.document import Source, parsed
-from psartm.corpus.importing import ImportOptions, import_matrix
-from psartm.corpus.intake import Intake
-from psartm.corpus.intake_options import IntakeOptions, ReadOptions, UpdateOptions
-from psartm.corpus.reading import LabelType, Reading
-from psartm.corpus.tokenizer import Splitter
-from psartm.errors import ConfigError, InputError, PsartmWarning
+from psartm.analysis.evaluation import Evaluation, evaluate
+from psartm.analysis.prediction import inference_for
 from psartm.estimators.counts import Counts
 from psartm.estimators.inputs import Input, classify
 from psartm.estimators.items import Items
 from psartm.estimators.tagging import Tagging, tagged
-from psartm.evaluation import Evaluation, evaluate
-from psartm.inference import NO_KNOWN_WORDS, Inference, Thetas, inference_for, joined
-from psartm.runtime.pools import in_threads
+from psartm.ingest.chunks import encode, groups_of
+from psartm.ingest.document import Source, parsed
+from psartm.ingest.importing import ImportOptions, import_matrix
+from psartm.ingest.intake import Intake
+from psartm.ingest.intake_options import IntakeOptions, ReadOptions, UpdateOptions
+from psartm.ingest.reading import LabelType, Reading
+from psartm.ingest.tokenizer import Splitter
+from psartm.models.inference import NO_KNOWN_WORDS, Inference, Thetas, joined
+from psartm.runtime.parallel import in_threads
 from psartm.scores import Score
 from psartm.storage import model_file
+from psartm.storage.chunk import Chunk
 from psartm.training import script
+from psartm.training.config import Config, dotted
+from psartm.util.atomic import atomic_file
+from psartm.util.errors import ConfigError, InputError
+from psartm.util.messages import warn
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -126,7 +128,7 @@ class TopicModel(TransformerMixin, BaseEstimator):
                 intake, options = self._intake(classify(X)), self._options(UpdateOptions)
                 tags = self._tags(y, old.trained_modalities[-1], old)
                 tagged(intake, tags).write_update(
-                    stream, scratch, options, old.reading, old.vocabulary
+                    stream, scratch, options, Reading.from_json(old.reading), old.vocabulary
                 )
             config = self._config({"model.previous": previous})
             return self._adopt(script.train(world, corpus, config, callbacks=self.callbacks))
@@ -139,9 +141,7 @@ class TopicModel(TransformerMixin, BaseEstimator):
         """Theta (documents, T). Each row sums to 1; it is uniform where no word is known."""
         thetas, flags = self.infer(X)
         if len(flags) > 1 and (flags == NO_KNOWN_WORDS).all():
-            _warn(
-                "The model knows no word of any document in X. Give X in the form that `fit` got."
-            )
+            warn("The model knows no word of any document in X. Give X in the form that `fit` got.")
         return thetas
 
     def infer(self, X: Any) -> Thetas:
@@ -313,7 +313,7 @@ class TopicModel(TransformerMixin, BaseEstimator):
         if counts.columns and counts.columns != words:
             raise InputError("The columns of X must be the words of `vocabulary_`, in its order.")
         if not (counts.columns or self._is_numbered):
-            _warn(
+            warn(
                 "The model knows its words by name, and the columns of X have none. They are taken "
                 "in the order of `vocabulary_`, which is not that of a vectorizer. Pass the texts, "
                 "or a data frame with those words as its columns."
@@ -324,7 +324,10 @@ class TopicModel(TransformerMixin, BaseEstimator):
         model, source = self.model_, classify(X)
         if isinstance(source, Counts):
             return source.chunks(model.main_modality, self._words_of(source))
-        intake, base = self._intake(source), model.reading.with_modalities(model.vocabulary)
+        intake, base = (
+            self._intake(source),
+            Reading.from_json(model.reading).with_modalities(model.vocabulary),
+        )
         reading = intake.reading(self._options(ReadOptions), base)
         return (encode(reading, group) for group in groups_of(intake.documents(reading)))
 
@@ -352,7 +355,3 @@ def _without_texts(intake: Intake, reading: Reading) -> Iterator[Source]:
                 "the same columns, such as the same vectorizer's `transform(texts)`."
             )
         yield document
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, PsartmWarning, stacklevel=4)

@@ -8,10 +8,12 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import check_array
 
-from psartm.corpus.batch import Batch
-from psartm.corpus.chunks import CHUNK_DOCUMENTS, Chunk
-from psartm.corpus.document import MAX_COUNT, UNNAMED, Document
-from psartm.errors import InputError
+from psartm.ingest.chunks import CHUNK_DOCUMENTS
+from psartm.ingest.document import MAX_COUNT, Document
+from psartm.storage.batch import Batch
+from psartm.storage.chunk import Chunk
+from psartm.storage.vocabulary import UNNAMED
+from psartm.util.errors import InputError
 
 MOST_WORDS = (
     10**8

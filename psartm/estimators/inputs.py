@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from psartm.errors import InputError
 from psartm.estimators.counts import Counts, counts_of_matrix, counts_of_pairs
 from psartm.estimators.items import Items, Row
+from psartm.util.errors import InputError
 
 Input = Path | Counts | Items
 

@@ -6,12 +6,13 @@ from itertools import chain, groupby, islice
 from numbers import Real
 from typing import Any, NamedTuple
 
-from psartm.corpus.document import UNNAMED, Document, bag_of
-from psartm.corpus.header import heading
-from psartm.corpus.readers.records import Record, documents_from, key_of
-from psartm.corpus.reading import Reading
-from psartm.corpus.values import plain
-from psartm.errors import InputError
+from psartm.ingest.document import Document, bag_of
+from psartm.ingest.header import heading
+from psartm.ingest.readers.records import Record, documents_from, key_of
+from psartm.ingest.reading import Reading
+from psartm.ingest.values import plain
+from psartm.storage.vocabulary import UNNAMED
+from psartm.util.errors import InputError
 
 RECORDS_AHEAD = 10_000  # So many records show which fields hold lists.
 

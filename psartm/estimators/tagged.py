@@ -9,20 +9,20 @@ from scipy import sparse
 from sklearn.utils import ClassifierTags, Tags
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from psartm.authors import Authors
-from psartm.corpus.dates import Period
-from psartm.corpus.intake_options import IntakeOptions
-from psartm.corpus.readers.records import key_of
-from psartm.corpus.reading import LabelType
-from psartm.errors import InputError
+from psartm.analysis.authors import Authors
+from psartm.analysis.prediction import Predictor
 from psartm.estimators.base import TopicModel
 from psartm.estimators.inputs import Input
 from psartm.estimators.items import Items, is_record
 from psartm.estimators.tagging import Tagging, is_continuous, label_type_of, labels_of, tags_in
-from psartm.inference import Predictor
+from psartm.ingest.intake_options import IntakeOptions
+from psartm.ingest.readers.records import key_of
+from psartm.ingest.reading import LabelType
 from psartm.models.sampling.options import PREDICTION_KEYS
 from psartm.storage.model_file import Model
 from psartm.training.loading import for_predicting
+from psartm.util.errors import InputError
+from psartm.util.periods import Period
 
 Ranked = list[tuple[str, float]]
 
@@ -143,7 +143,7 @@ class LabeledLDA(TopicModel):
         return vocabulary.tokens[vocabulary.span(self.model_.trained_modalities[1])]
 
     def _labels(self) -> np.ndarray:
-        return labels_of(self._tokens(), self.model_.reading.label_type)
+        return labels_of(self._tokens(), self.model_.reading.get("label_type", "str"))
 
     def _label_type(self, source: Input, y: Any, options: IntakeOptions) -> LabelType:
         if y is None and isinstance(source, Items) and isinstance(source.items, Sized):

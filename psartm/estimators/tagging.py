@@ -9,12 +9,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from psartm.corpus.document import Bag, Source, bag_of, parsed
-from psartm.corpus.importing import Columns
-from psartm.corpus.intake import Intake
-from psartm.corpus.reading import LabelType, Reading
-from psartm.corpus.values import plain
-from psartm.errors import InputError
+from psartm.ingest.document import Bag, Source, bag_of, parsed
+from psartm.ingest.importing import Columns
+from psartm.ingest.intake import Intake
+from psartm.ingest.reading import LabelType, Reading
+from psartm.ingest.values import plain
+from psartm.util.errors import InputError
 
 
 class Tagging(NamedTuple):

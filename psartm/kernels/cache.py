@@ -18,8 +18,8 @@ import numpy as np
 from numba.core.caching import FunctionCache
 from numba.core.serialize import dumps
 
-from psartm.atomic import atomic_file
-from psartm.scratch import remove
+from psartm.util.atomic import atomic_file
+from psartm.util.scratch import remove
 
 SUFFIX = ".kernel"
 

@@ -56,6 +56,12 @@ class Words(NamedTuple):
     weights: np.ndarray
     phi: np.ndarray
 
+    @classmethod
+    def of(cls, batch: Any, phi: np.ndarray, weights: np.ndarray | None = None) -> "Words":
+        """From a stored batch and the addresses of its rows. By default each row has weight 1."""
+        weights = np.ones(len(phi), np.float32) if weights is None else weights
+        return cls(batch.indptr, batch.words, batch.counts, weights, phi)
+
 
 class Step(NamedTuple):
     n_topics: int

@@ -8,21 +8,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from psartm.corpus.batch import in_groups
-from psartm.corpus.file import Corpus
 from psartm.kernels.thetas import Step, Words, fit_thetas
+from psartm.models.batches import BatchSource, LoadedBatch
 from psartm.models.faults import dead_note
-from psartm.models.feed import Feed, Loaded
 from psartm.models.previous import Previous
 from psartm.models.scoring import ScoreBoard
 from psartm.models.targets import Targets
 from psartm.regularizers import Regularizer
 from psartm.scores import Score
+from psartm.storage.corpus_file import Corpus
 from psartm.storage.model_file import Topics, finished_model
 from psartm.tables.layout import LARGEST_BLOCK, Layout, Shard
 from psartm.tables.sums import Accumulator, FixedPoint
 from psartm.tables.table import Dense, Packed, Table, dense_bytes, nothing
 from psartm.tables.update import Blend, Pace, Rounds, Summary, Update, Version
+from psartm.util.iterables import in_groups
 
 Scores = dict[str, Any]
 
@@ -71,7 +71,7 @@ class Family(ABC):
             fsum(totals * self.weights) for totals in self.corpus.totals
         ]
         self.board = ScoreBoard(setup.scores, targets, bool(self.train.held_out))
-        self._feed = Feed(
+        self._feed = BatchSource(
             self.corpus, self.train.held_out, with_edges, self.board.rows, self.layout.n_rows
         )
         self.n_test_batches = len(self._feed.test)
@@ -107,7 +107,7 @@ class Family(ABC):
         """What else is worth telling at the start."""
         return iter(())
 
-    def batch(self, index: int) -> Loaded:
+    def batch(self, index: int) -> LoadedBatch:
         return self._feed.batch(index)
 
     def accumulator(self) -> Any:
@@ -118,7 +118,7 @@ class Family(ABC):
 
     @abstractmethod
     def batch_step(
-        self, batch: Loaded, table: Any, sums: Any, directive: Any
+        self, batch: LoadedBatch, table: Any, sums: Any, directive: Any
     ) -> dict[str, float]: ...
 
     @abstractmethod
@@ -165,12 +165,16 @@ class Family(ABC):
         return Result(topics, names, arrays, blocks(), list(dead_note(dead)))
 
     def board_parts(
-        self, loaded: Loaded, phi: Callable[[], Any], step: Step, thetas: np.ndarray | None = None
+        self,
+        loaded: LoadedBatch,
+        phi: Callable[[], Any],
+        step: Step,
+        thetas: np.ndarray | None = None,
     ) -> dict[str, float]:
         """Of the user's scores. `phi` gives the batch's rows as a dense table, if one is needed."""
 
         def infer(weights: np.ndarray) -> np.ndarray:
-            words = Words(*loaded.batch[:3], weights, phi().refs())
+            words = Words.of(loaded.batch, phi().refs(), weights)
             return fit_thetas(words, step).thetas[:, : step.n_topics]
 
         return self.board.batch_parts(

@@ -9,7 +9,7 @@ from psartm.models.options import E_STEP_KEYS, ModelOptions, prior
 from psartm.models.sampling.lda import GibbsLda
 from psartm.models.sampling.options import UNUSED_BY_SAMPLERS
 from psartm.models.variational.lda import VariationalLda
-from psartm.options import option
+from psartm.util.options import option
 
 # The posterior's mode has each prior less 1, and exp(psi(x)) is about x - 1/2 for large x.
 _PRIORS = {"gibbs": (0.03, 0.01), "map": (1.03, 1.01), "vb": (0.1, 0.1)}

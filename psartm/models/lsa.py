@@ -9,25 +9,27 @@ from typing import Literal
 
 import numpy as np
 from pydantic import NonNegativeInt
+from scipy import sparse
 
-from psartm.corpus.tf_idf import idf_of, tf_idf
-from psartm.errors import ConfigError
 from psartm.kernels.elementary import logs
 from psartm.kernels.factoring import cholesky, divided, gram, left_singular
 from psartm.kernels.fixed_point import Sums
 from psartm.kernels.products import matmul
 from psartm.kernels.word_counts import fold_rows
-from psartm.keyed import keyed_noise
 from psartm.models.base import Family, Result, Scores, Setup, Trained
-from psartm.models.feed import Loaded
+from psartm.models.batches import LoadedBatch
+from psartm.models.inference import Inference, Thetas
 from psartm.models.options import E_STEP_KEYS, SCHEDULE_KEYS, ModelOptions
 from psartm.models.targets import Targets
-from psartm.options import option
+from psartm.storage.batch import Batch
 from psartm.tables.cache import Rows
 from psartm.tables.layout import Shard
 from psartm.tables.sums import FixedPoint
 from psartm.tables.table import Table, dense, unpacked
 from psartm.tables.update import Blend, Pace, Rounds, Summary, Update, Version, summed
+from psartm.util.errors import ConfigError
+from psartm.util.keyed import keyed_noise
+from psartm.util.options import option
 
 MOST_TOPICS = 2000  # Every server holds matrices of T by T.
 
@@ -68,7 +70,7 @@ class Lsa(Family):
         return None
 
     def batch_step(
-        self, batch: Loaded, table: Rows, sums: Sums, directive: None
+        self, batch: LoadedBatch, table: Rows, sums: Sums, directive: None
     ) -> dict[str, float]:
         matrix = tf_idf(batch.batch, self._idf[batch.rows])
         coordinates = matrix @ unpacked(table.refs, self.width, np.float32).values
@@ -112,3 +114,23 @@ class Lsa(Family):
     def _version(self, shard: Shard, rows: np.ndarray) -> Update:
         upper = cholesky((yield from summed(shard, lambda place: gram(rows[place]))))
         return Version(dense(divided(rows, upper).astype(np.float32)), {}, {"upper": upper})
+
+
+class Projection(Inference):
+    def of_batch(self, batch: Batch) -> Thetas:
+        batch, flags = self.telling(batch)
+        matrix = tf_idf(batch, self.model.arrays["idf"][batch.rows])
+        return Thetas(matrix @ self.model.rows(batch.rows).array(), flags)
+
+
+def idf_of(document_frequency: np.ndarray, n_documents: int) -> np.ndarray:
+    """As if one more document held every word. A word that is in none counts nothing."""
+    return (logs((1 + n_documents) / (1 + document_frequency)) + 1) * (document_frequency > 0)
+
+
+def tf_idf(batch: Batch, idf: np.ndarray) -> sparse.csr_array:
+    """(D, the batch's rows) float32. idf: of those rows."""
+    values = batch.counts * idf[batch.words]
+    lengths = np.sqrt(np.bincount(batch.owners, values * values, batch.n_documents))
+    shares = values / np.maximum(lengths, 1e-300)[batch.owners]
+    return batch._replace(counts=shares.astype(np.float32)).matrix()

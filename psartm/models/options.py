@@ -5,8 +5,8 @@ from typing import Any
 
 from pydantic import PositiveInt
 
-from psartm.options import InputFile, Options, option
 from psartm.tables.table import MAX_WIDTH
+from psartm.util.options import InputFile, Options, option
 
 E_STEP_KEYS = "e_step", "fast_inner_passes", "loss_power", "fast_passes"
 BLEND_KEYS = "tau0", "kappa", "warmup_passes"

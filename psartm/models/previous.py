@@ -5,10 +5,10 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from psartm.corpus.vocabulary import UNKNOWN, Vocabulary
-from psartm.errors import ConfigError
 from psartm.models.options import ModelOptions
 from psartm.storage.model_file import Model
+from psartm.storage.vocabulary import UNKNOWN, Vocabulary
+from psartm.util.errors import ConfigError
 
 
 class Previous:

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from psartm.errors import ConfigError
-from psartm.hooks import BatchView, Scope, ShardView
-from psartm.models.feed import Loaded
+from psartm.models.batches import LoadedBatch
 from psartm.models.targets import Targets
+from psartm.regularizers.hooks import BatchView, Scope, ShardView
 from psartm.scores import DocumentScore, Perplexity, PhiScore, Score
 from psartm.tables.layout import Shard
 from psartm.tables.table import Table
 from psartm.tables.update import Rounds
+from psartm.util.errors import ConfigError
 
 # What a family reports by itself.
 OWN_KEYS = "loss perplexity unexplained_share fallbacks theta_sparsity phi_sparsity dead_topics"
@@ -42,7 +42,7 @@ class ScoreBoard:
 
     def batch_parts(
         self,
-        loaded: Loaded,
+        loaded: LoadedBatch,
         phi: Callable[[], np.ndarray],
         infer: Callable[[np.ndarray], np.ndarray],
         thetas: np.ndarray | None,

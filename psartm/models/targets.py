@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from psartm.corpus.file import Corpus
-from psartm.errors import ConfigError
-from psartm.hooks import Hook, Scope
-from psartm.hooks.hook import TopicChoice
-from psartm.options import unknown
+from psartm.regularizers.hooks import Hook, Scope
+from psartm.regularizers.hooks.hook import TopicChoice
 from psartm.scores import Score
+from psartm.storage.corpus_file import Corpus
+from psartm.util.errors import ConfigError
+from psartm.util.options import unknown
 
 
 @dataclass(frozen=True)

@@ -9,13 +9,13 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from psartm.errors import PsartmError, worded
 from psartm.protocol import messages as m
-from psartm.protocol.effects import Compute, Effect, Lane, to_servers
+from psartm.protocol.effects import Compute, Effect, Pool, to_servers
 from psartm.protocol.events import CheckpointDone, Trouble
+from psartm.protocol.interfaces import CheckpointStore
 from psartm.protocol.ledger import Ledger
 from psartm.protocol.progress import Progress
-from psartm.protocol.seams import CheckpointStore
+from psartm.util.errors import PsartmError, worded
 
 FLUSH_SECONDS = 20  # The longest wait for the work that workers hold. It is redone if lost.
 
@@ -67,7 +67,7 @@ class Checkpointer:
                 attempt.receipts[server] = receipt
                 if len(attempt.receipts) == self._n_servers:
                     receipts = [attempt.receipts[server] for server in range(self._n_servers)]
-                    yield Compute(Lane.WRITES, partial(self._commit, receipts, attempt.progress))
+                    yield Compute(Pool.WRITES, partial(self._commit, receipts, attempt.progress))
             case _Ended(error):
                 if error is None:
                     self.last_is_saved = attempt.last

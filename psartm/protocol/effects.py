@@ -14,8 +14,8 @@ class Address(NamedTuple):
 SCHEDULER = Address("scheduler")
 
 
-class Lane(Enum):
-    """Who runs a task. A wide lane has a thread per core, and the others one thread each."""
+class Pool(Enum):
+    """Who runs a task. A wide pool has a thread per core, and the others one thread each."""
 
     BATCHES = auto()
     TABLES = auto()
@@ -24,7 +24,7 @@ class Lane(Enum):
 
     @property
     def is_wide(self) -> bool:
-        return self in (Lane.BATCHES, Lane.TABLES)
+        return self in (Pool.BATCHES, Pool.TABLES)
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Send:
 class Compute:
     """Run a task off the main thread. What it returns comes back to the role as a message."""
 
-    lane: Lane
+    pool: Pool
     task: Callable[[], object]
 
 

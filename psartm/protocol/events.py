@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from psartm.protocol.effects import Event
-from psartm.protocol.seams import Scores
+from psartm.protocol.interfaces import Scores
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """How a worker or a server shows that it lives, and notices that the scheduler does not."""
 
-from psartm.errors import LostRankError
 from psartm.protocol.options import ClusterOptions
+from psartm.util.errors import LostRankError
 
 
 class Heartbeat:

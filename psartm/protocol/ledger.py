@@ -13,7 +13,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import count
 
-from psartm.errors import PsartmError
 from psartm.protocol import messages as m
 from psartm.protocol.effects import Address, Effect, Send, to_servers, to_worker
 from psartm.protocol.events import InFlight, Trouble
@@ -21,6 +20,7 @@ from psartm.protocol.options import ClusterOptions
 from psartm.protocol.progress import Progress
 from psartm.protocol.roster import Member, Roster
 from psartm.protocol.schedule import Window
+from psartm.util.errors import PsartmError
 
 MAX_DEATHS = 3  # Of the workers that take one batch.
 
@@ -80,7 +80,11 @@ class Ledger:
             while entry.queue:
                 if (batch := entry.queue[0]) not in counted:
                     # A batch that a dead worker held runs alone, so that blame falls on no other.
-                    member = self.roster.taster() if batch in self._deaths else self.roster.freest()
+                    member = (
+                        self.roster.idle_survivor()
+                        if batch in self._deaths
+                        else self.roster.freest()
+                    )
                     if not member or self._must_wait(batch):
                         return
                     yield InFlight(batch, True)

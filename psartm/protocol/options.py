@@ -4,8 +4,8 @@ from typing import Literal, Self
 
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from psartm.options import Options, option
 from psartm.tables.update import Pace
+from psartm.util.options import Options, option
 
 
 class ScheduleOptions(Options):

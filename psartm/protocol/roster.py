@@ -53,7 +53,7 @@ class Roster:
         free = (member for member in self.members.values() if member.has_room)
         return min(free, key=lambda member: len(member.unfinished) / member.threads, default=None)
 
-    def taster(self) -> Member | None:
+    def idle_survivor(self) -> Member | None:
         """An idle worker that has outlived the last death. Many can die at once, of no batch."""
         idle = (m for m in self.members.values() if m.has_room and not m.unfinished)
         return next((member for member in idle if member.heard > self._last_death), None)

@@ -5,9 +5,9 @@ from decimal import Context, Decimal
 from math import fsum
 from typing import NamedTuple
 
-from psartm.keyed import keyed_order
 from psartm.protocol.options import ScheduleOptions
 from psartm.tables.update import Blend, Pace
+from psartm.util.keyed import keyed_order
 
 WINDOWS_PER_PASS = 16
 ASYNC_LAG = 8  # Each open window takes a table on the servers, so there must be some bound.

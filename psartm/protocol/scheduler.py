@@ -4,18 +4,18 @@ from collections import ChainMap
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from psartm.errors import LostRankError
 from psartm.protocol import messages as m
 from psartm.protocol.checkpointer import Checkpointer
 from psartm.protocol.effects import Address, Effect, Finish, Send, to_servers
 from psartm.protocol.events import Advanced, PassDone
+from psartm.protocol.interfaces import Checkpoint, CheckpointStore, Family
 from psartm.protocol.ledger import Ledger
 from psartm.protocol.options import CheckpointOptions, ClusterOptions, ScheduleOptions
 from psartm.protocol.progress import Progress
 from psartm.protocol.schedule import Schedule, Stream, Window
-from psartm.protocol.seams import Checkpoint, CheckpointStore, Family
 from psartm.protocol.stopping import StoppingRule
 from psartm.tables.sums import real_scores
+from psartm.util.errors import LostRankError
 
 
 class Scheduler:

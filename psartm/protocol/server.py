@@ -8,10 +8,10 @@ from functools import partial
 import numpy as np
 
 from psartm.protocol import messages as m
-from psartm.protocol.effects import SCHEDULER, Address, Compute, Effect, Lane, Send, to_worker
+from psartm.protocol.effects import SCHEDULER, Address, Compute, Effect, Pool, Send, to_worker
 from psartm.protocol.heartbeat import Heartbeat
+from psartm.protocol.interfaces import Checkpoint, CheckpointStore, Family, Scores
 from psartm.protocol.options import ClusterOptions
-from psartm.protocol.seams import Checkpoint, CheckpointStore, Family, Scores
 from psartm.protocol.states import STATES, States
 from psartm.tables.layout import Sharding
 from psartm.tables.sums import Delta
@@ -57,7 +57,7 @@ class Server:
         match message:
             case m.Start():
                 first = partial(self._restore, self._resume) if self._resume else self._continue
-                yield Compute(Lane.TABLES, first)
+                yield Compute(Pool.TABLES, first)
             case m.Tick():
                 if self._heartbeat.due(now):
                     yield Send(SCHEDULER, m.ServerAlive(self._number))
@@ -82,9 +82,9 @@ class Server:
                 self._staged.pop(bundle, None)
             case m.Advance():
                 self._begin_update(message)
-                yield Compute(Lane.TABLES, self._continue)
+                yield Compute(Pool.TABLES, self._continue)
             case m.Totals(totals):
-                yield Compute(Lane.TABLES, partial(self._continue, totals))
+                yield Compute(Pool.TABLES, partial(self._continue, totals))
             case Exchange(parcels):
                 for server, content in enumerate(parcels):
                     yield Send(Address("server", server), m.Parcel(self._number, content))
@@ -93,7 +93,7 @@ class Server:
                 self._parcels[server].append(content)
                 if all(self._parcels):
                     contents = [queue.popleft() for queue in self._parcels]
-                    yield Compute(Lane.TABLES, partial(self._continue, contents))
+                    yield Compute(Pool.TABLES, partial(self._continue, contents))
             case _Updated(version, scores):
                 self._tables[self._making], self._private, summary = version
                 summary = {name: np.asarray(array, float) for name, array in summary.items()}
@@ -104,7 +104,7 @@ class Server:
                 yield Send(SCHEDULER, m.Published(self._number))
             case m.Snapshot(checkpoint):
                 yield Compute(
-                    Lane.WRITES,
+                    Pool.WRITES,
                     partial(self._save, checkpoint, self._snapshot(), self._states.pieces()),
                 )
             case m.Subtotals() | m.Saved():

@@ -5,7 +5,7 @@ A new state commits with its push, and takes effect with its window, as the coun
 
 from collections.abc import Mapping
 
-from psartm.protocol.seams import Checkpoint
+from psartm.protocol.interfaces import Checkpoint
 from psartm.tables.table import Table
 
 STATES = "states"

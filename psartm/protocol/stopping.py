@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from math import fsum, sqrt
 
+from psartm.protocol.interfaces import Scores
 from psartm.protocol.options import ScheduleOptions
-from psartm.protocol.seams import Scores
 
 CALM_PASSES = 2  # One small step can be a turning point of the loss, and not its end.
 TYPICAL_PASSES = 40

@@ -7,11 +7,11 @@ from functools import partial
 import numpy as np
 
 from psartm.protocol import messages as m
-from psartm.protocol.effects import SCHEDULER, Address, Compute, Effect, Lane, Send
+from psartm.protocol.effects import SCHEDULER, Address, Compute, Effect, Pool, Send
 from psartm.protocol.heartbeat import Heartbeat
+from psartm.protocol.interfaces import Batch, Family
 from psartm.protocol.options import ClusterOptions
 from psartm.protocol.puller import Puller, Supply
-from psartm.protocol.seams import Batch, Family
 from psartm.tables.layout import Sharding
 from psartm.tables.sums import Accumulator, Delta, fixed_scores
 from psartm.tables.table import Table
@@ -102,7 +102,7 @@ class Worker:
             sums = self._family.accumulator()
             self._bundles[lease.bundle] = _Bundle(lease.window, sums)
         self._bundles[lease.bundle].unfinished += 1
-        return self._task(Lane.READS, lambda: _Loaded(lease, self._family.batch(lease.batch)))
+        return self._task(Pool.READS, lambda: _Loaded(lease, self._family.batch(lease.batch)))
 
     def _pull(self, job: _Loaded) -> Iterator[Send]:
         if job.lease.bundle in self._bundles:
@@ -124,7 +124,7 @@ class Worker:
                 continue
             for rows in self._sharding.rows if supply.whole else [job.batch.rows]:
                 bundle.sums.reserve(rows, supply.rows)
-            yield self._task(Lane.BATCHES, partial(self._compute, job, supply, bundle))
+            yield self._task(Pool.BATCHES, partial(self._compute, job, supply, bundle))
             if not (supply.whole or bundle.sealed) and bundle.sums.nbytes > self._budget:
                 yield Send(SCHEDULER, m.Full(job.lease.bundle))
 
@@ -146,7 +146,7 @@ class Worker:
             del self._bundles[number]
             touched = self._sharding.by_server(bundle.sums.touched())
             for server, rows in self._sharding.staggered(touched, self._number):
-                yield self._task(Lane.TABLES, partial(self._pack, number, bundle, server, rows))
+                yield self._task(Pool.TABLES, partial(self._pack, number, bundle, server, rows))
 
     def _pack(self, number: int, bundle: _Bundle, server: int, rows: np.ndarray) -> _Packed:
         delta, sums, n_servers = None, bundle.sums, len(self._sharding.shards)
@@ -160,6 +160,6 @@ class Worker:
         self._waiting = [entry for entry in self._waiting if entry[0].lease.window != window]
         self._puller.drop_before(keep_from)
 
-    def _task(self, lane: Lane, task: Callable[[], object]) -> Compute:
+    def _task(self, pool: Pool, task: Callable[[], object]) -> Compute:
         self._tasks += 1
-        return Compute(lane, task)
+        return Compute(pool, task)

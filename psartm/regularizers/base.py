@@ -6,10 +6,10 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from pydantic import NonNegativeFloat, PositiveInt, field_validator, model_validator
 
-from psartm.hooks import Hook, Registry, ShardView, TextView, ThetaView, WordView
-from psartm.hooks.hook import TOPIC_CHOICES, TopicChoice
-from psartm.options import option
+from psartm.regularizers.hooks import Hook, Registry, ShardView, TextView, ThetaView, WordView
+from psartm.regularizers.hooks.hook import TOPIC_CHOICES, TopicChoice
 from psartm.tables.update import Rounds
+from psartm.util.options import option
 
 MAX_WEIGHT = 1e15  # Times the tokens of any corpus, this still fits float32.
 

@@ -1,8 +1,8 @@
 import numpy as np
 
-from psartm.hooks import ShardView, WordView
 from psartm.kernels.products import dots
 from psartm.regularizers.base import regularizer
+from psartm.regularizers.hooks import ShardView, WordView
 from psartm.regularizers.linked import Neighbours, PairRegularizer, neighbours, sources
 from psartm.tables.update import Rounds
 

@@ -1,7 +1,7 @@
 import numpy as np
 
-from psartm.hooks import ShardView, WordView
 from psartm.regularizers.base import regularizer
+from psartm.regularizers.hooks import ShardView, WordView
 from psartm.regularizers.linked import Neighbours, PairRegularizer, neighbours
 from psartm.tables.update import Rounds
 

@@ -1,11 +1,11 @@
 import numpy as np
 from pydantic import PositiveFloat
 
-from psartm.hooks import Scope, ThetaView
-from psartm.hooks.dictionaries import DICTIONARY, Dictionary, word_values
 from psartm.kernels.elementary import exps
-from psartm.options import option
 from psartm.regularizers.base import ThetaRegularizer, regularizer
+from psartm.regularizers.hooks import Scope, ThetaView
+from psartm.regularizers.hooks.dictionaries import DICTIONARY, Dictionary, word_values
+from psartm.util.options import option
 
 
 @regularizer("confine_theta")

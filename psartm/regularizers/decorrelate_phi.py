@@ -4,9 +4,9 @@ import numpy as np
 from pydantic import NonNegativeFloat, NonNegativeInt
 from scipy import sparse
 
-from psartm.hooks import Scope, WordView
-from psartm.options import option
 from psartm.regularizers.base import PhiRegularizer, regularizer
+from psartm.regularizers.hooks import Scope, WordView
+from psartm.util.options import option
 
 
 @regularizer("decorrelate_phi")

@@ -4,13 +4,13 @@ import numpy as np
 from pydantic import NonNegativeFloat, PositiveInt
 from scipy import sparse
 
-from psartm.corpus.vocabulary import UNKNOWN
-from psartm.hooks import Scope, ShardView, WordView
 from psartm.kernels.products import matmul
-from psartm.options import InputFile, option
 from psartm.regularizers.base import PhiRegularizer, regularizer
+from psartm.regularizers.hooks import Scope, ShardView, WordView
 from psartm.storage.model_file import finished_model
+from psartm.storage.vocabulary import UNKNOWN
 from psartm.tables.update import Rounds
+from psartm.util.options import InputFile, option
 
 TINY = 1e-16
 

@@ -1,9 +1,9 @@
 import numpy as np
 
-from psartm.hooks import Scope, WordView
-from psartm.hooks.dictionaries import DICTIONARY, Dictionary, word_values
-from psartm.options import option
 from psartm.regularizers.base import PhiRegularizer, regularizer
+from psartm.regularizers.hooks import Scope, WordView
+from psartm.regularizers.hooks.dictionaries import DICTIONARY, Dictionary, word_values
+from psartm.util.options import option
 
 
 @regularizer("label_phi")

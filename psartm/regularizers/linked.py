@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from psartm.hooks import Scope, ShardView, WordView
-from psartm.hooks.dictionaries import word_pairs
-from psartm.options import InputFile, option
 from psartm.regularizers.base import PhiRegularizer
+from psartm.regularizers.hooks import Scope, ShardView, WordView
+from psartm.regularizers.hooks.dictionaries import word_pairs
 from psartm.tables.table import Table
 from psartm.tables.update import Rounds
+from psartm.util.options import InputFile, option
 
 
 class Neighbours(NamedTuple):

@@ -1,12 +1,12 @@
 import numpy as np
 from scipy import sparse
 
-from psartm.hooks import Scope, ShardView, WordView
-from psartm.hooks.dictionaries import DICTIONARY, Dictionary, word_values
-from psartm.options import option
 from psartm.regularizers.base import regularizer
+from psartm.regularizers.hooks import Scope, ShardView, WordView
+from psartm.regularizers.hooks.dictionaries import DICTIONARY, Dictionary, word_values
 from psartm.regularizers.linked import Neighbours, PairRegularizer, neighbours
 from psartm.tables.update import Rounds
+from psartm.util.options import option
 
 
 @regularizer("net_plsa_phi")

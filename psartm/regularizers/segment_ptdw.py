@@ -1,9 +1,9 @@
 import numpy as np
 from pydantic import PositiveInt
 
-from psartm.hooks import TextView
-from psartm.options import option
 from psartm.regularizers.base import TextRegularizer, regularizer
+from psartm.regularizers.hooks import TextView
+from psartm.util.options import option
 
 
 @regularizer("segment_ptdw")

@@ -1,7 +1,7 @@
 import numpy as np
 
-from psartm.hooks import ThetaView
 from psartm.regularizers.base import ThetaRegularizer, regularizer
+from psartm.regularizers.hooks import ThetaView
 
 
 @regularizer("select_topics")

@@ -2,9 +2,9 @@ from typing import Literal
 
 import numpy as np
 
-from psartm.hooks import TextView
-from psartm.options import option
 from psartm.regularizers.base import TextRegularizer, regularizer
+from psartm.regularizers.hooks import TextView
+from psartm.util.options import option
 
 
 @regularizer("smooth_ptdw")

@@ -3,11 +3,11 @@ from typing import ClassVar
 import numpy as np
 from pydantic import PositiveFloat
 
-from psartm.hooks import Scope, WordView
-from psartm.hooks.dictionaries import DICTIONARY, Dictionary, word_values
 from psartm.kernels.elementary import powers
-from psartm.options import option
 from psartm.regularizers.base import PhiRegularizer, regularizer
+from psartm.regularizers.hooks import Scope, WordView
+from psartm.regularizers.hooks.dictionaries import DICTIONARY, Dictionary, word_values
+from psartm.util.options import option
 
 
 class _SmoothSparsePhi(PhiRegularizer):

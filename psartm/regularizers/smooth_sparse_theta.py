@@ -3,11 +3,11 @@ from typing import ClassVar
 import numpy as np
 from pydantic import NonNegativeFloat, PositiveFloat
 
-from psartm.hooks import Scope, ThetaView
+from psartm.ingest.topic_sheets import read_topic_sheet
 from psartm.kernels.elementary import powers
-from psartm.options import InputFile, option
 from psartm.regularizers.base import ThetaRegularizer, regularizer
-from psartm.storage.topic_sheets import read_topic_sheet
+from psartm.regularizers.hooks import Scope, ThetaView
+from psartm.util.options import InputFile, option
 
 
 class _SmoothSparseTheta(ThetaRegularizer):

@@ -3,11 +3,11 @@ import re
 import numpy as np
 from scipy import sparse
 
-from psartm.hooks import Scope, ShardView, WordView
-from psartm.options import option
 from psartm.regularizers.base import PhiRegularizer, regularizer
+from psartm.regularizers.hooks import Scope, ShardView, WordView
 from psartm.regularizers.linked import Neighbours, neighbours, sources
 from psartm.tables.update import Rounds
+from psartm.util.options import option
 
 
 @regularizer("smooth_time_phi")

@@ -3,11 +3,11 @@ from typing import Literal
 import numpy as np
 from pydantic import PositiveInt
 
-from psartm.hooks import ShardView, WordView
-from psartm.hooks.word_views import Ranked
-from psartm.options import option
 from psartm.regularizers.base import PhiRegularizer, regularizer
+from psartm.regularizers.hooks import ShardView, WordView
+from psartm.regularizers.hooks.word_views import Ranked
 from psartm.tables.update import Rounds
+from psartm.util.options import option
 
 
 @regularizer("specified_sparse_phi")

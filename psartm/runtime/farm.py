@@ -6,11 +6,11 @@ from contextlib import suppress
 from itertools import cycle
 from typing import Any, cast
 
-from psartm.errors import LostRankError
 from psartm.protocol.effects import SCHEDULER, Address
 from psartm.protocol.messages import Lost
 from psartm.runtime.mpi import MpiWorld
 from psartm.runtime.world import JobEnded
+from psartm.util.errors import LostRankError
 
 PATIENCE_SECONDS = 3600
 

@@ -15,8 +15,8 @@ from typing import IO, Self, cast
 
 import psutil
 
-from psartm.errors import InputError
 from psartm.runtime.signals import StopRequests
+from psartm.util.errors import InputError
 
 POLL_SECONDS = 0.1
 PROBE_SECONDS = 30

@@ -18,12 +18,12 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import mpi4py
 import psutil
 
-from psartm.errors import InputError, LostRankError, PsartmError
 from psartm.protocol.effects import SCHEDULER, Address
 from psartm.protocol.messages import Lost
 from psartm.runtime.node import Mail, nap_after
 from psartm.runtime.placement import Place
 from psartm.runtime.world import JobEnded, World
+from psartm.util.errors import InputError, LostRankError, PsartmError
 
 if TYPE_CHECKING:
     from mpi4py import MPI

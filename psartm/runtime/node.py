@@ -11,7 +11,7 @@ from functools import partial
 from queue import Empty, Queue
 from typing import Protocol
 
-from psartm.protocol.effects import Address, Compute, Event, Finish, Lane, Role, Send
+from psartm.protocol.effects import Address, Compute, Event, Finish, Pool, Role, Send
 from psartm.protocol.messages import Start, Tick
 
 TICK_SECONDS = 0.1
@@ -22,7 +22,7 @@ SHORTEST_NAP, LONGEST_NAP = 1e-4, 4e-3
 _RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
 Mail = tuple[Address, object]
-_Timed = tuple[Lane, float, object]
+_Timed = tuple[Pool, float, object]
 
 
 class Network(Protocol):
@@ -52,9 +52,9 @@ class Node:
     ) -> None:
         """`watch` is asked at each tick for news from outside, such as a signal."""
         self._roles, self._observe, self._watch, self._network = roles, observe, watch, network
-        self._lanes = {
-            lane: ThreadPoolExecutor(threads if lane.is_wide else 1, lane.name.lower())
-            for lane in Lane
+        self._pools = {
+            pool: ThreadPoolExecutor(threads if pool.is_wide else 1, pool.name.lower())
+            for pool in Pool
         }
         self._mail: deque[Mail] = deque((address, Start()) for address in roles)
         # Not a SimpleQueue: in Python 3.11 its `get` can overlook a short timeout, for ever.
@@ -62,7 +62,7 @@ class Node:
         self._now, self._read_at, self._next_tick = 0.0, time.monotonic(), 0.0
         self._task_cpu, self._threads = 0.0, threads
         self._began = time.monotonic(), time.process_time(), time.thread_time()
-        self._spent = dict.fromkeys(Lane, 0.0)
+        self._spent = dict.fromkeys(Pool, 0.0)
 
     def run(self) -> Finish:
         """Run until the scheduler finishes, or a role, a task or the network raises."""
@@ -74,22 +74,22 @@ class Node:
                         return finish
         finally:
             # With a network the process is about to exit, and must not wait for a stuck thread.
-            for lane in self._lanes.values():
-                lane.shutdown(wait=self._network is None, cancel_futures=True)
+            for pool in self._pools.values():
+                pool.shutdown(wait=self._network is None, cancel_futures=True)
 
     def usage(self) -> dict[str, float]:
         """Seconds. `transfer` is the main thread's CPU time: it moves rows and adds deltas."""
         clocks = time.monotonic(), time.process_time(), time.thread_time()
         wall, cpu, main = (now - began for now, began in zip(clocks, self._began, strict=True))
-        compute = self._spent[Lane.BATCHES] / self._threads
+        compute = self._spent[Pool.BATCHES] / self._threads
         return {
             "wall": wall,
             "compute": compute,
             "waiting": wall - compute,
             "transfer": main,
-            "tables": self._spent[Lane.TABLES],
-            "reading": self._spent[Lane.READS],
-            "writing": self._spent[Lane.WRITES],
+            "tables": self._spent[Pool.TABLES],
+            "reading": self._spent[Pool.READS],
+            "writing": self._spent[Pool.WRITES],
             "cpu": cpu,
             "peak_bytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * _RSS_UNIT,
         }
@@ -100,8 +100,8 @@ class Node:
         nap = self._network.nap_seconds if self._network else TICK_SECONDS
         with suppress(Empty):
             address, future = self._finished.get(timeout=0 if self._mail else nap)
-            lane, seconds, result = future.result()
-            self._spent[lane] += seconds
+            pool, seconds, result = future.result()
+            self._spent[pool] += seconds
             self._mail.append((address, result))
 
         reading = time.monotonic()
@@ -120,8 +120,8 @@ class Node:
             match effect:
                 case Send(to, payload):
                     self._send(to, payload)
-                case Compute(lane, task):
-                    future = self._lanes[lane].submit(_timed, lane, task)
+                case Compute(pool, task):
+                    future = self._pools[pool].submit(_timed, pool, task)
                     future.add_done_callback(partial(self._done, address))
                 case Event():
                     self._observe(effect)
@@ -139,7 +139,7 @@ class Node:
         self._finished.put((address, future))
 
 
-def _timed(lane: Lane, task: Callable[[], object]) -> _Timed:
+def _timed(pool: Pool, task: Callable[[], object]) -> _Timed:
     began = time.perf_counter()
     result = task()
-    return lane, time.perf_counter() - began, result
+    return pool, time.perf_counter() - began, result

@@ -44,7 +44,7 @@ def _memory() -> int:
     return min(limits)
 
 
-def share_cores(workers: Sequence[Place]) -> list[int]:
+def cores_per_worker(workers: Sequence[Place]) -> list[int]:
     """The threads of each worker. Those that are bound to the same cores split them."""
     sharers = Counter((place.host, place.cores) for place in workers)
     return [max(1, place.usable // sharers[place.host, place.cores]) for place in workers]

@@ -116,8 +116,8 @@ class Simulation:
             match effect:
                 case Send(to, payload):
                     self._post(Delivery(target, to, payload), channel=(target, to))
-                case Compute(lane):
-                    channel = object() if lane.is_wide else (target, lane)
+                case Compute(pool):
+                    channel = object() if pool.is_wide else (target, pool)
                     self._post(Delivery(None, target, effect), channel)
                 case Event():
                     self._observe(effect)

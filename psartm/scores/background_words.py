@@ -1,9 +1,9 @@
 import numpy as np
 
-from psartm.hooks import WordView
 from psartm.kernels.elementary import logs
-from psartm.options import option
+from psartm.regularizers.hooks import WordView
 from psartm.scores.base import PhiScore, ratio, score
+from psartm.util.options import option
 
 
 @score("background_words")

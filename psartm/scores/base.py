@@ -6,10 +6,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from psartm.hooks import BatchView, Hook, Registry, Scope, ShardView, WordView
-from psartm.hooks.hook import TOPIC_CHOICES, TopicChoice
-from psartm.options import option
+from psartm.regularizers.hooks import BatchView, Hook, Registry, Scope, ShardView, WordView
+from psartm.regularizers.hooks.hook import TOPIC_CHOICES, TopicChoice
 from psartm.tables.update import Rounds
+from psartm.util.options import option
 
 score = Registry("score")
 

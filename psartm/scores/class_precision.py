@@ -2,10 +2,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from psartm.hooks import BatchView, Scope
 from psartm.kernels.products import matmul
-from psartm.options import option
+from psartm.regularizers.hooks import BatchView, Scope
 from psartm.scores.base import DocumentScore, ratio, score
+from psartm.util.options import option
 
 
 @score("class_precision")

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from psartm.corpus.batch import Batch
+from psartm.storage.batch import Batch
 
 TOP_WORDS = 10
 

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from psartm.corpus.batch import Batch
 from psartm.kernels.elementary import logs
 from psartm.kernels.products import dots
 from psartm.kernels.thetas import Step, Words, fit_thetas
-from psartm.keyed import keyed_hash
+from psartm.storage.batch import Batch
 from psartm.tables.table import dense
+from psartm.util.keyed import keyed_hash
 
 FREQUENCY_SHARE = 0.001  # Of the word frequencies, mixed into phi so that no word is impossible.
 SMOOTHING, INNER_PASSES = 0.1, 50

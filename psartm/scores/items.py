@@ -1,4 +1,4 @@
-from psartm.hooks import BatchView
+from psartm.regularizers.hooks import BatchView
 from psartm.scores.base import DocumentScore, score
 
 

@@ -3,14 +3,14 @@ from math import fsum
 
 import numpy as np
 
-from psartm.corpus.batch import Batch
-from psartm.hooks import BatchView
 from psartm.kernels.elementary import logs
 from psartm.kernels.gammas import fit_gammas
 from psartm.kernels.products import dots
 from psartm.kernels.thetas import Step, Words
+from psartm.regularizers.hooks import BatchView
 from psartm.scores.base import DocumentScore, ratio, score
 from psartm.scores.held_out import seen_part
+from psartm.storage.batch import Batch
 from psartm.tables.table import dense
 
 SEEN_SHARE, SHORTEST = 0.8, 5

@@ -4,12 +4,12 @@ from typing import Literal
 
 import numpy as np
 
-from psartm.hooks import BatchView
 from psartm.kernels.elementary import logs
 from psartm.kernels.shares import TINY
-from psartm.options import option
+from psartm.regularizers.hooks import BatchView
 from psartm.scores.base import DocumentScore, score
 from psartm.scores.held_out import held_out_likelihood
+from psartm.util.options import option
 
 
 @score("perplexity")

@@ -2,9 +2,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from psartm.hooks import BatchView, WordView
-from psartm.options import option
+from psartm.regularizers.hooks import BatchView, WordView
 from psartm.scores.base import DocumentScore, PhiScore, ratio, score
+from psartm.util.options import option
 
 _EPSILON = option(1e-37, "A value below this counts as 0.", gt=0)
 

@@ -3,9 +3,9 @@ from collections.abc import Mapping
 
 from pydantic import PositiveInt
 
-from psartm.hooks import BatchView
-from psartm.options import option
+from psartm.regularizers.hooks import BatchView
 from psartm.scores.base import DocumentScore, score
+from psartm.util.options import option
 
 
 @score("theta_snippet")

@@ -4,12 +4,12 @@ import numpy as np
 from pydantic import PositiveInt
 from scipy import sparse
 
-from psartm.hooks import Scope, ShardView
-from psartm.hooks.dictionaries import word_pairs
-from psartm.options import InputFile, option
+from psartm.regularizers.hooks import Scope, ShardView
+from psartm.regularizers.hooks.dictionaries import word_pairs
 from psartm.scores.base import PhiScore, score
 from psartm.scores.coherence import diversity, mean_of
 from psartm.tables.update import Rounds
+from psartm.util.options import InputFile, option
 
 
 class WordSetScore(PhiScore):

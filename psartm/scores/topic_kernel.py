@@ -2,11 +2,11 @@ from typing import Any
 
 import numpy as np
 
-from psartm.hooks import ShardView, WordView
-from psartm.options import option
+from psartm.regularizers.hooks import ShardView, WordView
 from psartm.scores.base import score
 from psartm.scores.top_words import WordSetScore
 from psartm.tables.update import Rounds
+from psartm.util.options import option
 
 
 @score("topic_kernel")

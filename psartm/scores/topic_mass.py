@@ -1,6 +1,6 @@
 from typing import Any
 
-from psartm.hooks import ShardView
+from psartm.regularizers.hooks import ShardView
 from psartm.scores.base import PhiScore, ratio, score
 from psartm.tables.update import Rounds
 

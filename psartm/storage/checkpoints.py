@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from psartm.atomic import atomic_file, sync_folder
-from psartm.errors import DamageError, InputError
 from psartm.storage.records import RecordFormat
 from psartm.tables.table import PACKED_PARTS, Table, restored
+from psartm.util.atomic import atomic_file, sync_folder
+from psartm.util.errors import DamageError, InputError
 
 FORMAT = RecordFormat("checkpoint", version=1)
 MANIFEST = "manifest.json"

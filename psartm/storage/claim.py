@@ -12,8 +12,8 @@ from pathlib import Path
 
 from filelock import SoftFileLease, Timeout
 
-from psartm.atomic import check_writable, errors_naming
-from psartm.errors import InputError, PsartmError
+from psartm.util.atomic import check_writable, errors_naming
+from psartm.util.errors import InputError, PsartmError
 
 TOUCH_SECONDS, EXPIRY_SECONDS = 1, 30
 QUIET_SECONDS = 3  # A longer wait is announced. A live holder has shown itself by then.

@@ -9,11 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from psartm import hdf5
-from psartm.atomic import atomic_file
-from psartm.corpus.reading import Reading
-from psartm.corpus.vocabulary import Vocabulary
-from psartm.errors import DamageError, InputError, PsartmError
+from psartm.storage import hdf5
+from psartm.storage.corpus_file import StoredReading
 from psartm.storage.model_checks import checked_blocks
 from psartm.storage.stored_settings import (
     Settings,
@@ -22,7 +19,10 @@ from psartm.storage.stored_settings import (
     value_at,
     with_values,
 )
+from psartm.storage.vocabulary import Vocabulary
 from psartm.tables.table import Dense, Table, joined, restored
+from psartm.util.atomic import atomic_file
+from psartm.util.errors import DamageError, InputError, PsartmError
 
 FORMAT = hdf5.FileFormat("model", version=2, made_by="`psartm train`", has_digest=True)
 IN_RUN = "model.h5"
@@ -42,7 +42,7 @@ class ModelHead:
     """All of a model but phi, which may be too large to hold."""
 
     vocabulary: Vocabulary
-    reading: Reading
+    reading: StoredReading
     settings: Settings
     files: dict[str, str]  # For each key of the settings that names a file, the file's SHA-256.
     history: list[dict[str, Any]]
@@ -105,7 +105,7 @@ class ModelHead:
 
         with atomic_file(path, read_back) as stream, FORMAT.create(stream) as file:
             self.vocabulary.write(file)
-            file.json("reading", self.reading.to_json())
+            file.json("reading", self.reading)
             file.json("settings", with_values(self.settings, names))
             file.json("files", self.files)
             file.json("history", self.history)
@@ -206,7 +206,7 @@ def _contents(reader: hdf5.Reader) -> tuple[ModelHead, Iterator[Table]]:
     files = dict.fromkeys(keys_of_paths(settings), "") if is_first_version else reader.json("files")
     head = ModelHead(
         vocabulary=Vocabulary.read(reader),
-        reading=Reading.from_json(reader.json("reading")),
+        reading=reader.json("reading"),
         settings=settings,
         files=files,
         history=reader.json("history"),

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from psartm.atomic import atomic_file
-from psartm.errors import DamageError, NewerFormatError
+from psartm.util.atomic import atomic_file
+from psartm.util.errors import DamageError, NewerFormatError
 
 
 @dataclass(frozen=True)

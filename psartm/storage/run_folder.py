@@ -7,15 +7,15 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from psartm import scratch
-from psartm.errors import DamageError, InputError
 from psartm.storage.checkpoints import CheckpointFolder
 from psartm.storage.claim import Claim
 from psartm.storage.model_file import IN_RUN
 from psartm.storage.records import RecordFormat
 from psartm.storage.stored_settings import trusted_settings
+from psartm.util import scratch
+from psartm.util.errors import DamageError, InputError
 
 FORMAT = RecordFormat("run", version=1)
 
@@ -119,3 +119,23 @@ class RunFolder:
             with suppress(ValueError):
                 events.append(json.loads(line))
         return events
+
+
+class InFlightFile:
+    def __init__(self, path: Path) -> None:
+        self._file = path.open("wb", buffering=0)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._file.close()
+
+    def mark(self, batch: int, under_way: bool) -> None:
+        with suppress(OSError):  # It is only a clue, and not worth failing for.
+            os.pwrite(self._file.fileno(), bytes([under_way]), batch)
+
+
+def read_in_flight(path: Path) -> set[int]:
+    marks = path.read_bytes() if path.exists() else b""
+    return {batch for batch, under_way in enumerate(marks) if under_way}

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
-from psartm.config import Config
-from psartm.corpus.file import Corpus
-from psartm.corpus.regrouping import write_stream
 from psartm.models.variational.options import StreamOptions
-from psartm.scratch import scratch_folder
+from psartm.storage.corpus_file import Corpus
+from psartm.storage.regrouping import write_stream
+from psartm.training.config import Config
+from psartm.util.scratch import scratch_folder
 
 
 def scratch_beside(folder: Path | None) -> AbstractContextManager[Path]:

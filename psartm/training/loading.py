@@ -1,16 +1,13 @@
 """The model that a path stands for."""
 
-import warnings
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from psartm.config import Config
-from psartm.corpus.file import Corpus
-from psartm.errors import ConfigError, InputError, NewerFormatError, PsartmWarning
 from psartm.models.sampling.options import PREDICTION_KEYS
 from psartm.regularizers import regularizer
+from psartm.storage.corpus_file import Corpus
 from psartm.storage.model_file import Model, file_of, finished_model
 from psartm.storage.run_folder import RunFolder, RunRecord
 from psartm.storage.stored_settings import (
@@ -21,9 +18,12 @@ from psartm.storage.stored_settings import (
     whereabouts,
     with_values,
 )
-from psartm.training.cast import Cast
+from psartm.training.config import Config
 from psartm.training.in_memory import model_in
+from psartm.training.job import Job
 from psartm.training.resuming import corpus_of
+from psartm.util.errors import ConfigError, InputError, NewerFormatError
+from psartm.util.messages import warn
 
 
 def load_model(path: Path) -> Model:
@@ -71,7 +71,7 @@ def _located(settings: Settings, digests: Mapping[str, str], near: Path) -> Sett
 
 
 def _from_checkpoint(run: RunFolder, record: RunRecord, why: str) -> Model:
-    checkpoint = run.checkpoints.newest(_warn)
+    checkpoint = run.checkpoints.newest(warn)
     if checkpoint is None or not (passes := len(checkpoint.progress["history"])):
         raise InputError(f"{why}, and has no checkpoint after a whole pass yet.")
     settings = _located(record.settings, record.files, run.path)
@@ -79,8 +79,8 @@ def _from_checkpoint(run: RunFolder, record: RunRecord, why: str) -> Model:
     known = [table for table in settings["regularizer"] if table["name"] in regularizer]
     config = Config.of(settings | {"regularizer": known, "score": []}, {"train.held_out": None})
     with Corpus(corpus_of(run)) as corpus:
-        model = model_in(Cast(corpus, config), checkpoint)
-    _warn(f"{why}. This is its newest checkpoint, after pass {passes}.")
+        model = model_in(Job(corpus, config), checkpoint)
+    warn(f"{why}. This is its newest checkpoint, after pass {passes}.")
     return replace(model, settings=settings, files=record.files)
 
 
@@ -93,7 +93,3 @@ def for_predicting(model: Model, changes: Mapping[str, object]) -> Model:
         )
     own = Config.of({"model": model.settings["model"]}, changes).settings["model"]
     return replace(model, settings=model.settings | {"model": own})
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, PsartmWarning, stacklevel=4)

@@ -3,17 +3,17 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from psartm.errors import ConfigError
-from psartm.runtime.placement import Place, share_cores
-from psartm.training.cast import Cast
+from psartm.runtime.placement import Place, cores_per_worker
+from psartm.training.job import Job
+from psartm.util.errors import ConfigError
 
 PROCESS_BYTES = 200 * 2**20  # Python and its libraries.
 TOKEN_BYTES = 150  # The vocabulary and the indexes, which every rank holds.
 
 
-def estimate(cast: Cast, places: Sequence[Place]) -> int:
+def estimate(job: Job, places: Sequence[Place]) -> int:
     """The bytes on the fullest host. A job that some host cannot hold is refused."""
-    config, family = cast.config, cast.family
+    config, family = job.config, job.family
     table, servers = family.first_bytes, config.cluster.servers
     lag = config.train.staleness if config.train.schedule in ("auto", "detsync") else 0
     # During an update: phi and the counts, old and new, the sums, and what a lag keeps alive.
@@ -26,11 +26,11 @@ def estimate(cast: Cast, places: Sequence[Place]) -> int:
         needs[place.host] += int(PROCESS_BYTES + TOKEN_BYTES * family.layout.n_rows + tables)
     workers = places[servers:] or places
     steps: Counter[str] = Counter()
-    for place, share in zip(workers, share_cores(workers), strict=True):
+    for place, share in zip(workers, cores_per_worker(workers), strict=True):
         steps[place.host] += config.cluster.threads or share
     for host, threads in steps.items():
         # A few batches may be far larger than the rest, so only those count at their full size.
-        needs[host] += int(family.step_bytes * _largest_share(cast, threads))
+        needs[host] += int(family.step_bytes * _largest_share(job, threads))
     for place in places:
         if needs[place.host] > place.memory:
             raise ConfigError(
@@ -43,7 +43,7 @@ def estimate(cast: Cast, places: Sequence[Place]) -> int:
     return max(needs.values())
 
 
-def _largest_share(cast: Cast, n: int) -> float:
+def _largest_share(job: Job, n: int) -> float:
     """The tokens of the n largest batches, as a multiple of the largest one's."""
-    tokens = sorted(cast.corpus.totals.sum(axis=1), reverse=True)
+    tokens = sorted(job.corpus.totals.sum(axis=1), reverse=True)
     return sum(tokens[:n]) / (tokens[0] or 1)

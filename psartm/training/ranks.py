@@ -6,23 +6,23 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from psartm.config import Config
-from psartm.corpus.file import Corpus
-from psartm.errors import ConfigError, InputError
-from psartm.plugins import load_plugin
 from psartm.protocol.effects import SCHEDULER, Address, Event, Finish, Role
 from psartm.protocol.messages import Interrupt
 from psartm.runtime.node import Mail, Node
-from psartm.runtime.placement import Place, share_cores
+from psartm.runtime.placement import Place, cores_per_worker
 from psartm.runtime.signals import StopRequests
 from psartm.runtime.world import JobEnded, World
 from psartm.storage.checkpoints import CheckpointFolder, StoredCheckpoint
+from psartm.storage.corpus_file import Corpus
 from psartm.storage.run_folder import RunFolder
-from psartm.training.cast import Cast
+from psartm.training.config import Config
+from psartm.training.job import Job
+from psartm.util.errors import ConfigError, InputError
+from psartm.util.plugins import load_plugin
 
 
 @dataclass(frozen=True)
-class Job:
+class Assignment:
     """What rank 0 has decided, and tells the others."""
 
     corpus: Path
@@ -44,12 +44,12 @@ def worker_places(world: World, config: Config) -> list[Place]:
 
 
 def threads_by_worker(workers: list[Place], config: Config) -> list[int]:
-    return [config.cluster.threads or share for share in share_cores(workers)]
+    return [config.cluster.threads or share for share in cores_per_worker(workers)]
 
 
 def lead(
     world: World,
-    cast: Cast,
+    job: Job,
     run: RunFolder,
     resume: StoredCheckpoint | None,
     threads: list[int],
@@ -57,7 +57,7 @@ def lead(
     observe: Callable[[Event], None],
 ) -> Finish:
     """Rank 0's part, which in a world of one process is the whole job."""
-    corpus, config, store = cast.corpus, cast.config, run.checkpoints
+    corpus, config, store = job.corpus, job.config, run.checkpoints
 
     def watch() -> Iterator[Mail]:
         run.claim.check()
@@ -66,10 +66,10 @@ def lead(
 
     if world.network is None:
         return _run(
-            world, Node(cast.local_roles(threads[0], store, resume), threads[0], observe, watch)
+            world, Node(job.local_roles(threads[0], store, resume), threads[0], observe, watch)
         )
     settings = config.plugins, pickle.dumps(config)
-    job = Job(
+    assignment = Assignment(
         corpus.path.absolute(),
         corpus.fingerprint,
         store.path.absolute(),
@@ -77,10 +77,10 @@ def lead(
         resume,
         threads,
     )
-    world.begin(job, config.cluster.servers)
+    world.begin(assignment, config.cluster.servers)
     roles = {
-        SCHEDULER: cast.scheduler(len(threads), store, resume),
-        Address("server", 0): cast.server(0, store, resume),
+        SCHEDULER: job.scheduler(len(threads), store, resume),
+        Address("server", 0): job.server(0, store, resume),
     }
     try:
         return _run(world, Node(roles, 1, observe, watch, world.network))
@@ -105,25 +105,29 @@ def follow_all(world: World, stop: StopRequests) -> None:
         follow(world, stop)
 
 
-def _serve(world: World, job: Job, stop: StopRequests) -> None:
+def _serve(world: World, assignment: Assignment, stop: StopRequests) -> None:
     def watch() -> Iterator[Mail]:
         for reason in stop.reasons(None):
             yield SCHEDULER, Interrupt(reason)
 
-    with Corpus(job.corpus) as corpus:
-        if corpus.fingerprint != job.fingerprint:
-            raise InputError(f"{job.corpus} is not the file that rank 0 sees under this name.")
-        for plugin in job.plugins:
+    with Corpus(assignment.corpus) as corpus:
+        if corpus.fingerprint != assignment.fingerprint:
+            raise InputError(
+                f"{assignment.corpus} is not the file that rank 0 sees under this name."
+            )
+        for plugin in assignment.plugins:
             load_plugin(plugin)
-        config: Config = pickle.loads(job.config)
-        cast, number = Cast(corpus, config), world.rank - config.cluster.servers
+        config: Config = pickle.loads(assignment.config)
+        job, number = Job(corpus, config), world.rank - config.cluster.servers
         roles: dict[Address, Role]
         if number < 0:
-            server = cast.server(world.rank, CheckpointFolder(job.checkpoints), job.resume)
+            server = job.server(
+                world.rank, CheckpointFolder(assignment.checkpoints), assignment.resume
+            )
             roles, threads = {Address("server", world.rank): server}, 1
         else:
-            threads = job.threads[number]
-            roles = {Address("worker", number): cast.worker(number, threads)}
+            threads = assignment.threads[number]
+            roles = {Address("worker", number): job.worker(number, threads)}
         _run(world, Node(roles, threads, lambda _: None, watch, world.network))
 
 

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from psartm.config import LENGTH_KEYS, Config, dotted
-from psartm.corpus.file import Corpus
-from psartm.corpus.vocabulary import UNKNOWN
-from psartm.errors import ConfigError, InputError
 from psartm.protocol.progress import Progress
+from psartm.storage.corpus_file import Corpus
 from psartm.storage.run_folder import RunFolder
 from psartm.storage.stored_settings import whereabouts
+from psartm.storage.vocabulary import UNKNOWN
+from psartm.training.config import LENGTH_KEYS, Config, dotted
+from psartm.util.errors import ConfigError, InputError
 
 _ADVICE = "or choose a new run folder."
 

@@ -5,10 +5,6 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from psartm.atomic import atomic_move
-from psartm.config import Config
-from psartm.corpus.file import Corpus
-from psartm.errors import InputError, LostRankError, NewerFormatError, worded
 from psartm.protocol.effects import Event, Finish
 from psartm.protocol.events import CheckpointDone, InFlight, PassDone, Trouble
 from psartm.protocol.progress import Progress
@@ -17,12 +13,15 @@ from psartm.runtime.signals import StopRequests
 from psartm.runtime.world import World
 from psartm.storage.checkpoints import StoredCheckpoint
 from psartm.storage.claim import ClaimLostError
-from psartm.storage.in_flight import InFlightFile
+from psartm.storage.corpus_file import Corpus
 from psartm.storage.model_file import verify_model
-from psartm.storage.run_folder import RunFolder, RunRecord
+from psartm.storage.run_folder import InFlightFile, RunFolder, RunRecord
 from psartm.training import memory, ranks, resuming
-from psartm.training.cast import Cast
+from psartm.training.config import Config
 from psartm.training.corpora import arranged
+from psartm.training.job import Job
+from psartm.util.atomic import atomic_move
+from psartm.util.errors import InputError, LostRankError, NewerFormatError, worded
 
 
 @dataclass(frozen=True)
@@ -72,13 +71,13 @@ class Training:
                         "corpus. For today's import, or other options, choose a new run folder."
                     )
         with Corpus(corpus_path) as given, arranged(given, config, run.path) as corpus:
-            cast = Cast(corpus, config, self._is_enough)
-            self._remarks += cast.check()
+            job = Job(corpus, config, self._is_enough)
+            self._remarks += job.check()
             ranks.worker_places(self._world, config)
-            self._memory = memory.estimate(cast, self._world.places)
+            self._memory = memory.estimate(job, self._world.places)
             is_own = is_draft or corpus is not given
             place = run.own_corpus.name if is_own else str(corpus_path.absolute())
-            record = RunRecord(place, corpus.fingerprint, config.settings, cast.digests)
+            record = RunRecord(place, corpus.fingerprint, config.settings, job.digests)
             self._moves_corpus = is_own and not (is_draft and corpus_path == run.own_corpus)
             run.prepare()
             with run.claim.held(lambda message: self._show(Trouble(message))):
@@ -91,7 +90,7 @@ class Training:
                 resume = run.checkpoints.newest(self._warn)
                 if resume:
                     resuming.check_passes(run, Progress.model_validate(resume.progress), config)
-                return self._recorded(record, cast, resume)
+                return self._recorded(record, job, resume)
 
     def _save(self, record: RunRecord, corpus: Corpus) -> None:
         self._run.save(record)
@@ -113,13 +112,13 @@ class Training:
             return False
         return True
 
-    def _recorded(self, record: RunRecord, cast: Cast, resume: StoredCheckpoint | None) -> Finish:
+    def _recorded(self, record: RunRecord, job: Job, resume: StoredCheckpoint | None) -> Finish:
         """Train, and leave in the record how that ended."""
         self._run.sweep()
         self._run.checkpoints.drop_after(resume.number if resume else 0)
-        self._save(record, cast.corpus)
+        self._save(record, job.corpus)
         try:
-            finish = self._train(cast, resume)
+            finish = self._train(job, resume)
         except ClaimLostError:
             raise
         except BaseException as error:
@@ -133,14 +132,14 @@ class Training:
         self._end(replace(ended, state="finished" if finish.kind == "complete" else "interrupted"))
         return finish
 
-    def _train(self, cast: Cast, resume: StoredCheckpoint | None) -> Finish:
-        world, run, corpus, config = self._world, self._run, cast.corpus, cast.config
+    def _train(self, job: Job, resume: StoredCheckpoint | None) -> Finish:
+        world, run, corpus, config = self._world, self._run, job.corpus, job.config
         workers = ranks.worker_places(world, config)
         threads = ranks.threads_by_worker(workers, config)
-        sizes = corpus.n_documents, len(corpus.vocabulary), cast.family.n_topics
+        sizes = corpus.n_documents, len(corpus.vocabulary), job.family.n_topics
         start = (resume.number, len(resume.progress["history"])) if resume else (None, 0)
         cluster = len(world.places), len(workers), sum(threads), self._memory
-        self._observe(Began(*sizes, *cluster, start[0], start[1], list(cast.family.notes())))
+        self._observe(Began(*sizes, *cluster, start[0], start[1], list(job.family.notes())))
         self._warn(*self._remarks, *binding_warnings(workers, config.cluster.threads))
 
         with InFlightFile(run.in_flight) as in_flight:
@@ -151,12 +150,12 @@ class Training:
                 else:
                     self._observe(event)
 
-            finish = ranks.lead(world, cast, run, resume, threads, self._stop, observe)
+            finish = ranks.lead(world, job, run, resume, threads, self._stop, observe)
         for rank, usage in sorted(world.usage.items()):
             run.log("usage", rank=rank, **usage)
         if finish.kind == "complete":
             last = run.checkpoints.open(run.checkpoints.committed()[0])
-            head, phi, faults = cast.model(last)
+            head, phi, faults = job.model(last)
             head.write(run.model, phi)
             run.in_flight.unlink()
             self._warn(*faults)

@@ -5,26 +5,27 @@ import multiprocessing
 import signal
 import sys
 import threading
-import warnings
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, closing
 from functools import cache
 from pathlib import Path
 
-from psartm.config import Config
-from psartm.corpus.file import Corpus
-from psartm.errors import RESUMABLE, PsartmError, PsartmWarning
 from psartm.protocol.effects import Event
 from psartm.protocol.events import PassDone, Trouble
 from psartm.protocol.stopping import NOT_CONVERGED
+from psartm.runtime.joining import join_world, launched_size
 from psartm.runtime.signals import StopRequests
-from psartm.runtime.world import World, join_world, launched_size
-from psartm.scratch import scratch_folder
+from psartm.runtime.world import World
+from psartm.storage.corpus_file import Corpus
 from psartm.storage.model_file import Model, finished_model
 from psartm.training import in_memory
+from psartm.training.config import Config
 from psartm.training.corpora import scratch_beside
 from psartm.training.ranks import follow_all
 from psartm.training.run import Training
+from psartm.util.errors import RESUMABLE, PsartmError
+from psartm.util.messages import warn
+from psartm.util.scratch import scratch_folder
 
 Callback = Callable[[PassDone], bool | None]
 
@@ -37,7 +38,7 @@ def script_world() -> World:
 @cache
 def _joined() -> World:
     if "mpi4py.MPI" in sys.modules and (launched_size() or 1) > 1:
-        _warn("This program uses mpi4py itself, so each rank trains a model of its own.")
+        warn("This program uses mpi4py itself, so each rank trains a model of its own.")
         return World()
     world = join_world()
     if world.rank:
@@ -68,7 +69,7 @@ def train(
         if isinstance(event, PassDone):
             answers[:] = [callback(event) for callback in callbacks]
         elif isinstance(event, Trouble):
-            _warn(event.message)
+            warn(event.message)
 
     if not (world.network or folder):
         with Corpus(corpus) as opened:
@@ -83,13 +84,13 @@ def train(
         finally:
             world.renew()
         if finish.kind == "requested" and folder:
-            _warn(f"Stopped at a checkpoint: {finish.reason}. Run the program again to go on.")
+            warn(f"Stopped at a checkpoint: {finish.reason}. Run the program again to go on.")
             world.code = RESUMABLE
             sys.exit(RESUMABLE)
         if finish.kind != "complete":
             raise PsartmError(f"Training stopped: {finish.reason}.")
         if finish.reason == NOT_CONVERGED:
-            _warn(f"Training has {NOT_CONVERGED}.")
+            warn(f"Training has {NOT_CONVERGED}.")
         return finished_model(run)
 
 
@@ -97,7 +98,3 @@ def _is_main() -> bool:
     """A pool's processes and threads inherit the launcher's variables, and are no ranks."""
     is_child = multiprocessing.parent_process() is not None
     return threading.current_thread() is threading.main_thread() and not is_child
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, PsartmWarning, stacklevel=4)

@@ -8,13 +8,12 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from psartm.atomic import check_writable
-from psartm.config import Config
-from psartm.errors import RESUMABLE, InputError, PsartmError
 from psartm.runtime.launcher import Launcher, pause, run_job
 from psartm.runtime.signals import StopRequests
-from psartm.storage.in_flight import read_in_flight
-from psartm.storage.run_folder import RunFolder, RunRecord
+from psartm.storage.run_folder import RunFolder, RunRecord, read_in_flight
+from psartm.training.config import Config
+from psartm.util.atomic import check_writable
+from psartm.util.errors import RESUMABLE, InputError, PsartmError
 
 PAUSE_SECONDS = 1.0
 

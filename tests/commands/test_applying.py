@@ -7,9 +7,9 @@ import pytest
 from scipy import sparse
 
 from psartm import load
-from psartm.corpus.batch import Batch
 from psartm.scores.coherence import Coherence
 from psartm.scores.held_out import held_out_likelihood, seen_part
+from psartm.storage.batch import Batch
 from tests import planted, reference
 
 

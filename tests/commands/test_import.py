@@ -3,11 +3,11 @@ from pathlib import Path
 
 import pytest
 
-from psartm.corpus.file import Corpus
-from psartm.corpus.intake import Intake
-from psartm.corpus.intake_options import ReadOptions
-from psartm.corpus.readers import read_documents
-from psartm.corpus.reading import Reading
+from psartm.ingest.intake import Intake
+from psartm.ingest.intake_options import ReadOptions
+from psartm.ingest.readers import read_documents
+from psartm.ingest.reading import Reading
+from psartm.storage.corpus_file import Corpus
 
 
 def tokens(path="c.h5"):
@@ -128,7 +128,7 @@ def test_an_encoding_is_named_for_the_input_alone(psartm, refused, monkeypatch):
             psartm(f"import {source} -o c.h5 --overwrite --encoding cp1251 --stop-words stop.txt")
         assert set(tokens()["text"]) == {"налог", "кошка"}
     with Corpus(Path("c.h5")) as corpus:
-        assert corpus.reading.encoding == "utf-8"
+        assert Reading.from_json(corpus.reading).encoding == "utf-8"
 
 
 def test_new_input_has_no_header_either_unless_its_text_field_has_a_name(psartm, refused):
@@ -140,7 +140,7 @@ def test_new_input_has_no_header_either_unless_its_text_field_has_a_name(psartm,
     psartm("import a.csv -o c.h5 --no-header --text-field 2 --id-field 1")
 
     with Corpus(Path("c.h5")) as corpus:
-        stored = corpus.reading
+        stored = Reading.from_json(corpus.reading)
     for name, fields, expected in ("a.csv", None, ["a", "b"]), ("b.csv", ["body"], ["c"]):
         intake = Intake([Path(name)])
         reading = intake.reading(ReadOptions(text_field=fields), stored)

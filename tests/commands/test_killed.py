@@ -11,9 +11,9 @@ from pathlib import Path
 import psutil
 import pytest
 
-from psartm import scratch
 from psartm.storage import claim
 from psartm.storage.run_folder import RunFolder
+from psartm.util import scratch
 
 LINES = "".join(f"d{n} w{n % 97} w{n % 13}\n" for n in range(9000))
 IMPORT = "import - --format vw -o c.h5 --threads 2"

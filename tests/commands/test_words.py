@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from psartm.corpus.file import Corpus
+from psartm.storage.corpus_file import Corpus
 from tests.commands.test_applying import rows_of
 from tests.commands.test_import import tokens
 from tests.corpus.test_languages import ENGLISH, FRENCH, needs_japanese

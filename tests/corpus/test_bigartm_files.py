@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from psartm.corpus.readers import read_documents
-from psartm.corpus.reading import Reading
-from psartm.corpus.side_files import Word, read_pairs, read_values
-from psartm.errors import InputError
+from psartm.ingest.readers import read_documents
+from psartm.ingest.reading import Reading
+from psartm.ingest.side_files import Word, read_pairs, read_values
+from psartm.util.errors import InputError
 from tests.commands.test_import import tokens
 
 

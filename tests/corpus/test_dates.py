@@ -5,9 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from psartm.corpus.dates import finest_period, iso_date, period_of
-from psartm.corpus.readers import records
-from psartm.errors import InputError
+from psartm.ingest.dates import iso_date
+from psartm.ingest.readers import records
+from psartm.util.errors import InputError
+from psartm.util.periods import finest_period, period_of
 from tests.corpus.test_readers import documents
 
 LAYOUTS = ["%F", "%Y/%m/%d", "%d.%m.%Y", "%b %d, %Y", "%d-%b-%Y", "%Y%m%d", "%d/%m/%Y", "%m/%d/%Y"]

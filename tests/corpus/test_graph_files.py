@@ -2,9 +2,9 @@ from pathlib import Path
 
 import numpy as np
 
-from psartm.corpus.vocabulary import Vocabulary
-from psartm.graphs.vectors import read_vectors
-from psartm.graphs.wordnet import PARTS, wordnet_links
+from psartm.ingest.graphs.vectors import read_vectors
+from psartm.ingest.graphs.wordnet import PARTS, wordnet_links
+from psartm.storage.vocabulary import Vocabulary
 
 
 def test_a_word_of_glove_may_be_a_kind_of_white_space():

@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from psartm.corpus import json_stream, lines
-from psartm.corpus.document import Unparsed
-from psartm.corpus.readers import read_documents
-from psartm.corpus.reading import Reading
-from psartm.errors import InputError
+from psartm.ingest import json_stream, lines
+from psartm.ingest.document import Unparsed
+from psartm.ingest.readers import read_documents
+from psartm.ingest.reading import Reading
+from psartm.util.errors import InputError
 from tests.corpus.test_readers import documents, texts_of
 
 RECORDS = [

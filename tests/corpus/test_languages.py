@@ -7,14 +7,14 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from psartm.corpus import scripts
-from psartm.corpus.folding import foldings
-from psartm.corpus.language import fitted_tokenizer, language_warnings
-from psartm.corpus.segmenters import is_installed
-from psartm.corpus.stop_words import LANGUAGES, function_words
-from psartm.corpus.tokenizer import Tokenizer
-from psartm.corpus.vocabulary import Vocabulary
-from psartm.errors import InputError, PsartmWarning
+from psartm.ingest import scripts
+from psartm.ingest.language import fitted_tokenizer, language_warnings
+from psartm.ingest.segmenters import is_installed
+from psartm.ingest.stop_words import LANGUAGES, function_words
+from psartm.ingest.tokenizer import Tokenizer
+from psartm.storage.vocabulary import Vocabulary
+from psartm.util.errors import InputError, PsartmWarning
+from psartm.util.text import foldings
 
 needs_japanese = pytest.mark.skipif(not is_installed("japanese"), reason="The extra is missing.")
 

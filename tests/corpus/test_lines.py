@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from psartm.corpus import delimited, json_stream, lines
-from psartm.errors import InputError
+from psartm.ingest import delimited, json_stream, lines
+from psartm.util.errors import InputError
 from tests.corpus.test_readers import MM, documents, read, texts_of, write_vocab
 
 

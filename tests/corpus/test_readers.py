@@ -7,13 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from psartm.corpus import lines
-from psartm.corpus.chunks import encode, groups_of
-from psartm.corpus.document import parsed
-from psartm.corpus.readers import read_documents
-from psartm.corpus.reading import Reading
-from psartm.corpus.tokenizer import Tokenizer
-from psartm.errors import InputError
+from psartm.ingest import lines
+from psartm.ingest.chunks import encode, groups_of
+from psartm.ingest.document import parsed
+from psartm.ingest.readers import read_documents
+from psartm.ingest.reading import Reading
+from psartm.ingest.tokenizer import Tokenizer
+from psartm.util.errors import InputError
 
 BAGS = [{"café": 2, "dog": 1}, {}, {"налог": 1, "dog": 3}]
 VOCAB = "café\ndog\nналог\n"

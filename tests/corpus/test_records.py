@@ -9,11 +9,11 @@ import pyarrow as pa
 import pytest
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-from psartm.corpus.intake import Intake
-from psartm.corpus.intake_options import IntakeOptions
-from psartm.corpus.readers.records import documents_from
-from psartm.corpus.reading import Reading
-from psartm.errors import InputError
+from psartm.ingest.intake import Intake
+from psartm.ingest.intake_options import IntakeOptions
+from psartm.ingest.readers.records import documents_from
+from psartm.ingest.reading import Reading
+from psartm.util.errors import InputError
 from tests.corpus.test_readers import documents
 
 FIELDS = "id", "text", "tag", "day", "note"

@@ -14,12 +14,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from psartm.corpus.document import parsed
-from psartm.corpus.readers import read_documents
-from psartm.corpus.readers.table import MISSING
-from psartm.corpus.reading import Reading
-from psartm.corpus.side_files import Word, read_values
-from psartm.errors import InputError, PsartmWarning
+from psartm.ingest.document import parsed
+from psartm.ingest.readers import read_documents
+from psartm.ingest.readers.table import MISSING
+from psartm.ingest.reading import Reading
+from psartm.ingest.side_files import Word, read_values
+from psartm.util.errors import InputError, PsartmWarning
 from tests.corpus.test_readers import documents, read, texts_of
 
 IMPORT = "--text-field résumé --label-field tags --date-field day"

@@ -4,8 +4,8 @@ from datetime import date, datetime
 import openpyxl
 import pytest
 
-from psartm.corpus import workbooks
-from psartm.errors import InputError
+from psartm.ingest import workbooks
+from psartm.util.errors import InputError
 from tests.corpus.test_readers import documents, texts_of
 
 TABLE = [["id", "text"], [1, "cat dog"]]

@@ -4,10 +4,10 @@ import random
 from collections import Counter
 from functools import cache
 
-from psartm.config import Config
 from psartm.protocol import messages as m
 from psartm.runtime.simulated import Crash, Freeze, Kill
 from psartm.storage.memory import MemoryStore
+from psartm.training.config import Config
 from tests.engine.simulation import simulate
 from tests.engine.test_same_bits import TABLES
 

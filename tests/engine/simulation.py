@@ -10,19 +10,19 @@ from psartm.protocol.effects import Finish
 from psartm.protocol.messages import Interrupt
 from psartm.runtime.simulated import Kill, Simulation
 from psartm.storage.memory import MemoryStore
-from psartm.training.cast import Cast
+from psartm.training.job import Job
 
 
 class Outcome(NamedTuple):
     finish: Finish | None
     store: MemoryStore
-    cast: Cast
+    job: Job
     simulation: Simulation
     events: list
 
     @property
     def phi(self):
-        return np.concatenate([block.array() for block in self.cast.model(self.store.newest)[1]])
+        return np.concatenate([block.array() for block in self.job.model(self.store.newest)[1]])
 
     @property
     def bits(self):
@@ -35,10 +35,10 @@ class Outcome(NamedTuple):
 
 def simulate(corpus, config, threads=(1,), seed=0, faults=(), store=None, observe=None):
     """`threads` has an entry per worker. A store that holds a checkpoint is resumed from."""
-    cast, store, events = Cast(corpus, config), store or MemoryStore(), []
-    roles = cast.all_roles(list(threads), store, store.newest)
+    job, store, events = Job(corpus, config), store or MemoryStore(), []
+    roles = job.all_roles(list(threads), store, store.newest)
     simulation = Simulation(roles, seed, faults, observe or events.append)
-    return Outcome(simulation.run(), store, cast, simulation, events)
+    return Outcome(simulation.run(), store, job, simulation, events)
 
 
 def interrupted_and_resumed(corpus, configs):

@@ -3,14 +3,14 @@ from collections import Counter
 
 import pytest
 
-from psartm.config import Config
-from psartm.errors import PsartmError
 from psartm.protocol import messages as m
 from psartm.protocol.effects import SCHEDULER, Address
 from psartm.protocol.events import CheckpointDone, Trouble
 from psartm.runtime.simulated import Freeze, Kill, Simulation
 from psartm.storage.memory import MemoryStore
-from psartm.training.cast import Cast
+from psartm.training.config import Config
+from psartm.training.job import Job
+from psartm.util.errors import PsartmError
 from tests.engine.faults import survive, undisturbed
 from tests.engine.simulation import simulate
 from tests.engine.test_same_bits import TABLES
@@ -82,7 +82,7 @@ class Mortal:
 
 @pytest.mark.parametrize("seed", range(10))
 def test_a_batch_that_kills_every_worker_is_named(corpus, seed):
-    roles = Cast(corpus, Config.of(TABLES)).all_roles([2] * 8, MemoryStore(), None)
+    roles = Job(corpus, Config.of(TABLES)).all_roles([2] * 8, MemoryStore(), None)
     for address in [a for a in roles if a.role == "worker"]:
         roles[address] = Mortal(roles[address], address.number, lambda k: simulation.strike(k))
     simulation = Simulation(roles, seed)
@@ -121,7 +121,7 @@ def test_a_silent_scheduler_or_server_ends_the_job(corpus, silent):
         def handle(self, message, now):
             return []
 
-    roles = Cast(corpus, Config.of(TABLES, {"cluster.servers": 2})).all_roles(
+    roles = Job(corpus, Config.of(TABLES, {"cluster.servers": 2})).all_roles(
         [1], MemoryStore(), None
     )
 

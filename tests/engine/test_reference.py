@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from psartm.config import Config
 from psartm.protocol.messages import Interrupt
+from psartm.training.config import Config
 from psartm.training.in_memory import fit
 from tests import planted, reference
 from tests.engine.simulation import simulate

@@ -2,8 +2,8 @@ import random
 
 import pytest
 
-from psartm.config import Config
 from psartm.protocol.messages import Done, Pull, Push
+from psartm.training.config import Config
 from psartm.training.in_memory import fit
 from tests.engine.simulation import simulate
 

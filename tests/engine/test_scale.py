@@ -7,11 +7,11 @@ import pytest
 from scipy import sparse
 
 import psartm
-from psartm.config import Config
-from psartm.corpus.file import Corpus
 from psartm.protocol import messages as m
 from psartm.runtime.simulated import Crash, Kill
+from psartm.storage.corpus_file import Corpus
 from psartm.tables.table import Dense, Packed
+from psartm.training.config import Config
 from psartm.training.in_memory import fit
 from tests import planted
 from tests.engine.simulation import simulate

@@ -2,8 +2,8 @@
 
 from typing import get_args
 
-from psartm.config import Config
 from psartm.models.families import FAMILIES
+from psartm.training.config import Config
 
 METHODS = [
     (family, method)

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from psartm import load
-from psartm.corpus import regrouping
+from psartm.storage import regrouping
 from psartm.storage.checkpoints import CheckpointFolder
 from psartm.storage.memory import MemoryStore
 from psartm.training.corpora import arranged

@@ -6,15 +6,15 @@ from scipy import sparse
 from scipy.special import expit, log_softmax
 
 from psartm import GCTM, ConfigError, InputError
-from psartm.config import Config
-from psartm.corpus.vocabulary import Vocabulary
-from psartm.graphs import word_graph
-from psartm.graphs.wordnet import wordnet_links
+from psartm.ingest.graphs import word_graph
+from psartm.ingest.graphs.wordnet import wordnet_links
 from psartm.models.variational.convolution import Network
+from psartm.storage.vocabulary import Vocabulary
 from psartm.tables.layout import Layout, Sharding
 from psartm.tables.update import Exchange
-from psartm.training.cast import Cast
+from psartm.training.config import Config
 from psartm.training.in_memory import fit
+from psartm.training.job import Job
 from tests import planted
 from tests.families.test_variational import ALPHA, local_step
 
@@ -89,7 +89,7 @@ def test_training_agrees_with_adam_on_the_objective_and_the_prior_acts(tmp_path,
     with planted.corpus_of(
         tmp_path, planted.documents_of(truth, tags=False), keep_order=True
     ) as corpus:
-        family = Cast(corpus, Config.of({"model": options})).family
+        family = Job(corpus, Config.of({"model": options})).family
         model, loose = (
             fit(corpus, Config.of({"model": options | own})) for own in ({}, {"sigma": 100})
         )

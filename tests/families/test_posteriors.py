@@ -9,15 +9,16 @@ import pytest
 from scipy.special import gammaln
 from scipy.stats import chi2
 
-from psartm.config import Config
-from psartm.corpus.document import UNNAMED, Document
+from psartm.ingest.document import Document
 from psartm.kernels.sampling import dense
 from psartm.kernels.sampling.draws import build_alias, new_alias
 from psartm.kernels.sampling.labeled import Chains, mean_counts
+from psartm.storage.vocabulary import UNNAMED
 from psartm.tables.cache import Rows
+from psartm.tables.sparse_sums import plus, tally
 from psartm.tables.table import nothing, placed
-from psartm.tables.tally import plus, tally
-from psartm.training.cast import Cast
+from psartm.training.config import Config
+from psartm.training.job import Job
 from tests import planted
 
 ALPHA, BETA, TOPICS, SWEEPS = 0.4, 0.3, 2, 4000
@@ -85,7 +86,7 @@ def frequencies(folder, family, method, batch_size):
     options |= {"lda_sweeps": 0} if family == "author_topic" else {}
     with planted.corpus_of(folder, documents, batch_size=batch_size) as corpus:
         assert corpus.vocabulary.tokens == list("abxy")
-        sampler = Cast(corpus, Config.of({"model": options})).family
+        sampler = Job(corpus, Config.of({"model": options})).family
         batches = list(map(sampler.batch, range(corpus.n_batches)))
     table, seen = nothing(sampler.layout.n_rows, TOPICS, np.int32), Counter()
     for sweep in range(SWEEPS):

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 from psartm import ARTM, LDA, AuthorTopic, InputError, LabeledLDA, PsartmWarning, load
-from psartm.authors import Authors
-from psartm.config import Config
-from psartm.corpus.document import UNNAMED, Document
+from psartm.analysis.authors import Authors
+from psartm.ingest.document import Document
+from psartm.storage.vocabulary import UNNAMED
+from psartm.training.config import Config
 from tests import planted
 from tests.engine.simulation import simulate
 

@@ -6,9 +6,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from psartm.config import Config
-from psartm.corpus.document import UNNAMED, Edge, document_of
-from psartm.corpus.file import Corpus
+from psartm.ingest.document import Edge, document_of
+from psartm.storage.corpus_file import Corpus
+from psartm.storage.vocabulary import UNNAMED
+from psartm.training.config import Config
 from psartm.training.in_memory import fit
 from tests import planted
 

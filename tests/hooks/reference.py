@@ -4,8 +4,8 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from psartm.corpus.edges import CONTINUES
-from psartm.keyed import keyed_order
+from psartm.storage.edges import CONTINUES
+from psartm.util.keyed import keyed_order
 from tests.reference import m_step, norm, shares
 
 

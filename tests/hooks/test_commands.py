@@ -13,10 +13,10 @@ import numpy as np
 import pytest
 
 from psartm import ARTM, load
-from psartm.corpus import cooccurrence
-from psartm.corpus.side_files import Word, read_pairs, read_values
-from psartm.errors import InputError
+from psartm.analysis import cooccurrence
+from psartm.ingest.side_files import Word, read_pairs, read_values
 from psartm.regularizers import ThetaRegularizer
+from psartm.util.errors import InputError
 from tests.hooks.conftest import documents
 
 CONFIGS = Path(__file__).parents[2] / "configs"

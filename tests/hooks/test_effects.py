@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from psartm.config import Config
+from psartm.training.config import Config
 from psartm.training.in_memory import fit
 from tests import planted
 from tests.hooks.conftest import configure, documents

@@ -3,9 +3,9 @@ from functools import partial
 import numpy as np
 import pytest
 
-from psartm.errors import ConfigError, InputError
 from psartm.regularizers import regularizer
-from psartm.training.cast import Cast
+from psartm.training.job import Job
+from psartm.util.errors import ConfigError, InputError
 from tests.engine.simulation import interrupted_and_resumed, simulate
 from tests.hooks import reference
 from tests.hooks.conftest import configure
@@ -87,9 +87,9 @@ def test_a_model_can_be_the_start_of_another(world):
 )
 def test_what_is_absent_is_an_error_before_training(world, table, cause):
     with pytest.raises(InputError, match=cause):
-        Cast(world.corpus, configure(world, regularizer=[{"weight": 1, **table}])).check()
+        Job(world.corpus, configure(world, regularizer=[{"weight": 1, **table}])).check()
 
 
 def test_a_regularizer_of_running_text_needs_the_order_of_words(world, corpus):
     with pytest.raises(ConfigError, match="--word-order"):
-        Cast(corpus, configure(world, regularizer=[{"name": "segment_ptdw"}]))
+        Job(corpus, configure(world, regularizer=[{"name": "segment_ptdw"}]))

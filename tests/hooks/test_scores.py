@@ -3,13 +3,14 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from psartm.corpus.chunks import encode, groups_of
-from psartm.corpus.readers import read_documents
-from psartm.errors import ConfigError
-from psartm.evaluation import evaluate
+from psartm.analysis.evaluation import evaluate
+from psartm.ingest.chunks import encode, groups_of
+from psartm.ingest.readers import read_documents
+from psartm.ingest.reading import Reading
 from psartm.scores import score
-from psartm.training.cast import Cast
 from psartm.training.in_memory import model_in
+from psartm.training.job import Job
+from psartm.util.errors import ConfigError
 from tests.engine.simulation import interrupted_and_resumed, simulate
 from tests.hooks import reference
 from tests.hooks.conftest import configure
@@ -117,9 +118,12 @@ def test_scores_agree_with_their_formulas(world, e_step):
 def test_held_out_scores_are_those_of_evaluating_the_model(world):
     outcome = simulate(world.corpus, scored(world))
 
-    model = model_in(outcome.cast, outcome.store.newest)
-    groups = groups_of(read_documents([world.folder / "test.h5"], model.reading))
-    chunks, last = [encode(model.reading, group) for group in groups], model.history[-1]
+    model = model_in(outcome.job, outcome.store.newest)
+    groups = groups_of(read_documents([world.folder / "test.h5"], Reading.from_json(model.reading)))
+    chunks, last = (
+        [encode(Reading.from_json(model.reading), group) for group in groups],
+        model.history[-1],
+    )
     assert last["held_out.perplexity.text"] == pytest.approx(evaluate(model, chunks).perplexity)
     precision = evaluate(model, chunks, modality="tag").precision
     assert last["held_out.class_precision.tag"] == pytest.approx(precision, abs=0.04)
@@ -150,4 +154,4 @@ def test_scores_change_no_bit_of_phi_and_keep_their_own(world, schedule):
 )
 def test_a_score_that_cannot_be_kept_is_an_error_before_training(world, tables, cause):
     with pytest.raises(ConfigError, match=cause):
-        Cast(world.corpus, configure(world, score=tables))
+        Job(world.corpus, configure(world, score=tables))

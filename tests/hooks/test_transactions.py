@@ -6,12 +6,13 @@ import pytest
 
 from benchmarks.planted_baskets import recoveries
 from psartm import load
-from psartm.config import Config
-from psartm.corpus.document import UNNAMED, Edge, document_of, parsed
-from psartm.corpus.readers import read_documents
-from psartm.corpus.reading import Reading
+from psartm.ingest.document import Edge, document_of, parsed
+from psartm.ingest.readers import read_documents
+from psartm.ingest.reading import Reading
 from psartm.models.artm import transactions
 from psartm.protocol.messages import Interrupt
+from psartm.storage.vocabulary import UNNAMED
+from psartm.training.config import Config
 from psartm.training.in_memory import fit
 from tests import planted
 from tests.engine.simulation import interrupted_and_resumed, simulate

@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from psartm.corpus.batch import Batch
 from psartm.kernels.likelihood import log_likelihood
 from psartm.kernels.thetas import Step, Words, fit_thetas
 from psartm.kernels.word_counts import ByWord, count_words
+from psartm.storage.batch import Batch
 from psartm.tables.cache import RowStore
 from psartm.tables.sums import Accumulator, FixedPoint
 from psartm.tables.table import dense
@@ -22,7 +22,7 @@ def count_topics(counts, weights, phi, step, packed=False):
     fixed = FixedPoint.fitting(counts.sum(axis=0) * weights, n_batches=1)
     accumulator, rows = Accumulator(fixed), store.get(batch.rows).for_computing()
     accumulator.reserve(every_row, store)
-    words = Words(*batch[:3], weights[batch.rows].astype(np.float32), rows.refs)
+    words = Words.of(batch, rows.refs, weights[batch.rows].astype(np.float32))
 
     fit = fit_thetas(words, step)
     entries = count_words(words, step, fit, accumulator.sums_for(batch.rows))

@@ -5,9 +5,9 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 
-from psartm.errors import InputError
 from psartm.storage.checkpoints import CheckpointFolder
 from psartm.tables.table import dense
+from psartm.util.errors import InputError
 
 
 def save(folder, number, rows=4):

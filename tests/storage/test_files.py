@@ -11,12 +11,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import psartm
-from psartm import hdf5
-from psartm.atomic import atomic_file
-from psartm.corpus.file import Corpus
-from psartm.errors import InputError
-from psartm.hdf5 import writer
+from psartm.storage import hdf5
+from psartm.storage.corpus_file import Corpus
+from psartm.storage.hdf5 import writer
 from psartm.storage.records import RecordFormat
+from psartm.util.atomic import atomic_file
+from psartm.util.errors import InputError
 
 
 def read_corpus(path):

@@ -6,10 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from psartm.corpus.edges import Edges
-from psartm.corpus.vocabulary import Vocabulary
-from psartm.errors import ConfigError
-from psartm.hooks.batch_views import Documents
 from psartm.kernels.fixed_point import Sums
 from psartm.kernels.lanes import aligned_zeros
 from psartm.kernels.likelihood import log_likelihood
@@ -19,10 +15,14 @@ from psartm.models.artm.edge_step import EdgeStep
 from psartm.models.artm.objective import Objective
 from psartm.models.artm.stepwise import Fitter
 from psartm.models.artm.transactions import parts_of
-from psartm.models.feed import Loaded
+from psartm.models.batches import LoadedBatch
+from psartm.regularizers.hooks.batch_views import Documents
 from psartm.scores.perplexity import perplexity_of
+from psartm.storage.edges import Edges
+from psartm.storage.vocabulary import Vocabulary
 from psartm.tables.cache import Rows
 from psartm.tables.table import Dense, unpacked
+from psartm.util.errors import ConfigError
 
 LIKELIHOOD = "log_likelihood", "tokens", "unexplained"
 
@@ -43,10 +43,10 @@ class EStep:
         self._frequencies = vocabulary.shares * self._is_main
 
     def run(
-        self, loaded: Loaded, table: Rows, sums: Sums, directive: Directive
+        self, loaded: LoadedBatch, table: Rows, sums: Sums, directive: Directive
     ) -> dict[str, float]:
         batch, rows, step = loaded.batch, table.for_computing(), directive.step
-        words = Words(*batch[:3], self._weights.take(batch.rows), rows.refs)
+        words = Words.of(batch, rows.refs, self._weights.take(batch.rows))
         phi = cache(lambda: unpacked(rows.refs, step.n_topics, np.float32))
         if loaded.is_test:
             return self._scored(loaded, phi, step, None)

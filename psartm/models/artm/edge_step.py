@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from psartm.hooks import TextView
 from psartm.kernels.elementary import logs
 from psartm.kernels.rows import add_rows
 from psartm.kernels.thetas import CLASSIC_START, Fit
@@ -15,6 +14,7 @@ from psartm.kernels.word_counts import entry_shares
 from psartm.models.artm.objective import Term
 from psartm.models.artm.stepwise import Fitter
 from psartm.models.artm.transactions import Part
+from psartm.regularizers.hooks import TextView
 from psartm.tables.table import Dense
 
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from psartm.corpus.vocabulary import UNKNOWN, Vocabulary
-from psartm.errors import ConfigError
 from psartm.models.artm.options import ArtmOptions
 from psartm.regularizers import ConfineTheta, Regularizer, SmoothPhi, SparsePhi
+from psartm.storage.vocabulary import UNKNOWN, Vocabulary
+from psartm.util.errors import ConfigError
 
 # Left to itself, a guided topic grows to the mean size, and its keywords drown in a neighbouring
 # subject. So it learns mostly from documents whose keywords come to this share of the mean length.

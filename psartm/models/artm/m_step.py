@@ -9,13 +9,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from psartm.hooks import ShardView, WordView
 from psartm.kernels import m_step
 from psartm.kernels.lanes import padded
 from psartm.models.artm.objective import Term
 from psartm.models.artm.options import ArtmOptions
 from psartm.models.artm.start import Start
 from psartm.models.previous import Previous
+from psartm.regularizers.hooks import ShardView, WordView
 from psartm.tables.layout import Block, Layout, Parts, Shard
 from psartm.tables.table import Packed, Table
 from psartm.tables.update import Blend, Rounds, Summary, Update, Version

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from psartm.corpus.file import Corpus
-from psartm.errors import ConfigError
-from psartm.hooks import Scope
 from psartm.models.artm.keywords import Keywords
 from psartm.models.artm.options import ArtmOptions
 from psartm.models.targets import Targets
-from psartm.options import unknown
 from psartm.regularizers import PhiRegularizer, Regularizer, TextRegularizer, ThetaRegularizer
+from psartm.regularizers.hooks import Scope
+from psartm.storage.corpus_file import Corpus
+from psartm.util.errors import ConfigError
+from psartm.util.options import unknown
 
 
 class Term(NamedTuple):

@@ -5,10 +5,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
-from psartm.hooks.hook import TopicChoice
 from psartm.models.options import BatchOptions, ModelOptions
-from psartm.options import InputFile, option
 from psartm.regularizers.base import MAX_WEIGHT
+from psartm.regularizers.hooks.hook import TopicChoice
+from psartm.util.options import InputFile, option
 
 MAX_MODALITY_WEIGHT = 1e6
 

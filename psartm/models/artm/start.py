@@ -6,19 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from psartm.corpus.file import Corpus
-from psartm.corpus.readers.vowpal import modality_key
-from psartm.corpus.sheets import is_sheet
-from psartm.corpus.vocabulary import UNKNOWN
-from psartm.errors import ConfigError
+from psartm.ingest.readers.vowpal import modality_key
+from psartm.ingest.sheets import is_sheet
+from psartm.ingest.topic_sheets import read_topic_sheet
 from psartm.kernels.m_step import random_rows
-from psartm.keyed import keyed_hash
 from psartm.models.artm.objective import Objective
 from psartm.regularizers import Hierarchy
+from psartm.storage.corpus_file import Corpus
 from psartm.storage.model_file import finished_model
-from psartm.storage.topic_sheets import read_topic_sheet
+from psartm.storage.vocabulary import UNKNOWN
 from psartm.tables.layout import Block
 from psartm.tables.table import Table, dense
+from psartm.util.errors import ConfigError
+from psartm.util.keyed import keyed_hash
 
 NEW_WORDS = 1e-3  # The share of a given topic that words unknown to it start with.
 KEYWORDS = 0.5  # The share of a guided topic that its keywords start with.

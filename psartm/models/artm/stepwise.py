@@ -6,11 +6,11 @@ from functools import partial
 
 import numpy as np
 
-from psartm.hooks import ThetaView
-from psartm.hooks.batch_views import Documents
 from psartm.kernels.shares import TINY
 from psartm.kernels.thetas import Fit, Step, Words, fit_thetas, topic_counts, uniform_fit
 from psartm.models.artm.objective import Term
+from psartm.regularizers.hooks import ThetaView
+from psartm.regularizers.hooks.batch_views import Documents
 
 Counter = Callable[[Fit, int], np.ndarray]  # n_td (D, T or more) of an inner pass.
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from psartm.corpus.edges import Edges
 from psartm.kernels.edge_rows import edge_rows
 from psartm.kernels.thetas import Words
+from psartm.storage.edges import Edges
 from psartm.tables.table import Dense
 
 VALUES_AT_ONCE = 2**19

@@ -6,15 +6,15 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from psartm.errors import ConfigError
 from psartm.kernels.sampling.counts import Counts
 from psartm.kernels.sampling.labeled import among_labels
 from psartm.models.base import Result, Scores, Setup, Trained
-from psartm.models.sampling.family import Sampler, modality_of
 from psartm.models.sampling.sweep import Sweep, tags_of
+from psartm.models.sampling.training import Sampler, modality_of
 from psartm.models.targets import Targets
+from psartm.tables.sparse_sums import plus
 from psartm.tables.table import MAX_WIDTH, Packed, Table
-from psartm.tables.tally import plus
+from psartm.util.errors import ConfigError
 
 COMMON = "(common)"
 

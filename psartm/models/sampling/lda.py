@@ -8,8 +8,8 @@ import numpy as np
 from psartm.kernels.elementary import digammas
 from psartm.kernels.sampling.counts import Counts
 from psartm.models.base import Scores, Setup
-from psartm.models.sampling.family import Sampler
 from psartm.models.sampling.sweep import Sweep
+from psartm.models.sampling.training import Sampler
 from psartm.models.targets import Targets
 
 LEAST_ALPHA = 1e-4

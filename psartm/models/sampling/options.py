@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import NonNegativeInt, PositiveInt
 
 from psartm.models.options import BLEND_KEYS, E_STEP_KEYS, ModelOptions, prior
-from psartm.options import option
+from psartm.util.options import option
 
 UNUSED_BY_SAMPLERS = *E_STEP_KEYS, *BLEND_KEYS
 PREDICTION_KEYS = "prediction", "chains", "burn_in", "samples", "thinning"

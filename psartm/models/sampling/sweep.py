@@ -6,14 +6,14 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from psartm.corpus.batch import Batch
-from psartm.errors import InputError
 from psartm.kernels.lanes import LANES, aligned_zeros
 from psartm.kernels.sampling import dense
 from psartm.kernels.sampling.counts import SLOT_BITS, TOPIC_MASK, UNASSIGNED, Counts, Lists, Tokens
 from psartm.kernels.sampling.sparse import gibbs
+from psartm.storage.batch import Batch
+from psartm.tables.sparse_sums import plus, tally
 from psartm.tables.table import Dense, Packed, Table, gathered, nothing, placed, unpacked
-from psartm.tables.tally import plus, tally
+from psartm.util.errors import InputError
 
 MOST_OWNERS = 2**15 - 1  # Of one document.
 

@@ -9,18 +9,18 @@ from math import sqrt
 
 import numpy as np
 
-from psartm.corpus.vocabulary import UNKNOWN
-from psartm.errors import ConfigError
-from psartm.graphs import WordGraph, word_graph
+from psartm.ingest.graphs import WordGraph, word_graph
 from psartm.kernels.elementary import logs
-from psartm.keyed import keyed_noise
 from psartm.models.base import Result, Scores, Trained
 from psartm.models.variational.convolution import Network, Weights
 from psartm.models.variational.options import GctmOptions
 from psartm.models.variational.stream import Streamed
+from psartm.storage.vocabulary import UNKNOWN
 from psartm.tables.layout import Shard
 from psartm.tables.table import Table, dense
 from psartm.tables.update import Blend, Rounds, Summary, Update, Version, column_totals
+from psartm.util.errors import ConfigError
+from psartm.util.keyed import keyed_noise
 
 NAMES = "b", "w1", "w2", "s"
 DECAYS = 0.9, 0.999  # Adam's.

@@ -3,7 +3,7 @@
 import numpy as np
 
 from psartm.models.base import Result, Trained
-from psartm.models.variational.family import Variational
+from psartm.models.variational.training import Variational
 from psartm.tables.layout import Shard
 from psartm.tables.table import Table, dense
 from psartm.tables.update import Blend, Update, Version, column_totals

@@ -5,9 +5,9 @@ from typing import Literal, Self
 
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
-from psartm.corpus.dates import Period
 from psartm.models.options import E_STEP_KEYS, SCHEDULE_KEYS, ModelOptions, prior
-from psartm.options import InputFile, option
+from psartm.util.options import InputFile, option
+from psartm.util.periods import Period
 
 
 class StreamOptions(ModelOptions):

@@ -6,7 +6,7 @@ from itertools import groupby
 import numpy as np
 
 from psartm.models.base import Scores, Setup
-from psartm.models.variational.family import Directive, Variational
+from psartm.models.variational.training import Directive, Variational
 from psartm.scores import LogPredictive, TopWords
 from psartm.scores.base import ratio
 from psartm.tables.layout import Shard

@@ -9,11 +9,11 @@ from math import fsum
 
 import numpy as np
 
-from psartm.corpus.vocabulary import UNKNOWN
 from psartm.kernels.elementary import digammas, exps, log_gammas, powers
 from psartm.models.base import Result, Scores, Setup, Trained
 from psartm.models.faults import dominance_note
 from psartm.models.variational.stream import Streamed
+from psartm.storage.vocabulary import UNKNOWN
 from psartm.tables.layout import Shard
 from psartm.tables.table import Table, dense
 from psartm.tables.update import Blend, Rounds, Summary, Update, Version, column_totals, summed

@@ -1,0 +1,119 @@
+"""Questions to an author-topic model."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+from scipy import sparse
+
+from psartm.analysis.prediction import inference_for
+from psartm.kernels.elementary import logs
+from psartm.kernels.products import dots
+from psartm.models.inference import NO_KNOWN_WORDS
+from psartm.scores.held_out import Likelihood
+from psartm.storage.batch import Batch
+from psartm.storage.chunk import Chunk
+from psartm.storage.model_file import Model
+from psartm.storage.vocabulary import UNKNOWN
+from psartm.util.errors import InputError
+from psartm.util.options import unknown
+from psartm.util.periods import Period, period_of
+
+
+class Authors:
+    def __init__(self, model: Model) -> None:
+        if model.family != "author_topic":
+            raise InputError(f"This needs a model of the family author_topic, not {model.family}.")
+        self._model, self.modality = model, model.trained_modalities[1]
+        self._span = model.vocabulary.span(self.modality)
+        self.names = model.vocabulary.tokens[self._span]
+        self._counts = model.counts(self._span).rint()  # n_ak
+        self.tokens = self._counts.sum(axis=1)
+
+    def number_of(self, name: str) -> int:
+        if (row := self._model.vocabulary.find(name, [self.modality])) == UNKNOWN:
+            alike = [other for other in self.names if set(name.split()) & set(other.split())]
+            raise InputError(f"{unknown('author', name, alike[:5000] or self.names[:5000])}.")
+        return row - self._span.start
+
+    def topics(self, authors: np.ndarray) -> np.ndarray:
+        """theta_a (authors, T)"""
+        masses = self._counts[authors].toarray() + self._model.topics.prior
+        return masses / masses.sum(axis=1, keepdims=True)
+
+    def similar(self, mix: np.ndarray, n: int, but: int = UNKNOWN) -> list[tuple[str, float]]:
+        """By the cosine of the square roots of two authors' shares of topics."""
+        shares = sparse.diags_array(1 / np.maximum(self.tokens, 1)) @ self._counts
+        return self._best(shares.sqrt() @ np.sqrt(mix / mix.sum()), n, but)
+
+    def similar_to(self, name: str, n: int) -> list[tuple[str, float]]:
+        author = self.number_of(name)
+        return self.similar(self._counts[[author]].toarray()[0] + 1e-12, n, author)
+
+    def experts(self, mix: np.ndarray, n: int) -> list[tuple[str, float]]:
+        """By the tokens that they have written on a mix of topics."""
+        return self._best(self._counts @ mix, n)
+
+    def experts_on_topic(self, topic: int, n: int) -> list[tuple[str, float]]:
+        if not 0 <= topic < self._model.n_topics:
+            raise InputError(f"The topics are numbered 0 to {self._model.n_topics - 1}.")
+        return self.experts(np.eye(1, self._model.n_topics, topic)[0], n)
+
+    def profile(self, chunks: Iterable[Chunk]) -> np.ndarray:
+        """theta of a new author, who has written these documents alone."""
+        counts = np.zeros(len(self._model.vocabulary))
+        for batch in map(self._batch, chunks):
+            counts[batch.rows] += batch.matrix().sum(axis=0)
+        thetas = inference_for(self._model).of_batch(
+            Batch.from_matrix(sparse.csr_array(counts[None]))
+        )
+        if thetas.flags[0] == NO_KNOWN_WORDS:
+            raise InputError("The model knows no word of these documents.")
+        return thetas.values[0]
+
+    def by_period(
+        self, name: str, chunks: Iterable[Chunk], period: Period
+    ) -> dict[str, np.ndarray]:
+        """The author's expected tokens in each topic, after the co-authors have had their share."""
+        row = self.number_of(name) + self._span.start
+        found: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(self._model.n_topics))
+        for chunk in chunks:
+            if row not in self._model.vocabulary.rows_of(chunk.tokens):
+                continue
+            for label, (rows, counts) in zip(
+                chunk.labels, self._batch(chunk).documents(), strict=True
+            ):
+                if label.date and row in rows:
+                    is_word, authors = self._is_word(rows), rows[self._is_author(rows)]
+                    phi = self._model.rows(rows[is_word]).array()
+                    thetas = self.topics(authors - self._span.start)
+                    pulls = counts[is_word] / (phi @ thetas.sum(axis=0)) @ phi
+                    found[period_of(label.date, period)] += thetas[authors == row][0] * pulls
+        if not found:
+            raise InputError(f"No document of {name!r} has a date. See --date-field.")
+        return dict(sorted(found.items()))
+
+    def likelihood(self, batch: Batch) -> Likelihood:
+        """Of the documents that have a known author, from their authors alone."""
+        words = batch.only(self._is_word(batch.rows))
+        authors = batch.only(self._is_author(batch.rows))
+        lengths = np.diff(authors.indptr)
+        mixes = (authors.matrix() > 0) @ self.topics(authors.rows - self._span.start)
+        mixes /= np.maximum(lengths, 1)[:, None]
+        p_wd = dots(self._model.rows(words.rows).array(), words.words, mixes, words.owners)
+        counts = words.counts * (lengths > 0)[words.owners].astype(np.float64)
+        return Likelihood(float(counts @ logs(np.maximum(p_wd, 1e-37))), float(counts.sum()))
+
+    def _batch(self, chunk: Chunk) -> Batch:
+        return chunk.batch(self._model.vocabulary.rows_of(chunk.tokens))
+
+    def _is_word(self, rows: np.ndarray) -> np.ndarray:
+        vocabulary = self._model.vocabulary
+        return (vocabulary.modality_of_row[rows] == 0) & (vocabulary.frequency[rows] > 0)
+
+    def _is_author(self, rows: np.ndarray) -> np.ndarray:
+        return (self._span.start <= rows) & (rows < self._span.stop)
+
+    def _best(self, scores: np.ndarray, n: int, but: int = UNKNOWN) -> list[tuple[str, float]]:
+        order = np.argsort(-scores, kind="stable")[: n + 1]
+        return [(self.names[a], float(scores[a])) for a in order if a != but and scores[a] > 0][:n]

@@ -1,0 +1,110 @@
+"""Counting pairs of words, a stripe of first words at a time, so that memory stays bounded."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Literal, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from psartm.storage.corpus_file import Corpus
+from psartm.util.errors import InputError
+from psartm.util.iterables import Mapper, in_groups
+
+STRIPE_PAIRS = 2**24  # What one stripe may hold of distinct pairs.
+GROUP_ENTRIES = 2**22  # What is read before it is multiplied.
+
+Measure = Literal["npmi", "ppmi", "count"]
+
+
+class Pairs(NamedTuple):
+    firsts: np.ndarray  # Rows of the vocabulary.
+    seconds: np.ndarray
+    values: np.ndarray
+
+
+@dataclass(frozen=True)
+class Cooccurrence:
+    """A context is a document or, with a window, each run of so many words in one."""
+
+    corpus: Corpus
+    modality: str
+    window: int | None = None
+    measure: Measure = "npmi"
+    min_count: int = 1
+    neighbours: int | None = None  # Each word keeps its best so many.
+
+    def pairs(self, mapper: Mapper = map) -> Iterator[Pairs]:
+        """Those with a value above 0, in the order of the first words."""
+        if self.window and not self.corpus.has_edges:
+            raise InputError("A window needs the order of words. Import with --word-order.")
+        size = len(self.corpus.vocabulary.modalities[self.modality])
+        singles, bounds, n_contexts = np.zeros(size), np.zeros(size), 0
+        for contexts in map(self._contexts, range(self.corpus.n_batches)):
+            lengths = np.diff(contexts.indptr)
+            singles, bounds = singles + contexts.sum(axis=0), bounds + lengths @ contexts
+            n_contexts += int(np.count_nonzero(lengths))
+        stripe_of = np.cumsum(np.minimum(bounds, size)) // STRIPE_PAIRS
+        cuts = [*np.flatnonzero(np.diff(stripe_of, prepend=-1)), size]
+        per_group = max(1, int(GROUP_ENTRIES * self.corpus.n_batches / max(singles.sum(), 1)))
+
+        def stripe(span: tuple[int, int]) -> Pairs:
+            counts = sparse.csr_array((span[1] - span[0], size), dtype=np.int64)
+            for group in in_groups(range(self.corpus.n_batches), per_group):
+                contexts = sparse.vstack(list(map(self._contexts, group)), format="csr")
+                counts += contexts[:, slice(*span)].T.tocsr() @ contexts
+            return self._best(counts.tocoo(), span[0], singles, n_contexts)
+
+        return mapper(stripe, pairwise(cuts))
+
+    def _contexts(self, index: int) -> sparse.csr_array:
+        """(contexts, words), with 1 where one holds the other."""
+        batch, span = self.corpus.batch(index), self.corpus.vocabulary.span(self.modality)
+        words, indptr = batch.words, batch.indptr
+        if self.window:
+            indptr, items = self.corpus.edges(index)
+            words = items["word"]
+        rows = batch.rows[words] - span.start
+        own = (rows >= 0) & (rows < span.stop - span.start)
+        rows, indptr = rows[own], np.append(0, np.cumsum(own))[indptr]
+        if self.window:
+            indptr, places = _windows(indptr, self.window)
+            rows = rows[places]
+        shape = len(indptr) - 1, span.stop - span.start
+        contexts = sparse.csr_array(
+            (np.ones(len(rows), np.int32), rows, indptr.astype(np.int32)), shape
+        )
+        contexts.sum_duplicates()
+        contexts.data[:] = 1
+        return contexts
+
+    def _best(self, counts: sparse.coo_array, first: int, singles: np.ndarray, total: int) -> Pairs:
+        kept = (counts.data >= self.min_count) & (counts.row + first != counts.col)
+        u, v, both = counts.row[kept] + first, counts.col[kept], counts.data[kept].astype(float)
+        values = both
+        if self.measure != "count":
+            values = np.log(total * both / (singles[u] * singles[v]))
+        if self.measure == "npmi":
+            values = np.divide(
+                values, np.log(total / both), out=np.ones(len(u)), where=both < total
+            )
+        order = np.flatnonzero(values > 0)
+        order = order[np.lexsort((v[order], -values[order], u[order]))]
+        ranks = np.arange(len(order)) - np.searchsorted(u[order], u[order])
+        order = order[ranks < (self.neighbours or len(singles))]
+        start = self.corpus.vocabulary.span(self.modality).start
+        return Pairs(u[order] + start, v[order] + start, values[order])
+
+
+def _windows(indptr: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """The windows as a CSR over the places. A document shorter than a window makes one."""
+    lengths = np.diff(indptr)
+    per_document = np.maximum(lengths - size + 1, 1)
+    widths = np.repeat(np.minimum(lengths, size), per_document)
+    return np.append(0, np.cumsum(widths)), _runs(_runs(indptr[:-1], per_document), widths)
+
+
+def _runs(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """range(start, start + length) for each, end to end."""
+    return np.repeat(starts - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())

@@ -1,0 +1,101 @@
+"""Scoring a trained model on documents."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from psartm.analysis.authors import Authors
+from psartm.analysis.prediction import Predictor
+from psartm.scores.base import ratio
+from psartm.scores.coherence import TOP_WORDS, Coherence, diversity, mean_of
+from psartm.scores.held_out import Likelihood, held_out_likelihood
+from psartm.scores.log_predictive import split_and_predict
+from psartm.storage.batch import Batch
+from psartm.storage.chunk import Chunk
+from psartm.storage.model_file import Model
+from psartm.storage.vocabulary import UNKNOWN
+from psartm.util.errors import InputError
+from psartm.util.iterables import Mapper
+
+DIVERSITY_WORDS = 25
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    documents: int
+    perplexity: float
+    lpp: float | None  # None if no document is long enough.
+    author_perplexity: float | None  # In the author-topic model: given the known authors alone.
+    unknown_share: float
+    npmi: float | None
+    umass: float | None
+    diversity: float | None
+    precision: float | None  # Of predicting the modality from the others. None for the main one.
+    npmi_by_topic: list[float | None]
+
+
+class _Part(NamedTuple):
+    batch: Batch
+    likelihood: Likelihood
+    by_authors: Likelihood
+    # Known tokens, unknown ones, rightly predicted documents, all with any, and the parts of LPP.
+    counts: np.ndarray
+
+
+def evaluate(
+    model: Model, chunks: Iterable[Chunk], mapper: Mapper = map, modality: str | None = None
+) -> Evaluation:
+    """Unknown words are dropped first, so they change no perplexity or coherence."""
+    model.require_probabilities("Perplexity")
+    vocabulary, modality = model.vocabulary, model.trained_modality(modality)
+    top = model.top_rows(modality, DIVERSITY_WORDS)
+    coherence = Coherence([rows[:TOP_WORDS] for rows in top])
+    predictor = Predictor(model, modality) if modality != model.main_modality else None
+    authors = Authors(model) if model.family == "author_topic" and not predictor else None
+
+    def score(chunk: Chunk) -> _Part:
+        runs = (
+            np.full(len(own), vocabulary.modality_for(key) == modality) for key, own in chunk.tokens
+        )
+        is_own, rows = np.concatenate(list(runs)), vocabulary.rows_of(chunk.tokens)
+        known = is_own & (rows != UNKNOWN) & (vocabulary.frequency[rows] > 0)
+        batch = chunk.batch(np.where(known, rows, UNKNOWN))
+        phi = model.rows(batch.rows).array()[:, ~model.topics.dead]
+        totals, right = chunk.counts.sum(axis=0, dtype=np.float64), 0
+        if predictor:
+            ranked = predictor.ranked(predictor.inference.of_chunk(chunk).values, 1)
+            guesses = vocabulary.rows_of([(modality, [best[0][0] for best in ranked])])
+            right = int((batch.rows[batch.words] == guesses[batch.owners]).sum())
+        labelled = np.count_nonzero(chunk.counts @ is_own)
+        lpp = split_and_predict(batch, phi, model.topics.prior[~model.topics.dead]).values()
+        counts = [totals[known].sum(), totals[is_own & ~known].sum(), right, labelled, *lpp]
+        by_authors = authors.likelihood(chunk.batch(rows)) if authors else Likelihood()
+        likelihood = held_out_likelihood(batch, phi, vocabulary.shares[batch.rows])
+        return _Part(batch, likelihood, by_authors, np.array(counts))
+
+    n_documents, likelihood, by_authors, counts = 0, Likelihood(), Likelihood(), np.zeros(6)
+    for part in mapper(score, chunks):
+        coherence.add(part.batch)
+        n_documents += part.batch.n_documents
+        by_authors = by_authors.plus(part.by_authors)
+        likelihood, counts = likelihood.plus(part.likelihood), counts + part.counts
+    if not likelihood.tokens:
+        raise InputError(
+            f"The input holds no word that the model knows in the modality {modality!r}."
+        )
+
+    known, unknown, right, labelled, lpp, long_enough = counts.tolist()
+    return Evaluation(
+        documents=n_documents,
+        perplexity=likelihood.perplexity,
+        lpp=ratio(lpp, long_enough),
+        author_perplexity=by_authors.perplexity if by_authors.tokens else None,
+        unknown_share=unknown / (known + unknown),
+        npmi=mean_of(by_topic := coherence.by_topic()),
+        umass=mean_of(coherence.umass_by_topic()),
+        diversity=diversity(top),
+        precision=ratio(right, labelled) if predictor else None,
+        npmi_by_topic=by_topic,
+    )

@@ -1,0 +1,46 @@
+"""Applying a trained model to documents."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from psartm.kernels.products import matmul
+from psartm.models.inference import Folding, Inference
+from psartm.models.lsa import Projection
+from psartm.models.sampling.inference import Sampling
+from psartm.storage.model_file import Model
+from psartm.util.errors import InputError
+
+DOCUMENTS_AT_ONCE = 64
+_KINDS: dict[str, type[Inference]] = {"labeled_lda": Sampling, "lsa": Projection}
+
+
+def inference_for(model: Model, hidden: str | None = None) -> Inference:
+    return _KINDS.get(model.family, Folding)(model, hidden)
+
+
+class Predictor:
+    """p(token | document) in one modality, from the document's other modalities."""
+
+    def __init__(self, model: Model, modality: str | None) -> None:
+        """By default the labels, or the only modality beside the main one."""
+        main, *others = model.trained_modalities
+        if not others:
+            raise InputError(f"The model has no modality but {main!r}, so it can predict none.")
+        labels = model.reading["roles"].get("labels")
+        if not (modality := modality or (others[0] if len(others) == 1 else labels)):
+            raise InputError(f"Name the modality to predict: {', '.join(others)}.")
+        span = model.vocabulary.span(model.trained_modality(modality))
+        self.inference, self.tokens = inference_for(model, modality), model.vocabulary.tokens[span]
+        self._phi = model.matrix(modality).T.copy()
+
+    def probabilities(self, thetas: np.ndarray) -> np.ndarray:
+        """(D, tokens). Each row sums to 1, unless the document's topics have no such token."""
+        found = matmul(thetas, self._phi)
+        return found / np.maximum(found.sum(axis=1, keepdims=True), np.float32(1e-30))
+
+    def ranked(self, thetas: np.ndarray, n: int) -> Iterator[list[tuple[str, float]]]:
+        """Each document's likeliest tokens."""
+        for start in range(0, len(thetas), DOCUMENTS_AT_ONCE):
+            for row in self.probabilities(thetas[start : start + DOCUMENTS_AT_ONCE]):
+                yield [(self.tokens[i], float(row[i])) for i in np.argsort(-row, kind="stable")[:n]]

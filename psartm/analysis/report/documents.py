@@ -1,0 +1,58 @@
+"""One reading of a collection: each topic's best documents, and its share over time."""
+
+from collections import Counter, defaultdict
+from heapq import heappush, heappushpop
+
+import numpy as np
+
+from psartm.analysis.collection import Part
+from psartm.models.inference import NO_KNOWN_WORDS
+from psartm.storage.model_file import Model
+from psartm.util.periods import finest_period, period_of
+
+DOCUMENTS, MOST_PERIODS = 6, 60
+HALF_TRUSTED = 30  # Tokens. A very short document is all of one topic by chance.
+
+
+class Survey:
+    def __init__(self, model: Model) -> None:
+        self._model, self.n_documents = model, 0
+        # By topic, a heap of (score, -position, theta, the document).
+        self._best: list[list[tuple]] = [[] for _ in range(model.n_topics)]
+        self._sums: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(model.n_topics))
+        self._counts = Counter[str]()
+
+    def add(self, part: Part) -> None:
+        thetas, known = part.thetas.values, part.thetas.flags != NO_KNOWN_WORDS
+        self.n_documents += len(thetas)
+        scores = thetas * (known * part.lengths / (part.lengths + HALF_TRUSTED))[:, None]
+        kept = [heap[0][0] if len(heap) == DOCUMENTS else 0 for heap in self._best]
+        least = np.maximum(kept, np.sort(scores, axis=0)[-DOCUMENTS:][0])
+        for d, t in np.argwhere((scores >= least) & (scores > 0) & (thetas >= 1 / thetas.shape[1])):
+            label, heap = part.labels[d], self._best[t]
+            shown = label.id, label.date, part.snippet(d, self._model)
+            entry = float(scores[d, t]), -label.position, round(float(thetas[d, t]), 2), shown
+            if all(shown[2] != other[3][2] for other in heap):  # A repeated text is shown once.
+                (heappushpop if len(heap) == DOCUMENTS else heappush)(heap, entry)
+        for d in np.flatnonzero(known):
+            if date := part.labels[d].date:
+                self._sums[date] += thetas[d]
+                self._counts[date] += 1
+
+    def best_of(self, topic: int) -> list[list[float]]:
+        """[position, theta]"""
+        return [[-position, theta] for _, position, theta, _ in sorted(self._best[topic])[::-1]]
+
+    def quoted(self) -> dict[int, tuple[str, str, str]]:
+        """By position: the id, the date and the snippet."""
+        return {-position: shown for heap in self._best for _, position, _, shown in heap}
+
+    def trends(self) -> tuple[list[tuple[str, int]], np.ndarray]:
+        """Each period with its number of documents, and their mean thetas (periods, T)."""
+        period = finest_period(list(self._sums), MOST_PERIODS)
+        by_period = defaultdict(list)
+        for date in sorted(self._sums):
+            by_period[period_of(date, period)].append(date)
+        sizes = {name: sum(map(self._counts.__getitem__, own)) for name, own in by_period.items()}
+        means = [sum(map(self._sums.__getitem__, own)) / sizes[n] for n, own in by_period.items()]
+        return list(sizes.items()), np.reshape(means, (-1, self._model.n_topics))

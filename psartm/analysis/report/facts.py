@@ -1,0 +1,91 @@
+"""What a report shows."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from psartm.analysis.collection import Part
+from psartm.analysis.report.documents import Survey
+from psartm.analysis.report.topic_map import places_of
+from psartm.scores.likeness import likeness, topic_directions
+from psartm.storage.model_file import Model
+
+WORDS, OTHER_TOKENS, NEIGHBOURS = 20, 8, 4
+RELEVANCES = np.linspace(0, 1, 11)  # The slider's positions.
+LEAST_COUNT = 3  # Of a word in a topic. Rarer ones would lead every list by their lift.
+DUPLICATE = 0.9  # The cosine from which two topics are flagged.
+CURVE_POINTS, MOST_CURVES = 300, 8
+
+
+def facts_of(model: Model, parts: Iterable[Part]) -> dict[str, Any]:
+    survey = Survey(model)
+    for part in parts:
+        survey.add(part)
+    directions = topic_directions(model)
+    cosines = likeness(directions, directions) - 2 * np.eye(model.n_topics)
+    periods, trends = survey.trends()
+    others = {name: model.top_rows(name, OTHER_TOKENS) for name in model.trained_modalities[1:]}
+    places, tokens, topics = places_of(model, directions), model.vocabulary.tokens, []
+    for t, words in enumerate(_words(model)):
+        nearest = np.argsort(-cosines[t], kind="stable")[:NEIGHBOURS]
+        topics.append({
+            "name": model.names[t],
+            "share": _short(model.topics.shares[t]),
+            "dead": bool(model.topics.dead[t]),
+            "background": bool(model.topics.background[t]),
+            "duplicates": np.flatnonzero(cosines[t] >= DUPLICATE)[:NEIGHBOURS].tolist(),
+            "neighbours": [[int(s), _short(cosines[t, s])] for s in nearest if cosines[t, s] > 0],
+            "place": list(map(_short, places[t])),
+            "words": words,
+            "others": {name: [tokens[row] for row in top[t]] for name, top in others.items()},
+            "documents": survey.best_of(t),
+            "trend": list(map(_short, trends[:, t])),
+        })  # fmt: skip
+    return {
+        "family": model.family,
+        "nDocuments": survey.n_documents,
+        "nWords": len(model.vocabulary.modalities[model.main_modality]),
+        "shownWords": WORDS,
+        "topics": topics,
+        "documents": survey.quoted(),
+        "periods": periods,
+        "curves": _curves(model),
+    }
+
+
+def _words(model: Model) -> Iterable[list[list[Any]]]:
+    """Each topic's [word, p(w | t), p(w)], for all that lead at some position of the slider.
+
+    Relevance is lambda ln p(w | t) + (1 - lambda) ln(p(w | t) / p(w)) (Sievert and Shirley, 2014).
+    """
+    vocabulary, span = model.vocabulary, model.vocabulary.span(model.main_modality)
+    sizes = model.arrays["sizes"][vocabulary.modality_of_row[span.start]]
+    for size, (rows, values) in zip(sizes, model.phi[span].columns(), strict=True):
+        shares = vocabulary.shares[rows + span.start]
+        usable = np.flatnonzero((values * size >= LEAST_COUNT) & (shares > 0))
+        likeliest = np.argsort(-values, kind="stable")[:WORDS]
+        chosen = set(likeliest[shares[likeliest] > 0])
+        for weight in RELEVANCES:
+            relevance = np.log(values[usable]) - (1 - weight) * np.log(shares[usable])
+            chosen.update(usable[np.argsort(-relevance, kind="stable")[:WORDS]])
+        yield [
+            [vocabulary.tokens[span.start + rows[i]], _short(values[i]), _short(shares[i])]
+            for i in sorted(chosen, key=lambda i: (-values[i], i))
+        ]
+
+
+def _curves(model: Model) -> dict[str, list[list[float]]]:
+    """[pass, value] of each score that is a number and has moved."""
+    history, curves = model.history, {}
+    every = 1 + len(history) // CURVE_POINTS
+    for key in dict.fromkeys(key for scores in history for key in scores if key != "loss"):
+        values = ((n, scores.get(key)) for n, scores in enumerate(history, 1))
+        points = [[n, _short(value)] for n, value in values if isinstance(value, int | float)]
+        if len({value for _, value in points}) > 1:
+            curves[key] = points[::-every][::-1]
+    return dict(list(curves.items())[:MOST_CURVES])
+
+
+def _short(value: float) -> float:
+    return float(f"{value:.4g}")

@@ -1,0 +1,92 @@
+"""What is near in topic space: documents to a mix of topics, and tokens to a token."""
+
+from collections.abc import Iterable
+from heapq import nsmallest
+from typing import NamedTuple
+
+import numpy as np
+
+from psartm.analysis.collection import Part
+from psartm.analysis.prediction import inference_for
+from psartm.ingest.chunks import Group, encode
+from psartm.ingest.document import Document
+from psartm.ingest.reading import Reading
+from psartm.models.inference import NO_KNOWN_WORDS
+from psartm.storage.chunk import Chunk
+from psartm.storage.model_file import Model
+from psartm.storage.vocabulary import UNKNOWN
+from psartm.util.errors import InputError
+
+# Each token's counts are mixed with p(t), by this share of the query's. Or very rare tokens, which
+# have only one topic, would lead every list.
+DOUBT = 0.05
+
+
+class Hit(NamedTuple):
+    similarity: float
+    id: str
+    date: str
+    snippet: str
+    position: int
+
+
+def topics_of_text(model: Model, reading: Reading, text: str) -> np.ndarray:
+    thetas = inference_for(model).of_chunk(encode(reading, Group(0, [Document(text=text)])))
+    if thetas.flags[0] == NO_KNOWN_WORDS:
+        raise InputError(f"The model knows no word of {text!r:.80}.")
+    return thetas.values[0]
+
+
+def topics_of_document(model: Model, chunks: Iterable[Chunk], name: str) -> np.ndarray:
+    """Of the first in the input that has this id."""
+    found = [
+        (label.position, d, chunk)
+        for chunk in chunks
+        for d, label in enumerate(chunk.labels)
+        if label.id == name
+    ]
+    if not found:
+        raise InputError(f"No document has the id {name!r}.")
+    _, d, chunk = min(found, key=lambda entry: entry[0])
+    values, flags = inference_for(model).of_chunk(chunk)
+    if flags[d] == NO_KNOWN_WORDS:
+        raise InputError(f"The model knows no word of the document {name!r}.")
+    return values[d]
+
+
+def nearest_documents(model: Model, theta: np.ndarray, parts: Iterable[Part], n: int) -> list[Hit]:
+    """By the cosine of their thetas. Of equals, the first in the input wins."""
+    best: list[Hit] = []
+    for part in parts:
+        scores = cosines(part.thetas.values, theta)
+        known = np.flatnonzero(part.thetas.flags != NO_KNOWN_WORDS)
+        positions = np.array([label.position for label in part.labels])
+        for d in known[np.lexsort((positions[known], -scores[known]))[:n]]:
+            position, name, _, date, _ = part.labels[d]
+            best.append(Hit(float(scores[d]), name, date, part.snippet(d, model), position))
+        best = nsmallest(n, best, key=lambda hit: (-hit.similarity, hit.position))
+    return best
+
+
+def nearest_tokens(model: Model, token: str, modality: str, n: int) -> list[tuple[str, float]]:
+    """By the cosine of the square roots of p(t | token). The token may be of any modality."""
+    vocabulary = model.vocabulary
+    if (row := vocabulary.find(token, [modality, *model.trained_modalities])) == UNKNOWN:
+        raise InputError(f"The model does not know {token!r}.")
+
+    def places(rows: np.ndarray, phi: np.ndarray) -> np.ndarray:
+        sizes = model.arrays["sizes"][vocabulary.modality_of_row[rows[0]]]
+        if model.family == "lsa":
+            return phi * sizes
+        return np.sqrt(phi * sizes + DOUBT * vocabulary.frequency[row] * sizes / sizes.sum())
+
+    [own] = places(rows := np.array([row]), model.rows(rows).array())
+    scores = np.concatenate([cosines(places(*block), own) for block in model.blocks(modality)])
+    first = vocabulary.modalities[modality].start
+    order = [i for i in np.argsort(-scores, kind="stable")[: n + 1] if first + i != row]
+    return [(vocabulary.tokens[first + i], float(scores[i])) for i in order[:n]]
+
+
+def cosines(rows: np.ndarray, vector: np.ndarray) -> np.ndarray:
+    norms = np.linalg.norm(rows, axis=1) * np.linalg.norm(vector)
+    return (rows * vector).sum(axis=1) / np.maximum(norms, 1e-30)

@@ -1,0 +1,39 @@
+"""Theta as CSV: an id, a column per topic, and flags."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from psartm.util.atomic import atomic_file
+from psartm.util.spreadsheet import check_replaceable, csv_bytes
+
+
+class Lines(NamedTuple):
+    content: bytes
+    flags: Counter[str]
+
+
+def theta_lines(ids: Sequence[str], thetas: np.ndarray, flags: np.ndarray) -> Lines:
+    shares = ",%.7g" * thetas.shape[1]
+    rows = zip(ids, thetas.tolist(), flags.tolist(), strict=True)
+    lines = (_quoted(i) + f"{shares % tuple(theta)},{flag}\r\n".encode() for i, theta, flag in rows)
+    return Lines(b"".join(lines), Counter(flags.tolist()))
+
+
+def write_thetas(path: Path, titles: Sequence[str], parts: Iterable[Lines]) -> Counter[str]:
+    """Returns how many rows have each flag."""
+    check_replaceable(path, b"id,topic_0", b'id,"topic_0')
+    flagged: Counter[str] = Counter()
+    with atomic_file(path) as file:
+        file.write(csv_bytes([["id", *titles, "flags"]]))
+        for content, flags in parts:
+            file.write(content)
+            flagged += flags
+    return flagged
+
+
+def _quoted(text: str) -> bytes:
+    return csv_bytes([[text, ""]]).removesuffix(b",\r\n")

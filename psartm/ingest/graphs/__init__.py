@@ -1,0 +1,75 @@
+"""A graph on the words of a corpus, from edge lists, WordNet and word vectors."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy import sparse
+
+from psartm.ingest.graphs.edge_lists import Links, listed_links
+from psartm.ingest.graphs.vectors import nearest_links, read_vectors
+from psartm.ingest.graphs.wordnet import wordnet_links
+from psartm.storage.vocabulary import Vocabulary
+from psartm.util.errors import ConfigError
+
+
+@dataclass(frozen=True)
+class WordGraph:
+    KEYS: ClassVar = "graph", "graph_vocab", "wordnet", "vectors", "neighbours", "features"
+
+    links: sparse.csr_array  # D^-1/2 (A + I) D^-1/2, where D has the row sums of A + I.
+    inputs: np.ndarray | None  # That times the features, if there are any.
+    coverage: list[str]
+
+
+def word_graph(
+    vocabulary: Vocabulary,
+    graph: Path | None = None,
+    graph_vocab: Path | None = None,
+    wordnet: Path | None = None,
+    vectors: Path | None = None,
+    neighbours: int = 20,
+    features: Path | None = None,
+) -> WordGraph:
+    """Over the main modality. Where two sources or directions link a pair, the stronger holds."""
+    span = vocabulary.span(next(iter(vocabulary.modalities)))
+    read = {path: read_vectors(path, vocabulary) for path in {vectors, features} if path}
+    sources: dict[Path, Links] = {}
+    if graph:
+        sources[graph] = listed_links(graph, graph_vocab, vocabulary)
+    if wordnet:
+        sources[wordnet] = wordnet_links(wordnet, vocabulary.tokens[span])
+    if vectors:
+        sources[vectors] = nearest_links(read[vectors], neighbours)
+
+    def covered(words: Any) -> str:
+        share = vocabulary.shares[span][words].sum()
+        return f"{words.sum():,} of {span.stop:,} words, which are {share:.0%} of the tokens"
+
+    joined, coverage = sparse.csr_array((span.stop, span.stop)), []
+    for path, links in sources.items():
+        if not (own := _symmetric(links, span.stop)).nnz:
+            raise ConfigError(f"{path} links no two words of the corpus.")
+        coverage.append(
+            f"{path.name} has {own.nnz // 2:,} edges among {covered(np.diff(own.indptr) > 0)}."
+        )
+        joined = joined.maximum(own)
+    if features:
+        coverage.append(f"{features.name} has features for {covered(read[features].any(axis=1))}.")
+    looped = joined + sparse.eye_array(span.stop)
+    scales = sparse.diags_array(1 / np.sqrt(looped.sum(axis=1)))
+    normalized = (scales @ looped @ scales).tocsr().astype(np.float32)
+    normalized.sort_indices()
+    inputs = normalized @ read[features] if features else None
+    return WordGraph(normalized, inputs, coverage if sources else ["There is no graph.", *coverage])
+
+
+def _symmetric(links: Links, size: int) -> sparse.csr_array:
+    u, v, weights = np.array([*links, *((v, u, w) for u, v, w in links)]).reshape(-1, 3).T
+    order = np.flatnonzero((u != v) & (weights > 0))
+    order = order[np.argsort(-weights[order], kind="stable")]
+    kept = order[np.unique((u * size + v)[order], return_index=True)[1]]
+    return sparse.csr_array(
+        (weights[kept], (u[kept].astype(int), v[kept].astype(int))), (size, size)
+    )

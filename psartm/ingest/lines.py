@@ -1,0 +1,137 @@
+"""The text of a file, compressed or not, in blocks or in numbered lines."""
+
+import codecs
+import io
+import sys
+import zipfile
+from collections.abc import Callable, Generator, Iterable, Iterator, Sized
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, TypeVar, cast
+
+from xopen import xopen
+
+from psartm.util.errors import InputError
+
+MAX_LINE, MAX_NUMBER = 50_000_000, 1e15
+MAX_FILLER = 2_000_000  # Excel may save all 1,048,576 rows of a sheet, however few are filled.
+BLOCK, FIRST_LINE = 2**16, 2**20  # Characters.
+STDIN = Path("-")
+COMPRESSIONS = ".gz", ".bz2", ".xz", ".zst", ".zip"
+
+Line = tuple[int, str]  # Its number from 1, and its text without the line end.
+Content = TypeVar("Content", bound=Sized)
+
+# Bytes that cannot be decoded become a NUL, which no text holds, so that their line can be named.
+codecs.register_error("psartm.nul", lambda error: ("\0", cast(UnicodeDecodeError, error).end))
+
+
+def line_error(path: Path, line: int, cause: object) -> InputError:
+    return InputError(f"{path}, line {line}: {cause}.")
+
+
+def number_at(path: Path, line: int, text: str) -> float:
+    with suppress(ValueError):
+        if abs(value := float(text)) <= MAX_NUMBER:
+            return value
+    raise line_error(path, line, f"expected a number up to {MAX_NUMBER:g}, found {text!r:.40}")
+
+
+class FillerLimit:
+    """Refuses a file that goes on without content, since a few packed bytes can do so for hours."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._left = path, MAX_FILLER
+
+    def count(self, number: int, line: Sized, is_filler: bool) -> None:
+        """A line with content allows 100 more without, so a long file may be widely spaced."""
+        self._left += -1 - len(line) // 100 if is_filler else 100
+        if self._left < 0:
+            cause = f"a file holds {MAX_FILLER:,} blank lines, empty rows or comments at most"
+            raise line_error(self._path, number, cause)
+
+
+def without_filler(
+    path: Path, lines: Iterable[tuple[int, Content]], is_filler: Callable[[Content], bool]
+) -> Iterator[tuple[int, Content]]:
+    limit = FillerLimit(path)
+    for number, line in lines:
+        limit.count(number, line, skipped := is_filler(line))
+        if not skipped:
+            yield number, line
+
+
+def read_lines(path: Path, encoding: str | None = None) -> Generator[Line, None, None]:
+    """A file without an encoding is one that --encoding does not apply to. It must be UTF-8."""
+    return lines_of(path, read_blocks(path, encoding))
+
+
+def lines_of(path: Path, blocks: Iterable[str]) -> Generator[Line, None, None]:
+    limit, number = FillerLimit(path), 0
+    unfinished: list[str] = []  # The parts of a line that spans several blocks.
+    for block in blocks:
+        lines = block.split("\n")
+        unfinished.append(lines[0])
+        if sum(map(len, unfinished)) > MAX_LINE:
+            raise line_error(path, number + 1, f"a line holds {MAX_LINE:,} characters at most")
+        if len(lines) > 1:
+            lines[0], unfinished = "".join(unfinished), [lines.pop()]
+            for line in lines:
+                limit.count(number := number + 1, line, not line or line.isspace())
+                yield number, line
+    if line := "".join(unfinished):
+        yield number + 1, line
+
+
+def read_blocks(
+    path: Path, encoding: str | None = None, has_header: bool = False
+) -> Generator[str, None, None]:
+    """The text without its byte-order mark, and with a line feed as the end of each line."""
+    number = 1
+    try:
+        with io.TextIOWrapper(_opened(path), encoding or "utf-8", "psartm.nul", "\n") as file:
+            for block in _with_line_feeds(file, has_header):
+                if (at := block.find("\0")) >= 0:
+                    raise line_error(path, number + block.count("\n", 0, at), _no_text(encoding))
+                number += block.count("\n")
+                yield block
+    except InputError:
+        raise
+    except Exception as error:  # Each decompressor has errors of its own.
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"Cannot read {path}: {cause}.") from error
+
+
+def _with_line_feeds(file: IO[str], has_header: bool) -> Iterator[str]:
+    """A lone carriage return is a space, unless the first line ends with one."""
+    text = file.readline(FIRST_LINE).removeprefix("\N{BOM}")
+    first, lone_return, _ = text.rstrip("\r\n").partition("\r")
+    # Old Macs save tables with line feeds inside the cells, so there the header's end decides.
+    ends_header = has_header and lone_return and first.count('"') % 2 == 0
+    ends_lines = ends_header or (not text.endswith("\n") and "\r" in text[: FIRST_LINE - 3])
+    while text:
+        more = file.read(BLOCK)
+        # Returns at the end wait for the next block, which may start with their line feed.
+        end = max(len(text.rstrip("\r")), len(text) - 2) if more else len(text)
+        block, text = text[:end], text[end:] + more
+        if "\r" in block:
+            block = block.replace("\r\r\n", "\n").replace("\r\n", "\n")
+            block = block.replace("\r", "\n" if ends_lines else " ")
+        yield block
+
+
+def _no_text(encoding: str | None) -> str:
+    cause = f"this is not {(encoding or 'utf-8').upper()} text, or it holds a NUL character"
+    if encoding is None:
+        return f"{cause}. Save the file as UTF-8"
+    return f"{cause}. Name the file's encoding with --encoding, such as cp1252, cp1251 or utf-16"
+
+
+def _opened(path: Path) -> IO[bytes]:
+    if path.suffix.lower() != ".zip":
+        return xopen(sys.stdin.buffer if path == STDIN else path, "rb", threads=0)
+    with zipfile.ZipFile(path) as archive:
+        names = [name for name in archive.namelist() if not name.startswith("__MACOSX/")]
+        if len(names) != 1:
+            raise InputError(f"{path} holds {len(names)} files, and not one. Unpack it.")
+        return archive.open(names[0])

@@ -1,0 +1,54 @@
+"""BigARTM's batches: one `.batch` file, or a folder of them."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from psartm.ingest.bigartm_messages import decoded
+from psartm.ingest.document import Document, document_of, parse_count
+from psartm.ingest.readers.vowpal import modality_key, transaction, type_name
+from psartm.ingest.reading import Reading
+from psartm.storage.edges import DEFAULT_TYPE
+from psartm.storage.vocabulary import UNNAMED
+from psartm.util.errors import InputError
+from psartm.util.text import canonical
+
+
+def files_in(folder: Path) -> list[Path]:
+    return sorted(folder.glob("[!.]*.batch"))
+
+
+def read(path: Path, reading: Reading) -> Iterator[Document]:
+    for file in files_in(path) if path.is_dir() else [path]:
+        batch = decoded("Batch", file.read_bytes(), file)
+        try:
+            keys = list(map(modality_key, batch.class_id)) or [UNNAMED] * len(batch.token)
+            words = dict(enumerate(zip(keys, map(canonical, batch.token), strict=True)))
+            types = dict(enumerate(map(type_name, batch.type_name)))
+            if not batch.item:
+                raise ValueError("it holds no document")
+            yield from (_document(item, words, types, reading.word_order) for item in batch.item)
+        except KeyError as error:
+            raise InputError(f"{file} is damaged: it has no token or type {error}.") from error
+        except ValueError as error:
+            raise InputError(f"{file} is damaged: {error}.") from error
+
+
+def _document(
+    item: Any, words: dict[int, tuple[str, str]], types: dict[int, str], word_order: bool
+) -> Document:
+    pairs = list(zip(item.token_id, item.token_weight, strict=True))
+    for old in item.field:  # Before version 0.8.
+        pairs += zip(old.token_id, old.token_weight or old.token_count, strict=True)
+    entries = [(*words[word], parse_count(count)) for word, count in pairs]
+    starts, kinds = list(range(len(entries) + 1)), [DEFAULT_TYPE] * len(entries)
+    if types and item.transaction_start:
+        starts, kinds = item.transaction_start, [types[kind] for kind in item.transaction_type]
+    spans = zip(pairwise(starts), kinds, strict=True)
+    edges = [
+        edge for (start, stop), kind in spans for edge in transaction(entries[start:stop], kind)
+    ]
+    document = document_of(edges, next(map(str, [*item.title, *item.id]), None))
+    is_bag = all(len(edge.tokens) == 1 and edge.type == DEFAULT_TYPE for edge in edges)
+    return document._replace(edges=()) if is_bag and not word_order else document

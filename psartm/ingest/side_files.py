@@ -1,0 +1,105 @@
+"""What users say about words: a value for each, or for each pair. BigARTM's files are read too."""
+
+import re
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from itertools import starmap
+from math import isfinite
+from pathlib import Path
+from typing import NamedTuple
+
+from psartm.ingest.bigartm_messages import decoded
+from psartm.ingest.lines import line_error, number_at, read_lines
+from psartm.ingest.readers.vowpal import modality_key
+from psartm.ingest.sheets import Sheet, is_sheet
+from psartm.util.errors import InputError
+from psartm.util.spreadsheet import from_cell
+
+_PAIR_FIELD = re.compile(r"[^ \t:]+")
+
+
+class Word(NamedTuple):
+    token: str
+    modality: str | None = None  # A key of bags. None: whichever has the token.
+
+
+def read_values(path: Path) -> Iterator[tuple[Word, float]]:
+    """From a table, one of BigARTM's dictionaries, or a list with a word on each line."""
+    if is_sheet(path):
+        return ((word, value) for [word], value in _table(path, ["token"]))
+    if _is_binary(path):
+        return iter(_binary_dictionary(path)[0])
+    with closing(read_lines(path)) as lines:
+        _, first = next(lines, (1, ""))
+    if first.startswith("name:"):
+        return _text_dictionary(path)
+    return ((Word(line), 1) for _, line in read_lines(path) if line.strip())
+
+
+def read_pairs(path: Path) -> Iterator[tuple[list[Word], float]]:
+    """From a table, BigARTM's `|modality token other:value other:value`, or its dictionary."""
+    if is_sheet(path):
+        return _table(path, ["first", "second"])
+    return iter(_binary_dictionary(path)[1]) if _is_binary(path) else _cooccurrences(path)
+
+
+def _is_binary(path: Path) -> bool:
+    """A file that cannot be read counts as text, whose reader says why."""
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(1) == b"\0"
+    return False
+
+
+def _binary_dictionary(
+    path: Path,
+) -> tuple[list[tuple[Word, float]], list[tuple[list[Word], float]]]:
+    """Its words and its pairs. After a zero byte come messages, each with its length in front."""
+    content, start, merged = path.read_bytes(), 1, []
+    while start < len(content):
+        end = start + 4 + int.from_bytes(content[start : start + 4], "little")
+        merged.append(content[start + 4 : end])
+        start = end
+    found = decoded("Dictionary", b"".join(merged), path)
+    with suppress(ValueError, KeyError):
+        listed = zip(found.token, map(modality_key, found.class_id), strict=True)
+        words = dict(enumerate(starmap(Word, listed)))
+        pairs = zip(found.first, found.second, found.pair_value, strict=True)
+        if start == len(content) and all(map(isfinite, [*found.value, *found.pair_value])):
+            values = list(zip(words.values(), found.value, strict=True))
+            return values, [([words[u], words[v]], value) for u, v, value in pairs]
+    raise InputError(f"{path} is damaged, or is not a BigARTM dictionary.")
+
+
+def _table(path: Path, names: list[str]) -> Iterator[tuple[list[Word], float]]:
+    sheet = Sheet(path, names)
+    tokens = [column for column in map(sheet.column, names) if column is not None]
+    modality, value = sheet.column("modality"), sheet.column("value")
+    if others := sorted(set(sheet.columns) - {*names, "modality", "value", ""}) * (value is None):
+        raise line_error(path, 1, f"there is no column 'value'. Rename or remove {others[0]!r}")
+    for line, cells in sheet.rows():
+        key = None if modality is None else modality_key(from_cell(cells[modality])) or None
+        words = [Word(from_cell(cells[column]), key) for column in tokens]
+        yield words, 1 if value is None else sheet.number(line, cells[value])
+
+
+def _text_dictionary(path: Path) -> Iterator[tuple[Word, float]]:
+    """Nothing is quoted, and a token may hold commas."""
+    for number, line in read_lines(path):
+        if number > 2 and line.strip():
+            fields = line.strip().rsplit(", ", 4)
+            if len(fields) != 5:
+                raise line_error(path, number, "expected `token, class_id, value, tf, df`")
+            yield Word(fields[0], modality_key(fields[1])), number_at(path, number, fields[2])
+
+
+def _cooccurrences(path: Path) -> Iterator[tuple[list[Word], float]]:
+    for number, line in read_lines(path):
+        fields, first, key = iter(_PAIR_FIELD.findall(line)), None, None
+        for field in fields:
+            if field.startswith("|"):
+                key = modality_key(field[1:])
+            elif first is None:
+                first = Word(field, key)
+            else:
+                yield [first, Word(field, key)], number_at(path, number, next(fields, ""))
+                key = first.modality

@@ -1,0 +1,76 @@
+"""Words that say nothing about a topic: a list for each language, and the lists that users give.
+
+The file of a language holds function words only, since every noun is somebody's topic. The files
+belong to psartm so that no upgrade of a library can change the words of a corpus.
+"""
+
+from functools import cache
+from pathlib import Path
+
+from psartm.ingest.lines import read_lines
+from psartm.util.errors import InputError
+from psartm.util.messages import warn
+from psartm.util.text import folded
+
+_FOLDER = Path(__file__).parent
+LANGUAGES = sorted(path.stem for path in _FOLDER.glob("*.txt"))
+
+# Writers often type the second letters in place of the first, so a list holds both spellings.
+_VARIANTS = {
+    "arabic": ("أإآ", "ااا"),  # noqa: RUF001
+    "greek": ("άέήίόύώ", "αεηιουω"),  # Capitals are written without accents.
+    "persian": ("یک", "يك"),
+    "romanian": ("șț", "şţ"),
+    "russian": ("ё", "е"),  # noqa: RUF001
+}
+
+# These are content words in English and function words in some other language.
+_ENGLISH_HOMOGRAPHS = """
+ad ai al ale alt ante aura bag ban bare ben bent bile bin bland cap car care cat col come comment
+con contra cos dan den des die dies dig dine dock dog door dos dove eden elk ellen encore end era
+eras fins gene go ham hat heel hen hit hoe inn ion jim kim kit mag man med men mere met mind mint
+mitt mod non nun os pendant plus pod pot pour pre pro proto pun pure quasi quest sale sam sang sea
+sean seas sedan sense sent sim sin sit size solo son soy sub sue sun tale tales tan ten tens tie toe
+tom ton vain van volt want war wilt word
+"""
+ENGLISH_HOMOGRAPHS = frozenset(_ENGLISH_HOMOGRAPHS.split())
+
+
+@cache
+def function_words(language: str) -> frozenset[str]:
+    """The list of a language, spelled as the tokenizer spells words."""
+    text = folded(" ".join(_lines(_FOLDER / f"{language}.txt")))
+    variant = text.translate(str.maketrans(*_VARIANTS.get(language, ("", ""))))
+    return frozenset(text.split() + variant.split())
+
+
+def listed_words(source: str) -> frozenset[str]:
+    """The entries of a language's list, of `none`, or of a file, where spaces divide them."""
+    if source.lower() == "none":
+        return frozenset()
+    if source.lower() in LANGUAGES:
+        return function_words(source.lower())
+    if not Path(source).exists():
+        raise InputError(
+            f"--stop-words {source} is no file and no language. Choose from none, "
+            f"{', '.join(LANGUAGES)}."
+        )
+    rows = [line.split() for line in _lines(Path(source))]
+    _warn_of_phrases(source, rows)
+    return frozenset(word for row in rows for word in row)
+
+
+def _lines(path: Path) -> list[str]:
+    """The lines that are not comments. A comment begins with `# `, so a hashtag is none."""
+    return [line for _, line in read_lines(path) if not line.startswith("# ")]
+
+
+def _warn_of_phrases(source: str, rows: list[list[str]]) -> None:
+    """In a file whose lines are all short, a line of several words may be meant as a phrase."""
+    several = [row for row in rows if len(row) > 1 and not row[0].endswith(",")]
+    if several and max(map(len, rows)) <= 4:
+        warn(
+            f"{source} has the line {' '.join(several[0])!r}, and each of these words is dropped "
+            f"wherever it occurs. Write {'_'.join(several[0])} to drop only the phrase, or put "
+            "each word on its own line."
+        )

@@ -1,0 +1,81 @@
+"""The batches of a training: those of the corpus, and then those that are held out."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+
+from psartm.ingest.chunks import encode, groups_of
+from psartm.ingest.readers import read_documents
+from psartm.ingest.reading import Reading
+from psartm.storage.batch import Batch, Label
+from psartm.storage.corpus_file import Corpus, Stored
+from psartm.storage.edges import Edges
+from psartm.storage.vocabulary import UNKNOWN
+from psartm.tables.table import Table
+from psartm.util.errors import ConfigError
+
+
+@dataclass
+class LoadedBatch:
+    number: int
+    batch: Batch
+    labels: Callable[[], Sequence[Label]]  # Few steps need them, so they are read on demand.
+    edges: Edges | None = None
+    is_test: bool = False
+    state: Table | None = None
+
+    @property
+    def rows(self) -> np.ndarray:
+        return self.batch.rows
+
+
+class BatchSource:
+    def __init__(
+        self,
+        corpus: Corpus,
+        held_out: Path | None,
+        with_edges: bool,
+        more_rows: Sequence[int],
+        n_rows: int,
+    ) -> None:
+        """Every batch gets `more_rows`, whether its documents hold them or not.
+
+        Only the first `n_rows` of the vocabulary are used.
+        """
+        self._n_rows = n_rows
+        self._corpus, self._with_edges = corpus, with_edges
+        self._more_rows = np.array(more_rows, np.int32)
+        self.test = _read_held_out(held_out, corpus) if held_out else []
+
+    def batch(self, index: int) -> LoadedBatch:
+        corpus = self._corpus
+        if index >= corpus.n_batches:
+            batch, labels, *_ = self.test[index - corpus.n_batches]
+            return LoadedBatch(index, self._fitted(batch), lambda: labels, is_test=True)
+        own = corpus.batch(index)
+        batch = self._fitted(own)
+        edges = corpus.edges(index) if self._with_edges else None
+        if edges and batch is not own:
+            edges = edges.renumbered(np.searchsorted(batch.rows, own.rows))
+        return LoadedBatch(index, batch, cache(partial(corpus.labels, index)), edges)
+
+    def _fitted(self, batch: Batch) -> Batch:
+        if len(batch.rows) and batch.rows[-1] >= self._n_rows:
+            batch = batch.only(batch.rows < self._n_rows)
+        return batch.widened(self._more_rows) if len(self._more_rows) else batch
+
+
+def _read_held_out(path: Path, corpus: Corpus) -> list[Stored]:
+    vocabulary, batches = corpus.vocabulary, []
+    reading = replace(Reading.from_json(corpus.reading).with_modalities(vocabulary), encoding=None)
+    for group in groups_of(read_documents([path], reading)):
+        chunk = encode(reading, group)
+        rows = vocabulary.rows_of(chunk.tokens)
+        seen = np.where(vocabulary.frequency[rows] > 0, rows, UNKNOWN)
+        batches.append(Stored(chunk.batch(seen), chunk.labels))
+    if not any(len(stored.batch.rows) for stored in batches):
+        raise ConfigError(f"train.held_out names {path}, which holds no word of the corpus.")
+    return batches

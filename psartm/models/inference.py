@@ -1,0 +1,87 @@
+"""What every way of finding a document's topics has."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from psartm.kernels.thetas import Step, Words, fit_thetas
+from psartm.models.artm.transactions import parts_of
+from psartm.storage.batch import Batch
+from psartm.storage.chunk import Chunk
+from psartm.storage.model_file import Model
+from psartm.tables.cache import Rows
+from psartm.tables.table import Dense
+
+NO_KNOWN_WORDS, FALLBACK = "no_known_words", "fallback"
+
+
+class Thetas(NamedTuple):
+    values: np.ndarray  # (D, T) float32; each row sums to 1, except in LSA.
+    flags: np.ndarray  # (D,) str: empty, NO_KNOWN_WORDS or FALLBACK.
+
+
+def joined(parts: Iterable[Thetas]) -> Thetas:
+    return Thetas(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+class Inference(ABC):
+    """A document's theta depends on that document and the model, and on nothing else."""
+
+    def __init__(self, model: Model, hidden: str | None = None) -> None:
+        """The tokens of the `hidden` modality are ignored."""
+        self.model, vocabulary = model, model.vocabulary
+        # A word that training never saw, or that sparsing took from every topic, tells nothing.
+        telling = (vocabulary.frequency > 0) & model.phi.filled_rows()
+        if model.family != "artm":  # The others explain words alone.
+            telling &= vocabulary.modality_of_row == 0
+        if hidden:
+            telling[vocabulary.span(hidden)] = False
+        self.weights = model.modality_weights[vocabulary.modality_of_row] * telling
+
+    @abstractmethod
+    def of_batch(self, batch: Batch) -> Thetas: ...
+
+    def of_chunk(self, chunk: Chunk) -> Thetas:
+        return self.of_batch(chunk.batch(self.model.vocabulary.rows_of(chunk.tokens)))
+
+    def telling(self, batch: Batch) -> tuple[Batch, np.ndarray]:
+        """Its entries that count, and the flags that follow from that."""
+        own = batch.only(self.weights[batch.rows] > 0)
+        return own, np.where(np.diff(own.indptr), "", NO_KNOWN_WORDS)
+
+
+INNER_PASSES = 50  # Theta is the product here, so it gets more care than in training.
+
+
+class Folding(Inference):
+    def of_batch(self, batch: Batch) -> Thetas:
+        table, places = self.model.phi, batch.rows
+        if "floor" in self.model.arrays:
+            batch, _ = self.telling(batch)
+            table, places = self.model.rows(batch.rows), np.arange(len(batch.rows))
+        phi = Rows.of(table, places).for_computing()
+        return self._fitted(Words.of(batch, phi.refs, self.weights[batch.rows]))
+
+    def of_chunk(self, chunk: Chunk) -> Thetas:
+        model, options = self.model, self.model.settings["model"]
+        rows = model.vocabulary.rows_of(chunk.tokens)
+        batch = chunk.batch(rows)
+        if not model.vocabulary.types or options.get("flatten", True):
+            return self.of_batch(batch)
+        edges, types = chunk.as_edges()
+        phi = Dense(model.phi.take(batch.rows).padded(), model.n_topics)
+        type_weights = np.array([options["transactions"].get(name, 1) for name in types])
+        parts = parts_of(
+            edges.renumbered(rows).over(batch.rows), phi, self.weights[batch.rows], type_weights
+        )
+        return joined([self._fitted(part.words) for part in parts])
+
+    def _fitted(self, words: Words) -> Thetas:
+        inner_passes = self.model.settings["train"]["inner_passes"] or INNER_PASSES
+        thetas, _, fell_back = fit_thetas(words, Step.of(self.model.topics.prior, inner_passes))
+        values, live = thetas[:, : self.model.n_topics].copy(), ~self.model.topics.dead
+        blank = np.diff(np.append(0, np.cumsum(words.weights[words.words] > 0))[words.indptr]) == 0
+        values[blank] = live / live.sum()
+        return Thetas(values, np.select([blank, fell_back], [NO_KNOWN_WORDS, FALLBACK], ""))

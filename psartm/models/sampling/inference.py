@@ -1,0 +1,36 @@
+"""Theta of Labeled LDA, from Gibbs chains that are keyed by the document's content."""
+
+import numpy as np
+
+from psartm.kernels.sampling.labeled import Chains, mean_counts
+from psartm.models.inference import Inference, Thetas
+from psartm.models.sampling.sweep import check_whole
+from psartm.storage.batch import Batch
+from psartm.util.errors import InputError
+from psartm.util.keyed import keyed_hash
+
+MOST_TOKENS = 10**7  # Of one document.
+
+
+class Sampling(Inference):
+    def of_batch(self, batch: Batch) -> Thetas:
+        (batch, flags), model = self.telling(batch), self.model
+        options = model.settings["model"]
+        seed = model.settings["train"]["seed"]
+        live = ~model.topics.dead
+        chains, sizes = Chains._make(options[key] for key in Chains._fields), None
+        if options["prediction"] == "own_counts":
+            n_words = len(model.vocabulary.modalities[model.main_modality])
+            sizes = model.arrays["sizes"][0, live] + options["beta"] * n_words
+        check_whole(batch.counts)
+        phi = np.ascontiguousarray(model.rows(batch.rows).array()[:, live], np.float64)
+        masses = np.tile(model.topics.prior, (batch.n_documents, 1))
+        for d, (rows, counts) in enumerate(batch.documents()):
+            if counts.sum() > MOST_TOKENS:
+                raise InputError(f"A document to predict has {MOST_TOKENS:,} tokens at most.")
+            key = keyed_hash(seed, rows.tobytes().hex(), counts.tobytes().hex())
+            words = np.repeat(np.arange(len(rows)), counts.astype(int))
+            masses[d, live] += mean_counts(
+                words, phi[batch.rows.searchsorted(rows)], sizes, chains, key
+            )
+        return Thetas((masses / masses.sum(axis=1, keepdims=True)).astype(np.float32), flags)

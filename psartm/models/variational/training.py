@@ -1,0 +1,114 @@
+"""The local step on a batch. The table holds lambda, or phi times its column "totals"."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from psartm.kernels.elementary import digammas, exps, logs
+from psartm.kernels.fixed_point import Sums
+from psartm.kernels.gammas import fit_gammas, word_factors
+from psartm.kernels.products import dots
+from psartm.kernels.thetas import Step, Words
+from psartm.kernels.word_counts import count_words
+from psartm.models.base import Family, Result, Scores, Setup, Trained
+from psartm.models.batches import LoadedBatch
+from psartm.models.faults import collapse_note
+from psartm.models.targets import Targets
+from psartm.scores.log_predictive import INNER_PASSES, TOLERANCE, split_and_predict
+from psartm.scores.perplexity import perplexity_of
+from psartm.tables.cache import Rows
+from psartm.tables.layout import Shard
+from psartm.tables.sums import FixedPoint
+from psartm.tables.table import Dense, Table, dense, unpacked
+from psartm.tables.update import Rounds, Summary, Version
+from psartm.util.keyed import keyed_noise
+
+NOISE = 0.35  # The width of the first lambda around 1, for the variance of Gamma(100, 0.01).
+
+
+class Directive(NamedTuple):
+    totals: np.ndarray  # (T,)
+    scores: bool  # Whether the batch counts in the scores of the pass.
+    predicts: bool = False  # Whether it is also predicted, before it is learned.
+
+
+class Variational(Family):
+    """A summary holds the table's "totals", and the topics' "sizes" in tokens, each (T,)."""
+
+    is_point = False  # Whether phi has no distribution around it.
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup, Targets.plain(setup.corpus, setup.model.n_topics), words_only=True)
+        frequency = self.vocabulary.frequency[: self.layout.n_rows]
+        self.fixed = FixedPoint.fitting(frequency, self.corpus.n_batches)
+        self._step = Step.of(
+            np.full(self.width, self.options.alpha), self.train.inner_passes or INNER_PASSES
+        )
+
+    def directive(self, pass_number: int, summary: Summary, history: Sequence[Scores]) -> Directive:
+        return Directive(summary["totals"], True)
+
+    def batch_step(
+        self, batch: LoadedBatch, table: Rows, sums: Sums, directive: Directive
+    ) -> dict[str, float]:
+        own, step, rows = batch.batch, self._step, unpacked(table.refs, self.width, np.float32)
+        factors = phi = _normalized(rows, directive.totals)
+        if batch.is_test:
+            return self.board_parts(batch, lambda: phi, step)
+        if not self.is_point:
+            inverses = exps(digammas(directive.totals).min() - digammas(directive.totals))
+            word_factors(
+                rows.values, dense(inverses[None].astype(np.float32)).values[0], rows.values
+            )
+            factors = rows
+        words = Words.of(own, factors.refs())
+        gammas, fit = fit_gammas(words, step, TOLERANCE)
+        count_words(words, step, fit, sums)
+        if not directive.scores:
+            return {}
+        thetas = gammas / gammas.sum(axis=1, keepdims=True)
+        likelihood = (own.counts * logs(dots(phi.values, own.words, thetas, own.owners))).sum()
+        parts = {"log_likelihood": likelihood, "tokens": own.counts.sum(dtype=np.float64)}
+        if directive.predicts:
+            predicted = split_and_predict(own, phi.array(), step.prior[: self.width])
+            parts |= {f"lpp {name}": value for name, value in predicted.items()}
+        return parts | self.board_parts(batch, lambda: phi, step, thetas[:, : self.width])
+
+    def table_scores(self, shard: Shard, version: Version) -> Rounds[Scores]:
+        if not self.board.reads_phi:
+            return {}
+        phi, sizes = _normalized(version.table, version.summary["totals"]), version.summary["sizes"]
+        counts = dense(phi.array() * sizes.astype(np.float32))
+        return (yield from self.board.table_scores(shard, phi, counts, sizes[None]))
+
+    def pass_scores(self, parts: Mapping[str, float]) -> Scores:
+        loss = -parts["log_likelihood"] / (parts["tokens"] or 1)
+        perplexity = perplexity_of(loss) if parts["tokens"] else None
+        return {"loss": loss, "perplexity": perplexity} | self.board.pass_scores(parts)
+
+    def concluded(self, trained: Trained, smoothing: float, **arrays: np.ndarray) -> Result:
+        def phi() -> Iterator[Table]:
+            blocks = trained.read("table", range(len(self.layout.blocks)))
+            return (_normalized(block, trained.summary["totals"]) for block in blocks)
+
+        # Smoothing keeps any topic alive.
+        sizes = np.maximum(trained.summary["sizes"][None], 1e-30)
+        result = self.result(sizes, phi(), self.options.alpha, smoothing, **arrays)
+        return result._replace(warnings=list(collapse_note(result.topics.dead, phi())))
+
+    def noise(self, shard: Shard, width: int, purpose: str) -> np.ndarray:
+        """From -1 to 1, keyed by the word."""
+        tokens = (self.vocabulary.tokens[row] for row in shard.rows.tolist())
+        return 2 * keyed_noise(tokens, width, purpose, self.train.seed) - 1
+
+    def first_lambda(self, shard: Shard) -> np.ndarray:
+        return 1 + NOISE / 2 * self.noise(shard, self.width, "lambda")
+
+    def counts_in(self, shard: Shard, sums: Table) -> np.ndarray:
+        """S, from its fixed point."""
+        return sums.array().astype(np.float32) / self.fixed.scales[shard.rows, None]
+
+
+def _normalized(table: Table, totals: np.ndarray) -> Dense:
+    return dense(table.array() * (1 / totals).astype(np.float32))

@@ -1,0 +1,119 @@
+"""A batch of D documents as a hook sees it. S is the number of the hook's own topics."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from psartm.kernels.products import dots
+from psartm.regularizers.hooks.hook import Scope
+from psartm.storage.batch import Batch, Label
+
+
+class Documents(NamedTuple):
+    """Some of a batch."""
+
+    batch: Batch
+    labels: Callable[[], Sequence[Label]]
+    part: slice = slice(None)
+
+
+@dataclass(frozen=True, eq=False)
+class _View:
+    scope: Scope
+
+    @property
+    def data(self) -> Any:
+        return self.scope.data
+
+
+@dataclass(frozen=True, eq=False)
+class ThetaView(_View):
+    """One inner pass."""
+
+    inner: int  # Its number, from 0.
+    theta: np.ndarray  # (D, S), from the inner pass before.
+    counts: np.ndarray  # n_td (D, S)
+    smoothed: np.ndarray  # With alpha and the uniform regularizers. Minus this leaves exactly 0.
+    sizes: np.ndarray  # n_t (T,), of the version of phi in use, over all modalities.
+    source: Documents
+
+    @property
+    def labels(self) -> Sequence[Label]:
+        return self.source.labels()[self.source.part]
+
+    @property
+    def words(self) -> sparse.csr_array:
+        """n_dw (D, W)"""
+        batch = self.source.batch
+        shape = batch.n_documents, len(self.scope.vocabulary)
+        matrix = sparse.csr_array((batch.counts, batch.rows[batch.words], batch.indptr), shape)
+        return matrix[self.source.part]
+
+
+@dataclass(frozen=True, eq=False)
+class TextView(_View):
+    """N words of the main modality, in the order of the text."""
+
+    shares: np.ndarray  # p(t | d, w) (N, T)
+    starts: np.ndarray  # (N,): where each word's document begins,
+    ends: np.ndarray  # and where it ends.
+
+    @cached_property
+    def own_share(self) -> np.ndarray:
+        """(N, 1), of the hook's own topics. The rest is background."""
+        return self.shares[:, self.scope.columns].sum(axis=1, keepdims=True, dtype=np.float64)
+
+    def window(self, values: np.ndarray, first: int, last: int) -> np.ndarray:
+        """For each place j, the sum of values[j + first : j + last + 1] within its document."""
+        sums, places = np.zeros((len(values) + 1, values.shape[1])), np.arange(len(values))
+        np.cumsum(values, axis=0, dtype=np.float64, out=sums[1:])
+        start, end = (np.clip(places + n, self.starts, self.ends) for n in (first, last + 1))
+        return sums[end] - sums[start]
+
+
+@dataclass(frozen=True, eq=False)
+class BatchView(_View):
+    """A batch whose thetas are fitted."""
+
+    batch: Batch
+    labels: Callable[[], Sequence[Label]]
+    read_phi: Callable[[], np.ndarray]
+    infer: Callable[[np.ndarray], np.ndarray]  # Thetas (D, T), from weights of the batch's rows.
+    fitted: np.ndarray | None
+    prior: np.ndarray  # Of theta, (T,).
+
+    @cached_property
+    def all_thetas(self) -> np.ndarray:
+        """(D, T)"""
+        return self.infer(self.weights) if self.fitted is None else self.fitted
+
+    @property
+    def theta(self) -> np.ndarray:
+        """(D, S)"""
+        return np.array(self.all_thetas[:, self.scope.columns])
+
+    @cached_property
+    def phi(self) -> np.ndarray:
+        """(R, T), for the batch's rows."""
+        return self.read_phi()
+
+    @property
+    def weights(self) -> np.ndarray:
+        """(R,), of each row's modality."""
+        return self.scope.weights[self.scope.vocabulary.modality_of_row[self.batch.rows]]
+
+    @property
+    def is_own(self) -> np.ndarray:
+        """(R,): whether a row is of the hook's modality."""
+        return np.isin(
+            self.scope.vocabulary.modality_of_row[self.batch.rows], self.scope.modalities
+        )
+
+    @cached_property
+    def probabilities(self) -> np.ndarray:
+        """p(w | d) for each entry of the batch."""
+        return dots(self.phi, self.batch.words, self.all_thetas, self.batch.owners)

@@ -1,0 +1,59 @@
+"""Options that say something of words or pairs of words, matched with the vocabulary."""
+
+from array import array
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from scipy import sparse
+
+from psartm.ingest.side_files import Word, read_pairs, read_values
+from psartm.regularizers.hooks.hook import Scope
+from psartm.storage.vocabulary import UNKNOWN
+from psartm.util.options import InputFile
+
+Dictionary = Literal["frequency"] | InputFile | tuple[str, ...] | dict[str, float]
+DICTIONARY = "`frequency`, a list of words, a table of words and values, or a file."
+
+
+def word_values(dictionary: Dictionary, scope: Scope, absent: float = 0) -> np.ndarray:
+    """v_w (W,)"""
+    if dictionary == "frequency":
+        return scope.vocabulary.shares
+    if isinstance(dictionary, Path):
+        entries = read_values(dictionary)
+    else:
+        listed = dictionary if isinstance(dictionary, Mapping) else dict.fromkeys(dictionary, 1.0)
+        entries = ((Word(token), value) for token, value in listed.items())
+    known = {_row(word, scope): value for word, value in entries}
+    known.pop(UNKNOWN, None)
+    if not known:
+        where = dictionary if isinstance(dictionary, Path) else "its dictionary"
+        raise scope.error(f"finds no word of {where} in {' or '.join(scope.modality_names)}")
+    values = np.full(len(scope.vocabulary), float(absent))
+    values[list(known)] = list(known.values())
+    return values
+
+
+def word_pairs(path: Path, symmetric: bool, scope: Scope) -> sparse.csr_array:
+    """C_wv (W, W). If `symmetric`, a pair that is listed one way round holds both ways."""
+    row_of, size = cache(lambda word: _row(word, scope)), len(scope.vocabulary)
+    cells, values = array("q"), array("d")
+    for (first, second), value in read_pairs(path):
+        if UNKNOWN not in (pair := (row_of(first), row_of(second))):
+            cells.extend(pair)
+            values.append(value)
+    if not values:
+        raise scope.error(f"finds no pair of {path} in {' or '.join(scope.modality_names)}")
+    pairs = np.reshape(cells, (-1, 2))
+    if symmetric:
+        pairs = np.concatenate([pairs, pairs[:, ::-1]])
+    _, firsts = np.unique(pairs[:, 0] * size + pairs[:, 1], return_index=True)
+    return sparse.csr_array((np.take(values, firsts, mode="wrap"), pairs[firsts].T), (size, size))
+
+
+def _row(word: Word, scope: Scope) -> int:
+    modalities = scope.modality_names if word.modality is None else [word.modality]
+    return scope.vocabulary.find(word.token, modalities)

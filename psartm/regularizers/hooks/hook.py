@@ -1,0 +1,116 @@
+"""A regularizer or a score: its name, its options, and the part of the model it is aimed at."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Any, ClassVar, TypeVar
+
+import numpy as np
+from pydantic import Field, NonNegativeInt, ValidationInfo
+
+from psartm.storage.corpus_file import Corpus
+from psartm.storage.vocabulary import Vocabulary
+from psartm.util.errors import ConfigError
+from psartm.util.options import Options, unknown
+
+H = TypeVar("H", bound="type[Hook]")
+
+TopicChoice = str | Annotated[tuple[NonNegativeInt, ...], Field(min_length=1)]
+TOPIC_CHOICES = (
+    "`all`, `subject`, `background`, a name in `model.groups`, or a list of numbers from 0."
+)
+
+
+class Hook(Options):
+    kind: ClassVar[str]
+    name: ClassVar[str]
+
+    topics: TopicChoice
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        cls.name = cls.__name__
+
+    def prepare(self, scope: "Scope") -> Any:
+        """Read files and check options, before training. Every view has the result as `data`."""
+
+    def remarks(self, scope: "Scope") -> Iterator[str]:
+        """Name whatever will have no effect."""
+        return iter(())
+
+    def to_table(self, mode: str = "json") -> dict[str, object]:
+        return {"name": self.name, **self.model_dump(mode=mode)}
+
+    @property
+    def title(self) -> str:
+        return f"The {self.kind} {self.name}"
+
+
+class Registry(dict[str, type[Hook]]):
+    """The classes that a configuration can name. Used as a decorator, it enters one."""
+
+    def __init__(self, kind: str) -> None:
+        self._kind = kind
+
+    def __call__(self, name: str) -> Callable[[H], H]:
+        def register(cls: H) -> H:
+            if name in self and self[name].__module__.startswith("psartm."):
+                raise ConfigError(
+                    f"psartm has a {self._kind} called {name!r}. Choose another name."
+                )
+            cls.name, self[name] = name, cls
+            return cls
+
+        return register
+
+    def from_table(self, table: object, info: ValidationInfo) -> Hook:
+        if isinstance(table, Hook):
+            return table
+        if not isinstance(table, dict) or "name" not in table:
+            raise ValueError(f"A {self._kind} is a table with a name, one of {', '.join(self)}")
+        options = dict(table)
+        if (name := str(options.pop("name"))) not in self:
+            raise ValueError(unknown(self._kind, name, self))
+        return self[name].model_validate(options, context=info.context)
+
+
+@dataclass(frozen=True, eq=False)
+class Scope:
+    """A hook, fitted to one corpus and model."""
+
+    hook: Any
+    corpus: Corpus
+    weights: np.ndarray  # (M,), of the modalities.
+    n_topics: int
+    topics: np.ndarray  # The hook's own, rising.
+    modalities: tuple[int, ...]  # Likewise.
+
+    @cached_property
+    def data(self) -> Any:
+        return self.hook.prepare(self)
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        return self.corpus.vocabulary
+
+    def document_ids(self) -> Iterator[str]:
+        return (label.id for i in range(self.corpus.n_batches) for label in self.corpus.labels(i))
+
+    @property
+    def columns(self) -> slice | np.ndarray:
+        """The topics as an index. A slice is much the faster, where one will do."""
+        first, last = self.topics[[0, -1]]
+        return slice(first, last + 1) if last - first < len(self.topics) else self.topics
+
+    @cached_property
+    def modality_names(self) -> list[str]:
+        names = list(self.vocabulary.modalities)
+        return [names[modality] for modality in self.modalities]
+
+    def error(self, fault: str) -> ConfigError:
+        return ConfigError(f"{self.hook.title} {fault}.")
+
+    def checked(self, term: np.ndarray) -> np.ndarray:
+        if not np.isfinite(term).all():
+            raise self.error("gave a term that is not a finite number")
+        return term

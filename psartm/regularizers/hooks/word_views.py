@@ -1,0 +1,135 @@
+"""Phi as a hook sees it: a block of rows at a time, and only its own topics, S of them."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from psartm.regularizers.hooks.hook import Scope
+from psartm.tables.layout import Block, Shard
+from psartm.tables.table import Table
+from psartm.tables.update import Rounds, Summary, fetched, from_all
+
+_LAST_ROW = np.uint64(2**32 - 1)
+
+
+class Ranked(NamedTuple):
+    """Values with their places, as integers that sort by value. Of equals, the first is greater."""
+
+    keys: np.ndarray
+
+    @classmethod
+    def of(cls, values: np.ndarray, places: np.ndarray) -> Self:
+        """The bits of floats that are not negative sort as the floats do."""
+        bits = np.asarray(values, np.float32).view(np.uint32).astype(np.uint64)
+        return cls(bits << np.uint64(32) | _LAST_ROW - places.astype(np.uint64))
+
+    @property
+    def values(self) -> np.ndarray:
+        return (self.keys >> np.uint64(32)).astype(np.uint32).view(np.float32)
+
+    @property
+    def places(self) -> np.ndarray:
+        return (_LAST_ROW - (self.keys & _LAST_ROW)).astype(np.int64)
+
+
+@dataclass(frozen=True, eq=False)
+class ShardView:
+    """One server's share. Its generators take every server: use them with `yield from`."""
+
+    scope: Scope
+    shard: Shard
+    phi: Table
+    counts: Table
+    sizes: np.ndarray  # (M, T): the column totals of the counts.
+    shifts: np.ndarray  # (M, T): beta, and the terms that are the same for every word.
+    notes: Summary  # What is put here, alike on every server, is kept with the model.
+    data: Any
+
+    def __iter__(self) -> Iterator["WordView"]:
+        own = self.scope.modalities
+        return (WordView(self, block, place) for block, place in self.shard if block.group in own)
+
+    def total(self, part: Callable[["WordView"], Any]) -> Rounds[np.ndarray]:
+        """The sum of the parts of all blocks, for each modality of the corpus."""
+        return (yield {words.block.number: np.asarray(part(words), float) for words in self})
+
+    def collected(self, own: Any) -> Rounds[list[Any]]:
+        """What each server gives."""
+        return from_all(self.shard, own)
+
+    def rows(self, table: Table, rows: np.ndarray) -> Rounds[np.ndarray]:
+        """Any rows of `phi` or `counts`, rising."""
+        return (yield from fetched(self.shard, rows, table))[:, self.scope.columns]
+
+    def top(
+        self, modality: int, values: Callable[["WordView"], np.ndarray], n: int
+    ) -> Rounds[Ranked]:
+        """The n greatest values in each topic and their rows, (n, S), the greatest first."""
+        best = np.empty((0, len(self.scope.topics)), np.uint64)
+        for words in self:
+            if words.modality == modality:
+                best = np.concatenate([best, words.ranked(values(words)).keys])
+                best = np.partition(best, max(len(best) - n, 0), axis=0)[-n:]
+        candidates = np.concatenate((yield from self.collected(best)))
+        return Ranked(np.sort(candidates, axis=0)[::-1][:n])
+
+
+@dataclass(frozen=True, eq=False)
+class WordView:
+    """Some R words of one modality."""
+
+    whole: ShardView
+    block: Block
+    place: slice
+
+    @property
+    def rows(self) -> slice:
+        """In the vocabulary."""
+        return self.block.rows
+
+    @property
+    def modality(self) -> int:
+        return self.block.group
+
+    @property
+    def tokens(self) -> list[str]:
+        return self.whole.scope.vocabulary.tokens[self.rows]
+
+    @property
+    def data(self) -> Any:
+        return self.whole.data
+
+    @cached_property
+    def phi(self) -> np.ndarray:
+        """(R, S). A regularizer sees it as it was before the update."""
+        return self._own(self.whole.phi)
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """n_wt (R, S), the newest."""
+        return self._own(self.whole.counts)
+
+    @property
+    def smoothed(self) -> np.ndarray:
+        """The counts with beta and the uniform regularizers. Minus this leaves exactly 0."""
+        return self.counts + self.whole.shifts[self.modality, self.whole.scope.columns]
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """n_t (S,), in this modality."""
+        return self.whole.sizes[self.modality, self.whole.scope.columns]
+
+    @property
+    def all_sizes(self) -> np.ndarray:
+        """n_t (S,), in all modalities."""
+        return self.whole.sizes.sum(axis=0)[self.whole.scope.columns]
+
+    def ranked(self, values: np.ndarray) -> Ranked:
+        return Ranked.of(values, np.arange(self.rows.start, self.rows.stop)[:, None])
+
+    def _own(self, table: Table) -> np.ndarray:
+        """A copy, so that no hook can change the model."""
+        return np.array(table[self.place].padded()[:, self.whole.scope.columns], order="C")

@@ -1,0 +1,93 @@
+"""A minibatch: documents in CSR form over the batch's own list of rows."""
+
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy import sparse
+
+
+class Label(NamedTuple):
+    """What is known of a document besides its tokens."""
+
+    position: int  # In the input, from 0.
+    id: str
+    metadata: Mapping[str, object]
+    date: str = ""  # 2024, 2024-03 or 2024-03-05.
+    snippet: str = ""  # The start of its text.
+
+
+class Batch(NamedTuple):
+    indptr: np.ndarray  # (D + 1,) int64: document d holds the entries indptr[d] : indptr[d + 1].
+    words: np.ndarray  # (N,) int32: each entry's index into `rows`, rising within a document.
+    counts: np.ndarray  # (N,) float32
+    rows: np.ndarray  # (R,) int32: the vocabulary rows that occur, rising.
+
+    @classmethod
+    def from_entries(cls, indptr: np.ndarray, rows: np.ndarray, counts: np.ndarray) -> Self:
+        """From each entry's vocabulary row and count. Negative rows are left out.
+
+        Equal counts give equal arrays, bit for bit.
+        """
+        known = np.where(rows < 0, 0, counts).astype(np.float32), np.maximum(rows, 0), indptr
+        by_row = sparse.csr_array(known, (len(indptr) - 1, rows.max(initial=0) + 1)).tocsc()
+        by_row.sum_duplicates()
+        by_row.eliminate_zeros()
+        used = np.flatnonzero(np.diff(by_row.indptr))
+        own = by_row[:, used].tocsr()
+        indptr, words = own.indptr.astype(np.int64), own.indices.astype(np.int32)
+        return cls(indptr, words, own.data, used.astype(np.int32))
+
+    @classmethod
+    def from_matrix(cls, matrix: sparse.csr_array) -> Self:
+        return cls.from_entries(matrix.indptr, matrix.indices, matrix.data)
+
+    @property
+    def n_documents(self) -> int:
+        return len(self.indptr) - 1
+
+    @property
+    def owners(self) -> np.ndarray:
+        """Each entry's document."""
+        return np.repeat(np.arange(self.n_documents), np.diff(self.indptr))
+
+    def check(self, n_rows: int) -> None:
+        """Raise ValueError for stored arrays that are no batch. Kernels check no bounds.
+
+        This also finds a part of a file that never reached the disk, and so reads as zeros.
+        """
+        indptr, words, counts, rows = self
+        if (
+            [array.dtype for array in self] != [np.int64, np.int32, np.float32, np.int32]
+            or not (indptr[0] == 0 and indptr[-1] == len(words) == len(counts))
+            or (np.diff(indptr) < 0).any()
+            or (np.diff(rows, prepend=-1, append=n_rows) <= 0).any()
+            or (len(words) and (words.view(np.uint32).max() >= len(rows) or not counts.min() > 0))
+            or np.count_nonzero(words[1:] <= words[:-1]) >= self.n_documents
+        ):
+            raise ValueError("its arrays do not fit together")
+
+    def widened(self, rows: np.ndarray) -> Self:
+        """With more rows, which have no entries."""
+        wider = np.union1d(self.rows, rows).astype(np.int32)
+        places = np.searchsorted(wider, self.rows).astype(np.int32)
+        return self._replace(words=places[self.words], rows=wider)
+
+    def only(self, kept: np.ndarray) -> Self:
+        """With some of its rows."""
+        entries = np.flatnonzero(kept.take(self.words) if kept.any() else ())
+        places = np.cumsum(kept, dtype=np.int32) - 1
+        own = places[self.words[entries]], self.counts[entries], self.rows[kept]
+        return type(self)(np.searchsorted(entries, self.indptr), *own)
+
+    def documents(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Each document's vocabulary rows and counts."""
+        rows = self.rows[self.words]
+        for start, stop in pairwise(self.indptr):
+            yield rows[start:stop], self.counts[start:stop]
+
+    def matrix(self) -> sparse.csr_array:
+        """The counts (documents, the batch's own rows)."""
+        shape = self.n_documents, len(self.rows)
+        return sparse.csr_array((self.counts, self.words, self.indptr), shape)

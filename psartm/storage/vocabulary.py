@@ -1,0 +1,139 @@
+"""The tokens of all modalities, one row each."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import repeat
+from typing import Any, Self
+
+import numpy as np
+
+from psartm.storage import hdf5
+from psartm.util.errors import ConfigError
+from psartm.util.text import JOINER, canonical, foldings
+
+UNKNOWN = -1  # The row of a token that the vocabulary lacks.
+UNNAMED = ""  # The key of tokens that name no modality. The vocabulary gives them a name.
+
+
+@dataclass(frozen=True, eq=False)
+class Vocabulary:
+    tokens: list[str]
+    modalities: dict[str, range]  # Adjoining runs of rows, the main modality first.
+    unnamed: str | None  # The modality of the input's tokens that named none, if it had any.
+    frequency: np.ndarray  # (W,) float64: each token's total count.
+    document_frequency: np.ndarray  # (W,) int64
+    types: Sequence[str] = ()  # Of transactions. Empty if there are none.
+    # For an update: by modality, the tokens that it must not take for new ones,
+    too_common: Mapping[str, list[str]] = field(default_factory=dict)
+    sources: Sequence[str] = ()  # and a digest of each input that is counted already.
+
+    def __len__(self) -> int:
+        return len(self.tokens)
+
+    def span(self, modality: str) -> slice:
+        rows = self.modalities[modality]
+        return slice(rows.start, rows.stop)
+
+    @cached_property
+    def modality_of_row(self) -> np.ndarray:
+        sizes = [len(rows) for rows in self.modalities.values()]
+        return np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
+
+    @cached_property
+    def shares(self) -> np.ndarray:
+        """Each token's share of its modality."""
+        totals = np.bincount(self.modality_of_row, self.frequency)
+        return self.frequency / np.maximum(totals, 1e-300)[self.modality_of_row]
+
+    @property
+    def keys(self) -> list[str]:
+        """Of a document's bags, by modality."""
+        return [UNNAMED if name == self.unnamed else name for name in self.modalities]
+
+    def modality_for(self, key: str) -> str:
+        """The modality that a key of a document's bags stands for."""
+        return next(iter(self.modalities)) if key == UNNAMED else key
+
+    def rows_of(self, columns: Iterable[tuple[str, Iterable[str]]]) -> np.ndarray:
+        """The row of each token, or UNKNOWN. Tokens come in runs, each with its key of bags."""
+        rows: list[int] = []
+        for key, tokens in columns:
+            rows += map(self._rows.get(self.modality_for(key), {}).get, tokens, repeat(UNKNOWN))
+        return np.array(rows, np.int32)
+
+    def rows_in(self, other: "Vocabulary") -> np.ndarray:
+        """For each of these tokens, its row in the other vocabulary, or UNKNOWN."""
+        runs = (self.tokens[self.span(name)] for name in self.modalities)
+        return other.rows_of(zip(self.keys, runs, strict=True))
+
+    def count_in(self, rows: np.ndarray, frequency: np.ndarray, documents: np.ndarray) -> None:
+        """While it is being made: add to the frequencies of those rows that are known."""
+        known = rows != UNKNOWN
+        np.add.at(self.frequency, rows[known], frequency[known])
+        np.add.at(self.document_frequency, rows[known], documents[known])
+
+    def find(self, token: str, modalities: Iterable[str]) -> int:
+        """The row of a token that a user has typed, in the first of the modalities that has it."""
+        spellings = [canonical(token), *(JOINER.join(text.split()) for text in foldings(token))]
+        for modality in modalities:
+            rows = self._rows.get(self.modality_for(modality), {})
+            for spelling in spellings:
+                if spelling in rows:
+                    return rows[spelling]
+        return UNKNOWN
+
+    def index_of(self, modality: str, asker: str) -> int:
+        if modality not in self.modalities:
+            raise ConfigError(
+                f"{asker} names the modality {modality!r}, which the corpus lacks. "
+                f"The modalities present are: {', '.join(self.modalities)}."
+            )
+        return list(self.modalities).index(modality)
+
+    @cached_property
+    def _rows(self) -> dict[str, dict[str, int]]:
+        return {
+            modality: {self.tokens[row]: row for row in rows}
+            for modality, rows in self.modalities.items()
+        }
+
+    def write(self, file: hdf5.Writer) -> None:
+        tokens = {name: self.tokens[self.span(name)] for name in self.modalities}
+        names: dict[str, Any] = {"unnamed": self.unnamed, "modalities": tokens, "types": self.types}
+        names |= {"too_common": self.too_common, "sources": self.sources}
+        file.json("vocabulary/tokens", names)
+        file.append("vocabulary/frequency", self.frequency)
+        file.append("vocabulary/document_frequency", self.document_frequency)
+
+    @classmethod
+    def read(cls, file: hdf5.Reader) -> Self:
+        stored = file.json("vocabulary/tokens")
+        vocabulary = cls.of(
+            stored.pop("modalities"),
+            stored.pop("unnamed"),
+            frequency=file.array("vocabulary/frequency"),
+            document_frequency=file.array("vocabulary/document_frequency"),
+            **stored,
+        )
+        if not len(vocabulary) == len(vocabulary.frequency) == len(vocabulary.document_frequency):
+            raise ValueError("its words and their frequencies differ in number")
+        if ((vocabulary.frequency > 0) != (vocabulary.document_frequency > 0)).any():
+            raise ValueError("the frequencies of some words are missing")
+        return vocabulary
+
+    @classmethod
+    def of(
+        cls,
+        tokens_by_modality: Mapping[str, list[str]],
+        unnamed: str | None,
+        frequency: np.ndarray,
+        document_frequency: np.ndarray,
+        **more: Any,
+    ) -> Self:
+        tokens: list[str] = []
+        modalities = {}
+        for name, own in tokens_by_modality.items():
+            modalities[name] = range(len(tokens), len(tokens) + len(own))
+            tokens += own
+        return cls(tokens, modalities, unnamed, frequency, document_frequency, **more)

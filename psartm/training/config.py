@@ -1,0 +1,218 @@
+"""The configuration of a training: a TOML file, and overrides by dotted keys."""
+
+import tomllib
+from collections.abc import Iterator, Mapping
+from copy import deepcopy
+from itertools import islice
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    BeforeValidator,
+    PlainSerializer,
+    SerializationInfo,
+    SerializeAsAny,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from psartm.ingest.lines import read_lines
+from psartm.models.artm import ArtmOptions, EStepOptions
+from psartm.models.families import FAMILIES
+from psartm.models.options import ModelOptions
+from psartm.protocol.options import CheckpointOptions, ClusterOptions, ScheduleOptions
+from psartm.regularizers import Regularizer, regularizer
+from psartm.regularizers.hooks import Hook
+from psartm.scores import Score, score
+from psartm.storage.stored_settings import SECTIONS, digest_of
+from psartm.util.errors import ConfigError
+from psartm.util.options import Folders, InputFile, Options, unknown
+from psartm.util.plugins import load_plugin
+
+# They say how long a training lasts, so a run may be resumed with other values.
+LENGTH_KEYS = ("train.passes", "train.max_passes", "train.tolerance")
+LISTS = "regularizer", "score"
+MOST_LINES = 1_000_000
+
+
+class TrainOptions(ScheduleOptions, EStepOptions):
+    def idle_keys(self) -> dict[str, str]:
+        return ScheduleOptions.idle_keys(self) | EStepOptions.idle_keys(self)
+
+
+def _hook_table(hook: Hook, info: SerializationInfo) -> dict[str, object]:
+    return hook.to_table(info.mode)
+
+
+_AS_TABLE = PlainSerializer(_hook_table)
+_Regularizer = Annotated[Regularizer, BeforeValidator(regularizer.from_table), _AS_TABLE]
+_Score = Annotated[Score, BeforeValidator(score.from_table), _AS_TABLE]
+
+
+class Config(Options):
+    plugins: tuple[InputFile, ...] = ()
+    model: SerializeAsAny[ModelOptions] = ArtmOptions()
+    train: TrainOptions = TrainOptions()
+    cluster: ClusterOptions = ClusterOptions()
+    checkpoint: CheckpointOptions = CheckpointOptions()
+    regularizer: tuple[_Regularizer, ...] = ()
+    score: tuple[_Score, ...] = ()
+
+    @field_validator("plugins")
+    @classmethod
+    def _loaded(cls, plugins: tuple[Path, ...]) -> tuple[Path, ...]:
+        """It is the first field, so their classes are known by the time that they are named."""
+        for path in plugins:
+            load_plugin(path)
+        return plugins
+
+    @field_validator("model", mode="before")
+    @classmethod
+    def _of_its_family(cls, table: Any, info: ValidationInfo) -> Any:
+        if not isinstance(table, dict):
+            return table
+        return _family_options(table).model_validate(table, context=info.context)
+
+    @model_validator(mode="after")
+    def _regularizers_fit(self) -> Self:
+        if self.regularizer and self.model.family != "artm":
+            raise ValueError(f"Regularizers are for model.family = artm, not {self.model.family}")
+        return self
+
+    @classmethod
+    def of(
+        cls, tables: Mapping[str, Any], overrides: Mapping[str, Any] = {}, folder: Path = Path()
+    ) -> Self:
+        """The paths in the tables start in `folder`."""
+        merged = deepcopy(dict(tables))
+        for key, value in overrides.items():
+            _put(merged, key, value)
+        _check_keys(merged)
+        folders = Folders(folder, frozenset(map(Path, _texts(overrides))))
+        return cls.checked(merged, folders)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The part that decides the model. The rest only says where and how safely it is made."""
+        return self.model_dump(mode="json", include=set(SECTIONS))
+
+    @property
+    def files(self) -> dict[str, Path]:
+        """By key, those that the settings name."""
+        values = dotted(self.model_dump(include=set(SECTIONS)))
+        return {key: value for key, value in values.items() if isinstance(value, Path)}
+
+    def digests(self) -> dict[str, str]:
+        """The SHA-256 of each of those files. A file may move between two jobs, but not change."""
+        return {key: digest_of(path) for key, path in self.files.items()}
+
+    def idle_keys(self) -> Iterator[str]:
+        """Name each key that was changed from its default, but has no effect."""
+        model = self.model
+        unused = dict.fromkeys(
+            model.unused_train_keys(), f"the model is {model.family} by {model.method}"
+        )
+        idle = {"model": model.idle_keys(), "train": self.train.idle_keys() | unused}
+        for name, reasons in idle.items():
+            changed = getattr(self, name).model_dump(exclude_defaults=True)
+            for key, why in reasons.items():
+                if key in changed:
+                    yield f"{name}.{key} has no effect: {why}."
+
+
+def read_tables(path: Path) -> dict[str, Any]:
+    lines = [line for _, line in islice(read_lines(path), MOST_LINES + 1)]
+    if len(lines) > MOST_LINES:
+        raise ConfigError(f"{path} is too long: a configuration has {MOST_LINES:,} lines at most.")
+    try:
+        return tomllib.loads("\n".join(lines))
+    except tomllib.TOMLDecodeError as error:
+        raise ConfigError(f"{path} is not valid TOML: {error}.") from error
+
+
+def parse_assignment(text: str) -> tuple[str, Any]:
+    """KEY=VALUE, where the value is TOML or a bare word."""
+    key, equals, value = (part.strip() for part in text.partition("="))
+    if not equals:
+        raise ConfigError(f"--set takes KEY=VALUE, such as train.schedule=offline, not {text!r}.")
+    try:
+        return key, tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        return key, value
+
+
+def dotted(tables: Any, prefix: str = "") -> dict[str, Any]:
+    """Nested tables and lists of tables as one mapping, whose keys `--set` accepts."""
+    if isinstance(tables, list | tuple) and all(isinstance(item, dict) for item in tables):
+        tables = dict(enumerate(tables))
+    if not isinstance(tables, dict):
+        return {prefix.removesuffix("."): tables}
+    return {
+        key: value
+        for name, item in tables.items()
+        for key, value in dotted(item, f"{prefix}{name}.").items()
+    }
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str | Path):
+        yield str(value)
+    elif isinstance(value, Mapping | list | tuple):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _texts(item)
+
+
+def _put(tables: Any, key: str, value: Any) -> None:
+    *path, last = key.split(".", 2)  # A modality's name may hold dots.
+    for part in path:
+        if isinstance(tables, list) and part.isdecimal() and int(part) < len(tables):
+            tables = tables[int(part)]
+        elif isinstance(tables, dict):
+            tables = tables.setdefault(part, [] if part in LISTS else {})
+    if not isinstance(tables, dict):
+        raise ConfigError(f"Cannot set {key}: there is no table {'.'.join(path)}.")
+    tables[last] = value
+
+
+def _family_options(table: object) -> type[ModelOptions]:
+    name = str(table.get("family", "artm")) if isinstance(table, dict) else "artm"
+    if name not in FAMILIES:
+        raise ConfigError(f"model.family is {name!r}. Choose from {', '.join(FAMILIES)}.")
+    return FAMILIES[name].options
+
+
+def _check_keys(tables: Mapping[str, Any]) -> None:
+    """A key in the wrong section is a common slip, so the nearest is sought in all sections."""
+    usual = Config(model=_family_options(tables.get("model"))()).model_dump()
+    sections = {name: keys for name, keys in usual.items() if isinstance(keys, dict)}
+    known = [f"{name}.{key}" for name, keys in sections.items() for key in keys]
+    for name, section in tables.items():
+        if name in LISTS:
+            if isinstance(section, dict):
+                raise ConfigError(f"Head each {name} with [[{name}]], in double brackets.")
+        elif name not in Config.model_fields and not isinstance(section, dict):
+            raise ConfigError(f"{unknown('key', name, [*known, *LISTS, 'plugins'])}.")
+        elif isinstance(section, dict):
+            for key in section:
+                if f"{name}.{key}" not in known:
+                    owners = [n for n, f in FAMILIES.items() if key in f.options.model_fields]
+                    if name == "model" and owners:
+                        raise ConfigError(
+                            f"model.{key} needs model.family = {' or '.join(owners)}."
+                        )
+                    raise ConfigError(f"{unknown('key', f'{name}.{key}', known)}.")
+
+
+def tables_for_update(settings: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """A model's settings, less those that belonged to its own training alone."""
+    tables = deepcopy(dict(settings))
+    tables["train"] |= {"held_out": None, "passes": None}
+    for key in "initial_phi", "previous", "memory":
+        tables["model"].pop(key, None)
+    for name, table in changes.items():
+        is_section = isinstance(table, dict) and isinstance(tables.get(name), dict)
+        tables[name] = tables[name] | table if is_section else table
+    if "score" not in changes:
+        tables["score"] = [table for table in tables["score"] if not table.get("held_out")]
+    return tables

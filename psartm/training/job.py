@@ -1,0 +1,107 @@
+"""The family and the roles that a configuration and a corpus call for."""
+
+from collections.abc import Callable, Iterable, Iterator
+from copy import copy
+from functools import cached_property
+
+from psartm.models.base import Setup, Trained
+from psartm.models.families import FAMILIES
+from psartm.protocol.effects import SCHEDULER, Address, Role
+from psartm.protocol.interfaces import Checkpoint, CheckpointStore
+from psartm.protocol.progress import Progress
+from psartm.protocol.scheduler import Scheduler
+from psartm.protocol.server import Server
+from psartm.protocol.worker import Worker
+from psartm.storage.corpus_file import Corpus
+from psartm.storage.model_file import ModelHead
+from psartm.tables.table import Table
+from psartm.training.config import Config
+from psartm.util.errors import ConfigError
+
+MOST_LOCAL_SERVERS = 8
+
+
+class Job:
+    def __init__(
+        self, corpus: Corpus, config: Config, is_enough: Callable[[], bool] = lambda: False
+    ) -> None:
+        self.corpus, self.config, self._is_enough = corpus, config, is_enough
+        setup = Setup(corpus, config.model, config.train, config.regularizer, config.score)
+        self.family = FAMILIES[config.model.family].build(setup)
+
+    @cached_property
+    def digests(self) -> dict[str, str]:
+        return self.config.digests()
+
+    def check(self) -> list[str]:
+        """Refuse settings that do not fit the corpus, and name those that will have no effect."""
+        for key, path in self.config.files.items():
+            if not path.exists():
+                raise ConfigError(
+                    f"{key} names {path}, which does not exist. Give that key its path."
+                )
+        self.family.check()
+        train = self.config.train.paced(self.family.pace)
+        last_pass = train.passes or train.max_passes or 0
+        return [*self.config.idle_keys(), *self.family.remarks(last_pass)]
+
+    def scheduler(self, n_workers: int, store: CheckpointStore, resume: Checkpoint | None) -> Role:
+        options = self.config.train, self.config.cluster, self.config.checkpoint
+        return Scheduler(self.family, n_workers, store, resume, *options, self._is_enough)
+
+    def server(self, number: int, store: CheckpointStore, resume: Checkpoint | None) -> Role:
+        return Server(number, self.family, store, resume, self.config.cluster)
+
+    def worker(self, number: int, threads: int, local: bool = False) -> Role:
+        return Worker(number, threads, self.family, self.config.cluster, local)
+
+    def all_roles(
+        self,
+        threads: list[int],
+        store: CheckpointStore,
+        resume: Checkpoint | None,
+        local: bool = False,
+    ) -> dict[Address, Role]:
+        """With a worker for each number of threads."""
+        servers = range(self.config.cluster.servers)
+        return (
+            {SCHEDULER: self.scheduler(len(threads), store, resume)}
+            | {Address("server", n): self.server(n, store, resume) for n in servers}
+            | {Address("worker", n): self.worker(n, own, local) for n, own in enumerate(threads)}
+        )
+
+    def local_roles(
+        self, threads: int, store: CheckpointStore, resume: Checkpoint | None
+    ) -> dict[Address, Role]:
+        """For one process. It has a server for each thread, so that all share the M-step."""
+        cluster = self.config.cluster
+        servers = max(cluster.servers, min(threads, MOST_LOCAL_SERVERS))
+        own = copy(self)
+        own.config = self.config.model_copy(
+            update={"cluster": cluster.model_copy(update={"servers": servers})}
+        )
+        return own.all_roles([threads], store, resume, local=True)
+
+    def model(self, checkpoint: Checkpoint) -> tuple[ModelHead, Iterator[Table], list[str]]:
+        """The model that a checkpoint holds, its phi in blocks, and what is wrong with it."""
+        progress = Progress.model_validate(checkpoint.progress)
+        family, version = self.family, progress.version
+
+        def read(name: str, blocks: Iterable[int]) -> Iterator[Table]:
+            return checkpoint.read(
+                f"table.{version}" if name == "table" else f"private.{name}", blocks
+            )
+
+        result = family.conclude(Trained(read, progress.summaries[version], progress.history))
+        head = ModelHead(
+            vocabulary=self.corpus.vocabulary,
+            reading=self.corpus.reading,
+            settings=self.config.settings,
+            files=self.digests,
+            history=(family.previous.model.history if family.previous else []) + progress.history,
+            modality_weights=family.weights,
+            topics=result.topics,
+            names=result.names,
+            arrays=result.arrays,
+        )
+        return head, result.phi, result.warnings

@@ -1,0 +1,43 @@
+"""The two ways to say something to the user: a warning, and a line of a command's output."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from psartm.util.errors import PsartmWarning
+
+_listener = ContextVar[Callable[[str], None] | None]("listener", default=None)
+
+
+def warn(*messages: str) -> None:
+    """Say that the work goes on, but that its result may not be what was meant.
+
+    A program gets each message as a `PsartmWarning`, and the command line prints it.
+    """
+    for message in messages:
+        if listener := _listener.get():
+            listener(message)
+        warnings.warn(message, PsartmWarning, stacklevel=2)
+
+
+@contextmanager
+def warnings_copied_to(listener: Callable[[str], None]) -> Iterator[None]:
+    """While the block runs, this thread's warnings also go to the listener, such as a run's log."""
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
+
+
+def say(*lines: str) -> None:
+    """Print lines of a command's output."""
+    print(printable("\n".join(lines)), flush=True)
+
+
+def printable(text: str) -> str:
+    """Escape control characters, because words from a user's files could steer the terminal."""
+    if text.replace("\n", "").isprintable():
+        return text
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)

@@ -1,0 +1,74 @@
+"""The base of every group of settings."""
+
+from collections.abc import Iterable, Mapping
+from difflib import SequenceMatcher
+from itertools import takewhile
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic_core import ErrorDetails
+
+from psartm.util.errors import ConfigError
+
+
+class Options(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, values: Any) -> Any:
+        if isinstance(values, dict):
+            for key in sorted(values.keys() - cls.model_fields.keys()):
+                raise ValueError(unknown("key", key, cls.model_fields))
+        return values
+
+    @classmethod
+    def checked(cls, values: Mapping[str, Any], folders: "Folders | None" = None) -> Self:
+        """The first fault is raised as one sentence."""
+        try:
+            return cls.model_validate(dict(values), context=folders)
+        except ValidationError as error:
+            raise ConfigError(_worded(error.errors()[0])) from None
+
+
+def option(default: Any, meaning: str, **limits: Any) -> Any:
+    """A setting. `psartm settings` and the reference in the docs show its meaning."""
+    return Field(default, description=meaning, **limits)
+
+
+class Folders(NamedTuple):
+    """Where a relative path starts: in the configuration's folder, unless it was typed."""
+
+    configuration: Path = Path()
+    typed: frozenset[Path] = frozenset()
+
+    def locate(self, path: Path) -> Path:
+        folder = Path() if path in self.typed else self.configuration
+        return (folder / path.expanduser()).resolve()
+
+
+InputFile = Annotated[
+    Path, AfterValidator(lambda path, info: (info.context or Folders()).locate(path))
+]
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> str:
+    def likeness(candidate: str) -> tuple[float, float]:
+        """In a dotted key the last part tells most."""
+        ends = name.rpartition(".")[2], candidate.rpartition(".")[2]
+        return SequenceMatcher(None, *ends).ratio(), SequenceMatcher(None, name, candidate).ratio()
+
+    nearest = max(known, key=likeness)
+    return f"Unknown {kind} {name!r}. The nearest is {nearest!r}"
+
+
+def _worded(error: ErrorDetails) -> str:
+    # Of a value that may have several types, the place also names the type that was tried.
+    parts = takewhile(lambda part: "[" not in part and part != "str", map(str, error["loc"]))
+    where, message = ".".join(parts), error["msg"]
+    if error["type"] == "missing":
+        return f"{where} is missing."
+    if error["type"] == "value_error":
+        return f"{where}: {message.removeprefix('Value error, ').rstrip('.')}.".removeprefix(": ")
+    return f"{where} is {error['input']!r:.60}. {message.replace('Input', 'It', 1)}."

@@ -1,0 +1,22 @@
+"""Grouping dates such as 2024-03-05 into days, weeks, months or years."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Literal
+
+Period = Literal["day", "week", "month", "year"]
+
+
+def period_of(date: str, period: Period) -> str:
+    """A week is named for its Monday."""
+    if period == "week" and len(date) == 10:
+        year, week, _ = datetime.fromisoformat(date).isocalendar()
+        return datetime.fromisocalendar(year, week, 1).date().isoformat()
+    return date[: {"year": 4, "month": 7}.get(period)]
+
+
+def finest_period(dates: Sequence[str], most: int) -> Period:
+    """The shortest that gives at most so many periods, or else years."""
+    periods: tuple[Period, ...] = "day", "week", "month"
+    fitting = (p for p in periods if len({period_of(date, p) for date in dates}) <= most)
+    return next(fitting, "year")

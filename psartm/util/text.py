@@ -1,0 +1,45 @@
+"""One spelling for a text, however its letters were typed."""
+
+import unicodedata
+
+import regex
+
+from psartm.util.errors import InputError
+
+MAX_TOKEN = 10_000  # Characters.
+JOINER = "_"  # It stands between the words of a phrase.
+DOTLESS_I = "\N{LATIN SMALL LETTER DOTLESS I}"
+
+# No script stacks so many marks, and normalizing them takes quadratic time.
+_IGNORED = regex.compile("[\N{SOFT HYPHEN}\N{ZWNJ}\N{ZWJ}\N{WORD JOINER}]|\\p{M}{31,}")
+
+
+def folded(text: str, language: str | None = "english") -> str:
+    """The text in NFKC and in lower case, without the invisible characters inside words."""
+    return lowered(unicodedata.normalize("NFKC", _IGNORED.sub("", text)), language)
+
+
+def lowered(text: str, language: str | None) -> str:
+    """The text in lower case. In Turkish, the capital I belongs to the dotless letter.
+
+    Python lowers İ to an i with a second dot, which nobody types. That dot is kept only if the
+    language is None, as it is for the tokenizers that version 0.1 stored.
+    """
+    if language == "turkish":
+        text = text.replace("I", DOTLESS_I)
+    return text.lower().replace("i\N{COMBINING DOT ABOVE}", "i") if language else text.lower()
+
+
+def foldings(text: str) -> list[str]:
+    """Every spelling that some tokenizer gives the text, for looking up what a user has typed.
+
+    The Turkish one is first, because only a vocabulary from Turkish text is likely to hold it.
+    """
+    return [folded(text, language) for language in ("turkish", "english", None)]
+
+
+def canonical(token: str) -> str:
+    """One spelling for a ready-made token, however its accents were typed."""
+    if len(token) > MAX_TOKEN:
+        raise InputError(f"a token holds {MAX_TOKEN:,} characters at most")
+    return unicodedata.normalize("NFC", token.strip())
