@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from psartm.training.in_memory import fit
 from sklearn.metrics import average_precision_score
 
 from benchmarks import report
@@ -15,7 +16,6 @@ from psartm.ingest.reading import Reading
 from psartm.models.inference import Inference
 from psartm.storage.corpus_file import Corpus
 from psartm.training.config import Config
-from psartm.training.in_memory import fit
 
 SEEDS = range(3)
 

@@ -6,6 +6,7 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import numpy as np
+from psartm.training.in_memory import fit
 from scipy import sparse
 
 from benchmarks import report
@@ -19,7 +20,6 @@ from psartm.ingest.reading import Reading
 from psartm.storage.batch import Batch
 from psartm.storage.corpus_file import Corpus
 from psartm.training.config import Config
-from psartm.training.in_memory import fit
 
 READING = Reading(modality_fields=("labels",))
 TOPICS, PASSES, WEIGHTS = 100, 15, (30, 100)

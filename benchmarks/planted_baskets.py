@@ -3,6 +3,7 @@
 import argparse
 
 import numpy as np
+from psartm.training.in_memory import fit
 from scipy.optimize import linear_sum_assignment
 
 from benchmarks import report
@@ -11,7 +12,6 @@ from psartm.ingest.document import Document, Edge, document_of
 from psartm.storage.model_file import Model
 from psartm.storage.vocabulary import UNNAMED
 from psartm.training.config import Config
-from psartm.training.in_memory import fit
 
 TOPICS, WORDS, BASKETS, SIZE = 8, 200, 20, 3
 

@@ -4,10 +4,11 @@ from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
+from psartm.training.in_memory import fit
+
 from benchmarks.data import Data
 from benchmarks.report import Row, judged
 from psartm.training.config import Config, read_tables
-from psartm.training.in_memory import fit
 
 PAGE, RECIPE = "quality.md", Path(__file__).parents[1] / "configs" / "sparse.toml"
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from psartm.training.in_memory import fit
 from scipy import sparse
 
 from benchmarks import data as loading
@@ -18,7 +19,6 @@ from psartm.scores.log_predictive import split_and_predict
 from psartm.storage.batch import Batch
 from psartm.storage.corpus_file import Corpus
 from psartm.training.config import Config
-from psartm.training.in_memory import fit
 
 TOPICS, MINIBATCH = 50, 500
 GRIDS = {

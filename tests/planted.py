@@ -10,6 +10,7 @@ from psartm.ingest.importing import ImportOptions, import_documents
 from psartm.ingest.reading import Reading
 from psartm.storage.corpus_file import Corpus
 from psartm.storage.vocabulary import UNNAMED
+from psartm.training.start import train
 
 
 class Planted(NamedTuple):
@@ -76,3 +77,7 @@ def dense_batches(corpus):
         counts[:, batch.rows] = batch.matrix().toarray()
         batches.append(counts)
     return batches
+
+
+def fit(corpus, config):
+    return train(corpus, config).model()

@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 from unittest.mock import patch
 
 import numpy as np
+from psartm.protocol.events import PassDone
+from psartm.storage.memory import MemoryStore
 
 from benchmarks.cluster_model.costed import CostedSimulation
 from benchmarks.cluster_model.sleeper import SCORES
@@ -20,10 +22,8 @@ from psartm.kernels.lanes import LANES, padded
 from psartm.models.artm import Artm
 from psartm.protocol import messages as m
 from psartm.protocol.effects import Address, Pool
-from psartm.protocol.events import PassDone
 from psartm.runtime.launcher import Launcher
 from psartm.storage.corpus_file import Corpus
-from psartm.storage.memory import MemoryStore
 from psartm.tables.sums import Delta
 from psartm.tables.table import dense
 from psartm.training.config import Config

@@ -4,15 +4,15 @@ from copy import copy
 from typing import Any, Self
 
 import numpy as np
+from psartm.protocol.events import PassDone
+from psartm.storage.memory import MemoryStore
+from psartm.training.in_memory import model_in
 
 from psartm.protocol.effects import Event
-from psartm.protocol.events import PassDone
 from psartm.runtime.node import Node
 from psartm.storage.corpus_file import Corpus
-from psartm.storage.memory import MemoryStore
 from psartm.storage.model_file import Model
 from psartm.training.config import Config
-from psartm.training.in_memory import model_in
 from psartm.training.job import Job
 
 

@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
+from psartm.training.in_memory import fit
 
 from benchmarks import report
 from benchmarks.data import imported
@@ -15,7 +16,6 @@ from psartm.ingest.readers import read_documents
 from psartm.ingest.reading import Reading
 from psartm.storage.corpus_file import Corpus
 from psartm.training.config import Config
-from psartm.training.in_memory import fit
 from psartm.util.keyed import keyed_order
 from psartm.util.spreadsheet import csv_bytes
 from tests.planted import documents_of, plant

@@ -11,10 +11,9 @@ from typing import Any, Self, TypeVar
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-from psartm.protocol.effects import Event
-from psartm.protocol.events import Advanced, PassDone, Trouble
-from psartm.training.run import Began
-from psartm.util.messages import printable, warn
+from psartm.protocol.effects import Advanced, Event, PassDone
+from psartm.training.ranks import Began
+from psartm.util.messages import printable
 
 T = TypeVar("T")
 
@@ -99,8 +98,6 @@ class TrainingDisplay:
                 self._pass_seconds = seconds
                 if not self._live:
                     _say(f"pass {number}: {scores_line(scores)}, {duration(seconds)}")
-            case Trouble(message):
-                warn(message)
 
 
 def _opening(began: Began) -> str:

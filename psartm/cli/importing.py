@@ -14,7 +14,7 @@ from psartm.ingest.importing import Imported
 from psartm.ingest.intake import Intake
 from psartm.ingest.intake_options import IntakeOptions
 from psartm.storage import corpus_file as file
-from psartm.training.corpora import scratch_beside
+from psartm.training.start import scratch_beside
 from psartm.util.atomic import atomic_file
 from psartm.util.errors import InputError
 from psartm.util.messages import say

@@ -14,7 +14,6 @@ from psartm.runtime.signals import StopRequests
 from psartm.storage.run_folder import RunFolder
 from psartm.training.supervisor import Supervisor
 from psartm.util.errors import InputError
-from psartm.util.messages import warn
 
 
 def launch(
@@ -52,7 +51,6 @@ def launch(
         train_arguments=command,
         run=RunFolder(Path(parameters["output"])),
         stop=stop,
-        tell=warn,
     )
     raise typer.Exit(supervisor.supervise())
 

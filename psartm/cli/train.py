@@ -19,18 +19,18 @@ from psartm.ingest.intake import Intake
 from psartm.ingest.intake_options import IntakeOptions, UpdateOptions
 from psartm.ingest.reading import Reading
 from psartm.models.families import FAMILIES
-from psartm.protocol.stopping import NOT_CONVERGED
 from psartm.runtime.joining import launched_size
 from psartm.runtime.signals import StopRequests
+from psartm.storage.corpus_file import Corpus
 from psartm.storage.model_file import file_of, finished_model
 from psartm.storage.run_folder import RunFolder
+from psartm.training import start
 from psartm.training.config import Config, parse_assignment, read_tables, tables_for_update
-from psartm.training.corpora import scratch_beside
 from psartm.training.loading import located_settings
-from psartm.training.run import Training
+from psartm.training.start import scratch_beside
 from psartm.util.atomic import atomic_file
 from psartm.util.errors import RESUMABLE, ConfigError, InputError
-from psartm.util.messages import say, warn
+from psartm.util.messages import say
 
 _KEYS = {
     "topics": "model.n_topics",
@@ -127,15 +127,21 @@ def _intake(process: Process, inputs: list[Path], threads: int | None) -> Intake
     return replace(intake, watch=watch)
 
 
-def _run(process: Process, corpus: Path, is_draft: bool, config: Config, output: Path) -> None:
+def _run(process: Process, path: Path, is_draft: bool, config: Config, output: Path) -> None:
     stop = process.stop or StopRequests()
-    with TrainingDisplay(launched=launched_size() is not None) as display:
-        finish = Training(process.world, stop, output, display).run(corpus, config, is_draft)
+    with Corpus(path) as corpus, TrainingDisplay(launched=launched_size() is not None) as display:
+        finish = start.train(
+            corpus,
+            config,
+            world=process.world,
+            folder=output,
+            is_draft=is_draft,
+            stop=stop,
+            observe=display,
+        ).finish
     if finish.kind != "complete":
         say(f"Stopped at a checkpoint: {finish.reason}. Run the same command again to go on.")
         raise typer.Exit(RESUMABLE)
-    if finish.reason == NOT_CONVERGED:
-        warn(f"Training has {NOT_CONVERGED}.")
     took = duration(stop.elapsed)
     say(f"Finished in {took}: {finish.reason}. Next: psartm topics {output}")
 

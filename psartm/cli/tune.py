@@ -20,10 +20,10 @@ from psartm.ingest.intake_options import IntakeOptions
 from psartm.runtime.world import World
 from psartm.storage.corpus_file import Corpus
 from psartm.storage.model_file import Model
-from psartm.training import script
 from psartm.training.config import Config, parse_assignment
-from psartm.training.corpora import scratch_beside
 from psartm.training.job import Job
+from psartm.training.program import trained_model
+from psartm.training.start import scratch_beside
 from psartm.util.atomic import atomic_file
 from psartm.util.errors import ConfigError, InputError
 from psartm.util.keyed import keyed_hash
@@ -105,7 +105,7 @@ def _config(parameters: dict[str, Any], choice: dict[str, Any]) -> Config:
 
 def _train(world: World, corpus: Path, config: Config, number: int) -> Model:
     train = config.train.model_copy(update={"seed": config.train.seed + number})
-    return script.train(world, corpus, config.model_copy(update={"train": train}))
+    return trained_model(world, corpus, config.model_copy(update={"train": train}))
 
 
 def _cells(trial: tuning.Trial) -> list[object]:

@@ -32,8 +32,9 @@ from psartm.runtime.parallel import in_threads
 from psartm.scores import Score
 from psartm.storage import model_file
 from psartm.storage.chunk import Chunk
-from psartm.training import script
 from psartm.training.config import Config, dotted
+from psartm.training.program import program_world, trained_model
+from psartm.training.start import Callback, scratch_beside
 from psartm.util.atomic import atomic_file
 from psartm.util.errors import ConfigError, InputError
 from psartm.util.messages import warn
@@ -84,7 +85,7 @@ class TopicModel(TransformerMixin, BaseEstimator):
     settings: Mapping[str, Any] | None = None
     input_options: Mapping[str, Any] | None = None
     tokenizer: Splitter | None = None
-    callbacks: Sequence[script.Callback] = ()
+    callbacks: Sequence[Callback] = ()
     run_folder: str | PathLike[str] | None = None
     n_threads: int | None = None
     random_state: int | np.random.RandomState | None = 0
@@ -95,12 +96,12 @@ class TopicModel(TransformerMixin, BaseEstimator):
         Only `LabeledLDA` and `AuthorTopic` use y. The others ignore it, so that they can stand
         before a classifier in a pipeline. `ARTM` learns labels that are a field of X.
         """
-        world, config, source = script.script_world(), self._config(), classify(X)
+        world, config, source = program_world(), self._config(), classify(X)
         folder = Path(self.run_folder) if self.run_folder else None
         options = self._options(IntakeOptions)
         self.__dict__.pop("feature_names_in_", None)
         y = list(y) if isinstance(y, Iterator) else y
-        with script.scratch_for(world, folder) as scratch:
+        with scratch_beside(folder, world) as scratch:
             modality = getattr(self, self.role or "", None) or self.role
             corpus, tags = scratch / "corpus.h5", self._tags(y, modality)
             intake = self._new_intake(source, options, None if tags else modality)
@@ -114,16 +115,23 @@ class TopicModel(TransformerMixin, BaseEstimator):
                     tagged(intake, tags).write_new(stream, scratch, options)
             is_draft = corpus.parent == scratch
             return self._adopt(
-                script.train(world, corpus, config, folder, is_draft, self.callbacks)
+                trained_model(
+                    world,
+                    corpus,
+                    config,
+                    folder=folder,
+                    is_draft=is_draft,
+                    callbacks=self.callbacks,
+                )
             )
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Go on with new documents and keep the topics. New words get the last columns."""
         if not hasattr(self, "model_"):
             return self.fit(X, y)
-        world, old = script.script_world(), self.model_
-        with script.scratch_for(world, None) as scratch:
-            old.write(previous := scratch / "previous.h5", [old.phi])
+        world, old = program_world(), self.model_
+        with scratch_beside(None, world) as scratch:
+            old.save(previous := scratch / "previous.h5")
             with atomic_file(corpus := scratch / "corpus.h5") as stream:
                 intake, options = self._intake(classify(X)), self._options(UpdateOptions)
                 tags = self._tags(y, old.trained_modalities[-1], old)
@@ -131,7 +139,7 @@ class TopicModel(TransformerMixin, BaseEstimator):
                     stream, scratch, options, Reading.from_json(old.reading), old.vocabulary
                 )
             config = self._config({"model.previous": previous})
-            return self._adopt(script.train(world, corpus, config, callbacks=self.callbacks))
+            return self._adopt(trained_model(world, corpus, config, callbacks=self.callbacks))
 
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
         data = list(X) if isinstance(X, Iterator) else X
@@ -192,7 +200,7 @@ class TopicModel(TransformerMixin, BaseEstimator):
         """Write a model file. It replaces an earlier model, and nothing else."""
         check_is_fitted(self)
         model_file.FORMAT.check_replaceable(Path(path))
-        self.model_.write(Path(path), [self.model_.phi])
+        self.model_.save(Path(path))
 
     @classmethod
     def of(cls, model: model_file.Model, tokenizer: Splitter | None = None) -> Self:

@@ -7,6 +7,7 @@ from pydantic import PositiveInt
 
 from psartm.tables.table import MAX_WIDTH
 from psartm.util.options import InputFile, Options, option
+from psartm.util.periods import Arrival
 
 E_STEP_KEYS = "e_step", "fast_inner_passes", "loss_power", "fast_passes"
 BLEND_KEYS = "tau0", "kappa", "warmup_passes"
@@ -23,6 +24,14 @@ class ModelOptions(Options):
     @property
     def topic_groups(self) -> dict[str, Sequence[int]]:
         return {"all": range(self.n_topics)}
+
+    @property
+    def arrival(self) -> Arrival | None:
+        """How the documents form minibatches, if the family takes them as a stream."""
+        return None
+
+    def check_new(self) -> None:
+        """Refuse what a new training must not begin with, though a stored one may hold it."""
 
     def idle_keys(self) -> dict[str, str]:
         """The keys that have no effect beside the others, and why."""

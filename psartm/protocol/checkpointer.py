@@ -10,8 +10,7 @@ from functools import partial
 from typing import Any
 
 from psartm.protocol import messages as m
-from psartm.protocol.effects import Compute, Effect, Pool, to_servers
-from psartm.protocol.events import CheckpointDone, Trouble
+from psartm.protocol.effects import CheckpointDone, Compute, Effect, Pool, Trouble, to_servers
 from psartm.protocol.interfaces import CheckpointStore
 from psartm.protocol.ledger import Ledger
 from psartm.protocol.progress import Progress

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Literal, NamedTuple, Protocol
 
+from psartm.protocol.interfaces import Scores
+
 
 class Address(NamedTuple):
     role: Literal["scheduler", "server", "worker"]
@@ -68,3 +70,37 @@ def to_servers(n_servers: int, message: object) -> list[Send]:
 
 def to_worker(worker: int, message: object) -> Send:
     return Send(Address("worker", worker), message)
+
+
+@dataclass(frozen=True)
+class Advanced(Event):
+    passes: float  # Done so far, the current one in part.
+    expected: float  # In all: a guess, unless the number of passes is fixed.
+
+
+@dataclass(frozen=True)
+class InFlight(Event):
+    """A batch is about to go to a worker, or has been computed."""
+
+    batch: int
+    under_way: bool
+
+
+@dataclass(frozen=True)
+class PassDone(Event):
+    number: int
+    seconds: float
+    scores: Scores
+
+
+@dataclass(frozen=True)
+class CheckpointDone(Event):
+    number: int
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Trouble(Event):
+    """Something went wrong, and training goes on."""
+
+    message: str

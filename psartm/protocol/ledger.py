@@ -14,8 +14,7 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from psartm.protocol import messages as m
-from psartm.protocol.effects import Address, Effect, Send, to_servers, to_worker
-from psartm.protocol.events import InFlight, Trouble
+from psartm.protocol.effects import Address, Effect, InFlight, Send, Trouble, to_servers, to_worker
 from psartm.protocol.options import ClusterOptions
 from psartm.protocol.progress import Progress
 from psartm.protocol.roster import Member, Roster

@@ -6,8 +6,7 @@ from typing import Any
 
 from psartm.protocol import messages as m
 from psartm.protocol.checkpointer import Checkpointer
-from psartm.protocol.effects import Address, Effect, Finish, Send, to_servers
-from psartm.protocol.events import Advanced, PassDone
+from psartm.protocol.effects import Address, Advanced, Effect, Finish, PassDone, Send, to_servers
 from psartm.protocol.interfaces import Checkpoint, CheckpointStore, Family
 from psartm.protocol.ledger import Ledger
 from psartm.protocol.options import CheckpointOptions, ClusterOptions, ScheduleOptions

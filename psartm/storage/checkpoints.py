@@ -14,6 +14,7 @@ from psartm.storage.records import RecordFormat
 from psartm.tables.table import PACKED_PARTS, Table, restored
 from psartm.util.atomic import atomic_file, sync_folder
 from psartm.util.errors import DamageError, InputError
+from psartm.util.messages import warn
 
 FORMAT = RecordFormat("checkpoint", version=1)
 MANIFEST = "manifest.json"
@@ -70,9 +71,15 @@ class StoredCheckpoint:
 
 
 class CheckpointFolder:
+    """The checkpoints of one run. Each server writes its own file, and rank 0 the manifest."""
+
     def __init__(self, path: Path, check_claim: Callable[[], None] = lambda: None) -> None:
         """`check_claim` raises if the folder has passed to another job."""
         self.path, self._check_claim = path, check_claim
+
+    def __reduce__(self) -> tuple[type, tuple[Path]]:
+        """Other ranks get the folder without the claim, which is rank 0's alone."""
+        return type(self), (self.path.absolute(),)
 
     def write(self, number: int, server: int, pieces: Mapping[tuple[str, int], Table]) -> Receipt:
         self._folder(number).mkdir(parents=True, exist_ok=True)
@@ -107,7 +114,7 @@ class CheckpointFolder:
         """The newest first."""
         return [n for n in self._numbers() if (self._folder(n) / MANIFEST).exists()]
 
-    def newest(self, warn: Callable[[str], None]) -> StoredCheckpoint | None:
+    def newest(self) -> StoredCheckpoint | None:
         """The newest checkpoint that is whole, or None if none was ever completed."""
         faults: list[DamageError] = []
         for number in self.committed():
@@ -146,3 +153,43 @@ def _file(folder: Path, server: int) -> Path:
 def _sha256(file: Any) -> str:
     file.seek(0)
     return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+Pieces = Mapping[tuple[str, int], Table]
+
+
+@dataclass(frozen=True)
+class MemoryCheckpoint:
+    number: int
+    progress: dict[str, Any]
+    pieces: Pieces
+
+    @property
+    def arrays(self) -> set[str]:
+        return {name for name, _ in self.pieces}
+
+    def blocks(self, array: str) -> list[int]:
+        return [block for name, block in self.pieces if name == array]
+
+    def read(self, array: str, blocks: Iterable[int]) -> Iterator[Table]:
+        return (self.pieces[array, block] for block in blocks)
+
+
+class MemoryStore:
+    def __init__(self) -> None:
+        self.newest: MemoryCheckpoint | None = None
+
+    def last(self) -> MemoryCheckpoint:
+        """The checkpoint that a finished training has left."""
+        assert self.newest
+        return self.newest
+
+    def write(self, number: int, server: int, pieces: Pieces) -> Pieces:
+        return pieces
+
+    def commit(self, number: int, receipts: Sequence[Pieces], progress: dict[str, Any]) -> None:
+        pieces = {key: rows for receipt in receipts for key, rows in receipt.items()}
+        self.newest = MemoryCheckpoint(number, progress, pieces)
+
+    def abandon(self, number: int) -> None:
+        """Only receipts hold what was written, so there is nothing to free."""

@@ -6,7 +6,7 @@ locks. It passes on at once if its holder died on this host, and otherwise when 
 
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from filelock import SoftFileLease, Timeout
 
 from psartm.util.atomic import check_writable, errors_naming
 from psartm.util.errors import InputError, PsartmError
+from psartm.util.messages import warn
 
 TOUCH_SECONDS, EXPIRY_SECONDS = 1, 30
 QUIET_SECONDS = 3  # A longer wait is announced. A live holder has shown itself by then.
@@ -37,9 +38,9 @@ class Claim:
         )
 
     @contextmanager
-    def held(self, warn: Callable[[str], None] = lambda _: None) -> Iterator[None]:
+    def held(self) -> Iterator[None]:
         with errors_naming(self._path):
-            self._acquire(warn)
+            self._acquire()
         try:
             yield
         finally:
@@ -54,7 +55,7 @@ class Claim:
         """Whether somebody has touched the claim lately. It neither waits nor writes."""
         return time.time() - (self._touched() or 0) < EXPIRY_SECONDS + CLOCK_SKEW_SECONDS
 
-    def _acquire(self, warn: Callable[[str], None]) -> None:
+    def _acquire(self) -> None:
         folder, first_seen = self._path.parent, self._touched()
         began, has_warned = time.monotonic(), False
         while (waited := time.monotonic() - began) < 2 * EXPIRY_SECONDS:

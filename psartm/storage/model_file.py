@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, compress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -124,6 +124,14 @@ class ModelHead:
 class Model(ModelHead):
     phi: Table  # (W, T) float32: p(w | t) within each modality, and zeros for a dead topic.
 
+    @classmethod
+    def of(cls, head: ModelHead, blocks: Iterator[Table]) -> Self:
+        first = next(blocks)
+        return cls(**vars(head), phi=joined(chain([first], blocks), len(head.vocabulary), first))
+
+    def save(self, path: Path) -> None:
+        self.write(path, [self.phi])
+
     def rows(self, rows: np.ndarray) -> Table:
         """Of phi, with its floor."""
         table = self.phi.take(rows)
@@ -188,8 +196,7 @@ def finished_model(path: Path) -> Model:
 def read_model(path: Path) -> Model:
     with FORMAT.open(path) as file, hdf5.damage_reported(path):
         head, blocks = _contents(hdf5.Reader(file))
-        first = next(blocks)
-        return Model(**vars(head), phi=joined(chain([first], blocks), len(head.vocabulary), first))
+        return Model.of(head, blocks)
 
 
 def verify_model(path: Path) -> None:

@@ -14,7 +14,7 @@ from psartm.storage.spool import Entry, Spool, entries_of, open_spool, stored_of
 from psartm.util.atomic import atomic_file
 from psartm.util.errors import InputError
 from psartm.util.iterables import in_groups
-from psartm.util.periods import Period, period_of
+from psartm.util.periods import Arrival, Period, period_of
 
 STREAM_BATCH = 250  # A minibatch comes in parts, so that several cores can share it.
 
@@ -44,8 +44,9 @@ def _batches(corpus: Corpus, spool: Spool, size: int) -> Iterator[Stored]:
     return (stored_of(entries, rows, corpus.has_edges) for entries in in_groups(spool, size))
 
 
-def write_stream(corpus: Corpus, path: Path, size: int, period: Period | None) -> None:
+def write_stream(corpus: Corpus, path: Path, arrival: Arrival) -> None:
     """In the order of the input, in minibatches of a size, or else by the periods of the dates."""
+    size, period = (arrival, None) if isinstance(arrival, int) else (0, arrival)
     with open_spool(path.parent) as spool:
         for index in range(corpus.n_batches):
             for entry in entries_of(corpus, index, with_edges=False):

@@ -59,6 +59,11 @@ class RunFolder:
     def exists(self) -> bool:
         return self._record.exists()
 
+    @property
+    def has_begun(self) -> bool:
+        """Whether the folder holds work that another training must not replace."""
+        return bool(self.checkpoints.committed()) or self.model.exists()
+
     def check_usable(self) -> None:
         if self.path.exists() and not self.exists:
             names = [entry.name for entry in self.path.iterdir()] if self.path.is_dir() else None
@@ -104,6 +109,11 @@ class RunFolder:
 
     def save(self, record: RunRecord) -> None:
         FORMAT.write(self._record, asdict(record))
+
+    def end(self, record: RunRecord) -> None:
+        """Note in the log and in the record how a job has ended."""
+        self.log(record.state, reason=record.reason)
+        self.save(record)
 
     def log(self, event: str, **details: object) -> None:
         """Add a line to the log. A full disk must not stop training, so a failure is ignored."""

@@ -13,10 +13,11 @@ from psartm.protocol.scheduler import Scheduler
 from psartm.protocol.server import Server
 from psartm.protocol.worker import Worker
 from psartm.storage.corpus_file import Corpus
-from psartm.storage.model_file import ModelHead
+from psartm.storage.model_file import Model, ModelHead
 from psartm.tables.table import Table
 from psartm.training.config import Config
 from psartm.util.errors import ConfigError
+from psartm.util.messages import warn
 
 MOST_LOCAL_SERVERS = 8
 
@@ -82,8 +83,12 @@ class Job:
         )
         return own.all_roles([threads], store, resume, local=True)
 
-    def model(self, checkpoint: Checkpoint) -> tuple[ModelHead, Iterator[Table], list[str]]:
-        """The model that a checkpoint holds, its phi in blocks, and what is wrong with it."""
+    def model_in(self, checkpoint: Checkpoint) -> Model:
+        """The model that a checkpoint holds, whole in memory."""
+        return Model.of(*self.result_in(checkpoint))
+
+    def result_in(self, checkpoint: Checkpoint) -> tuple[ModelHead, Iterator[Table]]:
+        """The model that a checkpoint holds, with phi in blocks. It warns of the model's faults."""
         progress = Progress.model_validate(checkpoint.progress)
         family, version = self.family, progress.version
 
@@ -104,4 +109,5 @@ class Job:
             names=result.names,
             arrays=result.arrays,
         )
-        return head, result.phi, result.warnings
+        warn(*result.warnings)
+        return head, result.phi

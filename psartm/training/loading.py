@@ -19,7 +19,6 @@ from psartm.storage.stored_settings import (
     with_values,
 )
 from psartm.training.config import Config
-from psartm.training.in_memory import model_in
 from psartm.training.job import Job
 from psartm.training.resuming import corpus_of
 from psartm.util.errors import ConfigError, InputError, NewerFormatError
@@ -71,7 +70,7 @@ def _located(settings: Settings, digests: Mapping[str, str], near: Path) -> Sett
 
 
 def _from_checkpoint(run: RunFolder, record: RunRecord, why: str) -> Model:
-    checkpoint = run.checkpoints.newest(warn)
+    checkpoint = run.checkpoints.newest()
     if checkpoint is None or not (passes := len(checkpoint.progress["history"])):
         raise InputError(f"{why}, and has no checkpoint after a whole pass yet.")
     settings = _located(record.settings, record.files, run.path)
@@ -79,7 +78,7 @@ def _from_checkpoint(run: RunFolder, record: RunRecord, why: str) -> Model:
     known = [table for table in settings["regularizer"] if table["name"] in regularizer]
     config = Config.of(settings | {"regularizer": known, "score": []}, {"train.held_out": None})
     with Corpus(corpus_of(run)) as corpus:
-        model = model_in(Job(corpus, config), checkpoint)
+        model = Job(corpus, config).model_in(checkpoint)
     warn(f"{why}. This is its newest checkpoint, after pass {passes}.")
     return replace(model, settings=settings, files=record.files)
 

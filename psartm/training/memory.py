@@ -3,34 +3,36 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from psartm.runtime.placement import Place, cores_per_worker
+from psartm.runtime.placement import Place
 from psartm.training.job import Job
 from psartm.util.errors import ConfigError
 
-PROCESS_BYTES = 200 * 2**20  # Python and its libraries.
-TOKEN_BYTES = 150  # The vocabulary and the indexes, which every rank holds.
+PROCESS_BYTES = 200 * 2**20  # Python and its libraries take this much.
+TOKEN_BYTES = 150  # Every rank holds each token of the vocabulary, and indexes of it.
 
 
-def estimate(job: Job, places: Sequence[Place]) -> int:
-    """The bytes on the fullest host. A job that some host cannot hold is refused."""
+def estimated_bytes(job: Job, places: Sequence[Place], threads: Sequence[int]) -> int:
+    """The bytes on the fullest host. A job that some host cannot hold is refused.
+
+    `places` has an entry for each rank, and `threads` one for each worker. Workers come last.
+    """
     config, family = job.config, job.family
     table, servers = family.first_bytes, config.cluster.servers
     lag = config.train.staleness if config.train.schedule in ("auto", "detsync") else 0
-    # During an update: phi and the counts, old and new, the sums, and what a lag keeps alive.
+    # An update holds phi and the counts, old and new, and the sums. A lag keeps more alive.
     on_servers = table * (5 + 2 * lag)
     on_worker = 2 * (1 + lag) * min(table, config.cluster.cache_gib * 2**30)
 
-    needs: Counter[str] = Counter()
+    needs, host_threads = Counter[str](), Counter[str]()
     for rank, place in enumerate(places):
         tables = on_servers / min(servers, len(places)) if rank < servers else on_worker
         needs[place.host] += int(PROCESS_BYTES + TOKEN_BYTES * family.layout.n_rows + tables)
-    workers = places[servers:] or places
-    steps: Counter[str] = Counter()
-    for place, share in zip(workers, cores_per_worker(workers), strict=True):
-        steps[place.host] += config.cluster.threads or share
-    for host, threads in steps.items():
-        # A few batches may be far larger than the rest, so only those count at their full size.
-        needs[host] += int(family.step_bytes * _largest_share(job, threads))
+    for place, n_threads in zip(places[-len(threads) :], threads, strict=True):
+        host_threads[place.host] += n_threads
+    # At worst, a host's threads work on the largest batches at the same time.
+    tokens = sorted(job.corpus.totals.sum(axis=1), reverse=True)
+    for host, n_threads in host_threads.items():
+        needs[host] += int(family.step_bytes * sum(tokens[:n_threads]) / (tokens[0] or 1))
     for place in places:
         if needs[place.host] > place.memory:
             raise ConfigError(
@@ -41,9 +43,3 @@ def estimate(job: Job, places: Sequence[Place]) -> int:
                 "fewer words (--max-words) in smaller batches (--batch-size)."
             )
     return max(needs.values())
-
-
-def _largest_share(job: Job, n: int) -> float:
-    """The tokens of the n largest batches, as a multiple of the largest one's."""
-    tokens = sorted(job.corpus.totals.sum(axis=1), reverse=True)
-    return sum(tokens[:n]) / (tokens[0] or 1)

@@ -5,12 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
+from psartm.protocol.interfaces import Checkpoint
 from psartm.protocol.progress import Progress
 from psartm.storage.corpus_file import Corpus
 from psartm.storage.run_folder import RunFolder
 from psartm.storage.stored_settings import whereabouts
 from psartm.storage.vocabulary import UNKNOWN
 from psartm.training.config import LENGTH_KEYS, Config, dotted
+from psartm.training.job import Job
 from psartm.util.errors import ConfigError, InputError
 
 _ADVICE = "or choose a new run folder."
@@ -82,13 +84,11 @@ def check_same_training(run: RunFolder, corpus: Corpus, config: Config) -> None:
         )
 
 
-def check_passes(run: RunFolder, progress: Progress, config: Config) -> None:
+def check_passes(run: RunFolder, checkpoint: Checkpoint, job: Job) -> None:
+    """Refuse a number of passes that the run has left behind. A stream sets that number itself."""
+    progress, config = Progress.model_validate(checkpoint.progress), job.config
     begun = len(progress.history) + progress.inside_pass
-    if (
-        "passes" not in config.model.unused_train_keys()
-        and config.train.passes is not None
-        and config.train.passes < begun
-    ):
+    if not job.family.pace.minibatches and (config.train.passes or begun) < begun:
         raise ConfigError(
             f"{run.path} has already reached pass {begun}, and cannot go back to "
             f"{config.train.passes}. Ask for at least {begun} passes, {_ADVICE}"

@@ -4,7 +4,7 @@ The exit code of mpirun tells little: under ULFM, or after the loss of a host, i
 """
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -14,6 +14,7 @@ from psartm.storage.run_folder import RunFolder, RunRecord, read_in_flight
 from psartm.training.config import Config
 from psartm.util.atomic import check_writable
 from psartm.util.errors import RESUMABLE, InputError, PsartmError
+from psartm.util.messages import warn
 
 PAUSE_SECONDS = 1.0
 
@@ -28,7 +29,6 @@ class Supervisor:
     config: Config
     run: RunFolder
     stop: StopRequests
-    tell: Callable[[str], None]
 
     def supervise(self) -> int:
         """The exit code of the whole training."""
@@ -48,7 +48,7 @@ class Supervisor:
             suspects = suspects & under_way if stalls > 1 else under_way
             if stalls >= self.tries:
                 raise self._give_up(cause, suspects, record)
-            self.tell(f"Restarting. The cause: {cause}.")
+            warn(f"Restarting. The cause: {cause}.")
             self.run.log("restart", reason=cause)
             pause(PAUSE_SECONDS * stalls)
             hosts = self._hosts_left()
@@ -99,9 +99,8 @@ class Supervisor:
                 "If workers ran out of memory, import the corpus with a smaller --batch-size."
             )
         if record:
-            with self.run.claim.held(self.tell):
-                self.run.log("failed", reason=reason)
-                self.run.save(replace(record, state="failed", reason=reason, by_accident=False))
+            with self.run.claim.held():
+                self.run.end(replace(record, state="failed", reason=reason, by_accident=False))
         return PsartmError(reason)
 
     def _check_disk(self) -> None:
@@ -115,7 +114,7 @@ class Supervisor:
             return self.hosts
         answering = self.launcher.reachable(self.hosts)
         if answering and (lost := [host for host in self.hosts if host not in answering]):
-            self.tell(f"Going on without {', '.join(lost)}, where no process can be started.")
+            warn(f"Going on without {', '.join(lost)}, where no process can be started.")
         return answering or self.hosts
 
     def _status(self) -> RunRecord | None:

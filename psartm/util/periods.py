@@ -7,6 +7,10 @@ from typing import Literal
 Period = Literal["day", "week", "month", "year"]
 
 
+# A stream's documents arrive in minibatches of this size, or in one for each period of their dates.
+Arrival = int | Period
+
+
 def period_of(date: str, period: Period) -> str:
     """A week is named for its Monday."""
     if period == "week" and len(date) == 10:

@@ -82,6 +82,6 @@ def test_tuning_recommends_the_planted_number_of_topics_and_resumes(psartm, refu
     assert [row["recommended"] for row in rows] == ["", "", "yes", "", "", ""]
     assert float(rows[2]["stability"]) > 0.98 > float(rows[4]["stability"])
     assert Path("tuning/tuning.png").read_bytes().startswith(b"\x89PNG")
-    monkeypatch.setattr("psartm.training.script.train", pytest.fail)
+    monkeypatch.setattr("psartm.training.program.train", pytest.fail)
     assert psartm(command).out == said
     assert refused("tune c.h5 --try model.alfa=1,2").is_refusal("model.alpha")

@@ -6,7 +6,7 @@ from functools import cache
 
 from psartm.protocol import messages as m
 from psartm.runtime.simulated import Crash, Freeze, Kill
-from psartm.storage.memory import MemoryStore
+from psartm.storage.checkpoints import MemoryStore
 from psartm.training.config import Config
 from tests.engine.simulation import simulate
 from tests.engine.test_same_bits import TABLES

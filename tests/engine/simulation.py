@@ -1,15 +1,15 @@
 """Whole trainings in the simulated runtime."""
 
+import warnings
 from copy import copy
 from itertools import count
 from typing import NamedTuple
 
-import numpy as np
-
+from psartm import PsartmWarning
 from psartm.protocol.effects import Finish
 from psartm.protocol.messages import Interrupt
 from psartm.runtime.simulated import Kill, Simulation
-from psartm.storage.memory import MemoryStore
+from psartm.storage.checkpoints import MemoryStore
 from psartm.training.job import Job
 
 
@@ -22,7 +22,8 @@ class Outcome(NamedTuple):
 
     @property
     def phi(self):
-        return np.concatenate([block.array() for block in self.job.model(self.store.newest)[1]])
+        with warnings.catch_warnings(action="ignore", category=PsartmWarning):
+            return self.job.model_in(self.store.newest).phi.array()
 
     @property
     def bits(self):

@@ -4,10 +4,9 @@ from collections import Counter
 import pytest
 
 from psartm.protocol import messages as m
-from psartm.protocol.effects import SCHEDULER, Address
-from psartm.protocol.events import CheckpointDone, Trouble
+from psartm.protocol.effects import SCHEDULER, Address, CheckpointDone, Trouble
 from psartm.runtime.simulated import Freeze, Kill, Simulation
-from psartm.storage.memory import MemoryStore
+from psartm.storage.checkpoints import MemoryStore
 from psartm.training.config import Config
 from psartm.training.job import Job
 from psartm.util.errors import PsartmError

@@ -3,9 +3,9 @@ import pytest
 
 from psartm.protocol.messages import Interrupt
 from psartm.training.config import Config
-from psartm.training.in_memory import fit
 from tests import planted, reference
 from tests.engine.simulation import simulate
+from tests.planted import fit
 
 T = 5
 BASE = {"model.n_topics": T, "train.passes": 4, "train.inner_passes": 6, "train.update_every": 3}

@@ -4,8 +4,8 @@ import pytest
 
 from psartm.protocol.messages import Done, Pull, Push
 from psartm.training.config import Config
-from psartm.training.in_memory import fit
 from tests.engine.simulation import simulate
+from tests.planted import fit
 
 TABLES = {
     "model": {"n_topics": 5, "background_topics": 1, "modalities": {"tag": 3}},

@@ -12,10 +12,10 @@ from psartm.runtime.simulated import Crash, Kill
 from psartm.storage.corpus_file import Corpus
 from psartm.tables.table import Dense, Packed
 from psartm.training.config import Config
-from psartm.training.in_memory import fit
 from tests import planted
 from tests.engine.simulation import simulate
 from tests.engine.test_same_bits import TABLES
+from tests.planted import fit
 
 SPARSING = {
     "regularizer": [{"name": "sparse_phi", "weight": 0.05, "first_pass": 4, "last_pass": 7}]
@@ -41,7 +41,7 @@ def test_phi_is_packed_while_it_is_sparse_and_equals_the_dense_one(wide, tmp_pat
     assert [type(train(3).phi), type(packed.phi), type(train(8).phi)] == [Dense, Packed, Dense]
     np.testing.assert_allclose(packed.phi.array(), dense.phi.array(), atol=1e-4)
     for name, model in ("packed", packed), ("dense", dense):
-        model.write(tmp_path / name, [model.phi])
+        model.save(tmp_path / name)
     loaded = [psartm.load(tmp_path / name) for name in ("packed", "dense")]
     assert isinstance(loaded[0].model_.phi, Packed)
     np.testing.assert_allclose(*(model.transform(wide.path) for model in loaded), atol=5e-3)

@@ -10,14 +10,13 @@ import pytest
 
 from psartm import load
 from psartm.storage import regrouping
-from psartm.storage.checkpoints import CheckpointFolder
-from psartm.storage.memory import MemoryStore
-from psartm.training.corpora import arranged
-from psartm.training.in_memory import fit
+from psartm.storage.checkpoints import CheckpointFolder, MemoryStore
+from psartm.training.start import arranged
 from tests import planted
 from tests.engine.faults import draw_faults, situations
 from tests.engine.simulation import simulate
 from tests.families.cases import METHODS, config_of, settings_of
+from tests.planted import fit
 
 pytestmark = pytest.mark.parametrize(("family", "method"), METHODS)
 
@@ -63,7 +62,7 @@ class OnDisk:
 
     @property
     def newest(self):
-        return self._folder.newest(pytest.fail)
+        return self._folder.newest()
 
 
 def test_every_command_works(psartm, refused, corpus_path, graph, family, method):

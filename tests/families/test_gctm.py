@@ -13,10 +13,10 @@ from psartm.storage.vocabulary import Vocabulary
 from psartm.tables.layout import Layout, Sharding
 from psartm.tables.update import Exchange
 from psartm.training.config import Config
-from psartm.training.in_memory import fit
 from psartm.training.job import Job
 from tests import planted
 from tests.families.test_variational import ALPHA, local_step
+from tests.planted import fit
 
 WORDNET = Path("/usr/share/wordnet")
 

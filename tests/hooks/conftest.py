@@ -10,8 +10,8 @@ from psartm.ingest.document import Edge, document_of
 from psartm.storage.corpus_file import Corpus
 from psartm.storage.vocabulary import UNNAMED
 from psartm.training.config import Config
-from psartm.training.in_memory import fit
 from tests import planted
+from tests.planted import fit
 
 T = 5
 
@@ -51,7 +51,7 @@ def world(tmp_path_factory):
         by_document = random.random((20, T)).round(2)
         names = [list(vocabulary.modalities)[m] for m in vocabulary.modality_of_row]
         parent = fit(corpus, Config.of({"model": {"n_topics": 2}}))
-        parent.write(folder / "parent.h5", [parent.phi])
+        parent.save(folder / "parent.h5")
         tables = {
             "first": [["token", "modality", *range(T)], *zip(tokens, names, *first.T, strict=True)],
             "pairs": [

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from psartm.training.config import Config
-from psartm.training.in_memory import fit
 from tests import planted
 from tests.hooks.conftest import configure, documents
+from tests.planted import fit
 from tests.reference import norm
 
 pytestmark = pytest.mark.filterwarnings("ignore::psartm.PsartmWarning")
@@ -109,7 +109,7 @@ def test_a_hierarchy_puts_each_topic_under_the_parent_that_it_was_planted_in(tmp
     tables = {"model": {"n_topics": 2}, "train": {"e_step": e_step}}
     with planted.corpus_of(tmp_path, planted.documents_of(truth, tags=False)) as corpus:
         parent = fit(corpus, Config.of(tables))
-        parent.write(tmp_path / "p.h5", [parent.phi])
+        parent.save(tmp_path / "p.h5")
         link = {"name": "hierarchy", "parent": "p.h5"}
         tables |= {"model": {"n_topics": 6}, "regularizer": [link]}
         tries = (fit(corpus, Config.of(tables, {"train.seed": n}, tmp_path)) for n in range(4))

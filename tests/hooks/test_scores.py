@@ -8,7 +8,6 @@ from psartm.ingest.chunks import encode, groups_of
 from psartm.ingest.readers import read_documents
 from psartm.ingest.reading import Reading
 from psartm.scores import score
-from psartm.training.in_memory import model_in
 from psartm.training.job import Job
 from psartm.util.errors import ConfigError
 from tests.engine.simulation import interrupted_and_resumed, simulate
@@ -118,7 +117,7 @@ def test_scores_agree_with_their_formulas(world, e_step):
 def test_held_out_scores_are_those_of_evaluating_the_model(world):
     outcome = simulate(world.corpus, scored(world))
 
-    model = model_in(outcome.job, outcome.store.newest)
+    model = outcome.job.model_in(outcome.store.newest)
     groups = groups_of(read_documents([world.folder / "test.h5"], Reading.from_json(model.reading)))
     chunks, last = (
         [encode(Reading.from_json(model.reading), group) for group in groups],

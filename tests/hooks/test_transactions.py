@@ -13,10 +13,10 @@ from psartm.models.artm import transactions
 from psartm.protocol.messages import Interrupt
 from psartm.storage.vocabulary import UNNAMED
 from psartm.training.config import Config
-from psartm.training.in_memory import fit
 from tests import planted
 from tests.engine.simulation import interrupted_and_resumed, simulate
 from tests.hooks import reference
+from tests.planted import fit
 
 TABLES = {
     "model": {"n_topics": 4, "modalities": {"user": 3}, "transactions": {"buy": 2.5}},

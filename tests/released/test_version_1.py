@@ -77,7 +77,7 @@ def test_a_moved_run_finds_its_corpus_and_its_files(psartm, name):
 @every_run
 def test_a_run_cut_off_inside_a_pass_resumes_to_its_releases_bits(psartm, name):
     checkpoints = RunFolder(Path(f"{name}.cut")).checkpoints
-    assert checkpoints.newest(pytest.fail).progress["score_parts"]
+    assert checkpoints.newest().progress["score_parts"]
 
     said = psartm(f"{TRAININGS[name]} -o {name}.cut").out
 

@@ -7,7 +7,7 @@ import pytest
 
 from psartm.storage.checkpoints import CheckpointFolder
 from psartm.tables.table import dense
-from psartm.util.errors import InputError
+from psartm.util.errors import InputError, PsartmWarning
 
 
 def save(folder, number, rows=4):
@@ -27,7 +27,7 @@ def folder(tmp_path):
 
 
 def test_the_last_two_are_kept_and_blocks_are_found_on_any_server(folder):
-    newest = folder.newest(pytest.fail)
+    newest = folder.newest()
 
     assert sorted(path.name for path in folder.path.iterdir()) == ["000002", "000003"]
     assert [block.values[0, 0] for block in newest.read("table", [5, 0, 1])] == [8, 3, 4]
@@ -50,20 +50,19 @@ def cut(path):
 )
 def test_a_damaged_checkpoint_gives_way_to_the_one_before_and_is_named(folder, name, damage):
     damage(folder.path / "000003" / name)
-    said = []
 
-    assert folder.newest(said.append).number == 2
-    assert f"000003/{name}" in said[0]
+    with pytest.warns(PsartmWarning, match=f"000003/{name}"):
+        assert folder.newest().number == 2
 
     damage(folder.path / "000002" / name)
     with pytest.raises(InputError, match=f"000002/{name}.*No checkpoint is whole"):
-        folder.newest(said.append)
+        folder.newest()
 
 
 def test_files_without_a_manifest_are_no_checkpoint(folder):
     folder.write(4, 0, {("table", 0): dense(np.zeros((1, 3)))})
 
-    assert folder.newest(pytest.fail).number == 3
+    assert folder.newest().number == 3
 
 
 @contextmanager
@@ -83,5 +82,5 @@ def test_a_write_that_finds_no_room_costs_no_checkpoint(folder):
         save(folder, 4, rows=50_000)
 
     assert folder.committed() == [3, 2]
-    assert folder.newest(pytest.fail).number == 3
+    assert folder.newest().number == 3
     assert not list(folder.path.glob("000004/*"))

@@ -32,7 +32,7 @@ def planted_code(psartm):
 @pytest.mark.parametrize("version", [1, 2])
 def test_a_plugin_named_in_a_model_never_runs(psartm, planted_code, version):
     model = read_model(path := Path("run/model.h5"))
-    replace(model, settings=model.settings | planted_code).write(path, [model.phi])
+    replace(model, settings=model.settings | planted_code).save(path)
     with h5py.File(path, "r+") as file:
         file.attrs["version"] = version
         assert b"x.py" in file["settings"][:].tobytes()

@@ -7,13 +7,17 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt, model_validat
 
 from psartm.models.options import E_STEP_KEYS, SCHEDULE_KEYS, ModelOptions, prior
 from psartm.util.options import InputFile, option
-from psartm.util.periods import Period
+from psartm.util.periods import Arrival, Period
 
 
 class StreamOptions(ModelOptions):
     minibatch: PositiveInt = option(1000, "Documents in each, in the order of the input.")
     period: Period | None = option(None, "Or one for each `day`, `week`, `month` or `year`.")
     alpha: float = prior("a document's topics", 0.02)
+
+    @property
+    def arrival(self) -> Arrival:
+        return self.period or self.minibatch
 
     def idle_keys(self) -> dict[str, str]:
         return super().idle_keys() | ({"minibatch": "a period is given"} if self.period else {})

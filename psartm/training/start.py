@@ -1,0 +1,118 @@
+"""The one way to start a training, for commands, programs, tests and benchmarks alike."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from psartm.protocol.effects import Event, Finish, PassDone, Trouble
+from psartm.protocol.stopping import NOT_CONVERGED
+from psartm.runtime.signals import StopRequests
+from psartm.runtime.world import World
+from psartm.storage.checkpoints import MemoryStore
+from psartm.storage.corpus_file import Corpus
+from psartm.storage.model_file import Model, finished_model
+from psartm.storage.regrouping import write_stream
+from psartm.storage.run_folder import RunFolder
+from psartm.training import resuming
+from psartm.training.config import Config
+from psartm.training.job import Job
+from psartm.training.ranks import Leader
+from psartm.training.run import train_in_folder
+from psartm.util.errors import PsartmError
+from psartm.util.messages import warn
+from psartm.util.scratch import scratch_folder
+
+# A callback gets the result of each pass. If it returns True, training ends there.
+Callback = Callable[[PassDone], bool | None]
+
+
+class Outcome(NamedTuple):
+    """How a training ended. The model is loaded only on request, because it may be very large."""
+
+    finish: Finish
+    load: Callable[[], Model]
+
+    def model(self) -> Model:
+        if self.finish.kind != "complete":
+            raise PsartmError(f"Training stopped: {self.finish.reason}.")
+        return self.load()
+
+
+def train(
+    corpus: Corpus,
+    config: Config,
+    *,
+    world: World | None = None,
+    folder: Path | None = None,
+    is_draft: bool = False,
+    stop: StopRequests | None = None,
+    observe: Callable[[Event], None] = lambda _: None,
+    callbacks: Sequence[Callback] = (),
+) -> Outcome:
+    """Train in this process, or as rank 0 of `world`, whose other ranks run `ranks.follow`.
+
+    With a `folder`, the training writes checkpoints there and resumes from them. A corpus that
+    `is_draft` is a temporary file, which then moves into the folder.
+    """
+    world, answers = world or World(), list[bool | None]()
+
+    def on_event(event: Event) -> None:
+        if isinstance(event, PassDone):
+            answers[:] = [callback(event) for callback in callbacks]
+        elif isinstance(event, Trouble):
+            warn(event.message)
+        observe(event)
+
+    with ExitStack() as stack:
+        run = RunFolder(folder) if folder else None
+        keeps_own = bool(run and is_draft and resuming.is_earlier_import(run, corpus))
+        if run and keeps_own:
+            corpus = stack.enter_context(Corpus(run.own_corpus))
+        ordered = stack.enter_context(arranged(corpus, config, folder, world))
+        job = Job(ordered, config, is_enough=lambda: any(answers))
+        leader = Leader(world, job, stop or StopRequests(()), on_event)
+        if run:
+            is_own = is_draft or ordered is not corpus
+            finish = train_in_folder(leader, run, is_own=is_own, keeps_own=keeps_own)
+            outcome = Outcome(finish, partial(finished_model, run.path))
+        else:
+            outcome = _train_without_folder(leader)
+    if outcome.finish.reason == NOT_CONVERGED:
+        warn(f"Training has {NOT_CONVERGED}.")
+    return outcome
+
+
+def scratch_beside(folder: Path | None, world: World | None = None) -> AbstractContextManager[Path]:
+    """A temporary folder that every rank can see. Its files move into `folder` without a copy."""
+    if folder is None:  # Other hosts cannot see this host's temporary folder.
+        return scratch_folder(Path.cwd() if world and world.network else None)
+    parent = next(path for path in folder.absolute().parents if path.is_dir())
+    return scratch_folder(parent, folder.absolute().name)
+
+
+@contextmanager
+def arranged(
+    corpus: Corpus, config: Config, folder: Path | None = None, world: World | None = None
+) -> Iterator[Corpus]:
+    """The corpus as the family needs it. A stream gets a copy in the order of arrival."""
+    if (arrival := config.model.arrival) is None:
+        yield corpus
+        return
+    with scratch_beside(folder, world) as scratch:
+        write_stream(corpus, scratch / "stream.h5", arrival)
+        with Corpus(scratch / "stream.h5") as stream:
+            yield stream
+
+
+def _train_without_folder(leader: Leader) -> Outcome:
+    if leader.world.network:  # The servers are other processes, so they hand over phi in files.
+        with scratch_beside(None, leader.world) as scratch:
+            finish = train_in_folder(leader, RunFolder(scratch / "run"))
+            model = Outcome(finish, partial(finished_model, scratch / "run")).model()
+    else:
+        leader.job.config.model.check_new()
+        finish = leader.run(store := MemoryStore(), resume=None)
+        model = Outcome(finish, lambda: leader.job.model_in(store.last())).model()
+    return Outcome(finish, lambda: model)
