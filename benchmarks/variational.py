@@ -15,8 +15,8 @@ from benchmarks.contenders.ours import Psartm
 from benchmarks.data import Data
 from benchmarks.machine import on_cores
 from benchmarks.report import Row, judged, ratio
+from psartm.kernels.randomness import keyed_noise
 from psartm.models.variational.training import NOISE
-from psartm.util.keyed import keyed_noise
 
 PAGE = "families.md"
 TOPICS, PASSES, PRIOR = 100, 5, 0.1

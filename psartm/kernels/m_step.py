@@ -3,6 +3,7 @@
 import numpy as np
 
 from psartm.kernels.compiler import kernel
+from psartm.kernels.randomness import random_bits
 
 _ZERO = np.float32(0)
 _TINY_PROBABILITY = np.float32(1e-16)
@@ -17,9 +18,7 @@ def random_rows(keys: np.ndarray, zero_rates: np.ndarray, n_topics: int, rows: n
     for w, key in enumerate(keys):
         row, total = rows[w], 0.0
         for t in range(n_topics):
-            bits = key + np.uint64(t + 1) * np.uint64(0x9E3779B97F4A7C15)
-            bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-            bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+            bits = random_bits(key, t)
             size = 1 + _CONTRAST * np.int32(bits >> np.uint64(40)) / 2**24
             kept = np.int32((bits >> np.uint64(16)) & np.uint64(2**24 - 1)) / 2**24 >= zero_rates[w]
             row[t] = size if kept else 0

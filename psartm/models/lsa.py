@@ -15,6 +15,7 @@ from psartm.kernels.elementary import logs
 from psartm.kernels.factoring import cholesky, divided, gram, left_singular
 from psartm.kernels.fixed_point import Sums
 from psartm.kernels.products import matmul
+from psartm.kernels.randomness import keyed_noise
 from psartm.kernels.word_counts import fold_rows
 from psartm.models.base import Family, Result, Scores, Setup, Trained
 from psartm.models.batches import LoadedBatch
@@ -28,7 +29,6 @@ from psartm.tables.sums import FixedPoint
 from psartm.tables.table import Table, dense, unpacked
 from psartm.tables.update import Blend, Pace, Rounds, Summary, Update, Version, summed
 from psartm.util.errors import ConfigError
-from psartm.util.keyed import keyed_noise
 from psartm.util.options import option
 
 MOST_TOPICS = 2000  # Every server holds matrices of T by T.

@@ -10,6 +10,7 @@ import numpy as np
 
 from psartm.kernels.elementary import logs
 from psartm.kernels.products import dots
+from psartm.kernels.randomness import draw_without_replacement
 from psartm.kernels.thetas import Step, Words, fit_thetas
 from psartm.storage.batch import Batch
 from psartm.tables.table import dense
@@ -17,7 +18,7 @@ from psartm.util.keyed import keyed_hash
 
 FREQUENCY_SHARE = 0.001  # Of the word frequencies, mixed into phi so that no word is impossible.
 SMOOTHING, INNER_PASSES = 0.1, 50
-MOST_PIECES = 10_000  # That one word of one document is cut into.
+MOST_PIECES = 10_000  # No count is cut into more pieces, which bounds the time of a split.
 
 
 class Likelihood(NamedTuple):
@@ -49,10 +50,14 @@ def held_out_likelihood(batch: Batch, phi: np.ndarray, frequencies: np.ndarray) 
 
 
 def seen_part(rows: np.ndarray, counts: np.ndarray, share: float = 0.5) -> np.ndarray:
-    """A draw keyed by the document's content, so its place in the input does not matter."""
-    if not len(counts):
-        return counts
+    """Draw a share of one document's tokens, and return how much of each count was drawn.
+
+    rows, counts: (N,), the document's words as rows of the vocabulary, and their counts.
+    Each count is cut into equal pieces, one for each token, and the pieces are drawn without
+    replacement. The key is the document's content, so its place in the input does not matter.
+    """
     pieces = np.minimum(np.ceil(counts), MOST_PIECES).astype(np.int64)
-    random = np.random.default_rng(keyed_hash(rows.tobytes().hex(), counts.tobytes().hex()))
-    drawn = random.multivariate_hypergeometric(pieces, int(pieces.sum() * share))
+    random = np.array([keyed_hash(rows.tobytes().hex(), counts.tobytes().hex())], np.uint64)
+    drawn = np.zeros_like(pieces)
+    draw_without_replacement(pieces, int(pieces.sum() * share), random, drawn)
     return (counts * (drawn / pieces)).astype(np.float32)

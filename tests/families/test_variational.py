@@ -10,11 +10,11 @@ from sklearn.feature_extraction.text import TfidfTransformer
 
 from psartm import LDA, LSA, PsartmWarning, StreamingLDA, load
 from psartm.kernels.elementary import digammas, log_gammas
+from psartm.kernels.randomness import keyed_noise
 from psartm.models.variational.streaming_lda import RHO_GRID
 from psartm.models.variational.training import NOISE
 from psartm.scores.log_predictive import split_and_predict
 from psartm.storage.batch import Batch
-from psartm.util.keyed import keyed_noise
 from tests import planted
 from tests.reference import gamma_of, log_predictive
 

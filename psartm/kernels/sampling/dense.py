@@ -21,6 +21,7 @@ from psartm.kernels.lanes import (
     splat,
     store,
 )
+from psartm.kernels.randomness import uniform
 from psartm.kernels.sampling.counts import (
     SLOT_BITS,
     TOPIC_MASK,
@@ -30,7 +31,6 @@ from psartm.kernels.sampling.counts import (
     row_of,
     scored,
 )
-from psartm.kernels.sampling.draws import uniform
 from psartm.kernels.shares import unrolled
 
 MOST_TOPICS = 320

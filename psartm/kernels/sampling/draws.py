@@ -1,19 +1,10 @@
-"""Random numbers from a key, by SplitMix64, and the ways to draw with them."""
+"""Two ways to draw an index in proportion to its weight: binary search, and alias tables."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from psartm.kernels.compiler import helper
-
-
-@helper
-def uniform(random: np.ndarray) -> float:
-    """From [0, 1). `random` holds one uint64, which moves on."""
-    bits = random[0] = random[0] + np.uint64(0x9E3779B97F4A7C15)
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return np.int64(bits >> np.uint64(11)) * 2.0**-53
 
 
 @helper

@@ -11,6 +11,7 @@ import numpy as np
 
 from psartm.kernels.compiler import helper, kernel
 from psartm.kernels.elementary import log
+from psartm.kernels.randomness import GOLDEN_GAMMA, uniform
 from psartm.kernels.sampling.counts import (
     SLOT_BITS,
     TOPIC_MASK,
@@ -21,7 +22,7 @@ from psartm.kernels.sampling.counts import (
     row_of,
     word_share,
 )
-from psartm.kernels.sampling.draws import first_above, uniform
+from psartm.kernels.sampling.draws import first_above
 
 SCORED = 2000  # About so many tokens of a batch are scored, since that does go through topics.
 
@@ -185,7 +186,7 @@ def _share(authors: Authors, a: int, k: int, counts: Counts) -> float:
 def _slot(authors: Authors, a: int, k: int) -> int:
     """In the hash table."""
     key, mask = 1 + (np.int64(a) << SLOT_BITS | k), np.uint64(len(authors.keys) - 1)
-    slot = np.uint64(key) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(32) & mask
+    slot = np.uint64(key) * GOLDEN_GAMMA >> np.uint64(32) & mask
     while authors.keys[slot] and authors.keys[slot] != key:
         slot = slot + np.uint64(1) & mask
     return slot

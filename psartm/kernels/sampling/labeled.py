@@ -6,6 +6,7 @@ import numpy as np
 
 from psartm.kernels.compiler import helper, kernel
 from psartm.kernels.elementary import log
+from psartm.kernels.randomness import uniform
 from psartm.kernels.sampling.counts import (
     UNASSIGNED,
     Counts,
@@ -18,7 +19,7 @@ from psartm.kernels.sampling.counts import (
     scored,
     word_share,
 )
-from psartm.kernels.sampling.draws import first_above, uniform
+from psartm.kernels.sampling.draws import first_above
 
 
 @kernel

@@ -11,6 +11,7 @@ import numpy as np
 
 from psartm.kernels.compiler import helper, kernel
 from psartm.kernels.elementary import log
+from psartm.kernels.randomness import uniform
 from psartm.kernels.sampling.counts import (
     SLOT_BITS,
     TOPIC_MASK,
@@ -25,14 +26,7 @@ from psartm.kernels.sampling.counts import (
     scored,
     word_share,
 )
-from psartm.kernels.sampling.draws import (
-    Alias,
-    build_alias,
-    draw_alias,
-    first_above,
-    new_alias,
-    uniform,
-)
+from psartm.kernels.sampling.draws import Alias, build_alias, draw_alias, first_above, new_alias
 
 
 class Blocks(NamedTuple):

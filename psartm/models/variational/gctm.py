@@ -11,6 +11,7 @@ import numpy as np
 
 from psartm.ingest.graphs import WordGraph, word_graph
 from psartm.kernels.elementary import logs
+from psartm.kernels.randomness import keyed_noise
 from psartm.models.base import Result, Scores, Trained
 from psartm.models.variational.convolution import Network, Weights
 from psartm.models.variational.options import GctmOptions
@@ -20,7 +21,6 @@ from psartm.tables.layout import Shard
 from psartm.tables.table import Table, dense
 from psartm.tables.update import Blend, Rounds, Summary, Update, Version, column_totals
 from psartm.util.errors import ConfigError
-from psartm.util.keyed import keyed_noise
 
 NAMES = "b", "w1", "w2", "s"
 DECAYS = 0.9, 0.999  # Adam's.

@@ -9,6 +9,7 @@ from psartm.kernels.elementary import digammas, exps, logs
 from psartm.kernels.fixed_point import Sums
 from psartm.kernels.gammas import fit_gammas, word_factors
 from psartm.kernels.products import dots
+from psartm.kernels.randomness import keyed_noise
 from psartm.kernels.thetas import Step, Words
 from psartm.kernels.word_counts import count_words
 from psartm.models.base import Family, Result, Scores, Setup, Trained
@@ -22,7 +23,6 @@ from psartm.tables.layout import Shard
 from psartm.tables.sums import FixedPoint
 from psartm.tables.table import Dense, Table, dense, unpacked
 from psartm.tables.update import Rounds, Summary, Version
-from psartm.util.keyed import keyed_noise
 
 NOISE = 0.35  # The width of the first lambda around 1, for the variance of Gamma(100, 0.01).
 
