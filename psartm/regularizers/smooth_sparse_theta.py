@@ -3,7 +3,6 @@ from typing import ClassVar
 import numpy as np
 from pydantic import NonNegativeFloat, PositiveFloat
 
-from psartm.ingest.topic_sheets import read_topic_sheet
 from psartm.kernels.elementary import powers
 from psartm.regularizers.base import ThetaRegularizer, regularizer
 from psartm.regularizers.hooks import Scope, ThetaView
@@ -36,6 +35,8 @@ class _SmoothSparseTheta(ThetaRegularizer):
             )
         if self.documents is None:
             return {}
+        from psartm.ingest.topic_sheets import read_topic_sheet  # Only a user's file needs ingest.
+
         keys, names, values = read_topic_sheet(self.documents, ["id"], ["flags"])
         if len(names) != len(scope.topics):
             raise scope.error(f"has {len(scope.topics)} topics, and {self.documents} {len(names)}")

@@ -1,7 +1,11 @@
-"""Options that say something of words or pairs of words, matched with the vocabulary."""
+"""Values that a user gives to words or to pairs of words, matched with the vocabulary.
+
+The readers of `psartm.ingest` are imported only when a file is read, so that a rank which trains
+without such a file never loads that package.
+"""
 
 from array import array
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Literal
@@ -9,13 +13,13 @@ from typing import Literal
 import numpy as np
 from scipy import sparse
 
-from psartm.ingest.side_files import Word, read_pairs, read_values
 from psartm.regularizers.hooks.hook import Scope
 from psartm.storage.vocabulary import UNKNOWN
 from psartm.util.options import InputFile
 
 Dictionary = Literal["frequency"] | InputFile | tuple[str, ...] | dict[str, float]
 DICTIONARY = "`frequency`, a list of words, a table of words and values, or a file."
+Word = tuple[str, str | None]  # A token and its modality. None means any modality of the hook.
 
 
 def word_values(dictionary: Dictionary, scope: Scope, absent: float = 0) -> np.ndarray:
@@ -23,10 +27,12 @@ def word_values(dictionary: Dictionary, scope: Scope, absent: float = 0) -> np.n
     if dictionary == "frequency":
         return scope.vocabulary.shares
     if isinstance(dictionary, Path):
-        entries = read_values(dictionary)
+        from psartm.ingest.side_files import read_values
+
+        entries: Iterable[tuple[Word, float]] = read_values(dictionary)
     else:
         listed = dictionary if isinstance(dictionary, Mapping) else dict.fromkeys(dictionary, 1.0)
-        entries = ((Word(token), value) for token, value in listed.items())
+        entries = (((token, None), value) for token, value in listed.items())
     known = {_row(word, scope): value for word, value in entries}
     known.pop(UNKNOWN, None)
     if not known:
@@ -39,6 +45,8 @@ def word_values(dictionary: Dictionary, scope: Scope, absent: float = 0) -> np.n
 
 def word_pairs(path: Path, symmetric: bool, scope: Scope) -> sparse.csr_array:
     """C_wv (W, W). If `symmetric`, a pair that is listed one way round holds both ways."""
+    from psartm.ingest.side_files import read_pairs
+
     row_of, size = cache(lambda word: _row(word, scope)), len(scope.vocabulary)
     cells, values = array("q"), array("d")
     for (first, second), value in read_pairs(path):
@@ -55,5 +63,5 @@ def word_pairs(path: Path, symmetric: bool, scope: Scope) -> sparse.csr_array:
 
 
 def _row(word: Word, scope: Scope) -> int:
-    modalities = scope.modality_names if word.modality is None else [word.modality]
-    return scope.vocabulary.find(word.token, modalities)
+    token, modality = word
+    return scope.vocabulary.find(token, scope.modality_names if modality is None else [modality])
