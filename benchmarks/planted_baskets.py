@@ -9,7 +9,7 @@ from scipy.optimize import linear_sum_assignment
 from benchmarks import report
 from benchmarks.data import imported
 from psartm.ingest.document import Document, Edge, document_of
-from psartm.storage.model_file import Model
+from psartm.storage.model import Model
 from psartm.storage.vocabulary import UNNAMED
 from psartm.training.config import Config
 

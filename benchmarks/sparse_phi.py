@@ -12,6 +12,7 @@ from benchmarks.contenders.ours import Psartm
 from benchmarks.data import Data
 from benchmarks.machine import on_cores
 from benchmarks.report import Row, ratio
+from psartm.storage.model_file import save_model
 
 
 def sparsing(weight: float) -> dict[str, object]:
@@ -51,5 +52,5 @@ def measure(data: Data, _: Namespace) -> Iterator[Row]:
 def _file_size(trained: Psartm) -> int:
     with TemporaryDirectory() as folder:
         model, path = trained.model(), Path(folder, "model.h5")
-        model.write(path, [model.phi])
+        save_model(path, model)
         return path.stat().st_size

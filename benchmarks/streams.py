@@ -39,7 +39,7 @@ def trained(corpus: Corpus, options: dict[str, Any]) -> tuple[np.ndarray, np.nda
     model = fit(
         corpus, Config.of({"model": {"n_topics": TOPICS} | options, "cluster": {"threads": 1}})
     )
-    return model.matrix("text"), model.topics.prior
+    return model.phi.array("text"), model.topics.prior
 
 
 def contestants(

@@ -11,7 +11,7 @@ from psartm.training.in_memory import model_in
 from psartm.protocol.effects import Event
 from psartm.runtime.node import Node
 from psartm.storage.corpus_file import Corpus
-from psartm.storage.model_file import Model
+from psartm.storage.model import Model
 from psartm.training.config import Config
 from psartm.training.job import Job
 

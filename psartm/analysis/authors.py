@@ -6,14 +6,14 @@ from collections.abc import Iterable
 import numpy as np
 from scipy import sparse
 
-from psartm.analysis.prediction import inference_for
 from psartm.kernels.elementary import logs
 from psartm.kernels.products import dots
+from psartm.models.families import family_of, inference_for
 from psartm.models.inference import NO_KNOWN_WORDS
 from psartm.scores.held_out import Likelihood
 from psartm.storage.batch import Batch
 from psartm.storage.chunk import Chunk
-from psartm.storage.model_file import Model
+from psartm.storage.model import Model
 from psartm.storage.vocabulary import UNKNOWN
 from psartm.util.errors import InputError
 from psartm.util.options import unknown
@@ -22,7 +22,7 @@ from psartm.util.periods import Period, period_of
 
 class Authors:
     def __init__(self, model: Model) -> None:
-        if model.family != "author_topic":
+        if not family_of(model).has_authors:
             raise InputError(f"This needs a model of the family author_topic, not {model.family}.")
         self._model, self.modality = model, model.trained_modalities[1]
         self._span = model.vocabulary.span(self.modality)
@@ -85,7 +85,7 @@ class Authors:
             ):
                 if label.date and row in rows:
                     is_word, authors = self._is_word(rows), rows[self._is_author(rows)]
-                    phi = self._model.rows(rows[is_word]).array()
+                    phi = self._model.phi.rows(rows[is_word]).array()
                     thetas = self.topics(authors - self._span.start)
                     pulls = counts[is_word] / (phi @ thetas.sum(axis=0)) @ phi
                     found[period_of(label.date, period)] += thetas[authors == row][0] * pulls
@@ -100,7 +100,7 @@ class Authors:
         lengths = np.diff(authors.indptr)
         mixes = (authors.matrix() > 0) @ self.topics(authors.rows - self._span.start)
         mixes /= np.maximum(lengths, 1)[:, None]
-        p_wd = dots(self._model.rows(words.rows).array(), words.words, mixes, words.owners)
+        p_wd = dots(self._model.phi.rows(words.rows).array(), words.words, mixes, words.owners)
         counts = words.counts * (lengths > 0)[words.owners].astype(np.float64)
         return Likelihood(float(counts @ logs(np.maximum(p_wd, 1e-37))), float(counts.sum()))
 

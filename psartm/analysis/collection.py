@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from psartm.analysis.prediction import inference_for
+from psartm.models.families import inference_for
 from psartm.models.inference import Thetas
 from psartm.storage.batch import Batch, Label
 from psartm.storage.chunk import Chunk
-from psartm.storage.model_file import Model
+from psartm.storage.model import Model
 from psartm.util.iterables import Mapper
 
 SHOWN_WORDS = 30

@@ -8,13 +8,14 @@ import numpy as np
 
 from psartm.analysis.authors import Authors
 from psartm.analysis.prediction import Predictor
+from psartm.models.families import family_of, require_probabilities
 from psartm.scores.base import ratio
 from psartm.scores.coherence import TOP_WORDS, Coherence, diversity, mean_of
 from psartm.scores.held_out import Likelihood, held_out_likelihood
 from psartm.scores.log_predictive import split_and_predict
 from psartm.storage.batch import Batch
 from psartm.storage.chunk import Chunk
-from psartm.storage.model_file import Model
+from psartm.storage.model import Model
 from psartm.storage.vocabulary import UNKNOWN
 from psartm.util.errors import InputError
 from psartm.util.iterables import Mapper
@@ -48,12 +49,12 @@ def evaluate(
     model: Model, chunks: Iterable[Chunk], mapper: Mapper = map, modality: str | None = None
 ) -> Evaluation:
     """Unknown words are dropped first, so they change no perplexity or coherence."""
-    model.require_probabilities("Perplexity")
+    require_probabilities(model, "Perplexity")
     vocabulary, modality = model.vocabulary, model.trained_modality(modality)
-    top = model.top_rows(modality, DIVERSITY_WORDS)
+    top = model.phi.top_rows(modality, DIVERSITY_WORDS)
     coherence = Coherence([rows[:TOP_WORDS] for rows in top])
     predictor = Predictor(model, modality) if modality != model.main_modality else None
-    authors = Authors(model) if model.family == "author_topic" and not predictor else None
+    authors = Authors(model) if family_of(model).has_authors and not predictor else None
 
     def score(chunk: Chunk) -> _Part:
         runs = (
@@ -62,7 +63,7 @@ def evaluate(
         is_own, rows = np.concatenate(list(runs)), vocabulary.rows_of(chunk.tokens)
         known = is_own & (rows != UNKNOWN) & (vocabulary.frequency[rows] > 0)
         batch = chunk.batch(np.where(known, rows, UNKNOWN))
-        phi = model.rows(batch.rows).array()[:, ~model.topics.dead]
+        phi = model.phi.rows(batch.rows).array()[:, ~model.topics.dead]
         totals, right = chunk.counts.sum(axis=0, dtype=np.float64), 0
         if predictor:
             ranked = predictor.ranked(predictor.inference.of_chunk(chunk).values, 1)

@@ -13,8 +13,9 @@ import numpy as np
 
 from psartm.analysis.collection import Part
 from psartm.analysis.theta_csv import theta_lines
+from psartm.models.families import require_probabilities
 from psartm.models.inference import NO_KNOWN_WORDS
-from psartm.storage.model_file import Model
+from psartm.storage.model import Model
 from psartm.util.atomic import atomic_file
 from psartm.util.errors import InputError
 from psartm.util.spreadsheet import csv_bytes
@@ -70,11 +71,11 @@ def _write_all(writers: dict[Path, Callable[[BinaryIO], object]], folder: Path) 
 
 def pyldavis_arguments(model: Model, parts: Iterable[Part]) -> dict[str, Any]:
     """For `pyLDAvis.prepare`. Dead topics and documents without a known word are left out."""
-    model.require_probabilities("pyLDAvis")
+    require_probabilities(model, "pyLDAvis")
     live, span = ~model.topics.dead, model.vocabulary.span(model.main_modality)
     kept = [(p, (p.thetas.flags != NO_KNOWN_WORDS) & (p.lengths > 0)) for p in parts]
     thetas = np.concatenate([p.thetas.values[own][:, live] for p, own in kept], dtype=np.float64)
-    phi = model.matrix(model.main_modality).T[live].astype(np.float64)
+    phi = model.phi.array(model.main_modality).T[live].astype(np.float64)
     return {
         "topic_term_dists": phi / phi.sum(axis=1, keepdims=True),
         "doc_topic_dists": thetas / thetas.sum(axis=1, keepdims=True),
@@ -88,7 +89,7 @@ def pyldavis_arguments(model: Model, parts: Iterable[Part]) -> dict[str, Any]:
 
 def _phi(model: Model) -> Iterator[Rows]:
     for modality in model.trained_modalities:
-        for rows, values in model.blocks(modality):
+        for rows, values in model.phi.blocks(modality):
             tokens = [model.vocabulary.tokens[row] for row in rows]
             yield {"token": tokens, "modality": [modality] * len(rows)}, values
 

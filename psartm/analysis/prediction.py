@@ -4,19 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from psartm.kernels.products import matmul
-from psartm.models.inference import Folding, Inference
-from psartm.models.lsa import Projection
-from psartm.models.sampling.inference import Sampling
-from psartm.storage.model_file import Model
+from psartm.models.families import inference_for
+from psartm.storage.model import Model
 from psartm.util.errors import InputError
 
 DOCUMENTS_AT_ONCE = 64
-_KINDS: dict[str, type[Inference]] = {"labeled_lda": Sampling, "lsa": Projection}
-
-
-def inference_for(model: Model, hidden: str | None = None) -> Inference:
-    return _KINDS.get(model.family, Folding)(model, hidden)
 
 
 class Predictor:
@@ -32,11 +24,11 @@ class Predictor:
             raise InputError(f"Name the modality to predict: {', '.join(others)}.")
         span = model.vocabulary.span(model.trained_modality(modality))
         self.inference, self.tokens = inference_for(model, modality), model.vocabulary.tokens[span]
-        self._phi = model.matrix(modality).T.copy()
+        self._mixtures = model.phi.mixer(modality)
 
     def probabilities(self, thetas: np.ndarray) -> np.ndarray:
         """(D, tokens). Each row sums to 1, unless the document's topics have no such token."""
-        found = matmul(thetas, self._phi)
+        found = self._mixtures(thetas)
         return found / np.maximum(found.sum(axis=1, keepdims=True), np.float32(1e-30))
 
     def ranked(self, thetas: np.ndarray, n: int) -> Iterator[list[tuple[str, float]]]:

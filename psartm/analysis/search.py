@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from psartm.analysis.collection import Part
-from psartm.analysis.prediction import inference_for
 from psartm.ingest.chunks import Group, encode
 from psartm.ingest.document import Document
 from psartm.ingest.reading import Reading
+from psartm.models.families import family_of, inference_for
 from psartm.models.inference import NO_KNOWN_WORDS
 from psartm.storage.chunk import Chunk
-from psartm.storage.model_file import Model
+from psartm.storage.model import Model
 from psartm.storage.vocabulary import UNKNOWN
 from psartm.util.errors import InputError
 
@@ -76,12 +76,12 @@ def nearest_tokens(model: Model, token: str, modality: str, n: int) -> list[tupl
 
     def places(rows: np.ndarray, phi: np.ndarray) -> np.ndarray:
         sizes = model.arrays["sizes"][vocabulary.modality_of_row[rows[0]]]
-        if model.family == "lsa":
+        if not family_of(model).has_probabilities:
             return phi * sizes
         return np.sqrt(phi * sizes + DOUBT * vocabulary.frequency[row] * sizes / sizes.sum())
 
-    [own] = places(rows := np.array([row]), model.rows(rows).array())
-    scores = np.concatenate([cosines(places(*block), own) for block in model.blocks(modality)])
+    [own] = places(rows := np.array([row]), model.phi.rows(rows).array())
+    scores = np.concatenate([cosines(places(*block), own) for block in model.phi.blocks(modality)])
     first = vocabulary.modalities[modality].start
     order = [i for i in np.argsort(-scores, kind="stable")[: n + 1] if first + i != row]
     return [(vocabulary.tokens[first + i], float(scores[i])) for i in order[:n]]

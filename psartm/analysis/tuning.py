@@ -13,7 +13,7 @@ from psartm.scores.coherence import TOP_WORDS, Coherence, mean_of
 from psartm.scores.likeness import likeness, topic_directions
 from psartm.storage.chunk import stored_chunks
 from psartm.storage.corpus_file import Corpus
-from psartm.storage.model_file import Model
+from psartm.storage.model import Model
 from psartm.storage.regrouping import split
 from psartm.util.errors import InputError
 from psartm.util.keyed import keyed_order
@@ -56,7 +56,7 @@ class Bench:
 
     def _coherence(self, model: Model) -> float:
         """In the training documents: the held-out ones are too few to hold most pairs."""
-        coherence = Coherence(model.top_rows(model.main_modality, TOP_WORDS))
+        coherence = Coherence(model.phi.top_rows(model.main_modality, TOP_WORDS))
         with Corpus(self.kept) as corpus:
             for index in range(corpus.n_batches):
                 coherence.add(corpus.batch(index))

@@ -10,13 +10,14 @@ import typer
 from typer import Option
 
 from psartm.analysis import evaluation
-from psartm.analysis.prediction import Predictor, inference_for
+from psartm.analysis.prediction import Predictor
 from psartm.analysis.theta_csv import Lines, theta_lines, write_thetas
 from psartm.cli import parameters as p
 from psartm.cli.documents import Documents
 from psartm.ingest.chunks import Group, encode
 from psartm.ingest.intake_options import ReadOptions
 from psartm.ingest.reading import Reading
+from psartm.models.families import inference_for
 from psartm.models.inference import Inference
 from psartm.runtime.parallel import in_threads
 from psartm.storage.chunk import Chunk

@@ -12,7 +12,7 @@ from psartm.cli import parameters as p
 from psartm.cli.display import show
 from psartm.cli.documents import Documents
 from psartm.ingest.intake_options import ReadOptions
-from psartm.storage.model_file import Model
+from psartm.storage.model import Model
 from psartm.training.loading import load_model
 from psartm.util.errors import InputError
 from psartm.util.periods import Period
@@ -80,7 +80,7 @@ def _people(measure: str, found: list[tuple[str, float]]) -> Rows:
 
 
 def _topics(model: Model, mixes: list[np.ndarray], n: int) -> list[Rows]:
-    tokens, top = model.vocabulary.tokens, model.top_rows(model.main_modality, WORDS)
+    tokens, top = model.vocabulary.tokens, model.phi.top_rows(model.main_modality, WORDS)
     return [
         [
             {

@@ -15,7 +15,7 @@ from psartm.ingest.reading import Reading
 from psartm.runtime.parallel import in_processes, in_threads
 from psartm.storage.chunk import Chunk, stored_chunks
 from psartm.storage.corpus_file import Corpus
-from psartm.storage.model_file import Model
+from psartm.storage.model import Model
 from psartm.storage.run_folder import RunFolder
 from psartm.training.resuming import corpus_of
 from psartm.util.errors import InputError

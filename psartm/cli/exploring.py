@@ -12,6 +12,7 @@ from psartm.cli import parameters as p
 from psartm.cli.display import show
 from psartm.cli.documents import Documents
 from psartm.ingest.intake_options import ReadOptions
+from psartm.models.families import require_probabilities
 from psartm.training.loading import load_model
 from psartm.util.atomic import atomic_file
 from psartm.util.errors import InputError
@@ -33,7 +34,7 @@ def report(
 ) -> None:
     """Write one HTML file for reading the topics. It needs no network."""
     model = load_model(run)
-    model.require_probabilities("A report")
+    require_probabilities(model, "A report")
     check_replaceable(output, PAGE_START.encode())
     has_any = documents and (inputs or run.is_dir())
     parts = Documents(model, inputs, options, cores, run).parts(in_order=False) if has_any else ()

@@ -1,7 +1,7 @@
 """psartm settings. Its output is docs/configuration.md."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Literal, get_args, get_origin
 
 from pydantic.fields import FieldInfo
@@ -38,7 +38,7 @@ def _sections() -> Iterator[str]:
             yield from _families()
         elif isinstance(section, Options):
             yield f"## `[{name}]`"
-            yield _table(type(section).model_fields)
+            yield _table(type(section).model_fields, _owners if name == "train" else lambda _: "")
     yield from _hooks(
         "regularizer", regularizer, Regularizer, {PhiRegularizer: "phi", ThetaRegularizer: "theta"}
     )
@@ -83,13 +83,19 @@ def _own_fields(hook: type[Options], base: type[Options]) -> dict[str, FieldInfo
     }
 
 
-def _table(fields: Mapping[str, FieldInfo]) -> str:
+def _owners(key: str) -> str:
+    """A sentence that names the families which have a key of `[train]`, unless all have it."""
+    names = [f"`{n}`" for n, entry in FAMILIES.items() if key in entry.train_options.model_fields]
+    return f" Only for {', '.join(names)}." * (len(names) < len(FAMILIES))
+
+
+def _table(fields: Mapping[str, FieldInfo], remark: Callable[[str], str] = lambda _: "") -> str:
     lines = ["| key | default | meaning |", "| --- | --- | --- |"]
     for key, field in fields.items():
         choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
         listed = f" One of {', '.join(f'`{choice}`' for choice in choices)}." * bool(choices)
         meaning = str(field.description).replace("|", "\\|")
-        lines.append(f"| `{key}` | {_default(field)} | {meaning}{listed} |")
+        lines.append(f"| `{key}` | {_default(field)} | {meaning}{listed}{remark(key)} |")
     return "\n".join(lines)
 
 

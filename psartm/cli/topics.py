@@ -7,7 +7,7 @@ from typer import Option
 
 from psartm.cli.display import show
 from psartm.cli.parameters import AsJson, Modality, Run
-from psartm.storage.model_file import Model
+from psartm.storage.model import Model
 from psartm.training.loading import load_model
 from psartm.util.errors import InputError
 from psartm.util.messages import printable, say
@@ -62,13 +62,13 @@ def _course(model: Model, topic: int, top: int) -> list[dict[str, object]]:
 
 def _facts(model: Model, modality: str, top: int) -> list[dict[str, Any]]:
     listed, parents = [], model.parents()
-    for number, rows in enumerate(model.top_rows(modality, top)):
+    for number, rows in enumerate(model.phi.top_rows(modality, top)):
         share, dead, background, _ = (values[number].item() for values in model.topics)
         topic = {"topic": number, "name": model.names[number], "share": share, "dead": dead}
         topic |= {
             "background": background,
             "words": [model.vocabulary.tokens[row] for row in rows],
-            "probabilities": model.rows(rows).array()[:, number].tolist(),
+            "probabilities": model.phi.rows(rows).array()[:, number].tolist(),
         }
         if parents is not None:
             shares = sorted(enumerate(parents[number].tolist()), key=lambda pair: -pair[1])

@@ -19,7 +19,7 @@ from psartm.cli.train import config_of
 from psartm.ingest.intake_options import IntakeOptions
 from psartm.runtime.world import World
 from psartm.storage.corpus_file import Corpus
-from psartm.storage.model_file import Model
+from psartm.storage.model import Model
 from psartm.training.config import Config, parse_assignment
 from psartm.training.job import Job
 from psartm.training.program import trained_model

@@ -15,7 +15,6 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from psartm.analysis.evaluation import Evaluation, evaluate
-from psartm.analysis.prediction import inference_for
 from psartm.estimators.counts import Counts
 from psartm.estimators.inputs import Input, classify
 from psartm.estimators.items import Items
@@ -27,6 +26,7 @@ from psartm.ingest.intake import Intake
 from psartm.ingest.intake_options import IntakeOptions, ReadOptions, UpdateOptions
 from psartm.ingest.reading import LabelType, Reading
 from psartm.ingest.tokenizer import Splitter
+from psartm.models.families import inference_for
 from psartm.models.inference import NO_KNOWN_WORDS, Inference, Thetas, joined
 from psartm.runtime.parallel import in_threads
 from psartm.scores import Score
@@ -131,7 +131,7 @@ class TopicModel(TransformerMixin, BaseEstimator):
             return self.fit(X, y)
         world, old = program_world(), self.model_
         with scratch_beside(None, world) as scratch:
-            old.save(previous := scratch / "previous.h5")
+            model_file.save_model(previous := scratch / "previous.h5", old)
             with atomic_file(corpus := scratch / "corpus.h5") as stream:
                 intake, options = self._intake(classify(X)), self._options(UpdateOptions)
                 tags = self._tags(y, old.trained_modalities[-1], old)
@@ -169,7 +169,7 @@ class TopicModel(TransformerMixin, BaseEstimator):
     @cached_property
     def components_(self) -> np.ndarray:
         """It is made on first use, since a sparse model may be too large to hold densely."""
-        components = self.model_.matrix(self.model_.main_modality).T.copy()
+        components = self.model_.phi.array(self.model_.main_modality).T.copy()
         components[self.model_.topics.dead] = 1 / self.n_features_in_
         return components
 
@@ -180,7 +180,7 @@ class TopicModel(TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         model, name = self.model_, self.model_.trained_modality(modality)
         tokens = model.vocabulary.tokens[model.vocabulary.span(name)]
-        return pd.DataFrame(model.matrix(name), pd.Index(tokens, name=name), model.titles)
+        return pd.DataFrame(model.phi.array(name), pd.Index(tokens, name=name), model.titles)
 
     def top_words(self, n: int = 10, modality: str | None = None) -> "pd.DataFrame":
         """With a row for each topic, and a column for each rank from 1."""
@@ -188,7 +188,7 @@ class TopicModel(TransformerMixin, BaseEstimator):
 
         check_is_fitted(self)
         model = self.model_
-        top = model.top_rows(model.trained_modality(modality), n)
+        top = model.phi.top_rows(model.trained_modality(modality), n)
         words = [{i: model.vocabulary.tokens[r] for i, r in enumerate(rows, 1)} for rows in top]
         return pd.DataFrame(words, model.titles)
 
@@ -200,7 +200,7 @@ class TopicModel(TransformerMixin, BaseEstimator):
         """Write a model file. It replaces an earlier model, and nothing else."""
         check_is_fitted(self)
         model_file.FORMAT.check_replaceable(Path(path))
-        self.model_.save(Path(path))
+        model_file.save_model(Path(path), self.model_)
 
     @classmethod
     def of(cls, model: model_file.Model, tokenizer: Splitter | None = None) -> Self:

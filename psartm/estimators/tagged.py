@@ -18,8 +18,8 @@ from psartm.estimators.tagging import Tagging, is_continuous, label_type_of, lab
 from psartm.ingest.intake_options import IntakeOptions
 from psartm.ingest.readers.records import key_of
 from psartm.ingest.reading import LabelType
-from psartm.models.sampling.options import PREDICTION_KEYS
-from psartm.storage.model_file import Model
+from psartm.models.sampling.options import LabeledOptions
+from psartm.storage.model import Model
 from psartm.training.loading import for_predicting
 from psartm.util.errors import InputError
 from psartm.util.periods import Period
@@ -160,6 +160,8 @@ class LabeledLDA(TopicModel):
 
     def _applied(self) -> Model:
         changes = {
-            f"model.{k}": getattr(self, k) for k in PREDICTION_KEYS if getattr(self, k) is not None
+            f"model.{k}": getattr(self, k)
+            for k in LabeledOptions.prediction_keys
+            if getattr(self, k) is not None
         }
         return for_predicting(self.model_, changes)

@@ -1,1 +1,1 @@
-"""Model families. Each fits `protocol.seams.Family`, and knows nothing else of the engine."""
+"""The model families. Each has its options, its training and its inference."""

@@ -1,30 +1,31 @@
 """What all families share: their batches, their scores, and the way to a model."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from math import fsum
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from psartm.kernels.fixed_point import Sums
 from psartm.kernels.thetas import Step, Words, fit_thetas
 from psartm.models.batches import BatchSource, LoadedBatch
 from psartm.models.faults import dead_note
+from psartm.models.interface import DirectiveT, Family, Scores, SumsT
 from psartm.models.previous import Previous
 from psartm.models.scoring import ScoreBoard
 from psartm.models.targets import Targets
 from psartm.regularizers import Regularizer
 from psartm.scores import Score
 from psartm.storage.corpus_file import Corpus
-from psartm.storage.model_file import Topics, finished_model
-from psartm.tables.layout import LARGEST_BLOCK, Layout, Shard
-from psartm.tables.sums import Accumulator, FixedPoint
+from psartm.storage.model import Topics
+from psartm.storage.model_file import finished_model
+from psartm.tables.layout import LARGEST_BLOCK, Layout
+from psartm.tables.sums import FixedPoint, FixedPointAccumulator
 from psartm.tables.table import Dense, Packed, Table, dense_bytes, nothing
-from psartm.tables.update import Blend, Pace, Rounds, Summary, Update, Version
+from psartm.tables.update import Summary
 from psartm.util.iterables import in_groups
-
-Scores = dict[str, Any]
 
 
 class Setup(NamedTuple):
@@ -49,19 +50,17 @@ class Result(NamedTuple):
     arrays: Summary
     phi: Iterator[Table]  # In blocks.
     warnings: list[str]
+    phi_smoothing: np.ndarray | None = None  # See `Phi.smoothing`.
 
 
-class Family(ABC):
-    """`protocol.seams.Family` says when and where the engine calls each method."""
-
-    fixed: FixedPoint
-    pace, has_states = Pace(), False
+class TopicFamily(Family[LoadedBatch, DirectiveT, SumsT]):
+    """A family whose batches come from a corpus file, and whose result is a topic model."""
 
     def __init__(
         self, setup: Setup, targets: Targets, with_edges: bool = False, words_only: bool = False
     ) -> None:
         """With `words_only` the table has no rows for the other modalities."""
-        self.corpus, self.options, self.train = setup[:3]
+        self.corpus, self.options, self.train = setup.corpus, setup.model, setup.train
         self.vocabulary = self.corpus.vocabulary
         self.weights = targets.weights
         self.main = targets.main
@@ -71,19 +70,15 @@ class Family(ABC):
             fsum(totals * self.weights) for totals in self.corpus.totals
         ]
         self.board = ScoreBoard(setup.scores, targets, bool(self.train.held_out))
-        self._feed = BatchSource(
+        self._batches = BatchSource(
             self.corpus, self.train.held_out, with_edges, self.board.rows, self.layout.n_rows
         )
-        self.n_test_batches = len(self._feed.test)
+        self.n_test_batches = len(self._batches.test)
 
     @cached_property
     def previous(self) -> Previous | None:
         path = self.options.previous
         return path and Previous(finished_model(path), self.options, self.vocabulary)
-
-    @property
-    def steady_from(self) -> int:
-        return 1
 
     @property
     def first_bytes(self) -> int:
@@ -108,32 +103,7 @@ class Family(ABC):
         return iter(())
 
     def batch(self, index: int) -> LoadedBatch:
-        return self._feed.batch(index)
-
-    def accumulator(self) -> Any:
-        return Accumulator(self.fixed)
-
-    @abstractmethod
-    def directive(self, pass_number: int, summary: Summary, history: Sequence[Scores]) -> Any: ...
-
-    @abstractmethod
-    def batch_step(
-        self, batch: LoadedBatch, table: Any, sums: Any, directive: Any
-    ) -> dict[str, float]: ...
-
-    @abstractmethod
-    def start(self, shard: Shard) -> Update: ...
-
-    @abstractmethod
-    def update(
-        self, shard: Shard, old: Version, sums: Table, blend: Blend, pass_number: int
-    ) -> Update: ...
-
-    @abstractmethod
-    def table_scores(self, shard: Shard, version: Version) -> Rounds[Scores]: ...
-
-    @abstractmethod
-    def pass_scores(self, parts: Mapping[str, float]) -> Scores: ...
+        return self._batches.batch(index)
 
     @abstractmethod
     def conclude(self, trained: Trained) -> Result: ...
@@ -180,3 +150,12 @@ class Family(ABC):
         return self.board.batch_parts(
             loaded, lambda: phi().array(), infer, thetas, step.prior[: step.n_topics]
         )
+
+
+class FixedPointFamily(TopicFamily[DirectiveT, Sums]):
+    """A family whose batch step gives real counts, which are added in fixed point."""
+
+    fixed: FixedPoint
+
+    def accumulator(self) -> FixedPointAccumulator:
+        return FixedPointAccumulator(self.fixed)

@@ -1,32 +1,63 @@
-"""The families, by name. Entering one here makes it known to the settings and to the tests."""
+"""The families, by name. An entry here is all that the settings, commands and tests need."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
-from psartm.models.artm import Artm, ArtmOptions
-from psartm.models.base import Family, Setup
+from psartm.models.artm.inference import ArtmFolding
+from psartm.models.artm.options import ArtmOptions, ArtmTrainOptions
+from psartm.models.artm.training import Artm
+from psartm.models.base import Setup, TopicFamily
+from psartm.models.inference import Folding, Inference
 from psartm.models.lda import LdaOptions, lda
-from psartm.models.lsa import Lsa, LsaOptions
-from psartm.models.options import ModelOptions
+from psartm.models.lsa import Lsa, LsaOptions, Projection
+from psartm.models.options import FoldingOptions, ModelOptions, TrainOptions
 from psartm.models.sampling.authors import AuthorTopic
+from psartm.models.sampling.inference import Sampling
 from psartm.models.sampling.labeled import LabeledLda
 from psartm.models.sampling.options import AuthorOptions, LabeledOptions
 from psartm.models.variational.gctm import Gctm
 from psartm.models.variational.options import GctmOptions, StreamingOptions
 from psartm.models.variational.streaming_lda import StreamingLda
+from psartm.storage.model import Model
+from psartm.util.errors import InputError
 
 
-class Entry(NamedTuple):
-    options: type[ModelOptions]
-    build: Callable[[Setup], Family]
+class FamilyEntry(NamedTuple):
+    """All that the rest of psartm knows of a family."""
+
+    options: type[ModelOptions]  # The keys of `[model]`.
+    training: Callable[[Setup], TopicFamily]
+    inference: type[Inference]
+    train_options: type[TrainOptions] = FoldingOptions  # The keys of `[train]`.
+    has_probabilities: bool = True  # Whether each topic is a distribution over the words.
+    has_authors: bool = False  # Whether its second modality holds the authors' counts.
+    takes_regularizers: bool = False
 
 
 FAMILIES = {
-    "artm": Entry(ArtmOptions, Artm),
-    "lda": Entry(LdaOptions, lda),
-    "author_topic": Entry(AuthorOptions, AuthorTopic),
-    "labeled_lda": Entry(LabeledOptions, LabeledLda),
-    "streaming_lda": Entry(StreamingOptions, StreamingLda),
-    "gctm": Entry(GctmOptions, Gctm),
-    "lsa": Entry(LsaOptions, Lsa),
+    "artm": FamilyEntry(ArtmOptions, Artm, ArtmFolding, ArtmTrainOptions, takes_regularizers=True),
+    "lda": FamilyEntry(LdaOptions, lda, Folding),
+    "author_topic": FamilyEntry(AuthorOptions, AuthorTopic, Folding, has_authors=True),
+    "labeled_lda": FamilyEntry(LabeledOptions, LabeledLda, Sampling, TrainOptions),
+    "streaming_lda": FamilyEntry(StreamingOptions, StreamingLda, Folding),
+    "gctm": FamilyEntry(GctmOptions, Gctm, Folding),
+    "lsa": FamilyEntry(LsaOptions, Lsa, Projection, TrainOptions, has_probabilities=False),
 }
+
+
+def family_of(model: Model) -> FamilyEntry:
+    if model.family not in FAMILIES:
+        raise InputError(f"The model is of the family {model.family!r}, which this psartm lacks.")
+    return FAMILIES[model.family]
+
+
+def inference_for(model: Model, hidden: str | None = None) -> Inference:
+    """The model's way to find a document's topics. It ignores the `hidden` modality."""
+    return family_of(model).inference(model, hidden)
+
+
+def require_probabilities(model: Model, asker: str) -> None:
+    if not family_of(model).has_probabilities:
+        raise InputError(
+            f"{asker} needs topics that are probabilities, and those of {model.family} are not."
+        )

@@ -7,12 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from psartm.kernels.thetas import Step, Words, fit_thetas
-from psartm.models.artm.transactions import parts_of
 from psartm.storage.batch import Batch
 from psartm.storage.chunk import Chunk
-from psartm.storage.model_file import Model
-from psartm.tables.cache import Rows
-from psartm.tables.table import Dense
+from psartm.storage.model import Model
 
 NO_KNOWN_WORDS, FALLBACK = "no_known_words", "fallback"
 
@@ -27,14 +24,16 @@ def joined(parts: Iterable[Thetas]) -> Thetas:
 
 
 class Inference(ABC):
-    """A document's theta depends on that document and the model, and on nothing else."""
+    """Finds the topics of documents. A theta depends only on its document and on the model."""
+
+    reads_all_modalities = False  # Most families explain the words alone.
 
     def __init__(self, model: Model, hidden: str | None = None) -> None:
         """The tokens of the `hidden` modality are ignored."""
         self.model, vocabulary = model, model.vocabulary
         # A word that training never saw, or that sparsing took from every topic, tells nothing.
         telling = (vocabulary.frequency > 0) & model.phi.filled_rows()
-        if model.family != "artm":  # The others explain words alone.
+        if not self.reads_all_modalities:
             telling &= vocabulary.modality_of_row == 0
         if hidden:
             telling[vocabulary.span(hidden)] = False
@@ -56,27 +55,13 @@ INNER_PASSES = 50  # Theta is the product here, so it gets more care than in tra
 
 
 class Folding(Inference):
-    def of_batch(self, batch: Batch) -> Thetas:
-        table, places = self.model.phi, batch.rows
-        if "floor" in self.model.arrays:
-            batch, _ = self.telling(batch)
-            table, places = self.model.rows(batch.rows), np.arange(len(batch.rows))
-        phi = Rows.of(table, places).for_computing()
-        return self._fitted(Words.of(batch, phi.refs, self.weights[batch.rows]))
+    """Fits theta by the collapsed E-step, with phi held fixed."""
 
-    def of_chunk(self, chunk: Chunk) -> Thetas:
-        model, options = self.model, self.model.settings["model"]
-        rows = model.vocabulary.rows_of(chunk.tokens)
-        batch = chunk.batch(rows)
-        if not model.vocabulary.types or options.get("flatten", True):
-            return self.of_batch(batch)
-        edges, types = chunk.as_edges()
-        phi = Dense(model.phi.take(batch.rows).padded(), model.n_topics)
-        type_weights = np.array([options["transactions"].get(name, 1) for name in types])
-        parts = parts_of(
-            edges.renumbered(rows).over(batch.rows), phi, self.weights[batch.rows], type_weights
-        )
-        return joined([self._fitted(part.words) for part in parts])
+    def of_batch(self, batch: Batch) -> Thetas:
+        if self.model.phi.smoothing is not None:  # Its rows are unpacked, so fewer save time.
+            batch, _ = self.telling(batch)
+        phi = self.model.phi.for_computing(batch.rows)
+        return self._fitted(Words.of(batch, phi.refs, self.weights[batch.rows]))
 
     def _fitted(self, words: Words) -> Thetas:
         inner_passes = self.model.settings["train"]["inner_passes"] or INNER_PASSES

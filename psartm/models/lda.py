@@ -1,14 +1,14 @@
 """LDA, whose three methods are three families underneath."""
 
-from collections.abc import Sequence
 from typing import Literal
 
-from psartm.models.artm import Artm, ArtmOptions
-from psartm.models.base import Family, Setup
-from psartm.models.options import E_STEP_KEYS, ModelOptions, prior
+from psartm.models.artm.options import ArtmOptions, ArtmTrainOptions
+from psartm.models.artm.training import Artm
+from psartm.models.base import Setup, TopicFamily
+from psartm.models.options import ModelOptions, prior
 from psartm.models.sampling.lda import GibbsLda
-from psartm.models.sampling.options import UNUSED_BY_SAMPLERS
 from psartm.models.variational.lda import VariationalLda
+from psartm.util.errors import ConfigError
 from psartm.util.options import option
 
 # The posterior's mode has each prior less 1, and exp(psi(x)) is about x - 1/2 for large x.
@@ -28,24 +28,29 @@ class LdaOptions(ModelOptions):
         idle = {} if self.method == "gibbs" else {"learn_alpha": f"the method is {self.method}"}
         return super().idle_keys() | idle
 
-    def unused_train_keys(self) -> Sequence[str]:
-        return UNUSED_BY_SAMPLERS if self.method == "gibbs" else (*E_STEP_KEYS, "stop_by")
+    def check_new(self) -> None:
+        for key, value in ("alpha", self.alpha), ("beta", self.beta):
+            if self.method == "map" and value is not None and value < 1:
+                raise ConfigError(
+                    f"model.{key} is {value:g}, and with a prior below 1 the posterior has no mode "
+                    "for `map` to find. Give 1 or more, or use model.method = vb or gibbs."
+                )
 
 
-def lda(setup: Setup) -> Family:
-    options = setup.model
-    usual = _PRIORS[options.method]
-    alpha, beta = options.alpha or usual[0], options.beta or usual[1]
+def lda(setup: Setup) -> TopicFamily:
+    """The training that `model.method` chooses."""
+    options, (usual_alpha, usual_beta) = setup.model, _PRIORS[setup.model.method]
+    alpha, beta = options.alpha or usual_alpha, options.beta or usual_beta
     if options.method != "map":
         filled = setup._replace(model=options.model_copy(update={"alpha": alpha, "beta": beta}))
         return GibbsLda(filled) if options.method == "gibbs" else VariationalLda(filled)
-    others = dict.fromkeys(list(setup.corpus.vocabulary.modalities)[1:], 0)
-    same = options.model_dump(include={"family", "n_topics", "previous", "memory"})
-    own = same | {
-        "alpha": alpha - 1,
-        "beta": beta - 1,
-        "modalities": others,
-        "flatten": bool(setup.corpus.vocabulary.types),
-    }
-    train = setup.train.model_copy(update={"e_step": "classic", "fast_inner_passes": 0})
-    return Artm(setup._replace(model=ArtmOptions().model_copy(update=own), train=train))
+    vocabulary = setup.corpus.vocabulary
+    model = ArtmOptions(
+        modalities=dict.fromkeys(list(vocabulary.modalities)[1:], 0),
+        flatten=bool(vocabulary.types),
+        **options.model_dump(include={"n_topics", "previous", "memory"}),
+    )
+    # `check_new` has checked the priors of a new training. A stored run goes on with its own.
+    model = model.model_copy(update={"family": "lda", "alpha": alpha - 1, "beta": beta - 1})
+    train = ArtmTrainOptions(e_step="classic", **setup.train.model_dump())
+    return Artm(setup._replace(model=model, train=train))

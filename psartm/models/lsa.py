@@ -17,17 +17,18 @@ from psartm.kernels.fixed_point import Sums
 from psartm.kernels.products import matmul
 from psartm.kernels.randomness import keyed_noise
 from psartm.kernels.word_counts import fold_rows
-from psartm.models.base import Family, Result, Scores, Setup, Trained
+from psartm.models.base import FixedPointFamily, Result, Setup, Trained
 from psartm.models.batches import LoadedBatch
 from psartm.models.inference import Inference, Thetas
-from psartm.models.options import E_STEP_KEYS, SCHEDULE_KEYS, ModelOptions
+from psartm.models.interface import Scores
+from psartm.models.options import ModelOptions, Pace
 from psartm.models.targets import Targets
 from psartm.storage.batch import Batch
 from psartm.tables.cache import Rows
 from psartm.tables.layout import Shard
 from psartm.tables.sums import FixedPoint
 from psartm.tables.table import Table, dense, unpacked
-from psartm.tables.update import Blend, Pace, Rounds, Summary, Update, Version, summed
+from psartm.tables.update import Blend, Rounds, Summary, Update, Version, summed
 from psartm.util.errors import ConfigError
 from psartm.util.options import option
 
@@ -41,11 +42,8 @@ class LsaOptions(ModelOptions):
         None, "More directions, which speed convergence. Unset, 10 and half of T.", le=MOST_TOPICS
     )
 
-    def unused_train_keys(self) -> Sequence[str]:
-        return *E_STEP_KEYS, *SCHEDULE_KEYS, "inner_passes", "stop_by"
 
-
-class Lsa(Family):
+class Lsa(FixedPointFamily[None]):
     pace = Pace("offline", is_fixed=True)
 
     def __init__(self, setup: Setup) -> None:
@@ -120,7 +118,7 @@ class Projection(Inference):
     def of_batch(self, batch: Batch) -> Thetas:
         batch, flags = self.telling(batch)
         matrix = tf_idf(batch, self.model.arrays["idf"][batch.rows])
-        return Thetas(matrix @ self.model.rows(batch.rows).array(), flags)
+        return Thetas(matrix @ self.model.phi.rows(batch.rows).array(), flags)
 
 
 def idf_of(document_frequency: np.ndarray, n_documents: int) -> np.ndarray:

@@ -1,20 +1,20 @@
 """The settings that all families have."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
-from pydantic import PositiveInt
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from psartm.tables.table import MAX_WIDTH
 from psartm.util.options import InputFile, Options, option
 from psartm.util.periods import Arrival
 
-E_STEP_KEYS = "e_step", "fast_inner_passes", "loss_power", "fast_passes"
-BLEND_KEYS = "tau0", "kappa", "warmup_passes"
-SCHEDULE_KEYS = "schedule", "update_every", "staleness", *BLEND_KEYS
-
 
 class ModelOptions(Options):
+    """The keys of `[model]` that every family has."""
+
+    prediction_keys: ClassVar[Sequence[str]] = ()  # These keys may change after training.
+
     family: str = option("", "The kind of model.")
     method: str = option("", "Its algorithm.")
     n_topics: int = option(20, "The number of topics, T.", ge=1, le=MAX_WIDTH)
@@ -37,18 +37,91 @@ class ModelOptions(Options):
         """The keys that have no effect beside the others, and why."""
         return {} if self.previous else {"memory": "there is no previous model"}
 
-    def unused_train_keys(self) -> Sequence[str]:
-        return ["stop_by"]
-
 
 def prior(of: str, default: float | None, more: str = "") -> Any:
     return option(default, f"The Dirichlet prior of {of}.{more}", ge=1e-6, le=1e6)
 
 
-class BatchOptions(Options):
+class Pace(NamedTuple):
+    """What a family needs of the schedule and of the stopping rule."""
+
+    auto: Literal["auto", "detsync", "offline"] = "auto"  # The schedule that `auto` stands for.
+    is_fixed: bool = False  # Whether the family must have that schedule.
+    is_sampled: bool = False  # A sampler's counts are exact, so no update is weighted.
+    span: int = 1  # A noisy loss is averaged over this many passes.
+    max_passes: int = 200
+    # In a stream each minibatch is a pass. These are the batches of each minibatch.
+    minibatches: Sequence[tuple[int, ...]] = ()
+    rounds: int = 1  # How many times the stream goes through each minibatch.
+
+    def unused_keys(self) -> list[str]:
+        """The keys of `TrainOptions` that have no effect at this pace."""
+        weights = ["tau0", "kappa", "warmup_passes"]
+        unused = weights if self.is_sampled else ["stop_by"]
+        if self.is_fixed or self.minibatches:
+            unused += ["schedule", "update_every", "staleness", *weights]
+        return unused + ["passes", "max_passes", "tolerance"] * bool(self.minibatches)
+
+
+class TrainOptions(Options):
+    """The keys of `[train]` that every family has: the schedule, and when to stop."""
+
+    schedule: Literal["auto", "detsync", "online", "offline", "async"] = option(
+        "auto", "When phi is updated. `async` alone is not reproducible."
+    )
+    seed: int = option(0, "Of the first phi and of the order of batches.")
+    update_every: PositiveInt | None = option(
+        None, "Batches per window. Unset, a pass has at least 16 windows if it can."
+    )
+    staleness: NonNegativeInt = option(1, "How many updates behind a DetSync window may read.")
+    warmup_passes: NonNegativeInt = option(4, "The DetSync passes of `auto`.")
+    tau0: NonNegativeFloat = option(0.0, "Update u has the weight (tau0 + u) ^ -kappa.")
+    kappa: float = option(0.3, "See `tau0`.", ge=0, le=1)
+    passes: PositiveInt | None = option(None, "Exactly this many. Unset, until converged.")
+    tolerance: PositiveFloat = option(
+        1e-3,
+        "Converged: ln perplexity moves less than this in two passes running. "
+        "A sampler's is the mean of five.",
+    )
+    max_passes: PositiveInt | None = option(
+        None, "Stop here, with a warning, if not converged. Unset, 200, or 1000 for a sampler."
+    )
+    stop_by: Literal["perplexity", "phi"] = option(
+        "perplexity", "A sampler can instead stop when phi moves less than `tolerance`, or no less."
+    )
+    held_out: InputFile | None = option(None, "Documents to score after each pass.")
+
+    def paced(self, pace: Pace) -> Self:
+        """A copy in which the choices that were left to the family are filled in."""
+        filled: dict[str, object] = {"max_passes": self.max_passes or pace.max_passes}
+        if self.schedule == "auto" or pace.is_fixed:
+            filled["schedule"] = pace.auto
+        if pace.minibatches:
+            filled |= {"schedule": "offline", "passes": len(pace.minibatches)}
+        return self.model_copy(update=filled)
+
+    def idle_keys(self) -> dict[str, str]:
+        """The keys that have no effect beside the others, and why."""
+        unused = {
+            "auto": (),
+            "detsync": ("warmup_passes",),
+            "async": ("warmup_passes", "staleness"),
+            "online": ("warmup_passes", "staleness"),
+            "offline": ("warmup_passes", "staleness", "update_every", "tau0", "kappa"),
+        }
+        idle = dict.fromkeys(unused[self.schedule], f"the schedule is {self.schedule}")
+        if self.passes is not None:
+            idle |= dict.fromkeys(
+                ("tolerance", "max_passes", "stop_by"), "the number of passes is fixed"
+            )
+        return idle
+
+
+class FoldingOptions(TrainOptions):
+    """The keys of `[train]` for a family that fits each theta by iteration."""
+
     inner_passes: PositiveInt | None = option(
         None,
         "Iterations on each theta. Unset, 5 collapsed, 10 classic, up to 100 variational, "
         "and 50 in `transform`.",
     )
-    held_out: InputFile | None = option(None, "Documents to score after each pass.")

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from psartm.models.options import ModelOptions
-from psartm.storage.model_file import Model
+from psartm.storage.model import Model
 from psartm.storage.vocabulary import UNKNOWN, Vocabulary
 from psartm.util.errors import ConfigError
 

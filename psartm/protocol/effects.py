@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Literal, NamedTuple, Protocol
 
-from psartm.protocol.interfaces import Scores
+from psartm.models.interface import Scores
 
 
 class Address(NamedTuple):

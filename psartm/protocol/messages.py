@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from psartm.protocol.interfaces import Scores
+from psartm.models.interface import Scores
 from psartm.tables.layout import Parts
 from psartm.tables.sums import Delta
 from psartm.tables.table import Table

@@ -5,7 +5,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import BaseModel, PlainSerializer, PlainValidator
 
-from psartm.protocol.interfaces import Scores
+from psartm.models.interface import Scores
 
 _Array = Annotated[np.ndarray, PlainValidator(np.array), PlainSerializer(np.ndarray.tolist)]
 

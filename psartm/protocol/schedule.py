@@ -5,8 +5,8 @@ from decimal import Context, Decimal
 from math import fsum
 from typing import NamedTuple
 
-from psartm.protocol.options import ScheduleOptions
-from psartm.tables.update import Blend, Pace
+from psartm.models.options import Pace, TrainOptions
+from psartm.tables.update import Blend
 from psartm.util.keyed import keyed_order
 
 WINDOWS_PER_PASS = 16
@@ -24,7 +24,7 @@ class Window(NamedTuple):
 class Schedule:
     """A function of the options and the corpus, and of nothing in the cluster."""
 
-    def __init__(self, options: ScheduleOptions, masses: Sequence[float], n_test: int = 0) -> None:
+    def __init__(self, options: TrainOptions, masses: Sequence[float], n_test: int = 0) -> None:
         self.options = options
         self.n_batches = len(masses)
         self._masses, self._test = masses, tuple(range(len(masses), len(masses) + n_test))
@@ -93,7 +93,7 @@ class Stream(Schedule):
     """Each minibatch is a pass, in its turn. Each of its rounds reads what the last one made."""
 
     def __init__(
-        self, options: ScheduleOptions, masses: Sequence[float], n_test: int, pace: Pace
+        self, options: TrainOptions, masses: Sequence[float], n_test: int, pace: Pace
     ) -> None:
         super().__init__(options, masses, n_test)
         self._pace = pace

@@ -4,12 +4,14 @@ from collections import ChainMap
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from psartm.models.interface import Family
+from psartm.models.options import TrainOptions
 from psartm.protocol import messages as m
 from psartm.protocol.checkpointer import Checkpointer
 from psartm.protocol.effects import Address, Advanced, Effect, Finish, PassDone, Send, to_servers
-from psartm.protocol.interfaces import Checkpoint, CheckpointStore, Family
+from psartm.protocol.interfaces import Checkpoint, CheckpointStore
 from psartm.protocol.ledger import Ledger
-from psartm.protocol.options import CheckpointOptions, ClusterOptions, ScheduleOptions
+from psartm.protocol.options import CheckpointOptions, ClusterOptions
 from psartm.protocol.progress import Progress
 from psartm.protocol.schedule import Schedule, Stream, Window
 from psartm.protocol.stopping import StoppingRule
@@ -24,7 +26,7 @@ class Scheduler:
         n_workers: int,
         store: CheckpointStore,
         resume: Checkpoint | None,
-        schedule: ScheduleOptions,
+        schedule: TrainOptions,
         cluster: ClusterOptions,
         checkpoints: CheckpointOptions,
         is_enough: Callable[[], bool] = lambda: False,

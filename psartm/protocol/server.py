@@ -7,10 +7,11 @@ from functools import partial
 
 import numpy as np
 
+from psartm.models.interface import Family, Scores
 from psartm.protocol import messages as m
 from psartm.protocol.effects import SCHEDULER, Address, Compute, Effect, Pool, Send, to_worker
 from psartm.protocol.heartbeat import Heartbeat
-from psartm.protocol.interfaces import Checkpoint, CheckpointStore, Family, Scores
+from psartm.protocol.interfaces import Checkpoint, CheckpointStore
 from psartm.protocol.options import ClusterOptions
 from psartm.protocol.states import STATES, States
 from psartm.tables.layout import Sharding

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from math import fsum, sqrt
 
-from psartm.protocol.interfaces import Scores
-from psartm.protocol.options import ScheduleOptions
+from psartm.models.interface import Scores
+from psartm.models.options import TrainOptions
 
 CALM_PASSES = 2  # One small step can be a turning point of the loss, and not its end.
 TYPICAL_PASSES = 40
@@ -12,7 +12,7 @@ NOT_CONVERGED = "not converged within train.max_passes"
 
 
 class StoppingRule:
-    def __init__(self, options: ScheduleOptions, steady_from: int, span: int) -> None:
+    def __init__(self, options: TrainOptions, steady_from: int, span: int) -> None:
         self._options, self._steady_from, self._span = options, steady_from, span
         self._most = options.max_passes or 0
 

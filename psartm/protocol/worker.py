@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Generic, cast
 
 import numpy as np
 
+from psartm.models.interface import BatchT, DirectiveT, Family, SumsT
 from psartm.protocol import messages as m
 from psartm.protocol.effects import SCHEDULER, Address, Compute, Effect, Pool, Send
 from psartm.protocol.heartbeat import Heartbeat
-from psartm.protocol.interfaces import Batch, Family
 from psartm.protocol.options import ClusterOptions
 from psartm.protocol.puller import Puller, Supply
 from psartm.tables.layout import Sharding
@@ -18,19 +19,19 @@ from psartm.tables.table import Table
 
 
 @dataclass
-class _Bundle:
+class _Bundle(Generic[BatchT, SumsT]):
     window: int
-    sums: Accumulator
+    sums: Accumulator[SumsT]
     unfinished: int = 0
     sealed: bool = False
-    fetching: dict[int, Batch] = field(default_factory=dict)  # Those that await their states.
+    fetching: dict[int, BatchT] = field(default_factory=dict)  # Those that await their states.
     states: dict[int, Table] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
-class _Loaded:
+class _Loaded(Generic[BatchT]):
     lease: m.Lease
-    batch: Batch
+    batch: BatchT
 
 
 @dataclass(frozen=True)
@@ -39,12 +40,12 @@ class _Packed:
     push: m.Push
 
 
-class Worker:
+class Worker(Generic[BatchT, DirectiveT, SumsT]):
     def __init__(
         self,
         number: int,
         threads: int,
-        family: Family,
+        family: Family[BatchT, DirectiveT, SumsT],
         options: ClusterOptions,
         local: bool,
     ) -> None:
@@ -55,8 +56,8 @@ class Worker:
         self._budget = options.cache_gib * 2**30
         self._puller = Puller(number, self._sharding, family.width, self._budget, local)
         self._heartbeat = Heartbeat(options)
-        self._bundles: dict[int, _Bundle] = {}
-        self._waiting: list[tuple[_Loaded, Supply]] = []  # For rows or a state.
+        self._bundles: dict[int, _Bundle[BatchT, SumsT]] = {}
+        self._waiting: list[tuple[_Loaded[BatchT], Supply]] = []  # For rows or a state.
         self._tasks = 0  # Those of retired windows too: a stuck thread must not look idle.
         self._computing = False
 
@@ -128,11 +129,15 @@ class Worker:
             if not (supply.whole or bundle.sealed) and bundle.sums.nbytes > self._budget:
                 yield Send(SCHEDULER, m.Full(job.lease.bundle))
 
-    def _compute(self, job: _Loaded, supply: Supply, bundle: _Bundle) -> m.Done:
+    def _compute(
+        self, job: _Loaded[BatchT], supply: Supply, bundle: _Bundle[BatchT, SumsT]
+    ) -> m.Done:
         lease, rows = job.lease, job.batch.rows
         try:
             table, own = supply.rows.get(rows), bundle.sums.sums_for(rows)
-            scores = self._family.batch_step(job.batch, table, own, lease.directive)
+            scores = self._family.batch_step(
+                job.batch, table, own, cast(DirectiveT, lease.directive)
+            )
         except Exception as error:
             error.add_note(f"This happened in batch {lease.batch}.")
             raise

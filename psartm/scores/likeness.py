@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from psartm.storage.model_file import Model
+from psartm.storage.model import Model
 
 WORDS = 200  # Of each topic. The rest add next to nothing to a cosine.
 
@@ -12,7 +12,7 @@ def topic_directions(model: Model) -> sparse.csr_array:
     """(T, words), each row of length 1, or empty for a dead topic."""
     span = model.vocabulary.span(model.main_modality)
     rows, values = [], []
-    for words, column in model.phi[span].columns():
+    for words, column in model.phi.columns(model.main_modality):
         top = np.argsort(-column, kind="stable")[:WORDS]
         rows.append(words[top])
         values.append(column[top] / (np.linalg.norm(column[top]) or 1))

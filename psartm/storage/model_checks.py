@@ -1,19 +1,16 @@
 """Whether the arrays of a model file make a model."""
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from psartm.storage.model import ModelHead
 from psartm.tables.table import Dense, Table
-
-if TYPE_CHECKING:
-    from psartm.storage.model_file import ModelHead
 
 TOLERANCE = 1e-5  # Rounding to float32 moves the sum of a topic by far less.
 
 
-def checked_blocks(head: "ModelHead", phi: Iterable[Table], check_sums: bool) -> Iterator[Table]:
+def checked_blocks(head: ModelHead, phi: Iterable[Table], check_sums: bool) -> Iterator[Table]:
     """Pass phi's blocks on, and raise ValueError at their end if they do not make a whole phi.
 
     `check_sums` is for version 1, which has no digest. There a block that never reached the disk
@@ -24,7 +21,7 @@ def checked_blocks(head: "ModelHead", phi: Iterable[Table], check_sums: bool) ->
     if not (head.modality_weights.any() and head.arrays["sizes"].any()):
         raise ValueError("the sizes of its topics are missing")
     # LSA's topics are directions, so their squares sum to 1.
-    power = 2 if head.family == "lsa" else 1
+    power = 2 if _holds_directions(head) else 1
     spans = list(head.vocabulary.modalities.values())
     sums, n_rows, has_gap = np.zeros((len(spans), head.n_topics)), 0, False
     for block in phi:
@@ -44,22 +41,28 @@ def checked_blocks(head: "ModelHead", phi: Iterable[Table], check_sums: bool) ->
         _check_sums(head, sums, has_gap)
 
 
+def _holds_directions(head: ModelHead) -> bool:
+    """In version 1, the models whose topics are directions are those that weigh words by idf."""
+    return "idf" in head.arrays
+
+
 def _column_sums(block: Table, power: int) -> np.ndarray:
     if isinstance(block, Dense):
         return (block.array() ** power).sum(axis=0, dtype=np.float64)
     return np.bincount(block.topics, block.values**power, block.width)
 
 
-def _check_sums(head: "ModelHead", sums: np.ndarray, has_gap: bool) -> None:
+def _check_sums(head: ModelHead, sums: np.ndarray, has_gap: bool) -> None:
     """sums: (M, T). A topic may have no token of a modality, unless that is the main one.
 
     `has_gap` says that a word of an LSA model has a row of zeros.
     """
     sizes = [len(rows) for rows in head.vocabulary.modalities.values()]
-    sums = sums + head.arrays.get("floor", 0) * np.c_[sizes]
+    if head.phi_smoothing is not None:
+        sums = sums + head.phi_smoothing * np.c_[sizes]
     is_whole = np.abs(sums - 1) <= TOLERANCE
     main = np.flatnonzero(head.modality_weights)[0]
-    if head.family == "lsa":  # A corpus of low rank leaves the last directions arbitrary.
+    if _holds_directions(head):  # A corpus of low rank leaves the last directions arbitrary.
         is_sound = is_whole[main].all() or not has_gap
     else:
         is_empty = sums == 0

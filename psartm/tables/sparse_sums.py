@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from psartm.kernels import counting
+from psartm.tables.sums import Accumulator
 from psartm.tables.table import Packed, gathered, nothing, placed
 
 
@@ -21,8 +22,11 @@ def plus(a: Packed, b: Packed) -> Packed:
     return Packed(*counting.added(*((x.starts, x.topics, x.values) for x in (a, b))), a.width)
 
 
-class SparseAccumulator:
-    """In place of an `Accumulator`. It keeps each batch's changes, and adds them for the push."""
+SparseSums = Callable[[Packed], None]  # It takes the changes, with a row for each of the batch's.
+
+
+class SparseAccumulator(Accumulator[SparseSums]):
+    """Whole counts in any place. It keeps each batch's changes, and adds them up for the push."""
 
     dtype = np.dtype(np.int32)
 
@@ -34,10 +38,7 @@ class SparseAccumulator:
     def nbytes(self) -> int:
         return sum(change.nbytes for _, change in self._changes)
 
-    def reserve(self, *_: object) -> None:
-        """Nothing is laid out beforehand."""
-
-    def sums_for(self, rows: np.ndarray) -> Callable[[Packed], None]:
+    def sums_for(self, rows: np.ndarray) -> SparseSums:
         return partial(self._add, rows)
 
     def touched(self) -> np.ndarray:

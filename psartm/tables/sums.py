@@ -1,7 +1,8 @@
 """Sums that come out the same however they are ordered or grouped."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import NamedTuple, Self
+from typing import Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -60,8 +61,36 @@ class Delta(NamedTuple):
         return sums
 
 
-class Accumulator:
+SumsT = TypeVar("SumsT")
+
+
+class Accumulator(ABC, Generic[SumsT]):
     """A worker's running sum over some batches. Its threads add to it at the same time."""
+
+    dtype: np.dtype  # The integers that it adds.
+
+    @property
+    @abstractmethod
+    def nbytes(self) -> int: ...
+
+    def reserve(self, rows: np.ndarray, table: RowStore) -> None:
+        """Make room for some rows of the table that is read. Only the main thread calls this."""
+
+    @abstractmethod
+    def sums_for(self, rows: np.ndarray) -> SumsT:
+        """The object through which a batch with these rows adds its counts."""
+
+    @abstractmethod
+    def touched(self) -> np.ndarray:
+        """The rows that may have a sum, in rising order."""
+
+    @abstractmethod
+    def table(self, rows: np.ndarray, for_wire: bool) -> Table:
+        """The sums of some rows. A table `for_wire` is packed if that makes it smaller."""
+
+
+class FixedPointAccumulator(Accumulator[Sums]):
+    """Real counts in fixed point. A sum has a place wherever the table that is read has one."""
 
     def __init__(self, fixed: FixedPoint) -> None:
         self._fixed, self._store = fixed, RowStore(len(fixed.scales))
@@ -74,7 +103,6 @@ class Accumulator:
         return self._store.nbytes
 
     def reserve(self, rows: np.ndarray, table: RowStore) -> None:
-        """Make room for rows, laid out as in the table that is read. Only one thread may."""
         if self.n_rows < len(self._locks) and len(new := rows[~self._store.present.take(rows)]):
             piece = blank(table.get(new).refs, table.pieces[0], self._fixed.dtype)
             self._store.put(new, piece)
@@ -89,7 +117,7 @@ class Accumulator:
         return np.flatnonzero(self._store.present).astype(np.int32)
 
     def table(self, rows: np.ndarray, for_wire: bool) -> Table:
-        """The sums of some rows, with no copy if they were reserved together."""
+        # Rows that were reserved together need no copy.
         if (table := self._pieces.get(rows.tobytes())) is None:
             table = gathered(self._store.get(rows).refs, self._store.pieces[0])
         if for_wire and isinstance(table, Dense):

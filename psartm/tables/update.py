@@ -1,7 +1,7 @@
 """The terms in which a model family moves a shard from one version to the next."""
 
 from collections.abc import Callable, Generator, Sequence
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -26,18 +26,6 @@ class Blend(NamedTuple):
 
     decay: float
     gain: float
-
-
-class Pace(NamedTuple):
-    """What a family needs of the schedule and of the stopping rule."""
-
-    auto: Literal["auto", "detsync", "offline"] = "auto"  # What `auto` stands for.
-    span: int = 1  # A loss that is noisy is averaged over so many passes.
-    max_passes: int = 200
-    is_fixed: bool = False  # Whether it must have that schedule.
-    # Of a stream: the batches of each. Each is a pass, and is gone through in so many rounds.
-    minibatches: Sequence[tuple[int, ...]] = ()
-    rounds: int = 1
 
 
 class Exchange(NamedTuple):

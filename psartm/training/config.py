@@ -9,6 +9,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import (
     BeforeValidator,
+    Field,
     PlainSerializer,
     SerializationInfo,
     SerializeAsAny,
@@ -18,10 +19,10 @@ from pydantic import (
 )
 
 from psartm.ingest.lines import read_lines
-from psartm.models.artm import ArtmOptions, EStepOptions
-from psartm.models.families import FAMILIES
-from psartm.models.options import ModelOptions
-from psartm.protocol.options import CheckpointOptions, ClusterOptions, ScheduleOptions
+from psartm.models.artm.options import ArtmOptions
+from psartm.models.families import FAMILIES, FamilyEntry
+from psartm.models.options import ModelOptions, Pace, TrainOptions
+from psartm.protocol.options import CheckpointOptions, ClusterOptions
 from psartm.regularizers import Regularizer, regularizer
 from psartm.regularizers.hooks import Hook
 from psartm.scores import Score, score
@@ -36,11 +37,6 @@ LISTS = "regularizer", "score"
 MOST_LINES = 1_000_000
 
 
-class TrainOptions(ScheduleOptions, EStepOptions):
-    def idle_keys(self) -> dict[str, str]:
-        return ScheduleOptions.idle_keys(self) | EStepOptions.idle_keys(self)
-
-
 def _hook_table(hook: Hook, info: SerializationInfo) -> dict[str, object]:
     return hook.to_table(info.mode)
 
@@ -53,11 +49,12 @@ _Score = Annotated[Score, BeforeValidator(score.from_table), _AS_TABLE]
 class Config(Options):
     plugins: tuple[InputFile, ...] = ()
     model: SerializeAsAny[ModelOptions] = ArtmOptions()
-    train: TrainOptions = TrainOptions()
+    train: SerializeAsAny[TrainOptions] = Field({}, validate_default=True)
     cluster: ClusterOptions = ClusterOptions()
     checkpoint: CheckpointOptions = CheckpointOptions()
     regularizer: tuple[_Regularizer, ...] = ()
     score: tuple[_Score, ...] = ()
+    _dropped_keys: tuple[str, ...] = ()  # These keys of `[train]` were set for another family.
 
     @field_validator("plugins")
     @classmethod
@@ -72,11 +69,19 @@ class Config(Options):
     def _of_its_family(cls, table: Any, info: ValidationInfo) -> Any:
         if not isinstance(table, dict):
             return table
-        return _family_options(table).model_validate(table, context=info.context)
+        return _family(table).options.model_validate(table, context=info.context)
+
+    @field_validator("train", mode="before")
+    @classmethod
+    def _for_the_family(cls, table: Any, info: ValidationInfo) -> Any:
+        if not (isinstance(table, dict) and "model" in info.data):
+            return table
+        options = FAMILIES[info.data["model"].family].train_options
+        return options.model_validate(table, context=info.context)
 
     @model_validator(mode="after")
     def _regularizers_fit(self) -> Self:
-        if self.regularizer and self.model.family != "artm":
+        if self.regularizer and not FAMILIES[self.model.family].takes_regularizers:
             raise ValueError(f"Regularizers are for model.family = artm, not {self.model.family}")
         return self
 
@@ -89,8 +94,10 @@ class Config(Options):
         for key, value in overrides.items():
             _put(merged, key, value)
         _check_keys(merged)
-        folders = Folders(folder, frozenset(map(Path, _texts(overrides))))
-        return cls.checked(merged, folders)
+        dropped = tuple(_drop_others_keys(merged))
+        config = cls.checked(merged, Folders(folder, frozenset(map(Path, _texts(overrides)))))
+        config._dropped_keys = dropped
+        return config
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -107,18 +114,18 @@ class Config(Options):
         """The SHA-256 of each of those files. A file may move between two jobs, but not change."""
         return {key: digest_of(path) for key, path in self.files.items()}
 
-    def idle_keys(self) -> Iterator[str]:
+    def idle_keys(self, pace: Pace) -> Iterator[str]:
         """Name each key that was changed from its default, but has no effect."""
         model = self.model
-        unused = dict.fromkeys(
-            model.unused_train_keys(), f"the model is {model.family} by {model.method}"
-        )
+        family = f"the model is {model.family} by {model.method}"
+        unused = dict.fromkeys(pace.unused_keys(), family)
         idle = {"model": model.idle_keys(), "train": self.train.idle_keys() | unused}
         for name, reasons in idle.items():
             changed = getattr(self, name).model_dump(exclude_defaults=True)
             for key, why in reasons.items():
                 if key in changed:
                     yield f"{name}.{key} has no effect: {why}."
+        yield from (f"train.{key} has no effect: {family}." for key in self._dropped_keys)
 
 
 def read_tables(path: Path) -> dict[str, Any]:
@@ -175,16 +182,35 @@ def _put(tables: Any, key: str, value: Any) -> None:
     tables[last] = value
 
 
-def _family_options(table: object) -> type[ModelOptions]:
+def _family(table: object) -> FamilyEntry:
     name = str(table.get("family", "artm")) if isinstance(table, dict) else "artm"
     if name not in FAMILIES:
         raise ConfigError(f"model.family is {name!r}. Choose from {', '.join(FAMILIES)}.")
-    return FAMILIES[name].options
+    return FAMILIES[name]
+
+
+def _train_keys() -> dict[str, Any]:
+    """The keys that `[train]` has in any family, with their defaults."""
+    fields = (entry.train_options.model_fields for entry in FAMILIES.values())
+    return {key: field.default for own in fields for key, field in own.items()}
+
+
+def _drop_others_keys(tables: dict[str, Any]) -> Iterator[str]:
+    """Remove the keys of `[train]` that only other families have, and name those that were set.
+
+    They are no error, so that one configuration can serve to compare families.
+    """
+    own = _family(tables.get("model")).train_options.model_fields
+    if isinstance(train := tables.get("train"), dict):
+        for key, default in _train_keys().items():
+            if key not in own and train.pop(key, default) != default:
+                yield key
 
 
 def _check_keys(tables: Mapping[str, Any]) -> None:
     """A key in the wrong section is a common slip, so the nearest is sought in all sections."""
-    usual = Config(model=_family_options(tables.get("model"))()).model_dump()
+    usual = Config(model=_family(tables.get("model")).options()).model_dump()
+    usual["train"] = _train_keys()
     sections = {name: keys for name, keys in usual.items() if isinstance(keys, dict)}
     known = [f"{name}.{key}" for name, keys in sections.items() for key in keys]
     for name, section in tables.items():

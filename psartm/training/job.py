@@ -13,7 +13,7 @@ from psartm.protocol.scheduler import Scheduler
 from psartm.protocol.server import Server
 from psartm.protocol.worker import Worker
 from psartm.storage.corpus_file import Corpus
-from psartm.storage.model_file import Model, ModelHead
+from psartm.storage.model import Model, ModelHead
 from psartm.tables.table import Table
 from psartm.training.config import Config
 from psartm.util.errors import ConfigError
@@ -28,7 +28,7 @@ class Job:
     ) -> None:
         self.corpus, self.config, self._is_enough = corpus, config, is_enough
         setup = Setup(corpus, config.model, config.train, config.regularizer, config.score)
-        self.family = FAMILIES[config.model.family].build(setup)
+        self.family = FAMILIES[config.model.family].training(setup)
 
     @cached_property
     def digests(self) -> dict[str, str]:
@@ -44,7 +44,7 @@ class Job:
         self.family.check()
         train = self.config.train.paced(self.family.pace)
         last_pass = train.passes or train.max_passes or 0
-        return [*self.config.idle_keys(), *self.family.remarks(last_pass)]
+        return [*self.config.idle_keys(self.family.pace), *self.family.remarks(last_pass)]
 
     def scheduler(self, n_workers: int, store: CheckpointStore, resume: Checkpoint | None) -> Role:
         options = self.config.train, self.config.cluster, self.config.checkpoint
@@ -108,6 +108,7 @@ class Job:
             topics=result.topics,
             names=result.names,
             arrays=result.arrays,
+            phi_smoothing=result.phi_smoothing,
         )
         warn(*result.warnings)
         return head, result.phi

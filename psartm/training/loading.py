@@ -5,10 +5,11 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from psartm.models.sampling.options import PREDICTION_KEYS
+from psartm.models.families import family_of
 from psartm.regularizers import regularizer
 from psartm.storage.corpus_file import Corpus
-from psartm.storage.model_file import Model, file_of, finished_model
+from psartm.storage.model import Model
+from psartm.storage.model_file import file_of, finished_model
 from psartm.storage.run_folder import RunFolder, RunRecord
 from psartm.storage.stored_settings import (
     Settings,
@@ -85,7 +86,7 @@ def _from_checkpoint(run: RunFolder, record: RunRecord, why: str) -> Model:
 
 def for_predicting(model: Model, changes: Mapping[str, object]) -> Model:
     """With other values for the settings that only prediction reads."""
-    allowed = [f"model.{key}" for key in PREDICTION_KEYS if key in model.settings["model"]]
+    allowed = [f"model.{key}" for key in family_of(model).options.prediction_keys]
     for key in changes.keys() - set(allowed):
         raise ConfigError(
             f"{key} cannot change after training. These can: {', '.join(allowed) or 'none'}."

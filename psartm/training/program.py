@@ -14,7 +14,7 @@ from psartm.runtime.joining import join_world, launched_size
 from psartm.runtime.signals import StopRequests
 from psartm.runtime.world import World
 from psartm.storage.corpus_file import Corpus
-from psartm.storage.model_file import Model
+from psartm.storage.model import Model
 from psartm.training.config import Config
 from psartm.training.ranks import follow_all
 from psartm.training.start import Callback, train

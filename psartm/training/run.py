@@ -7,7 +7,7 @@ from psartm.protocol.effects import CheckpointDone, Event, Finish, InFlight, Pas
 from psartm.runtime.placement import binding_warnings
 from psartm.storage.checkpoints import StoredCheckpoint
 from psartm.storage.claim import ClaimLostError
-from psartm.storage.model_file import verify_model
+from psartm.storage.model_file import verify_model, write_model
 from psartm.storage.run_folder import InFlightFile, RunFolder, RunRecord
 from psartm.training import resuming
 from psartm.training.config import Config
@@ -61,7 +61,8 @@ def train_in_folder(
 def _is_finished(run: RunFolder, config: Config) -> bool:
     """Whether the folder holds this very training's model, and that model is whole."""
     old = run.record()
-    if not (old.state == "finished" and old.settings == config.settings and run.model.exists()):
+    is_same = Config.of(old.settings).settings == config.settings
+    if not (old.state == "finished" and is_same and run.model.exists()):
         return False
     try:
         verify_model(run.model)
@@ -107,6 +108,6 @@ def _train(leader: Leader, run: RunFolder, resume: StoredCheckpoint | None) -> F
         run.log("usage", rank=rank, **usage)
     if finish.kind == "complete":
         head, blocks = leader.job.result_in(run.checkpoints.open(run.checkpoints.committed()[0]))
-        head.write(run.model, blocks)
+        write_model(run.model, head, blocks)
         run.in_flight.unlink()
     return finish

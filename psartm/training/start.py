@@ -12,7 +12,8 @@ from psartm.runtime.signals import StopRequests
 from psartm.runtime.world import World
 from psartm.storage.checkpoints import MemoryStore
 from psartm.storage.corpus_file import Corpus
-from psartm.storage.model_file import Model, finished_model
+from psartm.storage.model import Model
+from psartm.storage.model_file import finished_model
 from psartm.storage.regrouping import write_stream
 from psartm.storage.run_folder import RunFolder
 from psartm.training import resuming

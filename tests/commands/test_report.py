@@ -13,6 +13,7 @@ from selenium.webdriver.common.keys import Keys
 from selenium.webdriver.support.wait import WebDriverWait
 
 from psartm import ARTM, load
+from psartm.storage.model_file import write_model
 from psartm.tables.table import dense
 
 ATTACK = "</script><script>window.hit=1</script><img src=x onerror=window.hit=1>"
@@ -78,7 +79,7 @@ def test_a_thousand_topics_with_a_dead_and_two_alike(psartm, browser, page):
     phi = random.dirichlet(np.full(2000, 0.02), 1000).T.astype(np.float32)
     phi[:, 7], phi[:, 900] = phi[:, 5], 0
     topics = model.topics._replace(dead=np.arange(1000) == 900)
-    replace(model, topics=topics).write(Path("model.h5"), [dense(phi)])
+    write_model(Path("model.h5"), replace(model, topics=topics), [dense(phi)])
     psartm("report model.h5")
     select = page()
 

@@ -10,6 +10,7 @@ import psartm
 from psartm.protocol import messages as m
 from psartm.runtime.simulated import Crash, Kill
 from psartm.storage.corpus_file import Corpus
+from psartm.storage.model_file import save_model
 from psartm.tables.table import Dense, Packed
 from psartm.training.config import Config
 from tests import planted
@@ -38,12 +39,12 @@ def test_phi_is_packed_while_it_is_sparse_and_equals_the_dense_one(wide, tmp_pat
 
     packed, dense = train(6), train(6, "dense")
 
-    assert [type(train(3).phi), type(packed.phi), type(train(8).phi)] == [Dense, Packed, Dense]
+    assert [type(m.phi.table) for m in (train(3), packed, train(8))] == [Dense, Packed, Dense]
     np.testing.assert_allclose(packed.phi.array(), dense.phi.array(), atol=1e-4)
     for name, model in ("packed", packed), ("dense", dense):
-        model.save(tmp_path / name)
+        save_model(tmp_path / name, model)
     loaded = [psartm.load(tmp_path / name) for name in ("packed", "dense")]
-    assert isinstance(loaded[0].model_.phi, Packed)
+    assert isinstance(loaded[0].model_.phi.table, Packed)
     np.testing.assert_allclose(*(model.transform(wide.path) for model in loaded), atol=5e-3)
 
 

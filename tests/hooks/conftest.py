@@ -8,6 +8,7 @@ import pytest
 
 from psartm.ingest.document import Edge, document_of
 from psartm.storage.corpus_file import Corpus
+from psartm.storage.model_file import save_model
 from psartm.storage.vocabulary import UNNAMED
 from psartm.training.config import Config
 from tests import planted
@@ -51,7 +52,7 @@ def world(tmp_path_factory):
         by_document = random.random((20, T)).round(2)
         names = [list(vocabulary.modalities)[m] for m in vocabulary.modality_of_row]
         parent = fit(corpus, Config.of({"model": {"n_topics": 2}}))
-        parent.save(folder / "parent.h5")
+        save_model(folder / "parent.h5", parent)
         tables = {
             "first": [["token", "modality", *range(T)], *zip(tokens, names, *first.T, strict=True)],
             "pairs": [

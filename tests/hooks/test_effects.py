@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from psartm.storage.model_file import save_model
 from psartm.training.config import Config
 from tests import planted
 from tests.hooks.conftest import configure, documents
@@ -109,7 +110,7 @@ def test_a_hierarchy_puts_each_topic_under_the_parent_that_it_was_planted_in(tmp
     tables = {"model": {"n_topics": 2}, "train": {"e_step": e_step}}
     with planted.corpus_of(tmp_path, planted.documents_of(truth, tags=False)) as corpus:
         parent = fit(corpus, Config.of(tables))
-        parent.save(tmp_path / "p.h5")
+        save_model(tmp_path / "p.h5", parent)
         link = {"name": "hierarchy", "parent": "p.h5"}
         tables |= {"model": {"n_topics": 6}, "regularizer": [link]}
         tries = (fit(corpus, Config.of(tables, {"train.seed": n}, tmp_path)) for n in range(4))

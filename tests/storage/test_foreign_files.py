@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from psartm import GCTM, InputError, load
-from psartm.storage.model_file import read_model
+from psartm.storage.model_file import read_model, save_model
 from psartm.storage.run_folder import RunFolder
 from psartm.tables.table import Packed
 
@@ -32,7 +32,7 @@ def planted_code(psartm):
 @pytest.mark.parametrize("version", [1, 2])
 def test_a_plugin_named_in_a_model_never_runs(psartm, planted_code, version):
     model = read_model(path := Path("run/model.h5"))
-    replace(model, settings=model.settings | planted_code).save(path)
+    save_model(path, replace(model, settings=model.settings | planted_code))
     with h5py.File(path, "r+") as file:
         file.attrs["version"] = version
         assert b"x.py" in file["settings"][:].tobytes()
@@ -100,7 +100,7 @@ def test_a_project_that_has_moved_finds_its_corpus(psartm, refused):
 def test_a_sparse_phi_that_points_outside_itself_is_refused(psartm):
     Path("a.txt").write_text("cat dog\ntax law\n")
     psartm(f"{TRAIN} --family lda")
-    assert isinstance(read_model(Path("run/model.h5")).phi, Packed)
+    assert isinstance(read_model(Path("run/model.h5")).phi.table, Packed)
     with h5py.File("run/model.h5", "r+") as file:
         file.attrs["version"], file["phi/topics"][0] = 1, 60_000
 

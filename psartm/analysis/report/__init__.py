@@ -9,7 +9,7 @@ from string import Template
 
 from psartm.analysis.collection import Part
 from psartm.analysis.report.facts import facts_of
-from psartm.storage.model_file import Model
+from psartm.storage.model import Model
 
 PAGE_START = "<!doctype html>\n<!-- A psartm report. -->"
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from psartm.analysis.collection import Part
 from psartm.models.inference import NO_KNOWN_WORDS
-from psartm.storage.model_file import Model
+from psartm.storage.model import Model
 from psartm.util.periods import finest_period, period_of
 
 DOCUMENTS, MOST_PERIODS = 6, 60

@@ -9,7 +9,7 @@ from psartm.analysis.collection import Part
 from psartm.analysis.report.documents import Survey
 from psartm.analysis.report.topic_map import places_of
 from psartm.scores.likeness import likeness, topic_directions
-from psartm.storage.model_file import Model
+from psartm.storage.model import Model
 
 WORDS, OTHER_TOKENS, NEIGHBOURS = 20, 8, 4
 RELEVANCES = np.linspace(0, 1, 11)  # The slider's positions.
@@ -25,7 +25,7 @@ def facts_of(model: Model, parts: Iterable[Part]) -> dict[str, Any]:
     directions = topic_directions(model)
     cosines = likeness(directions, directions) - 2 * np.eye(model.n_topics)
     periods, trends = survey.trends()
-    others = {name: model.top_rows(name, OTHER_TOKENS) for name in model.trained_modalities[1:]}
+    others = {name: model.phi.top_rows(name, OTHER_TOKENS) for name in model.trained_modalities[1:]}
     places, tokens, topics = places_of(model, directions), model.vocabulary.tokens, []
     for t, words in enumerate(_words(model)):
         nearest = np.argsort(-cosines[t], kind="stable")[:NEIGHBOURS]
@@ -61,7 +61,7 @@ def _words(model: Model) -> Iterable[list[list[Any]]]:
     """
     vocabulary, span = model.vocabulary, model.vocabulary.span(model.main_modality)
     sizes = model.arrays["sizes"][vocabulary.modality_of_row[span.start]]
-    for size, (rows, values) in zip(sizes, model.phi[span].columns(), strict=True):
+    for size, (rows, values) in zip(sizes, model.phi.columns(model.main_modality), strict=True):
         shares = vocabulary.shares[rows + span.start]
         usable = np.flatnonzero((values * size >= LEAST_COUNT) & (shares > 0))
         likeliest = np.argsort(-values, kind="stable")[:WORDS]

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from psartm.storage.model_file import Model
+from psartm.storage.model import Model
 
 COVERED = 0.3  # The share of the map that the circles take.
 NUDGES, MOST_NUDGED = 60, 2000

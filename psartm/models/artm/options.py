@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
-from psartm.models.options import BatchOptions, ModelOptions
+from psartm.models.options import FoldingOptions, ModelOptions
 from psartm.regularizers.base import MAX_WEIGHT
 from psartm.regularizers.hooks.hook import TopicChoice
 from psartm.util.options import InputFile, option
@@ -97,7 +97,9 @@ class ArtmOptions(ModelOptions):
         return idle
 
 
-class EStepOptions(BatchOptions):
+class ArtmTrainOptions(FoldingOptions):
+    """The keys of `[train]` that choose the E-step of ARTM."""
+
     e_step: Literal["collapsed", "classic"] = option(
         "collapsed", "`classic` is BigARTM's arithmetic, which overfits short documents."
     )
@@ -111,4 +113,4 @@ class EStepOptions(BatchOptions):
 
     def idle_keys(self) -> dict[str, str]:
         unused = () if self.fast_inner_passes else ("loss_power", "fast_passes")
-        return dict.fromkeys(unused, "train.fast_inner_passes is 0")
+        return super().idle_keys() | dict.fromkeys(unused, "train.fast_inner_passes is 0")

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from psartm.models.base import Family, Result, Trained
+from psartm.models.base import Result, TopicFamily, Trained
 from psartm.models.faults import collapse_note, dead_note
-from psartm.storage.model_file import Topics
+from psartm.storage.model import Topics
 from psartm.tables.table import Dense, Packed, Table
 
 
 def result_of(
-    family: Family, trained: Trained, dead: np.ndarray, prior: np.ndarray, names: list[str]
+    family: TopicFamily, trained: Trained, dead: np.ndarray, prior: np.ndarray, names: list[str]
 ) -> Result:
     blocks, sizes, weights = family.layout.blocks, trained.summary["sizes"], family.weights[:, None]
     topics = Topics(

@@ -65,7 +65,7 @@ class Start:
             names = [re.sub(r"^topic_\d+( |$)", "", name) for name in names]
         else:
             model = finished_model(path)
-            phi, rows, names = model.phi, vocabulary.rows_in(model.vocabulary), model.names
+            phi, rows, names = model.phi.table, vocabulary.rows_in(model.vocabulary), model.names
         if phi.width > self._options.n_topics:
             raise ConfigError(
                 f"{path} holds {phi.width} topics, and model.n_topics is {self._options.n_topics}."

@@ -12,8 +12,9 @@ from psartm.models.artm.m_step import MStep
 from psartm.models.artm.objective import Objective
 from psartm.models.artm.result import result_of
 from psartm.models.artm.start import Start
-from psartm.models.base import Family, Result, Scores, Setup, Trained
+from psartm.models.base import FixedPointFamily, Result, Setup, Trained
 from psartm.models.batches import LoadedBatch
+from psartm.models.interface import Scores
 from psartm.tables.cache import Rows
 from psartm.tables.layout import Shard
 from psartm.tables.sums import FixedPoint
@@ -25,7 +26,7 @@ INNER_PASSES = {"collapsed": 5, "classic": 10}
 DEAD_SHARE = 1e-6  # Of the mean topic's tokens.
 
 
-class Artm(Family):
+class Artm(FixedPointFamily[Directive]):
     def __init__(self, setup: Setup) -> None:
         corpus, vocabulary = setup.corpus, setup.corpus.vocabulary
         self.objective = objective = Objective(setup.model, setup.regularizers, corpus)
@@ -70,9 +71,6 @@ class Artm(Family):
         return Directive(
             pass_number, step, summary["sizes"].sum(axis=0) if is_needed else np.empty(0)
         )
-
-    def batch(self, index: int) -> LoadedBatch:
-        return self._feed.batch(index)
 
     def batch_step(
         self, batch: LoadedBatch, table: Rows, sums: Sums, directive: Directive

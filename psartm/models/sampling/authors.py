@@ -7,7 +7,8 @@ import numpy as np
 from psartm.kernels.sampling.counts import Counts
 from psartm.kernels.sampling.ergodic import ergodic
 from psartm.kernels.sampling.sparse import metropolis
-from psartm.models.base import Result, Scores, Setup, Trained
+from psartm.models.base import Result, Setup, Trained
+from psartm.models.interface import Scores
 from psartm.models.sampling.sweep import Sweep
 from psartm.models.sampling.training import Sampler, modality_of
 from psartm.models.targets import Targets

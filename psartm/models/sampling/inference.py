@@ -23,7 +23,7 @@ class Sampling(Inference):
             n_words = len(model.vocabulary.modalities[model.main_modality])
             sizes = model.arrays["sizes"][0, live] + options["beta"] * n_words
         check_whole(batch.counts)
-        phi = np.ascontiguousarray(model.rows(batch.rows).array()[:, live], np.float64)
+        phi = np.ascontiguousarray(model.phi.rows(batch.rows).array()[:, live], np.float64)
         masses = np.tile(model.topics.prior, (batch.n_documents, 1))
         for d, (rows, counts) in enumerate(batch.documents()):
             if counts.sum() > MOST_TOKENS:

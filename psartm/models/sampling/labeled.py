@@ -8,7 +8,8 @@ from scipy import sparse
 
 from psartm.kernels.sampling.counts import Counts
 from psartm.kernels.sampling.labeled import among_labels
-from psartm.models.base import Result, Scores, Setup, Trained
+from psartm.models.base import Result, Setup, Trained
+from psartm.models.interface import Scores
 from psartm.models.sampling.sweep import Sweep, tags_of
 from psartm.models.sampling.training import Sampler, modality_of
 from psartm.models.targets import Targets

@@ -7,7 +7,8 @@ import numpy as np
 
 from psartm.kernels.elementary import digammas
 from psartm.kernels.sampling.counts import Counts
-from psartm.models.base import Scores, Setup
+from psartm.models.base import Setup
+from psartm.models.interface import Scores
 from psartm.models.sampling.sweep import Sweep
 from psartm.models.sampling.training import Sampler
 from psartm.models.targets import Targets

@@ -1,15 +1,11 @@
 """The settings of the author-topic model and of Labeled LDA."""
 
-from collections.abc import Sequence
 from typing import Literal
 
 from pydantic import NonNegativeInt, PositiveInt
 
-from psartm.models.options import BLEND_KEYS, E_STEP_KEYS, ModelOptions, prior
+from psartm.models.options import ModelOptions, prior
 from psartm.util.options import option
-
-UNUSED_BY_SAMPLERS = *E_STEP_KEYS, *BLEND_KEYS
-PREDICTION_KEYS = "prediction", "chains", "burn_in", "samples", "thinning"
 
 
 class AuthorOptions(ModelOptions):
@@ -20,11 +16,10 @@ class AuthorOptions(ModelOptions):
     alpha: float = prior("an author's topics", 0.1)
     beta: float = prior("a topic's words", 0.01)
 
-    def unused_train_keys(self) -> Sequence[str]:
-        return UNUSED_BY_SAMPLERS
-
 
 class LabeledOptions(ModelOptions):
+    prediction_keys = "prediction", "chains", "burn_in", "samples", "thinning"
+
     family: Literal["labeled_lda"] = option("labeled_lda", "The kind of model.")
     method: Literal["gibbs"] = option("gibbs", "Its sampler.")
     labels: str | None = option(None, "Their modality. Unset, `--label-field`, or the only one.")
@@ -41,6 +36,3 @@ class LabeledOptions(ModelOptions):
 
     def idle_keys(self) -> dict[str, str]:
         return super().idle_keys() | {"n_topics": "there is a topic for each label"}
-
-    def unused_train_keys(self) -> Sequence[str]:
-        return *UNUSED_BY_SAMPLERS, "inner_passes"

@@ -1,7 +1,7 @@
 """What the sampling families share. The table holds n_kw, and n_ak in the rows of any authors."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
@@ -10,16 +10,18 @@ import numpy as np
 
 from psartm.kernels.sampling.counts import Counts
 from psartm.kernels.thetas import Step
-from psartm.models.base import Family, Result, Scores, Setup, Trained
+from psartm.models.base import Result, Setup, TopicFamily, Trained
 from psartm.models.batches import LoadedBatch
+from psartm.models.interface import Scores
+from psartm.models.options import Pace
 from psartm.models.sampling.sweep import Sweep, check_whole
 from psartm.models.targets import Targets
 from psartm.scores.perplexity import perplexity_of
 from psartm.tables.cache import Rows
 from psartm.tables.layout import Block, Parts, Shard
-from psartm.tables.sparse_sums import SparseAccumulator, plus
+from psartm.tables.sparse_sums import SparseAccumulator, SparseSums, plus
 from psartm.tables.table import Dense, Packed, Table, joined, nothing, unpacked
-from psartm.tables.update import Blend, Pace, Rounds, Summary, Update, Version
+from psartm.tables.update import Blend, Rounds, Summary, Update, Version
 from psartm.util.errors import ConfigError, InputError
 from psartm.util.keyed import keyed_hash
 
@@ -34,8 +36,8 @@ class Directive(NamedTuple):
     alpha: np.ndarray  # (T,)
 
 
-class Sampler(Family):
-    pace, has_states = Pace("detsync", span=5, max_passes=1000), True
+class Sampler(TopicFamily[Directive, SparseSums]):
+    pace, has_states = Pace("detsync", is_sampled=True, span=5, max_passes=1000), True
     authors = range(0)  # The rows that own tokens.
 
     def __init__(self, setup: Setup, targets: Targets, words_only: bool = False) -> None:
@@ -85,7 +87,7 @@ class Sampler(Family):
         return Directive(pass_number, summary["sizes"], self.alpha(history))
 
     def batch_step(
-        self, batch: LoadedBatch, table: Rows, sums: Callable[[Packed], None], directive: Directive
+        self, batch: LoadedBatch, table: Rows, sums: SparseSums, directive: Directive
     ) -> dict[str, float]:
         sizes = directive.sizes[0] + self.n_words * self.options.beta
         beta = float(self.options.beta)
@@ -151,8 +153,8 @@ class Sampler(Family):
 
     def conclude(self, trained: Trained) -> Result:
         sizes, blocks = trained.summary["sizes"], self.layout.blocks
-        totals, floor = self._totals(sizes), np.zeros((len(self.weights), self.width))
-        floor[0] = self.options.beta / totals[0] * (sizes[0] > 0)
+        totals, smoothing = self._totals(sizes), np.zeros((len(self.weights), self.width))
+        smoothing[0] = self.options.beta / totals[0] * (sizes[0] > 0)
 
         def phi() -> Iterator[Table]:
             for block, counts in zip(
@@ -161,9 +163,8 @@ class Sampler(Family):
                 shares = counts.values / totals[block.group, counts.packed().topics]
                 yield replace(counts, values=shares.astype(np.float32))
 
-        return self.result(
-            sizes, phi(), self.alpha(trained.history), self.options.beta, floor=floor
-        )
+        result = self.result(sizes, phi(), self.alpha(trained.history), self.options.beta)
+        return result._replace(phi_smoothing=smoothing)
 
     def _totals(self, sizes: np.ndarray) -> np.ndarray:
         """Only words are smoothed."""

@@ -12,7 +12,8 @@ import numpy as np
 from psartm.ingest.graphs import WordGraph, word_graph
 from psartm.kernels.elementary import logs
 from psartm.kernels.randomness import keyed_noise
-from psartm.models.base import Result, Scores, Trained
+from psartm.models.base import Result, Trained
+from psartm.models.interface import Scores
 from psartm.models.variational.convolution import Network, Weights
 from psartm.models.variational.options import GctmOptions
 from psartm.models.variational.stream import Streamed

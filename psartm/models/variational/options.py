@@ -1,11 +1,10 @@
 """The settings of the families for streams."""
 
-from collections.abc import Sequence
 from typing import Literal, Self
 
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
-from psartm.models.options import E_STEP_KEYS, SCHEDULE_KEYS, ModelOptions, prior
+from psartm.models.options import ModelOptions, prior
 from psartm.util.options import InputFile, option
 from psartm.util.periods import Arrival, Period
 
@@ -21,9 +20,6 @@ class StreamOptions(ModelOptions):
 
     def idle_keys(self) -> dict[str, str]:
         return super().idle_keys() | ({"minibatch": "a period is given"} if self.period else {})
-
-    def unused_train_keys(self) -> Sequence[str]:
-        return *E_STEP_KEYS, *SCHEDULE_KEYS, "passes", "max_passes", "tolerance", "stop_by"
 
 
 class StreamingOptions(StreamOptions):

@@ -5,12 +5,14 @@ from itertools import groupby
 
 import numpy as np
 
-from psartm.models.base import Scores, Setup
+from psartm.models.base import Setup
+from psartm.models.interface import Scores
+from psartm.models.options import Pace
 from psartm.models.variational.training import Directive, Variational
 from psartm.scores import LogPredictive, TopWords
 from psartm.scores.base import ratio
 from psartm.tables.layout import Shard
-from psartm.tables.update import Pace, Rounds, Summary, Version
+from psartm.tables.update import Rounds, Summary, Version
 
 FOLLOWED = TopWords(words=8, label="top")
 

@@ -10,8 +10,9 @@ from math import fsum
 import numpy as np
 
 from psartm.kernels.elementary import digammas, exps, log_gammas, powers
-from psartm.models.base import Result, Scores, Setup, Trained
+from psartm.models.base import Result, Setup, Trained
 from psartm.models.faults import dominance_note
+from psartm.models.interface import Scores
 from psartm.models.variational.stream import Streamed
 from psartm.storage.vocabulary import UNKNOWN
 from psartm.tables.layout import Shard

@@ -12,9 +12,10 @@ from psartm.kernels.products import dots
 from psartm.kernels.randomness import keyed_noise
 from psartm.kernels.thetas import Step, Words
 from psartm.kernels.word_counts import count_words
-from psartm.models.base import Family, Result, Scores, Setup, Trained
+from psartm.models.base import FixedPointFamily, Result, Setup, Trained
 from psartm.models.batches import LoadedBatch
 from psartm.models.faults import collapse_note
+from psartm.models.interface import Scores
 from psartm.models.targets import Targets
 from psartm.scores.log_predictive import INNER_PASSES, TOLERANCE, split_and_predict
 from psartm.scores.perplexity import perplexity_of
@@ -33,7 +34,7 @@ class Directive(NamedTuple):
     predicts: bool = False  # Whether it is also predicted, before it is learned.
 
 
-class Variational(Family):
+class Variational(FixedPointFamily[Directive]):
     """A summary holds the table's "totals", and the topics' "sizes" in tokens, each (T,)."""
 
     is_point = False  # Whether phi has no distribution around it.

@@ -1,0 +1,27 @@
+"""The topics of a new document under ARTM."""
+
+import numpy as np
+
+from psartm.models.artm.transactions import parts_of
+from psartm.models.inference import Folding, Thetas, joined
+from psartm.storage.chunk import Chunk
+from psartm.tables.table import Dense
+
+
+class ArtmFolding(Folding):
+    """Folding that reads every modality, and reads transactions as training did."""
+
+    reads_all_modalities = True
+
+    def of_chunk(self, chunk: Chunk) -> Thetas:
+        model, options = self.model, self.model.settings["model"]
+        if not model.vocabulary.types or options["flatten"]:
+            return super().of_chunk(chunk)
+        rows = model.vocabulary.rows_of(chunk.tokens)
+        batch, (edges, types) = chunk.batch(rows), chunk.as_edges()
+        phi = Dense(model.phi.rows(batch.rows).padded(), model.n_topics)
+        type_weights = np.array([options["transactions"].get(name, 1) for name in types])
+        parts = parts_of(
+            edges.renumbered(rows).over(batch.rows), phi, self.weights[batch.rows], type_weights
+        )
+        return joined([self._fitted(part.words) for part in parts])

@@ -1,0 +1,101 @@
+"""A trained model."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, compress
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from scipy import sparse
+
+from psartm.storage.corpus_file import StoredReading
+from psartm.storage.stored_settings import Settings
+from psartm.storage.vocabulary import Vocabulary
+from psartm.tables.phi import Phi
+from psartm.tables.table import Table, joined
+from psartm.util.errors import InputError
+
+
+class Topics(NamedTuple):
+    """Each field has one value per topic."""
+
+    shares: np.ndarray  # Of the main modality's tokens in training.
+    dead: np.ndarray
+    background: np.ndarray
+    prior: np.ndarray  # r_td, as it was in the last pass.
+
+
+@dataclass(frozen=True, eq=False)
+class ModelHead:
+    """All of a model but phi, which may be too large to hold."""
+
+    vocabulary: Vocabulary
+    reading: StoredReading
+    settings: Settings
+    files: dict[str, str]  # For each key of the settings that names a file, the file's SHA-256.
+    history: list[dict[str, Any]]
+    modality_weights: np.ndarray
+    topics: Topics
+    names: list[str]  # Of the topics. "" where one has none.
+    # "sizes" (M, T) is each topic's tokens in each modality, and "smoothing" (M,) is beta.
+    arrays: dict[str, np.ndarray]
+    phi_smoothing: np.ndarray | None  # See `Phi.smoothing`.
+
+    @property
+    def n_topics(self) -> int:
+        return len(self.topics.dead)
+
+    @property
+    def family(self) -> str:
+        return self.settings["model"]["family"]
+
+    @property
+    def titles(self) -> list[str]:
+        """Of the topics, for the columns of a table. No two are alike."""
+        return [f"topic_{t}" + f" {name}" * bool(name) for t, name in enumerate(self.names)]
+
+    @property
+    def main_modality(self) -> str:
+        return self.trained_modalities[0]
+
+    @property
+    def trained_modalities(self) -> list[str]:
+        return list(compress(self.vocabulary.modalities, self.modality_weights))
+
+    def parents(self) -> np.ndarray | None:
+        """In a hierarchy, p(parent topic | topic), (T, A)."""
+        if "psi" not in self.arrays:
+            return None
+        joint = self.arrays["psi"].T * self.arrays["parent_sizes"]
+        return joint / np.maximum(joint.sum(axis=1, keepdims=True), 1e-300)
+
+    def trained_modality(self, name: str | None) -> str:
+        """By default the main one."""
+        present = self.trained_modalities
+        if name is not None and name not in present:
+            raise InputError(f"The model has no modality {name!r}. It has: {', '.join(present)}.")
+        return name or self.main_modality
+
+
+@dataclass(frozen=True, eq=False)
+class Model(ModelHead):
+    """A trained model, whole in memory."""
+
+    phi: Phi
+
+    @classmethod
+    def of(cls, head: ModelHead, blocks: Iterator[Table]) -> Self:
+        first, vocabulary = next(blocks), head.vocabulary
+        table = joined(chain([first], blocks), len(vocabulary), first)
+        return cls(**vars(head), phi=Phi(table, vocabulary.modalities, head.phi_smoothing))
+
+    def counts(self, rows: slice = slice(None)) -> sparse.csr_array:
+        """About n_wt (W, T), without the modalities' weights and the smoothing."""
+        counts = self.phi.table[rows].packed().matrix().astype(np.float64)
+        modalities = np.repeat(self.vocabulary.modality_of_row[rows], np.diff(counts.indptr))
+        beta = self.arrays["smoothing"]
+        added = beta * [len(own) for own in self.vocabulary.modalities.values()]
+        counts.data *= (self.arrays["sizes"] + added[:, None])[modalities, counts.indices]
+        if self.phi.smoothing is None:
+            counts.data = np.maximum(counts.data - beta[modalities], 0)
+        return counts
