@@ -1,4 +1,4 @@
-"""What all families share: their batches, their scores, and the way to a model."""
+"""What all families have in common: their batches, their scores, and how they make a model."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -29,6 +29,8 @@ from psartm.util.iterables import in_groups
 
 
 class Setup(NamedTuple):
+    """All that a family is built from: a corpus, and the user's settings."""
+
     corpus: Corpus
     model: Any  # The family's own options.
     train: Any
@@ -39,16 +41,19 @@ class Setup(NamedTuple):
 class Trained(NamedTuple):
     """The last version, as a checkpoint holds it."""
 
-    read: Callable[[str, Iterable[int]], Iterator[Table]]  # "table" or a private one, by blocks.
+    # It takes "table" or the name of a private table, and block numbers. It yields those blocks.
+    read: Callable[[str, Iterable[int]], Iterator[Table]]
     summary: Summary
     history: Sequence[Scores]
 
 
 class Result(NamedTuple):
+    """The parts of a finished model, ready to be written."""
+
     topics: Topics
     names: list[str]
     arrays: Summary
-    phi: Iterator[Table]  # In blocks.
+    phi: Iterator[Table]  # It comes one block at a time.
     warnings: list[str]
     phi_smoothing: np.ndarray | None = None  # See `Phi.smoothing`.
 
@@ -82,31 +87,35 @@ class TopicFamily(Family[LoadedBatch, DirectiveT, SumsT]):
 
     @property
     def first_bytes(self) -> int:
-        """Of the whole table."""
+        """The size of the first version of the whole table."""
         return dense_bytes(self.layout.n_rows, self.width)
 
     @property
     def step_bytes(self) -> int:
-        """What one thread needs for the largest batch, besides the tables."""
+        """The memory that one thread needs for the largest batch, besides the tables."""
         return 8 * max(self.corpus.batch_sizes) * self.width
 
     def check(self) -> None:
-        """Read every file that the settings name. Other ranks read only those that they need."""
+        """Read every file that the settings name, so that a bad one fails before training starts.
+
+        Ranks that do not call this read only the files that they need.
+        """
         _ = self.previous, [scope.data for scope in self.board.scopes]
 
     def remarks(self, last_pass: int) -> Iterator[str]:
-        """Name whatever will have no effect, or is not as the user may think."""
+        """Yield a warning for each setting that has no effect, or an unexpected one."""
         return iter(())
 
     def notes(self) -> Iterator[str]:
-        """What else is worth telling at the start."""
+        """Yield any other messages for the user at the start of training."""
         return iter(())
 
     def batch(self, index: int) -> LoadedBatch:
         return self._batches.batch(index)
 
     @abstractmethod
-    def conclude(self, trained: Trained) -> Result: ...
+    def conclude(self, trained: Trained) -> Result:
+        """Turn the last version into the parts of a model."""
 
     def result(
         self,
@@ -116,7 +125,7 @@ class TopicFamily(Family[LoadedBatch, DirectiveT, SumsT]):
         smoothing: float,
         **arrays: np.ndarray,
     ) -> Result:
-        """From the sizes and blocks of the table's own modalities. Any others stay empty."""
+        """Make a result from the sizes and blocks of the table's modalities. Others stay empty."""
         missing, dead = len(self.weights) - len(sizes), sizes[0] == 0
         arrays["sizes"] = np.pad(sizes, [(0, missing), (0, 0)])
         arrays["smoothing"] = smoothing * np.eye(len(self.weights))[0]
@@ -141,7 +150,7 @@ class TopicFamily(Family[LoadedBatch, DirectiveT, SumsT]):
         step: Step,
         thetas: np.ndarray | None = None,
     ) -> dict[str, float]:
-        """Of the user's scores. `phi` gives the batch's rows as a dense table, if one is needed."""
+        """The batch's parts of the user's scores. `phi()` gives its rows as a dense table."""
 
         def infer(weights: np.ndarray) -> np.ndarray:
             words = Words.of(loaded.batch, phi().refs(), weights)

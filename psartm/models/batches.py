@@ -20,6 +20,8 @@ from psartm.util.errors import ConfigError
 
 @dataclass
 class LoadedBatch:
+    """A batch in a worker's memory, with all that a batch step may read."""
+
     number: int
     batch: Batch
     labels: Callable[[], Sequence[Label]]  # Few steps need them, so they are read on demand.
@@ -33,6 +35,8 @@ class LoadedBatch:
 
 
 class BatchSource:
+    """Reads batches by number. The held-out batches follow those of the corpus."""
+
     def __init__(
         self,
         corpus: Corpus,
@@ -41,9 +45,9 @@ class BatchSource:
         more_rows: Sequence[int],
         n_rows: int,
     ) -> None:
-        """Every batch gets `more_rows`, whether its documents hold them or not.
+        """Every batch gets the rows `more_rows`, even if no document of it holds them.
 
-        Only the first `n_rows` of the vocabulary are used.
+        Only the first `n_rows` rows of the vocabulary are used.
         """
         self._n_rows = n_rows
         self._corpus, self._with_edges = corpus, with_edges

@@ -1,4 +1,4 @@
-"""What may be wrong with a finished model."""
+"""Warnings about a finished model: dead topics, equal topics, or one topic that takes most tokens."""
 
 from collections.abc import Iterator
 
@@ -6,7 +6,9 @@ import numpy as np
 
 from psartm.tables.table import Table
 
-COLLAPSED_DISTANCE = 0.01  # The mean total variation between a topic and the topics' mean.
+# A model has collapsed if the mean total variation between a topic and the mean topic is below
+# this.
+COLLAPSED_DISTANCE = 0.01
 MANY_TOPICS, DOMINANT_SHARE = 10, 0.5
 
 

@@ -1,4 +1,4 @@
-"""What every way of finding a document's topics has."""
+"""Finding the topics of documents under a finished model."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
@@ -15,6 +15,8 @@ NO_KNOWN_WORDS, FALLBACK = "no_known_words", "fallback"
 
 
 class Thetas(NamedTuple):
+    """The topics of some documents, and a flag for each theta that needs care."""
+
     values: np.ndarray  # (D, T) float32; each row sums to 1, except in LSA.
     flags: np.ndarray  # (D,) str: empty, NO_KNOWN_WORDS or FALLBACK.
 
@@ -31,13 +33,13 @@ class Inference(ABC):
     def __init__(self, model: Model, hidden: str | None = None) -> None:
         """The tokens of the `hidden` modality are ignored."""
         self.model, vocabulary = model, model.vocabulary
-        # A word that training never saw, or that sparsing took from every topic, tells nothing.
-        telling = (vocabulary.frequency > 0) & model.phi.filled_rows()
+        # A word says nothing if training never saw it, or if sparsing removed it from every topic.
+        is_informative = (vocabulary.frequency > 0) & model.phi.filled_rows()
         if not self.reads_all_modalities:
-            telling &= vocabulary.modality_of_row == 0
+            is_informative &= vocabulary.modality_of_row == 0
         if hidden:
-            telling[vocabulary.span(hidden)] = False
-        self.weights = model.modality_weights[vocabulary.modality_of_row] * telling
+            is_informative[vocabulary.span(hidden)] = False
+        self.weights = model.modality_weights[vocabulary.modality_of_row] * is_informative
 
     @abstractmethod
     def of_batch(self, batch: Batch) -> Thetas: ...
@@ -45,21 +47,22 @@ class Inference(ABC):
     def of_chunk(self, chunk: Chunk) -> Thetas:
         return self.of_batch(chunk.batch(self.model.vocabulary.rows_of(chunk.tokens)))
 
-    def telling(self, batch: Batch) -> tuple[Batch, np.ndarray]:
-        """Its entries that count, and the flags that follow from that."""
+    def informative(self, batch: Batch) -> tuple[Batch, np.ndarray]:
+        """Return the batch without its rows of weight 0, and flags for documents left empty."""
         own = batch.only(self.weights[batch.rows] > 0)
         return own, np.where(np.diff(own.indptr), "", NO_KNOWN_WORDS)
 
 
-INNER_PASSES = 50  # Theta is the product here, so it gets more care than in training.
+INNER_PASSES = 50  # Here theta is the result, so it gets more iterations than in training.
 
 
 class Folding(Inference):
     """Fits theta by the collapsed E-step, with phi held fixed."""
 
     def of_batch(self, batch: Batch) -> Thetas:
-        if self.model.phi.smoothing is not None:  # Its rows are unpacked, so fewer save time.
-            batch, _ = self.telling(batch)
+        # Smoothed rows must be unpacked, so leaving out the useless ones saves time.
+        if self.model.phi.smoothing is not None:
+            batch, _ = self.informative(batch)
         phi = self.model.phi.for_computing(batch.rows)
         return self._fitted(Words.of(batch, phi.refs, self.weights[batch.rows]))
 

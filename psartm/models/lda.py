@@ -1,4 +1,4 @@
-"""LDA, whose three methods are three families underneath."""
+"""LDA. Each of its three methods is trained by a different class."""
 
 from typing import Literal
 
@@ -11,11 +11,14 @@ from psartm.models.variational.lda import VariationalLda
 from psartm.util.errors import ConfigError
 from psartm.util.options import option
 
-# The posterior's mode has each prior less 1, and exp(psi(x)) is about x - 1/2 for large x.
+# The default alpha and beta. `map` subtracts 1 from each prior, because it finds the posterior's
+# mode. `vb` in effect subtracts 1/2, because exp(psi(x)) is about x - 1/2 for large x.
 _PRIORS = {"gibbs": (0.03, 0.01), "map": (1.03, 1.01), "vb": (0.1, 0.1)}
 
 
 class LdaOptions(ModelOptions):
+    """The keys of `[model]` for LDA."""
+
     family: Literal["lda"] = option("lda", "The kind of model.")
     method: Literal["gibbs", "map", "vb"] = option("gibbs", "Its algorithm.")
     alpha: float | None = prior(

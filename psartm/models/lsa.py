@@ -1,7 +1,8 @@
 """LSA: the truncated SVD of the tf-idf matrix X, by randomized subspace iteration.
 
-The table is an orthonormal basis Q, a little wider than T. Each pass makes X.T X Q = Q' R. The left
-singular vectors of R then turn Q' into those of X, and its singular values are the squares of X's.
+The table is an orthonormal basis Q, a little wider than T. Each pass computes X.T X Q and factors
+it as Q' R, where Q' is the next basis. At the end, the left singular vectors of R turn Q' into the
+singular vectors of X. The singular values of R are the squares of those of X.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -36,6 +37,8 @@ MOST_TOPICS = 2000  # Every server holds matrices of T by T.
 
 
 class LsaOptions(ModelOptions):
+    """The keys of `[model]` for LSA."""
+
     family: Literal["lsa"] = option("lsa", "The kind of model.")
     method: Literal["randomized"] = option("randomized", "Its algorithm.")
     oversampling: NonNegativeInt | None = option(
@@ -44,6 +47,8 @@ class LsaOptions(ModelOptions):
 
 
 class Lsa(FixedPointFamily[None]):
+    """The training of LSA. Workers multiply by X.T X, and servers make the result orthonormal."""
+
     pace = Pace("offline", is_fixed=True)
 
     def __init__(self, setup: Setup) -> None:
@@ -90,7 +95,7 @@ class Lsa(FixedPointFamily[None]):
         return {}
 
     def pass_scores(self, parts: Mapping[str, float]) -> Scores:
-        """The share of X's squares that lies within the basis."""
+        """ "captured" is the fraction of X's sum of squares that lies within the basis."""
         captured = parts["squares"] / parts["documents"]
         return {"loss": -float(logs(np.array([captured]))[0]), "captured": captured}
 
@@ -101,7 +106,7 @@ class Lsa(FixedPointFamily[None]):
             basis = trained.read("table", range(len(self.layout.blocks)))
             return (matmul(block.array(), turn) for block in basis)
 
-        # A direction's sign is free. Its heaviest words are made positive.
+        # A direction's sign is arbitrary. It is chosen so that the heaviest words are positive.
         signs = np.where(sum((rows * rows * rows).sum(axis=0) for rows in blocks(turn)) < 0, -1, 1)
         phi = map(dense, blocks(turn * signs))
         result = self.result(np.sqrt(squares)[None], phi, 0.0, 0.0, idf=self._idf)
@@ -115,19 +120,21 @@ class Lsa(FixedPointFamily[None]):
 
 
 class Projection(Inference):
+    """Projects a document's tf-idf vector on the directions of an LSA model."""
+
     def of_batch(self, batch: Batch) -> Thetas:
-        batch, flags = self.telling(batch)
+        batch, flags = self.informative(batch)
         matrix = tf_idf(batch, self.model.arrays["idf"][batch.rows])
         return Thetas(matrix @ self.model.phi.rows(batch.rows).array(), flags)
 
 
 def idf_of(document_frequency: np.ndarray, n_documents: int) -> np.ndarray:
-    """As if one more document held every word. A word that is in none counts nothing."""
+    """The idf as if one more document held every word. A word in no document gets 0."""
     return (logs((1 + n_documents) / (1 + document_frequency)) + 1) * (document_frequency > 0)
 
 
 def tf_idf(batch: Batch, idf: np.ndarray) -> sparse.csr_array:
-    """(D, the batch's rows) float32. idf: of those rows."""
+    """The batch as a (D, R) float32 matrix whose rows have length 1. `idf` is (R,)."""
     values = batch.counts * idf[batch.words]
     lengths = np.sqrt(np.bincount(batch.owners, values * values, batch.n_documents))
     shares = values / np.maximum(lengths, 1e-300)[batch.owners]

@@ -31,14 +31,15 @@ class ModelOptions(Options):
         return None
 
     def check_new(self) -> None:
-        """Refuse what a new training must not begin with, though a stored one may hold it."""
+        """Refuse values that a new training must not have, though a stored run may hold them."""
 
     def idle_keys(self) -> dict[str, str]:
-        """The keys that have no effect beside the others, and why."""
+        """The keys that have no effect, given the other keys, and the reason for each."""
         return {} if self.previous else {"memory": "there is no previous model"}
 
 
 def prior(of: str, default: float | None, more: str = "") -> Any:
+    """Declare an option that is a Dirichlet prior."""
     return option(default, f"The Dirichlet prior of {of}.{more}", ge=1e-6, le=1e6)
 
 
@@ -101,7 +102,7 @@ class TrainOptions(Options):
         return self.model_copy(update=filled)
 
     def idle_keys(self) -> dict[str, str]:
-        """The keys that have no effect beside the others, and why."""
+        """The keys that have no effect, given the other keys, and the reason for each."""
         unused = {
             "auto": (),
             "detsync": ("warmup_passes",),

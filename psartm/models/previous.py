@@ -1,4 +1,4 @@
-"""The model that an update goes on from, seen through the new corpus's vocabulary."""
+"""The model that an update starts from."""
 
 from functools import cached_property
 
@@ -12,9 +12,12 @@ from psartm.util.errors import ConfigError
 
 
 class Previous:
+    """The previous model, with its rows matched to the vocabulary of the new corpus."""
+
     def __init__(self, model: Model, options: ModelOptions, vocabulary: Vocabulary) -> None:
         self.model, self._memory = model, options.memory
-        self.rows = vocabulary.rows_in(model.vocabulary)  # (W,): in the model, or UNKNOWN.
+        # (W,): each word's row in the previous model, or UNKNOWN.
+        self.rows = vocabulary.rows_in(model.vocabulary)
         for key in "family", "n_topics":
             if (old := model.settings["model"][key]) != (new := getattr(options, key)):
                 raise ConfigError(f"An update cannot change model.{key} from {old} to {new}.")
@@ -25,7 +28,7 @@ class Previous:
 
     @cached_property
     def counts(self) -> sparse.csr_array:
-        """n_wt (W, its T). New words have none."""
+        """The previous n_wt (W, T), multiplied by `model.memory`. New words have empty rows."""
         known = sparse.diags_array((self.rows != UNKNOWN) * self._memory)
         counts = (known @ self.model.counts()[self.rows]).tocsr()
         counts.sort_indices()

@@ -1,4 +1,4 @@
-"""The scores that a training keeps, besides those of its family."""
+"""The scores that the user asks for, besides those that a family always reports."""
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -15,11 +15,13 @@ from psartm.tables.table import Table
 from psartm.tables.update import Rounds
 from psartm.util.errors import ConfigError
 
-# What a family reports by itself.
+# A family reports these keys by itself, so no score of the user may take them.
 OWN_KEYS = "loss perplexity unexplained_share fallbacks theta_sparsity phi_sparsity dead_topics"
 
 
 class ScoreBoard:
+    """Computes the user's scores: parts on workers, sums on the scheduler, phi scores on servers."""
+
     def __init__(self, scores: Sequence[Score], targets: Targets, has_held_out: bool) -> None:
         self.scopes = [targets.scope(score) for score in scores]
         keys = Counter([*OWN_KEYS.split(), *(scope.hook.key(scope) for scope in self.scopes)])
@@ -34,6 +36,7 @@ class ScoreBoard:
 
     @property
     def rows(self) -> list[int]:
+        """The rows of phi that the scores need in every batch."""
         return [row for scope in self._of(DocumentScore) for row in scope.hook.rows(scope)]
 
     @property

@@ -1,4 +1,4 @@
-"""The topics and modalities that regularizers and scores can be aimed at."""
+"""The topics and modalities on which regularizers and scores can act."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -15,19 +15,24 @@ from psartm.util.options import unknown
 
 @dataclass(frozen=True)
 class Targets:
+    """Turns the names of topic groups and modalities into numbers, and checks them."""
+
     corpus: Corpus
-    weights: np.ndarray  # (M,) float32
-    groups: Mapping[str, Sequence[int]]  # "all" is among them.
+    weights: np.ndarray  # (M,) float32: the weight of each modality.
+    groups: Mapping[str, Sequence[int]]  # Lists of topics by name. One of them is "all".
 
     @classmethod
     def plain(cls, corpus: Corpus, n_topics: int, *others: int) -> "Targets":
-        """The first modality and the others have the weight 1."""
+        """Give the weight 1 to the first modality and to the modalities `others`, and 0 to the
+        rest.
+        """
         weights = np.zeros(len(corpus.vocabulary.modalities), np.float32)
         weights[[0, *others]] = 1
         return cls(corpus, weights, {"all": range(n_topics)})
 
     @property
     def main(self) -> int:
+        """The main modality: the first one whose weight is not 0."""
         return int(np.flatnonzero(self.weights)[0])
 
     def scope(self, hook: Hook) -> Scope:
@@ -36,6 +41,7 @@ class Targets:
         return Scope(hook, self.corpus, self.weights, n_topics, topics, modalities)
 
     def topics(self, choice: TopicChoice, asker: str) -> np.ndarray:
+        """The numbers of the chosen topics. `asker` is the setting that an error will name."""
         if isinstance(choice, str) and choice not in self.groups:
             raise ConfigError(f"{asker}: {unknown('group of topics', choice, self.groups)}.")
         numbers = self.groups[choice] if isinstance(choice, str) else choice

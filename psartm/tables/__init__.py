@@ -1,1 +1,1 @@
-"""Tables whose rows are vocabulary tokens: their shards, their exact sums, and caches."""
+"""Tables with a row for each token of the vocabulary, and their shards, sums and caches."""

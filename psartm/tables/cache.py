@@ -7,12 +7,16 @@ import numpy as np
 from psartm.kernels.addresses import LENGTH
 from psartm.tables.table import Packed, Table, unpacked
 
-# A vector takes 16 topics at a time, so a packed row is worth its name only well below that.
+# A kernel computes 16 topics of a dense row at a time. So a packed row is faster only when its
+# fraction of nonzeros is well below 1/16.
 PACKED_SHARE = 1 / 24
 
 
 class Rows(NamedTuple):
-    """Some rows, for a kernel. They stay valid as long as this tuple lives."""
+    """Some rows of a table, ready for a kernel.
+
+    `refs` holds their addresses (see `kernels.addresses`), and `holders` keeps their memory alive.
+    """
 
     refs: np.ndarray
     holders: tuple[Table, ...]
@@ -22,7 +26,7 @@ class Rows(NamedTuple):
         return cls(table.refs(rows), (table,))
 
     def for_computing(self) -> "Rows":
-        """The same rows, with those that have many nonzeros unpacked."""
+        """The same rows. Those that have many nonzeros are unpacked, because that is faster."""
         if not self.holders or not isinstance(like := self.holders[0], Packed):
             return self
         full = np.flatnonzero(self.refs[:, LENGTH] > PACKED_SHARE * like.width)
@@ -32,7 +36,7 @@ class Rows(NamedTuple):
 
 
 class RowStore:
-    """It keeps each piece as it came, and finds rows by their addresses."""
+    """Rows that arrive in pieces. It copies no piece, and finds each row by its address."""
 
     def __init__(self, n_rows: int) -> None:
         self.pieces: list[Table] = []
@@ -50,7 +54,7 @@ class RowStore:
 
 
 class RowCache(RowStore):
-    """The rows of one version that have been pulled, or asked for."""
+    """The rows of one version that a worker has pulled or has asked for."""
 
     def __init__(self, n_rows: int) -> None:
         super().__init__(n_rows)
@@ -58,7 +62,7 @@ class RowCache(RowStore):
         self.n_asked = self._n_present = 0
 
     def ask(self, rows: np.ndarray) -> np.ndarray:
-        """Those of the rows that nobody has asked for yet. The caller must fetch them."""
+        """Mark the rows as asked for, and return the new ones. The caller must pull those."""
         new = rows[:0] if self.n_asked == len(self._asked) else rows[~self._asked.take(rows)]
         self._asked[new] = True
         self.n_asked += len(new)

@@ -1,4 +1,4 @@
-"""How rows are cut into blocks, and blocks dealt to servers."""
+"""How the rows are cut into blocks, and how the blocks are divided among the servers."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
@@ -9,11 +9,14 @@ from psartm.tables.table import Table, built, joined
 
 LARGEST_BLOCK, ENOUGH_BLOCKS = 1024, 16
 
-Parts = dict[int, np.ndarray]  # The addends of a total, by block number.
-BlockReader = Callable[[Iterable[int]], Iterator[Table]]  # From block numbers to their rows.
+Parts = dict[int, np.ndarray]  # The terms of a total, by block number.
+# It takes block numbers, and yields the rows of each block.
+BlockReader = Callable[[Iterable[int]], Iterator[Table]]
 
 
 class Block(NamedTuple):
+    """A range of rows within one group. It is the unit of sharding and of checkpoints."""
+
     number: int
     group: int
     rows: slice
@@ -24,7 +27,10 @@ class Block(NamedTuple):
 
 
 class Layout:
-    """Blocks depend on the vocabulary alone, and none spans two groups (modalities)."""
+    """The blocks of a table. A group is a modality, and no block spans two groups.
+
+    The blocks depend only on the vocabulary, and not on the number of servers.
+    """
 
     def __init__(self, groups: Iterable[range]) -> None:
         self.groups = list(groups)
@@ -35,10 +41,10 @@ class Layout:
             for group, rows in enumerate(self.groups)
             for start in rows[::size]
         ]
-        self.blocks = [Block(number, *span) for number, span in enumerate(spans)]
+        self.blocks = [Block(i, group, rows) for i, (group, rows) in enumerate(spans)]
 
     def add_up(self, parts: Parts) -> np.ndarray:
-        """Each group's total. Adding in block order makes it the same for any set of servers."""
+        """Each group's total. The blocks are added in order, so the sharding changes no bit."""
         totals = np.zeros((len(self.groups), *next(iter(parts.values())).shape))
         for number in sorted(parts):
             totals[self.blocks[number].group] += parts[number]
@@ -46,7 +52,10 @@ class Layout:
 
 
 class Shard:
-    """One server's blocks, which lie end to end in each of its arrays."""
+    """One server's blocks. They lie end to end in each of its arrays.
+
+    A "place" is an index into those arrays, while a "row" is an index into the whole table.
+    """
 
     def __init__(self, blocks: Iterable[Block], sharding: "Sharding") -> None:
         self.sharding = sharding
@@ -62,10 +71,11 @@ class Shard:
 
     @property
     def rows(self) -> np.ndarray:
-        """In the vocabulary."""
+        """For each place in the shard, its row in the whole table."""
         return self.sharding.rows[self.sharding.shards.index(self)]
 
     def split(self, tables: Mapping[str, Table]) -> dict[tuple[str, int], Table]:
+        """Cut the shard's tables into blocks, keyed by the table's name and the block's number."""
         return {
             (name, block.number): table[place]
             for name, table in tables.items()
@@ -73,8 +83,8 @@ class Shard:
         }
 
     def join(self, read: BlockReader) -> Table:
-        """Undo `split` for one table, whichever shards its blocks come from."""
-        # This shard may have no block to tell the form and the type, so block 0 is read too.
+        """Undo `split` for one table. The blocks may have been saved by other servers."""
+        # Block 0 tells the form and the dtype, which a shard without blocks also needs.
         pieces = read([0, *(block.number for block, _ in self)])
         like = next(pieces)
         return joined(pieces, self.n_rows, like)
@@ -82,18 +92,19 @@ class Shard:
     def build(
         self, width: int, pack: bool, fill: Callable[[Block, slice, np.ndarray], None]
     ) -> Table:
-        """A new table. `fill` overwrites the dense rows of one block, so no more is ever dense."""
+        """Make a table, one block at a time. `fill` overwrites the dense rows of one block."""
         places = [place for _, place in self]
         return built(places, width, pack, lambda i, rows: fill(*self._places[i], rows))
 
 
 class Sharding:
-    """Blocks go to the servers in turn, so each gets its share of the frequent words."""
+    """The shards of all servers. Blocks are dealt in turn, to spread the frequent words evenly."""
 
     def __init__(self, layout: Layout, n_servers: int) -> None:
         self.shards = [Shard(layout.blocks[n::n_servers], self) for n in range(n_servers)]
         self._owners = np.empty(layout.n_rows, np.uint16)
-        self.places = np.empty(layout.n_rows, np.int32)  # Of each row, in its owner's arrays.
+        # For each row, its place in its server's shard.
+        self.places = np.empty(layout.n_rows, np.int32)
         for server, shard in enumerate(self.shards):
             for block, place in shard:
                 self._owners[block.rows] = server
@@ -101,6 +112,7 @@ class Sharding:
         self.rows = self.by_server(np.arange(layout.n_rows, dtype=np.int32))
 
     def by_server(self, rows: np.ndarray) -> list[np.ndarray]:
+        """Split the rows into one array for each server, keeping their order."""
         if len(self.shards) == 1:
             return [rows]
         owners = self._owners.take(rows)
@@ -108,6 +120,6 @@ class Sharding:
         return np.split(rows[owners.argsort(kind="stable")], ends[:-1])
 
     def staggered(self, by_server: list[np.ndarray], worker: int) -> list[tuple[int, np.ndarray]]:
-        """Each worker begins with another server, so that they do not all queue at the same one."""
+        """Pair each server with its rows. Workers begin at different servers, to avoid a queue."""
         numbered, first = list(enumerate(by_server)), worker % len(by_server)
         return numbered[first:] + numbered[:first]

@@ -20,11 +20,11 @@ class Phi:
     """
 
     table: Table
-    modalities: Mapping[str, range]  # The rows of each.
+    modalities: Mapping[str, range]  # The rows of each modality.
     smoothing: np.ndarray | None = None  # (M, T): what every row of a modality gets in addition.
 
     def rows(self, rows: np.ndarray) -> Table:
-        """Some rows, with their smoothing."""
+        """Some rows, with their smoothing added."""
         table = self.table.take(rows)
         if self.smoothing is None:
             return table
@@ -46,7 +46,7 @@ class Phi:
         return self.rows(np.arange(span.start, span.stop)).array()
 
     def blocks(self, modality: str) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """A few rows at a time with their dense values, so that no large array is needed."""
+        """Yield a few row numbers and their dense values at a time, to save memory."""
         rows = np.array(self.modalities[modality])
         n_blocks = min(len(rows), 1 + len(rows) * self.table.width // VALUES_AT_ONCE)
         for own in np.array_split(rows, n_blocks):
@@ -65,10 +65,13 @@ class Phi:
         ]
 
     def filled_rows(self) -> np.ndarray:
-        """For each row, whether some topic has more of it than smoothing gives."""
+        """For each row, whether it has a nonzero value before smoothing."""
         return self.table.filled_rows()
 
     def mixer(self, modality: str) -> Callable[[np.ndarray], np.ndarray]:
-        """The product that maps thetas (D, T) to p(token | d) in a modality, (D, tokens)."""
+        """Return a function that maps thetas (D, T) to p(token
+
+        d) in a modality, (D, tokens).
+        """
         columns = self.array(modality).T.copy()
         return lambda thetas: matmul(thetas, columns)

@@ -1,4 +1,4 @@
-"""Changes to a sparse table of whole counts, which may fill places that are empty in it."""
+"""Changes to a sparse table of integer counts. A change may fill an entry that was zero."""
 
 from collections.abc import Callable
 from functools import partial
@@ -10,9 +10,10 @@ from psartm.tables.sums import Accumulator
 from psartm.tables.table import Packed, gathered, nothing, placed
 
 
-def tally(
+def from_entries(
     rows: np.ndarray, topics: np.ndarray, values: np.ndarray, shape: tuple[int, int]
 ) -> Packed:
+    """Make a packed table from (row, topic, value) entries. Entries at one position add up."""
     return Packed(*counting.counted(rows, topics, values, shape), shape[1])
 
 
@@ -22,11 +23,12 @@ def plus(a: Packed, b: Packed) -> Packed:
     return Packed(*counting.added(*((x.starts, x.topics, x.values) for x in (a, b))), a.width)
 
 
-SparseSums = Callable[[Packed], None]  # It takes the changes, with a row for each of the batch's.
+# A batch step calls it with its changes, which have a row for each row of the batch.
+SparseSums = Callable[[Packed], None]
 
 
 class SparseAccumulator(Accumulator[SparseSums]):
-    """Whole counts in any place. It keeps each batch's changes, and adds them up for the push."""
+    """Sums integer counts at any position. It keeps each batch's changes until the push."""
 
     dtype = np.dtype(np.int32)
 
@@ -54,7 +56,8 @@ class SparseAccumulator(Accumulator[SparseSums]):
             chosen = np.flatnonzero(numbers[own] >= 0)
             part = gathered(change.refs(chosen), change).packed()
             parts.append(placed(part, numbers[own[chosen]], len(rows)))
-        while len(parts) > 1:  # Like sizes meet, so that no entry is copied often.
+        # Tables of similar sizes are added first, so that no entry is copied often.
+        while len(parts) > 1:
             parts.append(plus(parts.pop(0), parts.pop(0)))
         return parts[0]
 

@@ -12,20 +12,22 @@ from psartm.tables.cache import RowStore
 from psartm.tables.table import Dense, Packed, Table, blank, gathered, nothing, placed
 
 SCORE_SCALE = 2**64
-# In 32 bits a batch's count vanishes below 2**-30 of its row's corpus total. With up to this many
-# batches, all that a topic can lose so is 2**-16 of the row.
+# With 32 bits, a batch's count is lost if it is below 2**-30 of its row's total in the corpus. With
+# up to this many batches, a topic loses at most 2**-16 of the row in that way.
 MOST_NARROW_BATCHES = 2**14
-SPARSE_DELTA = 0.25  # Packing a delta pays below this share of nonzeros.
+SPARSE_DELTA = 0.25  # A delta is packed if its fraction of nonzeros is below this.
 SAMPLED_ROWS = 64
 
 
 class FixedPoint(NamedTuple):
+    """How real counts are rounded to integers, whose sum does not depend on their order."""
+
     scales: np.ndarray  # (W,) float32: the power of two that turns each row's counts into integers.
     dtype: np.dtype
 
     @classmethod
     def fitting(cls, totals: np.ndarray, n_batches: int) -> Self:
-        """From the greatest sum that each row can reach."""
+        """Choose the scales from `totals` (W,), the greatest sum that each row can reach."""
         bits, dtype = (30, np.int32) if n_batches <= MOST_NARROW_BATCHES else (50, np.int64)
         return cls(
             np.ldexp(np.float32(1), np.minimum(bits - np.frexp(totals)[1], 120)), np.dtype(dtype)
@@ -33,7 +35,7 @@ class FixedPoint(NamedTuple):
 
 
 def fixed_scores(scores: Mapping[str, float]) -> dict[str, int]:
-    """Python's integers do not overflow, so one scale serves every score."""
+    """Round scores to integers. Python's integers do not overflow, so one scale serves all."""
     return {name: round(float(value) * SCORE_SCALE) for name, value in scores.items()}
 
 
@@ -42,13 +44,13 @@ def real_scores(scores: Mapping[str, int]) -> dict[str, float]:
 
 
 class Delta(NamedTuple):
-    """A worker's sums for one shard. It belongs to the receiver."""
+    """A worker's sums for one shard. The server that receives it may change it."""
 
-    places: np.ndarray  # In the shard, rising.
+    places: np.ndarray  # The place of each row in the shard, in rising order.
     table: Table
 
     def added_to(self, sums: Table | None, n_rows: int, pack: bool) -> Table:
-        """A shard's sums with this added, in place where they are dense. None stands for zeros."""
+        """Return a shard's sums plus this delta. Dense sums change in place; None means zeros."""
         if pack:
             added = placed(self.table.packed(), self.places, n_rows)
             return added if sums is None else Packed.of(added.matrix() + sums.packed().matrix())
@@ -67,7 +69,7 @@ SumsT = TypeVar("SumsT")
 class Accumulator(ABC, Generic[SumsT]):
     """A worker's running sum over some batches. Its threads add to it at the same time."""
 
-    dtype: np.dtype  # The integers that it adds.
+    dtype: np.dtype  # The type of the integers that it adds.
 
     @property
     @abstractmethod
@@ -90,12 +92,15 @@ class Accumulator(ABC, Generic[SumsT]):
 
 
 class FixedPointAccumulator(Accumulator[Sums]):
-    """Real counts in fixed point. A sum has a place wherever the table that is read has one."""
+    """Sums real counts in fixed point.
+
+    It has the same entries as the table that the batches read.
+    """
 
     def __init__(self, fixed: FixedPoint) -> None:
         self._fixed, self._store = fixed, RowStore(len(fixed.scales))
         self._locks = np.zeros(len(fixed.scales), np.int32)
-        self._pieces: dict[bytes, Table] = {}  # By their rows.
+        self._pieces: dict[bytes, Table] = {}  # The key is the bytes of the piece's row numbers.
         self.n_rows, self.dtype = 0, fixed.dtype
 
     @property

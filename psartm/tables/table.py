@@ -1,7 +1,10 @@
-"""A table of rows: dense, or packed down to its nonzeros. No table changes once it is shared."""
+"""A table of rows, either dense or packed to its nonzeros.
+
+A table never changes once it is shared.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, Self
 
@@ -12,13 +15,15 @@ from psartm.kernels import rows as kernels
 from psartm.kernels.addresses import LENGTH, TOPICS, VALUES
 from psartm.kernels.lanes import aligned_empty, aligned_zeros, padded
 
-MAX_WIDTH = 2**16 - 16  # Topics are listed as uint16.
+MAX_WIDTH = 2**16 - 16  # Topic numbers are stored as uint16.
 PACKED_PARTS = "values", "topics", "lengths"
 _NO_TOPICS = np.empty(0, np.uint16)
 
 
 @dataclass(frozen=True, eq=False)
 class Dense:
+    """A table that stores every value."""
+
     values: np.ndarray  # (rows, padded(width)), with zeros in the padding.
     width: int
 
@@ -33,6 +38,7 @@ class Dense:
         return self.values.nbytes
 
     def refs(self, rows: np.ndarray | None = None) -> np.ndarray:
+        """The addresses of some rows, or of all rows. See `kernels.addresses`."""
         numbers = np.arange(len(self)) if rows is None else rows.astype(np.int64)
         refs = np.zeros((len(numbers), 3), np.int64)
         refs[:, VALUES] = self.values.ctypes.data + numbers * self.values.strides[0]
@@ -50,7 +56,7 @@ class Dense:
         return self.values[:, : self.width]
 
     def columns(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """The rows and the values of each column's nonzeros."""
+        """For each column, the row numbers and the values of its nonzeros."""
         for column in self.array().T:
             yield (rows := np.flatnonzero(column)), column[rows]
 
@@ -66,13 +72,16 @@ class Dense:
         return Packed(starts, topics[:n], values[:n], self.width)
 
     def stored(self) -> dict[str, np.ndarray]:
+        """The arrays that a file keeps. `restored` makes the table from them again."""
         return {"values": self.array()}
 
 
 @dataclass(frozen=True, eq=False)
 class Packed:
-    starts: np.ndarray  # (rows + 1,) int64, from 0.
-    topics: np.ndarray  # uint16, rising within a row.
+    """A table that stores only its nonzeros, in CSR form. It has the same methods as `Dense`."""
+
+    starts: np.ndarray  # (rows + 1,) int64. Row r has the entries starts[r] : starts[r + 1].
+    topics: np.ndarray  # The column of each entry, as uint16, in rising order within a row.
     values: np.ndarray
     width: int
 
@@ -141,18 +150,22 @@ def dense(array: np.ndarray) -> Dense:
 
 
 def nothing(n_rows: int, width: int, dtype: Any) -> Packed:
+    """A packed table of zeros."""
     return Packed(np.zeros(n_rows + 1, np.int64), _NO_TOPICS, np.empty(0, dtype), width)
 
 
 def placed(table: Packed, places: np.ndarray, n_rows: int) -> Packed:
-    """Its rows at rising places among empty ones."""
+    """Put the table's rows at the given rising places of a larger table.
+
+    The other rows are empty.
+    """
     starts = np.zeros(n_rows + 1, np.int64)
     starts[places + 1] = np.diff(table.starts)
     return Packed(starts.cumsum(), table.topics, table.values, table.width)
 
 
 def restored(stored: Mapping[str, np.ndarray], width: int) -> Table:
-    """The table whose `stored` arrays these are. Kernels check no bounds, so this does."""
+    """Make a table from its `stored` arrays. It checks them, because kernels check no bounds."""
     values = stored["values"]
     if "topics" not in stored:
         if values.shape[1:] != (width,):
@@ -166,13 +179,14 @@ def restored(stored: Mapping[str, np.ndarray], width: int) -> Table:
 
 
 def unpacked(refs: np.ndarray, width: int, dtype: Any) -> Dense:
+    """A dense copy of the rows that `refs` locates."""
     values = aligned_zeros(len(refs), width, dtype)
     kernels.add_rows(refs, values, np.arange(len(refs), dtype=np.int32))
     return Dense(values, width)
 
 
 def gathered(refs: np.ndarray, like: Table) -> Table:
-    """A copy of scattered rows, which are all of the form of `like`."""
+    """A copy of the rows that `refs` locates. All must have the form and the dtype of `like`."""
     dtype, width = like.values.dtype, like.width
     if isinstance(like, Dense):
         values = aligned_empty(len(refs), width, dtype)
@@ -185,15 +199,15 @@ def gathered(refs: np.ndarray, like: Table) -> Table:
 
 
 def blank(refs: np.ndarray, like: Table, dtype: Any) -> Table:
-    """Zeros in the places where the rows, which are all of the form of `like`, have values."""
+    """A table of zeros with the same entries as the rows at `refs`, which have the form of `like`."""
     if isinstance(like, Dense):
         return Dense(aligned_zeros(len(refs), like.width, dtype), like.width)
-    starts, topics, _, width = vars(gathered(refs, like)).values()
-    return Packed(starts, topics, np.zeros(len(topics), dtype), width)
+    rows = gathered(refs, like)
+    return replace(rows, values=np.zeros(len(rows.values), dtype))
 
 
 def joined(parts: Iterable[Table], n_rows: int, like: Table) -> Table:
-    """The parts end to end. Dense ones are taken one at a time, so they need not all be held."""
+    """Join the parts end to end. Dense parts are copied one at a time, to save memory."""
     if isinstance(like, Packed):
         listed = [like[:0], *(part.packed() for part in parts)]
         starts = _starts(np.concatenate([np.diff(part.starts) for part in listed]))

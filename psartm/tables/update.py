@@ -1,4 +1,4 @@
-"""The terms in which a model family moves a shard from one version to the next."""
+"""The types and helpers with which a family turns one version of a shard into the next."""
 
 from collections.abc import Callable, Generator, Sequence
 from typing import Any, NamedTuple, TypeVar
@@ -14,37 +14,42 @@ Summary = dict[str, np.ndarray]  # Small float64 arrays that are the same on eve
 
 
 class Version(NamedTuple):
-    """A shard's state. Its arrays never change, so threads and checkpoints share them freely."""
+    """A shard after an update.
 
-    table: Table  # What workers pull.
-    private: dict[str, Table]  # What only the next update needs.
+    Its arrays never change, so threads and checkpoints can share them.
+    """
+
+    table: Table  # The rows that workers pull.
+    private: dict[str, Table]  # Tables that stay on the server, for the next update.
     summary: Summary
 
 
 class Blend(NamedTuple):
-    """new counts = decay * old counts + gain * the window's counts"""
+    """The weights of an update: new counts = decay * old counts + gain * the window's counts."""
 
     decay: float
     gain: float
 
 
 class Exchange(NamedTuple):
-    parcels: Sequence[Any]  # One for each server.
+    """A round in which each server sends one value to every server, itself included."""
+
+    parcels: Sequence[Any]  # The value for each server, by its number.
 
 
-# Work that all servers do in step. It yields parts, and is sent each group's total over all shards;
-# or it yields an exchange, and is sent the parcel that each server had for this one.
+# A generator that all servers run in step. If it yields parts, it is sent each group's total over
+# all shards. If it yields an exchange, it is sent the parcel that each server had for this server.
 Rounds = Generator[Parts | Exchange, Any, T]
 Update = Rounds[Version]
 
 
 def from_all(shard: Shard, own: T) -> Rounds[list[T]]:
-    """What each server gives."""
+    """Send `own` to every server, and return the values of all servers."""
     return (yield Exchange([own] * len(shard.sharding.shards)))
 
 
 def fetched(shard: Shard, rows: np.ndarray, table: Table) -> Rounds[np.ndarray]:
-    """Some rows of the whole table, rising, whichever shards hold them."""
+    """Fetch some rows of the whole table from the servers that hold them. `rows` must be rising."""
     by_server = shard.sharding.by_server(rows)
     asked = yield Exchange([shard.sharding.places.take(own) for own in by_server])
     answers = yield Exchange([table.take(places) for places in asked])
@@ -55,7 +60,7 @@ def fetched(shard: Shard, rows: np.ndarray, table: Table) -> Rounds[np.ndarray]:
 
 
 def summed(shard: Shard, part: Callable[[slice], np.ndarray]) -> Rounds[np.ndarray]:
-    """The sum over all blocks of all shards, for a table of one group. `part` takes a place."""
+    """Sum `part(place)` over all blocks of all shards. The table must have only one group."""
     return (yield {block.number: np.asarray(part(place), float) for block, place in shard})[0]
 
 

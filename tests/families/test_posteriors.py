@@ -15,7 +15,7 @@ from psartm.kernels.sampling.draws import build_alias, new_alias
 from psartm.kernels.sampling.labeled import Chains, mean_counts
 from psartm.storage.vocabulary import UNNAMED
 from psartm.tables.cache import Rows
-from psartm.tables.sparse_sums import plus, tally
+from psartm.tables.sparse_sums import from_entries, plus
 from psartm.tables.table import nothing, placed
 from psartm.training.config import Config
 from psartm.training.job import Job
@@ -170,7 +170,9 @@ def test_alias_tables_and_tallies_agree_with_numpy(seed):
     np.add.at(wanted, (rows, topics), values)
 
     build_alias(table, n)
-    halves = (tally(rows[s], topics[s], values[s], (5, 9)) for s in (np.s_[::2], np.s_[1::2]))
+    halves = (
+        from_entries(rows[s], topics[s], values[s], (5, 9)) for s in (np.s_[::2], np.s_[1::2])
+    )
     total = plus(*halves)
 
     kept = np.minimum(table.chances, 1)

@@ -28,12 +28,16 @@ LIKELIHOOD = "log_likelihood", "tokens", "unexplained"
 
 
 class Directive(NamedTuple):
+    """What the scheduler tells a worker with each ARTM batch."""
+
     pass_number: int
     step: Step
     sizes: np.ndarray  # n_t (T,). Empty unless a regularizer may need it.
 
 
 class EStep:
+    """Fits the thetas of a batch, adds its counts n_wt to the sums, and scores it."""
+
     def __init__(
         self, objective: Objective, vocabulary: Vocabulary, scored: Callable[..., dict[str, float]]
     ) -> None:
@@ -71,7 +75,10 @@ class EStep:
         }
 
     def pass_scores(self, sums: Mapping[str, float]) -> dict[str, float]:
-        """Where sparsing has made p(w | d) zero, the word's frequency has stood in for it."""
+        """The scores of a pass. Where p(w
+
+        d) was 0, the word's frequency was used instead.
+        """
         if not sums["tokens"]:
             raise ConfigError("No transaction with a weight holds a token of the main modality.")
         loss, n_topics = -sums["log_likelihood"] / sums["tokens"], self._objective.options.n_topics
@@ -92,6 +99,7 @@ class EStep:
         sums: Sums,
         directive: Directive,
     ) -> tuple[Fit, tuple[float, float, float]]:
+        """The E-step for transactions or running text. Return the fit and the likelihood sums."""
         objective, counts = self._objective, aligned_zeros(len(rows), phi.width)
         terms = objective.text_terms(directive.pass_number)
         step = EdgeStep(fitter, terms, self._vocabulary.shares[rows], self._is_main[rows])

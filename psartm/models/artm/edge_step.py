@@ -20,13 +20,18 @@ from psartm.tables.table import Dense
 
 @dataclass(frozen=True)
 class EdgeStep:
+    """The E-step that keeps p(t
+
+    d, w) for each edge: a transaction, or a position in a text.
+    """
+
     fitter: Fitter
     text_terms: Sequence[Term]
-    frequencies: np.ndarray  # (R,), each within its modality.
-    is_main: np.ndarray  # (R,)
+    frequencies: np.ndarray  # (R,): each row's frequency within its modality.
+    is_main: np.ndarray  # (R,): whether the row belongs to the main modality.
 
     def count(self, part: Part, counts: np.ndarray) -> tuple[Fit, np.ndarray]:
-        """Add to n_wt (R, P). Also return the sums that `log_likelihood` gives for a bag."""
+        """Add to `counts`, n_wt (R, P). Return the fit, and the three sums of `log_likelihood`."""
         words, step = part.words, self.fitter.step
         fitter = replace(self.fitter, documents=self.fitter.documents._replace(part=part.documents))
         fit = fitter.fit(words, partial(self._topic_counts, part) if self.text_terms else None)
@@ -43,6 +48,12 @@ class EdgeStep:
         return sparse.csr_array(arrays, (len(fit.thetas), len(shares))) @ shares
 
     def _shares(self, part: Part, fit: Fit, collapsed: bool) -> tuple[np.ndarray, np.ndarray]:
+        """Each edge's p(t
+
+        d, w) after the text regularizers have acted, and its p(w
+
+        d).
+        """
         step = self.fitter.step
         shares, probabilities = entry_shares(part.words, step._replace(collapsed=collapsed), fit)
         if not self.text_terms:
@@ -54,7 +65,8 @@ class EdgeStep:
         new = old.astype(np.float64)
         for scope, weight in self.text_terms:
             new += weight * scope.checked(scope.hook.text_term(TextView(scope, old, starts, ends)))
-        new = np.maximum(new, 0) * (part.phi.array()[places] > 0)  # A zero in phi stays one.
+        # A topic that has no probability in phi must get no share of the token.
+        new = np.maximum(new, 0) * (part.phi.array()[places] > 0)
         totals = new.sum(axis=1, keepdims=True)
         shares[places, : step.n_topics] = np.where(
             totals > 1e-6, new / np.maximum(totals, 1e-6), old
@@ -62,7 +74,7 @@ class EdgeStep:
         return shares, probabilities
 
     def _likelihood(self, part: Part, probabilities: np.ndarray) -> np.ndarray:
-        """Per token, over the transactions that hold one of the main modality."""
+        """The sums of `log_likelihood`, over the edges that hold a token of the main modality."""
         owners, tokens = part.edges.owners, part.edges.items["word"]
         scored = (np.bincount(owners, self.is_main[tokens]) > 0) & (part.words.weights > 0)
         counts, sizes = part.words.counts * scored, np.diff(part.edges.starts)

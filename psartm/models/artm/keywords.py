@@ -9,14 +9,18 @@ from psartm.regularizers import ConfineTheta, Regularizer, SmoothPhi, SparsePhi
 from psartm.storage.vocabulary import UNKNOWN, Vocabulary
 from psartm.util.errors import ConfigError
 
-# Left to itself, a guided topic grows to the mean size, and its keywords drown in a neighbouring
-# subject. So it learns mostly from documents whose keywords come to this share of the mean length.
+# Without a limit, a guided topic grows to the mean size, and a related subject hides its keywords.
+# So it learns mostly from documents whose keywords make up this fraction of the mean document
+# length.
 DENSITY = 0.1
-# While it forms, it gets each keyword so many times over. Longer, they would crowd other words out.
+# In the first passes, each keyword's count is added to its topic this many times. In more passes
+# the keywords would push the other words out.
 PULL, PULL_PASSES = 4, 3
 
 
 class Keywords:
+    """The user's keyword lists, as rows of the vocabulary. `unknown` lists the missing words."""
+
     def __init__(self, options: ArtmOptions, vocabulary: Vocabulary, weights: np.ndarray) -> None:
         self._options, self._vocabulary, self._weights = options, vocabulary, weights
         self._lists: list[np.ndarray] = []
@@ -39,6 +43,7 @@ class Keywords:
         return [rows for rows in self._lists for _ in range(self._options.keyword_topics)]
 
     def regularizers(self, document_mass: float) -> Iterator[Regularizer]:
+        """Yield the regularizers that draw each keyword to its topics, and out of the others."""
         vocabulary, lists = self._vocabulary, self.by_topic()
         names = list(vocabulary.modalities)
         for number, rows in enumerate(self._lists):

@@ -1,4 +1,4 @@
-"""The M-step on one shard: phi = norm(n + beta + r), each modality by itself.
+"""The M-step on one shard: phi = norm(n + beta + r), for each modality separately.
 
 Regularizers read the previous phi and the new counts, and never change the stored counts. Packed
 tables are unpacked one block at a time, so one set of formulas serves both forms.
@@ -20,20 +20,26 @@ from psartm.tables.layout import Block, Layout, Parts, Shard
 from psartm.tables.table import Packed, Table
 from psartm.tables.update import Blend, Rounds, Summary, Update, Version
 
-# The shares of nonzeros at which `auto` packs phi, and unpacks it again.
+# `auto` packs phi when its fraction of nonzeros falls to the first number, and unpacks it above the
+# second. The gap keeps it from switching back and forth.
 PACK_BELOW, UNPACK_ABOVE = 0.1, 0.3
 
-Weighted = tuple[ShardView, np.ndarray]  # A regularizer's view, and its tau (M, S).
+# A regularizer's view, and its tau (M, S) for each modality and each topic of its scope.
+Weighted = tuple[ShardView, np.ndarray]
 
 
 @dataclass(frozen=True)
 class MStep:
-    """A summary holds "sizes" and "nonzeros", each (M, T), and the notes of regularizers."""
+    """Makes the versions of ARTM's phi on one shard.
+
+    A version's summary holds "sizes" (n_t) and "nonzeros", each (M, T), and the regularizers'
+    notes.
+    """
 
     options: ArtmOptions
     layout: Layout
-    scales: np.ndarray  # (W,), of the fixed-point sums.
-    weights: np.ndarray  # (M,)
+    scales: np.ndarray  # (W,): the scales of the fixed-point sums.
+    weights: np.ndarray  # (M,): the weights of the modalities.
     start: Start
 
     def first_version(self, shard: Shard, previous: Previous | None) -> Update:
@@ -64,7 +70,7 @@ class MStep:
         varying: list[Weighted] = []
         if terms:
             totals = yield sizes
-            # The uniform ones go first, so that the others see them in the shifts.
+            # Regularizers with a constant term go first, so that the others see them in the shifts.
             for scope, weight in sorted(terms, key=lambda term: term.scope.hook.constant is None):
                 view = ShardView(scope, shard, old.table, counts, totals, shifts, notes, scope.data)
                 view = replace(view, data=(yield from scope.hook.gather(view)))
@@ -83,12 +89,14 @@ class MStep:
     def _blended(
         self, shard: Shard, old: Version, sums: Table, blend: Blend
     ) -> tuple[Table, Parts]:
+        """The new counts, and each block's column totals."""
         sizes = {block.number: np.zeros(padded(sums.width)) for block, _ in shard}
 
         def fill(block: Block, place: slice, rows: np.ndarray) -> None:
             before = old.private["counts"][place].padded() if blend.decay else rows
             decay, gains = np.float32(blend.decay), np.float32(blend.gain) / self.scales[block.rows]
-            if "previous" in old.private:  # The counts of an update's old corpus do not decay.
+            # In an update, the counts of the previous model do not decay.
+            if "previous" in old.private:
                 kept = old.private["previous"][place].padded()
                 before, decay = (kept + decay * (before - kept) if decay else kept), np.float32(1)
             m_step.blend(before, decay, sums[place].padded(), gains, rows, sizes[block.number])
@@ -97,6 +105,7 @@ class MStep:
         return counts, {number: part[: sums.width] for number, part in sizes.items()}
 
     def _absolute_weight(self, view: ShardView, weight: float) -> Rounds[np.ndarray]:
+        """A regularizer's tau (M, S). A relative weight is scaled by the sizes of the topics."""
         scope, regularizer = view.scope, view.scope.hook
         tau = np.zeros((len(self.weights), len(scope.topics)))
         tau[list(scope.modalities)] = weight
@@ -139,7 +148,11 @@ class MStep:
         sizes: Parts,
         done: np.ndarray | None = None,
     ) -> Rounds[tuple[Table, Summary]]:
-        """norm(raw + shifts), except where it is `done` already. The sizes travel along."""
+        """Return norm(raw + shifts) and its summary. Columns marked in `done` (M, T) are not
+        scaled.
+
+        `sizes` is added up over all shards in the same round, which saves a message.
+        """
         shifts, parts, width = shifts.astype(np.float32), {}, raw.width
         for block, place in shard:
             part, nonzeros = np.zeros((3, shifts.shape[1])), np.zeros(shifts.shape[1], np.int32)
@@ -159,7 +172,7 @@ class MStep:
         return phi, {"sizes": all_sizes[:, :width], "nonzeros": counted[:, :width]}
 
     def _packs(self, density: float, is_packed: bool) -> bool:
-        """It is decided from totals over all shards, so every server decides alike."""
+        """Whether to pack phi. The density is that of all shards, so all servers agree."""
         if self.options.storage == "auto":
             return bool(density <= (UNPACK_ABOVE if is_packed else PACK_BELOW))
         return self.options.storage == "sparse"

@@ -1,4 +1,4 @@
-"""What ARTM maximizes: the options and regularizers, fitted to one corpus."""
+"""What ARTM maximizes: its options and regularizers, applied to one corpus."""
 
 from collections.abc import Iterator, Sequence
 from math import fsum
@@ -24,6 +24,11 @@ class Term(NamedTuple):
 
 
 class Objective:
+    """The weights of the modalities, and the regularizers that act in each pass.
+
+    `document_mass` is the mean weighted length of a document: the unit of relative theta weights.
+    """
+
     def __init__(
         self, options: ArtmOptions, regularizers: Sequence[Regularizer], corpus: Corpus
     ) -> None:
@@ -31,7 +36,7 @@ class Objective:
         tokens = np.array(
             [fsum(vocabulary.frequency[vocabulary.span(m)]) for m in vocabulary.modalities]
         )
-        self.weights = self._modality_weights(tokens)  # (M,) float32
+        self.weights = self._modality_weights(tokens)  # (M,) float32: the weight of each modality.
         self.document_mass = fsum((corpus.totals * self.weights).flat) / corpus.n_documents
         self.targets = Targets(corpus, self.weights, options.topic_groups)
         self.main = self.targets.main
@@ -64,7 +69,7 @@ class Objective:
         return prior
 
     def theta_terms(self, pass_number: int) -> list[Term]:
-        """Those that are not in the prior."""
+        """The theta regularizers that vary by document or inner pass. `prior` holds the others."""
         terms = self._terms(ThetaRegularizer, pass_number)
         return [term for term in terms if not _is_uniform(term.scope.hook)]
 

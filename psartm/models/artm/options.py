@@ -14,6 +14,8 @@ MAX_MODALITY_WEIGHT = 1e6
 
 
 class ArtmOptions(ModelOptions):
+    """The keys of `[model]` for ARTM."""
+
     family: Literal["artm"] = option("artm", "The kind of model.")
     method: Literal["em"] = option("em", "Its algorithm.")
     alpha: float = option(0.03, "Smoothing of theta, added to every n_td.", ge=0, le=MAX_WEIGHT)
@@ -69,11 +71,13 @@ class ArtmOptions(ModelOptions):
 
     @property
     def keyword_lists(self) -> list[tuple[str, ...]]:
+        """The keywords as lists. A flat sequence of words counts as one list."""
         lists = [words for words in self.keywords if isinstance(words, tuple)]
         return lists or [tuple(map(str, self.keywords))] * bool(self.keywords)
 
     @property
     def n_guided(self) -> int:
+        """The number of topics that keywords guide."""
         return len(self.keyword_lists) * self.keyword_topics
 
     @property

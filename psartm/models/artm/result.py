@@ -11,6 +11,7 @@ from psartm.tables.table import Dense, Packed, Table
 def result_of(
     family: TopicFamily, trained: Trained, dead: np.ndarray, prior: np.ndarray, names: list[str]
 ) -> Result:
+    """Make the model's parts from the last version, and warn of its faults."""
     blocks, sizes, weights = family.layout.blocks, trained.summary["sizes"], family.weights[:, None]
     topics = Topics(
         shares=sizes[family.main] / sizes[family.main].sum(),
@@ -34,7 +35,7 @@ def result_of(
 
 
 def _without_dead(phi: Table, dead: np.ndarray) -> Table:
-    """Smoothing leaves words in a dead topic, and they would draw documents to it."""
+    """Zero the dead topics. Smoothing has left words in them, which would attract documents."""
     if not dead.any():
         return phi
     cleared = Dense(phi.padded().copy(), phi.width)

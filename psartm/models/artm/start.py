@@ -1,4 +1,4 @@
-"""The first phi: nearly flat noise, with any given topics and keywords put in."""
+"""The first phi: nearly uniform noise, with any given topics and keywords put in."""
 
 import re
 from functools import cached_property
@@ -20,29 +20,38 @@ from psartm.tables.table import Table, dense
 from psartm.util.errors import ConfigError
 from psartm.util.keyed import keyed_hash
 
-NEW_WORDS = 1e-3  # The share of a given topic that words unknown to it start with.
-KEYWORDS = 0.5  # The share of a guided topic that its keywords start with.
+# In a given topic, the words that it does not know start with this probability in all.
+NEW_WORDS = 1e-3
+KEYWORDS = 0.5  # In a guided topic, the keywords start with this probability in all.
 
 
-class Given(NamedTuple):
-    phi: Table  # (its own rows, G)
-    rows: np.ndarray  # (W,): each word's row in it, or UNKNOWN.
+class GivenTopics(NamedTuple):
+    """The G topics that `model.initial_phi` or `model.previous` gives."""
+
+    phi: Table  # It has its own rows, and G columns.
+    rows: np.ndarray  # (W,): each word's row in `phi`, or UNKNOWN.
     names: list[str]
     covers: np.ndarray  # (M, G): whether a topic has any word of a modality.
 
 
 class Start:
+    """Fills the first phi.
+
+    A row's noise depends on its token and the seed, and not on the shard.
+    """
+
     def __init__(self, objective: Objective, corpus: Corpus, seed: int) -> None:
         self._objective = objective
         self._options = objective.options
         self._vocabulary = corpus.vocabulary
-        # With its parent's noise, a child would find its parent's topics again.
+        # A child in a hierarchy needs other noise than its parent, or it would find the same
+        # topics.
         is_child = any(isinstance(scope.hook, Hierarchy) for scope in objective.scopes)
         self._key = f"phi of {self._options.n_topics}" if is_child else "phi", seed
 
     @cached_property
     def zero_rates(self) -> np.ndarray:
-        """(W,)"""
+        """(W,): for each word, the fraction of its topics that start at zero."""
         options, vocabulary = self._options, self._vocabulary
         rates = np.full(len(vocabulary), options.sparse_start)
         for rows in vocabulary.modalities.values():
@@ -51,7 +60,7 @@ class Start:
         return rates
 
     @cached_property
-    def given(self) -> Given | None:
+    def given(self) -> GivenTopics | None:
         path, vocabulary = self._options.previous or self._options.initial_phi, self._vocabulary
         if path is None:
             return None
@@ -76,11 +85,11 @@ class Start:
         )
         if not covers.any():
             raise ConfigError(f"model.initial_phi names {path}, which holds no word of the corpus.")
-        return Given(phi, rows, names, covers)
+        return GivenTopics(phi, rows, names, covers)
 
     @cached_property
     def frozen(self) -> np.ndarray:
-        """(M, T). A frozen topic still learns the modalities for which nothing was given."""
+        """(M, T): which columns stay as given. A topic learns any modality that was not given."""
         frozen = np.zeros((len(self._objective.weights), self._options.n_topics), bool)
         if self.given and (choice := self._options.frozen_topics) is not None:
             covers = self.given.covers

@@ -12,14 +12,17 @@ from psartm.models.artm.objective import Term
 from psartm.regularizers.hooks import ThetaView
 from psartm.regularizers.hooks.batch_views import Documents
 
-Counter = Callable[[Fit, int], np.ndarray]  # n_td (D, T or more) of an inner pass.
+# It takes the fit so far and the inner pass, and returns n_td (D, T or more).
+Counter = Callable[[Fit, int], np.ndarray]
 
 
 @dataclass(frozen=True)
 class Fitter:
+    """Fits the thetas of a batch. It uses the single fast kernel if no regularizer must act."""
+
     step: Step
     terms: Sequence[Term]
-    sizes: np.ndarray  # n_t (T,), if there are terms.
+    sizes: np.ndarray  # n_t (T,). It is empty if there are no terms.
     document_mass: float
     documents: Documents
 

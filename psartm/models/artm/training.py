@@ -1,4 +1,4 @@
-"""ARTM as the engine sees it."""
+"""The training of ARTM."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -23,10 +23,12 @@ from psartm.tables.update import Blend, Rounds, Summary, Update, Version
 from psartm.util.errors import ConfigError
 
 INNER_PASSES = {"collapsed": 5, "classic": 10}
-DEAD_SHARE = 1e-6  # Of the mean topic's tokens.
+DEAD_SHARE = 1e-6  # A topic is dead if it has less than this fraction of the mean topic's tokens.
 
 
 class Artm(FixedPointFamily[Directive]):
+    """The family that joins ARTM's objective, its first phi, its E-step and its M-step."""
+
     def __init__(self, setup: Setup) -> None:
         corpus, vocabulary = setup.corpus, setup.corpus.vocabulary
         self.objective = objective = Objective(setup.model, setup.regularizers, corpus)
@@ -47,7 +49,10 @@ class Artm(FixedPointFamily[Directive]):
 
     @property
     def _passes_before(self) -> int:
-        """In an update, regularizers go on from the pass that they had reached."""
+        """The previous model's passes.
+
+        In an update, the regularizers' schedules go on from there.
+        """
         return len(self.previous.model.history) if self.previous else 0
 
     def check(self) -> None:
@@ -116,7 +121,7 @@ class Artm(FixedPointFamily[Directive]):
         return result_of(self, trained, dead, prior, self.first.names)
 
     def dead_topics(self, summary: Summary) -> np.ndarray:
-        """Those with no word, or next to no token: then only smoothing is left of them."""
+        """(T,): whether a topic has no word, or so few tokens that only smoothing is left."""
         main = self.objective.main
         sizes, nonzeros = summary["sizes"][main], summary["nonzeros"][main]
         return ((nonzeros == 0) | (sizes < DEAD_SHARE * sizes.mean())) & ~self.first.frozen[main]

@@ -19,16 +19,17 @@ class Part(NamedTuple):
     documents: slice
     edges: Edges
     words: Words
-    phi: Dense  # Each row is divided by its largest value,
-    scales: np.ndarray  # whose logarithm this is.
+    phi: Dense  # A row for each transaction, divided by its largest value.
+    scales: np.ndarray  # The logarithm of each row's largest value.
 
 
 def parts_of(
     edges: Edges, phi: Dense, weights: np.ndarray, type_weights: np.ndarray
 ) -> Iterator[Part]:
-    """phi and the modality weights are those of the rows that the edges name.
+    """Cut a batch into parts small enough to have a row of phi for each transaction.
 
-    A token of weight 0 is left out, and a transaction has the mean weight of the others.
+    `phi` and the modality `weights` have the rows that the edges name. A token of weight 0 is left
+    out, and a transaction has the mean weight of its other tokens.
     """
     used = edges.only(weights[edges.items["word"]] > 0)
     for documents, part in used.in_parts(max(1, VALUES_AT_ONCE // phi.width)):
@@ -41,6 +42,6 @@ def parts_of(
         )
         rows, scales = edge_rows(phi.values, starts, tokens)
         table, indptr = Dense(rows, phi.width), np.searchsorted(starts, part.indptr)
-        entries = np.arange(len(rows), dtype=np.int32), np.ascontiguousarray(firsts["count"])
-        words = Words(indptr, *entries, own.astype(np.float32), table.refs())
+        numbers, counts = np.arange(len(rows), dtype=np.int32), firsts["count"].copy()
+        words = Words(indptr, numbers, counts, own.astype(np.float32), table.refs())
         yield Part(documents, part, words, table, scales)

@@ -14,7 +14,7 @@ MOST_TOKENS = 10**7  # Of one document.
 
 class Sampling(Inference):
     def of_batch(self, batch: Batch) -> Thetas:
-        (batch, flags), model = self.telling(batch), self.model
+        (batch, flags), model = self.informative(batch), self.model
         options = model.settings["model"]
         seed = model.settings["train"]["seed"]
         live = ~model.topics.dead

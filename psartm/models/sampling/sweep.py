@@ -11,7 +11,7 @@ from psartm.kernels.sampling import dense
 from psartm.kernels.sampling.counts import SLOT_BITS, TOPIC_MASK, UNASSIGNED, Counts, Lists, Tokens
 from psartm.kernels.sampling.sparse import gibbs
 from psartm.storage.batch import Batch
-from psartm.tables.sparse_sums import plus, tally
+from psartm.tables.sparse_sums import from_entries, plus
 from psartm.tables.table import Dense, Packed, Table, gathered, nothing, placed, unpacked
 from psartm.util.errors import InputError
 
@@ -95,7 +95,8 @@ class Sweep:
         owners = self._owners_of(slice(None), self._old)
         factors = np.where(owners < n, authors, alone)
         return plus(
-            table, tally(owners, self._old & TOPIC_MASK, factors, (self.n_owners, self.n_topics))
+            table,
+            from_entries(owners, self._old & TOPIC_MASK, factors, (self.n_owners, self.n_topics)),
         )
 
     def lists(self, table: Packed, grows: bool = True) -> Lists:
@@ -133,7 +134,7 @@ class Sweep:
     def by_document(self) -> Packed:
         """n_dk, as it is now."""
         tokens, shape = self.tokens, (self.batch.n_documents, self.n_topics)
-        return tally(
+        return from_entries(
             tokens.documents, tokens.states & TOPIC_MASK, np.ones_like(tokens.states), shape
         )
 
@@ -152,7 +153,7 @@ class Sweep:
                 real = owners < len(self._authors)
                 entries.append((self._authors[owners[real]], topics[real], entries[-1][2][real]))
         rows, topics, signs = map(np.concatenate, zip(*entries, strict=True))
-        return tally(rows, topics, signs, (len(self.batch.rows), self.n_topics))
+        return from_entries(rows, topics, signs, (len(self.batch.rows), self.n_topics))
 
     def state(self) -> Table:
         """In rows of one vector, which a table stores without padding."""
