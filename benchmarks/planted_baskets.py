@@ -3,7 +3,6 @@
 import argparse
 
 import numpy as np
-from psartm.training.in_memory import fit
 from scipy.optimize import linear_sum_assignment
 
 from benchmarks import report
@@ -12,6 +11,7 @@ from psartm.ingest.document import Document, Edge, document_of
 from psartm.storage.model import Model
 from psartm.storage.vocabulary import UNNAMED
 from psartm.training.config import Config
+from psartm.training.start import train
 
 TOPICS, WORDS, BASKETS, SIZE = 8, 200, 20, 3
 
@@ -42,7 +42,7 @@ def recoveries(seed: int, n_documents: int, settings: dict[str, object]) -> list
     documents, topics = plant(seed, n_documents)
     with imported(documents, raw_text=False) as corpus:
         tables = ({"model": {"n_topics": TOPICS, "flatten": flat}} for flat in (False, True))
-        return [recovery(fit(corpus, Config.of(own, settings)), topics) for own in tables]
+        return [recovery(train(corpus, Config.of(own, settings)).model(), topics) for own in tables]
 
 
 if __name__ == "__main__":

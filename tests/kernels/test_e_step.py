@@ -9,7 +9,7 @@ from psartm.kernels.thetas import Step, Words, fit_thetas
 from psartm.kernels.word_counts import ByWord, count_words
 from psartm.storage.batch import Batch
 from psartm.tables.cache import RowStore
-from psartm.tables.sums import Accumulator, FixedPoint
+from psartm.tables.sums import FixedPoint, FixedPointAccumulator
 from psartm.tables.table import dense
 from tests import reference
 
@@ -20,7 +20,7 @@ def count_topics(counts, weights, phi, step, packed=False):
     store, every_row = RowStore(len(phi)), np.arange(len(phi), dtype=np.int32)
     store.put(every_row, table.packed() if packed else table)
     fixed = FixedPoint.fitting(counts.sum(axis=0) * weights, n_batches=1)
-    accumulator, rows = Accumulator(fixed), store.get(batch.rows).for_computing()
+    accumulator, rows = FixedPointAccumulator(fixed), store.get(batch.rows).for_computing()
     accumulator.reserve(every_row, store)
     words = Words.of(batch, rows.refs, weights[batch.rows].astype(np.float32))
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from psartm.kernels.fixed_point import fold_row
 from psartm.tables.cache import RowStore
-from psartm.tables.sums import Accumulator, Delta, FixedPoint
+from psartm.tables.sums import Delta, FixedPoint, FixedPointAccumulator
 from psartm.tables.table import Dense, Packed, dense, joined, restored
 
 ROWS = 30
@@ -25,7 +25,7 @@ def through_workers(groups, fixed, phi, pack):
     table, sums = RowStore(ROWS), None
     table.put(EVERY_ROW, phi)
     for group in filter(None, groups):
-        accumulator = Accumulator(fixed)
+        accumulator = FixedPointAccumulator(fixed)
         for rows, _ in group:
             accumulator.reserve(rows, table)
         with ThreadPoolExecutor(3) as pool:
@@ -62,7 +62,7 @@ def test_sums_are_accurate_and_ignore_order_grouping_and_form(n_batches, error, 
 def test_a_delta_holds_only_touched_rows_and_leaves_out_zeros_where_that_pays(counts, form):
     table, rows = RowStore(ROWS), EVERY_ROW[:10]
     table.put(EVERY_ROW, dense(np.ones((ROWS, 64), np.float32)))
-    accumulator = Accumulator(FixedPoint.fitting(np.full(ROWS, 64), 1))
+    accumulator = FixedPointAccumulator(FixedPoint.fitting(np.full(ROWS, 64), 1))
     accumulator.reserve(rows, table)
     fold(np.float32(counts), accumulator.sums_for(rows))
 
