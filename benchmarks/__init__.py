@@ -1,1 +1,1 @@
-"""Measurements. See `python -m benchmarks --help`, from the top of the repository."""
+"""Measurements of psartm. Run `python -m benchmarks --help` in the top folder of the repository."""

@@ -1,4 +1,4 @@
-"""Run benchmarks on a corpus, and put the results in the table of performance.md."""
+"""Run benchmarks on a corpus, and write the results into the tables of the manual."""
 
 import argparse
 from importlib import import_module
@@ -26,14 +26,13 @@ def main() -> None:
     data.add_arguments(parser)
     report.add_arguments(parser)
     parser.add_argument("--only", nargs="+", choices=BENCHMARKS, default=BENCHMARKS)
-    parser.add_argument("--few-peers", action="store_true", help="in `quality`, only tomotopy")
+    parser.add_argument("--few-peers", action="store_true", help="`quality` runs only tomotopy")
     arguments = parser.parse_args()
     (arguments.out / "plots").mkdir(parents=True, exist_ok=True)
     print(counts := data.load(arguments))
     for name in arguments.only:
         module = import_module(f"benchmarks.{name}")
-        page = getattr(module, "PAGE", "performance.md")
-        report.update(arguments, module.measure(counts, arguments), page)
+        report.update(arguments.out, arguments.name, module.measure(counts, arguments))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The author-topic samplers against each other and gensim, and how their time grows."""
+"""The author-topic samplers, compared with each other and with gensim, and how they scale."""
 
 import argparse
 import resource
@@ -19,7 +19,7 @@ from benchmarks.contenders.ours import Psartm
 from benchmarks.data import imported, wide
 from benchmarks.jobs import train
 from benchmarks.machine import on_cores
-from benchmarks.report import Row, judged, ratio
+from benchmarks.report import Row, Table, speed_up
 from psartm.analysis.authors import Authors
 from psartm.ingest.chunks import Group, encode
 from psartm.ingest.document import Document
@@ -32,23 +32,38 @@ from psartm.storage.corpus_file import Corpus
 METHODS = "gibbs", "mcatm", "mhatm", "ergodic"
 DEFAULT = AuthorOptions().method
 TOPICS, SUBSET, HELD_OUT = 100, 6000, 600
-ALPHA = 0.5  # Both sides predict much better with it than with 0.1.
+ALPHA = 0.5  # Both programs predict much better with this prior than with 0.1.
 TURNS, PEER_PASSES = (1, 1, 1, 2, 5, 10, 10, 20, 25, 25, 25, 25), 5
-OWN_SWEEPS = {"model.lda_sweeps": 1, "train.passes": 3}  # The first is not timed.
+TIMED_SWEEPS = {"model.lda_sweeps": 1, "train.passes": 3}  # The one LDA sweep is not timed.
+SAMPLERS = Table(
+    "families.md",
+    "author samplers",
+    "method | held-out perplexity | against `gibbs` | time",
+    keys=1,
+)
+GENSIM = Table(
+    "families.md", "author gensim", "gensim's perplexity | gensim's time | psartm's time | speed-up"
+)
+MANY_TOPICS = Table(
+    "families.md",
+    "author topics",
+    "authors | sweep at T = 100 | sweep at T = 10,000 | ratio | peak memory",
+)
 
 
-def settings(method: str, **more: object) -> dict[str, object]:
-    return {"model.family": "author_topic", "model.method": method} | more
+def settings(method: str) -> dict[str, object]:
+    return {"model.family": "author_topic", "model.method": method}
 
 
 def quality(documents: list[Document], arguments: argparse.Namespace) -> Iterator[Row]:
+    """Compare the held-out perplexity of all samplers and of gensim over time."""
     with on_cores(1), imported(documents[HELD_OUT:], raw_text=False) as corpus:
         chunk = encode(Reading(), Group(0, list(documents[:HELD_OUT])))
         test, curves = chunk.batch(corpus.vocabulary.rows_of(chunk.tokens)), {}
         for method in METHODS:
-            Psartm(corpus, TOPICS, 1, settings(method)).train(2)  # It may have to compile.
+            Psartm(corpus, TOPICS, 1, settings(method)).train(2)  # Compile before timing.
         prior = {"model.alpha": ALPHA}
-        runs = {m: Psartm(corpus, TOPICS, 1, settings(m, **prior)) for m in METHODS}
+        runs = {m: Psartm(corpus, TOPICS, 1, settings(m) | prior) for m in METHODS}
         for sweeps in TURNS:
             for method, run in runs.items():
                 run.train(sweeps)
@@ -56,36 +71,26 @@ def quality(documents: list[Document], arguments: argparse.Namespace) -> Iterato
                 curves.setdefault(method, []).append(point)
         curves["gensim"] = list(_gensim(corpus, test))
 
-    standard = curves["gibbs"][-1]
-    for method in METHODS[1:]:
+    _, standard = curves["gibbs"][-1]
+    for method in METHODS:
         seconds, perplexity = curves[method][-1]
-        gap = perplexity / standard[1] - 1
-        name = f"held-out perplexity of `{method}` against `gibbs`"
-        detail = f"{perplexity:.0f} and {standard[1]:.0f}; {seconds:.0f} s and {standard[0]:.0f} s"
-        yield Row(
-            name, f"{gap:+.1%}", judged("3%", gap <= 0.03), f"{detail} for {sum(TURNS)} sweeps"
-        )
+        gap = "" if method == "gibbs" else f"{perplexity / standard - 1:+.1%}"
+        yield SAMPLERS.row(f"`{method}`", f"{perplexity:.0f}", gap, f"{seconds:.0f} s")
     theirs, level = min(curves["gensim"], key=lambda point: point[1])
-    name = "the default reaching the perplexity of gensim's AuthorTopicModel"
-    if staying := list(takewhile(lambda point: point[1] <= level, reversed(curves[DEFAULT]))):
-        seconds = staying[-1][0]
-        yield ratio(
-            name, theirs / seconds, 20, f"{seconds:.1f} s and {theirs:.0f} s to {level:.0f}"
-        )
-    else:
-        yield Row(
-            name,
-            "never",
-            judged("20x", False),
-            f"{level:.0f}; ours ends at {curves[DEFAULT][-1][1]:.0f}",
-        )
+    # The curve is not monotonic, so our time is that from which it stays below gensim's level.
+    time, ratio = "not reached", ""
+    for seconds, _ in takewhile(lambda point: point[1] <= level, reversed(curves[DEFAULT])):
+        time, ratio = f"{seconds:.1f} s", speed_up(seconds, theirs)
+    yield GENSIM.row(f"{level:.0f}", f"{theirs:.0f} s", time, ratio)
     with plots.panels(arguments, "authors quality", f"{TOPICS} topics, one core") as [axis]:
         for name, points in curves.items():
-            axis.semilogx(*zip(*points, strict=True), ".-", label=name)
+            seconds, perplexities = zip(*points, strict=True)
+            axis.semilogx(seconds, perplexities, ".-", label=name)
         axis.set(xlabel="seconds", ylabel="held-out perplexity, given the authors")
 
 
 def _gensim(corpus: Corpus, test: Batch) -> Iterator[tuple[float, float]]:
+    """After each of gensim's passes: the seconds so far, and the perplexity given the authors."""
     words, names = corpus.vocabulary.modalities.values()
     counts = sparse.vstack([wide(corpus, index) for index in range(corpus.n_batches)], "csr")
     bags = list(Sparse2Corpus(sparse.csr_matrix(counts[:, : words.stop]), documents_columns=False))
@@ -114,10 +119,12 @@ def _gensim(corpus: Corpus, test: Batch) -> Iterator[tuple[float, float]]:
 
 
 def growth(documents: list[Document], arguments: argparse.Namespace) -> Iterator[Row]:
+    """Plot the time of a sweep against the documents, topics and workers. There is no table."""
+
     def sweep(method: str, size: int = 3000, topics: int = TOPICS, workers: int = 0) -> float:
-        own = settings(method, **OWN_SWEEPS, **{"model.n_topics": topics, "cluster.threads": 1})
+        options = TIMED_SWEEPS | {"model.n_topics": topics, "cluster.threads": 1}
         with imported(documents[:size], raw_text=False) as corpus:
-            return train(corpus.path, own, 1 + workers).pass_seconds
+            return train(corpus.path, settings(method) | options, 1 + workers).pass_seconds
 
     axes = {"size": (1500, 3000, 6000), "topics": (100, 1000, 10_000), "workers": (1, 2)}
     with plots.panels(arguments, "authors growth", "Seconds for a sweep", 3) as panels:
@@ -133,35 +140,37 @@ def growth(documents: list[Document], arguments: argparse.Namespace) -> Iterator
 
 
 def many_topics(path: Path) -> Iterator[Row]:
+    """Time the `ergodic` sampler at 100 and at 10,000 topics."""
     few, many = (
-        train(path, settings("ergodic", **OWN_SWEEPS, **{"model.n_topics": n})).pass_seconds
+        train(path, settings("ergodic") | TIMED_SWEEPS | {"model.n_topics": n}).pass_seconds
         for n in (100, 10_000)
     )
-    name, times = "an `ergodic` sweep at T = 10,000 against one at T = 100", many / few
-    yield Row(name, f"{times:.1f}x", judged("3x", times <= 3), f"{many:.0f} s and {few:.0f} s")
     peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 2**20
     with Corpus(path) as corpus:
-        detail = f"{len([*corpus.vocabulary.modalities.values()][1]):,} authors, one process"
-    yield Row("its peak memory", f"{peak:.1f} GiB", judged("4 GiB", peak < 4), detail)
+        _, authors = corpus.vocabulary.modalities.values()
+    times = f"**{many / few:.1f}x**"
+    yield MANY_TOPICS.row(
+        f"{len(authors):,}", f"{few:.0f} s", f"{many:.0f} s", times, f"{peak:.1f} GiB"
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.authors", description=__doc__)
-    parser.add_argument("corpus", type=Path, help="imported with --author-field")
+    parser.add_argument("corpus", type=Path, help="a corpus imported with --author-field")
     parser.add_argument("--only", choices=["quality", "growth", "many_topics"], required=True)
     parser.add_argument("--skip", type=int, default=0, help="documents before the subset")
     report.add_arguments(parser)
     arguments = parser.parse_args()
-    warnings.filterwarnings("ignore", "All sweeps were LDA's")  # The first points of a curve.
+    warnings.filterwarnings("ignore", "All sweeps were LDA's")  # Each curve starts with these.
     if arguments.only == "many_topics":
         rows = many_topics(arguments.corpus)
     else:
-        # A run of the input, and no random sample, in which most authors would have one paper.
-        found = islice(read_documents([arguments.corpus], Reading()), arguments.skip, None)
-        subset = list(islice(found, SUBSET + HELD_OUT))
+        # Take consecutive papers. In a random sample, most authors would have only one.
+        papers = islice(read_documents([arguments.corpus], Reading()), arguments.skip, None)
+        subset = list(islice(papers, SUBSET + HELD_OUT))
         subset = [subset[i] for i in np.random.default_rng(0).permutation(len(subset))]
         rows = (quality if arguments.only == "quality" else growth)(subset, arguments)
-    report.update(arguments, rows, "families.md")
+    report.update(arguments.out, arguments.name, rows)
 
 
 if __name__ == "__main__":

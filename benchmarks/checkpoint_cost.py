@@ -1,4 +1,4 @@
-"""What checkpoints cost a run: frequent ones against none, scaled to the default interval."""
+"""The cost of checkpoints: frequent ones against none, scaled to the default interval."""
 
 from argparse import Namespace
 from collections.abc import Iterator
@@ -6,15 +6,18 @@ from statistics import median
 
 from benchmarks.data import Data
 from benchmarks.jobs import Log, train
-from benchmarks.report import Row, judged
+from benchmarks.report import Row, Table
 from psartm.protocol.options import CheckpointOptions
 
 SETTINGS = {"model.n_topics": 1000, "train.passes": 7, "train.schedule": "offline"}
 FREQUENT, NEVER, ROUNDS = 0.5, 1e9, 2
+TABLE = Table(
+    "performance.md", "checkpoints", "time to write | delay of training | share of the run"
+)
 
 
 def measure(data: Data, _: Namespace) -> Iterator[Row]:
-    delays, lengths = [], []
+    delays, durations = [], []
     with data.corpus() as corpus:
         for _round in range(ROUNDS):
             logs = (
@@ -22,19 +25,15 @@ def measure(data: Data, _: Namespace) -> Iterator[Row]:
                 for s in (NEVER, FREQUENT)
             )
             without, frequent = map(_after_first_pass, logs)
-            extra = sum(e["seconds"] for e in frequent.of("pass")) - sum(
-                e["seconds"] for e in without.of("pass")
-            )
+            extra = _seconds(frequent) - _seconds(without)
             delays.append(extra / len(frequent.of("checkpoint")))
-            lengths += (event["seconds"] for event in frequent.of("checkpoint"))
+            durations += (event["seconds"] for event in frequent.of("checkpoint"))
     share = median(delays) / CheckpointOptions().every_seconds
-    detail = f"each lasts {median(lengths):.1f} s and delays training by {median(delays):.2f} s"
-    yield Row(
-        "checkpoints at the default interval, T = 1000",
-        f"{share:.2%}",
-        judged("3%", share < 0.03),
-        detail,
-    )
+    yield TABLE.row(f"{median(durations):.1f} s", f"{median(delays):.2f} s", f"**{share:.2%}**")
+
+
+def _seconds(log: Log) -> float:
+    return sum(event["seconds"] for event in log.of("pass"))
 
 
 def _after_first_pass(log: Log) -> Log:

@@ -1,4 +1,4 @@
-"""The counts that every side of a benchmark gets."""
+"""The word counts that all programs in a benchmark get, and the scores of their models."""
 
 import argparse
 import json
@@ -32,6 +32,8 @@ CUTS = {"paragraphs": (slice(None), range(10, 101)), "titles": (slice(1), range(
 
 @dataclass(frozen=True)
 class Data:
+    """Training and test counts (documents, words), and the word of each column."""
+
     train: sparse.csr_array
     test: sparse.csr_array
     words: list[str]
@@ -52,7 +54,7 @@ class Data:
                 yield corpus
 
     def perplexity(self, phi: np.ndarray) -> float:
-        """phi: (words, topics), from any program."""
+        """The held-out perplexity of any program's phi (words, topics)."""
         frequencies = self.train.sum(axis=0) / self.train.sum()
         batch, phi = Batch.from_matrix(self.test), phi / phi.sum(axis=0, dtype=np.float64)
         return held_out_likelihood(batch, phi[batch.rows], frequencies[batch.rows]).perplexity
@@ -80,9 +82,9 @@ def load(arguments: argparse.Namespace) -> Data:
     read = partial(_cut, *CUTS[arguments.cut]) if arguments.cut else read_documents
     documents = read(arguments.inputs, reading)
     if arguments.documents:
-        pool = list(documents)
-        order = keyed_order(len(pool), "sample")
-        documents = (pool[index] for index in islice(order, arguments.documents + HELD_OUT))
+        everything = list(documents)
+        order = keyed_order(len(everything), "sample")
+        documents = (everything[index] for index in islice(order, arguments.documents + HELD_OUT))
     with imported(documents, raw_text=not arguments.vocab) as corpus:
         counts = sparse.vstack([wide(corpus, index) for index in range(corpus.n_batches)])
     counts = counts[:, corpus.vocabulary.span(next(iter(corpus.vocabulary.modalities)))]
@@ -95,6 +97,7 @@ def load(arguments: argparse.Namespace) -> Data:
 
 @contextmanager
 def imported(documents: Iterable[Source], **options: object) -> Iterator[Corpus]:
+    """Import the documents into a temporary corpus file, and open it."""
     with TemporaryDirectory() as folder:
         with (path := Path(folder, "corpus.h5")).open("wb+") as stream:
             import_documents(
@@ -105,14 +108,14 @@ def imported(documents: Iterable[Source], **options: object) -> Iterator[Corpus]
 
 
 def wide(corpus: Corpus, index: int) -> sparse.csr_array:
-    """A batch, with a column for each word of the vocabulary."""
+    """A batch as a matrix with a column for each word of the vocabulary."""
     batch = corpus.batch(index)
     arrays = batch.counts.astype(np.float64), batch.rows[batch.words], batch.indptr.astype(np.int32)
     return sparse.csr_array(arrays, (batch.n_documents, len(corpus.vocabulary)))
 
 
 def _cut(part: slice, sizes: range, paths: list[Path], reading: Reading) -> Iterator[Document]:
-    """Each once: a quoted or repeated paragraph would stand in both the training and test part."""
+    """Cut texts into distinct paragraphs. A repeated one could be in both training and test."""
     seen = set()
     for path in paths:
         for _, line in read_lines(path):

@@ -1,4 +1,4 @@
-"""Concept drift and forgetting: a stream that goes through a corpus class after class."""
+"""Concept drift and forgetting: a stream that gives the classes of a corpus one after another."""
 
 import argparse
 import warnings
@@ -18,10 +18,17 @@ from psartm.ingest.readers import read_documents
 from psartm.ingest.reading import Reading
 
 TOPICS, MINIBATCH, PER_CLASS, HELD_OUT, WORDS = 50, 200, 4000, 300, 8000
-EARLY = 5  # Minibatches after a change of class.
+EARLY = 5  # The LPP after a change of class is the mean over this many minibatches.
+TABLE = report.Table(
+    "streams.md",
+    "drift",
+    "method | minibatches to recover | LPP after a change | final LPP on all classes",
+    keys=1,
+)
 
 
 def by_class(arguments: argparse.Namespace) -> list[sparse.csr_array]:
+    """The counts of a random sample of each class. The first HELD_OUT rows are for testing."""
     reading, chosen = Reading(modality_fields=(arguments.field,)), defaultdict(list)
     for document in map(parsed, read_documents(arguments.inputs, reading)):
         chosen[next(iter(document.bags[arguments.field]), "")].append(document._replace(bags={}))
@@ -43,7 +50,7 @@ def by_class(arguments: argparse.Namespace) -> list[sparse.csr_array]:
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.drift", description=__doc__)
     parser.add_argument("inputs", nargs="+", type=Path)
-    parser.add_argument("--field", required=True, help="its first tag is a document's class")
+    parser.add_argument("--field", required=True, help="the field whose first tag is the class")
     parser.add_argument("--classes", nargs="+", required=True)
     report.add_arguments(parser)
     arguments = parser.parse_args()
@@ -64,32 +71,24 @@ def main() -> None:
             for n, counts in enumerate(classes, 1):
                 model.partial_fit(counts[HELD_OUT:])
                 phi, alpha = model.components_.T, model.model_.topics.prior
-                kept.append(np.mean([lpp(own[:HELD_OUT], phi, alpha) for own in classes[:n]]))
+                kept.append(np.mean([lpp(seen[:HELD_OUT], phi, alpha) for seen in classes[:n]]))
             curves[name] = np.reshape([scores["lpp"] for scores in model.history_], (-1, steps))
             left.plot(
                 np.arange(2, curves[name].size + 1), curves[name].flat[1:], label=name, linewidth=1
             )
             right.plot(arguments.classes, kept, "o-")
-            # The level to regain is where svb ends in each class.
+            # A method has recovered when it reaches the LPP with which svb ends the class.
             needed = [
-                np.argmax([*(own >= end[-3:].mean()), True])
-                for own, end in zip(curves[name][1:], curves["svb"][1:], strict=True)
+                np.argmax(np.append(curve >= svb[-3:].mean(), True))
+                for curve, svb in zip(curves[name][1:], curves["svb"][1:], strict=True)
             ]
-            detail = (
-                f"LPP {curves[name][1:, 1 : 1 + EARLY].mean():.3f} in the {EARLY} after a change, "
-            )
-            detail += f"{kept[-1]:.3f} on all classes at the end"
+            early = curves[name][1:, 1 : 1 + EARLY].mean()
             rows.append(
-                report.Row(
-                    f"minibatches that `{name}` needs under drift",
-                    f"{np.mean(needed):.1f}",
-                    "",
-                    detail,
-                )
+                TABLE.row(f"`{name}`", f"{np.mean(needed):.1f}", f"{early:.3f}", f"{kept[-1]:.3f}")
             )
         left.set(xlabel="minibatch", ylabel="LPP of the next minibatch")
         right.set(xlabel="after the class", ylabel="LPP of all classes so far")
-    report.update(arguments, rows, "streams.md")
+    report.update(arguments.out, arguments.name, rows)
 
 
 if __name__ == "__main__":

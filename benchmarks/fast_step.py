@@ -1,4 +1,4 @@
-"""Whether any mix of fast and usual inner passes reaches a good model sooner than the default."""
+"""How the fast E-step changes the time and the perplexity of a training."""
 
 from argparse import Namespace
 from collections.abc import Iterator
@@ -6,17 +6,19 @@ from collections.abc import Iterator
 from benchmarks.contenders.ours import Psartm
 from benchmarks.data import Data
 from benchmarks.machine import on_cores
-from benchmarks.report import Row
+from benchmarks.report import Row, Table
 
 PASSES = 10
 MIXES = {
-    "2 fast inner passes of 5": {"train.fast_inner_passes": 2},
-    "only fast inner passes in the first 2 passes": {
+    "2 of 5": {"train.fast_inner_passes": 2},
+    "all, in the first 2 passes": {
         "train.fast_inner_passes": 5,
         "train.fast_passes": 2,
     },
-    "only fast inner passes": {"train.fast_inner_passes": 5},
+    "all": {"train.fast_inner_passes": 5},
 }
+COLUMNS = "fast inner passes | `auto`: time | perplexity | `offline`: time | perplexity"
+TABLE = Table("performance.md", "fast step", COLUMNS, keys=1)
 
 
 def measure(data: Data, _: Namespace) -> Iterator[Row]:
@@ -25,11 +27,11 @@ def measure(data: Data, _: Namespace) -> Iterator[Row]:
         return model.train(PASSES), data.perplexity(model.phi())
 
     with on_cores(1), data.corpus() as corpus:
-        Psartm(corpus, 100, 1).train(1)  # It may have to compile.
+        Psartm(corpus, 100, 1).train(1)  # Compile before timing.
         for name, mix in MIXES.items():
             changes = []
             for schedule in "auto", "offline":
-                usual, fast = (result({"train.schedule": schedule} | own) for own in ({}, mix))
-                time, loss = (f / u - 1 for f, u in zip(fast, usual, strict=True))
-                changes.append(f"time {time:+.0%}, perplexity {loss:+.1%}")
-            yield Row(f"{PASSES} passes with {name}", changes[0], "", f"offline: {changes[1]}")
+                usual_time, usual_loss = result({"train.schedule": schedule})
+                time, loss = result({"train.schedule": schedule} | mix)
+                changes += [f"{time / usual_time - 1:+.0%}", f"{loss / usual_loss - 1:+.1%}"]
+            yield TABLE.row(name, *changes)

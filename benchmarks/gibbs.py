@@ -7,17 +7,17 @@ from benchmarks.contenders.lda_libraries import Tomotopy
 from benchmarks.contenders.ours import Psartm
 from benchmarks.data import Data
 from benchmarks.machine import on_cores
-from benchmarks.report import Row, judged, ratio
+from benchmarks.report import Row, Table, speed_up
 
-PAGE = "families.md"
 SWEEPS, TURN, MOST_SWEEPS = 200, 20, 400
-AIMS = {100: 1, 1000: 2}
+COLUMNS = "topics | tomotopy's perplexity | tomotopy's time | psartm's time | speed-up"
+TABLE = Table("families.md", "gibbs", COLUMNS, keys=1)
 
 
 def measure(data: Data, _: Namespace) -> Iterator[Row]:
     with on_cores(1), data.corpus() as corpus:
-        for topics, aim in AIMS.items():
-            Psartm(corpus, topics, 1, {"model.family": "lda"}).train(2)  # It may have to compile.
+        for topics in 100, 1000:
+            Psartm(corpus, topics, 1, {"model.family": "lda"}).train(2)  # Compile before timing.
             ours = Psartm(corpus, topics, 1, {"model.family": "lda"})
             peer = Tomotopy(data.train, topics, 1)
             theirs, curve = 0.0, {}
@@ -30,15 +30,8 @@ def measure(data: Data, _: Namespace) -> Iterator[Row]:
                 curve[sweeps] = data.perplexity(ours.phi())
                 if sweeps >= SWEEPS and min(curve.values()) <= level:
                     break
-            name = f"LDA reaching the perplexity of tomotopy's {SWEEPS} sweeps, T = {topics}"
-            if not (needed := next((n for n, found in curve.items() if found <= level), None)):
-                yield Row(
-                    name,
-                    "never",
-                    judged(f"{aim}x", False),
-                    f"{level:.0f}; ours {curve[sweeps]:.0f}",
-                )
-                continue
-            seconds = sum(ours.pass_seconds[:needed])
-            detail = f"{seconds:.0f} s ({needed} sweeps) and {theirs:.0f} s to {level:.0f}"
-            yield ratio(name, theirs / seconds, aim, detail)
+            time, ratio = "not reached", ""
+            if needed := next((n for n, perplexity in curve.items() if perplexity <= level), None):
+                seconds = sum(ours.pass_seconds[:needed])
+                time, ratio = f"{seconds:.0f} s ({needed} sweeps)", speed_up(seconds, theirs)
+            yield TABLE.row(topics, f"{level:.0f}", f"{theirs:.0f} s", time, ratio)

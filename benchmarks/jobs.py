@@ -1,4 +1,4 @@
-"""Real trainings, as processes of their own, and what their logs say."""
+"""Running `psartm train` as a separate process, and reading its log."""
 
 import os
 import subprocess
@@ -18,6 +18,8 @@ TIMEOUT = 3600
 
 @dataclass(frozen=True)
 class Log:
+    """The events in a run's log.jsonl."""
+
     events: list[dict[str, Any]]
 
     def of(self, kind: str) -> list[dict[str, Any]]:
@@ -25,7 +27,7 @@ class Log:
 
     @property
     def pass_seconds(self) -> float:
-        """The first pass is left out: ranks are still starting, and may have to compile."""
+        """The median time of a pass, without the first, in which ranks start and may compile."""
         return median(event["seconds"] for event in self.of("pass")[1:])
 
 
@@ -39,7 +41,8 @@ def train(
     hosts: Sequence[str] = (),
     prefix: Sequence[str] = (),
 ) -> Log:
-    with TemporaryDirectory(dir=".") as folder:  # Not in /tmp, which other hosts do not see.
+    """Train in a temporary run folder, under mpirun if there are several ranks."""
+    with TemporaryDirectory(dir=".") as folder:  # Other hosts cannot see this host's /tmp.
         command = [sys.executable, "-m", module, "train", str(corpus), "-o", folder]
         command += [f"--set={key}={value}" for key, value in settings.items()]
         if ranks > 1:

@@ -1,37 +1,42 @@
-"""Finding a rare subject by five keywords: one label keeps a tenth of its documents."""
+"""How well keywords find a rare subject, made by keeping a tenth of one label's documents."""
 
 import argparse
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from psartm.training.in_memory import fit
 from sklearn.metrics import average_precision_score
 
 from benchmarks import report
 from benchmarks.data import imported
+from psartm.analysis.prediction import inference_for
 from psartm.ingest.document import Document, parsed
 from psartm.ingest.readers import read_documents
 from psartm.ingest.reading import Reading
-from psartm.models.inference import Inference
 from psartm.storage.corpus_file import Corpus
 from psartm.training.config import Config
+from psartm.training.start import train
 
 SEEDS = range(3)
+COLUMNS = "label | topics | the keyword topic | best topic without keywords"
+TABLE = report.Table("quality.md", "keywords", COLUMNS, keys=2)
 
 
 def precisions(corpus: Corpus, label: str, settings: dict[str, object]) -> np.ndarray:
-    """Each topic's average precision, when documents are ranked by its share."""
-    inference, batches = Inference(fit(corpus, Config.of({}, settings))), range(corpus.n_batches)
+    """Each topic's average precision, when documents are ranked by their share of that topic."""
+    model = train(corpus, Config.of({}, settings)).model()
+    inference, batches = inference_for(model), range(corpus.n_batches)
     thetas = np.concatenate([inference.of_batch(corpus.batch(i)).values for i in batches])
-    wanted = [own.metadata["label"] == label for i in batches for own in corpus.labels(i)]
+    wanted = [entry.metadata["label"] == label for i in batches for entry in corpus.labels(i)]
     return np.array([average_precision_score(wanted, column) for column in thetas.T])
 
 
 def thinned(path: Path, label: str) -> Iterator[Document]:
+    """All documents, except nine of every ten that have this label."""
     seen = 0
     for document in map(parsed, read_documents([path], Reading())):
-        seen += (is_rare := document.metadata["label"] == label)
+        is_rare = document.metadata["label"] == label
+        seen += is_rare
         if not is_rare or seen % 10 == 0:
             yield document
 
@@ -52,10 +57,9 @@ def main() -> None:
             plain.append(precisions(corpus, arguments.label, settings).max())
             settings["model.keywords"] = arguments.keywords
             guided.append(precisions(corpus, arguments.label, settings)[0])
-    name = f"average precision of a keyword topic for {arguments.label}, T = {arguments.topics}"
-    found, usual = (", ".join(f"{value:.2f}" for value in values) for values in (guided, plain))
-    row = report.Row(name, found, "", f"a plain model's best topic: {usual}")
-    report.update(arguments, [row], "quality.md")
+    guided, plain = (", ".join(f"{value:.2f}" for value in values) for values in (guided, plain))
+    row = TABLE.row(arguments.label, arguments.topics, guided, plain)
+    report.update(arguments.out, arguments.name, [row])
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Labeled LDA against tomotopy's on a corpus's own split, and an update against a new start."""
+"""Labeled LDA against tomotopy's, and an update against training from the beginning."""
 
 import argparse
 import time
@@ -13,7 +13,7 @@ import tomotopy
 
 from benchmarks import report
 from benchmarks.machine import on_cores
-from benchmarks.report import Row, judged, ratio
+from benchmarks.report import Row, Table
 from psartm import LabeledLDA
 from psartm.ingest.document import parsed
 from psartm.ingest.readers import read_documents
@@ -21,9 +21,14 @@ from psartm.ingest.reading import Reading
 
 SWEEPS, MIN_DF, TUNING_SHARE = 50, 5, 0.8
 ALPHAS, BETAS, CUTS = (0.01, 0.1, 1.0), (0.001, 0.01, 0.1), (0.1, 0.2, 0.3, 0.4, 0.5, 0.7)
+COLUMNS = "measure | psartm | tomotopy | tomotopy's priors"
+AGAINST_PEER = Table("families.md", "labeled", COLUMNS, keys=1)
+UPDATE = Table("families.md", "labeled update", "training | sweeps | precision at 1", keys=1)
 
 
 class Part(NamedTuple):
+    """A part of a corpus: the tokens and the labels of each document."""
+
     tokens: list[list[str]]
     labels: list[list[str]]
 
@@ -33,6 +38,8 @@ class Part(NamedTuple):
 
 
 class Guesses(NamedTuple):
+    """One program's scores (documents, labels), with the labels' names and the time it took."""
+
     names: list[str]
     scores: np.ndarray
     seconds: float = 0
@@ -40,31 +47,28 @@ class Guesses(NamedTuple):
     def precision(self, part: Part) -> float:
         best = self.scores.argmax(axis=1)
         return float(
-            np.mean([self.names[n] in own for n, own in zip(best, part.labels, strict=True)])
+            np.mean([self.names[n] in true for n, true in zip(best, part.labels, strict=True)])
         )
 
     def f1(self, part: Part, cut: float) -> float:
-        """Micro-averaged, of the labels that have this share of the best one's score."""
+        """Micro F1, when a label is chosen if its score is at least `cut` times the best."""
         chosen = self.scores >= cut * self.scores.max(axis=1, keepdims=True)
-        true = np.array([np.isin(self.names, own) for own in part.labels])
+        true = np.array([np.isin(self.names, labels) for labels in part.labels])
         return float(2 * (chosen & true).sum() / (chosen.sum() + sum(map(len, part.labels))))
 
 
 def ours(train: Part, test: Part, **options: Any) -> Guesses:
     began = time.perf_counter()
-    model = LabeledLDA(n_threads=1, input_options={"min_df": f"text={MIN_DF}"}, **options).fit(
-        *train
-    )
-    return Guesses(
-        list(model.classes_), model.predict_proba(test.tokens), time.perf_counter() - began
-    )
+    model = LabeledLDA(n_threads=1, input_options={"min_df": f"text={MIN_DF}"}, **options)
+    scores = model.fit(train.tokens, train.labels).predict_proba(test.tokens)
+    return Guesses(list(model.classes_), scores, time.perf_counter() - began)
 
 
 def peer(train: Part, test: Part, alpha: float, beta: float) -> Guesses:
     began = time.perf_counter()
     model = tomotopy.PLDAModel(min_df=MIN_DF, alpha=alpha, eta=beta, seed=0)
     model.optim_interval = 0
-    for tokens, labels in zip(*train, strict=True):
+    for tokens, labels in zip(train.tokens, train.labels, strict=True):
         model.add_doc(tokens, labels)
     model.train(SWEEPS, workers=1)
     scores, _ = model.infer([model.make_doc(tokens) for tokens in test.tokens], workers=1)
@@ -72,11 +76,11 @@ def peer(train: Part, test: Part, alpha: float, beta: float) -> Guesses:
 
 
 def tuned(
-    side: Callable[..., Guesses], train: Part, grid: list[dict[str, Any]]
+    program: Callable[..., Guesses], train: Part, grid: list[dict[str, Any]]
 ) -> tuple[dict[str, Any], float]:
-    """The best options and cut, on the end of the training part."""
+    """Choose the best options and the best cut for F1 on the end of the training part."""
     early, late = train.cut(TUNING_SHARE)
-    tried = [(side(early, late, **options), options) for options in grid]
+    tried = [(program(early, late, **options), options) for options in grid]
     for guesses, options in tried:
         print(options, f"{guesses.precision(late):.3f}", flush=True)
     guesses, options = max(tried, key=lambda pair: pair[0].precision(late))
@@ -89,38 +93,29 @@ def measure(train: Part, test: Part) -> Iterator[Row]:
     )
     _, cut = tuned(ours, train, [{}])
     with on_cores(1):
-        found, theirs = ours(train, test), peer(train, test, **priors)
-    for name, own, other in [
-        ("precision at 1", found.precision(test), theirs.precision(test)),
-        ("micro F1", found.f1(test, cut), theirs.f1(test, their_cut)),
+        psartm, theirs = ours(train, test), peer(train, test, **priors)
+    note = f"alpha {priors['alpha']}, eta {priors['beta']}"
+    for name, unit, our_value, their_value in [
+        ("precision at 1", "{:.3f}", psartm.precision(test), theirs.precision(test)),
+        ("micro F1", "{:.3f}", psartm.f1(test, cut), theirs.f1(test, their_cut)),
+        ("time to train and predict", "{:.1f} s", psartm.seconds, theirs.seconds),
     ]:
-        detail = "tomotopy with alpha {alpha} and eta {beta}".format(**priors)
-        yield Row(
-            f"Labeled LDA's {name}, and tomotopy's",
-            f"{own:.3f}",
-            judged(f"{other:.3f}", own >= other),
-            detail,
-        )
-    detail = f"{found.seconds:.1f} s and {theirs.seconds:.1f} s"
-    yield ratio(
-        "its training and prediction against tomotopy's", theirs.seconds / found.seconds, 1, detail
-    )
-    yield _update(train, test)
+        yield AGAINST_PEER.row(name, unit.format(our_value), unit.format(their_value), note)
+    yield from _update(train, test)
 
 
-def _update(train: Part, test: Part) -> Row:
+def _update(train: Part, test: Part) -> Iterator[Row]:
+    """Find the fewest sweeps with which an update comes within 0.005 of a new training."""
     old, new = train.cut(TUNING_SHARE)
-    whole = LabeledLDA().fit(*train)
-    level, sweeps = whole.score(*test), len(whole.history_)
+    whole = LabeledLDA().fit(train.tokens, train.labels)
+    level, sweeps = whole.score(test.tokens, test.labels), len(whole.history_)
+    yield UPDATE.row("from the beginning", sweeps, f"{level:.3f}")
     for needed in 1, 2, 4, sweeps // 2, sweeps:
-        found = LabeledLDA().fit(*old).set_params(passes=needed).partial_fit(*new).score(*test)
-        if found >= level - 0.005:
+        model = LabeledLDA().fit(old.tokens, old.labels).set_params(passes=needed)
+        precision = model.partial_fit(new.tokens, new.labels).score(test.tokens, test.labels)
+        if precision >= level - 0.005:
             break
-    is_met = found >= level - 0.005 and needed < sweeps / 2
-    name = "sweeps of an update with the last 20%, to the precision of a new start less 0.005"
-    return Row(
-        name, str(needed), judged(f"under half of {sweeps}", is_met), f"{found:.3f} and {level:.3f}"
-    )
+    yield UPDATE.row("an update with the last 20%", needed, f"{precision:.3f}")
 
 
 def main() -> None:
@@ -132,7 +127,7 @@ def main() -> None:
     for document in map(parsed, read_documents([arguments.input], reading)):
         parts[document.metadata["split"]].tokens.append(reading.tokenizer(document.text))
         parts[document.metadata["split"]].labels.append(list(document.bags["labels"]))
-    report.update(arguments, measure(*parts.values()), "families.md")
+    report.update(arguments.out, arguments.name, measure(parts["train"], parts["test"]))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Predicting labels from text, on a corpus with its own split, beside other programs."""
+"""Predicting labels from text with multimodal ARTM, in psartm and in BigARTM."""
 
 import argparse
 from pathlib import Path
@@ -6,7 +6,6 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import numpy as np
-from psartm.training.in_memory import fit
 from scipy import sparse
 
 from benchmarks import report
@@ -20,12 +19,16 @@ from psartm.ingest.reading import Reading
 from psartm.storage.batch import Batch
 from psartm.storage.corpus_file import Corpus
 from psartm.training.config import Config
+from psartm.training.start import train
 
 READING = Reading(modality_fields=("labels",))
 TOPICS, PASSES, WEIGHTS = 100, 15, (30, 100)
+TABLE = report.Table("quality.md", "labels", "label weight | psartm | BigARTM", keys=1)
 
 
 class Test(NamedTuple):
+    """The test documents, with their words and their true labels apart."""
+
     words: sparse.csr_array  # (D, W), without the labels.
     labels: np.ndarray  # (D, labels) bool
 
@@ -35,7 +38,7 @@ class Test(NamedTuple):
 
 def multimodal(corpus: Corpus, test: Test, weight: float) -> report.Row:
     settings = {"model.n_topics": TOPICS, "model.modalities.labels": weight, "train.passes": PASSES}
-    predictor = Predictor(fit(corpus, Config.of({}, settings)), "labels")
+    predictor = Predictor(train(corpus, Config.of({}, settings)).model(), "labels")
     thetas = predictor.inference.of_batch(Batch.from_matrix(test.words)).values
     ours = test.precision(predictor.probabilities(thetas))
 
@@ -48,12 +51,7 @@ def multimodal(corpus: Corpus, test: Test, weight: float) -> report.Row:
     with TemporaryDirectory() as folder:
         peer = run_bigartm(corpus, Path(folder), job, test.words)
     theirs = test.precision(peer["theta"] @ peer["phi"][corpus.vocabulary.span("labels")].T)
-    return report.Row(
-        f"precision at 1 of multimodal ARTM, label weight {weight}",
-        f"{ours:.3f}",
-        "",
-        f"BigARTM: {theirs:.3f}",
-    )
+    return TABLE.row(weight, f"{ours:.3f}", f"{theirs:.3f}")
 
 
 def main() -> None:
@@ -63,8 +61,8 @@ def main() -> None:
     arguments = parser.parse_args()
 
     documents = list(map(parsed, read_documents([arguments.input], READING)))
-    train, held = ([d for d in documents if d.metadata["split"] == s] for s in ("train", "test"))
-    with imported(train) as corpus:
+    seen, held = ([d for d in documents if d.metadata["split"] == s] for s in ("train", "test"))
+    with imported(seen) as corpus:
         vocabulary, chunk = corpus.vocabulary, encode(READING, Group(0, held))
         batch = chunk.batch(vocabulary.rows_of(chunk.tokens))
         arrays = batch.counts, batch.rows[batch.words], batch.indptr
@@ -72,7 +70,7 @@ def main() -> None:
         words = counts.multiply(vocabulary.modality_of_row == 0).tocsr()
         words.eliminate_zeros()
         test = Test(words, counts[:, vocabulary.span("labels")].toarray() > 0)
-        report.update(arguments, (multimodal(corpus, test, w) for w in WEIGHTS), "quality.md")
+        report.update(arguments.out, arguments.name, (multimodal(corpus, test, w) for w in WEIGHTS))
 
 
 if __name__ == "__main__":

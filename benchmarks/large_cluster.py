@@ -14,12 +14,21 @@ from benchmarks.cluster_model.costs import Cluster, Rates, measure_rates
 from benchmarks.cluster_model.slow_link import slow_link
 from benchmarks.data import Data
 from benchmarks.jobs import train
-from benchmarks.report import Row, judged
+from benchmarks.report import Row, Table
 from psartm.storage.vocabulary import Vocabulary
 
 DOCUMENTS, WORDS, NONZEROS, TOPICS = 8_200_000, 141_000, 483_000_000, 1000  # PubMed's shape.
 CORES, BATCHES = 32, 2048
-SLOW_LINK = 50e6
+SLOW_LINK = 50e6  # Bytes per second.
+EFFICIENCY = Table(
+    "performance.md",
+    "simulated cluster",
+    "servers | pass | computing | efficiency | rank 0 is busy",
+    keys=1,
+)
+CHECK = Table(
+    "performance.md", "simulation check", "run | simulated pass | real pass | error", keys=1
+)
 
 
 def measure(data: Data, arguments: Namespace) -> Iterator[Row]:
@@ -38,21 +47,21 @@ def measure(data: Data, arguments: Namespace) -> Iterator[Row]:
         arguments, "simulated", f"Simulated: PubMed's shape, {CORES} cores a node"
     ) as [axis]:
         for name, servers in layouts.items():
-            results = [_pubmed(large, n, servers(n)) for n in nodes]
-            axis.semilogx(
-                nodes, [efficiency for efficiency, _ in results], "o-", label=name, base=2
+            seconds, ideal, busy = np.transpose([_pubmed(large, n, servers(n)) for n in nodes])
+            axis.semilogx(nodes, ideal / seconds, "o-", label=name, base=2)
+            efficiency = f"**{ideal[-1] / seconds[-1]:.0%}**"
+            yield EFFICIENCY.row(
+                name, f"{seconds[-1]:.2f} s", f"{ideal[-1]:.2f} s", efficiency, f"{busy[-1]:.0%}"
             )
-            efficiency, detail = results[-1]
-            aim = judged("80%", efficiency >= 0.8) * (servers(2) > 1)
-            yield Row(f"simulated efficiency on 32 nodes, {name}", f"{efficiency:.0%}", aim, detail)
         axis.set(xlabel="nodes", ylabel="efficiency", ylim=(0, 1))
 
 
 def _predictions(data: Data, rates: Rates) -> Iterator[Row]:
+    """Compare the simulation with real runs whose batch step is a timed sleep."""
     cases = [(8, "offline", None), (16, "offline", None), (16, "detsync", None)]
-    cases += [(8, "offline", SLOW_LINK)] * (os.geteuid() == 0)
+    if os.geteuid() == 0:  # Only root can set up the slow link.
+        cases.append((8, "offline", SLOW_LINK))
     with data.corpus(batch_size=-(-data.train.shape[0] // 160)) as corpus:
-        batch = sleeper.SECONDS, data.train.nnz / corpus.n_batches
         for ranks, schedule, link in cases:
             settings = {"model.n_topics": 100, "train.passes": 4, "train.schedule": schedule}
             with slow_link(link) if link else nullcontext({}) as network:
@@ -64,15 +73,25 @@ def _predictions(data: Data, rates: Rates) -> Iterator[Row]:
                     **network,
                 ).pass_seconds
             hosts = {"hosts": 2, "link": link} if link else {}
-            cluster = Cluster(rates, 100, len(corpus.vocabulary), *batch, 1, ranks - 1, **hosts)
+            cluster = Cluster(
+                rates=rates,
+                topics=100,
+                n_rows=len(corpus.vocabulary),
+                batch_seconds=sleeper.SECONDS,
+                batch_nonzeros=data.train.nnz / corpus.n_batches,
+                servers=1,
+                workers=ranks - 1,
+                **hosts,
+            )
             predicted, _ = cluster.simulate(corpus, settings)
-            name = f"simulation against a real run, {ranks} ranks, {schedule}"
+            name = f"{ranks} ranks, `{schedule}`"
             name += f", {link * 8e-6:.0f} Mbit/s" if link else ""
-            error, detail = predicted / real - 1, f"{predicted:.2f} s and {real:.2f} s a pass"
-            yield Row(name, f"{error:+.0%}", judged("20%", abs(error) <= 0.2), detail)
+            error = f"**{predicted / real - 1:+.0%}**"
+            yield CHECK.row(name, f"{predicted:.2f} s", f"{real:.2f} s", error)
 
 
-def _pubmed(rates: Rates, nodes: int, servers: int) -> tuple[float, str]:
+def _pubmed(rates: Rates, nodes: int, servers: int) -> tuple[float, float, float]:
+    """Simulate a pass: its seconds, those of its computing alone, and rank 0's busy share."""
     nonzeros, random = NONZEROS / BATCHES, np.random.default_rng(0)
     zipf = 1 / (np.arange(WORDS) + 100.0)
     zipf /= zipf.sum()
@@ -88,11 +107,17 @@ def _pubmed(rates: Rates, nodes: int, servers: int) -> tuple[float, str]:
         batch=lambda index: SimpleNamespace(rows=samples[index % len(samples)]),
         labels=lambda _: [],
     )
-    batch = nonzeros * rates.nonzero, nonzeros
-    cluster = Cluster(rates, TOPICS, WORDS, *batch, servers, nodes, CORES, hosts=nodes, dma=True)
-    seconds, busy = cluster.simulate(corpus, {"train.passes": 1, "train.schedule": "offline"})
-    ideal = NONZEROS * rates.nonzero / (nodes * CORES)
-    return (
-        ideal / seconds,
-        f"{seconds:.2f} s a pass for {ideal:.2f} s of computing; rank 0 busy {busy:.0%}",
+    cluster = Cluster(
+        rates=rates,
+        topics=TOPICS,
+        n_rows=WORDS,
+        batch_seconds=nonzeros * rates.nonzero,
+        batch_nonzeros=nonzeros,
+        servers=servers,
+        workers=nodes,
+        threads=CORES,
+        hosts=nodes,
+        dma=True,
     )
+    seconds, busy = cluster.simulate(corpus, {"train.passes": 1, "train.schedule": "offline"})
+    return seconds, NONZEROS * rates.nonzero / (nodes * CORES), busy

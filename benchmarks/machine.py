@@ -13,7 +13,7 @@ from psartm.kernels.lanes import LANES, fma, load, minimum, splat, store
 
 @contextmanager
 def on_cores(n: int) -> Iterator[None]:
-    """Confine new threads and processes, so that no side gets a spare core for its helpers."""
+    """Keep new threads and processes on n cores, so that no program gets a spare core."""
     allowed = os.sched_getaffinity(0)
     if n > len(allowed):
         raise SystemExit(f"This needs {n} cores, and there are {len(allowed)}.")
@@ -25,7 +25,7 @@ def on_cores(n: int) -> Iterator[None]:
 
 
 def fma_peak() -> float:
-    """One core's float32 operations per second, with nothing to load."""
+    """One core's peak rate of float32 operations per second, with all operands in registers."""
     values, rounds = np.ones(LANES, np.float32), 10**7
     seconds = min(timed(lambda: _spin(values, rounds)) for _ in range(5))
     return rounds * 8 * LANES * 2 / seconds
@@ -33,6 +33,7 @@ def fma_peak() -> float:
 
 @njit
 def _spin(values: np.ndarray, rounds: int) -> None:
+    """Run eight independent chains of multiply-adds. values: (LANES,) float32, overwritten."""
     x = load(values, 0)
     a, b, c, d = splat(1), splat(2), splat(3), splat(4)
     e, f, g, h = splat(5), splat(6), splat(7), splat(8)

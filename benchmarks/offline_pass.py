@@ -1,4 +1,4 @@
-"""A whole offline pass with BigARTM's arithmetic and 10 inner passes, beside BigARTM itself."""
+"""The time of an offline pass in psartm and BigARTM, with the same arithmetic in both."""
 
 from argparse import Namespace
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from benchmarks.contenders.bigartm import bigartm
 from benchmarks.contenders.ours import Psartm
 from benchmarks.data import Data
 from benchmarks.machine import fma_peak, on_cores
-from benchmarks.report import Row, ratio
+from benchmarks.report import Row, Table, speed_up
 
 PLSA = {
     "train.schedule": "offline",
@@ -18,7 +18,9 @@ PLSA = {
     "model.alpha": 0,
     "model.beta": 0,
 }
-ROUNDS = {100: 5, 1000: 2}  # By the number of topics.
+ROUNDS = {100: 5, 1000: 2}  # For each number of topics, how often the programs take turns.
+COLUMNS = "topics | threads | psartm | BigARTM | speed-up | share of the FMA peak"
+TABLE = Table("performance.md", "offline pass", COLUMNS, keys=2)
 
 
 def measure(data: Data, _: Namespace) -> Iterator[Row]:
@@ -29,13 +31,12 @@ def measure(data: Data, _: Namespace) -> Iterator[Row]:
             bigartm(data.train, topics, threads) as peer,
         ):
             ours, peer_seconds = Psartm(corpus, topics, threads, PLSA), []
-            ours.train(1)  # It may have to compile.
+            ours.train(1)  # Compile before timing.
             for _round in range(rounds):
                 peer_seconds.append(peer.train(1))
                 ours.train(4)
             peak = threads * fma_peak()
-        own, theirs = median(ours.pass_seconds[1:]), median(peer_seconds)
+        seconds, theirs = median(ours.pass_seconds[1:]), median(peer_seconds)
         operations = data.train.nnz * topics * 4 * (PLSA["train.inner_passes"] + 1)
-        detail = f"{own:.3f} s and {theirs:.2f} s; {operations / own / peak:.0%} of the FMA peak"
-        name = f"offline pass against BigARTM, T = {topics}, {threads} thread{'s' * (threads > 1)}"
-        yield ratio(name, theirs / own, 20, detail)
+        ratio, share = speed_up(seconds, theirs), f"{operations / seconds / peak:.0%}"
+        yield TABLE.row(topics, threads, f"{seconds:.3f} s", f"{theirs:.2f} s", ratio, share)

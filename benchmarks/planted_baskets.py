@@ -1,4 +1,4 @@
-"""Transactions drawn from known topics. Are they found better than from bags of words?"""
+"""How well known topics are recovered from transactions, and from bags of the same words."""
 
 import argparse
 
@@ -14,9 +14,11 @@ from psartm.training.config import Config
 from psartm.training.start import train
 
 TOPICS, WORDS, BASKETS, SIZE = 8, 200, 20, 3
+TABLE = report.Table("quality.md", "transactions", "documents | T-ARTM | bags of words", keys=1)
 
 
 def plant(seed: int, n_documents: int) -> tuple[list[Document], np.ndarray]:
+    """Draw random topics (T, W), and documents whose baskets each come from one topic."""
     random = np.random.default_rng(seed)
     topics, documents = random.dirichlet(np.full(WORDS, 0.1), TOPICS), []
     for theta in random.dirichlet(np.ones(TOPICS), n_documents):
@@ -29,20 +31,21 @@ def plant(seed: int, n_documents: int) -> tuple[list[Document], np.ndarray]:
 
 
 def recovery(model: Model, topics: np.ndarray) -> float:
-    """The mean cosine of a planted topic to its partner."""
-    found = np.zeros_like(topics)
-    found[:, list(map(int, model.vocabulary.tokens))] = model.phi.array().T
-    found, topics = (x / np.linalg.norm(x, axis=1, keepdims=True) for x in (found, topics))
-    cosines = topics @ found.T
+    """The mean cosine between planted and learned topics, when they are paired one to one."""
+    learned = np.zeros_like(topics)
+    learned[:, list(map(int, model.vocabulary.tokens))] = model.phi.array().T
+    learned, topics = (x / np.linalg.norm(x, axis=1, keepdims=True) for x in (learned, topics))
+    cosines = topics @ learned.T
     return float(cosines[linear_sum_assignment(-cosines)].mean())
 
 
 def recoveries(seed: int, n_documents: int, settings: dict[str, object]) -> list[float]:
-    """From the transactions, and from the same tokens as bags of words."""
+    """The recovery from the transactions, and from the same tokens as bags of words."""
     documents, topics = plant(seed, n_documents)
     with imported(documents, raw_text=False) as corpus:
         tables = ({"model": {"n_topics": TOPICS, "flatten": flat}} for flat in (False, True))
-        return [recovery(train(corpus, Config.of(own, settings)).model(), topics) for own in tables]
+        models = (train(corpus, Config.of(own, settings)).model() for own in tables)
+        return [recovery(model, topics) for model in models]
 
 
 if __name__ == "__main__":
@@ -51,9 +54,5 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     for size in 150, 2000:
         whole, flat = np.mean([recoveries(seed, size, {}) for seed in range(10)], axis=0)
-        name = f"cosine of T-ARTM's topics to planted ones, {size:,} documents"
-        report.update(
-            arguments,
-            [report.Row(name, f"{whole:.3f}", "", f"flattened: {flat:.3f}")],
-            "quality.md",
-        )
+        row = TABLE.row(f"{size:,}", f"{whole:.3f}", f"{flat:.3f}")
+        report.update(arguments.out, arguments.name, [row])

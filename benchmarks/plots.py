@@ -1,4 +1,4 @@
-"""The look that all plots share."""
+"""The common style of all plots."""
 
 import re
 from argparse import Namespace
@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 @contextmanager
 def panels(arguments: Namespace, name: str, title: str, n: int = 1) -> Iterator[list[Any]]:
+    """Give n axes side by side, and then save the figure in the output folder under this name."""
     figure = Figure(figsize=(4.6 * n + 2, 3.6), layout="constrained")
     axes = list(figure.subplots(1, n, squeeze=False)[0])
     yield axes

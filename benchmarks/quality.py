@@ -13,13 +13,18 @@ from benchmarks.contenders.lda_libraries import ALPHA, BETA, Gensim, ScikitLearn
 from benchmarks.contenders.ours import Psartm
 from benchmarks.data import Data
 from benchmarks.machine import on_cores
-from benchmarks.report import Row, judged, ratio
+from benchmarks.report import Row, Table, speed_up
 
 TOPICS = 100
-SWEEPS = 20, 20, 40, 60, 60
+SWEEPS = 20, 20, 40, 60, 60  # tomotopy is scored after each of these turns.
+COLUMNS = "tomotopy's score | tomotopy's time | psartm's time | speed-up | psartm at convergence"
+PERPLEXITY = Table("performance.md", "time to perplexity", COLUMNS)
+NPMI = Table("performance.md", "time to NPMI", COLUMNS)
 
 
 class Point(NamedTuple):
+    """A model's scores after some seconds of training."""
+
     seconds: float
     perplexity: float
     npmi: float
@@ -35,7 +40,7 @@ def curve(data: Data, contender: Contender, steps: tuple[int, ...]) -> list[Poin
 
 def measure(data: Data, arguments: Namespace) -> Iterator[Row]:
     with on_cores(1), data.corpus() as corpus:
-        Psartm(corpus, TOPICS, 1).train(1)  # It may have to compile.
+        Psartm(corpus, TOPICS, 1).train(1)  # Compile before timing.
         peers, runs = {}, [Psartm(corpus, TOPICS, 1) for _ in range(3)]
         runs[0].train(None)
         for run, (name, learns) in zip(
@@ -43,13 +48,11 @@ def measure(data: Data, arguments: Namespace) -> Iterator[Row]:
         ):
             peers[name] = curve(data, Tomotopy(data.train, TOPICS, 1, learns), SWEEPS)
             run.train(None)
-        # Every run has the same bits, so one that pauses for scoring tells the timed ones' scores.
+        # All runs give the same model, so a fourth one, which pauses, provides the scores.
         seconds = np.median([np.cumsum(run.pass_seconds) for run in runs], axis=0)
         scored = curve(data, Psartm(corpus, TOPICS, 1), (1,) * len(seconds))
         ours = [point._replace(seconds=s) for point, s in zip(scored, seconds, strict=True)]
-        yield from _against_tomotopy(
-            ours, peers, 15 if arguments.cut or arguments.documents else 30
-        )
+        yield from _against_tomotopy(ours, peers)
 
         if not arguments.few_peers:
             with bigartm(data.train, TOPICS, 1, online=True, alpha=ALPHA, beta=BETA) as peer:
@@ -59,28 +62,22 @@ def measure(data: Data, arguments: Namespace) -> Iterator[Row]:
     _plot({"psartm": ours} | peers, arguments)
 
 
-def _against_tomotopy(ours: list[Point], peers: dict[str, list[Point]], aim: int) -> Iterator[Row]:
-    """Each score is compared with whichever of tomotopy's settings does better on it."""
+def _against_tomotopy(ours: list[Point], peers: dict[str, list[Point]]) -> Iterator[Row]:
+    """Compare each score with the run of tomotopy that does better on it."""
     best = min((points[-1] for points in peers.values()), key=lambda point: point.perplexity)
-    yield Row(
-        "held-out perplexity at convergence, and tomotopy's",
-        f"{ours[-1].perplexity:.0f}",
-        judged(f"{best.perplexity:.0f}", ours[-1].perplexity <= best.perplexity),
-        f"{len(ours)} passes, {ours[-1].seconds:.1f} s",
-    )
     reached = [point for point in ours if point.perplexity <= best.perplexity]
-    yield _sooner("reaching tomotopy's perplexity", reached, best, aim, f"{best.perplexity:.0f}")
+    final = f"{ours[-1].perplexity:.0f} ({len(ours)} passes, {ours[-1].seconds:.1f} s)"
+    yield _race(PERPLEXITY, f"{best.perplexity:.0f}", best, reached, final)
     best = max((points[-1] for points in peers.values()), key=lambda point: point.npmi)
     reached = [point for point in ours if point.npmi >= best.npmi]
-    level = f"{best.npmi:.3f}; ours ends at {ours[-1].npmi:.3f}"
-    yield _sooner("reaching tomotopy's NPMI", reached, best, 10, level)
+    yield _race(NPMI, f"{best.npmi:.3f}", best, reached, f"{ours[-1].npmi:.3f}")
 
 
-def _sooner(name: str, reached: list[Point], peer: Point, aim: int, level: str) -> Row:
-    if not reached:
-        return Row(name, "never", judged(f"{aim}x", False), level)
-    detail = f"{reached[0].seconds:.1f} s and {peer.seconds:.0f} s to {level}"
-    return ratio(name, peer.seconds / reached[0].seconds, aim, detail)
+def _race(table: Table, level: str, peer: Point, reached: list[Point], final: str) -> Row:
+    time, ratio = "not reached", ""
+    if reached:
+        time, ratio = f"{reached[0].seconds:.1f} s", speed_up(reached[0].seconds, peer.seconds)
+    return table.row(level, f"{peer.seconds:.0f} s", time, ratio, final)
 
 
 def _plot(curves: dict[str, list[Point]], arguments: Namespace) -> None:

@@ -1,53 +1,68 @@
-"""The table of a page in docs/. A new row replaces the one with its measure and corpus."""
+"""The tables of measurements in docs/, and how a benchmark writes its rows into them.
 
-from argparse import ArgumentParser, Namespace
+On a page, a table stands between the line `<!-- table: NAME -->` and a caption that names the CPU.
+All its rows come from that CPU, so a result from another CPU starts the table again.
+"""
+
+import re
+from argparse import ArgumentParser
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 from llvmlite.binding import get_host_cpu_name
 
-HEADER = "| measure | corpus | result | aim | from | CPU |", "| --- " * 6 + "|"
+
+class Table(NamedTuple):
+    """A table of the manual. Its first column is always the corpus."""
+
+    page: str
+    name: str
+    columns: str  # The headings after the corpus, divided by " | ".
+    keys: int = 0  # How many of these columns say what was measured, and so identify a row.
+
+    def row(self, *cells: object) -> "Row":
+        return Row(self, [str(cell) for cell in cells])
 
 
 class Row(NamedTuple):
-    measure: str
-    result: str
-    aim: str = ""
-    detail: str = ""
+    """One result: its table, and its cells after the corpus."""
 
-    def line(self, corpus: str) -> str:
-        cells = self.measure, corpus, f"**{self.result}**", self.aim, self.detail
-        return f"| {' | '.join(cells)} | {get_host_cpu_name()} |"
+    table: Table
+    cells: list[str]
 
 
-def ratio(measure: str, value: float, aim: float | None, detail: str) -> Row:
-    return Row(measure, f"{value:.1f}x", judged(f"{aim:g}x", value >= aim) if aim else "", detail)
-
-
-def judged(aim: str, is_met: bool) -> str:
-    return aim if is_met else f"{aim}, missed"
+def speed_up(ours: float, theirs: float) -> str:
+    return f"**{theirs / ours:.1f}x**"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--name", default="mine", help="of the corpus, for the table and the plots")
+    parser.add_argument("--name", default="mine", help="the corpus's name in tables and plots")
     parser.add_argument("--out", type=Path, default=Path("runs"), help="`docs` updates the manual")
 
 
-def update(arguments: Namespace, rows: Iterable[Row], name: str = "performance.md") -> None:
-    page, corpus = arguments.out / name, arguments.name
-    page.parent.mkdir(parents=True, exist_ok=True)
-    for row in rows:
-        print(new := row.line(corpus), flush=True)
-        lines = page.read_text().splitlines() if page.exists() else list(HEADER)
-        start = lines.index(HEADER[0]) + len(HEADER)
-        end = next(
-            (i for i in range(start, len(lines)) if not lines[i].startswith("|")), len(lines)
-        )
-        alike = [i for i in range(start, end) if lines[i].startswith(f"| {row.measure} |")]
-        same = [i for i in alike if lines[i].startswith(f"| {row.measure} | {corpus} |")]
-        if same:
-            lines[same[0]] = new
-        else:
-            lines.insert(alike[-1] + 1 if alike else end, new)
-        page.write_text("\n".join(lines) + "\n")
+def update(folder: Path, corpus: str, rows: Iterable[Row]) -> None:
+    """Print and write each row as soon as it is measured."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for table, cells in rows:
+        page = folder / table.page
+        text = page.read_text() if page.exists() else ""
+        print(f"{table.name}: {' | '.join(cells)}", flush=True)
+        page.write_text(with_row(text, table, [corpus, *cells], get_host_cpu_name()))
+
+
+def with_row(text: str, table: Table, cells: list[str], cpu: str) -> str:
+    """The page's text with this row, which replaces any row that measured the same thing."""
+    marker, caption = f"<!-- table: {table.name} -->", f"Measured on the CPU `{cpu}`."
+    header = [f"| corpus | {table.columns} |", "| --- " * len(cells) + "|"]
+    pattern = re.escape(marker) + r"\n\n((?:\|.*\n)+)\n(Measured on the CPU .*)"
+    old = re.search(pattern, text)
+    lines = old[1].splitlines() if old else []
+    if old and (old[2] != caption or lines[:2] != header):
+        print(f"These rows had another CPU or other columns, and are removed:\n{old[1]}")
+        lines = []
+    rows = [line[2:-2].split(" | ") for line in lines[2:]]
+    by_key = {tuple(row[: 1 + table.keys]): row for row in [*rows, cells]}
+    body = [f"| {' | '.join(row)} |" for row in by_key.values()]
+    block = "\n".join([marker, "", *header, *body, "", caption])
+    return text.replace(old[0], block) if old else f"{text}\n{block}\n"

@@ -16,8 +16,8 @@ from psartm.storage.corpus_file import Corpus
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.scaling", description=__doc__)
-    parser.add_argument("corpus", type=Path, help="made by `psartm import`")
-    parser.add_argument("--workers", type=int, nargs="+", default=[1, 2], help="ranks to try")
+    parser.add_argument("corpus", type=Path, help="a corpus made by `psartm import`")
+    parser.add_argument("--workers", type=int, nargs="+", default=[1, 2], help="numbers to compare")
     parser.add_argument("--servers", type=int, help="by default as many as workers")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     parser.add_argument("--out", type=Path, default=Path("runs"))
@@ -37,11 +37,8 @@ def main() -> None:
                 with repeated(corpus, copies) if copies > 1 else nullcontext(corpus.path) as path:
                     log = train(path, settings | {"cluster.servers": servers}, servers + workers)
                 costs.append(log.pass_seconds * log.of("start")[0]["threads"] / copies)
-                print(
-                    f"\n{kind} scaling, {workers} workers: {log.pass_seconds:.3f} s a pass, ",
-                    end="",
-                )
-                print(f"efficiency {costs[0] / costs[-1]:.0%}")
+                print(f"\n{kind} scaling, {workers} workers:", end=" ")
+                print(f"{log.pass_seconds:.3f} s a pass, efficiency {costs[0] / costs[-1]:.0%}")
                 _print_ranks(log, servers)
             axis.semilogx(
                 arguments.workers, [costs[0] / cost for cost in costs], "o-", label=kind, base=2
@@ -53,9 +50,10 @@ def _print_ranks(log: Log, servers: int) -> None:
     print("rank  role    compute  waiting  transfer  M-step  MB sent  MiB peak")
     for usage in log.of("usage"):
         is_server = usage["rank"] < servers
-        m_step = usage["tables"] * is_server
-        transfer = usage["transfer"] + usage["tables"] - m_step  # A worker packs its deltas.
-        waiting = max(0, usage["waiting"] - (m_step + transfer) * is_server)
+        m_step = usage["tables"] if is_server else 0
+        # On a worker, "tables" is the time to pack its deltas, which counts as transfer.
+        transfer = usage["transfer"] + usage["tables"] - m_step
+        waiting = max(0, usage["waiting"] - m_step - transfer) if is_server else usage["waiting"]
         print(
             f"{usage['rank']:4}  {'server' if is_server else 'worker'}  {usage['compute']:7.2f}"
             f"  {waiting:7.2f}  {transfer:8.2f}  {m_step:6.2f}"

@@ -1,4 +1,4 @@
-"""The same sparse model at 1,000 topics, held packed and held densely."""
+"""The speed and file size of one sparse model with 1,000 topics, stored packed and dense."""
 
 from argparse import Namespace
 from collections.abc import Iterator
@@ -11,8 +11,12 @@ import numpy as np
 from benchmarks.contenders.ours import Psartm
 from benchmarks.data import Data
 from benchmarks.machine import on_cores
-from benchmarks.report import Row, ratio
+from benchmarks.report import Row, Table, speed_up
 from psartm.storage.model_file import save_model
+
+COLUMNS = "zeros asked for | actual zeros | sparse | dense | speed-up"
+PASSES = Table("performance.md", "sparse pass", COLUMNS, keys=1)
+FILES = Table("performance.md", "sparse file", "zeros asked for | sparse | dense | ratio", keys=1)
 
 
 def sparsing(weight: float) -> dict[str, object]:
@@ -25,28 +29,25 @@ def measure(data: Data, _: Namespace) -> Iterator[Row]:
         formed.train(3)
         model = formed.model()
         counts = model.phi.array() * model.topics.shares * data.train.sum()
-        for share, aims in (0.95, (3, 5)), (0.99, (None, None)):
-            name, weight = f"{share:.0%} zeros", float(np.quantile(counts, share))
+        for share in 0.95, 0.99:
+            name, weight = f"{share:.0%}", float(np.quantile(counts, share))
             forms = {
                 s: formed.fork(sparsing(weight) | {"model.storage": s}) for s in ("sparse", "dense")
             }
-            for model in forms.values():
-                model.train(1)  # This pass reads the phi from before the sparsing.
-                model.threads = 1
+            for form in forms.values():
+                form.train(1)  # This pass reads the phi from before the sparsing.
+                form.threads = 1
             with on_cores(1):
-                times = [[model.train(1) for model in forms.values()] for _round in range(3)]
+                times = [[form.train(1) for form in forms.values()] for _round in range(3)]
             packed, dense = map(median, zip(*times, strict=True))
             zeros = [scores["phi_sparsity"] for scores in forms["sparse"].model().history[-4:-1]]
-            detail = f"{median(zeros):.1%} in fact; {packed:.2f} s and {dense:.2f} s"
-            yield ratio(
-                f"pass with sparse phi against dense, {name}",
-                dense / packed,
-                aims[0],
-                detail,
+            ratio = speed_up(packed, dense)
+            yield PASSES.row(
+                name, f"{median(zeros):.1%}", f"{packed:.2f} s", f"{dense:.2f} s", ratio
             )
             packed, dense = map(_file_size, forms.values())
-            detail = f"{packed / 1e6:.1f} MB and {dense / 1e6:.0f} MB"
-            yield ratio(f"model file smaller, {name}", dense / packed, aims[1], detail)
+            ratio = f"**{dense / packed:.1f}x**"
+            yield FILES.row(name, f"{packed / 1e6:.1f} MB", f"{dense / 1e6:.0f} MB", ratio)
 
 
 def _file_size(trained: Psartm) -> int:

@@ -1,16 +1,16 @@
-"""configs/sparse.toml against the default model, at 100 topics."""
+"""The quality of configs/sparse.toml and of the default model, at 100 topics."""
 
 from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
-from psartm.training.in_memory import fit
-
 from benchmarks.data import Data
-from benchmarks.report import Row, judged
+from benchmarks.report import Row, Table
 from psartm.training.config import Config, read_tables
+from psartm.training.start import train
 
-PAGE, RECIPE = "quality.md", Path(__file__).parents[1] / "configs" / "sparse.toml"
+RECIPE = Path(__file__).parents[1] / "configs" / "sparse.toml"
+TABLE = Table("quality.md", "sparse recipe", "measure | sparse recipe | default | change", keys=1)
 
 
 def measure(data: Data, _: Namespace) -> Iterator[Row]:
@@ -18,14 +18,10 @@ def measure(data: Data, _: Namespace) -> Iterator[Row]:
         configs = (
             Config.of(tables, {"model.n_topics": 100}) for tables in ({}, read_tables(RECIPE))
         )
-        usual, sparse = (fit(corpus, config) for config in configs)
+        usual, sparse = (train(corpus, config).model() for config in configs)
     zeros = (sparse.phi.array()[:, ~sparse.topics.background] == 0).mean()
-    yield Row(
-        "zeros in the sparse recipe's subject topics", f"{zeros:.1%}", judged("90%", zeros >= 0.9)
-    )
+    yield TABLE.row("zeros in the subject topics", f"{zeros:.1%}", "", "")
     old, new = (data.perplexity(model.phi.array()) for model in (usual, sparse))
-    aim, detail = judged("+10%", new <= 1.1 * old), f"{new:.0f} and {old:.0f}"
-    yield Row("its held-out perplexity against the default's", f"{new / old - 1:+.1%}", aim, detail)
+    yield TABLE.row("held-out perplexity", f"{new:.0f}", f"{old:.0f}", f"{new / old - 1:+.1%}")
     old, new = (data.npmi(model.phi.array()) for model in (usual, sparse))
-    aim, detail = judged("-0.01", new >= old - 0.01), f"{new:.3f} and {old:.3f}"
-    yield Row("its NPMI against the default's", f"{new - old:+.3f}", aim, detail)
+    yield TABLE.row("NPMI", f"{new:.3f}", f"{old:.3f}", f"{new - old:+.3f}")

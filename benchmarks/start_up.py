@@ -1,4 +1,4 @@
-"""Before the training: importing text, and starting with and without compiled kernels."""
+"""The time to import text, and to start training with and without compiled kernels."""
 
 import io
 import json
@@ -9,23 +9,26 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
+import numpy as np
 from sklearn.feature_extraction.text import CountVectorizer
 
 from benchmarks.contenders import timed
 from benchmarks.data import Data
 from benchmarks.jobs import run
 from benchmarks.machine import on_cores
-from benchmarks.report import Row, judged, ratio
+from benchmarks.report import Row, Table, speed_up
 from psartm.ingest.importing import ImportOptions, import_documents
 from psartm.ingest.lines import read_lines
 from psartm.ingest.readers import format_of, read_documents
 from psartm.ingest.reading import Reading
 
-# It ends the process as soon as the first batch is computed.
+IMPORT = Table("performance.md", "import", "psartm | CountVectorizer | speed-up")
+START = Table("performance.md", "start", "first run, which compiles | later runs")
+# This program runs psartm's command line, and exits as soon as the first batch is computed.
 FIRST_BATCH = """
 import os
 from psartm.cli import main
-from psartm.protocol.ledger import Roster
+from psartm.protocol.roster import Roster
 Roster.finish = lambda *_: os._exit(0)
 main()
 """
@@ -41,14 +44,7 @@ def measure(data: Data, arguments: Namespace) -> Iterator[Row]:
             timed(lambda n=n: run([*command, Path(folder, str(n))], NUMBA_CACHE_DIR=folder))
             for n in range(6)
         )
-    seconds = median(cached)
-    detail = f"{cold:.0f} s the first time, which compiles"
-    yield Row(
-        "from the command to the first finished batch",
-        f"{seconds:.1f} s",
-        judged("2 s", seconds < 2),
-        detail,
-    )
+    yield START.row(f"{cold:.0f} s", f"{median(cached):.1f} s")
 
 
 def _import(paths: list[Path], field: str) -> Row:
@@ -63,12 +59,5 @@ def _import(paths: list[Path], field: str) -> Row:
         CountVectorizer(stop_words="english", min_df=5, max_df=0.5).fit_transform(texts)
 
     with on_cores(1):
-        own, other = map(
-            median, zip(*((timed(ours), timed(theirs)) for _ in range(3)), strict=True)
-        )
-    return ratio(
-        "text import against CountVectorizer, one core",
-        other / own,
-        1,
-        f"{own:.1f} s and {other:.1f} s",
-    )
+        seconds, peer = np.median([(timed(ours), timed(theirs)) for _ in range(3)], axis=0)
+    return IMPORT.row(f"{seconds:.1f} s", f"{peer:.1f} s", speed_up(seconds, peer))

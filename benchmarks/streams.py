@@ -1,4 +1,4 @@
-"""Every method on one shuffled stream of short texts, with its defaults and tuned."""
+"""All streaming methods on one shuffled stream of short texts, with default and tuned settings."""
 
 import argparse
 import warnings
@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from psartm.training.in_memory import fit
 from scipy import sparse
 
 from benchmarks import data as loading
@@ -19,6 +18,7 @@ from psartm.scores.log_predictive import split_and_predict
 from psartm.storage.batch import Batch
 from psartm.storage.corpus_file import Corpus
 from psartm.training.config import Config
+from psartm.training.start import train
 
 TOPICS, MINIBATCH = 50, 500
 GRIDS = {
@@ -28,24 +28,31 @@ GRIDS = {
     "pvb": {"population": (10_000, 20_000, 50_000), "tau0": (100, 500)},
     "gctm": {"learning_rate": (0.01, 0.03), "epsilon": (0.05, 0.5)},
 }
+COLUMNS = "method | LPP | NPMI | tuned LPP | tuned NPMI | tuned settings"
+STREAMS = {
+    "streaming_lda": report.Table("streams.md", "streaming LDA", COLUMNS, keys=1),
+    "gctm": report.Table("streams.md", "GCTM", COLUMNS, keys=1),
+}
+BASELINES = report.Table("streams.md", "baselines", "model | LPP | NPMI", keys=1)
 
 
 def lpp(test: sparse.csr_array, phi: np.ndarray, alpha: np.ndarray) -> float:
+    """The log predictive probability of the test documents."""
     parts = split_and_predict(batch := Batch.from_matrix(test), phi[batch.rows], alpha)
     return parts["log"] / parts["documents"]
 
 
 def trained(corpus: Corpus, options: dict[str, Any]) -> tuple[np.ndarray, np.ndarray]:
-    model = fit(
-        corpus, Config.of({"model": {"n_topics": TOPICS} | options, "cluster": {"threads": 1}})
-    )
+    """Train a model, and return its phi and its alpha."""
+    config = Config.of({"model": {"n_topics": TOPICS} | options, "cluster": {"threads": 1}})
+    model = train(corpus, config).model()
     return model.phi.array("text"), model.topics.prior
 
 
 def contestants(
     arguments: argparse.Namespace,
 ) -> Iterator[tuple[str, dict[str, Any], dict[str, Any]]]:
-    """A name, its options, and what to tune."""
+    """For each method: its name, its options, and the grid of settings to tune."""
     for method in "svb", "svb_pp", "hpp", "pvb":
         yield f"`{method}`", {"family": "streaming_lda", "method": method}, GRIDS[method]
     if not arguments.vectors:
@@ -59,54 +66,47 @@ def contestants(
         ("vectors", {"vectors": arguments.vectors}),
         ("WordNet and vector features", wordnet | {"features": arguments.vectors}),
     ]:
-        yield f"`gctm`, {name}", {"family": "gctm", **graph}, GRIDS["gctm"]
+        yield name, {"family": "gctm", **graph}, GRIDS["gctm"]
 
 
 def measure(data: Data, arguments: argparse.Namespace) -> Iterator[report.Row]:
     """Half of the held-out documents choose the settings, and the other half give the scores."""
     choosing, test = data.test[::2], data.test[1::2]
     frequencies = (data.train.sum(axis=0) / data.train.sum())[:, None]
-    floor = lpp(test, frequencies, np.ones(1))
 
-    def row(name: str, phi: np.ndarray, alpha: np.ndarray, detail: str = "") -> report.Row:
-        found = lpp(test, phi, alpha)
-        aim = "" if phi is frequencies else report.judged("beat frequencies", found > floor)
-        return report.Row(name, f"{found:.3f} / {data.npmi(phi):.3f}", aim, detail)
+    def scores(model: tuple[np.ndarray, np.ndarray]) -> list[str]:
+        phi, alpha = model
+        return [f"{lpp(test, phi, alpha):.3f}", f"{data.npmi(phi):.3f}"]
 
-    yield row("word frequencies", frequencies, np.ones(1))
+    yield BASELINES.row("word frequencies", *scores((frequencies, np.ones(1))))
     with data.corpus() as corpus:
-        for name, own, grid in contestants(arguments):
-            options = own | {"minibatch": MINIBATCH}
-            choices = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
-            models = [trained(corpus, options | choice) for choice in [{}, *choices]]
-            best = max(range(len(models)), key=lambda n: lpp(choosing, *models[n]))
-            changes = ", ".join(f"{k} {v}" for k, v in [{}, *choices][best].items())
-            detail = (
-                f"tuned: {row(name, *models[best]).result} ({changes})"
-                if best
-                else "no other setting was better"
-            )
-            yield row(name, *models[0], detail)
+        for name, method, grid in contestants(arguments):
+            options = method | {"minibatch": MINIBATCH}
+            choices = [{}]  # The defaults come first.
+            choices += [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+            models = [trained(corpus, options | choice) for choice in choices]
+            best = np.argmax([lpp(choosing, phi, alpha) for phi, alpha in models])
+            changes = ", ".join(f"{key} {value}" for key, value in choices[best].items())
+            cells = scores(models[0]) + scores(models[best]) + [changes or "the defaults"]
+            yield STREAMS[method["family"]].row(name, *cells)
         for name, options in [
             ("`lda` by `vb`", {"family": "lda", "method": "vb"}),
             ("`lda` by `gibbs`", {"family": "lda"}),
             ("`artm`", {}),
         ]:
-            yield row(
-                name, *trained(corpus, options), "no stream: it reads the corpus until converged"
-            )
+            yield BASELINES.row(name, *scores(trained(corpus, options)))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.streams", description=__doc__)
     loading.add_arguments(parser)
     report.add_arguments(parser)
-    parser.add_argument("--vectors", type=Path, help="without them, GCTM is left out")
+    parser.add_argument("--vectors", type=Path, help="word vectors; GCTM runs only with them")
     parser.add_argument("--wordnet", type=Path, default=Path("/usr/share/wordnet"))
     parser.add_argument("--graph", type=Path, help="numbered edges, in place of --wordnet")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", PsartmWarning)
-    report.update(arguments, measure(loading.load(arguments), arguments), "streams.md")
+    report.update(arguments.out, arguments.name, measure(loading.load(arguments), arguments))
 
 
 if __name__ == "__main__":

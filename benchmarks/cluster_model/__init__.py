@@ -1,1 +1,1 @@
-"""A model of a cluster: the real protocol code on measured costs."""
+"""A model of a cluster: the real protocol code, run with costs that were measured."""

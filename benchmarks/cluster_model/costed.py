@@ -1,4 +1,4 @@
-"""The real roles on a cluster that exists only as costs, to estimate how long they would take."""
+"""A simulation that runs the real roles on a virtual clock, to estimate a cluster's speed."""
 
 import heapq
 import time
@@ -14,7 +14,7 @@ from psartm.runtime.node import TICK_SECONDS, nap_after
 
 
 class Costs(Protocol):
-    """In seconds, but for `size`. What the roles' own code takes is timed as it runs."""
+    """What each action costs, in seconds. The roles' own code is timed while it runs."""
 
     threads: int
     latency: float
@@ -22,34 +22,38 @@ class Costs(Protocol):
     def rank(self, address: Address) -> int: ...
 
     def links(self, source: int, target: int) -> tuple[object, object, float]:
-        """The link out, the link in, and their bytes per second."""
+        """The sender's link, the receiver's link, and their speed in bytes per second."""
 
-    def size(self, message: object) -> float: ...
+    def size(self, message: object) -> float:
+        """The bytes of the table in a message."""
 
     def sending(self, message: object) -> float:
-        """Of the sender's main thread."""
+        """The time that a message takes on the sender's main thread."""
 
     def receiving(self, message: object) -> float:
-        """Of the receiver's."""
+        """The time that a message takes on the receiver's main thread."""
 
     def handling(self, to: Address, message: object) -> float:
-        """What a full-sized table adds to the time of the role's code."""
+        """The extra time that the role's code would need for a table of full size."""
 
     def task(self, owner: Address, pool: Pool, result: object) -> float: ...
 
 
 class CostedSimulation:
+    """A discrete-event simulation in which each thread and link does one thing at a time."""
+
     def __init__(
         self, roles: Mapping[Address, Role], costs: Costs, observe: Callable[[Event], None]
     ) -> None:
         self._roles, self._costs, self._observe = roles, costs, observe
         self._queue: list[tuple[float, int, Callable[[], None]]] = []
         self._order = count()
-        self._free_at = defaultdict[object, float](float)  # Main threads, links, channels.
+        # When each rank's main thread, each link and each channel between two ranks is free.
+        self._free_at = defaultdict[object, float](float)
         self._pools: dict[tuple[int, Pool], list[float]] = {}  # When each thread is free.
         self._finish: Finish | None = None
         self._now = 0.0
-        self.main_seconds: defaultdict[int, float] = defaultdict(float)  # By rank.
+        self.main_seconds: defaultdict[int, float] = defaultdict(float)  # Busy time, by rank.
 
     def run(self) -> Finish:
         for address in self._roles:
@@ -71,7 +75,7 @@ class CostedSimulation:
         now, began = max(self._now, self._free_at[rank]), time.thread_time()
         effects = list(self._roles[to].handle(message, now))
         seconds = time.thread_time() - began + costs.handling(to, message)
-        self._occupy(rank, seconds + remote * costs.receiving(message))
+        self._occupy(rank, seconds + (costs.receiving(message) if remote else 0))
         for effect in effects:
             if isinstance(effect, Send) and costs.rank(effect.to) != rank:
                 self._occupy(rank, costs.sending(effect.message))
@@ -87,15 +91,16 @@ class CostedSimulation:
             case Send(to, message) if costs.rank(to) == rank:
                 self._deliver(to, message, False)
             case Send(to, message):
-                channel = rank, costs.rank(to)
-                arrival = max(self._transfer(*channel, costs.size(message)), self._free_at[channel])
-                self._free_at[channel] = arrival
+                arrival = self._transfer(rank, target := costs.rank(to), costs.size(message))
+                # Messages between two ranks arrive in order.
+                arrival = max(arrival, self._free_at[rank, target])
+                self._free_at[rank, target] = arrival
                 self._at(arrival, self._deliver, to, message, True)
             case Compute(pool, task):
                 threads = costs.threads if pool.is_wide else 1
-                pool, result = self._pools.setdefault((rank, pool), [0.0] * threads), task()
-                end = max(self._now, pool[0]) + costs.task(owner, pool, result)
-                heapq.heapreplace(pool, end)
+                free_at, result = self._pools.setdefault((rank, pool), [0.0] * threads), task()
+                end = max(self._now, free_at[0]) + costs.task(owner, pool, result)
+                heapq.heapreplace(free_at, end)
                 self._at(end, self._deliver, owner, result, False)
             case Event():
                 self._observe(effect)
@@ -103,7 +108,7 @@ class CostedSimulation:
                 self._finish = effect
 
     def _transfer(self, source: int, target: int, size: float) -> float:
-        """When it has passed both links. Small messages slip between the pieces of large ones."""
+        """The time at which a message has passed both links. One without a table never waits."""
         *links, rate = self._costs.links(source, target)
         end = self._now
         for link in links if size else ():

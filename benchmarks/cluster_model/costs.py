@@ -1,6 +1,7 @@
 """Measuring costs on this machine, and running the simulation on them.
 
-The simulated tables have one vector per row. Each of their bytes stands for those of a full row.
+To save memory, the simulated tables have only one SIMD vector in each row. Their sizes and costs
+are scaled up to the real number of topics.
 """
 
 import json
@@ -11,18 +12,17 @@ from typing import Any, NamedTuple
 from unittest.mock import patch
 
 import numpy as np
-from psartm.protocol.events import PassDone
-from psartm.storage.memory import MemoryStore
 
 from benchmarks.cluster_model.costed import CostedSimulation
 from benchmarks.cluster_model.sleeper import SCORES
 from benchmarks.contenders import timed
 from benchmarks.jobs import run, train
 from psartm.kernels.lanes import LANES, padded
-from psartm.models.artm import Artm
+from psartm.models.artm.training import Artm
 from psartm.protocol import messages as m
-from psartm.protocol.effects import Address, Pool
+from psartm.protocol.effects import Address, PassDone, Pool
 from psartm.runtime.launcher import Launcher
+from psartm.storage.checkpoints import MemoryStore
 from psartm.storage.corpus_file import Corpus
 from psartm.tables.sums import Delta
 from psartm.tables.table import dense
@@ -31,14 +31,14 @@ from psartm.training.job import Job
 
 
 class Rates(NamedTuple):
-    """Seconds for each."""
+    """The measured seconds for one message, one byte or one nonzero count."""
 
     message: float
     received_byte: float
     gathered_byte: float
     added_byte: float
     updated_byte: float
-    nonzero: float  # In the batch step.
+    nonzero: float  # The time of the batch step, for each nonzero.
     read_nonzero: float
 
 
@@ -54,7 +54,7 @@ def measure_rates(corpus: Corpus, nonzeros: int, topics: int) -> Rates:
         timed(lambda: Delta(rows, part).added_to(table, len(table), False)) for _ in range(7)
     )
     settings = {"model.n_topics": topics, "cluster.threads": 1, "train.schedule": "offline"}
-    # The difference between two lengths of training leaves out what is done only once.
+    # The difference between two lengths of training leaves out the work that is done only once.
     [short], [long] = (
         train(corpus.path, settings | {"train.passes": n}).of("usage") for n in (1, 1 + passes)
     )
@@ -69,8 +69,10 @@ def measure_rates(corpus: Corpus, nonzeros: int, topics: int) -> Rates:
     )
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Cluster:
+    """The shape of a cluster and of its job, and the Costs that follow from them."""
+
     rates: Rates
     topics: int
     n_rows: int
@@ -87,12 +89,12 @@ class Cluster:
 
     def simulate(self, corpus: Any, settings: dict[str, object]) -> tuple[float, float]:
         """The seconds of a pass, and the share of the time in which rank 0 is busy."""
-        own = {
+        layout = {
             "model.n_topics": LANES,
             "cluster.servers": self.servers,
             "cluster.cache_gib": 2 / self._scale,
         }
-        job, passes = Job(corpus, Config.of({}, settings | own)), []
+        job, passes = Job(corpus, Config.of({}, settings | layout)), []
         roles = job.all_roles([self.threads] * self.workers, MemoryStore(), None)
         simulation = CostedSimulation(
             roles, self, lambda e: isinstance(e, PassDone) and passes.append(e.seconds)
@@ -109,7 +111,7 @@ class Cluster:
         return padded(self.topics) / LANES
 
     def rank(self, address: Address) -> int:
-        return address.number + self.servers * (address.role == "worker")
+        return self.servers + address.number if address.role == "worker" else address.number
 
     def links(self, source: int, target: int) -> tuple[object, object, float]:
         a, b = source % self.hosts, target % self.hosts
@@ -124,7 +126,8 @@ class Cluster:
         return self.rates.message
 
     def receiving(self, message: object) -> float:
-        return self.rates.message + (not self.dma) * self.size(message) * self.rates.received_byte
+        copied = 0 if self.dma else self.size(message)
+        return self.rates.message + copied * self.rates.received_byte
 
     def handling(self, to: Address, message: object) -> float:
         extra = 1 - 1 / self._scale

@@ -1,11 +1,11 @@
-"""psartm with a timed sleep for a batch step, so that many ranks can share a few cores."""
+"""psartm with a sleep in place of the batch step, so that many ranks can share a few cores."""
 
 import io
 import sys
 import time
 
 from psartm.cli import main
-from psartm.models.artm import Artm
+from psartm.models.artm.training import Artm
 from psartm.tables import sums
 
 SECONDS = 0.1
@@ -16,5 +16,5 @@ SCORES |= {"tokens": 1, "documents": 1}
 if __name__ == "__main__":
     Artm.batch_step = lambda *_: time.sleep(SECONDS) or SCORES
     sums.SPARSE_DELTA = 0  # The deltas are all zeros, and must still travel whole.
-    sys.stderr = io.StringIO()  # A model that has learned nothing draws warnings.
+    sys.stderr = io.StringIO()  # Hide the warnings about a model that has learned nothing.
     main()

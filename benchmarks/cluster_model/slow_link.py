@@ -1,4 +1,4 @@
-"""Two hosts, which are network namespaces, with a rate-limited link between them. It needs root."""
+"""Two network namespaces that act as hosts, with a slow link between them. This needs root."""
 
 import os
 import subprocess
@@ -19,7 +19,7 @@ exec ip netns exec {namespace} unshare --uts sh -c "hostname far; $*"
 
 @contextmanager
 def slow_link(bytes_per_second: float) -> Iterator[dict[str, Any]]:
-    """The arguments that make `jobs.train` use the two hosts."""
+    """Set up the link, and give the arguments that make `jobs.train` use the two hosts."""
     near, far = (f"psartm{os.getpid()}-{side}" for side in ("near", "far"))
     with ExitStack() as stack:
         for namespace in near, far:

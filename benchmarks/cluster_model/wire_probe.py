@@ -1,4 +1,4 @@
-"""Under `mpirun -n 2`: the CPU seconds that a message costs each side, and a byte both."""
+"""Measure the CPU seconds that MPI needs for a message and for a byte. Run under `mpirun -n 2`."""
 
 import json
 import time
@@ -12,6 +12,7 @@ from psartm.runtime.wire import Wire
 
 
 def cost(message: object, repeats: int) -> float:
+    """The CPU seconds that one rank needs to send the message once and to receive it once."""
     comm = MPI.COMM_WORLD
     wire, peer = Wire(comm, tolerant=False), 1 - comm.rank
     comm.Barrier()

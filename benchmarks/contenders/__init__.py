@@ -1,4 +1,4 @@
-"""The programs under test, behind one interface."""
+"""The programs that the benchmarks compare, behind one interface."""
 
 import time
 from collections.abc import Callable
@@ -8,11 +8,13 @@ import numpy as np
 
 
 class Contender(Protocol):
+    """A model that can be trained in steps, and scored between them."""
+
     def train(self, steps: int) -> float:
         """Do more passes or sweeps, and return the seconds that they took."""
 
     def phi(self) -> np.ndarray:
-        """(words, topics)"""
+        """The model's phi so far (words, topics)."""
 
 
 def timed(action: Callable[[], object]) -> float:

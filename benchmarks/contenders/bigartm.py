@@ -1,4 +1,4 @@
-"""BigARTM, which runs in the Python of `make peers` and takes its orders through a pipe."""
+"""BigARTM, which runs in the environment from `make peers` and gets commands through a pipe."""
 
 import json
 import subprocess
@@ -15,6 +15,8 @@ PYTHON = HERE.parents[1] / ".venv-bigartm" / "bin" / "python"
 
 
 class Bigartm:
+    """A Contender that passes each call to the process of bigartm_child.py."""
+
     def __init__(self, process: subprocess.Popen[str], folder: Path) -> None:
         self._process, self._folder = process, folder
 
@@ -36,11 +38,11 @@ def bigartm(
 ) -> Iterator[Bigartm]:
     if not PYTHON.exists():
         raise SystemExit("BigARTM is not installed. Run `make peers`.")
-    with TemporaryDirectory() as folder:  # It writes its logs where it runs.
+    with TemporaryDirectory() as folder:  # BigARTM writes logs into its working folder.
         sparse.save_npz(Path(folder, "counts.npz"), sparse.csr_matrix(counts.T))
         settings = json.dumps({"topics": topics, "threads": threads, **options})
         command = [PYTHON, "-I", "-Wignore", HERE / "bigartm_child.py", settings]
         pipe = subprocess.PIPE
         with subprocess.Popen(command, cwd=folder, stdin=pipe, stdout=pipe, text=True) as process:
-            process.stdout.readline()  # It is ready.
+            process.stdout.readline()  # Wait until the child has loaded the counts.
             yield Bigartm(process, Path(folder))

@@ -1,4 +1,4 @@
-"""The other end of bigartm.py. Its batches stay in memory, and it computes no scores."""
+"""The process that bigartm.py starts. It keeps its batches in memory, and computes no scores."""
 
 import json
 import sys

@@ -1,4 +1,4 @@
-"""The LDA of tomotopy, gensim and scikit-learn. Loading the documents is not on the clock."""
+"""The LDA of tomotopy, gensim and scikit-learn. Loading the documents is not timed."""
 
 from itertools import pairwise
 
@@ -15,7 +15,7 @@ ALPHA, BETA = 0.03, 0.01
 
 
 class Tomotopy:
-    """By its own default it learns alpha, which trades some perplexity for coherence."""
+    """tomotopy's Gibbs sampler. Learning alpha, its default, trades perplexity for coherence."""
 
     def __init__(
         self, counts: sparse.csr_array, topics: int, threads: int, learn_alpha: bool = False
@@ -39,6 +39,8 @@ class Tomotopy:
 
 
 class Gensim:
+    """gensim's online variational LDA."""
+
     def __init__(self, counts: sparse.csr_array, topics: int) -> None:
         self._documents = list(Sparse2Corpus(sparse.csr_matrix(counts), documents_columns=False))
         words = {word: str(word) for word in range(counts.shape[1])}
@@ -54,6 +56,8 @@ class Gensim:
 
 
 class ScikitLearn:
+    """scikit-learn's online variational LDA."""
+
     def __init__(self, counts: sparse.csr_array, topics: int) -> None:
         self._counts = counts
         self._model = LatentDirichletAllocation(

@@ -1,15 +1,13 @@
-"""psartm in one process: reading, pulling, pushing, scores and the M-step are all on the clock."""
+"""psartm in one process. Its times include reading, pulling, pushing, scores and the M-step."""
 
 from copy import copy
 from typing import Any, Self
 
 import numpy as np
-from psartm.protocol.events import PassDone
-from psartm.storage.memory import MemoryStore
-from psartm.training.in_memory import model_in
 
-from psartm.protocol.effects import Event
+from psartm.protocol.effects import Event, PassDone
 from psartm.runtime.node import Node
+from psartm.storage.checkpoints import MemoryStore
 from psartm.storage.corpus_file import Corpus
 from psartm.storage.model import Model
 from psartm.training.config import Config
@@ -17,6 +15,8 @@ from psartm.training.job import Job
 
 
 class Psartm:
+    """A Contender that resumes from a checkpoint in memory at each call of `train`."""
+
     def __init__(
         self, corpus: Corpus, topics: int, threads: int, settings: dict[str, Any] | None = None
     ) -> None:
@@ -25,7 +25,7 @@ class Psartm:
         self.pass_seconds: list[float] = []
 
     def train(self, steps: int | None) -> float:
-        """None trains until converged."""
+        """Do more passes, or with None train until convergence. Return their seconds."""
         done = len(self.pass_seconds)
         config = Config.of({}, self.settings | {"train.passes": steps and done + steps})
         self._job = Job(self._corpus, config)
@@ -34,17 +34,17 @@ class Psartm:
         return sum(self.pass_seconds[done:])
 
     def model(self) -> Model:
-        return model_in(self._job, self._store.newest)
+        return self._job.model_in(self._store.last())
 
     def fork(self, settings: dict[str, Any]) -> Self:
-        """A copy that goes on from here with other settings."""
+        """A copy that continues from here with other settings."""
         other = copy(self)
         other._store, other.pass_seconds = copy(self._store), list(self.pass_seconds)
         other.settings = self.settings | settings
         return other
 
     def phi(self) -> np.ndarray:
-        return (model := self.model()).matrix(model.main_modality)
+        return (model := self.model()).phi.array(model.main_modality)
 
     def _observe(self, event: Event) -> None:
         if isinstance(event, PassDone):

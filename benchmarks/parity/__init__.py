@@ -1,1 +1,1 @@
-"""Real BigARTM beside psartm, on the same batches of the same corpus."""
+"""A check that BigARTM and psartm compute the same model from the same batches."""

@@ -1,4 +1,4 @@
-"""Train BigARTM and psartm from the same first phi, and fail unless they end with the same."""
+"""Train BigARTM and psartm from the same first phi, and fail if their results differ."""
 
 import argparse
 from itertools import product
@@ -7,7 +7,6 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
-from psartm.training.in_memory import fit
 
 from benchmarks import report
 from benchmarks.data import imported
@@ -16,6 +15,7 @@ from psartm.ingest.readers import read_documents
 from psartm.ingest.reading import Reading
 from psartm.storage.corpus_file import Corpus
 from psartm.training.config import Config
+from psartm.training.start import train
 from psartm.util.keyed import keyed_order
 from psartm.util.spreadsheet import csv_bytes
 from tests.planted import documents_of, plant
@@ -36,6 +36,8 @@ REGULARIZERS = [
         {"tau": 1e4, "dictionary": True},
     ),
 ]
+COLUMNS = "schedule | regularized | difference from BigARTM | change during training"
+TABLE = report.Table("bigartm.md", "parity", COLUMNS, keys=2)
 
 
 def passes(masses: np.ndarray, schedule: str) -> list[tuple[list[int], dict[str, Any] | None]]:
@@ -55,7 +57,7 @@ def passes(masses: np.ndarray, schedule: str) -> list[tuple[list[int], dict[str,
 def difference(
     corpus: Corpus, schedule: str, regularizers: list[Any], folder: Path
 ) -> tuple[float, float]:
-    """The largest in phi between the two, and between the first phi and the last."""
+    """The largest difference in phi between the programs, and between the first and last phi."""
     vocabulary = corpus.vocabulary
     weights = {name: 1 + 2 * number for number, name in enumerate(vocabulary.modalities)}
     job = {"topics": TOPICS, "weights": weights, "regularizers": [r[1:] for r in regularizers]}
@@ -73,28 +75,27 @@ def difference(
         "train": {"schedule": schedule, "e_step": "classic", "passes": PASSES, **windows},
         "regularizer": [r[0] for r in regularizers],
     }
-    ours = fit(corpus, Config.of(tables, {"model.initial_phi": folder / "first.csv"})).phi.array()
+    config = Config.of(tables, {"model.initial_phi": folder / "first.csv"})
+    ours = train(corpus, config).model().phi.array()
     return np.abs(ours - theirs["phi"]).max(), np.abs(ours - theirs["first"]).max()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.parity", description=__doc__)
-    parser.add_argument(
-        "inputs", nargs="*", type=Path, help="a corpus each; by default a planted one"
-    )
+    parser.add_argument("inputs", nargs="*", type=Path, help="corpora; by default a synthetic one")
     parser.add_argument("--out", type=Path, default=Path("runs"), help="`docs` updates the manual")
     arguments, worst = parser.parse_args(), 0.0
     sources = {path.name: read_documents([path], Reading()) for path in arguments.inputs}
-    for arguments.name, documents in (
-        sources or {"planted": documents_of(plant(600, 500))}
-    ).items():
+    sources = sources or {"planted": documents_of(plant(600, 500))}
+    for corpus_name, documents in sources.items():
         with imported(documents, raw_text=False) as corpus, TemporaryDirectory() as folder:
             for (name, schedule), regularizers in product(SCHEDULES.items(), ([], REGULARIZERS)):
                 apart, moved = difference(corpus, schedule, regularizers, Path(folder))
-                measure = f"phi against BigARTM's, {name}{', regularized' * bool(regularizers)}"
-                aim, worst = report.judged("1e-4", apart <= TOLERANCE), max(worst, apart)
-                row = report.Row(measure, f"{apart:.0e}", aim, f"training moved it by {moved:.2f}")
-                report.update(arguments, [row], "bigartm.md")
+                worst = max(worst, apart)
+                row = TABLE.row(
+                    name, "yes" if regularizers else "no", f"{apart:.0e}", f"{moved:.2f}"
+                )
+                report.update(arguments.out, corpus_name, [row])
     raise SystemExit(not worst <= TOLERANCE)
 
 

@@ -1,4 +1,4 @@
-"""The other end of peer.py. A token is the number of its row."""
+"""The process that peer.py starts. Each token is named by the number of its row."""
 
 import json
 import uuid

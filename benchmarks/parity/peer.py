@@ -1,4 +1,4 @@
-"""Handing a corpus to BigARTM, which runs in the Python of `make peers`."""
+"""Training BigARTM on a psartm corpus, in the environment from `make peers`."""
 
 import json
 import subprocess
@@ -16,7 +16,7 @@ from psartm.storage.corpus_file import Corpus
 def run_bigartm(
     corpus: Corpus, folder: Path, job: dict[str, Any], test: sparse.csr_array | None = None
 ) -> dict[str, np.ndarray]:
-    """Its "first" and last "phi" (W, T), and the "theta" (D, T) of the test counts."""
+    """Return the phi before ("first") and after ("phi") training, and the test "theta" (D, T)."""
     if not PYTHON.exists():
         raise SystemExit("BigARTM is not installed. Run `make peers`.")
     vocabulary, names = corpus.vocabulary, list(corpus.vocabulary.modalities)
@@ -29,8 +29,8 @@ def run_bigartm(
     }
     (folder / "job.json").write_text(json.dumps(job))
     command = [PYTHON, "-I", Path(__file__).with_name("child.py")]
-    done = subprocess.run(command, cwd=folder, timeout=3600, capture_output=True, text=True)
-    if done.returncode:
-        raise SystemExit(f"BigARTM failed:\n{done.stderr}")
+    process = subprocess.run(command, cwd=folder, timeout=3600, capture_output=True, text=True)
+    if process.returncode:
+        raise SystemExit(f"BigARTM failed:\n{process.stderr}")
     with np.load(folder / "result.npz") as result:
         return dict(result)
