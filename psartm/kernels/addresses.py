@@ -1,6 +1,6 @@
-"""Rows by address, so that a kernel can use them wherever they arrived, with no copy.
+"""Rows by address, so that a kernel can read them where they arrived, without a copy.
 
-`refs` is an (R, 3) int64 array that locates R rows. Whoever holds it must keep their memory alive.
+`refs` is an (R, 3) int64 array that locates R rows. Its holder must keep their memory alive.
 """
 
 from typing import Any
@@ -8,7 +8,8 @@ from typing import Any
 from numba import types
 from numba.extending import intrinsic
 
-# The columns of refs. A dense row has TOPICS 0. A packed one lists its topics there, as uint16.
+# The columns of refs. VALUES is the address of a row's values, and LENGTH is their number. TOPICS
+# is the address of a packed row's uint16 topics, or 0 for a dense row.
 VALUES, TOPICS, LENGTH = 0, 1, 2
 
 

@@ -52,13 +52,13 @@ class KernelCache(FunctionCache):
 
 
 class _KernelFiles:
-    """Numba's key holds a function's signature, and the name and the features of the CPU."""
+    """One file for each of Numba's keys. A key holds the signature and the CPU's features."""
 
     def __init__(self, folder: Path, name: str) -> None:
         self._folder, self._name = folder, name
 
     def load(self, key: Any) -> Any:
-        """None if the file is missing or damaged, and the kernel is then compiled."""
+        """Return None if the file is missing or damaged. Numba then compiles the kernel."""
         with suppress(OSError):
             checksum, _, content = self._path(key).read_bytes().partition(b"\n")
             if checksum == _digest(content).encode():

@@ -11,13 +11,13 @@ from psartm.kernels.cache import KernelCache
 F = TypeVar("F", bound=Callable[..., object])
 
 
-# Reference counting is off: its atomic updates of a shared array would stall every thread. So no
-# kernel can allocate.
+# Reference counting is off, because its atomic updates of a shared array would stall every thread.
+# As a result, no kernel can allocate.
 _SETTINGS = {"error_model": "numpy", "_nrt": False}
 
 
 def kernel(function: F) -> F:
-    """Compile an entry point: cached on disk, and free of the GIL so that threads scale."""
+    """Compile an entry point. It is cached on disk, and it releases the GIL."""
     compiled = njit(nogil=True, **_SETTINGS)(function)
     with suppress(RuntimeError):  # Numba has found no folder to write in.
         compiled._cache = KernelCache(function)
@@ -25,5 +25,5 @@ def kernel(function: F) -> F:
 
 
 def helper(function: F) -> F:
-    """Compile a part of a kernel."""
+    """Compile a function that only kernels call. It is inlined into them."""
     return cast(F, njit(forceinline=True, **_SETTINGS)(function))

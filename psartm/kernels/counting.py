@@ -1,16 +1,20 @@
-"""Sparse tables of whole counts: making one from single entries, and adding two."""
+"""Sparse tables of integer counts: making one from single entries, and adding two."""
 
 import numpy as np
 
 from psartm.kernels.compiler import kernel
 
-Arrays = tuple[np.ndarray, np.ndarray, np.ndarray]  # Starts, rising topics, and int32 values.
+# A table in CSR form: row starts, uint16 topics that rise within a row, and int32 values.
+Arrays = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 def counted(
     rows: np.ndarray, topics: np.ndarray, values: np.ndarray, shape: tuple[int, int]
 ) -> Arrays:
-    """Equal places add up, and zeros are left out. Two counting sorts take linear time."""
+    """Make a table from entries, each array (N,). Equal positions add up, and zeros are left out.
+
+    It uses two counting sorts, so its time is linear.
+    """
     by_topic, by_row = np.empty((2, len(rows)), np.int32)
     rows, topics, values = (np.ascontiguousarray(a, np.int32) for a in (rows, topics, values))
     _sort(topics, np.arange(len(rows), dtype=np.int32), np.zeros(shape[1] + 1, np.int64), by_topic)
@@ -21,6 +25,7 @@ def counted(
 
 
 def added(a: Arrays, b: Arrays) -> Arrays:
+    """The sum of two tables with the same number of rows, without zeros."""
     found = _room(len(a[0]) - 1, len(a[1]) + len(b[1]))
     _merge(a, b, found)
     return _trimmed(found)
@@ -40,7 +45,10 @@ def _trimmed(found: Arrays) -> Arrays:
 
 @kernel
 def _sort(keys: np.ndarray, items: np.ndarray, places: np.ndarray, order: np.ndarray) -> None:
-    """Stable. Afterwards places[k] is where the items of key k end."""
+    """Overwrite order (N,) with the items, sorted stably by keys[item].
+
+    `places` must start as zeros. Afterwards places[k] is where the items of key k end.
+    """
     for key in keys:
         places[np.uint32(key + 1)] += 1
     for key in range(1, len(places)):
@@ -55,6 +63,7 @@ def _sort(keys: np.ndarray, items: np.ndarray, places: np.ndarray, order: np.nda
 def _add_up(
     ends: np.ndarray, order: np.ndarray, topics: np.ndarray, values: np.ndarray, found: Arrays
 ) -> None:
+    """Fill `found` from the entries, which `order` sorts by row and topic."""
     starts, kept, sums = found
     n, first = 0, 0
     for row in range(len(starts) - 1):
@@ -71,6 +80,7 @@ def _add_up(
 
 @kernel
 def _merge(a: Arrays, b: Arrays, found: Arrays) -> None:
+    """Fill `found` with a + b, row by row."""
     (a_starts, a_topics, a_values), (b_starts, b_topics, b_values) = a, b
     starts, topics, values = found
     n = i = np.uint64(0)

@@ -9,9 +9,11 @@ from psartm.kernels.shares import TINY
 
 
 def edge_rows(phi: np.ndarray, starts: np.ndarray, words: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Products (E, P), each divided by its largest value so that none underflows, and ln of that.
+    """Return the products (E, P) and their log scales (E,).
 
-    phi: (R, P).  Transaction e holds the rows words[starts[e] : starts[e + 1]].
+    Each product is divided by its largest value, so that none underflows, and its scale is the
+    logarithm of that value. phi is (R, P). Transaction e holds the rows words[starts[e] : starts[e
+    + 1]].
     """
     rows, scales = aligned_empty(len(starts) - 1, phi.shape[1]), np.zeros(len(starts) - 1)
     _edge_rows(phi, starts, np.ascontiguousarray(words), np.empty(phi.shape[1]), rows, scales)
@@ -27,6 +29,7 @@ def _edge_rows(
     rows: np.ndarray,
     scales: np.ndarray,
 ) -> None:
+    """Overwrite rows (E, P), and add to scales (E,). product (P,) is working memory."""
     for e in range(len(rows)):
         product[:], inverse = 1.0, 1.0
         for word in words[starts[e] : starts[e + 1]]:

@@ -1,4 +1,7 @@
-"""Logarithm and exponential to 1e-9, with the same bits everywhere. The C library's differ."""
+"""Logarithm, exponential and gamma functions that give the same bits on every CPU.
+
+The C library's results differ between systems. Here `log` and `exp` are accurate to 1e-9.
+"""
 
 import math
 
@@ -15,7 +18,8 @@ _SQRT_HALF_BITS = np.float64(math.sqrt(0.5)).view(np.int64)
 def log(x: float) -> float:
     bits = np.float64(x).view(np.int64)
     exponent = (bits - _SQRT_HALF_BITS) >> 52
-    mantissa = np.int64(bits - (exponent << 52)).view(np.float64)  # From sqrt(1/2) to sqrt(2).
+    # It lies between sqrt(1/2) and sqrt(2).
+    mantissa = np.int64(bits - (exponent << 52)).view(np.float64)
     s = (mantissa - 1) / (mantissa + 1)
     q = s * s
     atanh = s * (1 + q * (1 / 3 + q * (1 / 5 + q * (1 / 7 + q * (1 / 9)))))
@@ -24,7 +28,7 @@ def log(x: float) -> float:
 
 @helper
 def exp(x: float) -> float:
-    """An x beyond 700 either way counts as 700."""
+    """e ** x, with x clipped to the range from -700 to 700."""
     x = min(max(np.float64(x), -700.0), 700.0)
     twos = np.floor(x * (1 / _LN_2) + 0.5)
     r = x - twos * _LN_2
@@ -34,7 +38,7 @@ def exp(x: float) -> float:
 
 
 def logs(values: np.ndarray) -> np.ndarray:
-    """Of an array of positive numbers, in float64."""
+    """The logarithms of positive numbers, in float64."""
     result = np.array(values, np.float64, order="C")
     _logs(result.reshape(-1))
     return result
@@ -47,24 +51,26 @@ def exps(values: np.ndarray) -> np.ndarray:
 
 
 def powers(values: np.ndarray, exponent: float) -> np.ndarray:
-    """Of an array that is not negative. 0 stays 0."""
+    """values ** exponent, for values that are not negative. 0 stays 0."""
     return np.where(values > 0, exps(exponent * logs(values)), 0)
 
 
 @kernel
 def _logs(values: np.ndarray) -> None:
+    """Replace each of the values (N,) by its logarithm."""
     for i in range(len(values)):
         values[i] = log(values[i])
 
 
 @kernel
 def _exps(values: np.ndarray) -> None:
+    """Replace each of the values (N,) by its exponential."""
     for i in range(len(values)):
         values[i] = exp(values[i])
 
 
 def digammas(values: np.ndarray) -> np.ndarray:
-    """Of positive numbers: by psi(x) = psi(x + 1) - 1 / x, and the series for large x."""
+    """psi(x) for positive x, by psi(x) = psi(x + 1) - 1 / x and the series for large x."""
     x = np.asarray(values, np.float64)
     y, steps = x + _SHIFT, sum(1 / (x + i) for i in range(_SHIFT))
     q = 1 / (y * y)
@@ -72,7 +78,7 @@ def digammas(values: np.ndarray) -> np.ndarray:
 
 
 def log_gammas(values: np.ndarray) -> np.ndarray:
-    """Likewise, by Stirling's series."""
+    """ln Gamma(x) for positive x, by a shift to larger x and Stirling's series."""
     x = np.asarray(values, np.float64)
     y, steps = x + _SHIFT, math.prod(x + i for i in range(_SHIFT))
     q = 1 / (y * y)

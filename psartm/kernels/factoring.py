@@ -1,4 +1,4 @@
-"""Small dense algebra in float64, with the same bits everywhere. LAPACK's differ."""
+"""Small dense matrix algebra in float64. Unlike LAPACK, it gives the same bits on every CPU."""
 
 import math
 
@@ -6,7 +6,8 @@ import numpy as np
 
 from psartm.kernels.compiler import helper, kernel
 
-NEGLIGIBLE = 1e-12  # Of the largest square. A direction below it is rounding noise.
+# A direction is rounding noise if its square is below this fraction of the largest square.
+NEGLIGIBLE = 1e-12
 MOST_SWEEPS = 40
 
 
@@ -25,14 +26,14 @@ def cholesky(square: np.ndarray) -> np.ndarray:
 
 
 def divided(rows: np.ndarray, upper: np.ndarray) -> np.ndarray:
-    """Q with Q @ upper = rows."""
+    """Solve Q @ upper = rows for Q. A zero on the diagonal gives a column of zeros."""
     found = np.array(rows, np.float64, order="C")
     _divide(found, upper)
     return found
 
 
 def left_singular(square: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The singular values, falling, and the left vectors as columns. By one-sided Jacobi."""
+    """The singular values in falling order, and the left singular vectors as columns."""
     columns = np.array(square.T, np.float64, order="C")
     _orthogonalize(columns)
     values = np.sqrt((columns * columns).sum(axis=1))
@@ -48,6 +49,7 @@ def _add(target: np.ndarray, factor: float, source: np.ndarray) -> None:
 
 @kernel
 def _gram(rows: np.ndarray, found: np.ndarray) -> None:
+    """Add rows.T @ rows to found (T, T), which must start as zeros. rows is (R, T)."""
     for i in range(len(found)):
         for row in rows:
             _add(found[i, i:], row[i], row[i:])
@@ -57,6 +59,7 @@ def _gram(rows: np.ndarray, found: np.ndarray) -> None:
 
 @kernel
 def _cholesky(upper: np.ndarray, least: float) -> None:
+    """Factor the upper triangle (T, T) in place. A pivot up to `least` gives a row of zeros."""
     for i, row in enumerate(upper):
         scale = 1 / math.sqrt(row[i]) if row[i] > least else 0.0
         for j in range(i, len(row)):
@@ -67,6 +70,7 @@ def _cholesky(upper: np.ndarray, least: float) -> None:
 
 @kernel
 def _divide(rows: np.ndarray, upper: np.ndarray) -> None:
+    """Overwrite rows (R, T) with rows @ inverse(upper), by substitution."""
     for row in rows:
         for i in range(len(row)):
             row[i] = row[i] / upper[i, i] if upper[i, i] else 0.0
@@ -75,6 +79,10 @@ def _divide(rows: np.ndarray, upper: np.ndarray) -> None:
 
 @kernel
 def _orthogonalize(vectors: np.ndarray) -> None:
+    """Rotate pairs of rows of vectors (T, T) in place until all are orthogonal.
+
+    This is the one-sided Jacobi method.
+    """
     for _ in range(MOST_SWEEPS):
         turned = False
         for i, a in enumerate(vectors):

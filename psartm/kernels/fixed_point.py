@@ -14,11 +14,11 @@ from psartm.kernels.lanes import LANES, add_rounded, load, multiply, splat
 class Sums(NamedTuple):
     """Where a batch adds its counts. Each row is laid out like the row of phi that it reads."""
 
-    refs: np.ndarray  # By row of the batch.
-    scales: np.ndarray  # Likewise: the power of two that turns its counts into integers.
-    rows: np.ndarray  # Likewise: its lock.
-    locks: np.ndarray  # (W,) int32
-    kind: np.ndarray  # Empty, and of the integers' type.
+    refs: np.ndarray  # (R, 3): for each row of the batch, the address of its sums.
+    scales: np.ndarray  # (R,): the power of two that turns each row's counts into integers.
+    lock_index: np.ndarray  # (R,): for each row of the batch, its index into locks.
+    locks: np.ndarray  # (W,) int32: a spin lock for each row of the whole table.
+    kind: np.ndarray  # An empty array. Its dtype tells numba the type of the integers.
 
 
 def _lock_address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -48,10 +48,13 @@ def _unlock(_: Any, locks: Any, index: Any) -> Any:
 
 @helper
 def fold_row(row: int, counts: np.ndarray, sums: Sums) -> None:
-    """Round counts (P,), which are not negative, and add them. Many threads may do so at once."""
+    """Round counts (P,), which are not negative, and add them to one row of the sums.
+
+    Many threads may call it at once. A packed row takes only the topics that it lists.
+    """
     values, scale = values_at(sums.refs[row, VALUES], sums.kind), sums.scales[row]
     topics = topics_at(sums.refs[row, TOPICS])
-    while not _try_lock(sums.locks, sums.rows[row]):
+    while not _try_lock(sums.locks, sums.lock_index[row]):
         pass
     if sums.refs[row, TOPICS]:
         for j in range(sums.refs[row, LENGTH]):
@@ -59,4 +62,4 @@ def fold_row(row: int, counts: np.ndarray, sums: Sums) -> None:
     else:
         for k in range(0, len(counts), LANES):
             add_rounded(values, k, multiply(load(counts, k), splat(scale)))
-    _unlock(sums.locks, sums.rows[row])
+    _unlock(sums.locks, sums.lock_index[row])

@@ -19,17 +19,17 @@ from psartm.kernels.lanes import (
     zero_below,
 )
 from psartm.kernels.shares import ONE, ZERO, Line, new_line, width_of
-from psartm.kernels.thetas import Fit, Step, Words, count_topics, stage, uniform_fit
+from psartm.kernels.thetas import Fit, Step, Words, count_topics, load_document, uniform_fit
 
-# Of the factors, as a share of their sum. Below it, a token whose word and document have no topic
-# in common would be lost to float32.
-FLOOR = np.float32(1e-12)
+# Each factor is at least this fraction of the factors' sum. Without that, float32 would lose a
+# token whose word and document have no topic in common.
+MIN_FACTOR = np.float32(1e-12)
 
 
 def fit_gammas(batch: Words, step: Step, tolerance: float) -> tuple[np.ndarray, Fit]:
-    """gamma (D, P), and a fit whose thetas are the factors exp(psi(gamma)). Phi must be dense.
+    """Return gamma (D, P), and a fit whose thetas are the factors exp(psi(gamma)).
 
-    A document is done when the mean change of its gamma is below the tolerance.
+    Phi must be dense. A document is done when the mean change of its gamma is below the tolerance.
     """
     fit, longest = uniform_fit(len(batch.indptr) - 1, step), np.diff(batch.indptr).max(initial=0)
     gammas, line = aligned_zeros(len(fit.thetas), step.n_topics), new_line(longest, step.n_topics)
@@ -39,7 +39,7 @@ def fit_gammas(batch: Words, step: Step, tolerance: float) -> tuple[np.ndarray, 
 
 @kernel
 def word_factors(lambdas: np.ndarray, inverses: np.ndarray, factors: np.ndarray) -> None:
-    """Overwrite factors (R, P) with exp(psi(lambda)) * inverses (P,), each row to a sum of 1."""
+    """Overwrite factors (R, P) with exp(psi(lambdas)) * inverses (P,), normalized by row."""
     for w in range(len(lambdas)):
         _exp_digammas(lambdas[w], inverses, factors[w], lambdas.shape[1])
 
@@ -54,10 +54,11 @@ def _fit_gammas(
     gammas: np.ndarray,
     fit: Fit,
 ) -> None:
+    """Overwrite gammas (D, P) and fit.thetas. `none` is an empty list of packed entries."""
     for t in range(width_of(line)):
         line.shares[0, t] = t < step.n_topics
     for d, factors in enumerate(fit.thetas):
-        (n, _, tokens), gamma = stage(d, batch, line, none), gammas[d]
+        (n, _, tokens), gamma = load_document(d, batch, line, none), gammas[d]
         for t in range(step.n_topics):
             gamma[t] = step.prior[t] + tokens / step.n_topics
         for inner in range(step.inner_passes if tokens else 0):
@@ -75,7 +76,10 @@ def _fit_gammas(
 
 @helper
 def _exp_digammas(values: np.ndarray, scales: np.ndarray, found: np.ndarray, width: int) -> None:
-    """exp(psi(x)) = (y + 1/24y - ...) exp(-1/x - 1/(x + 1) - 1/(x + 2)), where y = x + 2.5."""
+    """Overwrite found (P,) with exp(psi(values)) * scales, normalized to a sum of 1.
+
+    exp(psi(x)) = (y + 1/24y - ...) exp(-1/x - 1/(x + 1) - 1/(x + 2)), where y = x + 2.5.
+    """
     sums, tiny = splat(ZERO), splat(np.float32(1e-7))
     for k in range(0, width, LANES):
         x = maximum(load(values, k), tiny)
@@ -97,5 +101,5 @@ def _exp_digammas(values: np.ndarray, scales: np.ndarray, found: np.ndarray, wid
         sums = add(sums, value)
     inverse = splat(ONE / max(total(sums), np.float32(1e-37)))
     for k in range(0, width, LANES):
-        share = maximum(multiply(load(found, k), inverse), splat(FLOOR))
+        share = maximum(multiply(load(found, k), inverse), splat(MIN_FACTOR))
         store(found, k, zero_below(share, load(values, k), tiny))

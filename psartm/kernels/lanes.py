@@ -1,7 +1,7 @@
-"""A vector of 16 float32 lanes for numba.
+"""A SIMD vector of 16 float32 values for numba. Each position in it is called a lane.
 
-LLVM maps it to one AVX-512, two AVX2 or four NEON registers. Every operation names the order of
-its additions, so the width of the hardware never shows in the result.
+LLVM maps it to one AVX-512, two AVX2 or four NEON registers. Every operation fixes the order of its
+additions, so the width of the hardware never changes the result.
 """
 
 from collections.abc import Callable, Iterable
@@ -24,7 +24,7 @@ def padded(width: int) -> int:
 
 
 def aligned_zeros(rows: int, width: int, dtype: Any = np.float32) -> np.ndarray:
-    """(rows, padded(width)) whose rows start on cache lines, so that no load spans two."""
+    """Zeros (rows, padded(width)). Each row starts on a cache line, so no load spans two."""
     return aligned(np.zeros, rows * padded(width), dtype).reshape(rows, padded(width))
 
 
@@ -33,6 +33,7 @@ def aligned_empty(rows: int, width: int, dtype: Any = np.float32) -> np.ndarray:
 
 
 def aligned(allocate: Callable[..., np.ndarray], size: int, dtype: Any) -> np.ndarray:
+    """A flat array from `allocate` that starts on a cache line."""
     raw = allocate(size + LINE_BYTES // np.dtype(dtype).itemsize, dtype)
     skip = -raw.ctypes.data % LINE_BYTES // raw.itemsize
     return raw[skip : skip + size]
@@ -53,7 +54,7 @@ _lanes = _LanesType()
 
 
 def _emitting(signature: Any, build: Callable[..., Any]) -> Any:
-    """An intrinsic's answer to numba, for code that needs only the builder and the arguments."""
+    """What an intrinsic returns to numba, if its code needs only the builder and arguments."""
     return signature, lambda _context, builder, _signature, args: build(builder, *args)
 
 
@@ -78,7 +79,7 @@ def _halve(builder: Any, value: Any) -> Any:
 
 @intrinsic
 def load(_: Any, array: Any, offset: Any) -> Any:
-    """The 16 values from a flat offset into a contiguous array, or from a pointer."""
+    """Load 16 values at a flat offset from a contiguous array or from a pointer."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.load(_address(context, builder, signature, args, _IR_LANES), align=4)
@@ -88,6 +89,8 @@ def load(_: Any, array: Any, offset: Any) -> Any:
 
 @intrinsic
 def store(_: Any, array: Any, offset: Any, value: Any) -> Any:
+    """Store 16 values at a flat offset from a contiguous array or from a pointer."""
+
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         builder.store(args[2], _address(context, builder, signature, args, _IR_LANES), align=4)
         return context.get_dummy_value()
@@ -97,7 +100,7 @@ def store(_: Any, array: Any, offset: Any, value: Any) -> Any:
 
 @intrinsic
 def add_rounded(_: Any, pointer: Any, offset: Any, value: Any) -> Any:
-    """Round to the nearest integers, and add those to the 16 at an offset from a pointer."""
+    """Round the lanes to integers, and add them to the 16 integers at pointer + offset."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         integers = ir.VectorType(context.get_value_type(pointer.dtype), LANES)
@@ -113,11 +116,12 @@ def add_rounded(_: Any, pointer: Any, offset: Any, value: Any) -> Any:
 
 @intrinsic
 def prefetch(_: Any, array: Any, offset: Any) -> Any:
-    """Start to bring one cache line in."""
+    """Ask the CPU to start loading one cache line."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         address = _address(context, builder, signature, args, ir.IntType(8))
-        hints = [ir.IntType(32)(hint) for hint in (0, 3, 1)]  # To read, into L1, as data.
+        # The hints mean: for reading, into L1, as data.
+        hints = [ir.IntType(32)(hint) for hint in (0, 3, 1)]
         kind = ir.FunctionType(ir.VoidType(), [address.type] + [hint.type for hint in hints])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         builder.call(function, [address, *hints])
@@ -128,7 +132,7 @@ def prefetch(_: Any, array: Any, offset: Any) -> Any:
 
 @intrinsic
 def splat(_: Any, scalar: Any) -> Any:
-    """One value in every lane."""
+    """A vector with the same value in every lane."""
 
     def build(builder: Any, value: Any) -> Any:
         blank = ir.Constant(_IR_LANES, ir.Undefined)
@@ -189,7 +193,7 @@ def total(_: Any, value: Any) -> Any:
 
 @intrinsic
 def running(_: Any, value: Any) -> Any:
-    """Each lane plus all before it."""
+    """The cumulative sums of the lanes."""
 
     def build(builder: Any, value: Any) -> Any:
         zeros = ir.Constant(_IR_LANES, [0.0] * LANES)
@@ -215,7 +219,7 @@ def count_up_to(_: Any, value: Any, limit: Any) -> Any:
 
 @intrinsic
 def store_totals(_: Any, array: Any, offset: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
-    """Store total(a), .. total(d) side by side. Sharing the shuffles halves their cost."""
+    """Store total(a) to total(d) side by side. Common shuffles halve the cost of the four."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         def halve(left: Any, right: Any, run: int) -> Any:
@@ -236,7 +240,7 @@ def store_totals(_: Any, array: Any, offset: Any, a: Any, b: Any, c: Any, d: Any
 
 @intrinsic
 def exponential(_: Any, value: Any) -> Any:
-    """Of values up to 0. One below -50 counts as -50, so that products stay far from denormal."""
+    """e ** x for x <= 0. An x below -50 counts as -50, so that no product becomes denormal."""
 
     def build(builder: Any, x: Any) -> Any:
         def constant(number: float) -> Any:

@@ -7,14 +7,18 @@ from psartm.kernels.randomness import random_bits
 
 _ZERO = np.float32(0)
 _TINY_PROBABILITY = np.float32(1e-16)
-_TINY_COUNT = np.float32(1e-30)  # A count that decays for ever would become denormal, and slow.
-# Topics that start nearly alike split along the data's own lines, and not along the noise.
+# A smaller count becomes 0. Otherwise it would decay to a denormal number, which is slow.
+_TINY_COUNT = np.float32(1e-30)
+# The noise of the first phi is small, so that the data, and not the noise, make topics differ.
 _CONTRAST = 0.3
 
 
 @kernel
 def random_rows(keys: np.ndarray, zero_rates: np.ndarray, n_topics: int, rows: np.ndarray) -> None:
-    """Overwrite each row with a distribution drawn from its key (uint64) alone, by SplitMix64."""
+    """Overwrite each of the rows with a distribution that depends only on its uint64 key.
+
+    keys and zero_rates have a value for each row. A zero rate is the chance that a topic gets 0.
+    """
     for w, key in enumerate(keys):
         row, total = rows[w], 0.0
         for t in range(n_topics):
@@ -40,7 +44,10 @@ def blend(
     new: np.ndarray,
     totals: np.ndarray,
 ) -> None:
-    """new = decay * old + gains * sums, with one gain per row; add its columns to totals."""
+    """Overwrite new with decay * old + gains * sums, and add its column sums to totals.
+
+    There is one gain for each row.
+    """
     for w in range(len(new)):
         before, added, row, gain = old[w], sums[w], new[w], gains[w]
         for t in range(len(row)):
@@ -53,7 +60,7 @@ def blend(
 
 @kernel
 def measure(raw: np.ndarray, shift: np.ndarray, totals: np.ndarray, nonzeros: np.ndarray) -> None:
-    """Add up the columns of max(raw + shift, 0), and count their nonzeros (int32)."""
+    """Add the column sums of max(raw + shift, 0) to totals, and its nonzeros to nonzeros (P,)."""
     for w in range(len(raw)):
         row = raw[w]
         for t in range(len(row)):
@@ -64,7 +71,7 @@ def measure(raw: np.ndarray, shift: np.ndarray, totals: np.ndarray, nonzeros: np
 
 @kernel
 def normalize(raw: np.ndarray, shift: np.ndarray, inverses: np.ndarray, phi: np.ndarray) -> None:
-    """phi = max(raw + shift, 0) * inverses"""
+    """Overwrite phi with max(raw + shift, 0) * inverses. shift and inverses are (P,)."""
     for w in range(len(phi)):
         source, row = raw[w], phi[w]
         for t in range(len(row)):

@@ -1,4 +1,4 @@
-"""Matrix products with the same bits everywhere. BLAS adds in an order that suits the CPU."""
+"""Matrix products with the same bits on every CPU. BLAS adds in an order that suits each CPU."""
 
 import numpy as np
 
@@ -32,7 +32,10 @@ def _padded(matrix: np.ndarray) -> np.ndarray:
 
 @kernel
 def _matmul(left: np.ndarray, right: np.ndarray, product: np.ndarray) -> None:
-    """Four rows at a time. Past the end, the last row is made again."""
+    """Overwrite product (D, P) with left (D, K) @ right (K, P).
+
+    It makes four rows at a time. Past the end, it makes the last row again.
+    """
     last, width = len(left) - 1, product.shape[1]
     for i in range(0, len(left), 4):
         j, k, m = min(i + 1, last), min(i + 2, last), min(i + 3, last)
@@ -52,6 +55,7 @@ def _matmul(left: np.ndarray, right: np.ndarray, product: np.ndarray) -> None:
 def _dots(
     left: np.ndarray, ours: np.ndarray, right: np.ndarray, theirs: np.ndarray, products: np.ndarray
 ) -> None:
+    """Overwrite products (N,). left and right have P columns, and ours and theirs are (N,)."""
     width = left.shape[1]
     for i in range(len(products)):
         sums = splat(_ZERO)

@@ -1,4 +1,4 @@
-"""Moving rows between dense tables, packed tables and the places that refs name."""
+"""Copying rows between dense tables, packed tables and the addresses in `refs`."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from psartm.kernels.lanes import LANES
 
 @kernel
 def add_rows(refs: np.ndarray, table: np.ndarray, places: np.ndarray) -> None:
-    """table[places] += the rows, which have the type of the dense table."""
+    """Add the rows at refs (R, 3) to table[places], which is dense and has the same dtype."""
     for i, place in enumerate(places):
         values, row = values_at(refs[i, VALUES], table), table[place]
         if refs[i, TOPICS]:
@@ -23,7 +23,7 @@ def add_rows(refs: np.ndarray, table: np.ndarray, places: np.ndarray) -> None:
 
 @kernel
 def copy_rows(refs: np.ndarray, values: np.ndarray, topics: np.ndarray) -> None:
-    """Write the rows end to end, and the topics of packed ones too."""
+    """Copy the rows at refs (R, 3) end to end into `values`, and any topics into `topics`."""
     end = np.uint64(0)
     for i in range(len(refs)):
         length, source = np.uint64(refs[i, LENGTH]), values_at(refs[i, VALUES], values)
@@ -38,20 +38,22 @@ def copy_rows(refs: np.ndarray, values: np.ndarray, topics: np.ndarray) -> None:
 
 @kernel
 def count_nonzeros(table: np.ndarray, lengths: np.ndarray) -> None:
+    """Overwrite lengths (R,) with the number of nonzeros in each row of table (R, P)."""
     for w in range(len(table)):
         lengths[w] = _nonzeros(table[w], np.uint64(0), np.uint64(table.shape[1]))
 
 
 @kernel
 def pack(table: np.ndarray, values: np.ndarray, topics: np.ndarray) -> None:
-    """Write the nonzeros of a padded table end to end. The outputs have one spare place."""
+    """Write the nonzeros of table (R, P) into values and topics. Both need one spare element."""
     end = np.uint64(0)
     for w in range(len(table)):
         row = table[w]
         for first in range(np.uint64(0), np.uint64(len(row)), np.uint64(LANES)):
             if _nonzeros(row, first, np.uint64(LANES)):
                 for t in range(first, first + np.uint64(LANES)):
-                    values[end], topics[end] = row[t], t  # Storing always avoids a branch.
+                    # Zeros are stored too, and then overwritten. That avoids a branch.
+                    values[end], topics[end] = row[t], t
                     end += np.uint64(row[t] != 0)
 
 

@@ -1,8 +1,11 @@
-"""Sharing tokens out among topics, which is the inner loop of the E-step.
+"""The inner loop of the E-step, which divides each token among the topics.
 
-A line of the count matrix is a document or a word. Along a document one theta meets many rows of
-phi, and along a word one row of phi meets many thetas. The same code serves both: it takes the
-line's own vector, and the rows that its entries point to. Each function adds to `line.counts`.
+A token's share of topic t is p(t
+
+d, w). A line of the count matrix is a document or a word. Along a document one theta meets many
+rows of phi, and along a word one row of phi meets many thetas. The same code serves both: it takes
+the line's own vector (P,), and the rows that its entries point to. Each `share_` function adds to
+`line.counts`.
 """
 
 from typing import Any, NamedTuple
@@ -31,9 +34,9 @@ from psartm.kernels.lanes import (
 )
 
 ZERO, ONE = np.float32(0), np.float32(1)
-# A smaller probability counts as 0. Products of two then never become denormal, which is slow.
+# A smaller probability counts as 0. So a product of two never becomes denormal, which is slow.
 TINY = np.float32(1e-16)
-L1_FLOATS = 4096  # What a group's rows may take of the fastest cache.
+L1_FLOATS = 4096  # The rows of one group of entries may take this much of the L1 cache.
 MOST_UNROLLED = 8
 
 
@@ -41,19 +44,21 @@ class Line(NamedTuple):
     """The entries of one line, in one thread's working memory."""
 
     rows: np.ndarray  # The address of each entry's row.
-    weighted: np.ndarray  # c = n_dw times the modality weight.
-    single: np.ndarray  # The vote of one of its tokens.
-    inverses: np.ndarray  # 1 / the mass of its document, by which theta was normalized.
-    z: np.ndarray  # Is overwritten with p(w | d).
-    factors: np.ndarray  # One for each entry of a group.
-    shares: np.ndarray  # A row for each entry of a group.
-    counts: np.ndarray  # n_t
-    # A place for each vector of a short row. The length of a tuple is part of its type, so numba
-    # compiles each such width by itself, with the loops unrolled.
+    weighted: np.ndarray  # For each entry, c = n_dw times the weight of its modality.
+    single: np.ndarray  # For each entry, the weight of one of its tokens. See `own_vote`.
+    inverses: np.ndarray  # For each entry, 1 / the sum by which its document's theta was divided.
+    z: np.ndarray  # An output: each entry's p(w | d).
+    factors: np.ndarray  # (16,): a factor for each entry of the current group.
+    shares: np.ndarray  # (16, P): the unnormalized shares of each entry of the group.
+    counts: np.ndarray  # (P,): the output, n_t.
+    # Only its length matters: the number of SIMD vectors in a row, or 0 for a long row. A tuple's
+    # length is part of its type, so numba compiles each short width separately, with unrolled
+    # loops.
     vectors: tuple
 
 
 def new_line(longest: int, n_topics: int) -> Line:
+    """Working memory for lines of up to `longest` entries."""
     weighted, single, inverses, z = aligned_zeros(4, longest + LANES)
     factors, shares = aligned_zeros(1, LANES)[0], aligned_zeros(LANES, n_topics)
     rows, counts = np.zeros(longest + LANES, np.int64), aligned_zeros(1, n_topics)[0]
@@ -61,6 +66,7 @@ def new_line(longest: int, n_topics: int) -> Line:
 
 
 def unrolled(n_topics: int) -> tuple:
+    """The tuple that makes numba unroll the loops over topics. See `Line.vectors`."""
     return (0,) * n if (n := padded(n_topics) // LANES) <= MOST_UNROLLED else ()
 
 
@@ -71,13 +77,16 @@ def width_of(line: Line) -> int:
 
 @helper
 def own_vote(weighted: np.float32, weight: np.float32) -> np.float32:
-    """A heavy token counts as repeated. Taken out whole, it would swing between topics."""
+    """The weight that the collapsed step takes out of theta for one token of an entry.
+
+    A weight above 1 counts as several tokens. Taken out whole, it would swing between topics.
+    """
     return min(weighted, weight, ONE)
 
 
 @helper
 def close_line(n: int, line: Line) -> None:
-    """Follow the n entries with weightless ones, since entries go four at a time."""
+    """Append three entries of weight 0 to the n entries, because entries go four at a time."""
     for i in range(n, n + 3):
         line.rows[i], line.weighted[i] = line.rows[0], ZERO
 
@@ -90,10 +99,12 @@ def clear_counts(line: Line) -> None:
 
 @helper
 def share_classic(n: int, vector: Any, line: Line, power: float, cold: bool) -> None:
-    """n_t = sum c phi_wt theta_td p(w | d) ** (power - 1). The counts must be clear.
+    """Set n_t = sum c phi_wt theta_td p(w
+
+    d) ** (power - 1). `line.counts` must be zeros.
 
     Power 0 is the usual step, whose loss is ln p. Power 1 is the fast step, which needs no p.
-    `cold` says that the rows are not in L1.
+    `cold` says that the rows are not in L1, so they are prefetched.
     """
     width, factors = width_of(line), line.factors
     group = _group_size(width)
@@ -119,10 +130,11 @@ def share_classic(n: int, vector: Any, line: Line, power: float, cold: bool) -> 
 
 
 @helper
-def share_collapsed(n: int, vector: Any, line: Line, floor: np.float32, along_word: bool) -> None:
-    """The usual step, but a token does not vote for itself. With m = theta times its mass:
+def share_collapsed(n: int, vector: Any, line: Line, min_mass: float, along_word: bool) -> None:
+    """The usual step, but with each token's own vote taken out of its document's theta.
 
-    n_t = sum c norm(phi_wt max(m_t - single p_t, min(m_t, floor)))
+    With m = theta times its mass, it adds this to `line.counts`:
+    n_t = sum c norm(phi_wt max(m_t - single p_t, min(m_t, min_mass)))
     """
     width, factors, shares = width_of(line), line.factors, line.shares
     group = _group_size(2 * width)
@@ -138,10 +150,10 @@ def share_collapsed(n: int, vector: Any, line: Line, floor: np.float32, along_wo
             z0 = z1 = z2 = z3 = splat(ZERO)
             for k in range(0, width, LANES):
                 v, at = load(vector, k), i * width + k
-                s0 = _without_own(v, load(r0, k), a0, f0 * floor, along_word)
-                s1 = _without_own(v, load(r1, k), a1, f1 * floor, along_word)
-                s2 = _without_own(v, load(r2, k), a2, f2 * floor, along_word)
-                s3 = _without_own(v, load(r3, k), a3, f3 * floor, along_word)
+                s0 = _without_own(v, load(r0, k), a0, f0 * min_mass, along_word)
+                s1 = _without_own(v, load(r1, k), a1, f1 * min_mass, along_word)
+                s2 = _without_own(v, load(r2, k), a2, f2 * min_mass, along_word)
+                s3 = _without_own(v, load(r3, k), a3, f3 * min_mass, along_word)
                 z0, z1, z2, z3 = add(z0, s0), add(z1, s1), add(z2, s2), add(z3, s3)
                 store(shares, at, s0)
                 store(shares, at + width, s1)
@@ -161,11 +173,14 @@ def share_collapsed(n: int, vector: Any, line: Line, floor: np.float32, along_wo
 
 @helper
 def share_packed(
-    ref: np.ndarray, theta: Any, c: float, own: float, floor: float, power: float, line: Line
+    ref: np.ndarray, theta: Any, c: float, own: float, min_mass: float, power: float, line: Line
 ) -> float:
-    """Either step for one entry whose row of phi is packed; returns p(w | d).
+    """Add one entry whose row of phi is packed to `line.counts`, and return its p(w
 
-    `own` and `floor` are on the scale of theta. With own 0 the step is classic.
+    d).
+
+    `own` and `min_mass` are on the scale of theta. The step is classic if own is 0, and else
+    collapsed.
     """
     phi, topics, length = floats_at(ref[VALUES]), topics_at(ref[TOPICS]), ref[LENGTH]
     shares, z = line.shares[0], ZERO
@@ -179,7 +194,7 @@ def share_packed(
         size, ratio = ZERO, own / z
         for j in range(length):
             whole = theta[topics[j]]
-            shares[j] = phi[j] * max(whole - shares[j] * ratio, min(whole, floor))
+            shares[j] = phi[j] * max(whole - shares[j] * ratio, min(whole, min_mass))
             size += shares[j]
     factor = c * _slope(z, power) if power else c / max(size, TINY * TINY)
     for j in range(length):
@@ -193,21 +208,27 @@ def _slope(z: np.float32, power: float) -> np.float32:
 
 
 @helper
-def _without_own(vector: Any, row: Any, own_ratio: float, floor: float, along_word: bool) -> Any:
+def _without_own(vector: Any, row: Any, own_ratio: float, min_mass: float, along_word: bool) -> Any:
     phi, theta = (vector, row) if along_word else (row, vector)
     rest = fma(multiply(phi, theta), splat(-own_ratio), theta)
-    return multiply(phi, maximum(rest, minimum(theta, splat(floor))))
+    return multiply(phi, maximum(rest, minimum(theta, splat(min_mass))))
 
 
 @helper
 def _group_size(width: int) -> int:
-    """A group shares one division, and its rows stay in L1. Its size changes no bit."""
+    """The entries of a group have one division in common, and their rows stay in L1.
+
+    The size of a group changes no bit of the result.
+    """
     return LANES if width * LANES <= L1_FLOATS else 4
 
 
 @helper
 def _probabilities(first: int, size: int, vector: Any, line: Line) -> None:
-    """Four dot products at once hide the latency of the FMA."""
+    """Write p(w
+
+    d) into `line.z`. Four dot products at once hide the latency of the FMA.
+    """
     for i in range(first, first + size, 4):
         r0, r1, r2, r3 = _four_rows(line.rows, i)
         z0 = z1 = z2 = z3 = splat(ZERO)
@@ -220,7 +241,7 @@ def _probabilities(first: int, size: int, vector: Any, line: Line) -> None:
 
 @helper
 def _add_four(rows: tuple, factors: tuple, line: Line, coming: tuple | None) -> None:
-    """These rows are in L1 already, so the way there is free for those that are coming."""
+    """Add four weighted rows to `line.counts`. They are in L1, so `coming` can be prefetched."""
     for k in range(0, width_of(line), LANES):
         if coming is not None:
             prefetch(coming[0], k)
@@ -241,5 +262,5 @@ def _four_rows(addresses: np.ndarray, first: int) -> tuple:
 
 @helper
 def _four(values: np.ndarray, first: int) -> tuple:
-    i = np.uint64(first)  # Unsigned, to spare numba's test for an index from the end.
+    i = np.uint64(first)  # An unsigned index avoids numba's test for a negative one.
     return values[i], values[i + np.uint64(1)], values[i + np.uint64(2)], values[i + np.uint64(3)]

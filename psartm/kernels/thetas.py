@@ -43,13 +43,15 @@ from psartm.kernels.shares import (
     width_of,
 )
 
-# Until theta has a shape, there is no share of a token to take out of it.
+# The first inner passes are classic. A uniform theta holds no token's vote to take out.
 CLASSIC_START = 2
-# The collapsed step leaves at least this much of a topic, so a lone token has somewhere to go.
-LEAST_MASS = 2**-10
+# The collapsed step leaves at least this mass in a topic, so that a lone token still has a topic.
+MIN_MASS = 2**-10
 
 
 class Words(NamedTuple):
+    """A batch as the E-step reads it. The module's docstring gives the shapes."""
+
     indptr: np.ndarray
     words: np.ndarray
     counts: np.ndarray
@@ -64,12 +66,15 @@ class Words(NamedTuple):
 
 
 class Step(NamedTuple):
+    """The settings of the inner passes. The collapsed step leaves a topic `min_mass` at least."""
+
     n_topics: int
-    prior: np.ndarray  # (P,) float32: r_td, the same for every document; negative sparses.
+    # (P,) float32: r_td, the same for every document. A negative value sparses theta.
+    prior: np.ndarray
     inner_passes: int
     collapsed: bool
-    floor: np.float32
-    fast_passes: int  # So many of the first inner passes have the loss p ** power.
+    min_mass: np.float32
+    fast_passes: int  # This many of the first inner passes have the loss p ** power.
     power: float
 
     @staticmethod
@@ -82,20 +87,24 @@ class Step(NamedTuple):
     ) -> "Step":
         padded = aligned_zeros(1, len(prior))[0]
         padded[: len(prior)] = prior
-        floor = np.float32(max(prior.min(), LEAST_MASS))
-        return Step(len(prior), padded, inner_passes, collapsed, floor, fast_passes, float(power))
+        least = np.float32(max(prior.min(), MIN_MASS))
+        return Step(len(prior), padded, inner_passes, collapsed, least, fast_passes, float(power))
 
 
 class Fit(NamedTuple):
+    """The thetas of a batch, and how they were normalized."""
+
     thetas: np.ndarray  # (D, P) float32
     inverses: np.ndarray  # (D,) float32: 1 / the sum of n_td + r_td, by which theta was divided.
-    fell_back: np.ndarray  # (D,) bool: sparsing left no topic, so the last step did without it.
+    # (D,) bool: sparsing left no topic, so the last inner pass ignored the prior.
+    fell_back: np.ndarray
 
 
 def fit_thetas(batch: Words, step: Step) -> Fit:
+    """Fit the theta of each document in the batch, starting from a uniform one."""
     fit, longest = uniform_fit(len(batch.indptr) - 1, step), np.diff(batch.indptr).max(initial=0)
-    line, pull = new_line(longest, step.n_topics), aligned_zeros(1, step.n_topics)[0]
-    _fit_thetas(batch, step, line, np.empty(longest, np.int64), pull, fit)
+    line, gradient = new_line(longest, step.n_topics), aligned_zeros(1, step.n_topics)[0]
+    _fit_thetas(batch, step, line, np.empty(longest, np.int64), gradient, fit)
     return fit
 
 
@@ -108,8 +117,8 @@ def uniform_fit(n_documents: int, step: Step) -> Fit:
 def topic_counts(batch: Words, step: Step, fit: Fit, inner: int) -> np.ndarray:
     """n_td (D, P) of a single inner pass, for a caller that makes the next thetas itself."""
     counts, longest = np.zeros_like(fit.thetas), np.diff(batch.indptr).max(initial=0)
-    line, pull = new_line(longest, step.n_topics), aligned_zeros(1, step.n_topics)[0]
-    _topic_counts(batch, step, line, np.empty(longest, np.int64), pull, fit, inner, counts)
+    line, gradient = new_line(longest, step.n_topics), aligned_zeros(1, step.n_topics)[0]
+    _topic_counts(batch, step, line, np.empty(longest, np.int64), gradient, fit, inner, counts)
     return counts
 
 
@@ -119,35 +128,40 @@ def _topic_counts(
     step: Step,
     line: Line,
     packed: np.ndarray,
-    pull: np.ndarray,
+    gradient: np.ndarray,
     fit: Fit,
     inner: int,
     counts: np.ndarray,
 ) -> None:
+    """Overwrite counts (D, P) with n_td. `line`, `packed` and `gradient` are working memory."""
     power = step.power if inner < step.fast_passes else 0.0
     collapsed = step.collapsed and inner >= CLASSIC_START and not power
     for d, theta in enumerate(fit.thetas):
-        n, n_packed, tokens = stage(d, batch, line, packed)
+        n, n_packed, tokens = load_document(d, batch, line, packed)
         inverse = fit.inverses[d] if collapsed else ZERO
         count_topics(n, packed[:n_packed], theta, inverse, power, batch, step, line, True)
         if power:
-            _rescale(line, tokens, pull, False)
+            _rescale(line, tokens, gradient, False)
         for t in range(len(theta)):
             counts[d, t] = line.counts[t]
 
 
 @kernel
 def _fit_thetas(
-    batch: Words, step: Step, line: Line, packed: np.ndarray, pull: np.ndarray, fit: Fit
+    batch: Words, step: Step, line: Line, packed: np.ndarray, gradient: np.ndarray, fit: Fit
 ) -> None:
-    """Iterate theta = norm(n_td + r_td) from uniform."""
+    """Iterate theta = norm(n_td + r_td) in `fit`, which must start uniform.
+
+    `line`, `packed` and `gradient` (P,) are working memory.
+    """
     for d, theta in enumerate(fit.thetas):
-        n, n_packed, tokens = stage(d, batch, line, packed)
+        n, n_packed, tokens = load_document(d, batch, line, packed)
         for inner in range(step.inner_passes if tokens else 0):
             power = step.power if inner < step.fast_passes else 0.0
-            if power == 1 and inner:  # The fast step's pull on a topic does not depend on theta.
+            # The fast step's gradient does not depend on theta, so it is reused.
+            if power == 1 and inner:
                 for t in range(len(theta)):
-                    line.counts[t] = theta[t] * pull[t]
+                    line.counts[t] = theta[t] * gradient[t]
             else:
                 collapsed = step.collapsed and inner >= CLASSIC_START and not power
                 inverse = fit.inverses[d] if collapsed else ZERO
@@ -155,7 +169,7 @@ def _fit_thetas(
                     n, packed[:n_packed], theta, inverse, power, batch, step, line, not inner
                 )
             if power:
-                _rescale(line, tokens, pull, not inner)
+                _rescale(line, tokens, gradient, not inner)
 
             mass = _normalize(line, step.prior, ONE, theta)
             fit.fell_back[d] = mass < TINY
@@ -167,8 +181,11 @@ def _fit_thetas(
 
 
 @helper
-def stage(d: int, batch: Words, line: Line, packed: np.ndarray) -> tuple[int, int, float]:
-    """Put a document's dense entries in the line, and list the others. Also sum their weights."""
+def load_document(d: int, batch: Words, line: Line, packed: np.ndarray) -> tuple[int, int, float]:
+    """Put a document's entries with dense rows in `line`, and list the others in `packed`.
+
+    Return the number of each kind, and the document's weighted length.
+    """
     n = n_packed = np.uint64(0)
     tokens = ZERO
     for entry in range(np.uint64(batch.indptr[d]), np.uint64(batch.indptr[d + 1])):
@@ -203,33 +220,36 @@ def count_topics(
     if inverse:
         for i in range(0, n + 3, LANES):
             store(line.inverses, i, splat(inverse))
-        share_collapsed(n, theta, line, step.floor, False)
+        share_collapsed(n, theta, line, step.min_mass, False)
     else:
         share_classic(n, theta, line, power, is_first or n * width_of(line) > 2 * L1_FLOATS)
     for entry in packed:
         word = batch.words[entry]
         c = batch.counts[entry] * batch.weights[word]
         own = own_vote(c, batch.weights[word]) * inverse
-        share_packed(batch.phi[word], theta, c, own, step.floor * inverse, power, line)
+        share_packed(batch.phi[word], theta, c, own, step.min_mass * inverse, power, line)
 
 
 @helper
-def _rescale(line: Line, tokens: np.float32, pull: np.ndarray, first: bool) -> None:
-    """Counts under another loss are tiny. They must sum to the tokens, or a prior swamps them."""
+def _rescale(line: Line, tokens: np.float32, gradient: np.ndarray, first: bool) -> None:
+    """Scale `line.counts` to sum to `tokens`. In the `first` inner pass, also set `gradient`.
+
+    Under the loss p ** power the counts are tiny, and the prior would outweigh them.
+    """
     sums = splat(ZERO)
     for k in range(0, width_of(line), LANES):
         sums = add(sums, load(line.counts, k))
     inverse = ONE / max(total(sums), TINY * TINY)
-    for t in range(len(pull)):
+    for t in range(len(gradient)):
         share = line.counts[t] * inverse
         line.counts[t] = share * tokens
         if first:
-            pull[t] = share
+            gradient[t] = share
 
 
 @helper
 def _normalize(line: Line, prior: np.ndarray, use: np.float32, theta: np.ndarray) -> float:
-    """Return the sum of max(counts + use * prior, 0); unless it vanishes, set theta to its norm."""
+    """Return the sum of max(counts + use * prior, 0). Unless it is 0, normalize into theta."""
     sums = splat(ZERO)
     for k in range(0, width_of(line), LANES):
         sums = add(sums, _mass(line.counts, prior, use, k))

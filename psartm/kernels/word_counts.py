@@ -1,6 +1,6 @@
 """The second half of ARTM's E-step: with the thetas fitted, count each word by topic.
 
-Going word by word, each row of n_wt is complete at once, and never has to be stored.
+The kernel goes word by word. So it finishes each row of n_wt at once, and never stores it.
 """
 
 from typing import NamedTuple
@@ -26,7 +26,7 @@ from psartm.kernels.shares import (
 )
 from psartm.kernels.thetas import Fit, Step, Words
 
-AHEAD = 3  # Rows between a prefetch and its use.
+AHEAD = 3  # A row is prefetched this many rows before its use.
 
 
 class ByWord(NamedTuple):
@@ -35,7 +35,7 @@ class ByWord(NamedTuple):
     starts: np.ndarray  # (R + 2,): word r holds the entries starts[r] : starts[r + 1].
     documents: np.ndarray  # (N,) uint32
     counts: np.ndarray  # (N,) float32
-    p_wd: np.ndarray  # (N,) float32
+    p_wd: np.ndarray  # (N,) float32: each entry's p(w | d).
 
 
 def count_words(batch: Words, step: Step, fit: Fit, sums: Sums) -> ByWord:
@@ -50,7 +50,16 @@ def count_words(batch: Words, step: Step, fit: Fit, sums: Sums) -> ByWord:
 
 
 def entry_shares(batch: Words, step: Step, fit: Fit) -> tuple[np.ndarray, np.ndarray]:
-    """Each entry's p(t | d, w) (N, P), or zeros, and its p(w | d). Phi must be dense."""
+    """Return each entry's p(t
+
+    d, w) (N, P) and its p(w
+
+    d) (N,). Phi must be dense.
+
+    An entry whose p(w
+
+    d) is 0 gets a row of zeros.
+    """
     shares, p_wd = aligned_empty(len(batch.words), step.n_topics), np.empty_like(batch.counts)
     _entry_shares(
         batch, step, fit, fit.thetas.ctypes.data, new_line(1, step.n_topics), shares, p_wd
@@ -75,6 +84,7 @@ def _entry_shares(
     shares: np.ndarray,
     p_wd: np.ndarray,
 ) -> None:
+    """Overwrite shares (N, P) and p_wd (N,). `thetas` is the address of fit.thetas."""
     for d in range(len(fit.thetas)):
         line.rows[0], line.inverses[0] = thetas + 4 * width_of(line) * d, fit.inverses[d]
         for entry in range(batch.indptr[d], batch.indptr[d + 1]):
@@ -89,7 +99,7 @@ def _entry_shares(
 
 @kernel
 def _sort_by_word(batch: Words, entries: ByWord) -> None:
-    """A counting sort. While it runs, starts[r + 1] is the next free place of word r."""
+    """Fill `entries` by a counting sort. Meanwhile starts[r + 1] is word r's next free index."""
     starts = entries.starts
     for word in batch.words:
         starts[np.uint64(word + 2)] += 1
@@ -107,6 +117,7 @@ def _sort_by_word(batch: Words, entries: ByWord) -> None:
 def _count_words(
     batch: Words, entries: ByWord, step: Step, fit: Fit, thetas: int, line: Line, sums: Sums
 ) -> None:
+    """Add n_wt to the sums, and overwrite entries.p_wd. `thetas` is the address of fit.thetas."""
     for word, weight in enumerate(batch.weights):
         _prefetch(min(word + AHEAD, len(batch.weights) - 1), batch, sums)
         start, n = np.uint64(entries.starts[word]), entries.starts[word + 1] - entries.starts[word]
@@ -122,21 +133,21 @@ def _count_words(
 
 @helper
 def _share(n: int, phi: np.ndarray, step: Step, line: Line) -> None:
-    """Overwrite line.counts. For a packed row, only its own topics are meaningful."""
+    """Overwrite line.counts with one word's n_wt. For a packed row, only its topics are valid."""
     if phi[TOPICS]:
         for j in range(phi[LENGTH]):
             line.counts[topics_at(phi[TOPICS])[j]] = ZERO
         for i in range(n):
             inverse = line.inverses[i] if step.collapsed else ZERO
             own = line.single[i] * inverse
-            floor = step.floor * inverse
+            min_mass = step.min_mass * inverse
             theta = floats_at(line.rows[i])
-            line.z[i] = share_packed(phi, theta, line.weighted[i], own, floor, 0.0, line)
+            line.z[i] = share_packed(phi, theta, line.weighted[i], own, min_mass, 0.0, line)
         return
     close_line(n, line)
     clear_counts(line)
     if step.collapsed:
-        share_collapsed(n, floats_at(phi[VALUES]), line, step.floor, True)
+        share_collapsed(n, floats_at(phi[VALUES]), line, step.min_mass, True)
     else:
         share_classic(n, floats_at(phi[VALUES]), line, 0.0, False)
 

@@ -1,4 +1,4 @@
-"""Warnings about a finished model: dead topics, equal topics, or one topic that takes most tokens."""
+"""Warnings about a finished model: dead topics, equal topics, or one that dominates."""
 
 from collections.abc import Iterator
 

@@ -20,7 +20,7 @@ OWN_KEYS = "loss perplexity unexplained_share fallbacks theta_sparsity phi_spars
 
 
 class ScoreBoard:
-    """Computes the user's scores: parts on workers, sums on the scheduler, phi scores on servers."""
+    """Computes the user's scores. Workers score documents, and servers score phi."""
 
     def __init__(self, scores: Sequence[Score], targets: Targets, has_held_out: bool) -> None:
         self.scopes = [targets.scope(score) for score in scores]

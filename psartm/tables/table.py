@@ -199,7 +199,7 @@ def gathered(refs: np.ndarray, like: Table) -> Table:
 
 
 def blank(refs: np.ndarray, like: Table, dtype: Any) -> Table:
-    """A table of zeros with the same entries as the rows at `refs`, which have the form of `like`."""
+    """Zeros with the same entries as the rows at `refs`, which have the form of `like`."""
     if isinstance(like, Dense):
         return Dense(aligned_zeros(len(refs), like.width, dtype), like.width)
     rows = gathered(refs, like)

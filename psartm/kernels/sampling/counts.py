@@ -1,4 +1,4 @@
-"""What every sampler works on."""
+"""The arrays that every sampler works on."""
 
 from typing import NamedTuple
 
@@ -15,37 +15,39 @@ class Tokens(NamedTuple):
     """A batch, sorted by word."""
 
     starts: np.ndarray  # (R + 1,): word r has the tokens starts[r] : starts[r + 1].
-    refs: np.ndarray  # (R, 3): its packed int32 row of n_kw, with these tokens in it.
-    documents: np.ndarray  # (N,) uint32
-    states: np.ndarray  # (N,) int32: the topic, and above it the owner's place in its document.
-    owner_starts: np.ndarray  # (D + 1,): document d has the owners between two of these.
-    owners: np.ndarray  # uint32
+    refs: np.ndarray  # (R, 3): each word's packed int32 row of n_kw. It counts these tokens too.
+    documents: np.ndarray  # (N,) uint32: each token's document.
+    # (N,) int32: each token's topic in the low 16 bits, and its owner's slot above them.
+    states: np.ndarray
+    # (D + 1,): document d has owners[owner_starts[d] : owner_starts[d + 1]].
+    owner_starts: np.ndarray
+    owners: np.ndarray  # uint32: the owners of all documents, end to end.
 
 
 class Lists(NamedTuple):
-    """Each owner's topics and counts, with room to grow."""
+    """Each owner's nonzero counts n_ak, in starts[a] : ends[a]. A list has room to grow."""
 
     starts: np.ndarray
     ends: np.ndarray
     topics: np.ndarray  # uint16
     counts: np.ndarray  # int32
-    totals: np.ndarray  # n_a, float64
+    totals: np.ndarray  # float64: each owner's n_a.
 
 
 class Counts(NamedTuple):
-    """By topic, in float64."""
+    """The word side of the counts. Each array is (T,) float64, and `inverses` is 1 / sizes."""
 
     word: np.ndarray  # n_kw of the current word.
     sizes: np.ndarray  # n_k + V beta
     inverses: np.ndarray
     alpha: np.ndarray
     beta: float
-    kind: np.ndarray  # Empty, and of the type of the table.
+    kind: np.ndarray  # An empty array. Its dtype tells numba the type of the table's values.
 
 
 @helper
-def word_share(counts: Counts, k: int) -> float:
-    """f_k"""
+def word_phi(counts: Counts, k: int) -> float:
+    """f_k: the probability of the current word in topic k."""
     return (counts.word[k] + counts.beta) * counts.inverses[k]
 
 
@@ -58,13 +60,14 @@ def recount(counts: Counts, k: int, change: int) -> None:
 
 @helper
 def row_of(tokens: Tokens, word: int, counts: Counts) -> tuple:
-    """Its topics, its counts, and their number."""
+    """Return pointers to the word's topics and to its counts, and their number."""
     ref = tokens.refs[word]
     return topics_at(ref[TOPICS]), values_at(ref[VALUES], counts.kind), np.uint64(ref[LENGTH])
 
 
 @helper
 def forget_word(tokens: Tokens, word: int, counts: Counts) -> None:
+    """Set `counts.word` back to zeros, touching only the topics that the word may have."""
     topics, _, n = row_of(tokens, word, counts)
     for j in range(n):
         counts.word[topics[j]] = 0
@@ -74,7 +77,7 @@ def forget_word(tokens: Tokens, word: int, counts: Counts) -> None:
 
 @helper
 def place_in(lists: Lists, owner: int, k: int) -> int:
-    """Where the owner's list has the topic, or its end."""
+    """The index of topic k in the owner's list, or the list's end if k is not in it."""
     j, end = np.uint64(lists.starts[owner]), np.uint64(lists.ends[owner])
     while j < end and lists.topics[j] != k:
         j += np.uint64(1)
@@ -83,6 +86,9 @@ def place_in(lists: Lists, owner: int, k: int) -> int:
 
 @helper
 def scored(product: float, logs: float, probability: float) -> tuple[float, float]:
-    """A running product and the logarithms taken out of it. That spares most logarithms."""
+    """Multiply a running product by a probability. Move it into `logs` before it underflows.
+
+    That costs far less than a logarithm for each token.
+    """
     product *= probability
     return (1.0, logs + log(product)) if product < 1e-200 else (product, logs)

@@ -1,4 +1,4 @@
-"""Collapsed Gibbs over all topics at once. For a few hundred, vectors beat the sparse sampler."""
+"""Collapsed Gibbs sampling with SIMD over all topics. It is the faster one for a few hundred."""
 
 from math import fsum
 from typing import Any, NamedTuple
@@ -38,26 +38,33 @@ _ZERO, _ONE = np.float32(0), np.float32(1)
 
 
 class Vectors(NamedTuple):
-    """(P,) float32. They change a vector at a time, since loading one after a single value has
-    been stored into it would stall.
+    """The dense sampler's working memory. Each array but `lanes` is (P,) float32.
+
+    They are changed 16 values at a time, because a vector load stalls after a store of one value.
     """
 
     word: np.ndarray  # n_kw
     sizes: np.ndarray  # n_k + V beta before the batch, and 1 in the padding.
-    growth: np.ndarray  # What the batch has added to that. Apart, no step is rounded away.
-    shares: np.ndarray  # (n_kw + beta) / (n_k + V beta)
+    # What the batch has added to sizes. It is kept apart, so that float32 does not round a step
+    # away.
+    growth: np.ndarray
+    phi: np.ndarray  # (n_kw + beta) / (n_k + V beta)
     alpha: np.ndarray
-    numbers: np.ndarray  # k
+    numbers: np.ndarray  # The topic numbers 0, 1, 2...
     mix: np.ndarray  # The mean of the owners' n_ak, weighted by 1 / (n_a + sum alpha).
-    sums: np.ndarray  # Running sums of p(k), each lane by itself.
-    lanes: np.ndarray  # Zeros, and then a vector of the running sums of the lanes.
-    unrolled: tuple  # As in `shares.Line`.
+    sums: np.ndarray  # The running sums of p(k), within each lane.
+    lanes: np.ndarray  # (32,): 16 zeros, and then the running sums over the lanes.
+    unrolled: tuple  # See `shares.Line.vectors`.
 
 
 def dense_gibbs(
     tokens: Tokens, held: np.ndarray, alone: int, counts: Counts, random: np.ndarray, delayed: bool
 ) -> float:
-    """As `sparse.gibbs`. held: n_ak (owners, P) float32, empty for the owners from `alone` on."""
+    """Sweep a batch as `sparse.gibbs` does, and return the same sum.
+
+    held (owners, P) float32 is n_ak, and is changed. The owners from `alone` on are documents
+    without authors. Their rows must be zeros, and are counted here from the states.
+    """
     n = len(counts.word)
     v = Vectors._make([*aligned_zeros(8, n), aligned_zeros(1, 2 * LANES)[0], unrolled(n)])
     v.sizes[:], v.numbers[:] = 1, np.arange(len(v.numbers))
@@ -77,6 +84,7 @@ def _gibbs(
     random: np.ndarray,
     delayed: bool,
 ) -> float:
+    """Redraw tokens.states. Keep held (owners, P), totals (owners,) and `v` in step with them."""
     for i, state in enumerate(tokens.states):
         owners = tokens.owners[tokens.owner_starts[tokens.documents[i]] :]
         if state != UNASSIGNED and owners[0] >= alone:
@@ -89,7 +97,7 @@ def _gibbs(
         for j in range(length):
             v.word[topics[j]] = values[j]
         for k in range(0, _width(v), LANES):
-            _share(v, k, load(v.word, k), load(v.growth, k), beta)
+            _set_phi(v, k, load(v.word, k), load(v.growth, k), beta)
         for i in range(np.uint64(tokens.starts[word]), np.uint64(tokens.starts[word + 1])):
             d, old = tokens.documents[i], tokens.states[i]
             owners = tokens.owners[tokens.owner_starts[d] : tokens.owner_starts[d + np.uint32(1)]]
@@ -128,13 +136,13 @@ def _count_word(v: Vectors, topic: int, change: np.float32, beta: np.float32) ->
     growth = fma(is_topic, splat(change), load(v.growth, k))
     store(v.word, k, word)
     store(v.growth, k, growth)
-    _share(v, k, word, growth, beta)
+    _set_phi(v, k, word, growth, beta)
 
 
 @helper
-def _share(v: Vectors, k: int, word: Any, growth: Any, beta: np.float32) -> None:
+def _set_phi(v: Vectors, k: int, word: Any, growth: Any, beta: np.float32) -> None:
     sizes = maximum(add(load(v.sizes, k), growth), splat(beta))
-    store(v.shares, k, divide(add(word, splat(beta)), sizes))
+    store(v.phi, k, divide(add(word, splat(beta)), sizes))
 
 
 @helper
@@ -144,7 +152,7 @@ def _width(v: Vectors) -> int:
 
 @helper
 def _mix(owners: np.ndarray, held: np.ndarray, totals: np.ndarray, v: Vectors) -> float:
-    """Return the sum of the weights. A single owner needs no mixing."""
+    """Overwrite v.mix if there are several owners. Return the sum of the owners' weights."""
     weights = 0.0
     for owner in owners:
         weights += 1 / totals[owner]
@@ -160,10 +168,10 @@ def _mix(owners: np.ndarray, held: np.ndarray, totals: np.ndarray, v: Vectors) -
 
 @helper
 def _draw(held: np.ndarray, v: Vectors, u: float) -> int:
-    """Draw a lane, and then a vector."""
+    """Draw a topic with u from [0, 1): first its lane, and then its vector."""
     sums = splat(_ZERO)
     for k in range(0, _width(v), LANES):
-        sums = fma(load(v.shares, k), add(load(held, k), load(v.alpha, k)), sums)
+        sums = fma(load(v.phi, k), add(load(held, k), load(v.alpha, k)), sums)
         store(v.sums, k, sums)
     sums = running(sums)
     store(v.lanes, LANES, sums)

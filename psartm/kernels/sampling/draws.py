@@ -9,7 +9,10 @@ from psartm.kernels.compiler import helper
 
 @helper
 def first_above(sums: np.ndarray, start: int, stop: int, value: float) -> int:
-    """In rising sums[start:stop], which is not empty. If none is above, the last."""
+    """The first index in the rising sums[start:stop] whose sum is above the value.
+
+    If there is none, it returns the last index. The range must not be empty.
+    """
     n = stop - start
     while n > 1:
         half = n >> 1
@@ -21,7 +24,8 @@ def first_above(sums: np.ndarray, start: int, stop: int, value: float) -> int:
 class Alias(NamedTuple):
     """Walker's table, which draws from n weights in constant time."""
 
-    chances: np.ndarray  # The weights, until it is built.
+    # The caller writes the weights here, and `build_alias` turns them into chances.
+    chances: np.ndarray
     others: np.ndarray
     work: np.ndarray
 
@@ -32,7 +36,7 @@ def new_alias(size: int) -> Alias:
 
 @helper
 def build_alias(table: Alias, n: int) -> float:
-    """By Vose's method. Returns the sum of the weights."""
+    """Build the table in place from n weights, by Vose's method. Return their sum."""
     chances, others, work = table
     total, small, large = 0.0, 0, n
     for i in range(n):

@@ -1,4 +1,4 @@
-"""Labeled LDA: Gibbs sampling among a document's own labels, and among all to predict them."""
+"""Labeled LDA. Training samples among a document's own labels, and prediction among all labels."""
 
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ from psartm.kernels.sampling.counts import (
     recount,
     row_of,
     scored,
-    word_share,
+    word_phi,
 )
 from psartm.kernels.sampling.draws import first_above
 
@@ -26,7 +26,10 @@ from psartm.kernels.sampling.draws import first_above
 def among_labels(
     tokens: Tokens, lists: Lists, counts: Counts, random: np.ndarray, sums: np.ndarray
 ) -> float:
-    """Each document's list holds all the topics that it may use. Return the sum of ln p(w)."""
+    """Redraw tokens.states, keep the counts in step, and return the sum of ln p(w).
+
+    Each document's list must hold all the topics that it may use. sums (T,) is working memory.
+    """
     product, logs, alpha = 1.0, 0.0, counts.alpha[0]
     for word in range(len(tokens.refs)):
         topics, values, length = row_of(tokens, word, counts)
@@ -40,7 +43,7 @@ def among_labels(
                 recount(counts, k, -1)
             first, n, total = lists.starts[d], lists.ends[d] - lists.starts[d], 0.0
             for j in range(n):
-                total += (lists.counts[first + j] + alpha) * word_share(
+                total += (lists.counts[first + j] + alpha) * word_phi(
                     counts, lists.topics[first + j]
                 )
                 sums[j] = total
@@ -55,6 +58,8 @@ def among_labels(
 
 
 class Chains(NamedTuple):
+    """The settings of the Gibbs chains that predict a document's labels."""
+
     alpha: float
     chains: int
     burn_in: int
@@ -73,10 +78,10 @@ class _Work(NamedTuple):
 def mean_counts(
     words: np.ndarray, phi: np.ndarray, sizes: np.ndarray | None, chains: Chains, key: int
 ) -> np.ndarray:
-    """n_dk (T,) of one document, over all samples.
+    """The mean n_dk (T,) of one document, over all samples of all chains.
 
-    words: (N,), each token's row of phi (R, T).  With the sizes n_k + V beta, the document's own
-    tokens count in phi too.
+    words (N,) holds each token's row of phi (R, T). If `sizes` gives n_k + V beta, the document's
+    own tokens count in phi too. If it is None, phi is frozen.
     """
     n, own = phi.shape[1], np.zeros((0 if sizes is None else len(phi), phi.shape[1]))
     work = _Work(
@@ -107,9 +112,10 @@ def _run(
     work: _Work,
     found: np.ndarray,
 ) -> None:
+    """Add each sample's n_dk to found (T,). rising (R, T) holds the running sums of phi's rows."""
     for _ in range(chains.chains):
         work.held[:], work.own[:], n = 0, 0, 0
-        for i, w in enumerate(words):  # Each token starts where its word alone would put it.
+        for i, w in enumerate(words):  # A token's first topic is drawn from its word's row of phi.
             work.states[i] = first_above(rising[w], 0, len(found), uniform(random) * rising[w, -1])
             n = _move(work, w, work.states[i], 1, n)
         for sweep in range(1, chains.burn_in + chains.samples * chains.thinning + 1):
@@ -127,7 +133,7 @@ def _run(
 
 @helper
 def _move(work: _Work, w: int, k: int, change: int, n: int) -> int:
-    """Return the new number of present topics."""
+    """Add `change` to the counts of topic k, and return the new number of present topics."""
     if len(work.own):
         work.own[w, k] += change
     work.held[k] += change
@@ -147,6 +153,7 @@ def _move(work: _Work, w: int, k: int, change: int, n: int) -> int:
 def _frozen(
     phi: np.ndarray, rising: np.ndarray, alpha: float, work: _Work, n: int, u: float
 ) -> int:
+    """Draw a topic with phi fixed. Only the n present topics are enumerated."""
     total = 0.0
     for j in range(n):
         k = np.uint64(work.present[j])
@@ -162,6 +169,7 @@ def _frozen(
 def _with_own(
     phi: np.ndarray, own: np.ndarray, sizes: np.ndarray, alpha: float, work: _Work, u: float
 ) -> int:
+    """Draw a topic with the document's own tokens counted in phi."""
     total = 0.0
     for k in range(len(phi)):
         share = (phi[k] * sizes[k] + own[k]) / (sizes[k] + work.held[k])

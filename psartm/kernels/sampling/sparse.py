@@ -1,8 +1,10 @@
-"""Collapsed Gibbs for LDA and the author-topic model, with MCATM and MHATM as variations.
+"""Collapsed Gibbs sampling for LDA and the author-topic model, with the variants MCATM and MHATM.
 
-p(a, k) ~ (n_ak f_k + alpha_k f_k) / (n_a + sum alpha), without the token itself. The first term is
-enumerated over the few topics that the owner has. The second is seldom drawn from: either exactly,
-through sums over blocks of about sqrt(T) topics, or from alias tables and then corrected.
+p(a, k)
+(n_ak f_k + alpha_k f_k) / (n_a + sum alpha), without the token itself. The first term is enumerated
+over the few topics that the owner has. The second term is seldom chosen. `gibbs` draws from it
+exactly, through sums over blocks of about sqrt(T) topics. `metropolis` draws from alias tables, and
+then corrects the draw.
 """
 
 from typing import NamedTuple
@@ -24,23 +26,25 @@ from psartm.kernels.sampling.counts import (
     recount,
     row_of,
     scored,
-    word_share,
+    word_phi,
 )
 from psartm.kernels.sampling.draws import Alias, build_alias, draw_alias, first_above, new_alias
 
 
 class Blocks(NamedTuple):
+    """The second term, alpha_k f_k, summed over each block of topics in two parts."""
+
     shift: int  # Topic k is in block k >> shift.
-    shared: np.ndarray  # The sums of alpha beta / (n_k + V beta).
-    own: np.ndarray  # Those of alpha n_kw / (n_k + V beta).
+    shared: np.ndarray  # The part that all words have: the sums of alpha beta / (n_k + V beta).
+    own: np.ndarray  # The current word's part: the sums of alpha n_kw / (n_k + V beta).
 
 
 class Outside(NamedTuple):
-    """g_k is f_k without this batch. No draw changes it, so a proposal from it is valid."""
+    """The proposal g_k, which is f_k without this batch. No draw changes it, so it stays valid."""
 
     word: np.ndarray
     inverses: np.ndarray
-    topics: np.ndarray  # Those of the word's alias table.
+    topics: np.ndarray  # The topic of each entry of the word's alias table, `own`.
     own: Alias
     shared: Alias
 
@@ -48,7 +52,12 @@ class Outside(NamedTuple):
 def gibbs(
     tokens: Tokens, lists: Lists, counts: Counts, random: np.ndarray, delayed: bool = False
 ) -> float:
-    """Return the sum of ln p(w | the other tokens). If `delayed`, no draw changes the counts."""
+    """Sweep a batch, and return the sum of ln p(w
+
+    the other tokens).
+
+    If `delayed`, no draw changes the counts during the sweep. That is MCATM.
+    """
     n_topics = len(counts.word)
     shift = n_topics.bit_length() // 2
     blocks = Blocks(shift, *np.zeros((2, (n_topics >> shift) + 1)))
@@ -58,6 +67,7 @@ def gibbs(
 def metropolis(
     tokens: Tokens, lists: Lists, counts: Counts, random: np.ndarray, outside_sizes: np.ndarray
 ) -> float:
+    """Sweep a batch by MHATM. `outside_sizes` (T,) is n_k + V beta without the batch."""
     n = len(counts.word)
     outside = Outside(
         np.zeros(n), 1 / outside_sizes, np.empty(n, np.uint16), new_alias(n), new_alias(n)
@@ -66,6 +76,7 @@ def metropolis(
 
 
 def _scratch(tokens: Tokens, lists: Lists) -> np.ndarray:
+    """Room for the running sums over the lists of any one document's owners."""
     rooms = np.append(0, np.cumsum(np.diff(lists.starts)[tokens.owners]))
     return np.empty(np.diff(rooms[tokens.owner_starts]).max(initial=0) + 1)
 
@@ -80,6 +91,7 @@ def _gibbs(
     sums: np.ndarray,
     delayed: bool,
 ) -> float:
+    """Redraw tokens.states, and keep `lists`, `counts` and `blocks` in step with them."""
     alphas = shared = logs = 0.0
     for k in range(len(counts.word)):
         mass = counts.alpha[k] * counts.beta * counts.inverses[k]
@@ -87,7 +99,7 @@ def _gibbs(
         alphas, shared = alphas + counts.alpha[k], shared + mass
     product = 1.0
     for word in range(len(tokens.refs)):
-        own = _spread(tokens, word, counts, blocks)
+        own = _unpack_word(tokens, word, counts, blocks)
         for i in range(np.uint64(tokens.starts[word]), np.uint64(tokens.starts[word + 1])):
             first, last = _owners_of(tokens, i)
             old = tokens.states[i]
@@ -124,13 +136,17 @@ def _metropolis(
     outside: Outside,
     sums: np.ndarray,
 ) -> float:
-    """q has g_k in the second term. Every token must have a topic, and alpha is symmetric."""
+    """Redraw tokens.states, and keep `lists` and `counts` in step with them.
+
+    The proposal q has g_k in its second term. Every token must have a topic already, and alpha must
+    be symmetric.
+    """
     n_topics, alpha = len(counts.word), counts.alpha[0]
     for k in range(n_topics):
         outside.shared.chances[k] = alpha * counts.beta * outside.inverses[k]
     shared, product, logs = build_alias(outside.shared, n_topics), 1.0, 0.0
     for word in range(len(tokens.refs)):
-        n_own = _spread_outside(tokens, word, counts, outside)
+        n_own = _unpack_word_outside(tokens, word, counts, outside)
         own = build_alias(outside.own, n_own)
         for i in range(np.uint64(tokens.starts[word]), np.uint64(tokens.starts[word + 1])):
             first, last = _owners_of(tokens, i)
@@ -157,7 +173,7 @@ def _metropolis(
                     k = draw_alias(outside.shared, n_topics, uniform(random))
                 place = place_in(lists, tokens.owners[first + slot], k)
             held = lists.counts[place] * (place < lists.ends[tokens.owners[first + slot]])
-            if uniform(random) * _surplus(counts, outside, old, left) >= _surplus(
+            if uniform(random) * _ratio(counts, outside, old, left) >= _ratio(
                 counts, outside, k, held
             ):
                 slot, k = old_slot, old
@@ -172,14 +188,15 @@ def _metropolis(
 
 
 @helper
-def _surplus(counts: Counts, outside: Outside, k: int, held: int) -> float:
-    """p / q"""
-    f, g = word_share(counts, k), (outside.word[k] + counts.beta) * outside.inverses[k]
+def _ratio(counts: Counts, outside: Outside, k: int, held: int) -> float:
+    """The ratio p / q of the target to the proposal, for a topic with `held` tokens."""
+    f, g = word_phi(counts, k), (outside.word[k] + counts.beta) * outside.inverses[k]
     return (held + counts.alpha[k]) * f / (held * f + counts.alpha[k] * g)
 
 
 @helper
-def _spread(tokens: Tokens, word: int, counts: Counts, blocks: Blocks) -> float:
+def _unpack_word(tokens: Tokens, word: int, counts: Counts, blocks: Blocks) -> float:
+    """Unpack a word's counts into `counts.word` and `blocks.own`. Return the sum of the latter."""
     topics, values, n = row_of(tokens, word, counts)
     for block in range(len(blocks.own)):
         blocks.own[block] = 0
@@ -194,8 +211,8 @@ def _spread(tokens: Tokens, word: int, counts: Counts, blocks: Blocks) -> float:
 
 
 @helper
-def _spread_outside(tokens: Tokens, word: int, counts: Counts, outside: Outside) -> int:
-    """Also list the weights of the word's alias table, and return their number."""
+def _unpack_word_outside(tokens: Tokens, word: int, counts: Counts, outside: Outside) -> int:
+    """Unpack a word's counts, list the weights of its alias table, and count those."""
     (topics, values, length), n = row_of(tokens, word, counts), 0
     for i in range(tokens.starts[word], tokens.starts[word + 1]):
         outside.word[tokens.states[i] & TOPIC_MASK] -= 1
@@ -239,14 +256,17 @@ def _enumerate(
     alphas: float,
     sums: np.ndarray,
 ) -> tuple[int, float, float]:
-    """Running sums of the first term. Return their number, the last, and the owners' weights."""
+    """Write the running sums of the first term into `sums`.
+
+    Return their number, their total, and the sum of the owners' weights 1 / (n_a + sum alpha).
+    """
     n, total, weights = np.uint64(0), 0.0, 0.0
     for slot in range(np.uint64(first), np.uint64(last)):
         owner = tokens.owners[slot]
         weight = 1 / (lists.totals[owner] + alphas)
         weights += weight
         for j in range(np.uint64(lists.starts[owner]), np.uint64(lists.ends[owner])):
-            total += weight * lists.counts[j] * word_share(counts, lists.topics[j])
+            total += weight * lists.counts[j] * word_phi(counts, lists.topics[j])
             sums[n] = total
             n += np.uint64(1)
     return np.int64(n), total, weights
@@ -254,7 +274,7 @@ def _enumerate(
 
 @helper
 def _listed(tokens: Tokens, first: int, lists: Lists, index: int) -> tuple[int, int]:
-    """The owner's slot and the place in the lists, of an entry of the running sums."""
+    """For an entry of the running sums, return its owner's slot and its index in the lists."""
     slot = 0
     while True:
         owner = tokens.owners[np.uint64(first + slot)]
@@ -266,6 +286,7 @@ def _listed(tokens: Tokens, first: int, lists: Lists, index: int) -> tuple[int, 
 
 @helper
 def _any_owner(tokens: Tokens, first: int, last: int, lists: Lists, alphas: float, u: float) -> int:
+    """Draw a slot for the second term, in proportion to 1 / (n_a + sum alpha)."""
     for slot in range(last - first - 1):
         u -= 1 / (lists.totals[tokens.owners[first + slot]] + alphas)
         if u < 0:
@@ -275,13 +296,14 @@ def _any_owner(tokens: Tokens, first: int, last: int, lists: Lists, alphas: floa
 
 @helper
 def _any_topic(counts: Counts, blocks: Blocks, u: float) -> int:
+    """Draw a topic from the second term: first its block, and then the topic in the block."""
     last, block = len(counts.word) - 1, 0
     while block < last >> blocks.shift and u >= blocks.own[block] + blocks.shared[block]:
         u -= blocks.own[block] + blocks.shared[block]
         block += 1
     last = min(last, (block + 1 << blocks.shift) - 1)
     for k in range(block << blocks.shift, last):
-        u -= counts.alpha[np.uint64(k)] * word_share(counts, np.uint64(k))
+        u -= counts.alpha[np.uint64(k)] * word_phi(counts, np.uint64(k))
         if u < 0:
             return k
     return last
@@ -289,7 +311,7 @@ def _any_topic(counts: Counts, blocks: Blocks, u: float) -> int:
 
 @helper
 def _take(lists: Lists, owner: int, k: int) -> int:
-    """Return how many the owner has left."""
+    """Remove one token of topic k from the owner's list, and return how many are left."""
     place = np.uint64(place_in(lists, owner, k))
     left = lists.counts[place] - 1
     lists.counts[place] = left

@@ -1,1 +1,1 @@
-"""Families that sample a topic for each token, and keep sparse tables of whole counts."""
+"""Families that sample a topic for each token, and keep sparse tables of integer counts."""

@@ -15,6 +15,8 @@ from psartm.models.targets import Targets
 
 
 class AuthorTopic(Sampler):
+    """Samples an author and a topic for each token. The authors' counts are rows of the table."""
+
     def __init__(self, setup: Setup) -> None:
         modality = modality_of(setup, "authors")
         super().__init__(setup, Targets.plain(setup.corpus, setup.model.n_topics, modality))

@@ -1,4 +1,4 @@
-"""Theta of Labeled LDA, from Gibbs chains that are keyed by the document's content."""
+"""The theta of a new document under Labeled LDA."""
 
 import numpy as np
 
@@ -9,10 +9,12 @@ from psartm.storage.batch import Batch
 from psartm.util.errors import InputError
 from psartm.util.keyed import keyed_hash
 
-MOST_TOKENS = 10**7  # Of one document.
+MOST_TOKENS = 10**7  # One document may have at most this many tokens.
 
 
 class Sampling(Inference):
+    """Runs Gibbs chains on each document. Their random numbers are keyed by its content."""
+
     def of_batch(self, batch: Batch) -> Thetas:
         (batch, flags), model = self.informative(batch), self.model
         options = model.settings["model"]

@@ -1,4 +1,4 @@
-"""Labeled LDA (Ramage and others, 2009): a topic for each label, after the common one if any."""
+"""Labeled LDA (Ramage and others, 2009): one topic for each label."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -21,6 +21,8 @@ COMMON = "(common)"
 
 
 class LabeledLda(Sampler):
+    """Samples each token among its document's labels. Any common topic is topic 0."""
+
     def __init__(self, setup: Setup) -> None:
         self._modality, self._first = modality_of(setup, "labels"), int(setup.model.common_topic)
         self._labels = list(setup.corpus.vocabulary.modalities.values())[self._modality]
@@ -46,7 +48,7 @@ class LabeledLda(Sampler):
         if self._first:
             allowed += sparse.eye_array(1, self.width, dtype=bool).tocsr()[np.zeros(shape[0], int)]
         allowed.sort_indices()
-        # One more in every place keeps the empty ones listed.
+        # Adding 1 to every allowed topic keeps it in the list even if its count is 0.
         raised = plus(Packed.of(allowed.astype(np.int32)), sweep.by_owner(0, 1))
         lists = sweep.lists(replace(raised, values=raised.values - 1), grows=False)
         likelihood = among_labels(sweep.tokens, lists, counts, random, np.empty(self.width))

@@ -17,6 +17,8 @@ LEAST_ALPHA = 1e-4
 
 
 class GibbsLda(Sampler):
+    """Samples a topic for each token. With `learn_alpha` it also fits alpha after each pass."""
+
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup, Targets.plain(setup.corpus, setup.model.n_topics), words_only=True)
 
@@ -45,8 +47,9 @@ class GibbsLda(Sampler):
 
 
 def _alpha_parts(sweep: Sweep, alpha: np.ndarray) -> dict[str, float]:
-    """Of Minka's fixed point, with a = sum alpha:
+    """The batch's parts of Minka's fixed point for alpha.
 
+    With a = sum alpha, the new alpha_k is:
     alpha_k * sum_d (psi(n_dk + alpha_k) - psi(alpha_k)) / sum_d (psi(n_d + a) - psi(a))
     """
     counts, whole = sweep.by_document(), fsum(alpha)

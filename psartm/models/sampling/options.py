@@ -9,6 +9,8 @@ from psartm.util.options import option
 
 
 class AuthorOptions(ModelOptions):
+    """The keys of `[model]` for the author-topic model."""
+
     family: Literal["author_topic"] = option("author_topic", "The kind of model.")
     method: Literal["gibbs", "mcatm", "mhatm", "ergodic"] = option("mcatm", "Its sampler.")
     authors: str | None = option(None, "Their modality. Unset, `--author-field`, or the only one.")
@@ -18,6 +20,8 @@ class AuthorOptions(ModelOptions):
 
 
 class LabeledOptions(ModelOptions):
+    """The keys of `[model]` for Labeled LDA."""
+
     prediction_keys = "prediction", "chains", "burn_in", "samples", "thinning"
 
     family: Literal["labeled_lda"] = option("labeled_lda", "The kind of model.")

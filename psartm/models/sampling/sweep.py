@@ -15,7 +15,7 @@ from psartm.tables.sparse_sums import from_entries, plus
 from psartm.tables.table import Dense, Packed, Table, gathered, nothing, placed, unpacked
 from psartm.util.errors import InputError
 
-MOST_OWNERS = 2**15 - 1  # Of one document.
+MOST_OWNERS = 2**15 - 1  # One document may have at most this many authors.
 
 
 def check_whole(counts: np.ndarray) -> None:
@@ -27,13 +27,16 @@ def check_whole(counts: np.ndarray) -> None:
 
 
 def tags_of(batch: Batch, rows: range) -> tuple[sparse.csr_array, np.ndarray]:
-    """(D, A), over those of a modality's rows that the batch has, and their places in the batch."""
+    """The batch's counts (D, A) in those `rows` that it has, and their indices in the batch."""
     own = (rows.start <= batch.rows) & (batch.rows < rows.stop)
     return batch.only(own).matrix(), np.flatnonzero(own)
 
 
 class Sweep:
-    """The owners are the batch's authors, and then each document that has none."""
+    """A batch laid out token by token, with each token's state before and after the sweep.
+
+    The owners are the batch's authors, and then each document that has no author.
+    """
 
     def __init__(
         self,
@@ -66,8 +69,8 @@ class Sweep:
             tags.indices, tags.indptr[alone], np.arange(len(self._authors), self.n_owners)
         )
         owner_starts = np.append(0, np.cumsum(np.maximum(lengths, 1)))
-        own = starts, refs[: len(starts) - 1], documents, self._old.copy()
-        self.tokens = Tokens(*own, owner_starts, owners.astype(np.uint32))
+        word_refs, states, owners = refs[: len(starts) - 1], self._old.copy(), owners.astype("u4")
+        self.tokens = Tokens(starts, word_refs, documents, states, owner_starts, owners)
 
     @cached_property
     def lengths(self) -> np.ndarray:
@@ -75,17 +78,21 @@ class Sweep:
 
     @cached_property
     def rooms(self) -> np.ndarray:
-        """For each owner, the tokens of its documents."""
+        """For each owner, the number of tokens in its documents."""
         by_slot = np.repeat(self.lengths, np.diff(self.tokens.owner_starts))
         return np.bincount(self.tokens.owners, by_slot, self.n_owners).astype(np.int64)
 
     @property
     def sizes(self) -> np.ndarray:
-        """n_k of this batch, as it was."""
+        """The n_k of this batch before the sweep."""
         return np.bincount(self._old & TOPIC_MASK, minlength=self.n_topics)
 
     def by_owner(self, authors: int, alone: int) -> Packed:
-        """The authors' rows, plus the old tokens times a factor for each kind of owner."""
+        """n_ak from the authors' rows, plus the batch's old tokens times a factor.
+
+        The factor is `authors` for an author's tokens, and `alone` for those of a document without
+        authors. So (0, 1) gives the counts with this batch, and (-1, 0) the counts without it.
+        """
         n, like = len(self._authors), nothing(0, self.n_topics, np.int32)
         table = placed(
             gathered(self._refs[self._authors], like).packed(), np.arange(n), self.n_owners
@@ -100,6 +107,7 @@ class Sweep:
         )
 
     def lists(self, table: Packed, grows: bool = True) -> Lists:
+        """The table's rows as lists. If `grows`, each has room for the topics that it may gain."""
         lengths = np.diff(table.starts)
         rooms = np.minimum(lengths + self.rooms, self.n_topics) if grows else lengths
         starts = np.append(0, np.cumsum(rooms))
@@ -110,6 +118,7 @@ class Sweep:
         return Lists(starts, starts[:-1] + lengths, topics, counts, totals)
 
     def gibbs(self, counts: Counts, random: np.ndarray, delayed: bool = False) -> float:
+        """Sweep with the dense sampler or the sparse one, whichever is faster for this T."""
         if self.n_topics > dense.MOST_TOPICS:
             return gibbs(self.tokens, self.lists(self.by_owner(0, 1)), counts, random, delayed)
         held, n = aligned_zeros(self.n_owners, self.n_topics), len(self._authors)
@@ -117,7 +126,10 @@ class Sweep:
         return dense.dense_gibbs(self.tokens, held, n, counts, random, delayed)
 
     def gibbs_as_lda(self, counts: Counts, random: np.ndarray) -> float:
-        """As if no document had authors. Its tokens are then dealt out to them."""
+        """Sweep as if no document had authors.
+
+        Then deal each one's tokens to its authors in turn.
+        """
         tokens, n, plain = self.tokens, self.batch.n_documents, copy(self)
         plain._authors, plain.n_owners, plain.n_alone = self._authors[:0], n, n
         plain._old = self._old if self.is_first else self._old & TOPIC_MASK
@@ -132,14 +144,14 @@ class Sweep:
         return likelihood
 
     def by_document(self) -> Packed:
-        """n_dk, as it is now."""
+        """The current n_dk, (D, T)."""
         tokens, shape = self.tokens, (self.batch.n_documents, self.n_topics)
         return from_entries(
             tokens.documents, tokens.states & TOPIC_MASK, np.ones_like(tokens.states), shape
         )
 
     def changes(self) -> Packed:
-        """For each row of the batch."""
+        """The new counts minus the old ones, with a row for each row of the batch."""
         moved = np.flatnonzero(self.tokens.states != self._old)
         words = np.repeat(
             np.arange(len(self.tokens.refs), dtype=np.int32), np.diff(self.tokens.starts)
@@ -156,7 +168,7 @@ class Sweep:
         return from_entries(rows, topics, signs, (len(self.batch.rows), self.n_topics))
 
     def state(self) -> Table:
-        """In rows of one vector, which a table stores without padding."""
+        """The tokens' states as a table. Its rows hold 16 values, so they need no padding."""
         states = self.tokens.states
         return Dense(np.pad(states, (0, -len(states) % LANES)).reshape(-1, LANES), LANES)
 

@@ -1,4 +1,7 @@
-"""What the sampling families share. The table holds n_kw, and n_ak in the rows of any authors."""
+"""The training that all samplers have in common.
+
+The table holds n_kw in the rows of words, and n_ak in the rows of any authors.
+"""
 
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
@@ -25,20 +28,25 @@ from psartm.tables.update import Blend, Rounds, Summary, Update, Version
 from psartm.util.errors import ConfigError, InputError
 from psartm.util.keyed import keyed_hash
 
-MOST_IN_BATCH, MOST_OF_WORD = 2**27, 2**31 - 1  # Tokens.
-TOKEN_BYTES, AUTHORED_TOKEN_BYTES = 80, 100  # The measured peaks of a sweep.
-FOLD_IN = 20  # Inner passes, for the scores that need a theta.
+# The most tokens that one batch, and one word, may have.
+MOST_IN_BATCH, MOST_OF_WORD = 2**27, 2**31 - 1
+TOKEN_BYTES, AUTHORED_TOKEN_BYTES = 80, 100  # The measured peak memory of a sweep, for each token.
+FOLD_IN = 20  # The inner passes that fit theta, for the scores that need one.
 
 
 class Directive(NamedTuple):
+    """What the scheduler tells a worker with each batch of a sampler."""
+
     pass_number: int
     sizes: np.ndarray  # n_k (M, T)
     alpha: np.ndarray  # (T,)
 
 
 class Sampler(TopicFamily[Directive, SparseSums]):
+    """A family that keeps a topic for each token, and pushes the changes to its counts."""
+
     pace, has_states = Pace("detsync", is_sampled=True, span=5, max_passes=1000), True
-    authors = range(0)  # The rows that own tokens.
+    authors = range(0)  # The rows of the authors, if the model has any.
 
     def __init__(self, setup: Setup, targets: Targets, words_only: bool = False) -> None:
         super().__init__(setup, targets, words_only=words_only)
@@ -55,7 +63,7 @@ class Sampler(TopicFamily[Directive, SparseSums]):
 
     @property
     def first_bytes(self) -> int:
-        """A sparse table has at most an entry for each token. The states are counted in."""
+        """A sparse table has at most one entry for each token. The states are included."""
         tokens = self.corpus.totals[:, 0].sum()
         frequency = self.vocabulary.frequency[: self.n_words]
         return int(
@@ -109,7 +117,10 @@ class Sampler(TopicFamily[Directive, SparseSums]):
         return scores | {"tokens": len(sweep.tokens.states)}
 
     def start(self, shard: Shard) -> Update:
-        """With no tokens but a previous model's. The first pass adds them one by one."""
+        """Version 0 holds only a previous model's counts.
+
+        The first pass adds the corpus's tokens.
+        """
         table = nothing(shard.n_rows, self.width, np.int32)
         if self.previous:
             table = joined(
@@ -167,7 +178,7 @@ class Sampler(TopicFamily[Directive, SparseSums]):
         return result._replace(phi_smoothing=smoothing)
 
     def _totals(self, sizes: np.ndarray) -> np.ndarray:
-        """Only words are smoothed."""
+        """The denominators of phi, (M, T). Only words are smoothed."""
         return np.vstack([sizes[0] + self.n_words * self.options.beta, np.maximum(sizes[1:], 1)])
 
     def _phi(self, counts: Dense, modalities: np.ndarray, sizes: np.ndarray) -> Dense:
@@ -186,7 +197,7 @@ class Sampler(TopicFamily[Directive, SparseSums]):
 
 
 def modality_of(setup: Setup, role: str) -> int:
-    """That of the authors or of the labels."""
+    """The index of the modality that has the role "authors" or "labels"."""
     vocabulary, key = setup.corpus.vocabulary, f"model.{role}"
     others = [
         name
@@ -204,7 +215,7 @@ def modality_of(setup: Setup, role: str) -> int:
 
 
 def _sizes(shard: Shard, counts: Packed) -> Parts:
-    """Whole numbers add up alike in any order, so each group needs only one part."""
+    """The shard's column totals. Integers add exactly, so each group needs only one part."""
     parts: Parts = {}
     for group in {block.group for block, _ in shard}:
         own = [(block, place) for block, place in shard if block.group == group]
