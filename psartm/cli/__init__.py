@@ -6,7 +6,6 @@ import traceback
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from psartm.runtime.signals import StopRequests, exit_on_signals
@@ -14,18 +13,10 @@ from psartm.util.errors import InputError, PsartmError, PsartmWarning, worded
 from psartm.util.messages import printable
 
 if TYPE_CHECKING:
-    from psartm.runtime.world import World
+    from psartm.runtime.world import Process, World
 
 INTERRUPTED = 130
 _BAD_PATH = FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError
-
-
-@dataclass(frozen=True)
-class Process:
-    """What a command that can run under mpirun needs set up first."""
-
-    world: "World"
-    stop: StopRequests | None
 
 
 def main() -> NoReturn:
@@ -65,6 +56,7 @@ def _transform() -> None:
 def _on_every_rank(follow: Callable[["World"], None], stop: StopRequests | None) -> None:
     """Only rank 0 reads the command line, so a mistake in it gives one message and not many."""
     from psartm.runtime.joining import join_world
+    from psartm.runtime.world import Process
 
     world = join_world()
     if world.rank:
@@ -73,7 +65,7 @@ def _on_every_rank(follow: Callable[["World"], None], stop: StopRequests | None)
     world.exit(_exit_code(lambda: _run_command(Process(world, stop))))
 
 
-def _run_command(process: Process | None = None) -> None:
+def _run_command(process: "Process | None" = None) -> None:
     from psartm.cli.app import app
 
     try:

@@ -9,7 +9,6 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from psartm.cli import Process
 from psartm.cli import parameters as p
 from psartm.cli.display import TrainingDisplay, duration
 from psartm.cli.documents import intake_of
@@ -21,6 +20,7 @@ from psartm.ingest.reading import Reading
 from psartm.models.families import FAMILIES
 from psartm.runtime.joining import launched_size
 from psartm.runtime.signals import StopRequests
+from psartm.runtime.world import Process
 from psartm.storage.corpus_file import Corpus
 from psartm.storage.model_file import file_of, finished_model
 from psartm.storage.run_folder import RunFolder

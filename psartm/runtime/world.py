@@ -1,10 +1,11 @@
 """The processes of a job: this one alone, or all that a launcher has started."""
 
 import sys
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from psartm.runtime.node import Network
 from psartm.runtime.placement import Place
+from psartm.runtime.signals import StopRequests
 
 
 class JobEnded(Exception):
@@ -46,3 +47,10 @@ class World:
 
     def exit(self, code: int) -> NoReturn:
         sys.exit(code)
+
+
+class Process(NamedTuple):
+    """What must be set up before a command that can run under mpirun reads its arguments."""
+
+    world: World
+    stop: StopRequests | None
