@@ -31,4 +31,4 @@ def load(path: str | PathLike[str], tokenizer: Splitter | None = None) -> Any:
     """The fitted estimator in a model file or a run folder. No file holds a `tokenizer`."""
     model = load_model(Path(path))
     located = replace(model, settings=located_settings(model, Path(path)))
-    return ESTIMATORS[model.family].of(located, tokenizer)
+    return ESTIMATORS.get(model.family, TopicModel).of(located, tokenizer)

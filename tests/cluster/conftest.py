@@ -14,6 +14,7 @@ from tests import planted
 from tests.conftest import Result
 
 TIMEOUT = 120
+TOP = Path(__file__).parents[2]
 MPICH = Path(sys.prefix, "mpich")
 CONFIG = """
 model = { n_topics = 40, background_topics = 2 }
