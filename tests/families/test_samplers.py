@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from psartm import ARTM, LDA, AuthorTopic, InputError, LabeledLDA, PsartmWarning, load
+from psartm import LDA, AuthorTopic, ConfigError, InputError, LabeledLDA, PsartmWarning, load
 from psartm.analysis.authors import Authors
 from psartm.ingest.document import Document
 from psartm.storage.vocabulary import UNNAMED
@@ -25,12 +25,48 @@ def test_the_table_holds_every_token_once(n_topics):
     np.testing.assert_allclose(model.counts().sum(axis=1), 20 * COUNTS.sum(axis=0), rtol=1e-6)
 
 
-def test_map_is_artm_with_priors_less_one():
-    lda = LDA(4, method="map", alpha=1.5, beta=1.25, passes=5).fit(COUNTS)
+@pytest.mark.parametrize(("alpha", "beta"), [(1.5, 1.25), (4.0, 1.0), (1.0, 3.0)])
+def test_map_agrees_with_em_for_the_mode_of_the_posterior(alpha, beta):
+    def norm(values):
+        return values / values.sum(axis=-1, keepdims=True)
 
-    artm = ARTM(4, e_step="classic", passes=5, settings={"model.alpha": 0.5, "model.beta": 0.25})
+    def topic_counts(theta, phi):
+        """n_dw p(k | d, w), as (D, W, T)."""
+        return COUNTS[:, :, None] * norm(theta[:, None] * phi.T + 1e-300)
 
-    np.testing.assert_array_equal(lda.components_, artm.fit(COUNTS).components_)
+    def trained(passes):
+        model = LDA(4, method="map", alpha=alpha, beta=beta, schedule="offline", passes=passes)
+        return model.set_params(settings={"train.inner_passes": 7}).fit(COUNTS)
+
+    def theta_of(phi):
+        theta = np.full((len(COUNTS), 4), 1 / 4)
+        for _ in range(7):
+            theta = norm(topic_counts(theta, phi).sum(axis=1) + alpha - 1)
+        return theta
+
+    # The start is random, so both go on from the first pass.
+    first = phi = trained(1).components_.astype(float)
+    for _ in range(8):
+        phi = norm(topic_counts(theta_of(phi), phi).sum(axis=0).T + beta - 1)
+
+    model = trained(9)
+
+    assert np.abs(phi - first).max() > 0.02  # Otherwise this proves nothing.
+    np.testing.assert_allclose(model.components_, phi, atol=1e-5)
+    np.testing.assert_allclose(model.transform(COUNTS), theta_of(phi), atol=1e-4)
+
+
+@pytest.mark.parametrize("prior", ["alpha", "beta"])
+def test_map_refuses_a_prior_below_one(psartm, refused, corpus_path, prior):
+    train = f"train {corpus_path} --family lda --set model.method=map --passes 1"
+    psartm(f"{train} -o run --set model.{prior}=1")
+
+    for command in f"{train} -o new", f"update run {corpus_path} -o new":
+        assert refused(f"{command} --set model.{prior}=0.5").is_refusal(f"{prior} is 0.5", "mode")
+    assert not Path("new").exists()
+    for folder in None, "new":
+        with pytest.raises(ConfigError, match=f"{prior} is 0.5"):
+            LDA(2, method="map", run_folder=folder, **{prior: 0.5}).fit(COUNTS)
 
 
 def test_a_planted_alpha_is_learned():
