@@ -70,7 +70,7 @@ class TrainOptions(Options):
     schedule: Literal["auto", "detsync", "online", "offline", "async"] = option(
         "auto", "When phi is updated. `async` alone is not reproducible."
     )
-    seed: int = option(0, "Of the first phi and of the order of batches.")
+    seed: int = option(0, "The seed of the first phi and of the order of batches.")
     update_every: PositiveInt | None = option(
         None, "Batches per window. Unset, a pass has at least 16 windows if it can."
     )
@@ -78,7 +78,7 @@ class TrainOptions(Options):
     warmup_passes: NonNegativeInt = option(4, "The DetSync passes of `auto`.")
     tau0: NonNegativeFloat = option(0.0, "Update u has the weight (tau0 + u) ^ -kappa.")
     kappa: float = option(0.3, "See `tau0`.", ge=0, le=1)
-    passes: PositiveInt | None = option(None, "Exactly this many. Unset, until converged.")
+    passes: PositiveInt | None = option(None, "Run this many passes. Unset, until converged.")
     tolerance: PositiveFloat = option(
         1e-3,
         "Converged: ln perplexity moves less than this in two passes running. "

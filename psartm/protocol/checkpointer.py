@@ -1,7 +1,7 @@
 """Taking checkpoints while training goes on.
 
 Servers change only on the scheduler's orders, and get them in order. So a `Snapshot` sent between
-two updates finds every server in the very state that the scheduler's `Progress` describes.
+two updates finds every server in exactly the state that the scheduler's `Progress` describes.
 """
 
 from collections.abc import Iterator, Sequence
@@ -16,15 +16,16 @@ from psartm.protocol.ledger import Ledger
 from psartm.protocol.progress import Progress
 from psartm.util.errors import PsartmError, worded
 
-FLUSH_SECONDS = 20  # The longest wait for the work that workers hold. It is redone if lost.
+# A checkpoint waits at most this long for workers to push. Later pushes are not in it.
+FLUSH_SECONDS = 20
 
 
 @dataclass
 class _Attempt:
     began: float
     last: bool
-    awaited: set[int]  # Bundles that should be in it.
-    progress: dict[str, Any] | None = None  # Set with the snapshot.
+    awaited: set[int]  # The snapshot waits for these bundles.
+    progress: dict[str, Any] | None = None  # It is set when the snapshot is ordered.
     receipts: dict[int, object] = field(default_factory=dict)
 
 
@@ -34,6 +35,8 @@ class _Ended:
 
 
 class Checkpointer:
+    """The part of the scheduler that orders snapshots, and commits them as checkpoints."""
+
     def __init__(
         self, store: CheckpointStore, newest: int, n_servers: int, every_seconds: float
     ) -> None:
@@ -74,7 +77,7 @@ class Checkpointer:
                     self._number += 1
                 elif attempt.last:
                     raise PsartmError(f"Cannot write the checkpoint. {worded(error)}")
-                else:  # A disk that is full now may have room later; the work so far is worth it.
+                else:  # A full disk may have room later, so training goes on.
                     yield Trouble(
                         f"Cannot write a checkpoint, and training goes on. {worded(error)}"
                     )

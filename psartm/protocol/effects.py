@@ -9,6 +9,8 @@ from psartm.models.interface import Scores
 
 
 class Address(NamedTuple):
+    """The name of one role. Servers and workers are each numbered from 0."""
+
     role: Literal["scheduler", "server", "worker"]
     number: int = 0
 
@@ -17,7 +19,10 @@ SCHEDULER = Address("scheduler")
 
 
 class Pool(Enum):
-    """Who runs a task. A wide pool has a thread per core, and the others one thread each."""
+    """The threads that run a task.
+
+    A wide pool has one for each core, and any other has only one.
+    """
 
     BATCHES = auto()
     TABLES = auto()
@@ -31,6 +36,8 @@ class Pool(Enum):
 
 @dataclass(frozen=True)
 class Send:
+    """Deliver a message to a role."""
+
     to: Address
     message: object
 
@@ -60,8 +67,10 @@ Effect = Send | Compute | Event | Finish
 
 
 class Role(Protocol):
+    """A state machine that a runtime drives: the scheduler, a server or a worker."""
+
     def handle(self, message: object, now: float) -> Iterable[Effect]:
-        """`now` is in seconds since the role began."""
+        """Take a message, and return its effects. `now` is in seconds since the role began."""
 
 
 def to_servers(n_servers: int, message: object) -> list[Send]:
@@ -74,8 +83,10 @@ def to_worker(worker: int, message: object) -> Send:
 
 @dataclass(frozen=True)
 class Advanced(Event):
-    passes: float  # Done so far, the current one in part.
-    expected: float  # In all: a guess, unless the number of passes is fixed.
+    """How far training has come, for a progress bar."""
+
+    passes: float  # The passes done so far, with a fraction for the current one.
+    expected: float  # The passes expected in all. It is a guess, unless their number is fixed.
 
 
 @dataclass(frozen=True)
@@ -88,6 +99,8 @@ class InFlight(Event):
 
 @dataclass(frozen=True)
 class PassDone(Event):
+    """A pass has ended, with these scores."""
+
     number: int
     seconds: float
     scores: Scores
@@ -95,6 +108,8 @@ class PassDone(Event):
 
 @dataclass(frozen=True)
 class CheckpointDone(Event):
+    """A checkpoint is complete."""
+
     number: int
     seconds: float
 

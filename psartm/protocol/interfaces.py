@@ -7,6 +7,8 @@ from psartm.tables.table import Table
 
 
 class Checkpoint(Protocol):
+    """A complete checkpoint: the scheduler's progress, and named arrays in blocks."""
+
     @property
     def number(self) -> int: ...
 
@@ -17,17 +19,19 @@ class Checkpoint(Protocol):
     def arrays(self) -> Collection[str]: ...
 
     def blocks(self, array: str) -> list[int]:
-        """Those that it has. Of states, they are batches."""
+        """The numbers of the array's stored blocks. A state array has one block per batch."""
 
     def read(self, array: str, blocks: Iterable[int]) -> Iterator[Table]: ...
 
 
 class CheckpointStore(Protocol):
+    """The place that checkpoints are written to: a folder, or memory."""
+
     def write(self, number: int, server: int, pieces: Mapping[tuple[str, int], Table]) -> Any:
         """Save one server's blocks, and return a receipt for them."""
 
     def commit(self, number: int, receipts: Sequence[Any], progress: dict[str, Any]) -> None:
-        """Make the checkpoint exist."""
+        """Complete the checkpoint, atomically. Until then, no resume can find it."""
 
     def abandon(self, number: int) -> None:
         """Free what was written for a checkpoint that will not be committed."""

@@ -21,18 +21,21 @@ from psartm.protocol.roster import Member, Roster
 from psartm.protocol.schedule import Window
 from psartm.util.errors import PsartmError
 
-MAX_DEATHS = 3  # Of the workers that take one batch.
+MAX_DEATHS = 3  # Training fails once this many workers have died while they held the same batch.
 
 
 @dataclass(eq=False)
 class _Bundle:
+    """The batches of one window that one worker sums and pushes as one delta."""
+
     number: int
     worker: int
     window: int
     reads: int
     batches: list[int] = field(default_factory=list)
-    scores: dict[int, dict[str, int]] = field(default_factory=dict)  # Of the finished batches.
-    staged: set[int] = field(default_factory=set)  # On these servers.
+    # The scores of each finished batch.
+    scores: dict[int, dict[str, int]] = field(default_factory=dict)
+    staged: set[int] = field(default_factory=set)  # The servers that hold its delta.
     sealed: bool = False
     overdue: bool = False
 
@@ -43,12 +46,14 @@ class _OpenWindow:
     directive: object
     queue: deque[int]
     repeated: set[int] = field(default_factory=set)
-    # The unsealed bundles, by worker and by whether they hold repeated batches. Those stay apart,
-    # so that losing a race to a late push spoils no other work.
+    # The unsealed bundles, by worker and by whether their batches are repeats. Repeats get their
+    # own bundle, so that no other work is discarded if the first copy arrives after all.
     filling: dict[tuple[int, bool], _Bundle] = field(default_factory=dict)
 
 
 class Ledger:
+    """The part of the scheduler that leases batches to workers, and commits or discards pushes."""
+
     def __init__(self, progress: Progress, options: ClusterOptions, reads_newest: bool) -> None:
         self._reads_newest = reads_newest
         self.roster = Roster(options)
@@ -56,8 +61,10 @@ class Ledger:
         self._windows: dict[int, _OpenWindow] = {}
         self._bundles: dict[int, _Bundle] = {}
         self._numbers = count()
-        self._deaths: Counter[int] = Counter()  # By batch, since it was last finished.
-        self._untried = set(options.suspects)  # They were under way when a whole job died.
+        # For each batch, the workers that died with it since it was last finished.
+        self._deaths: Counter[int] = Counter()
+        # These batches were running when an earlier job died. They run one at a time.
+        self._untried = set(options.suspects)
 
     def is_open(self, window: Window) -> bool:
         return window.number in self._windows
@@ -73,12 +80,12 @@ class Ledger:
             yield to_worker(worker, m.Retire(window.number, keep_from))
 
     def lease(self, now: float) -> Iterator[Effect]:
-        """Give out all that workers have room for, the oldest window first."""
+        """Lease as many batches as the workers have room for, from the oldest window first."""
         for entry in self._windows.values():
             counted = self._progress.counted_in(entry.window.number)
             while entry.queue:
                 if (batch := entry.queue[0]) not in counted:
-                    # A batch that a dead worker held runs alone, so that blame falls on no other.
+                    # A batch that a dead worker held runs alone, so that no other is blamed.
                     member = (
                         self.roster.idle_survivor()
                         if batch in self._deaths
@@ -92,7 +99,7 @@ class Ledger:
             yield from self._seal(entry.filling.values(), now)
 
     def flush(self, now: float) -> Iterator[Send]:
-        """Have the workers push all that they hold."""
+        """Tell the workers to push all that they hold."""
         return self._seal(self._bundles.values(), now)
 
     def awaited(self) -> set[int]:
@@ -153,8 +160,8 @@ class Ledger:
             member.progressed = now
         member.unfinished.add((bundle.number, batch))
         member.occupied = batch in self._deaths
-        share = len(window.batches) * member.threads / self.roster.threads
-        lease = m.Lease(bundle.number, batch, window.number, bundle.reads, entry.directive, share)
+        load = len(window.batches) * member.threads / self.roster.threads
+        lease = m.Lease(bundle.number, batch, window.number, bundle.reads, entry.directive, load)
         return to_worker(member.number, lease)
 
     def _seal(self, bundles: Iterable[_Bundle], now: float) -> Iterator[Send]:
@@ -172,6 +179,7 @@ class Ledger:
                 del filling[key]
 
     def _settle(self, bundle: _Bundle) -> Iterator[Send]:
+        """Once a bundle is computed and staged, commit it. Discard it if it repeats a batch."""
         if len(bundle.staged) < self._n_servers or len(bundle.scores) < len(bundle.batches):
             return
         if self._progress.counted_in(bundle.window).isdisjoint(bundle.batches):
@@ -192,6 +200,7 @@ class Ledger:
         return to_servers(self._n_servers, m.Discard(bundle.number))
 
     def _requeue(self, bundle: _Bundle) -> None:
+        """Mark a bundle as overdue, and put its batches at the front of the queue."""
         if not bundle.overdue:
             bundle.overdue = True
             entry = self._windows[bundle.window]
@@ -209,7 +218,7 @@ class Ledger:
                 self._requeue(bundle)
 
     def _lose(self, worker: int, now: float) -> Iterator[Effect]:
-        member = self.roster.bury(worker, now)
+        member = self.roster.mark_dead(worker, now)
         yield Trouble(f"{self._name(worker)} died. Its batches go to the others.")
         for bundle in self._held_by(worker):
             self._requeue(bundle)

@@ -15,7 +15,7 @@ from psartm.tables.update import Blend, Summary
 
 @dataclass(frozen=True)
 class Start:
-    pass
+    """The first message that every role gets."""
 
 
 @dataclass(frozen=True)
@@ -39,18 +39,19 @@ class Lost:
     worker: int
 
 
-# Between the scheduler and a worker. A bundle is the batches of one window that one worker adds
-# together and pushes as one delta.
+# Between the scheduler and a worker. A bundle is the set of batches of one window that one worker
+# sums and pushes as one delta.
 
 
 @dataclass(frozen=True)
 class WorkerAlive:
-    """Sent first, and then at intervals."""
+    """A worker's sign of life. It is sent at the start, and then at intervals."""
 
     worker: int
     threads: int
     idle: bool
-    computing: bool  # Since the last one. It tells a long batch from a stuck thread.
+    # Whether it used the CPU since its last sign. This tells a long batch from a stuck thread.
+    computing: bool
 
 
 @dataclass(frozen=True)
@@ -60,17 +61,19 @@ class SchedulerAlive:
 
 @dataclass(frozen=True)
 class Lease:
+    """Compute this batch, and add its counts to this bundle."""
+
     bundle: int
     batch: int
     window: int
     reads: int  # The version of the table to compute on. Every server already has it.
     directive: object
-    share: float  # How many batches of this window the worker can expect.
+    expected_batches: float  # How many batches of this window the worker can expect.
 
 
 @dataclass(frozen=True)
 class Full:
-    """The bundle takes all the memory that it should: seal it."""
+    """The worker asks to seal a bundle, because its sums have reached the memory budget."""
 
     bundle: int
 
@@ -84,6 +87,8 @@ class Seal:
 
 @dataclass(frozen=True)
 class Done:
+    """The worker has computed a batch. Its counts are not pushed yet."""
+
     worker: int
     bundle: int
     batch: int
@@ -92,7 +97,7 @@ class Done:
 
 @dataclass(frozen=True)
 class Retire:
-    """The window is closed: drop what is left of it."""
+    """The window is closed, so the worker drops what is left of it."""
 
     window: int
     keep_from: int  # The oldest version that a later window reads.
@@ -103,14 +108,21 @@ class Retire:
 
 @dataclass(frozen=True)
 class Pull:
+    """Ask for rows of one version.
+
+    `cache` is the worker's number for the cache that awaits them.
+    """
+
     worker: int
     cache: int
     version: int
-    places: np.ndarray | None  # In the shard. None: all of it.
+    places: np.ndarray | None  # The rows' places in the shard, or None for the whole shard.
 
 
 @dataclass(frozen=True)
 class Rows:
+    """The answer to a `Pull`."""
+
     server: int
     cache: int
     table: Table
@@ -118,7 +130,7 @@ class Rows:
 
 @dataclass(frozen=True)
 class Fetch:
-    """Ask for a batch's state, as it is before this window."""
+    """Ask for the state that a batch has before this window."""
 
     worker: int
     bundle: int
@@ -128,18 +140,20 @@ class Fetch:
 
 @dataclass(frozen=True)
 class State:
+    """The answer to a `Fetch`."""
+
     bundle: int
     batch: int
-    state: Table | None  # None before its first pass.
+    state: Table | None  # It is None before the batch's first pass.
 
 
 @dataclass(frozen=True)
 class Push:
-    """Goes to every server, even with no rows for it."""
+    """A bundle's sums for one server. Every server gets one, even if it has none of the rows."""
 
     bundle: int
     delta: Delta | None
-    states: dict[int, Table]  # By batch, the new ones that this server keeps.
+    states: dict[int, Table]  # The new states of the batches that this server keeps.
 
 
 # Between the scheduler and a server.
@@ -147,6 +161,8 @@ class Push:
 
 @dataclass(frozen=True)
 class ServerAlive:
+    """A server's sign of life."""
+
     server: int
 
 
@@ -160,12 +176,16 @@ class Staged:
 
 @dataclass(frozen=True)
 class Commit:
+    """Add the staged bundle to the window's sums."""
+
     bundle: int
     window: int
 
 
 @dataclass(frozen=True)
 class Discard:
+    """Drop the staged bundle."""
+
     bundle: int
 
 
@@ -175,27 +195,31 @@ class Advance:
 
     window: int
     version: int
-    blend: Blend | None  # None: the window was only scored, and the table stays as it is.
+    blend: Blend | None  # It is None if the window was only scored. The table then stays as it is.
     pass_number: int
     ends_pass: bool
-    summary: Summary  # Of the version before.
+    summary: Summary  # The summary of the previous version.
     keep_from: int
 
 
 @dataclass(frozen=True)
 class Subtotals:
+    """A server's parts of a total that an update needs."""
+
     server: int
     parts: Parts
 
 
 @dataclass(frozen=True)
 class Totals:
+    """The answer to `Subtotals`: each group's total over all servers."""
+
     totals: np.ndarray
 
 
 @dataclass(frozen=True)
 class Published:
-    """The server answers pulls for its newest version. Only server 0 describes it, if it is new."""
+    """The server's newest version is ready. Only server 0 sends a new summary and scores."""
 
     server: int
     summary: Summary | None = None
@@ -204,13 +228,15 @@ class Published:
 
 @dataclass(frozen=True)
 class Snapshot:
-    """Save the state as it is when this arrives."""
+    """Save the server's state as it is when this message arrives."""
 
     checkpoint: int
 
 
 @dataclass(frozen=True)
 class Saved:
+    """The answer to a `Snapshot`."""
+
     server: int
     receipt: object  # What the store returned, or the OSError that it raised.
 
@@ -220,5 +246,7 @@ class Saved:
 
 @dataclass(frozen=True)
 class Parcel:
+    """One server's value for another, in an exchange."""
+
     server: int
     content: object

@@ -6,16 +6,18 @@ from psartm.util.options import Options, option
 
 
 class ClusterOptions(Options):
-    servers: PositiveInt = option(1, "The first ranks, which hold the shards of phi.")
-    threads: PositiveInt | None = option(None, "Per worker. Unset, its share of the cores.")
+    """The keys of `[cluster]`."""
+
+    servers: PositiveInt = option(1, "This many first ranks hold the shards of phi.")
+    threads: PositiveInt | None = option(None, "Threads per worker. Unset, its share of cores.")
     lease_seconds: PositiveFloat = option(
-        60.0, "A worker that is silent so long loses its batches."
+        60.0, "A worker that is silent for this long loses its batches."
     )
     cache_gib: PositiveFloat = option(
         2.0, "What a worker may hold of one version of phi, and of one window's counts."
     )
     suspects: tuple[NonNegativeInt, ...] = option(
-        (), "Batches to run one at a time. `psartm launch` sets it, to find a deadly one."
+        (), "Batches to run one at a time. `psartm launch` sets it, to find one that kills workers."
     )
 
     @property
@@ -29,5 +31,7 @@ class ClusterOptions(Options):
 
 
 class CheckpointOptions(Options):
-    every_seconds: NonNegativeFloat = option(300.0, "From the end of one to the start of the next.")
-    time_limit_seconds: PositiveFloat | None = option(None, "Then checkpoint, and exit with 75.")
+    """The keys of `[checkpoint]`."""
+
+    every_seconds: NonNegativeFloat = option(300.0, "The time between two checkpoints.")
+    time_limit_seconds: PositiveFloat | None = option(None, "After this, save and exit with 75.")

@@ -1,4 +1,4 @@
-"""The scheduler's share of a checkpoint."""
+"""The scheduler's part of a checkpoint."""
 
 from typing import Annotated
 
@@ -11,16 +11,21 @@ _Array = Annotated[np.ndarray, PlainValidator(np.array), PlainSerializer(np.ndar
 
 
 class Progress(BaseModel):
+    """How far training has come. With the servers' tables, it is all that a resume needs."""
+
     version: int = 0
-    summaries: dict[int, dict[str, _Array]] = {}  # Of the versions that may still be read.
-    history: list[Scores] = []  # Of each finished pass.
-    counted: dict[int, set[int]] = {}  # By open window, the batches in the servers' sums.
-    closed: set[int] = set()  # The windows of this pass that are part of the version.
-    score_parts: dict[str, int] = {}  # Fixed point, over the counted batches of this pass.
+    # The summary of each version that a window may still read.
+    summaries: dict[int, dict[str, _Array]] = {}
+    history: list[Scores] = []  # The scores of each finished pass.
+    # For each open window, the batches that are in the servers' sums.
+    counted: dict[int, set[int]] = {}
+    closed: set[int] = set()  # The windows of this pass that the current version includes.
+    # The fixed-point sums of the score parts, over the counted batches of this pass.
+    score_parts: dict[str, int] = {}
 
     @property
     def pass_number(self) -> int:
-        """The pass under way, or next."""
+        """The pass that is running, or the next one. Passes count from 1."""
         return len(self.history) + 1
 
     @property

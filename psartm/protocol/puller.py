@@ -1,4 +1,4 @@
-"""A worker's supply of rows: each is pulled once per version, as far as memory allows."""
+"""How a worker gets its rows. It pulls each row once for a version, if memory allows."""
 
 from collections import defaultdict, deque
 from collections.abc import Iterator
@@ -13,12 +13,15 @@ from psartm.tables.cache import RowCache
 from psartm.tables.layout import Sharding
 from psartm.tables.table import dense_bytes
 
-# Batches that use each row this often on average touch nearly all rows between them.
+# A worker pulls the whole table if it expects to use each row this often on average. Its batches
+# would then touch nearly all rows anyway.
 USES_FOR_WHOLE = 3
 
 
 @dataclass(eq=False)
 class Supply:
+    """A cache of one version. `asked` queues the rows that each server has yet to send."""
+
     number: int
     version: int
     rows: RowCache
@@ -30,37 +33,39 @@ class Supply:
 
 
 class Puller:
+    """The part of a worker that chooses what to pull, and keeps the rows that arrive."""
+
     def __init__(
         self, worker: int, sharding: Sharding, width: int, budget: float, local: bool
     ) -> None:
         self._worker, self._sharding, self._budget, self._local = worker, sharding, budget, local
         self._n_rows = len(sharding.places)
-        self._row_bytes = float(dense_bytes(1, width))  # Until rows that have come tell better.
-        self._current: dict[int, Supply] = {}  # By version.
-        self._expecting: dict[int, Supply] = {}  # By number.
+        # This is the dense size, until rows arrive and give the real one.
+        self._row_bytes = float(dense_bytes(1, width))
+        self._current: dict[int, Supply] = {}  # The cache in use for each version.
+        self._expecting: dict[int, Supply] = {}  # The caches that await rows, by their number.
         self._numbers = count()
 
-    def supply(self, version: int, rows: np.ndarray, share: float) -> tuple[Supply, list[Send]]:
-        """Where a batch will find its rows, and the pulls that bring them there.
+    def supply(self, lease: m.Lease, rows: np.ndarray) -> tuple[Supply, list[Send]]:
+        """Return the cache in which a batch will find its rows, and the pulls to send.
 
-        A cache that is over budget gives way to a new one, and lives on until its batches end.
+        A cache that is over budget is replaced by a new one. It lives on until its batches end.
         """
-        supply = self._current.get(version)
+        supply = self._current.get(lease.reads)
         if supply is None or (not supply.whole and self._is_full(supply)):
-            supply = Supply(next(self._numbers), version, RowCache(self._n_rows))
-            self._current[version] = supply
-            # A whole shard needs no gathering, and in one process not even a copy.
+            supply = Supply(next(self._numbers), lease.reads, RowCache(self._n_rows))
+            self._current[lease.reads] = supply
+            # A server sends a whole shard without gathering rows, and in one process without a
+            # copy.
             fits = self._n_rows * self._row_bytes <= self._budget
-            supply.whole = self._local or (
-                fits and share * len(rows) >= USES_FOR_WHOLE * self._n_rows
-            )
+            uses = lease.expected_batches * len(rows)
+            supply.whole = self._local or (fits and uses >= USES_FOR_WHOLE * self._n_rows)
             if supply.whole:
                 supply.rows.ask(np.arange(self._n_rows))
                 return supply, list(self._pulls(supply, self._sharding.rows))
-        missing = supply.rows.ask(rows)
-        return supply, list(self._pulls(supply, self._sharding.by_server(missing))) if len(
-            missing
-        ) else []
+        if not len(missing := supply.rows.ask(rows)):
+            return supply, []
+        return supply, list(self._pulls(supply, self._sharding.by_server(missing)))
 
     def receive(self, message: m.Rows) -> None:
         if supply := self._expecting.get(message.cache):

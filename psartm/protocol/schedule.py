@@ -10,19 +10,27 @@ from psartm.tables.update import Blend
 from psartm.util.keyed import keyed_order
 
 WINDOWS_PER_PASS = 16
-ASYNC_LAG = 8  # Each open window takes a table on the servers, so there must be some bound.
+# The staleness of `async`. It needs a limit, because each open window takes a table on the servers.
+ASYNC_LAG = 8
 
 
 class Window(NamedTuple):
-    number: int  # From 1, through all passes. Closed in order, it makes the version of that number.
+    """The batches whose sum makes one update. `reads` is the version that they compute on."""
+
+    # It counts from 1 through all passes. If windows close in order, it makes this version.
+    number: int
     batches: tuple[int, ...]
     reads: int
-    share: float | None  # Of the corpus. None: it is a whole offline pass.
-    is_test: bool = False  # Its batches are held out. It follows all the others of its pass.
+    share: float | None  # Its fraction of the corpus, or None if it is a whole offline pass.
+    # Whether its batches are held out. Such a window is the last of its pass.
+    is_test: bool = False
 
 
 class Schedule:
-    """A function of the options and the corpus, and of nothing in the cluster."""
+    """Cuts each pass into windows.
+
+    It depends on the options and the corpus, never on the cluster.
+    """
 
     def __init__(self, options: TrainOptions, masses: Sequence[float], n_test: int = 0) -> None:
         self.options = options
@@ -33,8 +41,8 @@ class Schedule:
         )
         self._windows_per_pass = -(-len(masses) // self._size)
         self._staleness = {"online": 0, "async": ASYNC_LAG}.get(options.schedule, options.staleness)
-        # Then `reads` only says when a window may open. Its batches read the newest version, and it
-        # is merged as soon as they are in.
+        # With `async`, `reads` only says when a window may open. Its batches read the newest
+        # version, and it closes as soon as all of them are counted.
         self.is_async = options.schedule == "async"
 
     @property
@@ -64,7 +72,7 @@ class Schedule:
         return windows
 
     def _windowed_passes(self, passes: int) -> int:
-        """How many of the first passes are cut into windows. They all come before the others."""
+        """How many of the first `passes` are cut into windows. Offline passes follow them."""
         if self.options.schedule in ("detsync", "online", "async"):
             return passes
         return min(passes, self.warmup_passes)
@@ -73,7 +81,11 @@ class Schedule:
         return (pass_number - 1) * bool(self._test)
 
     def blend(self, window: Window, version: int, pass_number: int) -> Blend | None:
-        """Scale the window up to the corpus. A light one, such as a short last one, counts less."""
+        """The weights of a window's update, or None for a held-out window.
+
+        The gain scales the window up to the whole corpus. A window with little data, such as a
+        short last one, gets a smaller weight.
+        """
         update, share = version - self._tests_before(pass_number), window.share
         if window.is_test:
             return None
@@ -81,7 +93,7 @@ class Schedule:
             return Blend(0.0, 1.0)
         if not share:
             return Blend(1.0, 0.0)
-        # Decimal's power is the same everywhere; the C library's is not.
+        # Decimal's power gives the same bits on every system, and the C library's does not.
         rho = float(
             Context().power(Decimal(self.options.tau0 + update), Decimal(-self.options.kappa))
         )
@@ -90,7 +102,10 @@ class Schedule:
 
 
 class Stream(Schedule):
-    """Each minibatch is a pass, in its turn. Each of its rounds reads what the last one made."""
+    """A schedule in which each minibatch is a pass.
+
+    Each round of it reads the previous one's table.
+    """
 
     def __init__(
         self, options: TrainOptions, masses: Sequence[float], n_test: int, pace: Pace

@@ -1,4 +1,4 @@
-"""The scheduler: open and close windows, direct the updates, keep the scores, and stop."""
+"""The scheduler, which makes every decision of a training."""
 
 from collections import ChainMap
 from collections.abc import Callable, Iterator
@@ -20,6 +20,12 @@ from psartm.util.errors import LostRankError
 
 
 class Scheduler:
+    """Opens and closes windows, orders the servers' updates, keeps the scores, and ends the job.
+
+    It never holds the table. Its `Ledger` leases the batches, and its `Checkpointer` saves the
+    state.
+    """
+
     def __init__(
         self,
         family: Family,
@@ -31,12 +37,14 @@ class Scheduler:
         checkpoints: CheckpointOptions,
         is_enough: Callable[[], bool] = lambda: False,
     ) -> None:
-        """`is_enough` is asked after each `PassDone`, and may end the training there."""
+        """`is_enough` is called after each `PassDone`. If it returns True, training ends there."""
         self._is_enough = is_enough
         self._family, self._n_workers, self._cluster = family, n_workers, cluster
         pace, schedule = family.pace, schedule.paced(family.pace)
-        facts = schedule, family.batch_masses, family.n_test_batches
-        self._schedule = Stream(*facts, pace) if pace.minibatches else Schedule(*facts)
+        masses, n_test = family.batch_masses, family.n_test_batches
+        self._schedule = Schedule(schedule, masses, n_test)
+        if pace.minibatches:
+            self._schedule = Stream(schedule, masses, n_test, pace)
         self._rule = StoppingRule(
             schedule, max(family.steady_from, self._schedule.warmup_passes + 1), pace.span
         )
@@ -45,13 +53,15 @@ class Scheduler:
         newest = resume.number if resume else 0
         self._checkpointer = Checkpointer(store, newest, cluster.servers, checkpoints.every_seconds)
 
-        self._windows: list[Window] = []  # Of this pass, not yet turned into a version.
+        # The windows of this pass that have not yet become a version.
+        self._windows: list[Window] = []
         self._closing: Window | None = None
         self._updating = True  # The servers begin by making or loading their first version.
-        self._replies: dict[int, Any] = {}  # By server, in one round of an update.
+        self._replies: dict[int, Any] = {}  # Each server's reply in the current round of an update.
         self._heard = [0.0] * cluster.servers
         self._pass_began = 0.0
-        self._batches_done = 0  # In this pass. For display only: it counts repeats.
+        # The batches done in this pass. It counts repeats, so it is only for display.
+        self._batches_done = 0
         self._ending: Finish | None = None
 
     def handle(self, message: object, now: float) -> Iterator[Effect]:
@@ -107,13 +117,14 @@ class Scheduler:
         yield from to_servers(self._cluster.servers, order)
 
     def _gather(self, server: int, reply: Any) -> list[Any]:
-        """The replies of all servers, once the last is in."""
+        """Record a reply. Return those of all servers if it is the last, or else an empty list."""
         self._replies[server] = reply
         if len(self._replies) < self._cluster.servers:
             return []
         return [self._replies.pop(number) for number in range(self._cluster.servers)]
 
     def _published(self, news: m.Published, now: float) -> Iterator[Effect]:
+        """Record the servers' new version, and open the windows that may now run."""
         progress = self._progress
         self._updating = False
         if self._closing:
@@ -138,8 +149,8 @@ class Scheduler:
             if window.reads > progress.version:
                 break
             if not self._ledger.is_open(window):
-                state = progress.pass_number, progress.summaries[window.reads], progress.history
-                self._ledger.open(window, self._family.directive(*state))
+                number, summary = progress.pass_number, progress.summaries[window.reads]
+                self._ledger.open(window, self._family.directive(number, summary, progress.history))
 
     def _begin_pass(self, now: float) -> None:
         progress = self._progress
@@ -167,7 +178,7 @@ class Scheduler:
             held = ", ".join(map(str, self._ledger.suspects))
             reason = "every worker died" + (held and f" (suspect batches: {held})")
             self._stop(Finish("accident", reason))
-        elif roster.hopeless(now):
+        elif roster.is_stalled(now):
             self._stop(Finish("accident", "no worker answers"))
 
     def _check_servers(self, now: float) -> None:

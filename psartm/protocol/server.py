@@ -1,4 +1,4 @@
-"""The server: hold a shard's versions, answer pulls, sum pushes, and do its part of updates."""
+"""The server, which holds one shard of the table."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -32,7 +32,10 @@ class _Restored:
 
 
 class Server:
-    """It decides nothing: the order of the scheduler's messages is the order of its history."""
+    """Keeps a shard's versions, answers pulls, sums pushes, and does its part of each update.
+
+    It decides nothing. Its tables change only on the scheduler's messages, in their order.
+    """
 
     def __init__(
         self,
@@ -45,14 +48,15 @@ class Server:
         self._number, self._family, self._store, self._resume = number, family, store, resume
         self._shard = Sharding(family.layout, options.servers).shards[number]
         self._heartbeat, self._kind = Heartbeat(options), family.accumulator().dtype
-        self._tables: dict[int, Table] = {}  # By version.
-        self._private: dict[str, Table] = {}  # Of the newest version.
-        self._sums: dict[int, Table] = {}  # By window.
-        self._staged: dict[int, m.Push] = {}  # By bundle.
+        self._tables: dict[int, Table] = {}  # The shard's table in each version that is still read.
+        self._private: dict[str, Table] = {}  # The private tables of the newest version.
+        self._sums: dict[int, Table] = {}  # The committed sums of each open window.
+        self._staged: dict[int, m.Push] = {}  # The pushes that await a commit, by bundle.
         self._states = States()
         self._update = self._first()
-        self._parcels: list[deque[object]] = [deque() for _ in range(options.servers)]  # By sender.
-        self._making = 0  # The version that the update will become.
+        # The parcels of an exchange, in a queue for each sender.
+        self._parcels: list[deque[object]] = [deque() for _ in range(options.servers)]
+        self._making = 0  # The version that the running update will make.
 
     def handle(self, message: object, now: float) -> Iterator[Effect]:
         match message:
@@ -65,12 +69,13 @@ class Server:
             case m.SchedulerAlive():
                 self._heartbeat.heard = now
             case m.Pull(worker, cache, version, places):
-                # A dropped version is asked for only by a window that is about to be retired.
+                # Only a closed window asks for a dropped version, and it needs no answer.
                 if (table := self._tables.get(version)) is not None:
                     rows = table if places is None else table.take(places)
                     yield to_worker(worker, m.Rows(self._number, cache, rows))
             case m.Fetch(worker, bundle, batch, window):
-                if not self._states.is_past(batch, window):  # Likewise.
+                # A closed window needs no answer here either.
+                if not self._states.is_replaced(batch, window):
                     yield to_worker(worker, m.State(bundle, batch, self._states.current.get(batch)))
             case m.Push(bundle):
                 self._staged[bundle] = message
@@ -90,7 +95,7 @@ class Server:
                 for server, content in enumerate(parcels):
                     yield Send(Address("server", server), m.Parcel(self._number, content))
             case m.Parcel(server, content):
-                # Its own parcel is among them, so they are never all in before they are awaited.
+                # This server's own parcel is needed too, so no update goes on before it has asked.
                 self._parcels[server].append(content)
                 if all(self._parcels):
                     contents = [queue.popleft() for queue in self._parcels]
@@ -98,8 +103,8 @@ class Server:
             case _Updated(version, scores):
                 self._tables[self._making], self._private, summary = version
                 summary = {name: np.asarray(array, float) for name, array in summary.items()}
-                news = () if self._number else (summary, scores)
-                yield Send(SCHEDULER, m.Published(self._number, *news))
+                news = m.Published(self._number, summary, scores)
+                yield Send(SCHEDULER, m.Published(self._number) if self._number else news)
             case _Restored(arrays):
                 self._adopt(arrays)
                 yield Send(SCHEDULER, m.Published(self._number))
@@ -115,7 +120,7 @@ class Server:
         if delta is not None:
             pack = isinstance(self._tables[max(self._tables)], Packed)
             self._sums[window] = delta.added_to(self._sums.get(window), self._shard.n_rows, pack)
-        elif window not in self._sums:  # Every server must save the same arrays.
+        elif window not in self._sums:  # All servers must save the same arrays, even empty ones.
             self._sums[window] = nothing(self._shard.n_rows, self._family.width, self._kind)
 
     def _begin_update(self, order: m.Advance) -> None:
@@ -132,12 +137,13 @@ class Server:
         family, shard = self._family, self._shard
         if order.blend:
             update = family.update(shard, version, sums, order.blend, order.pass_number)
-            del sums  # So that the update can free them.
+            del sums  # This lets the update free them early.
             version = yield from update
         scores = (yield from family.table_scores(shard, version)) if order.ends_pass else None
         return _Updated(version, scores)
 
     def _continue(self, answer: object = None) -> m.Subtotals | Exchange | _Updated:
+        """Run the update until it needs the other servers, or until it ends."""
         try:
             request = self._update.send(answer)
         except StopIteration as end:
@@ -145,7 +151,10 @@ class Server:
         return request if isinstance(request, Exchange) else m.Subtotals(self._number, request)
 
     def _snapshot(self) -> dict[str, Table]:
-        """Only the sums change while they are being written, so only they are copied."""
+        """The arrays to save.
+
+        Only the sums can change during the write, so only they are copied.
+        """
         return (
             {f"table.{version}": table for version, table in self._tables.items()}
             | {f"private.{name}": array for name, array in self._private.items()}

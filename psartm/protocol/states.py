@@ -1,6 +1,7 @@
-"""What batches keep from pass to pass, such as a sampler's topics. Batch b is with server b % n.
+"""What batches keep from one pass to the next, such as a sampler's topics.
 
-A new state commits with its push, and takes effect with its window, as the counts do.
+With n servers, server b % n keeps the state of batch b. A new state is committed with its push, and
+takes effect when its window closes, as the counts do.
 """
 
 from collections.abc import Mapping
@@ -12,12 +13,17 @@ STATES = "states"
 
 
 class States:
-    def __init__(self) -> None:
-        self.current: dict[int, Table] = {}  # By batch.
-        self._made_in: dict[int, int] = {}  # Likewise: the window.
-        self._coming: dict[int, dict[int, Table]] = {}  # By open window.
+    """The states of the batches that one server keeps."""
 
-    def is_past(self, batch: int, window: int) -> bool:
+    def __init__(self) -> None:
+        self.current: dict[int, Table] = {}  # The state of each batch.
+        # For each batch, the window that made its current state.
+        self._made_in: dict[int, int] = {}
+        # For each open window, the committed states that are not yet in effect.
+        self._coming: dict[int, dict[int, Table]] = {}
+
+    def is_replaced(self, batch: int, window: int) -> bool:
+        """Whether this window, or a later one, has already replaced the batch's state."""
         return self._made_in.get(batch, 0) >= window
 
     def commit(self, window: int, states: Mapping[int, Table]) -> None:
@@ -28,6 +34,7 @@ class States:
         self._made_in |= dict.fromkeys(states, window)
 
     def pieces(self) -> dict[tuple[str, int], Table]:
+        """All states, keyed as a checkpoint stores them: by the array's name and the batch."""
         named = {STATES: self.current} | {f"{STATES}.{w}": own for w, own in self._coming.items()}
         return {(name, batch): state for name, own in named.items() for batch, state in own.items()}
 

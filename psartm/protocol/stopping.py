@@ -6,18 +6,21 @@ from math import fsum, sqrt
 from psartm.models.interface import Scores
 from psartm.models.options import TrainOptions
 
-CALM_PASSES = 2  # One small step can be a turning point of the loss, and not its end.
+# The loss must be steady for this many passes, because one small step can be a turning point.
+CALM_PASSES = 2
 TYPICAL_PASSES = 40
 NOT_CONVERGED = "not converged within train.max_passes"
 
 
 class StoppingRule:
+    """Decides from the scores of the passes whether to stop. `span` passes are averaged."""
+
     def __init__(self, options: TrainOptions, steady_from: int, span: int) -> None:
         self._options, self._steady_from, self._span = options, steady_from, span
         self._most = options.max_passes or 0
 
     def reason(self, history: Sequence[Scores]) -> str | None:
-        """Why training ends after passes with these scores, if it does."""
+        """The reason to end after passes with these scores, or None to go on."""
         options, done = self._options, len(history)
         if options.passes is not None:
             return "all passes are done" if done >= options.passes else None
@@ -26,7 +29,7 @@ class StoppingRule:
         return NOT_CONVERGED if done >= self._most else None
 
     def expected_passes(self, history: Sequence[Scores]) -> float:
-        """For a progress bar. The steps of EM shrink about as 1 / passes ** 2."""
+        """A guess for the progress bar. The steps of EM shrink roughly as 1 / passes ** 2."""
         if self._options.passes is not None:
             return self._options.passes
         guess: float = TYPICAL_PASSES + self._steady_from
@@ -37,13 +40,16 @@ class StoppingRule:
     def _has_converged(self, history: Sequence[Scores]) -> bool:
         tolerance = self._options.tolerance
         if self._options.stop_by == "phi" and history and "phi_change" in history[-1]:
-            # A chain never comes to rest, so the change may level off above the tolerance.
+            # A sampler's phi never stops moving, so its change may level off above the tolerance.
             has_levelled = min(self._last_steps(history, "phi_change"), default=-1) >= 0
             return has_levelled or history[-1]["phi_change"] < tolerance
         return max(map(abs, self._last_steps(history, "loss")), default=tolerance) < tolerance
 
     def _last_steps(self, history: Sequence[Scores], key: str) -> list[float]:
-        """From the mean over one span to that over the next, or none if it is too early."""
+        """The latest changes of a score's mean from one span to the next.
+
+        It is empty if too early.
+        """
         span, ends = self._span, range(len(history) - CALM_PASSES + 1, len(history) + 1)
         if ends[0] - 2 * span < self._steady_from - 1:
             return []

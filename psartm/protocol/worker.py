@@ -1,4 +1,4 @@
-"""The worker: read leased batches ahead, pull their rows, compute, and push combined deltas."""
+"""The worker, which computes batches."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -20,11 +20,14 @@ from psartm.tables.table import Table
 
 @dataclass
 class _Bundle(Generic[BatchT, SumsT]):
+    """The batches of one window that this worker sums and pushes as one delta."""
+
     window: int
     sums: Accumulator[SumsT]
     unfinished: int = 0
     sealed: bool = False
-    fetching: dict[int, BatchT] = field(default_factory=dict)  # Those that await their states.
+    # The batches that wait for their states.
+    fetching: dict[int, BatchT] = field(default_factory=dict)
     states: dict[int, Table] = field(default_factory=dict)
 
 
@@ -41,6 +44,8 @@ class _Packed:
 
 
 class Worker(Generic[BatchT, DirectiveT, SumsT]):
+    """Reads leased batches, pulls their rows, runs the family's batch step, and pushes the sums."""
+
     def __init__(
         self,
         number: int,
@@ -49,7 +54,7 @@ class Worker(Generic[BatchT, DirectiveT, SumsT]):
         options: ClusterOptions,
         local: bool,
     ) -> None:
-        """A `local` worker shares its process with the servers, so tables pass without a copy."""
+        """A `local` worker is in the servers' process, so tables pass without a copy."""
         self._number, self._threads, self._local = number, threads, local
         self._family = family
         self._sharding = Sharding(family.layout, options.servers)
@@ -57,8 +62,11 @@ class Worker(Generic[BatchT, DirectiveT, SumsT]):
         self._puller = Puller(number, self._sharding, family.width, self._budget, local)
         self._heartbeat = Heartbeat(options)
         self._bundles: dict[int, _Bundle[BatchT, SumsT]] = {}
-        self._waiting: list[tuple[_Loaded[BatchT], Supply]] = []  # For rows or a state.
-        self._tasks = 0  # Those of retired windows too: a stuck thread must not look idle.
+        # The batches that wait for their rows or their state.
+        self._waiting: list[tuple[_Loaded[BatchT], Supply]] = []
+        # The running tasks. Those of closed windows count too, so that a stuck thread does not look
+        # idle.
+        self._tasks = 0
         self._computing = False
 
     def handle(self, message: object, now: float) -> Iterator[Effect]:
@@ -66,9 +74,9 @@ class Worker(Generic[BatchT, DirectiveT, SumsT]):
             case m.Start() | m.Tick():
                 self._computing |= isinstance(message, m.Tick) and message.computing
                 if self._heartbeat.due(now):
-                    state = not self._tasks, self._computing
-                    yield Send(SCHEDULER, m.WorkerAlive(self._number, self._threads, *state))
-                    self._computing = False
+                    idle, computing, self._computing = not self._tasks, self._computing, False
+                    alive = m.WorkerAlive(self._number, self._threads, idle, computing)
+                    yield Send(SCHEDULER, alive)
             case m.SchedulerAlive():
                 self._heartbeat.heard = now
             case m.Lease():
@@ -107,7 +115,7 @@ class Worker(Generic[BatchT, DirectiveT, SumsT]):
 
     def _pull(self, job: _Loaded) -> Iterator[Send]:
         if job.lease.bundle in self._bundles:
-            supply, pulls = self._puller.supply(job.lease.reads, job.batch.rows, job.lease.share)
+            supply, pulls = self._puller.supply(job.lease, job.batch.rows)
             self._waiting.append((job, supply))
             yield from pulls
             if self._family.has_states and job.lease.batch < len(self._family.batch_masses):

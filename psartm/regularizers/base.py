@@ -11,20 +11,23 @@ from psartm.regularizers.hooks.hook import TOPIC_CHOICES, TopicChoice
 from psartm.tables.update import Rounds
 from psartm.util.options import option
 
-MAX_WEIGHT = 1e15  # Times the tokens of any corpus, this still fits float32.
+MAX_WEIGHT = 1e15  # This weight, times the tokens of any corpus, still fits in float32.
 
 regularizer = Registry("regularizer")
 
 
 class Regularizer(Hook):
-    kind = "regularizer"
-    scales: ClassVar[bool] = True  # False if its term is a share of the counts already.
+    """A term r that is added to the counts before they are normalized, times a weight tau."""
 
-    weight: float = option(..., "Tau, which has no sign.", ge=0, le=MAX_WEIGHT)
+    kind = "regularizer"
+    # False if the term is already in proportion to the counts, so `relative` makes no sense.
+    scales: ClassVar[bool] = True
+
+    weight: float = option(..., "Tau. It is never negative.", ge=0, le=MAX_WEIGHT)
     relative: bool = option(False, "Read the weight as the term's mass, as a share of the data's.")
     topics: TopicChoice = option("subject", TOPIC_CHOICES)
     first_pass: PositiveInt = option(1, "The first pass in which it acts.")
-    ramp_passes: PositiveInt = option(1, "The weight rises evenly over so many passes.")
+    ramp_passes: PositiveInt = option(1, "The weight rises evenly over this many passes.")
     last_pass: PositiveInt | None = option(None, "The last pass in which it acts.")
 
     @field_validator("weight", mode="before")
@@ -58,16 +61,18 @@ class Regularizer(Hook):
 
     @property
     def constant(self) -> Any:
-        """The term, if it is the same for all words or documents. That is much the fastest."""
+        """The term, if it is the same for all words or documents. Such a term is much faster."""
         return None
 
 
 class PhiRegularizer(Regularizer):
-    modalities: tuple[str, ...] | None = option(None, "Unset, all of them.", min_length=1)
+    """A regularizer that adds to n_wt in the M-step, on the servers."""
+
+    modalities: tuple[str, ...] | None = option(None, "It acts on these. Unset, all.", min_length=1)
     gamma: float = option(0.0, "A relative weight holds in total (0) or per topic (1).", ge=0, le=1)
 
     def gather(self, shard: ShardView) -> Rounds[Any]:
-        """Get what `phi_term` needs from other shards. It finds the result as `words.data`."""
+        """Get what `phi_term` needs from other shards. The result reaches it as `words.data`."""
         yield from ()
         return shard.data
 
@@ -76,7 +81,7 @@ class PhiRegularizer(Regularizer):
         """The addition to n_wt (R, S), at weight 1."""
 
     def relative_factors(self, data: np.ndarray, terms: np.ndarray) -> np.ndarray:
-        """Per topic, what scales the term up to the data, from sum_w n_wt and sum_w |r_wt|."""
+        """Each topic's factor for a relative weight, from sum_w n_wt and sum_w |r_wt|."""
         if not terms.any():
             return np.zeros_like(data)
         own = np.divide(data, terms, out=np.zeros_like(data), where=terms > 0)
@@ -84,6 +89,8 @@ class PhiRegularizer(Regularizer):
 
 
 class ThetaRegularizer(Regularizer):
+    """A regularizer that adds to n_td in each inner pass, on the workers."""
+
     inner_weights: tuple[NonNegativeFloat, ...] | None = option(
         None, "A factor for each inner pass. The last one holds from there on.", min_length=1
     )
@@ -94,7 +101,10 @@ class ThetaRegularizer(Regularizer):
 
 
 class TextRegularizer(Regularizer):
-    """It acts on p(t | d, w), and needs a corpus that keeps the order of words."""
+    """A regularizer that adds to p(t
+
+    d, w). It needs a corpus with the order of words.
+    """
 
     scales = False
 

@@ -1,3 +1,5 @@
+"""The biterm regularizer, for short texts."""
+
 import numpy as np
 
 from psartm.kernels.products import dots

@@ -1,3 +1,5 @@
+"""The coherence regularizer, for words that occur together."""
+
 import numpy as np
 
 from psartm.regularizers.base import regularizer
@@ -8,7 +10,7 @@ from psartm.tables.update import Rounds
 
 @regularizer("coherence_phi")
 class CoherencePhi(PairRegularizer):
-    """Draw a word to the topics of its companions: r_wt = tau * sum(C_wv * n_vt for v)."""
+    """Draw a word to the topics of its paired words: r_wt = tau * sum(C_wv * n_vt for v)."""
 
     def gather(self, shard: ShardView) -> Rounds[Neighbours]:
         return neighbours(shard, shard.data, shard.counts)

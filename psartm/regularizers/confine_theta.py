@@ -1,3 +1,5 @@
+"""The regularizer that keeps keyword topics out of documents without the keywords."""
+
 import numpy as np
 from pydantic import PositiveFloat
 
@@ -16,9 +18,9 @@ class ConfineTheta(ThetaRegularizer):
 
     scales = False
 
-    weight: float = option(1.0, "1 shuts out the documents that have none of them.", ge=0, le=1)
+    weight: float = option(1.0, "1 excludes documents without any of the words.", ge=0, le=1)
     dictionary: Dictionary = option(..., f"v_w: {DICTIONARY}")
-    scale: PositiveFloat = option(1.0, "See above.")
+    scale: PositiveFloat = option(1.0, "The scale in the formula.")
 
     def prepare(self, scope: Scope) -> np.ndarray:
         return word_values(self.dictionary, scope)

@@ -1,3 +1,5 @@
+"""The decorrelation regularizer, which keeps topics from repeating each other."""
+
 from collections.abc import Iterator
 
 import numpy as np

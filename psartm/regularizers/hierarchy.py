@@ -1,3 +1,5 @@
+"""The regularizer that links a model to a parent with fewer topics."""
+
 from functools import partial
 
 import numpy as np
@@ -42,8 +44,8 @@ class Hierarchy(PhiRegularizer):
         n_topics = len(shard.scope.topics)
         psi = np.full((shard.data.shape[1], n_topics), 1 / n_topics)
         for _ in range(self.inner_passes):
-            pulls = yield from shard.total(partial(_pulls, psi))
-            counts = psi * pulls.sum(axis=0)
+            gradients = yield from shard.total(partial(_gradient, psi))
+            counts = psi * gradients.sum(axis=0)
             surplus = _norm(_norm(counts).T).T - 1 / len(psi)
             psi = _norm(counts + self.sparsing * counts.sum() / n_topics * surplus * (counts > 0))
         shard.notes["psi"] = np.zeros((len(psi), shard.scope.n_topics))
@@ -55,7 +57,8 @@ class Hierarchy(PhiRegularizer):
         return words.phi * matmul(_ratios(words, words.data), words.data)
 
 
-def _pulls(psi: np.ndarray, words: WordView) -> np.ndarray:
+def _gradient(psi: np.ndarray, words: WordView) -> np.ndarray:
+    """The block's part of the gradient by psi, (A, S)."""
     return matmul(_ratios(words, psi).T, words.phi)
 
 

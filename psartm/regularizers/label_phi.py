@@ -1,3 +1,5 @@
+"""The label regularizer, for classes of unequal size."""
+
 import numpy as np
 
 from psartm.regularizers.base import PhiRegularizer, regularizer

@@ -1,4 +1,4 @@
-"""What the regularizers share that tie a word to other words."""
+"""Helpers for the regularizers that link a word to other words, which may be in other shards."""
 
 from typing import NamedTuple
 
@@ -14,11 +14,11 @@ from psartm.util.options import InputFile, option
 
 
 class Neighbours(NamedTuple):
-    """The N words that those of one shard are linked to."""
+    """The N words to which the words of one shard are linked."""
 
-    links: sparse.csr_array  # (W, N)
-    rows: np.ndarray  # (N,)
-    values: np.ndarray  # (N, S)
+    links: sparse.csr_array  # (W, N): the weight of each link.
+    rows: np.ndarray  # (N,): the neighbours' rows in the vocabulary.
+    values: np.ndarray  # (N, S): the neighbours' rows of phi or of the counts.
 
     def of(self, words: WordView) -> sparse.csr_array:
         return self.links[words.rows]
@@ -37,6 +37,8 @@ def sources(links: sparse.csr_array) -> np.ndarray:
 
 
 class PairRegularizer(PhiRegularizer):
+    """A phi regularizer that reads weighted pairs of words from a file."""
+
     pairs: InputFile = option(..., "C_wv, such as `psartm cooccur` writes.")
     symmetric: bool = option(True, "A pair that is listed one way round holds both ways.")
 

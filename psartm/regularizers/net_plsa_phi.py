@@ -1,3 +1,5 @@
+"""The NetPLSA regularizer, for tokens that are the vertices of a graph."""
+
 import numpy as np
 from scipy import sparse
 
@@ -11,7 +13,7 @@ from psartm.util.options import option
 
 @regularizer("net_plsa_phi")
 class NetPlsaPhi(PairRegularizer):
-    """Give neighbours in a graph, such as co-authors, like topics:
+    """Give neighbours in a graph, such as co-authors, similar topics:
     r_ut = tau * phi_ut * n_t^2 * sum(C_uv * (phi_vt / D_v - phi_ut / D_u) for v) / D_u.
     """
 
@@ -25,8 +27,8 @@ class NetPlsaPhi(PairRegularizer):
         if (sizes[links.nonzero()[0]] <= 0).any() or (sizes[links.indices] <= 0).any():
             raise scope.error("needs a value above 0 for each vertex")
         inverses = sparse.diags_array(1 / np.where(sizes > 0, sizes, 1))
-        pulls = (inverses @ (links - sparse.diags_array(links.sum(axis=1))) @ inverses).tocsr()
-        return pulls.sorted_indices()
+        laplacian = (inverses @ (links - sparse.diags_array(links.sum(axis=1))) @ inverses).tocsr()
+        return laplacian.sorted_indices()
 
     def gather(self, shard: ShardView) -> Rounds[Neighbours]:
         return neighbours(shard, shard.data, shard.phi)

@@ -1,3 +1,5 @@
+"""The regularizer for topic segmentation of running text."""
+
 import numpy as np
 from pydantic import PositiveInt
 
@@ -14,8 +16,8 @@ class SegmentPtdw(TextRegularizer):
     """
 
     weight: float = option(1.0, "The share of a word that goes to its segment.", ge=0, le=1)
-    window: PositiveInt = option(10, "The words on each side.")
-    threshold: float = option(0.5, "See above.", ge=0, le=1)
+    window: PositiveInt = option(10, "The number of words in L, and in R.")
+    threshold: float = option(0.5, "The threshold in the formula.", ge=0, le=1)
 
     def text_term(self, text: TextView) -> np.ndarray:
         places, weighted = np.arange(len(text.shares)), text.shares * text.own_share

@@ -1,3 +1,5 @@
+"""The topic selection regularizer, which lowers the number of topics."""
+
 import numpy as np
 
 from psartm.regularizers.base import ThetaRegularizer, regularizer
@@ -14,6 +16,6 @@ class SelectTopics(ThetaRegularizer):
 
     def theta_term(self, documents: ThetaView) -> np.ndarray:
         mean = documents.sizes.mean()
-        # Smoothing would bring an empty topic back, so it counts as very small and not as absent.
+        # An empty topic counts as very small, and not as absent, or smoothing would bring it back.
         sizes = np.maximum(documents.sizes[documents.scope.columns], 1e-12 * mean)
         return -np.maximum(documents.smoothed, 0) * (mean / sizes)

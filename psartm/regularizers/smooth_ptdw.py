@@ -1,3 +1,5 @@
+"""The regularizer that smooths topics along running text."""
+
 from typing import Literal
 
 import numpy as np
@@ -9,11 +11,11 @@ from psartm.util.options import option
 
 @regularizer("smooth_ptdw")
 class SmoothPtdw(TextRegularizer):
-    """Give neighbouring words like topics. With p_j = p(t | d, w) at place j,
+    """Give neighbouring words similar topics. With p_j = p(t | d, w) at place j,
     p_j = norm(p_j + tau * sum(p_i for |i - j| <= window // 2)).
     """
 
-    window: int = option(10, "In words.", ge=2)
+    window: int = option(10, "The width of the window, in words.", ge=2)
     mode: Literal["sum", "product"] = option(
         "sum", "`product` moves p_j the share tau of the way to norm(p_(j-1) * p_j * p_(j+1))."
     )

@@ -1,3 +1,5 @@
+"""Smoothing and sparsing of phi. They are one term with opposite signs."""
+
 from typing import ClassVar
 
 import numpy as np

@@ -1,3 +1,5 @@
+"""Smoothing and sparsing of theta. They are one term with opposite signs."""
+
 from typing import ClassVar
 
 import numpy as np
@@ -13,7 +15,7 @@ class _SmoothSparseTheta(ThetaRegularizer):
     sign: ClassVar[int]
 
     topic_weights: tuple[NonNegativeFloat, ...] | None = option(
-        None, "m_td, by its own topics. Unset, every m is 1."
+        None, "m_td: a number for each of its topics. Unset, every m is 1."
     )
     documents: InputFile | None = option(
         None, "m_td, from a table with `id` and a column for each of its topics. Others get 0."
@@ -62,6 +64,6 @@ class SmoothTheta(_SmoothSparseTheta):
 
 @regularizer("sparse_theta")
 class SparseTheta(_SmoothSparseTheta):
-    """Take a document's slight topics out of it: r_td = -tau * m_td."""
+    """Remove a document's minor topics: r_td = -tau * m_td."""
 
     sign = -1

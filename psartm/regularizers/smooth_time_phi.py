@@ -1,3 +1,5 @@
+"""The regularizer that smooths topics over time."""
+
 import re
 
 import numpy as np
@@ -17,7 +19,7 @@ class SmoothTimePhi(PhiRegularizer):
     Periods are sorted by their names, with numbers by value. The first and the last get 0.
     """
 
-    modalities: tuple[str, ...] = option(..., "Those whose tokens are periods.", min_length=1)
+    modalities: tuple[str, ...] = option(..., "The modalities of periods.", min_length=1)
 
     def prepare(self, scope: Scope) -> sparse.csr_array:
         vocabulary = scope.vocabulary
@@ -42,5 +44,5 @@ class SmoothTimePhi(PhiRegularizer):
 
 
 def _natural(token: str) -> list[object]:
-    """So that week9 comes before week10."""
+    """A sort key that puts week9 before week10."""
     return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d{1,18})", token))]

@@ -1,3 +1,5 @@
+"""Sparsing of phi to a given number of words in a topic, or of topics for a word."""
+
 from typing import Literal
 
 import numpy as np
@@ -16,10 +18,10 @@ class SpecifiedSparsePhi(PhiRegularizer):
 
     scales = False
 
-    weight: float = option(1.0, "1 makes the others 0.", ge=0, le=1)
-    by: Literal["topic", "token"] = option("topic", "Whose largest counts.")
-    keep: PositiveInt = option(20, "At most so many,")
-    share: float = option(0.99, "and no more than it takes to reach this share.", gt=0, le=1)
+    weight: float = option(1.0, "With 1, all other counts become 0.", ge=0, le=1)
+    by: Literal["topic", "token"] = option("topic", "Choose within each topic, or each token.")
+    keep: PositiveInt = option(20, "Keep at most this many counts.")
+    share: float = option(0.99, "Keep only enough to reach this share of the sum.", gt=0, le=1)
 
     def gather(self, shard: ShardView) -> Rounds[dict[int, np.ndarray]]:
         least = {}

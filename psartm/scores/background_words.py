@@ -1,3 +1,5 @@
+"""The score that counts words which belong to no topic in particular."""
+
 import numpy as np
 
 from psartm.kernels.elementary import logs
@@ -12,7 +14,7 @@ class BackgroundWords(PhiScore):
     Topics with p(t | w) = 0 are left out of the sum.
     """
 
-    delta: float = option(0.5, "See above.", ge=0)
+    delta: float = option(0.5, "The limit on the divergence.", ge=0)
     reverse: bool = option(False, "Take KL(p(t | w) || p(t)), which suits a sparse phi better.")
 
     def part(self, words: WordView) -> list[int]:

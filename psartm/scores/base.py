@@ -1,4 +1,4 @@
-"""What all scores have. Each is a sum of parts, so that no rank needs the whole model or corpus."""
+"""The base classes of scores. A score is a sum of parts, so no rank needs the whole model."""
 
 from abc import abstractmethod
 from collections.abc import Mapping
@@ -15,18 +15,20 @@ score = Registry("score")
 
 
 class Score(Hook):
+    """A measure that is computed in each pass, and kept in the history."""
+
     kind = "score"
     by_modality: ClassVar[bool] = True
 
     topics: TopicChoice = option("all", TOPIC_CHOICES)
-    modality: str | None = option(None, "Unset, the main one.")
+    modality: str | None = option(None, "The modality to score. Unset, the main modality.")
     label: str | None = option(None, "Its key in the history. Unset, NAME.MODALITY.")
 
     def key(self, scope: Scope) -> str:
         return self.label or ".".join([self.name, *scope.modality_names * self.by_modality])
 
     def entries(self, scope: Scope, value: Any) -> dict[str, Any]:
-        """For the history. A mapping gives an entry for each of its keys."""
+        """The score's entries in the history. A mapping gives one entry for each of its keys."""
         key = self.key(scope)
         named = (
             {f"{key}.{n}": v for n, v in value.items()} if isinstance(value, dict) else {key: value}
@@ -37,7 +39,7 @@ class Score(Hook):
 
 
 class PhiScore(Score):
-    """Of the phi that a pass ends with."""
+    """A score of the phi that a pass ends with. The servers compute it."""
 
     def part(self, words: WordView) -> Any:
         """A number or an array, to be added up over the blocks."""
@@ -51,7 +53,7 @@ class PhiScore(Score):
 
 
 class DocumentScore(Score):
-    """Of the documents of a pass, each with the phi that it was computed on."""
+    """A score of a pass's documents. Workers compute it, with the phi that each batch reads."""
 
     held_out: bool = option(False, "Score `train.held_out`, with the phi that the pass ends with.")
 

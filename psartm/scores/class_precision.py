@@ -1,3 +1,5 @@
+"""The score of how well a model predicts labels."""
+
 from collections.abc import Mapping
 
 import numpy as np
@@ -12,7 +14,7 @@ from psartm.util.options import option
 class ClassPrecision(DocumentScore):
     """The share of labelled documents that carry the likeliest label, given their other tokens."""
 
-    modality: str = option(..., "That of the labels.")
+    modality: str = option(..., "The modality that holds the labels.")
 
     def rows(self, scope: Scope) -> range:
         return scope.vocabulary.modalities[self.modality]

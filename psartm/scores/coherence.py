@@ -1,7 +1,8 @@
-"""NPMI(u, v) = ln(p(u, v) / (p(u) p(v))) / -ln p(u, v), where p is a share of the documents.
+"""The coherence of topics, by NPMI and by UMass.
 
-A topic's coherence is the mean over the pairs of its top words. A pair that is in no document
-scores -1, also when a word is absent altogether; one that is in every document scores 1.
+NPMI(u, v) = ln(p(u, v) / (p(u) p(v))) / -ln p(u, v), where p is a fraction of the documents. A
+topic's coherence is the mean over the pairs of its top words. A pair that is in no document scores
+-1, also when a word is absent altogether. A pair that is in every document scores 1.
 
 UMass is the mean of ln((D(u, v) + 1) / D(u)), where D counts documents and u is the likelier word.
 A pair whose u is in no document scores ln(1 / all documents), the least that any pair can.
@@ -17,8 +18,10 @@ TOP_WORDS = 10
 
 
 class Coherence:
+    """Counts the documents in which each topic's top words occur together, one batch at a time."""
+
     def __init__(self, top_rows: Sequence[np.ndarray]) -> None:
-        """top_rows: for each topic, the vocabulary rows of its top words."""
+        """`top_rows` holds, for each topic, the vocabulary rows of its top words."""
         self._words = np.unique(np.concatenate(top_rows))
         self._columns = [np.searchsorted(self._words, rows) for rows in top_rows]
         self._together = [np.zeros((len(rows), len(rows))) for rows in top_rows]
@@ -33,7 +36,7 @@ class Coherence:
         self._n_documents += int(np.count_nonzero(np.diff(batch.indptr)))
 
     def by_topic(self) -> list[float | None]:
-        """None for a topic with fewer than two words."""
+        """Each topic's mean NPMI, or None for a topic with fewer than two words."""
         shares = (together / self._n_documents for together in self._together)
         return [_mean_npmi(joint) if len(joint) > 1 else None for joint in shares]
 

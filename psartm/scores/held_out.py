@@ -16,13 +16,14 @@ from psartm.storage.batch import Batch
 from psartm.tables.table import dense
 from psartm.util.keyed import keyed_hash
 
-FREQUENCY_SHARE = 0.001  # Of the word frequencies, mixed into phi so that no word is impossible.
+# The word frequencies are mixed into phi with this weight, so that no word is impossible.
+FREQUENCY_SHARE = 0.001
 SMOOTHING, INNER_PASSES = 0.1, 50
 MOST_PIECES = 10_000  # No count is cut into more pieces, which bounds the time of a split.
 
 
 class Likelihood(NamedTuple):
-    """It adds up over batches."""
+    """A log-likelihood and its number of tokens. Both add up over batches."""
 
     log: float = 0.0
     tokens: float = 0.0
@@ -36,7 +37,7 @@ class Likelihood(NamedTuple):
 
 
 def held_out_likelihood(batch: Batch, phi: np.ndarray, frequencies: np.ndarray) -> Likelihood:
-    """phi (R, T) and the positive frequencies (R,) are those of the batch's rows."""
+    """Score a batch. phi (R, T) and the positive frequencies (R,) have the batch's rows."""
     mixed = dense(
         ((1 - FREQUENCY_SHARE) * phi + FREQUENCY_SHARE * frequencies[:, None]).astype(np.float32)
     )

@@ -1,3 +1,5 @@
+"""The score that counts the data of a pass."""
+
 from psartm.regularizers.hooks import BatchView
 from psartm.scores.base import DocumentScore, score
 

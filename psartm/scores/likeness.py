@@ -1,15 +1,16 @@
-"""How alike topics are: the cosine of their words' probabilities."""
+"""The similarity of topics, as the cosine of their words' probabilities."""
 
 import numpy as np
 from scipy import sparse
 
 from psartm.storage.model import Model
 
-WORDS = 200  # Of each topic. The rest add next to nothing to a cosine.
+# Only this many top words of a topic are used. The others add almost nothing to a cosine.
+WORDS = 200
 
 
 def topic_directions(model: Model) -> sparse.csr_array:
-    """(T, words), each row of length 1, or empty for a dead topic."""
+    """The topics as rows of length 1, (T, words). A dead topic's row is empty."""
     span = model.vocabulary.span(model.main_modality)
     rows, values = [], []
     for words, column in model.phi.columns(model.main_modality):
@@ -21,4 +22,5 @@ def topic_directions(model: Model) -> sparse.csr_array:
 
 
 def likeness(ours: sparse.csr_array, theirs: sparse.csr_array) -> np.ndarray:
+    """The cosines between two sets of topic directions."""
     return (ours @ theirs.T).toarray()

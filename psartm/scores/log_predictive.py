@@ -1,3 +1,5 @@
+"""The log predictive probability, the usual score for models of streams."""
+
 from collections.abc import Mapping
 from math import fsum
 
@@ -15,7 +17,8 @@ from psartm.tables.table import dense
 
 SEEN_SHARE, SHORTEST = 0.8, 5
 INNER_PASSES, TOLERANCE = 100, 1e-3
-LEAST_ALPHA, LEAST_PHI = 0.01, 1e-12  # For models whose sparsing leaves less.
+# Alpha and phi are raised to these values, because sparsing can leave less.
+LEAST_ALPHA, LEAST_PHI = 0.01, 1e-12
 
 
 @score("lpp")
@@ -33,24 +36,19 @@ class LogPredictive(DocumentScore):
 
 
 def split_and_predict(batch: Batch, phi: np.ndarray, prior: np.ndarray) -> dict[str, float]:
-    """phi (R, T) is of the batch's rows."""
+    """Hide some tokens of each document, and predict them. phi (R, T) has the batch's rows."""
     seen = np.concatenate(
         [seen_part(rows, counts, SEEN_SHARE) for rows, counts in batch.documents()]
     )
     is_long = np.bincount(batch.owners, batch.counts, batch.n_documents) >= SHORTEST
-    return predict(
-        batch,
-        seen * is_long[batch.owners],
-        (batch.counts - seen) * is_long[batch.owners],
-        phi,
-        prior,
-    )
+    is_scored = is_long[batch.owners]
+    return predict(batch, seen * is_scored, (batch.counts - seen) * is_scored, phi, prior)
 
 
 def predict(
     batch: Batch, seen: np.ndarray, hidden: np.ndarray, phi: np.ndarray, prior: np.ndarray
 ) -> dict[str, float]:
-    """seen, hidden: a count for each entry of the batch."""
+    """Fit theta to `seen` and score `hidden`. Both have a count for each entry of the batch."""
     table = dense(np.maximum(phi, LEAST_PHI).astype(np.float32))
     words = Words(batch.indptr, batch.words, seen, np.ones(len(phi), np.float32), table.refs())
     step = Step.of(np.maximum(prior, LEAST_ALPHA), INNER_PASSES)

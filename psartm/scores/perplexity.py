@@ -1,3 +1,5 @@
+"""Perplexity, on the training documents or on held-out ones."""
+
 from collections.abc import Mapping
 from decimal import Context, Decimal
 from typing import Literal
@@ -40,5 +42,5 @@ class Perplexity(DocumentScore):
 
 
 def perplexity_of(loss: float) -> float:
-    """Decimal's exponential is the same everywhere; the C library's is not."""
+    """exp(loss). Decimal gives the same bits on every system, and the C library does not."""
     return float(Context().exp(Decimal(loss)))

@@ -1,3 +1,5 @@
+"""The scores that count zeros in phi and in theta."""
+
 from collections.abc import Mapping
 
 import numpy as np

@@ -1,3 +1,5 @@
+"""The score that records a few thetas in each pass."""
+
 from collections import defaultdict
 from collections.abc import Mapping
 
@@ -14,7 +16,7 @@ class ThetaSnippet(DocumentScore):
 
     by_modality = False
 
-    documents: PositiveInt = option(10, "How many.")
+    documents: PositiveInt = option(10, "The number of documents.")
 
     def parts(self, documents: BatchView) -> dict[str, float]:
         return {

@@ -1,3 +1,5 @@
+"""The score that records each topic's top words in each pass."""
+
 from typing import Any
 
 import numpy as np
@@ -13,7 +15,7 @@ from psartm.util.options import InputFile, option
 
 
 class WordSetScore(PhiScore):
-    """It finds a set of words in each topic."""
+    """A score that finds a set of words in each topic, and can give the sets' coherence."""
 
     pairs: InputFile | None = option(
         None,
@@ -35,7 +37,7 @@ class WordSetScore(PhiScore):
 class TopWords(WordSetScore):
     """Each topic's likeliest `words`, and their `diversity`: the share that are distinct."""
 
-    words: PositiveInt = option(10, "How many.")
+    words: PositiveInt = option(10, "The number of words for each topic.")
 
     def measure(self, shard: ShardView) -> Rounds[dict[str, Any]]:
         top = yield from shard.top(shard.scope.modalities[0], lambda words: words.phi, self.words)

@@ -1,3 +1,5 @@
+"""The scores of a topic's kernel: the words that belong mostly to that topic."""
+
 from typing import Any
 
 import numpy as np

@@ -1,3 +1,5 @@
+"""The score that records the sizes of the topics."""
+
 from typing import Any
 
 from psartm.regularizers.hooks import ShardView

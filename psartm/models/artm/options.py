@@ -20,7 +20,7 @@ class ArtmOptions(ModelOptions):
     method: Literal["em"] = option("em", "Its algorithm.")
     alpha: float = option(0.03, "Smoothing of theta, added to every n_td.", ge=0, le=MAX_WEIGHT)
     beta: float = option(0.01, "Smoothing of phi, added to every n_wt.", ge=0, le=MAX_WEIGHT)
-    background_topics: NonNegativeInt = option(0, "So many of the last topics take common words.")
+    background_topics: NonNegativeInt = option(0, "This many last topics take the common words.")
     background_share: float = option(
         0.1, "Their smoothing in theta, as a share of the mean document.", ge=0, le=100
     )
@@ -49,7 +49,7 @@ class ArtmOptions(ModelOptions):
         "auto", "How phi is held. `auto` turns sparse once 90% of it is zeros."
     )
     sparse_start: float = option(
-        0.0, "This share of a rare word's topics is zero from the start, for good.", ge=0, lt=1
+        0.0, "This share of a rare word's topics is zero from the start, and stays so.", ge=0, lt=1
     )
     dense_words: float = option(
         0.01, "The share of most frequent words that a sparse start spares.", ge=0, le=1
@@ -108,11 +108,11 @@ class ArtmTrainOptions(FoldingOptions):
         "collapsed", "`classic` is BigARTM's arithmetic, which overfits short documents."
     )
     fast_inner_passes: NonNegativeInt = option(
-        0, "So many of the first inner passes maximize p ^ loss_power, and not ln p."
+        0, "This many of the first inner passes maximize p ^ loss_power, and not ln p."
     )
     loss_power: float = option(1.0, "1 is the fast E-step; near 0 it is the usual.", gt=0, le=1)
     fast_passes: PositiveInt | None = option(
-        None, "Only so many of the first passes have fast inner passes. Unset, all."
+        None, "Only this many of the first passes have fast inner passes. Unset, all."
     )
 
     def idle_keys(self) -> dict[str, str]:

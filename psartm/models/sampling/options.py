@@ -13,7 +13,7 @@ class AuthorOptions(ModelOptions):
 
     family: Literal["author_topic"] = option("author_topic", "The kind of model.")
     method: Literal["gibbs", "mcatm", "mhatm", "ergodic"] = option("mcatm", "Its sampler.")
-    authors: str | None = option(None, "Their modality. Unset, `--author-field`, or the only one.")
+    authors: str | None = option(None, "Author modality. Unset, `--author-field` or the only one.")
     lda_sweeps: NonNegativeInt = option(20, "The first sweeps are LDA's, which find topics sooner.")
     alpha: float = prior("an author's topics", 0.1)
     beta: float = prior("a topic's words", 0.01)
@@ -26,16 +26,16 @@ class LabeledOptions(ModelOptions):
 
     family: Literal["labeled_lda"] = option("labeled_lda", "The kind of model.")
     method: Literal["gibbs"] = option("gibbs", "Its sampler.")
-    labels: str | None = option(None, "Their modality. Unset, `--label-field`, or the only one.")
+    labels: str | None = option(None, "Label modality. Unset, `--label-field` or the only one.")
     common_topic: bool = option(False, "Give all documents topic 0, for general words.")
     alpha: float = prior("a document's labels", 0.1)
     beta: float = prior("a topic's words", 0.01)
     prediction: Literal["frozen", "own_counts"] = option(
         "frozen", "Whether a new document's own tokens count in phi, which suits a small corpus."
     )
-    chains: PositiveInt = option(3, "For each new document.")
+    chains: PositiveInt = option(3, "The number of Gibbs chains for each new document.")
     burn_in: NonNegativeInt = option(20, "The sweeps of a chain before its first sample.")
-    samples: PositiveInt = option(10, "From each chain.")
+    samples: PositiveInt = option(10, "The number of samples from each chain.")
     thinning: PositiveInt = option(1, "The sweeps from one sample to the next.")
 
     def idle_keys(self) -> dict[str, str]:

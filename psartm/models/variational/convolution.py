@@ -21,6 +21,8 @@ Weights = dict[str, np.ndarray]
 
 
 class Activity(NamedTuple):
+    """The values of a forward pass on one shard, which the gradients need again."""
+
     hidden: np.ndarray
     h: np.ndarray
     rho: np.ndarray
@@ -28,8 +30,10 @@ class Activity(NamedTuple):
 
 
 class Network:
+    """The graph convolution on one shard. It fetches its words' neighbours from other shards."""
+
     def __init__(self, shard: Shard, graph: sparse.csr_array, inputs: np.ndarray | None) -> None:
-        """inputs: A X for all words, unless X is the identity."""
+        """`inputs` is A X for all words, or None if X is the identity."""
         own, self._shard = graph[shard.rows], shard
         self._needed, places = np.unique(own.indices, return_inverse=True)
         self._graph = sparse.csr_array(
@@ -39,10 +43,10 @@ class Network:
 
     def forward(self, weights: Weights) -> Rounds[Activity]:
         if self._inputs is None:
-            hidden = np.maximum((yield from self._spread(weights["w1"])), 0)
+            hidden = np.maximum((yield from self._convolve(weights["w1"])), 0)
         else:
             hidden = np.maximum(matmul(self._inputs, weights["w1"]), 0)
-        h = yield from self._spread(matmul(hidden, weights["w2"]))
+        h = yield from self._convolve(matmul(hidden, weights["w2"]))
         rho = (1 / (1 + exps(-weights["s"]))).astype(np.float32)
         odds = exps(rho * weights["b"] + (1 - rho) * h)
         totals = yield from column_totals(self._shard, odds)
@@ -51,10 +55,10 @@ class Network:
     def gradients(
         self, weights: Weights, activity: Activity, counts: np.ndarray, sizes: np.ndarray
     ) -> Rounds[Weights]:
-        """Of sum S ln phi. sizes: the column totals of the counts S over all shards."""
+        """The gradients of sum S ln phi. `sizes` is the column totals of the counts S."""
         (hidden, h, rho, phi), shard, inputs = activity, self._shard, self._inputs
         errors = counts - phi * sizes.astype(np.float32)
-        back = yield from self._spread((1 - rho) * errors)
+        back = yield from self._convolve((1 - rho) * errors)
         inner = matmul(back, weights["w2"].T) * (hidden > 0)
         found = {
             "b": rho * errors,
@@ -62,11 +66,11 @@ class Network:
             "w2": (yield from summed(shard, lambda at: matmul(hidden[at].T, back[at]))),
         }
         if inputs is None:
-            return found | {"w1": (yield from self._spread(inner))}
+            return found | {"w1": (yield from self._convolve(inner))}
         return found | {
             "w1": (yield from summed(shard, lambda at: matmul(inputs[at].T, inner[at])))
         }
 
-    def _spread(self, rows: np.ndarray) -> Rounds[np.ndarray]:
-        """This shard's rows of A times the whole matrix."""
+    def _convolve(self, rows: np.ndarray) -> Rounds[np.ndarray]:
+        """Multiply A by a matrix whose own rows are given, and return this shard's rows."""
         return self._graph @ (yield from fetched(self._shard, self._needed, dense(rows)))

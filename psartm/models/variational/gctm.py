@@ -1,6 +1,7 @@
-"""The graph convolutional topic model. On each minibatch, Adam maximizes
+"""GCTM, the graph convolutional topic model.
 
-sum S ln phi - |weights - those before|^2 / (2 sigma^2)
+On each minibatch, with its expected counts S, Adam maximizes:
+sum S ln phi - |weights - previous weights|^2 / (2 sigma^2)
 """
 
 from collections.abc import Iterator
@@ -24,11 +25,15 @@ from psartm.tables.update import Blend, Rounds, Summary, Update, Version, column
 from psartm.util.errors import ConfigError
 
 NAMES = "b", "w1", "w2", "s"
-DECAYS = 0.9, 0.999  # Adam's.
+DECAYS = 0.9, 0.999  # The decay rates of Adam's two moments.
 
 
 class Gctm(Streamed):
-    """Each weight has Adam's two moments beside it, in the private tables or in the summary."""
+    """The training of GCTM.
+
+    Each weight has Adam's two moments beside it. Weights with a row for each word are private
+    tables, and the others are in the summary.
+    """
 
     is_point = True
 
@@ -76,7 +81,8 @@ class Gctm(Streamed):
         }
         state |= {name: table.array() for name, table in old.private.items()}
         before, counts, decays = dict(state), self.counts_in(shard, sums), old.summary["decays"]
-        if pass_number == 1 and not self.previous:  # Or many minibatches go on word frequencies.
+        # Start b from the word frequencies, or many minibatches would be spent on learning them.
+        if pass_number == 1 and not self.previous:
             shift = (2 * logs(1 + counts.sum(axis=1, keepdims=True))).astype(np.float32)
             state["b"] = before["b"] = state["b"] + shift
         news = yield from column_totals(shard, counts)
@@ -132,7 +138,8 @@ class Gctm(Streamed):
         }
         if self.previous:
             old, rows = self.previous.model.arrays, self.previous.rows[shard.rows]
-            weights["b"][:] = old["b"].min(axis=0)  # A new word begins as a topic's rarest.
+            # A new word starts with the weight of each topic's rarest word.
+            weights["b"][:] = old["b"].min(axis=0)
             for name in NAMES:
                 if self._is_by_word(name):
                     weights[name][rows != UNKNOWN] = old[name][rows[rows != UNKNOWN]]
@@ -144,7 +151,7 @@ class Gctm(Streamed):
 def _adam(
     name: str, state: Weights, gradient: np.ndarray, options: GctmOptions, decays: np.ndarray
 ) -> Weights:
-    """One step uphill. decays: each of DECAYS to the power of the steps so far."""
+    """One step up the gradient. `decays` is DECAYS to the power of the number of steps so far."""
     m = DECAYS[0] * state[f"{name}_m"] + (1 - DECAYS[0]) * gradient
     v = DECAYS[1] * state[f"{name}_v"] + (1 - DECAYS[1]) * gradient * gradient
     first, second = (1 - decays).tolist()

@@ -1,4 +1,4 @@
-"""LDA by batch or stochastic variational Bayes: lambda = beta + the counts that windows blend."""
+"""LDA by batch or stochastic variational Bayes."""
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from psartm.tables.update import Blend, Update, Version, column_totals
 
 
 class VariationalLda(Variational):
+    """The table is lambda: beta plus the counts, which each window's update blends."""
+
     def start(self, shard: Shard) -> Update:
         if not self.previous:
             return self._version(shard, self.first_lambda(shard), {})

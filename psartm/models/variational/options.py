@@ -10,8 +10,10 @@ from psartm.util.periods import Arrival, Period
 
 
 class StreamOptions(ModelOptions):
-    minibatch: PositiveInt = option(1000, "Documents in each, in the order of the input.")
-    period: Period | None = option(None, "Or one for each `day`, `week`, `month` or `year`.")
+    """The keys of `[model]` that all families for streams have."""
+
+    minibatch: PositiveInt = option(1000, "Documents per minibatch, in the order of the input.")
+    period: Period | None = option(None, "One minibatch per `day`, `week`, `month` or `year`.")
     alpha: float = prior("a document's topics", 0.02)
 
     @property
@@ -23,8 +25,10 @@ class StreamOptions(ModelOptions):
 
 
 class StreamingOptions(StreamOptions):
+    """The keys of `[model]` for streaming LDA."""
+
     family: Literal["streaming_lda"] = option("streaming_lda", "The kind of model.")
-    method: Literal["svb", "svb_pp", "hpp", "pvb"] = option("svb_pp", "How it forgets.")
+    method: Literal["svb", "svb_pp", "hpp", "pvb"] = option("svb_pp", "How it forgets the past.")
     eta: float = prior("a topic's words", 0.3)
     start: PositiveFloat = option(2.0, "The mean of the first lambda, which `svb` never forgets.")
     rounds: PositiveInt = option(1, "Local and global steps on each minibatch.")
@@ -50,6 +54,8 @@ class StreamingOptions(StreamOptions):
 
 
 class GctmOptions(StreamOptions):
+    """The keys of `[model]` for GCTM."""
+
     family: Literal["gctm"] = option("gctm", "The kind of model.")
     method: Literal["adam"] = option("adam", "Its optimizer.")
     alpha: float = prior("a document's topics", 0.1)
@@ -59,15 +65,15 @@ class GctmOptions(StreamOptions):
     )
     wordnet: InputFile | None = option(None, "WordNet's folder: link synonyms and antonyms.")
     vectors: InputFile | None = option(None, "Word vectors as text: link each word to its nearest.")
-    neighbours: PositiveInt = option(20, "How many those are.")
+    neighbours: PositiveInt = option(20, "How many nearest words `vectors` links each word to.")
     features: InputFile | None = option(
         None, "Word vectors for the nodes. Unset, each learns its own."
     )
     hidden: PositiveInt = option(100, "The width of the first layer.")
     sigma: PositiveFloat = option(1.0, "How far a weight may move in one minibatch.")
-    steps: PositiveInt = option(3, "Of Adam, on each minibatch. With 1, sigma does not act.")
-    learning_rate: float = option(0.03, "Of Adam.", gt=0, le=1)
-    epsilon: PositiveFloat = option(0.5, "Of Adam. A large one keeps rare words from vanishing.")
+    steps: PositiveInt = option(3, "Adam's steps per minibatch. With 1, sigma has no effect.")
+    learning_rate: float = option(0.03, "Adam's learning rate.", gt=0, le=1)
+    epsilon: PositiveFloat = option(0.5, "Adam's epsilon. A large one preserves rare words.")
 
     @model_validator(mode="after")
     def _vocab_has_graph(self) -> Self:

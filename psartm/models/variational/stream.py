@@ -1,4 +1,4 @@
-"""What the families for streams share: each minibatch is a pass, predicted before it is learned."""
+"""The training that all families for streams have in common."""
 
 from collections.abc import Mapping, Sequence
 from itertools import groupby
@@ -18,7 +18,10 @@ FOLLOWED = TopWords(words=8, label="top")
 
 
 class Streamed(Variational):
-    """A summary also holds the "updates" so far, and the last minibatch's tokens as "news"."""
+    """A family in which each minibatch is a pass, and is predicted before it is learned.
+
+    A summary also holds "updates", their number so far, and "news", the last minibatch's n_t.
+    """
 
     def __init__(self, setup: Setup, rounds: int = 1) -> None:
         own = [FOLLOWED] + [LogPredictive(held_out=True)] * bool(setup.train.held_out)
@@ -52,5 +55,5 @@ class Streamed(Variational):
         return super().pass_scores(parts) | {"lpp": ratio(parts["lpp log"], parts["lpp documents"])}
 
     def carried(self, name: str, default: float) -> np.ndarray:
-        """A number that an update takes over from the previous model."""
+        """An array of the previous model, or the default if this training is not an update."""
         return self.previous.model.arrays[name] if self.previous else np.array([default])

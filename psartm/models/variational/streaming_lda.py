@@ -1,7 +1,8 @@
-"""lambda_t = keep lambda_(t-1) + (1 - keep) eta + gain S_t
+"""Streaming LDA: lambda_t = keep lambda_(t-1) + (1 - keep) eta + gain S_t.
 
-svb (Broderick and others, 2013) keeps all. svb_pp and hpp (Masegosa and others, 2017) keep a fixed
-and a learned share rho. pvb (McInerney and others, 2015) scales S_t up to a population.
+S_t is the expected counts of minibatch t. svb (Broderick and others, 2013) keeps all of the past.
+svb_pp keeps a fixed fraction rho, and hpp learns rho (Masegosa and others, 2017). pvb (McInerney
+and others, 2015) scales S_t up to a population.
 """
 
 from functools import cached_property
@@ -19,30 +20,31 @@ from psartm.tables.layout import Shard
 from psartm.tables.table import Table, dense
 from psartm.tables.update import Blend, Rounds, Summary, Update, Version, column_totals, summed
 
-# Of the first lambda; the rest follows the words' frequencies. From a flat start, the topic that
-# first learns the common words wins nearly every document.
+# This fraction of the first lambda is uniform, and the rest follows the word frequencies. From a
+# fully uniform start, the topic that first learns the common words wins nearly every document.
 FLAT_SHARE = 0.25
 RHO_PRIOR = 0.1  # p(rho) ~ exp(RHO_PRIOR rho)
 RHO_STEPS, RHO_TOLERANCE = 10, 1e-3
 RHO_GRID = np.array([0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.98, 1])
-LEAST_COUNT = 1e-3  # Smaller ones are most of S, and next to nothing of the evidence.
+# The evidence ignores smaller counts. They are most entries of S, but add almost nothing.
+LEAST_COUNT = 1e-3
 
 
 class StreamingLda(Streamed):
-    """A summary also holds "fade" (T,), the share that is left of the first lambda."""
+    """The four update rules. A summary also holds "fade" (T,): what is left of the first lambda."""
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup, setup.model.rounds)
 
     @cached_property
     def _first_means(self) -> np.ndarray:
-        """Of the first lambda, (W,)."""
+        """Each word's mean value in the first lambda, (W,)."""
         n_words = self.layout.n_rows
         shape = FLAT_SHARE + (1 - FLAT_SHARE) * n_words * self.vocabulary.shares[:n_words]
         return self.options.start * shape
 
     def start(self, shard: Shard) -> Update:
-        """A word that is new in an update gets what it would have had, had it been there."""
+        """In an update, a new word starts as if it had been known, but had never occurred."""
         options, fade = self.options, self.carried("fade", 1) * np.ones(self.width)
         first = self._first_means[shard.rows, None] * self.first_lambda(shard)
         lambdas = fade * first + (1 - fade) * options.eta
@@ -81,7 +83,7 @@ class StreamingLda(Streamed):
         )
 
     def conclude(self, trained: Trained) -> Result:
-        """The model's sizes include the prior, so that they give lambda back."""
+        """The model's sizes include the prior, so that an update can recover lambda from them."""
         summary, means = trained.summary, self._first_means
         new = means[self.previous.rows[: len(means)] == UNKNOWN] if self.previous else means
         fade, first = summary["fade"], self.carried("first", 0) + fsum(new)

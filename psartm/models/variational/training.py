@@ -1,4 +1,7 @@
-"""The local step on a batch. The table holds lambda, or phi times its column "totals"."""
+"""The training that all variational families have in common.
+
+The table holds lambda, or phi for a point estimate. Divided by its column "totals", it gives phi.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -25,19 +28,26 @@ from psartm.tables.sums import FixedPoint
 from psartm.tables.table import Dense, Table, dense, unpacked
 from psartm.tables.update import Rounds, Summary, Version
 
-NOISE = 0.35  # The width of the first lambda around 1, for the variance of Gamma(100, 0.01).
+# The first lambda is uniform around 1 with this width, which gives the variance of Gamma(100,
+# 0.01).
+NOISE = 0.35
 
 
 class Directive(NamedTuple):
-    totals: np.ndarray  # (T,)
+    """What the scheduler tells a worker with each variational batch."""
+
+    totals: np.ndarray  # (T,): the column totals of the table.
     scores: bool  # Whether the batch counts in the scores of the pass.
     predicts: bool = False  # Whether it is also predicted, before it is learned.
 
 
 class Variational(FixedPointFamily[Directive]):
-    """A summary holds the table's "totals", and the topics' "sizes" in tokens, each (T,)."""
+    """A family whose batch step is the local step of variational Bayes.
 
-    is_point = False  # Whether phi has no distribution around it.
+    A summary holds the table's "totals", and the topics' "sizes" in tokens, each (T,).
+    """
+
+    is_point = False  # Whether phi is a point estimate, and not the mean of a distribution.
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup, Targets.plain(setup.corpus, setup.model.n_topics), words_only=True)
@@ -93,13 +103,13 @@ class Variational(FixedPointFamily[Directive]):
             blocks = trained.read("table", range(len(self.layout.blocks)))
             return (_normalized(block, trained.summary["totals"]) for block in blocks)
 
-        # Smoothing keeps any topic alive.
+        # No topic is dead here, because smoothing keeps every topic alive.
         sizes = np.maximum(trained.summary["sizes"][None], 1e-30)
         result = self.result(sizes, phi(), self.options.alpha, smoothing, **arrays)
         return result._replace(warnings=list(collapse_note(result.topics.dead, phi())))
 
     def noise(self, shard: Shard, width: int, purpose: str) -> np.ndarray:
-        """From -1 to 1, keyed by the word."""
+        """Noise from -1 to 1 for each row of the shard. It is keyed by the row's word."""
         tokens = (self.vocabulary.tokens[row] for row in shard.rows.tolist())
         return 2 * keyed_noise(tokens, width, purpose, self.train.seed) - 1
 
@@ -107,7 +117,7 @@ class Variational(FixedPointFamily[Directive]):
         return 1 + NOISE / 2 * self.noise(shard, self.width, "lambda")
 
     def counts_in(self, shard: Shard, sums: Table) -> np.ndarray:
-        """S, from its fixed point."""
+        """The window's counts S, converted from fixed point."""
         return sums.array().astype(np.float32) / self.fixed.scales[shard.rows, None]
 
 

@@ -1,4 +1,4 @@
-"""What regularizers and scores share: how one is named and aimed, and what it gets to see."""
+"""What regularizers and scores have in common: names, scopes, and views of the model."""
 
 from psartm.regularizers.hooks.batch_views import BatchView, TextView, ThetaView
 from psartm.regularizers.hooks.hook import Hook, Registry, Scope

@@ -14,7 +14,7 @@ from psartm.storage.batch import Batch, Label
 
 
 class Documents(NamedTuple):
-    """Some of a batch."""
+    """A range of the documents of one batch."""
 
     batch: Batch
     labels: Callable[[], Sequence[Label]]
@@ -32,13 +32,14 @@ class _View:
 
 @dataclass(frozen=True, eq=False)
 class ThetaView(_View):
-    """One inner pass."""
+    """What a theta regularizer sees in one inner pass."""
 
-    inner: int  # Its number, from 0.
-    theta: np.ndarray  # (D, S), from the inner pass before.
+    inner: int  # The number of the inner pass, from 0.
+    theta: np.ndarray  # (D, S): the thetas of the previous inner pass.
     counts: np.ndarray  # n_td (D, S)
-    smoothed: np.ndarray  # With alpha and the uniform regularizers. Minus this leaves exactly 0.
-    sizes: np.ndarray  # n_t (T,), of the version of phi in use, over all modalities.
+    # (D, S): n_td with alpha and the uniform regularizers. Subtracting it leaves exactly 0.
+    smoothed: np.ndarray
+    sizes: np.ndarray  # n_t (T,) in the version of phi that is read, summed over all modalities.
     source: Documents
 
     @property
@@ -56,15 +57,15 @@ class ThetaView(_View):
 
 @dataclass(frozen=True, eq=False)
 class TextView(_View):
-    """N words of the main modality, in the order of the text."""
+    """What a text regularizer sees: N words of the main modality, in the order of the text."""
 
     shares: np.ndarray  # p(t | d, w) (N, T)
-    starts: np.ndarray  # (N,): where each word's document begins,
-    ends: np.ndarray  # and where it ends.
+    starts: np.ndarray  # (N,): the position at which each word's document begins.
+    ends: np.ndarray  # (N,): the position after the end of each word's document.
 
     @cached_property
     def own_share(self) -> np.ndarray:
-        """(N, 1), of the hook's own topics. The rest is background."""
+        """(N, 1): each word's probability of the hook's topics. The rest is background."""
         return self.shares[:, self.scope.columns].sum(axis=1, keepdims=True, dtype=np.float64)
 
     def window(self, values: np.ndarray, first: int, last: int) -> np.ndarray:
@@ -77,38 +78,39 @@ class TextView(_View):
 
 @dataclass(frozen=True, eq=False)
 class BatchView(_View):
-    """A batch whose thetas are fitted."""
+    """What a document score sees: a batch, its rows of phi, and its thetas."""
 
     batch: Batch
     labels: Callable[[], Sequence[Label]]
     read_phi: Callable[[], np.ndarray]
-    infer: Callable[[np.ndarray], np.ndarray]  # Thetas (D, T), from weights of the batch's rows.
+    # It takes a weight for each row of the batch, and fits thetas (D, T).
+    infer: Callable[[np.ndarray], np.ndarray]
     fitted: np.ndarray | None
-    prior: np.ndarray  # Of theta, (T,).
+    prior: np.ndarray  # (T,): the prior of theta.
 
     @cached_property
     def all_thetas(self) -> np.ndarray:
-        """(D, T)"""
+        """The thetas (D, T) over all topics."""
         return self.infer(self.weights) if self.fitted is None else self.fitted
 
     @property
     def theta(self) -> np.ndarray:
-        """(D, S)"""
+        """The thetas (D, S) over the hook's topics."""
         return np.array(self.all_thetas[:, self.scope.columns])
 
     @cached_property
     def phi(self) -> np.ndarray:
-        """(R, T), for the batch's rows."""
+        """The batch's rows of phi, (R, T)."""
         return self.read_phi()
 
     @property
     def weights(self) -> np.ndarray:
-        """(R,), of each row's modality."""
+        """(R,): the weight of each row's modality."""
         return self.scope.weights[self.scope.vocabulary.modality_of_row[self.batch.rows]]
 
     @property
     def is_own(self) -> np.ndarray:
-        """(R,): whether a row is of the hook's modality."""
+        """(R,): whether each row belongs to the hook's modality."""
         return np.isin(
             self.scope.vocabulary.modality_of_row[self.batch.rows], self.scope.modalities
         )

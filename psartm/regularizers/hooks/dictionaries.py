@@ -23,7 +23,7 @@ Word = tuple[str, str | None]  # A token and its modality. None means any modali
 
 
 def word_values(dictionary: Dictionary, scope: Scope, absent: float = 0) -> np.ndarray:
-    """v_w (W,)"""
+    """A value v_w (W,) for each word. A word that the dictionary lacks gets `absent`."""
     if dictionary == "frequency":
         return scope.vocabulary.shares
     if isinstance(dictionary, Path):
@@ -44,7 +44,7 @@ def word_values(dictionary: Dictionary, scope: Scope, absent: float = 0) -> np.n
 
 
 def word_pairs(path: Path, symmetric: bool, scope: Scope) -> sparse.csr_array:
-    """C_wv (W, W). If `symmetric`, a pair that is listed one way round holds both ways."""
+    """A value C_wv (W, W) for each pair. If `symmetric`, a pair holds in both directions."""
     from psartm.ingest.side_files import read_pairs
 
     row_of, size = cache(lambda word: _row(word, scope)), len(scope.vocabulary)

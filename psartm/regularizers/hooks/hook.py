@@ -1,4 +1,4 @@
-"""A regularizer or a score: its name, its options, and the part of the model it is aimed at."""
+"""Hooks, their registries, and the part of a model on which a hook acts."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -22,6 +22,8 @@ TOPIC_CHOICES = (
 
 
 class Hook(Options):
+    """A regularizer or a score: named options, with methods that training calls."""
+
     kind: ClassVar[str]
     name: ClassVar[str]
 
@@ -35,7 +37,7 @@ class Hook(Options):
         """Read files and check options, before training. Every view has the result as `data`."""
 
     def remarks(self, scope: "Scope") -> Iterator[str]:
-        """Name whatever will have no effect."""
+        """Yield a warning for each option that has no effect."""
         return iter(())
 
     def to_table(self, mode: str = "json") -> dict[str, object]:
@@ -47,7 +49,7 @@ class Hook(Options):
 
 
 class Registry(dict[str, type[Hook]]):
-    """The classes that a configuration can name. Used as a decorator, it enters one."""
+    """The classes that a configuration can name. `@registry("name")` adds a class."""
 
     def __init__(self, kind: str) -> None:
         self._kind = kind
@@ -76,14 +78,14 @@ class Registry(dict[str, type[Hook]]):
 
 @dataclass(frozen=True, eq=False)
 class Scope:
-    """A hook, fitted to one corpus and model."""
+    """A hook with the topics and modalities on which it acts, for one corpus and model."""
 
     hook: Any
     corpus: Corpus
-    weights: np.ndarray  # (M,), of the modalities.
+    weights: np.ndarray  # (M,): the weights of the modalities.
     n_topics: int
-    topics: np.ndarray  # The hook's own, rising.
-    modalities: tuple[int, ...]  # Likewise.
+    topics: np.ndarray  # The hook's topics, in rising order.
+    modalities: tuple[int, ...]  # The hook's modalities, in rising order.
 
     @cached_property
     def data(self) -> Any:
@@ -98,7 +100,7 @@ class Scope:
 
     @property
     def columns(self) -> slice | np.ndarray:
-        """The topics as an index. A slice is much the faster, where one will do."""
+        """The hook's topics as an index. It is a slice if possible, because that is much faster."""
         first, last = self.topics[[0, -1]]
         return slice(first, last + 1) if last - first < len(self.topics) else self.topics
 

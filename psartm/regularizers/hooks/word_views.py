@@ -1,4 +1,4 @@
-"""Phi as a hook sees it: a block of rows at a time, and only its own topics, S of them."""
+"""Phi as a hook sees it: one block of rows at a time, and only the hook's S topics."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -16,13 +16,16 @@ _LAST_ROW = np.uint64(2**32 - 1)
 
 
 class Ranked(NamedTuple):
-    """Values with their places, as integers that sort by value. Of equals, the first is greater."""
+    """Values and their indices, packed into integers that sort by value.
+
+    The lower index wins a tie.
+    """
 
     keys: np.ndarray
 
     @classmethod
     def of(cls, values: np.ndarray, places: np.ndarray) -> Self:
-        """The bits of floats that are not negative sort as the floats do."""
+        """The values must not be negative. The bits of such floats sort as the floats do."""
         bits = np.asarray(values, np.float32).view(np.uint32).astype(np.uint64)
         return cls(bits << np.uint64(32) | _LAST_ROW - places.astype(np.uint64))
 
@@ -37,7 +40,7 @@ class Ranked(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class ShardView:
-    """One server's share. Its generators take every server: use them with `yield from`."""
+    """One server's part of phi. Its generators need all servers, so call them with `yield from`."""
 
     scope: Scope
     shard: Shard
@@ -45,7 +48,8 @@ class ShardView:
     counts: Table
     sizes: np.ndarray  # (M, T): the column totals of the counts.
     shifts: np.ndarray  # (M, T): beta, and the terms that are the same for every word.
-    notes: Summary  # What is put here, alike on every server, is kept with the model.
+    # A hook may put arrays here, the same on every server. They are saved with the model.
+    notes: Summary
     data: Any
 
     def __iter__(self) -> Iterator["WordView"]:
@@ -57,11 +61,11 @@ class ShardView:
         return (yield {words.block.number: np.asarray(part(words), float) for words in self})
 
     def collected(self, own: Any) -> Rounds[list[Any]]:
-        """What each server gives."""
+        """Send `own` to every server, and return the values of all servers."""
         return from_all(self.shard, own)
 
     def rows(self, table: Table, rows: np.ndarray) -> Rounds[np.ndarray]:
-        """Any rows of `phi` or `counts`, rising."""
+        """Fetch rows of `phi` or `counts` from any shard. `rows` must be rising."""
         return (yield from fetched(self.shard, rows, table))[:, self.scope.columns]
 
     def top(
@@ -79,7 +83,7 @@ class ShardView:
 
 @dataclass(frozen=True, eq=False)
 class WordView:
-    """Some R words of one modality."""
+    """One block of phi: R words of one modality."""
 
     whole: ShardView
     block: Block
@@ -87,7 +91,7 @@ class WordView:
 
     @property
     def rows(self) -> slice:
-        """In the vocabulary."""
+        """The words' rows in the vocabulary."""
         return self.block.rows
 
     @property
@@ -104,17 +108,17 @@ class WordView:
 
     @cached_property
     def phi(self) -> np.ndarray:
-        """(R, S). A regularizer sees it as it was before the update."""
+        """The block of phi, (R, S). A regularizer sees the values from before the update."""
         return self._own(self.whole.phi)
 
     @cached_property
     def counts(self) -> np.ndarray:
-        """n_wt (R, S), the newest."""
+        """The newest n_wt, (R, S)."""
         return self._own(self.whole.counts)
 
     @property
     def smoothed(self) -> np.ndarray:
-        """The counts with beta and the uniform regularizers. Minus this leaves exactly 0."""
+        """n_wt with beta and the uniform regularizers. Subtracting it leaves exactly 0."""
         return self.counts + self.whole.shifts[self.modality, self.whole.scope.columns]
 
     @property
@@ -131,5 +135,5 @@ class WordView:
         return Ranked.of(values, np.arange(self.rows.start, self.rows.stop)[:, None])
 
     def _own(self, table: Table) -> np.ndarray:
-        """A copy, so that no hook can change the model."""
+        """A copy of the hook's columns, so that no hook can change the model."""
         return np.array(table[self.place].padded()[:, self.whole.scope.columns], order="C")
