@@ -1,1 +1,1 @@
-"""Questions to a finished model."""
+"""Using a finished model: evaluation, prediction, search, export, tuning and reports."""

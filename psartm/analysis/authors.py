@@ -1,4 +1,4 @@
-"""Questions to an author-topic model."""
+"""Answering questions about the authors of an author-topic model."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -21,13 +21,15 @@ from psartm.util.periods import Period, period_of
 
 
 class Authors:
+    """The authors of a model, with their topics. An author's number is an index into `names`."""
+
     def __init__(self, model: Model) -> None:
         if not family_of(model).has_authors:
             raise InputError(f"This needs a model of the family author_topic, not {model.family}.")
         self._model, self.modality = model, model.trained_modalities[1]
         self._span = model.vocabulary.span(self.modality)
         self.names = model.vocabulary.tokens[self._span]
-        self._counts = model.counts(self._span).rint()  # n_ak
+        self._counts = model.counts(self._span).rint()  # Each author's tokens in each topic.
         self.tokens = self._counts.sum(axis=1)
 
     def number_of(self, name: str) -> int:
@@ -37,12 +39,15 @@ class Authors:
         return row - self._span.start
 
     def topics(self, authors: np.ndarray) -> np.ndarray:
-        """theta_a (authors, T)"""
+        """The topic distribution of each given author, with the shape (authors, T)."""
         masses = self._counts[authors].toarray() + self._model.topics.prior
         return masses / masses.sum(axis=1, keepdims=True)
 
     def similar(self, mix: np.ndarray, n: int, but: int = UNKNOWN) -> list[tuple[str, float]]:
-        """By the cosine of the square roots of two authors' shares of topics."""
+        """The n authors whose topics are nearest to `mix`, without the author `but`.
+
+        The similarity is the cosine between the square roots of the two topic distributions.
+        """
         shares = sparse.diags_array(1 / np.maximum(self.tokens, 1)) @ self._counts
         return self._best(shares.sqrt() @ np.sqrt(mix / mix.sum()), n, but)
 
@@ -51,7 +56,7 @@ class Authors:
         return self.similar(self._counts[[author]].toarray()[0] + 1e-12, n, author)
 
     def experts(self, mix: np.ndarray, n: int) -> list[tuple[str, float]]:
-        """By the tokens that they have written on a mix of topics."""
+        """The n authors who have written the most tokens on a mix of topics."""
         return self._best(self._counts @ mix, n)
 
     def experts_on_topic(self, topic: int, n: int) -> list[tuple[str, float]]:
@@ -60,13 +65,12 @@ class Authors:
         return self.experts(np.eye(1, self._model.n_topics, topic)[0], n)
 
     def profile(self, chunks: Iterable[Chunk]) -> np.ndarray:
-        """theta of a new author, who has written these documents alone."""
+        """The topic distribution of a new author, who is the only author of these documents."""
         counts = np.zeros(len(self._model.vocabulary))
         for batch in map(self._batch, chunks):
             counts[batch.rows] += batch.matrix().sum(axis=0)
-        thetas = inference_for(self._model).of_batch(
-            Batch.from_matrix(sparse.csr_array(counts[None]))
-        )
+        document = Batch.from_matrix(sparse.csr_array(counts[None]))
+        thetas = inference_for(self._model).of_batch(document)
         if thetas.flags[0] == NO_KNOWN_WORDS:
             raise InputError("The model knows no word of these documents.")
         return thetas.values[0]
@@ -74,15 +78,14 @@ class Authors:
     def by_period(
         self, name: str, chunks: Iterable[Chunk], period: Period
     ) -> dict[str, np.ndarray]:
-        """The author's expected tokens in each topic, after the co-authors have had their share."""
+        """The author's expected tokens in each topic and period. Co-authors take a part of each."""
         row = self.number_of(name) + self._span.start
         found: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(self._model.n_topics))
         for chunk in chunks:
             if row not in self._model.vocabulary.rows_of(chunk.tokens):
                 continue
-            for label, (rows, counts) in zip(
-                chunk.labels, self._batch(chunk).documents(), strict=True
-            ):
+            documents = self._batch(chunk).documents()
+            for label, (rows, counts) in zip(chunk.labels, documents, strict=True):
                 if label.date and row in rows:
                     is_word, authors = self._is_word(rows), rows[self._is_author(rows)]
                     phi = self._model.phi.rows(rows[is_word]).array()
@@ -94,7 +97,7 @@ class Authors:
         return dict(sorted(found.items()))
 
     def likelihood(self, batch: Batch) -> Likelihood:
-        """Of the documents that have a known author, from their authors alone."""
+        """The likelihood of the documents that have a known author, given only their authors."""
         words = batch.only(self._is_word(batch.rows))
         authors = batch.only(self._is_author(batch.rows))
         lengths = np.diff(authors.indptr)

@@ -16,14 +16,16 @@ SHOWN_WORDS = 30
 
 
 class Part(NamedTuple):
+    """A part of a collection: some documents, with the topics that the model gives them."""
+
     labels: list[Label]
-    batch: Batch  # Over the model's rows.
+    batch: Batch  # Its rows are those of the model's vocabulary.
     thetas: Thetas
-    lengths: np.ndarray  # Known tokens of the main modality.
+    lengths: np.ndarray  # Each document's number of known tokens in the main modality.
 
     def snippet(self, document: int, model: Model) -> str:
-        """The start of its text or, lacking one, its most frequent words."""
-        entries = slice(*self.batch.indptr[document : document + 2])
+        """The start of the document's text. If it has no text, its most frequent words."""
+        entries = slice(self.batch.indptr[document], self.batch.indptr[document + 1])
         rows = self.batch.rows[self.batch.words[entries]]
         best = rows[np.argsort(-self.batch.counts[entries], kind="stable")[:SHOWN_WORDS]]
         return self.labels[document].snippet or " ".join(model.vocabulary.tokens[r] for r in best)

@@ -1,4 +1,8 @@
-"""Counting pairs of words, a stripe of first words at a time, so that memory stays bounded."""
+"""Counting the pairs of words that occur together.
+
+To limit the memory, the vocabulary is cut into ranges, called stripes. The corpus is read once for
+each stripe, to count the pairs whose first word is in it.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,31 +16,36 @@ from psartm.storage.corpus_file import Corpus
 from psartm.util.errors import InputError
 from psartm.util.iterables import Mapper, in_groups
 
-STRIPE_PAIRS = 2**24  # What one stripe may hold of distinct pairs.
-GROUP_ENTRIES = 2**22  # What is read before it is multiplied.
+STRIPE_PAIRS = 2**24  # The most distinct pairs that one stripe may hold.
+GROUP_ENTRIES = 2**22  # About this many counts are read for each matrix product.
 
 Measure = Literal["npmi", "ppmi", "count"]
 
 
 class Pairs(NamedTuple):
-    firsts: np.ndarray  # Rows of the vocabulary.
+    """Pairs of words with their values. The words are given as rows of the vocabulary."""
+
+    firsts: np.ndarray
     seconds: np.ndarray
     values: np.ndarray
 
 
 @dataclass(frozen=True)
 class Cooccurrence:
-    """A context is a document or, with a window, each run of so many words in one."""
+    """Scores pairs of words by the number of contexts that contain both.
+
+    A context is a document. With a `window`, it is each sequence of that many words in a document.
+    """
 
     corpus: Corpus
     modality: str
     window: int | None = None
     measure: Measure = "npmi"
     min_count: int = 1
-    neighbours: int | None = None  # Each word keeps its best so many.
+    neighbours: int | None = None  # Each word keeps at most this many of its best pairs.
 
     def pairs(self, mapper: Mapper = map) -> Iterator[Pairs]:
-        """Those with a value above 0, in the order of the first words."""
+        """The pairs that have a value above 0, sorted by their first word."""
         if self.window and not self.corpus.has_edges:
             raise InputError("A window needs the order of words. Import with --word-order.")
         size = len(self.corpus.vocabulary.modalities[self.modality])
@@ -53,13 +62,13 @@ class Cooccurrence:
             counts = sparse.csr_array((span[1] - span[0], size), dtype=np.int64)
             for group in in_groups(range(self.corpus.n_batches), per_group):
                 contexts = sparse.vstack(list(map(self._contexts, group)), format="csr")
-                counts += contexts[:, slice(*span)].T.tocsr() @ contexts
+                counts += contexts[:, span[0] : span[1]].T.tocsr() @ contexts
             return self._best(counts.tocoo(), span[0], singles, n_contexts)
 
         return mapper(stripe, pairwise(cuts))
 
     def _contexts(self, index: int) -> sparse.csr_array:
-        """(contexts, words), with 1 where one holds the other."""
+        """A matrix (contexts, words) for one batch, with 1 where a context contains a word."""
         batch, span = self.corpus.batch(index), self.corpus.vocabulary.span(self.modality)
         words, indptr = batch.words, batch.indptr
         if self.window:
@@ -98,7 +107,7 @@ class Cooccurrence:
 
 
 def _windows(indptr: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
-    """The windows as a CSR over the places. A document shorter than a window makes one."""
+    """The token positions of each window, in CSR form. A short document is one window."""
     lengths = np.diff(indptr)
     per_document = np.maximum(lengths - size + 1, 1)
     widths = np.repeat(np.minimum(lengths, size), per_document)
@@ -106,5 +115,5 @@ def _windows(indptr: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _runs(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """range(start, start + length) for each, end to end."""
+    """The concatenation of range(start, start + length) for all starts and lengths."""
     return np.repeat(starts - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())

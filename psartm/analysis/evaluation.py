@@ -25,30 +25,36 @@ DIVERSITY_WORDS = 25
 
 @dataclass(frozen=True)
 class Evaluation:
+    """The scores of a model on some documents. docs/using.md defines them."""
+
     documents: int
     perplexity: float
-    lpp: float | None  # None if no document is long enough.
-    author_perplexity: float | None  # In the author-topic model: given the known authors alone.
-    unknown_share: float
+    lpp: float | None  # The log predictive probability. It is None if no document is long enough.
+    author_perplexity: float | None  # The perplexity when only the documents' authors are known.
+    unknown_share: float  # The share of the tokens that the model does not know.
     npmi: float | None
     umass: float | None
     diversity: float | None
-    precision: float | None  # Of predicting the modality from the others. None for the main one.
+    # How often the other modalities predict this one correctly. It is None for the main modality.
+    precision: float | None
     npmi_by_topic: list[float | None]
 
 
 class _Part(NamedTuple):
+    """What one chunk adds to the evaluation."""
+
     batch: Batch
     likelihood: Likelihood
     by_authors: Likelihood
-    # Known tokens, unknown ones, rightly predicted documents, all with any, and the parts of LPP.
+    # Six numbers: known tokens, unknown tokens, correctly predicted documents, documents with a
+    # token of the modality, the sum of the documents' LPPs, and the documents in that sum.
     counts: np.ndarray
 
 
 def evaluate(
     model: Model, chunks: Iterable[Chunk], mapper: Mapper = map, modality: str | None = None
 ) -> Evaluation:
-    """Unknown words are dropped first, so they change no perplexity or coherence."""
+    """Score the model. Unknown words are dropped first, so they cannot improve any score."""
     require_probabilities(model, "Perplexity")
     vocabulary, modality = model.vocabulary, model.trained_modality(modality)
     top = model.phi.top_rows(modality, DIVERSITY_WORDS)

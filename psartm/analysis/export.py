@@ -1,4 +1,4 @@
-"""Phi and theta as files that other programs read."""
+"""Writing phi and theta in formats that other programs read."""
 
 import filecmp
 import json
@@ -20,11 +20,12 @@ from psartm.util.atomic import atomic_file
 from psartm.util.errors import InputError
 from psartm.util.spreadsheet import csv_bytes
 
-Rows = tuple[dict[str, list[str]], np.ndarray]  # Columns of text, and a value for each topic.
+# Some rows of a table: the columns of text by name, and the numbers (rows, topics).
+Rows = tuple[dict[str, list[str]], np.ndarray]
 
 
 def export(model: Model, parts: Iterable[Part] | None, kind: str, folder: Path) -> list[Path]:
-    """Without documents there is no theta."""
+    """Write the files, and return their paths. Theta is written only if `parts` is given."""
     writers: dict[str, Callable[[BinaryIO], object]]
     if kind == "pyldavis":
         if parts is None:
@@ -70,7 +71,7 @@ def _write_all(writers: dict[Path, Callable[[BinaryIO], object]], folder: Path) 
 
 
 def pyldavis_arguments(model: Model, parts: Iterable[Part]) -> dict[str, Any]:
-    """For `pyLDAvis.prepare`. Dead topics and documents without a known word are left out."""
+    """The arguments of `pyLDAvis.prepare`, without dead topics and documents of unknown words."""
     require_probabilities(model, "pyLDAvis")
     live, span = ~model.topics.dead, model.vocabulary.span(model.main_modality)
     kept = [(p, (p.thetas.flags != NO_KNOWN_WORDS) & (p.lengths > 0)) for p in parts]
@@ -101,7 +102,7 @@ def _theta(part: Part) -> Rows:
 
 def _csv(file: BinaryIO, titles: list[str], blocks: Iterable[Rows]) -> None:
     for number, (texts, values) in enumerate(blocks):
-        if "flags" in texts:  # As `transform` writes it.
+        if "flags" in texts:  # Theta has the same layout as in the output of `transform`.
             header = ["id", *titles, "flags"]
             lines = theta_lines(texts["id"], values, np.array(texts["flags"])).content
         else:
@@ -131,7 +132,7 @@ def _npz(file: BinaryIO, titles: list[str], blocks: Iterable[Rows]) -> None:
 
 
 def _encodable(texts: dict[str, list[str]]) -> dict[str, list[str]]:
-    """JSON input can hold half of a surrogate pair, and UTF-8 cannot."""
+    """Escape lone surrogates, which JSON input can hold but UTF-8 cannot."""
     return {
         n: [t.encode(errors="backslashreplace").decode() for t in own] for n, own in texts.items()
     }

@@ -1,4 +1,4 @@
-"""Applying a trained model to documents."""
+"""Predicting the tokens of one modality, such as labels, from a document's other tokens."""
 
 from collections.abc import Iterator
 
@@ -12,10 +12,10 @@ DOCUMENTS_AT_ONCE = 64
 
 
 class Predictor:
-    """p(token | document) in one modality, from the document's other modalities."""
+    """Computes p(token | document) in one modality, from the document's other modalities."""
 
     def __init__(self, model: Model, modality: str | None) -> None:
-        """By default the labels, or the only modality beside the main one."""
+        """Without a `modality`, predict the only one besides the main one, or else the labels."""
         main, *others = model.trained_modalities
         if not others:
             raise InputError(f"The model has no modality but {main!r}, so it can predict none.")
@@ -27,12 +27,12 @@ class Predictor:
         self._mixtures = model.phi.mixer(modality)
 
     def probabilities(self, thetas: np.ndarray) -> np.ndarray:
-        """(D, tokens). Each row sums to 1, unless the document's topics have no such token."""
+        """The probabilities (D, tokens). A row sums to 1, or to 0 if its topics have no token."""
         found = self._mixtures(thetas)
         return found / np.maximum(found.sum(axis=1, keepdims=True), np.float32(1e-30))
 
     def ranked(self, thetas: np.ndarray, n: int) -> Iterator[list[tuple[str, float]]]:
-        """Each document's likeliest tokens."""
+        """The n most probable tokens of each document, with their probabilities."""
         for start in range(0, len(thetas), DOCUMENTS_AT_ONCE):
             for row in self.probabilities(thetas[start : start + DOCUMENTS_AT_ONCE]):
                 yield [(self.tokens[i], float(row[i])) for i in np.argsort(-row, kind="stable")[:n]]

@@ -1,4 +1,4 @@
-"""What is near in topic space: documents to a mix of topics, and tokens to a token."""
+"""Searching by topics: for documents that are similar to a query, and for similar tokens."""
 
 from collections.abc import Iterable
 from heapq import nsmallest
@@ -17,12 +17,14 @@ from psartm.storage.model import Model
 from psartm.storage.vocabulary import UNKNOWN
 from psartm.util.errors import InputError
 
-# Each token's counts are mixed with p(t), by this share of the query's. Or very rare tokens, which
-# have only one topic, would lead every list.
-DOUBT = 0.05
+# Each token's counts are smoothed with p(t), multiplied by this share of the query token's count.
+# Otherwise very rare tokens, which have only one topic, would lead every list.
+TOKEN_SMOOTHING = 0.05
 
 
 class Hit(NamedTuple):
+    """One document that a search has found."""
+
     similarity: float
     id: str
     date: str
@@ -38,7 +40,7 @@ def topics_of_text(model: Model, reading: Reading, text: str) -> np.ndarray:
 
 
 def topics_of_document(model: Model, chunks: Iterable[Chunk], name: str) -> np.ndarray:
-    """Of the first in the input that has this id."""
+    """The theta of the first document in the input that has this id."""
     found = [
         (label.position, d, chunk)
         for chunk in chunks
@@ -55,21 +57,24 @@ def topics_of_document(model: Model, chunks: Iterable[Chunk], name: str) -> np.n
 
 
 def nearest_documents(model: Model, theta: np.ndarray, parts: Iterable[Part], n: int) -> list[Hit]:
-    """By the cosine of their thetas. Of equals, the first in the input wins."""
+    """The n documents with the largest cosine to `theta`. In a tie, the earlier one wins."""
     best: list[Hit] = []
     for part in parts:
         scores = cosines(part.thetas.values, theta)
         known = np.flatnonzero(part.thetas.flags != NO_KNOWN_WORDS)
         positions = np.array([label.position for label in part.labels])
         for d in known[np.lexsort((positions[known], -scores[known]))[:n]]:
-            position, name, _, date, _ = part.labels[d]
-            best.append(Hit(float(scores[d]), name, date, part.snippet(d, model), position))
+            label, snippet = part.labels[d], part.snippet(d, model)
+            best.append(Hit(float(scores[d]), label.id, label.date, snippet, label.position))
         best = nsmallest(n, best, key=lambda hit: (-hit.similarity, hit.position))
     return best
 
 
 def nearest_tokens(model: Model, token: str, modality: str, n: int) -> list[tuple[str, float]]:
-    """By the cosine of the square roots of p(t | token). The token may be of any modality."""
+    """The n tokens of `modality` that are nearest to `token`, which may be of any modality.
+
+    The similarity is the cosine between the square roots of p(t | token).
+    """
     vocabulary = model.vocabulary
     if (row := vocabulary.find(token, [modality, *model.trained_modalities])) == UNKNOWN:
         raise InputError(f"The model does not know {token!r}.")
@@ -78,10 +83,13 @@ def nearest_tokens(model: Model, token: str, modality: str, n: int) -> list[tupl
         sizes = model.arrays["sizes"][vocabulary.modality_of_row[rows[0]]]
         if not family_of(model).has_probabilities:
             return phi * sizes
-        return np.sqrt(phi * sizes + DOUBT * vocabulary.frequency[row] * sizes / sizes.sum())
+        return np.sqrt(
+            phi * sizes + TOKEN_SMOOTHING * vocabulary.frequency[row] * sizes / sizes.sum()
+        )
 
     [own] = places(rows := np.array([row]), model.phi.rows(rows).array())
-    scores = np.concatenate([cosines(places(*block), own) for block in model.phi.blocks(modality)])
+    blocks = model.phi.blocks(modality)
+    scores = np.concatenate([cosines(places(rows, phi), own) for rows, phi in blocks])
     first = vocabulary.modalities[modality].start
     order = [i for i in np.argsort(-scores, kind="stable")[: n + 1] if first + i != row]
     return [(vocabulary.tokens[first + i], float(scores[i])) for i in order[:n]]

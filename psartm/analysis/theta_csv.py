@@ -1,4 +1,4 @@
-"""Theta as CSV: an id, a column per topic, and flags."""
+"""Writing theta as CSV. Each line has an id, a value for each topic, and flags."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -12,6 +12,8 @@ from psartm.util.spreadsheet import check_replaceable, csv_bytes
 
 
 class Lines(NamedTuple):
+    """The CSV lines of some documents, and how many of them have each flag."""
+
     content: bytes
     flags: Counter[str]
 
@@ -24,7 +26,7 @@ def theta_lines(ids: Sequence[str], thetas: np.ndarray, flags: np.ndarray) -> Li
 
 
 def write_thetas(path: Path, titles: Sequence[str], parts: Iterable[Lines]) -> Counter[str]:
-    """Returns how many rows have each flag."""
+    """Write the file, and return how many rows have each flag."""
     check_replaceable(path, b"id,topic_0", b'id,"topic_0')
     flagged: Counter[str] = Counter()
     with atomic_file(path) as file:

@@ -19,19 +19,24 @@ from psartm.util.errors import InputError
 from psartm.util.keyed import keyed_order
 
 HELD_SHARE, MOST_HELD, FEWEST_DOCUMENTS = 0.1, 2000, 20
-NEAR_BEST = 1.1  # A perplexity up to so many times the best is good enough.
-MEASURES = {"perplexity": -1, "npmi": 1, "diversity": 1, "stability": 1}  # Which way is better.
+NEAR_BEST = 1.1  # A perplexity is good enough if it is at most this many times the best.
+# The value is 1 if a higher result is better, and -1 if a lower one is.
+MEASURES = {"perplexity": -1, "npmi": 1, "diversity": 1, "stability": 1}
 
 
 class Trial(NamedTuple):
+    """The results of one combination of settings."""
+
     settings: Mapping[str, Any]
-    values: dict[str, list[float]]  # By measure: one for each seed, or pair of seeds.
+    values: dict[str, list[float]]  # Each measure has a value for each seed, or for each pair.
 
     def mean(self, measure: str) -> float:
         return float(np.mean(self.values[measure]))
 
 
 class Bench:
+    """Splits a corpus once, and then measures each combination of settings on the same split."""
+
     def __init__(self, corpus: Corpus, scratch: Path) -> None:
         if (n := corpus.n_documents) < FEWEST_DOCUMENTS:
             raise InputError(f"Tuning needs {FEWEST_DOCUMENTS} documents, and there are {n}.")
@@ -55,7 +60,7 @@ class Bench:
         return Trial(settings, values)
 
     def _coherence(self, model: Model) -> float:
-        """In the training documents: the held-out ones are too few to hold most pairs."""
+        """NPMI in the training documents, because most pairs are absent from the held-out ones."""
         coherence = Coherence(model.phi.top_rows(model.main_modality, TOP_WORDS))
         with Corpus(self.kept) as corpus:
             for index in range(corpus.n_batches):
@@ -64,7 +69,10 @@ class Bench:
 
 
 def recommended(trials: Sequence[Trial]) -> Trial:
-    """Of those with a perplexity near the best, the one with the best mean rank. Or the first."""
+    """The trial with the best mean rank, among those whose perplexity is near the best.
+
+    In a tie, the first trial wins.
+    """
     from scipy.stats import rankdata
 
     best = min(trial.mean("perplexity") for trial in trials)
@@ -74,7 +82,7 @@ def recommended(trials: Sequence[Trial]) -> Trial:
 
 
 def plot(trials: Sequence[Trial], file: BinaryIO) -> None:
-    """Along the first setting, with a line for each choice of the others."""
+    """Plot each measure against the first setting, with a line for each choice of the others."""
     from matplotlib.figure import Figure
 
     first, *others = trials[0].settings
@@ -96,7 +104,7 @@ def plot(trials: Sequence[Trial], file: BinaryIO) -> None:
 
 
 def _matched(ours: sparse.csr_array, theirs: sparse.csr_array) -> float:
-    """The mean likeness of topics, paired one to one in the best way."""
+    """The mean similarity of two models' topics, in the best one-to-one pairing."""
     from scipy.optimize import linear_sum_assignment
 
     cosines = likeness(ours, theirs)

@@ -1,1 +1,4 @@
-"""Runtimes give the roles threads, a clock and a way to reach each other."""
+"""Runtimes give the scheduler, the servers and the workers their threads, clock and network.
+
+No other package may use threads or MPI.
+"""

@@ -1,4 +1,4 @@
-"""`map` on other ranks: rank 0 deals items out in turn, and yields the results in order."""
+"""A `map` that runs on other MPI ranks. Rank 0 sends items in turn, and yields results in order."""
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
@@ -18,14 +18,14 @@ PATIENCE_SECONDS = 3600
 def on_ranks(
     world: MpiWorld, function: Callable[[Any], Any], items: Iterable[Any]
 ) -> Iterator[Any]:
-    """The function travels once, so it may hold a model."""
+    """Run this on rank 0. The function is sent only once, so it may hold a whole model."""
     world.begin(function, n_servers=1)
     n_workers = len(world.places) - 1
-    owing: deque[int] = deque()
+    owing: deque[int] = deque()  # The worker of each item whose result is still to come.
     results: defaultdict[int, deque[Any]] = defaultdict(deque)
 
     def result_of(worker: int) -> Any:
-        for _ in world.napping(PATIENCE_SECONDS):
+        for _ in world.polling(PATIENCE_SECONDS):
             for _, message in world.poll():
                 if isinstance(message, Lost):
                     raise LostRankError(f"Rank {message.worker + 1} died.")
@@ -44,12 +44,12 @@ def on_ranks(
 
 
 def serve(world: MpiWorld) -> None:
-    """The part of every other rank."""
+    """Run this on every other rank. It applies rank 0's function to each item that arrives."""
     try:
         with suppress(JobEnded):
             function = world.await_job()
             while True:
-                for _ in world.napping(PATIENCE_SECONDS):
+                for _ in world.polling(PATIENCE_SECONDS):
                     for _, item in world.poll():
                         world.send(SCHEDULER, (world.rank - 1, function(item)))
     except BaseException as error:

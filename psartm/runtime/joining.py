@@ -1,11 +1,11 @@
-"""Finding out whether a launcher started this process, and joining the others if it did."""
+"""Finding out whether an MPI launcher started this process, and if so, joining the other ranks."""
 
 import os
 
 from psartm.runtime.world import World
 
-# Where launchers put the number of ranks. An mpirun inside a Slurm job inherits Slurm's, so that
-# comes last.
+# Launchers put the number of ranks in these variables. Slurm's variable comes last, because an
+# mpirun inside a Slurm job inherits it.
 _SIZE_VARIABLES = (
     "OMPI_COMM_WORLD_SIZE",
     "PMI_SIZE",
@@ -16,7 +16,7 @@ _RANK_VARIABLES = "PMIX_RANK", "PMI_RANK", "PALS_RANKID"
 
 
 def join_world() -> World:
-    """A single process never loads MPI."""
+    """The world of this process. A process that runs alone never loads MPI."""
     size = launched_size()
     if size == 1 or (size is None and not any(name in os.environ for name in _RANK_VARIABLES)):
         return World()

@@ -1,4 +1,4 @@
-"""Starting mpirun with the flags that the MPI at hand needs, and seeing it to its end."""
+"""Starting mpirun with the flags that the installed MPI needs, and watching it until it ends."""
 
 import os
 import re
@@ -9,7 +9,7 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Self, cast
 
@@ -20,7 +20,7 @@ from psartm.util.errors import InputError
 
 POLL_SECONDS = 0.1
 PROBE_SECONDS = 30
-LINGER_SECONDS = 10  # That mpirun may outlive rank 0's part of the job.
+LINGER_SECONDS = 10  # How long mpirun may keep running after rank 0 has finished.
 START_SECONDS = 3600
 
 _ALLOCATIONS = "SLURM_JOB_ID", "PBS_NODEFILE", "LSB_JOBID", "PE_HOSTFILE"
@@ -29,14 +29,16 @@ AS_ROOT = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
 
 @dataclass(frozen=True, kw_only=True)
 class Launcher:
+    """An mpirun or mpiexec program, which can build the command line for a job."""
+
     program: str
-    open_mpi: int | None  # Its major version. None: a launcher of MPICH's kind.
-    ulfm: bool = True
-    extra: Sequence[str] = field(default_factory=tuple)
+    open_mpi: int | None  # The major version of Open MPI, or None for a launcher like MPICH's.
+    ulfm: bool = True  # Whether to use Open MPI's fault tolerance, so that a worker may die.
+    extra: Sequence[str] = ()  # The user's own arguments for the launcher.
 
     @classmethod
     def find(cls, program: str | None = None, ulfm: bool = True, extra: Sequence[str] = ()) -> Self:
-        """By default look beside Python first, as mpi4py does for the library."""
+        """Find the launcher. Look beside Python first, as mpi4py does for the MPI library."""
         path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
         names = [program] if program else ["mpirun", "mpiexec"]
         if not (found := next(filter(None, (shutil.which(n, path=path) for n in names)), None)):
@@ -51,7 +53,7 @@ class Launcher:
         return cls(program=found, open_mpi=version and int(version[1]), ulfm=ulfm, extra=extra)
 
     def command(self, ranks: int, hosts: Sequence[str], program: Sequence[str]) -> list[str]:
-        """Ranks go to the hosts in turn and unbound, so each worker can use all of its host."""
+        """The command line. Ranks go to the hosts in turn, and are not bound to cores."""
         if self.open_mpi is None:
             flags = ["-ppn", "1", *(["-hosts", ",".join(hosts)] if hosts else [])]
         else:
@@ -85,7 +87,7 @@ def run_job(
     """Run mpirun and return its exit code. `is_running` is None until rank 0 has begun."""
     job = _start(command)
     guard = _guard_of(job)
-    ranks: set[psutil.Process] = set()  # On this host.
+    ranks: set[psutil.Process] = set()  # Only the ranks on this host can be seen.
     forwarded, has_begun, idle = False, False, 0.0
     try:
         while job.poll() is None:
@@ -120,9 +122,11 @@ def pause(seconds: float) -> None:
 
 
 def _guard_of(job: subprocess.Popen[bytes]) -> subprocess.Popen[bytes]:
-    """A shell that stops the job if this process is killed, which closes the shell's input.
+    """Start a shell that stops the job if this process is killed.
 
-    Once it has read a line, the ranks are listening, and it asks them for a checkpoint.
+    The shell notices that because its input is then closed. It gets one line when the ranks have
+    begun to listen for signals. From then on it asks them for a checkpoint, and before that it
+    terminates the job.
     """
     script = 'if read line; then read line; kill -USR1 "$0"; else kill -TERM "$0"; fi'
     quiet = subprocess.DEVNULL
@@ -136,7 +140,7 @@ def _guard_of(job: subprocess.Popen[bytes]) -> subprocess.Popen[bytes]:
 
 
 def _start(command: Sequence[str], output: int | None = None) -> subprocess.Popen[bytes]:
-    """In a process group of its own, so that Ctrl-C reaches only this process."""
+    """Start a command in its own process group, so that Ctrl-C reaches only this process."""
     return subprocess.Popen(
         command,
         stdin=subprocess.DEVNULL,
@@ -148,7 +152,7 @@ def _start(command: Sequence[str], output: int | None = None) -> subprocess.Pope
 
 
 def _is_rank(process: psutil.Process) -> bool:
-    """Whether it is a rank, and alive."""
+    """Whether the process is a rank of psartm, and is alive."""
     with suppress(psutil.Error):
         return bool(process.cmdline()[1:3] == ["-m", "psartm"])
     return False

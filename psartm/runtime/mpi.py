@@ -1,6 +1,6 @@
-"""A job of several MPI ranks: how it begins, how mail finds its rank, and how it ends.
+"""A job of several MPI ranks: how it begins, how a message finds its rank, and how it ends.
 
-The first ranks are the servers, rank 0 also the scheduler, and the others are the workers.
+The first ranks are the servers, and the others are the workers. Rank 0 is also the scheduler.
 """
 
 import math
@@ -34,7 +34,9 @@ INIT_SECONDS = 600
 START_SECONDS = 3600  # Rank 0 may have a very large checkpoint to verify.
 FAREWELL_SECONDS = 3.0
 
-_ULFM_VARIABLE = "OMPI_MCA_mpi_ft_enable"  # The only sign of it: its calls succeed without it too.
+# ULFM is Open MPI's fault tolerance. Only this variable shows whether it is on, because its calls
+# also succeed when it is off.
+_ULFM_VARIABLE = "OMPI_MCA_mpi_ft_enable"
 _MPI_ADVICE = (
     "Use the launcher of the MPI that mpi4py loads, or name the right library in MPI4PY_LIBMPI. "
     "With srun, try --mpi=pmix or --mpi=pmi2."
@@ -43,12 +45,16 @@ _MPI_ADVICE = (
 
 @dataclass(frozen=True)
 class _Begin:
+    """Rank 0 sends this to every other rank, to start a job."""
+
     job: object
     n_servers: int
 
 
 @dataclass(frozen=True)
 class _Failure:
+    """Another rank sends this to rank 0, to report its error."""
+
     error: PsartmError
 
 
@@ -60,6 +66,8 @@ class _Farewell:
 
 
 class MpiWorld(World):
+    """All ranks that a launcher has started. It is also the network of this rank's `Node`."""
+
     def __init__(self, launched: int | None) -> None:
         signal.alarm(INIT_SECONDS)  # Under ULFM, the death of one rank hangs the others in Init.
         self._mpi = _initialize(launched)
@@ -68,7 +76,7 @@ class MpiWorld(World):
         self.rank, self.network = self._comm.rank, self
         self.places = self._comm.gather(Place.here()) or []
         signal.alarm(0)
-        self._wires: list[Wire] = []  # One for each job. MPI may still touch the old ones' memory.
+        self._wires: list[Wire] = []  # Each job has a wire. MPI may still use an old wire's memory.
         self._connect(set())
 
     def _connect(self, dead: set[int]) -> None:
@@ -78,7 +86,7 @@ class MpiWorld(World):
         self._wires.append(self._wire)
         self._wire.dead |= dead
         self._n_servers, self.usage, self._has_begun = 1, {}, False
-        self._parted = set(dead)
+        self._parted = set(dead)  # The ranks that have died or have sent their farewell.
         self._silent: set[int] | None = None  # The ranks that did not answer the farewell.
         self._reported: PsartmError | None = None
         self._moves, self._moved_at = 0, time.monotonic()
@@ -96,7 +104,7 @@ class MpiWorld(World):
             self._wire.send(rank, _Begin(job, n_servers))
 
     def await_job(self) -> Any:
-        for _ in self.napping(math.inf if self.patient else START_SECONDS):
+        for _ in self.polling(math.inf if self.waits_forever else START_SECONDS):
             for _, message in self.poll():
                 if isinstance(message, _Begin):
                     return message.job
@@ -147,19 +155,16 @@ class MpiWorld(World):
         self._wire.send(0, _Failure(self._reported))
 
     def dismiss(self) -> None:
-        """Drain the wire up to each peer's farewell, since MPI cannot end with a transfer open."""
+        """Receive until each peer's farewell, because MPI cannot end during a transfer."""
         if self._silent is not None:
             return
         is_server = self.rank < self._n_servers
         peers = set(range(self._comm.size if is_server else self._n_servers)) - {self.rank}
         if usage := self.usage.get(self.rank):
-            usage |= {
-                "bytes_sent": self._wire.bytes_sent,
-                "bytes_received": self._wire.bytes_received,
-            }
+            usage.update(bytes_sent=self._wire.bytes_sent, bytes_received=self._wire.bytes_received)
         for peer in peers:
             self._wire.send(peer, _Farewell(usage))
-        for _ in self.napping(FAREWELL_SECONDS * (3 if self.rank else 1)):
+        for _ in self.polling(FAREWELL_SECONDS * (3 if self.rank else 1)):
             with suppress(JobEnded, PsartmError):
                 list(self.poll())
             if peers <= self._parted and not self._wire.is_busy:
@@ -170,7 +175,7 @@ class MpiWorld(World):
         os._exit(self.close(code))  # A plain exit would wait for a thread that is stuck.
 
     def close(self, code: int) -> int:
-        """Rank 0 tells the cause and decides the code, as long as it answers."""
+        """End MPI. As long as rank 0 answers, it reports any error and decides the exit code."""
         self.dismiss()
         silent = self._silent or set()
         if 0 in silent:
@@ -197,7 +202,7 @@ class MpiWorld(World):
         return shared[0]
 
     def _end_hung(self, ranks: set[int]) -> None:
-        """Under ULFM mpirun waits for every rank, so a hung one would keep the job alive."""
+        """Kill the hung ranks. Under ULFM, mpirun waits for every rank and would never end."""
         here = self.places[0].host
         siblings = {process.pid for process in psutil.Process().parent().children()}
         if all(self.places[r].host == here and self.places[r].pid in siblings for r in ranks):
@@ -207,7 +212,8 @@ class MpiWorld(World):
         elif psutil.Process().parent().name() in ("prterun", "prted", "mpirun"):
             os.kill(os.getppid(), signal.SIGTERM)
 
-    def napping(self, seconds: float) -> Iterator[None]:
+    def polling(self, seconds: float) -> Iterator[None]:
+        """Yield again and again until the time is over, with a short sleep in between."""
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline:
             yield
@@ -218,7 +224,8 @@ def _initialize(launched: int | None) -> Any:
     # With more than `funneled`, Open MPI can deadlock when a peer dies during a transfer.
     mpi4py.rc(thread_level="funneled", finalize=False)
     try:
-        with warnings.catch_warnings(action="ignore"):  # It guesses at what is checked below.
+        # mpi4py warns if it suspects a wrong launcher. The check below is more exact.
+        with warnings.catch_warnings(action="ignore"):
             from mpi4py import MPI
     except (ImportError, RuntimeError) as error:
         raise InputError(

@@ -1,4 +1,4 @@
-"""The event loop of one process. Alone, it is the local runtime; with a network, one MPI rank."""
+"""The event loop of one process. It is the whole local runtime, or one rank of an MPI job."""
 
 import resource
 import sys
@@ -15,21 +15,24 @@ from psartm.protocol.effects import Address, Compute, Event, Finish, Pool, Role,
 from psartm.protocol.messages import Start, Tick
 
 TICK_SECONDS = 0.1
-# A longer gap means that this process did not run: the job was suspended, or the laptop slept.
+# The roles' clock advances by at most this many seconds at once. A longer gap means that the
+# process was suspended, and that must not count as the silence of a worker.
 LONGEST_STEP = 1.0
 SHORTEST_NAP, LONGEST_NAP = 1e-4, 4e-3
 
 _RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
-Mail = tuple[Address, object]
-_Timed = tuple[Pool, float, object]
+Mail = tuple[Address, object]  # A message with the address of its receiver.
+_Timed = tuple[Pool, float, object]  # A task's pool, its seconds and its result.
 
 
 class Network(Protocol):
+    """The connection from a node to the roles in other processes."""
+
     def send(self, to: Address, message: object) -> None: ...
 
     def poll(self) -> Iterator[Mail]:
-        """Move transfers on, without blocking, and yield what has arrived."""
+        """Advance the transfers without blocking, and yield the messages that have arrived."""
 
     @property
     def nap_seconds(self) -> float:
@@ -37,11 +40,20 @@ class Network(Protocol):
 
 
 def nap_after(quiet_seconds: float) -> float:
-    """Short while there is traffic, and growing when there is none: MPI itself would spin."""
+    """How long to sleep between polls. MPI's own waiting would keep a core busy.
+
+    The sleep is short while there is traffic, and grows when there is none.
+    """
     return min(max(quiet_seconds / 4, SHORTEST_NAP), LONGEST_NAP)
 
 
 class Node:
+    """Runs some roles in one process.
+
+    The main thread delivers the messages and makes all MPI calls. The roles' tasks run in pools of
+    other threads.
+    """
+
     def __init__(
         self,
         roles: Mapping[Address, Role],
@@ -50,14 +62,14 @@ class Node:
         watch: Callable[[], Iterator[Mail]] = lambda: iter(()),
         network: Network | None = None,
     ) -> None:
-        """`watch` is asked at each tick for news from outside, such as a signal."""
+        """`watch` is called at each tick, and yields messages from outside, such as a signal."""
         self._roles, self._observe, self._watch, self._network = roles, observe, watch, network
         self._pools = {
             pool: ThreadPoolExecutor(threads if pool.is_wide else 1, pool.name.lower())
             for pool in Pool
         }
         self._mail: deque[Mail] = deque((address, Start()) for address in roles)
-        # Not a SimpleQueue: in Python 3.11 its `get` can overlook a short timeout, for ever.
+        # In Python 3.11, `SimpleQueue.get` can miss a short timeout and wait forever.
         self._finished: Queue[tuple[Address, Future[_Timed]]] = Queue()
         self._now, self._read_at, self._next_tick = 0.0, time.monotonic(), 0.0
         self._task_cpu, self._threads = 0.0, threads
@@ -70,7 +82,8 @@ class Node:
             while True:
                 self._collect()
                 while self._mail:
-                    if finish := self._deliver(*self._mail.popleft()):
+                    address, message = self._mail.popleft()
+                    if finish := self._deliver(address, message):
                         return finish
         finally:
             # With a network the process is about to exit, and must not wait for a stuck thread.
@@ -78,7 +91,10 @@ class Node:
                 pool.shutdown(wait=self._network is None, cancel_futures=True)
 
     def usage(self) -> dict[str, float]:
-        """Seconds. `transfer` is the main thread's CPU time: it moves rows and adds deltas."""
+        """The seconds that this process has spent on each activity, and its peak memory.
+
+        `transfer` is the CPU time of the main thread, which moves rows and adds deltas.
+        """
         clocks = time.monotonic(), time.process_time(), time.thread_time()
         wall, cpu, main = (now - began for now, began in zip(clocks, self._began, strict=True))
         compute = self._spent[Pool.BATCHES] / self._threads
@@ -95,6 +111,7 @@ class Node:
         }
 
     def _collect(self) -> None:
+        """Queue what has happened: messages from the network, a finished task, and the ticks."""
         if self._network:
             self._mail.extend(self._network.poll())
         nap = self._network.nap_seconds if self._network else TICK_SECONDS

@@ -1,4 +1,4 @@
-"""`map` on other cores: in order, and never far ahead of its reader."""
+"""A `map` that uses several cores. It keeps the order, and never runs far ahead of its reader."""
 
 import multiprocessing
 import signal
@@ -19,8 +19,8 @@ from psartm.util.errors import PsartmError
 T = TypeVar("T")
 R = TypeVar("R")
 
-WORTH_PROCESSES = 6  # Items. Fewer are done before a process has started.
-MOST_PROCESSES = 16  # One reader cannot feed more.
+WORTH_PROCESSES = 6  # Fewer items than this are finished before a new process has started.
+MOST_PROCESSES = 16  # One reader cannot supply more processes than this.
 
 
 def in_threads(cores: int | None, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
@@ -38,10 +38,10 @@ def in_threads(cores: int | None, function: Callable[[T], R], items: Iterable[T]
 
 
 def in_processes(cores: int | None, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """For work that holds the GIL. The main module must be safe to import.
+    """Map in other processes, for work that holds the GIL. The main module must be safe to import.
 
-    The standard library's pool shares one pipe among its processes. It hangs if one of them is
-    killed while it writes there, and they outlive a parent that is killed. Here each has its own.
+    The standard library's pool has one pipe for all its processes. It hangs if a process is killed
+    while it writes there, and its processes outlive a killed parent. Here each has its own pipe.
     """
     cores, rest = cores or min(joblib.cpu_count(), MOST_PROCESSES), iter(items)
     first = list(islice(rest, WORTH_PROCESSES))
@@ -73,7 +73,7 @@ class _Child:
         context = multiprocessing.get_context("spawn")
         self._pipe, theirs = context.Pipe()
         self._process = context.Process(target=_serve, args=(theirs,), daemon=True)
-        # Ctrl-C reaches the whole group, and only the parent is to answer it.
+        # Ctrl-C reaches the whole group, but only the parent should react to it.
         before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
         try:
             self._process.start()

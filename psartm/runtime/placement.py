@@ -13,24 +13,26 @@ import psutil
 
 
 class Place(NamedTuple):
+    """Where one process runs, and which cores and memory it may use."""
+
     host: str
     pid: int
-    cores: frozenset[int]  # That the process is bound to.
-    usable: int  # Fewer than those, where a container has a CPU quota.
+    cores: frozenset[int]  # The cores that the process is bound to.
+    usable: int  # How many cores it can use. A container's CPU quota may lower this number.
     host_cores: int
-    memory: int  # Bytes: the host's, or what the batch system or a container leaves the job.
+    memory: int  # The host's bytes, or the lower limit of a batch system or a container.
 
     @classmethod
     def here(cls) -> Self:
         host_cores = os.cpu_count() or 1
         cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else range(host_cores)
         return cls(
-            socket.gethostname(),
-            os.getpid(),
-            frozenset(cores),
-            joblib.cpu_count(),
-            host_cores,
-            _memory(),
+            host=socket.gethostname(),
+            pid=os.getpid(),
+            cores=frozenset(cores),
+            usable=joblib.cpu_count(),
+            host_cores=host_cores,
+            memory=_memory(),
         )
 
 
@@ -45,12 +47,13 @@ def _memory() -> int:
 
 
 def cores_per_worker(workers: Sequence[Place]) -> list[int]:
-    """The threads of each worker. Those that are bound to the same cores split them."""
+    """The number of cores of each worker. Workers on the same cores divide them equally."""
     sharers = Counter((place.host, place.cores) for place in workers)
     return [max(1, place.usable // sharers[place.host, place.cores]) for place in workers]
 
 
 def binding_warnings(workers: Sequence[Place], threads: int | None) -> Iterator[str]:
+    """Warn once if a worker is bound to one core while its host has unused cores."""
     on_host = Counter(place.host for place in workers)
     for place in workers:
         unused = place.host_cores >= 2 * on_host[place.host]

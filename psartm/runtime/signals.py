@@ -9,10 +9,10 @@ STOP_SIGNALS = signal.SIGUSR1, signal.SIGTERM, signal.SIGINT, signal.SIGHUP
 
 
 def exit_on_signals() -> None:
-    """Let SIGTERM and SIGHUP unwind the program as Ctrl-C does, so that it tidies up."""
+    """Let SIGTERM and SIGHUP unwind the program as Ctrl-C does, so that it cleans up."""
 
     def end(number: int, _frame: object) -> None:
-        signal.signal(number, signal.SIG_DFL)  # A second one does not wait.
+        signal.signal(number, signal.SIG_DFL)  # A second signal ends the process at once.
         sys.exit(128 + number)
 
     for number in _heeded([signal.SIGTERM, signal.SIGHUP]):
@@ -20,12 +20,15 @@ def exit_on_signals() -> None:
 
 
 def _heeded(signals: Iterable[int]) -> list[int]:
-    """Under `nohup`, SIGHUP stays ignored."""
+    """The signals to handle. Under `nohup`, SIGHUP must stay ignored."""
     return [n for n in signals if n != signal.SIGHUP or signal.getsignal(n) != signal.SIG_IGN]
 
 
 class StopRequests:
-    """Make this early: until then SIGUSR1 kills the process."""
+    """Notes the signals that ask a training to stop, and keeps the time for its time limit.
+
+    Create this object early, because SIGUSR1 kills the process until its handler is set.
+    """
 
     def __init__(self, signals: Iterable[int] = STOP_SIGNALS) -> None:
         self._began = time.monotonic()
@@ -48,5 +51,5 @@ class StopRequests:
 
     def _note(self, number: int, _frame: object) -> None:
         self.signal = signal.Signals(number).name
-        if number == signal.SIGINT:  # A second Ctrl-C does not wait.
+        if number == signal.SIGINT:  # A second Ctrl-C does not wait for the checkpoint.
             signal.signal(number, signal.default_int_handler)

@@ -1,4 +1,4 @@
-"""All roles in one thread, on a network whose every delay and fault follows from a seed."""
+"""A runtime for tests. All roles run in one thread, and a seed decides every delay and fault."""
 
 import heapq
 import random
@@ -16,14 +16,14 @@ TICK_SECONDS = 1.0
 
 @dataclass(frozen=True)
 class Kill:
-    """The worker dies. Of what it had sent to each role, any first part still arrives."""
+    """The worker dies. Its messages to each role still arrive, but only up to a random point."""
 
     worker: int
 
 
 @dataclass(frozen=True)
 class Freeze:
-    """For a time the worker's process is stopped, or its tasks are stuck, or busy computing."""
+    """The worker pauses for some time: its process is stopped, or its tasks are stuck or busy."""
 
     worker: int
     seconds: float
@@ -39,12 +39,16 @@ Fault = Kill | Freeze | Crash | Interrupt
 
 
 class Delivery(NamedTuple):
-    source: Address | None  # None: the runtime.
+    """One message on its way through the simulated network."""
+
+    source: Address | None  # None means that the runtime itself sends the message.
     target: Address
-    message: object  # A `Compute` is run on delivery.
+    message: object  # If it is a `Compute`, its task runs when it is delivered.
 
 
 class Simulation:
+    """Runs the roles on a virtual clock, and records each delivered message in `log`."""
+
     def __init__(
         self,
         roles: Mapping[Address, Role],
@@ -52,21 +56,24 @@ class Simulation:
         faults: Iterable[tuple[int, Fault]] = (),
         observe: Callable[[Event], None] = lambda _: None,
     ) -> None:
-        """Each fault strikes after the given number of messages."""
+        """Each fault comes with a number, and happens after that many messages."""
         self._roles, self._observe = dict(roles), observe
         self._random = random.Random(seed)
         self._faults = sorted(faults, key=lambda fault: fault[0], reverse=True)
         self._queue: list[tuple[float, int, Delivery]] = []
         self._order = count()
-        self._free_at: dict[object, float] = {}  # By channel, when its last message arrives.
+        self._free_at: dict[object, float] = {}  # When the last message of each channel arrives.
+        # When each kind of freeze ends for each role.
         self._thaws: defaultdict[tuple[Address, str], float] = defaultdict(float)
-        self._slept: defaultdict[Address, float] = defaultdict(float)  # A role's clock skips it.
+        # How long each role has been stopped. Its own clock does not count that time.
+        self._slept: defaultdict[Address, float] = defaultdict(float)
+        # The pairs of a dead sender and a receiver between which nothing more arrives.
         self._cut: set[tuple[Address | None, Address]] = set()
         self.now = 0.0
         self.log: list[Delivery] = []
 
     def run(self, max_seconds: float = 1e5) -> Finish | None:
-        """How the job ended, or None if it crashed."""
+        """Run the job. Return how it ended, or None if it crashed."""
         for address in self._roles:
             self._post(Delivery(None, address, Start()), channel=None)
             self._at(TICK_SECONDS, Delivery(None, address, Tick()))
@@ -126,7 +133,7 @@ class Simulation:
         return None
 
     def _post(self, delivery: Delivery, channel: object) -> None:
-        """Delays have a long tail, so anything can overtake anything, except on its channel."""
+        """Send with a random delay. A message can overtake any other, except on its own channel."""
         delay = min(self._random.lognormvariate(-4, 2), 2.0) if channel else 0.0
         arrival = self._free_at[channel] = max(self.now + delay, self._free_at.get(channel, 0))
         self._at(arrival, delivery)

@@ -1,7 +1,7 @@
-"""Python objects between MPI ranks, in order, and without ever blocking.
+"""Sending Python objects between MPI ranks, in order and without blocking.
 
-A message is a pickled head and the raw memory of its large arrays, which is never copied. That
-travels in pieces, since Open MPI refuses 2 GiB at once.
+A message consists of a pickled head, and of bodies. A body is the raw memory of a large array,
+which is never copied. It is sent in pieces, because Open MPI refuses 2 GiB at once.
 """
 
 import pickle
@@ -14,31 +14,33 @@ from mpi4py import MPI
 
 from psartm.kernels.lanes import aligned
 
-TAGS = 2**15  # That every MPI has.
+TAGS = 2**15  # Every MPI allows at least this many tags.
 PIECE_BYTES = 1 << 24
 INLINE_BYTES = 1 << 12  # A smaller array goes in the head.
 
 _FAILURES = MPI.ERR_PROC_FAILED, MPI.ERR_PROC_FAILED_PENDING
 
 Requests = deque[MPI.Request]
-Arrival = Generator[None, None, object]  # Yields while it waits, and returns the message.
+Arrival = Generator[None, None, object]  # It yields while it waits, and returns the message.
 
 
 class Death:
-    """Arrives from a rank that has died, if MPI lets the others live (ULFM)."""
+    """This appears in the inbox for a rank that has died, if ULFM lets the other ranks live on."""
 
 
 class Wire:
+    """One rank's transfers to and from all other ranks. Call `progress` often to advance them."""
+
     def __init__(self, comm: MPI.Intracomm, tolerant: bool, channel: int = 0) -> None:
         """Wires on different channels do not see each other's messages."""
         self._head, self._body = 2 * channel % TAGS, 2 * channel % TAGS + 1
         self._comm, self._tolerant = comm, tolerant
-        self._sends: defaultdict[int, Requests] = defaultdict(deque)  # By rank.
+        self._sends: defaultdict[int, Requests] = defaultdict(deque)  # The key is the rank.
         self._arrivals: defaultdict[int, deque[Arrival]] = defaultdict(deque)
         self._abandoned: list[object] = []  # MPI may still touch the memory of such transfers.
         self.dead: set[int] = set()
-        self.inbox: deque[tuple[int, object]] = deque()  # With each message's source.
-        self.moves = 0  # Grows whenever a transfer begins or ends.
+        self.inbox: deque[tuple[int, object]] = deque()  # Pairs of a source rank and a message.
+        self.moves = 0  # This counter grows whenever a transfer begins or ends.
         self.bytes_sent = self.bytes_received = 0
 
     @property
@@ -68,7 +70,7 @@ class Wire:
             self._note_failure(error, rank)
 
     def progress(self) -> None:
-        """Move all transfers on, and put the messages that are complete in the inbox."""
+        """Advance all transfers, and put the complete messages in the inbox."""
         self._probe()
         for rank in self._sends.keys() | self._arrivals.keys():
             try:
@@ -84,14 +86,13 @@ class Wire:
         try:
             while probe := self._comm.Improbe(MPI.ANY_SOURCE, self._head, status):
                 if status.source not in self.dead:
-                    self._arrivals[status.source].append(
-                        self._receive(probe, status.source, status.count)
-                    )
+                    arrival = self._receive(probe, status.source, status.count)
+                    self._arrivals[status.source].append(arrival)
         except MPI.Exception as error:
             self._note_failure(error, None)
 
     def _assemble(self, rank: int) -> None:
-        """One message at a time, so that each body meets the receive that is meant for it."""
+        """Receive one message at a time, so that each body goes into the right buffer."""
         arrivals = self._arrivals[rank]
         while arrivals:
             try:
@@ -107,9 +108,8 @@ class Wire:
         yield from self._wait(deque([probe.Irecv(head)]))
         sizes, pickled = pickle.loads(head)
         bodies = [aligned(np.empty, size, np.uint8) for size in sizes]
-        yield from self._wait(
-            deque(self._comm.Irecv(piece, rank, self._body) for piece in _pieces(bodies))
-        )
+        requests = deque(self._comm.Irecv(piece, rank, self._body) for piece in _pieces(bodies))
+        yield from self._wait(requests)
         self.bytes_received += size + sum(sizes)
         return pickle.loads(pickled, buffers=bodies)
 
@@ -129,7 +129,7 @@ class Wire:
     def _note_failure(self, error: MPI.Exception, peer: int | None) -> None:
         if not self._tolerant or error.Get_error_class() not in _FAILURES:
             raise error
-        # Only a failure that has been acknowledged stops disturbing receives from any source.
+        # Until a failure is acknowledged, it makes every receive from ANY_SOURCE fail.
         acknowledged = self._comm.Ack_failed()
         failed = self._comm.Get_failed().Translate_ranks(range(acknowledged), self._comm.group)
         for rank in {*failed, *(() if peer is None else (peer,))} - self.dead:

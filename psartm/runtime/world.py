@@ -1,4 +1,4 @@
-"""The processes of a job: this one alone, or all that a launcher has started."""
+"""The processes of a job: either this process alone, or all that a launcher has started."""
 
 import sys
 from typing import Any, NamedTuple, NoReturn
@@ -13,36 +13,40 @@ class JobEnded(Exception):
 
 
 class World:
-    """One process, which plays every role and needs no MPI library."""
+    """A single process, which plays every role and needs no MPI library.
+
+    `MpiWorld` overrides these methods for a job of several ranks.
+    """
 
     rank = 0
     network: Network | None = None
-    code = 0  # That a user's program is about to exit with, as far as is known.
-    patient = False  # Whether `await_job` waits for ever.
+    code = 0  # The code that the user's program is expected to exit with.
+    waits_forever = False  # Whether `await_job` waits without a time limit.
 
     def __init__(self) -> None:
-        self.places = [Place.here()]  # By rank. Only rank 0 knows them all.
-        self.usage: dict[int, dict[str, float]] = {}  # Likewise: how each has spent its time.
+        # Where each rank runs, and how it has spent its time. Only rank 0 knows this for all ranks.
+        self.places = [Place.here()]
+        self.usage: dict[int, dict[str, float]] = {}
 
     def begin(self, job: object, n_servers: int) -> None:
-        """On rank 0: tell the other ranks what to do."""
+        """Rank 0 calls this to send the job to the other ranks."""
 
     def await_job(self) -> Any:
-        """On the other ranks: what rank 0 has passed to `begin`."""
+        """The other ranks call this to get the job that rank 0 has passed to `begin`."""
         raise JobEnded
 
     def report(self, error: BaseException) -> None:
-        """On the other ranks: have rank 0 end the job with this cause."""
+        """The other ranks call this to make rank 0 end the job with this error."""
 
     def dismiss(self) -> None:
         """Stop talking to the other ranks."""
 
     def renew(self) -> bool:
-        """After a job, get ready for another. Return whether there was one."""
+        """Get ready for another job. Return True if a job has ended and another may follow."""
         return False
 
     def close(self, code: int) -> int:
-        """End all ranks' part. Return the code that they are to exit with."""
+        """End this rank's work with the others. Return the exit code for all ranks."""
         return code
 
     def exit(self, code: int) -> NoReturn:

@@ -1,1 +1,4 @@
-"""What a training leaves on disk. docs/formats.md describes each file."""
+"""The files that psartm writes: corpora, checkpoints, models and run folders.
+
+docs/formats.md describes each file.
+"""

@@ -1,4 +1,4 @@
-"""A minibatch: documents in CSR form over the batch's own list of rows."""
+"""A batch: the token counts of some documents, which a worker processes in one step."""
 
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
@@ -9,26 +9,32 @@ from scipy import sparse
 
 
 class Label(NamedTuple):
-    """What is known of a document besides its tokens."""
+    """What is known about a document besides its tokens. This is not a class label."""
 
-    position: int  # In the input, from 0.
+    position: int  # The document's position in the input, from 0.
     id: str
     metadata: Mapping[str, object]
-    date: str = ""  # 2024, 2024-03 or 2024-03-05.
-    snippet: str = ""  # The start of its text.
+    date: str = ""  # It has the form 2024, 2024-03 or 2024-03-05.
+    snippet: str = ""  # The start of the document's text.
 
 
 class Batch(NamedTuple):
+    """The counts of D documents, as a CSR matrix whose columns are the batch's own R tokens.
+
+    An entry is one nonzero count, and there are N of them. A row is a token's number in the
+    vocabulary, and so also its row in phi.
+    """
+
     indptr: np.ndarray  # (D + 1,) int64: document d holds the entries indptr[d] : indptr[d + 1].
-    words: np.ndarray  # (N,) int32: each entry's index into `rows`, rising within a document.
-    counts: np.ndarray  # (N,) float32
-    rows: np.ndarray  # (R,) int32: the vocabulary rows that occur, rising.
+    words: np.ndarray  # (N,) int32: each entry's index into `rows`, sorted within a document.
+    counts: np.ndarray  # (N,) float32: each entry's count.
+    rows: np.ndarray  # (R,) int32: the vocabulary rows that occur in the batch, sorted.
 
     @classmethod
     def from_entries(cls, indptr: np.ndarray, rows: np.ndarray, counts: np.ndarray) -> Self:
-        """From each entry's vocabulary row and count. Negative rows are left out.
+        """Make a batch from each entry's vocabulary row and count. Negative rows are left out.
 
-        Equal counts give equal arrays, bit for bit.
+        The same counts always give the same arrays, in whatever order the entries come.
         """
         known = np.where(rows < 0, 0, counts).astype(np.float32), np.maximum(rows, 0), indptr
         by_row = sparse.csr_array(known, (len(indptr) - 1, rows.max(initial=0) + 1)).tocsc()
@@ -49,11 +55,11 @@ class Batch(NamedTuple):
 
     @property
     def owners(self) -> np.ndarray:
-        """Each entry's document."""
+        """For each entry, the number of its document."""
         return np.repeat(np.arange(self.n_documents), np.diff(self.indptr))
 
     def check(self, n_rows: int) -> None:
-        """Raise ValueError for stored arrays that are no batch. Kernels check no bounds.
+        """Raise ValueError if the arrays are not a valid batch, because kernels check no bounds.
 
         This also finds a part of a file that never reached the disk, and so reads as zeros.
         """
@@ -69,17 +75,17 @@ class Batch(NamedTuple):
             raise ValueError("its arrays do not fit together")
 
     def widened(self, rows: np.ndarray) -> Self:
-        """With more rows, which have no entries."""
+        """A copy that also lists the given vocabulary rows. The new rows have no entries."""
         wider = np.union1d(self.rows, rows).astype(np.int32)
         places = np.searchsorted(wider, self.rows).astype(np.int32)
         return self._replace(words=places[self.words], rows=wider)
 
     def only(self, kept: np.ndarray) -> Self:
-        """With some of its rows."""
+        """A copy with only the rows for which `kept` (R,) is True."""
         entries = np.flatnonzero(kept.take(self.words) if kept.any() else ())
         places = np.cumsum(kept, dtype=np.int32) - 1
-        own = places[self.words[entries]], self.counts[entries], self.rows[kept]
-        return type(self)(np.searchsorted(entries, self.indptr), *own)
+        indptr, words = np.searchsorted(entries, self.indptr), places[self.words[entries]]
+        return type(self)(indptr, words, counts=self.counts[entries], rows=self.rows[kept])
 
     def documents(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Each document's vocabulary rows and counts."""
@@ -88,6 +94,6 @@ class Batch(NamedTuple):
             yield rows[start:stop], self.counts[start:stop]
 
     def matrix(self) -> sparse.csr_array:
-        """The counts (documents, the batch's own rows)."""
+        """The counts as a SciPy matrix of the shape (D, R)."""
         shape = self.n_documents, len(self.rows)
         return sparse.csr_array((self.counts, self.words, self.indptr), shape)

@@ -1,4 +1,8 @@
-"""Checkpoints on disk: a folder each, with a file per server and a manifest, written last."""
+"""Storing checkpoints, on disk or in memory.
+
+On disk, each checkpoint is a folder with a file for each server and a manifest. The manifest is
+written last, so a folder without one is incomplete.
+"""
 
 import hashlib
 import shutil
@@ -18,27 +22,32 @@ from psartm.util.messages import warn
 
 FORMAT = RecordFormat("checkpoint", version=1)
 MANIFEST = "manifest.json"
-KEPT = 2
+KEPT = 2  # The number of checkpoints that are kept.
 
 
 class Receipt(NamedTuple):
+    """What a server reports after it has written its file. The manifest is made from these."""
+
     sha256: str
     widths: dict[str, int]
 
 
 @dataclass(frozen=True)
 class StoredCheckpoint:
+    """A complete checkpoint on disk. Its arrays are read on demand."""
+
     folder: Path
     number: int
     progress: dict[str, Any]
-    widths: dict[str, int]  # By array.
-    checksums: list[str]  # By server. Block b lies in the file of server b % servers.
+    widths: dict[str, int]  # The number of columns of each array.
+    checksums: list[str]  # One for each server's file. Block b is in the file b % len(checksums).
 
     @property
     def arrays(self) -> list[str]:
         return list(self.widths)
 
     def blocks(self, array: str) -> list[int]:
+        """The numbers of the array's stored blocks."""
         found: set[int] = set()
         for server in range(len(self.checksums)):
             with np.load(_file(self.folder, server)) as archive:
@@ -53,9 +62,8 @@ class StoredCheckpoint:
                 if (server := block % len(self.checksums)) not in archives:
                     archives[server] = stack.enter_context(np.load(_file(self.folder, server)))
                 archive, prefix = archives[server], f"{array}/{block}/"
-                parts = (
-                    PACKED_PARTS if f"{prefix}topics.npy" in archive.zip.NameToInfo else ["values"]
-                )
+                is_packed = f"{prefix}topics.npy" in archive.zip.NameToInfo
+                parts = PACKED_PARTS if is_packed else ["values"]
                 yield restored({part: archive[prefix + part] for part in parts}, self.widths[array])
 
     def verify(self) -> None:
@@ -74,11 +82,11 @@ class CheckpointFolder:
     """The checkpoints of one run. Each server writes its own file, and rank 0 the manifest."""
 
     def __init__(self, path: Path, check_claim: Callable[[], None] = lambda: None) -> None:
-        """`check_claim` raises if the folder has passed to another job."""
+        """`check_claim` raises an error if another job has taken the run folder."""
         self.path, self._check_claim = path, check_claim
 
     def __reduce__(self) -> tuple[type, tuple[Path]]:
-        """Other ranks get the folder without the claim, which is rank 0's alone."""
+        """Pickle the folder without its claim, because only rank 0 holds the claim."""
         return type(self), (self.path.absolute(),)
 
     def write(self, number: int, server: int, pieces: Mapping[tuple[str, int], Table]) -> Receipt:
@@ -93,6 +101,7 @@ class CheckpointFolder:
             return Receipt(_sha256(file), {name: rows.width for (name, _), rows in pieces.items()})
 
     def commit(self, number: int, receipts: Sequence[Receipt], progress: dict[str, Any]) -> None:
+        """Complete a checkpoint by writing its manifest, and remove the old checkpoints."""
         self._check_claim()
         checksums = [receipt.sha256 for receipt in receipts]
         widths = {name: width for receipt in receipts for name, width in receipt.widths.items()}
@@ -111,11 +120,11 @@ class CheckpointFolder:
         return StoredCheckpoint(folder, number, **FORMAT.read(folder / MANIFEST))
 
     def committed(self) -> list[int]:
-        """The newest first."""
+        """The numbers of the checkpoints that have a manifest, the newest first."""
         return [n for n in self._numbers() if (self._folder(n) / MANIFEST).exists()]
 
     def newest(self) -> StoredCheckpoint | None:
-        """The newest checkpoint that is whole, or None if none was ever completed."""
+        """The newest checkpoint that is not damaged, or None if none was ever completed."""
         faults: list[DamageError] = []
         for number in self.committed():
             try:
@@ -133,7 +142,7 @@ class CheckpointFolder:
         return None
 
     def drop_after(self, number: int) -> None:
-        """Clear away unfinished and damaged checkpoints, whose numbers will be used again."""
+        """Remove all later checkpoints. They are unfinished or damaged, and their numbers recur."""
         for later in self._numbers():
             if later > number:
                 self.abandon(later)
@@ -155,11 +164,13 @@ def _sha256(file: Any) -> str:
     return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-Pieces = Mapping[tuple[str, int], Table]
+Pieces = Mapping[tuple[str, int], Table]  # Each key is an array's name and a block's number.
 
 
 @dataclass(frozen=True)
 class MemoryCheckpoint:
+    """A checkpoint that exists only in memory."""
+
     number: int
     progress: dict[str, Any]
     pieces: Pieces
@@ -176,6 +187,8 @@ class MemoryCheckpoint:
 
 
 class MemoryStore:
+    """Keeps the newest checkpoint in memory, for a training that has no run folder."""
+
     def __init__(self) -> None:
         self.newest: MemoryCheckpoint | None = None
 
@@ -192,4 +205,4 @@ class MemoryStore:
         self.newest = MemoryCheckpoint(number, progress, pieces)
 
     def abandon(self, number: int) -> None:
-        """Only receipts hold what was written, so there is nothing to free."""
+        """Do nothing. The written blocks are held only by the receipts."""

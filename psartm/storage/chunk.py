@@ -1,4 +1,4 @@
-"""Some documents with their own list of tokens, before these are matched with a vocabulary."""
+"""Documents that have been split into tokens, but not yet matched with a vocabulary."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -12,20 +12,23 @@ from psartm.storage.edges import DEFAULT_TYPE, Edges, singles
 
 
 class Chunk(NamedTuple):
+    """The counts of some documents, over the chunk's own list of tokens."""
+
     labels: list[Label]
-    tokens: list[tuple[str, list[str]]]  # The columns, in runs: a key of bags, and its tokens.
+    # The columns of `counts`, as pairs of a modality's key (see `Vocabulary.keys`) and its tokens.
+    tokens: list[tuple[str, list[str]]]
     counts: sparse.csr_array  # (documents, columns) float32
-    edges: Edges | None = None  # Over the columns.
-    types: Sequence[str] = ()  # Of transactions, by kind.
-    skipped: int = 0  # Runs of text that were no words, such as stop words.
+    edges: Edges | None = None  # Its words are numbers of columns.
+    types: Sequence[str] = ()  # The name of each type of transaction.
+    skipped: int = 0  # How many pieces of text the tokenizer dropped, such as stop words.
 
     def batch(self, rows: np.ndarray) -> Batch:
-        """Over a vocabulary, given each column's row. Negative ones are left out."""
+        """Make a batch, given each column's vocabulary row. Negative rows are left out."""
         counts = self.counts
         return Batch.from_entries(counts.indptr, rows[counts.indices], counts.data)
 
     def as_edges(self) -> tuple[Edges, Sequence[str]]:
-        """With their types. In a bag of words, each word is a transaction."""
+        """The transactions and their types. In a bag of words, each word is one transaction."""
         if self.edges is not None:
             return self.edges, self.types
         counts = self.counts
@@ -34,7 +37,7 @@ class Chunk(NamedTuple):
 
 
 def stored_chunks(corpus: Corpus) -> Iterator[Chunk]:
-    """Its batches as they lie, which is much the faster where the order does not matter."""
+    """The corpus's batches in their stored order, which is much faster than the input's order."""
     vocabulary = corpus.vocabulary
     for index in range(corpus.n_batches):
         batch, tokens = corpus.batch(index), []

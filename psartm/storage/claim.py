@@ -1,7 +1,8 @@
-"""One live job per run folder.
+"""The claim, which allows only one running job in each run folder.
 
-The claim is a file that its holder keeps touching, because cluster file systems often have no
-locks. It passes on at once if its holder died on this host, and otherwise when the touching stops.
+The claim is a file that its holder touches regularly, because cluster file systems often have no
+locks. If the holder has died on this host, another job may take the claim at once. Otherwise that
+job must wait until the claim expires.
 """
 
 import os
@@ -17,12 +18,12 @@ from psartm.util.errors import InputError, PsartmError
 from psartm.util.messages import warn
 
 TOUCH_SECONDS, EXPIRY_SECONDS = 1, 30
-QUIET_SECONDS = 3  # A longer wait is announced. A live holder has shown itself by then.
+QUIET_SECONDS = 3  # The user is told of a longer wait. A running holder touches the file sooner.
 CLOCK_SKEW_SECONDS = 60
 
 
 class ClaimLostError(PsartmError):
-    """The folder is no longer this job's to write in."""
+    """This job may no longer write in the run folder."""
 
 
 class Claim:
@@ -52,7 +53,7 @@ class Claim:
             raise ClaimLostError(f"{self._path.parent} was removed, or another job has taken it.")
 
     def is_fresh(self) -> bool:
-        """Whether somebody has touched the claim lately. It neither waits nor writes."""
+        """Whether a job has touched the claim recently. This method neither waits nor writes."""
         return time.time() - (self._touched() or 0) < EXPIRY_SECONDS + CLOCK_SKEW_SECONDS
 
     def _acquire(self) -> None:
@@ -67,7 +68,7 @@ class Claim:
                     f"{folder} is in use by process {owner.pid} on {owner.hostname}. "
                     "Stop that job, or choose another folder."
                 )
-            check_writable(folder)  # Taking over a claim needs room, and fails without a word.
+            check_writable(folder)  # On a full disk, taking over a claim fails silently.
             if waited > QUIET_SECONDS and not has_warned:
                 warn(f"Waiting up to {EXPIRY_SECONDS} s for an earlier job's claim on {folder}.")
                 has_warned = True

@@ -1,4 +1,4 @@
-"""The corpus file. docs/formats.md describes its layout."""
+"""Writing and reading the corpus file. docs/formats.md describes its layout."""
 
 import hashlib
 from collections.abc import Iterable, Sequence
@@ -16,19 +16,23 @@ from psartm.storage.vocabulary import Vocabulary
 
 FORMAT = hdf5.FileFormat("corpus", version=2, made_by="`psartm import`")
 
-# How the input was read, as JSON, so that new documents can be read alike. `ingest` interprets it.
+# This JSON says how the input was read, so that `ingest` can read new documents in the same way.
 StoredReading = dict[str, Any]
 
-# Each is one dataset, in which the batches lie end to end. `offsets` has a column for each.
+# Each part is one dataset, which holds all batches in a row. `offsets` has a column for each part.
 _PARTS = (*Batch._fields, "labels", "edge_indptr", "edge_items")
 _NO_EDGES = Edges(np.empty(0, np.int64), np.empty(0, ITEM))
 
 
 class Stored(NamedTuple):
+    """A batch with everything that the corpus file stores about it."""
+
     batch: Batch
     labels: Sequence[Label]
-    edges: Edges | None = None  # Over the batch's rows.
-    minibatch: str | None = None  # In a stream, the name of the one that it is a part of.
+    edges: Edges | None = None  # Its words are indices into the batch's rows.
+    minibatch: str | None = (
+        None  # In a stream, the name of the minibatch that the batch belongs to.
+    )
 
 
 def write_corpus(
@@ -72,8 +76,10 @@ class Corpus:
             group = self._file["batches"]
             self._parts = {name: group[name] for name in _PARTS}
             self._offsets = group["offsets"][:]
-            self.totals: np.ndarray = group["totals"][:]  # Tokens, (batches, modalities).
-            self.minibatches: list[str] = hdf5.from_json(group["minibatches"][:])  # By batch.
+            # The number of tokens, with the shape (batches, modalities).
+            self.totals: np.ndarray = group["totals"][:]
+            # In a stream, the name of each batch's minibatch.
+            self.minibatches: list[str] = hdf5.from_json(group["minibatches"][:])
             if min(self.batch_sizes) < 1 or len(self.batch_sizes) != self.n_batches:
                 raise ValueError("its list of batches is garbled")
 
@@ -104,7 +110,7 @@ class Corpus:
 
     @property
     def has_edges(self) -> bool:
-        """Whether it holds transactions, or the order of words."""
+        """Whether the corpus holds transactions, or the order of its words."""
         return bool(self._offsets[-1, _PARTS.index("edge_indptr")])
 
     def edges(self, index: int) -> Edges:

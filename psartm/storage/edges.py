@@ -1,4 +1,7 @@
-"""Documents as sequences of transactions. In running text, each word is a transaction by itself."""
+"""Documents as sequences of transactions. In running text, each word is a transaction by itself.
+
+A transaction is also called an edge, because it joins tokens as an edge of a hypergraph does.
+"""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -6,20 +9,22 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-# An item is a token with its transaction's count. The first item has the number of the
-# transaction's type as its kind, and the others have CONTINUES.
+# An item is one token of a transaction, with the transaction's count. The kind of the first item
+# is the number of the transaction's type. The kind of the other items is CONTINUES.
 ITEM = np.dtype([("word", "<i4"), ("count", "<f4"), ("kind", "<i4")])
 CONTINUES, DEFAULT_TYPE = -1, "default"
 
 
 def singles(words: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """Items that each are a transaction of the default type, which has the number 0."""
+    """Make each word a transaction of its own. Its type is the default one, with the number 0."""
     items = np.zeros(len(words), ITEM)
     items["word"], items["count"] = words, counts
     return items
 
 
 class Edges(NamedTuple):
+    """The transactions of D documents, as one array of items."""
+
     indptr: np.ndarray  # (D + 1,) int64: document d holds the items indptr[d] : indptr[d + 1].
     items: np.ndarray
 
@@ -32,16 +37,19 @@ class Edges(NamedTuple):
 
     @property
     def owners(self) -> np.ndarray:
-        """Each item's transaction."""
+        """For each item, the number of its transaction."""
         return np.cumsum(self.items["kind"] != CONTINUES) - 1
 
     @property
     def starts(self) -> np.ndarray:
-        """Each transaction's first item, and then the end of the last."""
+        """The index of each transaction's first item, followed by the number of items."""
         return np.append(np.flatnonzero(self.items["kind"] != CONTINUES), len(self.items))
 
     def renumbered(self, words: np.ndarray, kinds: np.ndarray | None = None) -> Self:
-        """A transaction is left out whole if the new number of a word, or its kind, is negative."""
+        """A copy in which word w has the number words[w], and type k has the number kinds[k].
+
+        A whole transaction is left out if its type or one of its words gets a negative number.
+        """
         items, owners = self.items.copy(), self.owners
         items["word"], first = words[items["word"]], items["kind"] != CONTINUES
         if kinds is not None:
@@ -50,20 +58,20 @@ class Edges(NamedTuple):
         return self._replace(items=items).only(~np.isin(owners, owners[unknown]))
 
     def only(self, kept: np.ndarray) -> Self:
-        """Some of the items. A transaction goes on with those that it has left."""
+        """A copy with the items for which `kept` is True. A transaction keeps its other items."""
         items, owners = self.items[kept], self.owners[kept]
         kinds = self.items["kind"][self.starts[owners]]
         items["kind"] = np.where(np.diff(owners, prepend=-1), kinds, CONTINUES)
         return type(self)(np.append(0, np.cumsum(kept))[self.indptr], items)
 
     def over(self, rows: np.ndarray) -> Self:
-        """With each vocabulary row replaced by its index in `rows`, which rise."""
+        """A copy in which each vocabulary row is replaced by its index in the sorted `rows`."""
         items = self.items.copy()
         items["word"] = np.searchsorted(rows, items["word"])
         return self._replace(items=items)
 
     def in_parts(self, size: int) -> Iterator[tuple[slice, Self]]:
-        """Runs of documents with about so many items."""
+        """Cut the documents into consecutive parts of about `size` items each."""
         cuts = np.flatnonzero(np.diff(self.indptr[:-1] // size, prepend=-1))
         for first, last in pairwise([*cuts, len(self.indptr) - 1]):
             start, stop = self.indptr[[first, last]]

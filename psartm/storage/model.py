@@ -1,4 +1,4 @@
-"""A trained model."""
+"""A trained model in memory: phi, the vocabulary, the settings and the facts about each topic."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,17 +17,17 @@ from psartm.util.errors import InputError
 
 
 class Topics(NamedTuple):
-    """Each field has one value per topic."""
+    """The facts about a model's topics. Each field has one value for each topic."""
 
-    shares: np.ndarray  # Of the main modality's tokens in training.
-    dead: np.ndarray
-    background: np.ndarray
+    shares: np.ndarray  # The topic's share of the main modality's tokens in training.
+    dead: np.ndarray  # Whether the topic has lost nearly all its tokens.
+    background: np.ndarray  # Whether the topic is meant for common words.
     prior: np.ndarray  # r_td, as it was in the last pass.
 
 
 @dataclass(frozen=True, eq=False)
 class ModelHead:
-    """All of a model but phi, which may be too large to hold."""
+    """Everything in a model except phi, which may be too large to hold in memory."""
 
     vocabulary: Vocabulary
     reading: StoredReading
@@ -36,7 +36,7 @@ class ModelHead:
     history: list[dict[str, Any]]
     modality_weights: np.ndarray
     topics: Topics
-    names: list[str]  # Of the topics. "" where one has none.
+    names: list[str]  # The name of each topic, or "" if it has none.
     # "sizes" (M, T) is each topic's tokens in each modality, and "smoothing" (M,) is beta.
     arrays: dict[str, np.ndarray]
     phi_smoothing: np.ndarray | None  # See `Phi.smoothing`.
@@ -51,7 +51,7 @@ class ModelHead:
 
     @property
     def titles(self) -> list[str]:
-        """Of the topics, for the columns of a table. No two are alike."""
+        """A different title for each topic, for the columns of a table."""
         return [f"topic_{t}" + f" {name}" * bool(name) for t, name in enumerate(self.names)]
 
     @property
@@ -63,14 +63,14 @@ class ModelHead:
         return list(compress(self.vocabulary.modalities, self.modality_weights))
 
     def parents(self) -> np.ndarray | None:
-        """In a hierarchy, p(parent topic | topic), (T, A)."""
+        """In a hierarchy, p(parent topic | topic) with the shape (topics, parent topics)."""
         if "psi" not in self.arrays:
             return None
         joint = self.arrays["psi"].T * self.arrays["parent_sizes"]
         return joint / np.maximum(joint.sum(axis=1, keepdims=True), 1e-300)
 
     def trained_modality(self, name: str | None) -> str:
-        """By default the main one."""
+        """Check that the model was trained on the named modality. None means the main modality."""
         present = self.trained_modalities
         if name is not None and name not in present:
             raise InputError(f"The model has no modality {name!r}. It has: {', '.join(present)}.")
@@ -79,7 +79,7 @@ class ModelHead:
 
 @dataclass(frozen=True, eq=False)
 class Model(ModelHead):
-    """A trained model, whole in memory."""
+    """A trained model with all of phi in memory."""
 
     phi: Phi
 
@@ -90,7 +90,7 @@ class Model(ModelHead):
         return cls(**vars(head), phi=Phi(table, vocabulary.modalities, head.phi_smoothing))
 
     def counts(self, rows: slice = slice(None)) -> sparse.csr_array:
-        """About n_wt (W, T), without the modalities' weights and the smoothing."""
+        """Recover n_wt (W, T) approximately, without the modalities' weights and the smoothing."""
         counts = self.phi.table[rows].packed().matrix().astype(np.float64)
         modalities = np.repeat(self.vocabulary.modality_of_row[rows], np.diff(counts.indptr))
         beta = self.arrays["smoothing"]

@@ -1,4 +1,4 @@
-"""Whether the arrays of a model file make a model."""
+"""Checks that the arrays of a model file form a complete model."""
 
 from collections.abc import Iterable, Iterator
 
@@ -11,10 +11,10 @@ TOLERANCE = 1e-5  # Rounding to float32 moves the sum of a topic by far less.
 
 
 def checked_blocks(head: ModelHead, phi: Iterable[Table], check_sums: bool) -> Iterator[Table]:
-    """Pass phi's blocks on, and raise ValueError at their end if they do not make a whole phi.
+    """Yield the blocks of phi, and raise ValueError at the end if they are not a complete phi.
 
-    `check_sums` is for version 1, which has no digest. There a block that never reached the disk
-    reads as zeros, and shows only in topics that no longer sum to 1.
+    `check_sums` is for version 1, which has no digest. In such a file, a block that never reached
+    the disk reads as zeros. The only sign of that is that the topics no longer sum to 1.
     """
     if {len(head.names), *map(len, head.topics)} != {head.n_topics}:
         raise ValueError("its lists of topics differ in length")
@@ -53,9 +53,10 @@ def _column_sums(block: Table, power: int) -> np.ndarray:
 
 
 def _check_sums(head: ModelHead, sums: np.ndarray, has_gap: bool) -> None:
-    """sums: (M, T). A topic may have no token of a modality, unless that is the main one.
+    """Raise ValueError unless every topic sums to 1. `sums` has the shape (modalities, topics).
 
-    `has_gap` says that a word of an LSA model has a row of zeros.
+    A topic may also be empty in any modality but the main one. `has_gap` says that a word of an LSA
+    model has a row of zeros.
     """
     sizes = [len(rows) for rows in head.vocabulary.modalities.values()]
     if head.phi_smoothing is not None:

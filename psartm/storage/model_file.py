@@ -6,12 +6,7 @@ from pathlib import Path
 from psartm.storage import hdf5
 from psartm.storage.model import Model, ModelHead, Topics
 from psartm.storage.model_checks import checked_blocks
-from psartm.storage.stored_settings import (
-    keys_of_paths,
-    trusted_settings,
-    value_at,
-    with_values,
-)
+from psartm.storage.stored_settings import keys_of_paths, trusted_settings, value_at, with_values
 from psartm.storage.vocabulary import Vocabulary
 from psartm.tables.table import Table, restored
 from psartm.util.atomic import atomic_file
@@ -22,8 +17,8 @@ IN_RUN = "model.h5"
 
 
 def write_model(path: Path, head: ModelHead, phi: Iterable[Table]) -> None:
-    """Write phi block by block. The file appears only after it has been read back whole."""
-    # A model is made to be shared, and a path would tell about its maker's machine.
+    """Write a model, with phi in blocks. The file appears only after it has been read back."""
+    # Models are shared with other people, so they must not reveal the paths on the user's machine.
     names = {key: Path(value_at(head.settings, key)).name for key in head.files}
 
     def read_back(draft: Path) -> None:
@@ -56,11 +51,12 @@ def save_model(path: Path, model: Model) -> None:
 
 
 def file_of(path: Path) -> Path:
+    """The model file that a path stands for. The path may be a run folder."""
     return path / IN_RUN if path.is_dir() else path
 
 
 def finished_model(path: Path) -> Model:
-    """From a model file, or the folder of a finished run."""
+    """Read the model from a model file, or from the folder of a finished run."""
     if path.is_dir() and not file_of(path).exists():
         raise InputError(f"{path} holds no finished model.")
     try:
@@ -78,14 +74,14 @@ def read_model(path: Path) -> Model:
 
 
 def verify_model(path: Path) -> None:
-    """Raise as `read_model` would, without holding a dense phi whole."""
+    """Raise the errors that `read_model` would, but do not hold all of a dense phi in memory."""
     with FORMAT.open(path) as file, hdf5.damage_reported(path):
         for _ in _contents(hdf5.Reader(file))[1]:
             pass
 
 
 def _contents(reader: hdf5.Reader) -> tuple[ModelHead, Iterator[Table]]:
-    """The head, and phi in blocks. The file has proved whole only when the blocks have ended."""
+    """The head, and the blocks of phi. The file is verified only after the last block is read."""
     is_first_version = reader.file.attrs["version"] == 1
     settings = trusted_settings(reader.json("settings"))
     files = dict.fromkeys(keys_of_paths(settings), "") if is_first_version else reader.json("files")

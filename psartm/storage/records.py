@@ -12,6 +12,8 @@ from psartm.util.errors import DamageError, NewerFormatError
 
 @dataclass(frozen=True)
 class RecordFormat:
+    """One kind of JSON record, and its newest version."""
+
     kind: str
     version: int
 

@@ -1,4 +1,4 @@
-"""A corpus file again, with other documents in each batch."""
+"""Copying a corpus with its documents in other batches: for a held-out set, or for a stream."""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
@@ -16,11 +16,14 @@ from psartm.util.errors import InputError
 from psartm.util.iterables import in_groups
 from psartm.util.periods import Arrival, Period, period_of
 
-STREAM_BATCH = 250  # A minibatch comes in parts, so that several cores can share it.
+STREAM_BATCH = 250  # A minibatch is cut into batches of this size, so that it can use many cores.
 
 
 def split(corpus: Corpus, is_held: Callable[[Label], bool], kept: Path, held: Path) -> None:
-    """Both have the whole vocabulary, and their own frequencies."""
+    """Write the held-out documents to `held`, and the other documents to `kept`.
+
+    Both files have the whole vocabulary, but each has its own frequencies.
+    """
     size, n_rows = max(corpus.batch_sizes), len(corpus.vocabulary)
     with ExitStack() as stack:
         spools = [stack.enter_context(open_spool(kept.parent)) for _ in range(2)]
@@ -45,7 +48,7 @@ def _batches(corpus: Corpus, spool: Spool, size: int) -> Iterator[Stored]:
 
 
 def write_stream(corpus: Corpus, path: Path, arrival: Arrival) -> None:
-    """In the order of the input, in minibatches of a size, or else by the periods of the dates."""
+    """Copy the corpus in the order of arrival, in minibatches of a size or of a period."""
     size, period = (arrival, None) if isinstance(arrival, int) else (0, arrival)
     with open_spool(path.parent) as spool:
         for index in range(corpus.n_batches):
@@ -69,6 +72,7 @@ def write_stream(corpus: Corpus, path: Path, arrival: Arrival) -> None:
 
 
 def _arrival(label: Label, period: Period | None) -> int:
+    """The key that sorts documents by their period, and then by their position in the input."""
     if not period:
         return label.position
     if len(label.date) < {"year": 4, "month": 7}.get(period, 10):

@@ -28,30 +28,35 @@ def _now() -> str:
 
 @dataclass(frozen=True)
 class RunRecord:
-    corpus: str  # An absolute path, or the name of the folder's own.
+    """The contents of run.json: what is trained, by which process, and the state of the run."""
+
+    corpus: str  # An absolute path, or the file's name if the corpus is inside the run folder.
     fingerprint: str
     settings: dict[str, Any]
-    files: dict[str, str] = field(default_factory=dict)  # By key, the SHA-256 of the file it names.
+    # For each key of the settings that names a file, the file's SHA-256.
+    files: dict[str, str] = field(default_factory=dict)
     state: State = "running"
     reason: str = ""
-    by_accident: bool = False  # Whether a lost process interrupted it, and not a request.
+    by_accident: bool = False  # Whether a lost process interrupted the run, and not a request.
     host: str = field(default_factory=socket.gethostname)
     pid: int = field(default_factory=os.getpid)
     started: str = field(default_factory=_now)
 
     @property
     def process_is_gone(self) -> bool:
-        """Only the host of the job's rank 0 can tell."""
+        """Whether the job's rank 0 is known to have ended. Only its own host can know that."""
         return self.host == socket.gethostname() and scratch.is_gone(self.pid)
 
 
 class RunFolder:
+    """The paths of a run folder, and the ways to read and write its record and its log."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.model = path / IN_RUN
         self.claim = Claim(path / "claim")
         self.checkpoints = CheckpointFolder(path / "checkpoints", self.claim.check)
-        self.own_corpus = path / "corpus.h5"  # If `train` has made it.
+        self.own_corpus = path / "corpus.h5"  # It exists only if `train` has made the corpus.
         self.in_flight = path / "in_flight"
         self._record, self._log = path / "run.json", path / "log.jsonl"
 
@@ -77,7 +82,7 @@ class RunFolder:
         """Make the folder, unless the path holds something else."""
         self.check_usable()
         self.path.mkdir(parents=True, exist_ok=True)
-        scratch.sweep(self.path)  # A dead job's draft may have taken the room that a claim needs.
+        scratch.sweep(self.path)  # A dead job's draft may use the disk space that a claim needs.
 
     def sweep(self) -> None:
         """Remove the drafts that a killed job left. The caller must hold the claim."""
@@ -103,7 +108,7 @@ class RunFolder:
         record = self.record()
         if record.state != "running" or (self.claim.is_fresh() and not record.process_is_gone):
             return record
-        if (later := self.record()) != record:  # It has just ended in good order.
+        if (later := self.record()) != record:  # The job has just ended normally.
             return later
         return replace(record, state="interrupted", reason="the job was killed", by_accident=True)
 
@@ -132,6 +137,11 @@ class RunFolder:
 
 
 class InFlightFile:
+    """A file with one byte for each batch, which is 1 while a worker computes that batch.
+
+    After a crash, the file shows which batches may have caused it.
+    """
+
     def __init__(self, path: Path) -> None:
         self._file = path.open("wb", buffering=0)
 
@@ -142,7 +152,7 @@ class InFlightFile:
         self._file.close()
 
     def mark(self, batch: int, under_way: bool) -> None:
-        with suppress(OSError):  # It is only a clue, and not worth failing for.
+        with suppress(OSError):  # The file is only a hint, so a failure must not stop training.
             os.pwrite(self._file.fileno(), bytes([under_way]), batch)
 
 

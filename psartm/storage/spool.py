@@ -1,4 +1,4 @@
-"""Documents put in another order on disk, so that memory does not grow with their number."""
+"""Sorting documents on disk, so that the memory does not grow with their number."""
 
 import json
 import sqlite3
@@ -25,36 +25,39 @@ CREATE TABLE entries (key INTEGER, label TEXT, rows BLOB, counts BLOB, items BLO
 
 
 class Entry(NamedTuple):
+    """One document in a spool."""
+
     label: Label
-    rows: np.ndarray  # int32
-    counts: np.ndarray  # float32
-    items: np.ndarray = np.empty(0, ITEM)  # Of its edges, if it has any.
+    rows: np.ndarray  # int32: the numbers of the document's tokens.
+    counts: np.ndarray  # float32: the count of each token.
+    items: np.ndarray = np.empty(0, ITEM)  # The items of the document's transactions, if any.
 
 
 class Spool:
-    """Takes entries in any order and yields them by rising key."""
+    """A temporary database that takes entries in any order, and yields them sorted by key."""
 
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
 
     def add(self, key: int, entry: Entry) -> None:
-        values = key, json.dumps(entry.label), *(array.tobytes() for array in entry[1:])
+        rows, counts, items = entry.rows.tobytes(), entry.counts.tobytes(), entry.items.tobytes()
+        values = key, json.dumps(entry.label), rows, counts, items
         self._database.execute("INSERT INTO entries VALUES (?, ?, ?, ?, ?)", values)
 
     def __iter__(self) -> Iterator[Entry]:
-        # With an index SQLite sorts the keys alone, not the documents, in its temporary folder.
+        # With an index, SQLite sorts only the keys in its temporary folder, and not the documents.
         self._database.execute("CREATE INDEX IF NOT EXISTS by_key ON entries (key)")
         query = "SELECT label, rows, counts, items FROM entries ORDER BY key, rowid"
         for label, rows, counts, items in self._database.execute(query):
-            arrays = np.frombuffer(rows, np.int32), np.frombuffer(counts, np.float32)
-            yield Entry(Label(*json.loads(label)), *arrays, np.frombuffer(items, ITEM))
+            rows, counts = np.frombuffer(rows, np.int32), np.frombuffer(counts, np.float32)
+            yield Entry(Label._make(json.loads(label)), rows, counts, np.frombuffer(items, ITEM))
 
 
 @contextmanager
 def open_spool(parent: Path | None = None) -> Iterator[Spool]:
     """A spool whose file is in `parent`, or else in the system's temporary folder."""
     with scratch_folder(parent) as folder:
-        # Nobody else knows the file, and cluster file systems often have no locks.
+        # No other process uses the file, and cluster file systems often have no locks.
         uri = (folder / "spool").absolute().as_uri() + "?nolock=1"
         try:
             with closing(sqlite3.connect(uri, uri=True)) as database:
@@ -67,6 +70,7 @@ def open_spool(parent: Path | None = None) -> Iterator[Spool]:
 
 
 def stored_of(entries: list[Entry], row_of: np.ndarray, with_edges: bool) -> Stored:
+    """Join entries into a batch. `row_of` gives the vocabulary row for each token's number."""
     labels, numbers, counts, _ = zip(*entries, strict=True)
     indptr = np.cumsum([0, *map(len, numbers)])
     batch = Batch.from_entries(indptr, row_of[np.concatenate(numbers)], np.concatenate(counts))
@@ -77,8 +81,9 @@ def stored_of(entries: list[Entry], row_of: np.ndarray, with_edges: bool) -> Sto
 
 
 def entries_of(corpus: Corpus, index: int, with_edges: bool) -> Iterator[Entry]:
+    """The documents of one batch of the corpus."""
     batch = corpus.batch(index)
     edges = corpus.edges(index).renumbered(batch.rows) if with_edges else None
     items = edges.documents() if edges else repeat(np.empty(0, ITEM))
-    for label, bag, own in zip(corpus.labels(index), batch.documents(), items, strict=False):
-        yield Entry(label, *bag, own)
+    documents = zip(corpus.labels(index), batch.documents(), items, strict=False)
+    yield from (Entry(label, rows, counts, own) for label, (rows, counts), own in documents)

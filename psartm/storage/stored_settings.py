@@ -1,6 +1,7 @@
-"""The settings that a model or a run record holds, and the files that they name.
+"""The settings that a model or a run record holds, and the files that those settings name.
 
-Such a file may come from a stranger. It may also have moved, together with its project's folder.
+A model or a run record may come from a stranger, so its settings are not trusted. The named files
+may have moved, together with the project's folder.
 """
 
 import hashlib
@@ -9,14 +10,14 @@ from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
-# These sections decide a model. The others, `plugins` above all, are never read from a stored file.
+# These sections decide a model. No other section is read from a stored file, especially `plugins`.
 SECTIONS = "model", "train", "regularizer", "score"
 
 Settings = dict[str, Any]
 
 
 def trusted_settings(stored: Mapping[str, Any]) -> Settings:
-    """The part of stored settings that is only data. Every reader of them starts here."""
+    """The sections of stored settings that are only data. Every reader must call this first."""
     return {name: stored[name] for name in SECTIONS}
 
 
@@ -50,10 +51,11 @@ def keys_of_paths(settings: Settings) -> list[str]:
     ]
 
 
-def whereabouts(path: Path, near: Path) -> Iterator[Path]:
-    """The existing places where a file may be now, if it has moved together with `near`.
+def possible_paths(path: Path, near: Path) -> Iterator[Path]:
+    """The existing paths where a file may be now, if it has moved together with `near`.
 
-    These are the ends of its old path, each put under `near` and under the folders above that.
+    After the old path itself, each tail of that path is tried under `near` and under every folder
+    above `near`.
     """
     near = near.resolve()
     ends = [Path(*path.parts[start:]) for start in range(path.is_absolute(), len(path.parts))]
@@ -62,9 +64,9 @@ def whereabouts(path: Path, near: Path) -> Iterator[Path]:
 
 
 def digest_of(path: Path) -> str:
-    """The SHA-256 of a file that settings name. It is empty for a pipe, which is read only once."""
+    """The SHA-256 of a file or folder. It is "" for a pipe, which can be read only once."""
     if path.is_dir():
-        # A run stands for its model, and WordNet's nouns tell its version.
+        # The model identifies a run folder, and the file of nouns identifies a WordNet folder.
         for name in "model.h5", "data.noun":
             if (path / name).is_file():
                 return digest_of(path / name)
@@ -77,7 +79,7 @@ def digest_of(path: Path) -> str:
 
 
 def exists(path: Path) -> bool:
-    """Unlike `Path.exists`, it is False for a path in a folder that this user cannot enter."""
+    """Like `Path.exists`, but return False if the user may not enter the path's folder."""
     try:
         return path.exists()
     except OSError:

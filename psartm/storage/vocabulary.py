@@ -1,4 +1,4 @@
-"""The tokens of all modalities, one row each."""
+"""The vocabulary: the tokens of all modalities, each with its row in phi."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,20 +13,22 @@ from psartm.util.errors import ConfigError
 from psartm.util.text import JOINER, canonical, foldings
 
 UNKNOWN = -1  # The row of a token that the vocabulary lacks.
-UNNAMED = ""  # The key of tokens that name no modality. The vocabulary gives them a name.
+UNNAMED = ""  # The key of input tokens that have no modality. The vocabulary gives them one.
 
 
 @dataclass(frozen=True, eq=False)
 class Vocabulary:
+    """The tokens in the order of their rows, with their modalities and frequencies."""
+
     tokens: list[str]
-    modalities: dict[str, range]  # Adjoining runs of rows, the main modality first.
-    unnamed: str | None  # The modality of the input's tokens that named none, if it had any.
+    modalities: dict[str, range]  # The rows of each modality. The main modality comes first.
+    unnamed: str | None  # The modality that was given to input tokens without one, if any.
     frequency: np.ndarray  # (W,) float64: each token's total count.
-    document_frequency: np.ndarray  # (W,) int64
-    types: Sequence[str] = ()  # Of transactions. Empty if there are none.
-    # For an update: by modality, the tokens that it must not take for new ones,
+    document_frequency: np.ndarray  # (W,) int64: how many documents contain each token.
+    types: Sequence[str] = ()  # The names of the types of transactions, if there are any.
+    # Each modality's tokens that were dropped as too common. An update must not add them as new.
     too_common: Mapping[str, list[str]] = field(default_factory=dict)
-    sources: Sequence[str] = ()  # and a digest of each input that is counted already.
+    sources: Sequence[str] = ()  # A digest of each input, so that an update can refuse a repeat.
 
     def __len__(self) -> int:
         return len(self.tokens)
@@ -42,13 +44,13 @@ class Vocabulary:
 
     @cached_property
     def shares(self) -> np.ndarray:
-        """Each token's share of its modality."""
+        """For each token, its count as a share of all counts in its modality."""
         totals = np.bincount(self.modality_of_row, self.frequency)
         return self.frequency / np.maximum(totals, 1e-300)[self.modality_of_row]
 
     @property
     def keys(self) -> list[str]:
-        """Of a document's bags, by modality."""
+        """For each modality, its key in a document's bags of tokens: its name, or UNNAMED."""
         return [UNNAMED if name == self.unnamed else name for name in self.modalities]
 
     def modality_for(self, key: str) -> str:
@@ -56,19 +58,19 @@ class Vocabulary:
         return next(iter(self.modalities)) if key == UNNAMED else key
 
     def rows_of(self, columns: Iterable[tuple[str, Iterable[str]]]) -> np.ndarray:
-        """The row of each token, or UNKNOWN. Tokens come in runs, each with its key of bags."""
+        """The row of each token, or UNKNOWN. `columns` has pairs of a key and its tokens."""
         rows: list[int] = []
         for key, tokens in columns:
             rows += map(self._rows.get(self.modality_for(key), {}).get, tokens, repeat(UNKNOWN))
         return np.array(rows, np.int32)
 
     def rows_in(self, other: "Vocabulary") -> np.ndarray:
-        """For each of these tokens, its row in the other vocabulary, or UNKNOWN."""
+        """For each token of this vocabulary, its row in the other one, or UNKNOWN."""
         runs = (self.tokens[self.span(name)] for name in self.modalities)
         return other.rows_of(zip(self.keys, runs, strict=True))
 
     def count_in(self, rows: np.ndarray, frequency: np.ndarray, documents: np.ndarray) -> None:
-        """While it is being made: add to the frequencies of those rows that are known."""
+        """Add to the frequencies of the known rows. Use this only while building a vocabulary."""
         known = rows != UNKNOWN
         np.add.at(self.frequency, rows[known], frequency[known])
         np.add.at(self.document_frequency, rows[known], documents[known])
@@ -84,6 +86,7 @@ class Vocabulary:
         return UNKNOWN
 
     def index_of(self, modality: str, asker: str) -> int:
+        """The number of a modality. `asker` names the setting, for the error message."""
         if modality not in self.modalities:
             raise ConfigError(
                 f"{asker} names the modality {modality!r}, which the corpus lacks. "

@@ -31,9 +31,9 @@ from psartm.util.errors import ConfigError
 from psartm.util.options import Folders, InputFile, Options, unknown
 from psartm.util.plugins import load_plugin
 
-# They say how long a training lasts, so a run may be resumed with other values.
+# These keys only say how long a training lasts, so a run may be resumed with other values.
 LENGTH_KEYS = ("train.passes", "train.max_passes", "train.tolerance")
-LISTS = "regularizer", "score"
+LISTS = "regularizer", "score"  # These sections are lists of tables.
 MOST_LINES = 1_000_000
 
 
@@ -47,6 +47,8 @@ _Score = Annotated[Score, BeforeValidator(score.from_table), _AS_TABLE]
 
 
 class Config(Options):
+    """All settings of one training. docs/configuration.md lists them."""
+
     plugins: tuple[InputFile, ...] = ()
     model: SerializeAsAny[ModelOptions] = ArtmOptions()
     train: SerializeAsAny[TrainOptions] = Field({}, validate_default=True)
@@ -59,7 +61,7 @@ class Config(Options):
     @field_validator("plugins")
     @classmethod
     def _loaded(cls, plugins: tuple[Path, ...]) -> tuple[Path, ...]:
-        """It is the first field, so their classes are known by the time that they are named."""
+        """Load the plugins first, so that the later fields can name their classes."""
         for path in plugins:
             load_plugin(path)
         return plugins
@@ -89,7 +91,7 @@ class Config(Options):
     def of(
         cls, tables: Mapping[str, Any], overrides: Mapping[str, Any] = {}, folder: Path = Path()
     ) -> Self:
-        """The paths in the tables start in `folder`."""
+        """Build a configuration from TOML tables, whose relative paths start in `folder`."""
         merged = deepcopy(dict(tables))
         for key, value in overrides.items():
             _put(merged, key, value)
@@ -101,17 +103,17 @@ class Config(Options):
 
     @property
     def settings(self) -> dict[str, Any]:
-        """The part that decides the model. The rest only says where and how safely it is made."""
+        """The sections that decide the model. The others only say where and how it is trained."""
         return self.model_dump(mode="json", include=set(SECTIONS))
 
     @property
     def files(self) -> dict[str, Path]:
-        """By key, those that the settings name."""
+        """The files that the settings name, each under its dotted key."""
         values = dotted(self.model_dump(include=set(SECTIONS)))
         return {key: value for key, value in values.items() if isinstance(value, Path)}
 
     def digests(self) -> dict[str, str]:
-        """The SHA-256 of each of those files. A file may move between two jobs, but not change."""
+        """The SHA-256 of each named file. A file may move before a resume, but not change."""
         return {key: digest_of(path) for key, path in self.files.items()}
 
     def idle_keys(self, pace: Pace) -> Iterator[str]:
@@ -139,7 +141,7 @@ def read_tables(path: Path) -> dict[str, Any]:
 
 
 def parse_assignment(text: str) -> tuple[str, Any]:
-    """KEY=VALUE, where the value is TOML or a bare word."""
+    """Parse KEY=VALUE, where the value is TOML or a bare word."""
     key, equals, value = (part.strip() for part in text.partition("="))
     if not equals:
         raise ConfigError(f"--set takes KEY=VALUE, such as train.schedule=offline, not {text!r}.")
@@ -150,7 +152,7 @@ def parse_assignment(text: str) -> tuple[str, Any]:
 
 
 def dotted(tables: Any, prefix: str = "") -> dict[str, Any]:
-    """Nested tables and lists of tables as one mapping, whose keys `--set` accepts."""
+    """Flatten nested tables and lists of tables into one mapping, whose keys `--set` accepts."""
     if isinstance(tables, list | tuple) and all(isinstance(item, dict) for item in tables):
         tables = dict(enumerate(tables))
     if not isinstance(tables, dict):
@@ -163,6 +165,7 @@ def dotted(tables: Any, prefix: str = "") -> dict[str, Any]:
 
 
 def _texts(value: Any) -> Iterator[str]:
+    """All strings and paths inside a nested value."""
     if isinstance(value, str | Path):
         yield str(value)
     elif isinstance(value, Mapping | list | tuple):
@@ -208,7 +211,7 @@ def _drop_others_keys(tables: dict[str, Any]) -> Iterator[str]:
 
 
 def _check_keys(tables: Mapping[str, Any]) -> None:
-    """A key in the wrong section is a common slip, so the nearest is sought in all sections."""
+    """Refuse unknown keys. Suggest keys of all sections, because users often pick the wrong one."""
     usual = Config(model=_family(tables.get("model")).options()).model_dump()
     usual["train"] = _train_keys()
     sections = {name: keys for name, keys in usual.items() if isinstance(keys, dict)}
@@ -231,7 +234,7 @@ def _check_keys(tables: Mapping[str, Any]) -> None:
 
 
 def tables_for_update(settings: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """A model's settings, less those that belonged to its own training alone."""
+    """A model's settings with the changes, and without those that suited only its own training."""
     tables = deepcopy(dict(settings))
     tables["train"] |= {"held_out": None, "passes": None}
     for key in "initial_phi", "previous", "memory":

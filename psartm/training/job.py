@@ -1,4 +1,4 @@
-"""The family and the roles that a configuration and a corpus call for."""
+"""Building the family and the protocol's roles from a configuration and a corpus."""
 
 from collections.abc import Callable, Iterable, Iterator
 from copy import copy
@@ -23,6 +23,12 @@ MOST_LOCAL_SERVERS = 8
 
 
 class Job:
+    """One training's corpus, configuration and family. Every rank builds the same job.
+
+    The job makes the scheduler, the servers and the workers, and turns a checkpoint into a model.
+    `is_enough` lets a user's callback end the training after a pass.
+    """
+
     def __init__(
         self, corpus: Corpus, config: Config, is_enough: Callable[[], bool] = lambda: False
     ) -> None:
@@ -47,8 +53,10 @@ class Job:
         return [*self.config.idle_keys(self.family.pace), *self.family.remarks(last_pass)]
 
     def scheduler(self, n_workers: int, store: CheckpointStore, resume: Checkpoint | None) -> Role:
-        options = self.config.train, self.config.cluster, self.config.checkpoint
-        return Scheduler(self.family, n_workers, store, resume, *options, self._is_enough)
+        train, cluster, saving = self.config.train, self.config.cluster, self.config.checkpoint
+        return Scheduler(
+            self.family, n_workers, store, resume, train, cluster, saving, self._is_enough
+        )
 
     def server(self, number: int, store: CheckpointStore, resume: Checkpoint | None) -> Role:
         return Server(number, self.family, store, resume, self.config.cluster)
@@ -63,7 +71,7 @@ class Job:
         resume: Checkpoint | None,
         local: bool = False,
     ) -> dict[Address, Role]:
-        """With a worker for each number of threads."""
+        """The scheduler, all servers and all workers. `threads` has a number for each worker."""
         servers = range(self.config.cluster.servers)
         return (
             {SCHEDULER: self.scheduler(len(threads), store, resume)}
@@ -74,7 +82,7 @@ class Job:
     def local_roles(
         self, threads: int, store: CheckpointStore, resume: Checkpoint | None
     ) -> dict[Address, Role]:
-        """For one process. It has a server for each thread, so that all share the M-step."""
+        """The roles for a single process. Each thread gets a server, to share the M-step."""
         cluster = self.config.cluster
         servers = max(cluster.servers, min(threads, MOST_LOCAL_SERVERS))
         own = copy(self)
@@ -84,18 +92,18 @@ class Job:
         return own.all_roles([threads], store, resume, local=True)
 
     def model_in(self, checkpoint: Checkpoint) -> Model:
-        """The model that a checkpoint holds, whole in memory."""
-        return Model.of(*self.result_in(checkpoint))
+        """The model that a checkpoint holds, with all of phi in memory."""
+        head, blocks = self.result_in(checkpoint)
+        return Model.of(head, blocks)
 
     def result_in(self, checkpoint: Checkpoint) -> tuple[ModelHead, Iterator[Table]]:
-        """The model that a checkpoint holds, with phi in blocks. It warns of the model's faults."""
+        """The model that a checkpoint holds, with phi in blocks. Warn about any flaws in it."""
         progress = Progress.model_validate(checkpoint.progress)
         family, version = self.family, progress.version
 
         def read(name: str, blocks: Iterable[int]) -> Iterator[Table]:
-            return checkpoint.read(
-                f"table.{version}" if name == "table" else f"private.{name}", blocks
-            )
+            array = f"table.{version}" if name == "table" else f"private.{name}"
+            return checkpoint.read(array, blocks)
 
         result = family.conclude(Trained(read, progress.summaries[version], progress.history))
         head = ModelHead(

@@ -1,4 +1,4 @@
-"""The model that a path stands for."""
+"""Loading a model from a model file, a finished run or a checkpoint."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -15,8 +15,8 @@ from psartm.storage.stored_settings import (
     Settings,
     digest_of,
     exists,
+    possible_paths,
     value_at,
-    whereabouts,
     with_values,
 )
 from psartm.training.config import Config
@@ -27,9 +27,9 @@ from psartm.util.messages import warn
 
 
 def load_model(path: Path) -> Model:
-    """From a model file or a run folder.
+    """Load the model from a model file or a run folder.
 
-    A run that is unfinished, or whose model is damaged, gives its newest checkpoint with a warning.
+    If the run is unfinished or its model is damaged, use its newest checkpoint and warn the user.
     """
     if not path.is_dir():
         return finished_model(path)
@@ -48,9 +48,9 @@ def load_model(path: Path) -> Model:
 
 
 def located_settings(model: Model, path: Path) -> Settings:
-    """The settings of the model at `path`, with each file that they name looked for.
+    """The settings of the model at `path`, with the present path of each file that they name.
 
-    A model holds only the names of files. Its run's record holds the paths that they had.
+    A model holds only the names of those files. Its run's record holds their old paths.
     """
     folder, settings = file_of(path).parent, model.settings
     with suppress(InputError, LookupError):
@@ -61,11 +61,12 @@ def located_settings(model: Model, path: Path) -> Settings:
 
 
 def _located(settings: Settings, digests: Mapping[str, str], near: Path) -> Settings:
+    """Replace each missing path by that of a file with the same digest, found from `near`."""
     found = {}
     for key, digest in digests.items():
         path = Path(value_at(settings, key))
         if not (path.is_absolute() and exists(path)):
-            places = (own for own in whereabouts(path, near) if digest in ("", digest_of(own)))
+            places = (own for own in possible_paths(path, near) if digest in ("", digest_of(own)))
             found[key] = str(next(places, path))
     return with_values(settings, found)
 
@@ -85,7 +86,7 @@ def _from_checkpoint(run: RunFolder, record: RunRecord, why: str) -> Model:
 
 
 def for_predicting(model: Model, changes: Mapping[str, object]) -> Model:
-    """With other values for the settings that only prediction reads."""
+    """A copy of the model with changes to the settings that only prediction reads."""
     allowed = [f"model.{key}" for key in family_of(model).options.prediction_keys]
     for key in changes.keys() - set(allowed):
         raise ConfigError(

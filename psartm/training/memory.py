@@ -1,4 +1,4 @@
-"""How much memory a job needs on each host, worked out before it starts."""
+"""Estimating how much memory a job needs on each host, before it starts."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -19,7 +19,8 @@ def estimated_bytes(job: Job, places: Sequence[Place], threads: Sequence[int]) -
     config, family = job.config, job.family
     table, servers = family.first_bytes, config.cluster.servers
     lag = config.train.staleness if config.train.schedule in ("auto", "detsync") else 0
-    # An update holds phi and the counts, old and new, and the sums. A lag keeps more alive.
+    # An update holds five tables: the old and new phi, the old and new counts, and the sums. Each
+    # step of staleness keeps one more phi and one more table of sums.
     on_servers = table * (5 + 2 * lag)
     on_worker = 2 * (1 + lag) * min(table, config.cluster.cache_gib * 2**30)
 

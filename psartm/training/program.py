@@ -1,4 +1,4 @@
-"""What a program needs around `start.train`, when it may train many times and under mpirun."""
+"""Training from a user's Python program, which may train many times and may run under mpirun."""
 
 import atexit
 import multiprocessing
@@ -76,6 +76,9 @@ def _joined() -> World:
 
 
 def _is_main() -> bool:
-    """A program's own processes and threads inherit the launcher's variables, but are no ranks."""
+    """Whether this is the main thread of the main process.
+
+    A program's own processes and threads inherit the launcher's variables, but they are not ranks.
+    """
     is_child = multiprocessing.parent_process() is not None
     return threading.current_thread() is threading.main_thread() and not is_child

@@ -28,7 +28,7 @@ from psartm.util.plugins import load_plugin
 
 @dataclass(frozen=True, kw_only=True)
 class Began(Event):
-    """The first event of a training: what it works on, and with what."""
+    """The first event of a training. It gives the size of the corpus, the model and the job."""
 
     documents: int
     words: int
@@ -56,7 +56,7 @@ class Assignment:
 
 
 class Leader:
-    """Rank 0's part in a job. Making one checks that the job fits the corpus and the ranks."""
+    """Rank 0's part in a job. The constructor checks that the job fits the corpus and the ranks."""
 
     def __init__(
         self, world: World, job: Job, stop: StopRequests, observe: Callable[[Event], None]
@@ -142,7 +142,7 @@ def follow(world: World, stop: StopRequests) -> None:
 
 def follow_all(world: World, stop: StopRequests) -> None:
     """Take part in one job after another, until rank 0 ends."""
-    world.patient = True
+    world.waits_forever = True
     follow(world, stop)
     while world.renew():
         follow(world, stop)

@@ -1,4 +1,4 @@
-"""Whether a command may go on from what a run folder holds."""
+"""Checks that a command may resume the training in a run folder."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -9,7 +9,7 @@ from psartm.protocol.interfaces import Checkpoint
 from psartm.protocol.progress import Progress
 from psartm.storage.corpus_file import Corpus
 from psartm.storage.run_folder import RunFolder
-from psartm.storage.stored_settings import whereabouts
+from psartm.storage.stored_settings import possible_paths
 from psartm.storage.vocabulary import UNKNOWN
 from psartm.training.config import LENGTH_KEYS, Config, dotted
 from psartm.training.job import Job
@@ -20,7 +20,7 @@ _ADVICE = "or choose a new run folder."
 
 def corpus_of(run: RunFolder) -> Path:
     """Where the run's corpus is now. It may have moved together with the run folder."""
-    for path in whereabouts(run.corpus, near=run.path):
+    for path in possible_paths(run.corpus, near=run.path):
         with suppress(InputError), Corpus(path) as corpus:
             if corpus.fingerprint == run.record().fingerprint:
                 return path
@@ -31,10 +31,10 @@ def corpus_of(run: RunFolder) -> Path:
 
 
 def is_earlier_import(run: RunFolder, draft: Corpus) -> bool:
-    """Whether the run's own corpus is the draft's input, as corpus format 1 had it imported.
+    """Whether the run's own corpus holds the same input as the draft, imported by psartm 0.1.
 
-    The stop lists and the readers were others then, so the same input gives another fingerprint
-    now. Its texts have the same digests, though, or at least its words have the same counts.
+    That version had other stop lists and readers, so the same input now gives another fingerprint.
+    But the input has the same digests, or at least its words have the same counts.
     """
     if not (run.exists and run.corpus == run.own_corpus and run.own_corpus.exists()):
         return False
@@ -64,7 +64,7 @@ def check_same_corpus(run: RunFolder, corpus: Corpus) -> None:
 def check_same_training(run: RunFolder, corpus: Corpus, config: Config) -> None:
     check_same_corpus(run, corpus)
     record = run.record()
-    # Read through today's options, so that a key added since then takes its default.
+    # Parse the stored settings again, so that any key that was added later gets its default.
     old, new = dotted(Config.of(record.settings).settings), dotted(config.settings)
     files = config.digests()
     differences = [
@@ -85,7 +85,7 @@ def check_same_training(run: RunFolder, corpus: Corpus, config: Config) -> None:
 
 
 def check_passes(run: RunFolder, checkpoint: Checkpoint, job: Job) -> None:
-    """Refuse a number of passes that the run has left behind. A stream sets that number itself."""
+    """Refuse fewer passes than the run has already begun. A stream sets that number itself."""
     progress, config = Progress.model_validate(checkpoint.progress), job.config
     begun = len(progress.history) + progress.inside_pass
     if not job.family.pace.minibatches and (config.train.passes or begun) < begun:

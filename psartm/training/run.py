@@ -20,19 +20,24 @@ _LOGGED = {Began: "start", PassDone: "pass", CheckpointDone: "checkpoint"}
 
 
 def train_in_folder(
-    leader: Leader, run: RunFolder, *, is_own: bool = False, keeps_own: bool = False
+    leader: Leader,
+    run: RunFolder,
+    *,
+    corpus_in_folder: bool = False,
+    keeps_old_corpus: bool = False,
 ) -> Finish:
-    """Nothing in the folder changes until the corpus and the settings have proved to fit it.
+    """Train in a run folder. Nothing in it changes unless the corpus and the settings fit it.
 
-    A corpus that `is_own` belongs in the folder, and is moved there unless the run `keeps_own`.
+    With `corpus_in_folder`, the corpus is a temporary file that must be moved into the folder. With
+    `keeps_old_corpus` too, the folder already holds the corpus from an earlier import.
     """
     job, corpus = leader.job, leader.job.corpus
-    place = run.own_corpus.name if is_own else str(corpus.path.absolute())
+    place = run.own_corpus.name if corpus_in_folder else str(corpus.path.absolute())
     record = RunRecord(place, corpus.fingerprint, job.config.settings, job.digests)
 
     def save(record: RunRecord) -> None:
         run.save(record)
-        if is_own and not keeps_own:
+        if corpus_in_folder and not keeps_old_corpus:
             atomic_move(corpus.path, run.own_corpus)
             corpus.path = run.own_corpus
 
@@ -50,7 +55,7 @@ def train_in_folder(
         run.sweep()
         run.checkpoints.drop_after(resume.number if resume else 0)
         save(record)
-        if keeps_own:
+        if keeps_old_corpus:
             warn(
                 f"An earlier psartm imported {run.own_corpus}, and the run keeps that corpus. "
                 "For today's import, or other options, choose a new run folder."
@@ -59,7 +64,7 @@ def train_in_folder(
 
 
 def _is_finished(run: RunFolder, config: Config) -> bool:
-    """Whether the folder holds this very training's model, and that model is whole."""
+    """Whether the folder holds an undamaged model of exactly this training."""
     old = run.record()
     is_same = Config.of(old.settings).settings == config.settings
     if not (old.state == "finished" and is_same and run.model.exists()):

@@ -68,15 +68,17 @@ def train(
 
     with ExitStack() as stack:
         run = RunFolder(folder) if folder else None
-        keeps_own = bool(run and is_draft and resuming.is_earlier_import(run, corpus))
-        if run and keeps_own:
+        keeps_old_corpus = bool(run and is_draft and resuming.is_earlier_import(run, corpus))
+        if run and keeps_old_corpus:
             corpus = stack.enter_context(Corpus(run.own_corpus))
         ordered = stack.enter_context(arranged(corpus, config, folder, world))
         job = Job(ordered, config, is_enough=lambda: any(answers))
         leader = Leader(world, job, stop or StopRequests(()), on_event)
         if run:
-            is_own = is_draft or ordered is not corpus
-            finish = train_in_folder(leader, run, is_own=is_own, keeps_own=keeps_own)
+            corpus_in_folder = is_draft or ordered is not corpus
+            finish = train_in_folder(
+                leader, run, corpus_in_folder=corpus_in_folder, keeps_old_corpus=keeps_old_corpus
+            )
             outcome = Outcome(finish, partial(finished_model, run.path))
         else:
             outcome = _train_without_folder(leader)
@@ -97,7 +99,7 @@ def scratch_beside(folder: Path | None, world: World | None = None) -> AbstractC
 def arranged(
     corpus: Corpus, config: Config, folder: Path | None = None, world: World | None = None
 ) -> Iterator[Corpus]:
-    """The corpus as the family needs it. A stream gets a copy in the order of arrival."""
+    """The corpus in the order that the family needs. A stream gets a copy in arrival order."""
     if (arrival := config.model.arrival) is None:
         yield corpus
         return

@@ -1,6 +1,6 @@
-"""Starting a job again and again until its run folder says that it is done.
+"""Restarting a failed job until its run folder says that the training is over.
 
-The exit code of mpirun tells little: under ULFM, or after the loss of a host, it is 0.
+The exit code of mpirun is not reliable. Under ULFM, or after the loss of a host, it can be 0.
 """
 
 import sys
@@ -21,19 +21,21 @@ PAUSE_SECONDS = 1.0
 
 @dataclass(frozen=True, kw_only=True)
 class Supervisor:
+    """Runs `psartm train` under mpirun for `psartm launch`, and restarts it after accidents."""
+
     launcher: Launcher
     ranks: int
     hosts: Sequence[str]
-    tries: int  # In a row without a newer checkpoint, before it gives up.
+    tries: int  # The supervisor gives up after this many tries in a row without progress.
     train_arguments: Sequence[str]
     config: Config
     run: RunFolder
     stop: StopRequests
 
     def supervise(self) -> int:
-        """The exit code of the whole training."""
+        """Run the job until it is over, and return the exit code of the whole training."""
         hosts, stalls = self.hosts, 0
-        suspects: set[int] = set()
+        suspects: set[int] = set()  # The batches that were under way at each of the last failures.
         self._check_disk()
         while True:
             progress = self._progress()
@@ -54,7 +56,7 @@ class Supervisor:
             hosts = self._hosts_left()
 
     def _attempt(self, hosts: Sequence[str], suspects: set[int]) -> tuple[int, RunRecord | None]:
-        """The exit code of mpirun, and the record, if this very attempt has written one."""
+        """Run mpirun once. Return its exit code, and the record if this attempt wrote one."""
         earlier = self._status()
 
         def own_record() -> RunRecord | None:
@@ -73,9 +75,8 @@ class Supervisor:
         if len(hosts) < len(self.hosts):
             fewest = min(ranks, self.config.cluster.servers + 1)
             ranks = max(fewest, ranks - (len(self.hosts) - len(hosts)) * (ranks // len(self.hosts)))
-        return run_job(
-            self.launcher.command(ranks, hosts, program), self.stop, is_running
-        ), own_record()
+        command = self.launcher.command(ranks, hosts, program)
+        return run_job(command, self.stop, is_running), own_record()
 
     def _verdict(self, code: int, record: RunRecord | None) -> int | None:
         """The exit code, or None if the job is to be started again."""
@@ -109,7 +110,7 @@ class Supervisor:
         check_writable(next(folder for folder in (path, *path.parents) if folder.is_dir()))
 
     def _hosts_left(self) -> Sequence[str]:
-        """Those that answer. All are asked each time, so one that is back is used again."""
+        """The hosts that answer. All are asked each time, so a host that returns is used again."""
         if not self.hosts:
             return self.hosts
         answering = self.launcher.reachable(self.hosts)
@@ -123,7 +124,11 @@ class Supervisor:
         return None
 
     def _progress(self) -> object:
-        """Not the checkpoint's number: a job that achieves nothing still writes checkpoints."""
+        """The model's version and the number of counted batches, in the newest checkpoint.
+
+        The checkpoint's number would not do, because a job without progress still writes
+        checkpoints.
+        """
         for number in self.run.checkpoints.committed():
             with suppress(InputError):
                 progress = self.run.checkpoints.open(number).progress

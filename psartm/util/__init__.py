@@ -1,1 +1,1 @@
-"""Small parts that any layer may use. They know nothing of topic models."""
+"""Small utilities that any layer may use. They know nothing about topic models."""

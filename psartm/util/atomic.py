@@ -1,4 +1,4 @@
-"""Files that appear whole or not at all."""
+"""Writing files so that each appears either complete or not at all."""
 
 import errno
 import os
@@ -13,9 +13,9 @@ from psartm.util.scratch import remove, temporary_path
 
 @contextmanager
 def atomic_file(path: Path, check: Callable[[Path], None] | None = None) -> Iterator[BinaryIO]:
-    """Give a draft that takes the place of `path`, durably, if the block raises nothing.
+    """Open a draft file, which replaces `path` durably if the block raises no exception.
 
-    `check` gets the draft once it is on the disk, and may raise to keep it from taking that place.
+    `check` gets the draft once it is on the disk. If `check` raises, `path` is not replaced.
     """
     draft = temporary_path(path)
     try:
@@ -24,7 +24,8 @@ def atomic_file(path: Path, check: Callable[[Path], None] | None = None) -> Iter
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
-                if check and hasattr(os, "posix_fadvise"):  # Or it would read the page cache.
+                # Empty the page cache, so that `check` reads what is really on the disk.
+                if check and hasattr(os, "posix_fadvise"):
                     os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
             if check:
                 check(draft)
@@ -34,7 +35,7 @@ def atomic_file(path: Path, check: Callable[[Path], None] | None = None) -> Iter
 
 
 def atomic_move(source: Path, path: Path) -> None:
-    """Move a file that is on the disk already, also to another file system."""
+    """Move a file that is already on the disk. The target may be on another file system."""
     try:
         with errors_naming(path, instead_of=source):
             _publish(source, path)
@@ -46,7 +47,7 @@ def atomic_move(source: Path, path: Path) -> None:
 
 
 def check_writable(folder: Path) -> None:
-    """Raise the error that a small write in the folder meets, such as a full disk."""
+    """Try a small write in the folder, so that an error such as a full disk is raised."""
     probe = temporary_path(folder / "probe")
     try:
         with errors_naming(folder, instead_of=probe):
@@ -57,12 +58,14 @@ def check_writable(folder: Path) -> None:
 
 def sync_folder(folder: Path) -> None:
     """Make the names in a folder survive a power cut."""
-    with suppress(PermissionError), errors_naming(folder):  # A drop box cannot be opened.
+    # A user may be allowed to write in a folder, but not to open it.
+    with suppress(PermissionError), errors_naming(folder):
         descriptor = os.open(folder, os.O_RDONLY)
         try:
             os.fsync(descriptor)
         except OSError as error:
-            if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # Some file systems cannot.
+            # Some file systems cannot sync a folder.
+            if error.errno not in (errno.EINVAL, errno.ENOTSUP):
                 raise
         finally:
             os.close(descriptor)
@@ -86,6 +89,6 @@ def _publish(draft: Path, path: Path) -> None:
     try:
         sync_folder(path.parent)
     except OSError:
-        if is_new:  # It would stand in the way of the same command.
+        if is_new:  # The file would make a second try of the same command fail.
             remove(path)
         raise

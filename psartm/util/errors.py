@@ -1,10 +1,10 @@
-"""Errors and warnings meant for the user: each is one message, shown without a traceback."""
+"""Errors and warnings for the user. Each is one message, which is shown without a traceback."""
 
-RESUMABLE = 75  # EX_TEMPFAIL of sysexits.h: the same command goes on from the checkpoint.
+RESUMABLE = 75  # This exit code says that the run can be resumed. It is EX_TEMPFAIL in sysexits.h.
 
 
 class PsartmError(Exception):
-    """Something went wrong, and the message says what."""
+    """The base of all errors whose message is written for the user."""
 
     exit_code = 1
 
@@ -26,7 +26,7 @@ class DamageError(InputError):
         super().__init__(path, str(getattr(cause, "strerror", None) or cause).rstrip("."))
 
     def __str__(self) -> str:
-        return "{} is damaged: {}.".format(*self.args)
+        return f"{self.args[0]} is damaged: {self.args[1]}."
 
 
 class NewerFormatError(InputError):
@@ -36,12 +36,13 @@ class NewerFormatError(InputError):
         super().__init__(path, kind, found, known)
 
     def __str__(self) -> str:
-        text = "{} has {} format {}, and this psartm reads up to {}. Upgrade psartm."
-        return text.format(*self.args)
+        path, kind, found, known = self.args
+        text = f"{path} has {kind} format {found}, and this psartm reads up to {known}. "
+        return text + "Upgrade psartm."
 
 
 class LostRankError(PsartmError):
-    """A process that the job cannot do without is dead or silent. A restart may well succeed."""
+    """A process that the job needs is dead or silent. A restart may succeed."""
 
 
 class PsartmWarning(UserWarning):
@@ -49,7 +50,7 @@ class PsartmWarning(UserWarning):
 
 
 def worded(error: BaseException) -> str:
-    """The error as the user is told it."""
+    """The message that the user sees for this error."""
     if isinstance(error, OSError):
         where = f"{error.filename}: " if error.filename else ""
         return f"{where}{error.strerror or error}."

@@ -1,4 +1,4 @@
-"""Going through items in groups, or on several cores."""
+"""Going through items in groups, and the type of a parallel `map`."""
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
@@ -13,5 +13,5 @@ def in_groups(items: Iterable[T], size: int) -> Iterator[list[T]]:
         yield group
 
 
-# Like the built-in `map`, but it may use other threads or processes.
+# A mapper works like the built-in `map`, but it may use other threads or processes.
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]

@@ -1,4 +1,4 @@
-"""The base of every group of settings."""
+"""The base class of every group of settings, and the wording of errors in settings."""
 
 from collections.abc import Iterable, Mapping
 from difflib import SequenceMatcher
@@ -13,6 +13,8 @@ from psartm.util.errors import ConfigError
 
 
 class Options(BaseModel):
+    """A group of settings. It cannot be changed, and it refuses unknown keys."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     @model_validator(mode="before")
@@ -25,7 +27,7 @@ class Options(BaseModel):
 
     @classmethod
     def checked(cls, values: Mapping[str, Any], folders: "Folders | None" = None) -> Self:
-        """The first fault is raised as one sentence."""
+        """Validate the values. The first problem is raised as a `ConfigError`."""
         try:
             return cls.model_validate(dict(values), context=folders)
         except ValidationError as error:
@@ -33,12 +35,16 @@ class Options(BaseModel):
 
 
 def option(default: Any, meaning: str, **limits: Any) -> Any:
-    """A setting. `psartm settings` and the reference in the docs show its meaning."""
+    """Declare a setting. `psartm settings` and docs/configuration.md show its meaning."""
     return Field(default, description=meaning, **limits)
 
 
 class Folders(NamedTuple):
-    """Where a relative path starts: in the configuration's folder, unless it was typed."""
+    """Decides in which folder a relative path starts.
+
+    A path from a configuration file starts in that file's folder. A path that the user has typed
+    starts in the working folder.
+    """
 
     configuration: Path = Path()
     typed: frozenset[Path] = frozenset()
@@ -54,17 +60,19 @@ InputFile = Annotated[
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:
+    """The message for an unknown name. It suggests the most similar of the known names."""
+
     def likeness(candidate: str) -> tuple[float, float]:
-        """In a dotted key the last part tells most."""
-        ends = name.rpartition(".")[2], candidate.rpartition(".")[2]
-        return SequenceMatcher(None, *ends).ratio(), SequenceMatcher(None, name, candidate).ratio()
+        """In a dotted key, the last part matters most."""
+        ends = SequenceMatcher(a=name.rpartition(".")[2], b=candidate.rpartition(".")[2])
+        return ends.ratio(), SequenceMatcher(a=name, b=candidate).ratio()
 
     nearest = max(known, key=likeness)
     return f"Unknown {kind} {name!r}. The nearest is {nearest!r}"
 
 
 def _worded(error: ErrorDetails) -> str:
-    # Of a value that may have several types, the place also names the type that was tried.
+    # If a value may have several types, pydantic adds the type to the key. Leave the type out.
     parts = takewhile(lambda part: "[" not in part and part != "str", map(str, error["loc"]))
     where, message = ".".join(parts), error["msg"]
     if error["type"] == "missing":

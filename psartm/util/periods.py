@@ -12,7 +12,7 @@ Arrival = int | Period
 
 
 def period_of(date: str, period: Period) -> str:
-    """A week is named for its Monday."""
+    """The name of the period that contains the date. A week is named after its Monday."""
     if period == "week" and len(date) == 10:
         year, week, _ = datetime.fromisoformat(date).isocalendar()
         return datetime.fromisocalendar(year, week, 1).date().isoformat()
@@ -20,7 +20,7 @@ def period_of(date: str, period: Period) -> str:
 
 
 def finest_period(dates: Sequence[str], most: int) -> Period:
-    """The shortest that gives at most so many periods, or else years."""
+    """The shortest kind of period that gives at most `most` periods, or else "year"."""
     periods: tuple[Period, ...] = "day", "week", "month"
     fitting = (p for p in periods if len({period_of(date, p) for date in dates}) <= most)
     return next(fitting, "year")

@@ -14,16 +14,16 @@ from psartm.util.keyed import keyed_hash
 
 @cache
 def load_plugin(path: Path) -> ModuleType:
-    name = f"psartm_plugin_{keyed_hash(str(path))}"  # Its own name might hide another module.
+    # Under the file's own name, the plugin could hide another module.
+    name = f"psartm_plugin_{keyed_hash(str(path))}"
     if not (path.is_file() and (spec := spec_from_file_location(name, path)) and spec.loader):
         raise ConfigError(f"{path} is not a Python file.")
     module = sys.modules[name] = module_from_spec(spec)
     try:
         spec.loader.exec_module(module)
     except Exception as error:
-        lines = [
-            frame.lineno for frame in extract_tb(error.__traceback__) if frame.filename == str(path)
-        ]
+        frames = extract_tb(error.__traceback__)
+        lines = [frame.lineno for frame in frames if frame.filename == str(path)]
         where = f"{path}, line {lines[-1]}" if lines else path
         raise ConfigError(f"{where}: {type(error).__name__}: {error}") from error
     return module

@@ -1,7 +1,7 @@
-"""Temporary files and folders whose names tell their owner, so that none outlives a kill for long.
+"""Temporary files and folders, whose names say which process owns them.
 
-A process removes its own when it ends in good order. After a SIGKILL, the next process that makes
-one in the same folder removes them.
+A process removes its own when it ends normally. After a SIGKILL, they are removed by the next
+process that makes a temporary file in the same folder.
 """
 
 import os
@@ -19,14 +19,15 @@ from pathlib import Path
 import psutil
 
 SUFFIX = ".partial"
-# Nobody can ask another host whether a process lives, so its files must have rested this long.
+# A process cannot ask whether a process on another host is alive. So a file from another host
+# counts as abandoned only when it has not changed for this long.
 ABANDONED_SECONDS = 3600
 
 _NAME = re.compile(r"\.(?P<purpose>.*)\.psartm-(?P<host>\w{8})-(?P<pid>\d{1,9})-\w{8}\.partial")
 
 
 def temporary_path(target: Path) -> Path:
-    """An unused name beside the target, for something that is made on the way to it."""
+    """An unused name beside the target, for a draft of the target or for a working file."""
     purpose = os.fsdecode(os.fsencode(target.name)[:100])  # A name may have 255 bytes in all.
     sweep(target.parent, purpose)
     owner = f"{_host()}-{os.getpid()}-{secrets.token_hex(4)}"
@@ -35,9 +36,10 @@ def temporary_path(target: Path) -> Path:
 
 @contextmanager
 def scratch_folder(parent: Path | None = None, purpose: str = "") -> Iterator[Path]:
-    """A private folder in `parent`, or else in the system's temporary folder.
+    """Make a private folder in `parent`, or else in the system's temporary folder.
 
-    `purpose` names the output that it serves. Without one, other hosts never remove the folder.
+    `purpose` is the name of the output that the folder is needed for. Without a purpose, other
+    hosts never remove the folder.
     """
     parent = parent or Path(tempfile.gettempdir())
     folder = temporary_path(parent / (purpose or secrets.token_hex(4)))
@@ -57,7 +59,7 @@ def is_temporary(name: str) -> bool:
 
 
 def sweep(folder: Path, purpose: str = "") -> None:
-    """Remove what this host's dead processes left, and what other hosts left for this purpose."""
+    """Remove the files of this host's dead processes, and other hosts' old files for `purpose`."""
     with suppress(OSError):
         for path in list(folder.glob(f".*{SUFFIX}")):
             if (name := _NAME.fullmatch(path.name)) is None:

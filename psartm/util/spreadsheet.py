@@ -1,4 +1,4 @@
-"""Text in CSV files stays text: a spreadsheet must not run it as a formula."""
+"""Writing CSV files, so that a spreadsheet never runs a text as a formula."""
 
 import csv
 import io
@@ -8,7 +8,7 @@ from pathlib import Path
 
 from psartm.util.errors import InputError
 
-# A signed number is harmless.
+# This matches the cells that could be formulas. A number with a sign is harmless.
 _FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)'*(\s*[=+\-@]|[\t\r])")
 
 
@@ -28,7 +28,7 @@ def csv_bytes(rows: Iterable[Sequence[object]]) -> bytes:
 
 
 def check_replaceable(path: Path, *starts: bytes) -> None:
-    """A table may take the place of an earlier one that starts alike, and of nothing else."""
+    """Refuse to replace a file, unless it is empty or begins with one of `starts`."""
     if path.is_file():
         with path.open("rb") as file:
             if not (found := file.read(max(map(len, starts)))) or found.startswith(starts):

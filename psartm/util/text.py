@@ -1,4 +1,4 @@
-"""One spelling for a text, however its letters were typed."""
+"""Giving a text one spelling, however its letters were typed."""
 
 import unicodedata
 
@@ -6,11 +6,12 @@ import regex
 
 from psartm.util.errors import InputError
 
-MAX_TOKEN = 10_000  # Characters.
-JOINER = "_"  # It stands between the words of a phrase.
+MAX_TOKEN = 10_000  # The most characters that a token may have.
+JOINER = "_"  # This character stands between the words of a phrase.
 DOTLESS_I = "\N{LATIN SMALL LETTER DOTLESS I}"
 
-# No script stacks so many marks, and normalizing them takes quadratic time.
+# Invisible characters are dropped, and so are more than 30 marks in a row. No script uses so many
+# marks, and normalizing them takes quadratic time.
 _IGNORED = regex.compile("[\N{SOFT HYPHEN}\N{ZWNJ}\N{ZWJ}\N{WORD JOINER}]|\\p{M}{31,}")
 
 

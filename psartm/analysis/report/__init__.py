@@ -1,4 +1,4 @@
-"""A model as one HTML page, which loads nothing from anywhere."""
+"""The report: a model as one HTML page, which needs no other file and no network."""
 
 import hashlib
 import json
@@ -15,7 +15,7 @@ PAGE_START = "<!doctype html>\n<!-- A psartm report. -->"
 
 
 def page_of(model: Model, parts: Iterable[Part], title: str) -> str:
-    """Users' text reaches the page only as JSON, and the script never parses it as markup."""
+    """The HTML. Users' text enters it only as JSON, which the script never parses as markup."""
     template, style, script = (
         files(__name__).joinpath(f"page.{kind}").read_text("utf-8")
         for kind in ("html", "css", "js")

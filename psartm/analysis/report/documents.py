@@ -1,4 +1,4 @@
-"""One reading of a collection: each topic's best documents, and its share over time."""
+"""What a report learns from the documents: each topic's best ones, and its share over time."""
 
 from collections import Counter, defaultdict
 from heapq import heappush, heappushpop
@@ -11,13 +11,17 @@ from psartm.storage.model import Model
 from psartm.util.periods import finest_period, period_of
 
 DOCUMENTS, MOST_PERIODS = 6, 60
-HALF_TRUSTED = 30  # Tokens. A very short document is all of one topic by chance.
+# A document with this many tokens gets half of its score. A very short document may belong to a
+# single topic only by chance.
+SHORT_DOCUMENT = 30
 
 
-class Survey:
+class DocumentSummary:
+    """Collects the best documents and the trends of all topics, in one reading of the documents."""
+
     def __init__(self, model: Model) -> None:
         self._model, self.n_documents = model, 0
-        # By topic, a heap of (score, -position, theta, the document).
+        # Each topic has a heap of (score, -position, theta, the document).
         self._best: list[list[tuple]] = [[] for _ in range(model.n_topics)]
         self._sums: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(model.n_topics))
         self._counts = Counter[str]()
@@ -25,7 +29,7 @@ class Survey:
     def add(self, part: Part) -> None:
         thetas, known = part.thetas.values, part.thetas.flags != NO_KNOWN_WORDS
         self.n_documents += len(thetas)
-        scores = thetas * (known * part.lengths / (part.lengths + HALF_TRUSTED))[:, None]
+        scores = thetas * (known * part.lengths / (part.lengths + SHORT_DOCUMENT))[:, None]
         kept = [heap[0][0] if len(heap) == DOCUMENTS else 0 for heap in self._best]
         least = np.maximum(kept, np.sort(scores, axis=0)[-DOCUMENTS:][0])
         for d, t in np.argwhere((scores >= least) & (scores > 0) & (thetas >= 1 / thetas.shape[1])):
@@ -40,11 +44,11 @@ class Survey:
                 self._counts[date] += 1
 
     def best_of(self, topic: int) -> list[list[float]]:
-        """[position, theta]"""
+        """The topic's best documents, each as [its position, its share of the topic]."""
         return [[-position, theta] for _, position, theta, _ in sorted(self._best[topic])[::-1]]
 
     def quoted(self) -> dict[int, tuple[str, str, str]]:
-        """By position: the id, the date and the snippet."""
+        """The id, the date and the snippet of every chosen document, under its position."""
         return {-position: shown for heap in self._best for _, position, _, shown in heap}
 
     def trends(self) -> tuple[list[tuple[str, int]], np.ndarray]:

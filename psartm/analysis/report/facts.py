@@ -1,4 +1,4 @@
-"""What a report shows."""
+"""The data of a report, in the form that its script, page.js, reads."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -6,25 +6,26 @@ from typing import Any
 import numpy as np
 
 from psartm.analysis.collection import Part
-from psartm.analysis.report.documents import Survey
+from psartm.analysis.report.documents import DocumentSummary
 from psartm.analysis.report.topic_map import places_of
 from psartm.scores.likeness import likeness, topic_directions
 from psartm.storage.model import Model
 
 WORDS, OTHER_TOKENS, NEIGHBOURS = 20, 8, 4
 RELEVANCES = np.linspace(0, 1, 11)  # The slider's positions.
-LEAST_COUNT = 3  # Of a word in a topic. Rarer ones would lead every list by their lift.
-DUPLICATE = 0.9  # The cosine from which two topics are flagged.
+# A word needs this count in a topic. Rarer words would lead every list, because of their high lift.
+LEAST_COUNT = 3
+DUPLICATE = 0.9  # Two topics are marked as duplicates if their cosine is at least this.
 CURVE_POINTS, MOST_CURVES = 300, 8
 
 
 def facts_of(model: Model, parts: Iterable[Part]) -> dict[str, Any]:
-    survey = Survey(model)
+    summary = DocumentSummary(model)
     for part in parts:
-        survey.add(part)
+        summary.add(part)
     directions = topic_directions(model)
     cosines = likeness(directions, directions) - 2 * np.eye(model.n_topics)
-    periods, trends = survey.trends()
+    periods, trends = summary.trends()
     others = {name: model.phi.top_rows(name, OTHER_TOKENS) for name in model.trained_modalities[1:]}
     places, tokens, topics = places_of(model, directions), model.vocabulary.tokens, []
     for t, words in enumerate(_words(model)):
@@ -39,23 +40,23 @@ def facts_of(model: Model, parts: Iterable[Part]) -> dict[str, Any]:
             "place": list(map(_short, places[t])),
             "words": words,
             "others": {name: [tokens[row] for row in top[t]] for name, top in others.items()},
-            "documents": survey.best_of(t),
+            "documents": summary.best_of(t),
             "trend": list(map(_short, trends[:, t])),
         })  # fmt: skip
     return {
         "family": model.family,
-        "nDocuments": survey.n_documents,
+        "nDocuments": summary.n_documents,
         "nWords": len(model.vocabulary.modalities[model.main_modality]),
         "shownWords": WORDS,
         "topics": topics,
-        "documents": survey.quoted(),
+        "documents": summary.quoted(),
         "periods": periods,
         "curves": _curves(model),
     }
 
 
 def _words(model: Model) -> Iterable[list[list[Any]]]:
-    """Each topic's [word, p(w | t), p(w)], for all that lead at some position of the slider.
+    """For each topic, [word, p(w | t), p(w)] of every word that some slider position shows.
 
     Relevance is lambda ln p(w | t) + (1 - lambda) ln(p(w | t) / p(w)) (Sievert and Shirley, 2014).
     """
@@ -76,7 +77,7 @@ def _words(model: Model) -> Iterable[list[list[Any]]]:
 
 
 def _curves(model: Model) -> dict[str, list[list[float]]]:
-    """[pass, value] of each score that is a number and has moved."""
+    """The points [pass, value] of each score that is a number and has changed in training."""
     history, curves = model.history, {}
     every = 1 + len(history) // CURVE_POINTS
     for key in dict.fromkeys(key for scores in history for key in scores if key != "loss"):

@@ -1,4 +1,4 @@
-"""Topics as circles in a plane: like ones lie near, and none hides another."""
+"""A map of the topics as circles. Similar topics are close together, and none hides another."""
 
 import numpy as np
 from scipy import sparse
@@ -6,11 +6,12 @@ from scipy import sparse
 from psartm.storage.model import Model
 
 COVERED = 0.3  # The share of the map that the circles take.
+# Overlapping circles are pushed apart NUDGES times, unless there are more than MOST_NUDGED topics.
 NUDGES, MOST_NUDGED = 60, 2000
 
 
 def places_of(model: Model, directions: sparse.csr_array) -> np.ndarray:
-    """(T, 3): x, y and the radius, within the unit square."""
+    """The x, the y and the radius of each topic's circle, (T, 3), within the unit square."""
     n = model.n_topics
     radii = np.sqrt(COVERED / np.pi * np.clip(model.topics.shares, 0.15 / n, 0.2))
     points = _embedded(directions.sqrt()) if n > 3 else np.array([[0, 0], [1, 0.2], [0.4, 1]])[:n]
@@ -27,7 +28,7 @@ def places_of(model: Model, directions: sparse.csr_array) -> np.ndarray:
 
 
 def _embedded(roots: sparse.csr_array) -> np.ndarray:
-    """t-SNE of about the Hellinger distances."""
+    """Place the topics by t-SNE, on distances that approximate the Hellinger distance."""
     from sklearn.manifold import TSNE
     from sklearn.metrics.pairwise import cosine_distances
 

@@ -1,6 +1,6 @@
-"""The datasets of a file, and the digest that shows them to be as they were written.
+"""Reading the datasets of a file, and the digest that proves them to be unchanged.
 
-HDF5's own checksums are not enough: a chunk that never reached the disk reads as zeros, and the
+HDF5's own checksums are not enough. A chunk that never reached the disk reads as zeros, and the
 checksum of zeros is zero.
 """
 
@@ -16,7 +16,7 @@ BLOCK_BYTES = 2**23  # A large array is written and read in blocks of about this
 
 
 class ContentDigest:
-    """A SHA-256 of named arrays. It does not depend on the blocks in which they come."""
+    """A SHA-256 of named arrays. It does not depend on how the arrays are cut into blocks."""
 
     def __init__(self) -> None:
         self._arrays: dict[str, Any] = {}
@@ -34,7 +34,7 @@ class ContentDigest:
 
 
 class Reader:
-    """Reads each dataset once, and works out the file's digest on the way."""
+    """Reads each dataset once, and computes the file's digest while it reads."""
 
     def __init__(self, file: h5py.File) -> None:
         self.file, self._digest = file, ContentDigest()
@@ -51,7 +51,7 @@ class Reader:
         return {member: self.array(f"{name}/{member}") for member in list(self.file[name])}
 
     def blocks(self, name: str) -> Iterator[np.ndarray]:
-        """Some rows at a time."""
+        """Read a dataset in blocks of rows."""
         dataset = self.file[name]
         for rows in block_slices(dataset):
             self._digest.add(name, values := dataset[rows])
@@ -70,13 +70,13 @@ class Reader:
 
 
 def block_slices(array: Any) -> list[slice]:
-    """The places of an array's blocks. An empty array has one block too."""
+    """The slices that cut an array into blocks. An empty array has one block."""
     step = rows_in(BLOCK_BYTES, array)
     return [slice(start, start + step) for start in range(0, len(array) or 1, step)]
 
 
 def rows_in(n_bytes: int, array: Any) -> int:
-    """How many of the array's rows fit into so many bytes, but at least one."""
+    """How many of the array's rows fit into `n_bytes`. The result is at least 1."""
     return max(1, n_bytes // max(1, array.dtype.itemsize * int(np.prod(array.shape[1:]))))
 
 

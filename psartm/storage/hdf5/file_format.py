@@ -1,4 +1,4 @@
-"""A kind of HDF5 file: how one is marked, and how a wrong or damaged one is refused."""
+"""Marking an HDF5 file with its kind and version, and refusing a wrong or damaged file."""
 
 import os
 from collections.abc import Iterator
@@ -62,7 +62,7 @@ class FileFormat:
 
 @contextmanager
 def damage_reported(source: object) -> Iterator[None]:
-    """Turn the many errors that garbled contents cause into one that names the file."""
+    """Turn the many kinds of errors from a damaged file into one error that names the file."""
     try:
         yield
     except InputError:
@@ -74,7 +74,7 @@ def damage_reported(source: object) -> Iterator[None]:
 
 
 def _opened(source: Path) -> h5py.File:
-    """Open it without file locks, which Lustre and NFS often lack."""
+    """Open the file without locks, because Lustre and NFS often have none."""
     try:
         return h5py.File(source, "r", locking=False)
     except OSError as error:

@@ -1,7 +1,7 @@
-"""Writing HDF5 so that a failed write is one plain error.
+"""Writing HDF5 files so that a failed write raises one ordinary error.
 
-HDF5 cannot recover from a write that fails: it may crash, or close the file without a word. So it
-never writes to the disk here. It writes to pages in memory, and these are saved between its calls.
+HDF5 cannot recover from a failed write: it may crash, or close the file silently. So here HDF5
+never writes to the disk. It writes to pages in memory, and we save those between its calls.
 """
 
 import io
@@ -122,7 +122,7 @@ class _HeldPages(io.RawIOBase):
         return len(buffer)
 
     def _overlaps(self, buffer: Any) -> Iterator[tuple[memoryview, memoryview]]:
-        """Move on by the buffer's length. Pair each part of a page with its part of the buffer."""
+        """Advance the position by the buffer's length, and pair the buffer's parts with pages."""
         rest = memoryview(buffer).cast("B")
         while rest:
             number, offset = divmod(self._position, PAGE_BYTES)
@@ -145,7 +145,7 @@ class _HeldPages(io.RawIOBase):
 
 @contextmanager
 def _signals_deferred() -> Iterator[None]:
-    """A handler that raised while HDF5 is writing a page would be a failed write to HDF5."""
+    """Delay signal handlers, because HDF5 would take their exceptions for a failed write."""
     if threading.current_thread() is not threading.main_thread():  # Handlers run only there.
         yield
         return
