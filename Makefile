@@ -1,15 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint install peers parity
+.PHONY: demo test test-all lint install peers parity
 
 demo: install
 	$(BIN)/psartm demo -o runs/demo
 
-# Hundreds of ranks start, so the source is compiled once for all of them.
-test: install .venv/mpich/installed
+test: TIER := -m "not slow"
+
+# Many ranks start, so the source is compiled once for all of them.
+test test-all: install .venv/mpich/installed
 	$(BIN)/python -m compileall -q psartm
-	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal
+	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal $(TIER)
 
 lint: install
 	$(BIN)/ruff check .

@@ -11,6 +11,7 @@ from psartm import cli
 from psartm.runtime.signals import STOP_SIGNALS
 from psartm.storage.corpus_file import Corpus
 from tests import planted
+from tests.tiers import IS_INSTALLED
 
 settings.register_profile(
     "seeded",
@@ -21,6 +22,22 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--require-packages",
+        action="store_true",
+        help="Fail a test that needs a missing system package, and do not skip it.",
+    )
+
+
+@pytest.hookimpl(tryfirst=True)  # Fixtures may need the package too.
+def pytest_runtest_setup(item):
+    needed = [package for mark in item.iter_markers("needs") for package in mark.args]
+    if missing := [package for package in needed if not IS_INSTALLED[package]()]:
+        end = pytest.fail if item.config.getoption("--require-packages") else pytest.skip
+        end(f"Install {' and '.join(missing)}.")
 
 
 class Result(NamedTuple):

@@ -12,6 +12,7 @@ from psartm.runtime.launcher import AS_ROOT, Launcher
 from psartm.storage.run_folder import RunFolder
 from tests import planted
 from tests.conftest import Result
+from tests.tiers import slow
 
 TIMEOUT = 120
 TOP = Path(__file__).parents[2]
@@ -110,4 +111,4 @@ def cluster(request, inputs, tmp_path):
     assert not survivors
 
 
-on_both = pytest.mark.parametrize("cluster", ["openmpi", "mpich"], indirect=True)
+on_both = pytest.mark.parametrize("cluster", ["openmpi", slow("mpich")], indirect=True)

@@ -10,6 +10,7 @@ CASES += [("streaming_lda", "hpp"), ("gctm", "adam"), ("lsa", "randomized")]
 
 
 @pytest.mark.parametrize(("family", "method"), CASES)
+@pytest.mark.slow
 def test_two_servers_and_a_killed_worker_give_the_model_of_one_process(
     cluster, corpus_path, graph, family, method
 ):

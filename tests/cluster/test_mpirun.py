@@ -7,11 +7,14 @@ from psartm.runtime.launcher import Launcher
 from psartm.runtime.placement import Place, binding_warnings, cores_per_worker
 from tests.cluster.conftest import MPICH, on_both
 from tests.hooks.test_commands import OWN
+from tests.tiers import slow, slow_except
 
 
 @pytest.mark.parametrize(
     ("ranks", "servers", "threads"),
-    [(2, 1, 1), (2, 1, 2), (3, 1, 1), (3, 1, 2), (5, 1, 1), (5, 1, 2), (5, 3, 1)],
+    slow_except(
+        [(3, 1, 2)], [(2, 1, 1), (2, 1, 2), (3, 1, 1), (3, 1, 2), (5, 1, 1), (5, 1, 2), (5, 3, 1)]
+    ),
 )
 def test_any_number_of_ranks_gives_the_same_model_file(
     cluster, undisturbed, ranks, servers, threads
@@ -32,7 +35,7 @@ def test_another_mpi_gives_the_same_model_file(cluster, undisturbed):
 
 @on_both
 @pytest.mark.parametrize(
-    "mistake", ["--set=train.scheduel=1", "--set=cluster.servers=3", "--topic=3"]
+    "mistake", ["--set=train.scheduel=1", slow("--set=cluster.servers=3"), slow("--topic=3")]
 )
 def test_a_mistake_stops_every_rank_with_one_message(cluster, mistake):
     result = cluster.mpirun(3, mistake)
@@ -43,6 +46,7 @@ def test_a_mistake_stops_every_rank_with_one_message(cluster, mistake):
     assert not cluster.run.path.exists()
 
 
+@pytest.mark.slow
 def test_the_launcher_of_another_mpi_is_refused(cluster):
     cluster.program = str(MPICH / "bin" / "mpiexec")
 
@@ -54,6 +58,7 @@ def test_the_launcher_of_another_mpi_is_refused(cluster):
 
 
 @on_both
+@pytest.mark.slow
 def test_the_wire_under_pytest_mpi(cluster):
     tests = Path(__file__).with_name("test_wire.py")
     program = [sys.executable, "-m", "pytest", "--with-mpi", "-p", "no:cacheprovider", str(tests)]
@@ -84,6 +89,7 @@ def test_workers_share_the_cores_that_they_are_bound_to():
     assert "1 of its 8 cores" in next(binding_warnings([place("c", [0]), place("c", [1])], None))
 
 
+@pytest.mark.slow
 def test_transform_under_mpirun_writes_the_file_of_one_process(cluster):
     lines = "".join(f"d{n} w{n % 97} w{n % 1013}\n" for n in range(7500))
     (cluster.folder / "a.vw").write_text(lines)
@@ -100,6 +106,7 @@ def test_transform_under_mpirun_writes_the_file_of_one_process(cluster):
     assert (cluster.folder / "1.csv").read_bytes() == (cluster.folder / "3.csv").read_bytes()
 
 
+@pytest.mark.slow
 def test_own_classes_and_rows_from_other_servers_work_under_mpirun(cluster, inputs):
     def psartm(*words):
         assert cluster.execute([sys.executable, "-m", "psartm", *words]).code == 0
@@ -116,6 +123,7 @@ def test_own_classes_and_rows_from_other_servers_work_under_mpirun(cluster, inpu
     assert cluster.model == (cluster.folder / "alone" / "model.h5").read_bytes()
 
 
+@pytest.mark.slow
 def test_a_dead_model_stops_every_server_with_one_message(cluster):
     deadly = "--set=regularizer.0.name=sparse_phi", "--set=regularizer.0.weight=1000"
 

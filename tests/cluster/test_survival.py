@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.cluster.conftest import on_both
+from tests.tiers import slow
 
 
 def worker(deed, **when):
@@ -26,6 +27,7 @@ def test_under_ulfm_a_killed_workers_batches_go_to_the_others(cluster, undisturb
 
 
 @on_both
+@pytest.mark.slow
 def test_without_ulfm_a_killed_worker_costs_a_restart(cluster, undisturbed):
     assert cluster.launch(3, plans=worker("SIGKILL"), flags=["--no-ulfm"]).code == 0
     assert [bool(start["checkpoint"]) for start in cluster.events("start")] == [False, True]
@@ -33,7 +35,7 @@ def test_without_ulfm_a_killed_worker_costs_a_restart(cluster, undisturbed):
 
 
 @on_both
-@pytest.mark.parametrize("rank", [0, 1])
+@pytest.mark.parametrize("rank", [slow(0), 1])
 def test_a_killed_server_costs_a_restart(cluster, undisturbed, rank):
     assert cluster.launch(3, "--set=cluster.servers=2", plans=server("SIGKILL", rank)).code == 0
     assert [bool(start["checkpoint"]) for start in cluster.events("start")] == [False, True]
@@ -41,6 +43,7 @@ def test_a_killed_server_costs_a_restart(cluster, undisturbed, rank):
 
 
 @on_both
+@pytest.mark.slow
 def test_all_killed_inside_a_checkpoint_write_resume_on_other_ranks(cluster, undisturbed):
     plans = [{"at": "_sha256", "call": 5, "do": "kill all", "rank": 1}]
     cluster.mpirun(4, "--set=cluster.servers=2", plans=plans)
@@ -63,6 +66,7 @@ def test_all_killed_inside_a_checkpoint_write_resume_on_other_ranks(cluster, und
     ],
     indirect=["cluster"],
 )
+@pytest.mark.slow
 def test_a_hung_worker_is_left_behind_and_the_job_ends(cluster, undisturbed, ulfm, deed):
     result = cluster.mpirun(3, plans=worker(deed), ulfm=ulfm)
 
@@ -71,6 +75,7 @@ def test_a_hung_worker_is_left_behind_and_the_job_ends(cluster, undisturbed, ulf
     assert cluster.model == undisturbed
 
 
+@pytest.mark.slow
 def test_a_rank_that_dies_before_mpi_is_set_up_costs_a_restart(cluster, undisturbed):
     plans = [{"at": "_initialize", "call": 1, "do": "SIGKILL", "rank": 1}]
 
@@ -78,6 +83,7 @@ def test_a_rank_that_dies_before_mpi_is_set_up_costs_a_restart(cluster, undistur
     assert cluster.model == undisturbed
 
 
+@pytest.mark.slow
 def test_a_stopped_rank_0_costs_a_restart(cluster, undisturbed):
     assert cluster.launch(3, "--set=cluster.lease_seconds=1", plans=server("SIGSTOP", 0)).code == 0
     assert cluster.model == undisturbed
@@ -88,6 +94,7 @@ def test_a_stopped_rank_0_costs_a_restart(cluster, undisturbed):
     [("openmpi", worker("raise")), ("mpich", worker("raise")), ("openmpi", server("raise", 0))],
     indirect=["cluster"],
 )
+@pytest.mark.slow
 def test_an_error_on_any_rank_ends_the_job_with_its_cause(cluster, undisturbed, plans):
     result = cluster.launch(3, plans=plans)
 
@@ -102,6 +109,7 @@ def test_an_error_on_any_rank_ends_the_job_with_its_cause(cluster, undisturbed, 
 @pytest.mark.parametrize(
     ("cluster", "ranks"), [("openmpi", 5), ("openmpi", 2), ("mpich", 3)], indirect=["cluster"]
 )
+@pytest.mark.slow
 def test_a_batch_that_kills_every_worker_is_named(cluster, ranks):
     result = cluster.launch(ranks, plans=worker("SIGKILL", batch=7))
 
@@ -112,6 +120,7 @@ def test_a_batch_that_kills_every_worker_is_named(cluster, ranks):
 
 @on_both
 @pytest.mark.parametrize("number", [signal.SIGUSR1, signal.SIGINT], ids=lambda number: number.name)
+@pytest.mark.slow
 def test_a_signal_gives_a_checkpoint_and_exit_code_75(cluster, number):
     def signal_when_training(job):
         while not cluster.events("pass"):
@@ -133,7 +142,9 @@ def test_a_signal_gives_a_checkpoint_and_exit_code_75(cluster, number):
 
 
 @on_both
-@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGHUP], ids=lambda number: number.name)
+@pytest.mark.parametrize(
+    "number", [slow(signal.SIGKILL), signal.SIGHUP], ids=lambda number: number.name
+)
 def test_when_launch_is_killed_all_ranks_end_at_a_checkpoint(cluster, number):
     def kill_when_training(job):
         while len(cluster.events("pass")) < 5:
@@ -149,12 +160,14 @@ def test_when_launch_is_killed_all_ranks_end_at_a_checkpoint(cluster, number):
     assert len(cluster.events("checkpoint")) == 1
 
 
+@pytest.mark.slow
 def test_a_signal_to_one_worker_stops_the_job_too(cluster, undisturbed):
     assert cluster.mpirun(3, plans=worker("SIGUSR1")).code == 75
     assert cluster.mpirun(3).code == 0
     assert cluster.model == undisturbed
 
 
+@pytest.mark.slow
 def test_the_time_limit_holds_across_restarts(cluster):
     assert (
         cluster.launch(2, "--passes=99999", "--time-limit=8s", plans=server("SIGKILL", 0)).code
@@ -162,6 +175,7 @@ def test_the_time_limit_holds_across_restarts(cluster):
     )
 
 
+@pytest.mark.slow
 def test_an_earlier_success_is_not_taken_for_this_one(cluster):
     cluster.mpirun(1)
 
@@ -171,6 +185,7 @@ def test_an_earlier_success_is_not_taken_for_this_one(cluster):
     assert "Giving up" in result.err
 
 
+@pytest.mark.slow
 def test_the_pbs_script_resubmits_itself_until_it_is_done(cluster, inputs):
     script = Path(__file__).parents[2].joinpath("launch/pbs.sh").read_text()
     for name, text in {

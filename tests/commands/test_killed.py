@@ -14,6 +14,7 @@ import pytest
 from psartm.storage import claim
 from psartm.storage.run_folder import RunFolder
 from psartm.util import scratch
+from tests.tiers import slow
 
 LINES = "".join(f"d{n} w{n % 97} w{n % 13}\n" for n in range(9000))
 IMPORT = "import - --format vw -o c.h5 --threads 2"
@@ -59,7 +60,12 @@ def half_done(psartm):
 
 @pytest.mark.parametrize(
     ("command", "number"),
-    [(IMPORT, "SIGTERM"), (IMPORT, "SIGINT"), (TRANSFORM, "SIGTERM"), (TRANSFORM, "SIGHUP")],
+    [
+        (IMPORT, "SIGTERM"),
+        slow(IMPORT, "SIGINT"),
+        slow(TRANSFORM, "SIGTERM"),
+        slow(TRANSFORM, "SIGHUP"),
+    ],
 )
 def test_a_signal_ends_a_command_tidily(half_done, command, number):
     job, _ = half_done(command)
@@ -71,6 +77,7 @@ def test_a_signal_ends_a_command_tidily(half_done, command, number):
     assert (job.returncode, names()) == (128 + signal.Signals[number], ["a.vw", "run"])
 
 
+@pytest.mark.slow
 def test_after_sigkill_the_pool_ends_and_a_repeat_sweeps_up(psartm, half_done):
     job, _ = half_done(IMPORT)
 
@@ -82,6 +89,7 @@ def test_after_sigkill_the_pool_ends_and_a_repeat_sweeps_up(psartm, half_done):
     assert names() == ["a.vw", "c.h5", "run"]
 
 
+@pytest.mark.slow
 def test_the_death_of_a_pools_process_is_one_message(half_done):
     job, pool = half_done(IMPORT)
 

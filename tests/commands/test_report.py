@@ -22,7 +22,6 @@ QUIET = "headless", "disable-gpu", "disable-background-networking", "disable-qui
 
 @pytest.fixture(scope="module")
 def browser():
-    assert shutil.which("chromedriver"), "Install chromium and chromium-driver."
     options = webdriver.ChromeOptions()
     for flag in *QUIET, "host-resolver-rules=MAP * ~NOTFOUND", "window-size=1400,1000":
         options.add_argument(f"--{flag}")
@@ -46,6 +45,7 @@ def page(browser):
     assert browser.get_log("browser") == []
 
 
+@pytest.mark.needs("chromium-driver")
 def test_a_report_shows_topics_documents_and_time_and_text_stays_text(psartm, browser, page):
     with Path("a.csv").open("w", newline="") as file:
         csv.writer(file).writerows(
@@ -73,6 +73,8 @@ def test_a_report_shows_topics_documents_and_time_and_text_stays_text(psartm, br
         assert select("#words th")[0].text == leader
 
 
+@pytest.mark.slow
+@pytest.mark.needs("chromium-driver")
 def test_a_thousand_topics_with_a_dead_and_two_alike(psartm, browser, page):
     random = np.random.default_rng(0)
     model = ARTM(1000, passes=1).fit(random.poisson(0.05, (300, 2000)) * 100).model_

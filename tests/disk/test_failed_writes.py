@@ -2,12 +2,13 @@
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+
+from tests.tiers import slow_except
 
 TRAIN = "--topics 2 --passes 2 --threads 1"
 COMMANDS = [
@@ -29,8 +30,6 @@ COMMANDS = [
 
 @pytest.fixture(scope="session")
 def shim(tmp_path_factory):
-    if not shutil.which("cc"):
-        pytest.skip("It needs a C compiler: install gcc.")
     library = tmp_path_factory.mktemp("shim") / "faults.so"
     source = Path(__file__).with_name("faults.c")
     subprocess.run(["cc", "-shared", "-fPIC", "-o", library, source, "-ldl"], check=True)
@@ -38,7 +37,8 @@ def shim(tmp_path_factory):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="The shim needs LD_PRELOAD and /proc.")
-@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.needs("gcc", "libc6-dev")
+@pytest.mark.parametrize("command", slow_except(["import a.txt -o new.h5"], COMMANDS))
 def test_a_failed_write_is_one_error_or_harmless_and_a_repeat_mends_it(
     psartm, shim, tmp_path, monkeypatch, command
 ):

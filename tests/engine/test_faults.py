@@ -13,6 +13,7 @@ from psartm.util.errors import PsartmError
 from tests.engine.faults import survive, undisturbed
 from tests.engine.simulation import simulate
 from tests.engine.test_same_bits import TABLES
+from tests.tiers import slow
 
 RUNS = int(os.environ.get("PSARTM_FAULT_RUNS", 150))
 
@@ -21,11 +22,12 @@ def troubles(outcome):
     return [event.message for event in outcome.events if isinstance(event, Trouble)]
 
 
-def test_crashes_delays_and_duplicates_at_any_step_change_no_bit(corpus):
-    seen = sum((survive(corpus, seed) for seed in range(RUNS)), Counter())
+@pytest.mark.parametrize("runs", [20, slow(RUNS)])
+def test_crashes_delays_and_duplicates_at_any_step_change_no_bit(corpus, runs):
+    seen = sum((survive(corpus, seed) for seed in range(runs)), Counter())
 
-    print(f"{RUNS} runs: {dict(seen)}")
-    assert len(seen) == 5  # Each rare situation came up.
+    print(f"{runs} runs: {dict(seen)}")
+    assert len(seen) == 5 or runs < RUNS  # Each rare situation came up.
 
 
 @pytest.mark.parametrize("how", ["stopped", "stuck", "busy"])

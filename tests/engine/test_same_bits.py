@@ -6,6 +6,7 @@ from psartm.protocol.messages import Done, Pull, Push
 from psartm.training.config import Config
 from tests.engine.simulation import simulate
 from tests.planted import fit
+from tests.tiers import slow
 
 TABLES = {
     "model": {"n_topics": 5, "background_topics": 1, "modalities": {"tag": 3}},
@@ -26,10 +27,11 @@ TABLES = {
     ],
     ids=str,
 )
-def test_200_message_orders_and_clusters_give_one_model(corpus, schedule):
+@pytest.mark.parametrize("n_orders", [20, slow(200)])
+def test_any_message_order_and_cluster_gives_one_model(corpus, schedule, n_orders):
     wanted, orders = simulate(corpus, Config.of(TABLES, schedule)).bits, set()
 
-    for seed in range(200):
+    for seed in range(n_orders):
         draw = random.Random(seed)
         threads = [draw.randint(1, 3) for _ in range(draw.randint(2, 5))]
         cluster = {
@@ -41,7 +43,7 @@ def test_200_message_orders_and_clusters_give_one_model(corpus, schedule):
         assert outcome.bits == wanted, f"seed {seed}"
         orders.add(tuple(done.batch for done in outcome.messages(Done)))
 
-    assert len(orders) == 200  # Otherwise this proves little.
+    assert len(orders) == n_orders  # Otherwise this proves little.
 
 
 @pytest.mark.parametrize(("threads", "servers"), [(1, 1), (2, 1), (7, 3), (2, 40)])

@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import numpy as np
 import pytest
 from scipy import sparse
@@ -17,8 +15,7 @@ from psartm.training.job import Job
 from tests import planted
 from tests.families.test_variational import ALPHA, local_step
 from tests.planted import fit
-
-WORDNET = Path("/usr/share/wordnet")
+from tests.tiers import WORDNET
 
 
 def log_phi(weights, graph, inputs):
@@ -180,6 +177,7 @@ def test_a_graph_that_cannot_be_used_is_refused(tmp_path):
             GCTM(2, graph=tmp_path / "a.txt").fit(["cat dog"])
 
 
+@pytest.mark.needs("wordnet-base")
 def test_wordnet_links_synonyms_and_antonyms_in_any_form():
     words = ["cars", "automobile", "bought", "purchase", "husband", "wife", "hot", "cold", "zzz"]
 

@@ -20,6 +20,7 @@ from psartm.tables.table import nothing, placed
 from psartm.training.config import Config
 from psartm.training.job import Job
 from tests import planted
+from tests.tiers import slow
 
 ALPHA, BETA, TOPICS, SWEEPS = 0.4, 0.3, 2, 4000
 # Words and tags. The last document has no tag, so it is its own author, or may use every label.
@@ -114,7 +115,7 @@ EXACT = [("lda", "gibbs"), ("labeled_lda", "gibbs")]
 EXACT += [("author_topic", method) for method in ("gibbs", "mhatm", "ergodic")]
 
 
-@pytest.mark.parametrize("batch_size", [3, 2])
+@pytest.mark.parametrize("batch_size", [3, slow(2)])
 @pytest.mark.parametrize(("family", "method"), EXACT)
 def test_a_sequential_sampler_has_the_exact_posterior(
     tmp_path, family, method, batch_size, monkeypatch

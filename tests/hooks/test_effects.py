@@ -9,6 +9,7 @@ from tests import planted
 from tests.hooks.conftest import configure, documents
 from tests.planted import fit
 from tests.reference import norm
+from tests.tiers import slow
 
 pytestmark = pytest.mark.filterwarnings("ignore::psartm.PsartmWarning")
 
@@ -98,7 +99,7 @@ def test_a_regularizer_has_its_effect(world, name, e_step):
     assert acting - without > 0.03 * abs(without)
 
 
-@pytest.mark.parametrize("e_step", ["collapsed", "classic"])
+@pytest.mark.parametrize("e_step", ["collapsed", slow("classic")])
 def test_a_hierarchy_puts_each_topic_under_the_parent_that_it_was_planted_in(tmp_path, e_step):
     random, topics = np.random.default_rng(0), planted.plant(words=200, topics=6).topics
     thetas = np.array(

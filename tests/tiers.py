@@ -1,0 +1,33 @@
+"""Marks for the two tiers of tests, and for tests that need a system package.
+
+`make test` leaves out the tests that are marked slow. A test of a few seconds or more is slow,
+unless it is the quickest test of its feature.
+"""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+WORDNET = Path("/usr/share/wordnet")
+# For each package that `pytest.mark.needs` can name, as Debian calls it: whether it is installed.
+IS_INSTALLED = {
+    "chromium-driver": lambda: bool(shutil.which("chromedriver")),
+    "gcc": lambda: bool(shutil.which("cc")),
+    "libc6-dev": Path("/usr/include/dlfcn.h").exists,
+    "wordnet-base": (WORDNET / "data.noun").exists,
+}
+
+
+def slow(*values):
+    """One case of a parametrized test, in the slow tier."""
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
+def slow_except(fast, cases):
+    """The cases of a parametrized test. Only those that are listed in `fast` are not slow."""
+    assert all(case in cases for case in fast)
+    return [
+        case if case in fast else slow(*case) if isinstance(case, tuple) else slow(case)
+        for case in cases
+    ]
