@@ -23,11 +23,12 @@ from benchmarks.report import Row, Table, speed_up
 from psartm.analysis.authors import Authors
 from psartm.ingest.chunks import Group, encode
 from psartm.ingest.document import Document
+from psartm.ingest.language.tokenizer import Tokenizer
 from psartm.ingest.readers import read_documents
-from psartm.ingest.reading import Reading
 from psartm.models.sampling.options import AuthorOptions
 from psartm.storage.batch import Batch
 from psartm.storage.corpus_file import Corpus
+from psartm.util.input_options import InputOptions
 
 METHODS = "gibbs", "mcatm", "mhatm", "ergodic"
 DEFAULT = AuthorOptions().method
@@ -58,7 +59,7 @@ def settings(method: str) -> dict[str, object]:
 def quality(documents: list[Document], arguments: argparse.Namespace) -> Iterator[Row]:
     """Compare the held-out perplexity of all samplers and of gensim over time."""
     with on_cores(1), imported(documents[HELD_OUT:], raw_text=False) as corpus:
-        chunk = encode(Reading(), Group(0, list(documents[:HELD_OUT])))
+        chunk = encode(Group(0, list(documents[:HELD_OUT])), Tokenizer())
         test, curves = chunk.batch(corpus.vocabulary.rows_of(chunk.tokens)), {}
         for method in METHODS:
             Psartm(corpus, TOPICS, 1, settings(method)).train(2)  # Compile before timing.
@@ -166,7 +167,7 @@ def main() -> None:
         rows = many_topics(arguments.corpus)
     else:
         # Take consecutive papers. In a random sample, most authors would have only one.
-        papers = islice(read_documents([arguments.corpus], Reading()), arguments.skip, None)
+        papers = islice(read_documents([arguments.corpus], InputOptions()), arguments.skip, None)
         subset = list(islice(papers, SUBSET + HELD_OUT))
         subset = [subset[i] for i in np.random.default_rng(0).permutation(len(subset))]
         rows = (quality if arguments.only == "quality" else growth)(subset, arguments)

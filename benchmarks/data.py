@@ -15,15 +15,17 @@ import numpy as np
 from scipy import sparse
 
 from psartm.ingest.document import Document, Source
-from psartm.ingest.importing import Columns, ImportOptions, import_documents, import_matrix
-from psartm.ingest.lines import read_lines
+from psartm.ingest.importing import TagCounts, import_documents, import_matrix
+from psartm.ingest.input import Input
+from psartm.ingest.language.tokenizer import Tokenizer
 from psartm.ingest.readers import read_documents
-from psartm.ingest.reading import Reading
 from psartm.scores.coherence import TOP_WORDS, Coherence
 from psartm.scores.held_out import held_out_likelihood
 from psartm.storage.batch import Batch
 from psartm.storage.corpus_file import Corpus
+from psartm.util.input_options import InputOptions
 from psartm.util.keyed import keyed_order
+from psartm.util.lines import read_lines
 
 HELD_OUT = 2000
 # Which of a text's paragraphs to take, and how many words they must have.
@@ -44,9 +46,9 @@ class Data:
 
     @contextmanager
     def corpus(
-        self, batch_size: int | None = None, more: Columns | None = None
+        self, batch_size: int | None = None, more: TagCounts | None = None
     ) -> Iterator[Corpus]:
-        options = ImportOptions(batch_size=batch_size)
+        options = InputOptions(batch_size=batch_size)
         with TemporaryDirectory() as folder:
             with (path := Path(folder, "corpus.h5")).open("wb+") as stream:
                 import_matrix(self.train, self.words, stream, options, more)
@@ -76,9 +78,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def load(arguments: argparse.Namespace) -> Data:
     """Import with the default filters, and hold out a random part."""
-    reading = Reading(text_fields=(arguments.text_field,))
+    reading = InputOptions(text_field=(arguments.text_field,))
     if arguments.vocab:
-        reading = Reading(format="ldac", vocab=arguments.vocab)
+        reading = InputOptions(format="ldac", vocab=arguments.vocab)
     read = partial(_cut, *CUTS[arguments.cut]) if arguments.cut else read_documents
     documents = read(arguments.inputs, reading)
     if arguments.documents:
@@ -96,13 +98,14 @@ def load(arguments: argparse.Namespace) -> Data:
 
 
 @contextmanager
-def imported(documents: Iterable[Source], **options: object) -> Iterator[Corpus]:
+def imported(
+    documents: Iterable[Source], raw_text: bool = True, **options: object
+) -> Iterator[Corpus]:
     """Import the documents into a temporary corpus file, and open it."""
     with TemporaryDirectory() as folder:
         with (path := Path(folder, "corpus.h5")).open("wb+") as stream:
-            import_documents(
-                documents, stream, Reading(), ImportOptions(**{"raw_text": True} | options)
-            )
+            source = Input(options=InputOptions.of(options))
+            import_documents(documents, stream, source, raw_text=raw_text)
         with Corpus(path) as corpus:
             yield corpus
 
@@ -114,13 +117,13 @@ def wide(corpus: Corpus, index: int) -> sparse.csr_array:
     return sparse.csr_array(arrays, (batch.n_documents, len(corpus.vocabulary)))
 
 
-def _cut(part: slice, sizes: range, paths: list[Path], reading: Reading) -> Iterator[Document]:
+def _cut(part: slice, sizes: range, paths: list[Path], reading: InputOptions) -> Iterator[Document]:
     """Cut texts into distinct paragraphs. A repeated one could be in both training and test."""
-    seen = set()
+    seen, tokenizer = set(), Tokenizer()
     for path in paths:
         for _, line in read_lines(path):
-            for paragraph in re.split(r"\n\s*\n", json.loads(line)[reading.text_fields[0]])[part]:
-                words = reading.tokenizer(paragraph)
+            for paragraph in re.split(r"\n\s*\n", json.loads(line)[reading.text_field[0]])[part]:
+                words = tokenizer(paragraph)
                 if len(words) in sizes and (key := frozenset(words)) not in seen:
                     seen.add(key)
                     yield Document(text=paragraph)

@@ -15,7 +15,7 @@ from benchmarks.streams import lpp
 from psartm import GCTM, PsartmWarning, StreamingLDA
 from psartm.ingest.document import parsed
 from psartm.ingest.readers import read_documents
-from psartm.ingest.reading import Reading
+from psartm.util.input_options import InputOptions
 
 TOPICS, MINIBATCH, PER_CLASS, HELD_OUT, WORDS = 50, 200, 4000, 300, 8000
 EARLY = 5  # The LPP after a change of class is the mean over this many minibatches.
@@ -29,7 +29,7 @@ TABLE = report.Table(
 
 def by_class(arguments: argparse.Namespace) -> list[sparse.csr_array]:
     """The counts of a random sample of each class. The first HELD_OUT rows are for testing."""
-    reading, chosen = Reading(modality_fields=(arguments.field,)), defaultdict(list)
+    reading, chosen = InputOptions(modality_fields=(arguments.field,)), defaultdict(list)
     for document in map(parsed, read_documents(arguments.inputs, reading)):
         chosen[next(iter(document.bags[arguments.field]), "")].append(document._replace(bags={}))
     random, size = np.random.default_rng(0), PER_CLASS + HELD_OUT

@@ -12,10 +12,10 @@ from benchmarks.data import imported
 from psartm.analysis.prediction import inference_for
 from psartm.ingest.document import Document, parsed
 from psartm.ingest.readers import read_documents
-from psartm.ingest.reading import Reading
 from psartm.storage.corpus_file import Corpus
 from psartm.training.config import Config
 from psartm.training.start import train
+from psartm.util.input_options import InputOptions
 
 SEEDS = range(3)
 COLUMNS = "label | topics | the keyword topic | best topic without keywords"
@@ -34,7 +34,7 @@ def precisions(corpus: Corpus, label: str, settings: dict[str, object]) -> np.nd
 def thinned(path: Path, label: str) -> Iterator[Document]:
     """All documents, except nine of every ten that have this label."""
     seen = 0
-    for document in map(parsed, read_documents([path], Reading())):
+    for document in map(parsed, read_documents([path], InputOptions())):
         is_rare = document.metadata["label"] == label
         seen += is_rare
         if not is_rare or seen % 10 == 0:

@@ -16,8 +16,9 @@ from benchmarks.machine import on_cores
 from benchmarks.report import Row, Table
 from psartm import LabeledLDA
 from psartm.ingest.document import parsed
+from psartm.ingest.language.tokenizer import Tokenizer
 from psartm.ingest.readers import read_documents
-from psartm.ingest.reading import Reading
+from psartm.util.input_options import InputOptions
 
 SWEEPS, MIN_DF, TUNING_SHARE = 50, 5, 0.8
 ALPHAS, BETAS, CUTS = (0.01, 0.1, 1.0), (0.001, 0.01, 0.1), (0.1, 0.2, 0.3, 0.4, 0.5, 0.7)
@@ -122,10 +123,11 @@ def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.labeled", description=__doc__)
     parser.add_argument("input", type=Path, help="JSON Lines with `text`, `labels` and `split`")
     report.add_arguments(parser)
-    arguments, reading = parser.parse_args(), Reading(modality_fields=("labels",))
+    arguments, reading = parser.parse_args(), InputOptions(modality_fields=("labels",))
     parts = {"train": Part([], []), "test": Part([], [])}
+    tokenizer = Tokenizer()
     for document in map(parsed, read_documents([arguments.input], reading)):
-        parts[document.metadata["split"]].tokens.append(reading.tokenizer(document.text))
+        parts[document.metadata["split"]].tokens.append(tokenizer(document.text))
         parts[document.metadata["split"]].labels.append(list(document.bags["labels"]))
     report.update(arguments.out, arguments.name, measure(parts["train"], parts["test"]))
 

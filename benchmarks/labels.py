@@ -14,14 +14,15 @@ from benchmarks.parity.peer import run_bigartm
 from psartm.analysis.prediction import Predictor
 from psartm.ingest.chunks import Group, encode
 from psartm.ingest.document import parsed
+from psartm.ingest.language.tokenizer import Tokenizer
 from psartm.ingest.readers import read_documents
-from psartm.ingest.reading import Reading
 from psartm.storage.batch import Batch
 from psartm.storage.corpus_file import Corpus
 from psartm.training.config import Config
 from psartm.training.start import train
+from psartm.util.input_options import InputOptions
 
-READING = Reading(modality_fields=("labels",))
+READING = InputOptions(modality_fields=("labels",))
 TOPICS, PASSES, WEIGHTS = 100, 15, (30, 100)
 TABLE = report.Table("quality.md", "labels", "label weight | psartm | BigARTM", keys=1)
 
@@ -63,7 +64,7 @@ def main() -> None:
     documents = list(map(parsed, read_documents([arguments.input], READING)))
     seen, held = ([d for d in documents if d.metadata["split"] == s] for s in ("train", "test"))
     with imported(seen) as corpus:
-        vocabulary, chunk = corpus.vocabulary, encode(READING, Group(0, held))
+        vocabulary, chunk = corpus.vocabulary, encode(Group(0, held), Tokenizer())
         batch = chunk.batch(vocabulary.rows_of(chunk.tokens))
         arrays = batch.counts, batch.rows[batch.words], batch.indptr
         counts = sparse.csr_array(arrays, (len(held), len(vocabulary)))

@@ -17,10 +17,11 @@ from benchmarks.data import Data
 from benchmarks.jobs import run
 from benchmarks.machine import on_cores
 from benchmarks.report import Row, Table, speed_up
-from psartm.ingest.importing import ImportOptions, import_documents
-from psartm.ingest.lines import read_lines
-from psartm.ingest.readers import format_of, read_documents
-from psartm.ingest.reading import Reading
+from psartm.ingest.importing import import_documents
+from psartm.ingest.input import Input
+from psartm.ingest.readers import format_of
+from psartm.util.input_options import InputOptions
+from psartm.util.lines import read_lines
 
 IMPORT = Table("performance.md", "import", "psartm | CountVectorizer | speed-up")
 START = Table("performance.md", "start", "first run, which compiles | later runs")
@@ -35,7 +36,7 @@ main()
 
 
 def measure(data: Data, arguments: Namespace) -> Iterator[Row]:
-    if all(format_of(path, Reading()) == "jsonl" for path in arguments.inputs):
+    if all(format_of(path, InputOptions()) == "jsonl" for path in arguments.inputs):
         yield _import(arguments.inputs, arguments.text_field)
 
     with data.corpus() as corpus, TemporaryDirectory() as folder:
@@ -49,10 +50,8 @@ def measure(data: Data, arguments: Namespace) -> Iterator[Row]:
 
 def _import(paths: list[Path], field: str) -> Row:
     def ours() -> None:
-        reading = Reading(text_fields=(field,))
-        import_documents(
-            read_documents(paths, reading), io.BytesIO(), reading, ImportOptions(raw_text=True)
-        )
+        source = Input(paths, InputOptions(text_field=field))
+        import_documents(source.documents(), io.BytesIO(), source, raw_text=True)
 
     def theirs() -> None:
         texts = (json.loads(line)[field] for path in paths for _, line in read_lines(path))

@@ -6,11 +6,12 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from psartm.ingest.document import Document
-from psartm.ingest.importing import ImportOptions, import_documents
-from psartm.ingest.reading import Reading
+from psartm.ingest.importing import import_documents
+from psartm.ingest.input import Input
 from psartm.storage.corpus_file import Corpus
 from psartm.storage.vocabulary import UNNAMED
 from psartm.training.start import train
+from psartm.util.input_options import InputOptions
 
 
 class Planted(NamedTuple):
@@ -42,11 +43,9 @@ def papers_of(planted):
         yield Document(paper.bags | {"by": {f"a{d}": 1.0, f"a{(d - 1) % len(pairs.counts)}": 1.0}})
 
 
-def write_corpus(path, documents, word_order=False, **options):
+def write_corpus(path, documents, seed=0, **options):
     with path.open("wb+") as stream:
-        import_documents(
-            documents, stream, Reading(word_order=word_order), ImportOptions(**options)
-        )
+        import_documents(documents, stream, Input(options=InputOptions.of(options)), seed=seed)
     return path
 
 

@@ -12,10 +12,10 @@ from benchmarks import report
 from benchmarks.data import imported
 from benchmarks.parity.peer import run_bigartm
 from psartm.ingest.readers import read_documents
-from psartm.ingest.reading import Reading
 from psartm.storage.corpus_file import Corpus
 from psartm.training.config import Config
 from psartm.training.start import train
+from psartm.util.input_options import InputOptions
 from psartm.util.keyed import keyed_order
 from psartm.util.spreadsheet import csv_bytes
 from tests.planted import documents_of, plant
@@ -85,7 +85,7 @@ def main() -> None:
     parser.add_argument("inputs", nargs="*", type=Path, help="corpora; by default a synthetic one")
     parser.add_argument("--out", type=Path, default=Path("runs"), help="`docs` updates the manual")
     arguments, worst = parser.parse_args(), 0.0
-    sources = {path.name: read_documents([path], Reading()) for path in arguments.inputs}
+    sources = {path.name: read_documents([path], InputOptions()) for path in arguments.inputs}
     sources = sources or {"planted": documents_of(plant(600, 500))}
     for corpus_name, documents in sources.items():
         with imported(documents, raw_text=False) as corpus, TemporaryDirectory() as folder:

@@ -9,7 +9,7 @@ import numpy as np
 from psartm.analysis.collection import Part
 from psartm.ingest.chunks import Group, encode
 from psartm.ingest.document import Document
-from psartm.ingest.reading import Reading
+from psartm.ingest.language.tokenizer import Tokenizer
 from psartm.models.families import family_of, inference_for
 from psartm.models.inference import NO_KNOWN_WORDS
 from psartm.storage.chunk import Chunk
@@ -32,8 +32,8 @@ class Hit(NamedTuple):
     position: int
 
 
-def topics_of_text(model: Model, reading: Reading, text: str) -> np.ndarray:
-    thetas = inference_for(model).of_chunk(encode(reading, Group(0, [Document(text=text)])))
+def topics_of_text(model: Model, tokenizer: Tokenizer, text: str) -> np.ndarray:
+    thetas = inference_for(model).of_chunk(encode(Group(0, [Document(text=text)]), tokenizer))
     if thetas.flags[0] == NO_KNOWN_WORDS:
         raise InputError(f"The model knows no word of {text!r:.80}.")
     return thetas.values[0]

@@ -66,10 +66,10 @@ def _on_every_rank(follow: Callable[["World"], None], stop: StopRequests | None)
 
 
 def _run_command(process: "Process | None" = None) -> None:
-    from psartm.cli.app import app
+    from psartm.cli.app import app_for
 
     try:
-        app(prog_name="psartm", obj=process)
+        app_for("".join(sys.argv[1:2]))(prog_name="psartm", obj=process)
     finally:
         _flush_output()
 

@@ -1,33 +1,52 @@
 """The list of commands."""
 
+from importlib import import_module
 from importlib.metadata import version
 from typing import Annotated
 
 import typer
 
-from psartm.cli import (
-    applying,
-    authors,
-    cooccur,
-    demo,
-    exploring,
-    importing,
-    launch,
-    settings,
-    status,
-    topics,
-    train,
-    tune,
-)
 from psartm.util.messages import say
 
-app = typer.Typer(
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
+# Each command has a module in this package, and a function there.
+COMMANDS = {
+    "demo": "demo.demo",
+    "import": "importing.import_corpus",
+    "cooccur": "cooccur.cooccur",
+    "train": "train.train",
+    "update": "train.update",
+    "tune": "tune.tune",
+    "settings": "settings.settings",
+    "launch": "launch.launch",
+    "status": "status.status",
+    "topics": "topics.topics",
+    "transform": "applying.transform",
+    "predict": "applying.predict",
+    "evaluate": "applying.evaluate",
+    "report": "exploring.report",
+    "search": "exploring.search",
+    "export": "exploring.export",
+    "authors": "authors.authors",
+}
+
+
+def app_for(command: str) -> typer.Typer:
+    """The application with only this command, so that no other command's code is imported.
+
+    For any word that is no command, such as `--help`, the application has all commands.
+    """
+    app = typer.Typer(
+        callback=_psartm,
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for name in [command] if command in COMMANDS else COMMANDS:
+        module, function = COMMANDS[name].split(".")
+        app.command(name)(getattr(import_module(f"psartm.cli.{module}"), function))
+    return app
 
 
 def _show_version(asked: bool) -> None:
@@ -36,27 +55,7 @@ def _show_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
-def psartm(
+def _psartm(
     _: Annotated[bool, typer.Option("--version", callback=_show_version, is_eager=True)] = False,
 ) -> None:
     """Train topic models, on a laptop or under mpirun. New here? Try `psartm demo`."""
-
-
-app.command()(demo.demo)
-app.command("import")(importing.import_corpus)
-app.command()(cooccur.cooccur)
-app.command()(train.train)
-app.command()(train.update)
-app.command()(tune.tune)
-app.command()(settings.settings)
-app.command()(launch.launch)
-app.command()(status.status)
-app.command()(topics.topics)
-app.command()(applying.transform)
-app.command()(applying.predict)
-app.command()(applying.evaluate)
-app.command()(exploring.report)
-app.command()(exploring.search)
-app.command()(exploring.export)
-app.command()(authors.authors)

@@ -1,6 +1,7 @@
 """psartm transform, psartm predict and psartm evaluate"""
 
 import json
+from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -14,9 +15,7 @@ from psartm.analysis.prediction import Predictor
 from psartm.analysis.theta_csv import Lines, theta_lines, write_thetas
 from psartm.cli import parameters as p
 from psartm.cli.documents import Documents
-from psartm.ingest.chunks import Group, encode
-from psartm.ingest.intake_options import ReadOptions
-from psartm.ingest.reading import Reading
+from psartm.ingest.chunks import Group, groups_of
 from psartm.models.families import inference_for
 from psartm.models.inference import Inference
 from psartm.runtime.parallel import in_threads
@@ -24,18 +23,19 @@ from psartm.storage.chunk import Chunk
 from psartm.training.config import parse_assignment
 from psartm.training.loading import for_predicting, load_model
 from psartm.util.atomic import atomic_file
+from psartm.util.input_options import READ_KEYS, InputOptions
 from psartm.util.messages import say
 from psartm.util.spreadsheet import check_replaceable, csv_bytes
 
 
-@p.with_options
+@p.with_input_options(READ_KEYS)
 def transform(
     context: typer.Context,
     run: p.Run,
     inputs: p.Inputs,
     output: Annotated[Path, Option("-o", "--output", metavar="THETA.csv")],
     *,
-    options: ReadOptions,
+    options: InputOptions,
     cores: p.Cores = None,
 ) -> None:
     """Write each document's topics: one row for each, in input order. It also runs under mpirun."""
@@ -45,9 +45,8 @@ def transform(
     if world.network:
         from psartm.runtime.farm import on_ranks
 
-        parts = on_ranks(
-            world, partial(_lines_of_group, work, documents.reading), documents.groups()
-        )
+        lines_of_group = partial(_lines_of_group, work, documents.source.encode)
+        parts = on_ranks(world, lines_of_group, groups_of(documents.source.documents()))
     else:
         parts = in_threads(cores, partial(_lines, work), documents.chunks())
     flags = write_thetas(output, model.titles, parts)
@@ -55,7 +54,7 @@ def transform(
     say(f"{output}: {flags.total():,} documents{flagged}")
 
 
-@p.with_options
+@p.with_input_options(READ_KEYS)
 def predict(
     run: p.Run,
     inputs: p.Inputs,
@@ -66,7 +65,7 @@ def predict(
         list[str] | None, Option("--set", metavar="KEY=VALUE", help="Of Labeled LDA's chains.")
     ] = None,
     *,
-    options: ReadOptions,
+    options: InputOptions,
     cores: p.Cores = None,
 ) -> None:
     """Write each document's likeliest tokens of one modality, such as labels, from its others."""
@@ -94,12 +93,12 @@ def predict(
     say(f"{output}: {n_documents:,} documents")
 
 
-@p.with_options
+@p.with_input_options(READ_KEYS)
 def evaluate(
     run: p.Run,
     inputs: p.Inputs,
     *,
-    options: ReadOptions,
+    options: InputOptions,
     cores: p.Cores = None,
     modality: p.Modality = None,
     as_json: p.AsJson = False,
@@ -130,5 +129,5 @@ def _lines(work: Inference, chunk: Chunk) -> Lines:
     return theta_lines([label.id for label in chunk.labels], *work.of_chunk(chunk))
 
 
-def _lines_of_group(work: Inference, reading: Reading, group: Group) -> Lines:
-    return _lines(work, encode(reading, group))
+def _lines_of_group(work: Inference, encode: Callable[[Group], Chunk], group: Group) -> Lines:
+    return _lines(work, encode(group))

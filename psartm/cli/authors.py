@@ -11,10 +11,10 @@ from psartm.analysis.search import topics_of_text
 from psartm.cli import parameters as p
 from psartm.cli.display import show
 from psartm.cli.documents import Documents
-from psartm.ingest.intake_options import ReadOptions
 from psartm.storage.model import Model
 from psartm.training.loading import load_model
 from psartm.util.errors import InputError
+from psartm.util.input_options import READ_KEYS, InputOptions
 from psartm.util.periods import Period
 
 WORDS = 6
@@ -22,7 +22,7 @@ WORDS = 6
 Rows = list[dict[str, object]]
 
 
-@p.with_options
+@p.with_input_options(READ_KEYS)
 def authors(
     run: p.Run,
     name: Annotated[
@@ -42,7 +42,7 @@ def authors(
     top: Annotated[int, Option(metavar="N", min=1)] = 5,
     as_json: p.AsJson = False,
     *,
-    options: ReadOptions,
+    options: InputOptions,
 ) -> None:
     """Ask an author-topic model about an author, or for experts."""
     if [name, new or None, topic, query].count(None) != 3:
@@ -55,7 +55,7 @@ def authors(
         rows = _people("tokens", known.experts_on_topic(topic, top))
     elif query is not None:
         rows = _people(
-            "tokens", known.experts(topics_of_text(model, documents.reading, query), top)
+            "tokens", known.experts(topics_of_text(model, documents.source.tokenizer, query), top)
         )
     elif name is None:
         mix = known.profile(documents.chunks())

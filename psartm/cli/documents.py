@@ -1,65 +1,75 @@
-"""The documents that a command names, as its model reads them."""
+"""The documents that a command's arguments name."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 
+import typer
+
 from psartm.analysis.collection import Part, parts_of
 from psartm.cli.display import counted
-from psartm.ingest.chunks import Group, encode, groups_of
-from psartm.ingest.intake import Intake
-from psartm.ingest.intake_options import ReadOptions
-from psartm.ingest.readers import format_of
-from psartm.ingest.reading import Reading
+from psartm.ingest.document import Source
+from psartm.ingest.input import Input
 from psartm.runtime.parallel import in_processes, in_threads
+from psartm.runtime.signals import StopRequests
 from psartm.storage.chunk import Chunk, stored_chunks
 from psartm.storage.corpus_file import Corpus
 from psartm.storage.model import Model
 from psartm.storage.run_folder import RunFolder
 from psartm.training.resuming import corpus_of
-from psartm.util.errors import InputError
+from psartm.util.errors import RESUMABLE, InputError
+from psartm.util.input_options import InputOptions
 
 
-def intake_of(inputs: Sequence[Path], cores: int | None) -> Intake:
-    return Intake(
-        inputs, watch=partial(counted, label="Documents"), mapper=partial(in_processes, cores)
-    )
+def input_of(
+    paths: Sequence[Path],
+    options: InputOptions,
+    cores: int | None,
+    stop: StopRequests | None = None,
+) -> Input:
+    """An input that is read in several processes, shows its progress, and obeys a stop signal."""
+
+    def watch(documents: Iterator[Source]) -> Iterator[Source]:
+        for document in counted(documents, "Documents"):
+            if stop and stop.signal:
+                raise typer.Exit(RESUMABLE)
+            yield document
+
+    return Input(paths, options, watch=watch, mapper=partial(in_processes, cores))
 
 
 @dataclass
 class Documents:
+    """The documents to which a command applies a model."""
+
     model: Model
     inputs: Sequence[Path] | None
-    options: ReadOptions
+    options: InputOptions
     cores: int | None
-    run: Path | None = None  # Its corpus stands in for missing inputs.
+    run: Path | None = None  # If no input is named, the corpus of this run is read.
 
     @cached_property
-    def reading(self) -> Reading:
-        base = Reading.from_json(self.model.reading).with_modalities(self.model.vocabulary)
-        return Intake(self.inputs or ()).reading(self.options, base)
-
-    @cached_property
-    def paths(self) -> Sequence[Path]:
-        if self.inputs or not self.run:
-            return self.inputs or ()
-        if not self.run.is_dir():
-            raise InputError(f"{self.run} is a model without documents. Name some.")
-        return [corpus_of(RunFolder(self.run))]
-
-    def groups(self) -> Iterator[Group]:
-        return groups_of(intake_of(self.paths, self.cores).documents(self.reading))
+    def source(self) -> Input:
+        """The named files, which may be none."""
+        named = input_of(self.inputs or (), self.options, self.cores)
+        return named.for_model(self.model.reading, self.model.vocabulary)
 
     def chunks(self, in_order: bool = True) -> Iterator[Chunk]:
-        path, *others = self.paths
-        if not in_order and not others and format_of(path, self.reading) == "corpus":
-            with Corpus(path) as corpus:
+        """If their order does not matter, the batches of a corpus file are used as they are."""
+        source = self.source
+        if self.run and not self.inputs:
+            if not self.run.is_dir():
+                raise InputError(f"{self.run} is a model without documents. Name some.")
+            source = replace(source, paths=[corpus_of(RunFolder(self.run))])
+        if not in_order and len(source.paths) == 1 and source.formats == {"corpus"}:
+            with Corpus(source.paths[0]) as corpus:
                 yield from counted(stored_chunks(corpus), "Batches")
         else:
-            yield from in_processes(self.cores, partial(encode, self.reading), self.groups())
+            yield from source.chunks()
 
     def parts(self, in_order: bool = True) -> Iterator[Part]:
+        """The chunks with their topics."""
         found = parts_of(self.model, self.chunks(in_order), partial(in_threads, self.cores))
         if (first := next(found, None)) is None:
             raise InputError("The input is empty: there are no documents.")

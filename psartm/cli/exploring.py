@@ -11,16 +11,16 @@ from psartm.analysis.report import PAGE_START, page_of
 from psartm.cli import parameters as p
 from psartm.cli.display import show
 from psartm.cli.documents import Documents
-from psartm.ingest.intake_options import ReadOptions
 from psartm.models.families import require_probabilities
 from psartm.training.loading import load_model
 from psartm.util.atomic import atomic_file
 from psartm.util.errors import InputError
+from psartm.util.input_options import READ_KEYS, InputOptions
 from psartm.util.messages import say
 from psartm.util.spreadsheet import check_replaceable
 
 
-@p.with_options
+@p.with_input_options(READ_KEYS)
 def report(
     run: p.Run,
     inputs: p.Documents = None,
@@ -30,7 +30,7 @@ def report(
     ] = True,
     cores: p.Cores = None,
     *,
-    options: ReadOptions,
+    options: InputOptions,
 ) -> None:
     """Write one HTML file for reading the topics. It needs no network."""
     model = load_model(run)
@@ -43,7 +43,7 @@ def report(
     say(f"{output}: {model.n_topics:,} topics. Open it in a browser.")
 
 
-@p.with_options
+@p.with_input_options(READ_KEYS)
 def search(
     run: p.Run,
     query: Annotated[list[str] | None, Argument(metavar="[TEXT...]", help="A query.")] = None,
@@ -57,7 +57,7 @@ def search(
     as_json: p.AsJson = False,
     cores: p.Cores = None,
     *,
-    options: ReadOptions,
+    options: InputOptions,
 ) -> None:
     """List the documents nearest to a text or a document, or the words nearest to a word."""
     if [bool(query), like is not None, word is not None].count(True) != 1:
@@ -69,7 +69,7 @@ def search(
         return
     documents = Documents(model, inputs, options, cores, run)
     if like is None:
-        theta = searching.topics_of_text(model, documents.reading, " ".join(query or ()))
+        theta = searching.topics_of_text(model, documents.source.tokenizer, " ".join(query or ()))
     else:
         theta = searching.topics_of_document(model, documents.chunks(in_order=False), like)
     hits = searching.nearest_documents(model, theta, documents.parts(in_order=False), top + 1)
@@ -77,7 +77,7 @@ def search(
     show([{n: getattr(hit, n) for n in shown} for hit in hits if hit.id != like][:top], as_json)
 
 
-@p.with_options
+@p.with_input_options(READ_KEYS)
 def export(
     run: p.Run,
     output: Annotated[Path, Option("-o", "--output", metavar="FOLDER")],
@@ -85,7 +85,7 @@ def export(
     to: Annotated[Literal["csv", "parquet", "npz", "pyldavis"], Option("--to")] = "csv",
     cores: p.Cores = None,
     *,
-    options: ReadOptions,
+    options: InputOptions,
 ) -> None:
     """Write phi and theta for other programs."""
     model = load_model(run)

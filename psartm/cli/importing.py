@@ -1,34 +1,32 @@
 """psartm import"""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 from psartm.cli import parameters as p
-from psartm.cli.documents import intake_of
-from psartm.ingest.census import Kept
-from psartm.ingest.importing import Imported
-from psartm.ingest.intake import Intake
-from psartm.ingest.intake_options import IntakeOptions
+from psartm.cli.documents import input_of
+from psartm.ingest.counting import Kept
+from psartm.ingest.importing import Imported, import_input
+from psartm.ingest.input import Input
 from psartm.storage import corpus_file as file
-from psartm.training.start import scratch_beside
 from psartm.util.atomic import atomic_file
 from psartm.util.errors import InputError
+from psartm.util.input_options import IMPORT_KEYS, InputOptions
 from psartm.util.messages import say
 from psartm.util.text import JOINER
 
 EXAMPLES = 6
 
 
-@p.with_options
+@p.with_input_options(IMPORT_KEYS)
 def import_corpus(
     inputs: p.Inputs,
     output: Annotated[Path, Option("-o", "--output", metavar="CORPUS.h5")],
     *,
-    options: IntakeOptions,
+    options: InputOptions,
     seed: Annotated[int, Option(metavar="S", help="Of the shuffle.")] = 0,
     cores: p.Cores = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace a corpus file.")] = False,
@@ -37,27 +35,17 @@ def import_corpus(
     file.FORMAT.check_replaceable(output)
     if output.exists() and not overwrite:
         raise InputError(f"{output} exists. Choose another name, or give --overwrite.")
-    write_corpus(intake_of(inputs, cores), output, options, seed, str(output))
+    source = input_of(inputs, options, cores).for_import()
+    summarize(write_corpus(source, output, seed), str(output))
 
 
-def write_corpus(intake: Intake, path: Path, options: IntakeOptions, seed: int, name: str) -> None:
+def write_corpus(source: Input, path: Path, seed: int = 0) -> Imported:
     with atomic_file(path) as stream:
-        imported = intake.write_new(stream, path.parent, options, seed)
-    summarize(name, imported, intake.stop_lists)
+        return import_input(source, stream, path.parent, seed)
 
 
-@contextmanager
-def corpus_for(intake: Intake, options: IntakeOptions, folder: Path) -> Iterator[tuple[Path, bool]]:
-    """The input as a corpus file, and whether that is a draft, made just now."""
-    if intake.is_corpus(options):
-        yield intake.paths[0], False
-        return
-    with scratch_beside(folder) as scratch:
-        write_corpus(intake, scratch / "corpus.h5", options, 0, "Imported")
-        yield scratch / "corpus.h5", True
-
-
-def summarize(name: str, imported: Imported, stop_lists: Sequence[str] = ()) -> None:
+def summarize(imported: Imported, name: str = "Imported") -> None:
+    """Tell the user what the corpus holds, and what was dropped."""
     empty = f", {imported.n_empty:,} of them empty," if imported.n_empty else ""
     lines = [f"{name}: {imported.n_documents:,} documents{empty} in {imported.n_batches:,} batches"]
     if dates := imported.dates:
@@ -65,7 +53,7 @@ def summarize(name: str, imported: Imported, stop_lists: Sequence[str] = ()) -> 
     for number, (modality, kept) in enumerate(imported.modalities.items()):
         lines += _kept(imported, modality, kept)
         if not number and imported.skipped:
-            lists = f" ({', '.join(stop_lists)})" * bool(stop_lists)
+            lists = f" ({', '.join(imported.stop_lists)})" * bool(imported.stop_lists)
             lines.append(f"    dropped {imported.skipped:,} stop words{lists}, numbers and letters")
     say("\n".join(lines))
 
@@ -75,11 +63,11 @@ def _kept(imported: Imported, modality: str, kept: Kept) -> Iterator[str]:
     new = f", {kept.new:,} of them new" * (kept.new < len(tokens))
     examples = _some(tokens[len(tokens) - kept.new :])
     yield f"  {modality}: {kept.words:,} words{new}{examples}; {kept.tokens:,.0f} tokens"
-    if phrases := [t for t in tokens if JOINER in t and t in imported.reading.tokenizer.phrases]:
+    if phrases := [t for t in tokens if JOINER in t and t in imported.tokenizer.phrases]:
         yield f"    {len(phrases):,} are phrases{_some(phrases)}"
     if dropped := kept.words_seen - kept.words:
         share = 1 - kept.tokens / kept.tokens_seen
-        cause = f" by {kept.filters}" * bool(str(kept.filters))
+        cause = f" by {kept.limits}" * bool(kept.limits)
         yield f"    dropped {dropped:,} words{cause}, which are {share:.1%} of the tokens"
     if common := imported.vocabulary.too_common.get(modality):
         yield f"    {len(common):,} of those are too common{_some(common)}"

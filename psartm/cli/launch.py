@@ -8,12 +8,12 @@ import typer
 from typer import Argument, Option
 
 from psartm.cli.train import config_of, train
-from psartm.ingest.lines import read_lines
 from psartm.runtime.launcher import Launcher
 from psartm.runtime.signals import StopRequests
 from psartm.storage.run_folder import RunFolder
 from psartm.training.supervisor import Supervisor
 from psartm.util.errors import InputError
+from psartm.util.lines import read_lines
 
 
 def launch(

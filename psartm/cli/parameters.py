@@ -1,15 +1,14 @@
 """The arguments and options that several commands share."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any, cast
 
 from typer import Argument, Option
 
-from psartm.ingest.intake_options import flag
-from psartm.util.options import Options
+from psartm.util.input_options import InputOptions, flag
 
 Inputs = Annotated[
     list[Path], Argument(metavar="INPUT...", help="Files, a folder, or - for a pipe.")
@@ -35,22 +34,30 @@ Assignments = Annotated[
 ]
 
 
-def with_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command an option for each field of its parameter `options`."""
-    parameters = dict(inspect.signature(command).parameters)
-    group: type[Options] = parameters.pop("options").annotation
-    for name, field in group.model_fields.items():
-        option = Option(flag(name), metavar=field.title, help=field.description)
-        typed = cast(Any, Annotated)[field.annotation, option]
-        parameters[name] = inspect.Parameter(
-            name, inspect.Parameter.KEYWORD_ONLY, default=field.default, annotation=typed
-        )
+def with_input_options(keys: Sequence[str]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command a flag for each of these input options. It gets them as one `options`."""
 
-    @wraps(command)
-    def spread(**values: Any) -> None:
-        options = group.checked({name: values.pop(name) for name in group.model_fields})
-        command(**values, options=options)
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @wraps(command)
+        def with_flags(**values: Any) -> None:
+            options = InputOptions.of({key: values.pop(key) for key in keys})
+            command(**values, options=options)
 
-    spread.__signature__ = inspect.Signature(list(parameters.values()))  # type: ignore[attr-defined]
-    spread.__annotations__ = {name: own.annotation for name, own in parameters.items()}
-    return spread
+        own = inspect.signature(command).parameters.values()
+        parameters = [*(one for one in own if one.name != "options"), *map(_parameter, keys)]
+        with_flags.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        with_flags.__annotations__ = {one.name: one.annotation for one in parameters}
+        return with_flags
+
+    return decorate
+
+
+def _parameter(key: str) -> inspect.Parameter:
+    """The flag for an input option. An option that holds several values may be repeated."""
+    field = InputOptions.model_fields[key]
+    kind: Any = list[str] if isinstance(field.default, tuple | dict) else field.annotation
+    option = Option(flag(key), metavar=field.title, help=field.description)
+    annotation = cast(Any, Annotated)[kind | None, option]
+    return inspect.Parameter(
+        key, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+    )

@@ -1,8 +1,12 @@
-"""psartm train and psartm update"""
+"""The commands `train` and `update`.
+
+The code that imports documents is loaded only when there are some to import. So a training on a
+corpus file starts sooner, and loads nothing of `psartm.ingest`.
+"""
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,12 +15,6 @@ from typer import Argument, Option
 
 from psartm.cli import parameters as p
 from psartm.cli.display import TrainingDisplay, duration
-from psartm.cli.documents import intake_of
-from psartm.cli.importing import corpus_for, summarize
-from psartm.ingest.document import Source
-from psartm.ingest.intake import Intake
-from psartm.ingest.intake_options import IntakeOptions, UpdateOptions
-from psartm.ingest.reading import Reading
 from psartm.models.families import FAMILIES
 from psartm.runtime.joining import launched_size
 from psartm.runtime.signals import StopRequests
@@ -28,8 +26,8 @@ from psartm.training import start
 from psartm.training.config import Config, parse_assignment, read_tables, tables_for_update
 from psartm.training.loading import located_settings
 from psartm.training.start import scratch_beside
-from psartm.util.atomic import atomic_file
 from psartm.util.errors import RESUMABLE, ConfigError, InputError
+from psartm.util.input_options import IMPORT_KEYS, UPDATE_KEYS, InputOptions
 from psartm.util.messages import say
 
 _KEYS = {
@@ -44,7 +42,7 @@ _KEYS = {
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
-@p.with_options
+@p.with_input_options(IMPORT_KEYS)
 def train(
     context: typer.Context,
     inputs: Annotated[
@@ -65,16 +63,16 @@ def train(
     time_limit: p.TimeLimit = None,
     assignments: p.Assignments = None,
     *,
-    options: IntakeOptions,
+    options: InputOptions,
 ) -> None:
     """Train a model, alone or under mpirun. Run the same command again to resume."""
     settings = config_of(context.params)
     RunFolder(output).check_usable()
-    with corpus_for(_intake(context.obj, inputs, threads), options, output) as (corpus, is_draft):
+    with corpus_for(inputs, options, output, threads, context.obj.stop) as (corpus, is_draft):
         _run(context.obj, corpus, is_draft, settings, output)
 
 
-@p.with_options
+@p.with_input_options(UPDATE_KEYS)
 def update(
     context: typer.Context,
     run: p.Run,
@@ -90,20 +88,20 @@ def update(
     assignments: p.Assignments = None,
     again: Annotated[bool, Option("--again", help="Learn from an input a second time.")] = False,
     *,
-    options: UpdateOptions,
+    options: InputOptions,
 ) -> None:
     """Go on with new documents and new words, and keep the topics. It also runs under mpirun."""
+    from psartm.cli.documents import input_of
+    from psartm.cli.importing import summarize, write_corpus
+
     model = finished_model(run)
     if output.resolve() in (run.resolve(), run.resolve().parent):
         raise InputError(f"An update leaves {run} as it is. Give -o a new folder.")
     settings = config_of(context.params, located_settings(model, run), file_of(run))
     RunFolder(output).check_usable()
     with scratch_beside(output) as scratch:
-        with atomic_file(corpus := scratch / "corpus.h5") as stream:
-            intake = _intake(context.obj, inputs, threads)
-            imported = intake.write_update(
-                stream, scratch, options, Reading.from_json(model.reading), model.vocabulary
-            )
+        source, corpus = input_of(inputs, options, threads, context.obj.stop), scratch / "corpus.h5"
+        imported = write_corpus(source.for_update(model.reading, model.vocabulary), corpus)
         sources = imported.vocabulary.sources
         new = sources[len(model.vocabulary.sources) :]
         if not again and any(sources.count(digest) > 1 for digest in new):
@@ -111,20 +109,29 @@ def update(
                 f"These documents are counted in {run} already, or stand twice in the input. "
                 "Give --again to count them twice."
             )
-        summarize("Imported", imported)
+        summarize(imported)
         _run(context.obj, corpus, True, settings, output)
 
 
-def _intake(process: Process, inputs: list[Path], threads: int | None) -> Intake:
-    intake = intake_of(inputs, threads)
+@contextmanager
+def corpus_for(
+    inputs: list[Path],
+    options: InputOptions,
+    folder: Path,
+    cores: int | None,
+    stop: StopRequests | None = None,
+) -> Iterator[tuple[Path, bool]]:
+    """The input as a corpus file, and whether that file is a draft that was imported just now."""
+    if options.is_corpus(inputs):
+        yield inputs[0], False
+        return
+    from psartm.cli.documents import input_of
+    from psartm.cli.importing import summarize, write_corpus
 
-    def watch(documents: Iterator[Source]) -> Iterator[Source]:
-        for document in intake.watch(documents):
-            if process.stop and process.stop.signal:
-                raise typer.Exit(RESUMABLE)
-            yield document
-
-    return replace(intake, watch=watch)
+    with scratch_beside(folder) as scratch:
+        source = input_of(inputs, options, cores, stop).for_import()
+        summarize(write_corpus(source, scratch / "corpus.h5"))
+        yield scratch / "corpus.h5", True
 
 
 def _run(process: Process, path: Path, is_draft: bool, config: Config, output: Path) -> None:

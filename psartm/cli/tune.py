@@ -13,10 +13,7 @@ from typer import Option
 
 from psartm.analysis import tuning
 from psartm.cli import parameters as p
-from psartm.cli.documents import intake_of
-from psartm.cli.importing import corpus_for
-from psartm.cli.train import config_of
-from psartm.ingest.intake_options import IntakeOptions
+from psartm.cli.train import config_of, corpus_for
 from psartm.runtime.world import World
 from psartm.storage.corpus_file import Corpus
 from psartm.storage.model import Model
@@ -26,6 +23,7 @@ from psartm.training.program import trained_model
 from psartm.training.start import scratch_beside
 from psartm.util.atomic import atomic_file
 from psartm.util.errors import ConfigError, InputError
+from psartm.util.input_options import IMPORT_KEYS, InputOptions
 from psartm.util.keyed import keyed_hash
 from psartm.util.messages import printable, say
 from psartm.util.spreadsheet import csv_bytes
@@ -34,7 +32,7 @@ TOPICS, USUAL_TOPICS = "model.n_topics", "10,20,40,80"
 TABLE, PLOT, TRIALS = "tuning.csv", "tuning.png", "trials.json"
 
 
-@p.with_options
+@p.with_input_options(IMPORT_KEYS)
 def tune(
     context: typer.Context,
     inputs: p.Inputs,
@@ -51,7 +49,7 @@ def tune(
     threads: p.Threads = None,
     assignments: p.Assignments = None,
     *,
-    options: IntakeOptions,
+    options: InputOptions,
 ) -> None:
     """Compare numbers of topics and other settings. It resumes, and also runs under mpirun."""
     texts = [f"{TOPICS}={counts or USUAL_TOPICS}"] * bool(counts or not tries) + (tries or [])
@@ -64,7 +62,7 @@ def tune(
     saved = json.loads((output / TRIALS).read_bytes()) if (output / TRIALS).exists() else {}
     trials: list[tuning.Trial] = []
     with (
-        corpus_for(intake_of(inputs, threads), options, output) as (path, _),
+        corpus_for(inputs, options, output, threads) as (path, _),
         Corpus(path) as corpus,
         scratch_beside(output) as scratch,
     ):

@@ -9,7 +9,7 @@ from psartm.estimators.artm import ARTM
 from psartm.estimators.base import TopicModel
 from psartm.estimators.tagged import AuthorTopic, LabeledLDA
 from psartm.estimators.unsupervised import GCTM, LDA, LSA, StreamingLDA
-from psartm.ingest.tokenizer import Splitter
+from psartm.ingest.language.tokenizer import Splitter
 from psartm.training.loading import load_model, located_settings
 
 __all__ = [

@@ -1,9 +1,8 @@
 """What all estimators share."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, fields, replace
+from dataclasses import KW_ONLY, dataclass, fields
 from functools import cached_property, partial
-from itertools import islice
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
@@ -15,17 +14,11 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from psartm.analysis.evaluation import Evaluation, evaluate
+from psartm.estimators.corpora import NewDocuments, first_corpus
 from psartm.estimators.counts import Counts
-from psartm.estimators.inputs import Input, classify
-from psartm.estimators.items import Items
-from psartm.estimators.tagging import Tagging, tagged
-from psartm.ingest.chunks import encode, groups_of
-from psartm.ingest.document import Source, parsed
-from psartm.ingest.importing import ImportOptions, import_matrix
-from psartm.ingest.intake import Intake
-from psartm.ingest.intake_options import IntakeOptions, ReadOptions, UpdateOptions
-from psartm.ingest.reading import LabelType, Reading
-from psartm.ingest.tokenizer import Splitter
+from psartm.estimators.inputs import Data, classify
+from psartm.estimators.tagging import Tagging
+from psartm.ingest.language.tokenizer import Splitter
 from psartm.models.families import inference_for
 from psartm.models.inference import NO_KNOWN_WORDS, Inference, Thetas, joined
 from psartm.runtime.parallel import in_threads
@@ -35,8 +28,8 @@ from psartm.storage.chunk import Chunk
 from psartm.training.config import Config, dotted
 from psartm.training.program import program_world, trained_model
 from psartm.training.start import Callback, scratch_beside
-from psartm.util.atomic import atomic_file
 from psartm.util.errors import ConfigError, InputError
+from psartm.util.input_options import InputOptions, LabelType
 from psartm.util.messages import warn
 
 if TYPE_CHECKING:
@@ -96,34 +89,27 @@ class TopicModel(TransformerMixin, BaseEstimator):
         Only `LabeledLDA` and `AuthorTopic` use y. The others ignore it, so that they can stand
         before a classifier in a pipeline. `ARTM` learns labels that are a field of X.
         """
-        world, config, source = program_world(), self._config(), classify(X)
+        world, config, data = program_world(), self._config(), classify(X)
         folder = Path(self.run_folder) if self.run_folder else None
-        options = self._options(IntakeOptions)
+        options = InputOptions.of(self.input_options or {})
         self.__dict__.pop("feature_names_in_", None)
         y = list(y) if isinstance(y, Iterator) else y
         with scratch_beside(folder, world) as scratch:
             modality = getattr(self, self.role or "", None) or self.role
-            corpus, tags = scratch / "corpus.h5", self._tags(y, modality)
-            intake = self._new_intake(source, options, None if tags else modality)
-            intake.label_type = self._label_type(source, y, options)
-            if isinstance(source, Counts):
-                self._import_counts(source, tags, corpus, options, intake.label_type)
-            elif intake.is_corpus(options) and not tags:
-                corpus = intake.paths[0]
-            else:
-                with atomic_file(corpus) as stream:
-                    tagged(intake, tags).write_new(stream, scratch, options)
-            is_draft = corpus.parent == scratch
-            return self._adopt(
-                trained_model(
-                    world,
-                    corpus,
-                    config,
-                    folder=folder,
-                    is_draft=is_draft,
-                    callbacks=self.callbacks,
-                )
+            tags = self._tags(y, modality)
+            if isinstance(data, Counts) and self.role and not tags:
+                raise InputError(f"A matrix has no {self.role}, so y should be a 1d array of them.")
+            options = options.changed(label_type=self._label_type(data, y, options))
+            corpus = first_corpus(
+                data, options, scratch, tokenizer=self.tokenizer, tags=tags, tag_field=modality
             )
+            if isinstance(data, Counts) and data.columns:
+                self.feature_names_in_ = np.array(data.columns, object)
+            is_draft = corpus.parent == scratch
+            model = trained_model(
+                world, corpus, config, folder=folder, is_draft=is_draft, callbacks=self.callbacks
+            )
+            return self._adopt(model)
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Go on with new documents and keep the topics. New words get the last columns."""
@@ -132,12 +118,8 @@ class TopicModel(TransformerMixin, BaseEstimator):
         world, old = program_world(), self.model_
         with scratch_beside(None, world) as scratch:
             model_file.save_model(previous := scratch / "previous.h5", old)
-            with atomic_file(corpus := scratch / "corpus.h5") as stream:
-                intake, options = self._intake(classify(X)), self._options(UpdateOptions)
-                tags = self._tags(y, old.trained_modalities[-1], old)
-                tagged(intake, tags).write_update(
-                    stream, scratch, options, Reading.from_json(old.reading), old.vocabulary
-                )
+            documents, tags = self._documents(X), self._tags(y, old.trained_modalities[-1], old)
+            corpus = documents.update_corpus(tags, scratch)
             config = self._config({"model.previous": previous})
             return self._adopt(trained_model(world, corpus, config, callbacks=self.callbacks))
 
@@ -245,11 +227,6 @@ class TopicModel(TransformerMixin, BaseEstimator):
             tables, {**(self.settings or {}), **given, **more, "model.family": self.family}
         )
 
-    def _options(self, kind: type[Any]) -> Any:
-        """Those of them that apply. The others are part of the model by then."""
-        given = IntakeOptions.checked(self.input_options or {}).model_dump(exclude_defaults=True)
-        return kind.checked({name: given[name] for name in given.keys() & kind.model_fields.keys()})
-
     def _applied(self) -> model_file.Model:
         return self.model_
 
@@ -261,83 +238,15 @@ class TopicModel(TransformerMixin, BaseEstimator):
         known = model.vocabulary.tokens[model.vocabulary.span(modality)] if model else ()
         return Tagging.of(modality, y, known)
 
-    def _label_type(self, source: Input, y: Any, options: IntakeOptions) -> LabelType:
+    def _label_type(self, data: Data, y: Any, options: InputOptions) -> LabelType:
         return "str"
 
-    def _new_intake(self, source: Input, options: IntakeOptions, tags: str | None) -> Intake:
-        """For `fit`. `tags` names a field that is a modality even if no option names it."""
-        intake = Intake(function=self.tokenizer, from_python=True)
-        if not isinstance(source, Items):
-            return replace(intake, paths=[source] if isinstance(source, Path) else [])
-        items = source._replace(items=list(source.items)) if options.phrases else source
-        return replace(intake, given=partial(items.documents, tags=tags), in_cells=items.in_cells)
-
-    def _intake(self, source: Input) -> Intake:
-        """For new documents, once there is a model."""
-        if isinstance(source, Counts):
-            words = self._words_of(source)
-            return Intake(given=lambda _: source.documents(words))
-        intake = Intake([source] if isinstance(source, Path) else [], function=self.tokenizer)
-        if isinstance(source, Items):
-            given = partial(source.documents, main=self.model_.main_modality)
-            intake = replace(intake, given=given, in_cells=source.in_cells)
-        return (
-            replace(intake, given=partial(_without_texts, intake)) if self._is_numbered else intake
-        )
-
-    @property
-    def _is_numbered(self) -> bool:
-        """Whether the model was fitted on a bare matrix, and so knows its words only by number."""
-        return all(token == str(column) for token, column in islice(self.vocabulary_.items(), 100))
-
-    def _import_counts(
-        self,
-        counts: Counts,
-        tags: Tagging | None,
-        path: Path,
-        options: IntakeOptions,
-        label_type: LabelType,
-    ) -> None:
-        if self.role and not tags:
-            raise InputError(f"A matrix has no {self.role}, so y should be a 1d array of them.")
-        if idle := options.model_dump(exclude_defaults=True).keys() - {"batch_size", "keep_order"}:
-            raise ConfigError(f"input_options has {idle.pop()}, and a matrix is taken as it is.")
-        words = counts.columns or [str(column) for column in range(counts.matrix.shape[1])]
-        with atomic_file(path) as stream:
-            own = ImportOptions(batch_size=options.batch_size, keep_order=options.keep_order)
-            more = tags and tags.columns(counts.matrix.shape[0])
-            import_matrix(counts.matrix, words, stream, own, more, label_type)
-        if counts.columns:
-            self.feature_names_in_ = np.array(counts.columns, object)
-
-    def _words_of(self, counts: Counts) -> list[str]:
-        """The word of each column of new counts."""
-        words, n_words = list(self.vocabulary_), counts.matrix.shape[1]
-        if counts.has_width and n_words != len(words):
-            raise InputError(
-                f"X has {n_words} features, "
-                f"but {type(self).__name__} is expecting {len(words)} features as input."
-            )
-        if counts.columns and counts.columns != words:
-            raise InputError("The columns of X must be the words of `vocabulary_`, in its order.")
-        if not (counts.columns or self._is_numbered):
-            warn(
-                "The model knows its words by name, and the columns of X have none. They are taken "
-                "in the order of `vocabulary_`, which is not that of a vectorizer. Pass the texts, "
-                "or a data frame with those words as its columns."
-            )
-        return words + list(map(str, range(len(words), n_words)))
+    def _documents(self, X: Any) -> NewDocuments:
+        options = InputOptions.of(self.input_options or {})
+        return NewDocuments(classify(X), self.model_, options, self.tokenizer, type(self).__name__)
 
     def _chunks(self, X: Any) -> Iterator[Chunk]:
-        model, source = self.model_, classify(X)
-        if isinstance(source, Counts):
-            return source.chunks(model.main_modality, self._words_of(source))
-        intake, base = (
-            self._intake(source),
-            Reading.from_json(model.reading).with_modalities(model.vocabulary),
-        )
-        reading = intake.reading(self._options(ReadOptions), base)
-        return (encode(reading, group) for group in groups_of(intake.documents(reading)))
+        return self._documents(X).chunks()
 
     def _infer(self, inference: Inference, X: Any) -> Thetas:
         nothing = Thetas(np.empty((0, self.model_.n_topics), np.float32), np.empty(0, str))
@@ -352,14 +261,3 @@ class TopicModel(TransformerMixin, BaseEstimator):
         self.dead_topics_ = np.flatnonzero(model.topics.dead)
         self.history_, self.n_iter_ = model.history, len(model.history)
         return self
-
-
-def _without_texts(intake: Intake, reading: Reading) -> Iterator[Source]:
-    """The documents for a model that knows its words only by number."""
-    for document in map(parsed, intake.documents(reading)):
-        if document.text:
-            raise InputError(
-                "The model was fitted on a bare matrix, so it knows no words. Pass a matrix with "
-                "the same columns, such as the same vectorizer's `transform(texts)`."
-            )
-        yield document

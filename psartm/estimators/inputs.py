@@ -14,10 +14,10 @@ from psartm.estimators.counts import Counts, counts_of_matrix, counts_of_pairs
 from psartm.estimators.items import Items, Row
 from psartm.util.errors import InputError
 
-Input = Path | Counts | Items
+Data = Path | Counts | Items
 
 
-def classify(data: Any) -> Input:
+def classify(data: Any) -> Data:
     if isinstance(data, str | PathLike):
         if isinstance(data, str) and " " in data and not Path(data[:255]).exists():
             raise InputError("A single string is taken for a path. Put one text in a list: [text].")
@@ -35,7 +35,7 @@ def classify(data: Any) -> Input:
     return _of_series(data)
 
 
-def _of_frame(frame: Any) -> Input:
+def _of_frame(frame: Any) -> Data:
     if all(kind.kind in "biufc" for kind in frame.infer_objects().dtypes):
         return counts_of_matrix(frame)
     names = list(map(str, frame.columns))
@@ -57,7 +57,7 @@ def _of_strings(array: np.ndarray) -> Items:
     return Items(array.tolist())
 
 
-def _of_series(data: Iterable[Any]) -> Input:
+def _of_series(data: Iterable[Any]) -> Data:
     """The first document with any content tells the kind. An iterator can be read only once."""
     rest, start = iter(data), []
     for item in rest:

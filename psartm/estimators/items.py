@@ -1,18 +1,17 @@
 """X as a series of documents: texts, token lists, or records such as the rows of a data frame."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from itertools import chain, groupby, islice
 from numbers import Real
 from typing import Any, NamedTuple
 
 from psartm.ingest.document import Document, bag_of
-from psartm.ingest.header import heading
-from psartm.ingest.readers.records import Record, documents_from, key_of
-from psartm.ingest.reading import Reading
-from psartm.ingest.values import plain
+from psartm.ingest.records import Record, documents_from, key_of
+from psartm.ingest.records.values import plain
+from psartm.ingest.sheets.table import heading
 from psartm.storage.vocabulary import UNNAMED
 from psartm.util.errors import InputError
+from psartm.util.input_options import InputOptions
 
 RECORDS_AHEAD = 10_000  # So many records show which fields hold lists.
 
@@ -28,38 +27,38 @@ class Items(NamedTuple):
     in_cells: bool = False  # Whether they are a frame's rows, where a string may list tags.
 
     def documents(
-        self, reading: Reading, main: str | None = None, tags: str | None = None
+        self, options: InputOptions, main: str | None = None, tag_field: str | None = None
     ) -> Iterator[Document]:
         """`main` is the main modality of the model, if there is one yet.
 
-        Without a model, the field `tags` is a modality even if no option names it.
+        Without a model, the field `tag_field` is a modality even if no option names it.
         """
         for are_records, run in groupby(enumerate(self.items), lambda item: is_record(item[1])):
             if are_records:
-                yield from self._of_records(run, reading, main, tags)
+                yield from self._of_records(run, options, main, tag_field)
             else:
                 yield from (_document(index, item) for index, item in run)
 
     def _of_records(
         self,
         records: Iterator[tuple[int, Record]],
-        reading: Reading,
+        options: InputOptions,
         main: str | None,
-        tags: str | None,
+        tag_field: str | None,
     ) -> Iterator[Document]:
         start = list(islice(records, RECORDS_AHEAD))
         sample = [record for _, record in start]
         if main is None:
-            reading = _with_unnamed_modalities(reading, sample, tags)
-        _check_fields(sample, reading, main)
+            options = _with_unnamed_modalities(options, sample, tag_field)
+        _check_fields(sample, options, main)
         filled = (
             (
                 index,
-                {**{f: None for f in reading.text_fields if key_of(record, f) is None}, **record},
+                {**{f: None for f in options.text_field if key_of(record, f) is None}, **record},
             )
             for index, record in chain(start, records)
         )
-        return documents_from(filled, reading, _error_at, in_cells=self.in_cells)
+        return documents_from(filled, options, _error_at, in_cells=self.in_cells)
 
 
 def is_record(item: Any) -> bool:
@@ -83,32 +82,32 @@ def _document(index: int, item: Any) -> Document:
 
 
 def _with_unnamed_modalities(
-    reading: Reading, sample: Sequence[Record], tags: str | None
-) -> Reading:
+    options: InputOptions, sample: Sequence[Record], tag_field: str | None
+) -> InputOptions:
     """If no option names a field, each field that holds lists is a modality."""
-    found = [tags] if tags and any(key_of(record, tags) is not None for record in sample) else []
-    if reading.text_fields == ("text",) and not reading.modality_fields:
-        found += _fields_holding(list | dict, sample, reading)
-    fields = {heading(name): name for name in reversed([*reading.modality_fields, *found])}
-    return replace(reading, modality_fields=tuple(reversed(fields.values())))
+    found = []
+    if tag_field and any(key_of(record, tag_field) is not None for record in sample):
+        found.append(tag_field)
+    if options.text_field == ("text",) and not options.modality_fields:
+        found += _fields_holding(list | dict, sample, options)
+    fields = {heading(name): name for name in reversed([*options.modality_fields, *found])}
+    return options.changed(modality_fields=tuple(reversed(fields.values())))
 
 
-def _check_fields(sample: Sequence[Record], reading: Reading, main: str | None) -> None:
+def _check_fields(sample: Sequence[Record], options: InputOptions, main: str | None) -> None:
     """Refuse records whose text would be left out, because it is in a field of another name."""
     present = {str(name): None for record in sample for name in record}
-    strings = _fields_holding(str, sample, reading)
+    strings = _fields_holding(str, sample, options)
     if main is None:
-        needs_text = bool(
-            strings or reading.text_fields != ("text",) or not reading.modality_fields
-        )
+        needs_text = bool(strings or options.text_field != ("text",) or not options.modality_fields)
     else:
-        needs_text = main not in reading.modality_fields or key_of(present, main) is None
-    for field in *(reading.text_fields if needs_text else ()), *reading.required:
+        needs_text = main not in options.modality_fields or key_of(present, main) is None
+    for field in *(options.text_field if needs_text else ()), *options.required_fields:
         if key_of(present, field) is None:
             fault = (
                 f"X has no field {field!r}. Its fields are {', '.join(map(repr, present)):.300}."
             )
-            if field in reading.text_fields and strings:
+            if field in options.text_field and strings:
                 fault += (
                     f" If {strings[0]!r} holds the texts, give input_options="
                     f"{{'text_field': {strings[0]!r}}}. If the other columns are counts of words, "
@@ -117,13 +116,13 @@ def _check_fields(sample: Sequence[Record], reading: Reading, main: str | None) 
             raise InputError(fault)
 
 
-def _fields_holding(kind: Any, sample: Sequence[Record], reading: Reading) -> list[str]:
+def _fields_holding(kind: Any, sample: Sequence[Record], options: InputOptions) -> list[str]:
     """Those with a value of this kind, among the fields that the reading does not use."""
     used = (
-        *reading.text_fields,
-        reading.id_field,
-        reading.date_field or "",
-        *reading.modality_fields,
+        *options.text_field,
+        options.id_field,
+        options.date_field or "",
+        *options.modality_fields,
     )
     named = set(map(heading, used))
     found = {

@@ -12,16 +12,15 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from psartm.analysis.authors import Authors
 from psartm.analysis.prediction import Predictor
 from psartm.estimators.base import TopicModel
-from psartm.estimators.inputs import Input
+from psartm.estimators.inputs import Data
 from psartm.estimators.items import Items, is_record
 from psartm.estimators.tagging import Tagging, is_continuous, label_type_of, labels_of, tags_in
-from psartm.ingest.intake_options import IntakeOptions
-from psartm.ingest.readers.records import key_of
-from psartm.ingest.reading import LabelType
+from psartm.ingest.records import key_of
 from psartm.models.sampling.options import LabeledOptions
 from psartm.storage.model import Model
 from psartm.training.loading import for_predicting
 from psartm.util.errors import InputError
+from psartm.util.input_options import InputOptions, LabelType
 from psartm.util.periods import Period
 
 Ranked = list[tuple[str, float]]
@@ -145,10 +144,10 @@ class LabeledLDA(TopicModel):
     def _labels(self) -> np.ndarray:
         return labels_of(self._tokens(), self.model_.reading.get("label_type", "str"))
 
-    def _label_type(self, source: Input, y: Any, options: IntakeOptions) -> LabelType:
-        if y is None and isinstance(source, Items) and isinstance(source.items, Sized):
+    def _label_type(self, data: Data, y: Any, options: InputOptions) -> LabelType:
+        if y is None and isinstance(data, Items) and isinstance(data.items, Sized):
             field = options.label_field or self.labels or "labels"
-            y = [item.get(key_of(item, field)) for item in source.items if is_record(item)]
+            y = [item.get(key_of(item, field)) for item in data.items if is_record(item)]
         return label_type_of(tags_in(y, "labels")) if y is not None else "str"
 
     def _tags(self, y: Any, modality: str | None, model: Model | None = None) -> Tagging | None:

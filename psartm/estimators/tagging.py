@@ -10,11 +10,11 @@ import numpy as np
 from scipy import sparse
 
 from psartm.ingest.document import Bag, Source, bag_of, parsed
-from psartm.ingest.importing import Columns
-from psartm.ingest.intake import Intake
-from psartm.ingest.reading import LabelType, Reading
-from psartm.ingest.values import plain
+from psartm.ingest.importing import TagCounts
+from psartm.ingest.input import Input
+from psartm.ingest.records.values import plain
 from psartm.util.errors import InputError
+from psartm.util.input_options import InputOptions, LabelType
 
 
 class Tagging(NamedTuple):
@@ -41,13 +41,13 @@ class Tagging(NamedTuple):
             [bag_of(own if isinstance(own, Mapping) else map(token, own)) for own in rows],
         )
 
-    def columns(self, n_documents: int) -> Columns:
+    def counts(self, n_documents: int) -> TagCounts:
         from sklearn.feature_extraction import DictVectorizer
 
         if n_documents != len(self.bags):
             raise self.mismatch()
         counts = (vectorizer := DictVectorizer(dtype=np.float32)).fit_transform(self.bags)
-        return Columns(self.modality, vectorizer.feature_names_, sparse.csr_array(counts))
+        return TagCounts(self.modality, vectorizer.feature_names_, sparse.csr_array(counts))
 
     def mismatch(self) -> InputError:
         return InputError(f"X and y have inconsistent numbers of samples: y has {len(self.bags)}.")
@@ -84,15 +84,16 @@ def labels_of(tokens: list[str], kind: LabelType) -> np.ndarray:
     return np.array(tokens)
 
 
-def tagged(intake: Intake, tags: Tagging | None) -> Intake:
+def tagged(source: Input, tags: Tagging | None) -> Input:
+    """The same input, with the tags added to its documents. Its options must be complete."""
     if tags is None:
-        return intake
+        return source
 
-    def documents(reading: Reading) -> Iterator[Source]:
-        for source, bag in zip_longest(intake.documents(reading), tags.bags):
-            if source is None or bag is None:
+    def documents(_: InputOptions) -> Iterator[Source]:
+        for own, bag in zip_longest(source.documents(), tags.bags):
+            if own is None or bag is None:
                 raise tags.mismatch()
-            document = parsed(source)
+            document = parsed(own)
             yield document._replace(bags={**document.bags, tags.modality: bag})
 
-    return replace(intake, given=documents)
+    return replace(source, given=documents)

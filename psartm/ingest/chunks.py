@@ -1,4 +1,4 @@
-"""Documents counted some at a time. Any process can do this, which is most of reading."""
+"""Documents counted some at a time. Any process can do this, which is most of options."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -9,8 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from psartm.ingest.document import Document, Source, parsed
-from psartm.ingest.reading import Reading
-from psartm.ingest.tokenizer import Tokenizer
+from psartm.ingest.language.tokenizer import Tokenizer
 from psartm.storage.chunk import Chunk
 from psartm.storage.edges import CONTINUES, DEFAULT_TYPE, ITEM, Edges
 from psartm.storage.vocabulary import UNNAMED
@@ -35,8 +34,9 @@ def groups_of(sources: Iterable[Source]) -> Iterator[Group]:
         yield group
 
 
-def encode(reading: Reading, group: Group) -> Chunk:
-    tokenizer, documents = reading.tokenizer, list(map(parsed, group.sources))
+def encode(group: Group, tokenizer: Tokenizer, word_order: bool = False) -> Chunk:
+    """Parse and tokenize the documents, and count their tokens."""
+    documents = list(map(parsed, group.sources))
     labels, words = [], _Column()
     ready: defaultdict[str, _Column] = defaultdict(_Column)
     for d, document in enumerate(documents):
@@ -54,7 +54,7 @@ def encode(reading: Reading, group: Group) -> Chunk:
     parts = [words.matrix(len(labels), kept), *(c.matrix(len(labels)) for c in ready.values())]
     counts = sparse.hstack(parts, format="csr") if ready else parts[0]
     chunk = Chunk(labels, tokens, counts, skipped=len(words) - int(parts[0].data.sum(dtype=float)))
-    if reading.word_order or any(document.edges for document in documents):
+    if word_order or any(document.edges for document in documents):
         return _with_edges(chunk, documents, tokenizer)
     return chunk
 

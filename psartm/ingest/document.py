@@ -6,9 +6,9 @@ from numbers import Real
 from pathlib import Path
 from typing import NamedTuple
 
-from psartm.ingest.lines import Line, line_error
 from psartm.storage.batch import Label
 from psartm.storage.edges import DEFAULT_TYPE
+from psartm.util.lines import Line, line_error
 from psartm.util.text import canonical
 
 Bag = Mapping[str, float]

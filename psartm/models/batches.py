@@ -7,9 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from psartm.ingest.chunks import encode, groups_of
-from psartm.ingest.readers import read_documents
-from psartm.ingest.reading import Reading
 from psartm.storage.batch import Batch, Label
 from psartm.storage.corpus_file import Corpus, Stored
 from psartm.storage.edges import Edges
@@ -73,10 +70,11 @@ class BatchSource:
 
 
 def _read_held_out(path: Path, corpus: Corpus) -> list[Stored]:
+    from psartm.ingest.input import Input  # Only a user's file needs the readers.
+
     vocabulary, batches = corpus.vocabulary, []
-    reading = replace(Reading.from_json(corpus.reading).with_modalities(vocabulary), encoding=None)
-    for group in groups_of(read_documents([path], reading)):
-        chunk = encode(reading, group)
+    source = Input([path]).for_model(corpus.reading, vocabulary)
+    for chunk in replace(source, options=source.options.changed(encoding=None)).chunks():
         rows = vocabulary.rows_of(chunk.tokens)
         seen = np.where(vocabulary.frequency[rows] > 0, rows, UNKNOWN)
         batches.append(Stored(chunk.batch(seen), chunk.labels))

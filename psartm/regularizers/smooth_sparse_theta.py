@@ -37,7 +37,7 @@ class _SmoothSparseTheta(ThetaRegularizer):
             )
         if self.documents is None:
             return {}
-        from psartm.ingest.topic_sheets import read_topic_sheet  # Only a user's file needs ingest.
+        from psartm.ingest.side_files import read_topic_sheet  # Only a user's file needs ingest.
 
         keys, names, values = read_topic_sheet(self.documents, ["id"], ["flags"])
         if len(names) != len(scope.topics):

@@ -18,7 +18,6 @@ from pydantic import (
     model_validator,
 )
 
-from psartm.ingest.lines import read_lines
 from psartm.models.artm.options import ArtmOptions
 from psartm.models.families import FAMILIES, FamilyEntry
 from psartm.models.options import ModelOptions, Pace, TrainOptions
@@ -28,6 +27,7 @@ from psartm.regularizers.hooks import Hook
 from psartm.scores import Score, score
 from psartm.storage.stored_settings import SECTIONS, digest_of
 from psartm.util.errors import ConfigError
+from psartm.util.lines import read_lines
 from psartm.util.options import Folders, InputFile, Options, unknown
 from psartm.util.plugins import load_plugin
 

@@ -12,6 +12,11 @@ from psartm.util.errors import InputError
 _FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)'*(\s*[=+\-@]|[\t\r])")
 
 
+def is_sheet(path: Path) -> bool:
+    """Whether the file's name shows CSV or TSV, which may be compressed."""
+    return any(suffix.lower() in (".csv", ".tsv") for suffix in path.suffixes)
+
+
 def to_cell(text: str) -> str:
     return f"'{text}" if _FORMULA.match(text) else text
 

@@ -1,13 +1,14 @@
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
-from psartm.ingest.intake import Intake
-from psartm.ingest.intake_options import ReadOptions
-from psartm.ingest.readers import read_documents
-from psartm.ingest.reading import Reading
+from psartm.ingest.input import Input
+from psartm.ingest.readers import READERS, read_documents
 from psartm.storage.corpus_file import Corpus
+from psartm.util.input_options import FORMATS, InputOptions
 
 
 def tokens(path="c.h5"):
@@ -29,7 +30,7 @@ def test_a_corpus_holds_every_document_with_its_id_tags_and_metadata(psartm):
 
     psartm("import a.jsonl -o c.h5 --text-field body --id-field key --modality tags --batch-size 8")
 
-    found = [(d.id, d.bags, d.metadata) for d in read_documents([Path("c.h5")], Reading())]
+    found = [(d.id, d.bags, d.metadata) for d in read_documents([Path("c.h5")], InputOptions())]
     assert found == [
         (f"d{n}", {"": {f"cat{n % 7}": 1, "dog": 1}, "tags": {str(n % 2): 1}}, {"year": n})
         for n in range(50)
@@ -128,7 +129,7 @@ def test_an_encoding_is_named_for_the_input_alone(psartm, refused, monkeypatch):
             psartm(f"import {source} -o c.h5 --overwrite --encoding cp1251 --stop-words stop.txt")
         assert set(tokens()["text"]) == {"налог", "кошка"}
     with Corpus(Path("c.h5")) as corpus:
-        assert Reading.from_json(corpus.reading).encoding == "utf-8"
+        assert Input().for_model(corpus.reading, corpus.vocabulary).options.encoding == "utf-8"
 
 
 def test_new_input_has_no_header_either_unless_its_text_field_has_a_name(psartm, refused):
@@ -140,18 +141,20 @@ def test_new_input_has_no_header_either_unless_its_text_field_has_a_name(psartm,
     psartm("import a.csv -o c.h5 --no-header --text-field 2 --id-field 1")
 
     with Corpus(Path("c.h5")) as corpus:
-        stored = Reading.from_json(corpus.reading)
+        stored, vocabulary = corpus.reading, corpus.vocabulary
     for name, fields, expected in ("a.csv", None, ["a", "b"]), ("b.csv", ["body"], ["c"]):
-        intake = Intake([Path(name)])
-        reading = intake.reading(ReadOptions(text_field=fields), stored)
-        assert [document.id for document in intake.documents(reading)] == expected
+        source = Input([Path(name)], InputOptions.of({"text_field": fields}))
+        documents = source.for_model(stored, vocabulary).documents()
+        assert [document.id for document in documents] == expected
 
 
-def test_a_stored_reading_cannot_name_a_file_or_a_format():
-    stored = Reading().to_json() | {"vocab": "secret.txt", "format": "uci", "later": 1}
+def test_stored_options_cannot_name_a_file_or_a_format():
+    stored = InputOptions().to_json() | {"vocab": "secret.txt", "format": "uci", "later": 1}
 
-    assert Reading.from_json(json.loads(json.dumps(stored))).to_json() == Reading().to_json()
-    assert (Reading.from_json(stored).vocab, Reading.from_json(stored).format) == (None, None)
+    options = InputOptions().for_model(json.loads(json.dumps(stored)), modalities=[], keys=[])
+
+    assert options.to_json() == InputOptions().to_json()
+    assert (options.vocab, options.format) == (None, None)
 
 
 def test_tags_that_differ_only_in_spelling_are_reported(psartm):
@@ -164,3 +167,23 @@ def test_a_mistyped_stop_list_is_an_error(refused):
     Path("a.txt").write_text("cat dog\n")
 
     assert refused("import a.txt -o c.h5 --stop-words englsh").is_refusal("englsh", "no file")
+
+
+def test_the_help_lists_the_formats_that_have_a_reader():
+    assert list(READERS) == FORMATS
+
+
+def test_training_on_a_corpus_file_loads_no_module_of_ingest(psartm):
+    Path("a.vw").write_text("a cat dog\nb tax law\n")
+    psartm("import a.vw -o c.h5")
+    program = (
+        "import sys, psartm.cli\n"
+        "try: psartm.cli.main()\n"
+        "finally: print('Loaded:', [m for m in sys.modules if m.startswith('psartm.ingest')])"
+    )
+    command = [sys.executable, "-c", program, "train", "c.h5", "-o", "run", "--passes", "1"]
+
+    done = subprocess.run(command, capture_output=True, text=True, check=True, timeout=300)
+
+    assert "Finished" in done.stdout
+    assert done.stdout.endswith("Loaded: []\n")

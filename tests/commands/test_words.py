@@ -9,7 +9,7 @@ import pytest
 from psartm.storage.corpus_file import Corpus
 from tests.commands.test_applying import rows_of
 from tests.commands.test_import import tokens
-from tests.corpus.test_languages import ENGLISH, FRENCH, needs_japanese
+from tests.ingest.test_languages import ENGLISH, FRENCH, needs_japanese
 
 TEXTS = {  # With a word that stays, and one that goes.
     "russian": "Он и она были в лесу, но мы не знали, что это за река и как там / река / она",

@@ -4,9 +4,7 @@ import numpy as np
 import pytest
 
 from psartm.analysis.evaluation import evaluate
-from psartm.ingest.chunks import encode, groups_of
-from psartm.ingest.readers import read_documents
-from psartm.ingest.reading import Reading
+from psartm.ingest.input import Input
 from psartm.scores import score
 from psartm.training.job import Job
 from psartm.util.errors import ConfigError
@@ -118,11 +116,8 @@ def test_held_out_scores_are_those_of_evaluating_the_model(world):
     outcome = simulate(world.corpus, scored(world))
 
     model = outcome.job.model_in(outcome.store.newest)
-    groups = groups_of(read_documents([world.folder / "test.h5"], Reading.from_json(model.reading)))
-    chunks, last = (
-        [encode(Reading.from_json(model.reading), group) for group in groups],
-        model.history[-1],
-    )
+    source = Input([world.folder / "test.h5"]).for_model(model.reading, model.vocabulary)
+    chunks, last = list(source.chunks()), model.history[-1]
     assert last["held_out.perplexity.text"] == pytest.approx(evaluate(model, chunks).perplexity)
     precision = evaluate(model, chunks, modality="tag").precision
     assert last["held_out.class_precision.tag"] == pytest.approx(precision, abs=0.04)

@@ -8,11 +8,11 @@ from benchmarks.planted_baskets import recoveries
 from psartm import load
 from psartm.ingest.document import Edge, document_of, parsed
 from psartm.ingest.readers import read_documents
-from psartm.ingest.reading import Reading
 from psartm.models.artm import transactions
 from psartm.protocol.messages import Interrupt
 from psartm.storage.vocabulary import UNNAMED
 from psartm.training.config import Config
+from psartm.util.input_options import InputOptions
 from tests import planted
 from tests.engine.simulation import interrupted_and_resumed, simulate
 from tests.hooks import reference
@@ -85,7 +85,7 @@ def test_bigartms_syntax_is_read(tmp_path):
     line += "||@default_transaction a b ||"
     (path := tmp_path / "a.vw").write_text(line)
 
-    [document] = map(parsed, read_documents([path], Reading()))
+    [document] = map(parsed, read_documents([path], InputOptions()))
 
     assert document.edges == [
         ([("", "hello")], 1, "default"),

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from psartm.ingest.lines import line_error, number_at, read_lines, without_filler
 from psartm.ingest.readers.numbered import read_vocab
-from psartm.ingest.sheets import is_sheet
 from psartm.ingest.side_files import read_pairs
 from psartm.storage.vocabulary import UNKNOWN, UNNAMED, Vocabulary
 from psartm.util.errors import InputError
+from psartm.util.lines import line_error, number_at, read_lines, without_filler
+from psartm.util.spreadsheet import is_sheet
 
 Links = list[tuple[int, int, float]]  # Two rows of the vocabulary, and a weight.
 

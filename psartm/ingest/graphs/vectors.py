@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 
 from psartm.ingest.graphs.edge_lists import Links
-from psartm.ingest.lines import line_error, number_at, read_lines
 from psartm.kernels.products import matmul
 from psartm.storage.vocabulary import UNKNOWN, UNNAMED, Vocabulary
 from psartm.util.errors import ConfigError
+from psartm.util.lines import line_error, number_at, read_lines
 
 COSINES_AT_ONCE = 2**24
 

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from psartm.ingest.graphs.edge_lists import Links
-from psartm.ingest.lines import line_error, read_lines, without_filler
 from psartm.util.errors import ConfigError
+from psartm.util.lines import line_error, read_lines, without_filler
 
 PARTS = {"n": "noun", "v": "verb", "a": "adj", "r": "adv"}
 # Regular inflections, as an ending and what stands for it in the lemma.

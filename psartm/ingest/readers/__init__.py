@@ -4,41 +4,39 @@ import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from psartm.ingest import workbooks
 from psartm.ingest.document import Source
-from psartm.ingest.lines import STDIN, line_error
 from psartm.ingest.readers import (
-    batches,
+    bigartm,
     corpus_file,
-    folder,
     json_files,
     ldac,
     matrix_market,
-    parquet,
     table,
     text,
     uci,
     vowpal,
 )
-from psartm.ingest.readers.looks import look_of
-from psartm.ingest.reading import Reading
+from psartm.ingest.readers.guessing import look_of
+from psartm.ingest.sheets import workbooks
 from psartm.storage.corpus_file import Corpus
 from psartm.util.errors import InputError
+from psartm.util.input_options import InputOptions
+from psartm.util.lines import STDIN, line_error
 
-READERS: dict[str, Callable[[Path, Reading], Iterator[Source]]] = {
+READERS: dict[str, Callable[[Path, InputOptions], Iterator[Source]]] = {
     "text": text.read,
-    "folder": folder.read,
+    "folder": text.read_folder,
     "csv": table.read_delimited,
     "tsv": table.read_delimited,
     "xlsx": table.read_workbook,
-    "parquet": parquet.read,
+    "parquet": table.read_parquet,
     "json": json_files.read_json,
     "jsonl": json_files.read_json_lines,
     "vw": vowpal.read,
     "uci": uci.read,
     "ldac": ldac.read,
     "mm": matrix_market.read,
-    "batches": batches.read,
+    "batches": bigartm.read,
     "corpus": corpus_file.read,
 }
 WITH_HEADER = {"csv", "tsv", "xlsx"}
@@ -72,17 +70,17 @@ _NAMES = {
 
 
 def read_documents(
-    paths: Sequence[Path], reading: Reading, digests: list[str] | None = None
+    paths: Sequence[Path], options: InputOptions, digests: list[str] | None = None
 ) -> Iterator[Source]:
     """The documents of all files, in order. A missing or unnamed file is refused before any.
 
     `digests` gets one for each input as it ends: of its documents, however they were packed.
     """
-    formats = [format_of(path, reading) for path in paths]
+    formats = [format_of(path, options) for path in paths]
 
     def documents() -> Iterator[Source]:
         for path, name in zip(paths, formats, strict=True):
-            own = READERS[name](path, reading)
+            own = READERS[name](path, options)
             if digests is not None and name == "corpus":
                 with Corpus(path) as corpus:
                     digests.extend(corpus.vocabulary.sources)
@@ -91,8 +89,8 @@ def read_documents(
     return documents()
 
 
-def format_of(path: Path, reading: Reading) -> str:
-    choices, name = ", ".join(READERS), reading.format
+def format_of(path: Path, options: InputOptions) -> str:
+    choices, name = ", ".join(READERS), options.format
     if name is not None and name not in READERS:
         raise InputError(f"Unknown format {name!r}. Choose from {choices}.")
     if path == STDIN:
@@ -105,19 +103,19 @@ def format_of(path: Path, reading: Reading) -> str:
     if path.is_dir():
         if name not in (None, "folder", "batches"):
             raise InputError(f"{path} is a folder. Name the files in it.")
-        return name or ("batches" if batches.files_in(path) else "folder")
-    return name or _format_by_name(path, reading)
+        return name or ("batches" if bigartm.files_in(path) else "folder")
+    return name or _format_by_name(path, options)
 
 
-def _format_by_name(path: Path, reading: Reading) -> str:
+def _format_by_name(path: Path, options: InputOptions) -> str:
     if path.suffix.lower() in workbooks.SUFFIXES:
         return "xlsx"
     parts = path.name.lower().split(".")
     name = next((name for part, name in _NAMES.items() if part in parts), None)
     # A pipe can be read only once, so it is not looked into.
-    may_look = (name == "text" or (name is None and reading.vocab)) and path.is_file()
-    look = look_of(path, reading.encoding) if may_look else None
-    if reading.vocab and name in (None, "text"):
+    may_look = (name == "text" or (name is None and options.vocab)) and path.is_file()
+    look = look_of(path, options.encoding) if may_look else None
+    if options.vocab and name in (None, "text"):
         return look if look in NUMBERED else "uci"
     if name is None:
         choices = ", ".join(READERS)

@@ -4,16 +4,16 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from psartm.ingest.document import Document, Edge
-from psartm.ingest.reading import Reading
 from psartm.storage.corpus_file import Corpus
 from psartm.storage.edges import CONTINUES, DEFAULT_TYPE
 from psartm.storage.spool import entries_of, open_spool
+from psartm.util.input_options import InputOptions
 
 
-def read(path: Path, reading: Reading) -> Iterator[Document]:
+def read(path: Path, options: InputOptions) -> Iterator[Document]:
     with Corpus(path) as corpus, open_spool() as spool:
         vocabulary = corpus.vocabulary
-        with_edges = corpus.has_edges and (reading.word_order or bool(vocabulary.types))
+        with_edges = corpus.has_edges and (options.word_order or bool(vocabulary.types))
         for index in range(corpus.n_batches):
             for entry in entries_of(corpus, index, with_edges):
                 spool.add(entry.label.position, entry)

@@ -1,68 +1,70 @@
 """JSON and JSON Lines. Either is read under both names, since files often have the other one."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from psartm.ingest.dates import DateStyle
 from psartm.ingest.document import Document, Source, unparsed_lines
-from psartm.ingest.json_stream import JsonStream, TooLongError, syntax_fault
-from psartm.ingest.lines import Line, lines_of, read_blocks
-from psartm.ingest.readers.json_shapes import is_record, listed_records, rows_in
-from psartm.ingest.readers.records import Record, document_from, documents_from, with_date_style
-from psartm.ingest.reading import Reading
+from psartm.ingest.readers.json_stream import JsonStream, TooLongError, syntax_fault
+from psartm.ingest.records import Record, document_from, documents_from, key_of, with_date_style
+from psartm.ingest.records.dates import DateStyle
 from psartm.util.errors import InputError
+from psartm.util.input_options import InputOptions
+from psartm.util.lines import Line, lines_of, read_blocks
+
+_NOT_A_TOKEN = re.compile(r"\S\s+\S|[\N{IDEOGRAPHIC FULL STOP}\N{FULLWIDTH COMMA}]|\w{40}")
 
 
-def read_json(path: Path, reading: Reading) -> Iterator[Source]:
-    return _read(path, reading, lists_are_tokens=False)
+def read_json(path: Path, options: InputOptions) -> Iterator[Source]:
+    return _read(path, options, lists_are_tokens=False)
 
 
-def read_json_lines(path: Path, reading: Reading) -> Iterator[Source]:
-    return _read(path, reading, lists_are_tokens=True)
+def read_json_lines(path: Path, options: InputOptions) -> Iterator[Source]:
+    return _read(path, options, lists_are_tokens=True)
 
 
-def _read(path: Path, reading: Reading, lists_are_tokens: bool) -> Iterator[Source]:
+def _read(path: Path, options: InputOptions, lists_are_tokens: bool) -> Iterator[Source]:
     def error_at(number: int, cause: object) -> InputError:
         return InputError(f"{path}, record {number}: {cause}.")
 
-    stream = JsonStream(path, read_blocks(path, reading.encoding))
+    stream = JsonStream(path, read_blocks(path, options.encoding))
     try:
-        records = _records(stream, reading, lists_are_tokens)
+        records = _records(stream, options, lists_are_tokens)
     except InputError:
         raise
     except ValueError as error:
         raise InputError(f"{path}: {error}.") from error
     if records is not None:
-        yield from documents_from(enumerate(records, 1), reading, error_at)
+        yield from documents_from(enumerate(records, 1), options, error_at)
         return
-    style, lines = with_date_style(lines_of(path, stream.rest()), reading, _record_if_any)
-    yield from unparsed_lines(path, lines, partial(_document, reading, style))
+    style, lines = with_date_style(lines_of(path, stream.rest()), options, _record_if_any)
+    yield from unparsed_lines(path, lines, partial(_document, options, style))
 
 
 def _records(
-    stream: JsonStream, reading: Reading, lists_are_tokens: bool
+    stream: JsonStream, options: InputOptions, lists_are_tokens: bool
 ) -> Iterator[Record] | None:
     """None if each line is a record. Those are left for other processes to decode."""
     if stream.peek() == "[":
-        return listed_records(stream, reading)
+        return listed_records(stream, options)
     if stream.peek() != "{":
         return None
     try:
         first = stream.value()
     except TooLongError:
         stream.at = 0
-        return listed_records(stream, reading)
+        return listed_records(stream, options)
     is_one_line = "\n" not in stream.kept().lstrip()
     if not stream.peek():
-        if (rows := rows_in(first, reading, lists_are_tokens)) is not None:
+        if (rows := rows_in(first, options, lists_are_tokens)) is not None:
             return rows
-        if not is_record(first, reading) and any(map(_lists_objects, first.values())):
+        if not is_record(first, options) and any(map(_lists_objects, first.values())):
             stream.at = 0
-            return listed_records(stream, reading)
+            return listed_records(stream, options)
     stream.at = 0
     return None if is_one_line else _objects(stream)
 
@@ -85,8 +87,8 @@ def _record_if_any(line: Line) -> Record:
     return {"": line[1]}  # It has no date, but its size counts.
 
 
-def _document(reading: Reading, style: DateStyle, line: str) -> Document:
-    return document_from(_record(line), reading, style=style)
+def _document(options: InputOptions, style: DateStyle, line: str) -> Document:
+    return document_from(_record(line), options, style=style)
 
 
 def _record(line: str) -> Record:
@@ -97,3 +99,97 @@ def _record(line: str) -> Record:
     if not isinstance(record, dict):
         raise ValueError('each line must be one JSON object, such as {"text": "..."}')
     return record
+
+
+def is_record(value: Any, options: InputOptions) -> bool:
+    return isinstance(value, dict) and key_of(value, options.text_field[0]) is not None
+
+
+def listed_records(stream: JsonStream, options: InputOptions) -> Iterator[Record]:
+    """Those of the array at the cursor, or of the one array of records in the object there."""
+    yield from (_items if stream.peek() == "[" else _wrapped)(stream, options)
+    if stream.peek():
+        raise stream.error("the file must be one JSON value, or each line one JSON object")
+
+
+def rows_in(
+    value: Record, options: InputOptions, lists_are_tokens: bool
+) -> Iterator[Record] | None:
+    """The rows of an object that is a table, as pandas saves them, or None if it is no table."""
+    if is_record(value, options):
+        texts = value[key_of(value, options.text_field[0])]
+        if isinstance(texts, dict) and not all(isinstance(n, int | float) for n in texts.values()):
+            return _rows_by_key(value, texts)
+        if isinstance(texts, list) and not lists_are_tokens and _is_column(texts, value, options):
+            return _rows_by_position(value, len(texts))
+        return None
+    names, rows = value.get("columns"), value.get("data")
+    if (
+        isinstance(names, list)
+        and isinstance(rows, list)
+        and all(isinstance(row, list) and len(row) == len(names) for row in rows)
+    ):
+        return (dict(zip(map(str, names), row, strict=True)) for row in rows)
+    if value and all(is_record(row, options) for row in value.values()):
+        return iter(value.values())
+    return None
+
+
+def _items(stream: JsonStream, options: InputOptions) -> Iterator[Record]:
+    """An item that is no object is the text alone."""
+    for item in stream.items():
+        if isinstance(item, list) and any(_NOT_A_TOKEN.search(str(cell)) for cell in item):
+            raise stream.error('expected a text or an object such as {"text": "..."}, found a list')
+        yield item if isinstance(item, dict) else {options.text_field[0]: item}
+
+
+def _wrapped(stream: JsonStream, options: InputOptions) -> Iterator[Record]:
+    found, other = None, dict[str, Any]()
+    for key in stream.members():
+        first = _first_item(stream)
+        if not is_record(first, options):
+            other = other or (first if isinstance(first, dict) else {})
+            stream.value()
+        elif found is None:
+            found = key
+            yield from _items(stream, options)
+        else:
+            raise stream.error(f"both {found!r:.40} and {key!r:.40} list records. Keep one list")
+    if found is None:
+        yield other  # It will be refused with the names of its fields.
+
+
+def _first_item(stream: JsonStream) -> Any:
+    """The first item of the array at the cursor, if there is one. The cursor stays."""
+    if stream.peek() != "[":
+        return None
+    start, first = stream.at, next(stream.items(), None)
+    stream.at = start
+    return first
+
+
+def _is_column(texts: list[Any], table: Record, options: InputOptions) -> bool:
+    """Whether a list holds the texts of many documents, and not the tokens of one."""
+    has_many_ids = isinstance(table.get(key_of(table, options.id_field)), list)
+    return has_many_ids or any(
+        isinstance(text, list | dict) or _NOT_A_TOKEN.search(str(text)) for text in texts
+    )
+
+
+def _rows_by_key(table: Record, texts: Record) -> Iterator[Record]:
+    columns = {name: cells for name, cells in table.items() if isinstance(cells, dict)}
+    return ({name: cells.get(key) for name, cells in columns.items()} for key in texts)
+
+
+def _rows_by_position(table: Record, n_rows: int) -> Iterator[Record]:
+    """A value that is no list holds for every row."""
+    for name, cells in table.items():
+        if isinstance(cells, list) and len(cells) != n_rows:
+            raise ValueError(
+                f"there are {n_rows} texts, and {len(cells)} values of {name!r:.40}. "
+                "If the texts are the tokens of one document, give --format jsonl"
+            )
+    return (
+        {name: cells[row] if isinstance(cells, list) else cells for name, cells in table.items()}
+        for row in range(n_rows)
+    )

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from psartm.ingest.document import Document, parse_count
-from psartm.ingest.lines import line_error, read_lines
 from psartm.ingest.readers.numbered import Word, words_for
-from psartm.ingest.reading import Reading
 from psartm.storage.vocabulary import UNNAMED
+from psartm.util.input_options import InputOptions
+from psartm.util.lines import line_error, read_lines
 
 
-def read(path: Path, reading: Reading) -> Iterator[Document]:
-    words = words_for(path, reading)
-    for number, line in read_lines(path, reading.encoding):
+def read(path: Path, options: InputOptions) -> Iterator[Document]:
+    words = words_for(path, options)
+    for number, line in read_lines(path, options.encoding):
         try:
             if fields := line.split():
                 yield Document({UNNAMED: _bag(fields[0], fields[1:], words)})

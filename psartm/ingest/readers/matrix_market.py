@@ -9,17 +9,17 @@ import numpy as np
 from scipy import sparse
 
 from psartm.ingest.document import Document, parse_count
-from psartm.ingest.lines import FillerLimit, read_lines
 from psartm.ingest.readers.numbered import MAX_EMPTY_DOCUMENTS, words_for
-from psartm.ingest.reading import Reading
 from psartm.storage.vocabulary import UNNAMED
 from psartm.util.errors import InputError
+from psartm.util.input_options import InputOptions
+from psartm.util.lines import FillerLimit, read_lines
 
 
-def read(path: Path, reading: Reading) -> Iterator[Document]:
-    tokens = [token for _, token in words_for(path, reading)]
+def read(path: Path, options: InputOptions) -> Iterator[Document]:
+    tokens = [token for _, token in words_for(path, options)]
     content, limit = io.BytesIO(), FillerLimit(path)
-    for number, line in read_lines(path, reading.encoding):
+    for number, line in read_lines(path, options.encoding):
         limit.count(number, line, is_filler=(text := line.strip())[:1] in "%")
         content.write(f"{text}\n".encode())
     try:

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from itertools import product
 from pathlib import Path
 
-from psartm.ingest.lines import COMPRESSIONS, STDIN, line_error, read_lines
 from psartm.ingest.readers.vowpal import modality_key
-from psartm.ingest.reading import Reading
 from psartm.storage.vocabulary import UNNAMED
 from psartm.util.errors import InputError
+from psartm.util.input_options import InputOptions
+from psartm.util.lines import COMPRESSIONS, STDIN, line_error, read_lines
 from psartm.util.text import canonical
 
 Word = tuple[str, str]  # A key of bags, and a token.
@@ -45,9 +45,9 @@ def whole_line(line: str) -> Word:
 
 
 def words_for(
-    path: Path, reading: Reading, parse: Callable[[str], Word] = whole_line
+    path: Path, options: InputOptions, parse: Callable[[str], Word] = whole_line
 ) -> list[Word]:
-    return read_vocab(reading.vocab or vocab_beside(path), parse, reading.encoding)
+    return read_vocab(options.vocab or vocab_beside(path), parse, options.encoding)
 
 
 def read_vocab(

@@ -1,17 +1,17 @@
 """CSV, TSV and workbooks: a document in each row."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 from psartm.ingest.document import Document
-from psartm.ingest.header import HEADER_WITHIN, Row, filled_columns, heading
-from psartm.ingest.readers.records import ADVICE, documents_from
-from psartm.ingest.reading import Reading
-from psartm.ingest.sheets import Sheet, Table
-from psartm.ingest.workbooks import open_worksheet
+from psartm.ingest.records import ADVICE, documents_from
+from psartm.ingest.sheets.delimited import Sheet
+from psartm.ingest.sheets.table import HEADER_WITHIN, Row, Table, filled_columns, heading
+from psartm.ingest.sheets.workbooks import open_worksheet
 from psartm.util.errors import InputError
+from psartm.util.input_options import InputOptions
 from psartm.util.messages import warn
 
 # How R, pandas, databases and spreadsheets write an empty cell. `None` is a common label instead.
@@ -20,51 +20,53 @@ MISSING |= {"#N/A", "#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", 
 
 _LONGEST_MISSING = max(map(len, MISSING))
 
+ROWS_AT_ONCE = 1000
 
-def read_delimited(path: Path, reading: Reading) -> Iterator[Document]:
+
+def read_delimited(path: Path, options: InputOptions) -> Iterator[Document]:
     sheet = Sheet(
         path,
-        _required(reading),
-        _advice(reading),
-        encoding=reading.encoding,
-        no_header=reading.no_header,
-        is_tsv=reading.format == "tsv",
+        _required(options),
+        _advice(options),
+        encoding=options.encoding,
+        no_header=options.no_header,
+        is_tsv=options.format == "tsv",
     )
-    yield from _documents(sheet, reading)
+    yield from _documents(sheet, options)
 
 
-def read_workbook(path: Path, reading: Reading) -> Iterator[Document]:
+def read_workbook(path: Path, options: InputOptions) -> Iterator[Document]:
     with open_worksheet(
-        path, _required(reading), _advice(reading), name=reading.sheet, no_header=reading.no_header
+        path, _required(options), _advice(options), name=options.sheet, no_header=options.no_header
     ) as sheet:
-        yield from _documents(sheet, reading)
+        yield from _documents(sheet, options)
 
 
-def _required(reading: Reading) -> list[str]:
-    return [*(() if _takes_only_column(reading) else reading.text_fields), *reading.required]
+def _required(options: InputOptions) -> list[str]:
+    return [*(() if _takes_only_column(options) else options.text_field), *options.required_fields]
 
 
-def _advice(reading: Reading) -> str:
-    if reading.no_header:
+def _advice(options: InputOptions) -> str:
+    if options.no_header:
         return "; with --no-header, the options for fields take numbers from 1"
     return f"{ADVICE}, or give --no-header if there is none"
 
 
-def _takes_only_column(reading: Reading) -> bool:
-    return reading.no_header and not reading.text_fields[0].strip().isdecimal()
+def _takes_only_column(options: InputOptions) -> bool:
+    return options.no_header and not options.text_field[0].strip().isdecimal()
 
 
-def _documents(table: Table, reading: Reading) -> Iterator[Document]:
-    for name in *_required(reading), reading.id_field:
+def _documents(table: Table, options: InputOptions) -> Iterator[Document]:
+    for name in *_required(options), options.id_field:
         table.column(name)  # This refuses two columns of that name.
     rows = table.rows()
-    start = list(islice(rows, HEADER_WITHIN if reading.no_header else 0))
-    if _takes_only_column(reading):
-        reading = replace(reading, text_fields=(_only_column(table, start),))
+    start = list(islice(rows, HEADER_WITHIN if options.no_header else 0))
+    if _takes_only_column(options):
+        options = options.changed(text_field=(_only_column(table, start),))
     if doubt := _doubt(table, start):
         warn(doubt)
     records = ((line, _record(table.names, cells)) for line, cells in chain(start, rows))
-    return documents_from(records, reading, table.error, in_cells=True)
+    return documents_from(records, options, table.error, in_cells=True)
 
 
 def _doubt(table: Table, start: list[Row]) -> str | None:
@@ -99,3 +101,38 @@ def _record(names: list[str], cells: list[str]) -> dict[str, str]:
         for name, cell in zip(names, cells, strict=False)
         if name
     }
+
+
+def read_parquet(path: Path, options: InputOptions) -> Iterator[Document]:
+    def error_at(row: int, cause: object) -> InputError:
+        return InputError(f"{path}, row {row}: {cause}.")
+
+    records = enumerate(_parquet_records(path, options), 1)
+    return documents_from(records, options, error_at, in_cells=True)
+
+
+def _parquet_records(path: Path, options: InputOptions) -> Iterator[dict[str, Any]]:
+    import pyarrow.parquet
+
+    try:
+        with pyarrow.parquet.ParquetFile(path, page_checksum_verification=True) as file:
+            names = file.schema_arrow.names
+            for field in options.required_fields:
+                if heading(field) not in map(heading, names):
+                    raise InputError(f"{path} has no column {field!r}. It has {names}{ADVICE}.")
+            for rows in file.iter_batches(ROWS_AT_ONCE):
+                yield from _with_periods(rows)
+    except (pyarrow.ArrowException, OSError, UnicodeDecodeError) as error:
+        raise InputError(f"Cannot read {path}: {' '.join(str(error).split())}") from error
+
+
+def _with_periods(rows: Any) -> list[dict[str, Any]]:
+    """pandas stores periods as their numbers since 1970, which only it can turn back."""
+    records = rows.to_pylist()
+    for column in (rows.schema.pandas_metadata or {}).get("columns", ()):
+        if column["numpy_type"].startswith("period"):
+            name = column["field_name"]
+            periods = rows.to_pandas(ignore_metadata=True)[name]
+            for record, period in zip(records, periods, strict=True):
+                record[name] = period
+    return records

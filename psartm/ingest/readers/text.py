@@ -1,18 +1,57 @@
 """Plain text: line n is document n, so a blank line is an empty document, except at the end."""
 
+import unicodedata
 from collections.abc import Iterator
 from itertools import repeat
 from pathlib import Path
 
 from psartm.ingest.document import Document
-from psartm.ingest.lines import read_lines
-from psartm.ingest.reading import Reading
+from psartm.util.errors import InputError
+from psartm.util.input_options import InputOptions
+from psartm.util.lines import COMPRESSIONS, MAX_LINE, read_lines
+from psartm.util.messages import warn
+
+SUFFIXES = ".txt", ".text", ".md", ".rst"
+FIELD = "folder"  # The name of the subfolder that a file is in.
 
 
-def read(path: Path, reading: Reading) -> Iterator[Document]:
+def read(path: Path, options: InputOptions) -> Iterator[Document]:
     last = 0
-    for number, line in read_lines(path, reading.encoding):
+    for number, line in read_lines(path, options.encoding):
         if line.strip():
             yield from repeat(Document(), number - last - 1)
             yield Document(text=line)
             last = number
+
+
+def read_folder(path: Path, options: InputOptions) -> Iterator[Document]:
+    names = sorted((file.relative_to(path) for file in path.rglob("*") if file.is_file()), key=_id)
+    names = [name for name in names if not any(part.startswith(".") for part in name.parts)]
+    others = [name for name in names if not _is_text(name)]
+    if len(others) == len(names):
+        raise InputError(f"{path} holds no {', '.join(SUFFIXES)} or .batch file. Name its files.")
+    if others:
+        message = f"{path}: left out {len(others):,} files that are no text, such as {others[0]}."
+        warn(message)
+    for name in filter(_is_text, names):
+        own = _id(name)
+        is_tagged = FIELD in options.modality_fields and len(name.parts) > 1
+        bags = {FIELD: {own.rpartition("/")[0]: 1}} if is_tagged else {}
+        yield Document(bags, own, text="\n".join(_lines(path / name, options.encoding)))
+
+
+def _id(name: Path) -> str:
+    return unicodedata.normalize("NFC", name.as_posix())
+
+
+def _is_text(name: Path) -> bool:
+    suffixes = [suffix for suffix in map(str.lower, name.suffixes) if suffix not in COMPRESSIONS]
+    return suffixes[-1] in SUFFIXES if suffixes else not name.suffix
+
+
+def _lines(path: Path, encoding: str | None) -> Iterator[str]:
+    size = 0
+    for _, line in read_lines(path, encoding):
+        if (size := size + len(line) + 1) > MAX_LINE:
+            raise InputError(f"{path}: a document holds {MAX_LINE:,} characters at most.")
+        yield line

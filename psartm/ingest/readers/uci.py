@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from psartm.ingest.document import Document, parse_count
-from psartm.ingest.lines import line_error, read_lines, without_filler
 from psartm.ingest.readers.numbered import MAX_EMPTY_DOCUMENTS, with_modality, words_for
-from psartm.ingest.reading import Reading
 from psartm.util.errors import InputError
+from psartm.util.input_options import InputOptions
+from psartm.util.lines import line_error, read_lines, without_filler
 
 Lines = Iterator[tuple[int, list[str]]]
 Triple = tuple[int, int, int, float]  # With its line in front.
@@ -24,9 +24,9 @@ class Sizes(NamedTuple):
         return f"{self.documents} documents, {self.words} words and {self.triples} triples"
 
 
-def read(path: Path, reading: Reading) -> Iterator[Document]:
-    words = words_for(path, reading, with_modality)
-    lines = _fields(path, reading.encoding)
+def read(path: Path, options: InputOptions) -> Iterator[Document]:
+    words = words_for(path, options, with_modality)
+    lines = _fields(path, options.encoding)
     header = _read_header(path, lines)
     current, seen, triples = 1, 0, _triples(path, lines)
     bags: dict[str, dict[str, float]] = {}

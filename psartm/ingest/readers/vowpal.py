@@ -7,10 +7,10 @@ from math import prod
 from pathlib import Path
 
 from psartm.ingest.document import Document, Edge, Source, document_of, parse_count, unparsed_lines
-from psartm.ingest.lines import read_lines
-from psartm.ingest.reading import Reading
 from psartm.storage.edges import DEFAULT_TYPE
 from psartm.storage.vocabulary import UNNAMED
+from psartm.util.input_options import InputOptions
+from psartm.util.lines import read_lines
 from psartm.util.text import canonical
 
 SNIPPET_WORDS = 40
@@ -18,9 +18,9 @@ SNIPPET_WORDS = 40
 _FIELD = re.compile(r"[^ \t]+")
 
 
-def read(path: Path, reading: Reading) -> Iterator[Source]:
-    lines = read_lines(path, reading.encoding)
-    return unparsed_lines(path, lines, partial(_document, reading.word_order))
+def read(path: Path, options: InputOptions) -> Iterator[Source]:
+    lines = read_lines(path, options.encoding)
+    return unparsed_lines(path, lines, partial(_document, options.word_order))
 
 
 def modality_key(name: str) -> str:

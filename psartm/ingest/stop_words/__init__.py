@@ -4,11 +4,14 @@ The file of a language holds function words only, since every noun is somebody's
 belong to psartm so that no upgrade of a library can change the words of a corpus.
 """
 
+import re
+from collections.abc import Iterable
 from functools import cache
+from os import PathLike
 from pathlib import Path
 
-from psartm.ingest.lines import read_lines
 from psartm.util.errors import InputError
+from psartm.util.lines import read_lines
 from psartm.util.messages import warn
 from psartm.util.text import folded
 
@@ -34,6 +37,8 @@ sean seas sedan sense sent sim sin sit size solo son soy sub sue sun tale tales 
 tom ton vain van volt want war wilt word
 """
 ENGLISH_HOMOGRAPHS = frozenset(_ENGLISH_HOMOGRAPHS.split())
+
+_FILE_NAME = re.compile(r"(?i)^(\.\.?|~)?/\w|.\.(txt|text|csv|tsv|dat|lst|list|gz)$")
 
 
 @cache
@@ -74,3 +79,23 @@ def _warn_of_phrases(source: str, rows: list[list[str]]) -> None:
             f"wherever it occurs. Write {'_'.join(several[0])} to drop only the phrase, or put "
             "each word on its own line."
         )
+
+
+def lists_and_words(value: object, may_be_words: bool) -> tuple[list[str], list[str]]:
+    """Divide the option `stop_words` into the names of lists and the words themselves.
+
+    A path names a list, and so does a string that stands alone, as in scikit-learn. Beside other
+    words, `none` is a word too, and so is a word that happens to be the name of a file.
+    """
+    if isinstance(value, str) or not isinstance(value, Iterable):
+        return [str(value)], []
+    entries = sorted(value, key=str) if isinstance(value, set | frozenset) else list(value)
+    words = [str(entry) for entry in entries if may_be_words and not _names_a_list(entry)]
+    if all(word.lower() == "none" or Path(word).is_file() for word in words):
+        return list(map(str, entries)), []
+    return [str(entry) for entry in entries if _names_a_list(entry)], words
+
+
+def _names_a_list(entry: object) -> bool:
+    is_file = isinstance(entry, PathLike) or bool(_FILE_NAME.search(str(entry)))
+    return is_file or str(entry).lower() in LANGUAGES

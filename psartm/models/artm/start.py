@@ -6,9 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from psartm.ingest.readers.vowpal import modality_key
-from psartm.ingest.sheets import is_sheet
-from psartm.ingest.topic_sheets import read_topic_sheet
 from psartm.kernels.m_step import random_rows
 from psartm.models.artm.objective import Objective
 from psartm.regularizers import Hierarchy
@@ -19,6 +16,7 @@ from psartm.tables.layout import Block
 from psartm.tables.table import Table, dense
 from psartm.util.errors import ConfigError
 from psartm.util.keyed import keyed_hash
+from psartm.util.spreadsheet import is_sheet
 
 # In a given topic, the words that it does not know start with this probability in all.
 NEW_WORDS = 1e-3
@@ -64,7 +62,10 @@ class Start:
         path, vocabulary = self._options.previous or self._options.initial_phi, self._vocabulary
         if path is None:
             return None
-        if is_sheet(path):
+        if is_sheet(path):  # Only a user's table needs the readers.
+            from psartm.ingest.readers.vowpal import modality_key
+            from psartm.ingest.side_files import read_topic_sheet
+
             keys, names, values = read_topic_sheet(path, ["token", "modality"])
             phi: Table = dense(values)
             rows = np.full(len(vocabulary), UNKNOWN)

@@ -7,10 +7,10 @@ sum S ln phi - |weights - previous weights|^2 / (2 sigma^2)
 from collections.abc import Iterator
 from functools import cached_property
 from math import sqrt
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from psartm.ingest.graphs import WordGraph, word_graph
 from psartm.kernels.elementary import logs
 from psartm.kernels.randomness import keyed_noise
 from psartm.models.base import Result, Trained
@@ -23,6 +23,9 @@ from psartm.tables.layout import Shard
 from psartm.tables.table import Table, dense
 from psartm.tables.update import Blend, Rounds, Summary, Update, Version, column_totals
 from psartm.util.errors import ConfigError
+
+if TYPE_CHECKING:
+    from psartm.ingest.graphs import WordGraph
 
 NAMES = "b", "w1", "w2", "s"
 DECAYS = 0.9, 0.999  # The decay rates of Adam's two moments.
@@ -38,7 +41,9 @@ class Gctm(Streamed):
     is_point = True
 
     @cached_property
-    def graph(self) -> WordGraph:
+    def graph(self) -> "WordGraph":
+        from psartm.ingest.graphs import WordGraph, word_graph  # Other families need no reader.
+
         return word_graph(self.vocabulary, **self.options.model_dump(include=set(WordGraph.KEYS)))
 
     @property

@@ -1,0 +1,139 @@
+"""Turning an estimator's X into a corpus file to train on, or into chunks for a fitted model."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from psartm.estimators.counts import Counts
+from psartm.estimators.inputs import Data
+from psartm.estimators.items import Items
+from psartm.estimators.tagging import Tagging, tagged
+from psartm.ingest.document import Source, parsed
+from psartm.ingest.importing import import_input, import_matrix
+from psartm.ingest.input import Input
+from psartm.ingest.language.tokenizer import Splitter
+from psartm.storage.chunk import Chunk
+from psartm.storage.model import Model
+from psartm.util.atomic import atomic_file
+from psartm.util.errors import ConfigError, InputError
+from psartm.util.input_options import IMPORT_KEYS, InputOptions
+from psartm.util.messages import warn
+
+
+def first_corpus(
+    data: Data,
+    options: InputOptions,
+    scratch: Path,
+    *,
+    tokenizer: Splitter | None,
+    tags: Tagging | None,
+    tag_field: str | None,
+) -> Path:
+    """The corpus file for `fit`. It is written into `scratch`, unless X names such a file.
+
+    If there are no `tags` from y, `tag_field` is read as a modality even if no option names it.
+    """
+    if isinstance(data, Path) and options.is_corpus([data]) and not tags:
+        return data
+    with atomic_file(path := scratch / "corpus.h5") as stream:
+        if isinstance(data, Counts):
+            _import_counts(data, options, tags, stream)
+        else:
+            if isinstance(data, Items) and options.phrases:  # Phrases need a second reading.
+                data = data._replace(items=list(data.items))
+            source = _input(data, options, tokenizer, tag_field=None if tags else tag_field)
+            import_input(tagged(source.for_import(), tags), stream, scratch)
+    return path
+
+
+@dataclass
+class NewDocuments:
+    """The X that an estimator gets after it has been fitted."""
+
+    data: Data
+    model: Model
+    options: InputOptions
+    tokenizer: Splitter | None
+    estimator: str  # The name of the estimator's class, for an error message.
+
+    def chunks(self) -> Iterator[Chunk]:
+        model = self.model
+        if isinstance(self.data, Counts):
+            return self.data.chunks(model.main_modality, self._column_words(self.data))
+        return self._checked(self._input().for_model(model.reading, model.vocabulary)).chunks()
+
+    def update_corpus(self, tags: Tagging | None, scratch: Path) -> Path:
+        """Write the corpus file for `partial_fit` into `scratch`."""
+        source = self._input().for_update(self.model.reading, self.model.vocabulary)
+        with atomic_file(path := scratch / "corpus.h5") as stream:
+            import_input(tagged(self._checked(source), tags), stream, scratch)
+        return path
+
+    @cached_property
+    def _words(self) -> list[str]:
+        return self.model.vocabulary.tokens[self.model.vocabulary.span(self.model.main_modality)]
+
+    @property
+    def _is_numbered(self) -> bool:
+        """Whether the model was fitted on a bare matrix, and so knows its words only by number."""
+        return all(token == str(column) for column, token in enumerate(self._words[:100]))
+
+    def _input(self) -> Input:
+        if isinstance(data := self.data, Counts):
+            words = self._column_words(data)
+            return Input(options=self.options, given=lambda _: data.documents(words))
+        return _input(data, self.options, self.tokenizer, main=self.model.main_modality)
+
+    def _checked(self, source: Input) -> Input:
+        """The same input. It refuses texts if the model knows its words only by number."""
+
+        def without_texts(_: InputOptions) -> Iterator[Source]:
+            for document in map(parsed, source.documents()):
+                if document.text:
+                    raise InputError(
+                        "The model was fitted on a bare matrix, so it knows no words. Pass a "
+                        "matrix with the same columns, such as the same vectorizer's "
+                        "`transform(texts)`."
+                    )
+                yield document
+
+        return replace(source, given=without_texts) if self._is_numbered else source
+
+    def _column_words(self, counts: Counts) -> list[str]:
+        words, n_words = self._words, counts.matrix.shape[1]
+        if counts.has_width and n_words != len(words):
+            raise InputError(
+                f"X has {n_words} features, "
+                f"but {self.estimator} is expecting {len(words)} features as input."
+            )
+        if counts.columns and counts.columns != words:
+            raise InputError("The columns of X must be the words of `vocabulary_`, in its order.")
+        if not (counts.columns or self._is_numbered):
+            warn(
+                "The model knows its words by name, and the columns of X have none. They are taken "
+                "in the order of `vocabulary_`, which is not that of a vectorizer. Pass the texts, "
+                "or a data frame with those words as its columns."
+            )
+        return words + list(map(str, range(len(words), n_words)))
+
+
+def _input(
+    data: Path | Items, options: InputOptions, tokenizer: Splitter | None, **fields: Any
+) -> Input:
+    """`fields` are the keyword arguments of `Items.documents`."""
+    source = Input(options=options, function=tokenizer, from_python=True)
+    if isinstance(data, Path):
+        return replace(source, paths=[data])
+    return replace(source, given=partial(data.documents, **fields), in_cells=data.in_cells)
+
+
+def _import_counts(
+    counts: Counts, options: InputOptions, tags: Tagging | None, stream: BinaryIO
+) -> None:
+    if unused := options.given(IMPORT_KEYS).keys() - {"batch_size", "keep_order"}:
+        raise ConfigError(f"input_options has {unused.pop()}, and a matrix is taken as it is.")
+    n_documents, n_words = counts.matrix.shape
+    words = counts.columns or list(map(str, range(n_words)))
+    import_matrix(counts.matrix, words, stream, options, tags and tags.counts(n_documents))

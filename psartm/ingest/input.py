@@ -1,0 +1,118 @@
+"""The one description of an input: where its documents are, and how to read them."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, Self
+
+from psartm.ingest import readers
+from psartm.ingest.chunks import Group, encode, groups_of
+from psartm.ingest.document import Source
+from psartm.ingest.language.tokenizer import BUILT_IN, Splitter, Tokenizer
+from psartm.storage.chunk import Chunk
+from psartm.storage.vocabulary import Vocabulary
+from psartm.util.errors import InputError
+from psartm.util.input_options import IMPORT_KEYS, READ_KEYS, UPDATE_KEYS, InputOptions, flag
+from psartm.util.iterables import Mapper
+from psartm.util.plugins import Plugged
+
+# Each of these options applies only to some formats.
+_APPLIES = {
+    "vocab": readers.NUMBERED,
+    "encoding": set(readers.READERS) - readers.BINARY,
+    "sheet": {"xlsx"},
+    "no_header": readers.WITH_HEADER,
+    "word_order": {*readers.WITH_TEXT, "vw", "batches", "corpus"},
+    **dict.fromkeys(["stop_words", "phrases", "tokenizer"], readers.WITH_TEXT),
+    **dict.fromkeys(["text_field", "id_field", "date_field", "separator"], readers.WITH_FIELDS),
+}
+
+
+@dataclass(frozen=True)
+class Input:
+    """Files, or documents that a program gives, with the options and the tokenizer for them.
+
+    Make it with the user's options. Then call `for_import`, `for_update` or `for_model` once, to
+    complete the options and to check them against the formats of the files.
+    """
+
+    paths: Sequence[Path] = ()
+    options: InputOptions = field(default_factory=InputOptions)
+    tokenizer: Tokenizer = field(default_factory=Tokenizer)
+    given: Callable[[InputOptions], Iterator[Source]] | None = None  # It replaces the files.
+    function: Splitter | None = None  # A program's own tokenizer.
+    in_cells: bool = False  # Whether the given documents are the rows of a table.
+    from_python: bool = False  # A program may list the stop words themselves.
+    watch: Callable[[Iterator[Source]], Iterator[Source]] = iter  # It can show the progress.
+    mapper: Mapper = map  # It can spread the tokenizing over processes.
+    base: Vocabulary | None = None  # The vocabulary that an update extends.
+
+    def for_import(self) -> Self:
+        """The input of a new corpus. The import fits the tokenizer to the texts."""
+        return self._completed(self.options.for_import(), self.tokenizer, IMPORT_KEYS)
+
+    def for_model(
+        self, stored: Mapping[str, Any], vocabulary: Vocabulary, keys: Collection[str] = READ_KEYS
+    ) -> Self:
+        """New documents, read as the model's own were. `stored` is the model's `reading`."""
+        modalities = [name for name in vocabulary.modalities if name != vocabulary.unnamed]
+        options = self.options.for_model(stored, modalities, keys)
+        return self._completed(options, Tokenizer.from_json(stored["tokenizer"]), keys)
+
+    def for_update(self, stored: Mapping[str, Any], vocabulary: Vocabulary) -> Self:
+        """The input of a corpus whose vocabulary holds the model's words and the new ones."""
+        new = self.for_model(stored, vocabulary, UPDATE_KEYS)
+        options = new.options.changed(word_order=stored.get("word_order", False))
+        return replace(new, options=options, base=vocabulary)
+
+    @property
+    def name(self) -> str:
+        """What an error message calls the input."""
+        return "X" if self.given else str(self.paths[0]) if len(self.paths) == 1 else "The input"
+
+    @property
+    def formats(self) -> set[str]:
+        return {readers.format_of(path, self.options) for path in self.paths}
+
+    @property
+    def encode(self) -> Callable[[Group], Chunk]:
+        """The function that counts a group's tokens. It can be sent to another process."""
+        return partial(encode, tokenizer=self.tokenizer, word_order=self.options.word_order)
+
+    def documents(self, digests: list[str] | None = None) -> Iterator[Source]:
+        if self.given:
+            return self.given(self.options)
+        return self.watch(readers.read_documents(self.paths, self.options, digests))
+
+    def chunks(self) -> Iterator[Chunk]:
+        return self.mapper(self.encode, groups_of(self.documents()))
+
+    def to_json(self) -> dict[str, Any]:
+        """What a corpus and its models store as their `reading`."""
+        return self.options.to_json() | {"tokenizer": self.tokenizer.to_json()}
+
+    def _completed(
+        self, options: InputOptions, tokenizer: Tokenizer, keys: Collection[str]
+    ) -> Self:
+        completed = replace(self, options=options, tokenizer=self._with_splitter(tokenizer))
+        given, present = self.options.given(keys), completed.formats
+        for key, formats in _APPLIES.items():
+            if key in given and present and not formats & present:
+                wanted, found = (", ".join(sorted(names)) for names in (formats, present))
+                raise InputError(f"{flag(key)} applies to {wanted} input, and this is {found}.")
+        return completed
+
+    def _with_splitter(self, tokenizer: Tokenizer) -> Tokenizer:
+        if self.function:
+            own = getattr(self.function, "__name__", type(self.function).__name__)
+            return replace(tokenizer, splitter=f"{own}()", function=self.function)
+        if (name := self.options.tokenizer) is None or name in BUILT_IN:
+            return replace(tokenizer, splitter=name or tokenizer.splitter)
+        file, colon, function = name.rpartition(":")
+        if not colon:
+            raise InputError(
+                f"--tokenizer is {', '.join(BUILT_IN)} or FILE.py:FUNCTION, not {name!r}."
+            )
+        plugged: Any = Plugged(Path(file).resolve(), function)
+        return replace(tokenizer, splitter=f"{function}()", function=plugged)

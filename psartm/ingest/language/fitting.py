@@ -1,0 +1,135 @@
+"""Fitting the tokenizer to the language of an input, and checking the words that it gave."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from psartm.ingest.language import detection
+from psartm.ingest.language.scripts import SEGMENTERS, splitter_for, undivided_scripts
+from psartm.ingest.language.tokenizer import Tokenizer
+from psartm.ingest.side_files import read_values
+from psartm.ingest.stop_words import ENGLISH_HOMOGRAPHS, LANGUAGES, function_words, listed_words
+from psartm.storage.vocabulary import UNNAMED, Vocabulary
+from psartm.util.errors import InputError
+from psartm.util.messages import warn
+from psartm.util.text import JOINER, canonical
+
+
+def fitted_tokenizer(
+    tokenizer: Tokenizer,
+    texts: Sequence[str],
+    *,
+    is_named: bool,
+    stop_lists: Sequence[str],
+    stop_words: Sequence[str] = (),
+) -> tuple[Tokenizer, list[str]]:
+    """The tokenizer for an input that begins with these texts, and the names of its stop lists.
+
+    `is_named` says that the user chose the splitter. `stop_lists` are languages, `none` or files,
+    and `stop_words` are the words themselves. If both are empty, the texts decide.
+    """
+    splitter = tokenizer.splitter if is_named else splitter_for(" ".join(texts))
+    tokenizer = replace(tokenizer, splitter=splitter, stop_words=(), languages={})
+    names = [name for source in stop_lists if (name := source.lower()) in LANGUAGES]
+    stopped = frozenset(stop_words).union(
+        *(listed_words(s) for s in stop_lists if s.lower() not in names)
+    )
+    if not (texts and tokenizer.finds_words):
+        stopped = stopped.union(*map(function_words, names))
+        languages = dict.fromkeys(names[:1], frozenset[str]())
+        return replace(tokenizer, stop_words=stopped, languages=languages), list(stop_lists)
+
+    documents = [Counter(tokenizer.runs(text)) for text in texts]
+    words = detection.pooled(documents)
+    # This cannot wait until the import ends: each clause is rare, so --min-df removes them.
+    for message in (undivided := undivided_scripts(words)).values():
+        warn(message)
+
+    main = detection.language_of(words) or _likely_language(splitter, texts, words)
+    if is_automatic := not (stop_lists or stop_words):
+        stop_lists = names = [main, *detection.further_languages(main, documents)]
+    lists = {name: function_words(name) for name in sorted(names, key=lambda name: name != main)}
+    spared = _content_words(lists, documents if is_automatic else [])
+    fitted = replace(
+        tokenizer,
+        stop_words=stopped.union(*(own - spared for own in lists.values())),
+        languages=lists if len(lists) > 1 else {next(iter(lists), main): frozenset()},
+        reported_scripts=frozenset(undivided),
+    )
+    return fitted, list(stop_lists)
+
+
+def language_warnings(
+    tokenizer: Tokenizer,
+    vocabulary: Vocabulary,
+    *,
+    lists_were_named: bool,
+    texts: Sequence[str] = (),
+) -> Iterator[str]:
+    """What the words of a whole input show to be wrong with its tokenizer or its stop lists.
+
+    `texts` are a sample of the whole input. They show the clauses that the filters have removed.
+    """
+    if not tokenizer.finds_words or vocabulary.unnamed is None:
+        return
+    rows = vocabulary.span(vocabulary.unnamed)
+    counts = map(round, vocabulary.frequency[rows].tolist())
+    words = Counter(dict(zip(vocabulary.tokens[rows], counts, strict=True)))
+    sampled = Counter(tokenizer.runs(" ".join(texts)))
+    undivided = undivided_scripts(words) | undivided_scripts(sampled)
+    yield from (text for name, text in undivided.items() if name not in tokenizer.reported_scripts)
+    if not lists_were_named and (leftover := detection.leftover_languages(words)):
+        names = sorted({*(tokenizer.languages or ()), *leftover})
+        yield (
+            f"Some of the text is in {' and '.join(map(str.title, leftover))}, and its stop words "
+            "are still among the words, where they would form a topic. "
+            f"Give {' '.join(f'--stop-words {name}' for name in names)}."
+        )
+
+
+def dictionary_filter(dictionary: Path | None, tokenizer: Tokenizer) -> Callable[[str, str], bool]:
+    """A test of a modality's key and a token. A modality that is not listed keeps every token."""
+    if dictionary is None:
+        return lambda _key, _token: True
+    listed = (word for word, _ in read_values(dictionary))
+    words = {(_plain(word.modality or ""), canonical(word.token)) for word in listed}
+    if not (keys := {key for key, _ in words}):
+        raise InputError(f"{dictionary} lists no word.")
+    in_text = {run for key, entry in words if not key for run in _as_text(entry, tokenizer)}
+    return lambda key, token: (
+        _plain(key) not in keys
+        or (_plain(key), token) in words
+        or (key == UNNAMED and token in in_text)
+    )
+
+
+def _likely_language(splitter: str, texts: Sequence[str], words: Counter[str]) -> str:
+    """The language of texts that hold too few function words to show one."""
+    if splitter in SEGMENTERS:
+        return splitter
+    return "turkish" if detection.looks_turkish(" ".join(texts), words) else "english"
+
+
+def _content_words(lists: Mapping[str, frozenset[str]], documents: list[Counter[str]]) -> set[str]:
+    """The words that one language lists and another uses, such as "car" in French and English."""
+    if len(lists) < 2:
+        return set()
+    used = set(ENGLISH_HOMOGRAPHS if "english" in lists else ())
+    for present in map(set, documents):
+        best, second, *_ = sorted((present & own for own in lists.values()), key=len, reverse=True)
+        if len(best) > len(second):
+            used |= present - best
+    return used
+
+
+def _as_text(entry: str, tokenizer: Tokenizer) -> list[str]:
+    """The tokens that a dictionary's entry would give if it stood in a text."""
+    if not tokenizer.finds_words:
+        return [phrase] if (phrase := JOINER.join(entry.split())) in tokenizer.phrases else []
+    # A tokenizer without a language or a stop list has met only ready-made tokens.
+    return tokenizer.runs(entry) if tokenizer.languages or tokenizer.stop_words else []
+
+
+def _plain(key: str) -> str:
+    return "" if key == "text" else key

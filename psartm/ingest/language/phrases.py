@@ -1,0 +1,47 @@
+"""Finding the words that belong together, such as new_york."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from heapq import nsmallest
+from itertools import pairwise
+from math import log
+
+from psartm.ingest.document import Source, parsed
+from psartm.ingest.language.tokenizer import Tokenizer
+from psartm.util.keyed import keyed_hash
+from psartm.util.text import JOINER
+
+SAMPLE_DOCUMENTS, SAMPLE_CHARACTERS = 20_000, 2000
+LEAST_COUNT, LEAST_NPMI = 10, 0.5
+
+
+def with_phrases(tokenizer: Tokenizer, sources: Iterable[Source]) -> Tokenizer:
+    """From a random sample, so memory is bounded. A second round joins pairs into longer ones."""
+    sample = nsmallest(
+        SAMPLE_DOCUMENTS, enumerate(sources), key=lambda item: keyed_hash("phrases", item[0])
+    )
+    texts = [(parsed(source).text or "")[:SAMPLE_CHARACTERS] for _, source in sample]
+    for _ in range(2):
+        tokenizer = replace(tokenizer, phrases=tokenizer.phrases | set(_pairs(tokenizer, texts)))
+    return tokenizer
+
+
+def _pairs(tokenizer: Tokenizer, texts: list[str]) -> Iterator[str]:
+    singles, pairs = Counter[str](), Counter[tuple[str, str]]()
+    for runs in map(tokenizer.runs, texts):
+        singles.update(runs)
+        pairs.update(pairwise(runs))
+    total = singles.total()
+    for (a, b), both in pairs.items():
+        if both >= LEAST_COUNT and a != b and _may_join(tokenizer, a) and _may_join(tokenizer, b):
+            npmi = log(both * total / (singles[a] * singles[b])) / log(total / both)
+            if npmi >= LEAST_NPMI:
+                yield a + JOINER + b
+
+
+def _may_join(tokenizer: Tokenizer, run: str) -> bool:
+    """A phrase in a stop list may still be a part of a longer one, which is not listed."""
+    return tokenizer.keeps(run) or (
+        tokenizer.finds_words and all(map(tokenizer.keeps, run.split(JOINER)))
+    )

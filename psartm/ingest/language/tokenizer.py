@@ -1,0 +1,170 @@
+"""Raw text to words."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Self
+
+import regex
+
+from psartm.ingest.language.scripts import SEGMENTERS, segmented
+from psartm.ingest.stop_words import function_words
+from psartm.util.errors import InputError
+from psartm.util.text import JOINER, MAX_TOKEN, canonical, folded, lowered
+
+MIN_LENGTH, MAX_LENGTH = 2, 100
+LONGEST_PHRASE = 4
+BUILT_IN = "words", *SEGMENTERS, "spaces"
+
+# Marks belong to a word: many scripts write vowels with them.
+_RUN = regex.compile(r"[\p{L}\p{Nd}][\p{L}\p{M}\p{Nd}]*")
+_ASCII = "".join(c.lower() if c.isalnum() else " " for c in map(chr, range(128)))
+_KANJI = regex.compile(r"\p{Han}")
+_BETWEEN_ENTRIES = regex.compile(r"[,;|、，]")  # noqa: RUF001
+
+Splitter = Callable[[str], Iterable[str]]
+
+
+@dataclass(frozen=True)
+class Tokenizer:
+    """By default a word is a lower-cased run of letters and digits, no number and no stop word.
+
+    `stop_words` are dropped from every text. An entry of several runs, such as `e-mail`, drops
+    those runs only where they stand together.
+
+    `languages` are those of the texts, the main one first. A text's language decides its lower
+    case. If there are several, each has its function words, which show the language of a text and
+    are dropped from it. It is None in the tokenizers that version 0.1 stored, which still split as
+    they did: they lower letters as Python does, and drop each run of a stop entry everywhere.
+    """
+
+    stop_words: Iterable[str] = function_words("english")
+    splitter: str = "words"  # A built-in one, or the name of the function.
+    phrases: frozenset[str] = frozenset()
+    languages: Mapping[str, frozenset[str]] | None = field(default_factory=dict, hash=False)
+    function: Splitter | None = field(default=None, compare=False)  # It is never stored.
+    # The scripts without spaces that an import has warned of already. They are never stored.
+    reported_scripts: frozenset[str] = field(default=frozenset(), compare=False)
+
+    def __call__(self, text: str) -> list[str]:
+        return list(filter(self.keeps, self.runs(text)))
+
+    def runs(self, text: str) -> list[str]:
+        """The candidates for words, in order."""
+        runs = self._split(text, self._main_language)
+        if self.languages and len(self.languages) > 1:
+            runs = self._in_own_language(text, runs, self.languages)
+        return list(self._joined(runs)) if self._sequences else runs
+
+    def keeps(self, run: str) -> bool:
+        if not self.finds_words:
+            lower_case = lowered(run, self._main_language)
+            return 0 < len(run) <= MAX_TOKEN and lower_case not in self._stopped
+        if run in self._stopped:
+            return False
+        if len(run) < MIN_LENGTH:  # Many Japanese nouns are a single kanji.
+            return self.splitter == "japanese" and bool(_KANJI.match(run))
+        return len(run) <= MAX_LENGTH and not run.isdecimal()
+
+    @cached_property
+    def finds_words(self) -> bool:
+        """The others take tokens as they come."""
+        return self.splitter == "words" or self.splitter in SEGMENTERS
+
+    def to_json(self) -> dict[str, Any]:
+        stored: dict[str, Any] = {"splitter": self.splitter}
+        stored |= {"stop_words": sorted(self.stop_words), "phrases": sorted(self.phrases)}
+        if self.languages is not None:  # They are stored as pairs, because their order matters.
+            stored["languages"] = [[name, sorted(own)] for name, own in self.languages.items()]
+        return stored
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        pairs = stored.get("languages")
+        languages = None if pairs is None else {name: frozenset(own) for name, own in pairs}
+        phrases = frozenset(stored["phrases"])
+        return cls(stored["stop_words"], stored["splitter"], phrases, languages)
+
+    @cached_property
+    def _main_language(self) -> str | None:
+        return None if self.languages is None else next(iter(self.languages), "english")
+
+    @cached_property
+    def _stopped(self) -> frozenset[str]:
+        """The stop entries, spelled as `runs` spells words and phrases."""
+        language = self._main_language
+        if not self.finds_words:
+            return frozenset(lowered(canonical(word), language) for word in self.stop_words)
+        if language is None:
+            return frozenset(run for word in self.stop_words for run in _runs(word, language))
+        entries = [part for word in self.stop_words for part in _BETWEEN_ENTRIES.split(word)]
+        # A segmenter may divide an entry that stands alone, and leave it whole within a sentence.
+        spellings = (split(entry, language) for entry in entries for split in (_runs, self._split))
+        return frozenset(map(JOINER.join, spellings))
+
+    @cached_property
+    def _sequences(self) -> frozenset[str]:
+        """What `runs` joins: the phrases, and the stop entries of several runs."""
+        stopped = self._stopped if self.finds_words else ()
+        return self.phrases | {entry for entry in stopped if JOINER in entry}
+
+    @cached_property
+    def _reach(self) -> dict[str, int]:
+        """For each run that begins a sequence, the greatest number of runs that it may span."""
+        reach = {phrase.partition(JOINER)[0]: LONGEST_PHRASE for phrase in self.phrases}
+        for first, *rest in (entry.split(JOINER) for entry in self._sequences - self.phrases):
+            reach[first] = max(reach.get(first, 0), 1 + len(rest))
+        return reach
+
+    def _split(self, text: str, language: str | None) -> list[str]:
+        if self.splitter == "words":
+            return _runs(text, language)
+        if self.splitter in SEGMENTERS:
+            return segmented(_runs(text, language), self.splitter)
+        tokens = text.split() if self.splitter == "spaces" else self._own(text)
+        return [canonical(token) for token in tokens if len(token) <= MAX_TOKEN]
+
+    def _own(self, text: str) -> list[str]:
+        if self.function is None:
+            raise InputError(
+                f"The words were split by your own tokenizer, {self.splitter}. psartm runs no code "
+                "that a file names, so give it again: --tokenizer FILE.py:FUNCTION."
+            )
+        found = self.function(text)
+        tokens: list[Any] = list(found) if isinstance(found, list | tuple | Iterator) else [None]
+        if not all(isinstance(token, str) for token in tokens):
+            raise InputError(f"{self.splitter} must give a list of strings, not {found!r:.60}.")
+        return tokens
+
+    def _in_own_language(
+        self, text: str, runs: list[str], languages: Mapping[str, frozenset[str]]
+    ) -> list[str]:
+        """The runs by the rules of the text's language, with its function words made empty.
+
+        So "die" goes from a German text and stays in an English one. The main language starts one
+        word ahead, since a single word proves nothing.
+        """
+        main, present = self._main_language, set(runs)
+        language = max(languages, key=lambda name: len(present & languages[name]) + (name == main))
+        if language != main and "turkish" in (language, main):
+            runs = self._split(text, language)
+        return ["" if run in languages[language] else run for run in runs]
+
+    def _joined(self, runs: list[str]) -> Iterator[str]:
+        """The longest sequence wins."""
+        sequences, reach, end = self._sequences, self._reach, 0
+        for start, run in enumerate(runs):
+            if start < end:
+                continue
+            if run in reach:
+                for stop in range(start + reach[run], start + 1, -1):
+                    if (sequence := JOINER.join(runs[start:stop])) in sequences:
+                        run, end = sequence, stop
+                        break
+            yield run
+
+
+def _runs(text: str, language: str | None) -> list[str]:
+    if text.isascii() and language != "turkish":  # The same result, several times as fast.
+        return text.translate(_ASCII).split()
+    return _RUN.findall(folded(text, language))

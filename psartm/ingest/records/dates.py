@@ -1,0 +1,121 @@
+"""Dates as people write them, turned into 2024, 2024-03 or 2024-03-05."""
+
+import re
+from collections.abc import Collection
+from contextlib import suppress
+from datetime import datetime
+from functools import lru_cache
+from typing import NamedTuple
+
+from dateutil import parser
+
+from psartm.ingest.records.numeric_dates import dates_of, in_unit, number_in, unit_of
+from psartm.util.input_options import DATE_UNITS
+
+_ISO = re.compile(r"(\d{4})(?:\.0|[-/.](\d\d?)(?:[-/.](\d\d?)(?:[T ]\s*\d.*)?)?)?")
+_DOTTED = re.compile(r"\d\d?\. ?\d\d?\. ?\d{4}")  # Those who write dots put the day first.
+_THREE_NUMBERS = re.compile(r"(?<![\d/.:-])(\d\d?)([/.-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)")
+_DEFAULTS = datetime(2000, 1, 1), datetime(2004, 3, 3)  # A part that follows them is missing.
+
+
+class DateStyle(NamedTuple):
+    """What the dates of a column show about those among them that could be read in two ways."""
+
+    order: str | None = None  # Such as m/d/y or d.m.y.
+    unit: str | None = None  # The unit of its bare numbers.
+
+
+UNSETTLED = DateStyle()
+
+
+def style_of(texts: Collection[str]) -> DateStyle:
+    possible = [orders for text in texts if (orders := _orders(text))]
+    common = set.intersection(*possible) if possible else set()
+    numbers = (number for text in texts if (number := number_in(text.strip())))
+    return DateStyle(order=common.pop() if len(common) == 1 else None, unit=unit_of(numbers))
+
+
+@lru_cache(2**14)
+def iso_date(text: str, pattern: str | None = None, style: DateStyle = UNSETTLED) -> str:
+    """The time of day is dropped. Raises a ValueError that is worded for the user.
+
+    `pattern` is a layout for `strptime`, or the unit of bare numbers.
+    """
+    if not (text := text.strip()):
+        return ""
+    readings: set[str] = set()
+    with suppress(ValueError, OverflowError):
+        readings = _as_told(text[:100], pattern) if pattern else _readings(text[:100], style)
+    if len(readings) == 1:
+        return readings.pop()
+    advice = "Give its layout, such as --date-format %d/%m/%Y"
+    if pattern:
+        advice = f"It does not fit --date-format {pattern}"
+    elif number_in(text) is not None:
+        units = ", ".join(DATE_UNITS)
+        advice = f"Give --date-format its layout, such as %Y%m%d%H%M, or unit: {units}"
+    elif style.order and _orders(text):
+        advice = f"The other dates are in the order {style.order}"
+    if readings:
+        raise ValueError(f"the date {text!r} may be {' or '.join(sorted(readings))}. {advice}")
+    raise ValueError(f"{text!r:.60} is not a date. {advice}")
+
+
+def _as_told(text: str, pattern: str) -> set[str]:
+    """A date in ISO's form fits any pattern, since typed columns give theirs in that form."""
+    if pattern in DATE_UNITS and (number := number_in(text)) is not None:
+        return set(filter(None, [in_unit(number, pattern)]))
+    parts = 3 if re.search("%[djcx]", pattern) else 2 if re.search("%[mbB]", pattern) else 1
+    for spelling in text, text.removesuffix(".0"):  # Numbers in a column with gaps end in .0.
+        with suppress(ValueError, re.error):
+            return {_written(datetime.strptime(spelling, pattern), parts)}
+    return _readings(text, UNSETTLED) if _ISO.fullmatch(text) else set()
+
+
+def _readings(text: str, style: DateStyle) -> set[str]:
+    number = number_in(text)
+    is_small_count = number and number > 2200 and style.unit in DATE_UNITS  # No year is so late.
+    if (match := _ISO.fullmatch(text)) and not is_small_count:
+        parts = [int(part) for part in match.groups() if part]
+        year, month, day, *_ = *parts, 1, 1
+        return {_written(datetime(year, month, day), len(parts))}
+    if number is not None:
+        return dates_of(number, style.unit)
+    own = _orders(text)
+    if style.order and any(style.order[1] in order for order in own):
+        if style.order not in own:
+            return set()
+        return {_parsed(text, day_first=style.order[0] == "d", year_first=style.order[0] == "y")}
+    flags = [(False, False), (True, False), (False, True)]
+    if _DOTTED.match(text):
+        flags = flags[1:2]
+    elif re.search(r"\d{4}|[A-Za-z]{3}", text):
+        flags = flags[:2]
+    return {_parsed(text, day_first, year_first) for day_first, year_first in flags}
+
+
+def _orders(text: str) -> set[str]:
+    """The orders, such as m/d/y, in which a date of three numbers could have been written."""
+    if not (match := _THREE_NUMBERS.search(text[:100])):
+        return set()
+    first, mark, second, third = match.groups()
+    days = {"mdy": (first, second), "dmy": (second, first), "ymd": (second, third)}
+    return {
+        mark.join(order)
+        for order, (month, day) in days.items()
+        if 1 <= int(month) <= 12 and 1 <= int(day) <= 31
+    }
+
+
+def _parsed(text: str, day_first: bool, year_first: bool) -> str:
+    a, b = (
+        parser.parse(text, default=d, dayfirst=day_first, yearfirst=year_first, ignoretz=True)
+        for d in _DEFAULTS
+    )
+    if a.year != b.year:
+        raise ValueError
+    return _written(a, 1 if a.month != b.month else 2 if a.day != b.day else 3)
+
+
+def _written(moment: datetime, parts: int) -> str:
+    return moment.date().isoformat()[: 1 + 3 * parts]

@@ -1,0 +1,1 @@
+"""Tables with named columns, in CSV and TSV files and in workbooks."""

@@ -1,0 +1,110 @@
+"""The names of a table's columns, whether it is delimited text or a sheet of a workbook."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from psartm.util.errors import InputError
+from psartm.util.lines import line_error, without_filler
+from psartm.util.text import MAX_TOKEN, canonical
+
+HEADER_WITHIN = 20  # Rows. Those above the header, such as a title, are left out.
+QUOTING_ADVICE = 'Put a cell that holds a delimiter or a " in quotes, and double its own "'
+
+Row = tuple[int, list[str]]  # The line on which it starts, and its cells without outer spaces.
+
+
+class Header(NamedTuple):
+    """Where a table's rows begin, and what their cells are called."""
+
+    line: int  # It is 0 where the columns are only numbered.
+    names: list[str]
+    rows_above: int = 0  # So many rows above it are filled like the table's own.
+
+
+class Table:
+    """Named columns and the rows under them. A subclass finds both in a kind of file."""
+
+    def __init__(self, path: Path, header: Header, body: Iterator[Row]) -> None:
+        self.path, self.header, self._body = path, header, body
+        self.names = header.names
+        self.columns = list(map(heading, header.names))
+
+    def error(self, line: int, cause: object) -> InputError:
+        return line_error(self.path, line, cause)
+
+    def column(self, name: str) -> int | None:
+        if self.columns.count(heading(name)) > 1:
+            raise self.error(self.header.line, f"two columns are called {name!r}")
+        return self.columns.index(heading(name)) if heading(name) in self.columns else None
+
+    def rows(self) -> Iterator[Row]:
+        """Each row, as wide as the header. Empty rows and repeated headers are left out."""
+        width = len(self.names)
+        named = max(column for column, name in enumerate(self.columns, 1) if name)
+        marked = [f"\N{BOM}{self.names[0]}", *self.names[1:]]  # Joined files keep their marks.
+        headers = [self.names, marked] if self.header.line else []
+
+        def is_filler(cells: list[str]) -> bool:
+            is_empty_text = width == len(cells) == 1  # A lone column's empty cell is saved as "".
+            return cells in headers or not (any(cells) or is_empty_text)
+
+        for line, cells in without_filler(self.path, self._body, is_filler):
+            if len(cells) < named or any(cells[width:]):
+                cause = f"this row has {len(cells)} cells, and the table {width}"
+                raise self.error(line, f"{cause}. {QUOTING_ADVICE}")
+            yield line, cells + [""] * (width - len(cells))
+
+
+def heading(name: str) -> str:
+    """One spelling for a column's name."""
+    return " ".join(canonical(name[:MAX_TOKEN]).casefold().split())
+
+
+def find_header(start: Sequence[Row], required: Sequence[str]) -> Header | None:
+    """The first of the rows that names the required columns. The first of those is the main one."""
+    rows = [row for row in start if any(row[1])]
+    wanted = list(map(heading, required))
+    for index, (line, cells) in enumerate(rows):
+        columns = list(map(heading, cells))
+        if not set(wanted) <= set(columns):
+            continue
+        main = columns.index(wanted[0]) if wanted else 0
+        above = [other for _, other in rows[:index] if _is_filled_like(other, cells, main)]
+        below = rows[index + 1][1] if rows[index + 1 :] else []
+        if not _is_data(cells, main, above[-1] if above else [], below):
+            return Header(line, cells, len(above))
+    return None
+
+
+def numbered_header(width: int, required: Sequence[str]) -> Header | None:
+    """The columns 1, 2, 3... of a table without a header, if the required ones are among them."""
+    names = [str(column) for column in range(1, width + 1)]
+    return Header(0, names) if names and set(map(heading, required)) <= set(names) else None
+
+
+def filled_columns(rows: Sequence[Row]) -> list[int]:
+    return sorted({column for _, cells in rows for column, cell in enumerate(cells) if cell})
+
+
+def _is_filled_like(row: list[str], header: list[str], main: int) -> bool:
+    """A title fills only one cell, which sets it apart unless the table has only one column."""
+    if len(header) == 1:
+        return not row[0].startswith("sep=")
+    return len(row) == len(header) and bool(row[main]) and sum(map(bool, row)) > 1
+
+
+def _is_data(cells: list[str], main: int, above: list[str], below: list[str]) -> bool:
+    """Whether a row holds a column's name only by chance, as the numbers around it show."""
+    if set(_numbers(cells)) & set(_numbers(above)) & set(_numbers(below or above)):
+        return True
+    name = cells[main]
+    if not (name.isdecimal() and len(name) < 9 and 1 <= int(name) <= len(cells)):
+        return False
+    # The name may be a column's number. It heads texts only where pandas has numbered the columns.
+    neighbours = {str(int(name) - 1), str(int(name) + 1)} & set(cells[max(main - 1, 0) : main + 2])
+    return not neighbours or not below or main in _numbers(below)
+
+
+def _numbers(cells: list[str]) -> Iterator[int]:
+    return (column for column, cell in enumerate(cells) if cell.isdecimal())
