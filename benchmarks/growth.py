@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from benchmarks.data import Data
 from benchmarks.jobs import Log, train
 from benchmarks.report import Row, Table
-from psartm.storage.corpus_file import Corpus, Stored, write_corpus
+from psartm.storage.corpus_file import Corpus, StoredBatch, write_corpus
 
 OFFLINE = {"model.n_topics": 100, "train.passes": 3, "train.schedule": "offline"}
 TABLE = Table("performance.md", "growth", "measure | the corpus | ten copies | ratio", keys=1)
@@ -21,7 +21,7 @@ def repeated(corpus: Corpus, times: int) -> Iterator[Path]:
     """Write a temporary corpus that holds each batch several times."""
     vocabulary = replace(corpus.vocabulary, frequency=times * corpus.vocabulary.frequency)
     batches = (
-        Stored(corpus.batch(i), corpus.labels(i))
+        StoredBatch(corpus.batch(i), corpus.labels(i))
         for _ in range(times)
         for i in range(corpus.n_batches)
     )

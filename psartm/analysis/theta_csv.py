@@ -11,21 +11,21 @@ from psartm.util.atomic import atomic_file
 from psartm.util.spreadsheet import check_replaceable, csv_bytes
 
 
-class Lines(NamedTuple):
+class ThetaLines(NamedTuple):
     """The CSV lines of some documents, and how many of them have each flag."""
 
     content: bytes
     flags: Counter[str]
 
 
-def theta_lines(ids: Sequence[str], thetas: np.ndarray, flags: np.ndarray) -> Lines:
+def theta_lines(ids: Sequence[str], thetas: np.ndarray, flags: np.ndarray) -> ThetaLines:
     shares = ",%.7g" * thetas.shape[1]
     rows = zip(ids, thetas.tolist(), flags.tolist(), strict=True)
     lines = (_quoted(i) + f"{shares % tuple(theta)},{flag}\r\n".encode() for i, theta, flag in rows)
-    return Lines(b"".join(lines), Counter(flags.tolist()))
+    return ThetaLines(b"".join(lines), Counter(flags.tolist()))
 
 
-def write_thetas(path: Path, titles: Sequence[str], parts: Iterable[Lines]) -> Counter[str]:
+def write_thetas(path: Path, titles: Sequence[str], parts: Iterable[ThetaLines]) -> Counter[str]:
     """Write the file, and return how many rows have each flag."""
     check_replaceable(path, b"id,topic_0", b'id,"topic_0')
     flagged: Counter[str] = Counter()

@@ -34,7 +34,7 @@ class Trial(NamedTuple):
         return float(np.mean(self.values[measure]))
 
 
-class Bench:
+class Tuner:
     """Splits a corpus once, and then measures each combination of settings on the same split."""
 
     def __init__(self, corpus: Corpus, scratch: Path) -> None:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from psartm.runtime.signals import StopRequests, exit_on_signals
-from psartm.util.errors import InputError, PsartmError, PsartmWarning, worded
+from psartm.util.errors import InputError, PsartmError, PsartmWarning, error_message
 from psartm.util.messages import printable
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ def _tune() -> None:
 
 def _transform() -> None:
     def follow(world: Any) -> None:
-        from psartm.runtime.farm import serve
+        from psartm.runtime.rank_map import serve
 
         serve(world)
 
@@ -94,7 +94,7 @@ def _exit_code(action: Callable[[], None]) -> int:
         return _fail(str(error), error.exit_code)
     except OSError as error:
         code = InputError.exit_code if isinstance(error, _BAD_PATH) else 1
-        return _fail(worded(error), code)
+        return _fail(error_message(error), code)
     except MemoryError as error:
         return _fail(f"Out of memory. {error}", 1)
     except KeyboardInterrupt:

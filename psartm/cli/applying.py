@@ -12,7 +12,7 @@ from typer import Option
 
 from psartm.analysis import evaluation
 from psartm.analysis.prediction import Predictor
-from psartm.analysis.theta_csv import Lines, theta_lines, write_thetas
+from psartm.analysis.theta_csv import ThetaLines, theta_lines, write_thetas
 from psartm.cli import parameters as p
 from psartm.cli.documents import Documents
 from psartm.ingest.chunks import Group, groups_of
@@ -43,7 +43,7 @@ def transform(
     documents = Documents(model, inputs, options, cores)
     work, world = inference_for(model), context.obj.world
     if world.network:
-        from psartm.runtime.farm import on_ranks
+        from psartm.runtime.rank_map import on_ranks
 
         lines_of_group = partial(_lines_of_group, work, documents.source.encode)
         parts = on_ranks(world, lines_of_group, groups_of(documents.source.documents()))
@@ -125,9 +125,9 @@ def evaluate(
             say(f"{name:20} {value:.3f}")
 
 
-def _lines(work: Inference, chunk: Chunk) -> Lines:
+def _lines(work: Inference, chunk: Chunk) -> ThetaLines:
     return theta_lines([label.id for label in chunk.labels], *work.of_chunk(chunk))
 
 
-def _lines_of_group(work: Inference, encode: Callable[[Group], Chunk], group: Group) -> Lines:
+def _lines_of_group(work: Inference, encode: Callable[[Group], Chunk], group: Group) -> ThetaLines:
     return _lines(work, encode(group))

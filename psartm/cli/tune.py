@@ -68,13 +68,13 @@ def tune(
     ):
         for own in configs:
             Job(corpus, own).check()
-        bench = tuning.Bench(corpus, scratch)
+        tuner = tuning.Tuner(corpus, scratch)
         say(_line([*grid, *tuning.MEASURES], grid))
         for choice, own in zip(choices, configs, strict=True):
             facts = corpus.fingerprint, own.settings, own.digests(), seeds
             if (key := str(keyed_hash(json.dumps(facts)))) not in saved:
-                train = partial(_train, context.obj.world, bench.kept, own)
-                saved[key] = bench.trial(choice, train, seeds).values
+                train = partial(_train, context.obj.world, tuner.kept, own)
+                saved[key] = tuner.trial(choice, train, seeds).values
                 _write(output / TRIALS, json.dumps(saved).encode())
             trials.append(tuning.Trial(choice, saved[key]))
             say(_line(_cells(trials[-1]), grid))

@@ -23,9 +23,9 @@ from psartm.ingest.readers import WITH_CELLS
 from psartm.ingest.stop_words import lists_and_words
 from psartm.storage.batch import Batch, Label
 from psartm.storage.chunk import Chunk
-from psartm.storage.corpus_file import Stored, write_corpus
+from psartm.storage.corpus_file import StoredBatch, write_corpus
 from psartm.storage.edges import ITEM
-from psartm.storage.spool import Entry, open_spool, stored_of
+from psartm.storage.spool import Entry, open_spool, stored_batch
 from psartm.storage.vocabulary import UNNAMED, Vocabulary
 from psartm.util.errors import InputError
 from psartm.util.input_options import LIMITS, InputOptions
@@ -132,9 +132,9 @@ def import_documents(
         vocabulary, row_of, kept = counter.choose(options, raw_text, allowed)
         vocabulary = replace(vocabulary, sources=[*(base.sources if base else ()), *digests])
 
-        def batches() -> Iterator[Stored]:
+        def batches() -> Iterator[StoredBatch]:
             for entries in in_groups(spool, _batch_size(options, counter.n_documents)):
-                stored = stored_of(entries, row_of, options.word_order or bool(vocabulary.types))
+                stored = stored_batch(entries, row_of, options.word_order or bool(vocabulary.types))
                 empty_by_batch.append(int((np.diff(stored.batch.indptr) == 0).sum()))
                 yield stored
 
@@ -169,7 +169,7 @@ def import_matrix(
     vocabulary = Vocabulary.of(tokens, "text", frequency, document_frequency)
     order = sorted(range(counts.shape[0]), key=partial(_sort_key, options, 0))
     batches = (
-        Stored(Batch.from_matrix(counts[group]), [Label(at, str(at + 1), {}) for at in group])
+        StoredBatch(Batch.from_matrix(counts[group]), [Label(at, str(at + 1), {}) for at in group])
         for group in in_groups(order, _batch_size(options, len(order)))
     )
     reading = Input(options=options, tokenizer=Tokenizer(stop_words=())).to_json()

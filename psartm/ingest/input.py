@@ -15,7 +15,7 @@ from psartm.storage.vocabulary import Vocabulary
 from psartm.util.errors import InputError
 from psartm.util.input_options import IMPORT_KEYS, READ_KEYS, UPDATE_KEYS, InputOptions, flag
 from psartm.util.iterables import Mapper
-from psartm.util.plugins import Plugged
+from psartm.util.plugins import PluginFunction
 
 # Each of these options applies only to some formats.
 _APPLIES = {
@@ -114,5 +114,5 @@ class Input:
             raise InputError(
                 f"--tokenizer is {', '.join(BUILT_IN)} or FILE.py:FUNCTION, not {name!r}."
             )
-        plugged: Any = Plugged(Path(file).resolve(), function)
+        plugged: Any = PluginFunction(Path(file).resolve(), function)
         return replace(tokenizer, splitter=f"{function}()", function=plugged)

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from psartm.storage.batch import Batch, Label
-from psartm.storage.corpus_file import Corpus, Stored
+from psartm.storage.corpus_file import Corpus, StoredBatch
 from psartm.storage.edges import Edges
 from psartm.storage.vocabulary import UNKNOWN
 from psartm.tables.table import Table
@@ -69,7 +69,7 @@ class BatchSource:
         return batch.widened(self._more_rows) if len(self._more_rows) else batch
 
 
-def _read_held_out(path: Path, corpus: Corpus) -> list[Stored]:
+def _read_held_out(path: Path, corpus: Corpus) -> list[StoredBatch]:
     from psartm.ingest.input import Input  # Only a user's file needs the readers.
 
     vocabulary, batches = corpus.vocabulary, []
@@ -77,7 +77,7 @@ def _read_held_out(path: Path, corpus: Corpus) -> list[Stored]:
     for chunk in replace(source, options=source.options.changed(encoding=None)).chunks():
         rows = vocabulary.rows_of(chunk.tokens)
         seen = np.where(vocabulary.frequency[rows] > 0, rows, UNKNOWN)
-        batches.append(Stored(chunk.batch(seen), chunk.labels))
+        batches.append(StoredBatch(chunk.batch(seen), chunk.labels))
     if not any(len(stored.batch.rows) for stored in batches):
         raise ConfigError(f"train.held_out names {path}, which holds no word of the corpus.")
     return batches

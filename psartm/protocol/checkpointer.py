@@ -14,7 +14,7 @@ from psartm.protocol.effects import CheckpointDone, Compute, Effect, Pool, Troub
 from psartm.protocol.interfaces import CheckpointStore
 from psartm.protocol.ledger import Ledger
 from psartm.protocol.progress import Progress
-from psartm.util.errors import PsartmError, worded
+from psartm.util.errors import PsartmError, error_message
 
 # A checkpoint waits at most this long for workers to push. Later pushes are not in it.
 FLUSH_SECONDS = 20
@@ -76,10 +76,10 @@ class Checkpointer:
                     yield CheckpointDone(self._number, now - attempt.began)
                     self._number += 1
                 elif attempt.last:
-                    raise PsartmError(f"Cannot write the checkpoint. {worded(error)}")
+                    raise PsartmError(f"Cannot write the checkpoint. {error_message(error)}")
                 else:  # A full disk may have room later, so training goes on.
                     yield Trouble(
-                        f"Cannot write a checkpoint, and training goes on. {worded(error)}"
+                        f"Cannot write a checkpoint, and training goes on. {error_message(error)}"
                     )
                 self._attempt, self._due = None, now + self._every_seconds
 

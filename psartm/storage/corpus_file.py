@@ -24,7 +24,7 @@ _PARTS = (*Batch._fields, "labels", "edge_indptr", "edge_items")
 _NO_EDGES = Edges(np.empty(0, np.int64), np.empty(0, ITEM))
 
 
-class Stored(NamedTuple):
+class StoredBatch(NamedTuple):
     """A batch with everything that the corpus file stores about it."""
 
     batch: Batch
@@ -36,7 +36,7 @@ class Stored(NamedTuple):
 
 
 def write_corpus(
-    stream: BinaryIO, vocabulary: Vocabulary, reading: StoredReading, batches: Iterable[Stored]
+    stream: BinaryIO, vocabulary: Vocabulary, reading: StoredReading, batches: Iterable[StoredBatch]
 ) -> None:
     sizes = [(name, len(rows)) for name, rows in vocabulary.modalities.items()]
     fingerprint = hashlib.sha256(hdf5.to_json([sizes, vocabulary.tokens, vocabulary.types]).data)

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from psartm.storage.batch import Label
-from psartm.storage.corpus_file import Corpus, Stored, write_corpus
-from psartm.storage.spool import Entry, Spool, entries_of, open_spool, stored_of
+from psartm.storage.corpus_file import Corpus, StoredBatch, write_corpus
+from psartm.storage.spool import Entry, Spool, entries_of, open_spool, stored_batch
 from psartm.util.atomic import atomic_file
 from psartm.util.errors import InputError
 from psartm.util.iterables import in_groups
@@ -42,9 +42,9 @@ def split(corpus: Corpus, is_held: Callable[[Label], bool], kept: Path, held: Pa
                 write_corpus(stream, own, corpus.reading, _batches(corpus, spools[side], size))
 
 
-def _batches(corpus: Corpus, spool: Spool, size: int) -> Iterator[Stored]:
+def _batches(corpus: Corpus, spool: Spool, size: int) -> Iterator[StoredBatch]:
     rows = np.arange(len(corpus.vocabulary), dtype=np.int32)
-    return (stored_of(entries, rows, corpus.has_edges) for entries in in_groups(spool, size))
+    return (stored_batch(entries, rows, corpus.has_edges) for entries in in_groups(spool, size))
 
 
 def write_stream(corpus: Corpus, path: Path, arrival: Arrival) -> None:
@@ -63,7 +63,7 @@ def write_stream(corpus: Corpus, path: Path, arrival: Arrival) -> None:
 
         rows = np.arange(len(corpus.vocabulary), dtype=np.int32)
         batches = (
-            stored_of(entries, rows, False)._replace(minibatch=name)
+            stored_batch(entries, rows, False)._replace(minibatch=name)
             for name, own in groupby(enumerate(spool), minibatch)
             for entries in in_groups((entry for _, entry in own), STREAM_BATCH)
         )

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from psartm.storage.batch import Batch, Label
-from psartm.storage.corpus_file import Corpus, Stored
+from psartm.storage.corpus_file import Corpus, StoredBatch
 from psartm.storage.edges import ITEM, Edges, singles
 from psartm.util.errors import PsartmError
 from psartm.util.scratch import scratch_folder
@@ -69,15 +69,15 @@ def open_spool(parent: Path | None = None) -> Iterator[Spool]:
             ) from error
 
 
-def stored_of(entries: list[Entry], row_of: np.ndarray, with_edges: bool) -> Stored:
+def stored_batch(entries: list[Entry], row_of: np.ndarray, with_edges: bool) -> StoredBatch:
     """Join entries into a batch. `row_of` gives the vocabulary row for each token's number."""
     labels, numbers, counts, _ = zip(*entries, strict=True)
     indptr = np.cumsum([0, *map(len, numbers)])
     batch = Batch.from_entries(indptr, row_of[np.concatenate(numbers)], np.concatenate(counts))
     if not with_edges:
-        return Stored(batch, labels)
+        return StoredBatch(batch, labels)
     edges = Edges.of([e.items if len(e.items) else singles(e.rows, e.counts) for e in entries])
-    return Stored(batch, labels, edges.renumbered(row_of).over(batch.rows))
+    return StoredBatch(batch, labels, edges.renumbered(row_of).over(batch.rows))
 
 
 def entries_of(corpus: Corpus, index: int, with_edges: bool) -> Iterator[Entry]:

@@ -13,7 +13,7 @@ from psartm.training import resuming
 from psartm.training.config import Config
 from psartm.training.ranks import Began, Leader
 from psartm.util.atomic import atomic_move
-from psartm.util.errors import InputError, LostRankError, NewerFormatError, worded
+from psartm.util.errors import InputError, LostRankError, NewerFormatError, error_message
 from psartm.util.messages import warn, warnings_copied_to
 
 _LOGGED = {Began: "start", PassDone: "pass", CheckpointDone: "checkpoint"}
@@ -89,7 +89,7 @@ def _train_and_record(
     except BaseException as error:
         is_lost = isinstance(error, LostRankError)
         is_halted = is_lost or isinstance(error, KeyboardInterrupt)
-        ended = replace(record, reason=worded(error), by_accident=is_lost)
+        ended = replace(record, reason=error_message(error), by_accident=is_lost)
         with suppress(OSError):  # A second failure must not hide the first.
             run.end(replace(ended, state="interrupted" if is_halted else "failed"))
         raise

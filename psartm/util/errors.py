@@ -49,7 +49,7 @@ class PsartmWarning(UserWarning):
     """The work goes on, but its result may not be what was meant."""
 
 
-def worded(error: BaseException) -> str:
+def error_message(error: BaseException) -> str:
     """The message that the user sees for this error."""
     if isinstance(error, OSError):
         where = f"{error.filename}: " if error.filename else ""

@@ -31,7 +31,7 @@ class Options(BaseModel):
         try:
             return cls.model_validate(dict(values), context=folders)
         except ValidationError as error:
-            raise ConfigError(_worded(error.errors()[0])) from None
+            raise ConfigError(_message_of(error.errors()[0])) from None
 
 
 def option(default: Any, meaning: str, **limits: Any) -> Any:
@@ -71,7 +71,7 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> str:
     return f"Unknown {kind} {name!r}. The nearest is {nearest!r}"
 
 
-def _worded(error: ErrorDetails) -> str:
+def _message_of(error: ErrorDetails) -> str:
     # If a value may have several types, pydantic adds the type to the key. Leave the type out.
     parts = takewhile(lambda part: "[" not in part and part != "str", map(str, error["loc"]))
     where, message = ".".join(filter(None, parts)), error["msg"]

@@ -29,7 +29,7 @@ def load_plugin(path: Path) -> ModuleType:
     return module
 
 
-class Plugged(NamedTuple):
+class PluginFunction(NamedTuple):
     """A function in a user's file. Another process finds it by loading that file."""
 
     path: Path
