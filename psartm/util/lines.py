@@ -1,4 +1,4 @@
-"""The text of a file, compressed or not, in blocks or in numbered lines."""
+"""Reading the text of a file, compressed or not, in blocks or in numbered lines."""
 
 import codecs
 import io
@@ -15,11 +15,11 @@ from psartm.util.errors import InputError
 
 MAX_LINE, MAX_NUMBER = 50_000_000, 1e15
 MAX_FILLER = 2_000_000  # Excel may save all 1,048,576 rows of a sheet, however few are filled.
-BLOCK, FIRST_LINE = 2**16, 2**20  # Characters.
+BLOCK, FIRST_LINE = 2**16, 2**20  # Both sizes are in characters.
 STDIN = Path("-")
 COMPRESSIONS = ".gz", ".bz2", ".xz", ".zst", ".zip"
 
-Line = tuple[int, str]  # Its number from 1, and its text without the line end.
+Line = tuple[int, str]  # A line's number from 1, and its text without the line end.
 Content = TypeVar("Content", bound=Sized)
 
 # Bytes that cannot be decoded become a NUL, which no text holds, so that their line can be named.
@@ -38,13 +38,16 @@ def number_at(path: Path, line: int, text: str) -> float:
 
 
 class FillerLimit:
-    """Refuses a file that goes on without content, since a few packed bytes can do so for hours."""
+    """Refuses a file with too much filler: blank lines, empty rows and comments.
+
+    A very small compressed file can unpack to so much filler that reading it would take hours.
+    """
 
     def __init__(self, path: Path) -> None:
         self._path, self._left = path, MAX_FILLER
 
     def count(self, number: int, line: Sized, is_filler: bool) -> None:
-        """A line with content allows 100 more without, so a long file may be widely spaced."""
+        """Count one line. Each line with content allows 100 more lines of filler."""
         self._left += -1 - len(line) // 100 if is_filler else 100
         if self._left < 0:
             cause = f"a file holds {MAX_FILLER:,} blank lines, empty rows or comments at most"
@@ -62,7 +65,7 @@ def without_filler(
 
 
 def read_lines(path: Path, encoding: str | None = None) -> Generator[Line, None, None]:
-    """A file without an encoding is one that --encoding does not apply to. It must be UTF-8."""
+    """The numbered lines of a file. Pass no encoding if --encoding does not apply to the file."""
     return lines_of(path, read_blocks(path, encoding))
 
 
