@@ -1,51 +1,98 @@
+"""The same bits on every kind of CPU. Run as a program, this trains every method on one kind."""
+
+import hashlib
+import json
 import os
 import platform
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from numpy._core._multiarray_umath import __cpu_dispatch__, __cpu_features__
 
-PROGRAM = """
-import hashlib, sys
-import psartm
+from psartm import cli, load
 from psartm.kernels import thetas
-from psartm.regularizers import DecorrelatePhi
+from tests import planted
+from tests.families.cases import METHODS, settings_of
 
-decorrelate = DecorrelatePhi(weight=0.05, relative=True)
-for form in "collapsed", "classic":
-    model = psartm.ARTM(37, passes=5, e_step=form, regularizers=[decorrelate]).fit(sys.argv[1])
-    losses = str([scores["loss"] for scores in model.history_])
-    print(hashlib.sha256(model.components_.tobytes() + losses.encode()).hexdigest())
-assembly = "".join(thetas._fit_thetas.inspect_asm().values())
-print(next(register for register in ("zmm", "ymm", "xmm") if register in assembly))
-"""
-
-# The compiler's name for a CPU, the feature that it needs, and its widest registers.
+# The compiler's name for a CPU, the feature that it needs, its widest registers, and its BLAS.
 TARGETS = [
-    ("skylake-avx512", "AVX512_SKX", "zmm"),
-    ("haswell", "AVX2", "ymm"),
-    ("x86-64", "SSE2", "xmm"),
+    ("skylake-avx512", "AVX512_SKX", "zmm", "SkylakeX"),
+    ("haswell", "AVX2", "ymm", "Haswell"),
+    ("x86-64", "SSE2", "xmm", "Nehalem"),
 ]
+DECORRELATE = "--set=regularizer=[{name='decorrelate_phi', weight=0.05, relative=true}]"
+
+
+def trainings(graph):
+    """Yield the family, the method and the other arguments of each run."""
+    for family, method in METHODS:
+        settings = settings_of(family, method, graph)
+        if family != "labeled_lda":  # These topics fill several vectors, and a part of one more.
+            settings["model.n_topics"] = 37
+        arguments = [f"--set={key}={json.dumps(value)}" for key, value in settings.items()]
+        yield f"{family} {method}", arguments
+        if family == "artm":
+            yield "artm collapsed, decorrelated", [*arguments, DECORRELATE]
+            yield "artm classic", [*arguments, DECORRELATE, "--set=train.e_step=classic"]
+        if family == "author_topic" or (family, method) == ("lda", "gibbs"):
+            yield f"{family} {method}, sparse", [*arguments, "--set=model.n_topics=350"]
+
+
+def digests(corpus_path, graph, folder):
+    """For each run, a digest of its phi, of its losses, and of the theta of new documents."""
+    rows = planted.plant(documents=20, seed=1).counts
+    documents = [[f"w{w}" for w, n in enumerate(row) for _ in range(n)] for row in rows]
+    found = {}
+    for number, (name, arguments) in enumerate(trainings(graph)):
+        run = f"{folder}/{number}"
+        sys.argv = ["psartm", "train", corpus_path, "-o", run, *arguments]
+        with pytest.raises(SystemExit) as end:
+            cli.main()
+        assert not end.value.code, name
+        model = load(run)
+        results = {
+            "phi": model.components_.tobytes(),
+            "losses": str([scores.get("loss") for scores in model.history_]).encode(),
+            "theta": model.transform(documents).tobytes(),
+        }
+        found |= {f"{name}: {k}": hashlib.sha256(v).hexdigest() for k, v in results.items()}
+    return found
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="The targets are x86 CPUs.")
-def test_the_vector_width_does_not_change_a_bit(corpus_path, tmp_path):
-    runnable = [target for target in TARGETS if __cpu_features__[target[1]]]
-    results = set()
-    for cpu, _, register in runnable:
-        compiler = {
+@pytest.mark.slow
+def test_the_kind_of_cpu_does_not_change_a_bit(corpus_path, graph, tmp_path, request):
+    results = {}
+    for cpu, feature, register, blas in TARGETS:
+        if not __cpu_features__[feature]:
+            continue
+        folder = tmp_path / cpu
+        folder.mkdir()
+        target = {
             "NUMBA_CPU_NAME": cpu,
             "NUMBA_CPU_FEATURES": "",
-            "NUMBA_CACHE_DIR": str(tmp_path / cpu),
+            "NUMBA_CACHE_DIR": str(folder),
+            "OPENBLAS_CORETYPE": blas,
         }
         if register == "xmm":
-            compiler["NPY_DISABLE_CPU_FEATURES"] = " ".join(__cpu_dispatch__)
-        command = [sys.executable, "-c", PROGRAM, corpus_path]
-        output = subprocess.check_output(command, env=os.environ | compiler, text=True, timeout=300)
-        *hashes, widest = output.split()
+            target["NPY_DISABLE_CPU_FEATURES"] = " ".join(__cpu_dispatch__)
+        command = [sys.executable, "-m", __name__, corpus_path, graph, folder]
+        subprocess.run(
+            command, env=os.environ | target, cwd=request.config.rootpath, check=True, timeout=600
+        )
+        widest, results[cpu] = json.loads((folder / "result.json").read_text())
         assert widest == register  # Otherwise this proves nothing.
-        results.add(tuple(hashes))
 
-    assert len(runnable) > 1
-    assert len(results) == 1
+    assert len(results) > 1
+    for cpu, result in results.items():
+        assert result == results["x86-64"], cpu
+
+
+if __name__ == "__main__":
+    corpus_path, graph, folder = sys.argv[1:]
+    bits = digests(corpus_path, graph, folder)
+    assembly = "".join(thetas._fit_thetas.inspect_asm().values())
+    widest = next(register for register in ("zmm", "ymm", "xmm") if register in assembly)
+    Path(folder, "result.json").write_text(json.dumps([widest, bits]))
