@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from scipy import sparse
 
-from psartm.ingest.document import Document, Source
+from psartm.ingest.document import Document, RawDocument
 from psartm.ingest.importing import TagCounts, import_documents, import_matrix
 from psartm.ingest.input import Input
 from psartm.ingest.language.tokenizer import Tokenizer
@@ -99,7 +99,7 @@ def load(arguments: argparse.Namespace) -> Data:
 
 @contextmanager
 def imported(
-    documents: Iterable[Source], raw_text: bool = True, **options: object
+    documents: Iterable[RawDocument], raw_text: bool = True, **options: object
 ) -> Iterator[Corpus]:
     """Import the documents into a temporary corpus file, and open it."""
     with TemporaryDirectory() as folder:

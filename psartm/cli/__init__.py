@@ -1,4 +1,8 @@
-"""The command line."""
+"""The entry point of the command line. It joins the MPI job, and turns errors into exit codes.
+
+Most imports are inside functions, so that the signals are handled from the first moment, and so
+that a rank loads only what it needs.
+"""
 
 import os
 import sys
@@ -54,7 +58,10 @@ def _transform() -> None:
 
 
 def _on_every_rank(follow: Callable[["World"], None], stop: StopRequests | None) -> None:
-    """Only rank 0 reads the command line, so a mistake in it gives one message and not many."""
+    """Run the command on rank 0, and `follow` on the others.
+
+    Only rank 0 reads the command line, so a mistake in it gives one message and not many.
+    """
     from psartm.runtime.joining import join_world
     from psartm.runtime.world import Process
 
@@ -75,7 +82,7 @@ def _run_command(process: "Process | None" = None) -> None:
 
 
 def _flush_output() -> None:
-    """Printed results that did not reach their file are an error, with one message."""
+    """Report it as an error, once, if the printed results could not be written."""
     try:
         sys.stdout.flush()
     except OSError as error:

@@ -1,4 +1,4 @@
-"""psartm transform, psartm predict and psartm evaluate"""
+"""The commands that apply a model to documents: `transform`, `predict` and `evaluate`."""
 
 import json
 from collections.abc import Callable
@@ -59,10 +59,13 @@ def predict(
     run: p.Run,
     inputs: p.Inputs,
     output: Annotated[Path, Option("-o", "--output", metavar="LABELS.csv")],
-    modality: Annotated[str | None, Option(metavar="NAME", help="By default the labels.")] = None,
+    modality: Annotated[
+        str | None,
+        Option(metavar="NAME", help="The modality to predict. The default is the labels."),
+    ] = None,
     top: Annotated[int, Option(metavar="N", min=1, help="Guesses per document.")] = 3,
     assignments: Annotated[
-        list[str] | None, Option("--set", metavar="KEY=VALUE", help="Of Labeled LDA's chains.")
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="A Labeled LDA setting.")
     ] = None,
     *,
     options: InputOptions,

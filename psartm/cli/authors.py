@@ -1,4 +1,4 @@
-"""psartm authors"""
+"""The command `authors`, which asks questions of an author-topic model."""
 
 from pathlib import Path
 from typing import Annotated
@@ -29,15 +29,15 @@ def authors(
         str | None, Argument(metavar="[NAME]", help="List this author's topics.")
     ] = None,
     new: Annotated[
-        list[Path] | None, Option(metavar="INPUT", help="Or those of a new author of these.")
+        list[Path] | None, Option(metavar="INPUT", help="Documents by a new author.")
     ] = None,
-    similar: Annotated[bool, Option("--similar", help="List authors like that one.")] = False,
-    by: Annotated[Period | None, Option(help="The named author's topics in each period.")] = None,
-    topic: Annotated[int | None, Option(metavar="N", help="List the experts on a topic,")] = None,
-    query: Annotated[str | None, Option(metavar="TEXT", help="or on a text.")] = None,
+    similar: Annotated[bool, Option("--similar", help="List the similar authors.")] = False,
+    by: Annotated[Period | None, Option(help="List the author's topics by period.")] = None,
+    topic: Annotated[int | None, Option(metavar="N", help="List the experts on a topic.")] = None,
+    query: Annotated[str | None, Option(metavar="TEXT", help="List the experts on a text.")] = None,
     inputs: Annotated[
         list[Path] | None,
-        Option("--in", metavar="INPUT", help="For --by, in place of the run's corpus."),
+        Option("--in", metavar="INPUT", help="What --by reads, if not the run's corpus."),
     ] = None,
     top: Annotated[int, Option(metavar="N", min=1)] = 5,
     as_json: p.AsJson = False,
@@ -54,16 +54,12 @@ def authors(
     if topic is not None:
         rows = _people("tokens", known.experts_on_topic(topic, top))
     elif query is not None:
-        rows = _people(
-            "tokens", known.experts(topics_of_text(model, documents.source.tokenizer, query), top)
-        )
+        theta = topics_of_text(model, documents.source.tokenizer, query)
+        rows = _people("tokens", known.experts(theta, top))
+    elif name is None and similar:
+        rows = _people("similarity", known.similar(known.profile(documents.chunks()), top))
     elif name is None:
-        mix = known.profile(documents.chunks())
-        rows = (
-            _people("similarity", known.similar(mix, top))
-            if similar
-            else _topics(model, [mix], top)[0]
-        )
+        [rows] = _topics(model, [known.profile(documents.chunks())], top)
     elif similar:
         rows = _people("similarity", known.similar_to(name, top))
     elif by:
@@ -81,14 +77,9 @@ def _people(measure: str, found: list[tuple[str, float]]) -> Rows:
 
 def _topics(model: Model, mixes: list[np.ndarray], n: int) -> list[Rows]:
     tokens, top = model.vocabulary.tokens, model.phi.top_rows(model.main_modality, WORDS)
-    return [
-        [
-            {
-                "topic": t,
-                "share": float(mix[t] / mix.sum()),
-                "words": " ".join(tokens[r] for r in top[t]),
-            }
-            for t in np.argsort(-mix, kind="stable")[:n].tolist()
-        ]
-        for mix in mixes
-    ]
+
+    def row(mix: np.ndarray, topic: int) -> dict[str, object]:
+        words = " ".join(tokens[r] for r in top[topic])
+        return {"topic": topic, "share": float(mix[topic] / mix.sum()), "words": words}
+
+    return [[row(mix, t) for t in np.argsort(-mix, kind="stable")[:n].tolist()] for mix in mixes]

@@ -1,4 +1,4 @@
-"""psartm cooccur"""
+"""The command `cooccur`, which counts the pairs of words in a corpus."""
 
 from functools import partial
 from pathlib import Path
@@ -23,11 +23,12 @@ def cooccur(
     output: Annotated[Path, Option("-o", "--output", metavar="PAIRS.csv")],
     measure: Annotated[Literal["npmi", "ppmi", "count"], Option(help="A pair's value.")] = "npmi",
     window: Annotated[
-        int | None, Option(metavar="N", min=2, max=1000, help="In words. By default a document.")
+        int | None,
+        Option(metavar="N", min=2, max=1000, help="Its width in words; else a document."),
     ] = None,
     min_count: Annotated[int, Option(metavar="N", min=1, help="Leave out rarer pairs.")] = 5,
     neighbours: Annotated[
-        int, Option(metavar="N", min=0, help="The best so many for each word; 0 keeps all.")
+        int, Option(metavar="N", min=0, help="Keep each word's N best pairs; 0 keeps all.")
     ] = 50,
     modality: p.Modality = None,
     cores: p.Cores = None,
@@ -44,9 +45,8 @@ def cooccur(
         file.write(HEADER)
         for pairs in counter.pairs(partial(in_threads, cores)):
             rows = zip(*(column.tolist() for column in pairs), strict=True)
-            file.write(
-                csv_bytes([tokens[u], tokens[v], float(f"{c:.7g}"), modality] for u, v, c in rows)
-            )
+            cells = ([tokens[u], tokens[v], float(f"{c:.7g}"), modality] for u, v, c in rows)
+            file.write(csv_bytes(cells))
             n_pairs += len(pairs.values)
         if not n_pairs:
             raise InputError(f"No pair of words occurs {min_count} times, and more than by chance.")

@@ -1,4 +1,4 @@
-"""psartm demo"""
+"""The command `demo`, which trains a first model on texts that every installation has."""
 
 import ast
 import re
@@ -37,9 +37,8 @@ def demo(
 ) -> None:
     """Find the topics in the docstrings of NumPy and SciPy, under mpirun."""
     with scratch_folder() as folder:
-        texts, stop_words, corpus = (
-            Path(folder, n) for n in ("texts.txt", "stop.txt", "corpus.h5")
-        )
+        texts, stop_words = Path(folder, "texts.txt"), Path(folder, "stop.txt")
+        corpus = Path(folder, "corpus.h5")
         say(f"Collecting the docstrings of {' and '.join(PACKAGES)}.")
         texts.write_text("".join(f"{text}\n" for text in sorted(set(_docstrings()))), "utf-8")
         stop_words.write_text(_JARGON)
@@ -59,17 +58,15 @@ def demo(
 
 
 def _docstrings() -> Iterator[str]:
-    """Their prose. The sources are parsed, since importing every module would take long."""
+    """The prose of each docstring. The sources are parsed, since importing them would be slow."""
     for package in PACKAGES:
         for path in Path(str(files(package))).rglob("*.py"):
             if "tests" in path.relative_to(str(files(package))).parts:
                 continue
             with warnings.catch_warnings(action="ignore"):
                 module = ast.parse(path.read_bytes())
-            members = [
-                m for node in module.body if isinstance(node, ast.ClassDef) for m in node.body
-            ]
-            for node in module.body + members:
+            classes = (node for node in module.body if isinstance(node, ast.ClassDef))
+            for node in module.body + [member for own in classes for member in own.body]:
                 if isinstance(node, ast.FunctionDef | ast.ClassDef):
                     prose = _END_OF_PROSE.split(ast.get_docstring(node) or "")[0]
                     if len(words := _MARKUP.sub(" ", prose).split()) >= SHORTEST:

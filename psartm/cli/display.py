@@ -1,4 +1,4 @@
-"""Progress: a bar on a terminal, and plain lines in a batch log."""
+"""What the commands print: tables, and progress as a bar on a terminal or as lines in a log."""
 
 import json
 import os
@@ -17,7 +17,7 @@ from psartm.util.messages import printable
 
 T = TypeVar("T")
 
-SHOWN_CHARACTERS = 90  # Of a cell.
+SHOWN_CHARACTERS = 90  # A cell of a table is cut to this length.
 
 _SHOWN = {
     "minibatch": "{}",
@@ -53,6 +53,8 @@ def scores_line(scores: dict[str, Any]) -> str:
 
 
 class TrainingDisplay:
+    """Shows the events of a training as they happen."""
+
     def __init__(self, launched: bool) -> None:
         self._live = _launcher_has_terminal() if launched else sys.stdout.isatty()
         self._bar = Progress(
@@ -108,9 +110,8 @@ def _opening(began: Began) -> str:
     memory = f"about {began.memory / 2**30:.1f} GiB"
     line = f"Training {began.topics:,} topics on {corpus}: {cluster}, {memory}."
     if began.checkpoint:
-        line += (
-            f"\nResuming from checkpoint {began.checkpoint}, with {began.passes_done} passes done."
-        )
+        passes = began.passes_done
+        line += f"\nResuming from checkpoint {began.checkpoint}, with {passes} passes done."
     return "\n".join([line, *began.notes])
 
 
@@ -120,7 +121,7 @@ def _say(line: str) -> None:
 
 
 def _launcher_has_terminal() -> bool:
-    """A rank's own output tells nothing: Open MPI makes it a terminal even in a batch job."""
+    """Whether mpirun prints to a terminal. Open MPI gives a rank a terminal even in a batch job."""
     with suppress(OSError):
         return Path(f"/proc/{os.getppid()}/fd/1").readlink().is_relative_to("/dev/pts")
     return False

@@ -9,7 +9,7 @@ import typer
 
 from psartm.analysis.collection import Part, parts_of
 from psartm.cli.display import counted
-from psartm.ingest.document import Source
+from psartm.ingest.document import RawDocument
 from psartm.ingest.input import Input
 from psartm.runtime.parallel import in_processes, in_threads
 from psartm.runtime.signals import StopRequests
@@ -30,7 +30,7 @@ def input_of(
 ) -> Input:
     """An input that is read in several processes, shows its progress, and obeys a stop signal."""
 
-    def watch(documents: Iterator[Source]) -> Iterator[Source]:
+    def watch(documents: Iterator[RawDocument]) -> Iterator[RawDocument]:
         for document in counted(documents, "Documents"):
             if stop and stop.signal:
                 raise typer.Exit(RESUMABLE)

@@ -1,4 +1,4 @@
-"""psartm report, psartm search and psartm export"""
+"""The commands for exploring a model: `report`, `search` and `export`."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -26,7 +26,7 @@ def report(
     inputs: p.Documents = None,
     output: Annotated[Path, Option("-o", "--output", metavar="REPORT.html")] = Path("report.html"),
     documents: Annotated[
-        bool, Option(help="Without them it quotes no text, and has no dates.")
+        bool, Option(help="Include quotations from the documents, and their dates.")
     ] = True,
     cores: p.Cores = None,
     *,
@@ -52,7 +52,7 @@ def search(
     inputs: Annotated[
         list[Path] | None, Option("--in", metavar="INPUT", help="By default the run's own corpus.")
     ] = None,
-    modality: Annotated[str | None, Option(metavar="NAME", help="Of the words to list.")] = None,
+    modality: Annotated[str | None, Option(metavar="NAME", help="The modality to list.")] = None,
     top: Annotated[int, Option(metavar="N", min=1)] = 10,
     as_json: p.AsJson = False,
     cores: p.Cores = None,
@@ -89,7 +89,6 @@ def export(
 ) -> None:
     """Write phi and theta for other programs."""
     model = load_model(run)
-    parts = (
-        Documents(model, inputs, options, cores, run).parts() if inputs or run.is_dir() else None
-    )
+    documents = Documents(model, inputs, options, cores, run)
+    parts = documents.parts() if inputs or run.is_dir() else None
     say("\n".join(map(str, exporting.export(model, parts, to, output))))

@@ -1,4 +1,4 @@
-"""psartm import"""
+"""The command `import`, and the summary that every import prints."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -8,7 +8,7 @@ from typer import Option
 
 from psartm.cli import parameters as p
 from psartm.cli.documents import input_of
-from psartm.ingest.counting import Kept
+from psartm.ingest.counting import KeptWords
 from psartm.ingest.importing import Imported, import_input
 from psartm.ingest.input import Input
 from psartm.storage import corpus_file as file
@@ -27,7 +27,7 @@ def import_corpus(
     output: Annotated[Path, Option("-o", "--output", metavar="CORPUS.h5")],
     *,
     options: InputOptions,
-    seed: Annotated[int, Option(metavar="S", help="Of the shuffle.")] = 0,
+    seed: Annotated[int, Option(metavar="S", help="The seed of the shuffle.")] = 0,
     cores: p.Cores = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace a corpus file.")] = False,
 ) -> None:
@@ -58,7 +58,7 @@ def summarize(imported: Imported, name: str = "Imported") -> None:
     say("\n".join(lines))
 
 
-def _kept(imported: Imported, modality: str, kept: Kept) -> Iterator[str]:
+def _kept(imported: Imported, modality: str, kept: KeptWords) -> Iterator[str]:
     tokens = imported.vocabulary.tokens[imported.vocabulary.span(modality)]
     new = f", {kept.new:,} of them new" * (kept.new < len(tokens))
     examples = _some(tokens[len(tokens) - kept.new :])

@@ -1,4 +1,4 @@
-"""psartm launch"""
+"""The command `launch`, which runs `train` under mpirun and restarts it after a failure."""
 
 import shlex
 from pathlib import Path
@@ -20,13 +20,13 @@ def launch(
     command: Annotated[list[str], Argument(metavar="-- train ...", help="As for `psartm train`.")],
     ranks: Annotated[int, Option("-n", "--ranks", metavar="RANKS", min=1)],
     hostfile: Annotated[
-        Path | None, Option(metavar="FILE", help="A host on each line. Lost ones are left out.")
+        Path | None, Option(metavar="FILE", help="A host on each line. Lost hosts are left out.")
     ] = None,
     mpirun: Annotated[str | None, Option(metavar="PROGRAM", help="Another launcher.")] = None,
-    mpirun_args: Annotated[str, Option(metavar="'ARGS'", help="More flags for it.")] = "",
-    ulfm: Annotated[bool, Option(help="With Open MPI 5, outlive a worker's death.")] = True,
+    mpirun_args: Annotated[str, Option(metavar="'ARGS'", help="More flags for the launcher.")] = "",
+    ulfm: Annotated[bool, Option(help="With Open MPI 5, go on if a worker dies.")] = True,
     tries: Annotated[
-        int, Option(metavar="N", min=1, help="Give up after N in a row without progress.")
+        int, Option(metavar="N", min=1, help="Give up after N tries in a row without progress.")
     ] = 3,
 ) -> None:
     """Run `train` under mpirun with the right flags, and restart it until it is done."""
@@ -56,7 +56,7 @@ def launch(
 
 
 def _read_hosts(path: Path) -> list[str]:
-    """Each host once. Slot counts, as `host slots=8` or `host:8`, do not matter to threads."""
+    """The distinct hosts. Slot counts, as in `host slots=8` or `host:8`, are ignored."""
     lines = (line.partition("#")[0].replace(":", " ").split() for _, line in read_lines(path))
     if not (hosts := list(dict.fromkeys(fields[0] for fields in lines if fields))):
         raise InputError(f"{path} names no host.")

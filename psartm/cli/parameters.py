@@ -17,17 +17,19 @@ Documents = Annotated[
     list[Path] | None, Argument(metavar="[INPUT...]", help="By default the run's own corpus.")
 ]
 Run = Annotated[Path, Argument(metavar="RUN", help="A run folder, or a model file.")]
-Modality = Annotated[str | None, Option(metavar="NAME", help="By default the main one.")]
+Modality = Annotated[str | None, Option(metavar="NAME", help="The default is the main modality.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 Cores = Annotated[int | None, Option("--threads", metavar="N", min=1, help="By default all cores.")]
 ConfigFile = Annotated[Path | None, Option("-c", "--config", metavar="CONFIG.toml")]
 Passes = Annotated[int | None, Option(metavar="N", help="By default until converged.")]
 Threads = Annotated[
-    int | None, Option(metavar="N", help="Per worker; by default its share of the cores.")
+    int | None,
+    Option(metavar="N", help="Threads per worker. By default the workers divide the cores."),
 ]
 HeldOut = Annotated[Path | None, Option(metavar="FILE", help="Documents to score after each pass.")]
 TimeLimit = Annotated[
-    str | None, Option(metavar="TIME", help="Then checkpoint and exit 75: 90s, 30m, 47h, 6d.")
+    str | None,
+    Option(metavar="TIME", help="After this time (90s, 30m, 47h, 6d), save and exit with 75."),
 ]
 Assignments = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Override any setting.")

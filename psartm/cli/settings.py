@@ -1,4 +1,4 @@
-"""psartm settings. Its output is docs/configuration.md."""
+"""The command `settings`, which prints the reference page docs/configuration.md."""
 
 import json
 from collections.abc import Callable, Iterator, Mapping
@@ -39,9 +39,8 @@ def _sections() -> Iterator[str]:
         elif isinstance(section, Options):
             yield f"## `[{name}]`"
             yield _table(type(section).model_fields, _owners if name == "train" else lambda _: "")
-    yield from _hooks(
-        "regularizer", regularizer, Regularizer, {PhiRegularizer: "phi", ThetaRegularizer: "theta"}
-    )
+    subjects: dict[type[Hook], str] = {PhiRegularizer: "phi", ThetaRegularizer: "theta"}
+    yield from _hooks("regularizer", regularizer, Regularizer, subjects)
     yield from _hooks("score", score, Score, {DocumentScore: "documents"})
 
 
@@ -52,10 +51,8 @@ def _families() -> Iterator[str]:
     yield _table(shared)
     for name, family in FAMILIES.items():
         yield f"### `{name}`"
-        own = _own_fields(family.options, ModelOptions) | {
-            "method": family.options.model_fields["method"]
-        }
-        yield _table({key: own[key] for key in sorted(own, key=lambda key: key != "method")})
+        own = _own_fields(family.options, ModelOptions)
+        yield _table({"method": family.options.model_fields["method"]} | own)
 
 
 def _hooks(
@@ -78,9 +75,7 @@ def _hooks(
 
 def _own_fields(hook: type[Options], base: type[Options]) -> dict[str, FieldInfo]:
     shared = {(key, field.description) for key, field in base.model_fields.items()}
-    return {
-        k: field for k, field in hook.model_fields.items() if (k, field.description) not in shared
-    }
+    return {k: f for k, f in hook.model_fields.items() if (k, f.description) not in shared}
 
 
 def _owners(key: str) -> str:

@@ -1,4 +1,4 @@
-"""psartm status"""
+"""The command `status`, which reports on a run from the files in its folder."""
 
 import json
 from pathlib import Path
@@ -16,7 +16,7 @@ SHOWN_TROUBLES = 5
 
 def status(run: Annotated[Path, Argument(metavar="RUN")], as_json: AsJson = False) -> None:
     """Say whether a run is running, interrupted, failed or finished, and how far it has come."""
-    facts = _facts(RunFolder(run))
+    facts = _summary(RunFolder(run))
     if as_json:
         say(json.dumps(facts, indent=1))
         return
@@ -30,7 +30,7 @@ def status(run: Annotated[Path, Argument(metavar="RUN")], as_json: AsJson = Fals
     say("\n".join(lines))
 
 
-def _facts(run: RunFolder) -> dict[str, Any]:
+def _summary(run: RunFolder) -> dict[str, Any]:
     record, events = run.status(), run.events()
     last = {event["event"]: event for event in events}
     return {

@@ -1,4 +1,4 @@
-"""psartm topics"""
+"""The command `topics`, which lists the words of each topic."""
 
 import json
 from typing import Annotated, Any
@@ -12,7 +12,7 @@ from psartm.training.loading import load_model
 from psartm.util.errors import InputError
 from psartm.util.messages import printable, say
 
-LEAST_PARENT = 0.1  # The share of a topic that a parent must have, to be listed.
+LEAST_PARENT = 0.1  # A parent is listed if it has at least this share of the topic.
 
 
 def topics(
@@ -28,10 +28,10 @@ def topics(
     """List each topic's number, its share of the corpus, and its likeliest words."""
     model = load_model(run)
     if follow is not None:
-        show(_course(model, follow, top), as_json)
+        show(_history(model, follow, top), as_json)
         return
     modality = model.trained_modality(modality)
-    listed = _facts(model, modality, top)
+    listed = _summary(model, modality, top)
     if as_json:
         say(json.dumps({"modality": modality, "topics": listed}, indent=1))
         return
@@ -45,7 +45,7 @@ def topics(
         print(f"{topic['topic']:>3} {topic['share']:6.1%} ", *shown)
 
 
-def _course(model: Model, topic: int, top: int) -> list[dict[str, object]]:
+def _history(model: Model, topic: int, top: int) -> list[dict[str, object]]:
     if "minibatch" not in model.history[-1]:
         raise InputError("--follow needs a streaming model. A report shows any topic over time.")
     if topic >= model.n_topics:
@@ -60,7 +60,7 @@ def _course(model: Model, topic: int, top: int) -> list[dict[str, object]]:
     ]
 
 
-def _facts(model: Model, modality: str, top: int) -> list[dict[str, Any]]:
+def _summary(model: Model, modality: str, top: int) -> list[dict[str, Any]]:
     listed, parents = [], model.parents()
     for number, rows in enumerate(model.phi.top_rows(modality, top)):
         share, dead, background, _ = (values[number].item() for values in model.topics)

@@ -57,7 +57,7 @@ def train(
     seed: Annotated[int | None, Option(metavar="S", help="By default 0.")] = None,
     threads: p.Threads = None,
     keywords: Annotated[
-        list[str] | None, Option(metavar="A,B,C", help="Find a topic for these; may be repeated.")
+        list[str] | None, Option(metavar="A,B,C", help="Keywords of a topic; may be repeated.")
     ] = None,
     held_out: p.HeldOut = None,
     time_limit: p.TimeLimit = None,
@@ -78,7 +78,7 @@ def update(
     run: p.Run,
     inputs: p.Inputs,
     output: Annotated[
-        Path, Option("-o", "--output", metavar="NEW_RUN", help="RUN stays as it is.")
+        Path, Option("-o", "--output", metavar="NEW_RUN", help="The new run folder.")
     ],
     config: p.ConfigFile = None,
     passes: p.Passes = None,
@@ -156,7 +156,7 @@ def _run(process: Process, path: Path, is_draft: bool, config: Config, output: P
 def config_of(
     parameters: dict[str, Any], earlier: dict[str, Any] | None = None, previous: Path | None = None
 ) -> Config:
-    """From a command's parameters: the file, then --set, then the named options."""
+    """Build the configuration: first the file, then --set over it, and then the named flags."""
     tables = read_tables(Path(parameters["config"])) if parameters["config"] else {}
     overrides = dict(map(parse_assignment, parameters["assignments"] or ()))
     overrides |= {key: parameters[n] for n, key in _KEYS.items() if parameters.get(n) is not None}

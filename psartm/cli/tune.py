@@ -1,4 +1,4 @@
-"""psartm tune"""
+"""The command `tune`, which trains models with several settings and compares them."""
 
 import io
 import json
@@ -125,10 +125,8 @@ def _advice(best: tuning.Trial, grid: dict[str, list[Any]]) -> str:
         f"Recommended: {' '.join(flags)}. Of the choices within {tuning.NEAR_BEST - 1:.0%} of the "
         "best perplexity, it ranks best over the four measures."
     )
-    if len(counts := grid.get(TOPICS, ())) > 1 and best.settings[TOPICS] in (
-        min(counts),
-        max(counts),
-    ):
+    counts = grid.get(TOPICS, ())
+    if len(counts) > 1 and best.settings[TOPICS] in (min(counts), max(counts)):
         advice += " That number of topics ends the range, so try beyond it too."
     return advice
 

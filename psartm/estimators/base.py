@@ -1,4 +1,4 @@
-"""What all estimators share."""
+"""The base class of all estimators: their scikit-learn methods, and their configuration."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, fields
@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from psartm.analysis.evaluation import Evaluation, evaluate
 from psartm.estimators.corpora import NewDocuments, first_corpus
 from psartm.estimators.counts import Counts
-from psartm.estimators.inputs import Data, classify
+from psartm.estimators.inputs import Data, data_of
 from psartm.estimators.tagging import Tagging
 from psartm.ingest.language.tokenizer import Splitter
 from psartm.models.families import inference_for
@@ -49,17 +49,20 @@ _NO_SETTINGS = {"settings", "input_options", "tokenizer", "callbacks", "run_fold
 
 @dataclass(eq=False, repr=False)
 class TopicModel(TransformerMixin, BaseEstimator):
-    """X is a matrix of counts (documents, words), token lists, texts, records, or a path.
+    """The base class of the estimators.
+
+    X is a matrix of counts (documents, words), token lists, texts, records, or a path.
 
     Parameters
     ----------
     scores : Objects from `psartm.scores`, or dicts like the [[score]] tables.
     settings : Any other keys of the configuration, such as {"train.tolerance": 0.01}.
-    input_options : Those of `psartm import`, such as {"min_df": 10, "phrases": True}.
+    input_options : The options of `psartm import`, such as {"min_df": 10, "phrases": True}.
     tokenizer : A function from a text to its tokens.
-    callbacks : Each gets every pass's `number`, `seconds` and `scores`. True ends the training.
-    run_folder : `fit` checkpoints there, and resumes from there.
-    n_threads : None uses every core. The model does not depend on it.
+    callbacks : Functions that get each pass's `number`, `seconds` and `scores`. One that returns
+        True ends the training.
+    run_folder : The folder in which `fit` writes checkpoints, and from which it resumes.
+    n_threads : The number of threads, which does not change the model. None uses every core.
     random_state : The seed.
 
     Attributes
@@ -71,7 +74,7 @@ class TopicModel(TransformerMixin, BaseEstimator):
     """
 
     family: ClassVar[str]
-    role: ClassVar[str | None] = None  # What y holds, if it is used.
+    role: ClassVar[str | None] = None  # What y holds, if it is used: "labels" or "authors".
 
     _: KW_ONLY
     scores: Sequence[Score | Mapping[str, Any]] = ()
@@ -84,12 +87,12 @@ class TopicModel(TransformerMixin, BaseEstimator):
     random_state: int | np.random.RandomState | None = 0
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Under mpirun all ranks take part, and only rank 0 returns.
+        """Train a new model on X. Under mpirun all ranks take part, and only rank 0 returns.
 
         Only `LabeledLDA` and `AuthorTopic` use y. The others ignore it, so that they can stand
         before a classifier in a pipeline. `ARTM` learns labels that are a field of X.
         """
-        world, config, data = program_world(), self._config(), classify(X)
+        world, config, data = program_world(), self._config(), data_of(X)
         folder = Path(self.run_folder) if self.run_folder else None
         options = InputOptions.of(self.input_options or {})
         self.__dict__.pop("feature_names_in_", None)
@@ -109,10 +112,10 @@ class TopicModel(TransformerMixin, BaseEstimator):
             model = trained_model(
                 world, corpus, config, folder=folder, is_draft=is_draft, callbacks=self.callbacks
             )
-            return self._adopt(model)
+            return self._set_model(model)
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
-        """Go on with new documents and keep the topics. New words get the last columns."""
+        """Learn from new documents, and keep the topics. New words get the last columns."""
         if not hasattr(self, "model_"):
             return self.fit(X, y)
         world, old = program_world(), self.model_
@@ -121,7 +124,7 @@ class TopicModel(TransformerMixin, BaseEstimator):
             documents, tags = self._documents(X), self._tags(y, old.trained_modalities[-1], old)
             corpus = documents.update_corpus(tags, scratch)
             config = self._config({"model.previous": previous})
-            return self._adopt(trained_model(world, corpus, config, callbacks=self.callbacks))
+            return self._set_model(trained_model(world, corpus, config, callbacks=self.callbacks))
 
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
         data = list(X) if isinstance(X, Iterator) else X
@@ -137,7 +140,7 @@ class TopicModel(TransformerMixin, BaseEstimator):
     def infer(self, X: Any) -> Thetas:
         """Theta, and each document's flag: "", "no_known_words" or "fallback"."""
         check_is_fitted(self)
-        return self._infer(inference_for(self._applied()), X)
+        return self._infer(inference_for(self._model_to_apply()), X)
 
     def evaluate(self, X: Any) -> Evaluation:
         """Held-out perplexity, coherence and the rest of `psartm evaluate`."""
@@ -150,7 +153,7 @@ class TopicModel(TransformerMixin, BaseEstimator):
 
     @cached_property
     def components_(self) -> np.ndarray:
-        """It is made on first use, since a sparse model may be too large to hold densely."""
+        """p(word | topic). It is computed on first use, since it may not fit in memory."""
         components = self.model_.phi.array(self.model_.main_modality).T.copy()
         components[self.model_.topics.dead] = 1 / self.n_features_in_
         return components
@@ -165,7 +168,7 @@ class TopicModel(TransformerMixin, BaseEstimator):
         return pd.DataFrame(model.phi.array(name), pd.Index(tokens, name=name), model.titles)
 
     def top_words(self, n: int = 10, modality: str | None = None) -> "pd.DataFrame":
-        """With a row for each topic, and a column for each rank from 1."""
+        """The n likeliest words, with a row for each topic and a column for each rank from 1."""
         import pandas as pd
 
         check_is_fitted(self)
@@ -179,24 +182,22 @@ class TopicModel(TransformerMixin, BaseEstimator):
         return np.array(self.model_.titles, object)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write a model file. It replaces an earlier model, and nothing else."""
+        """Write a model file. It may replace an earlier model file, but no other kind of file."""
         check_is_fitted(self)
         model_file.FORMAT.check_replaceable(Path(path))
         model_file.save_model(Path(path), self.model_)
 
     @classmethod
     def of(cls, model: model_file.Model, tokenizer: Splitter | None = None) -> Self:
-        """With the parameters that the model was trained with."""
+        """The fitted estimator of a model, with the parameters that the model was trained with."""
         config = Config.of({name: model.settings[name] for name in ("model", "train")})
-        values = dotted(
-            config.model_dump(exclude_defaults=True, exclude={"model": {"previous", "memory"}})
-        )
+        left_out = {"model": {"previous", "memory"}}
+        values = dotted(config.model_dump(exclude_defaults=True, exclude=left_out))
         parameters = {name: values.pop(key) for name, key in cls._keys().items() if key in values}
         names = {field.name for field in fields(cls)}
         lists = {name: model.settings[key] for name, key in _LISTS.items() if name in names}
-        return cls(**parameters, **lists, settings=values or None, tokenizer=tokenizer)._adopt(
-            model
-        )
+        estimator = cls(**parameters, **lists, settings=values or None, tokenizer=tokenizer)
+        return estimator._set_model(model)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")
@@ -223,16 +224,17 @@ class TopicModel(TransformerMixin, BaseEstimator):
                 raise ConfigError(f"Give {key} as the parameter {name}, and not in settings.")
         tables = {key: list(getattr(self, name, ())) for name, key in _LISTS.items()}
         given = {key: value for key, value in overrides.items() if value is not None}
-        return Config.of(
-            tables, {**(self.settings or {}), **given, **more, "model.family": self.family}
-        )
+        keys = {**(self.settings or {}), **given, **more, "model.family": self.family}
+        return Config.of(tables, keys)
 
-    def _applied(self) -> model_file.Model:
+    def _model_to_apply(self) -> model_file.Model:
+        """The model for inference. A subclass may change its settings after fitting."""
         return self.model_
 
     def _tags(
         self, y: Any, modality: str | None, model: model_file.Model | None = None
     ) -> Tagging | None:
+        """The tags in y, or None if this estimator does not use y or there is no y."""
         if not (self.role and modality and y is not None):
             return None
         known = model.vocabulary.tokens[model.vocabulary.span(modality)] if model else ()
@@ -243,7 +245,7 @@ class TopicModel(TransformerMixin, BaseEstimator):
 
     def _documents(self, X: Any) -> NewDocuments:
         options = InputOptions.of(self.input_options or {})
-        return NewDocuments(classify(X), self.model_, options, self.tokenizer, type(self).__name__)
+        return NewDocuments(data_of(X), self.model_, options, self.tokenizer, type(self).__name__)
 
     def _chunks(self, X: Any) -> Iterator[Chunk]:
         return self._documents(X).chunks()
@@ -252,7 +254,7 @@ class TopicModel(TransformerMixin, BaseEstimator):
         nothing = Thetas(np.empty((0, self.model_.n_topics), np.float32), np.empty(0, str))
         return joined([nothing, *in_threads(self.n_threads, inference.of_chunk, self._chunks(X))])
 
-    def _adopt(self, model: model_file.Model) -> Self:
+    def _set_model(self, model: model_file.Model) -> Self:
         self.model_ = model
         span = model.vocabulary.span(model.main_modality)
         self.vocabulary_ = {token: i for i, token in enumerate(model.vocabulary.tokens[span])}

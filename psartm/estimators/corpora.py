@@ -10,7 +10,7 @@ from psartm.estimators.counts import Counts
 from psartm.estimators.inputs import Data
 from psartm.estimators.items import Items
 from psartm.estimators.tagging import Tagging, tagged
-from psartm.ingest.document import Source, parsed
+from psartm.ingest.document import RawDocument, parsed
 from psartm.ingest.importing import import_input, import_matrix
 from psartm.ingest.input import Input
 from psartm.ingest.language.tokenizer import Splitter
@@ -89,7 +89,7 @@ class NewDocuments:
     def _checked(self, source: Input) -> Input:
         """The same input. It refuses texts if the model knows its words only by number."""
 
-        def without_texts(_: InputOptions) -> Iterator[Source]:
+        def without_texts(_: InputOptions) -> Iterator[RawDocument]:
             for document in map(parsed, source.documents()):
                 if document.text:
                     raise InputError(

@@ -15,17 +15,16 @@ from psartm.storage.chunk import Chunk
 from psartm.storage.vocabulary import UNNAMED
 from psartm.util.errors import InputError
 
-MOST_WORDS = (
-    10**8
-)  # Every number below the highest becomes a word, so a wild one would fill memory.
+# Every number below the highest becomes a word, so one huge number would fill the memory.
+MOST_WORDS = 10**8
 
 
 class Counts(NamedTuple):
     """A matrix of counts, and what is known of its columns."""
 
     matrix: sparse.csr_array
-    columns: list[str] | None  # Their names, if X had any.
-    has_width: bool = True  # Lists of pairs have none: they end at the highest number that occurs.
+    columns: list[str] | None  # The names of the columns, if X had any.
+    has_width: bool = True  # It is False for lists of pairs, which have no fixed width.
 
     def chunks(self, modality: str, words: Sequence[str]) -> Iterator[Chunk]:
         for start in range(0, self.matrix.shape[0], CHUNK_DOCUMENTS):
@@ -36,9 +35,8 @@ class Counts(NamedTuple):
     def documents(self, words: Sequence[str]) -> Iterator[Document]:
         for start, stop in pairwise(self.matrix.indptr):
             columns, counts = self.matrix.indices[start:stop], self.matrix.data[start:stop].tolist()
-            yield Document(
-                {UNNAMED: {words[c]: n for c, n in zip(columns, counts, strict=True) if n}}
-            )
+            bag = {words[c]: n for c, n in zip(columns, counts, strict=True) if n}
+            yield Document({UNNAMED: bag})
 
 
 def counts_of_matrix(data: Any) -> Counts:

@@ -1,4 +1,4 @@
-"""Telling what an estimator's X is: a path, counts, or a series of documents."""
+"""Recognizing what an estimator's X is: a path, counts, or a series of documents."""
 
 from collections.abc import Iterable, Mapping, Sized
 from itertools import chain
@@ -17,7 +17,7 @@ from psartm.util.errors import InputError
 Data = Path | Counts | Items
 
 
-def classify(data: Any) -> Data:
+def data_of(data: Any) -> Data:
     if isinstance(data, str | PathLike):
         if isinstance(data, str) and " " in data and not Path(data[:255]).exists():
             raise InputError("A single string is taken for a path. Put one text in a list: [text].")
@@ -46,7 +46,7 @@ def _of_frame(frame: Any) -> Data:
 
 
 def _of_strings(array: np.ndarray) -> Items:
-    """One column holds texts. Several columns hold the tokens of each document."""
+    """A single column holds texts. Several columns hold the tokens of each document."""
     if array.shape[1] == 1:
         return Items(array[:, 0].tolist())
     if any(isinstance(cell, str) and " " in cell.strip() for cell in array.flat):
@@ -58,7 +58,7 @@ def _of_strings(array: np.ndarray) -> Items:
 
 
 def _of_series(data: Iterable[Any]) -> Data:
-    """The first document with any content tells the kind. An iterator can be read only once."""
+    """The first document that is not empty decides the kind. An iterator is read only once."""
     rest, start = iter(data), []
     for item in rest:
         start.append(item)

@@ -44,36 +44,36 @@ class AuthorTopic(TopicModel):
     passes: int | None = None
 
     def topics_of(self, author: str) -> np.ndarray:
-        known = self._known()
+        known = self._authors()
         return known.topics(np.array([known.number_of(author)]))[0]
 
     def similar_authors(self, author: str, n: int = 10) -> Ranked:
-        return self._known().similar_to(author, n)
+        return self._authors().similar_to(author, n)
 
     def experts(self, subject: int | str, n: int = 10) -> Ranked:
-        """On a topic's number or a text, with the tokens that each has written on it."""
+        """The experts on a topic or a text, with the number of tokens that each wrote on it."""
         if isinstance(subject, str):
-            return self._known().experts(self.infer([subject]).values[0], n)
-        return self._known().experts_on_topic(subject, n)
+            return self._authors().experts(self.infer([subject]).values[0], n)
+        return self._authors().experts_on_topic(subject, n)
 
     def topics_by_period(
         self, author: str, X: Any, period: Period = "year"
     ) -> dict[str, np.ndarray]:
-        """The author's tokens in each topic. X must hold the authors and the dates."""
-        return self._known().by_period(author, self._chunks(X), period)
+        """The author's tokens in each topic, by period. X must hold the authors and the dates."""
+        return self._authors().by_period(author, self._chunks(X), period)
 
     def profile(self, X: Any) -> np.ndarray:
         """The topics of a new author of these documents."""
-        return self._known().profile(self._chunks(X))
+        return self._authors().profile(self._chunks(X))
 
-    def _known(self) -> Authors:
+    def _authors(self) -> Authors:
         check_is_fitted(self)
         return Authors(self.model_)
 
 
 @dataclass(eq=False, repr=False)
 class LabeledLDA(TopicModel):
-    """A topic for each label. y has each document's label, or a list of them.
+    """Labeled LDA, with a topic for each label. y has each document's label, or a list of them.
 
     `prediction`, `chains`, `burn_in`, `samples` and `thinning` may change after fitting.
     `TopicModel` has the other parameters.
@@ -99,7 +99,7 @@ class LabeledLDA(TopicModel):
         return np.sort(self._labels())
 
     def partial_fit(self, X: Any, y: Any = None, classes: Any = None) -> Self:
-        """New labels get new topics, so scikit-learn's `classes` is not needed, and is ignored."""
+        """Continue training. New labels get new topics, so scikit-learn's `classes` is ignored."""
         return super().partial_fit(X, y)
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -108,7 +108,7 @@ class LabeledLDA(TopicModel):
         return Predictor(self.model_, None).probabilities(thetas)[:, np.argsort(self._labels())]
 
     def predict(self, X: Any) -> np.ndarray:
-        """The likeliest label."""
+        """Each document's likeliest label."""
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
@@ -120,7 +120,7 @@ class LabeledLDA(TopicModel):
         return [[(label_of[token], p) for token, p in best] for best in ranked]
 
     def score(self, X: Any, y: Any = None) -> float:
-        """With y, the share of documents whose likeliest label is one of their own."""
+        """The share of documents whose predicted label is right. Without y, the log-likelihood."""
         if y is None:
             return super().score(X)
         columns = self.predict_proba(X).argmax(axis=1)
@@ -157,7 +157,7 @@ class LabeledLDA(TopicModel):
             raise InputError("y is continuous, and each of its values would get a topic. Bin them.")
         return super()._tags(y, modality, model)
 
-    def _applied(self) -> Model:
+    def _model_to_apply(self) -> Model:
         changes = {
             f"model.{k}": getattr(self, k)
             for k in LabeledOptions.prediction_keys

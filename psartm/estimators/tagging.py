@@ -1,4 +1,4 @@
-"""An estimator's y, as a modality of the documents."""
+"""Turning an estimator's y into a modality of the documents. A *tag* is a label or an author."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -9,10 +9,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from psartm.ingest.document import Bag, Source, bag_of, parsed
+from psartm.ingest.document import Bag, RawDocument, bag_of, parsed
 from psartm.ingest.importing import TagCounts
 from psartm.ingest.input import Input
-from psartm.ingest.records.values import plain
+from psartm.ingest.records.values import json_value
 from psartm.util.errors import InputError
 from psartm.util.input_options import InputOptions, LabelType
 
@@ -25,7 +25,10 @@ class Tagging(NamedTuple):
 
     @classmethod
     def of(cls, modality: str, y: Any, known: Iterable[str] = ()) -> Self:
-        """Equal numbers, such as 1 and 1.0, give one token: one of the `known` if there is one."""
+        """Turn y into tokens. Equal numbers, such as 1 and 1.0, give the same token.
+
+        If the model already knows a spelling of the number, that spelling is used.
+        """
         tokens = set(known)
 
         def token(tag: Any) -> Any:
@@ -36,10 +39,8 @@ class Tagging(NamedTuple):
             return chosen
 
         rows = tags_in(y, modality)
-        return cls(
-            modality,
-            [bag_of(own if isinstance(own, Mapping) else map(token, own)) for own in rows],
-        )
+        bags = [bag_of(own if isinstance(own, Mapping) else map(token, own)) for own in rows]
+        return cls(modality, bags)
 
     def counts(self, n_documents: int) -> TagCounts:
         from sklearn.feature_extraction import DictVectorizer
@@ -54,12 +55,12 @@ class Tagging(NamedTuple):
 
 
 def tags_in(y: Any, modality: str) -> list[Any]:
-    """Each document's tags as a list of Python's own values, or as their counts."""
+    """Each document's tags, as a list of plain Python values or as a mapping to counts."""
     if not isinstance(y, Iterable) or hasattr(y, "columns"):
         y = np.asarray(y)
     if sparse.issparse(y) or (getattr(y, "shape", (0, 0))[1:] > (1,) and np.isin(y, (0, 1)).all()):
         raise InputError(f"y must list each document's {modality}, and not mark them in columns.")
-    return [own if isinstance(own, list | dict) else [own] for own in map(plain, y)]
+    return [own if isinstance(own, list | dict) else [own] for own in map(json_value, y)]
 
 
 def label_type_of(rows: Iterable[Any]) -> LabelType:
@@ -89,7 +90,7 @@ def tagged(source: Input, tags: Tagging | None) -> Input:
     if tags is None:
         return source
 
-    def documents(_: InputOptions) -> Iterator[Source]:
+    def documents(_: InputOptions) -> Iterator[RawDocument]:
         for own, bag in zip_longest(source.documents(), tags.bags):
             if own is None or bag is None:
                 raise tags.mismatch()

@@ -1,1 +1,5 @@
-"""From the files that users have to HDF5 minibatches."""
+"""Reading users' files, and writing their documents into a corpus file.
+
+`input.Input` describes an input. Its `readers` give documents, `chunks` counts their tokens with
+the help of `language`, `counting` chooses the vocabulary, and `importing` writes the file.
+"""

@@ -1,4 +1,7 @@
-"""Documents counted some at a time. Any process can do this, which is most of options."""
+"""Counting the tokens of documents, one group at a time.
+
+This is most of the work of reading. Groups are independent, so any process can count one.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -8,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from psartm.ingest.document import Document, Source, parsed
+from psartm.ingest.document import Document, RawDocument, parsed
 from psartm.ingest.language.tokenizer import Tokenizer
 from psartm.storage.chunk import Chunk
 from psartm.storage.edges import CONTINUES, DEFAULT_TYPE, ITEM, Edges
@@ -18,27 +21,29 @@ CHUNK_DOCUMENTS, CHUNK_CHARACTERS = 1000, 4_000_000
 
 
 class Group(NamedTuple):
-    position: int  # Of its first document, in the input.
-    sources: list[Source]
+    """Consecutive documents of an input. `encode` turns a group into a chunk."""
+
+    position: int  # The position of the first document in the input.
+    documents: list[RawDocument]
 
 
-def groups_of(sources: Iterable[Source]) -> Iterator[Group]:
+def groups_of(documents: Iterable[RawDocument]) -> Iterator[Group]:
     group, characters = Group(0, []), 0
-    for source in sources:
-        group.sources.append(source)
-        characters += len(source.text or "")
-        if len(group.sources) == CHUNK_DOCUMENTS or characters > CHUNK_CHARACTERS:
+    for document in documents:
+        group.documents.append(document)
+        characters += len(document.text or "")
+        if len(group.documents) == CHUNK_DOCUMENTS or characters > CHUNK_CHARACTERS:
             yield group
-            group, characters = Group(group.position + len(group.sources), []), 0
-    if group.sources:
+            group, characters = Group(group.position + len(group.documents), []), 0
+    if group.documents:
         yield group
 
 
 def encode(group: Group, tokenizer: Tokenizer, word_order: bool = False) -> Chunk:
     """Parse and tokenize the documents, and count their tokens."""
-    documents = list(map(parsed, group.sources))
-    labels, words = [], _Column()
-    ready: defaultdict[str, _Column] = defaultdict(_Column)
+    documents = list(map(parsed, group.documents))
+    labels, words = [], _TokenCounts()
+    ready: defaultdict[str, _TokenCounts] = defaultdict(_TokenCounts)
     for d, document in enumerate(documents):
         labels.append(document.label_at(group.position + d))
         if document.text:
@@ -60,7 +65,7 @@ def encode(group: Group, tokenizer: Tokenizer, word_order: bool = False) -> Chun
 
 
 def _with_edges(chunk: Chunk, documents: list[Document], tokenizer: Tokenizer) -> Chunk:
-    """A document's text comes first, then its own edges, then the bags that have no order."""
+    """Add the tokens in their order: first the text, then the edges, then the other bags."""
     keyed = ((key, token) for key, tokens in chunk.tokens for token in tokens)
     columns = {token: column for column, token in enumerate(keyed)}
     kinds: defaultdict[str, int] = defaultdict(count(1).__next__, {DEFAULT_TYPE: 0})
@@ -80,14 +85,14 @@ def _with_edges(chunk: Chunk, documents: list[Document], tokenizer: Tokenizer) -
     return chunk._replace(edges=edges, types=list(kinds))
 
 
-class _Column:
-    """The tokens of one kind, numbered as they first appear."""
+class _TokenCounts:
+    """The tokens of one modality in a group, numbered in the order of their first appearance."""
 
     def __init__(self) -> None:
         self.numbers: defaultdict[str, int] = defaultdict(count().__next__)
-        self.counts: list[float] = []  # Empty if every entry counts 1.
+        self.counts: list[float] = []  # It stays empty if every entry counts 1.
         self._entries: list[int] = []
-        self._ends: dict[int, int] = {}  # By document.
+        self._ends: dict[int, int] = {}  # For each document d, at d + 1: the end of its entries.
 
     def __len__(self) -> int:
         return len(self._entries)
@@ -102,7 +107,7 @@ class _Column:
         entries = np.fromiter(self._entries, np.int32, len(self._entries))
         counts = np.array(self.counts) if self.counts else np.ones(len(entries))
         arrays = counts, entries, np.maximum.accumulate(indptr)
-        # By columns, the documents of each token are in order already, so nothing needs sorting.
+        # In CSC form, each token's documents are already in order, so nothing needs sorting.
         matrix = sparse.csr_array(arrays, (n_documents, len(self.numbers))).tocsc()
         matrix = matrix if kept is None else matrix[:, np.flatnonzero(kept)]
         matrix.sum_duplicates()

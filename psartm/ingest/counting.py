@@ -14,22 +14,26 @@ from psartm.util.errors import InputError
 from psartm.util.input_options import LIMITS, InputOptions, flag
 
 
-class Kept(NamedTuple):
-    """What the filters left of one modality."""
+class KeptWords(NamedTuple):
+    """How much of one modality the limits and the dictionary have kept."""
 
     words: int
     words_seen: int
     tokens: float
     tokens_seen: float
     limits: str  # The limits that applied, written as flags.
-    new: int  # Of the words, those that an earlier vocabulary lacked.
+    new: int  # The number of words that the earlier vocabulary lacked.
 
 
 class TokenCounter:
-    """Numbers tokens as they first appear, and counts them."""
+    """Numbers the tokens of an input as they first appear, and counts them.
+
+    Tokens are filed under a *key*, which is the modality's name as the input spells it. The words
+    of a text have the key `UNNAMED`. `n_filled` counts the documents that are not empty.
+    """
 
     def __init__(self, base: Vocabulary | None = None) -> None:
-        """The vocabulary will hold all of `base`, in its order, and only its modalities."""
+        """With a `base`, the vocabulary keeps all its words in order, and adds no modality."""
         self._base = base
         self.n_documents = self.n_filled = self.skipped = 0
         self.several_per_document: set[str] = set()  # Some document has two tokens of each key.
@@ -38,13 +42,12 @@ class TokenCounter:
         self._frequency = np.zeros(0)
         self._document_frequency = np.zeros(0, np.int64)
         types = (base and base.types) or [DEFAULT_TYPE]
-        self._kinds: dict[str, int] = defaultdict(
-            count(len(types)).__next__, zip(types, count(), strict=False)
-        )
+        known = {name: kind for kind, name in enumerate(types)}
+        self._kinds: dict[str, int] = defaultdict(count(len(types)).__next__, known)
         self._has_transactions = bool(base and base.types)
 
     def add(self, chunk: Chunk) -> np.ndarray:
-        """Count some documents; return the number of each of their columns."""
+        """Count a chunk, and return the token number of each of its columns."""
         listed: list[int] = []
         for key, tokens in chunk.tokens:
             if tokens:
@@ -57,16 +60,15 @@ class TokenCounter:
             self._frequency = np.pad(self._frequency, (0, needed))
             self._document_frequency = np.pad(self._document_frequency, (0, needed))
         np.add.at(self._frequency, numbers, np.bincount(counts.indices, counts.data, len(numbers)))
-        np.add.at(
-            self._document_frequency, numbers, np.bincount(counts.indices, None, len(numbers))
-        )
+        n_documents = np.bincount(counts.indices, minlength=len(numbers))
+        np.add.at(self._document_frequency, numbers, n_documents)
         self.skipped += chunk.skipped
         self.n_documents += len(chunk.labels)
         self.n_filled += int(np.count_nonzero(np.diff(counts.indptr)))
         return numbers
 
     def edges(self, chunk: Chunk, numbers: np.ndarray) -> Edges | None:
-        """The chunk's, over the numbers that `add` gave."""
+        """The chunk's edges, with the token numbers that `add` has returned."""
         if chunk.edges is None:
             return None
         self._has_transactions |= bool(chunk.edges.items["kind"].any())
@@ -74,7 +76,7 @@ class TokenCounter:
 
     @property
     def modalities(self) -> dict[str, str]:
-        """The name of each key that had tokens, the main modality first."""
+        """The modality's name for each key that has tokens. The main modality comes first."""
 
         def rank(key: str) -> tuple[bool, bool, float, str]:
             return key != UNNAMED, key.lstrip("@") != "text", -self.total(key), key
@@ -93,7 +95,7 @@ class TokenCounter:
 
     def choose(
         self, options: InputOptions, raw_text: bool, allowed: Callable[[str, str], bool]
-    ) -> tuple[Vocabulary, np.ndarray, dict[str, Kept]]:
+    ) -> tuple[Vocabulary, np.ndarray, dict[str, KeptWords]]:
         """The vocabulary, the row of each number (or UNKNOWN), and what each modality kept.
 
         `allowed` takes a key and a token, and says whether the user's dictionary has them.
@@ -128,7 +130,7 @@ class TokenCounter:
         for key, name in names.items():
             rows[own := self._own(key)] = vocabulary.rows_of([(name, self._numbers[key])])
             kept = own[rows[own] != UNKNOWN]
-            report[name] = Kept(
+            report[name] = KeptWords(
                 words=len(kept),
                 words_seen=len(own),
                 tokens=float(self._frequency[kept].sum()),
@@ -160,7 +162,7 @@ class TokenCounter:
     ) -> tuple[list[str], list[str]]:
         """The tokens that pass, and those that are too common.
 
-        The most frequent come first: the busy rows of phi then share the cache.
+        The most frequent tokens come first, so that the busy rows of phi lie together in memory.
         """
         least, most = limits["min_df"] or 1, (limits["max_df"] or 1) * self.n_filled + 1e-9
         own = self._own(key)

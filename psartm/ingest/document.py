@@ -1,4 +1,4 @@
-"""A document as readers deliver it."""
+"""A document, as a reader delivers it."""
 
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -13,34 +13,39 @@ from psartm.util.text import canonical
 
 Bag = Mapping[str, float]
 
-# Far above real counts, and low enough that count / p(w | d) stays finite in float32.
+# This is far above real counts, but low enough that count / p(w | d) stays finite in float32.
 MAX_COUNT = 1e12
-SNIPPET = 300  # Characters.
+SNIPPET_LENGTH = 300  # Characters.
 
 
 class Edge(NamedTuple):
-    """A transaction: tokens that one topic makes together."""
+    """A transaction: some tokens that one topic generates together."""
 
-    tokens: Sequence[tuple[str, str]]  # Each with its key of bags.
+    tokens: Sequence[tuple[str, str]]  # Each is a key of `Document.bags`, and a token.
     weight: float = 1
     type: str = DEFAULT_TYPE
 
 
 class Document(NamedTuple):
-    bags: Mapping[str, Bag] = {}  # Ready-made tokens.
+    """One document. It may have raw text, counts of ready-made tokens, or both."""
+
+    bags: Mapping[str, Bag] = {}  # The counts of the ready-made tokens, by modality.
     id: str | None = None
     metadata: Mapping[str, object] = {}
-    text: str | None = None  # For the tokenizer. Its words name no modality.
-    edges: Sequence[Edge] = ()  # The tokens of some of the bags again, in order.
+    text: str | None = None  # The tokenizer splits it. Its words get the key `UNNAMED`.
+    edges: Sequence[Edge] = ()  # They repeat the tokens of some bags, in their order.
     date: str = ""
-    snippet: str = ""  # What to show of it, if it has no text.
+    snippet: str = ""  # What a report shows of a document that has no text.
 
     def label_at(self, position: int) -> Label:
-        """Lacking an id, it has its number in the input, from 1."""
+        """The document's label. Without an id, it gets its number in the input, from 1."""
         own = str(position + 1) if self.id is None else self.id
-        snippet = unicodedata.normalize("NFC", (self.text or self.snippet).strip()[: 3 * SNIPPET])
-        if len(snippet) > SNIPPET:
-            snippet = snippet[: max(snippet.rfind(" ", 0, SNIPPET), SNIPPET - 30)] + "..."
+        snippet = unicodedata.normalize(
+            "NFC", (self.text or self.snippet).strip()[: 3 * SNIPPET_LENGTH]
+        )
+        if len(snippet) > SNIPPET_LENGTH:
+            end = max(snippet.rfind(" ", 0, SNIPPET_LENGTH), SNIPPET_LENGTH - 30)
+            snippet = snippet[:end] + "..."
         return Label(position, own, self.metadata, self.date, snippet)
 
 
@@ -53,16 +58,16 @@ class Unparsed(NamedTuple):
     text: str
 
 
-Source = Document | Unparsed
+RawDocument = Document | Unparsed
 
 
-def parsed(source: Source) -> Document:
-    if isinstance(source, Document):
-        return source
+def parsed(document: RawDocument) -> Document:
+    if isinstance(document, Document):
+        return document
     try:
-        return source.parse(source.text)
+        return document.parse(document.text)
     except (ValueError, RecursionError) as error:
-        raise line_error(source.path, source.number, error) from error
+        raise line_error(document.path, document.number, error) from error
 
 
 def unparsed_lines(
@@ -92,7 +97,7 @@ def parse_count(text: str | float) -> float:
 
 
 def bag_of(tokens: object) -> Bag:
-    """Counts from one token, a list of tokens, a mapping of tokens to counts, or None."""
+    """Count one token, a list of tokens, a mapping of tokens to counts, or None."""
     pairs: Iterable[tuple[object, float]]
     if isinstance(tokens, Mapping):
         pairs = ((token, parse_count(count)) for token, count in tokens.items())
@@ -104,7 +109,7 @@ def bag_of(tokens: object) -> Bag:
     for token, count in pairs:
         if not isinstance(token, str | Real | None):
             raise ValueError(f"a token is a string or a number, not {token!r:.40}")
-        # NaN is how data frames spell a missing value. It alone differs from itself.
+        # Data frames write a missing value as NaN, the only value that differs from itself.
         if token is not None and token == token and count and (word := canonical(str(token))):
             bag[word] = bag.get(word, 0) + count
     return bag

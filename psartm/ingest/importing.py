@@ -13,8 +13,8 @@ import numpy as np
 from scipy import sparse
 
 from psartm.ingest.chunks import groups_of
-from psartm.ingest.counting import Kept, TokenCounter
-from psartm.ingest.document import Source, parsed
+from psartm.ingest.counting import KeptWords, TokenCounter
+from psartm.ingest.document import RawDocument, parsed
 from psartm.ingest.input import Input
 from psartm.ingest.language.fitting import dictionary_filter, fitted_tokenizer, language_warnings
 from psartm.ingest.language.phrases import SAMPLE_CHARACTERS, with_phrases
@@ -44,7 +44,7 @@ class Imported(NamedTuple):
     n_documents: int
     n_empty: int
     n_batches: int
-    modalities: dict[str, Kept]
+    modalities: dict[str, KeptWords]
     vocabulary: Vocabulary
     tokenizer: Tokenizer
     skipped: int  # The number of stop words, numbers and single letters that were dropped.
@@ -65,7 +65,7 @@ def import_input(source: Input, stream: BinaryIO, scratch: Path | None, seed: in
 
     For a new corpus, the tokenizer is first fitted to the language of the first documents.
     """
-    digests, sample, stop_lists = list[str](), list[Source](), list[str]()
+    digests, sample, stop_lists = list[str](), list[RawDocument](), list[str]()
     documents = _sampling(source.documents(digests), sample)
     start = list(islice(documents, LANGUAGE_SAMPLE))
     texts, options = _texts(start), source.options
@@ -104,7 +104,7 @@ def import_input(source: Input, stream: BinaryIO, scratch: Path | None, seed: in
 
 
 def import_documents(
-    documents: Iterable[Source],
+    documents: Iterable[RawDocument],
     stream: BinaryIO,
     source: Input,
     *,
@@ -186,7 +186,7 @@ def _batch_size(options: InputOptions, n_documents: int) -> int:
     return options.batch_size or max(SMALLEST_BATCH, -(-n_documents // n_batches))
 
 
-def _sampling(documents: Iterator[Source], sample: list[Source]) -> Iterator[Source]:
+def _sampling(documents: Iterator[RawDocument], sample: list[RawDocument]) -> Iterator[RawDocument]:
     """Pass the documents on, and keep a uniform sample of them in `sample`."""
     for number, document in enumerate(documents):
         if number < LANGUAGE_SAMPLE:
@@ -196,11 +196,11 @@ def _sampling(documents: Iterator[Source], sample: list[Source]) -> Iterator[Sou
         yield document
 
 
-def _texts(documents: Sequence[Source]) -> list[str]:
+def _texts(documents: Sequence[RawDocument]) -> list[str]:
     return [text[:SAMPLE_CHARACTERS] for own in documents if (text := parsed(own).text)]
 
 
-def _read_again(source: Input) -> Iterator[Source]:
+def _read_again(source: Input) -> Iterator[RawDocument]:
     if any(path == STDIN or path.is_fifo() for path in source.paths):
         raise InputError("--phrases reads the input twice, so it needs files and no pipe.")
     return replace(source, watch=iter).documents()

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from psartm.ingest import readers
 from psartm.ingest.chunks import Group, encode, groups_of
-from psartm.ingest.document import Source
+from psartm.ingest.document import RawDocument
 from psartm.ingest.language.tokenizer import BUILT_IN, Splitter, Tokenizer
 from psartm.storage.chunk import Chunk
 from psartm.storage.vocabulary import Vocabulary
@@ -40,11 +40,11 @@ class Input:
     paths: Sequence[Path] = ()
     options: InputOptions = field(default_factory=InputOptions)
     tokenizer: Tokenizer = field(default_factory=Tokenizer)
-    given: Callable[[InputOptions], Iterator[Source]] | None = None  # It replaces the files.
+    given: Callable[[InputOptions], Iterator[RawDocument]] | None = None  # It replaces the files.
     function: Splitter | None = None  # A program's own tokenizer.
     in_cells: bool = False  # Whether the given documents are the rows of a table.
     from_python: bool = False  # A program may list the stop words themselves.
-    watch: Callable[[Iterator[Source]], Iterator[Source]] = iter  # It can show the progress.
+    watch: Callable[[Iterator[RawDocument]], Iterator[RawDocument]] = iter  # It may show progress.
     mapper: Mapper = map  # It can spread the tokenizing over processes.
     base: Vocabulary | None = None  # The vocabulary that an update extends.
 
@@ -80,7 +80,7 @@ class Input:
         """The function that counts a group's tokens. It can be sent to another process."""
         return partial(encode, tokenizer=self.tokenizer, word_order=self.options.word_order)
 
-    def documents(self, digests: list[str] | None = None) -> Iterator[Source]:
+    def documents(self, digests: list[str] | None = None) -> Iterator[RawDocument]:
         if self.given:
             return self.given(self.options)
         return self.watch(readers.read_documents(self.paths, self.options, digests))

@@ -1,4 +1,7 @@
-"""What users say about words: a value for each, or for each pair. BigARTM's files are read too."""
+"""Files that give a value or topics to each word, or a value to each pair of words.
+
+Regularizers, scores and `--dictionary` take such files. BigARTM's formats are read too.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -12,7 +15,7 @@ import numpy as np
 
 from psartm.ingest.readers.bigartm import decoded
 from psartm.ingest.readers.vowpal import modality_key
-from psartm.ingest.sheets.delimited import Sheet
+from psartm.ingest.sheets.delimited import DelimitedTable
 from psartm.util.errors import InputError
 from psartm.util.lines import line_error, number_at, read_lines
 from psartm.util.spreadsheet import from_cell, is_sheet
@@ -21,12 +24,14 @@ _PAIR_FIELD = re.compile(r"[^ \t:]+")
 
 
 class Word(NamedTuple):
+    """A token as a user's file names it."""
+
     token: str
-    modality: str | None = None  # A key of bags. None: whichever has the token.
+    modality: str | None = None  # None stands for whichever modality has the token.
 
 
 def read_values(path: Path) -> Iterator[tuple[Word, float]]:
-    """From a table, one of BigARTM's dictionaries, or a list with a word on each line."""
+    """Read a value for each word from a table, a BigARTM dictionary, or a list of words."""
     if is_sheet(path):
         return ((word, value) for [word], value in _table(path, ["token"]))
     if _is_binary(path):
@@ -39,14 +44,17 @@ def read_values(path: Path) -> Iterator[tuple[Word, float]]:
 
 
 def read_pairs(path: Path) -> Iterator[tuple[list[Word], float]]:
-    """From a table, BigARTM's `|modality token other:value other:value`, or its dictionary."""
+    """Read a value for each pair of words from a table or from a file of BigARTM's.
+
+    BigARTM's are its binary dictionary, and lines like `|modality token other:value other:value`.
+    """
     if is_sheet(path):
         return _table(path, ["first", "second"])
     return iter(_binary_dictionary(path)[1]) if _is_binary(path) else _cooccurrences(path)
 
 
 def _is_binary(path: Path) -> bool:
-    """A file that cannot be read counts as text, whose reader says why."""
+    """A file that cannot be opened counts as text, because the text reader reports the error."""
     with suppress(OSError), path.open("rb") as file:
         return file.read(1) == b"\0"
     return False
@@ -55,7 +63,10 @@ def _is_binary(path: Path) -> bool:
 def _binary_dictionary(
     path: Path,
 ) -> tuple[list[tuple[Word, float]], list[tuple[list[Word], float]]]:
-    """Its words and its pairs. After a zero byte come messages, each with its length in front."""
+    """Read the words and the pairs of BigARTM's binary dictionary.
+
+    The file is a zero byte and then protobuf messages, each with its length in front.
+    """
     content, start, merged = path.read_bytes(), 1, []
     while start < len(content):
         end = start + 4 + int.from_bytes(content[start : start + 4], "little")
@@ -73,7 +84,7 @@ def _binary_dictionary(
 
 
 def _table(path: Path, names: list[str]) -> Iterator[tuple[list[Word], float]]:
-    sheet = Sheet(path, names)
+    sheet = DelimitedTable(path, names)
     tokens = [column for column in map(sheet.column, names) if column is not None]
     modality, value = sheet.column("modality"), sheet.column("value")
     if others := sorted(set(sheet.columns) - {*names, "modality", "value", ""}) * (value is None):
@@ -85,7 +96,7 @@ def _table(path: Path, names: list[str]) -> Iterator[tuple[list[Word], float]]:
 
 
 def _text_dictionary(path: Path) -> Iterator[tuple[Word, float]]:
-    """Nothing is quoted, and a token may hold commas."""
+    """Read BigARTM's text dictionary. It quotes nothing, although a token may hold commas."""
     for number, line in read_lines(path):
         if number > 2 and line.strip():
             fields = line.strip().rsplit(", ", 4)
@@ -108,14 +119,16 @@ def _cooccurrences(path: Path) -> Iterator[tuple[list[Word], float]]:
 
 
 class TopicSheet(NamedTuple):
-    keys: list[tuple[str, ...]]  # By row. A column that is absent gives "".
-    names: list[str]  # Of the topics.
+    """A user's table with a column for each topic, and a row for each word or document."""
+
+    keys: list[tuple[str, ...]]  # The key cells of each row. An absent column gives "".
+    names: list[str]  # The names of the topics.
     values: np.ndarray  # (rows, topics) float32, none negative.
 
 
 def read_topic_sheet(path: Path, keys: Sequence[str], ignored: Sequence[str] = ()) -> TopicSheet:
-    """The first of the keys is required. All other columns are topics, in their order."""
-    sheet = Sheet(path, keys[:1])
+    """Only the first of the `keys` columns is required. Every other column is a topic."""
+    sheet = DelimitedTable(path, keys[:1])
     named = list(map(sheet.column, keys))
     topics = [i for i, name in enumerate(sheet.columns) if name not in (*keys, *ignored, "")]
     rows: dict[tuple[str, ...], np.ndarray] = {}
@@ -123,9 +136,8 @@ def read_topic_sheet(path: Path, keys: Sequence[str], ignored: Sequence[str] = (
         key = tuple("" if column is None else from_cell(cells[column]).strip() for column in named)
         if key in rows:
             raise line_error(path, line, f"{key[0]!r} has a row already")
-        rows[key] = np.array(
-            [sheet.number(line, cells[t].strip() or "0") for t in topics], np.float32
-        )
+        values = [sheet.number(line, cells[t].strip() or "0") for t in topics]
+        rows[key] = np.array(values, np.float32)
         if (rows[key] < 0).any():
             raise line_error(path, line, "a value is negative")
     if not rows or not topics:

@@ -16,11 +16,13 @@ from psartm.util.errors import ConfigError
 
 @dataclass(frozen=True)
 class WordGraph:
+    """The normalized graph that GCTM convolves over. A is its matrix of edge weights."""
+
     KEYS: ClassVar = "graph", "graph_vocab", "wordnet", "vectors", "neighbours", "features"
 
     links: sparse.csr_array  # D^-1/2 (A + I) D^-1/2, where D has the row sums of A + I.
-    inputs: np.ndarray | None  # That times the features, if there are any.
-    coverage: list[str]
+    inputs: np.ndarray | None  # The product of `links` and the features, if there are any.
+    coverage: list[str]  # Sentences that tell the user how many words each file covers.
 
 
 def word_graph(
@@ -32,7 +34,7 @@ def word_graph(
     neighbours: int = 20,
     features: Path | None = None,
 ) -> WordGraph:
-    """Over the main modality. Where two sources or directions link a pair, the stronger holds."""
+    """Build the graph on the main modality. A pair that is linked twice keeps the larger weight."""
     span = vocabulary.span(next(iter(vocabulary.modalities)))
     read = {path: read_vectors(path, vocabulary) for path in {vectors, features} if path}
     sources: dict[Path, Links] = {}
@@ -51,9 +53,8 @@ def word_graph(
     for path, links in sources.items():
         if not (own := _symmetric(links, span.stop)).nnz:
             raise ConfigError(f"{path} links no two words of the corpus.")
-        coverage.append(
-            f"{path.name} has {own.nnz // 2:,} edges among {covered(np.diff(own.indptr) > 0)}."
-        )
+        linked = covered(np.diff(own.indptr) > 0)
+        coverage.append(f"{path.name} has {own.nnz // 2:,} edges among {linked}.")
         joined = joined.maximum(own)
     if features:
         coverage.append(f"{features.name} has features for {covered(read[features].any(axis=1))}.")
@@ -70,6 +71,5 @@ def _symmetric(links: Links, size: int) -> sparse.csr_array:
     order = np.flatnonzero((u != v) & (weights > 0))
     order = order[np.argsort(-weights[order], kind="stable")]
     kept = order[np.unique((u * size + v)[order], return_index=True)[1]]
-    return sparse.csr_array(
-        (weights[kept], (u[kept].astype(int), v[kept].astype(int))), (size, size)
-    )
+    pairs = u[kept].astype(int), v[kept].astype(int)
+    return sparse.csr_array((weights[kept], pairs), (size, size))

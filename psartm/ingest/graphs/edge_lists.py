@@ -1,4 +1,4 @@
-"""Edges as users list them."""
+"""Reading a word graph that a user gives as a list of edges."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -33,9 +33,7 @@ def listed_links(path: Path, vocab: Path | None, vocabulary: Vocabulary) -> Link
 
 def _edges(path: Path) -> Iterator[tuple[str, str, float]]:
     if is_sheet(path):
-        yield from (
-            (first.token, second.token, weight) for (first, second), weight in read_pairs(path)
-        )
+        yield from ((u.token, v.token, weight) for (u, v), weight in read_pairs(path))
         return
     for number, line in without_filler(path, read_lines(path), _is_comment):
         if len(fields := line.split()) not in (2, 3):

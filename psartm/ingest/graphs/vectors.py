@@ -14,7 +14,10 @@ COSINES_AT_ONCE = 2**24
 
 
 def read_vectors(path: Path, vocabulary: Vocabulary) -> np.ndarray:
-    """(words, F), each of length 1 or else zeros. Of a word's spellings, the exact one wins."""
+    """Return (words, F): a vector of length 1 for each word, or zeros if the file has none.
+
+    If the file has several spellings of a word, the exact spelling wins.
+    """
     found: dict[int, list[float]] = {}
     width = 0
     for number, line in read_lines(path):
@@ -37,7 +40,7 @@ def read_vectors(path: Path, vocabulary: Vocabulary) -> np.ndarray:
 
 
 def nearest_links(vectors: np.ndarray, n: int) -> Links:
-    """Each word's n nearest, weighted by the cosine. Of equals, the first wins."""
+    """Link each word to its n nearest words, weighted by the cosine. Ties go to the first."""
     known, links = np.flatnonzero(vectors.any(axis=1)), Links()
     others, n = vectors[known].T.copy(), min(n, len(known) - 1)
     for rows in np.array_split(known, 1 + len(known) ** 2 // COSINES_AT_ONCE):

@@ -16,7 +16,7 @@ from psartm.util.errors import ConfigError
 from psartm.util.lines import line_error, read_lines, without_filler
 
 PARTS = {"n": "noun", "v": "verb", "a": "adj", "r": "adv"}
-# Regular inflections, as an ending and what stands for it in the lemma.
+# Each regular inflection is written as the word's ending, a colon, and the lemma's ending.
 _ENDINGS = {
     "n": "s: ses:s xes:x zes:z ches:ch shes:sh men:man ies:y",
     "v": "s: ies:y es:e es: ed:e ed: ing:e ing:",
@@ -28,9 +28,11 @@ Key = tuple[str, str]  # A part of speech and an offset.
 
 
 class Sense(NamedTuple):
+    """A WordNet synset: the lemmas that have one meaning, and their links to other meanings."""
+
     lemmas: list[str]
     parents: list[Key]
-    antonyms: list[tuple[int, Key, int]]  # From a lemma of this sense to a lemma of another.
+    antonyms: list[tuple[int, Key, int]]  # Each is our lemma, another sense, and its lemma.
 
 
 def wordnet_links(folder: Path, words: Sequence[str]) -> Links:
@@ -44,7 +46,7 @@ def wordnet_links(folder: Path, words: Sequence[str]) -> Links:
 
     @cache
     def ancestors(key: Key) -> dict[Key, int]:
-        """With their depths, and itself among them."""
+        """The depth of each ancestor of a sense, including the sense itself."""
         climbing.add(key)
         # In WordNet 3.0 two verbs are each other's parent. The link that closes a cycle is cut.
         parents = [parent for parent in senses[key].parents if parent not in climbing]

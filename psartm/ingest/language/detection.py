@@ -1,4 +1,4 @@
-"""Telling the languages of texts from their function words."""
+"""Detecting the languages of texts from their function words."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -8,19 +8,20 @@ import regex
 from psartm.ingest.stop_words import ENGLISH_HOMOGRAPHS, LANGUAGES, function_words
 from psartm.util.text import DOTLESS_I
 
-# A language shows if its function words have this share of a text, in so many different forms.
+# A language is detected if its function words make up this share of a text, and if at least
+# FEWEST different ones occur.
 LEAST_SHARE, FEWEST = 0.04, 8
-# A further language needs this share of the documents. Fewer are too few to form a topic.
+# A second language needs this share of the documents. Fewer documents could not form a topic.
 LEAST_DOCUMENTS = 0.03
-# Function words that are left in a vocabulary are reported from this share of its tokens on. The
-# most frequent few do not count, since they may be terms: "os" and "dos" are Portuguese articles.
+# Function words that remain in a vocabulary are reported if they have this share of its tokens.
+# The most frequent few do not count, since they may be terms: "os" and "dos" are also Portuguese.
 LEAST_LEFT, UNCOUNTED = 0.01, 3
 
 _DOTLESS_WORD = regex.compile(rf"\b(?=\p{{Ll}})\w{{0,40}}{DOTLESS_I}")
 
 
 def language_of(words: Counter[str]) -> str | None:
-    """The language whose function words are most of these words, or None if none has many."""
+    """The language with the most function words among these, or None if none has enough."""
     found = {name: _among(words, function_words(name)) for name in LANGUAGES}
     best = max(found, key=lambda name: (found[name].total(), name == "english"))
     is_clear = found[best].total() >= LEAST_SHARE * words.total() and len(found[best]) >= FEWEST

@@ -89,7 +89,10 @@ def language_warnings(
 
 
 def dictionary_filter(dictionary: Path | None, tokenizer: Tokenizer) -> Callable[[str, str], bool]:
-    """A test of a modality's key and a token. A modality that is not listed keeps every token."""
+    """A function that tells from a modality's key and a token whether to keep the token.
+
+    A modality that the dictionary does not mention keeps every token.
+    """
     if dictionary is None:
         return lambda _key, _token: True
     listed = (word for word, _ in read_values(dictionary))

@@ -7,7 +7,7 @@ from heapq import nsmallest
 from itertools import pairwise
 from math import log
 
-from psartm.ingest.document import Source, parsed
+from psartm.ingest.document import RawDocument, parsed
 from psartm.ingest.language.tokenizer import Tokenizer
 from psartm.util.keyed import keyed_hash
 from psartm.util.text import JOINER
@@ -16,12 +16,16 @@ SAMPLE_DOCUMENTS, SAMPLE_CHARACTERS = 20_000, 2000
 LEAST_COUNT, LEAST_NPMI = 10, 0.5
 
 
-def with_phrases(tokenizer: Tokenizer, sources: Iterable[Source]) -> Tokenizer:
-    """From a random sample, so memory is bounded. A second round joins pairs into longer ones."""
+def with_phrases(tokenizer: Tokenizer, documents: Iterable[RawDocument]) -> Tokenizer:
+    """Return the tokenizer with the phrases that these documents contain.
+
+    Only a random sample is used, to bound the memory. A second round joins pairs into longer
+    phrases.
+    """
     sample = nsmallest(
-        SAMPLE_DOCUMENTS, enumerate(sources), key=lambda item: keyed_hash("phrases", item[0])
+        SAMPLE_DOCUMENTS, enumerate(documents), key=lambda item: keyed_hash("phrases", item[0])
     )
-    texts = [(parsed(source).text or "")[:SAMPLE_CHARACTERS] for _, source in sample]
+    texts = [(parsed(document).text or "")[:SAMPLE_CHARACTERS] for _, document in sample]
     for _ in range(2):
         tokenizer = replace(tokenizer, phrases=tokenizer.phrases | set(_pairs(tokenizer, texts)))
     return tokenizer
@@ -41,7 +45,10 @@ def _pairs(tokenizer: Tokenizer, texts: list[str]) -> Iterator[str]:
 
 
 def _may_join(tokenizer: Tokenizer, run: str) -> bool:
-    """A phrase in a stop list may still be a part of a longer one, which is not listed."""
+    """Whether a run may be part of a phrase.
+
+    A phrase that is in a stop list may still be part of a longer phrase, which is not listed.
+    """
     return tokenizer.keeps(run) or (
         tokenizer.finds_words and all(map(tokenizer.keeps, run.split(JOINER)))
     )

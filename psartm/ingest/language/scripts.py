@@ -1,4 +1,4 @@
-"""Noticing the scripts that are written without spaces between words."""
+"""Scripts that are written without spaces: detecting them, and dividing Chinese and Japanese."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -12,14 +12,14 @@ from psartm.util.errors import InputError
 
 # A script with less than this share of the letters is only a few names or quotations.
 LEAST_SHARE = 0.02
-# A tenth of that share is enough if it comes in so many runs, as from many short documents.
+# A tenth of that share is enough if the script occurs this many times, as in many short documents.
 MANY_RUNS = 50
 
 _HAN = regex.compile(r"\p{Han}")
 _KANA = regex.compile(r"[\p{Hiragana}\p{Katakana}]")
 
-# Each script has the mean length from which its runs are clauses. Text that was divided into words
-# before the import stays below it. Tibetan marks every syllable, so its runs are never words.
+# If a script's runs of letters have this mean length or more, they are clauses and not words. Text
+# that was divided before the import stays below it. Tibetan marks every syllable, and no words.
 _UNSPACED = {
     "chinese": (_HAN, 4),
     "japanese": (regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]"), 4),
@@ -83,6 +83,7 @@ def is_installed(language: str) -> bool:
 
 
 def segmented(runs: list[str], language: str) -> list[str]:
+    """Divide runs of Chinese or Japanese letters into words. ASCII runs stay as they are."""
     try:
         cut = SEGMENTERS[language]()
     except ImportError:

@@ -1,4 +1,7 @@
-"""Raw text to words."""
+"""Splitting raw text into words.
+
+A *run* is a candidate for a word: by default, an unbroken sequence of letters and digits.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -27,7 +30,7 @@ Splitter = Callable[[str], Iterable[str]]
 
 @dataclass(frozen=True)
 class Tokenizer:
-    """By default a word is a lower-cased run of letters and digits, no number and no stop word.
+    """Splits a text into words. By default it keeps each run that is no number and no stop word.
 
     `stop_words` are dropped from every text. An entry of several runs, such as `e-mail`, drops
     those runs only where they stand together.
@@ -39,7 +42,7 @@ class Tokenizer:
     """
 
     stop_words: Iterable[str] = function_words("english")
-    splitter: str = "words"  # A built-in one, or the name of the function.
+    splitter: str = "words"  # The name of a built-in splitter, or of `function`.
     phrases: frozenset[str] = frozenset()
     languages: Mapping[str, frozenset[str]] | None = field(default_factory=dict, hash=False)
     function: Splitter | None = field(default=None, compare=False)  # It is never stored.
@@ -68,7 +71,7 @@ class Tokenizer:
 
     @cached_property
     def finds_words(self) -> bool:
-        """The others take tokens as they come."""
+        """Whether psartm finds the words itself. Other splitters' tokens are taken unchanged."""
         return self.splitter == "words" or self.splitter in SEGMENTERS
 
     def to_json(self) -> dict[str, Any]:
@@ -109,12 +112,12 @@ class Tokenizer:
         return self.phrases | {entry for entry in stopped if JOINER in entry}
 
     @cached_property
-    def _reach(self) -> dict[str, int]:
+    def _longest_spans(self) -> dict[str, int]:
         """For each run that begins a sequence, the greatest number of runs that it may span."""
-        reach = {phrase.partition(JOINER)[0]: LONGEST_PHRASE for phrase in self.phrases}
+        spans = {phrase.partition(JOINER)[0]: LONGEST_PHRASE for phrase in self.phrases}
         for first, *rest in (entry.split(JOINER) for entry in self._sequences - self.phrases):
-            reach[first] = max(reach.get(first, 0), 1 + len(rest))
-        return reach
+            spans[first] = max(spans.get(first, 0), 1 + len(rest))
+        return spans
 
     def _split(self, text: str, language: str | None) -> list[str]:
         if self.splitter == "words":
@@ -141,8 +144,8 @@ class Tokenizer:
     ) -> list[str]:
         """The runs by the rules of the text's language, with its function words made empty.
 
-        So "die" goes from a German text and stays in an English one. The main language starts one
-        word ahead, since a single word proves nothing.
+        So "die" is dropped from a German text and kept in an English one. The main language gets
+        one extra vote, since a single word proves nothing.
         """
         main, present = self._main_language, set(runs)
         language = max(languages, key=lambda name: len(present & languages[name]) + (name == main))
@@ -151,13 +154,13 @@ class Tokenizer:
         return ["" if run in languages[language] else run for run in runs]
 
     def _joined(self, runs: list[str]) -> Iterator[str]:
-        """The longest sequence wins."""
-        sequences, reach, end = self._sequences, self._reach, 0
+        """Join the runs that form a phrase or a stop entry. The longest match wins."""
+        sequences, spans, end = self._sequences, self._longest_spans, 0
         for start, run in enumerate(runs):
             if start < end:
                 continue
-            if run in reach:
-                for stop in range(start + reach[run], start + 1, -1):
+            if run in spans:
+                for stop in range(start + spans[run], start + 1, -1):
                     if (sequence := JOINER.join(runs[start:stop])) in sequences:
                         run, end = sequence, stop
                         break
@@ -165,6 +168,6 @@ class Tokenizer:
 
 
 def _runs(text: str, language: str | None) -> list[str]:
-    if text.isascii() and language != "turkish":  # The same result, several times as fast.
+    if text.isascii() and language != "turkish":  # This gives the same result much faster.
         return text.translate(_ASCII).split()
     return _RUN.findall(folded(text, language))

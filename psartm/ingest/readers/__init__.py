@@ -1,41 +1,32 @@
-"""One module per input format, and the choice among them."""
+"""A reader for each input format, and the choice among them."""
 
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
-from psartm.ingest.document import Source
-from psartm.ingest.readers import (
-    bigartm,
-    corpus_file,
-    json_files,
-    ldac,
-    matrix_market,
-    table,
-    text,
-    uci,
-    vowpal,
-)
-from psartm.ingest.readers.guessing import look_of
+from psartm.ingest.document import RawDocument
+from psartm.ingest.readers import bigartm, corpus_file, json_files, numbered, table, text, vowpal
+from psartm.ingest.readers.guessing import guessed_format
 from psartm.ingest.sheets import workbooks
 from psartm.storage.corpus_file import Corpus
 from psartm.util.errors import InputError
 from psartm.util.input_options import InputOptions
 from psartm.util.lines import STDIN, line_error
 
-READERS: dict[str, Callable[[Path, InputOptions], Iterator[Source]]] = {
+READERS: dict[str, Callable[[Path, InputOptions], Iterator[RawDocument]]] = {
     "text": text.read,
     "folder": text.read_folder,
     "csv": table.read_delimited,
     "tsv": table.read_delimited,
     "xlsx": table.read_workbook,
     "parquet": table.read_parquet,
-    "json": json_files.read_json,
-    "jsonl": json_files.read_json_lines,
+    "json": json_files.read,
+    "jsonl": partial(json_files.read, lists_are_tokens=True),
     "vw": vowpal.read,
-    "uci": uci.read,
-    "ldac": ldac.read,
-    "mm": matrix_market.read,
+    "uci": numbered.read_uci,
+    "ldac": numbered.read_ldac,
+    "mm": numbered.read_matrix_market,
     "batches": bigartm.read,
     "corpus": corpus_file.read,
 }
@@ -47,38 +38,34 @@ NUMBERED = {"uci", "ldac", "mm"}
 BINARY = {"xlsx", "parquet", "batches", "corpus"}
 _NEED_A_FILE = {*BINARY, "folder"}
 
-# A part of a file's name, between dots, and the format that it shows. The first match wins.
+# These parts of a file's name, between dots, show its format. The first format that fits wins.
 _NAMES = {
-    "h5": "corpus",
-    "hdf5": "corpus",
-    "jsonl": "jsonl",
-    "ndjson": "jsonl",
-    "json": "json",
-    "csv": "csv",
-    "tsv": "tsv",
-    "parquet": "parquet",
-    "pq": "parquet",
-    "batch": "batches",
-    "mtx": "mm",
-    "mm": "mm",
-    "ldac": "ldac",
-    "lda-c": "ldac",
-    "docword": "uci",
-    "vw": "vw",
-    "txt": "text",
+    "corpus": {"h5", "hdf5"},
+    "jsonl": {"jsonl", "ndjson"},
+    "json": {"json"},
+    "csv": {"csv"},
+    "tsv": {"tsv"},
+    "parquet": {"parquet", "pq"},
+    "batches": {"batch"},
+    "mm": {"mtx", "mm"},
+    "ldac": {"ldac", "lda-c"},
+    "uci": {"docword"},
+    "vw": {"vw"},
+    "text": {"txt"},
 }
 
 
 def read_documents(
     paths: Sequence[Path], options: InputOptions, digests: list[str] | None = None
-) -> Iterator[Source]:
+) -> Iterator[RawDocument]:
     """The documents of all files, in order. A missing or unnamed file is refused before any.
 
-    `digests` gets one for each input as it ends: of its documents, however they were packed.
+    When a file ends, the SHA-256 of its documents is added to `digests`. Compression does not
+    change that digest, so an update can recognize an input that the model has seen.
     """
     formats = [format_of(path, options) for path in paths]
 
-    def documents() -> Iterator[Source]:
+    def documents() -> Iterator[RawDocument]:
         for path, name in zip(paths, formats, strict=True):
             own = READERS[name](path, options)
             if digests is not None and name == "corpus":
@@ -111,25 +98,25 @@ def _format_by_name(path: Path, options: InputOptions) -> str:
     if path.suffix.lower() in workbooks.SUFFIXES:
         return "xlsx"
     parts = path.name.lower().split(".")
-    name = next((name for part, name in _NAMES.items() if part in parts), None)
+    name = next((name for name, own in _NAMES.items() if own.intersection(parts)), None)
     # A pipe can be read only once, so it is not looked into.
-    may_look = (name == "text" or (name is None and options.vocab)) and path.is_file()
-    look = look_of(path, options.encoding) if may_look else None
+    may_guess = (name == "text" or (name is None and options.vocab)) and path.is_file()
+    guess = guessed_format(path, options.encoding) if may_guess else None
     if options.vocab and name in (None, "text"):
-        return look if look in NUMBERED else "uci"
+        return guess if guess in NUMBERED else "uci"
     if name is None:
         choices = ", ".join(READERS)
         raise InputError(f"The name {path} does not show a format. Give --format: {choices}.")
-    if look:
-        cause = f"this looks like {look}, not plain text. Give --format {look} or --format text"
+    if guess:
+        cause = f"this looks like {guess}, not plain text. Give --format {guess} or --format text"
         raise line_error(path, 1, cause)
     return name
 
 
-def _digested(sources: Iterator[Source], digests: list[str]) -> Iterator[Source]:
+def _digested(documents: Iterator[RawDocument], digests: list[str]) -> Iterator[RawDocument]:
     digest = hashlib.sha256()
-    for source in sources:
-        content = source.text or repr(getattr(source, "bags", ""))
+    for document in documents:
+        content = document.text or repr(getattr(document, "bags", ""))
         digest.update(content.encode(errors="surrogatepass"))
-        yield source
+        yield document
     digests.append(digest.hexdigest())

@@ -1,4 +1,4 @@
-"""BigARTM's batches: one `.batch` file, or a folder of them."""
+"""BigARTM's protobuf files: one `.batch` file or a folder of them, and its dictionaries."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -14,7 +14,8 @@ from psartm.util.errors import InputError
 from psartm.util.input_options import InputOptions
 from psartm.util.text import canonical
 
-# Each field is declared as repeated, which reads a single one too.
+# These are the fields that psartm reads, by number. Each is declared as repeated, because a
+# repeated field can read a single value too.
 _MESSAGES = {
     "Field": {2: "int32 token_id", 3: "int32 token_count", 20: "float token_weight"},
     "Item": {
@@ -62,22 +63,21 @@ def _document(
     item: Any, words: dict[int, tuple[str, str]], types: dict[int, str], word_order: bool
 ) -> Document:
     pairs = list(zip(item.token_id, item.token_weight, strict=True))
-    for old in item.field:  # Before version 0.8.
+    for old in item.field:  # BigARTM wrote these before its version 0.8.
         pairs += zip(old.token_id, old.token_weight or old.token_count, strict=True)
     entries = [(*words[word], parse_count(count)) for word, count in pairs]
     starts, kinds = list(range(len(entries) + 1)), [DEFAULT_TYPE] * len(entries)
     if types and item.transaction_start:
         starts, kinds = item.transaction_start, [types[kind] for kind in item.transaction_type]
     spans = zip(pairwise(starts), kinds, strict=True)
-    edges = [
-        edge for (start, stop), kind in spans for edge in transaction(entries[start:stop], kind)
-    ]
+    edges = [edge for (a, b), kind in spans for edge in transaction(entries[a:b], kind)]
     document = document_of(edges, next(map(str, [*item.title, *item.id]), None))
     is_bag = all(len(edge.tokens) == 1 and edge.type == DEFAULT_TYPE for edge in edges)
     return document._replace(edges=()) if is_bag and not word_order else document
 
 
 def decoded(kind: str, content: bytes, path: Path) -> Any:
+    """Decode the bytes of a file as the message that `_MESSAGES` calls `kind`."""
     from google.protobuf.message import DecodeError
 
     try:

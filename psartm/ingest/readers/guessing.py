@@ -1,6 +1,7 @@
-"""The format that the start of a file suggests.
+"""Guessing the format of a file from its first lines.
 
-Any file can be read as plain text, so one that only has such a name must look like no other format.
+Any file can be read as plain text, so a wrong name would go unnoticed. A file that is named like
+plain text is therefore refused if it looks like another format.
 """
 
 import re
@@ -12,7 +13,7 @@ from pathlib import Path
 from psartm.ingest.sheets.delimited import rough_rows
 from psartm.util.lines import read_blocks
 
-LINES, BLOCKS = 20, 3  # So much of the file is looked at.
+LINES, BLOCKS = 20, 3  # The guess reads at most this much of the file.
 
 _STARTS = {
     "jsonl": re.compile(r'\s*\{\s*"'),
@@ -25,15 +26,16 @@ _VW_START = re.compile(r"(\w\S* +\|(@|[^\WA-Z])\w*| *\|(text|@\w+)) +[^\s|]")
 _VW_MARK = re.compile(r"\|@?\w+|[^\W\dA-Z][^\s:]*:\d+(\.\d+)?")  # Prose has NOTE:1 and 10:30.
 _VW_TOKEN = re.compile(r"[^:|]*[^:|,.;!?](:[\d.e+-]+)?|\|\|\w*")
 _NUMBERED_TITLE = re.compile(r"[\w./-]*\d\s")
-# A short first cell, and a delimiter that is no punctuation and does not group thousands.
+# This matches a short first cell, and a delimiter that is not punctuation or a thousands mark.
 _FIRST_CELL = re.compile(r'(?!\t)("?\w[\w .-]{0,30}"?)?(\t(?!\s)|[,;](?!"? |\d{3}\b|$))')
 
 
-def look_of(path: Path, encoding: str | None) -> str | None:
+def guessed_format(path: Path, encoding: str | None) -> str | None:
+    """The format that the file seems to have, or None if it looks like plain text."""
     with closing(read_blocks(path, encoding)) as blocks:
         start = "".join(islice(blocks, BLOCKS))
         is_cut = next(blocks, None) is not None
-    if name := next((name for name, look in _STARTS.items() if look.match(start)), None):
+    if name := next((name for name, pattern in _STARTS.items() if pattern.match(start)), None):
         return name
     whole = start.rpartition("\n")[0] if is_cut else start
     lines = list(islice(filter(str.strip, (whole or start).split("\n")), LINES))
@@ -45,14 +47,14 @@ def look_of(path: Path, encoding: str | None) -> str | None:
 
 
 def _is_vw(lines: Sequence[str]) -> bool:
-    """Many lines have counts or modalities, or some have and all start with a numbered title."""
+    """Whether many lines have counts or modalities. A few suffice if all have numbered titles."""
     marked = sum(map(_is_marked, lines))
     are_titled = all(map(_NUMBERED_TITLE.match, lines))
     return marked > 0 and (3 * marked >= len(lines) or are_titled)
 
 
 def _is_marked(line: str) -> bool:
-    """Whether it has a count or a modality, and none of the punctuation of prose."""
+    """Whether a line has a count or a modality, and none of the punctuation of prose."""
     if _VW_START.match(line):
         return True
     fields = line.split()[1:]
@@ -62,7 +64,7 @@ def _is_marked(line: str) -> bool:
 
 
 def _is_table(lines: Sequence[str], delimiter: str) -> bool:
-    """The first line names a column `text`, or has as many cells as the other rows have."""
+    """Whether the first line names a column `text`, or has as many cells as the other rows."""
     first, *rows = list(rough_rows(lines, delimiter)) or [[]]
     if sum(map(bool, first)) < 2 and first[:2] != ["", "text"]:
         return False

@@ -1,4 +1,4 @@
-"""JSON and JSON Lines. Either is read under both names, since files often have the other one."""
+"""JSON and JSON Lines. One reader serves both, since files often have the other one's suffix."""
 
 import json
 import re
@@ -8,8 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from psartm.ingest.document import Document, Source, unparsed_lines
-from psartm.ingest.readers.json_stream import JsonStream, TooLongError, syntax_fault
+from psartm.ingest.document import Document, RawDocument, unparsed_lines
+from psartm.ingest.readers.json_stream import JsonStream, TooLongError, syntax_message
 from psartm.ingest.records import Record, document_from, documents_from, key_of, with_date_style
 from psartm.ingest.records.dates import DateStyle
 from psartm.util.errors import InputError
@@ -19,15 +19,11 @@ from psartm.util.lines import Line, lines_of, read_blocks
 _NOT_A_TOKEN = re.compile(r"\S\s+\S|[\N{IDEOGRAPHIC FULL STOP}\N{FULLWIDTH COMMA}]|\w{40}")
 
 
-def read_json(path: Path, options: InputOptions) -> Iterator[Source]:
-    return _read(path, options, lists_are_tokens=False)
+def read(
+    path: Path, options: InputOptions, lists_are_tokens: bool = False
+) -> Iterator[RawDocument]:
+    """With `lists_are_tokens`, a list in the text field is never taken for a column of texts."""
 
-
-def read_json_lines(path: Path, options: InputOptions) -> Iterator[Source]:
-    return _read(path, options, lists_are_tokens=True)
-
-
-def _read(path: Path, options: InputOptions, lists_are_tokens: bool) -> Iterator[Source]:
     def error_at(number: int, cause: object) -> InputError:
         return InputError(f"{path}, record {number}: {cause}.")
 
@@ -48,7 +44,7 @@ def _read(path: Path, options: InputOptions, lists_are_tokens: bool) -> Iterator
 def _records(
     stream: JsonStream, options: InputOptions, lists_are_tokens: bool
 ) -> Iterator[Record] | None:
-    """None if each line is a record. Those are left for other processes to decode."""
+    """The records, or None if each line is one. Other processes can then decode the lines."""
     if stream.peek() == "[":
         return listed_records(stream, options)
     if stream.peek() != "{":
@@ -74,7 +70,7 @@ def _lists_objects(value: Any) -> bool:
 
 
 def _objects(stream: JsonStream) -> Iterator[Record]:
-    """Indented objects that follow each other, as jq prints them."""
+    """Read indented objects that follow each other, as jq prints them."""
     while stream.peek() == "{":
         yield stream.value()
         stream.forget()
@@ -95,7 +91,9 @@ def _record(line: str) -> Record:
     try:
         record = json.loads(line)
     except json.JSONDecodeError as error:
-        raise ValueError(f"{syntax_fault(error)}. Each line must be a whole JSON object") from error
+        raise ValueError(
+            f"{syntax_message(error)}. Each line must be a whole JSON object"
+        ) from error
     if not isinstance(record, dict):
         raise ValueError('each line must be one JSON object, such as {"text": "..."}')
     return record
@@ -106,7 +104,7 @@ def is_record(value: Any, options: InputOptions) -> bool:
 
 
 def listed_records(stream: JsonStream, options: InputOptions) -> Iterator[Record]:
-    """Those of the array at the cursor, or of the one array of records in the object there."""
+    """The records of the array at the cursor, or of the one such array in the object there."""
     yield from (_items if stream.peek() == "[" else _wrapped)(stream, options)
     if stream.peek():
         raise stream.error("the file must be one JSON value, or each line one JSON object")
@@ -136,7 +134,7 @@ def rows_in(
 
 
 def _items(stream: JsonStream, options: InputOptions) -> Iterator[Record]:
-    """An item that is no object is the text alone."""
+    """The records of the array at the cursor. An item that is not an object is a text."""
     for item in stream.items():
         if isinstance(item, list) and any(_NOT_A_TOKEN.search(str(cell)) for cell in item):
             raise stream.error('expected a text or an object such as {"text": "..."}, found a list')
@@ -144,6 +142,7 @@ def _items(stream: JsonStream, options: InputOptions) -> Iterator[Record]:
 
 
 def _wrapped(stream: JsonStream, options: InputOptions) -> Iterator[Record]:
+    """The records of the only member of an object that is an array of records."""
     found, other = None, dict[str, Any]()
     for key in stream.members():
         first = _first_item(stream)
@@ -182,7 +181,7 @@ def _rows_by_key(table: Record, texts: Record) -> Iterator[Record]:
 
 
 def _rows_by_position(table: Record, n_rows: int) -> Iterator[Record]:
-    """A value that is no list holds for every row."""
+    """The rows of a table of lists. A value that is not a list is repeated in every row."""
     for name, cells in table.items():
         if isinstance(cells, list) and len(cells) != n_rows:
             raise ValueError(

@@ -1,4 +1,4 @@
-"""JSON that is too large to hold, decoded one value at a time."""
+"""Decoding a JSON file one value at a time, because it may be too large for the memory."""
 
 import json
 import re
@@ -15,14 +15,14 @@ _DECODER = json.JSONDecoder()
 _MARGIN = 20  # A number or a keyword that ends this near the end of the text may be cut short.
 
 
-def syntax_fault(error: json.JSONDecodeError) -> str:
+def syntax_message(error: json.JSONDecodeError) -> str:
     found = error.doc[error.pos : error.pos + 20].strip()
     where = f"at {found!r}" if found else "at the end"
     return f"this is not valid JSON. {error.msg.removesuffix(' at')} {where}"
 
 
 class TooLongError(InputError):
-    """A value is past the limit, though the items of a list inside it may not be."""
+    """A value is too long to decode at once. The items of a list inside it may still fit."""
 
 
 class JsonStream:
@@ -50,7 +50,7 @@ class JsonStream:
                 is_cut = error.pos + _MARGIN > len(self._text) or "Unterminated" in error.msg
                 if not (is_cut and self._read_more()):
                     self.at = error.pos - self._kept_from
-                    raise self.error(syntax_fault(error)) from error
+                    raise self.error(syntax_message(error)) from error
             except (ValueError, RecursionError) as error:
                 raise self.error(error) from error
             else:
@@ -110,7 +110,10 @@ class JsonStream:
         self.expect(closing)
 
     def _read_more(self) -> bool:
-        """The text doubles, so that a long value is decoded only a few times over."""
+        """Read on, and return whether the file had more text.
+
+        The text doubles each time, so that a long value is decoded only a few times.
+        """
         parts = [self._text[self._kept_from :]]
         if (size := len(parts[0])) > MAX_LINE + 2 * _MARGIN:
             raise self._too_long()
@@ -125,8 +128,7 @@ class JsonStream:
         return len(parts) > 1
 
     def _too_long(self) -> TooLongError:
-        cause = (
-            f"a JSON object, with the blank lines around it, holds {MAX_LINE:,} characters at most"
-        )
+        most = f"{MAX_LINE:,} characters at most"
+        cause = f"a JSON object, with the blank lines around it, holds {most}"
         advice = 'Save a large table as a list of records, in pandas with orient="records"'
         return TooLongError(str(self.error(f"{cause}. {advice}")))

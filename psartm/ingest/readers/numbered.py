@@ -1,27 +1,45 @@
-"""The words of the formats that hold only their numbers."""
+"""The formats that hold word numbers, with the words in a second file.
 
+They are UCI bag of words, LDA-C and Matrix Market.
+"""
+
+import io
 import re
-from collections.abc import Callable
-from itertools import product
+from collections.abc import Callable, Iterator
+from itertools import chain, islice, pairwise, product
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
+from scipy import sparse
+
+from psartm.ingest.document import Document, parse_count
 from psartm.ingest.readers.vowpal import modality_key
 from psartm.storage.vocabulary import UNNAMED
 from psartm.util.errors import InputError
 from psartm.util.input_options import InputOptions
-from psartm.util.lines import COMPRESSIONS, STDIN, line_error, read_lines
+from psartm.util.lines import (
+    COMPRESSIONS,
+    STDIN,
+    FillerLimit,
+    line_error,
+    read_lines,
+    without_filler,
+)
 from psartm.util.text import canonical
 
-Word = tuple[str, str]  # A key of bags, and a token.
+Word = tuple[str, str]  # A key of `Document.bags`, and a token.
 
-# Documents without an entry still count, so a wild header could ask for billions of them.
+# Documents without an entry still count, so a wrong header could ask for billions of them.
 MAX_EMPTY_DOCUMENTS = 1_000_000
 
 _WITH_ID = re.compile(r"\s*\d+\s+(\S+)\s+\d+\s*")  # gensim's and BigARTM's `id token count`.
+Lines = Iterator[tuple[int, list[str]]]
+Triple = tuple[int, int, int, float]  # The line's number, the document, the word and the count.
 
 
 def vocab_beside(path: Path) -> Path:
-    """A file that is named for this one comes before a plain `vocab.txt`."""
+    """Find the file of words. One that is named after `path` wins over a plain `vocab.txt`."""
     name = path.stem if path.suffix.lower() in COMPRESSIONS else path.name
     stem = Path(name).stem
     names = [name.replace("docword", "vocab", 1)] * ("docword" in name)
@@ -53,7 +71,7 @@ def words_for(
 def read_vocab(
     path: Path, parse: Callable[[str], Word] = whole_line, encoding: str | None = None
 ) -> list[Word]:
-    """Line n is word n, unless every line is `id token count`."""
+    """Read the words. Line n is word n, unless every line is `id token count`."""
     lines = [(number, line) for number, line in read_lines(path, encoding) if line.strip()]
     if words := _by_id([line for _, line in lines]):
         return words
@@ -78,3 +96,151 @@ def _by_id(lines: list[str]) -> list[Word]:
     tokens = {int(row[0]): canonical(row[1]) for row in rows}
     ids = range(first := min(tokens, default=0), first + len(rows))
     return [(UNNAMED, tokens[i]) for i in ids] if set(ids) == tokens.keys() else []
+
+
+class UciSizes(NamedTuple):
+    """The three numbers in the header of a UCI file."""
+
+    documents: int
+    words: int
+    triples: int
+
+    def __str__(self) -> str:
+        return f"{self.documents} documents, {self.words} words and {self.triples} triples"
+
+
+def read_uci(path: Path, options: InputOptions) -> Iterator[Document]:
+    """Read a docword file, whose lines are `document word count`. Numbers start at 1."""
+    words = words_for(path, options, with_modality)
+    lines = _uci_fields(path, options.encoding)
+    header = _uci_header(path, lines)
+    current, seen, triples = 1, 0, _triples(path, lines)
+    bags: dict[str, dict[str, float]] = {}
+    for number, document, word, count in triples:
+        seen += 1
+        if document > header.documents or seen > header.triples or header.words != len(words):
+            raise _disagreement(path, header, UciSizes(document, len(words), seen), triples)
+        if word > len(words):
+            raise line_error(path, number, f"word {word} is past the vocabulary's {len(words)}")
+        if document < current:
+            cause = f"document {document} follows {current}. Sort the triples by document"
+            raise line_error(path, number, cause)
+        while current < document:
+            yield Document(bags, str(current))
+            current, bags = current + 1, {}
+        if count:
+            modality, token = words[word - 1]
+            bag = bags.setdefault(modality, {})
+            bag[token] = bag.get(token, 0) + count
+    if seen < header.triples:
+        raise _disagreement(path, header, UciSizes(current, len(words), seen), triples)
+    for document in range(current, header.documents + 1):
+        yield Document(bags if document == current else {}, str(document))
+
+
+def _uci_fields(path: Path, encoding: str | None) -> Lines:
+    lines = without_filler(path, read_lines(path, encoding), lambda line: line.lstrip()[:1] in "%")
+    return ((number, line.split()) for number, line in lines)
+
+
+def _uci_header(path: Path, lines: Lines) -> UciSizes:
+    number, fields = next(lines, (1, []))
+    if len(fields) == 1:
+        fields = list(chain(fields, *(more for _, more in islice(lines, 2))))
+    if len(fields) != 3 or not all(field.isdecimal() and len(field) < 19 for field in fields):
+        cause = "expected a header of 3 whole numbers (documents, words, triples)"
+        raise line_error(path, number, f"{cause}, found {' '.join(fields)!r:.60}")
+    header = UciSizes(*map(int, fields))
+    if header.documents > header.triples + MAX_EMPTY_DOCUMENTS:
+        cause = f"{header} would leave more than {MAX_EMPTY_DOCUMENTS:,} documents empty"
+        raise line_error(path, number, cause)
+    return header
+
+
+def _triples(path: Path, lines: Lines) -> Iterator[Triple]:
+    for number, fields in lines:
+        try:
+            if len(fields) != 3 or not (fields[0] + fields[1]).isdecimal():
+                raise ValueError(f"expected `document word count`, found {' '.join(fields)!r:.60}")
+            document, word = int(fields[0]), int(fields[1])
+            if not document or not word:
+                raise ValueError("document and word ids start at 1, not 0")
+            yield number, document, word, parse_count(fields[2])
+        except ValueError as error:
+            raise line_error(path, number, error) from error
+
+
+def _disagreement(
+    path: Path, header: UciSizes, found: UciSizes, rest: Iterator[Triple]
+) -> InputError:
+    for _, document, _, _ in rest:
+        found = UciSizes(max(found.documents, document), found.words, found.triples + 1)
+    return InputError(
+        f"{path}: the header promises {header}, but there are {found}. "
+        "Is the header missing, the file cut short, or the vocab file another one's?"
+    )
+
+
+def read_ldac(path: Path, options: InputOptions) -> Iterator[Document]:
+    """Read lines like `M word:count word:count`, where M counts the pairs. Words start at 0."""
+    words = words_for(path, options)
+    for number, line in read_lines(path, options.encoding):
+        try:
+            if fields := line.split():
+                yield Document({UNNAMED: _ldac_bag(fields[0], fields[1:], words)})
+        except ValueError as error:
+            raise line_error(path, number, error) from error
+
+
+def _ldac_bag(promised: str, pairs: list[str], words: list[Word]) -> dict[str, float]:
+    if promised != str(len(pairs)):
+        raise ValueError(f"the line starts with {promised!r:.20}, and {len(pairs)} pairs follow")
+    bag: dict[str, float] = {}
+    for pair in pairs:
+        word, colon, text = pair.partition(":")
+        if not (colon and word.isdecimal() and len(word) < 19):
+            raise ValueError(f"expected `word:count`, found {pair!r:.40}")
+        if int(word) >= len(words):
+            raise ValueError(f"word {word} is past the vocabulary's {len(words)}, numbered from 0")
+        if count := parse_count(text):
+            token = words[int(word)][1]
+            bag[token] = bag.get(token, 0) + count
+    return bag
+
+
+def read_matrix_market(path: Path, options: InputOptions) -> Iterator[Document]:
+    """Read a sparse matrix of counts. Its entries come in any order, so it is read at once."""
+    tokens = [token for _, token in words_for(path, options)]
+    content, limit = io.BytesIO(), FillerLimit(path)
+    for number, line in read_lines(path, options.encoding):
+        limit.count(number, line, is_filler=(text := line.strip())[:1] in "%")
+        content.write(f"{text}\n".encode())
+    try:
+        matrix = _matrix(content.getvalue(), len(tokens))
+    except (ValueError, OverflowError) as error:
+        raise InputError(f"{path}: {str(error).rstrip('.')}.") from error
+    for start, stop in pairwise(matrix.indptr):
+        words, counts = matrix.indices[start:stop].tolist(), matrix.data[start:stop].tolist()
+        yield Document({UNNAMED: dict(zip(map(tokens.__getitem__, words), counts, strict=True))})
+
+
+def _matrix(content: bytes, n_words: int) -> sparse.csr_array:
+    """The counts as (documents, words), even if the file holds the transpose."""
+    from scipy.io import mminfo, mmread
+
+    rows, columns, entries, layout, kind, _ = mminfo(io.BytesIO(content))
+    if layout != "coordinate" or kind == "complex":
+        raise ValueError(f"expected a `coordinate` matrix of counts, found `{layout} {kind}`")
+    if n_words not in (rows, columns):
+        raise ValueError(f"the matrix is {rows} by {columns}, and there are {n_words} words")
+    if entries > content.count(b"\n"):
+        raise ValueError(f"the header promises {entries} entries, and the file is cut short")
+    if rows + columns - n_words > entries + MAX_EMPTY_DOCUMENTS:
+        raise ValueError(f"more than {MAX_EMPTY_DOCUMENTS:,} documents would be empty")
+    # If the matrix were read as integers, 1.5 would silently become 1.
+    found = mmread(io.BytesIO(content.replace(b"integer", b"real", 1)), spmatrix=False)
+    for extreme in np.min(found.data, initial=0), np.max(found.data, initial=0):
+        parse_count(float(extreme))
+    matrix = sparse.csr_array(found if columns == n_words else found.T)
+    matrix.eliminate_zeros()
+    return matrix

@@ -1,4 +1,4 @@
-"""CSV, TSV and workbooks: a document in each row."""
+"""CSV, TSV, workbooks and Parquet: a document in each row."""
 
 from collections.abc import Iterator
 from itertools import chain, islice
@@ -7,14 +7,15 @@ from typing import Any
 
 from psartm.ingest.document import Document
 from psartm.ingest.records import ADVICE, documents_from
-from psartm.ingest.sheets.delimited import Sheet
-from psartm.ingest.sheets.table import HEADER_WITHIN, Row, Table, filled_columns, heading
+from psartm.ingest.sheets.delimited import DelimitedTable
+from psartm.ingest.sheets.table import HEADER_WITHIN, Row, Table, column_key, filled_columns
 from psartm.ingest.sheets.workbooks import open_worksheet
 from psartm.util.errors import InputError
 from psartm.util.input_options import InputOptions
 from psartm.util.messages import warn
 
-# How R, pandas, databases and spreadsheets write an empty cell. `None` is a common label instead.
+# R, pandas, databases and spreadsheets write an empty cell in these ways. `None` is not among
+# them, because it is a common label.
 MISSING = {"NA", "N/A", "n/a", "NaN", "nan", "NaT", "<NA>", "NULL", "null", r"\N"}
 MISSING |= {"#N/A", "#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "#SPILL!", "#CALC!"}
 
@@ -24,21 +25,13 @@ ROWS_AT_ONCE = 1000
 
 
 def read_delimited(path: Path, options: InputOptions) -> Iterator[Document]:
-    sheet = Sheet(
-        path,
-        _required(options),
-        _advice(options),
-        encoding=options.encoding,
-        no_header=options.no_header,
-        is_tsv=options.format == "tsv",
+    yield from _documents(
+        DelimitedTable(path, _required(options), _advice(options), options), options
     )
-    yield from _documents(sheet, options)
 
 
 def read_workbook(path: Path, options: InputOptions) -> Iterator[Document]:
-    with open_worksheet(
-        path, _required(options), _advice(options), name=options.sheet, no_header=options.no_header
-    ) as sheet:
+    with open_worksheet(path, _required(options), _advice(options), options) as sheet:
         yield from _documents(sheet, options)
 
 
@@ -63,20 +56,20 @@ def _documents(table: Table, options: InputOptions) -> Iterator[Document]:
     start = list(islice(rows, HEADER_WITHIN if options.no_header else 0))
     if _takes_only_column(options):
         options = options.changed(text_field=(_only_column(table, start),))
-    if doubt := _doubt(table, start):
-        warn(doubt)
+    if message := _header_warning(table, start):
+        warn(message)
     records = ((line, _record(table.names, cells)) for line, cells in chain(start, rows))
     return documents_from(records, options, table.error, in_cells=True)
 
 
-def _doubt(table: Table, start: list[Row]) -> str | None:
-    """Why a row of data may have been taken for the header, or the header for a row of data."""
+def _header_warning(table: Table, start: list[Row]) -> str | None:
+    """A warning if a row of data may have been taken for the header, or the reverse."""
     if above := table.header.rows_above:
         return (
             f"{table.path}: row {table.header.line} is taken for the header, which leaves out "
             f"{above} filled row{'s' * (above > 1)} above it. If there is none, give --no-header."
         )
-    if start and "text" in map(heading, start[0][1]):
+    if start and "text" in map(column_key, start[0][1]):
         return (
             f"{table.path}: the first row is taken for a document, because of --no-header here or "
             "in the model's import. If it is a header, give --text-field text instead."
@@ -95,7 +88,7 @@ def _only_column(table: Table, start: list[Row]) -> str:
 
 
 def _record(names: list[str], cells: list[str]) -> dict[str, str]:
-    """The length is tested first, to save hashing each text."""
+    """A row by column name. A cell's length is tested first, to avoid hashing each text."""
     return {
         name: "" if len(cell) <= _LONGEST_MISSING and cell in MISSING else cell
         for name, cell in zip(names, cells, strict=False)
@@ -118,7 +111,7 @@ def _parquet_records(path: Path, options: InputOptions) -> Iterator[dict[str, An
         with pyarrow.parquet.ParquetFile(path, page_checksum_verification=True) as file:
             names = file.schema_arrow.names
             for field in options.required_fields:
-                if heading(field) not in map(heading, names):
+                if column_key(field) not in map(column_key, names):
                     raise InputError(f"{path} has no column {field!r}. It has {names}{ADVICE}.")
             for rows in file.iter_batches(ROWS_AT_ONCE):
                 yield from _with_periods(rows)
@@ -127,7 +120,7 @@ def _parquet_records(path: Path, options: InputOptions) -> Iterator[dict[str, An
 
 
 def _with_periods(rows: Any) -> list[dict[str, Any]]:
-    """pandas stores periods as their numbers since 1970, which only it can turn back."""
+    """The rows as records. pandas stores a period as a number, which only pandas can decode."""
     records = rows.to_pylist()
     for column in (rows.schema.pandas_metadata or {}).get("columns", ()):
         if column["numpy_type"].startswith("period"):

@@ -1,4 +1,4 @@
-"""Plain text: line n is document n, so a blank line is an empty document, except at the end."""
+"""Plain text: a file with a document on each line, or a folder with a document in each file."""
 
 import unicodedata
 from collections.abc import Iterator
@@ -12,10 +12,11 @@ from psartm.util.lines import COMPRESSIONS, MAX_LINE, read_lines
 from psartm.util.messages import warn
 
 SUFFIXES = ".txt", ".text", ".md", ".rst"
-FIELD = "folder"  # The name of the subfolder that a file is in.
+FIELD = "folder"  # This field holds the name of the subfolder that a file is in.
 
 
 def read(path: Path, options: InputOptions) -> Iterator[Document]:
+    """Line n is document n, so a blank line is an empty document, except at the end."""
     last = 0
     for number, line in read_lines(path, options.encoding):
         if line.strip():
@@ -25,14 +26,14 @@ def read(path: Path, options: InputOptions) -> Iterator[Document]:
 
 
 def read_folder(path: Path, options: InputOptions) -> Iterator[Document]:
+    """Each text file is a document, and its path within the folder is its id."""
     names = sorted((file.relative_to(path) for file in path.rglob("*") if file.is_file()), key=_id)
     names = [name for name in names if not any(part.startswith(".") for part in name.parts)]
     others = [name for name in names if not _is_text(name)]
     if len(others) == len(names):
         raise InputError(f"{path} holds no {', '.join(SUFFIXES)} or .batch file. Name its files.")
     if others:
-        message = f"{path}: left out {len(others):,} files that are no text, such as {others[0]}."
-        warn(message)
+        warn(f"{path}: left out {len(others):,} files that are no text, such as {others[0]}.")
     for name in filter(_is_text, names):
         own = _id(name)
         is_tagged = FIELD in options.modality_fields and len(name.parts) > 1

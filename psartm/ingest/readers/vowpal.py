@@ -6,7 +6,14 @@ from functools import partial
 from math import prod
 from pathlib import Path
 
-from psartm.ingest.document import Document, Edge, Source, document_of, parse_count, unparsed_lines
+from psartm.ingest.document import (
+    Document,
+    Edge,
+    RawDocument,
+    document_of,
+    parse_count,
+    unparsed_lines,
+)
 from psartm.storage.edges import DEFAULT_TYPE
 from psartm.storage.vocabulary import UNNAMED
 from psartm.util.input_options import InputOptions
@@ -18,7 +25,7 @@ SNIPPET_WORDS = 40
 _FIELD = re.compile(r"[^ \t]+")
 
 
-def read(path: Path, options: InputOptions) -> Iterator[Source]:
+def read(path: Path, options: InputOptions) -> Iterator[RawDocument]:
     lines = read_lines(path, options.encoding)
     return unparsed_lines(path, lines, partial(_document, options.word_order))
 
@@ -68,7 +75,10 @@ def _singles(entries: list[tuple[str, str, float]], kind: str) -> list[Edge]:
 
 
 def transaction(entries: list[tuple[str, str, float]], kind: str) -> list[Edge]:
-    """Its count is the product of its tokens' counts, so any one of them can carry it."""
+    """The edge of these tokens, in a list that is empty if there is nothing to count.
+
+    The edge's count is the product of the tokens' counts, so a user may write it on any one token.
+    """
     tokens = [(key, token) for key, token, _ in entries if token]
     count = parse_count(prod(count for _, _, count in entries))
     return [Edge(tokens, count, kind)] if tokens and count else []

@@ -1,4 +1,4 @@
-"""Records of named fields as documents: JSON objects, or the rows of a table or a data frame."""
+"""Turning records into documents. A record is a JSON object, or a row of a table or a frame."""
 
 import ast
 import json
@@ -10,9 +10,9 @@ from itertools import chain
 from typing import Any, TypeVar
 
 from psartm.ingest.document import Bag, Document, Edge, bag_of
-from psartm.ingest.records.dates import UNSETTLED, DateStyle, iso_date, style_of
-from psartm.ingest.records.values import plain, whole
-from psartm.ingest.sheets.table import heading
+from psartm.ingest.records.dates import UNKNOWN_STYLE, DateStyle, iso_date, style_of
+from psartm.ingest.records.values import int_if_whole, json_value
+from psartm.ingest.sheets.table import column_key
 from psartm.storage.vocabulary import UNNAMED
 from psartm.util.errors import InputError
 from psartm.util.input_options import InputOptions
@@ -22,7 +22,7 @@ Record = Mapping[Any, Any]
 Place = TypeVar("Place")
 Item = TypeVar("Item")
 
-# To settle ambiguous dates, so many records and characters may be read ahead.
+# To resolve ambiguous dates, the reader may look ahead by this many records and characters.
 FEWEST_AHEAD, MOST_AHEAD, CHARACTERS_AHEAD = 1000, 100_000, 100_000_000
 ADVICE = "; see --text-field and the other options for fields"
 
@@ -39,7 +39,7 @@ def documents_from(
 ) -> Iterator[Document]:
     """A document for each record. The values may be those of NumPy, pandas or pyarrow.
 
-    `error_at` words the error from a bad record's place, such as its row, and the cause.
+    `error_at` makes the error for a bad record, from its place (such as its row) and the cause.
     `in_cells` says that a string may list tags or tokens, as the cell of a table does.
     """
     style, records = with_date_style(records, options, lambda placed: placed[1])
@@ -53,31 +53,31 @@ def documents_from(
 def with_date_style(
     items: Iterable[Item], options: InputOptions, record_of: Callable[[Item], Record]
 ) -> tuple[DateStyle, Iterator[Item]]:
-    """The style that the dates of the first items show, and all the items again."""
+    """Find the style of the dates in the first items. Return it, and all the items again."""
     rest, start, dates, size = iter(items), [], set[str](), 0
     if not options.date_field or options.date_format:
-        return UNSETTLED, rest
+        return UNKNOWN_STYLE, rest
     enough = FEWEST_AHEAD
     for item in rest:
         start.append(item)
         record = record_of(item)
         if (key := key_of(record, options.date_field)) is not None:
-            dates.add(_date_text(plain(record[key])))
+            dates.add(_date_text(json_value(record[key])))
         size += sum(len(str(value)) for value in record.values())
         if len(start) == MOST_AHEAD or size > CHARACTERS_AHEAD:
             break
         if len(start) == enough:
-            if _are_settled(dates):
+            if _are_unambiguous(dates):
                 break
             enough *= 2
     return style_of(dates), chain(start, rest)
 
 
 def document_from(
-    record: Record, options: InputOptions, in_cells: bool = False, style: DateStyle = UNSETTLED
+    record: Record, options: InputOptions, in_cells: bool = False, style: DateStyle = UNKNOWN_STYLE
 ) -> Document:
-    """Raises a ValueError that is worded for the user."""
-    fields = {str(name): plain(value) for name, value in record.items()}
+    """The document of one record. A bad record raises a ValueError that is worded for the user."""
+    fields = {str(name): json_value(value) for name, value in record.items()}
     rest = dict(fields)
 
     def take(field: str | None) -> Any:
@@ -95,7 +95,8 @@ def document_from(
     if in_cells:
         parts = [_listed(part) for part in parts]
     ready = [part for part in parts if isinstance(part, list | dict)]
-    text = "\n\n".join(str(whole(part)) for part in parts if not isinstance(part, list | dict))
+    raw = [part for part in parts if not isinstance(part, list | dict)]
+    text = "\n\n".join(str(int_if_whole(part)) for part in raw)
     bags: dict[str, Bag] = {UNNAMED: _merged(ready)} if ready else {}
     for field in options.modality_fields:
         bags[field] = bag_of(_tags(take(field), options.separator, in_cells))
@@ -112,14 +113,14 @@ def key_of(record: Record, field: str) -> Any:
 
 @lru_cache(256)
 def _key_among(keys: tuple[Any, ...], field: str) -> Any:
-    return {heading(str(key)): key for key in keys}.get(heading(field))
+    return {column_key(str(key)): key for key in keys}.get(column_key(field))
 
 
 def _date_text(value: Any) -> str:
-    return "" if value is None or value is False else str(whole(value))
+    return "" if value is None or value is False else str(int_if_whole(value))
 
 
-def _are_settled(dates: set[str]) -> bool:
+def _are_unambiguous(dates: set[str]) -> bool:
     style = style_of(dates)
     with suppress(ValueError):
         return all(iso_date(date, None, style) for date in dates if date.strip())
@@ -139,11 +140,14 @@ def _tags(value: Any, separator: str | None, in_cells: bool) -> Any:
         if separator:
             return value.split(separator.strip() or None)
         return _SEPARATORS.split(value) if in_cells else value
-    return list(map(whole, value)) if isinstance(value, list) else whole(value)
+    return list(map(int_if_whole, value)) if isinstance(value, list) else int_if_whole(value)
 
 
 def _listed(cell: Any) -> Any:
-    """A data frame saves a list in a cell as ['a', 'b'], and an array as ['a' 'b']."""
+    """The list that a cell spells, or else the cell itself.
+
+    A data frame saves a list in a cell as ['a', 'b'], and an array as ['a' 'b'].
+    """
     if not isinstance(cell, str) or (text := cell.strip())[:1] + text[-1:] != "[]":
         return cell
     with suppress(ValueError, RecursionError):
@@ -158,4 +162,4 @@ def _listed(cell: Any) -> Any:
 def _id(value: object) -> str | None:
     if isinstance(value, str):
         return value if value.strip() else None
-    return None if value is None else json.dumps(whole(value))
+    return None if value is None else json.dumps(int_if_whole(value))

@@ -1,4 +1,4 @@
-"""Dates as people write them, turned into 2024, 2024-03 or 2024-03-05."""
+"""Turning dates, as people write them, into 2024, 2024-03 or 2024-03-05."""
 
 import re
 from collections.abc import Collection
@@ -15,17 +15,17 @@ from psartm.util.input_options import DATE_UNITS
 _ISO = re.compile(r"(\d{4})(?:\.0|[-/.](\d\d?)(?:[-/.](\d\d?)(?:[T ]\s*\d.*)?)?)?")
 _DOTTED = re.compile(r"\d\d?\. ?\d\d?\. ?\d{4}")  # Those who write dots put the day first.
 _THREE_NUMBERS = re.compile(r"(?<![\d/.:-])(\d\d?)([/.-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)")
-_DEFAULTS = datetime(2000, 1, 1), datetime(2004, 3, 3)  # A part that follows them is missing.
+_DEFAULTS = datetime(2000, 1, 1), datetime(2004, 3, 3)  # A parsed part that differs was missing.
 
 
 class DateStyle(NamedTuple):
-    """What the dates of a column show about those among them that could be read in two ways."""
+    """How a column writes its dates. It decides the dates that could be read in two ways."""
 
     order: str | None = None  # Such as m/d/y or d.m.y.
-    unit: str | None = None  # The unit of its bare numbers.
+    unit: str | None = None  # The unit of the dates that are bare numbers.
 
 
-UNSETTLED = DateStyle()
+UNKNOWN_STYLE = DateStyle()
 
 
 def style_of(texts: Collection[str]) -> DateStyle:
@@ -36,18 +36,18 @@ def style_of(texts: Collection[str]) -> DateStyle:
 
 
 @lru_cache(2**14)
-def iso_date(text: str, pattern: str | None = None, style: DateStyle = UNSETTLED) -> str:
-    """The time of day is dropped. Raises a ValueError that is worded for the user.
+def iso_date(text: str, pattern: str | None = None, style: DateStyle = UNKNOWN_STYLE) -> str:
+    """The date without its time of day. A bad one raises a ValueError that is worded for the user.
 
     `pattern` is a layout for `strptime`, or the unit of bare numbers.
     """
     if not (text := text.strip()):
         return ""
-    readings: set[str] = set()
+    candidates: set[str] = set()
     with suppress(ValueError, OverflowError):
-        readings = _as_told(text[:100], pattern) if pattern else _readings(text[:100], style)
-    if len(readings) == 1:
-        return readings.pop()
+        candidates = _by_pattern(text[:100], pattern) if pattern else _candidates(text[:100], style)
+    if len(candidates) == 1:
+        return candidates.pop()
     advice = "Give its layout, such as --date-format %d/%m/%Y"
     if pattern:
         advice = f"It does not fit --date-format {pattern}"
@@ -56,29 +56,33 @@ def iso_date(text: str, pattern: str | None = None, style: DateStyle = UNSETTLED
         advice = f"Give --date-format its layout, such as %Y%m%d%H%M, or unit: {units}"
     elif style.order and _orders(text):
         advice = f"The other dates are in the order {style.order}"
-    if readings:
-        raise ValueError(f"the date {text!r} may be {' or '.join(sorted(readings))}. {advice}")
+    if candidates:
+        raise ValueError(f"the date {text!r} may be {' or '.join(sorted(candidates))}. {advice}")
     raise ValueError(f"{text!r:.60} is not a date. {advice}")
 
 
-def _as_told(text: str, pattern: str) -> set[str]:
-    """A date in ISO's form fits any pattern, since typed columns give theirs in that form."""
+def _by_pattern(text: str, pattern: str) -> set[str]:
+    """Read a date by the user's pattern.
+
+    A date in ISO form fits any pattern, since a column of typed dates gives them in that form.
+    """
     if pattern in DATE_UNITS and (number := number_in(text)) is not None:
         return set(filter(None, [in_unit(number, pattern)]))
     parts = 3 if re.search("%[djcx]", pattern) else 2 if re.search("%[mbB]", pattern) else 1
     for spelling in text, text.removesuffix(".0"):  # Numbers in a column with gaps end in .0.
         with suppress(ValueError, re.error):
-            return {_written(datetime.strptime(spelling, pattern), parts)}
-    return _readings(text, UNSETTLED) if _ISO.fullmatch(text) else set()
+            return {_iso_form(datetime.strptime(spelling, pattern), parts)}
+    return _candidates(text, UNKNOWN_STYLE) if _ISO.fullmatch(text) else set()
 
 
-def _readings(text: str, style: DateStyle) -> set[str]:
+def _candidates(text: str, style: DateStyle) -> set[str]:
+    """Every date that the text could mean in a column of this style."""
     number = number_in(text)
     is_small_count = number and number > 2200 and style.unit in DATE_UNITS  # No year is so late.
     if (match := _ISO.fullmatch(text)) and not is_small_count:
         parts = [int(part) for part in match.groups() if part]
         year, month, day, *_ = *parts, 1, 1
-        return {_written(datetime(year, month, day), len(parts))}
+        return {_iso_form(datetime(year, month, day), len(parts))}
     if number is not None:
         return dates_of(number, style.unit)
     own = _orders(text)
@@ -114,8 +118,8 @@ def _parsed(text: str, day_first: bool, year_first: bool) -> str:
     )
     if a.year != b.year:
         raise ValueError
-    return _written(a, 1 if a.month != b.month else 2 if a.day != b.day else 3)
+    return _iso_form(a, 1 if a.month != b.month else 2 if a.day != b.day else 3)
 
 
-def _written(moment: datetime, parts: int) -> str:
+def _iso_form(moment: datetime, parts: int) -> str:
     return moment.date().isoformat()[: 1 + 3 * parts]

@@ -10,13 +10,12 @@ from math import floor
 from psartm.util.input_options import DATE_UNITS
 
 _PER_DAY = {"s": 86_400, "ms": 86_400 * 10**3, "us": 86_400 * 10**6, "ns": 86_400 * 10**9}
-DIGITS = (
-    "digits"  # In place of a unit, it says that the number spells the year, the month and so on.
-)
+# This stands in place of a unit if the number spells the year, the month and so on.
+DIGITS = "digits"
 
-# A smaller number does not show its unit: it may be in a coarser one, or be a mistyped 20240325.
+# A smaller number does not reveal its unit. It may be in a coarser unit, or be a mistyped 20240325.
 _LEAST = {"excel": 1e4, "s": 1e8, "ms": 1e10, "us": 1e14, "ns": 1e17}
-# The years that a number of so many digits may start with.
+# For each number of digits, these are the years with which a spelled date may start.
 _YEARS = {6: range(1500, 2200), 8: range(1000, 10_000), 14: range(1000, 2200)}
 _YEARS |= dict.fromkeys([10, 12], range(1900, 2100))
 _NUMBER = re.compile(r"[+-]?\d{1,20}([.,]\d{1,20})?([eE]\+?\d\d?)?", re.ASCII)
@@ -47,15 +46,15 @@ def dates_of(number: Decimal, column_unit: str | None) -> set[str]:
 
 
 def unit_of(numbers: Iterable[Decimal]) -> str | None:
-    """Of the units that some number shows beyond doubt, the one that fits the most numbers."""
+    """The unit that fits the most numbers, among the units that some number has beyond doubt."""
     numbers = list(numbers)
     shown = sorted({unit for own in map(_by_unit, numbers) if len(own) == 1 for unit in own})
-    shown = [unit for unit in shown if unit in _PER_DAY] or shown  # Only these have a use for 0.
+    shown = [unit for unit in shown if unit in _PER_DAY] or shown  # Only these units allow a 0.
     return max(shown, key=lambda unit: sum(_fits(n, unit) for n in numbers), default=None)
 
 
 def _by_unit(number: Decimal) -> dict[str, str]:
-    """Its date in each unit that it is likely to have."""
+    """The number's date in each unit that it is likely to have."""
     spelled = in_unit(number, DIGITS)
     counted = {unit: in_unit(number, unit) for unit in DATE_UNITS if abs(number) >= _LEAST[unit]}
     likely = {unit: day for unit, day in counted.items() if day and "1000" < day < "2100"}
@@ -63,7 +62,7 @@ def _by_unit(number: Decimal) -> dict[str, str]:
 
 
 def _fits(number: Decimal, unit: str) -> bool:
-    """A number that is exactly a midnight in some unit is hardly so by chance."""
+    """Whether the unit is likely for the number. An exact midnight is rarely a coincidence."""
     is_midnight = unit in _PER_DAY and int(number) % _PER_DAY[unit] == 0
     return unit in _by_unit(number) or (is_midnight and bool(in_unit(number, unit)))
 

@@ -1,4 +1,4 @@
-"""The values of NumPy, pandas and pyarrow as those that JSON can hold."""
+"""Turning the values of NumPy, pandas and pyarrow into values that JSON can hold."""
 
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 _SIMPLE = {str, int, bool, type(None)}
-_MISSING = {"NAType", "NaTType", "MaskedConstant"}  # By name, since pandas is slow to import.
+_MISSING = {"NAType", "NaTType", "MaskedConstant"}  # These are names: pandas imports slowly.
 
 
-def plain(value: Any) -> Any:
-    """Each kind of missing value becomes None, and what JSON lacks, such as a date, a string."""
+def json_value(value: Any) -> Any:
+    """A missing value becomes None. A type that JSON lacks, such as a date, becomes a string."""
     if (kind := type(value)) in _SIMPLE or (kind is float and isfinite(value)):
         return value
     if kind is list and set(map(type, value)) <= _SIMPLE:
@@ -22,20 +22,22 @@ def plain(value: Any) -> Any:
     if kind.__name__ in _MISSING:
         return None
     if hasattr(value, "as_py"):
-        return plain(value.as_py())
+        return json_value(value.as_py())
     if isinstance(value, np.ndarray) and not value.ndim:
-        return plain(value[()])
+        return json_value(value[()])
     if isinstance(value, Mapping):
-        return {str(name): plain(item) for name, item in value.items()}
+        return {str(name): json_value(item) for name, item in value.items()}
     if isinstance(value, Iterable) and not isinstance(value, str | bytes):
         items = sorted(value, key=str) if isinstance(value, set | frozenset) else list(value)
         is_map = items and all(isinstance(item, tuple) and len(item) == 2 for item in items)
-        return {str(name): plain(n) for name, n in items} if is_map else list(map(plain, items))
+        if is_map:
+            return {str(name): json_value(n) for name, n in items}
+        return list(map(json_value, items))
     return _scalar(value)
 
 
-def whole(value: Any) -> Any:
-    """1.0 as 1, because a column of integers turns into floats as soon as one is missing."""
+def int_if_whole(value: Any) -> Any:
+    """Turn 1.0 into 1. A column of integers becomes floats as soon as one value is missing."""
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 

@@ -1,4 +1,4 @@
-"""Lines of CSV or TSV as rows of cells."""
+"""Reading a CSV or TSV file as a table."""
 
 import csv
 from collections import Counter
@@ -16,6 +16,7 @@ from psartm.ingest.sheets.table import (
     numbered_header,
 )
 from psartm.util.errors import InputError
+from psartm.util.input_options import InputOptions
 from psartm.util.lines import (
     FIRST_LINE,
     MAX_LINE,
@@ -29,6 +30,7 @@ from psartm.util.lines import (
 DELIMITERS = ",;\t"
 NO_DELIMITER = "\0"  # No text holds it, so each row is one cell.
 MAX_ROW_PARTS = 1_000_000
+_UTF8 = InputOptions().changed(encoding=None)  # For a file that the user's options do not apply to.
 
 
 class _EndlessRowError(csv.Error):
@@ -36,7 +38,7 @@ class _EndlessRowError(csv.Error):
 
 
 def rough_rows(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
-    """Rows for a first look at a file. No misplaced quote is an error here."""
+    """Split lines into rows for a first look at a file. A misplaced quote is no error here."""
     csv.field_size_limit(2 * MAX_LINE)
     for cells in csv.reader(lines, delimiter=delimiter, skipinitialspace=True):
         yield list(map(str.strip, cells))
@@ -60,9 +62,9 @@ def layout_of(lines: Sequence[str], delimiters: str) -> tuple[str, int]:
 def split_rows(
     path: Path, lines: Iterator[Line], delimiter: str, width: int, is_tsv: bool
 ) -> Iterator[Row]:
-    """Most programs write TSV without quoting, so there a quote may be a part of the text.
+    """Split lines into rows. Most programs do not quote TSV, so there a quote may be plain text.
 
-    A blank line has no cells, which tells it from a line that holds only `""`.
+    A blank line has no cells. That distinguishes it from a line that holds only `""`.
     """
     csv.field_size_limit(2 * MAX_LINE)
     for number, line in lines:
@@ -73,7 +75,7 @@ def split_rows(
                 if not (is_tsv and _reads_literally(taken, cells, width)):
                     break
             except csv.Error as error:
-                # Any line fits a lone column, which is no reason to go on past the limit.
+                # Every line fits a table of one column, so that must not excuse an endless row.
                 may_be_literal = is_tsv and (width > 1 or not isinstance(error, _EndlessRowError))
                 if not (may_be_literal and all(_fits(own, width) for own in taken[:-1] or taken)):
                     raise line_error(path, number, f"{error}. {QUOTING_ADVICE}") from error
@@ -96,7 +98,7 @@ def _literal_row(line: str, delimiter: str) -> list[str]:
 def _quoted_row(taken: list[str], lines: Iterator[Line], delimiter: str) -> list[str]:
     """The row that starts with the one line in `taken`. Any other lines that it needs are added."""
 
-    def feed() -> Iterator[str]:
+    def row_lines() -> Iterator[str]:
         size, n_cells = len(taken[0]), 1
         yield f"{taken[0].rstrip(' ')}\n"
         for _, line in lines:
@@ -109,7 +111,7 @@ def _quoted_row(taken: list[str], lines: Iterator[Line], delimiter: str) -> list
                 raise _EndlessRowError(f"a row holds {limits} at most, so a quote may be left open")
             yield f"{line.rstrip(' ')}\n"
 
-    reader = csv.reader(feed(), delimiter=delimiter, skipinitialspace=True, strict=True)
+    reader = csv.reader(row_lines(), delimiter=delimiter, skipinitialspace=True, strict=True)
     return list(map(str.strip, next(reader)))
 
 
@@ -127,20 +129,14 @@ def _fits(line: str, width: int) -> bool:
     return not line.strip() or (has_enough and line.rstrip().count("\t") < width)
 
 
-class Sheet(Table):
+class DelimitedTable(Table):
     """A CSV or TSV file. Its header is the first line that names the required columns."""
 
     def __init__(
-        self,
-        path: Path,
-        required: Sequence[str],
-        advice: str = "",
-        *,
-        encoding: str | None = None,
-        no_header: bool = False,
-        is_tsv: bool = False,
+        self, path: Path, required: Sequence[str], advice: str = "", options: InputOptions = _UTF8
     ) -> None:
-        is_tsv = is_tsv or ".tsv" in map(str.lower, path.suffixes)
+        encoding, no_header = options.encoding, options.no_header
+        is_tsv = options.format == "tsv" or ".tsv" in map(str.lower, path.suffixes)
         rest = lines_of(path, read_blocks(path, encoding, has_header=not no_header))
         start = list(islice(rest, HEADER_WITHIN))  # The file is read once, since it may be a pipe.
         if no_header:
@@ -149,11 +145,8 @@ class Sheet(Table):
             found = f"Its rows have {width} cell{'s' * (width > 1)}"
         else:
             delimiter, header = _first_header(start, required)
-            widest = max(
-                (cells for d in DELIMITERS for _, cells in _split(start[:2], d)),
-                key=len,
-                default=[],
-            )
+            rows = (cells for d in DELIMITERS for _, cells in _split(start[:2], d))
+            widest = max(rows, key=len, default=[])
             found = f"It begins with {', '.join(map(repr, widest)) or 'nothing':.200}"
         if header is None:
             needs = "the column" if no_header else "a header with"
@@ -166,14 +159,13 @@ class Sheet(Table):
         super().__init__(path, header, split_rows(path, lines, self._delimiter, width, is_tsv))
 
     def number(self, line: int, cell: str) -> float:
-        """Where cells are divided by semicolons, the decimal mark is a comma."""
-        return number_at(
-            self.path, line, cell.replace(",", ".") if self._delimiter == ";" else cell
-        )
+        """A cell as a number. If semicolons divide the cells, the decimal mark is a comma."""
+        text = cell.replace(",", ".") if self._delimiter == ";" else cell
+        return number_at(self.path, line, text)
 
 
 def _first_header(start: list[Line], required: Sequence[str]) -> tuple[str, Header | None]:
-    """The highest header and its delimiter, which is the one that gives it the most columns."""
+    """The topmost header, and the delimiter that gives it the most columns."""
     headers = ((d, find_header(_split(start, d), required)) for d in DELIMITERS)
     found = [(delimiter, header) for delimiter, header in headers if header]
     if not found:
@@ -182,7 +174,5 @@ def _first_header(start: list[Line], required: Sequence[str]) -> tuple[str, Head
 
 
 def _split(lines: list[Line], delimiter: str) -> list[Row]:
-    """Each line is split alone, so that a quote in a title cannot hide the header."""
-    return [
-        (number, next(rough_rows([line[:FIRST_LINE]], delimiter), [])) for number, line in lines
-    ]
+    """Split each line by itself, so that a quote in a title cannot hide the header."""
+    return [(n, next(rough_rows([line[:FIRST_LINE]], delimiter), [])) for n, line in lines]

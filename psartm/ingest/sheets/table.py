@@ -1,4 +1,4 @@
-"""The names of a table's columns, whether it is delimited text or a sheet of a workbook."""
+"""What all tables have in common: a header that names the columns, and the rows under it."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -8,7 +8,7 @@ from psartm.util.errors import InputError
 from psartm.util.lines import line_error, without_filler
 from psartm.util.text import MAX_TOKEN, canonical
 
-HEADER_WITHIN = 20  # Rows. Those above the header, such as a title, are left out.
+HEADER_WITHIN = 20  # The header must be among so many rows. Rows above it are left out.
 QUOTING_ADVICE = 'Put a cell that holds a delimiter or a " in quotes, and double its own "'
 
 Row = tuple[int, list[str]]  # The line on which it starts, and its cells without outer spaces.
@@ -19,7 +19,7 @@ class Header(NamedTuple):
 
     line: int  # It is 0 where the columns are only numbered.
     names: list[str]
-    rows_above: int = 0  # So many rows above it are filled like the table's own.
+    rows_above: int = 0  # The number of rows above the header that look like rows of data.
 
 
 class Table:
@@ -28,21 +28,21 @@ class Table:
     def __init__(self, path: Path, header: Header, body: Iterator[Row]) -> None:
         self.path, self.header, self._body = path, header, body
         self.names = header.names
-        self.columns = list(map(heading, header.names))
+        self.columns = list(map(column_key, header.names))
 
     def error(self, line: int, cause: object) -> InputError:
         return line_error(self.path, line, cause)
 
     def column(self, name: str) -> int | None:
-        if self.columns.count(heading(name)) > 1:
+        if self.columns.count(column_key(name)) > 1:
             raise self.error(self.header.line, f"two columns are called {name!r}")
-        return self.columns.index(heading(name)) if heading(name) in self.columns else None
+        return self.columns.index(column_key(name)) if column_key(name) in self.columns else None
 
     def rows(self) -> Iterator[Row]:
         """Each row, as wide as the header. Empty rows and repeated headers are left out."""
         width = len(self.names)
         named = max(column for column, name in enumerate(self.columns, 1) if name)
-        marked = [f"\N{BOM}{self.names[0]}", *self.names[1:]]  # Joined files keep their marks.
+        marked = [f"\N{BOM}{self.names[0]}", *self.names[1:]]  # Joined files keep their BOMs.
         headers = [self.names, marked] if self.header.line else []
 
         def is_filler(cells: list[str]) -> bool:
@@ -56,17 +56,17 @@ class Table:
             yield line, cells + [""] * (width - len(cells))
 
 
-def heading(name: str) -> str:
-    """One spelling for a column's name."""
+def column_key(name: str) -> str:
+    """A column's name in the form in which names are compared, ignoring case and spacing."""
     return " ".join(canonical(name[:MAX_TOKEN]).casefold().split())
 
 
 def find_header(start: Sequence[Row], required: Sequence[str]) -> Header | None:
-    """The first of the rows that names the required columns. The first of those is the main one."""
+    """The first row that names all required columns. The first required one holds the text."""
     rows = [row for row in start if any(row[1])]
-    wanted = list(map(heading, required))
+    wanted = list(map(column_key, required))
     for index, (line, cells) in enumerate(rows):
-        columns = list(map(heading, cells))
+        columns = list(map(column_key, cells))
         if not set(wanted) <= set(columns):
             continue
         main = columns.index(wanted[0]) if wanted else 0
@@ -80,7 +80,7 @@ def find_header(start: Sequence[Row], required: Sequence[str]) -> Header | None:
 def numbered_header(width: int, required: Sequence[str]) -> Header | None:
     """The columns 1, 2, 3... of a table without a header, if the required ones are among them."""
     names = [str(column) for column in range(1, width + 1)]
-    return Header(0, names) if names and set(map(heading, required)) <= set(names) else None
+    return Header(0, names) if names and set(map(column_key, required)) <= set(names) else None
 
 
 def filled_columns(rows: Sequence[Row]) -> list[int]:
@@ -88,7 +88,7 @@ def filled_columns(rows: Sequence[Row]) -> list[int]:
 
 
 def _is_filled_like(row: list[str], header: list[str], main: int) -> bool:
-    """A title fills only one cell, which sets it apart unless the table has only one column."""
+    """Whether a row above the header looks like data. A title fills only one cell."""
     if len(header) == 1:
         return not row[0].startswith("sep=")
     return len(row) == len(header) and bool(row[main]) and sum(map(bool, row)) > 1
@@ -101,7 +101,7 @@ def _is_data(cells: list[str], main: int, above: list[str], below: list[str]) ->
     name = cells[main]
     if not (name.isdecimal() and len(name) < 9 and 1 <= int(name) <= len(cells)):
         return False
-    # The name may be a column's number. It heads texts only where pandas has numbered the columns.
+    # The name may be a column's number. That is a header only if pandas has numbered the columns.
     neighbours = {str(int(name) - 1), str(int(name) + 1)} & set(cells[max(main - 1, 0) : main + 2])
     return not neighbours or not below or main in _numbers(below)
 

@@ -1,4 +1,4 @@
-"""The one sheet of a workbook that holds the table."""
+"""Finding and reading the one sheet of a workbook that holds the table."""
 
 import pickle
 import subprocess
@@ -19,9 +19,10 @@ from psartm.ingest.sheets.table import (
     numbered_header,
 )
 from psartm.util.errors import InputError
+from psartm.util.input_options import InputOptions
 
 SUFFIXES = ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"
-# Reading may take so many bytes, and so many more for each byte of the file.
+# Reading may use MEMORY bytes, and MEMORY_PER_BYTE more for each byte of the file.
 MEMORY, MEMORY_PER_BYTE = 512 * 2**20, 50
 
 _CHILD = Path(__file__).with_name("workbook_child.py")
@@ -43,18 +44,15 @@ class Worksheet(Table):
 
 @contextmanager
 def open_worksheet(
-    path: Path, required: Sequence[str], advice: str, *, name: str | None, no_header: bool
+    path: Path, required: Sequence[str], advice: str, options: InputOptions
 ) -> Iterator[Worksheet]:
-    """The sheet of that name, or else the one visible sheet that has the required columns."""
-    with _child(path, name) as (send, receive):
+    """Open the sheet that the options name, or else the one visible sheet that has the columns."""
+    with _child(path, name := options.sheet) as (send, receive):
         names, starts = receive()
         if name and not starts:
             raise InputError(f"{path} has no sheet {name!r}. It has {_listed(names)}.")
-        headers = {
-            own: header
-            for own, start in starts.items()
-            if (header := _header(start, required, no_header))
-        }
+        tried = ((own, _header(rows, required, options.no_header)) for own, rows in starts.items())
+        headers = {own: header for own, header in tried if header}
         if len(headers) > 1:
             raise InputError(f"{path} has the tables {_listed(headers)}. Choose one with --sheet.")
         if not headers:

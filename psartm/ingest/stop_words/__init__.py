@@ -1,6 +1,6 @@
 """Words that say nothing about a topic: a list for each language, and the lists that users give.
 
-The file of a language holds function words only, since every noun is somebody's topic. The files
+A language's file holds function words only, since any noun may matter to some user. The files
 belong to psartm so that no upgrade of a library can change the words of a corpus.
 """
 
@@ -50,7 +50,7 @@ def function_words(language: str) -> frozenset[str]:
 
 
 def listed_words(source: str) -> frozenset[str]:
-    """The entries of a language's list, of `none`, or of a file, where spaces divide them."""
+    """The entries of a language's list, of `none`, or of a file. Spaces divide a file's entries."""
     if source.lower() == "none":
         return frozenset()
     if source.lower() in LANGUAGES:
@@ -66,7 +66,7 @@ def listed_words(source: str) -> frozenset[str]:
 
 
 def _lines(path: Path) -> list[str]:
-    """The lines that are not comments. A comment begins with `# `, so a hashtag is none."""
+    """The lines that are not comments. A comment begins with `# `, so a hashtag is not one."""
     return [line for _, line in read_lines(path) if not line.startswith("# ")]
 
 
