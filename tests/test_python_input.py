@@ -1,5 +1,7 @@
 """What programs pass to an estimator gives the result of the same data in a file, or an error."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -140,6 +142,7 @@ def test_y_is_ignored_by_artm_as_the_docs_say():
 
     np.testing.assert_array_equal(with_y.components_, ARTM(2).fit(T).components_)
     assert "ignore it" in ARTM.fit.__doc__
+    assert '"label_field"' in Path(__file__).parents[1].joinpath("docs/python.md").read_text()
 
 
 def test_labeled_lda_is_a_classifier_with_sorted_classes():

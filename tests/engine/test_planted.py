@@ -3,20 +3,22 @@ import pytest
 
 import psartm
 from tests.planted import match, plant
+from tests.tiers import slow
 
 
 @pytest.mark.parametrize("e_step", ["collapsed", "classic"])
-@pytest.mark.parametrize("schedule", ["auto", "detsync", "online", "offline"])
-def test_planted_topics_are_recovered(schedule, e_step):
+@pytest.mark.parametrize("schedule", ["auto", slow("detsync"), slow("online"), slow("offline")])
+def test_planted_topics_are_recovered_from_nine_of_ten_seeds(schedule, e_step):
     truth = plant(documents=2000, words=400, topics=6, length=60)
 
-    # EM can end in a local optimum, so do as a user would: take the likeliest of a few starts.
-    starts = [psartm.ARTM(6, schedule=schedule, e_step=e_step, random_state=s) for s in range(4)]
-    model = min((start.fit(truth.counts) for start in starts), key=lambda m: m.history_[-1]["loss"])
+    models = [psartm.ARTM(6, schedule=schedule, e_step=e_step, random_state=s) for s in range(10)]
+    models.sort(key=lambda model: model.fit(truth.counts).history_[-1]["loss"])
 
-    cosines, partners = match(model.components_, truth.topics)
-    assert cosines.min() > 0.99
-    assert np.abs(model.transform(truth.counts)[:, partners] - truth.thetas).mean() < 0.03
+    # EM can end in a local optimum. The loss must then show which start it was.
+    for model in models[:9]:
+        cosines, partners = match(model.components_, truth.topics)
+        assert cosines.min() > 0.99
+        assert np.abs(model.transform(truth.counts)[:, partners] - truth.thetas).mean() < 0.03
 
 
 def test_the_collapsed_step_predicts_short_documents_better_than_the_classic_one():

@@ -17,10 +17,26 @@ from tests.engine.faults import draw_faults, situations
 from tests.engine.simulation import simulate
 from tests.families.cases import METHODS, config_of, settings_of
 from tests.planted import fit
+from tests.tiers import slow_except
 
-pytestmark = pytest.mark.parametrize(("family", "method"), METHODS)
+# Training can end in a local optimum, or a chain can mix too slowly. For these methods, this many
+# of 10 seeds were measured to find all planted topics. Every other method must do so on all 10.
+SEEDS_THAT_FIND_ALL = {
+    ("lda", "vb"): 9,
+    ("author_topic", "gibbs"): 8,
+    ("author_topic", "mcatm"): 8,
+    ("author_topic", "mhatm"): 8,
+    ("author_topic", "ergodic"): 5,
+    ("streaming_lda", "svb"): 5,
+    ("streaming_lda", "svb_pp"): 7,
+    ("streaming_lda", "hpp"): 7,
+    ("streaming_lda", "pvb"): 9,
+    ("gctm", "adam"): 9,
+}
+ONE_OF_EACH_FAMILY = list(dict(METHODS).items())
 
 
+@pytest.mark.parametrize(("family", "method"), slow_except(ONE_OF_EACH_FAMILY, METHODS))
 def test_clusters_faults_and_resumes_change_no_bit(
     corpus, graph, family, method, monkeypatch, tmp_path
 ):
@@ -65,6 +81,7 @@ class OnDisk:
         return self._folder.newest()
 
 
+@pytest.mark.parametrize(("family", "method"), METHODS)
 def test_every_command_works(psartm, refused, corpus_path, graph, family, method):
     truth = planted.plant(documents=30)
     words = (" ".join(f"w{w}:{n}" for w, n in enumerate(row) if n) for row in truth.counts)
@@ -110,23 +127,27 @@ def test_every_command_works(psartm, refused, corpus_path, graph, family, method
     assert planted.match(old, model.components_)[1].tolist() == [0, 1, 2, 3]
 
 
-@pytest.mark.filterwarnings("ignore:1 documents have no")
-def test_planted_topics_are_found(tmp_path, family, method):
-    truth, more = planted.plant(documents=1500, length=40), {"train.passes": 60}
-    if family in ("streaming_lda", "gctm"):
-        more = {"model.minibatch": 25} | (
-            {"model.graph": None, "model.steps": 3} if family == "gctm" else {}
-        )
-    documents = planted.documents_of(truth)
+@pytest.mark.filterwarnings("ignore:.* documents have no")
+@pytest.mark.parametrize(("family", "method"), slow_except([("artm", "em")], METHODS))
+def test_planted_topics_are_found_at_the_stated_rate(tmp_path, family, method):
+    is_stream = family in ("streaming_lda", "gctm")
+    truth = planted.plant(documents=1500 if is_stream else 400, length=40)
+    documents, more = planted.documents_of(truth), {"train.passes": 60}
+    if is_stream:
+        more = {"model.minibatch": 25}
+    if family == "gctm":
+        more |= {"model.graph": None, "model.steps": 3}
     if family == "author_topic":  # A token that may be either author's settles slowly.
         documents, more = planted.papers_of(truth), {"train.passes": 150, "model.alpha": 0.15}
-    with planted.corpus_of(tmp_path, documents) as corpus:
-        models = (
-            fit(corpus, config_of(family, method, None, more | {"train.seed": seed}))
-            for seed in range(3)
-        )
-        found = (planted.topics_of(model, 60) for model in models)
+
+    def finds_all(corpus, seed):
+        config = config_of(family, method, None, more | {"train.seed": seed, "cluster.threads": 1})
+        topics = planted.topics_of(fit(corpus, config), 60)
         if family == "lsa":  # Its directions span the topics' leading words.
-            assert (np.linalg.norm(next(found)[:, truth.topics.argmax(axis=1)], axis=0) > 0.5).all()
-        else:
-            assert any(planted.match(topics, truth.topics)[0].min() > 0.95 for topics in found)
+            return np.linalg.norm(topics[:, truth.topics.argmax(axis=1)], axis=0).min() > 0.5
+        return planted.match(topics, truth.topics)[0].min() > 0.95
+
+    with planted.corpus_of(tmp_path, documents, batch_size=100) as corpus:
+        good_seeds = [seed for seed in range(10) if finds_all(corpus, seed)]
+
+    assert len(good_seeds) >= SEEDS_THAT_FIND_ALL.get((family, method), 10)

@@ -69,6 +69,7 @@ def test_map_refuses_a_prior_below_one(psartm, refused, corpus_path, prior):
             LDA(2, method="map", run_folder=folder, **{prior: 0.5}).fit(COUNTS)
 
 
+@pytest.mark.slow
 def test_a_planted_alpha_is_learned():
     random, alpha = np.random.default_rng(0), np.array([0.1, 0.4, 1.2])
     phi = np.kron(np.eye(3), np.full(10, 0.1))
@@ -192,6 +193,7 @@ def test_the_first_sweeps_are_those_of_lda_and_co_authors_share_alike():
     assert dict(Authors(model.model_).experts(np.ones(3), 3)) == {"lee": 80, "kim": 20, "ng": 20}
 
 
+@pytest.mark.slow
 def test_memory_grows_with_the_authors_and_not_with_their_square(tmp_path):
     def peak_bytes(n):
         documents = (Document({UNNAMED: {f"w{d % 50}": 2}, "by": {f"a{d}": 1}}) for d in range(n))
