@@ -8,11 +8,7 @@ from psartm.kernels.word_counts import ByWord
 
 
 def log_likelihood(entries: ByWord, backups: np.ndarray) -> tuple[float, float, float]:
-    """Return sum n_dw ln p(w
-
-    d), sum n_dw, and the sum of the n_dw whose p(w
-
-    d) was 0.
+    """Return sum n_dw ln p(w | d), sum n_dw, and the sum of the n_dw whose p(w | d) was 0.
 
     backups (R,) holds the probability that replaces a 0. A word whose backup is 0 is not scored.
     """

@@ -1,11 +1,9 @@
 """The inner loop of the E-step, which divides each token among the topics.
 
-A token's share of topic t is p(t
-
-d, w). A line of the count matrix is a document or a word. Along a document one theta meets many
-rows of phi, and along a word one row of phi meets many thetas. The same code serves both: it takes
-the line's own vector (P,), and the rows that its entries point to. Each `share_` function adds to
-`line.counts`.
+A token's share of topic t is p(t | d, w). A line of the count matrix is a document or a word. Along
+a document one theta meets many rows of phi, and along a word one row of phi meets many thetas. The
+same code serves both: it takes the line's own vector (P,), and the rows that its entries point to.
+Each `share_` function adds to `line.counts`.
 """
 
 from typing import Any, NamedTuple
@@ -99,9 +97,7 @@ def clear_counts(line: Line) -> None:
 
 @helper
 def share_classic(n: int, vector: Any, line: Line, power: float, cold: bool) -> None:
-    """Set n_t = sum c phi_wt theta_td p(w
-
-    d) ** (power - 1). `line.counts` must be zeros.
+    """Set n_t = sum c phi_wt theta_td p(w | d) ** (power - 1). `line.counts` must be zeros.
 
     Power 0 is the usual step, whose loss is ln p. Power 1 is the fast step, which needs no p.
     `cold` says that the rows are not in L1, so they are prefetched.
@@ -175,9 +171,7 @@ def share_collapsed(n: int, vector: Any, line: Line, min_mass: float, along_word
 def share_packed(
     ref: np.ndarray, theta: Any, c: float, own: float, min_mass: float, power: float, line: Line
 ) -> float:
-    """Add one entry whose row of phi is packed to `line.counts`, and return its p(w
-
-    d).
+    """Add one entry whose row of phi is packed to `line.counts`, and return its p(w | d).
 
     `own` and `min_mass` are on the scale of theta. The step is classic if own is 0, and else
     collapsed.
@@ -225,10 +219,7 @@ def _group_size(width: int) -> int:
 
 @helper
 def _probabilities(first: int, size: int, vector: Any, line: Line) -> None:
-    """Write p(w
-
-    d) into `line.z`. Four dot products at once hide the latency of the FMA.
-    """
+    """Write p(w | d) into `line.z`. Four dot products at once hide the latency of the FMA."""
     for i in range(first, first + size, 4):
         r0, r1, r2, r3 = _four_rows(line.rows, i)
         z0 = z1 = z2 = z3 = splat(ZERO)

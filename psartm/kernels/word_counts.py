@@ -50,15 +50,9 @@ def count_words(batch: Words, step: Step, fit: Fit, sums: Sums) -> ByWord:
 
 
 def entry_shares(batch: Words, step: Step, fit: Fit) -> tuple[np.ndarray, np.ndarray]:
-    """Return each entry's p(t
+    """Return each entry's p(t | d, w) (N, P) and its p(w | d) (N,). Phi must be dense.
 
-    d, w) (N, P) and its p(w
-
-    d) (N,). Phi must be dense.
-
-    An entry whose p(w
-
-    d) is 0 gets a row of zeros.
+    An entry whose p(w | d) is 0 gets a row of zeros.
     """
     shares, p_wd = aligned_empty(len(batch.words), step.n_topics), np.empty_like(batch.counts)
     _entry_shares(

@@ -101,10 +101,7 @@ class ThetaRegularizer(Regularizer):
 
 
 class TextRegularizer(Regularizer):
-    """A regularizer that adds to p(t
-
-    d, w). It needs a corpus with the order of words.
-    """
+    """A regularizer that adds to p(t | d, w). It needs a corpus with the order of words."""
 
     scales = False
 

@@ -69,9 +69,6 @@ class Phi:
         return self.table.filled_rows()
 
     def mixer(self, modality: str) -> Callable[[np.ndarray], np.ndarray]:
-        """Return a function that maps thetas (D, T) to p(token
-
-        d) in a modality, (D, tokens).
-        """
+        """Return a function that maps thetas (D, T) to p(token | d) in a modality, (D, tokens)."""
         columns = self.array(modality).T.copy()
         return lambda thetas: matmul(thetas, columns)

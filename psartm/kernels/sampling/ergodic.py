@@ -59,9 +59,7 @@ def ergodic(
     counts: Counts,
     random: np.ndarray,
 ) -> float:
-    """Sweep a batch, and return an estimate of the sum of ln p(w
-
-    the other tokens).
+    """Sweep a batch, and return an estimate of the sum of ln p(w | the other tokens).
 
     `outside` holds the starts, topics and values of the owners' packed rows, without this batch.
     `rooms` holds, for each owner, the number of tokens in its documents of this batch.
@@ -227,10 +225,7 @@ def _take(authors: Authors, a: int, token: int, k: int) -> None:
 def _probability(
     tokens: Tokens, w: int, owners: np.ndarray, authors: Authors, counts: Counts, inverses: float
 ) -> float:
-    """p(w
-
-    the other tokens), as the mean over the document's authors.
-    """
+    """p(w | the other tokens), as the mean over the document's authors."""
     (topics, _, n), phi_sum, total = row_of(tokens, w, counts), counts.beta * inverses, 0.0
     for j in range(n):
         phi_sum += counts.word[topics[j]] * counts.inverses[topics[j]]

@@ -52,9 +52,7 @@ class Outside(NamedTuple):
 def gibbs(
     tokens: Tokens, lists: Lists, counts: Counts, random: np.ndarray, delayed: bool = False
 ) -> float:
-    """Sweep a batch, and return the sum of ln p(w
-
-    the other tokens).
+    """Sweep a batch, and return the sum of ln p(w | the other tokens).
 
     If `delayed`, no draw changes the counts during the sweep. That is MCATM.
     """

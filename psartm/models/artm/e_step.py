@@ -75,10 +75,7 @@ class EStep:
         }
 
     def pass_scores(self, sums: Mapping[str, float]) -> dict[str, float]:
-        """The scores of a pass. Where p(w
-
-        d) was 0, the word's frequency was used instead.
-        """
+        """The scores of a pass. Where p(w | d) was 0, the word's frequency was used instead."""
         if not sums["tokens"]:
             raise ConfigError("No transaction with a weight holds a token of the main modality.")
         loss, n_topics = -sums["log_likelihood"] / sums["tokens"], self._objective.options.n_topics

@@ -20,10 +20,7 @@ from psartm.tables.table import Dense
 
 @dataclass(frozen=True)
 class EdgeStep:
-    """The E-step that keeps p(t
-
-    d, w) for each edge: a transaction, or a position in a text.
-    """
+    """The E-step that keeps p(t | d, w) for each edge: a transaction, or a position in a text."""
 
     fitter: Fitter
     text_terms: Sequence[Term]
@@ -48,12 +45,7 @@ class EdgeStep:
         return sparse.csr_array(arrays, (len(fit.thetas), len(shares))) @ shares
 
     def _shares(self, part: Part, fit: Fit, collapsed: bool) -> tuple[np.ndarray, np.ndarray]:
-        """Each edge's p(t
-
-        d, w) after the text regularizers have acted, and its p(w
-
-        d).
-        """
+        """Each edge's p(t | d, w) after the text regularizers have acted, and its p(w | d)."""
         step = self.fitter.step
         shares, probabilities = entry_shares(part.words, step._replace(collapsed=collapsed), fit)
         if not self.text_terms:
