@@ -8,6 +8,8 @@ from benchmarks import data, report
 BENCHMARKS = [
     "offline_pass",
     "quality",
+    "many_topics",
+    "against_mallet",
     "gibbs",
     "variational",
     "fast_step",

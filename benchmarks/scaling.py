@@ -24,6 +24,7 @@ def main() -> None:
     arguments = parser.parse_args()
     (arguments.out / "plots").mkdir(parents=True, exist_ok=True)
     settings = {"model.n_topics": 1000, "train.passes": 5, "train.schedule": "offline"}
+    settings["train.e_step"] = "collapsed"  # Its passes are alike from the first one on.
     settings |= dict(assignment.split("=", 1) for assignment in arguments.set)
 
     with (

@@ -39,6 +39,12 @@ def fit_mass(weighted, phi, prior, inner_passes, own=None, fast=(0, 1)):
     return mass
 
 
+def priors(options):
+    """Alpha and beta of a dense ARTM, with the defaults that the manual gives."""
+    given = options.model_dump(exclude_none=True)
+    return given.get("alpha", 0.03), given.get("beta", 0.01)
+
+
 def e_step(counts, weights, phi, prior, inner_passes, collapsed, fast=(0, 1)):
     """n_wt, theta and p(w | d) for dense counts (D, W)."""
     n_wt, thetas = np.zeros_like(phi), np.empty((len(counts), phi.shape[1]))
@@ -80,7 +86,7 @@ def train(batches, phi, weights, modality_of_row, options, prior, regularize):
         for g, start in enumerate(range(0, len(order), size)):
             window = order[start : start + size]
             counts = np.vstack([batches[index] for index in window])
-            seen, collapsed = versions[max(0, g - lag)], options.e_step == "collapsed"
+            seen, collapsed = versions[max(0, g - lag)], options.e_step != "classic"
             new, _, p = e_step(
                 counts, weights, seen, prior(number), options.inner_passes, collapsed, fast
             )

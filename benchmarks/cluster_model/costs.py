@@ -18,16 +18,18 @@ from benchmarks.cluster_model.sleeper import SCORES
 from benchmarks.contenders import timed
 from benchmarks.jobs import run, train
 from psartm.kernels.lanes import LANES, padded
-from psartm.models.artm.training import Artm
+from psartm.models.artm.dense import DenseArtm
 from psartm.protocol import messages as m
 from psartm.protocol.effects import Address, PassDone, Pool
 from psartm.runtime.launcher import Launcher
 from psartm.storage.checkpoints import MemoryStore
 from psartm.storage.corpus_file import Corpus
-from psartm.tables.sums import Delta
+from psartm.tables.sums import DenseSums
 from psartm.tables.table import dense
 from psartm.training.config import Config
 from psartm.training.job import Job
+
+DENSE = {"train.e_step": "collapsed"}  # The costs are those of dense tables.
 
 
 class Rates(NamedTuple):
@@ -50,10 +52,10 @@ def measure_rates(corpus: Corpus, nonzeros: int, topics: int) -> Rates:
     rows = corpus.batch(0).rows
     part = table.take(rows)
     gather = median(timed(lambda: table.take(rows)) for _ in range(7))
-    add = median(
-        timed(lambda: Delta(rows, part).added_to(table, len(table), False)) for _ in range(7)
-    )
+    sums = DenseSums(len(table), topics, part.values.dtype)
+    add = median(timed(lambda: sums.add(rows, part)) for _ in range(7))
     settings = {"model.n_topics": topics, "cluster.threads": 1, "train.schedule": "offline"}
+    settings |= DENSE
     # The difference between two lengths of training leaves out the work that is done only once.
     [short], [long] = (
         train(corpus.path, settings | {"train.passes": n}).of("usage") for n in (1, 1 + passes)
@@ -94,13 +96,13 @@ class Cluster:
             "cluster.servers": self.servers,
             "cluster.cache_gib": 2 / self._scale,
         }
-        job, passes = Job(corpus, Config.of({}, settings | layout)), []
+        job, passes = Job(corpus, Config.of({}, settings | layout | DENSE)), []
         roles = job.all_roles([self.threads] * self.workers, MemoryStore(), None)
         simulation = CostedSimulation(
             roles, self, lambda e: isinstance(e, PassDone) and passes.append(e.seconds)
         )
         with (
-            patch.object(Artm, "batch_step", lambda *_: SCORES),
+            patch.object(DenseArtm, "batch_step", lambda *_: SCORES),
             patch("psartm.tables.sums.SPARSE_DELTA", 0),
         ):
             simulation.run()

@@ -5,7 +5,7 @@ import sys
 import time
 
 from psartm.cli import main
-from psartm.models.artm.training import Artm
+from psartm.models.artm.dense import DenseArtm
 from psartm.tables import sums
 
 SECONDS = 0.1
@@ -14,7 +14,7 @@ SCORES |= {"tokens": 1, "documents": 1}
 
 
 if __name__ == "__main__":
-    Artm.batch_step = lambda *_: time.sleep(SECONDS) or SCORES
+    DenseArtm.batch_step = lambda *_: time.sleep(SECONDS) or SCORES
     sums.SPARSE_DELTA = 0  # The deltas are all zeros, and must still travel whole.
     sys.stderr = io.StringIO()  # Hide the warnings about a model that has learned nothing.
     main()

@@ -18,9 +18,10 @@ from psartm.storage.chunk import Chunk
 from psartm.storage.model import Model
 from psartm.storage.vocabulary import UNKNOWN
 from psartm.util.errors import InputError
-from psartm.util.iterables import Mapper
+from psartm.util.iterables import Mapper, runs_of
 
 DIVERSITY_WORDS = 25
+DENSE_VALUES = 2**26
 
 
 @dataclass(frozen=True)
@@ -69,17 +70,15 @@ def evaluate(
         is_own, rows = np.concatenate(list(runs)), vocabulary.rows_of(chunk.tokens)
         known = is_own & (rows != UNKNOWN) & (vocabulary.frequency[rows] > 0)
         batch = chunk.batch(np.where(known, rows, UNKNOWN))
-        phi = model.phi.rows(batch.rows).array()[:, ~model.topics.dead]
         totals, right = chunk.counts.sum(axis=0, dtype=np.float64), 0
         if predictor:
             ranked = predictor.ranked(predictor.inference.of_chunk(chunk).values, 1)
             guesses = vocabulary.rows_of([(modality, [best[0][0] for best in ranked])])
             right = int((batch.rows[batch.words] == guesses[batch.owners]).sum())
         labelled = np.count_nonzero(chunk.counts @ is_own)
-        lpp = split_and_predict(batch, phi, model.topics.prior[~model.topics.dead]).values()
+        likelihood, lpp = _predictions(model, batch)
         counts = [totals[known].sum(), totals[is_own & ~known].sum(), right, labelled, *lpp]
         by_authors = authors.likelihood(chunk.batch(rows)) if authors else Likelihood()
-        likelihood = held_out_likelihood(batch, phi, vocabulary.shares[batch.rows])
         return _Part(batch, likelihood, by_authors, np.array(counts))
 
     n_documents, likelihood, by_authors, counts = 0, Likelihood(), Likelihood(), np.zeros(6)
@@ -106,3 +105,16 @@ def evaluate(
         precision=ratio(right, labelled) if predictor else None,
         npmi_by_topic=by_topic,
     )
+
+
+def _predictions(model: Model, batch: Batch) -> tuple[Likelihood, np.ndarray]:
+    """The held-out likelihood and the two sums of the LPP. Few rows are dense at a time."""
+    likelihood, lpp, live = Likelihood(), np.zeros(2), ~model.topics.dead
+    for documents in runs_of(np.diff(batch.indptr) * model.n_topics, DENSE_VALUES):
+        own = batch.part(documents)
+        phi = model.phi.rows(own.rows).array()[:, live]
+        likelihood = likelihood.plus(
+            held_out_likelihood(own, phi, model.vocabulary.shares[own.rows])
+        )
+        lpp += list(split_and_predict(own, phi, model.topics.prior[live]).values())
+    return likelihood, lpp

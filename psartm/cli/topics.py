@@ -62,13 +62,14 @@ def _history(model: Model, topic: int, top: int) -> list[dict[str, object]]:
 
 def _summary(model: Model, modality: str, top: int) -> list[dict[str, Any]]:
     listed, parents = [], model.parents()
+    probabilities = model.phi.top_probabilities(modality, top)
     for number, rows in enumerate(model.phi.top_rows(modality, top)):
         share, dead, background, _ = (values[number].item() for values in model.topics)
         topic = {"topic": number, "name": model.names[number], "share": share, "dead": dead}
         topic |= {
             "background": background,
             "words": [model.vocabulary.tokens[row] for row in rows],
-            "probabilities": model.phi.rows(rows).array()[:, number].tolist(),
+            "probabilities": probabilities[number].tolist(),
         }
         if parents is not None:
             shares = sorted(enumerate(parents[number].tolist()), key=lambda pair: -pair[1])

@@ -29,7 +29,8 @@ class ARTM(TopicModel):
     schedule : "auto", "detsync", "online" or "offline".
     passes : The number of passes over the documents. None trains until converged.
     inner_passes : Iterations of the E-step for each document. None chooses by `e_step`.
-    e_step : "collapsed", which does not overfit short documents, or "classic", as in BigARTM.
+    e_step : "sparse" for many topics, "collapsed" for few, or "classic", as in BigARTM. "auto"
+        chooses between the first two.
     regularizers : Objects from `psartm.regularizers`, or dicts like the [[regularizer]] tables.
     """
 
@@ -40,7 +41,7 @@ class ARTM(TopicModel):
     schedule: str = "auto"
     passes: int | None = None
     inner_passes: int | None = None
-    e_step: str = "collapsed"
+    e_step: str = "auto"
     regularizers: Sequence[Regularizer | Mapping[str, Any]] = ()
 
     def predict_tokens(self, X: Any, modality: str, n: int = 1) -> list[list[tuple[str, float]]]:

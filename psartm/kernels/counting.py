@@ -1,10 +1,14 @@
-"""Sparse tables of integer counts: making one from single entries, and adding two."""
+"""Sparse tables of counts: making one from single entries, and adding some together."""
+
+from typing import Any
 
 import numpy as np
 
+from psartm.kernels.addresses import LENGTH, TOPICS, VALUES, topics_at, values_at
 from psartm.kernels.compiler import kernel
+from psartm.kernels.lanes import lowest_bit
 
-# A table in CSR form: row starts, uint16 topics that rise within a row, and int32 values.
+# A table in CSR form: row starts, uint16 topics that rise within a row, and the values.
 Arrays = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
@@ -19,27 +23,37 @@ def counted(
     rows, topics, values = (np.ascontiguousarray(a, np.int32) for a in (rows, topics, values))
     _sort(topics, np.arange(len(rows), dtype=np.int32), np.zeros(shape[1] + 1, np.int64), by_topic)
     _sort(rows, by_topic, ends := np.zeros(shape[0] + 1, np.int64), by_row)
-    found = _room(shape[0], len(rows))
+    found = room_for(shape[0], len(rows))
     _add_up(ends, by_row, topics, values, found)
-    return _trimmed(found)
+    return trimmed(found)
 
 
 def added(a: Arrays, b: Arrays) -> Arrays:
     """The sum of two tables with the same number of rows, without zeros."""
-    found = _room(len(a[0]) - 1, len(a[1]) + len(b[1]))
+    found = room_for(len(a[0]) - 1, len(a[1]) + len(b[1]))
     _merge(a, b, found)
-    return _trimmed(found)
+    return trimmed(found)
 
 
-def _room(n_rows: int, size: int) -> Arrays:
-    return (
-        np.zeros(n_rows + 1, np.int64),
-        np.empty(size + 1, np.uint16),
-        np.empty(size + 1, np.int32),
-    )
+def summed(refs: np.ndarray, rows: np.ndarray, shape: tuple[int, int], dtype: Any) -> Arrays:
+    """Add up packed rows, each into the row that `rows` gives it. Zeros are left out.
+
+    Their topics may be in any order, and may repeat. The time is that of their entries.
+    """
+    order = np.argsort(rows, kind="stable")
+    ends = np.cumsum(np.bincount(rows, minlength=shape[0]))
+    size = np.minimum(np.bincount(rows, refs[:, LENGTH]), shape[1]).sum()
+    found, marks = room_for(shape[0], int(size), dtype), np.zeros(shape[1] // 64 + 1, np.uint64)
+    _sum_rows(refs.take(order, axis=0), ends, np.zeros(shape[1], dtype), marks, found)
+    return trimmed(found)
 
 
-def _trimmed(found: Arrays) -> Arrays:
+def room_for(n_rows: int, size: int, dtype: Any = np.int32) -> Arrays:
+    """Arrays for a kernel to fill. It may write one entry more than it keeps."""
+    return np.zeros(n_rows + 1, np.int64), np.empty(size + 1, np.uint16), np.empty(size + 1, dtype)
+
+
+def trimmed(found: Arrays) -> Arrays:
     return found[0], found[1][: found[0][-1]], found[2][: found[0][-1]]
 
 
@@ -100,3 +114,26 @@ def _merge(a: Arrays, b: Arrays, found: Arrays) -> None:
             topics[n], values[n] = a_topics[i], a_values[i]
             n, i = n + one, i + one
         starts[row + 1] = n
+
+
+@kernel
+def _sum_rows(
+    refs: np.ndarray, ends: np.ndarray, row: np.ndarray, marks: np.ndarray, found: Arrays
+) -> None:
+    """Add each row up in `row` (T,). `marks` has a bit for each topic, to find them in order."""
+    starts, topics, values = found
+    n, first, one = np.uint64(0), 0, np.uint64(1)
+    for r, end in enumerate(ends):
+        for i in range(first, end):
+            own, added = topics_at(refs[i, TOPICS]), values_at(refs[i, VALUES], values)
+            for j in range(np.uint64(refs[i, LENGTH])):
+                topic = np.uint64(own[j])
+                row[topic] += added[j]
+                marks[topic >> np.uint64(6)] |= one << (topic & np.uint64(63))
+        for word in range(np.uint64(len(marks) if first < end else 0)):
+            mask, marks[word] = marks[word], 0
+            while mask:
+                topic = (word << np.uint64(6)) + lowest_bit(mask)
+                topics[n], values[n], row[topic] = topic, row[topic], 0
+                n, mask = n + np.uint64(values[n] != 0), mask & (mask - one)
+        starts[r + 1], first = n, end

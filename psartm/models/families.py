@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from psartm.models.artm.choice import artm
 from psartm.models.artm.inference import ArtmFolding
 from psartm.models.artm.options import ArtmOptions, ArtmTrainOptions
-from psartm.models.artm.training import Artm
 from psartm.models.base import Setup, TopicFamily
 from psartm.models.inference import Folding, Inference
 from psartm.models.lda import LdaOptions, lda
@@ -35,7 +35,7 @@ class FamilyEntry(NamedTuple):
 
 
 FAMILIES = {
-    "artm": FamilyEntry(ArtmOptions, Artm, ArtmFolding, ArtmTrainOptions, takes_regularizers=True),
+    "artm": FamilyEntry(ArtmOptions, artm, ArtmFolding, ArtmTrainOptions, takes_regularizers=True),
     "lda": FamilyEntry(LdaOptions, lda, Folding),
     "author_topic": FamilyEntry(AuthorOptions, AuthorTopic, Folding, has_authors=True),
     "labeled_lda": FamilyEntry(LabeledOptions, LabeledLda, Sampling, TrainOptions),

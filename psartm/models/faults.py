@@ -1,32 +1,50 @@
 """Warnings about a finished model: dead topics, equal topics, or one that dominates."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import accumulate
 
 import numpy as np
+from scipy import sparse
 
+from psartm.scores.likeness import column_squares, leading_words, twins_of
 from psartm.tables.table import Table
 
 # A model has collapsed if the mean total variation between a topic and the mean topic is below
 # this.
 COLLAPSED_DISTANCE = 0.01
+FEW_DUPLICATES, TOLERATED_DUPLICATES = 4, 0.02  # A number of topics, and a fraction of them.
+MOST_LISTED = 30
 MANY_TOPICS, DOMINANT_SHARE = 10, 0.5
 
 
 def dead_note(dead: np.ndarray) -> Iterator[str]:
     if dead.any():
-        numbers = ", ".join(map(str, np.flatnonzero(dead)))
+        numbers = ", ".join(map(str, np.flatnonzero(dead)[:MOST_LISTED]))
+        numbers += " and others" * int(dead.sum() > MOST_LISTED)
         yield f"{dead.sum()} of {len(dead)} topics are dead, and hold no words: {numbers}."
 
 
 def collapse_note(dead: np.ndarray, phi: Iterator[Table]) -> Iterator[str]:
     if (n_live := len(dead) - dead.sum()) > 1:
         live = (block.array()[:, ~dead] for block in phi)
-        spread = sum(np.abs(block - block.mean(axis=1, keepdims=True)).sum() for block in live)
-        if spread / 2 / n_live < COLLAPSED_DISTANCE:
+        spreads = accumulate(np.abs(own - own.mean(axis=1, keepdims=True)).sum() for own in live)
+        if all(spread / 2 / n_live < COLLAPSED_DISTANCE for spread in spreads):  # It can end early.
             yield (
                 "The model has collapsed: all topics are nearly the same. "
                 "Smooth less (model.alpha, model.beta, regularizers), or train for more passes."
             )
+
+
+def duplicates_note(dead: np.ndarray, read: Callable[[], Iterator[Table]]) -> Iterator[str]:
+    """`read` gives the blocks of the main modality."""
+    lengths = np.sqrt(sum(column_squares(block) for block in read()))
+    leading = sparse.vstack([leading_words(block, lengths * ~dead) for block in read()])
+    n_duplicates = np.count_nonzero(twins_of(leading)[1])
+    if n_duplicates > max(FEW_DUPLICATES, TOLERATED_DUPLICATES * len(dead)):
+        yield (
+            f"{n_duplicates:,} of {len(dead):,} topics are duplicates: each is nearly the same as "
+            "another. Train for more passes, or ask for fewer topics."
+        )
 
 
 def dominance_note(shares: np.ndarray) -> Iterator[str]:

@@ -2,8 +2,8 @@
 
 from typing import Literal
 
+from psartm.models.artm.choice import artm
 from psartm.models.artm.options import ArtmOptions, ArtmTrainOptions
-from psartm.models.artm.training import Artm
 from psartm.models.base import Setup, TopicFamily
 from psartm.models.options import ModelOptions, prior
 from psartm.models.sampling.lda import GibbsLda
@@ -56,4 +56,4 @@ def lda(setup: Setup) -> TopicFamily:
     # `check_new` has checked the priors of a new training. A stored run goes on with its own.
     model = model.model_copy(update={"family": "lda", "alpha": alpha - 1, "beta": beta - 1})
     train = ArtmTrainOptions(e_step="classic", **setup.train.model_dump())
-    return Artm(setup._replace(model=model, train=train))
+    return artm(setup._replace(model=model, train=train))

@@ -51,6 +51,7 @@ class Pace(NamedTuple):
     is_sampled: bool = False  # A sampler's counts are exact, so no update is weighted.
     span: int = 1  # A noisy loss is averaged over this many passes.
     max_passes: int = 200
+    tolerance: float = 1e-3
     # In a stream each minibatch is a pass. These are the batches of each minibatch.
     minibatches: Sequence[tuple[int, ...]] = ()
     rounds: int = 1  # How many times the stream goes through each minibatch.
@@ -79,10 +80,10 @@ class TrainOptions(Options):
     tau0: NonNegativeFloat = option(0.0, "Update u has the weight (tau0 + u) ^ -kappa.")
     kappa: float = option(0.3, "See `tau0`.", ge=0, le=1)
     passes: PositiveInt | None = option(None, "Run this many passes. Unset, until converged.")
-    tolerance: PositiveFloat = option(
-        1e-3,
+    tolerance: PositiveFloat | None = option(
+        None,
         "Converged: ln perplexity moves less than this in two passes running. "
-        "A sampler's is the mean of five.",
+        "A sampler's is the mean of five. Unset, 0.001, or 0.005 with the sparse E-step.",
     )
     max_passes: PositiveInt | None = option(
         None, "Stop here, with a warning, if not converged. Unset, 200, or 1000 for a sampler."
@@ -94,7 +95,10 @@ class TrainOptions(Options):
 
     def paced(self, pace: Pace) -> Self:
         """A copy in which the choices that were left to the family are filled in."""
-        filled: dict[str, object] = {"max_passes": self.max_passes or pace.max_passes}
+        filled: dict[str, object] = {
+            "max_passes": self.max_passes or pace.max_passes,
+            "tolerance": self.tolerance or pace.tolerance,
+        }
         if self.schedule == "auto" or pace.is_fixed:
             filled["schedule"] = pace.auto
         if pace.minibatches:

@@ -17,6 +17,7 @@ from psartm.util.errors import ConfigError
 
 # A family reports these keys by itself, so no score of the user may take them.
 OWN_KEYS = "loss perplexity unexplained_share fallbacks theta_sparsity phi_sparsity dead_topics"
+OWN_KEYS += " unformed_topics"
 
 
 class ScoreBoard:
@@ -42,6 +43,9 @@ class ScoreBoard:
     @property
     def reads_phi(self) -> bool:
         return bool(self._of(PhiScore))
+
+    def scores_documents(self, is_test: bool) -> bool:
+        return any(scope.hook.held_out == is_test for scope in self._of(DocumentScore))
 
     def batch_parts(
         self,
@@ -69,11 +73,16 @@ class ScoreBoard:
         return scores
 
     def table_scores(
-        self, shard: Shard, phi: Table, counts: Table, sizes: np.ndarray
+        self,
+        shard: Shard,
+        phi: Table,
+        counts: Table,
+        sizes: np.ndarray,
+        smoothing: np.ndarray | None = None,
     ) -> Rounds[dict[str, Any]]:
         scores: dict[str, Any] = {}
         for scope in self._of(PhiScore):
-            view = ShardView(scope, shard, phi, counts, sizes, 0 * sizes, {}, scope.data)
+            view = ShardView(scope, shard, phi, counts, sizes, 0 * sizes, {}, scope.data, smoothing)
             scores |= scope.hook.entries(scope, (yield from scope.hook.measure(view)))
         return scores
 

@@ -92,13 +92,13 @@ class Schedule:
         if share is None:
             return Blend(0.0, 1.0)
         if not share:
-            return Blend(1.0, 0.0)
+            return Blend(1.0, 0.0, share)
         # Decimal's power gives the same bits on every system, and the C library's does not.
         rho = float(
             Context().power(Decimal(self.options.tau0 + update), Decimal(-self.options.kappa))
         )
         rho *= min(1.0, share * self.n_batches / self._size)
-        return Blend(1 - rho, rho / share)
+        return Blend(1 - rho, rho / share, share)
 
 
 class Stream(Schedule):

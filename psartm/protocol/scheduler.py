@@ -111,7 +111,8 @@ class Scheduler:
         version, number = progress.version + 1, progress.pass_number
         keep_from = min((other.reads for other in later), default=version)
         yield from self._ledger.close(window, keep_from)
-        blend = self._schedule.blend(window, version, number)
+        if blend := self._schedule.blend(window, version, number):
+            blend = blend._replace(ends_pass=all(other.is_test for other in later))
         summary = progress.summaries[version - 1]
         order = m.Advance(window.number, version, blend, number, not later, summary, keep_from)
         yield from to_servers(self._cluster.servers, order)

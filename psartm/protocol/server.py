@@ -15,8 +15,8 @@ from psartm.protocol.interfaces import Checkpoint, CheckpointStore
 from psartm.protocol.options import ClusterOptions
 from psartm.protocol.states import STATES, States
 from psartm.tables.layout import Sharding
-from psartm.tables.sums import Delta
-from psartm.tables.table import Packed, Table, nothing
+from psartm.tables.sums import Delta, DenseSums, PackedSums
+from psartm.tables.table import Packed, Table
 from psartm.tables.update import Exchange, Rounds, Version
 
 
@@ -50,7 +50,9 @@ class Server:
         self._heartbeat, self._kind = Heartbeat(options), family.accumulator().dtype
         self._tables: dict[int, Table] = {}  # The shard's table in each version that is still read.
         self._private: dict[str, Table] = {}  # The private tables of the newest version.
-        self._sums: dict[int, Table] = {}  # The committed sums of each open window.
+        self._sums: dict[
+            int, DenseSums | PackedSums
+        ] = {}  # The committed sums of each open window.
         self._staged: dict[int, m.Push] = {}  # The pushes that await a commit, by bundle.
         self._states = States()
         self._update = self._first()
@@ -117,11 +119,11 @@ class Server:
                 yield Send(SCHEDULER, message)
 
     def _add(self, delta: Delta | None, window: int) -> None:
+        if window not in self._sums:  # All servers must save the same arrays, even empty ones.
+            kind = PackedSums if isinstance(self._tables[max(self._tables)], Packed) else DenseSums
+            self._sums[window] = kind(self._shard.n_rows, self._family.width, self._kind)
         if delta is not None:
-            pack = isinstance(self._tables[max(self._tables)], Packed)
-            self._sums[window] = delta.added_to(self._sums.get(window), self._shard.n_rows, pack)
-        elif window not in self._sums:  # All servers must save the same arrays, even empty ones.
-            self._sums[window] = nothing(self._shard.n_rows, self._family.width, self._kind)
+            self._sums[window].add(delta.places, delta.table)
 
     def _begin_update(self, order: m.Advance) -> None:
         old = Version(self._tables[order.version - 1], self._private, order.summary)
@@ -133,10 +135,12 @@ class Server:
     def _first(self) -> Rounds[_Updated]:
         return _Updated((yield from self._family.start(self._shard)), None)
 
-    def _next(self, version: Version, sums: Table, order: m.Advance) -> Rounds[_Updated]:
+    def _next(
+        self, version: Version, sums: DenseSums | PackedSums, order: m.Advance
+    ) -> Rounds[_Updated]:
         family, shard = self._family, self._shard
         if order.blend:
-            update = family.update(shard, version, sums, order.blend, order.pass_number)
+            update = family.update(shard, version, sums.total(), order.blend, order.pass_number)
             del sums  # This lets the update free them early.
             version = yield from update
         scores = (yield from family.table_scores(shard, version)) if order.ends_pass else None
@@ -159,7 +163,7 @@ class Server:
             {f"table.{version}": table for version, table in self._tables.items()}
             | {f"private.{name}": array for name, array in self._private.items()}
             | {
-                f"sums.{window}": replace(sums, values=sums.values.copy())
+                f"sums.{window}": replace(total := sums.total(), values=total.values.copy())
                 for window, sums in self._sums.items()
             }
         )
@@ -171,8 +175,9 @@ class Server:
                     self._tables[int(version)] = array
                 case "private", key:
                     self._private[key] = array
-                case "sums", window:
-                    self._sums[int(window)] = array
+        every_row = np.arange(self._shard.n_rows, dtype=np.int32)
+        for name in (name for name in arrays if name.startswith("sums.")):
+            self._add(Delta(every_row, arrays[name]), int(name.removeprefix("sums.")))
 
     def _save(
         self, checkpoint: int, arrays: dict[str, Table], states: dict[tuple[str, int], Table]

@@ -17,7 +17,7 @@ class StoppingRule:
 
     def __init__(self, options: TrainOptions, steady_from: int, span: int) -> None:
         self._options, self._steady_from, self._span = options, steady_from, span
-        self._most = options.max_passes or 0
+        self._most, self._tolerance = options.max_passes or 0, options.tolerance or 0
 
     def reason(self, history: Sequence[Scores]) -> str | None:
         """The reason to end after passes with these scores, or None to go on."""
@@ -34,11 +34,13 @@ class StoppingRule:
             return self._options.passes
         guess: float = TYPICAL_PASSES + self._steady_from
         if steps := self._last_steps(history, "loss"):
-            guess = len(history) * sqrt(abs(steps[-1]) / self._options.tolerance) + CALM_PASSES
+            guess = len(history) * sqrt(abs(steps[-1]) / self._tolerance) + CALM_PASSES
         return min(max(guess, len(history) + 1), self._most)
 
     def _has_converged(self, history: Sequence[Scores]) -> bool:
-        tolerance = self._options.tolerance
+        tolerance = self._tolerance
+        if any(scores.get("unformed_topics") for scores in history[-CALM_PASSES - 1 :]):
+            return False
         if self._options.stop_by == "phi" and history and "phi_change" in history[-1]:
             # A sampler's phi never stops moving, so its change may level off above the tolerance.
             has_levelled = min(self._last_steps(history, "phi_change"), default=-1) >= 0

@@ -5,8 +5,17 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from pydantic import NonNegativeFloat, PositiveInt, field_validator, model_validator
+from scipy import sparse
 
-from psartm.regularizers.hooks import Hook, Registry, ShardView, TextView, ThetaView, WordView
+from psartm.regularizers.hooks import (
+    Hook,
+    Registry,
+    Scope,
+    ShardView,
+    TextView,
+    ThetaView,
+    WordView,
+)
 from psartm.regularizers.hooks.hook import TOPIC_CHOICES, TopicChoice
 from psartm.tables.update import Rounds
 from psartm.util.options import option
@@ -80,6 +89,11 @@ class PhiRegularizer(Regularizer):
     def phi_term(self, words: WordView) -> np.ndarray:
         """The addition to n_wt (R, S), at weight 1."""
 
+    def sparse_term(self, words: WordView) -> sparse.csr_array:
+        """The same in a sparse training. Override it to work in the time of the nonzeros."""
+        shape = words.block.size, len(words.whole.scope.topics)
+        return sparse.csr_array(np.broadcast_to(self.phi_term(words), shape))
+
     def relative_factors(self, data: np.ndarray, terms: np.ndarray) -> np.ndarray:
         """Each topic's factor for a relative weight, from sum_w n_wt and sum_w |r_wt|."""
         if not terms.any():
@@ -98,6 +112,10 @@ class ThetaRegularizer(Regularizer):
     @abstractmethod
     def theta_term(self, documents: ThetaView) -> np.ndarray:
         """The addition to n_td (D, S), at weight 1."""
+
+    def removed_shares(self, scope: Scope, sizes: np.ndarray) -> np.ndarray | None:
+        """(S,), if the term takes a fixed share of each topic's smoothed n_td. That is faster."""
+        return None
 
 
 class TextRegularizer(Regularizer):

@@ -38,3 +38,10 @@ class DecorrelatePhi(PhiRegularizer):
         if words.data is not None:
             return -phi * (phi @ words.data)
         return -phi * (phi.sum(axis=1, keepdims=True, dtype=np.float64) - phi)
+
+    def sparse_term(self, words: WordView) -> sparse.csr_array:
+        phi = words.sparse_phi.astype(np.float64)
+        if words.data is not None:
+            return -phi * (phi @ words.data)
+        phi.data *= phi.data - np.repeat(phi @ np.ones(phi.shape[1]), np.diff(phi.indptr))
+        return phi

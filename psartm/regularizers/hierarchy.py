@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import NonNegativeFloat, PositiveInt
 from scipy import sparse
 
-from psartm.kernels.products import matmul
+from psartm.kernels.products import dots, matmul
 from psartm.regularizers.base import PhiRegularizer, regularizer
 from psartm.regularizers.hooks import Scope, ShardView, WordView
 from psartm.storage.model_file import finished_model
@@ -56,15 +56,22 @@ class Hierarchy(PhiRegularizer):
     def phi_term(self, words: WordView) -> np.ndarray:
         return words.phi * matmul(_ratios(words, words.data), words.data)
 
+    def sparse_term(self, words: WordView) -> sparse.csr_array:
+        phi, ratios = words.sparse_phi.tocoo(), _ratios(words, words.data).astype(np.float32)
+        pulls = dots(ratios, phi.row, words.data.T.astype(np.float32, order="C"), phi.col)
+        return sparse.csr_array((phi.data * pulls, phi.coords), phi.shape)
+
 
 def _gradient(psi: np.ndarray, words: WordView) -> np.ndarray:
     """The block's part of the gradient by psi, (A, S)."""
-    return matmul(_ratios(words, psi).T, words.phi)
+    ratios = _ratios(words, psi).T
+    return ratios @ words.sparse_phi if words.is_sparse else matmul(ratios, words.phi)
 
 
 def _ratios(words: WordView, psi: np.ndarray) -> np.ndarray:
     """n_wa / p(w | a), (R, A)"""
-    counts, explained = words.whole.scope.data[words.rows].toarray(), matmul(words.phi, psi.T)
+    counts = words.whole.scope.data[words.rows].toarray()
+    explained = words.sparse_phi @ psi.T if words.is_sparse else matmul(words.phi, psi.T)
     return np.where(explained >= TINY, counts / np.maximum(explained, TINY), 0)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from psartm.regularizers.base import ThetaRegularizer, regularizer
-from psartm.regularizers.hooks import ThetaView
+from psartm.regularizers.hooks import Scope, ThetaView
 
 
 @regularizer("select_topics")
@@ -15,7 +15,9 @@ class SelectTopics(ThetaRegularizer):
     scales = False
 
     def theta_term(self, documents: ThetaView) -> np.ndarray:
-        mean = documents.sizes.mean()
+        shares = self.removed_shares(documents.scope, documents.sizes)
+        return -np.maximum(documents.smoothed, 0) * shares
+
+    def removed_shares(self, scope: Scope, sizes: np.ndarray) -> np.ndarray:
         # An empty topic counts as very small, and not as absent, or smoothing would bring it back.
-        sizes = np.maximum(documents.sizes[documents.scope.columns], 1e-12 * mean)
-        return -np.maximum(documents.smoothed, 0) * (mean / sizes)
+        return sizes.mean() / np.maximum(sizes[scope.columns], 1e-12 * sizes.mean())

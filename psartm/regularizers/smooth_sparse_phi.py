@@ -4,6 +4,7 @@ from typing import ClassVar
 
 import numpy as np
 from pydantic import PositiveFloat
+from scipy import sparse
 
 from psartm.kernels.elementary import powers
 from psartm.regularizers.base import PhiRegularizer, regularizer
@@ -30,6 +31,19 @@ class _SmoothSparsePhi(PhiRegularizer):
     def phi_term(self, words: WordView) -> np.ndarray:
         term = self.sign * words.data[words.rows, None]
         return term * self.power * powers(words.phi, self.power) if self.power else term
+
+    def sparse_term(self, words: WordView) -> sparse.csr_array:
+        values = self.sign * words.data[words.rows]
+        if self.power:
+            pattern = words.sparse_phi.astype(np.float64)
+            pattern.data = self.power * powers(pattern.data, self.power)
+        elif values.max() <= 0 and not self.relative:  # Nothing can be taken from a zero.
+            pattern = words.sparse_counts.astype(bool)
+        else:
+            return sparse.csr_array(values[:, None]) @ sparse.csr_array(
+                np.ones((1, len(words.sizes)))
+            )
+        return sparse.diags_array(values).tocsr() @ pattern
 
 
 @regularizer("smooth_phi")

@@ -29,10 +29,11 @@ class Coherence:
 
     def add(self, batch: Batch) -> None:
         _, ours, theirs = np.intersect1d(self._words, batch.rows, return_indices=True)
-        present = np.zeros((len(self._words), batch.n_documents), np.float32)
-        present[ours] = batch.matrix()[:, theirs].T.toarray() > 0
+        present = np.zeros((len(self._words), batch.n_documents), bool)
+        present[ours] = (batch.matrix()[:, theirs] > 0).T.toarray()
         for columns, together in zip(self._columns, self._together, strict=True):
-            together += present[columns] @ present[columns].T
+            own = present[columns].astype(np.float32)
+            together += own @ own.T
         self._n_documents += int(np.count_nonzero(np.diff(batch.indptr)))
 
     def by_topic(self) -> list[float | None]:

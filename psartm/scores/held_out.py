@@ -18,7 +18,9 @@ from psartm.util.keyed import keyed_hash
 
 # The word frequencies are mixed into phi with this weight, so that no word is impossible.
 FREQUENCY_SHARE = 0.001
-SMOOTHING, INNER_PASSES = 0.1, 50
+# The smoothing of theta, and the most that all topics get together. More would hide the document.
+SMOOTHING, MOST_SMOOTHING = 0.1, 10
+INNER_PASSES = 50
 MOST_PIECES = 10_000  # No count is cut into more pieces, which bounds the time of a split.
 
 
@@ -43,7 +45,8 @@ def held_out_likelihood(batch: Batch, phi: np.ndarray, frequencies: np.ndarray) 
     )
     seen = np.concatenate([seen_part(rows, counts) for rows, counts in batch.documents()])
     words = Words(batch.indptr, batch.words, seen, np.ones(len(phi), np.float32), mixed.refs())
-    thetas = fit_thetas(words, Step.of(np.full(mixed.width, SMOOTHING), INNER_PASSES)).thetas
+    prior = np.full(mixed.width, min(SMOOTHING, MOST_SMOOTHING / mixed.width))
+    thetas = fit_thetas(words, Step.of(prior, INNER_PASSES)).thetas
 
     hidden = batch.counts.astype(np.float64) - seen
     p_wd = dots(mixed.values, batch.words, thetas, batch.owners)

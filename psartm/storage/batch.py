@@ -1,6 +1,6 @@
 """A batch: the token counts of some documents, which a worker processes in one step."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple, Self
 
@@ -86,6 +86,14 @@ class Batch(NamedTuple):
         places = np.cumsum(kept, dtype=np.int32) - 1
         indptr, words = np.searchsorted(entries, self.indptr), places[self.words[entries]]
         return type(self)(indptr, words, counts=self.counts[entries], rows=self.rows[kept])
+
+    def part(self, documents: slice, more_rows: Sequence[int] = ()) -> Self:
+        """Some consecutive documents, with only their own rows and any of `more_rows`."""
+        indptr = self.indptr[documents.start : documents.stop + 1]
+        entries = slice(indptr[0], indptr[-1])
+        own = type(self)(indptr - indptr[0], self.words[entries], self.counts[entries], self.rows)
+        is_used = np.bincount(own.words, minlength=len(self.rows)) > 0
+        return own.only(is_used | np.isin(self.rows, more_rows))
 
     def documents(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Each document's vocabulary rows and counts."""

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from psartm.kernels.products import matmul
 from psartm.tables.cache import Rows
@@ -52,17 +53,47 @@ class Phi:
         for own in np.array_split(rows, n_blocks):
             yield own, self.rows(own).array()
 
-    def columns(self, modality: str) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """For each topic, its tokens' places in the modality, and their unsmoothed values."""
-        span = self.modalities[modality]
-        return self.table[span.start : span.stop].columns()
+    def top(self, modality: str, n: int) -> sparse.csr_array:
+        """(T, W): the n likeliest tokens of each topic, the likeliest first, without smoothing.
+
+        Of equal tokens, the earlier comes first. A dead topic has none.
+        """
+        span, width = self.modalities[modality], self.table.width
+        limits, size = np.full(width, -np.inf, np.float32), n
+        rows, topics, values = self._above(slice(0, 0), limits)
+        first = span.start
+        while first < span.stop:  # The limits rise, so ever fewer values need a look.
+            new = self._above(slice(first, first := min(first + size, span.stop)), limits)
+            rows, topics, values = map(
+                np.concatenate, zip((rows, topics, values), new, strict=True)
+            )
+            order = np.lexsort((-values, topics))
+            ranks = np.arange(len(order)) - np.searchsorted(topics[order], topics[order])
+            last = order[ranks == n - 1]
+            limits[topics[last]] = values[last]
+            rows, topics, values = (array[order[ranks < n]] for array in (rows, topics, values))
+            size *= 4
+        starts = np.searchsorted(topics, np.arange(width + 1))
+        return sparse.csr_array((values, rows, starts), (width, len(self.table)))
 
     def top_rows(self, modality: str, n: int) -> list[np.ndarray]:
-        """For each topic, the rows of its n likeliest tokens. A dead topic has none."""
-        return [
-            places[np.argsort(-values, kind="stable")[:n]] + self.modalities[modality].start
-            for places, values in self.columns(modality)
-        ]
+        """For each topic, the rows of its n likeliest tokens."""
+        top = self.top(modality, n)
+        return np.split(top.indices.astype(np.int64), top.indptr[1:-1])
+
+    def top_probabilities(self, modality: str, n: int) -> list[np.ndarray]:
+        """For each topic, p(w | t) of its n likeliest tokens."""
+        top = self.top(modality, n)
+        if self.smoothing is not None:
+            added = self.smoothing[list(self.modalities).index(modality)].astype(np.float32)
+            top.data += np.repeat(added, np.diff(top.indptr))
+        return np.split(top.data, top.indptr[1:-1])
+
+    def above(self, modality: str, limits: np.ndarray) -> sparse.csr_array:
+        """(T, W): the values that are above their topic's limit (T,), without smoothing."""
+        span = self.modalities[modality]
+        rows, topics, values = self._above(slice(span.start, span.stop), limits)
+        return sparse.csr_array((values, (topics, rows)), (self.table.width, len(self.table)))
 
     def filled_rows(self) -> np.ndarray:
         """For each row, whether it has a nonzero value before smoothing."""
@@ -72,3 +103,14 @@ class Phi:
         """Return a function that maps thetas (D, T) to p(token | d) in a modality, (D, tokens)."""
         columns = self.array(modality).T.copy()
         return lambda thetas: matmul(thetas, columns)
+
+    def _above(self, rows: slice, limits: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The rows, the topics and the values of the nonzeros above their topic's limit."""
+        table = self.table[rows]
+        if isinstance(table, Dense):
+            is_above = (table.array() > limits) & (table.array() != 0)
+            own, topics = np.divmod(np.flatnonzero(is_above), table.width)
+            return own + rows.start, topics, table.values[own, topics]
+        entries = np.flatnonzero(table.values > limits[table.topics])
+        own = np.searchsorted(table.starts, entries, side="right") - 1
+        return own + rows.start, table.topics[entries], table.values[entries]

@@ -1,21 +1,25 @@
 """Sums that come out the same however they are ordered or grouped."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections import deque
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from psartm.kernels import rows as kernels
+from psartm.kernels.counting import summed
 from psartm.kernels.fixed_point import Sums
 from psartm.tables.cache import RowStore
-from psartm.tables.table import Dense, Packed, Table, blank, gathered, nothing, placed
+from psartm.tables.table import Dense, Packed, Table, blank, gathered, nothing
 
 SCORE_SCALE = 2**64
 # With 32 bits, a batch's count is lost if it is below 2**-30 of its row's total in the corpus. With
 # up to this many batches, a topic loses at most 2**-16 of the row in that way.
 MOST_NARROW_BATCHES = 2**14
 SPARSE_DELTA = 0.25  # A delta is packed if its fraction of nonzeros is below this.
+WAITING_BYTES = 2**26  # Packed rows are added up when more than this is waiting.
 SAMPLED_ROWS = 64
 
 
@@ -49,18 +53,75 @@ class Delta(NamedTuple):
     places: np.ndarray  # The place of each row in the shard, in rising order.
     table: Table
 
-    def added_to(self, sums: Table | None, n_rows: int, pack: bool) -> Table:
-        """Return a shard's sums plus this delta. Dense sums change in place; None means zeros."""
-        if pack:
-            added = placed(self.table.packed(), self.places, n_rows)
-            return added if sums is None else Packed.of(added.matrix() + sums.packed().matrix())
-        if sums is None:
-            if len(self.places) == n_rows and isinstance(self.table, Dense):
-                return self.table
-            sums = nothing(n_rows, self.table.width, self.table.values.dtype)
-        sums = Dense(sums.padded(), sums.width)
-        kernels.add_rows(self.table.refs(), sums.values, self.places)
-        return sums
+
+class DenseSums:
+    """The sum of some deltas, in a dense table that changes in place."""
+
+    def __init__(self, n_rows: int, width: int, dtype: np.dtype) -> None:
+        self._sums: Table = nothing(n_rows, width, dtype)
+
+    def add(self, rows: np.ndarray, table: Table) -> None:
+        if isinstance(self._sums, Packed):
+            if len(rows) == len(self._sums) and isinstance(table, Dense):
+                self._sums = table
+                return
+            self._sums = Dense(self._sums.padded(), table.width)
+        kernels.add_rows(table.refs(), self._sums.values, rows)
+
+    def total(self) -> Table:
+        return self._sums
+
+
+class PackedSums:
+    """The sum of packed rows. They wait in a list, because adding many at once is much faster.
+
+    Several threads may add at the same time.
+    """
+
+    def __init__(self, n_rows: int, width: int, dtype: np.dtype) -> None:
+        self._n_rows, self._width, self._dtype = n_rows, width, dtype
+        self._parts: deque[tuple[np.ndarray, Packed]] = deque()
+        self._most_bytes = WAITING_BYTES
+
+    @property
+    def nbytes(self) -> int:
+        return sum(table.nbytes for _, table in self._parts.copy())
+
+    def add(self, rows: np.ndarray, table: Table) -> None:
+        self._parts.append((rows, table.packed()))
+        if self.nbytes > self._most_bytes:
+            taken = []
+            with suppress(IndexError):  # Each part is taken by one thread only.
+                while True:
+                    taken.append(self._parts.popleft())
+            rows = self._rows_of(taken)
+            self._parts.append((rows, total := self._sum_of(taken, rows)))
+            self._most_bytes = max(WAITING_BYTES, 3 * total.nbytes)
+
+    def touched(self) -> np.ndarray:
+        return self._rows_of(self._parts)
+
+    def total(self, rows: np.ndarray | None = None) -> Packed:
+        """The sums of some rising rows, or of all."""
+        return self._sum_of(self._parts, np.arange(self._n_rows) if rows is None else rows)
+
+    def _rows_of(self, parts: Iterable[tuple[np.ndarray, Packed]]) -> np.ndarray:
+        present = np.zeros(self._n_rows, bool)
+        for rows, table in parts:
+            present[rows[table.filled_rows()]] = True
+        return np.flatnonzero(present).astype(np.int32)
+
+    def _sum_of(self, parts: Iterable[tuple[np.ndarray, Packed]], rows: np.ndarray) -> Packed:
+        numbers = np.full(self._n_rows, -1, np.int32)
+        numbers[rows] = np.arange(len(rows))
+        refs, targets = [np.empty((0, 3), np.int64)], [numbers[:0]]
+        for own, table in parts:
+            chosen = np.flatnonzero(numbers[own] >= 0)
+            refs.append(table.refs(chosen))
+            targets.append(numbers[own[chosen]])
+        shape = len(rows), self._width
+        arrays = summed(np.concatenate(refs), np.concatenate(targets), shape, self._dtype)
+        return Packed(*arrays, self._width)
 
 
 SumsT = TypeVar("SumsT")

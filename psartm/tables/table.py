@@ -3,9 +3,8 @@
 A table never changes once it is shared.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +12,7 @@ from scipy import sparse
 
 from psartm.kernels import rows as kernels
 from psartm.kernels.addresses import LENGTH, TOPICS, VALUES
+from psartm.kernels.counting import summed
 from psartm.kernels.lanes import aligned_empty, aligned_zeros, padded
 
 MAX_WIDTH = 2**16 - 16  # Topic numbers are stored as uint16.
@@ -54,11 +54,6 @@ class Dense:
 
     def array(self) -> np.ndarray:
         return self.values[:, : self.width]
-
-    def columns(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """For each column, the row numbers and the values of its nonzeros."""
-        for column in self.array().T:
-            yield (rows := np.flatnonzero(column)), column[rows]
 
     def filled_rows(self) -> np.ndarray:
         return np.asarray(self.values.any(axis=1))
@@ -116,11 +111,6 @@ class Packed:
     def array(self) -> np.ndarray:
         return self.padded()[:, : self.width]
 
-    def columns(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        matrix = self.matrix().tocsc()
-        for start, stop in pairwise(matrix.indptr):
-            yield matrix.indices[start:stop].astype(np.int64), matrix.data[start:stop]
-
     def filled_rows(self) -> np.ndarray:
         return np.diff(self.starts) > 0
 
@@ -130,6 +120,22 @@ class Packed:
     def stored(self) -> dict[str, np.ndarray]:
         lengths = np.diff(self.starts).astype(np.uint16)
         return dict(zip(PACKED_PARTS, (self.values, self.topics, lengths), strict=True))
+
+    @property
+    def arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return self.starts, self.topics, self.values
+
+    def sorted(self) -> Self:
+        """A copy in the usual form, if the topics of this table are out of order or repeat."""
+        shape = len(self), self.width
+        return type(self)(
+            *summed(self.refs(), np.arange(len(self)), shape, self.values.dtype), self.width
+        )
+
+    def only(self, kept: np.ndarray) -> Self:
+        """A copy with the entries for which `kept` is True."""
+        starts = np.append(0, np.cumsum(kept))[self.starts]
+        return type(self)(starts, self.topics[kept], self.values[kept], self.width)
 
     def matrix(self) -> sparse.csr_array:
         return sparse.csr_array((self.values, self.topics, self.starts), (len(self), self.width))

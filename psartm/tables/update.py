@@ -29,6 +29,8 @@ class Blend(NamedTuple):
 
     decay: float
     gain: float
+    share: float = 1.0  # The window's share of the corpus.
+    ends_pass: bool = True
 
 
 class Exchange(NamedTuple):

@@ -33,6 +33,13 @@ from psartm.util.plugins import load_plugin
 
 # These keys only say how long a training lasts, so a run may be resumed with other values.
 LENGTH_KEYS = ("train.passes", "train.max_passes", "train.tolerance")
+# Keys whose default was once this value. A run that has stored it goes on with it.
+FORMER_DEFAULTS = {
+    "train.e_step": "collapsed",
+    "train.tolerance": 1e-3,
+    "model.alpha": 0.03,
+    "model.beta": 0.01,
+}
 LISTS = "regularizer", "score"  # These sections are lists of tables.
 MOST_LINES = 1_000_000
 
@@ -116,6 +123,17 @@ class Config(Options):
         """The SHA-256 of each named file. A file may move before a resume, but not change."""
         return {key: digest_of(path) for key, path in self.files.items()}
 
+    def continuing(self, stored: Mapping[str, Any]) -> Self:
+        """A copy for a run with the `stored` settings, in which unset keys keep former defaults."""
+        config = self
+        for key, former in FORMER_DEFAULTS.items():
+            name, own = key.split(".")
+            section = getattr(config, name)
+            field = type(section).model_fields.get(own)
+            if field and getattr(section, own) == field.default and stored[name].get(own) == former:
+                config = config.model_copy(update={name: section.model_copy(update={own: former})})
+        return config
+
     def idle_keys(self, pace: Pace) -> Iterator[str]:
         """Name each key that was changed from its default, but has no effect."""
         model = self.model
@@ -125,7 +143,7 @@ class Config(Options):
         for name, reasons in idle.items():
             changed = getattr(self, name).model_dump(exclude_defaults=True)
             for key, why in reasons.items():
-                if key in changed:
+                if key in changed and changed[key] != FORMER_DEFAULTS.get(f"{name}.{key}"):
                     yield f"{name}.{key} has no effect: {why}."
         yield from (f"train.{key} has no effect: {family}." for key in self._dropped_keys)
 
@@ -206,7 +224,8 @@ def _drop_others_keys(tables: dict[str, Any]) -> Iterator[str]:
     own = _family(tables.get("model")).train_options.model_fields
     if isinstance(train := tables.get("train"), dict):
         for key, default in _train_keys().items():
-            if key not in own and train.pop(key, default) != default:
+            usual = default, FORMER_DEFAULTS.get(f"train.{key}", default)
+            if key not in own and train.pop(key, default) not in usual:
                 yield key
 
 

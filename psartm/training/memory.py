@@ -37,10 +37,10 @@ def estimated_bytes(job: Job, places: Sequence[Place], threads: Sequence[int]) -
     for place in places:
         if needs[place.host] > place.memory:
             raise ConfigError(
-                f"{family.layout.n_rows:,} words by {family.width:,} topics need about "
+                f"{family.layout.n_rows:,} words by {family.n_topics:,} topics need about "
                 f"{needs[place.host] / 2**30:.1f} GiB on {place.host}, which has "
-                f"{place.memory / 2**30:.1f}. Spread phi over more hosts (cluster.servers), start "
-                "it sparse (model.sparse_start), lower cluster.cache_gib or --threads, or import "
+                f"{place.memory / 2**30:.1f}. Spread phi over more hosts (cluster.servers), "
+                "lower cluster.cache_gib or --threads, or import "
                 "fewer words (--max-words) in smaller batches (--batch-size)."
             )
     return max(needs.values())

@@ -71,6 +71,8 @@ def train(
         keeps_old_corpus = bool(run and is_draft and resuming.is_earlier_import(run, corpus))
         if run and keeps_old_corpus:
             corpus = stack.enter_context(Corpus(run.own_corpus))
+        if run and run.has_begun:
+            config = config.continuing(run.record().settings)
         ordered = stack.enter_context(arranged(corpus, config, folder, world))
         job = Job(ordered, config, is_enough=lambda: any(answers))
         leader = Leader(world, job, stop or StopRequests(()), on_event)

@@ -1,8 +1,10 @@
 """Going through items in groups, and the type of a parallel `map`."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any, TypeVar
+
+import numpy as np
 
 T = TypeVar("T")
 
@@ -15,3 +17,11 @@ def in_groups(items: Iterable[T], size: int) -> Iterator[list[T]]:
 
 # A mapper works like the built-in `map`, but it may use other threads or processes.
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
+
+
+def runs_of(sizes: np.ndarray, most: int) -> Iterator[slice]:
+    """Cut items into even runs whose sizes add up to about `most` or less."""
+    ends = np.cumsum(sizes)
+    even = -(-ends[-1] // -(-ends[-1] // most)) if ends[-1] else 1
+    cuts = np.flatnonzero(np.diff(np.maximum(ends - 1, 0) // even)) + 1
+    return (slice(a, b) for a, b in pairwise([0, *cuts.tolist(), len(sizes)]))

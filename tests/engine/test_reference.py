@@ -20,7 +20,7 @@ def check(corpus, tables, overrides, prior=lambda _: 0, regularize=lambda *_: 0,
     config = Config.of(tables, BASE | overrides)
     modalities = corpus.vocabulary.modality_of_row
     row_weights = np.array(weights, float)[modalities]
-    smoothing = config.model.beta * row_weights[:, None]
+    smoothing = reference.priors(config.model)[1] * row_weights[:, None]
 
     outcome = simulate(corpus, config, threads=(2, 1))
 
@@ -30,7 +30,7 @@ def check(corpus, tables, overrides, prior=lambda _: 0, regularize=lambda *_: 0,
         row_weights,
         modalities,
         config.train,
-        lambda number: config.model.alpha + np.zeros(T) + prior(number),
+        lambda number: reference.priors(config.model)[0] + np.zeros(T) + prior(number),
         lambda *state: smoothing + regularize(*state),
     )
     np.testing.assert_allclose(outcome.phi, phi, atol=2e-5)
@@ -139,5 +139,5 @@ def test_training_stops_at_the_first_two_calm_passes(corpus):
 
     steps = np.abs(np.diff([scores["loss"] for scores in fit(corpus, config).history]))
 
-    calm = np.maximum(steps[1:], steps[:-1]) < config.train.tolerance
+    calm = np.maximum(steps[1:], steps[:-1]) < 1e-3
     assert calm.tolist() == [False] * (len(calm) - 1) + [True]

@@ -85,8 +85,8 @@ def test_a_worker_keeps_within_its_budget(wide):
 def test_a_model_that_cannot_fit_is_refused_with_advice():
     huge = sparse.eye_array(10, 1_000_000)
 
-    with pytest.raises(psartm.ConfigError, match=r"GiB on .*cluster\.servers.*sparse_start"):
-        psartm.ARTM(60_000).fit(huge)
+    with pytest.raises(psartm.ConfigError, match=r"GiB on .*cluster\.servers"):
+        psartm.ARTM(60_000, e_step="collapsed").fit(huge)
 
 
 def test_async_depends_on_timing_yet_counts_each_batch_once(corpus):

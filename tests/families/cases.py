@@ -9,8 +9,9 @@ METHODS = [
     (family, method)
     for family, entry in FAMILIES.items()
     for method in get_args(entry.options.model_fields["method"].annotation)
-]
+] + [("artm", "sparse")]
 _OWN = {
+    "artm sparse": {"model.method": "em", "train.e_step": "sparse"},
     "lda gibbs": {"model.learn_alpha": True},
     "lda vb": {"train.warmup_passes": 2},
     "streaming_lda hpp": {"model.rounds": 2},

@@ -6,7 +6,7 @@ import numpy as np
 
 from psartm.storage.edges import CONTINUES
 from psartm.util.keyed import keyed_order
-from tests.reference import m_step, norm, shares
+from tests.reference import m_step, norm, priors, shares
 
 
 def read(corpus, in_order):
@@ -32,14 +32,14 @@ def read(corpus, in_order):
 
 def e_step(documents, phi, sizes, weights, modalities, config, terms):
     n_wt, fitted = np.zeros_like(phi), {}
-    alpha, passes = np.full(phi.shape[1], config.model.alpha), config.train.inner_passes
+    alpha, passes = np.full(phi.shape[1], priors(config.model)[0]), config.train.inner_passes
     for name, edges in documents:
         rows = np.array([phi[own].prod(axis=0) for own, _, _ in edges])
         unit = np.array([weights[own].mean() * terms.types[kind] for own, _, kind in edges])
         counts = np.array([count for _, count, _ in edges])
         own = (
             np.minimum(unit * np.minimum(counts, 1), 1)
-            if config.train.e_step == "collapsed"
+            if config.train.e_step != "classic"
             else None
         )
         is_text, mass = [modalities[e[0][0]] == 0 for e in edges], norm(np.ones(len(alpha)), 0)
@@ -66,7 +66,7 @@ def train(corpus, phi, config, in_order=False, /, **given):
     by_modality = np.array([config.model.modalities.get(name, 1) for name in vocabulary.modalities])
     modalities, masses = vocabulary.modality_of_row, corpus.totals @ by_modality
     weights, n_wt = by_modality[modalities], phi
-    beta = config.model.beta * weights[:, None]
+    beta = priors(config.model)[1] * weights[:, None]
     for number in range(1, options.passes + 1):
         order = keyed_order(len(batches), "batches", options.seed, number)
         size = options.update_every if number == 1 else len(order)

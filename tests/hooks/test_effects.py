@@ -84,8 +84,14 @@ EFFECTS = {
 }
 
 
-@pytest.mark.parametrize("e_step", ["collapsed", "classic"])
-@pytest.mark.parametrize("name", EFFECTS)
+@pytest.mark.parametrize(
+    ("name", "e_step"),
+    [
+        (name, e_step)
+        for name in EFFECTS
+        for e_step in ["collapsed", "classic"] + ["sparse"] * (not name.endswith("_ptdw"))
+    ],
+)
 def test_a_regularizer_has_its_effect(world, name, e_step):
     options, measure = EFFECTS[name]
     settings = {"train.e_step": e_step, "train.passes": 12, "cluster.threads": 1}
@@ -99,7 +105,7 @@ def test_a_regularizer_has_its_effect(world, name, e_step):
     assert acting - without > 0.03 * abs(without)
 
 
-@pytest.mark.parametrize("e_step", ["collapsed", slow("classic")])
+@pytest.mark.parametrize("e_step", ["collapsed", "sparse", slow("classic")])
 def test_a_hierarchy_puts_each_topic_under_the_parent_that_it_was_planted_in(tmp_path, e_step):
     random, topics = np.random.default_rng(0), planted.plant(words=200, topics=6).topics
     thetas = np.array(

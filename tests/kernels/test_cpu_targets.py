@@ -33,7 +33,10 @@ def trainings(graph):
             settings["model.n_topics"] = 37
         arguments = [f"--set={key}={json.dumps(value)}" for key, value in settings.items()]
         yield f"{family} {method}", arguments
-        if family == "artm":
+        if method == "sparse":
+            grown = "--set=model.n_topics=120", "--set=train.passes=12"
+            yield "artm sparse, grown", [*arguments, *grown, DECORRELATE]
+        elif family == "artm":
             yield "artm collapsed, decorrelated", [*arguments, DECORRELATE]
             yield "artm classic", [*arguments, DECORRELATE, "--set=train.e_step=classic"]
         if family == "author_topic" or (family, method) == ("lda", "gibbs"):

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from psartm.kernels.fixed_point import fold_row
 from psartm.tables.cache import RowStore
-from psartm.tables.sums import Delta, FixedPoint, FixedPointAccumulator
+from psartm.tables.phi import Phi
+from psartm.tables.sums import DenseSums, FixedPoint, FixedPointAccumulator, PackedSums
 from psartm.tables.table import Dense, Packed, dense, joined, restored
 
 ROWS = 30
@@ -22,7 +23,7 @@ def fold(counts, sums):
 
 
 def through_workers(groups, fixed, phi, pack):
-    table, sums = RowStore(ROWS), None
+    table, sums = RowStore(ROWS), (PackedSums if pack else DenseSums)(ROWS, phi.width, fixed.dtype)
     table.put(EVERY_ROW, phi)
     for group in filter(None, groups):
         accumulator = FixedPointAccumulator(fixed)
@@ -32,8 +33,8 @@ def through_workers(groups, fixed, phi, pack):
             for rows, counts in group:
                 pool.submit(fold, dense(counts).values, accumulator.sums_for(rows))
         touched = accumulator.touched()
-        sums = Delta(touched, accumulator.table(touched, True)).added_to(sums, ROWS, pack)
-    return sums.array()
+        sums.add(touched, accumulator.table(touched, True))
+    return sums.total().array()
 
 
 @given(seed=st.integers(0, 1000), width=st.integers(1, 70), zeros=st.sampled_from([0, 0.5, 0.95]))
@@ -82,4 +83,7 @@ def test_a_table_behaves_like_its_array(pack, seed, width, zeros):
     np.testing.assert_array_equal(table.take(rows).array(), array[rows])
     np.testing.assert_array_equal(joined([table[:cut], table[cut:]], ROWS, table).array(), array)
     np.testing.assert_array_equal(restored(table.stored(), width).array(), array)
-    np.testing.assert_equal(list(table.columns()), [(c.nonzero()[0], c[c > 0]) for c in array.T])
+    phi, n = Phi(table, {"a": range(cut), "b": range(cut, ROWS)}), int(random.integers(1, 9))
+    for own, column in zip(phi.top_rows("b", n), array[cut:].T, strict=True):
+        best = np.argsort(-column, kind="stable")[:n]
+        np.testing.assert_array_equal(own - cut, best[column[best] > 0])

@@ -29,13 +29,21 @@ class DocumentSummary:
     def add(self, part: Part) -> None:
         thetas, known = part.thetas.values, part.thetas.flags != NO_KNOWN_WORDS
         self.n_documents += len(thetas)
-        scores = thetas * (known * part.lengths / (part.lengths + SHORT_DOCUMENT))[:, None]
-        kept = [heap[0][0] if len(heap) == DOCUMENTS else 0 for heap in self._best]
-        least = np.maximum(kept, np.sort(scores, axis=0)[-DOCUMENTS:][0])
-        for d, t in np.argwhere((scores >= least) & (scores > 0) & (thetas >= 1 / thetas.shape[1])):
+        # A topic that is below the mean in a document is not shown with it.
+        documents, topics = np.divmod(
+            np.flatnonzero(thetas >= 1 / thetas.shape[1]), thetas.shape[1]
+        )
+        trust = known * part.lengths / (part.lengths + SHORT_DOCUMENT)
+        scores = thetas[documents, topics] * trust[documents]
+        kept = np.array([heap[0][0] if len(heap) == DOCUMENTS else 0 for heap in self._best])
+        order = np.flatnonzero((scores >= kept[topics]) & (scores > 0))
+        order = order[np.lexsort((-scores[order], topics[order]))]
+        ranks = np.arange(len(order)) - np.searchsorted(topics[order], topics[order])
+        best = np.sort(order[ranks < DOCUMENTS])
+        for d, t, score in zip(documents[best], topics[best], scores[best], strict=True):
             label, heap = part.labels[d], self._best[t]
             shown = label.id, label.date, part.snippet(d, self._model)
-            entry = float(scores[d, t]), -label.position, round(float(thetas[d, t]), 2), shown
+            entry = float(score), -label.position, round(float(thetas[d, t]), 2), shown
             if all(shown[2] != other[3][2] for other in heap):  # A repeated text is shown once.
                 (heappushpop if len(heap) == DOCUMENTS else heappush)(heap, entry)
         for d in np.flatnonzero(known):

@@ -1,6 +1,6 @@
 """The E-step of one batch."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
@@ -17,12 +17,10 @@ from psartm.models.artm.stepwise import Fitter
 from psartm.models.artm.transactions import parts_of
 from psartm.models.batches import LoadedBatch
 from psartm.regularizers.hooks.batch_views import Documents
-from psartm.scores.perplexity import perplexity_of
 from psartm.storage.edges import Edges
 from psartm.storage.vocabulary import Vocabulary
 from psartm.tables.cache import Rows
 from psartm.tables.table import Dense, unpacked
-from psartm.util.errors import ConfigError
 
 LIKELIHOOD = "log_likelihood", "tokens", "unexplained"
 
@@ -72,19 +70,6 @@ class EStep:
             - int(np.count_nonzero(fit.thetas > 0)),
             "fallbacks": int(fit.fell_back.sum()),
             **self._scored(loaded, phi, step, fit.thetas[:, : step.n_topics]),
-        }
-
-    def pass_scores(self, sums: Mapping[str, float]) -> dict[str, float]:
-        """The scores of a pass. Where p(w | d) was 0, the word's frequency was used instead."""
-        if not sums["tokens"]:
-            raise ConfigError("No transaction with a weight holds a token of the main modality.")
-        loss, n_topics = -sums["log_likelihood"] / sums["tokens"], self._objective.options.n_topics
-        return {
-            "loss": loss,
-            "perplexity": perplexity_of(loss),
-            "unexplained_share": sums["unexplained"] / sums["tokens"],
-            "theta_sparsity": sums["theta_zeros"] / (sums["documents"] * n_topics),
-            "fallbacks": sums["fallbacks"],
         }
 
     def _by_edges(

@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from psartm.models.artm.sparse.folding import fold_in
 from psartm.models.artm.transactions import parts_of
-from psartm.models.inference import Folding, Thetas, joined
+from psartm.models.inference import FALLBACK, Folding, Thetas, joined
+from psartm.storage.batch import Batch
 from psartm.storage.chunk import Chunk
 from psartm.tables.table import Dense
 
@@ -12,6 +14,13 @@ class ArtmFolding(Folding):
     """Folding that reads every modality, and reads transactions as training did."""
 
     reads_all_modalities = True
+
+    def of_batch(self, batch: Batch) -> Thetas:
+        if self.model.phi.smoothing is None:
+            return super().of_batch(batch)
+        batch, flags = self.informative(batch)
+        thetas, fell_back = fold_in(self.model, batch, self.weights[batch.rows])
+        return Thetas(thetas, np.where(fell_back, FALLBACK, flags))
 
     def of_chunk(self, chunk: Chunk) -> Thetas:
         model, options = self.model, self.model.settings["model"]

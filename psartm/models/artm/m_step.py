@@ -5,7 +5,8 @@ tables are unpacked one block at a time, so one set of formulas serves both form
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from psartm.kernels import m_step
 from psartm.kernels.lanes import padded
 from psartm.models.artm.objective import Term
 from psartm.models.artm.options import ArtmOptions
+from psartm.models.artm.phi_terms import Weighted, dense_term, weighed
 from psartm.models.artm.start import Start
 from psartm.models.previous import Previous
 from psartm.regularizers.hooks import ShardView, WordView
@@ -23,9 +25,6 @@ from psartm.tables.update import Blend, Rounds, Summary, Update, Version
 # `auto` packs phi when its fraction of nonzeros falls to the first number, and unpacks it above the
 # second. The gap keeps it from switching back and forth.
 PACK_BELOW, UNPACK_ABOVE = 0.1, 0.3
-
-# A regularizer's view, and its tau (M, S) for each modality and each topic of its scope.
-Weighted = tuple[ShardView, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -41,6 +40,7 @@ class MStep:
     scales: np.ndarray  # (W,): the scales of the fixed-point sums.
     weights: np.ndarray  # (M,): the weights of the modalities.
     start: Start
+    beta: float
 
     def first_version(self, shard: Shard, previous: Previous | None) -> Update:
         width, start = self.options.n_topics, self.start
@@ -65,20 +65,20 @@ class MStep:
         del sums
         # The counts carry their modality's weight, so the smoothing does too.
         shifts, notes = self._by_modality(), Summary()
-        shifts[:, : counts.width] = self.options.beta * self.weights[:, None]
+        shifts[:, : counts.width] = self.beta * self.weights[:, None]
 
         varying: list[Weighted] = []
         if terms:
-            totals = yield sizes
-            # Regularizers with a constant term go first, so that the others see them in the shifts.
-            for scope, weight in sorted(terms, key=lambda term: term.scope.hook.constant is None):
-                view = ShardView(scope, shard, old.table, counts, totals, shifts, notes, scope.data)
-                view = replace(view, data=(yield from scope.hook.gather(view)))
-                tau = yield from self._absolute_weight(view, weight)
-                if (constant := scope.hook.constant) is None:
-                    varying.append((view, tau))
-                else:
-                    shifts[:, scope.columns] += constant * tau
+            view = partial(
+                ShardView,
+                shard=shard,
+                phi=old.table,
+                counts=counts,
+                sizes=(yield sizes),
+                shifts=shifts,
+                notes=notes,
+            )
+            varying = yield from weighed(terms, view)
 
         raw, frozen = counts, self.start.frozen
         if varying or self.options.sparse_start or frozen.any():
@@ -104,24 +104,6 @@ class MStep:
         counts = shard.build(sums.width, isinstance(old.table, Packed), fill)
         return counts, {number: part[: sums.width] for number, part in sizes.items()}
 
-    def _absolute_weight(self, view: ShardView, weight: float) -> Rounds[np.ndarray]:
-        """A regularizer's tau (M, S). A relative weight is scaled by the sizes of the topics."""
-        scope, regularizer = view.scope, view.scope.hook
-        tau = np.zeros((len(self.weights), len(scope.topics)))
-        tau[list(scope.modalities)] = weight
-        if regularizer.relative:
-            if regularizer.constant is None:
-                masses = yield from view.total(
-                    lambda words: np.abs(_term(words)).sum(0, np.float64)
-                )
-            else:
-                masses = np.outer(
-                    list(map(len, self.layout.groups)),
-                    np.full(tau.shape[1], np.abs(regularizer.constant)),
-                )
-            tau *= list(map(regularizer.relative_factors, view.sizes[:, scope.columns], masses))
-        return tau
-
     def _regularized(
         self, shard: Shard, counts: Table, phi: Table, shifts: np.ndarray, varying: list[Weighted]
     ) -> Table:
@@ -130,7 +112,7 @@ class MStep:
             raw = counts[place].padded() + shifts[block.group]
             for view, tau in varying:
                 if block.group in view.scope.modalities:
-                    term = _term(WordView(view, block, place))
+                    term = dense_term(WordView(view, block, place))
                     raw[:, view.scope.columns] += tau[block.group] * term
             np.clip(raw, 0, 1e30, out=rows, casting="same_kind")
             if self.options.sparse_start:
@@ -179,9 +161,3 @@ class MStep:
 
     def _by_modality(self) -> np.ndarray:
         return np.zeros((len(self.weights), padded(self.options.n_topics)))
-
-
-def _term(words: WordView) -> np.ndarray:
-    scope = words.whole.scope
-    term = scope.checked(scope.hook.phi_term(words))
-    return np.broadcast_to(term, (words.block.size, len(scope.topics)))

@@ -15,12 +15,20 @@ from psartm.storage.corpus_file import Corpus
 from psartm.util.errors import ConfigError
 from psartm.util.options import unknown
 
+ALPHA = 0.03  # The default smoothing of theta.
+
 
 class Term(NamedTuple):
     """A regularizer as it acts in one pass."""
 
     scope: Scope
     weight: float
+
+    @property
+    def is_factor(self) -> bool:
+        """Whether a theta regularizer only scales each topic, alike in all documents and passes."""
+        hook, sizes = self.scope.hook, np.ones(self.scope.n_topics)
+        return hook.inner_weights is None and hook.removed_shares(self.scope, sizes) is not None
 
 
 class Objective:
@@ -47,6 +55,7 @@ class Objective:
         self.scopes = self._own + [
             self.targets.scope(r) for r in self.keywords.regularizers(self.document_mass)
         ]
+        self.is_regularized = bool(regularizers)
         self.has_transactions = bool(vocabulary.types) and not options.flatten
         self.type_weights = self._type_weights()
         self.needs_edges = self.has_transactions or self._needs_word_order()
@@ -55,10 +64,10 @@ class Objective:
     def steady_from(self) -> int:
         return max((scope.hook.steady_from for scope in self.scopes), default=1)
 
-    def prior(self, pass_number: int) -> np.ndarray:
+    def prior(self, alpha: float, pass_number: int) -> np.ndarray:
         """The part of r_td (T,) that is the same for every document and inner pass."""
         options = self.options
-        prior = np.full(options.n_topics, options.alpha)
+        prior = np.full(options.n_topics, alpha)
         if n := options.background_topics:
             prior[-n:] += options.background_share * self.document_mass / n
         for scope, weight in self._terms(ThetaRegularizer, pass_number):
@@ -72,6 +81,13 @@ class Objective:
         """The theta regularizers that vary by document or inner pass. `prior` holds the others."""
         terms = self._terms(ThetaRegularizer, pass_number)
         return [term for term in terms if not _is_uniform(term.scope.hook)]
+
+    def factors(self, sizes: np.ndarray, pass_number: int) -> np.ndarray:
+        """(T,): the share of n_td + r_td that the terms which are factors leave, given n_t (T,)."""
+        factors = np.ones(self.options.n_topics)
+        for scope, weight in (term for term in self.theta_terms(pass_number) if term.is_factor):
+            factors[scope.topics] -= weight * scope.hook.removed_shares(scope, sizes)
+        return np.maximum(factors, 0)
 
     def text_terms(self, pass_number: int) -> list[Term]:
         return self._terms(TextRegularizer, pass_number)

@@ -18,8 +18,18 @@ class ArtmOptions(ModelOptions):
 
     family: Literal["artm"] = option("artm", "The kind of model.")
     method: Literal["em"] = option("em", "Its algorithm.")
-    alpha: float = option(0.03, "Smoothing of theta, added to every n_td.", ge=0, le=MAX_WEIGHT)
-    beta: float = option(0.01, "Smoothing of phi, added to every n_wt.", ge=0, le=MAX_WEIGHT)
+    alpha: float | None = option(
+        None,
+        "Smoothing of theta, added to every n_td. Unset, 0.03, or less with the sparse E-step.",
+        ge=0,
+        le=MAX_WEIGHT,
+    )
+    beta: float | None = option(
+        None,
+        "Smoothing of phi, added to every n_wt. Unset, 0.01, or 0.005 with the sparse E-step.",
+        ge=0,
+        le=MAX_WEIGHT,
+    )
     background_topics: NonNegativeInt = option(0, "This many last topics take the common words.")
     background_share: float = option(
         0.1, "Their smoothing in theta, as a share of the mean document.", ge=0, le=100
@@ -104,8 +114,10 @@ class ArtmOptions(ModelOptions):
 class ArtmTrainOptions(FoldingOptions):
     """The keys of `[train]` that choose the E-step of ARTM."""
 
-    e_step: Literal["collapsed", "classic"] = option(
-        "collapsed", "`classic` is BigARTM's arithmetic, which overfits short documents."
+    e_step: Literal["auto", "sparse", "collapsed", "classic"] = option(
+        "auto",
+        "`sparse` is fast with many topics, and `collapsed` with few. `auto` chooses between them. "
+        "`classic` is BigARTM's arithmetic, which overfits short documents.",
     )
     fast_inner_passes: NonNegativeInt = option(
         0, "This many of the first inner passes maximize p ^ loss_power, and not ln p."

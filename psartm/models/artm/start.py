@@ -81,9 +81,8 @@ class Start:
                 f"{path} holds {phi.width} topics, and model.n_topics is {self._options.n_topics}."
             )
         by_modality = (rows[vocabulary.span(name)] for name in vocabulary.modalities)
-        covers = np.array(
-            [phi.take(own[own != UNKNOWN]).array().any(axis=0) for own in by_modality]
-        )
+        taken = (phi.take(own[own != UNKNOWN]).packed() for own in by_modality)
+        covers = np.array([np.bincount(own.topics, minlength=phi.width) > 0 for own in taken])
         if not covers.any():
             raise ConfigError(f"model.initial_phi names {path}, which holds no word of the corpus.")
         return GivenTopics(phi, rows, names, covers)
@@ -109,13 +108,18 @@ class Start:
             names[topic] = self._vocabulary.tokens[rows[0]]
         return [names.get(topic, "") for topic in range(self._options.n_topics)]
 
+    def keys(self, block: Block) -> np.ndarray:
+        """(R,) uint64: a key for each row's random numbers."""
+        name, tokens = list(self._vocabulary.modalities)[block.group], self._vocabulary.tokens
+        keys = (keyed_hash(*self._key, name, token) for token in tokens[block.rows])
+        return np.fromiter(keys, np.uint64)
+
     def fill(self, block: Block, _place: slice, rows: np.ndarray) -> None:
         """Overwrite a block's padded rows. Their columns are normalized afterwards."""
         vocabulary, width = self._vocabulary, self._options.n_topics
-        name, span = list(vocabulary.modalities.items())[block.group]
-        keys = (keyed_hash(*self._key, name, token) for token in vocabulary.tokens[block.rows])
+        span = list(vocabulary.modalities.values())[block.group]
         rows[:, width:] = 0
-        random_rows(np.fromiter(keys, np.uint64), self.zero_rates[block.rows], width, rows)
+        random_rows(self.keys(block), self.zero_rates[block.rows], width, rows)
         column_total = len(span) / width
 
         for topic, keywords in enumerate(self._objective.keywords.by_topic()):

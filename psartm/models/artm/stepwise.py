@@ -49,12 +49,18 @@ class Fitter:
         smoothed = counts + self.step.prior[: self.step.n_topics]
         masses = smoothed.copy()
         for scope, weight in self.terms:
-            regularizer, own = scope.hook, [x[:, scope.topics] for x in (thetas, counts, smoothed)]
+            own = [x[:, scope.topics] for x in (thetas, counts, smoothed)]
             view = ThetaView(scope, inner, own[0], own[1], own[2], self.sizes, self.documents)
-            term = np.broadcast_to(scope.checked(regularizer.theta_term(view)), view.theta.shape)
-            if regularizer.relative:
-                sizes = np.abs(term).sum(axis=1, keepdims=True)
-                term = term / np.where(sizes > 0, sizes, 1) * self.document_mass
-            factors = regularizer.inner_weights or [1]
-            masses[:, scope.columns] += weight * factors[min(inner, len(factors) - 1)] * term
+            masses[:, scope.columns] += theta_term(view, weight, self.document_mass)
         return masses
+
+
+def theta_term(view: ThetaView, weight: float, document_mass: float) -> np.ndarray:
+    """A regularizer's addition to n_td (D, S), with its weight in this inner pass."""
+    regularizer = view.scope.hook
+    term = np.broadcast_to(view.scope.checked(regularizer.theta_term(view)), view.theta.shape)
+    if regularizer.relative:
+        sizes = np.abs(term).sum(axis=1, keepdims=True)
+        term = term / np.where(sizes > 0, sizes, 1) * document_mass
+    factors = regularizer.inner_weights or [1]
+    return weight * factors[min(view.inner, len(factors) - 1)] * term

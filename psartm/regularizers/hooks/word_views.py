@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy import sparse
 
 from psartm.regularizers.hooks.hook import Scope
 from psartm.tables.layout import Block, Shard
@@ -51,6 +52,8 @@ class ShardView:
     # A hook may put arrays here, the same on every server. They are saved with the model.
     notes: Summary
     data: Any
+    # (M, T). In a sparse training `phi` is packed, and this is what each of its rows has besides.
+    smoothing: np.ndarray | None = None
 
     def __iter__(self) -> Iterator["WordView"]:
         own = self.scope.modalities
@@ -66,7 +69,11 @@ class ShardView:
 
     def rows(self, table: Table, rows: np.ndarray) -> Rounds[np.ndarray]:
         """Fetch rows of `phi` or `counts` from any shard. `rows` must be rising."""
-        return (yield from fetched(self.shard, rows, table))[:, self.scope.columns]
+        found = (yield from fetched(self.shard, rows, table))[:, self.scope.columns]
+        if table is self.phi and self.smoothing is not None:
+            modalities = self.scope.vocabulary.modality_of_row[rows]
+            found += self.smoothing[:, self.scope.columns][modalities]
+        return found
 
     def top(
         self, modality: int, values: Callable[["WordView"], np.ndarray], n: int
@@ -109,7 +116,23 @@ class WordView:
     @cached_property
     def phi(self) -> np.ndarray:
         """The block of phi, (R, S). A regularizer sees the values from before the update."""
-        return self._own(self.whole.phi)
+        phi = self._own(self.whole.phi)
+        if self.whole.smoothing is not None:
+            phi += self.whole.smoothing[self.modality, self.whole.scope.columns]
+        return phi
+
+    @property
+    def is_sparse(self) -> bool:
+        return self.whole.smoothing is not None
+
+    @cached_property
+    def sparse_phi(self) -> sparse.csr_array:
+        """(R, S): in a sparse training, `phi` without its smoothing."""
+        return self._own_nonzeros(self.whole.phi)
+
+    @cached_property
+    def sparse_counts(self) -> sparse.csr_array:
+        return self._own_nonzeros(self.whole.counts)
 
     @cached_property
     def counts(self) -> np.ndarray:
@@ -137,3 +160,6 @@ class WordView:
     def _own(self, table: Table) -> np.ndarray:
         """A copy of the hook's columns, so that no hook can change the model."""
         return np.array(table[self.place].padded()[:, self.whole.scope.columns], order="C")
+
+    def _own_nonzeros(self, table: Table) -> sparse.csr_array:
+        return table[self.place].packed().matrix()[:, self.whole.scope.columns].copy()

@@ -1,0 +1,87 @@
+"""What ARTM's training is, whichever E-step it has."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from psartm.models.artm.objective import Objective
+from psartm.models.artm.start import Start
+from psartm.models.base import Setup, TopicFamily
+from psartm.models.interface import DirectiveT, Scores, SumsT
+from psartm.scores.perplexity import perplexity_of
+from psartm.tables.update import Summary
+from psartm.util.errors import ConfigError
+
+DEAD_SHARE = 1e-6  # A topic is dead if it has less than this fraction of the mean topic's tokens.
+
+
+class Artm(TopicFamily[DirectiveT, SumsT]):
+    """ARTM's objective, its first topics, its scores and its checks.
+
+    A version's summary holds "sizes" (n_t) and "nonzeros", each (M, T), and regularizers' notes.
+    """
+
+    beta: float
+
+    def __init__(self, setup: Setup, objective: Objective) -> None:
+        super().__init__(setup, objective.targets, objective.needs_edges)
+        self.objective = objective
+        self.first = Start(objective, setup.corpus, self.train.seed)
+        self.reasons: list[str] = []  # Why this E-step was chosen, if a user may wonder.
+
+    @property
+    def steady_from(self) -> int:
+        steady = max(self.objective.steady_from, (self.train.fast_passes or 0) + 1)
+        return max(1, steady - self.passes_before)
+
+    @property
+    def passes_before(self) -> int:
+        """The previous model's passes. An update's regularizers count on from there."""
+        return len(self.previous.model.history) if self.previous else 0
+
+    def check(self) -> None:
+        super().check()
+        _ = self.first.frozen, [scope.data for scope in self.objective.scopes if scope.modalities]
+
+    def remarks(self, last_pass: int) -> Iterator[str]:
+        return self.objective.remarks(self.passes_before + last_pass)
+
+    def notes(self) -> Iterator[str]:
+        return iter(self.reasons)
+
+    def pass_scores(self, parts: Mapping[str, float]) -> Scores:
+        """Where a word had the probability 0, its frequency was used instead."""
+        if not parts["tokens"]:
+            raise ConfigError("No transaction with a weight holds a token of the main modality.")
+        loss = -parts["log_likelihood"] / parts["tokens"]
+        return {
+            "loss": loss,
+            "perplexity": perplexity_of(loss),
+            "unexplained_share": parts["unexplained"] / parts["tokens"],
+            "theta_sparsity": parts["theta_zeros"] / (parts["documents"] * self.n_topics),
+            "fallbacks": parts["fallbacks"],
+        } | self.board.pass_scores(parts)
+
+    def phi_scores(self, summary: Summary) -> Scores:
+        size = len(self.layout.groups[self.main]) * self.n_topics
+        return {
+            "phi_sparsity": 1 - float(summary["nonzeros"][self.main].sum()) / size,
+            "dead_topics": int(self.dead_topics(summary).sum()),
+        }
+
+    def dead_topics(self, summary: Summary) -> np.ndarray:
+        """(T,): whether a topic has no word, or so few tokens that only smoothing is left."""
+        sizes, nonzeros = summary["sizes"][self.main], summary["nonzeros"][self.main]
+        is_empty = (nonzeros == 0) | (sizes < DEAD_SHARE * sizes.mean())
+        return is_empty & ~self.first.frozen[self.main]
+
+    def check_alive(self, summary: Summary, pass_number: int) -> None:
+        if summary["nonzeros"][self.main].any():
+            return
+        terms = self.objective.phi_terms(pass_number)
+        acting = " and ".join(f"{scope.hook.name} (weight {weight:g})" for scope, weight in terms)
+        advice = f"Weaken the regularizer {acting}, or make its weight relative."
+        raise ConfigError(
+            f"Every topic died in pass {pass_number}: phi is all zeros. "
+            + (advice if terms else "Give model.beta a value above 0.")
+        )

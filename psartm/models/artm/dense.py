@@ -1,0 +1,97 @@
+"""The training of ARTM with a dense E-step, in which every document has every topic."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from psartm.kernels.fixed_point import Sums
+from psartm.kernels.thetas import Step
+from psartm.models.artm.base import Artm
+from psartm.models.artm.e_step import Directive, EStep
+from psartm.models.artm.m_step import MStep
+from psartm.models.artm.objective import ALPHA, Objective
+from psartm.models.artm.result import result_of
+from psartm.models.base import FixedPointFamily, Result, Setup, Trained
+from psartm.models.batches import LoadedBatch
+from psartm.models.interface import Scores
+from psartm.tables.cache import Rows
+from psartm.tables.layout import Shard
+from psartm.tables.sums import FixedPoint
+from psartm.tables.table import Table, dense_bytes
+from psartm.tables.update import Blend, Rounds, Summary, Update, Version
+
+INNER_PASSES = {"collapsed": 5, "classic": 10}
+BETA = 0.01
+
+
+class DenseArtm(Artm[Directive, Sums], FixedPointFamily[Directive]):
+    """The family that joins the dense E-step and M-step."""
+
+    def __init__(self, setup: Setup, objective: Objective) -> None:
+        super().__init__(setup, objective)
+        corpus, vocabulary, options = setup.corpus, setup.corpus.vocabulary, objective.options
+        self.alpha = ALPHA if options.alpha is None else options.alpha
+        self.beta = BETA if options.beta is None else options.beta
+        self._e_step_name = "classic" if self.train.e_step == "classic" else "collapsed"
+
+        weights = objective.weights[vocabulary.modality_of_row]
+        if objective.has_transactions:
+            weights = (weights > 0) * weights.max() * objective.type_weights.max()
+        self.fixed = FixedPoint.fitting(vocabulary.frequency * weights, corpus.n_batches)
+        self._e_step = EStep(objective, vocabulary, self.board_parts)
+        self._m_step = MStep(
+            self.options, self.layout, self.fixed.scales, self.weights, self.first, self.beta
+        )
+
+    def directive(self, pass_number: int, summary: Summary, history: Sequence[Scores]) -> Directive:
+        options, pass_number = self.train, pass_number + self.passes_before
+        is_fast = pass_number <= (options.fast_passes or pass_number)
+        step = Step.of(
+            self.objective.prior(self.alpha, pass_number),
+            options.inner_passes or INNER_PASSES[self._e_step_name],
+            self._e_step_name == "collapsed",
+            options.fast_inner_passes * is_fast,
+            options.loss_power,
+        )
+        is_needed = self.objective.theta_terms(pass_number)
+        return Directive(
+            pass_number, step, summary["sizes"].sum(axis=0) if is_needed else np.empty(0)
+        )
+
+    def batch_step(
+        self, batch: LoadedBatch, table: Rows, sums: Sums, directive: Directive
+    ) -> dict[str, float]:
+        return self._e_step.run(batch, table, sums, directive)
+
+    def start(self, shard: Shard) -> Update:
+        return self._m_step.first_version(shard, self.previous)
+
+    def update(
+        self, shard: Shard, old: Version, sums: Table, blend: Blend, pass_number: int
+    ) -> Update:
+        pass_number += self.passes_before
+        terms = self.objective.phi_terms(pass_number)
+        update = self._m_step.next_version(shard, old, sums, blend, terms)
+        del sums
+        version = yield from update
+        self.check_alive(version.summary, pass_number)
+        return version
+
+    @property
+    def first_bytes(self) -> int:
+        options = self.objective.options
+        nonzeros = (1 - self.first.zero_rates.mean()) * self.layout.n_rows * self.width
+        dense = dense_bytes(self.layout.n_rows, self.width)
+        return dense if options.storage == "dense" else min(dense, int(6 * nonzeros))
+
+    def table_scores(self, shard: Shard, version: Version) -> Rounds[dict[str, Any]]:
+        phi, private, summary = version
+        own = yield from self.board.table_scores(shard, phi, private["counts"], summary["sizes"])
+        return self.phi_scores(summary) | own
+
+    def conclude(self, trained: Trained) -> Result:
+        dead, last_pass = self.dead_topics(trained.summary), len(trained.history)
+        prior = self.objective.prior(self.alpha, self.passes_before + max(1, last_pass))
+        return result_of(self, trained, dead, prior, partial(trained.read, "table"))

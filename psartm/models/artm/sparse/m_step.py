@@ -1,0 +1,215 @@
+"""The sparse M-step on one shard: phi = norm(max(n + r, 0) + beta), for each modality separately.
+
+Only n + r is stored. Beta, and a regularizer that adds the same to every word, are the smoothing.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from math import fsum, sqrt
+
+import numpy as np
+from scipy import sparse
+
+from psartm.kernels.active import rows as kernels
+from psartm.kernels.active.arrays import Columns
+from psartm.models.artm.objective import ALPHA, Objective
+from psartm.models.artm.phi_terms import Weighted, sparse_term, weighed
+from psartm.models.artm.sparse.active import columns_of
+from psartm.models.artm.sparse.first_counts import first_counts
+from psartm.models.artm.sparse.folding import ranked_rows
+from psartm.models.artm.sparse.growth import Growth
+from psartm.models.artm.sparse.tokens import token_counts
+from psartm.models.artm.start import Start
+from psartm.models.previous import Previous
+from psartm.regularizers.hooks import ShardView, WordView
+from psartm.storage.vocabulary import Vocabulary
+from psartm.tables.layout import Block, Shard
+from psartm.tables.packed_totals import by_group, column_totals
+from psartm.tables.table import Packed, Table, joined, nothing
+from psartm.tables.update import Blend, Rounds, Summary, Update, Version, from_all
+
+# A smaller count is dropped. It is less than one grain, or single grains would always be lost.
+LEAST_COUNT = 0.02
+PRIOR_SCALE = 1.3  # The priors of all topics add up to this times the root of a document's tokens.
+GUIDED_PRIOR = 0.1
+
+
+class SparseMStep:
+    """Makes the versions of a sparse phi on one shard.
+
+    Besides "sizes" and "nonzeros", a summary holds what the E-step needs: "smoothing" (M, T), and
+    "prior" and "factors" (T,). It also holds the "age" and the "unformed" topics of `Growth`.
+    """
+
+    OWN_KEYS = "smoothing", "prior", "factors", "age", "unformed"
+
+    def __init__(
+        self,
+        objective: Objective,
+        vocabulary: Vocabulary,
+        start: Start,
+        previous: Previous | None,
+        scales: np.ndarray,
+        beta: float,
+        seed: int,
+    ) -> None:
+        self._objective, self._vocabulary, self._start = objective, vocabulary, start
+        self._previous, self._beta, self._n_topics = previous, beta, objective.options.n_topics
+        self.growth, modalities = Growth(objective, start, seed), vocabulary.modality_of_row
+        weights = objective.weights[modalities]
+        self._grains = np.divide(weights, scales, out=0 * scales, where=scales > 0)  # As masses.
+        self._token_masses = token_counts(vocabulary) * objective.weights
+        self._cuts = np.maximum(LEAST_COUNT * self._token_masses, 1e-30).astype(np.float32)[
+            modalities
+        ]
+        self._n_words = np.c_[[len(rows) for rows in vocabulary.modalities.values()]]
+        # No topic's counts come near this, since a window is scaled up only to the corpus.
+        self._bound = 64 * fsum(vocabulary.frequency * weights)
+
+    def first_version(self, shard: Shard, pass_number: int) -> Update:
+        def first(block: Block) -> Packed:
+            if self._previous:
+                weight = self._objective.weights[block.group]
+                matrix = self._previous.counts[block.rows] * weight
+            else:
+                noisy = self.growth.first_topics
+                matrix = first_counts(block, self._objective, self._start, self._vocabulary, noisy)
+            return Packed.of(matrix.astype(np.float32)).sorted()
+
+        counts = self._joined(shard, (first(block) for block, _ in shard))
+        private: dict[str, Table] = {"counts": counts}
+        if self._previous:
+            private["previous"] = counts
+        summary = self.growth.first_summary() | (yield from self._sizes(shard, counts))
+        phi = yield from self._phi(shard, counts, summary, pass_number, self._shifts())
+        return Version(phi, private, summary)
+
+    def next_version(
+        self, shard: Shard, old: Version, sums: Packed, blend: Blend, pass_number: int
+    ) -> Update:
+        counts = self._joined(shard, self._blended(shard, old, sums, blend))
+        del sums
+        summary = old.summary | (yield from self._sizes(shard, counts))
+        if (grown := (yield from self.growth.step(shard, counts, summary, blend))) is not None:
+            counts = grown
+            summary |= yield from self._sizes(shard, counts)
+
+        raw, shifts = counts, self._shifts()
+        if terms := self._objective.phi_terms(pass_number):
+            view = partial(
+                ShardView,
+                shard=shard,
+                phi=old.table,
+                counts=counts,
+                sizes=summary["sizes"],
+                shifts=shifts,
+                notes=summary,
+                smoothing=old.summary["smoothing"],
+            )
+            varying = yield from weighed(terms, view)
+            if varying or shifts.min() < 0:
+                is_formed = summary["unformed"] == 0
+                raw = self._joined(
+                    shard, self._regularized(shard, counts, shifts, varying, is_formed)
+                )
+        regularized = None if raw is counts else raw
+        next_pass = pass_number + blend.ends_pass
+        phi = yield from self._phi(shard, counts, summary, next_pass, shifts, regularized)
+        return Version(phi, old.private | {"counts": counts}, summary)
+
+    def prior(self, n_formed: int, pass_number: int) -> np.ndarray:
+        """r_td (T,). By default its sum does not grow with the topics, or it would swamp n_td."""
+        alpha = self._objective.options.alpha
+        if alpha is None:
+            token = self._token_masses[self._objective.main]
+            whole = PRIOR_SCALE * sqrt(self._objective.document_mass * token)
+            alpha = min(ALPHA * token, whole / n_formed)
+        return self._objective.prior(alpha, pass_number)
+
+    def _blended(self, shard: Shard, old: Version, sums: Packed, blend: Blend) -> Iterator[Packed]:
+        # The prior's part of a word goes to each topic in proportion to prior_t * phi_wt.
+        totals = old.summary["sizes"] + self._n_words * self._shifts()
+        prior = columns_in(old.summary).prior[:-1]
+        spreads = np.divide(prior, totals, out=0 * totals, where=totals > 0).astype(np.float32)
+        for group, place in by_group(shard):
+            rows, spread = shard.rows[place], spreads[group]
+            before, cuts = old.private["counts"][place].packed(), self._cuts.take(rows)
+            gains = np.float32(blend.gain) * self._grains.take(rows)
+            new = kernels.blended(
+                before.arrays, blend.decay, sums[place].arrays, gains, spread, cuts
+            )
+            if "previous" in old.private:  # The counts of the previous model do not decay.
+                kept = old.private["previous"][place].packed().arrays
+                gains = np.full(len(rows), 1 - blend.decay, np.float32)
+                new = kernels.blended(new, 1, kept, gains, spread, cuts)
+            yield Packed(*new, self._n_topics)
+
+    def _regularized(
+        self,
+        shard: Shard,
+        counts: Packed,
+        shifts: np.ndarray,
+        varying: list[Weighted],
+        is_formed: np.ndarray,
+    ) -> Iterator[Packed]:
+        for block, place in shard:
+            raw = counts[place].matrix()
+            for view, tau in varying:
+                if block.group in view.scope.modalities:
+                    term, topics = sparse_term(WordView(view, block, place)), view.scope.topics
+                    values = term.data * (tau[block.group] * is_formed[topics])[term.indices]
+                    raw = raw + sparse.csr_array(
+                        (values, topics[term.indices], term.indptr), raw.shape
+                    )
+            table = Packed.of(raw)
+            values = table.values + np.minimum(shifts[block.group], 0)[table.topics]
+            table = replace(table, values=np.clip(values, 0, 1e30).astype(np.float32))
+            yield table.only(table.values > 0)
+
+    def _phi(
+        self,
+        shard: Shard,
+        counts: Packed,
+        summary: Summary,
+        pass_number: int,
+        shifts: np.ndarray,
+        regularized: Packed | None = None,
+    ) -> Rounds[Packed]:
+        """Normalize, and put what the E-step of this pass needs into the summary."""
+        totals = summary["sizes"]
+        if regularized is not None:
+            largest = max((yield from from_all(shard, float(regularized.values.max(initial=0)))))
+            bound = largest * len(self._vocabulary)
+            totals, summary["nonzeros"] = yield from column_totals(shard, regularized, bound)
+        smoothing = np.maximum(shifts, 0)
+        totals = totals + self._n_words * smoothing
+        inverses = np.divide(1, totals, out=0 * totals, where=totals > 1e-30)
+        is_alive = summary["nonzeros"].any(axis=0)
+        summary["smoothing"] = smoothing * inverses
+        summary["prior"] = self.prior(int((summary["unformed"] == 0).sum()), pass_number)
+        # The prior column is the same in all documents, so it cannot be confined to the keywords'.
+        summary["prior"][: self._objective.options.n_guided] *= GUIDED_PRIOR
+        summary["factors"] = is_alive * self._objective.factors(
+            summary["sizes"].sum(axis=0), pass_number
+        )
+        modalities = self._vocabulary.modality_of_row.take(shard.rows)
+        raw = counts if regularized is None else regularized
+        return ranked_rows(raw, modalities, inverses, columns_in(summary))
+
+    def _sizes(self, shard: Shard, counts: Packed) -> Rounds[Summary]:
+        sizes, nonzeros = yield from column_totals(shard, counts, self._bound)
+        return {"sizes": sizes, "nonzeros": nonzeros}
+
+    def _shifts(self) -> np.ndarray:
+        """Beta (M, T). The counts carry their modality's weight, so the smoothing does too."""
+        return np.outer(self._beta * self._objective.weights.astype(float), np.ones(self._n_topics))
+
+    def _joined(self, shard: Shard, parts: Iterator[Packed]) -> Packed:
+        if len(listed := list(parts)) == 1:
+            return listed[0]
+        return joined(listed, shard.n_rows, nothing(0, self._n_topics, np.float32)).packed()
+
+
+def columns_in(summary: Summary) -> Columns:
+    return columns_of(summary["smoothing"], summary["prior"], summary["factors"])

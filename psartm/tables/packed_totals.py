@@ -1,0 +1,38 @@
+"""The column totals of a packed table over all shards.
+
+They are added as whole numbers, so their order does not matter. A server then sends one part for
+each group, and not one for each block, which matters with many words and topics.
+"""
+
+from collections.abc import Iterator
+from itertools import groupby
+from math import frexp, ldexp
+
+import numpy as np
+
+from psartm.kernels.active.rows import add_columns
+from psartm.tables.layout import Shard
+from psartm.tables.table import Packed
+from psartm.tables.update import Rounds
+
+_LOW = 2**31  # A total is sent in two halves, so that float64 adds each of them exactly.
+
+
+def by_group(shard: Shard) -> Iterator[tuple[int, slice]]:
+    """Each group that has blocks in the shard, and the place of all of these."""
+    for group, blocks in groupby(shard, lambda pair: pair[0].group):
+        places = [place for _, place in blocks]
+        yield group, slice(places[0].start, places[-1].stop)
+
+
+def column_totals(
+    shard: Shard, table: Packed, bound: float
+) -> Rounds[tuple[np.ndarray, np.ndarray]]:
+    """Each column's sum and number of values, both (M, T). No sum may be greater than `bound`."""
+    scale, parts = ldexp(1, 62 - frexp(bound)[1]), {}
+    numbers = {block.group: block.number for block, _ in shard}
+    for group, place in by_group(shard):
+        add_columns(table[place].arrays, scale, totals := np.zeros((table.width, 2), np.int64))
+        parts[numbers[group]] = np.array([*np.divmod(totals[:, 0], _LOW), totals[:, 1]], float)
+    high, low, n_values = (yield parts).swapaxes(0, 1)
+    return (high * _LOW + low) / scale, n_values
