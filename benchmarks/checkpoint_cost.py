@@ -9,7 +9,12 @@ from benchmarks.jobs import Log, train
 from benchmarks.report import Row, Table
 from psartm.protocol.options import CheckpointOptions
 
-SETTINGS = {"model.n_topics": 1000, "train.passes": 7, "train.schedule": "offline"}
+SETTINGS = {
+    "model.n_topics": 1000,
+    "train.e_step": "collapsed",
+    "train.passes": 7,
+    "train.schedule": "offline",
+}
 FREQUENT, NEVER, ROUNDS = 0.5, 1e9, 2
 TABLE = Table(
     "performance.md", "checkpoints", "time to write | delay of training | share of the run"

@@ -15,7 +15,7 @@ from numba.extending import intrinsic, models, register_model
 
 LANES, LINE_BYTES = 16, 64
 _LN_2 = 0.6931471805599453
-_IR_LANES = ir.VectorType(ir.FloatType(), LANES)
+IR_LANES = ir.VectorType(ir.FloatType(), LANES)
 
 
 def padded(width: int) -> int:
@@ -47,10 +47,10 @@ class _LanesType(types.Type):
 @register_model(_LanesType)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _IR_LANES)
+        super().__init__(manager, numba_type, IR_LANES)
 
 
-_lanes = _LanesType()
+LANES_TYPE = _LanesType()
 
 
 def _emitting(signature: Any, build: Callable[..., Any]) -> Any:
@@ -65,7 +65,7 @@ def _address(context: Any, builder: Any, signature: Any, args: Any, pointee: Any
     return builder.bitcast(builder.gep(data, [args[1]]), pointee.as_pointer())
 
 
-def _pick(builder: Any, left: Any, right: Any, lanes: Iterable[int]) -> Any:
+def pick(builder: Any, left: Any, right: Any, lanes: Iterable[int]) -> Any:
     picked = list(lanes)
     mask = ir.Constant(ir.VectorType(ir.IntType(32), len(picked)), picked)
     return builder.shuffle_vector(left, right, mask)
@@ -74,7 +74,7 @@ def _pick(builder: Any, left: Any, right: Any, lanes: Iterable[int]) -> Any:
 def _halve(builder: Any, value: Any) -> Any:
     n = value.type.count
     low, high = range(n // 2), range(n // 2, n)
-    return builder.fadd(_pick(builder, value, value, low), _pick(builder, value, value, high))
+    return builder.fadd(pick(builder, value, value, low), pick(builder, value, value, high))
 
 
 @intrinsic
@@ -82,9 +82,9 @@ def load(_: Any, array: Any, offset: Any) -> Any:
     """Load 16 values at a flat offset from a contiguous array or from a pointer."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, signature, args, _IR_LANES), align=4)
+        return builder.load(_address(context, builder, signature, args, IR_LANES), align=4)
 
-    return _lanes(array, types.int64), emit
+    return LANES_TYPE(array, types.int64), emit
 
 
 @intrinsic
@@ -92,10 +92,10 @@ def store(_: Any, array: Any, offset: Any, value: Any) -> Any:
     """Store 16 values at a flat offset from a contiguous array or from a pointer."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        builder.store(args[2], _address(context, builder, signature, args, _IR_LANES), align=4)
+        builder.store(args[2], _address(context, builder, signature, args, IR_LANES), align=4)
         return context.get_dummy_value()
 
-    return types.none(array, types.int64, _lanes), emit
+    return types.none(array, types.int64, LANES_TYPE), emit
 
 
 @intrinsic
@@ -105,13 +105,13 @@ def add_rounded(_: Any, pointer: Any, offset: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         integers = ir.VectorType(context.get_value_type(pointer.dtype), LANES)
         address = _address(context, builder, signature, args, integers)
-        kind = ir.FunctionType(_IR_LANES, [_IR_LANES])
+        kind = ir.FunctionType(IR_LANES, [IR_LANES])
         rint = cgutils.get_or_insert_function(builder.module, kind, f"llvm.rint.v{LANES}f32")
         rounded = builder.fptosi(builder.call(rint, [args[2]]), integers)
         builder.store(builder.add(builder.load(address, align=4), rounded), address, align=4)
         return context.get_dummy_value()
 
-    return types.none(pointer, types.int64, _lanes), emit
+    return types.none(pointer, types.int64, LANES_TYPE), emit
 
 
 @intrinsic
@@ -135,11 +135,11 @@ def splat(_: Any, scalar: Any) -> Any:
     """A vector with the same value in every lane."""
 
     def build(builder: Any, value: Any) -> Any:
-        blank = ir.Constant(_IR_LANES, ir.Undefined)
+        blank = ir.Constant(IR_LANES, ir.Undefined)
         first = builder.insert_element(blank, value, ir.IntType(32)(0))
-        return _pick(builder, first, first, [0] * LANES)
+        return pick(builder, first, first, [0] * LANES)
 
-    return _emitting(_lanes(types.float32), build)
+    return _emitting(LANES_TYPE(types.float32), build)
 
 
 @intrinsic
@@ -147,15 +147,15 @@ def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c, rounded once."""
 
     def build(builder: Any, *args: Any) -> Any:
-        kind = ir.FunctionType(_IR_LANES, [_IR_LANES] * 3)
+        kind = ir.FunctionType(IR_LANES, [IR_LANES] * 3)
         name = f"llvm.fma.v{LANES}f32"
         return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
 
-    return _emitting(_lanes(_lanes, _lanes, _lanes), build)
+    return _emitting(LANES_TYPE(LANES_TYPE, LANES_TYPE, LANES_TYPE), build)
 
 
 def _lane_wise(build: Callable[[Any, Any, Any], Any]) -> Any:
-    return intrinsic(lambda _, a, b: _emitting(_lanes(_lanes, _lanes), build))
+    return intrinsic(lambda _, a, b: _emitting(LANES_TYPE(LANES_TYPE, LANES_TYPE), build))
 
 
 add = _lane_wise(lambda builder, a, b: builder.fadd(a, b))
@@ -163,9 +163,7 @@ multiply = _lane_wise(lambda builder, a, b: builder.fmul(a, b))
 divide = _lane_wise(lambda builder, a, b: builder.fdiv(a, b))
 maximum = _lane_wise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 minimum = _lane_wise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
-equal = _lane_wise(
-    lambda builder, a, b: builder.uitofp(builder.fcmp_ordered("==", a, b), _IR_LANES)
-)
+equal = _lane_wise(lambda builder, a, b: builder.uitofp(builder.fcmp_ordered("==", a, b), IR_LANES))
 
 
 @intrinsic
@@ -173,10 +171,10 @@ def zero_below(_: Any, value: Any, test: Any, limit: Any) -> Any:
     """`value` in the lanes where test >= limit, and 0 in the others."""
 
     def build(builder: Any, value: Any, test: Any, limit: Any) -> Any:
-        zeros = ir.Constant(_IR_LANES, [0.0] * LANES)
+        zeros = ir.Constant(IR_LANES, [0.0] * LANES)
         return builder.select(builder.fcmp_ordered(">=", test, limit), value, zeros)
 
-    return _emitting(_lanes(_lanes, _lanes, _lanes), build)
+    return _emitting(LANES_TYPE(LANES_TYPE, LANES_TYPE, LANES_TYPE), build)
 
 
 @intrinsic
@@ -188,7 +186,7 @@ def total(_: Any, value: Any) -> Any:
             value = _halve(builder, value)
         return builder.extract_element(value, ir.IntType(32)(0))
 
-    return _emitting(types.float32(_lanes), build)
+    return _emitting(types.float32(LANES_TYPE), build)
 
 
 @intrinsic
@@ -197,11 +195,11 @@ def greatest(_: Any, value: Any) -> Any:
 
     def build(builder: Any, value: Any) -> Any:
         for gap in 8, 4, 2, 1:
-            other = _pick(builder, value, value, [lane ^ gap for lane in range(LANES)])
+            other = pick(builder, value, value, [lane ^ gap for lane in range(LANES)])
             value = builder.select(builder.fcmp_ordered(">", value, other), value, other)
         return builder.extract_element(value, ir.IntType(32)(0))
 
-    return _emitting(types.float32(_lanes), build)
+    return _emitting(types.float32(LANES_TYPE), build)
 
 
 @intrinsic
@@ -209,14 +207,14 @@ def running(_: Any, value: Any) -> Any:
     """The cumulative sums of the lanes."""
 
     def build(builder: Any, value: Any) -> Any:
-        zeros = ir.Constant(_IR_LANES, [0.0] * LANES)
+        zeros = ir.Constant(IR_LANES, [0.0] * LANES)
         for gap in 1, 2, 4, 8:
             value = builder.fadd(
-                value, _pick(builder, zeros, value, range(LANES - gap, 2 * LANES - gap))
+                value, pick(builder, zeros, value, range(LANES - gap, 2 * LANES - gap))
             )
         return value
 
-    return _emitting(_lanes(_lanes), build)
+    return _emitting(LANES_TYPE(LANES_TYPE), build)
 
 
 @intrinsic
@@ -227,7 +225,7 @@ def count_up_to(_: Any, value: Any, limit: Any) -> Any:
         bits = builder.bitcast(builder.fcmp_ordered("<=", value, limit), ir.IntType(LANES))
         return builder.zext(builder.ctpop(bits), ir.IntType(64))
 
-    return _emitting(types.int64(_lanes, _lanes), build)
+    return _emitting(types.int64(LANES_TYPE, LANES_TYPE), build)
 
 
 @intrinsic
@@ -239,16 +237,16 @@ def store_totals(_: Any, array: Any, offset: Any, a: Any, b: Any, c: Any, d: Any
             """Halve each run of lanes, in both vectors at once."""
             low = [lane for lane in range(2 * LANES) if lane % run < run // 2]
             high = [lane + run // 2 for lane in low]
-            return builder.fadd(_pick(builder, left, right, low), _pick(builder, left, right, high))
+            return builder.fadd(pick(builder, left, right, low), pick(builder, left, right, high))
 
         sums = halve(halve(args[2], args[3], 16), halve(args[4], args[5], 16), 8)
         for gap in 2, 1:
-            sums = builder.fadd(sums, _pick(builder, sums, sums, [i ^ gap for i in range(LANES)]))
-        sums = _pick(builder, sums, sums, range(0, LANES, 4))
+            sums = builder.fadd(sums, pick(builder, sums, sums, [i ^ gap for i in range(LANES)]))
+        sums = pick(builder, sums, sums, range(0, LANES, 4))
         builder.store(sums, _address(context, builder, signature, args, sums.type), align=4)
         return context.get_dummy_value()
 
-    return types.none(array, types.int64, _lanes, _lanes, _lanes, _lanes), emit
+    return types.none(array, types.int64, LANES_TYPE, LANES_TYPE, LANES_TYPE, LANES_TYPE), emit
 
 
 @intrinsic
@@ -257,21 +255,21 @@ def exponential(_: Any, value: Any) -> Any:
 
     def build(builder: Any, x: Any) -> Any:
         def constant(number: float) -> Any:
-            return ir.Constant(_IR_LANES, [float(np.float32(number))] * LANES)
+            return ir.Constant(IR_LANES, [float(np.float32(number))] * LANES)
 
         whole = ir.VectorType(ir.IntType(32), LANES)
         x = builder.select(builder.fcmp_ordered(">", x, constant(-50)), x, constant(-50))
         twos = builder.fmul(x, constant(1 / _LN_2))
         nearest = builder.fptosi(builder.fsub(twos, constant(0.5)), whole)
-        rest = builder.fsub(twos, builder.sitofp(nearest, _IR_LANES))
+        rest = builder.fsub(twos, builder.sitofp(nearest, IR_LANES))
         rest, series = builder.fmul(rest, constant(_LN_2)), constant(1 / 720)
         for factorial in 120, 24, 6, 2, 1, 1:
             series = builder.fadd(builder.fmul(series, rest), constant(1 / factorial))
         biased = builder.add(nearest, ir.Constant(whole, [127] * LANES))
         power = builder.shl(biased, ir.Constant(whole, [23] * LANES))
-        return builder.fmul(series, builder.bitcast(power, _IR_LANES))
+        return builder.fmul(series, builder.bitcast(power, IR_LANES))
 
-    return _emitting(_lanes(_lanes), build)
+    return _emitting(LANES_TYPE(LANES_TYPE), build)
 
 
 @intrinsic
@@ -282,7 +280,7 @@ def lanes_from(_: Any, value: Any, limit: Any) -> Any:
         bits = builder.bitcast(builder.fcmp_ordered(">=", value, limit), ir.IntType(LANES))
         return builder.zext(bits, ir.IntType(64))
 
-    return _emitting(types.uint64(_lanes, _lanes), build)
+    return _emitting(types.uint64(LANES_TYPE, LANES_TYPE), build)
 
 
 @intrinsic
@@ -291,81 +289,3 @@ def lowest_bit(_: Any, mask: Any) -> Any:
     return _emitting(
         types.uint64(types.uint64), lambda builder, bits: builder.cttz(bits, ir.IntType(1)(1))
     )
-
-
-@intrinsic
-def transpose(
-    _: Any, source: Any, offset: Any, stride: Any, target: Any, place: Any, gap: Any
-) -> Any:
-    """Transpose 16 x 16 values. The rows read are `stride` apart, and those written `gap` apart."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        def rows(first: int) -> list[Any]:
-            start, step = args[first + 1 : first + 3]
-            data = context.make_array(signature.args[first])(context, builder, args[first]).data
-            offsets = (builder.add(start, builder.mul(step, step.type(i))) for i in range(LANES))
-            return [
-                builder.bitcast(builder.gep(data, [i]), _IR_LANES.as_pointer()) for i in offsets
-            ]
-
-        vectors = [builder.load(address, align=4) for address in rows(0)]
-        for bit in 8, 4, 2, 1:  # Each round swaps one bit of the row with that bit of the lane.
-            low = [lane + LANES - bit if lane & bit else lane for lane in range(LANES)]
-            for i in (i for i in range(LANES) if not i & bit):
-                a, b = vectors[i], vectors[i + bit]
-                vectors[i] = _pick(builder, a, b, low)
-                vectors[i + bit] = _pick(builder, a, b, [lane + bit for lane in low])
-        for vector, address in zip(vectors, rows(3), strict=True):
-            builder.store(vector, address, align=4)
-        return context.get_dummy_value()
-
-    whole = types.int64
-    return types.none(source, whole, whole, target, whole, whole), emit
-
-
-@intrinsic
-def gather(_: Any, array: Any, topics: Any, offset: Any) -> Any:
-    """The values of an array at 16 uint16 indexes, which start at an offset in `topics`."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        data, indexes = (
-            context.make_array(signature.args[i])(context, builder, args[i]).data for i in (0, 1)
-        )
-        indexes, found = builder.gep(indexes, [args[2]]), ir.Constant(_IR_LANES, ir.Undefined)
-        for lane in map(ir.IntType(32), range(LANES)):
-            index = builder.zext(builder.load(builder.gep(indexes, [lane])), ir.IntType(64))
-            found = builder.insert_element(found, builder.load(builder.gep(data, [index])), lane)
-        return found
-
-    return _lanes(array, topics, types.int64), emit
-
-
-@intrinsic
-def store_whole(
-    _: Any, value: Any, topics: Any, offset: Any, kept_values: Any, kept_topics: Any, place: Any
-) -> Any:
-    """Store the lanes that are at least 1 side by side, as int32, and likewise their uint16 topics.
-
-    Return their number. Both targets need room for 16 values from `place`.
-    """
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        def address(array: int, offset: int, kind: Any) -> Any:
-            data = context.make_array(signature.args[array])(context, builder, args[array]).data
-            return builder.bitcast(builder.gep(data, [args[offset]]), kind.as_pointer())
-
-        wide, narrow = (ir.VectorType(ir.IntType(bits), LANES) for bits in (32, 16))
-        mask = builder.fcmp_ordered(">=", args[0], ir.Constant(_IR_LANES, [1.0] * LANES))
-        kind, name = ir.FunctionType(wide, [wide, mask.type, wide]), "vector.compress.v16i32"
-        compress = cgutils.get_or_insert_function(builder.module, kind, f"llvm.experimental.{name}")
-        own = builder.zext(builder.load(address(1, 2, narrow), align=2), wide)
-        values, own = (
-            builder.call(compress, [vector, mask, ir.Constant(wide, ir.Undefined)])
-            for vector in (builder.fptosi(args[0], wide), own)
-        )
-        builder.store(values, address(3, 5, wide), align=4)
-        builder.store(builder.trunc(own, narrow), address(4, 5, narrow), align=2)
-        return builder.zext(builder.ctpop(builder.bitcast(mask, ir.IntType(LANES))), ir.IntType(64))
-
-    whole = types.int64
-    return whole(_lanes, topics, whole, kept_values, kept_topics, whole), emit

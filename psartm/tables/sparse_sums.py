@@ -47,4 +47,4 @@ class SparseAccumulator(Accumulator[SparseSums]):
         return self._sums.touched()
 
     def table(self, rows: np.ndarray, for_wire: bool) -> Packed:
-        return self._sums.total(rows)
+        return self._sums.of_rows(rows)

@@ -12,7 +12,7 @@ from psartm.kernels import rows as kernels
 from psartm.kernels.counting import summed
 from psartm.kernels.fixed_point import Sums
 from psartm.tables.cache import RowStore
-from psartm.tables.table import Dense, Packed, Table, blank, gathered, nothing
+from psartm.tables.table import Dense, Packed, Table, blank, gathered, nothing, placed
 
 SCORE_SCALE = 2**64
 # With 32 bits, a batch's count is lost if it is below 2**-30 of its row's total in the corpus. With
@@ -101,9 +101,15 @@ class PackedSums:
     def touched(self) -> np.ndarray:
         return self._rows_of(self._parts)
 
-    def total(self, rows: np.ndarray | None = None) -> Packed:
-        """The sums of some rising rows, or of all."""
-        return self._sum_of(self._parts, np.arange(self._n_rows) if rows is None else rows)
+    def total(self) -> Packed:
+        """The sum of a server's deltas. Each is in order already, so a single one needs no work."""
+        if len(self._parts) == 1:
+            return placed(self._parts[0][1], self._parts[0][0], self._n_rows)
+        return self.of_rows(np.arange(self._n_rows))
+
+    def of_rows(self, rows: np.ndarray) -> Packed:
+        """The sums of some rising rows."""
+        return self._sum_of(self._parts, rows)
 
     def _rows_of(self, parts: Iterable[tuple[np.ndarray, Packed]]) -> np.ndarray:
         present = np.zeros(self._n_rows, bool)

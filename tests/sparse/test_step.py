@@ -13,8 +13,7 @@ from psartm.kernels.active.fitting import DICE, Rounding
 from psartm.kernels.active.voting import votes_of
 from psartm.kernels.lanes import LANES, padded
 from psartm.kernels.randomness import keyed_noise
-from psartm.models.artm.sparse.active import MOST_SLOTS, ActiveTopics, columns_of
-from psartm.models.artm.sparse.folding import ranked_rows
+from psartm.models.artm.sparse.active import MOST_SLOTS, ActiveTopics, columns_of, ranked_rows
 from psartm.storage.batch import Batch
 from psartm.tables.table import Packed
 

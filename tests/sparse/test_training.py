@@ -57,6 +57,7 @@ def test_default_settings_find_many_planted_topics_and_their_documents(truth, co
     np.testing.assert_allclose(thetas.sum(axis=1), 1, rtol=1e-5)
     assert np.median(np.minimum(thetas[:, partners], truth.thetas[:500]).sum(axis=1)) > 0.75
     np.testing.assert_array_equal(model.transform(counts[7:8]), thetas[7:8])
+    np.testing.assert_allclose(model.transform(np.zeros((1, N_WORDS))).sum(), 1, rtol=1e-5)
 
 
 @pytest.mark.parametrize("scale", [1e-3, 1e7])
@@ -65,6 +66,16 @@ def test_fractions_and_huge_counts_train_too(truth, counts, scale):
     model = fitted(counts * scale, passes=10)
 
     assert (planted.match(model.components_, truth.topics)[0] > 0.9).mean() > 0.7
+
+
+@pytest.mark.filterwarnings("ignore::psartm.PsartmWarning")
+def test_topic_selection_removes_surplus_topics_for_good(truth, counts):
+    selection = {"name": "select_topics", "weight": 0.3, "first_pass": 6}
+
+    model = fitted(counts, 400, regularizers=[selection])
+
+    assert len(model.dead_topics_) > 100
+    assert (planted.match(model.components_, truth.topics)[0] > 0.9).mean() > 0.9
 
 
 def test_a_training_that_ends_early_has_all_its_topics_and_says_so(counts):

@@ -3,18 +3,17 @@
 import numpy as np
 
 from psartm.kernels.active.arrays import Cells, Entries, Slots
+from psartm.kernels.active.moves import gather, store_whole
 from psartm.kernels.addresses import LENGTH, TOPICS, VALUES, floats_at, topics_at
 from psartm.kernels.compiler import kernel
 from psartm.kernels.counting import Arrays
 from psartm.kernels.lanes import (
     LANES,
     aligned,
-    gather,
     load,
     prefetch,
     splat,
     store,
-    store_whole,
 )
 
 _AHEAD = 32  # Entries. Their cells lie far apart, so the processor must be told of them early.

@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from psartm.kernels.active.arrays import Cells, Columns, Entries, Slots
+from psartm.kernels.active.moves import transpose
 from psartm.kernels.compiler import helper, kernel
 from psartm.kernels.elementary import log
 from psartm.kernels.lanes import (
@@ -32,7 +33,6 @@ from psartm.kernels.lanes import (
     splat,
     store,
     total,
-    transpose,
 )
 from psartm.kernels.randomness import random_bits
 

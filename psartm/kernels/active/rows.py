@@ -7,7 +7,7 @@ from psartm.kernels.counting import Arrays, room_for, trimmed
 from psartm.kernels.lanes import LANES, greatest, load, maximum, splat, store, zero_below
 from psartm.kernels.randomness import random_bits
 
-VOTES = 8  # Each word votes for this many topics.
+VOTES = 6  # Each word votes for this many topics.
 _ZERO, _TINY = np.float32(0), np.float32(1e-30)
 _ONE, _PLACE = np.uint64(1), np.uint32(2**16 - 1)
 

@@ -6,9 +6,10 @@ import numpy as np
 
 from psartm.kernels.active import cells, fitting
 from psartm.kernels.active.arrays import Columns, Entries, Slots
+from psartm.kernels.active.rows import ranked
 from psartm.kernels.active.voting import Votes, choose_topics
 from psartm.kernels.lanes import LANES, padded
-from psartm.tables.table import Packed
+from psartm.tables.table import Packed, joined
 
 MOST_CELLS = 2**22  # Documents are fitted in groups whose cells stay in the processor's cache.
 WORDS_FOR_A_VECTOR = 160  # A document with up to this many different words gets 16 slots.
@@ -32,6 +33,18 @@ def columns_of(smoothing: np.ndarray, prior: np.ndarray, factors: np.ndarray) ->
     )
 
 
+def ranked_rows(
+    raw: Packed, modalities: np.ndarray, inverses: np.ndarray, columns: Columns
+) -> Packed:
+    """Phi for the E-step, (R, T + 1). `modalities` (R,) is rising, and `inverses` is (M, T)."""
+    parts, ends = [], np.searchsorted(modalities, np.arange(len(inverses) + 1))
+    for modality, own in enumerate(inverses.astype(np.float32)):
+        base = (columns.smoothing[modality] * columns.prior).sum(dtype=np.float64)
+        rows = raw[ends[modality] : ends[modality + 1]]
+        parts.append(Packed(*ranked(rows.arrays, own, columns.prior, base), raw.width + 1))
+    return parts[0] if len(parts) == 1 else joined(parts, len(raw), parts[0]).packed()
+
+
 def slot_counts(indptr: np.ndarray, n_topics: int, generosity: float = 1) -> np.ndarray:
     """(D,): the slots of each document. They grow with the root of its number of words."""
     vectors = np.ceil(generosity * np.sqrt(np.diff(indptr) / WORDS_FOR_A_VECTOR))
@@ -51,11 +64,8 @@ class ActiveTopics:
     ) -> None:
         """Take a `part` of the documents. `is_stepwise` allows several calls of `fit`."""
         self.entries = entries._replace(indptr=entries.indptr[part.start : part.stop + 1])
-        self.columns, self.n_topics, self._is_stepwise = (
-            columns,
-            len(columns.prior) - 1,
-            is_stepwise,
-        )
+        self.columns, self._is_stepwise = columns, is_stepwise
+        self.n_topics = len(columns.prior) - 1
         starts = np.append(0, np.cumsum(n_slots[part]))
         counts, terms = np.zeros((2, starts[-1]), np.float32)
         self.slots = Slots(starts, np.empty(starts[-1], np.uint16), counts, terms)

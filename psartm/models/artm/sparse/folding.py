@@ -3,12 +3,16 @@
 import numpy as np
 
 from psartm.kernels.active.arrays import Columns, Entries
-from psartm.kernels.active.rows import ranked
 from psartm.kernels.active.voting import votes_of
-from psartm.models.artm.sparse.active import MOST_CELLS, ActiveTopics, columns_of, slot_counts
+from psartm.models.artm.sparse.active import (
+    MOST_CELLS,
+    ActiveTopics,
+    columns_of,
+    ranked_rows,
+    slot_counts,
+)
 from psartm.storage.batch import Batch
 from psartm.storage.model import Model
-from psartm.tables.table import Packed, joined
 from psartm.util.iterables import runs_of
 
 GENEROSITY, INNER_PASSES = 2, 30  # Here theta is the result, so it gets more slots and passes.
@@ -34,18 +38,6 @@ def fold_in(model: Model, batch: Batch, weights: np.ndarray) -> tuple[np.ndarray
         thetas[fell_back] = others[fell_back]
     thetas[is_blank | ~has_topics] = live / live.sum()
     return thetas, fell_back
-
-
-def ranked_rows(
-    raw: Packed, modalities: np.ndarray, inverses: np.ndarray, columns: Columns
-) -> Packed:
-    """Phi for the E-step, (R, T + 1). `modalities` (R,) is rising, and `inverses` is (M, T)."""
-    parts, ends = [], np.searchsorted(modalities, np.arange(len(inverses) + 1))
-    for modality, own in enumerate(inverses.astype(np.float32)):
-        base = (columns.smoothing[modality] * columns.prior).sum(dtype=np.float64)
-        rows = raw[ends[modality] : ends[modality + 1]]
-        parts.append(Packed(*ranked(rows.arrays, own, columns.prior, base), raw.width + 1))
-    return parts[0] if len(parts) == 1 else joined(parts, len(raw), parts[0]).packed()
 
 
 def _thetas(

@@ -15,9 +15,8 @@ from psartm.kernels.active import rows as kernels
 from psartm.kernels.active.arrays import Columns
 from psartm.models.artm.objective import ALPHA, Objective
 from psartm.models.artm.phi_terms import Weighted, sparse_term, weighed
-from psartm.models.artm.sparse.active import columns_of
+from psartm.models.artm.sparse.active import columns_of, ranked_rows
 from psartm.models.artm.sparse.first_counts import first_counts
-from psartm.models.artm.sparse.folding import ranked_rows
 from psartm.models.artm.sparse.growth import Growth
 from psartm.models.artm.sparse.tokens import token_counts
 from psartm.models.artm.start import Start
@@ -32,6 +31,7 @@ from psartm.tables.update import Blend, Rounds, Summary, Update, Version, from_a
 # A smaller count is dropped. It is less than one grain, or single grains would always be lost.
 LEAST_COUNT = 0.02
 PRIOR_SCALE = 1.3  # The priors of all topics add up to this times the root of a document's tokens.
+# The prior acts in all documents, so a topic for keywords gets only this share of it.
 GUIDED_PRIOR = 0.1
 
 
@@ -58,11 +58,11 @@ class SparseMStep:
         self._previous, self._beta, self._n_topics = previous, beta, objective.options.n_topics
         self.growth, modalities = Growth(objective, start, seed), vocabulary.modality_of_row
         weights = objective.weights[modalities]
-        self._grains = np.divide(weights, scales, out=0 * scales, where=scales > 0)  # As masses.
+        # For each row, the mass that one pushed grain stands for.
+        self._grains = np.divide(weights, scales, out=0 * scales, where=scales > 0)
         self._token_masses = token_counts(vocabulary) * objective.weights
-        self._cuts = np.maximum(LEAST_COUNT * self._token_masses, 1e-30).astype(np.float32)[
-            modalities
-        ]
+        cuts = np.maximum(LEAST_COUNT * self._token_masses, 1e-30)
+        self._cuts = cuts.astype(np.float32)[modalities]
         self._n_words = np.c_[[len(rows) for rows in vocabulary.modalities.values()]]
         # No topic's counts come near this, since a window is scaled up only to the corpus.
         self._bound = 64 * fsum(vocabulary.frequency * weights)
@@ -188,11 +188,9 @@ class SparseMStep:
         is_alive = summary["nonzeros"].any(axis=0)
         summary["smoothing"] = smoothing * inverses
         summary["prior"] = self.prior(int((summary["unformed"] == 0).sum()), pass_number)
-        # The prior column is the same in all documents, so it cannot be confined to the keywords'.
         summary["prior"][: self._objective.options.n_guided] *= GUIDED_PRIOR
-        summary["factors"] = is_alive * self._objective.factors(
-            summary["sizes"].sum(axis=0), pass_number
-        )
+        factors = self._objective.factors(summary["sizes"].sum(axis=0), pass_number)
+        summary["factors"] = is_alive * factors
         modalities = self._vocabulary.modality_of_row.take(shard.rows)
         raw = counts if regularized is None else regularized
         return ranked_rows(raw, modalities, inverses, columns_in(summary))

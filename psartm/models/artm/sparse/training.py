@@ -1,37 +1,31 @@
 """The training of ARTM with the sparse E-step."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
-from functools import cache, cached_property, partial
+from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
-from psartm.kernels.active.arrays import Columns
-from psartm.kernels.active.rows import divided
-from psartm.kernels.thetas import Step
 from psartm.models.artm.base import Artm
 from psartm.models.artm.objective import Objective
-from psartm.models.artm.result import result_of
-from psartm.models.artm.sparse.active import MOST_CELLS, ActiveTopics
+from psartm.models.artm.sparse.active import MOST_CELLS
 from psartm.models.artm.sparse.e_step import Directive, SparseEStep
 from psartm.models.artm.sparse.growth import FIRST_TOPICS
 from psartm.models.artm.sparse.m_step import SparseMStep, columns_in
+from psartm.models.artm.sparse.result import sparse_result
+from psartm.models.artm.sparse.scoring import BlockScorer
 from psartm.models.artm.sparse.tokens import token_counts
 from psartm.models.base import Result, Setup, Trained
 from psartm.models.batches import LoadedBatch
 from psartm.models.interface import Scores
 from psartm.models.options import Pace
-from psartm.storage.batch import Label
 from psartm.tables.cache import Rows
 from psartm.tables.layout import Shard
 from psartm.tables.sparse_sums import SparseAccumulator, SparseSums
-from psartm.tables.table import Dense, Packed, Table, dense, unpacked
+from psartm.tables.table import Table
 from psartm.tables.update import Blend, Rounds, Summary, Update, Version
-from psartm.util.iterables import runs_of
 
 BETA = 0.005
-SCORE_PASSES = 10  # The inner passes of the scores that fit a theta themselves.
 
 
 class SparseArtm(Artm[Directive, SparseSums]):
@@ -84,12 +78,12 @@ class SparseArtm(Artm[Directive, SparseSums]):
         self, batch: LoadedBatch, table: Rows, sums: SparseSums, directive: Directive
     ) -> dict[str, float]:
         parts = defaultdict[str, float](float, unexplained=0, fallbacks=0)
+        scorer = BlockScorer(self, batch, table, directive.columns, parts)
         if batch.is_test:
-            whole = slice(0, batch.batch.n_documents)
-            self._score(batch, table, directive.columns, whole, None, parts)
-            return dict(parts)
-        for documents, active in self._e_step.run(batch, table.refs, sums, directive, parts):
-            self._score(batch, table, directive.columns, documents, active, parts)
+            scorer.add(slice(0, batch.batch.n_documents))
+        else:
+            for documents, active in self._e_step.run(batch, table.refs, sums, directive, parts):
+                scorer.add(documents, active)
         return dict(parts)
 
     def start(self, shard: Shard) -> Update:
@@ -111,77 +105,9 @@ class SparseArtm(Artm[Directive, SparseSums]):
         if unformed := int(summary["unformed"].sum()):
             scores |= {"unformed_topics": unformed, "dead_topics": scores["dead_topics"] - unformed}
         sizes, smoothing = summary["sizes"], summary["smoothing"]
-        return scores | (
-            yield from self.board.table_scores(shard, phi, private["counts"], sizes, smoothing)
-        )
+        counts = private["counts"]
+        return scores | (yield from self.board.table_scores(shard, phi, counts, sizes, smoothing))
 
     def conclude(self, trained: Trained) -> Result:
-        """A topic that has not formed yet is a copy of the topic that it would have come from."""
-        summary, topics = trained.summary, np.arange(self.n_topics)
-        unformed = np.flatnonzero(summary["unformed"])
-        heirs = self._m_step.growth.heirs(summary["sizes"][self.main], unformed, topics)
-        n_heirs, origins = np.diff(heirs.starts), topics.copy()
-        parents = np.repeat(topics, n_heirs)
-        origins[heirs.topics[heirs.topics != parents]] = parents[heirs.topics != parents]
-
-        def read(blocks: Iterable[int]) -> Iterator[Table]:
-            for block in trained.read("table", blocks):
-                phi = block.packed()
-                phi = replace(phi.only(phi.topics < self.n_topics), width=self.n_topics)
-                if len(unformed):
-                    arrays = divided(phi.arrays, heirs.arrays, np.zeros(len(phi), np.uint64), 0)
-                    phi = Packed(*arrays, self.n_topics)
-                    phi.values[:] *= n_heirs[origins[phi.topics]]
-                yield phi.sorted()
-
-        kept = {name: summary[name] for name in summary.keys() - set(SparseMStep.OWN_KEYS)}
-        kept["sizes"] = (summary["sizes"] / n_heirs)[:, origins]
-        kept["nonzeros"] = summary["nonzeros"][:, origins]
-        if "psi" in kept:
-            kept["psi"] = (kept["psi"] / n_heirs)[:, origins]
-        dead = self.dead_topics(kept)
         prior = self._m_step.prior(self.n_topics, self.passes_before + max(1, len(trained.history)))
-        result = result_of(
-            self, trained._replace(summary=dict(sorted(kept.items()))), dead, prior, read
-        )
-        if len(unformed):
-            result.warnings[:] = [
-                f"Training has not gone far enough to form all topics, so {len(unformed):,} are "
-                "copies of others. Train for more passes, or leave their number to psartm."
-            ]
-        return result._replace(phi_smoothing=summary["smoothing"][:, origins] * ~dead)
-
-    def _score(
-        self,
-        loaded: LoadedBatch,
-        table: Rows,
-        columns: Columns,
-        documents: slice,
-        active: ActiveTopics | None,
-        parts: defaultdict[str, float],
-    ) -> None:
-        """Add the parts of the user's scores. They get dense blocks of a few documents each."""
-        if not self.board.scores_documents(loaded.is_test):
-            return
-        prior, lengths = (columns.prior + columns.sparsing)[:-1], np.diff(loaded.batch.indptr)
-        step = Step.of(prior, SCORE_PASSES, collapsed=True)
-        for group in runs_of((lengths[documents] + 1) * self.n_topics, 4 * MOST_CELLS):
-            own = slice(documents.start + group.start, documents.start + group.stop)
-            batch, thetas = loaded.batch.part(own, self.board.rows), None
-            if active:
-                thetas = np.maximum(active.counts(documents=group) + prior, 0)
-                thetas /= np.maximum(thetas.sum(axis=1, keepdims=True), 1e-30)
-
-            def phi(rows: np.ndarray = batch.rows) -> Dense:
-                refs = table.refs[np.searchsorted(loaded.rows, rows)]
-                values = unpacked(refs, self.width, np.float32).array()
-                values += columns.smoothing[self.vocabulary.modality_of_row[rows]]
-                return dense(values[:, :-1])
-
-            part = replace(loaded, batch=batch, labels=partial(_labels_of, loaded, own))
-            for name, value in self.board_parts(part, cache(phi), step, thetas).items():
-                parts[name] += value
-
-
-def _labels_of(loaded: LoadedBatch, documents: slice) -> Sequence[Label]:
-    return loaded.labels()[documents]
+        return sparse_result(self, trained, self._m_step.growth, prior)
