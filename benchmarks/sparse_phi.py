@@ -25,7 +25,7 @@ def sparsing(weight: float) -> dict[str, object]:
 
 def measure(data: Data, _: Namespace) -> Iterator[Row]:
     with data.corpus() as corpus:
-        formed = Psartm(corpus, 1000, 2, {"train.warmup_passes": 2})
+        formed = Psartm(corpus, 1000, 2, {"train.warmup_passes": 2, "train.e_step": "collapsed"})
         formed.train(3)
         model = formed.model()
         counts = model.phi.array() * model.topics.shares * data.train.sum()
