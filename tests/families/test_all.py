@@ -33,7 +33,7 @@ SEEDS_THAT_FIND_ALL = {
     ("streaming_lda", "pvb"): 9,
     ("gctm", "adam"): 9,
 }
-ONE_OF_EACH_FAMILY = list(dict(METHODS).items())
+ONE_OF_EACH_FAMILY = [*dict(METHODS).items(), ("artm", "em")]
 
 
 @pytest.mark.parametrize(("family", "method"), slow_except(ONE_OF_EACH_FAMILY, METHODS))

@@ -20,6 +20,7 @@ from psartm.util.errors import ConfigError
 from tests import planted
 from tests.engine.faults import draw_faults, situations
 from tests.engine.simulation import simulate
+from tests.tiers import slow
 
 N_TOPICS, N_WORDS = 200, 4000
 
@@ -45,7 +46,7 @@ def fitted(counts, n_topics=N_TOPICS, **parameters):
     return ARTM(n_topics, n_threads=1, **parameters).fit(counts)
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [0, slow(1), slow(2)])
 def test_default_settings_find_many_planted_topics_and_their_documents(truth, counts, seed):
     model = fitted(counts, random_state=seed)
 
@@ -62,6 +63,7 @@ def test_default_settings_find_many_planted_topics_and_their_documents(truth, co
 
 @pytest.mark.parametrize("scale", [1e-3, 1e7])
 @pytest.mark.filterwarnings("ignore:.* topics are duplicates")
+@pytest.mark.slow
 def test_fractions_and_huge_counts_train_too(truth, counts, scale):
     model = fitted(counts * scale, passes=10)
 
@@ -69,6 +71,7 @@ def test_fractions_and_huge_counts_train_too(truth, counts, scale):
 
 
 @pytest.mark.filterwarnings("ignore::psartm.PsartmWarning")
+@pytest.mark.slow
 def test_topic_selection_removes_surplus_topics_for_good(truth, counts):
     selection = {"name": "select_topics", "weight": 0.3, "first_pass": 6}
 
@@ -87,12 +90,14 @@ def test_a_training_that_ends_early_has_all_its_topics_and_says_so(counts):
     assert model.model_.topics.shares.sum() == pytest.approx(1)
 
 
+@pytest.mark.slow
 def test_duplicates_are_named(counts):
     with pytest.warns(PsartmWarning, match=r"\d+ of 600 topics are duplicates"):
         fitted(counts, 600, passes=3)
 
 
 @pytest.mark.filterwarnings("ignore::psartm.PsartmWarning")
+@pytest.mark.slow
 def test_nothing_has_the_size_of_words_or_documents_times_topics(counts):
     fitted(counts[:300], passes=1)  # It loads the kernels.
     tracemalloc.start()
@@ -139,6 +144,7 @@ class FirstTopicForAll(ThetaRegularizer):
 
 
 @pytest.mark.filterwarnings("ignore::psartm.PsartmWarning")
+@pytest.mark.slow
 def test_a_users_regularizer_can_give_a_document_a_topic_that_had_no_votes(counts):
     plain, favoured = (
         fitted(counts, passes=5, regularizers=own).model_.topics.shares[0]
@@ -186,6 +192,7 @@ def test_a_run_with_the_former_defaults_stays_dense(counts, tmp_path):
     np.testing.assert_array_equal(psartm.load(folder).components_, wanted.components_)
 
 
+@pytest.mark.slow
 def test_growth_reuse_and_regularizers_have_the_same_bits_under_faults(corpus):
     regularizers = [
         {"name": "decorrelate_phi", "weight": 0.01, "relative": True},

@@ -34,6 +34,7 @@ class Directive(NamedTuple):
 
     pass_number: int
     columns: Columns
+    generosity: float  # The factor for each document's number of slots.
     sizes: np.ndarray  # n_t (T,). Empty unless a regularizer needs it.
 
 
@@ -77,7 +78,7 @@ class SparseEStep:
             refs,
         )
         votes, n_topics = votes_of(entries, columns), len(columns.prior) - 1
-        n_slots = slot_counts(batch.indptr, n_topics)
+        n_slots = slot_counts(batch.indptr, n_topics, directive.generosity)
         key = "dice", self._seed, directive.pass_number, loaded.number
         dice = keyed_noise([""], DICE + MOST_SLOTS * LANES, *key)[0]
         scales, is_scored = self.scales.take(batch.rows), modalities == self._objective.main

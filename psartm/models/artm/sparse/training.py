@@ -26,6 +26,9 @@ from psartm.tables.table import Table
 from psartm.tables.update import Blend, Rounds, Summary, Update, Version
 
 BETA = 0.005
+# Once topics with so many tokens have settled, documents get twice the slots. Smaller topics are
+# limited by their data, and gain too little for the time.
+REFINING_AGE, REFINING_TOKENS = 96, 10_000
 
 
 class SparseArtm(Artm[Directive, SparseSums]):
@@ -72,7 +75,9 @@ class SparseArtm(Artm[Directive, SparseSums]):
     def directive(self, pass_number: int, summary: Summary, history: Sequence[Scores]) -> Directive:
         pass_number += self.passes_before
         sizes = summary["sizes"].sum(axis=0) if self._e_step.terms(pass_number) else np.empty(0)
-        return Directive(pass_number, columns_in(summary), sizes)
+        tokens = self.corpus.totals[:, self.main].sum() / self.n_topics
+        is_refining = summary["age"][0] >= REFINING_AGE and tokens >= REFINING_TOKENS
+        return Directive(pass_number, columns_in(summary), 2 if is_refining else 1, sizes)
 
     def batch_step(
         self, batch: LoadedBatch, table: Rows, sums: SparseSums, directive: Directive
