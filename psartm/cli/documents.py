@@ -7,17 +7,14 @@ from pathlib import Path
 
 import typer
 
-from psartm.analysis.collection import Part, parts_of
+from psartm.analysis.collection import Part, chunks_in, corpora_of, parts_of
 from psartm.cli.display import counted
 from psartm.ingest.document import RawDocument
 from psartm.ingest.input import Input
 from psartm.runtime.parallel import in_processes, in_threads
 from psartm.runtime.signals import StopRequests
-from psartm.storage.chunk import Chunk, stored_chunks
-from psartm.storage.corpus_file import Corpus
+from psartm.storage.chunk import Chunk
 from psartm.storage.model import Model
-from psartm.storage.run_folder import RunFolder
-from psartm.training.resuming import corpus_of
 from psartm.util.errors import RESUMABLE, InputError
 from psartm.util.input_options import InputOptions
 
@@ -47,7 +44,7 @@ class Documents:
     inputs: Sequence[Path] | None
     options: InputOptions
     cores: int | None
-    run: Path | None = None  # If no input is named, the corpus of this run is read.
+    run: Path | None = None  # If no input is named, the documents of this run are read.
 
     @cached_property
     def source(self) -> Input:
@@ -55,22 +52,23 @@ class Documents:
         named = input_of(self.inputs or (), self.options, self.cores)
         return named.for_model(self.model.reading, self.model.vocabulary)
 
+    @cached_property
+    def paths(self) -> Sequence[Path]:
+        """The named files, or else every corpus of the run that is at hand."""
+        return self.inputs or (corpora_of(self.run) if self.run else ())
+
     def chunks(self, in_order: bool = True) -> Iterator[Chunk]:
         """If their order does not matter, the batches of a corpus file are used as they are."""
-        source = self.source
-        if self.run and not self.inputs:
-            if not self.run.is_dir():
-                raise InputError(f"{self.run} is a model without documents. Name some.")
-            source = replace(source, paths=[corpus_of(RunFolder(self.run))])
-        if not in_order and len(source.paths) == 1 and source.formats == {"corpus"}:
-            with Corpus(source.paths[0]) as corpus:
-                yield from counted(stored_chunks(corpus), "Batches")
+        source = replace(self.source, paths=self.paths)
+        if not in_order and source.formats == {"corpus"}:
+            yield from counted(chunks_in(source.paths), "Batches")
         else:
             yield from source.chunks()
 
-    def parts(self, in_order: bool = True) -> Iterator[Part]:
-        """The chunks with their topics."""
-        found = parts_of(self.model, self.chunks(in_order), partial(in_threads, self.cores))
+    def parts(self, in_order: bool = True, *, words_only: bool = False) -> Iterator[Part]:
+        """The chunks with their topics. With `words_only`, no other modality enters theta."""
+        mapper = partial(in_threads, self.cores)
+        found = parts_of(self.model, self.chunks(in_order), mapper, words_only=words_only)
         if (first := next(found, None)) is None:
             raise InputError("The input is empty: there are no documents.")
         yield first

@@ -23,4 +23,5 @@ def load(path: str | PathLike[str], tokenizer: Splitter | None = None) -> Any:
     """
     model = load_model(Path(path))
     located = replace(model, settings=located_settings(model, Path(path)))
-    return ESTIMATORS.get(model.family, TopicModel).of(located, tokenizer)
+    run = Path(path) if Path(path).is_dir() else None
+    return ESTIMATORS.get(model.family, TopicModel).of(located, tokenizer, run)

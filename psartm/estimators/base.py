@@ -13,6 +13,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from psartm.analysis.collection import Part, chunks_in, corpora_of, parts_of
 from psartm.analysis.evaluation import Evaluation, evaluate
 from psartm.estimators.corpora import NewDocuments, first_corpus
 from psartm.estimators.counts import Counts
@@ -112,7 +113,7 @@ class TopicModel(TransformerMixin, BaseEstimator):
             model = trained_model(
                 world, corpus, config, folder=folder, is_draft=is_draft, callbacks=self.callbacks
             )
-            return self._set_model(model)
+            return self._set_model(model, folder)
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Learn from new documents, and keep the topics. New words get the last columns."""
@@ -188,8 +189,13 @@ class TopicModel(TransformerMixin, BaseEstimator):
         model_file.save_model(Path(path), self.model_)
 
     @classmethod
-    def of(cls, model: model_file.Model, tokenizer: Splitter | None = None) -> Self:
-        """The fitted estimator of a model, with the parameters that the model was trained with."""
+    def of(
+        cls, model: model_file.Model, tokenizer: Splitter | None = None, run: Path | None = None
+    ) -> Self:
+        """The fitted estimator of a model, with the parameters that the model was trained with.
+
+        `run` is the run folder that knows the model's documents, if there is one.
+        """
         config = Config.of({name: model.settings[name] for name in ("model", "train")})
         left_out = {"model": {"previous", "memory"}}
         values = dotted(config.model_dump(exclude_defaults=True, exclude=left_out))
@@ -197,7 +203,7 @@ class TopicModel(TransformerMixin, BaseEstimator):
         names = {field.name for field in fields(cls)}
         lists = {name: model.settings[key] for name, key in _LISTS.items() if name in names}
         estimator = cls(**parameters, **lists, settings=values or None, tokenizer=tokenizer)
-        return estimator._set_model(model)
+        return estimator._set_model(model, run)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")
@@ -250,12 +256,28 @@ class TopicModel(TransformerMixin, BaseEstimator):
     def _chunks(self, X: Any) -> Iterator[Chunk]:
         return self._documents(X).chunks()
 
+    def _collection(self, X: Any = None) -> Iterator[Chunk]:
+        """The documents of X, or else those of the model's run, in any order."""
+        if X is not None:
+            return self._chunks(X)
+        if self._run is None:
+            raise InputError(
+                "The model has no run folder that knows its documents. Give them as X."
+            )
+        return chunks_in(corpora_of(self._run))
+
+    def _parts(self, X: Any = None, *, words_only: bool = False) -> Iterator[Part]:
+        """The same documents with their topics. With `words_only`, no label enters theta."""
+        check_is_fitted(self)
+        chunks, mapper = self._collection(X), partial(in_threads, self.n_threads)
+        return parts_of(self._model_to_apply(), chunks, mapper, words_only=words_only)
+
     def _infer(self, inference: Inference, X: Any) -> Thetas:
         nothing = Thetas(np.empty((0, self.model_.n_topics), np.float32), np.empty(0, str))
         return joined([nothing, *in_threads(self.n_threads, inference.of_chunk, self._chunks(X))])
 
-    def _set_model(self, model: model_file.Model) -> Self:
-        self.model_ = model
+    def _set_model(self, model: model_file.Model, run: Path | None = None) -> Self:
+        self.model_, self._run = model, run and run.absolute()
         span = model.vocabulary.span(model.main_modality)
         self.vocabulary_ = {token: i for i, token in enumerate(model.vocabulary.tokens[span])}
         self.n_features_in_ = len(self.vocabulary_)

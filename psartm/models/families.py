@@ -51,9 +51,14 @@ def family_of(model: Model) -> FamilyEntry:
     return FAMILIES[model.family]
 
 
-def inference_for(model: Model, hidden: str | None = None) -> Inference:
-    """The model's way to find a document's topics. It ignores the `hidden` modality."""
+def inference_for(model: Model, *hidden: str) -> Inference:
+    """The model's way to find a document's topics. It ignores the `hidden` modalities."""
     return family_of(model).inference(model, hidden)
+
+
+def inference_from_words(model: Model) -> Inference:
+    """The inference that reads only the main modality, so that no label or author enters theta."""
+    return inference_for(model, *model.trained_modalities[1:])
 
 
 def require_probabilities(model: Model, asker: str) -> None:

@@ -30,15 +30,15 @@ class Inference(ABC):
 
     reads_all_modalities = False  # Most families explain the words alone.
 
-    def __init__(self, model: Model, hidden: str | None = None) -> None:
-        """The tokens of the `hidden` modality are ignored."""
+    def __init__(self, model: Model, hidden: Iterable[str] = ()) -> None:
+        """The tokens of the `hidden` modalities are ignored."""
         self.model, vocabulary = model, model.vocabulary
         # A word says nothing if training never saw it, or if sparsing removed it from every topic.
         is_informative = (vocabulary.frequency > 0) & model.phi.filled_rows()
         if not self.reads_all_modalities:
             is_informative &= vocabulary.modality_of_row == 0
-        if hidden:
-            is_informative[vocabulary.span(hidden)] = False
+        for modality in hidden:
+            is_informative[vocabulary.span(modality)] = False
         self.weights = model.modality_weights[vocabulary.modality_of_row] * is_informative
 
     @abstractmethod
