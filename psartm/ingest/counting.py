@@ -123,6 +123,7 @@ class TokenCounter:
             np.zeros(size, np.int64),
             types=list(self._kinds) * self._has_transactions,
             too_common={name: list(own) for name, own in too_common.items()},
+            aliases=base.aliases if base else {},
         )
         if base:
             vocabulary.count_in(base.rows_in(vocabulary), base.frequency, base.document_frequency)

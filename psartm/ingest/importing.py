@@ -19,6 +19,7 @@ from psartm.ingest.input import Input
 from psartm.ingest.language.fitting import dictionary_filter, fitted_tokenizer, language_warnings
 from psartm.ingest.language.phrases import SAMPLE_CHARACTERS, with_phrases
 from psartm.ingest.language.tokenizer import Tokenizer
+from psartm.ingest.origin import reading_of
 from psartm.ingest.readers import WITH_CELLS
 from psartm.ingest.stop_words import lists_and_words
 from psartm.storage.batch import Batch, Label
@@ -138,7 +139,7 @@ def import_documents(
                 empty_by_batch.append(int((np.diff(stored.batch.indptr) == 0).sum()))
                 yield stored
 
-        write_corpus(stream, vocabulary, source.to_json(), batches())
+        write_corpus(stream, vocabulary, reading_of(source, seed, kept), batches())
     return Imported(
         n_documents=counter.n_documents,
         n_empty=sum(empty_by_batch),
@@ -172,7 +173,7 @@ def import_matrix(
         StoredBatch(Batch.from_matrix(counts[group]), [Label(at, str(at + 1), {}) for at in group])
         for group in in_groups(order, _batch_size(options, len(order)))
     )
-    reading = Input(options=options, tokenizer=Tokenizer(stop_words=())).to_json()
+    reading = reading_of(Input(options=options, tokenizer=Tokenizer(stop_words=())))
     write_corpus(stream, vocabulary, reading, batches)
 
 

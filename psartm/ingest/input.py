@@ -47,6 +47,7 @@ class Input:
     watch: Callable[[Iterator[RawDocument]], Iterator[RawDocument]] = iter  # It may show progress.
     mapper: Mapper = map  # It can spread the tokenizing over processes.
     base: Vocabulary | None = None  # The vocabulary that an update extends.
+    asked: Mapping[str, Any] = field(default_factory=dict)  # The user's options, before completion.
 
     def for_import(self) -> Self:
         """The input of a new corpus. The import fits the tokenizer to the texts."""
@@ -101,7 +102,7 @@ class Input:
             if key in given and present and not formats & present:
                 wanted, found = (", ".join(sorted(names)) for names in (formats, present))
                 raise InputError(f"{flag(key)} applies to {wanted} input, and this is {found}.")
-        return completed
+        return replace(completed, asked=given)
 
     def _with_splitter(self, tokenizer: Tokenizer) -> Tokenizer:
         if self.function:

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from psartm.storage.corpus_file import StoredReading
+from psartm.storage.lineage import Step
 from psartm.storage.stored_settings import Settings
 from psartm.storage.vocabulary import Vocabulary
 from psartm.tables.phi import Phi
@@ -34,6 +35,7 @@ class ModelHead:
     settings: Settings
     files: dict[str, str]  # For each key of the settings that names a file, the file's SHA-256.
     history: list[dict[str, Any]]
+    steps: list[Step]  # The trainings and edits that have made the model, in order.
     modality_weights: np.ndarray
     topics: Topics
     names: list[str]  # The name of each topic, or "" if it has none.

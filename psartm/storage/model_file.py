@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from psartm.storage import hdf5
+from psartm.storage.lineage import Training, steps_from_json, steps_to_json
 from psartm.storage.model import Model, ModelHead, Topics
 from psartm.storage.model_checks import checked_blocks
-from psartm.storage.stored_settings import keys_of_paths, trusted_settings, value_at, with_values
+from psartm.storage.stored_settings import keys_of_paths, trusted_settings, without_folders
 from psartm.storage.vocabulary import Vocabulary
 from psartm.tables.table import Table, restored
 from psartm.util.atomic import atomic_file
@@ -18,8 +19,6 @@ IN_RUN = "model.h5"
 
 def write_model(path: Path, head: ModelHead, phi: Iterable[Table]) -> None:
     """Write a model, with phi in blocks. The file appears only after it has been read back."""
-    # Models are shared with other people, so they must not reveal the paths on the user's machine.
-    names = {key: Path(value_at(head.settings, key)).name for key in head.files}
 
     def read_back(draft: Path) -> None:
         try:
@@ -30,9 +29,10 @@ def write_model(path: Path, head: ModelHead, phi: Iterable[Table]) -> None:
     with atomic_file(path, read_back) as stream, FORMAT.create(stream) as file:
         head.vocabulary.write(file)
         file.json("reading", head.reading)
-        file.json("settings", with_values(head.settings, names))
+        file.json("settings", without_folders(head.settings, head.files))
         file.json("files", head.files)
         file.json("history", head.history)
+        file.json("steps", steps_to_json(head.steps))
         file.append("modality_weights", head.modality_weights)
         for name, values in head.topics._asdict().items():
             file.append(f"topics/{name}", values)
@@ -85,12 +85,19 @@ def _contents(reader: hdf5.Reader) -> tuple[ModelHead, Iterator[Table]]:
     is_first_version = reader.file.attrs["version"] == 1
     settings = trusted_settings(reader.json("settings"))
     files = dict.fromkeys(keys_of_paths(settings), "") if is_first_version else reader.json("files")
+    history = reader.json("history")
+    if "steps" in reader.file:
+        steps = steps_from_json(reader.json("steps"))
+    else:
+        shown = without_folders(settings, files)
+        steps = [Training(version=None, settings=shown, files=files, passes=len(history))]
     head = ModelHead(
         vocabulary=Vocabulary.read(reader),
         reading=reader.json("reading"),
         settings=settings,
         files=files,
-        history=reader.json("history"),
+        history=history,
+        steps=steps,
         modality_weights=reader.array("modality_weights"),
         topics=Topics._make(reader.array(f"topics/{name}") for name in Topics._fields),
         names=reader.json("topics/names"),

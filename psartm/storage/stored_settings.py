@@ -5,7 +5,7 @@ may have moved, together with the project's folder.
 """
 
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
@@ -36,6 +36,11 @@ def with_values(settings: Settings, changes: Mapping[str, object]) -> Settings:
         table, _, name = key.rpartition(".")
         value_at(changed, table)[name] = value
     return changed
+
+
+def without_folders(settings: Settings, keys: Iterable[str]) -> Settings:
+    """A copy in which the paths under these keys are only names, and so may be shown to others."""
+    return with_values(settings, {key: Path(value_at(settings, key)).name for key in keys})
 
 
 def keys_of_paths(settings: Settings) -> list[str]:

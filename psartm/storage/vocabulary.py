@@ -26,9 +26,11 @@ class Vocabulary:
     frequency: np.ndarray  # (W,) float64: each token's total count.
     document_frequency: np.ndarray  # (W,) int64: how many documents contain each token.
     types: Sequence[str] = ()  # The names of the types of transactions, if there are any.
-    # Each modality's tokens that were dropped as too common. An update must not add them as new.
+    # Each modality's tokens that were too common, or that an edit removed. No update adds them.
     too_common: Mapping[str, list[str]] = field(default_factory=dict)
     sources: Sequence[str] = ()  # A digest of each input, so that an update can refuse a repeat.
+    # In each modality, the tokens that are read as another token: labels that an edit has merged.
+    aliases: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.tokens)
@@ -96,15 +98,18 @@ class Vocabulary:
 
     @cached_property
     def _rows(self) -> dict[str, dict[str, int]]:
-        return {
-            modality: {self.tokens[row]: row for row in rows}
-            for modality, rows in self.modalities.items()
+        rows = {
+            modality: {self.tokens[row]: row for row in own}
+            for modality, own in self.modalities.items()
         }
+        for modality, aliases in self.aliases.items():
+            rows[modality] |= {alias: rows[modality][token] for alias, token in aliases.items()}
+        return rows
 
     def write(self, file: hdf5.Writer) -> None:
         tokens = {name: self.tokens[self.span(name)] for name in self.modalities}
         names: dict[str, Any] = {"unnamed": self.unnamed, "modalities": tokens, "types": self.types}
-        names |= {"too_common": self.too_common, "sources": self.sources}
+        names |= {"too_common": self.too_common, "sources": self.sources, "aliases": self.aliases}
         file.json("vocabulary/tokens", names)
         file.append("vocabulary/frequency", self.frequency)
         file.append("vocabulary/document_frequency", self.document_frequency)

@@ -16,6 +16,7 @@ from psartm.storage.corpus_file import Corpus
 from psartm.storage.model import Model, ModelHead
 from psartm.tables.table import Table
 from psartm.training.config import Config
+from psartm.training.lineage import steps_after
 from psartm.util.errors import ConfigError
 from psartm.util.messages import warn
 
@@ -112,6 +113,7 @@ class Job:
             settings=self.config.settings,
             files=self.digests,
             history=(family.previous.model.history if family.previous else []) + progress.history,
+            steps=steps_after(family, self.config, self.digests, progress.history),
             modality_weights=family.weights,
             topics=result.topics,
             names=result.names,

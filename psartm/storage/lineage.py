@@ -1,0 +1,119 @@
+"""The record of how a corpus and a model were made: each import, training and edit.
+
+Corpora and models are shared with other people, so the record names files without their folders.
+It holds no time and no host, so the same commands give the same record.
+"""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+
+from psartm.storage.stored_settings import Settings, digest_of
+
+
+def own_version() -> str:
+    from importlib.metadata import version  # It is slow to import, and most ranks never need it.
+
+    return version("psartm")
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class NamedFile(_Record):
+    """A user's file. A pipe and a folder of documents have no digest."""
+
+    name: str
+    sha256: str = ""
+
+    @classmethod
+    def of(cls, path: str | Path) -> Self:
+        name = Path(os.path.normpath(Path(path).absolute())).name
+        return cls(name=name, sha256=digest_of(Path(path)) if Path(path).is_file() else "")
+
+
+class Filtering(_Record):
+    """What the limits and the dictionary of an import did to one modality."""
+
+    limits: str  # The limits that applied, defaults included, written as flags.
+    words_seen: int
+    words: int
+
+
+class Origin(_Record):
+    """How a corpus was imported. The corpus keeps this as "origin" in its `reading`."""
+
+    version: str = Field(default_factory=own_version)
+    is_update: bool = False  # Whether its vocabulary extends that of a model.
+    inputs: list[NamedFile] = []  # There are none if a program gave the documents.
+    options: dict[str, Any] = {}  # The options that the user gave, except for those in `files`.
+    files: dict[str, list[NamedFile]] = {}  # The files that each option names.
+    from_program: list[str] = []  # What a program gave as objects, which no command can repeat.
+    seed: int = 0
+    filters: dict[str, Filtering] = {}
+
+
+class CorpusFacts(_Record):
+    """The corpus of one training."""
+
+    fingerprint: str
+    documents: int
+    tokens: dict[str, float]  # The tokens of each modality in these documents.
+    words: dict[str, int]  # The size of each modality's vocabulary.
+    origin: Origin | None  # A corpus of version 1 has none.
+
+
+class Training(_Record):
+    """A training, or an update if its settings name a previous model."""
+
+    kind: Literal["training"] = "training"
+    version: str | None = Field(default_factory=own_version)  # None for a model of version 1.
+    corpus: CorpusFacts | None = None  # None for a model of version 1.
+    settings: Settings
+    files: dict[str, str]  # For each key of the settings that names a file, the file's SHA-256.
+    plugins: list[NamedFile] = []
+    passes: int
+    # Why it ended. It is "" if the settings alone would have ended it elsewhere, as when a
+    # callback stops it, and None if that is not known.
+    ending: str | None = None
+
+    @property
+    def is_update(self) -> bool:
+        return bool(self.settings["model"].get("previous"))
+
+
+class Changes(_Record):
+    """What a user asks of `psartm edit`. The numbers are those of the model before the edit."""
+
+    name: dict[int, str] = {}
+    merge: list[list[int]] = []
+    drop: list[int] = []
+    drop_words: list[str] = []
+    reduce: int | None = None
+
+
+class Edit(_Record):
+    """An edit, and what came of it."""
+
+    kind: Literal["edit"] = "edit"
+    version: str = Field(default_factory=own_version)
+    changes: Changes
+    members: list[list[int]]  # For each new topic, the old topics that it is made of.
+    columns: dict[int, str]  # The words that left the main modality, by their former column.
+    settings: Settings  # The model's settings after the edit.
+
+
+Step = Training | Edit
+_STEPS = TypeAdapter(list[Annotated[Step, Field(discriminator="kind")]])
+
+
+def steps_from_json(stored: object) -> list[Step]:
+    return _STEPS.validate_python(stored)
+
+
+def steps_to_json(steps: Sequence[Step]) -> list[dict[str, Any]]:
+    return [step.model_dump() for step in steps]
