@@ -1,6 +1,14 @@
-"""Matrix products with the same bits on every CPU. BLAS adds in an order that suits each CPU."""
+"""Matrix products with the same bits on every CPU.
+
+BLAS adds in an order that suits each CPU. SciPy's sparse `@` has a fixed order, but its builds for
+ARM fuse each multiplication with the addition after it, and so round once where x86 rounds twice.
+It is safe only if one factor holds nothing but ones, or if each sum has a single term.
+"""
+
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from psartm.kernels.compiler import kernel
 from psartm.kernels.lanes import LANES, aligned_empty, aligned_zeros, fma, load, splat, store, total
@@ -20,6 +28,26 @@ def dots(left: np.ndarray, ours: np.ndarray, right: np.ndarray, theirs: np.ndarr
     products = np.empty(len(ours), np.float32)
     _dots(_padded(left), ours.astype(np.int64), _padded(right), theirs.astype(np.int64), products)
     return products
+
+
+def sparse_matmul(left: Any, right: Any) -> Any:
+    """left @ right, where at least one is sparse. The result is the one that SciPy gives on x86."""
+    if not sparse.issparse(left):
+        return sparse_matmul(right.T, left.T).T
+    left, dtype = left.tocsr(), np.result_type(left.dtype, right.dtype)
+    if sparse.issparse(right):
+        # Each term is rounded on its own. Then a matrix of ones adds the terms up.
+        terms = right.tocsr()[left.indices].astype(dtype)
+        terms.data *= np.repeat(left.data, np.diff(terms.indptr))
+        ones = np.ones(left.nnz, dtype), np.arange(left.nnz), left.indptr
+        return sparse.csr_array(ones, (left.shape[0], left.nnz)) @ terms
+    if left.shape[1] != len(right):
+        raise ValueError(f"The shapes {left.shape} and {right.shape} cannot be multiplied.")
+    rows = np.ascontiguousarray(right if right.ndim == 2 else right[:, None], dtype)
+    product = np.zeros((left.shape[0], rows.shape[1]), dtype)
+    indptr, columns = left.indptr.astype(np.int64), left.indices.astype(np.int64)
+    _sparse_matmul(indptr, columns, left.data.astype(dtype), rows, product)
+    return product if right.ndim == 2 else product[:, 0]
 
 
 def _padded(matrix: np.ndarray) -> np.ndarray:
@@ -49,6 +77,19 @@ def _matmul(left: np.ndarray, right: np.ndarray, product: np.ndarray) -> None:
             store(product, j * width + column, b)
             store(product, k * width + column, c)
             store(product, m * width + column, d)
+
+
+@kernel
+def _sparse_matmul(
+    indptr: np.ndarray, columns: np.ndarray, values: np.ndarray, rows: np.ndarray, sums: np.ndarray
+) -> None:
+    """Add the product of a CSR matrix (D, K) and rows (K, T) to sums (D, T)."""
+    for i in range(len(sums)):
+        own = sums[i]
+        for n in range(indptr[i], indptr[i + 1]):
+            value, row = values[n], rows[columns[n]]
+            for t in range(len(own)):
+                own[t] += value * row[t]
 
 
 @kernel

@@ -15,7 +15,7 @@ from scipy import sparse
 from psartm.kernels.elementary import logs
 from psartm.kernels.factoring import cholesky, divided, gram, left_singular
 from psartm.kernels.fixed_point import Sums
-from psartm.kernels.products import matmul
+from psartm.kernels.products import matmul, sparse_matmul
 from psartm.kernels.randomness import keyed_noise
 from psartm.kernels.word_counts import fold_rows
 from psartm.models.base import FixedPointFamily, Result, Setup, Trained
@@ -76,8 +76,8 @@ class Lsa(FixedPointFamily[None]):
         self, batch: LoadedBatch, table: Rows, sums: Sums, directive: None
     ) -> dict[str, float]:
         matrix = tf_idf(batch.batch, self._idf[batch.rows])
-        coordinates = matrix @ unpacked(table.refs, self.width, np.float32).values
-        fold_rows(matrix.T @ coordinates, sums)
+        coordinates = sparse_matmul(matrix, unpacked(table.refs, self.width, np.float32).values)
+        fold_rows(sparse_matmul(matrix.T, coordinates), sums)
         squares = (coordinates * coordinates).sum(dtype=np.float64)
         return {"squares": squares, "documents": int(np.count_nonzero(np.diff(matrix.indptr)))}
 
@@ -125,7 +125,7 @@ class Projection(Inference):
     def of_batch(self, batch: Batch) -> Thetas:
         batch, flags = self.informative(batch)
         matrix = tf_idf(batch, self.model.arrays["idf"][batch.rows])
-        return Thetas(matrix @ self.model.phi.rows(batch.rows).array(), flags)
+        return Thetas(sparse_matmul(matrix, self.model.phi.rows(batch.rows).array()), flags)
 
 
 def idf_of(document_frequency: np.ndarray, n_documents: int) -> np.ndarray:

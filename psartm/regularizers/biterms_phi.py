@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from psartm.kernels.products import dots
+from psartm.kernels.products import dots, sparse_matmul
 from psartm.regularizers.base import regularizer
 from psartm.regularizers.hooks import ShardView, WordView
 from psartm.regularizers.linked import Neighbours, PairRegularizer, neighbours, sources
@@ -23,4 +23,4 @@ class BitermsPhi(PairRegularizer):
         used, others = np.unique(links.indices, return_inverse=True)
         norms = dots(own, sources(links), words.data.values[used], others)
         links.data = np.divide(links.data, norms, out=np.zeros(len(norms)), where=norms > 0)
-        return own * (links @ words.data.values)
+        return own * sparse_matmul(links, words.data.values)

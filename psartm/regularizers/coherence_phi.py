@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from psartm.kernels.products import sparse_matmul
 from psartm.regularizers.base import regularizer
 from psartm.regularizers.hooks import ShardView, WordView
 from psartm.regularizers.linked import Neighbours, PairRegularizer, neighbours
@@ -16,4 +17,4 @@ class CoherencePhi(PairRegularizer):
         return neighbours(shard, shard.data, shard.counts)
 
     def phi_term(self, words: WordView) -> np.ndarray:
-        return words.data.of(words) @ words.data.values
+        return sparse_matmul(words.data.of(words), words.data.values)

@@ -4,6 +4,7 @@ import numpy as np
 from pydantic import PositiveFloat
 
 from psartm.kernels.elementary import exps
+from psartm.kernels.products import sparse_matmul
 from psartm.regularizers.base import ThetaRegularizer, regularizer
 from psartm.regularizers.hooks import Scope, ThetaView
 from psartm.regularizers.hooks.dictionaries import DICTIONARY, Dictionary, word_values
@@ -26,5 +27,5 @@ class ConfineTheta(ThetaRegularizer):
         return word_values(self.dictionary, scope)
 
     def theta_term(self, documents: ThetaView) -> np.ndarray:
-        barriers = exps(-(documents.words @ documents.data) / self.scale)
+        barriers = exps(-sparse_matmul(documents.words, documents.data) / self.scale)
         return -np.maximum(documents.smoothed, 0) * barriers[:, None]

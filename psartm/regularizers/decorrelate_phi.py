@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import NonNegativeFloat, NonNegativeInt
 from scipy import sparse
 
+from psartm.kernels.products import sparse_matmul
 from psartm.regularizers.base import PhiRegularizer, regularizer
 from psartm.regularizers.hooks import Scope, WordView
 from psartm.util.options import option
@@ -36,12 +37,12 @@ class DecorrelatePhi(PhiRegularizer):
     def phi_term(self, words: WordView) -> np.ndarray:
         phi = words.phi
         if words.data is not None:
-            return -phi * (phi @ words.data)
+            return -phi * sparse_matmul(phi, words.data)
         return -phi * (phi.sum(axis=1, keepdims=True, dtype=np.float64) - phi)
 
     def sparse_term(self, words: WordView) -> sparse.csr_array:
         phi = words.sparse_phi.astype(np.float64)
         if words.data is not None:
-            return -phi * (phi @ words.data)
+            return -phi * sparse_matmul(phi, words.data)
         phi.data *= phi.data - np.repeat(phi @ np.ones(phi.shape[1]), np.diff(phi.indptr))
         return phi

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import NonNegativeFloat, PositiveInt
 from scipy import sparse
 
-from psartm.kernels.products import dots, matmul
+from psartm.kernels.products import dots, matmul, sparse_matmul
 from psartm.regularizers.base import PhiRegularizer, regularizer
 from psartm.regularizers.hooks import Scope, ShardView, WordView
 from psartm.storage.model_file import finished_model
@@ -65,13 +65,15 @@ class Hierarchy(PhiRegularizer):
 def _gradient(psi: np.ndarray, words: WordView) -> np.ndarray:
     """The block's part of the gradient by psi, (A, S)."""
     ratios = _ratios(words, psi).T
-    return ratios @ words.sparse_phi if words.is_sparse else matmul(ratios, words.phi)
+    return sparse_matmul(ratios, words.sparse_phi) if words.is_sparse else matmul(ratios, words.phi)
 
 
 def _ratios(words: WordView, psi: np.ndarray) -> np.ndarray:
     """n_wa / p(w | a), (R, A)"""
     counts = words.whole.scope.data[words.rows].toarray()
-    explained = words.sparse_phi @ psi.T if words.is_sparse else matmul(words.phi, psi.T)
+    explained = (
+        sparse_matmul(words.sparse_phi, psi.T) if words.is_sparse else matmul(words.phi, psi.T)
+    )
     return np.where(explained >= TINY, counts / np.maximum(explained, TINY), 0)
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import sparse
 
+from psartm.kernels.products import sparse_matmul
 from psartm.regularizers.base import regularizer
 from psartm.regularizers.hooks import Scope, ShardView, WordView
 from psartm.regularizers.hooks.dictionaries import DICTIONARY, Dictionary, word_values
@@ -34,4 +35,4 @@ class NetPlsaPhi(PairRegularizer):
         return neighbours(shard, shard.data, shard.phi)
 
     def phi_term(self, words: WordView) -> np.ndarray:
-        return words.phi * words.sizes**2 * (words.data.of(words) @ words.data.values)
+        return words.phi * words.sizes**2 * sparse_matmul(words.data.of(words), words.data.values)

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import sparse
 
+from psartm.kernels.products import sparse_matmul
 from psartm.storage.model import Model
 from psartm.tables.table import Packed, Table
 
@@ -69,7 +70,7 @@ def twins_of(phi: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
     twins, cosines = np.zeros(len(lengths), int), np.zeros(len(lengths))
     for first in range(0, len(lengths), TOPICS_AT_ONCE):
         own = slice(first, first + TOPICS_AT_ONCE)
-        pairs = (strong_by_topic[own] @ strong).tocoo()
+        pairs = sparse_matmul(strong_by_topic[own], strong).tocoo()
         rows = pairs.row + first
         # The likeliest partners of each topic come first.
         order = np.lexsort((pairs.col, -pairs.data, rows))

@@ -10,6 +10,7 @@ from scipy import sparse
 from psartm.ingest.graphs.edge_lists import Links, listed_links
 from psartm.ingest.graphs.vectors import nearest_links, read_vectors
 from psartm.ingest.graphs.wordnet import wordnet_links
+from psartm.kernels.products import sparse_matmul
 from psartm.storage.vocabulary import Vocabulary
 from psartm.util.errors import ConfigError
 
@@ -62,7 +63,7 @@ def word_graph(
     scales = sparse.diags_array(1 / np.sqrt(looped.sum(axis=1)))
     normalized = (scales @ looped @ scales).tocsr().astype(np.float32)
     normalized.sort_indices()
-    inputs = normalized @ read[features] if features else None
+    inputs = sparse_matmul(normalized, read[features]) if features else None
     return WordGraph(normalized, inputs, coverage if sources else ["There is no graph.", *coverage])
 
 

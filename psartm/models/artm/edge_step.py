@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from psartm.kernels.elementary import logs
+from psartm.kernels.products import sparse_matmul
 from psartm.kernels.rows import add_rows
 from psartm.kernels.thetas import CLASSIC_START, Fit
 from psartm.kernels.word_counts import entry_shares
@@ -42,7 +43,7 @@ class EdgeStep:
         words = part.words
         shares, _ = self._shares(part, fit, self.fitter.step.collapsed and inner >= CLASSIC_START)
         arrays = words.counts * words.weights, words.words, words.indptr
-        return sparse.csr_array(arrays, (len(fit.thetas), len(shares))) @ shares
+        return sparse_matmul(sparse.csr_array(arrays, (len(fit.thetas), len(shares))), shares)
 
     def _shares(self, part: Part, fit: Fit, collapsed: bool) -> tuple[np.ndarray, np.ndarray]:
         """Each edge's p(t | d, w) after the text regularizers have acted, and its p(w | d)."""

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from psartm.kernels.elementary import exps
-from psartm.kernels.products import matmul
+from psartm.kernels.products import matmul, sparse_matmul
 from psartm.tables.layout import Shard
 from psartm.tables.table import dense
 from psartm.tables.update import Rounds, column_totals, fetched, summed
@@ -73,4 +73,5 @@ class Network:
 
     def _convolve(self, rows: np.ndarray) -> Rounds[np.ndarray]:
         """Multiply A by a matrix whose own rows are given, and return this shard's rows."""
-        return self._graph @ (yield from fetched(self._shard, self._needed, dense(rows)))
+        neighbours = yield from fetched(self._shard, self._needed, dense(rows))
+        return sparse_matmul(self._graph, neighbours)
