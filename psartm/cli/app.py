@@ -25,6 +25,7 @@ COMMANDS = {
     "evaluate": "applying.evaluate",
     "report": "exploring.report",
     "search": "exploring.search",
+    "effects": "effects.effects",
     "export": "exploring.export",
     "authors": "authors.authors",
 }

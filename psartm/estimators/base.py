@@ -14,9 +14,13 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from psartm.analysis.collection import Part, chunks_in, corpora_of, parts_of
+from psartm.analysis.effects import checked_topics, effects_of
+from psartm.analysis.effects.figure import write_figure
+from psartm.analysis.effects.table import captions_of
 from psartm.analysis.evaluation import Evaluation, evaluate
 from psartm.estimators.corpora import NewDocuments, first_corpus
 from psartm.estimators.counts import Counts
+from psartm.estimators.fields import with_fields
 from psartm.estimators.inputs import Data, data_of
 from psartm.estimators.tagging import Tagging
 from psartm.ingest.language.tokenizer import Splitter
@@ -32,6 +36,7 @@ from psartm.training.start import Callback, scratch_beside
 from psartm.util.errors import ConfigError, InputError
 from psartm.util.input_options import InputOptions, LabelType
 from psartm.util.messages import warn
+from psartm.util.periods import Period
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -147,6 +152,46 @@ class TopicModel(TransformerMixin, BaseEstimator):
         """Held-out perplexity, coherence and the rest of `psartm evaluate`."""
         check_is_fitted(self)
         return evaluate(self.model_, self._chunks(X), partial(in_threads, self.n_threads))
+
+    def effects(
+        self,
+        by: str,
+        X: Any = None,
+        *,
+        controls: str | Sequence[str] = (),
+        fields: Mapping[str, Any] | None = None,
+        topics: Sequence[int] | None = None,
+        slopes: bool = False,
+        period: Period | None = None,
+        min_documents: int | None = None,
+        figure: str | PathLike[str] | None = None,
+    ) -> "pd.DataFrame":
+        """Each topic's share in each level of the field `by`, with its 95% interval.
+
+        The documents are X, or else those of the model's run. `fields` is a frame or a dict of more
+        fields, with a value for each document. The other arguments are those of `psartm effects`.
+        """
+        import pandas as pd
+
+        check_is_fitted(self)
+        model, chunks = self.model_, self._collection(X)
+        chosen = None if topics is None else list(map(int, topics))
+        listed = checked_topics(model, chosen)
+        found = effects_of(
+            model,
+            chunks if fields is None else with_fields(chunks, fields),
+            by,
+            [controls] if isinstance(controls, str) else controls,
+            period=period,
+            min_documents=min_documents,
+            date_field=(self.input_options or {}).get("date_field"),
+            mapper=partial(in_threads, self.n_threads),
+        )
+        captions = captions_of(model)
+        if figure:
+            write_figure(Path(figure), found, chosen, captions)
+        frame = pd.DataFrame(found.slope_rows(listed) if slopes else found.rows(listed))
+        return frame.assign(name=frame["topic"].map(captions.__getitem__))
 
     def score(self, X: Any, y: Any = None) -> float:
         """The held-out log-likelihood per token, which a search over parameters maximizes."""

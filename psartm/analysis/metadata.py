@@ -1,0 +1,42 @@
+"""The fields of documents, under the names that they had in the input.
+
+An import keeps a field in one of three places: as the date, as a modality such as the labels, or
+among the rest of the metadata.
+"""
+
+from collections.abc import Callable
+from itertools import pairwise
+from typing import Any
+
+from psartm.storage.chunk import Chunk
+from psartm.storage.model import Model
+
+DATE = "date"
+
+
+def fields_of(
+    chunk: Chunk,
+    model: Model,
+    date_field: str | None = None,
+    is_wanted: Callable[[str], bool] = lambda _: True,
+) -> dict[str, list[Any]]:
+    """Each field's value in each document: None if it is missing, and a list for a modality.
+
+    The dates are called `date_field`, or else what the model's own documents called them.
+    """
+    names = dict.fromkeys(name for label in chunk.labels for name in label.metadata)
+    fields: dict[str, list[Any]] = {}
+    date_field = date_field or model.reading.get("date_field") or DATE
+    if is_wanted(date_field) and any(label.date for label in chunk.labels):
+        fields[date_field] = [label.date or None for label in chunk.labels]
+    first = 0
+    for key, tokens in chunk.tokens:
+        modality = model.vocabulary.modality_for(key)
+        if modality != model.main_modality and is_wanted(modality):
+            own = chunk.counts[:, first : first + len(tokens)]
+            tags = [tokens[column] for column in own.indices.tolist()]
+            fields[modality] = [sorted(tags[a:b]) for a, b in pairwise(own.indptr.tolist())]
+        first += len(tokens)
+    for name in filter(is_wanted, names):
+        fields.setdefault(name, [label.metadata.get(name) for label in chunk.labels])
+    return fields

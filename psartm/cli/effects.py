@@ -1,0 +1,152 @@
+"""The command `effects`, which compares the topics' shares between groups of documents."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from psartm.analysis.effects import checked_topics, effects_of
+from psartm.analysis.effects.figure import check_figure, write_figure
+from psartm.analysis.effects.result import FALLING, RISING, Effects
+from psartm.analysis.effects.table import captions_of, check_table, interval, legend, write_table
+from psartm.cli import parameters as p
+from psartm.cli.documents import Documents
+from psartm.runtime.parallel import in_threads
+from psartm.training.loading import load_model
+from psartm.util.input_options import READ_KEYS, InputOptions
+from psartm.util.messages import say
+from psartm.util.periods import Period
+
+LISTED = 10  # A summary lists this many rising topics and as many falling ones, or twice as many.
+
+
+@p.with_input_options(READ_KEYS)
+def effects(
+    run: p.Run,
+    by: Annotated[str, Option(metavar="FIELD", help="A field of categories, numbers or dates.")],
+    inputs: p.Documents = None,
+    control: Annotated[
+        list[str] | None, Option(metavar="FIELD", help="Hold this field equal; may be repeated.")
+    ] = None,
+    output: Annotated[
+        Path | None, Option("-o", "--output", metavar="TABLE", help="A .csv, .md or .tex file.")
+    ] = None,
+    figure: Annotated[
+        Path | None, Option(metavar="FILE", help="A .pdf, .svg or .png file.")
+    ] = None,
+    topic: Annotated[
+        list[int] | None, Option(metavar="N", help="Only this topic; may be repeated.")
+    ] = None,
+    slopes: Annotated[
+        bool, Option("--slopes", help="Give each topic's slope, in place of its shares.")
+    ] = False,
+    period: Annotated[Period | None, Option(help="By default the dates' range decides.")] = None,
+    min_documents: Annotated[
+        int | None, Option(metavar="N", min=1, help="Pool thinner periods or numbers.")
+    ] = None,
+    as_json: p.AsJson = False,
+    cores: p.Cores = None,
+    *,
+    options: InputOptions,
+) -> None:
+    """Give each topic's share by a field, with 95% intervals, and the topics that rise or fall."""
+    model = load_model(run)
+    topics = checked_topics(model, topic)
+    for check, path in (check_table, output), (check_figure, figure):
+        if path:
+            check(path)
+    documents = Documents(model, inputs, options, cores, run)
+    found = effects_of(
+        model,
+        documents.chunks(in_order=False),
+        by,
+        control or (),
+        period=period,
+        min_documents=min_documents,
+        date_field=documents.source.options.date_field,
+        mapper=partial(in_threads, cores),
+    )
+    rows, captions = found.slope_rows(topics) if slopes else found.rows(topics), captions_of(model)
+    if figure:
+        write_figure(figure, found, topic, captions)
+    if output:
+        write_table(output, found, topics, captions, slopes)
+    if as_json:
+        _print_json(rows)
+    elif slopes:
+        say(legend(found, slopes), *_aligned([_slope(row, captions) for row in rows]))
+    else:
+        say(*(_levels(found, topics, captions) if topic else _summary(found, captions)))
+
+
+def _print_json(rows: Iterable[dict[str, Any]]) -> None:
+    """Print a list, row by row, because there may be millions."""
+    print("[", end="")
+    for number, row in enumerate(rows):
+        print("," * bool(number), json.dumps(row), sep="\n ", end="")
+    print("\n]")
+
+
+def _levels(found: Effects, topics: Sequence[int], captions: Sequence[str]) -> Iterator[str]:
+    yield legend(found)
+    for topic in topics:
+        trend = f" ({found.trends[topic]})" * bool(found.trends[topic])
+        yield f"\n{topic}: {captions[topic]}{trend}"
+        yield from _aligned(
+            [
+                [row["level"], f"{row['documents']:,} documents", _share(row)]
+                for row in found.rows([topic])
+            ]
+        )
+
+
+def _summary(found: Effects, captions: Sequence[str]) -> Iterator[str]:
+    """The topics that rise and fall most, or else those that differ most between the levels."""
+    trending = {trend: found.steepest(trend) for trend in (RISING, FALLING)}
+    if any(trending.values()):
+        yield legend(found, slopes=True)
+        for trend, topics in trending.items():
+            yield f"\n{trend.title()}: {len(topics):,} of {len(captions):,} topics"
+            rows = found.slope_rows(topics[:LISTED])
+            yield from _aligned(
+                [_slope(row, captions)[:-1] + _ends(found, row["topic"]) for row in rows]
+            )
+    else:
+        yield legend(found)
+        if found.slopes is not None:
+            yield "No topic clearly rises or falls."
+        yield "\nThe topics that differ most, each with its clearest high and low:"
+        yield from _aligned(
+            [_extremes(found, t, captions) for t in found.most_varied()[: 2 * LISTED]]
+        )
+    yield f"\n{len(found.levels):,} levels. --topic N lists a topic's, and -o TABLE writes all."
+
+
+def _slope(row: dict[str, Any], captions: Sequence[str]) -> list[str]:
+    slope = interval(row["slope"], row["low"], row["high"], "+")
+    return [f"{row['topic']}: {captions[row['topic']]}", slope, row["trend"]]
+
+
+def _ends(found: Effects, topic: int) -> list[str]:
+    first, last = found.shares.value[[0, -1], topic]
+    return [f"{first:.2%} in {found.levels[0]}, {last:.2%} in {found.levels[-1]}"]
+
+
+def _extremes(found: Effects, topic: int, captions: Sequence[str]) -> list[str]:
+    """A thin level may be extreme by chance, so the ends of the intervals decide."""
+    rows = list(found.rows([topic]))
+    ends = max(rows, key=lambda row: row["low"]), min(rows, key=lambda row: row["high"])
+    return [f"{topic}: {captions[topic]}", *(f"{row['level']} {_share(row)}" for row in ends)]
+
+
+def _share(row: dict[str, Any]) -> str:
+    return interval(row["share"], row["low"], row["high"])
+
+
+def _aligned(rows: list[list[str]]) -> list[str]:
+    rows = [[" ".join(cell.split()) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
