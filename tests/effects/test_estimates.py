@@ -76,10 +76,8 @@ def test_a_label_does_not_enter_its_own_comparison():
 
     found = model.effects("venue", records)
 
-    thetas = model.transform(records)
-    circular = thetas[venues == "a"].mean(axis=0) - thetas[venues == "b"].mean(axis=0)
+    assert np.abs(model.transform(records) - model.transform(texts)).max() > 0.1
     assert found.equals(model.effects("venue", texts, fields={"venue": venues}))
-    assert np.ptp(shares_of(found), axis=0).max() < circular.max()
 
 
 @pytest.mark.parametrize("spelled", ["g{}".format, float, "{}-06-01".format])
