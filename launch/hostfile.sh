@@ -9,7 +9,4 @@ set -eu
 
 hostfile=$1
 shift
-hosts=$(grep -cv '^\s*\(#\|$\)' "$hostfile")
-
-# One worker on each host, with a thread per core. Rank 0 shares the first host.
-exec psartm launch -n $((hosts + 1)) --hostfile "$hostfile" -- train "$@"
+exec psartm launch --hostfile "$hostfile" -- train "$@"

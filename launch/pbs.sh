@@ -3,7 +3,7 @@
 # UNTESTED on a real PBS: it has run only with a stand-in for qsub.
 #
 #PBS -N psartm
-#PBS -l select=2:ncpus=32:mpiprocs=1
+#PBS -l select=2:ncpus=32:mpiprocs=2
 #PBS -l place=scatter:excl
 #PBS -l walltime=24:00:00
 #PBS -j oe
@@ -14,8 +14,7 @@ cd "$PBS_O_WORKDIR" || exit 1
 #   module load openmpi; source ~/psartm/.venv/bin/activate
 
 # PBS gives no warning before the walltime, so psartm is told to stop a little earlier.
-nodes=$(sort -u "$PBS_NODEFILE" | wc -l)
-psartm launch -n $((nodes + 1)) -- train corpus.h5 -o run --topics 100 --time-limit 23.8h
+psartm launch -- train corpus.h5 -o run --topics 100 --time-limit 23.8h
 code=$?
 
 if [ $code = 75 ]; then

@@ -6,6 +6,7 @@
 #SBATCH --job-name=psartm-scaling
 #SBATCH --ntasks-per-node=1
 #SBATCH --exclusive
+#SBATCH --mem=0
 #SBATCH --time=4:00:00
 
 workers=$(for ((n = 1; n <= SLURM_JOB_NUM_NODES; n *= 2)); do echo $n; done)

@@ -13,7 +13,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from psartm.runtime.signals import StopRequests, exit_on_signals
-from psartm.util.errors import InputError, PsartmError, PsartmWarning, error_message
+from psartm.util.errors import InputError, LostRankError, PsartmError, PsartmWarning, error_message
 from psartm.util.messages import printable
 
 if TYPE_CHECKING:
@@ -29,7 +29,12 @@ def main() -> NoReturn:
     warnings.showwarning = lambda message, *_: _complain(f"warning: {message}")
     exit_on_signals()
     ranked = {"train": _train, "update": _train, "tune": _tune, "transform": _transform}
-    sys.exit(_exit_code(ranked.get("".join(sys.argv[1:2]), _run_command)))
+    starts = ranked | {"launch": _launch}
+    sys.exit(_exit_code(starts.get("".join(sys.argv[1:2]), _run_command)))
+
+
+def _launch() -> None:
+    _run_command(StopRequests())
 
 
 def _train() -> None:
@@ -63,16 +68,29 @@ def _on_every_rank(follow: Callable[["World"], None], stop: StopRequests | None)
     Only rank 0 reads the command line, so a mistake in it gives one message and not many.
     """
     from psartm.runtime.joining import join_world
+    from psartm.runtime.pulse import Pulse
     from psartm.runtime.world import Process
 
     world = join_world()
     if world.rank:
         follow(world)
         world.exit(0)
-    world.exit(_exit_code(lambda: _run_command(Process(world, stop))))
+    process = Process(world, stop, Pulse())
+    code = _exit_code(lambda: _lead(process))
+    process.pulse.tell_end(code, stop.signal if stop else None)
+    world.exit(code)
 
 
-def _run_command(process: "Process | None" = None) -> None:
+def _lead(process: "Process") -> None:
+    process.pulse.start()
+    try:
+        _run_command(process)
+    except LostRankError as error:
+        process.pulse.tell_accident(str(error))
+        raise
+
+
+def _run_command(process: "Process | StopRequests | None" = None) -> None:
     from psartm.cli.app import app_for
 
     try:

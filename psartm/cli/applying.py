@@ -46,7 +46,7 @@ def transform(
         from psartm.runtime.rank_map import on_ranks
 
         lines_of_group = partial(_lines_of_group, work, documents.source.encode)
-        parts = on_ranks(world, lines_of_group, groups_of(documents.source.documents()))
+        parts = on_ranks(world, lines_of_group, groups_of(documents.source.documents()), cores)
     else:
         parts = in_threads(cores, partial(_lines, work), documents.chunks())
     flags = write_thetas(output, model.titles, parts)

@@ -32,6 +32,7 @@ values
 
 
 def demo(
+    context: typer.Context,
     ranks: Annotated[int, Option("-n", "--ranks", metavar="RANKS", min=1)] = 3,
     output: Annotated[Path, Option("-o", "--output", metavar="RUN")] = Path("psartm-demo"),
 ) -> None:
@@ -49,7 +50,7 @@ def demo(
         train = ["train", str(corpus), "-o", str(output), "--topics", str(TOPICS)]
         say(f"\n$ psartm launch -n {ranks} -- {shlex.join(train)}")
         try:
-            launch(train, ranks)
+            launch(context, train, ranks)
         except typer.Exit as end:
             if end.exit_code:
                 raise

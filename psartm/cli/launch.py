@@ -1,26 +1,39 @@
-"""The command `launch`, which runs `train` under mpirun and restarts it after a failure."""
+"""The command `launch`, which runs another one under mpirun and restarts it after a failure."""
 
 import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
-from psartm.cli.train import config_of, train
+from psartm.cli.train import config_of, train, update
+from psartm.runtime.allocation import allocated_hosts, host_count, read_hosts
 from psartm.runtime.launcher import Launcher
 from psartm.runtime.signals import StopRequests
+from psartm.storage.model_file import file_of, finished_model
 from psartm.storage.run_folder import RunFolder
-from psartm.training.supervisor import Supervisor
+from psartm.training.loading import located_settings
+from psartm.training.supervised import Training
+from psartm.training.supervisor import Supervisor, Work
 from psartm.util.errors import InputError
-from psartm.util.lines import read_lines
+
+RANKS_PER_HOST = 2  # One can serve and the other works. Each has threads for the host's cores.
 
 
 def launch(
-    command: Annotated[list[str], Argument(metavar="-- train ...", help="As for `psartm train`.")],
-    ranks: Annotated[int, Option("-n", "--ranks", metavar="RANKS", min=1)],
+    context: typer.Context,
+    command: Annotated[
+        list[str],
+        Argument(metavar="-- COMMAND ...", help="train, update or transform, and its arguments."),
+    ],
+    ranks: Annotated[
+        int | None,
+        Option("-n", "--ranks", metavar="RANKS", min=1, help="By default two for each host."),
+    ] = None,
     hostfile: Annotated[
-        Path | None, Option(metavar="FILE", help="A host on each line. Lost hosts are left out.")
+        Path | None,
+        Option(metavar="FILE", help="A host on each line. By default those of the batch job."),
     ] = None,
     mpirun: Annotated[str | None, Option(metavar="PROGRAM", help="Another launcher.")] = None,
     mpirun_args: Annotated[str, Option(metavar="'ARGS'", help="More flags for the launcher.")] = "",
@@ -29,35 +42,52 @@ def launch(
         int, Option(metavar="N", min=1, help="Give up after N tries in a row without progress.")
     ] = 3,
 ) -> None:
-    """Run `train` under mpirun with the right flags, and restart it until it is done."""
-    stop = StopRequests()
-    if command[0] != "train":
-        raise InputError("The command must be `train`: psartm launch -n 4 -- train corpus.h5 ...")
-    parser = typer.Typer(add_completion=False, rich_markup_mode=None)
-    parser.command()(train)
-    parameters = typer.main.get_command(parser).make_context("psartm train", command[1:]).params
-    if "-" in map(str, parameters["inputs"]):
-        raise InputError("A restart cannot read standard input again. Import it first.")
+    """Run a command under mpirun with the right flags, and restart it until it is done."""
+    stop = context.obj or StopRequests()
+    work = _work_of(command, stop)
     try:
         extra = shlex.split(mpirun_args)
     except ValueError as error:
         raise InputError(f"--mpirun-args cannot be split into words: {error}.") from error
+    hosts = read_hosts(hostfile) if hostfile else allocated_hosts(extra)
     supervisor = Supervisor(
-        config=config_of(parameters),
-        launcher=Launcher.find(mpirun, ulfm, extra),
-        ranks=ranks,
-        hosts=_read_hosts(hostfile) if hostfile else [],
+        work,
+        Launcher.find(mpirun, ulfm, extra),
+        ranks=ranks or RANKS_PER_HOST * host_count(hosts),
+        hosts=hosts,
         tries=tries,
-        train_arguments=command,
-        run=RunFolder(Path(parameters["output"])),
         stop=stop,
     )
     raise typer.Exit(supervisor.supervise())
 
 
-def _read_hosts(path: Path) -> list[str]:
-    """The distinct hosts. Slot counts, as in `host slots=8` or `host:8`, are ignored."""
-    lines = (line.partition("#")[0].replace(":", " ").split() for _, line in read_lines(path))
-    if not (hosts := list(dict.fromkeys(fields[0] for fields in lines if fields))):
-        raise InputError(f"{path} names no host.")
-    return hosts
+def _work_of(command: list[str], stop: StopRequests) -> Work:
+    parameters = _parameters_of(command)
+    if "-" in map(str, parameters["inputs"]):
+        raise InputError("A restart cannot read standard input again. Put the input in a file.")
+    output = Path(parameters["output"])
+    if command[0] == "transform":
+        return Work(command, output)
+    if command[0] == "train":
+        config = config_of(parameters)
+    else:
+        run = Path(parameters["run"])
+        config = config_of(parameters, located_settings(finished_model(run), run), file_of(run))
+    return Training(command, RunFolder(output), config, stop)
+
+
+def _parameters_of(command: list[str]) -> dict[str, Any]:
+    """Parse the command here, so that a mistake in it starts no ranks."""
+    name, *arguments = command
+    parser = typer.Typer(add_completion=False, rich_markup_mode=None)
+    if name == "transform":
+        from psartm.cli.applying import transform  # It loads the readers, which takes time.
+
+        parser.command()(transform)
+    elif function := {"train": train, "update": update}.get(name):
+        parser.command()(function)
+    else:
+        raise InputError(
+            "The command must be train, update or transform: psartm launch -- train corpus.h5 ..."
+        )
+    return typer.main.get_command(parser).make_context(f"psartm {name}", arguments).params

@@ -146,6 +146,8 @@ def _run(process: Process, path: Path, is_draft: bool, config: Config, output: P
             stop=stop,
             observe=display,
         ).finish
+    if finish.kind == "accident":
+        process.pulse.tell_accident(finish.reason)
     if finish.kind != "complete":
         say(f"Stopped at a checkpoint: {finish.reason}. Run the same command again to go on.")
         raise typer.Exit(RESUMABLE)

@@ -1,34 +1,53 @@
 """Finding out whether an MPI launcher started this process, and if so, joining the other ranks."""
 
 import os
+from contextlib import suppress
 
+import psutil
+
+from psartm.runtime.dialects import SRUN, own_dialect
 from psartm.runtime.world import World
 
-# Launchers put the number of ranks in these variables. Slurm's variable comes last, because an
-# mpirun inside a Slurm job inherits it.
-_SIZE_VARIABLES = (
-    "OMPI_COMM_WORLD_SIZE",
-    "PMI_SIZE",
-    "MV2_COMM_WORLD_SIZE",
-    "SLURM_STEP_NUM_TASKS",
-)
+# The standard interfaces between a launcher and MPI set these, whatever the launcher is.
+_SIZE_VARIABLES = "PMI_SIZE", "MV2_COMM_WORLD_SIZE"
 _RANK_VARIABLES = "PMIX_RANK", "PMI_RANK", "PALS_RANKID"
 
 
 def join_world() -> World:
-    """The world of this process. A process that runs alone never loads MPI."""
+    """The world of this process. A process that is known to be alone never loads MPI."""
     size = launched_size()
-    if size == 1 or (size is None and not any(name in os.environ for name in _RANK_VARIABLES)):
+    has_rank = any(name in os.environ for name in _RANK_VARIABLES) and not is_in_srun_shell()
+    if size == 1 or (size is None and not has_rank):
         return World()
     from psartm.runtime.mpi import MpiWorld
 
-    return MpiWorld(size)
+    world = MpiWorld(size)
+    if len(world.places) == 1:  # The launcher has not said so, and only MPI could tell.
+        world.close(0)
+        return World()
+    return world
 
 
 def launched_size() -> int | None:
     """How many ranks the launcher says that it has started."""
-    for name in _SIZE_VARIABLES:
-        # `srun --pty bash` names all the tasks of its step, and runs only one.
-        if name in os.environ and not (name.startswith("SLURM") and "SLURM_PTY_PORT" in os.environ):
-            return int(os.environ[name])
-    return None
+    if is_in_srun_shell():
+        return None
+    # Slurm's variable comes last, because a launcher that psartm does not know may inherit it.
+    names = [*_SIZE_VARIABLES, SRUN.size]
+    if (dialect := own_dialect()) and dialect is not SRUN:
+        names = [dialect.size]
+    return next((int(os.environ[name]) for name in names if name and name in os.environ), None)
+
+
+def is_in_srun_shell() -> bool:
+    """Whether this process was typed into the shell of `srun --pty bash`, with no launcher.
+
+    That shell has the variables of a rank, but no other rank will ever join its commands.
+    """
+    if "SLURM_PTY_PORT" not in os.environ or own_dialect() not in (SRUN, None):
+        return False
+    # A second srun in the shell passes the variable on, but its tasks have no terminal.
+    with suppress(KeyError, psutil.Error):
+        task = psutil.Process(int(os.environ["SLURM_TASK_PID"]))
+        return task.pid != os.getpid() and task.terminal() is not None
+    return True

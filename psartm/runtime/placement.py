@@ -11,6 +11,8 @@ from typing import NamedTuple, Self
 import joblib
 import psutil
 
+from psartm.runtime.dialects import own_dialect
+
 
 class Place(NamedTuple):
     """Where one process runs, and which cores and memory it may use."""
@@ -32,18 +34,25 @@ class Place(NamedTuple):
             cores=frozenset(cores),
             usable=joblib.cpu_count(),
             host_cores=host_cores,
-            memory=_memory(),
+            memory=min([psutil.virtual_memory().total, *memory_limits()]),
         )
 
 
-def _memory() -> int:
-    limits = [psutil.virtual_memory().total]
+def memory_limits(root: Path = Path("/")) -> Iterator[int]:
+    """The limits of this process's control groups, and of the groups above them."""
+    lines = []
     with suppress(OSError):
-        group = Path(Path("/proc/self/cgroup").read_text().strip().rpartition("0::/")[2])
-        for folder in group, *group.parents:
+        lines = (root / "proc/self/cgroup").read_text().splitlines()
+    for _, controllers, name in (line.split(":", 2) for line in lines):
+        if not controllers:  # Version 2 has one tree for all controllers.
+            tree, file = "", "memory.max"
+        elif "memory" in controllers.split(","):
+            tree, file = controllers, "memory.limit_in_bytes"
+        else:
+            continue
+        for group in (own := Path(name.lstrip("/"))), *own.parents:
             with suppress(OSError, ValueError):
-                limits.append(int(Path("/sys/fs/cgroup", folder, "memory.max").read_text()))
-    return min(limits)
+                yield int(Path(root, "sys/fs/cgroup", tree, group, file).read_text())
 
 
 def cores_per_worker(workers: Sequence[Place]) -> list[int]:
@@ -54,12 +63,12 @@ def cores_per_worker(workers: Sequence[Place]) -> list[int]:
 
 def binding_warnings(workers: Sequence[Place], threads: int | None) -> Iterator[str]:
     """Warn once if a worker is bound to one core while its host has unused cores."""
-    on_host = Counter(place.host for place in workers)
+    on_host, dialect = Counter(place.host for place in workers), own_dialect()
     for place in workers:
         unused = place.host_cores >= 2 * on_host[place.host]
         if len(place.cores) == 1 and unused and threads != 1:
             yield (
                 f"A worker on {place.host} is bound to 1 of its {place.host_cores} cores. "
-                "To use more, give mpirun `--bind-to none`, or srun `--cpus-per-task`."
+                f"To use more, {dialect.unbinding if dialect else 'turn the binding off'}."
             )
             return

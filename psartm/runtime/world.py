@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, NoReturn
 
 from psartm.runtime.node import Network
 from psartm.runtime.placement import Place
+from psartm.runtime.pulse import Pulse
 from psartm.runtime.signals import StopRequests
 
 
@@ -58,3 +59,4 @@ class Process(NamedTuple):
 
     world: World
     stop: StopRequests | None
+    pulse: Pulse

@@ -6,6 +6,7 @@ job must wait until the claim expires.
 """
 
 import os
+import socket
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -19,7 +20,6 @@ from psartm.util.messages import warn
 
 TOUCH_SECONDS, EXPIRY_SECONDS = 1, 30
 QUIET_SECONDS = 3  # The user is told of a longer wait. A running holder touches the file sooner.
-CLOCK_SKEW_SECONDS = 60
 
 
 class ClaimLostError(PsartmError):
@@ -53,8 +53,32 @@ class Claim:
             raise ClaimLostError(f"{self._path.parent} was removed, or another job has taken it.")
 
     def is_fresh(self) -> bool:
-        """Whether a job has touched the claim recently. This method neither waits nor writes."""
-        return time.time() - (self._touched() or 0) < EXPIRY_SECONDS + CLOCK_SKEW_SECONDS
+        """Whether a job has touched the claim recently. This method never writes.
+
+        The file server's clock may be behind, so a claim that looks old is watched for a moment.
+        """
+        if (touched := self._touched()) is None:
+            return False
+        if time.time() - touched < EXPIRY_SECONDS:
+            return True
+        deadline = time.monotonic() + QUIET_SECONDS
+        while time.monotonic() < deadline and self._touched() == touched:
+            time.sleep(TOUCH_SECONDS / 10)
+        return self._touched() != touched
+
+    def evict(self, host: str, pid: int) -> None:
+        """Take the claim from a process whose job the caller has ended, so that none waits for it.
+
+        The process may have survived on a host that was cut off. It then needs a moment to notice.
+        """
+        if host == socket.gethostname():  # A dead process's claim on this host is free anyway.
+            return
+        with suppress(OSError):
+            # In a container, the claim names the namespace of the process after a question mark.
+            owner = self._lease.owner
+            if owner and (owner.hostname.partition("?")[0], owner.pid) == (host, pid):
+                self._lease.force_break()
+                time.sleep(QUIET_SECONDS)
 
     def _acquire(self) -> None:
         folder, first_seen = self._path.parent, self._touched()

@@ -87,7 +87,8 @@ class RunFolder:
     def sweep(self) -> None:
         """Remove the drafts that a killed job left. The caller must hold the claim."""
         for draft in self.path.glob(f".*{scratch.SUFFIX}"):
-            scratch.remove(draft)
+            if not draft.name.startswith(f".{scratch.PULSE_PURPOSE}."):
+                scratch.remove(draft)
 
     def record(self) -> RunRecord:
         if not self.exists:
@@ -106,7 +107,7 @@ class RunFolder:
     def status(self) -> RunRecord:
         """The record, corrected for a job that was killed before it could update it."""
         record = self.record()
-        if record.state != "running" or (self.claim.is_fresh() and not record.process_is_gone):
+        if record.state != "running" or (not record.process_is_gone and self.claim.is_fresh()):
             return record
         if (later := self.record()) != record:  # The job has just ended normally.
             return later

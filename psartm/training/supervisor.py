@@ -1,136 +1,146 @@
-"""Restarting a failed job until its run folder says that the training is over.
+"""Running a command under the launcher for `psartm launch`, and restarting it after accidents."""
 
-The exit code of mpirun is not reliable. Under ULFM, or after the loss of a host, it can be 0.
-"""
-
-import sys
+import signal
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from contextlib import closing
+from pathlib import Path
 
-from psartm.runtime.launcher import Launcher, pause, run_job
+from psartm.protocol.options import ClusterOptions
+from psartm.runtime.hosts import Hosts
+from psartm.runtime.launcher import Launcher
+from psartm.runtime.pulse import Beat
 from psartm.runtime.signals import StopRequests
-from psartm.storage.run_folder import RunFolder, RunRecord, read_in_flight
-from psartm.training.config import Config
+from psartm.runtime.watching import Ending, Watch, pause
 from psartm.util.atomic import check_writable
 from psartm.util.errors import RESUMABLE, InputError, PsartmError
 from psartm.util.messages import warn
 
-PAUSE_SECONDS = 1.0
+PAUSE_SECONDS = 1.0  # The pause before a restart grows by this with each further fruitless try.
+LEAST_SILENCE_SECONDS = 10  # A healthy rank 0 can be silent for a few seconds.
+# Hosts have this long to answer before a restart, or else twice the time that a job took to start.
+LEAST_ANSWER_SECONDS, FIRST_ANSWER_SECONDS = 5, 30
 
 
-@dataclass(frozen=True, kw_only=True)
-class Supervisor:
-    """Runs `psartm train` under mpirun for `psartm launch`, and restarts it after accidents."""
+class Work:
+    """A command that keeps nothing of a failed job, and so starts again from its beginning."""
 
-    launcher: Launcher
-    ranks: int
-    hosts: Sequence[str]
-    tries: int  # The supervisor gives up after this many tries in a row without progress.
-    train_arguments: Sequence[str]
-    config: Config
-    run: RunFolder
-    stop: StopRequests
+    can_checkpoint = False
+    cluster = ClusterOptions()
+    time_limit: float | None = None
 
-    def supervise(self) -> int:
-        """Run the job until it is over, and return the exit code of the whole training."""
-        hosts, stalls = self.hosts, 0
-        suspects: set[int] = set()  # The batches that were under way at each of the last failures.
-        self._check_disk()
-        while True:
-            progress = self._progress()
-            code, record = self._attempt(hosts, suspects if stalls > 1 else set())
-            if (verdict := self._verdict(code, record)) is not None:
-                return verdict
+    def __init__(self, arguments: Sequence[str], output: Path) -> None:
+        self._arguments, self._output = list(arguments), output.absolute()
 
-            cause = f"mpirun ended with code {code}{'' if record else ' before training'}"
-            cause = (record and record.reason.rstrip(".")) or cause
-            stalls = stalls + 1 if self._progress() == progress else 0
-            under_way = read_in_flight(self.run.in_flight) if record else set()
-            suspects = suspects & under_way if stalls > 1 else under_way
-            if stalls >= self.tries:
-                raise self._give_up(cause, suspects, record)
-            warn(f"Restarting. The cause: {cause}.")
-            self.run.log("restart", reason=cause)
-            pause(PAUSE_SECONDS * stalls)
-            hosts = self._hosts_left()
+    @property
+    def folder(self) -> Path:
+        """An existing folder on the file system of the output."""
+        return next(path for path in (self._output, *self._output.parents) if path.is_dir())
 
-    def _attempt(self, hosts: Sequence[str], suspects: set[int]) -> tuple[int, RunRecord | None]:
-        """Run mpirun once. Return its exit code, and the record if this attempt wrote one."""
-        earlier = self._status()
+    def begin(self) -> list[str]:
+        """Get ready for a job, and return its arguments."""
+        return self._arguments
 
-        def own_record() -> RunRecord | None:
-            record = self._status()
-            return None if record and earlier and record.started == earlier.started else record
-
-        def is_running() -> bool | None:
-            return record.state == "running" if (record := own_record()) else None
-
-        program = [sys.executable, "-m", "psartm", *self.train_arguments]
-        if limit := self.config.checkpoint.time_limit_seconds:
-            program += ["--time-limit", f"{max(limit - self.stop.elapsed, 0.1):.1f}s"]
-        if suspects:
-            program += ["--set", f"cluster.suspects={sorted(suspects)}"]
-        ranks = self.ranks
-        if len(hosts) < len(self.hosts):
-            fewest = min(ranks, self.config.cluster.servers + 1)
-            ranks = max(fewest, ranks - (len(self.hosts) - len(hosts)) * (ranks // len(self.hosts)))
-        command = self.launcher.command(ranks, hosts, program)
-        return run_job(command, self.stop, is_running), own_record()
-
-    def _verdict(self, code: int, record: RunRecord | None) -> int | None:
-        """The exit code, or None if the job is to be started again."""
-        if record and record.state == "finished":
-            return 0
-        if code == InputError.exit_code and (not record or record.state == "failed"):
-            return code
-        if record and record.state == "failed":
-            return PsartmError.exit_code
-        self._check_disk()  # On a full disk the job could not even record its failure.
-        asked = record and record.state == "interrupted" and not record.by_accident
-        if asked or any(self.stop.reasons(self.config.checkpoint.time_limit_seconds)):
-            return RESUMABLE
+    def wants_restart(self, hosts: Hosts) -> str | None:
+        """A reason to stop the running job at a checkpoint, and to start another."""
         return None
 
-    def _give_up(self, cause: str, suspects: set[int], record: RunRecord | None) -> PsartmError:
-        reason = f"Giving up: {self.tries} tries in a row got no further. The last: {cause}."
-        if suspects and self.tries > 1:
-            reason += (
-                f" Batch {', '.join(map(str, sorted(suspects)))} was under way each time. "
-                "If workers ran out of memory, import the corpus with a smaller --batch-size."
-            )
-        if record:
-            with self.run.claim.held():
-                self.run.end(replace(record, state="failed", reason=reason, by_accident=False))
+    def has_advanced(self) -> bool:
+        """Whether the job has saved work that no earlier job had."""
+        return False
+
+    def note_restart(self, cause: str, beat: Beat | None, stalls: int) -> None:
+        """The job is over. `stalls` is the number of jobs in a row that have not advanced."""
+
+    def give_up(self, reason: str, beat: Beat | None) -> PsartmError:
         return PsartmError(reason)
 
-    def _check_disk(self) -> None:
-        """A restart is of no use while nothing can be written."""
-        path = self.run.path.absolute()
-        check_writable(next(folder for folder in (path, *path.parents) if folder.is_dir()))
 
-    def _hosts_left(self) -> Sequence[str]:
-        """The hosts that answer. All are asked each time, so a host that returns is used again."""
-        if not self.hosts:
-            return self.hosts
-        answering = self.launcher.reachable(self.hosts)
-        if answering and (lost := [host for host in self.hosts if host not in answering]):
-            warn(f"Going on without {', '.join(lost)}, where no process can be started.")
-        return answering or self.hosts
+class Supervisor:
+    """Runs one job after another, until the work is done, has failed, or is asked to stop."""
 
-    def _status(self) -> RunRecord | None:
-        with suppress(InputError):
-            return self.run.status()
-        return None
+    def __init__(
+        self,
+        work: Work,
+        launcher: Launcher,
+        *,
+        ranks: int,
+        hosts: Sequence[str],
+        tries: int,
+        stop: StopRequests,
+    ) -> None:
+        """The supervisor gives up after `tries` jobs in a row without progress."""
+        self._work, self._ranks, self._tries, self._stop = work, ranks, tries, stop
+        self._hosts = Hosts(launcher, hosts)
+        self._watch = Watch(
+            launcher=launcher,
+            stop=stop,
+            silence_seconds=max(2 * work.cluster.lease_seconds, LEAST_SILENCE_SECONDS),
+            can_checkpoint=work.can_checkpoint,
+        )
+        self._answer_seconds: float = FIRST_ANSWER_SECONDS
+        self._wish: str | None = None  # Why the supervisor has asked the job to stop.
 
-    def _progress(self) -> object:
-        """The model's version and the number of counted batches, in the newest checkpoint.
+    def supervise(self) -> int:
+        """Return the exit code of the whole work."""
+        work, stalls = self._work, 0
+        with closing(self._hosts):
+            while True:
+                check_writable(work.folder)  # On a full disk, no job can even record its failure.
+                ending = self._attempt()
+                if (code := self._verdict(ending)) is not None:
+                    return code
+                cause, had_hosts = self._cause(ending), len(self._hosts.present)
+                self._hosts.call_roll(self._answer_seconds)
+                # A try that met a lost host says nothing about the next one.
+                is_excused = len(self._hosts.present) < had_hosts and not ending.beat
+                stalls = 0 if work.has_advanced() else stalls + (not is_excused)
+                work.note_restart(cause, ending.beat, stalls)
+                if stalls >= self._tries:
+                    reason = (
+                        f"Giving up: {stalls} tries in a row got no further. The last: {cause}."
+                    )
+                    check_writable(work.folder)
+                    raise work.give_up(reason, ending.beat)
+                warn(f"Restarting. The cause: {cause}.")
+                if absent := [host for host in self._hosts.all if host not in self._hosts.present]:
+                    warn(f"Going on without {', '.join(absent)}, where no process can be started.")
+                pause(PAUSE_SECONDS * max(stalls - 1, 0))
 
-        The checkpoint's number would not do, because a job without progress still writes
-        checkpoints.
-        """
-        for number in self.run.checkpoints.committed():
-            with suppress(InputError):
-                progress = self.run.checkpoints.open(number).progress
-                return progress["version"], sum(map(len, progress["counted"].values()))
-        return 0, 0
+    def _attempt(self) -> Ending:
+        work, hosts, ranks = self._work, self._hosts, self._ranks
+        if n_absent := len(hosts.all) - len(hosts.present):
+            fewest = min(ranks, (work.cluster.servers or 1) + 1)
+            ranks = max(fewest, ranks - n_absent * (ranks // len(hosts.all)))
+
+        def wants_stop() -> bool:
+            self._wish = work.wants_restart(hosts)
+            return self._wish is not None
+
+        self._wish = None
+        ending = self._watch.run(work.begin(), ranks, hosts.present, work.folder, wants_stop)
+        if ending.start_seconds:
+            self._answer_seconds = max(2 * ending.start_seconds, LEAST_ANSWER_SECONDS)
+        return ending
+
+    def _verdict(self, ending: Ending) -> int | None:
+        """The exit code, or None if the job is to be started again."""
+        beat, launcher_code = ending.beat, ending.launcher_code
+        if beat is None and launcher_code == InputError.exit_code:  # The ranks could not join.
+            return launcher_code
+        code = beat.code if beat and not beat.accident else None
+        if code in (0, PsartmError.exit_code, InputError.exit_code):
+            return code
+        if any(self._stop.reasons(self._work.time_limit)):
+            can_resume = self._work.can_checkpoint
+            return RESUMABLE if can_resume else 128 + signal.Signals[str(self._stop.signal)]
+        # When a rank dies, the launcher sends SIGTERM to the others. That is no user's request.
+        is_terminated = code == 128 + signal.SIGTERM or (
+            beat and beat.signal == "SIGTERM" and launcher_code != RESUMABLE
+        )
+        return None if is_terminated or self._wish else code
+
+    def _cause(self, ending: Ending) -> str:
+        if ending.beat is None:
+            return f"mpirun ended with code {ending.launcher_code} before the job began"
+        cause = ending.beat.accident or ending.fault or self._wish or "the job was killed"
+        return cause.rstrip(".")

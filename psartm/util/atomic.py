@@ -71,6 +71,16 @@ def sync_folder(folder: Path) -> None:
             os.close(descriptor)
 
 
+def refresh(*folders: Path) -> None:
+    """Make the changes of other hosts in these folders visible here.
+
+    NFS remembers for up to a minute that a name was missing, unless its folder is opened again.
+    """
+    for folder in folders:
+        with suppress(OSError):
+            os.close(os.open(folder, os.O_RDONLY | os.O_DIRECTORY))
+
+
 @contextmanager
 def errors_naming(path: Path, instead_of: Path | None = None) -> Iterator[None]:
     """Put the path into an OSError that names no file, or only a temporary one."""

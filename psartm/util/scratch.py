@@ -19,6 +19,9 @@ from pathlib import Path
 import psutil
 
 SUFFIX = ".partial"
+PULSE_PURPOSE = (
+    "psartm-pulse"  # Such a file belongs to `psartm launch`, and outlives the job's start.
+)
 # A process cannot ask whether a process on another host is alive. So a file from another host
 # counts as abandoned only when it has not changed for this long.
 ABANDONED_SECONDS = 3600

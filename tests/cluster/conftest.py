@@ -16,7 +16,8 @@ from tests.tiers import slow
 
 TIMEOUT = 120
 TOP = Path(__file__).parents[2]
-MPICH = Path(sys.prefix, "mpich")
+# The cases that are named "mpich" run on any other MPI whose folder is in this variable.
+MPICH = Path(os.environ.get("PSARTM_OTHER_MPI", Path(sys.prefix, "mpich")))
 CONFIG = """
 model = { n_topics = 40, background_topics = 2 }
 train = { passes = 8, update_every = 4 }
@@ -32,10 +33,11 @@ class Cluster:
     def __init__(self, folder, inputs, mpi="openmpi"):
         self.folder, self.run = folder, RunFolder(folder / "run")
         self.train = ["train", str(inputs / "c.h5"), "-c", str(inputs / "c.toml"), "-o", "run"]
-        self.environment = AS_ROOT | {"PYTHONPATH": str(Path(__file__).with_name("sabotage"))}
+        code = Path(__file__).with_name("sabotage"), TOP  # Another copy of psartm may be installed.
+        self.environment = AS_ROOT | {"PYTHONPATH": os.pathsep.join(map(str, code))}
         self.program = None
         if mpi == "mpich":
-            self.program = str(MPICH / "bin" / "mpiexec")
+            self.program = str(MPICH / "bin" / "mpirun")
             self.environment |= {"MPI4PY_LIBMPI": str(MPICH / "lib"), "UCX_TLS": "sm,self"}
         (folder / "traces").mkdir()
 

@@ -191,7 +191,7 @@ def test_the_pbs_script_resubmits_itself_until_it_is_done(cluster, inputs):
     for name, text in {
         "short.sh": script.replace("23.8h", "0.1s"),
         "pbs.sh": script,
-        "nodes": "here\nhere\n",
+        "nodes": "localhost\nlocalhost\n",
         "qsub": "#!/bin/sh\necho submitted $1\n",
     }.items():
         (cluster.folder / name).write_text(text)

@@ -29,18 +29,21 @@ for host in 1 2 3; do
     echo 10.77.0.$host >>hosts.txt
 done
 
+# Like the real ssh, this stand-in passes no variables on.
 cat >ssh <<END
 #!/bin/bash
 while [[ \$1 == -* ]]; do shift; done
 host=\${1##*.}
 shift
 [ -e $work/down\$host ] && exit 255
-exec ip netns exec $net-\$host unshare --uts sh -c "hostname host\$host; \$*"
+exec env -i PATH=/usr/bin:/bin:/usr/sbin HOME=$work ip netns exec $net-\$host unshare --uts sh -c "hostname host\$host; \$*"
 END
 chmod +x ssh
-export PRTE_MCA_plm_ssh_agent=$work/ssh OMPI_MCA_pml=ob1 OMPI_MCA_btl=tcp,sm,self
+export PRTE_MCA_plm_ssh_agent=$work/ssh OMPI_MCA_plm_rsh_agent=$work/ssh
+export OMPI_MCA_pml=ob1 OMPI_MCA_btl=tcp,vader,self
 
 train=("$corpus" --topics 50 --passes 30 --threads 1 --set checkpoint.every_seconds=0.5)
+touch log
 timeout 600 ip netns exec $net-1 "$top/launch/hostfile.sh" hosts.txt "${train[@]}" -o run >log &
 job=$!
 until grep -q '^pass 6:' log; do kill -0 $job; sleep 0.1; done

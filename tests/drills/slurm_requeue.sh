@@ -51,7 +51,8 @@ job=$(sbatch --parsable --nodes=1 --time=2 --signal=B:USR1@110 "$top/launch/slur
 until scontrol show job "$job" | grep -q 'JobState=\(COMPLETED\|FAILED\|TIMEOUT\)'; do sleep 1; done
 
 grep -v '^pass' "slurm-$job.out"
-scontrol show job "$job" | grep -o 'JobState=COMPLETED\|Restarts=[1-9]' | xargs | grep 'COMPLETED Restarts'
+scontrol show job "$job" | grep -o '\(JobState\|Restarts\|ExitCode\)=[^ ]*' | xargs | tee state
+grep -q 'COMPLETED Restarts=[1-9]' state
 psartm train "${train[@]}" -o calm >/dev/null
 cmp run/model.h5 calm/model.h5
 echo "The model files are identical."

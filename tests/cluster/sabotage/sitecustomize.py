@@ -1,11 +1,14 @@
 """Makes a real rank fail at a chosen step. Python loads this at start-up, from PYTHONPATH.
 
+With STALE_FILES, `psartm launch` sees its files as on a bad day of NFS.
 SABOTAGE holds a list of plans: "at" a method, on the nth "call" or for one "batch", to "do" a deed.
 """
 
+import errno
 import json
 import os
 import signal
+import sys
 import threading
 import time
 from collections import Counter
@@ -57,7 +60,37 @@ def watch(owner, name, plans):
     setattr(owner, name, watched)
 
 
-if RANK is not None:
+def remember_missing_names():
+    missing = set()
+
+    def cached(original):
+        def look_up(path, *arguments, **options):
+            if (name := Path(path).absolute()) in missing:
+                raise FileNotFoundError(errno.ENOENT, "cached", str(path))
+            try:
+                return original(path, *arguments, **options)
+            except FileNotFoundError:
+                missing.add(name)
+                raise
+
+        return look_up
+
+    Path.stat, Path.open = cached(Path.stat), cached(Path.open)
+
+
+if RANK is None and "STALE_FILES" in os.environ:
+    remember_missing_names()
+    time.time = lambda now=time.time: now() + 7200  # So each file looks two hours old.
+
+if RANK is not None and "transform" in sys.orig_argv:
+    from psartm.cli import applying
+    from psartm.runtime import rank_map
+
+    (TRACES / f"rank.{RANK}.{os.getpid()}").touch()
+    rank_map.HEARTBEAT_SECONDS, rank_map.LATE_SECONDS, rank_map.PATIENCE_SECONDS = 0.2, 3, 5
+    for hook in (applying, "theta_lines"), (rank_map._Dealer, "result"):
+        watch(*hook, json.loads(os.environ["SABOTAGE"]))
+elif RANK is not None:
     from psartm.protocol.server import Server
     from psartm.protocol.worker import Worker
     from psartm.runtime import mpi
