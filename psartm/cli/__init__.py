@@ -29,7 +29,7 @@ def main() -> NoReturn:
     warnings.showwarning = lambda message, *_: _complain(f"warning: {message}")
     exit_on_signals()
     ranked = {"train": _train, "update": _train, "tune": _tune, "transform": _transform}
-    starts = ranked | {"launch": _launch}
+    starts = ranked | {"import": _import, "launch": _launch}
     sys.exit(_exit_code(starts.get("".join(sys.argv[1:2]), _run_command)))
 
 
@@ -58,6 +58,15 @@ def _transform() -> None:
         from psartm.runtime.rank_map import serve
 
         serve(world)
+
+    _on_every_rank(follow, None)
+
+
+def _import() -> None:
+    def follow(world: Any) -> None:
+        from psartm.runtime.rank_pool import serve
+
+        world.exit(serve(world))
 
     _on_every_rank(follow, None)
 

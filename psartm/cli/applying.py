@@ -15,7 +15,7 @@ from psartm.analysis.prediction import Predictor
 from psartm.analysis.theta_csv import ThetaLines, theta_lines, write_thetas
 from psartm.cli import parameters as p
 from psartm.cli.documents import Documents
-from psartm.ingest.chunks import Group, groups_of
+from psartm.ingest.chunks import Group
 from psartm.models.families import inference_for
 from psartm.models.inference import Inference
 from psartm.runtime.parallel import in_threads
@@ -46,7 +46,7 @@ def transform(
         from psartm.runtime.rank_map import on_ranks
 
         lines_of_group = partial(_lines_of_group, work, documents.source.encode)
-        parts = on_ranks(world, lines_of_group, groups_of(documents.source.documents()), cores)
+        parts = on_ranks(world, lines_of_group, documents.source.groups(), cores)
     else:
         parts = in_threads(cores, partial(_lines, work), documents.chunks())
     flags = write_thetas(output, model.titles, parts)

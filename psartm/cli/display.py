@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -31,12 +31,15 @@ _SHOWN = {
 }
 
 
-def counted(items: Iterable[T], label: str) -> Iterator[T]:
-    """The items, with a running count on a terminal."""
+def counted(items: Iterable[T], label: str, size: Callable[[T], int] = lambda _: 1) -> Iterator[T]:
+    """The items, with a running sum of their sizes on a terminal."""
     columns = TextColumn("{task.description}: {task.completed:,.0f}"), TimeElapsedColumn()
     console, hidden = Console(stderr=True), not sys.stderr.isatty()
     with Progress(*columns, console=console, transient=True, disable=hidden) as progress:
-        yield from progress.track(items, description=label)
+        task = progress.add_task(label, total=None)
+        for item in items:
+            yield item
+            progress.advance(task, size(item))
 
 
 def duration(seconds: float) -> str:

@@ -9,7 +9,7 @@ import typer
 
 from psartm.analysis.collection import Part, chunks_in, corpora_of, parts_of
 from psartm.cli.display import counted
-from psartm.ingest.document import RawDocument
+from psartm.ingest.chunks import Group
 from psartm.ingest.input import Input
 from psartm.runtime.parallel import in_processes, in_threads
 from psartm.runtime.signals import StopRequests
@@ -27,11 +27,11 @@ def input_of(
 ) -> Input:
     """An input that is read in several processes, shows its progress, and obeys a stop signal."""
 
-    def watch(documents: Iterator[RawDocument]) -> Iterator[RawDocument]:
-        for document in counted(documents, "Documents"):
+    def watch(groups: Iterator[Group]) -> Iterator[Group]:
+        for group in counted(groups, "Documents", lambda own: len(own.documents)):
             if stop and stop.signal:
                 raise typer.Exit(RESUMABLE)
-            yield document
+            yield group
 
     return Input(paths, options, watch=watch, mapper=partial(in_processes, cores))
 

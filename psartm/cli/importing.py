@@ -1,10 +1,12 @@
 """The command `import`, and the summary that every import prints."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Context, Option
 
 from psartm.cli import parameters as p
 from psartm.cli.documents import input_of
@@ -15,7 +17,7 @@ from psartm.storage import corpus_file as file
 from psartm.util.atomic import atomic_file
 from psartm.util.errors import InputError
 from psartm.util.input_options import IMPORT_KEYS, InputOptions
-from psartm.util.messages import say
+from psartm.util.messages import say, warn
 from psartm.util.text import JOINER
 
 EXAMPLES = 6
@@ -23,6 +25,7 @@ EXAMPLES = 6
 
 @p.with_input_options(IMPORT_KEYS)
 def import_corpus(
+    context: Context,
     inputs: p.Inputs,
     output: Annotated[Path, Option("-o", "--output", metavar="CORPUS.h5")],
     *,
@@ -31,12 +34,21 @@ def import_corpus(
     cores: p.Cores = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace a corpus file.")] = False,
 ) -> None:
-    """Turn texts or word counts into a corpus file."""
+    """Turn texts or word counts into a corpus file. It also runs under mpirun."""
     file.FORMAT.check_replaceable(output)
     if output.exists() and not overwrite:
         raise InputError(f"{output} exists. Choose another name, or give --overwrite.")
     source = input_of(inputs, options, cores).for_import()
-    summarize(write_corpus(source, output, seed), str(output))
+    with ExitStack() as stack:
+        if (world := context.obj.world).network:
+            from psartm.runtime.rank_pool import RankPool
+
+            if cores not in (None, 1):
+                warn("--threads has no effect under mpirun. Start one rank for each core.")
+            ranks = stack.enter_context(RankPool(world))
+            source = replace(source, ranks=ranks, mapper=ranks.map)
+        imported = write_corpus(source, output, seed)
+    summarize(imported, str(output))
 
 
 def write_corpus(source: Input, path: Path, seed: int = 0) -> Imported:

@@ -5,17 +5,20 @@ This is most of the work of reading. Groups are independent, so any process can 
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import compress, count
+from itertools import chain, compress, count
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from psartm.ingest.document import Document, RawDocument, parsed
+from psartm.ingest.document import Bag, Bags, BulkParser, Document, Parsed, RawDocument, parsed
+from psartm.ingest.language.runs import numbered
 from psartm.ingest.language.tokenizer import Tokenizer
+from psartm.kernels.entries import tidied
 from psartm.storage.chunk import Chunk
 from psartm.storage.edges import CONTINUES, DEFAULT_TYPE, ITEM, Edges
 from psartm.storage.vocabulary import UNNAMED
+from psartm.util.errors import InputError
 
 CHUNK_DOCUMENTS, CHUNK_CHARACTERS = 1000, 4_000_000
 
@@ -25,43 +28,82 @@ class Group(NamedTuple):
 
     position: int  # The position of the first document in the input.
     documents: list[RawDocument]
+    characters: int = 0
 
 
 def groups_of(documents: Iterable[RawDocument]) -> Iterator[Group]:
-    group, characters = Group(0, []), 0
-    for document in documents:
-        group.documents.append(document)
-        characters += len(document.text or "")
-        if len(group.documents) == CHUNK_DOCUMENTS or characters > CHUNK_CHARACTERS:
-            yield group
-            group, characters = Group(group.position + len(group.documents), []), 0
-    if group.documents:
-        yield group
+    """The documents before a reader's error come first, since one of them may be wrong too."""
+    position, group, characters = 0, list[RawDocument](), 0
+    try:
+        for document in documents:
+            group.append(document)
+            characters += len(document.text or "")
+            if len(group) == CHUNK_DOCUMENTS or characters > CHUNK_CHARACTERS:
+                yield Group(position, group, characters)
+                position, group, characters = position + len(group), [], 0
+    except InputError:
+        yield from [Group(position, group, characters)] * bool(group)
+        raise
+    yield from [Group(position, group, characters)] * bool(group)
 
 
 def encode(group: Group, tokenizer: Tokenizer, word_order: bool = False) -> Chunk:
     """Parse and tokenize the documents, and count their tokens."""
-    documents = list(map(parsed, group.documents))
-    labels, words = [], _TokenCounts()
-    ready: defaultdict[str, _TokenCounts] = defaultdict(_TokenCounts)
-    for d, document in enumerate(documents):
-        labels.append(document.label_at(group.position + d))
-        if document.text:
-            words.add(d, tokenizer.runs(document.text))
-        for key, bag in document.bags.items():
-            ready[key].add(d, bag)
-            ready[key].counts += bag.values()
+    documents, ready = parsed_all(group.documents)
+    labels = list(map(Document.label_at, documents, count(group.position)))
+    return counted(documents, ready, tokenizer, word_order)._replace(labels=labels)
 
+
+def parsed_all(raw: list[RawDocument]) -> Parsed:
+    parser = getattr(raw[0], "parse", None)
+    if isinstance(parser, BulkParser) and all(getattr(own, "parse", None) is parser for own in raw):
+        found = parser.at_once([own.text or "" for own in raw])
+        if found:
+            return found
+    documents, by_key = list(map(parsed, raw)), dict[str, list[Bag]]()
+    for d, document in enumerate(documents):
+        for key, bag in document.bags.items():
+            if key not in by_key:
+                by_key[key] = [{}] * len(documents)
+            by_key[key][d] = bag
+    return documents, {key: _joined(bags) for key, bags in by_key.items()}
+
+
+def counted(
+    documents: list[Document], ready: dict[str, Bags], tokenizer: Tokenizer, word_order: bool
+) -> Chunk:
+    """A chunk without labels."""
+    runs, indptr, numbers = tokenizer.numbered_runs([own.text or "" for own in documents])
     # Each distinct run is judged once, and not at each of its occurrences.
-    kept = np.fromiter(map(tokenizer.keeps, words.numbers), bool)
-    tokens = [(UNNAMED, list(compress(words.numbers, kept)))]
-    tokens += ((key, list(column.numbers)) for key, column in ready.items())
-    parts = [words.matrix(len(labels), kept), *(c.matrix(len(labels)) for c in ready.values())]
-    counts = sparse.hstack(parts, format="csr") if ready else parts[0]
-    chunk = Chunk(labels, tokens, counts, skipped=len(words) - int(parts[0].data.sum(dtype=float)))
+    words = list(compress(runs, kept := tokenizer.kept(runs)))
+    is_kept = np.frombuffer(bytes(kept), bool)
+    columns = np.where(is_kept, np.cumsum(is_kept, dtype=np.int32) - 1, -1).take(numbers)
+    tokens, parts = (
+        [(UNNAMED, words)],
+        [_matrix(indptr, columns, np.ones(len(columns), np.float32), words)],
+    )
+    for key, (own, counts) in ready.items():
+        tokens.append((key, own.tokens))
+        parts.append(_matrix(own.indptr, own.numbers, counts, own.tokens))
+    parts = [part for part in parts if part.shape[1]] or parts[:1]
+    matrix = sparse.hstack(parts, format="csr") if parts[1:] else parts[0]
+    chunk = Chunk([], tokens, matrix, skipped=int(np.count_nonzero(columns < 0)))
     if word_order or any(document.edges for document in documents):
         return _with_edges(chunk, documents, tokenizer)
     return chunk
+
+
+def _joined(bags: list[Bag]) -> Bags:
+    return Bags(numbered(bags), np.fromiter(chain.from_iterable(b.values() for b in bags), float))
+
+
+def _matrix(
+    indptr: np.ndarray, columns: np.ndarray, counts: np.ndarray, tokens: list[str]
+) -> sparse.csr_array:
+    indptr, places, sums, used = tidied(indptr, columns, counts)
+    columns = places if len(used) == len(tokens) else used[places]
+    arrays = sums, columns, indptr.astype(np.int32)
+    return sparse.csr_array(arrays, (len(indptr) - 1, len(tokens)))
 
 
 def _with_edges(chunk: Chunk, documents: list[Document], tokenizer: Tokenizer) -> Chunk:
@@ -83,32 +125,3 @@ def _with_edges(chunk: Chunk, documents: list[Document], tokenizer: Tokenizer) -
 
     edges = Edges.of([np.array(list(items(document)), ITEM) for document in documents])
     return chunk._replace(edges=edges, types=list(kinds))
-
-
-class _TokenCounts:
-    """The tokens of one modality in a group, numbered in the order of their first appearance."""
-
-    def __init__(self) -> None:
-        self.numbers: defaultdict[str, int] = defaultdict(count().__next__)
-        self.counts: list[float] = []  # It stays empty if every entry counts 1.
-        self._entries: list[int] = []
-        self._ends: dict[int, int] = {}  # For each document d, at d + 1: the end of its entries.
-
-    def __len__(self) -> int:
-        return len(self._entries)
-
-    def add(self, document: int, tokens: Iterable[str]) -> None:
-        self._entries += map(self.numbers.__getitem__, tokens)
-        self._ends[document + 1] = len(self._entries)
-
-    def matrix(self, n_documents: int, kept: np.ndarray | None = None) -> sparse.csr_array:
-        indptr = np.zeros(n_documents + 1, np.int32)
-        indptr[list(self._ends)] = list(self._ends.values())
-        entries = np.fromiter(self._entries, np.int32, len(self._entries))
-        counts = np.array(self.counts) if self.counts else np.ones(len(entries))
-        arrays = counts, entries, np.maximum.accumulate(indptr)
-        # In CSC form, each token's documents are already in order, so nothing needs sorting.
-        matrix = sparse.csr_array(arrays, (n_documents, len(self.numbers))).tocsc()
-        matrix = matrix if kept is None else matrix[:, np.flatnonzero(kept)]
-        matrix.sum_duplicates()
-        return matrix.tocsr().astype(np.float32)

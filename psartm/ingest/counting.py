@@ -1,14 +1,14 @@
 """Counting the tokens of an input, and choosing the vocabulary from them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from itertools import compress, count
+from collections.abc import Callable, Iterable, Sequence
+from itertools import accumulate, compress, count
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from psartm.storage.chunk import Chunk
-from psartm.storage.edges import DEFAULT_TYPE, Edges
+from psartm.storage.edges import DEFAULT_TYPE
 from psartm.storage.vocabulary import UNKNOWN, UNNAMED, Vocabulary
 from psartm.util.errors import InputError
 from psartm.util.input_options import LIMITS, InputOptions, flag
@@ -23,6 +23,66 @@ class KeptWords(NamedTuple):
     tokens_seen: float
     limits: str  # The limits that applied, written as flags.
     new: int  # The number of words that the earlier vocabulary lacked.
+
+
+class ChunkSums(NamedTuple):
+    """For each column of one chunk: its token's number in a tally, and the token's frequencies."""
+
+    numbers: np.ndarray  # int32
+    frequency: np.ndarray  # float64
+    document_frequency: np.ndarray  # int32
+
+
+class Tally(NamedTuple):
+    """The tokens of consecutive chunks, and how often they occur.
+
+    The chunks' sums stay apart. Fractional counts are then added in the same order, and so give
+    the same vocabulary, however an input is divided into tallies.
+    """
+
+    tokens: dict[str, list[str]]  # By key. They are numbered through all keys.
+    sums: list[ChunkSums]
+    types: list[str]  # The types of transactions. The default one is the first.
+    has_transactions: bool
+    several_per_document: set[str]
+    n_documents: int
+    n_filled: int
+    skipped: int
+
+
+def tally_of(chunks: Sequence[Chunk]) -> Tally:
+    known: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(count().__next__))
+    columns = [
+        [(key, _numbers_in(known[key], tokens)) for key, tokens in chunk.tokens if tokens]
+        for chunk in chunks
+    ]
+    firsts = dict(zip(known, accumulate(map(len, known.values()), initial=0), strict=False))
+    sums, several = [], set[str]()
+    for chunk, by_key in zip(chunks, columns, strict=True):
+        numbers, counts = np.empty(0, np.int32), chunk.counts
+        for key, own in by_key:
+            is_doubtful = key != UNNAMED and key not in several
+            span = slice(len(numbers), len(numbers) + len(own))
+            if is_doubtful and np.diff(counts[:, span].indptr).max() > 1:
+                several.add(key)
+            numbers = np.append(numbers, own + firsts[key])
+        indices = counts.indices.astype(np.intp)
+        documents = np.bincount(indices, minlength=len(numbers)).astype(np.int32)
+        sums.append(ChunkSums(numbers, np.bincount(indices, counts.data, len(numbers)), documents))
+    return Tally(
+        tokens={key: list(own) for key, own in known.items()},
+        sums=sums,
+        types=list(dict.fromkeys([DEFAULT_TYPE, *(t for chunk in chunks for t in chunk.types)])),
+        has_transactions=any(chunk.edges.items["kind"].any() for chunk in chunks if chunk.edges),
+        several_per_document=several,
+        n_documents=sum(chunk.counts.shape[0] for chunk in chunks),
+        n_filled=sum(int(np.count_nonzero(np.diff(chunk.counts.indptr))) for chunk in chunks),
+        skipped=sum(chunk.skipped for chunk in chunks),
+    )
+
+
+def _numbers_in(known: dict[str, int], tokens: list[str]) -> np.ndarray:
+    return np.fromiter(map(known.__getitem__, tokens), np.int32, len(tokens))
 
 
 class TokenCounter:
@@ -46,33 +106,22 @@ class TokenCounter:
         self._kinds: dict[str, int] = defaultdict(count(len(types)).__next__, known)
         self._has_transactions = bool(base and base.types)
 
-    def add(self, chunk: Chunk) -> np.ndarray:
-        """Count a chunk, and return the token number of each of its columns."""
-        listed: list[int] = []
-        for key, tokens in chunk.tokens:
-            if tokens:
-                own = chunk.counts[:, len(listed) : len(listed) + len(tokens)] if key else None
-                if own is not None and np.diff(own.indptr).max() > 1:
-                    self.several_per_document.add(key)
-                listed += map(self._numbers[key].__getitem__, tokens)
-        numbers, counts = np.array(listed, np.int32), chunk.counts
+    def add(self, tally: Tally) -> tuple[np.ndarray, np.ndarray]:
+        """Count a tally in. Return the numbers of its tokens, and those of its types."""
+        by_key = [_numbers_in(self._numbers[key], own) for key, own in tally.tokens.items()]
+        numbers = np.concatenate([np.empty(0, np.int32), *by_key])
         if (needed := numbers.max(initial=0) + 1) > len(self._frequency):
             self._frequency = np.pad(self._frequency, (0, needed))
             self._document_frequency = np.pad(self._document_frequency, (0, needed))
-        np.add.at(self._frequency, numbers, np.bincount(counts.indices, counts.data, len(numbers)))
-        n_documents = np.bincount(counts.indices, minlength=len(numbers))
-        np.add.at(self._document_frequency, numbers, n_documents)
-        self.skipped += chunk.skipped
-        self.n_documents += len(chunk.labels)
-        self.n_filled += int(np.count_nonzero(np.diff(counts.indptr)))
-        return numbers
-
-    def edges(self, chunk: Chunk, numbers: np.ndarray) -> Edges | None:
-        """The chunk's edges, with the token numbers that `add` has returned."""
-        if chunk.edges is None:
-            return None
-        self._has_transactions |= bool(chunk.edges.items["kind"].any())
-        return chunk.edges.renumbered(numbers, np.array([self._kinds[n] for n in chunk.types]))
+        for sums in tally.sums:
+            np.add.at(self._frequency, own := numbers.take(sums.numbers), sums.frequency)
+            np.add.at(self._document_frequency, own, sums.document_frequency.astype(np.int64))
+        self.several_per_document |= tally.several_per_document
+        self._has_transactions |= tally.has_transactions
+        self.skipped += tally.skipped
+        self.n_documents += tally.n_documents
+        self.n_filled += tally.n_filled
+        return numbers, _numbers_in(self._kinds, tally.types)
 
     @property
     def modalities(self) -> dict[str, str]:
@@ -170,9 +219,12 @@ class TokenCounter:
         frequency, documents = self._frequency[own], self._document_frequency[own]
 
         def ranked(chosen: np.ndarray) -> list[str]:
-            tokens = compress(self._numbers[key], chosen)
-            pairs = zip((-frequency[chosen]).tolist(), tokens, strict=True)
-            return [token for _, token in sorted(pairs) if allowed(key, token)]
+            tokens = list(compress(self._numbers[key], chosen.tolist()))
+            by_name = np.array(sorted(range(len(tokens)), key=tokens.__getitem__), np.intp)
+            order = by_name[np.argsort(-frequency[chosen][by_name], kind="stable")]
+            return [
+                token for token in map(tokens.__getitem__, order.tolist()) if allowed(key, token)
+            ]
 
         passes = (least <= documents) & (documents <= most) & (frequency > 0)
         return ranked(passes)[: limits["max_words"]], ranked(documents > most)

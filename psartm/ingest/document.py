@@ -1,11 +1,15 @@
 """A document, as a reader delivers it."""
 
 import unicodedata
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from numbers import Real
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
+from psartm.kernels.splitting import Numbered
 from psartm.storage.batch import Label
 from psartm.storage.edges import DEFAULT_TYPE
 from psartm.util.lines import Line, line_error
@@ -39,14 +43,40 @@ class Document(NamedTuple):
 
     def label_at(self, position: int) -> Label:
         """The document's label. Without an id, it gets its number in the input, from 1."""
-        own = str(position + 1) if self.id is None else self.id
+        own, *others = self.label_fields()
+        return Label._make((position, str(position + 1) if own is None else own, *others))
+
+    def label_fields(self) -> tuple[str | None, Mapping[str, object], str, str]:
+        """The fields of the label after its position. The id may be missing."""
         snippet = unicodedata.normalize(
             "NFC", (self.text or self.snippet).strip()[: 3 * SNIPPET_LENGTH]
         )
         if len(snippet) > SNIPPET_LENGTH:
-            end = max(snippet.rfind(" ", 0, SNIPPET_LENGTH), SNIPPET_LENGTH - 30)
-            snippet = snippet[:end] + "..."
-        return Label(position, own, self.metadata, self.date, snippet)
+            end = snippet.rfind(" ", SNIPPET_LENGTH - 30, SNIPPET_LENGTH)
+            snippet = snippet[: SNIPPET_LENGTH - 30 if end < 0 else end] + "..."
+        return self.id, self.metadata, self.date, snippet
+
+
+class Bags(NamedTuple):
+    """The ready-made tokens of one modality in some documents."""
+
+    numbered: Numbered  # A token may occur more than once in a document.
+    counts: np.ndarray  # (N,) float64
+
+
+# Documents, and the tokens of all of them by key. The documents' own bags may then be left out.
+Parsed = tuple[list[Document], dict[str, Bags]]
+
+
+class BulkParser(ABC):
+    """A parser of single lines that has a faster way for many lines."""
+
+    @abstractmethod
+    def __call__(self, line: str) -> Document: ...
+
+    @abstractmethod
+    def at_once(self, lines: list[str]) -> Parsed | None:
+        """The lines' documents, or None if some line is wrong or unusual."""
 
 
 class Unparsed(NamedTuple):

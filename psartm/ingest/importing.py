@@ -2,41 +2,47 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain, islice, pairwise, repeat
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from psartm.ingest.chunks import groups_of
+from psartm.ingest.batching import Batching, PlacedStretch
+from psartm.ingest.chunks import Group, groups_of, parsed_all
 from psartm.ingest.counting import KeptWords, TokenCounter
-from psartm.ingest.document import RawDocument, parsed
+from psartm.ingest.document import Document, RawDocument
 from psartm.ingest.input import Input
 from psartm.ingest.language.fitting import dictionary_filter, fitted_tokenizer, language_warnings
 from psartm.ingest.language.phrases import SAMPLE_CHARACTERS, with_phrases
 from psartm.ingest.language.tokenizer import Tokenizer
 from psartm.ingest.origin import reading_of
 from psartm.ingest.readers import WITH_CELLS
+from psartm.ingest.spreading import counted_in_turn, counted_on_ranks
 from psartm.ingest.stop_words import lists_and_words
+from psartm.ingest.stretches import (
+    LANGUAGE_SAMPLE,
+    CountedStretch,
+    Sample,
+    StretchCounter,
+    collector_paused,
+    lowest,
+)
 from psartm.storage.batch import Batch, Label
-from psartm.storage.chunk import Chunk
 from psartm.storage.corpus_file import StoredBatch, write_corpus
-from psartm.storage.edges import ITEM
-from psartm.storage.spool import Entry, open_spool, stored_batch
+from psartm.storage.spool import open_spool
 from psartm.storage.vocabulary import UNNAMED, Vocabulary
 from psartm.util.errors import InputError
 from psartm.util.input_options import LIMITS, InputOptions
 from psartm.util.iterables import in_groups
-from psartm.util.keyed import keyed_hash
-from psartm.util.lines import STDIN
-from psartm.util.messages import warn
+from psartm.util.messages import warn, warnings_diverted_to
 
-USUAL_BATCH, SMALLEST_BATCH, BATCHES_MULTIPLE = 1000, 16, 16
-LANGUAGE_SAMPLE = 300  # The language is told from so many documents.
+# It counts all stretches of an input with the function that it gets.
+Counting = Callable[[StretchCounter], Iterator[CountedStretch]]
 
 
 class Imported(NamedTuple):
@@ -50,6 +56,7 @@ class Imported(NamedTuple):
     tokenizer: Tokenizer
     skipped: int  # The number of stop words, numbers and single letters that were dropped.
     dates: Counter[str]
+    sample: Sequence[str]  # The beginnings of some texts, drawn from the whole input.
     stop_lists: Sequence[str] = ()
 
 
@@ -66,10 +73,15 @@ def import_input(source: Input, stream: BinaryIO, scratch: Path | None, seed: in
 
     For a new corpus, the tokenizer is first fitted to the language of the first documents.
     """
-    digests, sample, stop_lists = list[str](), list[RawDocument](), list[str]()
-    documents = _sampling(source.documents(digests), sample)
-    start = list(islice(documents, LANGUAGE_SAMPLE))
-    texts, options = _texts(start), source.options
+    digests, stop_lists, options = list[str](), list[str](), source.options
+    counting: Counting
+    if source.ranks and not (source.given or source.has_pipe):
+        with warnings_diverted_to(lambda _: None):  # The ranks read these documents again.
+            texts, _ = _first_texts(source.groups_by_file([]))
+        counting = partial(counted_on_ranks, source.paths, options, source.ranks, digests)
+    else:
+        texts, groups = _first_texts(source.groups_by_file(digests))
+        counting = partial(counted_in_turn, source.watch(groups), source.mapper)
     lists, words = lists_and_words(options.stop_words, may_be_words=source.from_python)
     if source.base is None:
         tokenizer, stop_lists = fitted_tokenizer(
@@ -82,8 +94,8 @@ def import_input(source: Input, stream: BinaryIO, scratch: Path | None, seed: in
         if options.phrases:
             tokenizer = with_phrases(tokenizer, _read_again(source))
         source = replace(source, tokenizer=tokenizer)
-    imported = import_documents(
-        chain(start, documents),
+    imported = _import(
+        counting,
         stream,
         source,
         raw_text=bool(texts) and source.tokenizer.splitter != "spaces",
@@ -97,7 +109,7 @@ def import_input(source: Input, stream: BinaryIO, scratch: Path | None, seed: in
             source.tokenizer,
             imported.vocabulary,
             lists_were_named=bool(lists or words),
-            texts=_texts(sample),
+            texts=imported.sample,
         )
     for message in messages:
         warn(message)
@@ -112,43 +124,68 @@ def import_documents(
     raw_text: bool = False,
     seed: int = 0,
     scratch: Path | None = None,
-    digests: Sequence[str] = (),
 ) -> Imported:
     """Write a corpus of the documents, with the options and the tokenizer of `source`.
 
-    The documents are read once, and wait in a file in `scratch` until the vocabulary is known.
-    With `raw_text`, the words get default limits. `digests` is read after the last document.
+    The documents are read once, and wait in files in `scratch` until the vocabulary is known.
+    With `raw_text`, the words get default limits.
     """
+    counting = partial(counted_in_turn, groups_of(documents), source.mapper)
+    return _import(counting, stream, source, raw_text=raw_text, seed=seed, scratch=scratch)
+
+
+def _import(
+    counting: Counting,
+    stream: BinaryIO,
+    source: Input,
+    *,
+    raw_text: bool,
+    seed: int,
+    scratch: Path | None,
+    digests: Sequence[str] = (),
+) -> Imported:
+    """`digests` is read after the last document."""
     options, base = source.options, source.base
     allowed = dictionary_filter(options.dictionary, source.tokenizer)
-    counter, dates, empty_by_batch = TokenCounter(base), Counter[str](), []
-    with open_spool(scratch) as spool:
-        for chunk in source.mapper(source.encode, groups_of(documents)):
-            dates.update(label.date for label in chunk.labels if label.date)
-            for entry in _entries(chunk, counter):
-                spool.add(_sort_key(options, seed, entry.label.position), entry)
+    counter, dates, sample, stretches = TokenCounter(base), Counter[str](), Sample(), []
+    n_batches = n_empty = 0
+    with open_spool(scratch) as spool, collector_paused():
+        for stretch in counting(StretchCounter(spool, source.tokenizer, options.word_order)):
+            findings, first = stretch.findings.pop(), counter.n_documents
+            numbers, kinds = counter.add(findings.tally)
+            dates.update(findings.dates)
+            sample, positions = lowest(sample, findings.sample), range(first, counter.n_documents)
+            stretches.append(
+                PlacedStretch(
+                    stretch.entries, stretch.n_bytes, positions, spool.save(numbers), kinds
+                )
+            )
         _check_contents(counter, source, raw_text)
         if options.date_field in options.required_fields and not dates:
             raise InputError(f"{source.name} has no date in the field {options.date_field!r}.")
         vocabulary, row_of, kept = counter.choose(options, raw_text, allowed)
         vocabulary = replace(vocabulary, sources=[*(base.sources if base else ()), *digests])
+        batching = Batching.of(options, counter.n_documents, seed)
+        batching = batching._replace(with_edges=options.word_order or bool(vocabulary.types))
 
         def batches() -> Iterator[StoredBatch]:
-            for entries in in_groups(spool, _batch_size(options, counter.n_documents)):
-                stored = stored_batch(entries, row_of, options.word_order or bool(vocabulary.types))
-                empty_by_batch.append(int((np.diff(stored.batch.indptr) == 0).sum()))
+            nonlocal n_batches, n_empty
+            for stored in batching.batches(spool, stretches, row_of, source.ranks):
+                indptr, n_batches = stored.batch.indptr, n_batches + 1
+                n_empty += int(np.count_nonzero(indptr[1:] == indptr[:-1]))
                 yield stored
 
         write_corpus(stream, vocabulary, reading_of(source, seed, kept), batches())
     return Imported(
         n_documents=counter.n_documents,
-        n_empty=sum(empty_by_batch),
-        n_batches=len(empty_by_batch),
+        n_empty=n_empty,
+        n_batches=n_batches,
         modalities=kept,
         vocabulary=vocabulary,
         tokenizer=source.tokenizer,
         skipped=counter.skipped,
         dates=dates,
+        sample=[text for _, text in sample],
     )
 
 
@@ -168,52 +205,29 @@ def import_matrix(
     frequency = np.bincount(counts.indices, counts.data, counts.shape[1])
     document_frequency = np.bincount(counts.indices[counts.data > 0], minlength=counts.shape[1])
     vocabulary = Vocabulary.of(tokens, "text", frequency, document_frequency)
-    order = sorted(range(counts.shape[0]), key=partial(_sort_key, options, 0))
+    batching = Batching.of(options, counts.shape[0])
+    order = np.argsort(batching.keys(range(counts.shape[0])), kind="stable").tolist()
     batches = (
         StoredBatch(Batch.from_matrix(counts[group]), [Label(at, str(at + 1), {}) for at in group])
-        for group in in_groups(order, _batch_size(options, len(order)))
+        for group in in_groups(order, batching.size)
     )
     reading = reading_of(Input(options=options, tokenizer=Tokenizer(stop_words=())))
     write_corpus(stream, vocabulary, reading, batches)
 
 
-def _sort_key(options: InputOptions, seed: int, position: int) -> int:
-    return position if options.keep_order else keyed_hash("shuffle", seed, position)
-
-
-def _batch_size(options: InputOptions, n_documents: int) -> int:
-    """By default the batches are equal in size, and their number divides evenly among cores."""
-    n_batches = BATCHES_MULTIPLE * max(1, round(n_documents / USUAL_BATCH / BATCHES_MULTIPLE))
-    return options.batch_size or max(SMALLEST_BATCH, -(-n_documents // n_batches))
-
-
-def _sampling(documents: Iterator[RawDocument], sample: list[RawDocument]) -> Iterator[RawDocument]:
-    """Pass the documents on, and keep a uniform sample of them in `sample`."""
-    for number, document in enumerate(documents):
-        if number < LANGUAGE_SAMPLE:
-            sample.append(document)
-        elif (place := keyed_hash("glance", number) % (number + 1)) < LANGUAGE_SAMPLE:
-            sample[place] = document
-        yield document
-
-
-def _texts(documents: Sequence[RawDocument]) -> list[str]:
-    return [text[:SAMPLE_CHARACTERS] for own in documents if (text := parsed(own).text)]
+def _first_texts(groups: Iterator[Group]) -> tuple[list[str], Iterator[Group]]:
+    """The beginnings of the texts of the first documents, and all the groups again."""
+    start, documents = [], list[Document]()
+    while len(documents) < LANGUAGE_SAMPLE and (group := next(groups, None)):
+        start.append(group)
+        documents += parsed_all(group.documents[: LANGUAGE_SAMPLE - len(documents)])[0]
+    return [own.text[:SAMPLE_CHARACTERS] for own in documents if own.text], chain(start, groups)
 
 
 def _read_again(source: Input) -> Iterator[RawDocument]:
-    if any(path == STDIN or path.is_fifo() for path in source.paths):
+    if source.has_pipe:
         raise InputError("--phrases reads the input twice, so it needs files and no pipe.")
-    return replace(source, watch=iter).documents()
-
-
-def _entries(chunk: Chunk, counter: TokenCounter) -> Iterator[Entry]:
-    columns = counter.add(chunk)
-    numbers, counts = columns[chunk.counts.indices], chunk.counts.data
-    edges, spans = counter.edges(chunk, columns), pairwise(chunk.counts.indptr.tolist())
-    items = edges.documents() if edges else repeat(np.empty(0, ITEM))
-    for label, (start, stop), own in zip(chunk.labels, spans, items, strict=False):
-        yield Entry(label, numbers[start:stop], counts[start:stop], own)
+    return source.documents()
 
 
 def _check_contents(counter: TokenCounter, source: Input, raw_text: bool) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,7 +15,8 @@ from psartm.storage.chunk import Chunk
 from psartm.storage.vocabulary import Vocabulary
 from psartm.util.errors import InputError
 from psartm.util.input_options import IMPORT_KEYS, READ_KEYS, UPDATE_KEYS, InputOptions, flag
-from psartm.util.iterables import Mapper
+from psartm.util.iterables import Mapper, Ranks
+from psartm.util.lines import STDIN
 from psartm.util.plugins import PluginFunction
 
 # Each of these options applies only to some formats.
@@ -44,8 +46,9 @@ class Input:
     function: Splitter | None = None  # A program's own tokenizer.
     in_cells: bool = False  # Whether the given documents are the rows of a table.
     from_python: bool = False  # A program may list the stop words themselves.
-    watch: Callable[[Iterator[RawDocument]], Iterator[RawDocument]] = iter  # It may show progress.
+    watch: Callable[[Iterator[Group]], Iterator[Group]] = iter  # It may show progress.
     mapper: Mapper = map  # It can spread the tokenizing over processes.
+    ranks: Ranks | None = None  # An import can spread all its work over them.
     base: Vocabulary | None = None  # The vocabulary that an update extends.
     asked: Mapping[str, Any] = field(default_factory=dict)  # The user's options, before completion.
 
@@ -81,13 +84,28 @@ class Input:
         """The function that counts a group's tokens. It can be sent to another process."""
         return partial(encode, tokenizer=self.tokenizer, word_order=self.options.word_order)
 
-    def documents(self, digests: list[str] | None = None) -> Iterator[RawDocument]:
+    @property
+    def has_pipe(self) -> bool:
+        """Whether some of the input can be read only once, and only by this process."""
+        return not all(path != STDIN and (path.is_file() or path.is_dir()) for path in self.paths)
+
+    def documents(self) -> Iterator[RawDocument]:
         if self.given:
             return self.given(self.options)
-        return self.watch(readers.read_documents(self.paths, self.options, digests))
+        return readers.read_documents(self.paths, self.options)
+
+    def groups(self) -> Iterator[Group]:
+        return self.watch(groups_of(self.documents()))
 
     def chunks(self) -> Iterator[Chunk]:
-        return self.mapper(self.encode, groups_of(self.documents()))
+        return self.mapper(self.encode, self.groups())
+
+    def groups_by_file(self, digests: list[str]) -> Iterator[Group]:
+        """Groups that begin anew in each file, as they do if each file has a reader of its own."""
+        if self.given:
+            return groups_of(self.documents())
+        files = [readers.read_documents([path], self.options, digests) for path in self.paths]
+        return chain.from_iterable(map(groups_of, files))
 
     def to_json(self) -> dict[str, Any]:
         """What a corpus and its models store as their `reading`."""

@@ -58,7 +58,7 @@ def _emitting(signature: Any, build: Callable[..., Any]) -> Any:
     return signature, lambda _context, builder, _signature, args: build(builder, *args)
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any, pointee: Any) -> Any:
+def address_in(context: Any, builder: Any, signature: Any, args: Any, pointee: Any) -> Any:
     data = args[0]
     if isinstance(signature.args[0], types.Array):
         data = context.make_array(signature.args[0])(context, builder, data).data
@@ -82,7 +82,7 @@ def load(_: Any, array: Any, offset: Any) -> Any:
     """Load 16 values at a flat offset from a contiguous array or from a pointer."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, signature, args, IR_LANES), align=4)
+        return builder.load(address_in(context, builder, signature, args, IR_LANES), align=4)
 
     return LANES_TYPE(array, types.int64), emit
 
@@ -92,7 +92,7 @@ def store(_: Any, array: Any, offset: Any, value: Any) -> Any:
     """Store 16 values at a flat offset from a contiguous array or from a pointer."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        builder.store(args[2], _address(context, builder, signature, args, IR_LANES), align=4)
+        builder.store(args[2], address_in(context, builder, signature, args, IR_LANES), align=4)
         return context.get_dummy_value()
 
     return types.none(array, types.int64, LANES_TYPE), emit
@@ -104,7 +104,7 @@ def add_rounded(_: Any, pointer: Any, offset: Any, value: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         integers = ir.VectorType(context.get_value_type(pointer.dtype), LANES)
-        address = _address(context, builder, signature, args, integers)
+        address = address_in(context, builder, signature, args, integers)
         kind = ir.FunctionType(IR_LANES, [IR_LANES])
         rint = cgutils.get_or_insert_function(builder.module, kind, f"llvm.rint.v{LANES}f32")
         rounded = builder.fptosi(builder.call(rint, [args[2]]), integers)
@@ -119,7 +119,7 @@ def prefetch(_: Any, array: Any, offset: Any) -> Any:
     """Ask the CPU to start loading one cache line."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address = _address(context, builder, signature, args, ir.IntType(8))
+        address = address_in(context, builder, signature, args, ir.IntType(8))
         # The hints mean: for reading, into L1, as data.
         hints = [ir.IntType(32)(hint) for hint in (0, 3, 1)]
         kind = ir.FunctionType(ir.VoidType(), [address.type] + [hint.type for hint in hints])
@@ -243,7 +243,7 @@ def store_totals(_: Any, array: Any, offset: Any, a: Any, b: Any, c: Any, d: Any
         for gap in 2, 1:
             sums = builder.fadd(sums, pick(builder, sums, sums, [i ^ gap for i in range(LANES)]))
         sums = pick(builder, sums, sums, range(0, LANES, 4))
-        builder.store(sums, _address(context, builder, signature, args, sums.type), align=4)
+        builder.store(sums, address_in(context, builder, signature, args, sums.type), align=4)
         return context.get_dummy_value()
 
     return types.none(array, types.int64, LANES_TYPE, LANES_TYPE, LANES_TYPE, LANES_TYPE), emit

@@ -93,7 +93,7 @@ class TopicFamily(Family[LoadedBatch, DirectiveT, SumsT]):
     @property
     def step_bytes(self) -> int:
         """The memory that one thread needs for the largest batch, besides the tables."""
-        return 8 * max(self.corpus.batch_sizes) * self.width
+        return 8 * self.corpus.largest_batch * self.width
 
     def check(self) -> None:
         """Read every file that the settings name, so that a bad one fails before training starts.

@@ -44,8 +44,8 @@ def in_processes(cores: int | None, function: Callable[[T], R], items: Iterable[
     while it writes there, and its processes outlive a killed parent. Here each has its own pipe.
     """
     cores, rest = cores or min(joblib.cpu_count(), MOST_PROCESSES), iter(items)
-    first = list(islice(rest, WORTH_PROCESSES))
-    if cores == 1 or len(first) < WORTH_PROCESSES:
+    first = list(islice(rest, WORTH_PROCESSES if cores > 1 else 0))
+    if len(first) < WORTH_PROCESSES:
         yield from map(function, chain(first, rest))
         return
     idle = Queue[_Child]()

@@ -7,6 +7,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
+from psartm.kernels.entries import tidied
+
 
 class Label(NamedTuple):
     """What is known about a document besides its tokens. This is not a class label."""
@@ -36,14 +38,7 @@ class Batch(NamedTuple):
 
         The same counts always give the same arrays, in whatever order the entries come.
         """
-        known = np.where(rows < 0, 0, counts).astype(np.float32), np.maximum(rows, 0), indptr
-        by_row = sparse.csr_array(known, (len(indptr) - 1, rows.max(initial=0) + 1)).tocsc()
-        by_row.sum_duplicates()
-        by_row.eliminate_zeros()
-        used = np.flatnonzero(np.diff(by_row.indptr))
-        own = by_row[:, used].tocsr()
-        indptr, words = own.indptr.astype(np.int64), own.indices.astype(np.int32)
-        return cls(indptr, words, own.data, used.astype(np.int32))
+        return cls(*tidied(indptr, rows, counts.astype(np.float32, copy=False)))
 
     @classmethod
     def from_matrix(cls, matrix: sparse.csr_array) -> Self:

@@ -12,6 +12,7 @@ import numpy as np
 from psartm.storage import hdf5
 from psartm.storage.batch import Batch, Label
 from psartm.storage.edges import ITEM, Edges
+from psartm.storage.labels import JsonLabels
 from psartm.storage.vocabulary import Vocabulary
 
 FORMAT = hdf5.FileFormat("corpus", version=2, made_by="`psartm import`")
@@ -21,6 +22,9 @@ StoredReading = dict[str, Any]
 
 # Each part is one dataset, which holds all batches in a row. `offsets` has a column for each part.
 _PARTS = (*Batch._fields, "labels", "edge_indptr", "edge_items")
+_INDPTR = _PARTS.index("indptr")
+_WAITING_BYTES, _ARRAY_BYTES = 2**22, 128  # The second is what an array takes besides its values.
+_GARBLED = "its list of batches is garbled"
 _NO_EDGES = Edges(np.empty(0, np.int64), np.empty(0, ITEM))
 
 
@@ -43,26 +47,57 @@ def write_corpus(
     with FORMAT.create(stream) as file:
         vocabulary.write(file)
         file.json("reading", reading)
-        offsets: list[np.ndarray] = [np.zeros(len(_PARTS), np.int64)]
-        totals, minibatches = [], []
+        waiting, minibatches = _WaitingBatches(file), []
         for batch, labels, edges, minibatch in batches:
             minibatches += [minibatch] if minibatch else []
-            parts = (*batch, hdf5.to_json(labels), *(edges or _NO_EDGES))
-            for name, part in zip(_PARTS, parts, strict=True):
-                file.append(f"batches/{name}", part)
             for part in *batch, *(edges or ()):
                 fingerprint.update(part.data)
-            offsets.append(offsets[-1] + [len(part) for part in parts])
-            modalities = vocabulary.modality_of_row[batch.rows][batch.words]
-            totals.append(np.bincount(modalities, batch.counts, len(sizes)))
-        file.append("batches/offsets", np.array(offsets))
-        file.append("batches/totals", np.array(totals, np.float64))
+            modalities = vocabulary.modality_of_row.take(batch.rows).astype(np.intp)
+            totals = np.bincount(modalities.take(batch.words), batch.counts, len(sizes))
+            waiting.add((*batch, JsonLabels.of(labels).to_json(), *(edges or _NO_EDGES)), totals)
+        waiting.write()
         file.json("batches/minibatches", minibatches)
+        file.set_attribute("largest_batch", waiting.largest)
         file.set_attribute("fingerprint", fingerprint.hexdigest())
 
 
+class _WaitingBatches:
+    """Writes small batches many at a time, because HDF5 has a high cost for each call."""
+
+    def __init__(self, file: hdf5.Writer) -> None:
+        self._file = file
+        self._parts: list[Sequence[np.ndarray]] = []
+        self._totals: list[np.ndarray] = []
+        self._ends = np.zeros((1, len(_PARTS)), np.int64)
+        self._n_bytes = self.largest = 0
+        file.append("batches/offsets", self._ends)
+
+    def add(self, parts: Sequence[np.ndarray], totals: np.ndarray) -> None:
+        self._parts.append(parts)
+        self._totals.append(totals)
+        self.largest = max(self.largest, len(parts[_INDPTR]) - 1)
+        self._n_bytes += sum(part.nbytes + _ARRAY_BYTES for part in parts)
+        if self._n_bytes > _WAITING_BYTES:
+            self.write()
+
+    def write(self) -> None:
+        if not self._parts:
+            return
+        for name, parts in zip(_PARTS, zip(*self._parts, strict=True), strict=True):
+            filled = [part for part in parts if len(part)]
+            self._file.append(f"batches/{name}", np.concatenate(filled) if filled else parts[0])
+        lengths = [list(map(len, parts)) for parts in self._parts]
+        self._ends = self._ends[-1] + np.cumsum(lengths, axis=0)
+        self._file.append("batches/offsets", self._ends)
+        self._file.append("batches/totals", np.array(self._totals, np.float64))
+        self._parts, self._totals, self._n_bytes = [], [], 0
+
+
 class Corpus:
-    """An open corpus file. Batches are read on demand, from any thread."""
+    """An open corpus file. Batches are read on demand, from any thread.
+
+    Opening it reads nothing that grows with the number of batches.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -75,13 +110,13 @@ class Corpus:
             self.fingerprint: str = self._file.attrs["fingerprint"].decode()
             group = self._file["batches"]
             self._parts = {name: group[name] for name in _PARTS}
-            self._offsets = group["offsets"][:]
-            # The number of tokens, with the shape (batches, modalities).
-            self.totals: np.ndarray = group["totals"][:]
-            # In a stream, the name of each batch's minibatch.
-            self.minibatches: list[str] = hdf5.from_json(group["minibatches"][:])
-            if min(self.batch_sizes) < 1 or len(self.batch_sizes) != self.n_batches:
-                raise ValueError("its list of batches is garbled")
+            self._offsets, self._totals = group["offsets"], group["totals"]
+            self.n_batches = len(self._totals)
+            self._ends = self._offsets[self.n_batches]
+            self.n_documents = int(self._ends[_INDPTR]) - self.n_batches
+            lengths = [len(part) for part in self._parts.values()]
+            if self._ends.tolist() != lengths or not 0 < self.n_batches <= self.n_documents:
+                raise ValueError(_GARBLED)
 
     def __enter__(self) -> Self:
         return self
@@ -89,44 +124,60 @@ class Corpus:
     def __exit__(self, *_: object) -> None:
         self._file.close()
 
-    @property
-    def n_batches(self) -> int:
-        return len(self.totals)
+    @cached_property
+    def totals(self) -> np.ndarray:
+        """The number of tokens, with the shape (batches, modalities)."""
+        with hdf5.damage_reported(self.path):
+            return self._totals[:]
+
+    @cached_property
+    def minibatches(self) -> list[str]:
+        """In a stream, the name of each batch's minibatch."""
+        with hdf5.damage_reported(self.path):
+            return hdf5.from_json(self._file["batches/minibatches"][:])
 
     @cached_property
     def batch_sizes(self) -> list[int]:
         """The number of documents in each batch."""
-        return (np.diff(self._offsets[:, _PARTS.index("indptr")]) - 1).tolist()
+        with hdf5.damage_reported(self.path):
+            sizes = np.diff(self._offsets[:, _INDPTR]) - 1
+            if sizes.min() < 1:
+                raise ValueError(_GARBLED)
+        return sizes.tolist()
 
-    @property
-    def n_documents(self) -> int:
-        return sum(self.batch_sizes)
+    @cached_property
+    def largest_batch(self) -> int:
+        """The most documents that a batch has. Version 1 does not store the number."""
+        with hdf5.damage_reported(self.path):
+            return int(self._file.attrs.get("largest_batch") or max(self.batch_sizes))
 
     def batch(self, index: int) -> Batch:
         with self._damage_reported(index):
-            batch = Batch._make(self._read(name, index) for name in Batch._fields)
+            batch = Batch._make(self._read(index, *Batch._fields))
             batch.check(len(self.vocabulary))
         return batch
 
     @property
     def has_edges(self) -> bool:
         """Whether the corpus holds transactions, or the order of its words."""
-        return bool(self._offsets[-1, _PARTS.index("edge_indptr")])
+        return bool(self._ends[_PARTS.index("edge_indptr")])
 
     def edges(self, index: int) -> Edges:
         with self._damage_reported(index):
-            edges = Edges(self._read("edge_indptr", index), self._read("edge_items", index))
+            edges = Edges._make(self._read(index, "edge_indptr", "edge_items"))
             if edges.indptr[-1] != len(edges.items) or not edges.items["count"].all():
                 raise ValueError("some of its tokens are missing")
         return edges
 
     def labels(self, index: int) -> list[Label]:
         with self._damage_reported(index):
-            return list(map(Label._make, hdf5.from_json(self._read("labels", index))))
+            return list(map(Label._make, hdf5.from_json(*self._read(index, "labels"))))
 
-    def _read(self, name: str, index: int) -> np.ndarray:
-        start, stop = self._offsets[index : index + 2, _PARTS.index(name)]
-        return self._parts[name][start:stop]
+    def _read(self, index: int, *names: str) -> list[np.ndarray]:
+        spans = dict(zip(_PARTS, self._offsets[index : index + 2].T.tolist(), strict=True))
+        if spans["indptr"][1] - spans["indptr"][0] < 2:
+            raise ValueError(_GARBLED)
+        return [self._parts[name][slice(*spans[name])] for name in names]
 
     def _damage_reported(self, index: int) -> AbstractContextManager[None]:
         return hdf5.damage_reported(f"{self.path}, batch {index},")

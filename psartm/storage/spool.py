@@ -1,89 +1,182 @@
-"""Sorting documents on disk, so that the memory does not grow with their number."""
+"""Sorting documents on disk, so that the memory does not grow with their number.
 
-import json
-import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from itertools import repeat
+The documents wait in *piles*. A sample of their keys cuts all keys into ranges of about the same
+size. A *deal* divides the documents of some piles among the ranges. Then each range is gathered
+from all deals and sorted. Both steps work on files alone, so any process can do a part of them.
+"""
+
+import pickle
+import secrets
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+from math import isqrt
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from psartm.storage.batch import Batch, Label
-from psartm.storage.corpus_file import Corpus, StoredBatch
-from psartm.storage.edges import ITEM, Edges, singles
+from psartm.storage.entries import Entries
 from psartm.util.errors import PsartmError
-from psartm.util.scratch import scratch_folder
+from psartm.util.iterables import Mapper, runs_of
+from psartm.util.scratch import remove, scratch_folder
 
-_SCHEMA = """
-PRAGMA journal_mode = OFF;
-PRAGMA synchronous = OFF;
-PRAGMA cache_size = -16000;
-CREATE TABLE entries (key INTEGER, label TEXT, rows BLOB, counts BLOB, items BLOB);
-"""
+T = TypeVar("T")
 
+# A deal and a range hold between these numbers of bytes. Within them, the size is chosen so that
+# one deal gives one range about PIECE_BYTES, because smaller pieces are slow to read.
+LEAST_BYTES, MOST_BYTES, PIECE_BYTES = 2**23, 2**28, 2**16
+SAMPLE_BYTES = 2**17  # The sample has one key for so many bytes of documents.
 
-class Entry(NamedTuple):
-    """One document in a spool."""
-
-    label: Label
-    rows: np.ndarray  # int32: the numbers of the document's tokens.
-    counts: np.ndarray  # float32: the count of each token.
-    items: np.ndarray = np.empty(0, ITEM)  # The items of the document's transactions, if any.
+Keyed = tuple[np.ndarray, Entries]  # An int64 key for each document, and the documents.
 
 
-class Spool:
-    """A temporary database that takes entries in any order, and yields them sorted by key."""
+@dataclass(frozen=True)
+class Saved(Generic[T]):
+    """A value in a file of a spool."""
 
-    def __init__(self, database: sqlite3.Connection) -> None:
-        self._database = database
+    path: Path
+    offset: int = 0
 
-    def add(self, key: int, entry: Entry) -> None:
-        rows, counts, items = entry.rows.tobytes(), entry.counts.tobytes(), entry.items.tobytes()
-        values = key, json.dumps(entry.label), rows, counts, items
-        self._database.execute("INSERT INTO entries VALUES (?, ?, ?, ?, ?)", values)
+    def load(self) -> T:
+        with _errors_reported(self.path.parent), self.path.open("rb") as file:
+            file.seek(self.offset)
+            return pickle.load(file)
 
-    def __iter__(self) -> Iterator[Entry]:
-        # With an index, SQLite sorts only the keys in its temporary folder, and not the documents.
-        self._database.execute("CREATE INDEX IF NOT EXISTS by_key ON entries (key)")
-        query = "SELECT label, rows, counts, items FROM entries ORDER BY key, rowid"
-        for label, rows, counts, items in self._database.execute(query):
-            rows, counts = np.frombuffer(rows, np.int32), np.frombuffer(counts, np.float32)
-            yield Entry(Label._make(json.loads(label)), rows, counts, np.frombuffer(items, ITEM))
+    def pop(self) -> T:
+        """Load the value, and remove its file."""
+        value = self.load()
+        remove(self.path)
+        return value
+
+
+class Pile(NamedTuple):
+    """Documents that wait to be sorted."""
+
+    pop: Callable[[], Keyed]  # It is called once, maybe in another process.
+    n_bytes: int
+    sample: np.ndarray  # The keys of the documents that `sampled` names.
+
+
+class Range(NamedTuple):
+    """The documents whose keys lie between two bounds."""
+
+    first: int  # How many documents have lower keys.
+    pieces: list[Saved[Keyed]]
+
+    def sorted(self) -> Entries:
+        """The documents by key. Those with one key stay in the order of their piles."""
+        keys, entries = _joined(piece.load() for piece in self.pieces)
+        return entries.take(np.argsort(keys, kind="stable"))
+
+
+class _Deal(NamedTuple):
+    """A file with a piece for each range."""
+
+    path: Path
+    offsets: np.ndarray  # Where each piece starts.
+    sizes: np.ndarray  # The number of documents in each piece.
+
+
+class Spool(NamedTuple):
+    """A private folder of temporary files. The spool may be sent to another process."""
+
+    folder: Path
+
+    def save(self, value: T) -> Saved[T]:
+        path, _ = self._save_all([value])
+        return Saved(path)
+
+    def ranges(self, piles: Sequence[Pile], mapper: Mapper = map) -> Iterator[Range]:
+        """Deal the piles, and yield the ranges in the order of their keys. None is empty."""
+        if not piles:
+            return
+        sizes = np.array([pile.n_bytes for pile in piles])
+        size = min(max(isqrt(int(sizes.sum()) * PIECE_BYTES), LEAST_BYTES), MOST_BYTES)
+        sample, n_ranges = np.concatenate([pile.sample for pile in piles]), sizes.sum() // size + 1
+        bounds = np.sort(sample)[np.arange(1, n_ranges) * len(sample) // n_ranges]
+        runs = ([pile.pop for pile in piles[run]] for run in runs_of(sizes, size))
+        deals, first = list(mapper(partial(self._deal, bounds), runs)), 0
+        for number in range(n_ranges):
+            filled = [deal for deal in deals if deal.sizes[number]]
+            if filled:
+                yield Range(first, [Saved(own.path, int(own.offsets[number])) for own in filled])
+            first += sum(int(deal.sizes[number]) for deal in filled)
+
+    def sorted(self, parts: Iterable[Keyed]) -> Iterator[Entries]:
+        """The documents of all parts by key, a range at a time."""
+        piles, waiting, size = list[Pile](), list[Keyed](), 0
+
+        def pile_up() -> None:
+            keys, entries = _joined(waiting)
+            sample = keys[sampled(len(keys), size)]
+            piles.append(Pile(self.save((keys, entries)).pop, size, sample))
+
+        for part in parts:
+            waiting.append(part)
+            if (size := size + part[1].n_bytes) >= LEAST_BYTES:
+                pile_up()
+                waiting, size = [], 0
+        if size:
+            pile_up()
+        return map(Range.sorted, self.ranges(piles))
+
+    def _deal(self, bounds: np.ndarray, piles: list[Callable[[], Keyed]]) -> _Deal:
+        keys, entries = _joined(pop() for pop in piles)
+        ranges = np.searchsorted(bounds, keys, side="right")
+        sizes = np.bincount(ranges, minlength=len(bounds) + 1)
+        order = np.argsort(ranges, kind="stable")
+        keys, entries = keys[order], entries.take(order)
+        spans = pairwise([0, *np.cumsum(sizes).tolist()])
+        pieces = ((keys[a:b], entries.between(a, b)) if a < b else None for a, b in spans)
+        return _Deal(*self._save_all(pieces), sizes)
+
+    def _save_all(self, values: Iterable[Any]) -> tuple[Path, np.ndarray]:
+        """Write a new file. Return it, and the offset of each value."""
+        path, offsets = self.folder / secrets.token_hex(12), []
+        with _errors_reported(self.folder), path.open("xb") as file:
+            for value in values:
+                offsets.append(file.tell())
+                pickler = pickle.Pickler(file, protocol=5)
+                pickler.fast = True  # Without it, the pickler keeps a table of all the strings.
+                pickler.dump(value)
+        return path, np.array(offsets)
 
 
 @contextmanager
 def open_spool(parent: Path | None = None) -> Iterator[Spool]:
-    """A spool whose file is in `parent`, or else in the system's temporary folder."""
-    with scratch_folder(parent) as folder:
-        # No other process uses the file, and cluster file systems often have no locks.
-        uri = (folder / "spool").absolute().as_uri() + "?nolock=1"
+    """A spool whose files are in `parent`, or else in the system's temporary folder."""
+    with scratch_folder(parent) as scratch:
+        with _errors_reported(folder := scratch.absolute() / "spool"):
+            folder.mkdir()
         try:
-            with closing(sqlite3.connect(uri, uri=True)) as database:
-                database.executescript(_SCHEMA)
-                yield Spool(database)
-        except sqlite3.DatabaseError as error:
-            raise PsartmError(
-                f"Cannot keep a temporary file in {folder.parent}: {error}."
-            ) from error
+            yield Spool(folder)
+        finally:
+            # After an error, other processes may still be at work. Now they can add no more files.
+            with suppress(OSError):
+                folder.rename(folder.with_name("closed"))
 
 
-def stored_batch(entries: list[Entry], row_of: np.ndarray, with_edges: bool) -> StoredBatch:
-    """Join entries into a batch. `row_of` gives the vocabulary row for each token's number."""
-    labels, numbers, counts, _ = zip(*entries, strict=True)
-    indptr = np.cumsum([0, *map(len, numbers)])
-    batch = Batch.from_entries(indptr, row_of[np.concatenate(numbers)], np.concatenate(counts))
-    if not with_edges:
-        return StoredBatch(batch, labels)
-    edges = Edges.of([e.items if len(e.items) else singles(e.rows, e.counts) for e in entries])
-    return StoredBatch(batch, labels, edges.renumbered(row_of).over(batch.rows))
+def sampled(n_documents: int, n_bytes: int) -> np.ndarray:
+    """Which documents of a pile give their keys to the sample."""
+    size = n_bytes // SAMPLE_BYTES + 1
+    return np.arange(size) * n_documents // size
 
 
-def entries_of(corpus: Corpus, index: int, with_edges: bool) -> Iterator[Entry]:
-    """The documents of one batch of the corpus."""
-    batch = corpus.batch(index)
-    edges = corpus.edges(index).renumbered(batch.rows) if with_edges else None
-    items = edges.documents() if edges else repeat(np.empty(0, ITEM))
-    documents = zip(corpus.labels(index), batch.documents(), items, strict=False)
-    yield from (Entry(label, rows, counts, own) for label, (rows, counts), own in documents)
+def _joined(parts: Iterable[Keyed]) -> Keyed:
+    keys, entries = zip(*parts, strict=True)
+    return np.concatenate(keys), Entries.joined(entries)
+
+
+@contextmanager
+def _errors_reported(folder: Path) -> Iterator[None]:
+    """Name the folder that the user has chosen, and not the spool's hidden one inside it."""
+    try:
+        yield
+    except (OSError, EOFError, pickle.UnpicklingError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise PsartmError(
+            f"Cannot keep a temporary file in {folder.parents[1]}: {cause}."
+        ) from error

@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import re
 import sys
 import zipfile
 from collections.abc import Callable, Generator, Iterable, Iterator, Sized
@@ -18,6 +19,8 @@ MAX_FILLER = 2_000_000  # Excel may save all 1,048,576 rows of a sheet, however 
 BLOCK, FIRST_LINE = 2**16, 2**20  # Both sizes are in characters.
 STDIN = Path("-")
 COMPRESSIONS = ".gz", ".bz2", ".xz", ".zst", ".zip"
+
+_WINDOWS_END = re.compile(r"\r\r?\r?\n")  # A careless conversion adds a return.
 
 Line = tuple[int, str]  # A line's number from 1, and its text without the line end.
 Content = TypeVar("Content", bound=Sized)
@@ -53,6 +56,20 @@ class FillerLimit:
             cause = f"a file holds {MAX_FILLER:,} blank lines, empty rows or comments at most"
             raise line_error(self._path, number, cause)
 
+    def count_lines(self, first: int, lines: list[str]) -> Iterable[Line]:
+        """Count lines of text, whose numbers begin at `first`, and give them with those numbers."""
+        spaces = list(filter(str.isspace, lines))
+        n_blank = lines.count("") + len(spaces)
+        if (cost := n_blank + sum(len(line) // 100 for line in spaces)) > self._left:
+            return self._counted_singly(enumerate(lines, first))
+        self._left += 100 * (len(lines) - n_blank) - cost
+        return enumerate(lines, first)
+
+    def _counted_singly(self, lines: Iterable[Line]) -> Iterator[Line]:
+        for number, line in lines:
+            self.count(number, line, not line or line.isspace())
+            yield number, line
+
 
 def without_filler(
     path: Path, lines: Iterable[tuple[int, Content]], is_filler: Callable[[Content], bool]
@@ -79,9 +96,8 @@ def lines_of(path: Path, blocks: Iterable[str]) -> Generator[Line, None, None]:
             raise line_error(path, number + 1, f"a line holds {MAX_LINE:,} characters at most")
         if len(lines) > 1:
             lines[0], unfinished = "".join(unfinished), [lines.pop()]
-            for line in lines:
-                limit.count(number := number + 1, line, not line or line.isspace())
-                yield number, line
+            yield from limit.count_lines(number + 1, lines)
+            number += len(lines)
     if line := "".join(unfinished):
         yield number + 1, line
 
@@ -118,8 +134,7 @@ def _with_line_feeds(file: IO[str], has_header: bool) -> Iterator[str]:
         end = max(len(text.rstrip("\r")), len(text) - 2) if more else len(text)
         block, text = text[:end], text[end:] + more
         if "\r" in block:
-            block = block.replace("\r\r\n", "\n").replace("\r\n", "\n")
-            block = block.replace("\r", "\n" if ends_lines else " ")
+            block = _WINDOWS_END.sub("\n", block).replace("\r", "\n" if ends_lines else " ")
         yield block
 
 

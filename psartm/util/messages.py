@@ -8,6 +8,7 @@ from contextvars import ContextVar
 from psartm.util.errors import PsartmWarning
 
 _listener = ContextVar[Callable[[str], None] | None]("listener", default=None)
+_diversion = ContextVar[Callable[[str], None] | None]("diversion", default=None)
 
 
 def warn(*messages: str) -> None:
@@ -16,6 +17,9 @@ def warn(*messages: str) -> None:
     A program gets each message as a `PsartmWarning`, and the command line prints it.
     """
     for message in messages:
+        if diversion := _diversion.get():
+            diversion(message)
+            continue
         if listener := _listener.get():
             listener(message)
         warnings.warn(message, PsartmWarning, stacklevel=2)
@@ -29,6 +33,16 @@ def warnings_copied_to(listener: Callable[[str], None]) -> Iterator[None]:
         yield
     finally:
         _listener.reset(token)
+
+
+@contextmanager
+def warnings_diverted_to(receiver: Callable[[str], None]) -> Iterator[None]:
+    """While the block runs, this thread's warnings go to the receiver, and nowhere else."""
+    token = _diversion.set(receiver)
+    try:
+        yield
+    finally:
+        _diversion.reset(token)
 
 
 def say(*lines: str) -> None:

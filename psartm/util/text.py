@@ -39,6 +39,14 @@ def foldings(text: str) -> list[str]:
     return [folded(text, language) for language in ("turkish", "english", None)]
 
 
+def are_canonical(tokens: list[str]) -> bool:
+    """Whether `canonical` leaves all tokens as they are. This is faster than trying each."""
+    joined = " ".join(tokens)
+    is_short = len(joined) <= MAX_TOKEN or max(map(len, tokens)) <= MAX_TOKEN
+    is_stripped = tokens == list(map(str.strip, tokens))
+    return is_short and is_stripped and unicodedata.is_normalized("NFC", joined)
+
+
 def canonical(token: str) -> str:
     """One spelling for a ready-made token, however its accents were typed."""
     if len(token) > MAX_TOKEN:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import cache
 
 import regex
 
@@ -80,15 +81,22 @@ def _is_foreign(words: Counter[str], known: frozenset[str]) -> bool:
 
     The words that both hold are left out, or a related language would never stand out.
     """
-    present = set(words)
+    present, least = _all_function_words().intersection(words), LEAST_SHARE * words.total()
     familiar = present & known
+    unknown = {word for word in present - known - ENGLISH_HOMOGRAPHS if len(word) > 1}
+    if sum(map(words.__getitem__, unknown)) < least:
+        return False
     for name in LANGUAGES:
         hits = present & function_words(name)
-        new = [word for word in hits - known - ENGLISH_HOMOGRAPHS if len(word) > 1]
-        stands_out = len(new) > max(1, 2 * len(familiar - hits))
-        if stands_out and sum(words[word] for word in new) >= LEAST_SHARE * words.total():
+        stands_out = len(new := hits & unknown) > max(1, 2 * len(familiar - hits))
+        if stands_out and sum(words[word] for word in new) >= least:
             return True
     return False
+
+
+@cache
+def _all_function_words() -> frozenset[str]:
+    return frozenset[str]().union(*map(function_words, LANGUAGES))
 
 
 def _among(words: Counter[str], listed: Iterable[str]) -> Counter[str]:

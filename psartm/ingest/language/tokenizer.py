@@ -3,25 +3,25 @@
 A *run* is a candidate for a word: by default, an unbroken sequence of letters and digits.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import compress
 from typing import Any, Self
 
 import regex
 
+from psartm.ingest.language.runs import numbered, numbered_runs, runs_of
 from psartm.ingest.language.scripts import SEGMENTERS, segmented
 from psartm.ingest.stop_words import function_words
+from psartm.kernels.splitting import Numbered
 from psartm.util.errors import InputError
-from psartm.util.text import JOINER, MAX_TOKEN, canonical, folded, lowered
+from psartm.util.text import JOINER, MAX_TOKEN, canonical, lowered
 
 MIN_LENGTH, MAX_LENGTH = 2, 100
 LONGEST_PHRASE = 4
 BUILT_IN = "words", *SEGMENTERS, "spaces"
 
-# Marks belong to a word: many scripts write vowels with them.
-_RUN = regex.compile(r"[\p{L}\p{Nd}][\p{L}\p{M}\p{Nd}]*")
-_ASCII = "".join(c.lower() if c.isalnum() else " " for c in map(chr, range(128)))
 _KANJI = regex.compile(r"\p{Han}")
 _BETWEEN_ENTRIES = regex.compile(r"[,;|、，]")  # noqa: RUF001
 
@@ -50,7 +50,7 @@ class Tokenizer:
     reported_scripts: frozenset[str] = field(default=frozenset(), compare=False)
 
     def __call__(self, text: str) -> list[str]:
-        return list(filter(self.keeps, self.runs(text)))
+        return list(compress(runs := self.runs(text), self.kept(runs)))
 
     def runs(self, text: str) -> list[str]:
         """The candidates for words, in order."""
@@ -59,15 +59,26 @@ class Tokenizer:
             runs = self._in_own_language(text, runs, self.languages)
         return list(self._joined(runs)) if self._sequences else runs
 
+    def numbered_runs(self, texts: Sequence[str]) -> Numbered:
+        """The runs of many texts. In the usual case, no string is made for each occurrence."""
+        if self.splitter != "words" or self._sequences or len(self.languages or ()) > 1:
+            return numbered(map(self.runs, texts))
+        return numbered_runs(texts, self._main_language)
+
     def keeps(self, run: str) -> bool:
+        return self.kept([run])[0]
+
+    def kept(self, runs: Iterable[str]) -> list[bool]:
+        """For each run, whether it is a word."""
+        stopped, language = self._stopped, self._main_language
         if not self.finds_words:
-            lower_case = lowered(run, self._main_language)
-            return 0 < len(run) <= MAX_TOKEN and lower_case not in self._stopped
-        if run in self._stopped:
-            return False
-        if len(run) < MIN_LENGTH:  # Many Japanese nouns are a single kanji.
-            return self.splitter == "japanese" and bool(_KANJI.match(run))
-        return len(run) <= MAX_LENGTH and not run.isdecimal()
+            return [0 < len(r) <= MAX_TOKEN and lowered(r, language) not in stopped for r in runs]
+        has_kanji = self.splitter == "japanese"  # Many Japanese nouns are a single kanji.
+        return [
+            (MIN_LENGTH <= len(run) <= MAX_LENGTH or (has_kanji and bool(_KANJI.fullmatch(run))))
+            and not (run in stopped or run.isdecimal())
+            for run in runs
+        ]
 
     @cached_property
     def finds_words(self) -> bool:
@@ -99,10 +110,12 @@ class Tokenizer:
         if not self.finds_words:
             return frozenset(lowered(canonical(word), language) for word in self.stop_words)
         if language is None:
-            return frozenset(run for word in self.stop_words for run in _runs(word, language))
+            return frozenset(run for word in self.stop_words for run in runs_of(word, language))
         entries = [part for word in self.stop_words for part in _BETWEEN_ENTRIES.split(word)]
         # A segmenter may divide an entry that stands alone, and leave it whole within a sentence.
-        spellings = (split(entry, language) for entry in entries for split in (_runs, self._split))
+        spellings = (
+            split(entry, language) for entry in entries for split in (runs_of, self._split)
+        )
         return frozenset(map(JOINER.join, spellings))
 
     @cached_property
@@ -121,9 +134,9 @@ class Tokenizer:
 
     def _split(self, text: str, language: str | None) -> list[str]:
         if self.splitter == "words":
-            return _runs(text, language)
+            return runs_of(text, language)
         if self.splitter in SEGMENTERS:
-            return segmented(_runs(text, language), self.splitter)
+            return segmented(runs_of(text, language), self.splitter)
         tokens = text.split() if self.splitter == "spaces" else self._own(text)
         return [canonical(token) for token in tokens if len(token) <= MAX_TOKEN]
 
@@ -165,9 +178,3 @@ class Tokenizer:
                         run, end = sequence, stop
                         break
             yield run
-
-
-def _runs(text: str, language: str | None) -> list[str]:
-    if text.isascii() and language != "turkish":  # This gives the same result much faster.
-        return text.translate(_ASCII).split()
-    return _RUN.findall(folded(text, language))

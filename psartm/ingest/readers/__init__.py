@@ -36,6 +36,9 @@ WITH_FIELDS = {*WITH_CELLS, "json", "jsonl"}
 WITH_TEXT = {*WITH_FIELDS, "text", "folder"}
 NUMBERED = {"uci", "ldac", "mm"}
 BINARY = {"xlsx", "parquet", "batches", "corpus"}
+# Passing over the documents of these formats costs much less than counting them, so that several
+# ranks can share one file.
+SHARED = {"text", "csv", "tsv", "json", "jsonl", "vw", "parquet"}
 _NEED_A_FILE = {*BINARY, "folder"}
 
 # These parts of a file's name, between dots, show its format. The first format that fits wins.

@@ -8,10 +8,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import from_json
+
 from psartm.ingest.document import Document, RawDocument, unparsed_lines
 from psartm.ingest.readers.json_stream import JsonStream, TooLongError, syntax_message
-from psartm.ingest.records import Record, document_from, documents_from, key_of, with_date_style
-from psartm.ingest.records.dates import DateStyle
+from psartm.ingest.records import Record, RecordReader, documents_from, key_of, with_date_style
 from psartm.util.errors import InputError
 from psartm.util.input_options import InputOptions
 from psartm.util.lines import Line, lines_of, read_blocks
@@ -38,7 +39,7 @@ def read(
         yield from documents_from(enumerate(records, 1), options, error_at)
         return
     style, lines = with_date_style(lines_of(path, stream.rest()), options, _record_if_any)
-    yield from unparsed_lines(path, lines, partial(_document, options, style))
+    yield from unparsed_lines(path, lines, partial(_document, RecordReader(options, style=style)))
 
 
 def _records(
@@ -83,13 +84,13 @@ def _record_if_any(line: Line) -> Record:
     return {"": line[1]}  # It has no date, but its size counts.
 
 
-def _document(options: InputOptions, style: DateStyle, line: str) -> Document:
-    return document_from(_record(line), options, style=style)
+def _document(reader: RecordReader, line: str) -> Document:
+    return reader.document(_record(line))
 
 
 def _record(line: str) -> Record:
     try:
-        record = json.loads(line)
+        record = _decoded(line)
     except json.JSONDecodeError as error:
         raise ValueError(
             f"{syntax_message(error)}. Each line must be a whole JSON object"
@@ -97,6 +98,14 @@ def _record(line: str) -> Record:
     if not isinstance(record, dict):
         raise ValueError('each line must be one JSON object, such as {"text": "..."}')
     return record
+
+
+def _decoded(line: str) -> Any:
+    """pydantic's decoder is faster. Python's accepts a little more, and words the errors."""
+    try:
+        return from_json(line, cache_strings="keys")
+    except (ValueError, TypeError):
+        return json.loads(line)
 
 
 def is_record(value: Any, options: InputOptions) -> bool:

@@ -2,23 +2,32 @@
 
 import re
 from collections.abc import Iterator
-from functools import partial
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import pairwise
 from math import prod
 from pathlib import Path
 
+import numpy as np
+
 from psartm.ingest.document import (
+    Bags,
+    BulkParser,
     Document,
     Edge,
+    Parsed,
     RawDocument,
     document_of,
     parse_count,
     unparsed_lines,
 )
+from psartm.kernels.fields import COUNT, TOKEN, Tokens, tokens_of
+from psartm.kernels.splitting import Numbered, Texts
 from psartm.storage.edges import DEFAULT_TYPE
 from psartm.storage.vocabulary import UNNAMED
 from psartm.util.input_options import InputOptions
 from psartm.util.lines import read_lines
-from psartm.util.text import canonical
+from psartm.util.text import are_canonical, canonical
 
 SNIPPET_WORDS = 40
 
@@ -27,7 +36,20 @@ _FIELD = re.compile(r"[^ \t]+")
 
 def read(path: Path, options: InputOptions) -> Iterator[RawDocument]:
     lines = read_lines(path, options.encoding)
-    return unparsed_lines(path, lines, partial(_document, options.word_order))
+    return unparsed_lines(path, lines, _Parser(options.word_order))
+
+
+@dataclass(frozen=True)
+class _Parser(BulkParser):
+    word_order: bool
+
+    def __call__(self, line: str) -> Document:
+        return _document(self.word_order, line)
+
+    def at_once(self, lines: list[str]) -> Parsed | None:
+        with suppress(ValueError):
+            return None if self.word_order else _bags_of(lines)
+        return None
 
 
 def modality_key(name: str) -> str:
@@ -68,6 +90,56 @@ def _document(word_order: bool, line: str) -> Document:
             bag = bags.setdefault(key, {})
             bag[token] = bag.get(token, 0) + count
     return Document(bags, title, snippet=snippet)
+
+
+def _bags_of(lines: list[str]) -> Parsed | None:
+    """Parse lines without transactions. Python looks only at the distinct fields."""
+    titles, bodies = list[str | None](), []
+    for line in lines:
+        line = line.replace("\t", " ")
+        title, _, body = ("", "", line) if line[0] == "|" else line.partition(" ")
+        if line[0] == " " or body[:1] == ":":
+            return None
+        titles.append(title or None)
+        bodies.append(body.encode())
+    texts = Texts.of(bodies)
+    if ((texts.content[:-1] == ord(" ")) & (texts.content[1:] == ord(":"))).any():
+        return None
+    fields, indptr, numbers = texts.pieces(opener=":")  # A count is a field of its own.
+
+    roles, values, keys = np.full(len(fields), TOKEN, np.int32), np.ones(len(fields)), {UNNAMED: 0}
+    initials = np.array(fields, "U1")
+    for number in np.flatnonzero((initials == ":") | (initials == "|")).tolist():
+        field = fields[number]
+        if field.startswith("||"):
+            return None
+        if field[0] == ":":
+            roles[number], values[number] = COUNT, parse_count(field[1:])
+        else:
+            roles[number] = keys.setdefault(modality_key(field[1:]), len(keys))
+    if not are_canonical(fields) or not (tokens := tokens_of(indptr, numbers, roles, values)):
+        return None
+
+    names, bags = np.array(fields, object), {}
+    counting = tokens.modalities if tokens.counts.all() else tokens.modalities[tokens.counts > 0]
+    changes = np.flatnonzero(counting[1:] != counting[:-1]) + 1
+    for modality in dict.fromkeys([*counting[:1].tolist(), *counting[changes].tolist()]):
+        distinct, own = tokens.of_modality(modality, len(fields))
+        numbered = Numbered(names[distinct].tolist(), own.indptr, own.fields)
+        bags[list(keys)[modality]] = Bags(numbered, own.counts)
+    snippets = zip(titles, _snippets(tokens, names), strict=True)
+    return [Document(id=title, snippet=snippet) for title, snippet in snippets], bags
+
+
+def _snippets(tokens: Tokens, names: np.ndarray) -> Iterator[str]:
+    """Among each line's first tokens, those in the modality of its very first."""
+    starts, stops = tokens.indptr[:-1, None], tokens.indptr[1:, None]
+    places = starts + np.arange(SNIPPET_WORDS)
+    modalities = tokens.modalities.take(places, mode="clip") if len(tokens.fields) else places
+    is_shown = (places < stops) & (modalities == modalities[:, :1])
+    words = names.take(tokens.fields.take(places[is_shown])).tolist()
+    ends = np.cumsum(is_shown.sum(axis=1)).tolist()
+    return (" ".join(words[start:stop]) for start, stop in pairwise([0, *ends]))
 
 
 def _singles(entries: list[tuple[str, str, float]], kind: str) -> list[Edge]:

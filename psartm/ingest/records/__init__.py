@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from itertools import chain
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from psartm.ingest.document import Bag, Document, Edge, bag_of
 from psartm.ingest.records.dates import UNKNOWN_STYLE, DateStyle, iso_date, style_of
@@ -24,6 +24,7 @@ Item = TypeVar("Item")
 
 # To resolve ambiguous dates, the reader may look ahead by this many records and characters.
 FEWEST_AHEAD, MOST_AHEAD, CHARACTERS_AHEAD = 1000, 100_000, 100_000_000
+MOST_LAYOUTS = 256  # A reader remembers this many sets of field names.
 ADVICE = "; see --text-field and the other options for fields"
 
 _SEPARATORS = re.compile(r"[;|\n]")
@@ -43,9 +44,10 @@ def documents_from(
     `in_cells` says that a string may list tags or tokens, as the cell of a table does.
     """
     style, records = with_date_style(records, options, lambda placed: placed[1])
+    reader = RecordReader(options, in_cells, style)
     for place, record in records:
         try:
-            yield document_from(record, options, in_cells, style)
+            yield reader.document(record)
         except (ValueError, RecursionError) as error:
             raise error_at(place, error) from error
 
@@ -73,37 +75,71 @@ def with_date_style(
     return style_of(dates), chain(start, rest)
 
 
-def document_from(
-    record: Record, options: InputOptions, in_cells: bool = False, style: DateStyle = UNKNOWN_STYLE
-) -> Document:
-    """The document of one record. A bad record raises a ValueError that is worded for the user."""
-    fields = {str(name): json_value(value) for name, value in record.items()}
-    rest = dict(fields)
+class _Layout(NamedTuple):
+    """The names under which some records hold the fields that the options name, or None."""
 
-    def take(field: str | None) -> Any:
-        key = field and key_of(fields, field)
-        rest.pop(key or "", None)
-        return fields[key] if key else None
+    texts: list[str]
+    modalities: dict[str, str | None]
+    id: str | None
+    date: str | None
+    others: list[str]
 
-    needs_id = options.id_field in options.required_fields
-    for field in *options.text_field, *[options.id_field] * needs_id:
-        if key_of(fields, field) is None:
-            present = ", ".join(map(repr, fields)) or "none"
-            raise ValueError(f"no field {field!r}. The fields are {present:.300}{ADVICE}")
 
-    parts = [part for part in map(take, options.text_field) if part is not None]
-    if in_cells:
-        parts = [_listed(part) for part in parts]
-    ready = [part for part in parts if isinstance(part, list | dict)]
-    raw = [part for part in parts if not isinstance(part, list | dict)]
-    text = "\n\n".join(str(int_if_whole(part)) for part in raw)
-    bags: dict[str, Bag] = {UNNAMED: _merged(ready)} if ready else {}
-    for field in options.modality_fields:
-        bags[field] = bag_of(_tags(take(field), options.separator, in_cells))
-    ordered = (token for part in ready if isinstance(part, list) for token in part)
-    edges = [Edge([(UNNAMED, w)]) for t in ordered for w in bag_of(t)] if options.word_order else ()
-    date = iso_date(_date_text(take(options.date_field)), options.date_format, style)
-    return Document(bags, _id(take(options.id_field)), rest, text or None, edges, date)
+class RecordReader:
+    """Turns records into documents. It can be sent to another process."""
+
+    def __init__(
+        self, options: InputOptions, in_cells: bool = False, style: DateStyle = UNKNOWN_STYLE
+    ) -> None:
+        self._options, self._in_cells, self._style = options, in_cells, style
+        self._layouts: dict[tuple[str, ...], _Layout] = {}
+
+    def document(self, record: Record) -> Document:
+        """A bad record raises a ValueError that is worded for the user."""
+        fields: dict[Any, Any] = {
+            str(name): value if type(value) is str else json_value(value)
+            for name, value in record.items()
+        }
+        options, layout = self._options, self._layouts.get(tuple(fields)) or self._layout(fields)
+        raw, ready = [], []
+        for name in layout.texts:
+            part = _listed(fields[name]) if self._in_cells else fields[name]
+            if isinstance(part, str):
+                raw.append(part)
+            elif isinstance(part, list | dict):
+                ready.append(part)
+            elif part is not None:
+                raw.append(str(int_if_whole(part)))
+        bags: dict[str, Bag] = {UNNAMED: _merged(ready)} if ready else {}
+        for field, key in layout.modalities.items():
+            bags[field] = bag_of(_tags(fields.get(key), options.separator, self._in_cells))
+        edges = _in_order(ready) if options.word_order else ()
+        date = ""
+        if layout.date:
+            date = iso_date(_date_text(fields[layout.date]), options.date_format, self._style)
+        others, text = {name: fields[name] for name in layout.others}, "\n\n".join(raw)
+        return Document(bags, _id(fields.get(layout.id)), others, text or None, edges, date)
+
+    def _layout(self, fields: dict[str, Any]) -> _Layout:
+        options = self._options
+        needs_id = options.id_field in options.required_fields
+        for field in *options.text_field, *[options.id_field] * needs_id:
+            if key_of(fields, field) is None:
+                present = ", ".join(map(repr, fields)) or "none"
+                raise ValueError(f"no field {field!r}. The fields are {present:.300}{ADVICE}")
+        named = *options.text_field, *options.modality_fields, options.date_field, options.id_field
+        keys = {field: (field and key_of(fields, field)) or None for field in named}
+        used = {key or "" for key in keys.values()}
+        if len(self._layouts) == MOST_LAYOUTS:
+            self._layouts.clear()
+        layout = self._layouts[tuple(fields)] = _Layout(
+            texts=list(filter(None, map(keys.get, options.text_field))),
+            modalities={field: keys[field] for field in options.modality_fields},
+            id=keys[options.id_field],
+            date=keys[options.date_field],
+            others=[name for name in fields if name not in used],
+        )
+        return layout
 
 
 def key_of(record: Record, field: str) -> Any:
@@ -125,6 +161,11 @@ def _are_unambiguous(dates: set[str]) -> bool:
     with suppress(ValueError):
         return all(iso_date(date, None, style) for date in dates if date.strip())
     return False
+
+
+def _in_order(parts: list[Any]) -> list[Edge]:
+    tokens = (token for part in parts if isinstance(part, list) for token in part)
+    return [Edge([(UNNAMED, word)]) for token in tokens for word in bag_of(token)]
 
 
 def _merged(parts: list[Any]) -> dict[str, float]:

@@ -1,6 +1,7 @@
 """Reading a CSV or TSV file as a table."""
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
@@ -30,6 +31,7 @@ from psartm.util.lines import (
 DELIMITERS = ",;\t"
 NO_DELIMITER = "\0"  # No text holds it, so each row is one cell.
 MAX_ROW_PARTS = 1_000_000
+_QUOTED = re.compile(r'"([^"]*+(?:""[^"]*+)*+)"')
 _UTF8 = InputOptions().changed(encoding=None)  # For a file that the user's options do not apply to.
 
 
@@ -97,12 +99,19 @@ def _literal_row(line: str, delimiter: str) -> list[str]:
 
 def _quoted_row(taken: list[str], lines: Iterator[Line], delimiter: str) -> list[str]:
     """The row that starts with the one line in `taken`. Any other lines that it needs are added."""
+    if (cells := _usual_row(taken, lines, delimiter)) is not None:
+        return cells
+
+    def further() -> Iterator[str]:
+        yield from taken[1:]
+        for _, line in lines:
+            taken.append(line)
+            yield line
 
     def row_lines() -> Iterator[str]:
         size, n_cells = len(taken[0]), 1
         yield f"{taken[0].rstrip(' ')}\n"
-        for _, line in lines:
-            taken.append(line)
+        for line in further():
             size += len(line) + 1
             if size > MAX_ROW_PARTS:  # The line starts inside quotes, so its odd parts are outside.
                 n_cells += "".join(line.split('"')[1::2]).count(delimiter)
@@ -113,6 +122,35 @@ def _quoted_row(taken: list[str], lines: Iterator[Line], delimiter: str) -> list
 
     reader = csv.reader(row_lines(), delimiter=delimiter, skipinitialspace=True, strict=True)
     return list(map(str.strip, next(reader)))
+
+
+def _usual_row(taken: list[str], lines: Iterator[Line], delimiter: str) -> list[str] | None:
+    """The same row, if it is short and well formed, several times faster than `csv` reads it.
+
+    It takes only lines that surely belong to the row, so that `csv` can go on from there.
+    """
+    if (cells := _usual_cells(first := taken[0], delimiter)) is not None:
+        return cells
+    if _usual_cells(f'{first}"', delimiter) is None:  # The line does not end inside quotes.
+        return None
+    size = len(first)
+    for _, line in lines:
+        taken.append(line)
+        if (size := size + len(line) + 1) >= MAX_ROW_PARTS:
+            return None
+        if '"' in line and '"' in line.replace('""', ""):
+            return _usual_cells("\n".join([own.rstrip(" ") for own in taken]), delimiter)
+    return None
+
+
+def _usual_cells(row: str, delimiter: str) -> list[str] | None:
+    """The cells, or None unless each quote belongs to a whole quoted cell."""
+    parts = _QUOTED.split(row)
+    outside, quoted = '"'.join(parts[::2]), parts[-2::-2]
+    cells = outside.split(delimiter)
+    if not outside.count('"') == cells.count('"') == len(quoted):
+        return None
+    return [(quoted.pop().replace('""', '"') if cell == '"' else cell).strip() for cell in cells]
 
 
 def _reads_literally(lines: list[str], cells: list[str], width: int) -> bool:

@@ -98,7 +98,7 @@ class _HeldPages(io.RawIOBase):
                 raise self._read_error
             for number, page in sorted(self._pages.items()):
                 start = self._stream.seek(number * PAGE_BYTES)
-                self._stream.write(page[: max(0, self._size - start)])
+                self._stream.write(memoryview(page)[: max(0, self._size - start)])
             self._stream.truncate(self._size)
         self._pages, self._saved_size = {}, self._size
 

@@ -1,0 +1,124 @@
+"""Many documents in a few arrays, on their way from an input or a corpus into new batches."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, pairwise
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from psartm.kernels.entries import taken
+from psartm.storage.batch import Batch, Label
+from psartm.storage.corpus_file import Corpus, StoredBatch
+from psartm.storage.edges import ITEM, Edges, singles
+from psartm.storage.labels import JsonLabels
+
+
+class Entries(NamedTuple):
+    """The labels, counts and transactions of D documents."""
+
+    labels: JsonLabels
+    indptr: np.ndarray  # (D + 1,) int64: document d holds the entries indptr[d] : indptr[d + 1].
+    rows: np.ndarray  # (N,) int32: each entry's token. A negative one will be left out.
+    counts: np.ndarray  # (N,) float32: each entry's count.
+    edges: Edges | None = None  # Its words are numbered as `rows` are.
+
+    @classmethod
+    def of_batch(cls, corpus: Corpus, index: int, with_edges: bool) -> Self:
+        batch, labels = corpus.batch(index), JsonLabels.of(corpus.labels(index))
+        edges = corpus.edges(index).renumbered(batch.rows) if with_edges else None
+        return cls(labels, batch.indptr, batch.rows[batch.words], batch.counts, edges)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """The documents of all parts, of which there is at least one."""
+        if len(parts) == 1:
+            return parts[0]
+        labels, indptrs, rows, counts, _ = zip(*parts, strict=True)
+        edges = None
+        if any(part.edges for part in parts):
+            starts, items = zip(*(part._edges_or_empty() for part in parts), strict=True)
+            edges = Edges(_joined_indptr(starts), np.concatenate(items))
+        texts = JsonLabels(list(chain.from_iterable(own.texts for own in labels)))
+        arrays = _joined_indptr(indptrs), np.concatenate(rows), np.concatenate(counts)
+        return cls(texts, *arrays, edges)
+
+    @property
+    def n_documents(self) -> int:
+        return len(self.labels)
+
+    @property
+    def n_bytes(self) -> int:
+        """About how much memory the documents take."""
+        labels = sum(map(len, self.labels.texts)) + 80 * self.n_documents
+        return labels + 8 * len(self.rows) + (self.edges.items.nbytes if self.edges else 0)
+
+    def documents(self) -> Iterator[tuple[Label, np.ndarray, np.ndarray, np.ndarray]]:
+        """Each document's label, rows, counts and items."""
+        spans, items = pairwise(self.indptr.tolist()), self._edges_or_empty().documents()
+        for label, (start, stop), own in zip(self.labels, spans, items, strict=True):
+            yield label, self.rows[start:stop], self.counts[start:stop], own
+
+    def between(self, start: int, stop: int) -> Self:
+        """Some consecutive documents. They share the memory of these."""
+        indptr, own = _span(self.indptr, start, stop)
+        if edges := self.edges:
+            starts, items = _span(edges.indptr, start, stop)
+            edges = Edges(starts, edges.items[items])
+        labels = JsonLabels(self.labels.texts[start:stop])
+        return type(self)(labels, indptr, self.rows[own], self.counts[own], edges)
+
+    def take(self, documents: np.ndarray) -> Self:
+        """A copy with these documents, in this order."""
+        if edges := self.edges:
+            edges = Edges(_taken_indptr(edges.indptr, documents), taken(*edges, documents))
+        labels = JsonLabels(list(map(self.labels.texts.__getitem__, documents.tolist())))
+        rows, counts = (taken(self.indptr, own, documents) for own in (self.rows, self.counts))
+        return type(self)(labels, _taken_indptr(self.indptr, documents), rows, counts, edges)
+
+    def complete_edges(self) -> Edges:
+        """The edges. In a document that has none, each entry becomes a transaction of its own."""
+        edges = self._edges_or_empty()
+        is_bag = np.diff(edges.indptr) == 0
+        if not is_bag.any():
+            return edges
+        both = _joined_indptr([edges.indptr, self.indptr])
+        items = np.concatenate([edges.items, singles(self.rows, self.counts)])
+        chosen = np.arange(self.n_documents) + is_bag * self.n_documents
+        return Edges(_taken_indptr(both, chosen), taken(both, items, chosen))
+
+    def stored(self, minibatch: str | None = None) -> StoredBatch:
+        """The documents as one batch."""
+        batch = Batch.from_entries(self.indptr, self.rows, self.counts)
+        edges = self.edges.over(batch.rows) if self.edges else None
+        return StoredBatch(batch, self.labels, edges, minibatch)
+
+    def _edges_or_empty(self) -> Edges:
+        return self.edges or Edges(np.zeros_like(self.indptr), np.empty(0, ITEM))
+
+
+def in_sizes(parts: Iterable[Entries], size: int) -> Iterator[Entries]:
+    """The same documents, `size` at a time. Only the last piece may have fewer."""
+    waiting, missing = list[Entries](), size
+    for part in parts:
+        start = 0
+        while start + missing <= part.n_documents:
+            yield Entries.joined([*waiting, part.between(start, start + missing)])
+            waiting, start, missing = [], start + missing, size
+        if start < part.n_documents:
+            waiting.append(part.between(start, part.n_documents))
+            missing -= part.n_documents - start
+    if waiting:
+        yield Entries.joined(waiting)
+
+
+def _span(indptr: np.ndarray, start: int, stop: int) -> tuple[np.ndarray, slice]:
+    own = indptr[start : stop + 1]
+    return own - own[0], slice(own[0], own[-1])
+
+
+def _taken_indptr(indptr: np.ndarray, documents: np.ndarray) -> np.ndarray:
+    return np.append(0, np.cumsum(np.diff(indptr)[documents]))
+
+
+def _joined_indptr(indptrs: Iterable[np.ndarray]) -> np.ndarray:
+    return np.cumsum(np.concatenate([[0], *map(np.diff, indptrs)]))
