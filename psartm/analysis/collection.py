@@ -71,11 +71,12 @@ def chunks_in(corpora: Iterable[Path]) -> Iterator[Chunk]:
             first += corpus.n_documents
 
 
-def corpora_of(path: Path) -> list[Path]:
+def corpora_of(path: Path, repeats: bool = False) -> list[Path]:
     """The corpus files from which a run's model has learned, the oldest first.
 
     An update's own corpus holds only the new documents, so this follows the runs that it went on
-    from. It warns of any documents that are no longer at hand.
+    from. It warns of any documents that are no longer at hand. With `repeats`, it also lists
+    the corpora that `update --again` made of earlier inputs.
     """
     if not path.is_dir():
         raise InputError(f"{path} is a model without documents. Name some.")
@@ -97,7 +98,7 @@ def corpora_of(path: Path) -> list[Path]:
             gaps.append(f"the run that made {previous} is gone or has changed")
     if not found:
         raise InputError(f"No documents of {path} are at hand: {'; '.join(gaps)}. Name some.")
-    kept = _without_repeats(found[::-1])
+    kept = found[::-1] if repeats else _without_repeats(found[::-1])
     if gaps:
         n_documents = sum(corpus.n_documents for corpus in kept)
         warn(

@@ -29,7 +29,7 @@ def main() -> NoReturn:
     warnings.showwarning = lambda message, *_: _complain(f"warning: {message}")
     exit_on_signals()
     ranked = {"train": _train, "update": _train, "tune": _tune, "transform": _transform}
-    starts = ranked | {"import": _import, "launch": _launch}
+    starts = ranked | {"import": _import, "launch": _launch, "stability": _tune}
     sys.exit(_exit_code(starts.get("".join(sys.argv[1:2]), _run_command)))
 
 

@@ -1,6 +1,6 @@
 """The base class of all estimators: their scikit-learn methods, and their configuration."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, fields
 from functools import cached_property, partial
 from numbers import Integral
@@ -14,10 +14,14 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from psartm.analysis.collection import Part, chunks_in, corpora_of, parts_of
+from psartm.analysis.description import description
+from psartm.analysis.editing import edited
 from psartm.analysis.effects import checked_topics, effects_of
 from psartm.analysis.effects.figure import write_figure
 from psartm.analysis.effects.table import captions_of
 from psartm.analysis.evaluation import Evaluation, evaluate
+from psartm.analysis.stability import SEEDS, stability
+from psartm.estimators import curating
 from psartm.estimators.corpora import NewDocuments, first_corpus
 from psartm.estimators.counts import Counts
 from psartm.estimators.fields import with_fields
@@ -222,6 +226,37 @@ class TopicModel(TransformerMixin, BaseEstimator):
         top = model.phi.top_rows(model.trained_modality(modality), n)
         words = [{i: model.vocabulary.tokens[r] for i, r in enumerate(rows, 1)} for rows in top]
         return pd.DataFrame(words, model.titles)
+
+    def edit(
+        self,
+        *,
+        names: Mapping[int, str] = {},
+        merge: Iterable[Iterable[int]] = (),
+        drop: Iterable[int] = (),
+        drop_words: Iterable[str] = (),
+        reduce: int | None = None,
+    ) -> Self:
+        """A new model with the changes, as by `psartm edit`. The numbers are this model's."""
+        check_is_fitted(self)
+        changes = curating.changes_of(
+            names=names, merge=merge, drop=drop, drop_words=drop_words, reduce=reduce
+        )
+        return curating.rebuilt(self, edited(self._model_to_apply(), changes))
+
+    def stability(self, X: Any = None, y: Any = None, *, seeds: int = SEEDS) -> "pd.DataFrame":
+        """Train with other seeds, on X or else on the run's documents, and compare the topics."""
+        import pandas as pd
+
+        check_is_fitted(self)
+        found = stability(self.model_, curating.other_models(self, X, y, seeds))
+        return pd.DataFrame(found, self.model_.titles)
+
+    def describe(self) -> "pd.DataFrame":
+        """How the model was made, as by `psartm describe`: a row for each fact, in `value`."""
+        import pandas as pd
+
+        check_is_fitted(self)
+        return pd.Series(description(self.model_, self._run)).to_frame("value")
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         check_is_fitted(self)

@@ -15,6 +15,7 @@ from psartm.ingest.importing import import_input, import_matrix
 from psartm.ingest.input import Input
 from psartm.ingest.language.tokenizer import Splitter
 from psartm.storage.chunk import Chunk
+from psartm.storage.lineage import Edit
 from psartm.storage.model import Model
 from psartm.util.atomic import atomic_file
 from psartm.util.errors import ConfigError, InputError
@@ -75,10 +76,20 @@ class NewDocuments:
     def _words(self) -> list[str]:
         return self.model.vocabulary.tokens[self.model.vocabulary.span(self.model.main_modality)]
 
+    @cached_property
+    def _words_before_edits(self) -> list[str]:
+        """The columns of the user's matrices, which still have the words that edits dropped."""
+        words = self._words[:]
+        for step in reversed(self.model.steps):
+            for column, word in sorted(step.columns.items()) if isinstance(step, Edit) else ():
+                words.insert(column, word)
+        return words
+
     @property
     def _is_numbered(self) -> bool:
         """Whether the model was fitted on a bare matrix, and so knows its words only by number."""
-        return all(token == str(column) for column, token in enumerate(self._words[:100]))
+        first = self._words_before_edits[:100]
+        return all(token == str(column) for column, token in enumerate(first))
 
     def _input(self) -> Input:
         if isinstance(data := self.data, Counts):
@@ -102,7 +113,9 @@ class NewDocuments:
         return replace(source, given=without_texts) if self._is_numbered else source
 
     def _column_words(self, counts: Counts) -> list[str]:
-        words, n_words = self._words, counts.matrix.shape[1]
+        words, n_words = self._words_before_edits, counts.matrix.shape[1]
+        if counts.has_width and n_words != len(words):
+            words = self._words
         if counts.has_width and n_words != len(words):
             raise InputError(
                 f"X has {n_words} features, "

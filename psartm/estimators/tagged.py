@@ -128,7 +128,9 @@ class LabeledLDA(TopicModel):
         if len(columns) != len(truth.bags):
             raise truth.mismatch()
         guesses = zip(np.argsort(self._labels())[columns], truth.bags, strict=True)
-        return float(np.mean([tokens[guess] in own for guess, own in guesses]))
+        merged = self.model_.vocabulary.aliases.get(self.model_.trained_modalities[1], {})
+        hits = [tokens[guess] in (merged.get(tag, tag) for tag in own) for guess, own in guesses]
+        return float(np.mean(hits))
 
     def __sklearn_tags__(self) -> Tags:
         # scikit-learn's checks fit on points in a plane, which a model of counts cannot tell apart.

@@ -175,7 +175,7 @@ def _import(
                 n_empty += int(np.count_nonzero(indptr[1:] == indptr[:-1]))
                 yield stored
 
-        write_corpus(stream, vocabulary, reading_of(source, seed, kept), batches())
+        write_corpus(stream, vocabulary, reading_of(source, seed, kept, raw_text), batches())
     return Imported(
         n_documents=counter.n_documents,
         n_empty=n_empty,

@@ -14,13 +14,16 @@ from psartm.storage.corpus_file import StoredReading
 from psartm.storage.lineage import Filtering, NamedFile, Origin
 
 
-def reading_of(source: Input, seed: int = 0, kept: Mapping[str, KeptWords] = {}) -> StoredReading:
+def reading_of(
+    source: Input, seed: int = 0, kept: Mapping[str, KeptWords] = {}, raw_text: bool = False
+) -> StoredReading:
     """What a corpus stores about its input: how to read more like it, and its `Origin`."""
     options = dict(source.asked)
     lists, words = lists_and_words(options.pop("stop_words", ()), source.from_python)
     if built_in := [name for name in lists if name.lower() in ("none", *LANGUAGES)]:
         options["stop_words"] = built_in
     paths = _take_paths(options, source) | {"stop_words": [n for n in lists if n not in built_in]}
+    named = sorted(Path(name).name for name in lists if name.lower() != "none")
     objects = {
         "documents": source.given or not source.paths,
         "tokenizer": source.function,
@@ -33,6 +36,8 @@ def reading_of(source: Input, seed: int = 0, kept: Mapping[str, KeptWords] = {})
         files={key: list(map(NamedFile.of, own)) for key, own in paths.items() if own},
         from_program=[name for name, is_given in objects.items() if is_given],
         seed=seed,
+        has_texts=raw_text or source.tokenizer.splitter == "spaces",
+        stop_lists=named if lists or words else list(source.tokenizer.languages or ()),
         filters={name: Filtering(**own._asdict()) for name, own in kept.items()},
     )
     return source.to_json() | {"origin": origin.model_dump()}

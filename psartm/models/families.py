@@ -31,6 +31,7 @@ class FamilyEntry(NamedTuple):
     train_options: type[TrainOptions] = FoldingOptions  # The keys of `[train]`.
     has_probabilities: bool = True  # Whether each topic is a distribution over the words.
     has_authors: bool = False  # Whether its second modality holds the authors' counts.
+    has_label_topics: bool = False  # Whether each token of its second modality has a topic.
     takes_regularizers: bool = False
 
 
@@ -38,7 +39,9 @@ FAMILIES = {
     "artm": FamilyEntry(ArtmOptions, artm, ArtmFolding, ArtmTrainOptions, takes_regularizers=True),
     "lda": FamilyEntry(LdaOptions, lda, Folding),
     "author_topic": FamilyEntry(AuthorOptions, AuthorTopic, Folding, has_authors=True),
-    "labeled_lda": FamilyEntry(LabeledOptions, LabeledLda, Sampling, TrainOptions),
+    "labeled_lda": FamilyEntry(
+        LabeledOptions, LabeledLda, Sampling, TrainOptions, has_label_topics=True
+    ),
     "streaming_lda": FamilyEntry(StreamingOptions, StreamingLda, Folding),
     "gctm": FamilyEntry(GctmOptions, Gctm, Folding),
     "lsa": FamilyEntry(LsaOptions, Lsa, Projection, TrainOptions, has_probabilities=False),

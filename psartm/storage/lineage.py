@@ -54,6 +54,8 @@ class Origin(_Record):
     files: dict[str, list[NamedFile]] = {}  # The files that each option names.
     from_program: list[str] = []  # What a program gave as objects, which no command can repeat.
     seed: int = 0
+    has_texts: bool = False  # Whether the tokenizer was used, or the tokens were ready-made.
+    stop_lists: list[str] = []  # The languages and the files whose stop words were removed.
     filters: dict[str, Filtering] = {}
 
 
@@ -80,6 +82,15 @@ class Training(_Record):
     # Why it ended. It is "" if the settings alone would have ended it elsewhere, as when a
     # callback stops it, and None if that is not known.
     ending: str | None = None
+    # These are the values that the training really had, where the settings leave them to psartm.
+    n_topics: int | None = None
+    alpha: float | None = None  # The smoothing of theta, if all subject topics have the same.
+    beta: float | None = None  # The smoothing of phi.
+    is_sparse: bool = False
+
+    @property
+    def origin(self) -> Origin | None:
+        return self.corpus.origin if self.corpus else None
 
     @property
     def is_update(self) -> bool:
@@ -89,7 +100,7 @@ class Training(_Record):
 class Changes(_Record):
     """What a user asks of `psartm edit`. The numbers are those of the model before the edit."""
 
-    name: dict[int, str] = {}
+    names: dict[int, str] = {}
     merge: list[list[int]] = []
     drop: list[int] = []
     drop_words: list[str] = []
@@ -105,6 +116,7 @@ class Edit(_Record):
     members: list[list[int]]  # For each new topic, the old topics that it is made of.
     columns: dict[int, str]  # The words that left the main modality, by their former column.
     settings: Settings  # The model's settings after the edit.
+    files: dict[str, str]  # The digests of the files that those name.
 
 
 Step = Training | Edit

@@ -20,6 +20,7 @@ from psartm.util.errors import DamageError, InputError
 FORMAT = RecordFormat("run", version=1)
 
 State = Literal["running", "interrupted", "failed", "finished"]
+EDITED = "an edit of another run"  # The reason in the record of a run that `psartm edit` has made.
 
 
 def _now() -> str:

@@ -113,7 +113,7 @@ class Job:
             settings=self.config.settings,
             files=self.digests,
             history=(family.previous.model.history if family.previous else []) + progress.history,
-            steps=steps_after(family, self.config, self.digests, progress.history),
+            steps=steps_after(family, self.config, self.digests, progress.history, result),
             modality_weights=family.weights,
             topics=result.topics,
             names=result.names,

@@ -1,18 +1,22 @@
-"""The record that a training adds to its model's steps."""
+"""The record that a training adds to its model's steps, and the settings that it implies."""
 
 from collections.abc import Sequence
 from typing import Any
 
-from psartm.models.base import TopicFamily
+from psartm.models.base import Result, TopicFamily
 from psartm.models.interface import Scores
 from psartm.protocol.stopping import StoppingRule
 from psartm.storage.lineage import CorpusFacts, NamedFile, Step, Training
 from psartm.storage.stored_settings import without_folders
-from psartm.training.config import Config
+from psartm.training.config import Config, tables_for_update
 
 
 def steps_after(
-    family: TopicFamily[Any, Any], config: Config, files: dict[str, str], history: Sequence[Scores]
+    family: TopicFamily[Any, Any],
+    config: Config,
+    files: dict[str, str],
+    history: Sequence[Scores],
+    result: Result,
 ) -> list[Step]:
     """The steps of any previous model, and then this training. `history` is its own passes."""
     corpus, modalities = family.corpus, family.vocabulary.modalities
@@ -23,6 +27,8 @@ def steps_after(
         words={name: len(rows) for name, rows in modalities.items()},
         origin=corpus.reading.get("origin"),
     )
+    topics = result.topics
+    priors = set(topics.prior[~topics.dead & ~topics.background].tolist())
     step = Training(
         corpus=facts,
         settings=without_folders(config.settings, files),
@@ -30,6 +36,10 @@ def steps_after(
         plugins=list(map(NamedFile.of, config.plugins)),
         passes=len(history),
         ending=_ending(family, config, history),
+        n_topics=family.n_topics,
+        alpha=priors.pop() if len(priors) == 1 else None,
+        beta=result.arrays["smoothing"][family.main],
+        is_sparse=result.phi_smoothing is not None,
     )
     return [*(family.previous.model.steps if family.previous else ()), step]
 
@@ -44,3 +54,30 @@ def _ending(family: TopicFamily[Any, Any], config: Config, history: Sequence[Sco
     if any(rule.reason(history[:done]) for done in range(1, len(history))):
         return ""
     return rule.reason(history) or ""
+
+
+def chosen_settings(step: Training, updated: Step | None) -> list[str]:
+    """The keys that a user must set to get a training's settings. A list of hooks is one key.
+
+    They differ from the defaults or, if the training is an update, from what it inherits.
+    """
+    family = step.settings["model"]["family"]
+    usual = Config.of({"model": {"family": family}}).settings
+    inherited = (
+        tables_for_update(updated.settings, {}) if updated else {"model": {"family": "artm"}}
+    )
+    old_files = updated.files if updated else {}
+    changed = [key for key, digest in step.files.items() if old_files.get(key) != digest]
+    keys = []
+    pairs: dict[str, tuple[Any, Any]]  # The new and the old value of each key.
+    for name, section in step.settings.items():
+        if isinstance(section, list):
+            pairs = {name: (section, inherited.get(name, []))}
+        else:
+            before = usual[name] | inherited.get(name, {})
+            known = (key for key in usual[name] if key in section)
+            pairs = {f"{name}.{key}": (section[key], before[key]) for key in known}
+        for key, (new, old) in pairs.items():
+            if new != old or any(f"{own}.".startswith(f"{key}.") for own in changed):
+                keys.append(key)
+    return [key for key in keys if not (updated and key == "model.previous")]

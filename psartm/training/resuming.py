@@ -8,7 +8,7 @@ import numpy as np
 from psartm.protocol.interfaces import Checkpoint
 from psartm.protocol.progress import Progress
 from psartm.storage.corpus_file import Corpus
-from psartm.storage.run_folder import RunFolder
+from psartm.storage.run_folder import EDITED, RunFolder
 from psartm.storage.stored_settings import possible_paths
 from psartm.storage.vocabulary import UNKNOWN
 from psartm.training.config import LENGTH_KEYS, Config, dotted
@@ -62,8 +62,9 @@ def check_same_corpus(run: RunFolder, corpus: Corpus) -> None:
 
 
 def check_same_training(run: RunFolder, corpus: Corpus, config: Config) -> None:
+    if (record := run.record()).reason == EDITED:
+        raise ConfigError(f"{run.path} holds an edited model. Use `psartm update`, {_ADVICE}")
     check_same_corpus(run, corpus)
-    record = run.record()
     # Parse the stored settings again, so that any key that was added later gets its default.
     old, new = dotted(Config.of(record.settings).settings), dotted(config.settings)
     files = config.digests()

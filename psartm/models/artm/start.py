@@ -105,7 +105,8 @@ class Start:
     def names(self) -> list[str]:
         names = dict(enumerate(self.given.names if self.given else ()))
         for topic, rows in enumerate(self._objective.keywords.by_topic()):
-            names[topic] = self._vocabulary.tokens[rows[0]]
+            if not self._options.previous or not names[topic]:  # A user may have renamed it.
+                names[topic] = self._vocabulary.tokens[rows[0]]
         return [names.get(topic, "") for topic in range(self._options.n_topics)]
 
     def keys(self, block: Block) -> np.ndarray:

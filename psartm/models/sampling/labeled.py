@@ -76,4 +76,6 @@ class LabeledLda(Sampler):
                 yield rows
 
         names = [COMMON] * self._first + [self.vocabulary.tokens[row] for row in self._labels]
+        if self.previous:  # A user may have renamed the topics.
+            names[: self.previous.model.n_topics] = self.previous.model.names
         return result._replace(names=names, phi=phi())

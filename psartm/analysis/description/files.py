@@ -1,0 +1,70 @@
+"""Finding the files that a model's steps name. The steps hold no paths, only names and digests."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from psartm.analysis.collection import corpora_of
+from psartm.storage.corpus_file import Corpus
+from psartm.storage.lineage import NamedFile, Training
+from psartm.storage.model import Model
+from psartm.storage.stored_settings import digest_of, exists, value_at
+from psartm.util.errors import InputError
+
+MOST_FOLDERS = 2000
+
+
+class FileFinder:
+    """Looks in the working folder, beside the run and its corpora, and one level below those."""
+
+    def __init__(self, model: Model, path: Path | None) -> None:
+        """The model's settings may hold the present paths of some files."""
+        self._path = path
+        self._named = [Path(value_at(model.settings, key)) for key in model.files]
+        self._found: dict[NamedFile, Path | None] = {}
+
+    def find(self, file: NamedFile) -> Path | None:
+        """A file with that name and that digest. Without a digest, the name alone decides."""
+        if file not in self._found:
+            name = Path(file.name).name
+            named = [path for path in self._named if path.name == name]
+            places = dict.fromkeys([*named, *(folder / name for folder in self._folders)])
+            found = (path for path in places if name and _matches(path, file.sha256))
+            self._found[file] = next(found, None)
+        return self._found[file]
+
+    def corpus_of(self, step: Training, number: int) -> Path | None:
+        """The corpus of a training. `number` counts the trainings that came after it."""
+        if step.corpus is None:
+            return next((path for path, _ in self._corpora[::-1][number:]), None)
+        fingerprint = step.corpus.fingerprint
+        return next((path for path, own in self._corpora if own == fingerprint), None)
+
+    @cached_property
+    def _corpora(self) -> list[tuple[Path, str]]:
+        """Each corpus of the run that is at hand, with its fingerprint, the oldest first."""
+        found = []
+        with suppress(InputError), warnings.catch_warnings(action="ignore"):
+            for path in corpora_of(self._path, repeats=True) if self._path else ():
+                with Corpus(path) as corpus:
+                    found.append((path, corpus.fingerprint))
+        return found
+
+    @cached_property
+    def _folders(self) -> list[Path]:
+        beside = [self._path] * bool(self._path) + [path for path, _ in self._corpora]
+        tops = list(dict.fromkeys([Path.cwd(), *(p.absolute().parent for p in beside if p)]))
+        return [*tops, *(folder for top in tops for folder in _subfolders(top))][:MOST_FOLDERS]
+
+
+def _subfolders(folder: Path) -> Iterator[Path]:
+    with suppress(OSError):
+        yield from sorted(folder.glob("[!.]*/"))
+
+
+def _matches(path: Path, sha256: str) -> bool:
+    with suppress(OSError, ValueError):
+        return exists(path) and (not sha256 or digest_of(path) == sha256)
+    return False

@@ -1,0 +1,231 @@
+"""A model's steps in words, as the methods section of a paper needs them."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from typing import Any
+
+from psartm.storage.lineage import Edit, Filtering, Origin, Training
+from psartm.storage.model import Model
+from psartm.storage.stored_settings import value_at
+from psartm.training.lineage import chosen_settings
+
+MOST_LISTED = 6
+_SPLITTERS = {
+    "words": "Texts were put in lower case and split into words",
+    "chinese": "Texts were divided into words by jieba",
+    "japanese": "Texts were divided into words by Sudachi",
+    "spaces": "Texts were split at spaces",
+}
+_FAMILIES = {
+    "artm": "an additively regularized topic model (ARTM)",
+    "lda": "latent Dirichlet allocation (LDA)",
+    "author_topic": "an author-topic model",
+    "labeled_lda": "Labeled LDA",
+    "streaming_lda": "streaming LDA",
+    "gctm": "a graph convolutional topic model (GCTM)",
+    "lsa": "latent semantic analysis (LSA)",
+}
+_METHODS = {
+    "em": "EM",
+    "gibbs": "collapsed Gibbs sampling",
+    "map": "MAP estimation",
+    "vb": "variational Bayes",
+    "svb": "streaming variational Bayes",
+    "svb_pp": "streaming variational Bayes with a power prior",
+    "hpp": "streaming variational Bayes with a hierarchical power prior",
+    "pvb": "population variational Bayes",
+    "adam": "Adam",
+}
+# The sentence on the training gives these in its own words.
+_TOLD = {
+    *("model.family", "model.method", "model.n_topics", "model.previous"),
+    *("train.seed", "train.passes", "train.held_out", "score"),
+}
+
+
+def paragraph(model: Model) -> str:
+    first, *later = model.steps
+    assert isinstance(first, Training)
+    versions = _listed(dict.fromkeys(filter(None, (step.version for step in model.steps))))
+    if first.version is None:
+        versions = "(the version is not recorded)" + f" and then {versions}" * bool(versions)
+    sentences = [f"Topics were estimated with psartm {versions}."]
+    sentences += [*_corpus(first), *_words(first, model), *_training(first)]
+    for kind, run in groupby(enumerate(later), lambda pair: pair[1].kind):
+        if kind == "training":
+            sentences += _updates(model, [place for place, _ in run])
+        else:
+            sentences += (_edit(model, place) for place, _ in run)
+    return " ".join(" ".join(sentences).split())
+
+
+def _corpus(step: Training) -> Iterator[str]:
+    if step.corpus:
+        source = f" from {_inputs([step])}" if step.origin and step.origin.inputs else ""
+        yield f"The corpus held {_some(step.corpus.documents, 'document')}{source}."
+    options = step.origin.options if step.origin else {}
+    if fields := options.get("text_field"):
+        yield f"The text came from the field{'s' * (len(fields) > 1)} {_listed(fields)}."
+
+
+def _words(step: Training, model: Model) -> Iterator[str]:
+    origin = step.origin
+    if origin is None or origin.has_texts:
+        yield from _tokenizer(model.reading["tokenizer"], origin)
+    if not (origin and step.corpus):
+        yield "The filters of the vocabulary are not recorded."
+    if not step.corpus:
+        return
+    for number, (name, n_words) in enumerate(step.corpus.words.items()):
+        if name not in model.trained_modalities:
+            continue
+        own = origin.filters.get(name) if origin else None
+        tokens = _some(round(step.corpus.tokens[name]), "token")
+        rule = _rule(own, origin if not number else None) if own and origin else ""
+        if number:
+            values = _some(n_words, "value") + f", those {rule}" * bool(rule)
+            yield f"The model also used the field {name}, with {values}."
+        elif own and rule:
+            yield (
+                f"The vocabulary kept the words {rule}: {n_words:,} of {own.words_seen:,}, "
+                f"with {tokens}."
+            )
+        else:
+            yield f"The vocabulary had {_some(n_words, 'word')}, with {tokens}."
+
+
+def _tokenizer(stored: dict[str, Any], origin: Origin | None) -> Iterator[str]:
+    splitter = stored["splitter"]
+    split = _SPLITTERS.get(splitter, f"Texts were split by the function {splitter}")
+    yield f"{split}." if origin else f"Where the input was text: {split[0].lower()}{split[1:]}."
+    dropped = []
+    if n := len(stored["stop_words"]):
+        lists = f" ({_listed(origin.stop_lists)})" if origin and origin.stop_lists else ""
+        dropped.append(_some(n, "stop word") + lists)
+    if splitter in _SPLITTERS and splitter != "spaces":
+        dropped += "numbers", "single letters"
+    if dropped:
+        yield f"We removed {_listed(dropped)}."
+    if n := len(stored["phrases"]):
+        yield f"We joined {_some(n, 'frequent phrase')} into single words."
+
+
+def _rule(filtering: Filtering, origin: Origin | None) -> str:
+    """Which words the filters keep, as a relative clause. It is empty if they keep all."""
+    words = filtering.limits.split()
+    limits, clauses = dict(zip(words[::2], words[1::2], strict=False)), []
+    if least := limits.get("--min-df"):
+        clauses.append(f"in at least {_some(int(least), 'document')}")
+    if most := limits.get("--max-df"):
+        clauses.append(f"in at most {100 * float(most):g}% of the documents")
+    if origin and (files := origin.files.get("dictionary")):
+        clauses.append(f"in the list {files[0].name}")
+    rule = f"that occur {_listed(clauses)}" * bool(clauses)
+    if most := limits.get("--max-words"):
+        rule += " and " * bool(rule) + f"that are among the {int(most):,} most frequent"
+    return rule
+
+
+def _training(step: Training) -> Iterator[str]:
+    options = step.settings["model"]
+    n_topics = step.n_topics or options["n_topics"]
+    method = _METHODS.get(options["method"], f"the method {options['method']}")
+    method += " with a sparse E-step" * (step.is_sparse and options["family"] == "artm")
+    length = _some(step.passes, "pass", "passes") + ", until it converged" * (
+        step.ending == "converged"
+    )
+    if "minibatch" in options:
+        size = (
+            f"each {options['period']}"
+            if options["period"]
+            else f"{options['minibatch']:,} documents"
+        )
+        length = f"{_some(step.passes, 'minibatch', 'minibatches')} of {size}"
+    yield (
+        f"We fitted {_FAMILIES.get(options['family'], options['family'])} with "
+        f"{_some(n_topics, 'topic')} by {method}, from the seed {step.settings['train']['seed']}, "
+        f"for {length}."
+    )
+    if step.is_update:
+        yield "That includes earlier trainings, whose documents and settings are not recorded."
+    if step.ending and step.ending.startswith("not converged"):
+        yield "It had not converged by then."
+    priors = {"the documents' topics (alpha)": step.alpha, "the topics' words (beta)": step.beta}
+    if given := [f"{value:.3g} for {name}" for name, value in priors.items() if value]:
+        yield f"The smoothing was {_listed(given)}."
+    settings = _settings(step, chosen_settings(step, None))
+    rest = "their defaults"
+    yield (
+        f"The settings had {rest}, except for {settings}."
+        if settings
+        else f"All other settings had {rest}."
+    )
+
+
+def _settings(step: Training, keys: Iterable[str]) -> str:
+    told = []
+    for key in keys:
+        value = value_at(step.settings, key)
+        if key == "regularizer":
+            named = [f"{table['name']} (weight {table.get('weight', 1):g})" for table in value]
+            told.append(f"the regularizer{'s' * (len(named) != 1)} {_listed(named, 20) or 'none'}")
+        elif key not in _TOLD:
+            text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            told.append(f"{key} = {text if len(text) <= 120 else text[:117] + '...'}")
+    return _listed(told, len(told))
+
+
+def _updates(model: Model, places: Sequence[int]) -> Iterator[str]:
+    """Some updates in a row. Each place is that of the step before the update."""
+    steps = [own for place in places if isinstance(own := model.steps[place + 1], Training)]
+    times = f" {len(steps):,} times" * (len(steps) > 1)
+    n_documents = sum(step.corpus.documents for step in steps if step.corpus)
+    source = f" from {inputs}" if (inputs := _inputs(steps)) else ""
+    yield f"The model was then updated{times} with {_some(n_documents, 'document')}{source}."
+    if last := steps[-1].corpus:
+        yield f"Its vocabulary then had {_some(last.words[model.main_modality], 'word')}."
+    pairs = zip(steps, places, strict=True)
+    changed = (_settings(step, chosen_settings(step, model.steps[place])) for step, place in pairs)
+    if changes := _listed(dict.fromkeys(filter(None, changed))):
+        yield f"The update{'s' * (len(steps) > 1)} used {changes}."
+
+
+def _edit(model: Model, place: int) -> str:
+    """`place` is that of the step before the edit."""
+    step = model.steps[place + 1]
+    assert isinstance(step, Edit)
+    changes, done = step.changes, []
+    if changes.drop_words:
+        words = _listed(f'"{word}"' for word in changes.drop_words)
+        done.append(f"removed the word{'s' * (len(changes.drop_words) > 1)} {words}")
+    if changes.drop:
+        done.append(f"dropped {_some(len(set(changes.drop)), 'topic')}")
+    if changes.merge:
+        merged = {topic for group in changes.merge for topic in group}
+        n_groups = sum(not merged.isdisjoint(group) for group in step.members)
+        done.append(f"merged {len(merged):,} topics of our choice into {n_groups:,}")
+    if changes.reduce is not None:
+        done.append("merged similar topics by agglomerative clustering")
+    if changes.names:
+        done.append(f"named {_some(len(changes.names), 'topic')}")
+    has_fewer = changes.drop or changes.merge or changes.reduce is not None
+    left = f", which left {_some(len(step.members), 'topic')}" if has_fewer else ""
+    return f"We then {_listed(done)}{left}."
+
+
+def _inputs(steps: Sequence[Training]) -> str:
+    names = (file.name for step in steps if step.origin for file in step.origin.inputs)
+    return _listed("standard input" if name == "-" else name for name in names)
+
+
+def _some(n: int, one: str, several: str = "") -> str:
+    return f"{n:,} {one if n == 1 else several or one + 's'}"
+
+
+def _listed(items: Iterable[str], most: int = MOST_LISTED) -> str:
+    """The items as in a sentence: a, b and c."""
+    shown = list(items)
+    if len(shown) > most:
+        shown[most - 1 :] = [f"{len(shown) - most + 1:,} others"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))

@@ -1,0 +1,40 @@
+"""The arrays that some families keep beside phi, as they are after an edit."""
+
+import numpy as np
+
+from psartm.analysis.editing.plan import Plan
+from psartm.kernels.elementary import exps, logs
+from psartm.kernels.products import sparse_matmul
+from psartm.storage.model import Model
+
+
+def edited_arrays(model: Model, plan: Plan) -> dict[str, np.ndarray]:
+    """docs/formats.md describes each array. One without a value for each topic stays as it is."""
+    arrays = dict(model.arrays)
+    if not plan.changes_phi:
+        return arrays
+    if "psi" in arrays:
+        arrays["psi"] = plan.combined(np.add, arrays["psi"])
+    if "fade" in arrays:
+        fade, first = arrays["fade"], arrays["first"]
+        arrays["fade"] = fade[plan.leaders]
+        # A merged topic holds what is left of each member's first lambda.
+        left = plan.combined(np.add, fade * first)
+        arrays["first"] = left / np.maximum(arrays["fade"], 1e-300)
+    if "w2" in arrays:
+        arrays |= _network(model, plan)
+    return arrays
+
+
+def _network(model: Model, plan: Plan) -> dict[str, np.ndarray]:
+    """GCTM's weights. A merged topic has its leader's, with b moved so as to give the new phi."""
+    arrays, phi = model.arrays, model.phi.array(model.main_modality)
+    rows, leaders = plan.keeps_row[: len(phi)], plan.leaders
+    ratios = sparse_matmul(phi, plan.mixing(arrays["sizes"][0])) / phi[:, leaders]
+    moves = logs(ratios) * (1 + exps(-arrays["s"][leaders]))
+    return {
+        "b": (arrays["b"][:, leaders] + moves)[rows].astype(np.float32),
+        "w1": arrays["w1"] if model.settings["model"]["features"] else arrays["w1"][rows],
+        "w2": arrays["w2"][:, leaders],
+        "s": arrays["s"][leaders],
+    }

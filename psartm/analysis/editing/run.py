@@ -1,0 +1,55 @@
+"""Writing an edited model as a run folder of its own."""
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from psartm.storage.lineage import Training
+from psartm.storage.model import ModelHead
+from psartm.storage.model_file import file_of, write_model
+from psartm.storage.run_folder import EDITED, RunFolder, RunRecord
+from psartm.tables.table import Table
+from psartm.training.resuming import corpus_of
+from psartm.util.atomic import sync_folder
+from psartm.util.errors import InputError
+from psartm.util.scratch import scratch_folder
+
+
+def check_new_folder(path: Path) -> None:
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise InputError(f"{path} exists. Choose a new or an empty folder.")
+
+
+def write_run(path: Path, head: ModelHead, phi: Iterable[Table], source: Path) -> None:
+    """The folder appears complete or not at all. It has the documents of `source`, if any."""
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with scratch_folder(path.parent, path.name) as scratch:
+        (draft := RunFolder(scratch / "run")).path.mkdir()
+        write_model(draft.model, head, phi)
+        record = RunRecord(draft.own_corpus.name, _fingerprint(head), head.settings, head.files)
+        origin = RunFolder(file_of(source).parent)
+        if origin.exists and origin.model == file_of(source):
+            record = replace(record, **_corpus(origin, draft))
+        draft.end(replace(record, state="finished", reason=EDITED))
+        draft.path.replace(path)
+    sync_folder(path.parent)
+
+
+def _fingerprint(head: ModelHead) -> str:
+    last = [step for step in head.steps if isinstance(step, Training)][-1]
+    return last.corpus.fingerprint if last.corpus else ""
+
+
+def _corpus(origin: RunFolder, draft: RunFolder) -> dict[str, Any]:
+    """Where the new run finds the corpus. One inside the old run is linked, so it outlives that."""
+    path = origin.corpus.absolute()
+    with suppress(InputError, OSError):
+        path = corpus_of(origin).absolute()
+        if path == origin.own_corpus.absolute():
+            os.link(path, draft.own_corpus)
+            path = Path(draft.own_corpus.name)
+    return {"corpus": str(path), "fingerprint": origin.record().fingerprint}

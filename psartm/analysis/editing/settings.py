@@ -1,0 +1,101 @@
+"""The settings of an edited model. Those that number topics follow the topics to their places."""
+
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
+from typing import Any
+
+from psartm.analysis.editing.plan import Plan
+from psartm.models.families import family_of
+from psartm.storage.model import Model
+from psartm.storage.stored_settings import Settings
+from psartm.storage.vocabulary import UNKNOWN
+from psartm.util.errors import InputError
+from psartm.util.messages import warn
+
+Groups = Mapping[str, Sequence[int]]
+
+
+def edited_settings(model: Model, plan: Plan) -> tuple[Settings, dict[str, str]]:
+    """The new settings, and the digests of the files that they name."""
+    settings, files = deepcopy(model.settings), dict(model.files)
+    if not plan.changes_phi:
+        return settings, files
+    options, family = settings["model"], family_of(model)
+    groups = family.options.model_validate(options).topic_groups
+    if family.has_label_topics:
+        groups = {"all": range(model.n_topics)}
+        options["common_topic"] = bool(model.topics.background[plan.leaders[0]])
+    else:
+        options["n_topics"] = len(plan.members)
+    places = {topic: place for place, topic in enumerate(plan.leaders.tolist())}
+    if "background" in groups:
+        options |= _artm_options(model, plan, groups, places)
+    new_groups = family.options.model_validate(options).topic_groups
+
+    def choice_after(choice: str | Sequence[int]) -> str | list[int] | None:
+        if isinstance(choice, str):
+            return choice if new_groups.get(choice) else None
+        return [places[topic] for topic in choice if topic in places] or None
+
+    if options.get("frozen_topics") is not None:
+        options["frozen_topics"] = choice_after(options["frozen_topics"])
+    for section in "regularizer", "score":
+        kept: list[dict[str, Any]] = []
+        for number, table in enumerate(settings[section]):
+            own = _take_files(files, f"{section}.{number}.")
+            if (choice := choice_after(table["topics"])) is None:
+                warn(f"The {section} {table['name']} is removed, as none of its topics is left.")
+                continue
+            if weights := table.get("topic_weights"):
+                old = table["topics"]
+                topics = sorted(set(groups[old] if isinstance(old, str) else old))
+                pairs = zip(topics, weights, strict=True)
+                table["topic_weights"] = [weight for topic, weight in pairs if topic in places]
+            files |= {f"{section}.{len(kept)}.{key}": digest for key, digest in own.items()}
+            kept.append(table | {"topics": choice})
+        settings[section] = kept
+    return settings, files
+
+
+def _take_files(files: dict[str, str], prefix: str) -> dict[str, str]:
+    own = [key for key in files if key.startswith(prefix)]
+    return {key.removeprefix(prefix): files.pop(key) for key in own}
+
+
+def _artm_options(
+    model: Model, plan: Plan, groups: Groups, places: Mapping[int, int]
+) -> dict[str, Any]:
+    """Keyword topics are the first and background topics the last, and an edit keeps that order."""
+    old = model.settings["model"]
+
+    def moved(topics: Sequence[int]) -> list[int]:
+        return [places[topic] for topic in topics if topic in places]
+
+    n_background = len(moved(groups["background"]))
+    if n_background == len(places):
+        raise InputError("This edit leaves only background topics. Keep one of the others.")
+    new = {
+        "background_topics": n_background,
+        "groups": {name: own for name in old["groups"] if (own := moved(groups[name]))},
+    }
+    if not groups["keyword"]:
+        return new
+    if len(moved(groups["keyword"])) + n_background == len(places):
+        warn("Only keyword topics are left, so an update will not use the keywords.")
+        return new | {"keywords": [], "keyword_topics": 1}
+    return new | _keywords(model, plan, len(groups["keyword"]))
+
+
+def _keywords(model: Model, plan: Plan, n_guided: int) -> dict[str, Any]:
+    """A list for each guided topic that is left, with the keywords of all its members."""
+    old, vocabulary = model.settings["model"], model.vocabulary
+    lists = old["keywords"] if isinstance(old["keywords"][0], list) else [old["keywords"]]
+    by_topic = [words for words in lists for _ in range(old["keyword_topics"])]
+    rows = {w: vocabulary.find(w, model.trained_modalities) for words in lists for w in words}
+    new = []
+    for group in (group for group in plan.members if group[0] < n_guided):
+        words = dict.fromkeys(w for topic in group if topic < n_guided for w in by_topic[topic])
+        new.append([word for word in words if rows[word] not in plan.words])
+        if all(rows[word] == UNKNOWN for word in new[-1]):
+            raise InputError(f"This edit leaves topic {group[0]} none of its keywords.")
+    return {} if new == by_topic else {"keywords": new, "keyword_topics": 1}

@@ -1,0 +1,92 @@
+"""The command `edit`, which names, merges and drops topics."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from psartm.analysis.editing import edited_parts
+from psartm.analysis.editing.run import check_new_folder, write_run
+from psartm.cli.parameters import Run
+from psartm.storage.lineage import Changes, Edit
+from psartm.storage.model import ModelHead
+from psartm.storage.model_file import finished_model
+from psartm.training.loading import located_settings
+from psartm.util.errors import InputError
+from psartm.util.messages import say
+
+MOST_LINES, MOST_MEMBERS = 20, 12
+
+
+def edit(
+    run: Run,
+    output: Annotated[
+        Path, Option("-o", "--output", metavar="NEW_RUN", help="The new run folder.")
+    ],
+    name: Annotated[list[str] | None, Option(metavar="N=TEXT", help="Name a topic.")] = None,
+    merge: Annotated[
+        list[str] | None, Option(metavar="N,M,...", help="Make one topic of these.")
+    ] = None,
+    drop: Annotated[list[str] | None, Option(metavar="N", help="Remove a topic.")] = None,
+    drop_word: Annotated[
+        list[str] | None, Option(metavar="W", help="Remove a word from all topics.")
+    ] = None,
+    reduce: Annotated[
+        int | None, Option(metavar="T", help="Then merge similar topics until T are left.")
+    ] = None,
+) -> None:
+    """Name, merge and drop topics, or drop words. Options may be repeated, with RUN's numbers."""
+    changes = Changes(
+        names=_names(name or []),
+        merge=[_numbers("--merge", text) for text in merge or ()],
+        drop=[topic for text in drop or () for topic in _numbers("--drop", text)],
+        drop_words=drop_word or [],
+        reduce=reduce,
+    )
+    check_new_folder(output)
+    model = finished_model(run)
+    head, phi = edited_parts(replace(model, settings=located_settings(model, run)), changes)
+    write_run(output, head, phi, run)
+    say(*_summary(model, head), f"{output}: {head.n_topics:,} topics. Next: psartm topics {output}")
+
+
+def _numbers(flag: str, text: str) -> list[int]:
+    try:
+        return list(map(int, text.split(",")))
+    except ValueError:
+        raise InputError(f"{flag} takes the numbers of topics, not {text!r:.60}.") from None
+
+
+def _names(texts: list[str]) -> dict[int, str]:
+    names: dict[int, str] = {}
+    for text in texts:
+        number, equals, name = text.partition("=")
+        if not equals or "," in number:
+            raise InputError(f"--name takes N=TEXT, such as 3=Astronomy, not {text!r:.60}.")
+        [topic] = _numbers("--name", number)
+        if names.setdefault(topic, name) != name:
+            raise InputError(f"Topic {topic} is given two names.")
+    return names
+
+
+def _summary(old: ModelHead, new: ModelHead) -> Iterator[str]:
+    """Say which topics were merged, and where the others have moved."""
+    step = new.steps[-1]
+    assert isinstance(step, Edit)
+    for word in step.changes.drop_words:
+        row = old.vocabulary.find(word, old.trained_modalities)
+        modality = list(old.vocabulary.modalities)[old.vocabulary.modality_of_row[row]]
+        yield f"Dropped {old.vocabulary.tokens[row]} from {modality}."
+    lines = []
+    for topic, members in enumerate(step.members):
+        if len(members) > 1:
+            listed = ", ".join(map(str, members[:MOST_MEMBERS]))
+            more = f" and {len(members) - MOST_MEMBERS:,} more" * (len(members) > MOST_MEMBERS)
+            lines.append(f"Topic {topic} is made of {listed}{more}.")
+    yield from lines[:MOST_LINES]
+    if len(lines) > MOST_LINES:
+        yield f"{len(lines) - MOST_LINES:,} more are merged. `psartm describe --json` lists all."
+    if step.members[-1][0] != len(step.members) - 1:
+        yield "The topics have kept their order, and are numbered anew."

@@ -1,0 +1,95 @@
+"""What the estimators need for `edit` and `stability`: copies of themselves with other settings."""
+
+from collections.abc import Iterator, Mapping
+from copy import copy
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from pydantic import ValidationError
+
+from psartm.analysis.description.files import FileFinder
+from psartm.analysis.repeating import Repeater, settings_to_repeat
+from psartm.regularizers.hooks import Hook
+from psartm.storage.lineage import Changes, Training
+from psartm.storage.model import Model
+from psartm.training.program import program_world, trained_model
+from psartm.training.start import scratch_beside
+from psartm.util.errors import InputError
+
+if TYPE_CHECKING:
+    from psartm.estimators.base import TopicModel
+
+E = TypeVar("E", bound="TopicModel")
+
+_NOT_IN_A_MODEL = "input_options", "tokenizer", "callbacks", "n_threads"
+_EXAMPLES = {
+    "names": '{3: "Astronomy"}',
+    "merge": "[(1, 4), (2, 5, 7)]",
+    "drop": "[0, 6]",
+    "drop_words": '["arxiv"]',
+    "reduce": "10",
+}
+
+
+def changes_of(**values: Any) -> Changes:
+    try:
+        return Changes(**values)
+    except ValidationError as error:
+        key = str(error.errors()[0]["loc"][0])
+        raise InputError(f"{key} is {values[key]!r:.60}. Give it as in {_EXAMPLES[key]}.") from None
+
+
+def rebuilt(estimator: E, model: Model) -> E:
+    """A copy of the estimator that holds the model, and has its settings as the parameters."""
+    parameters = type(estimator).of(model).get_params(deep=False)
+    parameters = {name: value for name, value in parameters.items() if name not in _NOT_IN_A_MODEL}
+    parameters["settings"] = {
+        **_other_settings(estimator),
+        **(parameters["settings"] or {}),
+    } or None
+    for name in parameters.keys() & {"regularizers", "scores"}:
+        # A program's own class need not be registered, and then its name alone does not find it.
+        own = {hook.name: type(hook) for hook in getattr(estimator, name) if isinstance(hook, Hook)}
+        parameters[name] = [_hook(table, own) for table in parameters[name]]
+    return copy(estimator).set_params(**parameters)._set_model(model, estimator._run)
+
+
+def other_models(estimator: "TopicModel", X: Any, y: Any, seeds: int) -> Iterator[Model]:
+    """The models that other seeds give."""
+    model, run = estimator.model_, estimator._run
+    if seeds < 1:
+        raise InputError(f"seeds is {seeds}. It must be 1 or more.")
+    if X is not None:
+        first = model.steps[0]
+        assert isinstance(first, Training)
+        settings = settings_to_repeat(first, FileFinder(model, run))
+        other = rebuilt(estimator, replace(model, settings=settings))
+        data = [list(own) if isinstance(own, Iterator) else own for own in (X, y)]
+        for shift in range(1, seeds + 1):
+            yield (
+                copy(other)
+                .set_params(random_state=settings["train"]["seed"] + shift)
+                .fit(*data)
+                .model_
+            )
+        return
+    if run is None:
+        raise InputError("The model has no run folder that knows its documents. Give them as X.")
+    overrides = _other_settings(estimator) | {"cluster.threads": estimator.n_threads}
+    repeater, world = Repeater(model, run, overrides), program_world()
+    with scratch_beside(None, world) as scratch:
+        for shift in range(1, seeds + 1):
+            yield repeater.repeated(shift, partial(trained_model, world), scratch)
+
+
+def _other_settings(estimator: "TopicModel") -> dict[str, Any]:
+    """Those that say where and how to train, which a model does not hold."""
+    given = (estimator.settings or {}).items()
+    return {key: value for key, value in given if not key.startswith(("model.", "train."))}
+
+
+def _hook(table: dict[str, Any], classes: Mapping[str, type[Hook]]) -> Hook | dict[str, Any]:
+    if table["name"] not in classes:
+        return table
+    return classes[table["name"]].model_validate({k: v for k, v in table.items() if k != "name"})
