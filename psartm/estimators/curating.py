@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping
 from copy import copy
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
+from sklearn.base import BaseEstimator
 
 from psartm.analysis.description.files import FileFinder
 from psartm.analysis.repeating import Repeater, settings_to_repeat
@@ -17,10 +18,7 @@ from psartm.training.program import program_world, trained_model
 from psartm.training.start import scratch_beside
 from psartm.util.errors import InputError
 
-if TYPE_CHECKING:
-    from psartm.estimators.base import TopicModel
-
-E = TypeVar("E", bound="TopicModel")
+E = TypeVar("E", bound=BaseEstimator)
 
 _NOT_IN_A_MODEL = "input_options", "tokenizer", "callbacks", "n_threads"
 _EXAMPLES = {
@@ -55,7 +53,7 @@ def rebuilt(estimator: E, model: Model) -> E:
     return copy(estimator).set_params(**parameters)._set_model(model, estimator._run)
 
 
-def other_models(estimator: "TopicModel", X: Any, y: Any, seeds: int) -> Iterator[Model]:
+def other_models(estimator: BaseEstimator, X: Any, y: Any, seeds: int) -> Iterator[Model]:
     """The models that other seeds give."""
     model, run = estimator.model_, estimator._run
     if seeds < 1:
@@ -83,7 +81,7 @@ def other_models(estimator: "TopicModel", X: Any, y: Any, seeds: int) -> Iterato
             yield repeater.repeated(shift, partial(trained_model, world), scratch)
 
 
-def _other_settings(estimator: "TopicModel") -> dict[str, Any]:
+def _other_settings(estimator: BaseEstimator) -> dict[str, Any]:
     """Those that say where and how to train, which a model does not hold."""
     given = (estimator.settings or {}).items()
     return {key: value for key, value in given if not key.startswith(("model.", "train."))}

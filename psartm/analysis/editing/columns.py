@@ -26,7 +26,7 @@ class Columns:
         self._model, self._plan = model, plan
         vocabulary, old = model.vocabulary, model.arrays["sizes"]
         self._spans = list(vocabulary.modalities.values())
-        self._main = main = list(vocabulary.modalities).index(model.main_modality)
+        main = list(vocabulary.modalities).index(model.main_modality)
         n_rows = np.c_[[len(rows) for rows in self._spans]]
         # (M, T): the counts and the smoothing that each column of phi was divided by.
         masses = (old + model.arrays["smoothing"][:, None] * n_rows) * ~model.topics.dead
@@ -47,7 +47,7 @@ class Columns:
             totals += floor * np.c_[[plan.keeps_row[own].sum() for own in self._spans]]
         # (M, N): what each column is divided by.
         self._divisors = np.where(is_changed & (totals > 0), totals, 1)
-        self._divisors[is_changed.any(axis=0) & self.dead & np.ones_like(is_changed)] = np.inf
+        self._divisors[:, is_changed.any(axis=0) & self.dead] = np.inf
         if floor is not None:
             self.smoothing = floor / self._divisors
 
