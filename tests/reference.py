@@ -75,7 +75,9 @@ def train(batches, phi, weights, modality_of_row, options, prior, regularize):
     masses = np.array([(batch * weights).sum() for batch in batches])
     main = modality_of_row == 0
     frequencies = norm(sum(batch.sum(axis=0) for batch in batches) * main, 0)
-    windowed = {"offline": 0, "auto": options.warmup_passes}.get(options.schedule, options.passes)
+    windowed = {"offline": 0, "auto": options.warmup_passes or 4}.get(
+        options.schedule, options.passes
+    )
     lag = 0 if options.schedule == "online" else options.staleness
     for number in range(1, options.passes + 1):
         order = keyed_order(len(batches), "batches", options.seed, number)

@@ -11,13 +11,14 @@ from typing import Any, Self, TypeVar
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-from psartm.protocol.effects import Advanced, Event, PassDone
+from psartm.protocol.effects import Advanced, CompilingBegan, Event, PassDone
 from psartm.training.ranks import Began
 from psartm.util.messages import printable
 
 T = TypeVar("T")
 
 SHOWN_CHARACTERS = 90  # A cell of a table is cut to this length.
+COMPILING = "Compiling for this CPU. It takes up to a minute, and later runs need not do it again."
 
 _SHOWN = {
     "minibatch": "{}",
@@ -71,8 +72,6 @@ class TrainingDisplay:
         )
         self._task = self._bar.add_task("starting", total=None, left="")
         self._scores = ""
-        self._pass_seconds: float | None = None
-        self._left = ""
 
     def __enter__(self) -> Self:
         return self
@@ -86,21 +85,20 @@ class TrainingDisplay:
             case Began():
                 _say(_opening(event))
                 self._bar.start()
-            case Advanced(passes, expected):
-                if self._pass_seconds:
-                    self._left = f"about {duration((expected - passes) * self._pass_seconds)} left"
+            case CompilingBegan():
+                _say(COMPILING)
+            case Advanced(passes, expected, left):
                 label = f"pass {int(passes) + 1}{self._scores}"
                 self._bar.update(
                     self._task,
                     description=label,
                     completed=passes,
                     total=expected,
-                    left=self._left,
+                    left=f"about {duration(left)} left" if left else "",
                     refresh=True,
                 )
             case PassDone(number, seconds, scores):
                 self._scores = f", {scores_line(scores).partition(',')[0]}"
-                self._pass_seconds = seconds
                 if not self._live:
                     _say(f"pass {number}: {scores_line(scores)}, {duration(seconds)}")
 
@@ -108,7 +106,8 @@ class TrainingDisplay:
 def _opening(began: Began) -> str:
     cluster = f"{began.threads} thread{'s' * (began.threads > 1)}"
     if began.ranks > 1:
-        cluster = f"{began.ranks} ranks ({began.workers} working, with {cluster} in all)"
+        cluster = f"{len(began.servers)} serving, {began.workers} working with {cluster} in all"
+        cluster = f"{began.ranks} ranks ({cluster})"
     corpus = f"{began.documents:,} documents and {began.words:,} words"
     memory = f"about {began.memory / 2**30:.1f} GiB"
     line = f"Training {began.topics:,} topics on {corpus}: {cluster}, {memory}."

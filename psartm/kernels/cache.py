@@ -36,6 +36,7 @@ def _build_digest() -> str:
 
 
 BUILD = _build_digest()
+COMPILED: list[str] = []  # The kernels that this process has had to compile, or is compiling.
 
 
 class KernelCache(FunctionCache):
@@ -63,6 +64,7 @@ class _KernelFiles:
             checksum, _, content = self._path(key).read_bytes().partition(b"\n")
             if checksum == _digest(content).encode():
                 return pickle.loads(content)
+        COMPILED.append(self._name)
         return None
 
     def save(self, key: Any, compiled: Any) -> None:

@@ -27,6 +27,7 @@ from psartm.kernels.shares import (
 from psartm.kernels.thetas import Fit, Step, Words
 
 AHEAD = 3  # A row is prefetched this many rows before its use.
+_SCATTER = 2654435761  # A large prime. Its multiples fall far apart.
 
 
 class ByWord(NamedTuple):
@@ -112,8 +113,13 @@ def _count_words(
     batch: Words, entries: ByWord, step: Step, fit: Fit, thetas: int, line: Line, sums: Sums
 ) -> None:
     """Add n_wt to the sums, and overwrite entries.p_wd. `thetas` is the address of fit.thetas."""
-    for word, weight in enumerate(batch.weights):
-        _prefetch(min(word + AHEAD, len(batch.weights) - 1), batch, sums)
+    # Each batch begins at another word, or threads would queue for the locks of the same rows.
+    n_words = len(batch.weights)
+    first = len(batch.words) * _SCATTER % max(n_words, 1)
+    for turn in range(first, first + n_words):
+        word = turn - n_words * (turn >= n_words)
+        weight = batch.weights[word]
+        _prefetch(min(word + AHEAD, n_words - 1), batch, sums)
         start, n = np.uint64(entries.starts[word]), entries.starts[word + 1] - entries.starts[word]
         for i in range(np.uint64(n)):
             d, c = entries.documents[start + i], entries.counts[start + i] * weight

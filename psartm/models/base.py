@@ -18,7 +18,7 @@ from psartm.models.scoring import ScoreBoard
 from psartm.models.targets import Targets
 from psartm.regularizers import Regularizer
 from psartm.scores import Score
-from psartm.storage.corpus_file import Corpus
+from psartm.storage.corpus_file import Corpus, StoredBatch
 from psartm.storage.model import Topics
 from psartm.storage.model_file import finished_model
 from psartm.tables.layout import LARGEST_BLOCK, Layout
@@ -26,6 +26,9 @@ from psartm.tables.sums import FixedPoint, FixedPointAccumulator
 from psartm.tables.table import Dense, Packed, Table, dense_bytes, nothing
 from psartm.tables.update import Summary
 from psartm.util.iterables import in_groups
+
+# An update gains little from more documents than this in all, or than this for each topic.
+WINDOW_DOCUMENTS, TOPIC_DOCUMENTS = 64_000, 250
 
 
 class Setup(NamedTuple):
@@ -36,6 +39,7 @@ class Setup(NamedTuple):
     train: Any
     regularizers: Sequence[Regularizer] = ()
     scores: Sequence[Score] = ()
+    held_out: Sequence[StoredBatch] = ()
 
 
 class Trained(NamedTuple):
@@ -74,9 +78,11 @@ class TopicFamily(Family[LoadedBatch, DirectiveT, SumsT]):
         self.batch_masses: Sequence[float] = [
             fsum(totals * self.weights) for totals in self.corpus.totals
         ]
+        documents = max(WINDOW_DOCUMENTS, TOPIC_DOCUMENTS * self.n_topics)
+        self.enough_batches = -(-documents * self.corpus.n_batches // self.corpus.n_documents)
         self.board = ScoreBoard(setup.scores, targets, bool(self.train.held_out))
         self._batches = BatchSource(
-            self.corpus, self.train.held_out, with_edges, self.board.rows, self.layout.n_rows
+            self.corpus, setup.held_out, with_edges, self.board.rows, self.layout.n_rows
         )
         self.n_test_batches = len(self._batches.test)
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from psartm.storage.edges import Edges
 from psartm.storage.vocabulary import UNKNOWN
 from psartm.tables.table import Table
 from psartm.util.errors import ConfigError
+
+LABEL_BYTES = 300  # About what a document's label takes, if a step reads it.
 
 
 @dataclass
@@ -25,10 +28,17 @@ class LoadedBatch:
     edges: Edges | None = None
     is_test: bool = False
     state: Table | None = None
+    prepared: Any = None  # What a step has worked out for all passes. It must have `nbytes`.
 
     @property
     def rows(self) -> np.ndarray:
         return self.batch.rows
+
+    @property
+    def nbytes(self) -> int:
+        parts = *self.batch, *(self.edges or ()), self.state, self.prepared
+        labels = LABEL_BYTES * self.batch.n_documents
+        return labels + sum(part.nbytes for part in parts if part is not None)
 
 
 class BatchSource:
@@ -37,7 +47,7 @@ class BatchSource:
     def __init__(
         self,
         corpus: Corpus,
-        held_out: Path | None,
+        held_out: Sequence[StoredBatch],
         with_edges: bool,
         more_rows: Sequence[int],
         n_rows: int,
@@ -49,7 +59,7 @@ class BatchSource:
         self._n_rows = n_rows
         self._corpus, self._with_edges = corpus, with_edges
         self._more_rows = np.array(more_rows, np.int32)
-        self.test = _read_held_out(held_out, corpus) if held_out else []
+        self.test = held_out
 
     def batch(self, index: int) -> LoadedBatch:
         corpus = self._corpus
@@ -69,7 +79,7 @@ class BatchSource:
         return batch.widened(self._more_rows) if len(self._more_rows) else batch
 
 
-def _read_held_out(path: Path, corpus: Corpus) -> list[StoredBatch]:
+def read_held_out(path: Path, corpus: Corpus) -> list[StoredBatch]:
     from psartm.ingest.input import Input  # Only a user's file needs the readers.
 
     vocabulary, batches = corpus.vocabulary, []

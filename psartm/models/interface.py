@@ -26,6 +26,10 @@ class WorkBatch(Protocol):
     def rows(self) -> np.ndarray:
         """The rows of the table that the batch reads and adds to."""
 
+    @property
+    def nbytes(self) -> int:
+        """The memory that it takes, if the worker keeps it for the next pass."""
+
 
 BatchT = TypeVar("BatchT", bound=WorkBatch)
 DirectiveT = TypeVar("DirectiveT")
@@ -44,6 +48,7 @@ class Family(ABC, Generic[BatchT, DirectiveT, SumsT]):
     pace = Pace()
     has_states = False  # Whether each batch keeps a state from one pass to the next.
     batch_masses: Sequence[float]  # How much data each batch holds.
+    enough_batches: int  # So many batches hold enough data for a good update.
     n_test_batches: int  # Held-out batches are numbered after the others, and are only scored.
 
     @property

@@ -76,7 +76,10 @@ class TrainOptions(Options):
         None, "Batches per window. Unset, a pass has at least 16 windows if it can."
     )
     staleness: NonNegativeInt = option(1, "How many updates behind a DetSync window may read.")
-    warmup_passes: NonNegativeInt = option(4, "The DetSync passes of `auto`.")
+    warmup_passes: NonNegativeInt | None = option(
+        None,
+        "The DetSync passes of `auto`. Unset, 4, or fewer with more windows on a large corpus.",
+    )
     tau0: NonNegativeFloat = option(0.0, "Update u has the weight (tau0 + u) ^ -kappa.")
     kappa: float = option(0.3, "See `tau0`.", ge=0, le=1)
     passes: PositiveInt | None = option(None, "Run this many passes. Unset, until converged.")

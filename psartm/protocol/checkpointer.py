@@ -7,6 +7,7 @@ two updates finds every server in exactly the state that the scheduler's `Progre
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from math import inf
 from typing import Any
 
 from psartm.protocol import messages as m
@@ -18,14 +19,18 @@ from psartm.util.errors import PsartmError, error_message
 
 # A checkpoint waits at most this long for workers to push. Later pushes are not in it.
 FLUSH_SECONDS = 20
+# Unless the user sets an interval, the first checkpoint comes soon after the first results. Then
+# writing takes this share of the time, but the interval stays within these limits.
+FIRST_SECONDS, WRITING_SHARE, SHORTEST_SECONDS, LONGEST_SECONDS = 2, 0.02, 2, 900
 
 
 @dataclass
 class _Attempt:
     began: float
     last: bool
-    awaited: set[int]  # The snapshot waits for these bundles.
+    awaited: list[int]  # The snapshot waits for these bundles.
     progress: dict[str, Any] | None = None  # It is set when the snapshot is ordered.
+    ordered: float = 0.0
     receipts: dict[int, object] = field(default_factory=dict)
 
 
@@ -38,11 +43,11 @@ class Checkpointer:
     """The part of the scheduler that orders snapshots, and commits them as checkpoints."""
 
     def __init__(
-        self, store: CheckpointStore, newest: int, n_servers: int, every_seconds: float
+        self, store: CheckpointStore, newest: int, n_servers: int, every_seconds: float | None
     ) -> None:
         self._store, self._number = store, newest + 1
         self._n_servers, self._every_seconds = n_servers, every_seconds
-        self._due = every_seconds
+        self._due = inf if every_seconds is None else every_seconds
         self._attempt: _Attempt | None = None
         self.last_is_saved = False
 
@@ -56,12 +61,17 @@ class Checkpointer:
         attempt = self._attempt
         if attempt is None or attempt.progress is not None or updating:
             return
-        if attempt.awaited & ledger.awaited() and now < attempt.began + FLUSH_SECONDS:
+        while attempt.awaited and not ledger.awaits(attempt.awaited[-1]):
+            attempt.awaited.pop()
+        if attempt.awaited and now < attempt.began + FLUSH_SECONDS:
             return
-        attempt.progress = progress.model_dump(mode="json")
+        attempt.progress, attempt.ordered = progress.model_dump(mode="json"), now
+        yield from ledger.commit()
         yield from to_servers(self._n_servers, m.Snapshot(self._number))
 
     def handle(self, message: object, now: float) -> Iterator[Effect]:
+        if self._due == inf and self._every_seconds is None and isinstance(message, m.Done):
+            self._due = now + FIRST_SECONDS
         if (attempt := self._attempt) is None or attempt.progress is None:
             return
         match message:
@@ -73,7 +83,7 @@ class Checkpointer:
             case _Ended(error):
                 if error is None:
                     self.last_is_saved = attempt.last
-                    yield CheckpointDone(self._number, now - attempt.began)
+                    yield CheckpointDone(self._number, now - attempt.ordered)
                     self._number += 1
                 elif attempt.last:
                     raise PsartmError(f"Cannot write the checkpoint. {error_message(error)}")
@@ -81,7 +91,12 @@ class Checkpointer:
                     yield Trouble(
                         f"Cannot write a checkpoint, and training goes on. {error_message(error)}"
                     )
-                self._attempt, self._due = None, now + self._every_seconds
+                self._attempt, self._due = None, now + self._interval(now - attempt.ordered)
+
+    def _interval(self, writing_seconds: float) -> float:
+        if self._every_seconds is not None:
+            return self._every_seconds
+        return min(max(writing_seconds / WRITING_SHARE, SHORTEST_SECONDS), LONGEST_SECONDS)
 
     def _commit(self, receipts: Sequence[object], progress: dict[str, Any]) -> _Ended:
         try:

@@ -21,11 +21,12 @@ SCHEDULER = Address("scheduler")
 class Pool(Enum):
     """The threads that run a task.
 
-    A wide pool has one for each core, and any other has only one.
+    A wide pool has one for each core. Any other has one for each role, and keeps its order.
     """
 
     BATCHES = auto()
     TABLES = auto()
+    SHARD = auto()
     READS = auto()
     WRITES = auto()
 
@@ -87,11 +88,17 @@ class Advanced(Event):
 
     passes: float  # The passes done so far, with a fraction for the current one.
     expected: float  # The passes expected in all. It is a guess, unless their number is fixed.
+    seconds_left: float | None
+
+
+@dataclass(frozen=True)
+class CompilingBegan(Event):
+    """The job must compile kernels, so its first pass will be slow."""
 
 
 @dataclass(frozen=True)
 class InFlight(Event):
-    """A batch is about to go to a worker, or has been computed."""
+    """A batch is about to go to a worker, or has been computed. See `cluster.suspects`."""
 
     batch: int
     under_way: bool

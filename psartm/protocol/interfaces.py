@@ -18,8 +18,8 @@ class Checkpoint(Protocol):
     @property
     def arrays(self) -> Collection[str]: ...
 
-    def blocks(self, array: str) -> list[int]:
-        """The numbers of the array's stored blocks. A state array has one block per batch."""
+    def blocks(self, array: str, server: int, n_servers: int) -> list[int]:
+        """The stored blocks b with b % n_servers == server. A state array has one per batch."""
 
     def read(self, array: str, blocks: Iterable[int]) -> Iterator[Table]: ...
 

@@ -8,20 +8,21 @@ not overdue. Overdue bundles are spare copies. They still count if they arrive f
 costs repeated work at worst, and a batch that is merely long always gets through.
 """
 
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
 
+import numpy as np
+
 from psartm.protocol import messages as m
-from psartm.protocol.effects import Address, Effect, InFlight, Send, Trouble, to_servers, to_worker
-from psartm.protocol.options import ClusterOptions
+from psartm.protocol.backlog import NOBODY, Backlog
+from psartm.protocol.effects import Effect, InFlight, Send, Trouble, to_servers, to_worker
+from psartm.protocol.options import ClusterOptions, Team
 from psartm.protocol.progress import Progress
 from psartm.protocol.roster import Member, Roster
-from psartm.protocol.schedule import Window
-from psartm.util.errors import PsartmError
-
-MAX_DEATHS = 3  # Training fails once this many workers have died while they held the same batch.
+from psartm.protocol.schedule import Schedule, Window
+from psartm.protocol.suspects import Suspects
 
 
 @dataclass(eq=False)
@@ -31,144 +32,167 @@ class _Bundle:
     number: int
     worker: int
     window: int
-    reads: int
     batches: list[int] = field(default_factory=list)
-    # The scores of each finished batch.
-    scores: dict[int, dict[str, int]] = field(default_factory=dict)
-    staged: set[int] = field(default_factory=set)  # The servers that hold its delta.
     sealed: bool = False
     overdue: bool = False
 
 
 @dataclass
 class _OpenWindow:
-    window: Window
-    directive: object
-    queue: deque[int]
-    repeated: set[int] = field(default_factory=set)
+    brief: m.Brief
+    backlog: Backlog
+    repeats: deque[int]  # These batches were leased before. They go first.
     # The unsealed bundles, by worker and by whether their batches are repeats. Repeats get their
     # own bundle, so that no other work is discarded if the first copy arrives after all.
     filling: dict[tuple[int, bool], _Bundle] = field(default_factory=dict)
 
 
 class Ledger:
-    """The part of the scheduler that leases batches to workers, and commits or discards pushes."""
+    """The part of the scheduler that leases runs of batches, and commits or discards pushes."""
 
-    def __init__(self, progress: Progress, options: ClusterOptions, reads_newest: bool) -> None:
-        self._reads_newest = reads_newest
-        self.roster = Roster(options)
-        self._progress, self._n_servers = progress, options.servers
+    def __init__(
+        self, progress: Progress, schedule: Schedule, team: Team, options: ClusterOptions
+    ) -> None:
+        self.roster, self.suspects = Roster(options), Suspects(options.suspects or ())
+        self._progress, self._team, self._reads_newest = progress, team, schedule.is_async
+        self._is_tracing = options.suspects is not None
         self._windows: dict[int, _OpenWindow] = {}
         self._bundles: dict[int, _Bundle] = {}
         self._numbers = count()
-        # For each batch, the workers that died with it since it was last finished.
-        self._deaths: Counter[int] = Counter()
-        # These batches were running when an earlier job died. They run one at a time.
-        self._untried = set(options.suspects)
+        self._holders = np.full(schedule.n_batches + schedule.n_test, NOBODY, np.int32)
+        self._accepted: list[int] = []  # These bundles count, and the servers do not know it yet.
 
     def is_open(self, window: Window) -> bool:
         return window.number in self._windows
 
-    def open(self, window: Window, directive: object) -> None:
-        self._windows[window.number] = _OpenWindow(window, directive, deque(window.batches))
+    def open(self, window: Window, brief: m.Brief) -> None:
+        batches = np.setdiff1d(window.batches, list(self._progress.counted_in(window.number)), True)
+        is_suspect = np.isin(batches, list(self.suspects.untried))
+        others, repeats = batches[~is_suspect], deque(batches[is_suspect].tolist())
+        backlog = Backlog(others, self._holders[others])
+        self._windows[window.number] = _OpenWindow(brief, backlog, repeats)
+        self.roster.prefer(backlog.holders)
 
-    def close(self, window: Window, keep_from: int) -> Iterator[Send]:
+    def close(self, window: Window) -> Iterator[Send]:
         for bundle in [b for b in self._bundles.values() if b.window == window.number]:
-            yield from self._discard(bundle)
+            self._discard(bundle)
+            yield to_worker(bundle.worker, m.Drop(bundle.number))
         del self._windows[window.number]
-        for worker in self.roster.members:
-            yield to_worker(worker, m.Retire(window.number, keep_from))
+        yield from self.commit()
 
     def lease(self, now: float) -> Iterator[Effect]:
         """Lease as many batches as the workers have room for, from the oldest window first."""
         for entry in self._windows.values():
-            counted = self._progress.counted_in(entry.window.number)
-            while entry.queue:
-                if (batch := entry.queue[0]) not in counted:
-                    # A batch that a dead worker held runs alone, so that no other is blamed.
-                    member = (
-                        self.roster.idle_survivor()
-                        if batch in self._deaths
-                        else self.roster.freest()
-                    )
-                    if not member or self._must_wait(batch):
-                        return
-                    yield InFlight(batch, True)
-                    yield self._give(entry, batch, member, now)
-                entry.queue.popleft()
-            yield from self._seal(entry.filling.values(), now)
+            if entry.repeats:
+                yield from self._lease_repeats(entry, now)
+            while entry.backlog and not entry.repeats and (member := self.roster.next_in_line()):
+                length = self._run_length(member, entry, len(entry.backlog))
+                run = entry.backlog.take(member.number, length)
+                yield from self._give(entry, run, member, now)
+            if entry.backlog or entry.repeats:
+                return
+            if entry.filling:
+                yield from self._seal(entry.filling.values(), now)
+
+    def commit(self) -> Iterator[Send]:
+        """Tell the servers of the bundles that count."""
+        if self._accepted:
+            yield from to_servers(len(self._team.servers), m.Commit(tuple(self._accepted)))
+            self._accepted.clear()
 
     def flush(self, now: float) -> Iterator[Send]:
         """Tell the workers to push all that they hold."""
         return self._seal(self._bundles.values(), now)
 
-    def awaited(self) -> set[int]:
+    def awaited(self) -> list[int]:
         """The bundles whose pushes are expected."""
-        return {b.number for b in self._bundles.values() if not b.overdue}
+        return list(filter(self.awaits, self._bundles))
 
-    @property
-    def suspects(self) -> list[int]:
-        """The batches that most dead workers held."""
-        most = max(self._deaths.values(), default=0)
-        return sorted(batch for batch, deaths in self._deaths.items() if deaths == most)
+    def awaits(self, bundle: int) -> bool:
+        return bundle in self._bundles and not self._bundles[bundle].overdue
 
     def handle(self, message: object, now: float) -> Iterator[Effect]:
         match message:
+            case m.Done(worker, bundle, first, _, seconds) if worker not in self.roster.dead:
+                member = self.roster.members[worker]
+                self.suspects.acquit(self.roster.finish(member, (bundle, first), seconds, now))
+                if self._is_tracing:
+                    yield InFlight(first, False)
+            case m.Pushed(number, scores) if number in self._bundles:
+                self._settle(self._bundles[number], scores)
+                # Commits go out in groups, or there would be one for each worker and each server.
+                if len(self._accepted) >= len(self._team.servers):
+                    yield from self.commit()
             case m.WorkerAlive(worker, threads, idle, computing) if worker not in self.roster.dead:
                 member = self.roster.hear(worker, threads, computing, now)
                 yield to_worker(worker, m.SchedulerAlive())
                 if not member.trusted and idle and not self._held_by(worker):
-                    member.trusted = True
+                    self.roster.trust(member, True)
                     yield Trouble(f"{self._name(worker)} is back.")
-            case m.Done(worker, number, batch, scores) if worker not in self.roster.dead:
-                self.roster.finish(self.roster.members[worker], number, batch, now)
-                del self._deaths[batch]
-                self._untried.discard(batch)
-                yield InFlight(batch, False)
-                if bundle := self._bundles.get(number):
-                    bundle.scores[batch] = scores
-                    yield from self._settle(bundle)
             case m.Full(number) if number in self._bundles:
                 yield from self._seal([self._bundles[number]], now)
-            case m.Staged(server, number):
-                if bundle := self._bundles.get(number):
-                    bundle.staged.add(server)
-                    yield from self._settle(bundle)
-                else:
-                    yield Send(Address("server", server), m.Discard(number))
             case m.Lost(worker) if worker not in self.roster.dead:
                 yield from self._lose(worker, now)
             case m.Tick():
                 yield from self._expire(now)
 
-    def _must_wait(self, batch: int) -> bool:
-        members = self.roster.members.values()
-        running = (other for member in members if member.trusted for _, other in member.unfinished)
-        return batch in self._untried and not self._untried.isdisjoint(running)
+    def _lease_repeats(self, entry: _OpenWindow, now: float) -> Iterator[Effect]:
+        queue, counted = entry.repeats, self._progress.counted_in(entry.brief.window)
+        while queue:
+            if queue[0] in counted:
+                queue.popleft()
+                continue
+            # A batch that a dead worker held runs alone, so that no other is blamed.
+            alone = queue[0] in self.suspects.deaths
+            member = self.roster.idle_survivor() if alone else self.roster.next_in_line()
+            if not member or self.suspects.must_wait(queue[0], self.roster):
+                return
+            length = 1 if queue[0] in self.suspects else self._run_length(member, entry, len(queue))
+            run = [queue.popleft()]
+            while queue and len(run) < length and queue[0] not in self.suspects:
+                if (batch := queue.popleft()) not in counted:
+                    run.append(batch)
+            yield from self._give(entry, run, member, now, is_repeat=True, alone=alone)
 
-    def _give(self, entry: _OpenWindow, batch: int, member: Member, now: float) -> Send:
-        window, key = entry.window, (member.number, batch in entry.repeated)
-        if key not in entry.filling:
-            reads = self._progress.version if self._reads_newest else window.reads
-            bundle = entry.filling[key] = _Bundle(
-                next(self._numbers), member.number, window.number, reads
-            )
-            self._bundles[bundle.number] = bundle
-        bundle = entry.filling[key]
-        bundle.batches.append(batch)
-        if not member.unfinished:
-            member.progressed = now
-        member.unfinished.add((bundle.number, batch))
-        member.occupied = batch in self._deaths
-        load = len(window.batches) * member.threads / self.roster.threads
-        lease = m.Lease(bundle.number, batch, window.number, bundle.reads, entry.directive, load)
-        return to_worker(member.number, lease)
+    def _run_length(self, member: Member, entry: _OpenWindow, left: int) -> int:
+        whole = int(entry.brief.expected_batches)
+        return 1 if self._is_tracing else self.roster.run_length(member, left, whole)
+
+    def _give(
+        self,
+        entry: _OpenWindow,
+        run: list[int],
+        member: Member,
+        now: float,
+        *,
+        is_repeat: bool = False,
+        alone: bool = False,
+    ) -> Iterator[Effect]:
+        brief, key = None, (member.number, is_repeat)
+        if (bundle := entry.filling.get(key)) is None:
+            bundle = _Bundle(next(self._numbers), member.number, entry.brief.window)
+            entry.filling[key] = self._bundles[bundle.number] = bundle
+            brief = self._brief(entry.brief, member)
+        bundle.batches += run
+        self._holders[run] = member.number
+        self.roster.give(member, bundle.number, run, alone, now)
+        if self._is_tracing:
+            yield InFlight(run[0], True)
+        yield to_worker(member.number, m.Lease(bundle.number, run, brief))
+
+    def _brief(self, common: m.Brief, member: Member) -> m.Brief:
+        return replace(
+            common,
+            reads=self._progress.version if self._reads_newest else common.reads,
+            keep_from=next(iter(self._windows.values())).brief.reads,
+            expected_batches=common.expected_batches * member.threads / self.roster.threads,
+        )
 
     def _seal(self, bundles: Iterable[_Bundle], now: float) -> Iterator[Send]:
         for bundle in [b for b in bundles if not b.sealed]:
             bundle.sealed = True
             self._stop_filling(bundle)
-            if not (member := self.roster.members[bundle.worker]).unfinished:
+            if not (member := self.roster.members[bundle.worker]).runs:
                 member.progressed = now
             yield to_worker(bundle.worker, m.Seal(bundle.number))
 
@@ -178,38 +202,30 @@ class Ledger:
             if filling.get(key) is bundle:
                 del filling[key]
 
-    def _settle(self, bundle: _Bundle) -> Iterator[Send]:
-        """Once a bundle is computed and staged, commit it. Discard it if it repeats a batch."""
-        if len(bundle.staged) < self._n_servers or len(bundle.scores) < len(bundle.batches):
-            return
+    def _settle(self, bundle: _Bundle, scores: dict[str, int]) -> None:
+        """Count a bundle that all servers hold. Discard it if it repeats a batch."""
         if self._progress.counted_in(bundle.window).isdisjoint(bundle.batches):
-            del self._bundles[bundle.number]
-            for batch, scores in bundle.scores.items():
-                self._progress.count(bundle.window, batch, scores)
-            yield from to_servers(self._n_servers, m.Commit(bundle.number, bundle.window))
+            self._progress.count(bundle.window, bundle.batches, scores)
+            self._accepted.append(bundle.number)
         else:
             self._requeue(bundle)
-            yield from self._discard(bundle)
+        del self._bundles[bundle.number]
 
-    def _discard(self, bundle: _Bundle) -> list[Send]:
+    def _discard(self, bundle: _Bundle) -> None:
+        """Forget a bundle. Servers drop what they have staged of it when its window closes."""
         del self._bundles[bundle.number]
         self._stop_filling(bundle)
         if member := self.roster.members.get(bundle.worker):
-            member.unfinished -= {(bundle.number, batch) for batch in bundle.batches}
-            member.occupied &= bool(member.unfinished)
-        return to_servers(self._n_servers, m.Discard(bundle.number))
+            for run in [run for run in member.runs if run[0] == bundle.number]:
+                self.roster.take_back(member, run)
 
     def _requeue(self, bundle: _Bundle) -> None:
-        """Mark a bundle as overdue, and put its batches at the front of the queue."""
         if not bundle.overdue:
             bundle.overdue = True
-            entry = self._windows[bundle.window]
-            entry.queue.extendleft(bundle.batches)
-            entry.repeated.update(bundle.batches)
+            self._windows[bundle.window].repeats.extendleft(bundle.batches)
 
     def _expire(self, now: float) -> Iterator[Effect]:
         owing = {b.worker for b in self._bundles.values() if b.sealed}
-        owing |= {member.number for member in self.roster.members.values() if member.unfinished}
         for member, why in self.roster.late(owing, now):
             yield Trouble(f"{self._name(member.number)} {why}. Its batches go to the others.")
             bundles = self._held_by(member.number)
@@ -222,16 +238,11 @@ class Ledger:
         yield Trouble(f"{self._name(worker)} died. Its batches go to the others.")
         for bundle in self._held_by(worker):
             self._requeue(bundle)
-            yield from self._discard(bundle)
-        self._deaths.update({batch for _, batch in member.unfinished} if member else ())
-        if max(self._deaths.values(), default=0) >= MAX_DEATHS:
-            raise PsartmError(
-                f"Batch {self.suspects[0]} killed each of the {MAX_DEATHS} workers that took it. "
-                "If they ran out of memory, import the corpus with a smaller --batch-size."
-            )
+            self._discard(bundle)
+        self.suspects.blame(member.batches if member else ())
 
     def _held_by(self, worker: int) -> list[_Bundle]:
         return [bundle for bundle in self._bundles.values() if bundle.worker == worker]
 
     def _name(self, worker: int) -> str:
-        return f"The worker on rank {self._n_servers + worker}"
+        return f"The worker on rank {self._team.workers[worker]}"

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from psartm.models.interface import Scores
+from psartm.protocol.stopwatch import Spent
 from psartm.tables.layout import Parts
 from psartm.tables.sums import Delta
 from psartm.tables.table import Table
@@ -39,8 +40,13 @@ class Lost:
     worker: int
 
 
+@dataclass(frozen=True)
+class Compiling:
+    """Some process has begun to compile a kernel."""
+
+
 # Between the scheduler and a worker. A bundle is the set of batches of one window that one worker
-# sums and pushes as one delta.
+# sums and pushes as one delta. It gets them in runs.
 
 
 @dataclass(frozen=True)
@@ -52,6 +58,7 @@ class WorkerAlive:
     idle: bool
     # Whether it used the CPU since its last sign. This tells a long batch from a stuck thread.
     computing: bool
+    spent: Spent  # Since its last sign.
 
 
 @dataclass(frozen=True)
@@ -59,16 +66,28 @@ class SchedulerAlive:
     """The answer to a worker's or a server's sign of life."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class Brief:
+    """What a worker must know for all batches of a bundle."""
+
+    window: int
+    pass_number: int
+    is_test: bool
+    is_repeatable: bool  # Whether each copy of a batch has the same result. `async` has not.
+    reads: int  # The version of the table to compute on. Every server already has it.
+    keep_from: int  # The oldest version that any open window reads.
+    table_bytes: int
+    directive: object
+    expected_batches: float  # How many batches of this window the receiver can expect.
+
+
 @dataclass(frozen=True)
 class Lease:
-    """Compute this batch, and add its counts to this bundle."""
+    """Compute this run of batches, and add their counts to this bundle."""
 
     bundle: int
-    batch: int
-    window: int
-    reads: int  # The version of the table to compute on. Every server already has it.
-    directive: object
-    expected_batches: float  # How many batches of this window the worker can expect.
+    batches: list[int]
+    brief: Brief | None  # Only a bundle's first lease has one.
 
 
 @dataclass(frozen=True)
@@ -87,20 +106,28 @@ class Seal:
 
 @dataclass(frozen=True)
 class Done:
-    """The worker has computed a batch. Its counts are not pushed yet."""
+    """The worker has computed a run. Its counts are not pushed yet."""
 
     worker: int
     bundle: int
-    batch: int
-    scores: dict[str, int]
+    first: int  # The run's first batch.
+    n_batches: int
+    batch_seconds: float  # What one thread has lately needed for one batch.
 
 
 @dataclass(frozen=True)
-class Retire:
-    """The window is closed, so the worker drops what is left of it."""
+class Pushed:
+    """Every server has staged the bundle."""
 
-    window: int
-    keep_from: int  # The oldest version that a later window reads.
+    bundle: int
+    scores: dict[str, int]  # The sums of its batches' score parts.
+
+
+@dataclass(frozen=True)
+class Drop:
+    """The window has closed without this bundle, so the worker drops what is left of it."""
+
+    bundle: int
 
 
 # Between a worker and a server.
@@ -108,13 +135,10 @@ class Retire:
 
 @dataclass(frozen=True)
 class Pull:
-    """Ask for rows of one version.
-
-    `cache` is the worker's number for the cache that awaits them.
-    """
+    """Ask for rows of one version. `number` is the worker's own name for this request."""
 
     worker: int
-    cache: int
+    number: int
     version: int
     places: np.ndarray | None  # The rows' places in the shard, or None for the whole shard.
 
@@ -123,8 +147,7 @@ class Pull:
 class Rows:
     """The answer to a `Pull`."""
 
-    server: int
-    cache: int
+    number: int
     table: Table
 
 
@@ -151,9 +174,18 @@ class State:
 class Push:
     """A bundle's sums for one server. Every server gets one, even if it has none of the rows."""
 
+    worker: int
     bundle: int
+    window: int
     delta: Delta | None
     states: dict[int, Table]  # The new states of the batches that this server keeps.
+
+
+@dataclass(frozen=True)
+class Staged:
+    """The answer to a `Push`. The server holds the bundle's delta, and has not added it."""
+
+    bundle: int
 
 
 # Between the scheduler and a server.
@@ -167,26 +199,10 @@ class ServerAlive:
 
 
 @dataclass(frozen=True)
-class Staged:
-    """The server holds the bundle's delta, and has not added it."""
-
-    server: int
-    bundle: int
-
-
-@dataclass(frozen=True)
 class Commit:
-    """Add the staged bundle to the window's sums."""
+    """Add these staged bundles to the sums of their windows."""
 
-    bundle: int
-    window: int
-
-
-@dataclass(frozen=True)
-class Discard:
-    """Drop the staged bundle."""
-
-    bundle: int
+    bundles: tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -222,6 +238,7 @@ class Published:
     """The server's newest version is ready. Only server 0 sends a new summary and scores."""
 
     server: int
+    nbytes: int  # The size of its shard of that version.
     summary: Summary | None = None
     scores: Scores | None = None
 

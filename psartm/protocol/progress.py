@@ -32,8 +32,8 @@ class Progress(BaseModel):
     def inside_pass(self) -> bool:
         return bool(self.score_parts)
 
-    def count(self, window: int, batch: int, scores: dict[str, int]) -> None:
-        self.counted.setdefault(window, set()).add(batch)
+    def count(self, window: int, batches: list[int], scores: dict[str, int]) -> None:
+        self.counted.setdefault(window, set()).update(batches)
         for name, value in scores.items():
             self.score_parts[name] = self.score_parts.get(name, 0) + value
 

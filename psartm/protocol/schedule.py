@@ -2,14 +2,18 @@
 
 from collections.abc import Sequence
 from decimal import Context, Decimal
+from functools import lru_cache
 from math import fsum
 from typing import NamedTuple
+
+import numpy as np
 
 from psartm.models.options import Pace, TrainOptions
 from psartm.tables.update import Blend
 from psartm.util.keyed import keyed_order
 
 WINDOWS_PER_PASS = 16
+WARMUP_PASSES, WARMUP_UPDATES = 4, 128  # A warm-up ends with the pass in which it has had either.
 # The staleness of `async`. It needs a limit, because each open window takes a table on the servers.
 ASYNC_LAG = 8
 
@@ -19,7 +23,7 @@ class Window(NamedTuple):
 
     # It counts from 1 through all passes. If windows close in order, it makes this version.
     number: int
-    batches: tuple[int, ...]
+    batches: np.ndarray
     reads: int
     share: float | None  # Its fraction of the corpus, or None if it is a whole offline pass.
     # Whether its batches are held out. Such a window is the last of its pass.
@@ -32,42 +36,61 @@ class Schedule:
     It depends on the options and the corpus, never on the cluster.
     """
 
-    def __init__(self, options: TrainOptions, masses: Sequence[float], n_test: int = 0) -> None:
-        self.options = options
-        self.n_batches = len(masses)
-        self._masses, self._test = masses, tuple(range(len(masses), len(masses) + n_test))
+    def __init__(
+        self, options: TrainOptions, masses: Sequence[float], n_test: int, enough_batches: int
+    ) -> None:
+        """A warm-up needs no more than `enough_batches` in a window."""
+        self.options, self.n_batches, self.n_test = options, len(masses), n_test
+        self._masses, self._whole = masses, fsum(masses)
+        self.order = lru_cache(2)(self._order)
         self._size = min(
             options.update_every or max(1, len(masses) // WINDOWS_PER_PASS), len(masses)
         )
-        self._windows_per_pass = -(-len(masses) // self._size)
+        self.warmup_passes = 0
+        self._starts = range(0, len(masses), self._size)  # Where each window of a pass begins.
+        if options.schedule == "auto":
+            self._plan_warmup(enough_batches)
         self._staleness = {"online": 0, "async": ASYNC_LAG}.get(options.schedule, options.staleness)
         # With `async`, `reads` only says when a window may open. Its batches read the newest
         # version, and it closes as soon as all of them are counted.
         self.is_async = options.schedule == "async"
 
-    @property
-    def warmup_passes(self) -> int:
-        return self.options.warmup_passes if self.options.schedule == "auto" else 0
-
     def windows(self, pass_number: int) -> list[Window]:
         """The windows of a pass; passes count from 1."""
         windows = self._training_windows(pass_number)
-        last = windows[-1].number
-        return windows + [Window(last + 1, self._test, last, None, True)] * bool(self._test)
+        last, test = windows[-1].number, range(self.n_batches, self.n_batches + self.n_test)
+        return windows + [Window(last + 1, np.array(test), last, None, True)] * bool(test)
+
+    def is_windowed(self, pass_number: int) -> bool:
+        return self._windowed_passes(pass_number) == pass_number
+
+    def _plan_warmup(self, enough_batches: int) -> None:
+        """A large corpus needs no more updates than a small one, and no more documents in each.
+
+        If they take less than a pass, the rest of that pass is one window.
+        """
+        asked = self.options.warmup_passes
+        self.warmup_passes = WARMUP_PASSES if asked is None else asked
+        if asked is None and not self.options.update_every and enough_batches < self._size:
+            self._size = enough_batches
+            self._starts = range(0, self.n_batches, enough_batches)[: WARMUP_UPDATES + 1]
+            self.warmup_passes = min(WARMUP_PASSES, -(-WARMUP_UPDATES // len(self._starts)))
+
+    def _order(self, pass_number: int) -> np.ndarray:
+        return np.array(keyed_order(self.n_batches, "batches", self.options.seed, pass_number))
 
     def _training_windows(self, pass_number: int) -> list[Window]:
-        order = keyed_order(self.n_batches, "batches", self.options.seed, pass_number)
         windowed = self._windowed_passes(pass_number - 1)
-        start = windowed * self._windows_per_pass + (pass_number - 1 - windowed)
+        start = windowed * len(self._starts) + (pass_number - 1 - windowed)
         start += self._tests_before(pass_number)
-        if self._windowed_passes(pass_number) == windowed:
-            return [Window(start + 1, tuple(order), start, None)]
+        if not self.is_windowed(pass_number):
+            return [Window(start + 1, np.arange(self.n_batches), start, None)]
 
-        whole, windows = fsum(self._masses), []
-        for number, first in enumerate(range(0, len(order), self._size), start + 1):
-            batches = tuple(order[first : first + self._size])
+        windows, masses = [], np.asarray(self._masses)
+        parts = np.split(self.order(pass_number), self._starts[1:])
+        for number, batches in enumerate(parts, start + 1):
             reads = max(start, number - 1 - self._staleness)
-            share = fsum(self._masses[batch] for batch in batches) / whole
+            share = fsum(masses[batches].tolist()) / self._whole
             windows.append(Window(number, batches, reads, share))
         return windows
 
@@ -78,13 +101,13 @@ class Schedule:
         return min(passes, self.warmup_passes)
 
     def _tests_before(self, pass_number: int) -> int:
-        return (pass_number - 1) * bool(self._test)
+        return (pass_number - 1) * bool(self.n_test)
 
     def blend(self, window: Window, version: int, pass_number: int) -> Blend | None:
         """The weights of a window's update, or None for a held-out window.
 
         The gain scales the window up to the whole corpus. A window with little data, such as a
-        short last one, gets a smaller weight.
+        short last one, gets a smaller weight, and the long rest of a pass a greater one.
         """
         update, share = version - self._tests_before(pass_number), window.share
         if window.is_test:
@@ -98,6 +121,8 @@ class Schedule:
             Context().power(Decimal(self.options.tau0 + update), Decimal(-self.options.kappa))
         )
         rho *= min(1.0, share * self.n_batches / self._size)
+        if len(window.batches) > self._size:
+            rho = max(rho, share)
         return Blend(1 - rho, rho / share, share)
 
 
@@ -110,10 +135,10 @@ class Stream(Schedule):
     def __init__(
         self, options: TrainOptions, masses: Sequence[float], n_test: int, pace: Pace
     ) -> None:
-        super().__init__(options, masses, n_test)
+        super().__init__(options, masses, n_test, len(masses))
         self._pace = pace
 
     def _training_windows(self, pass_number: int) -> list[Window]:
         start = (pass_number - 1) * self._pace.rounds + self._tests_before(pass_number)
-        batches = self._pace.minibatches[pass_number - 1]
+        batches = np.array(self._pace.minibatches[pass_number - 1], int)
         return [Window(n + 1, batches, n, None) for n in range(start, start + self._pace.rounds)]

@@ -2,16 +2,27 @@
 
 from collections import ChainMap
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from psartm.models.interface import Family
 from psartm.models.options import TrainOptions
 from psartm.protocol import messages as m
 from psartm.protocol.checkpointer import Checkpointer
-from psartm.protocol.effects import Address, Advanced, Effect, Finish, PassDone, Send, to_servers
+from psartm.protocol.effects import (
+    Address,
+    Compute,
+    Effect,
+    Finish,
+    PassDone,
+    Pool,
+    Send,
+    to_servers,
+)
 from psartm.protocol.interfaces import Checkpoint, CheckpointStore
 from psartm.protocol.ledger import Ledger
-from psartm.protocol.options import CheckpointOptions, ClusterOptions
+from psartm.protocol.monitor import Monitor
+from psartm.protocol.options import CheckpointOptions, ClusterOptions, Team
 from psartm.protocol.progress import Progress
 from psartm.protocol.schedule import Schedule, Stream, Window
 from psartm.protocol.stopping import StoppingRule
@@ -29,7 +40,7 @@ class Scheduler:
     def __init__(
         self,
         family: Family,
-        n_workers: int,
+        team: Team,
         store: CheckpointStore,
         resume: Checkpoint | None,
         schedule: TrainOptions,
@@ -39,50 +50,52 @@ class Scheduler:
     ) -> None:
         """`is_enough` is called after each `PassDone`. If it returns True, training ends there."""
         self._is_enough = is_enough
-        self._family, self._n_workers, self._cluster = family, n_workers, cluster
+        self._family, self._team, self._cluster = family, team, cluster
+        self._n_servers = len(team.servers)
         pace, schedule = family.pace, schedule.paced(family.pace)
         masses, n_test = family.batch_masses, family.n_test_batches
-        self._schedule = Schedule(schedule, masses, n_test)
+        self._schedule = Schedule(schedule, masses, n_test, family.enough_batches)
         if pace.minibatches:
             self._schedule = Stream(schedule, masses, n_test, pace)
         self._rule = StoppingRule(
             schedule, max(family.steady_from, self._schedule.warmup_passes + 1), pace.span
         )
         self._progress = Progress.model_validate(resume.progress) if resume else Progress()
-        self._ledger = Ledger(self._progress, cluster, self._schedule.is_async)
+        self._ledger = Ledger(self._progress, self._schedule, team, cluster)
+        self._monitor = Monitor(team, self._ledger.roster)
         newest = resume.number if resume else 0
-        self._checkpointer = Checkpointer(store, newest, cluster.servers, checkpoints.every_seconds)
+        self._checkpointer = Checkpointer(store, newest, self._n_servers, checkpoints.every_seconds)
 
         # The windows of this pass that have not yet become a version.
         self._windows: list[Window] = []
         self._closing: Window | None = None
         self._updating = True  # The servers begin by making or loading their first version.
         self._replies: dict[int, Any] = {}  # Each server's reply in the current round of an update.
-        self._heard = [0.0] * cluster.servers
+        self._heard = [0.0] * self._n_servers
         self._pass_began = 0.0
-        # The batches done in this pass. It counts repeats, so it is only for display.
-        self._batches_done = 0
+        self._table_bytes = 0
         self._ending: Finish | None = None
 
     def handle(self, message: object, now: float) -> Iterator[Effect]:
+        yield from self._monitor.note(message, now, self._updating)
         match message:
             case m.Subtotals(server, parts):
                 if replies := self._gather(server, parts):
                     totals = m.Totals(self._family.layout.add_up(dict(ChainMap(*replies))))
-                    yield from to_servers(self._cluster.servers, totals)
+                    yield from to_servers(self._n_servers, totals)
             case m.Published(server):
                 if replies := self._gather(server, message):
-                    yield from self._published(replies[0], now)
+                    yield from self._published(replies, now)
             case m.ServerAlive(server):
                 self._heard[server] = now
                 yield Send(Address("server", server), m.SchedulerAlive())
-            case m.Done():
-                self._batches_done += 1
             case m.Interrupt(reason):
                 self._stop(Finish("requested", reason))
             case m.Tick():
                 self._check_servers(now)
-                yield self._advanced()
+                history = self._progress.history
+                expected = self._rule.expected_passes(history)
+                yield from self._monitor.report(len(history), expected, now)
         yield from self._ledger.handle(message, now)
         yield from self._checkpointer.handle(message, now)
         self._check_workers(now)
@@ -110,24 +123,24 @@ class Scheduler:
         progress, later = self._progress, [other for other in self._windows if other is not window]
         version, number = progress.version + 1, progress.pass_number
         keep_from = min((other.reads for other in later), default=version)
-        yield from self._ledger.close(window, keep_from)
+        yield from self._ledger.close(window)
         if blend := self._schedule.blend(window, version, number):
             blend = blend._replace(ends_pass=all(other.is_test for other in later))
         summary = progress.summaries[version - 1]
         order = m.Advance(window.number, version, blend, number, not later, summary, keep_from)
-        yield from to_servers(self._cluster.servers, order)
+        yield from to_servers(self._n_servers, order)
 
     def _gather(self, server: int, reply: Any) -> list[Any]:
         """Record a reply. Return those of all servers if it is the last, or else an empty list."""
         self._replies[server] = reply
-        if len(self._replies) < self._cluster.servers:
+        if len(self._replies) < self._n_servers:
             return []
-        return [self._replies.pop(number) for number in range(self._cluster.servers)]
+        return [self._replies.pop(number) for number in range(self._n_servers)]
 
-    def _published(self, news: m.Published, now: float) -> Iterator[Effect]:
+    def _published(self, replies: list[m.Published], now: float) -> Iterator[Effect]:
         """Record the servers' new version, and open the windows that may now run."""
-        progress = self._progress
-        self._updating = False
+        progress, news = self._progress, replies[0]
+        self._updating, self._table_bytes = False, sum(reply.nbytes for reply in replies)
         if self._closing:
             self._windows.remove(self._closing)
             progress.version += 1
@@ -145,51 +158,57 @@ class Scheduler:
             progress.history.append(scores)
             progress.score_parts, progress.closed = {}, set()
         if not self._windows:
-            self._begin_pass(now)
+            yield from self._begin_pass(now)
         for window in self._windows:
             if window.reads > progress.version:
                 break
             if not self._ledger.is_open(window):
-                number, summary = progress.pass_number, progress.summaries[window.reads]
-                self._ledger.open(window, self._family.directive(number, summary, progress.history))
+                self._ledger.open(window, self._brief(window))
 
-    def _begin_pass(self, now: float) -> None:
+    def _brief(self, window: Window) -> m.Brief:
+        progress = self._progress
+        number, summary = progress.pass_number, progress.summaries[window.reads]
+        return m.Brief(
+            window=window.number,
+            pass_number=number,
+            is_test=window.is_test,
+            is_repeatable=not self._schedule.is_async,
+            reads=window.reads,
+            keep_from=window.reads,
+            table_bytes=self._table_bytes,
+            directive=self._family.directive(number, summary, progress.history),
+            expected_batches=len(window.batches),
+        )
+
+    def _begin_pass(self, now: float) -> Iterator[Effect]:
         progress = self._progress
         reason = "a callback said so" if self._is_enough() else self._rule.reason(progress.history)
         if reason and not progress.inside_pass:
             self._ending = Finish("complete", reason)
             return
         number = progress.pass_number
-        self._windows.extend(
-            w for w in self._schedule.windows(number) if w.number not in progress.closed
-        )
-        left = sum(
-            len(w.batches) - len(progress.counted_in(w.number))
-            for w in self._windows
-            if not w.is_test
-        )
-        self._pass_began, self._batches_done = now, self._schedule.n_batches - left
+        windows = self._schedule.windows(number)
+        self._windows.extend(w for w in windows if w.number not in progress.closed)
+        whole = sum(len(w.batches) for w in windows)
+        left = sum(len(w.batches) - len(progress.counted_in(w.number)) for w in self._windows)
+        self._monitor.begin_pass(whole, whole - left)
+        self._pass_began = now
+        if self._schedule.is_windowed(number + 1):  # Shuffling many batches takes a while.
+            yield Compute(Pool.READS, partial(self._schedule.order, number + 1))
 
     def _stop(self, ending: Finish) -> None:
         self._ending = self._ending or ending
 
     def _check_workers(self, now: float) -> None:
         roster = self._ledger.roster
-        if len(roster.dead) == self._n_workers:
-            held = ", ".join(map(str, self._ledger.suspects))
+        if len(roster.dead) == len(self._team.workers):
+            held = ", ".join(map(str, self._ledger.suspects.likeliest))
             reason = "every worker died" + (held and f" (suspect batches: {held})")
             self._stop(Finish("accident", reason))
         elif roster.is_stalled(now):
             self._stop(Finish("accident", "no worker answers"))
 
     def _check_servers(self, now: float) -> None:
-        for server, heard in enumerate(self._heard):
+        for rank, heard in zip(self._team.servers, self._heard, strict=True):
             if now - heard > self._cluster.patience_seconds:
-                raise LostRankError(
-                    f"The server on rank {server} is silent for {now - heard:.0f} s."
-                )
-
-    def _advanced(self) -> Advanced:
-        share = min(1.0, self._batches_done / self._schedule.n_batches) if self._windows else 0
-        history = self._progress.history
-        return Advanced(len(history) + share, self._rule.expected_passes(history))
+                raise LostRankError(f"The server on rank {rank} is silent for {now - heard:.0f} s.")

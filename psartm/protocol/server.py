@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -14,10 +14,12 @@ from psartm.protocol.heartbeat import Heartbeat
 from psartm.protocol.interfaces import Checkpoint, CheckpointStore
 from psartm.protocol.options import ClusterOptions
 from psartm.protocol.states import STATES, States
-from psartm.tables.layout import Sharding
-from psartm.tables.sums import Delta, DenseSums, PackedSums
+from psartm.tables.layout import Shard
+from psartm.tables.sums import DenseSums, PackedSums
 from psartm.tables.table import Packed, Table
-from psartm.tables.update import Exchange, Rounds, Version
+from psartm.tables.update import Exchange, Rounds, Summary, Version
+
+Sums = DenseSums | PackedSums
 
 
 @dataclass(frozen=True)
@@ -34,65 +36,55 @@ class _Restored:
 class Server:
     """Keeps a shard's versions, answers pulls, sums pushes, and does its part of each update.
 
-    It decides nothing. Its tables change only on the scheduler's messages, in their order.
+    It decides nothing. Its tables change only on the scheduler's messages, in their order. Only
+    tasks of the pool SHARD touch the sums, so they keep that order, and the main thread stays free.
     """
 
     def __init__(
         self,
-        number: int,
+        shard: Shard,
         family: Family,
         store: CheckpointStore,
         resume: Checkpoint | None,
         options: ClusterOptions,
     ) -> None:
-        self._number, self._family, self._store, self._resume = number, family, store, resume
-        self._shard = Sharding(family.layout, options.servers).shards[number]
-        self._heartbeat, self._kind = Heartbeat(options), family.accumulator().dtype
+        self._shard, self._family, self._store, self._resume = shard, family, store, resume
+        self._number, self._heartbeat = shard.number, Heartbeat(options)
+        self._kind = family.accumulator().dtype
         self._tables: dict[int, Table] = {}  # The shard's table in each version that is still read.
         self._private: dict[str, Table] = {}  # The private tables of the newest version.
-        self._sums: dict[
-            int, DenseSums | PackedSums
-        ] = {}  # The committed sums of each open window.
+        self._sums: dict[int, Sums] = {}  # The committed sums of each open window.
         self._staged: dict[int, m.Push] = {}  # The pushes that await a commit, by bundle.
+        self._closed: set[int] = set()  # The windows for which a push comes too late.
         self._states = States()
         self._update = self._first()
         # The parcels of an exchange, in a queue for each sender.
-        self._parcels: list[deque[object]] = [deque() for _ in range(options.servers)]
+        self._parcels: list[deque[object]] = [deque() for _ in shard.sharding.shards]
         self._making = 0  # The version that the running update will make.
 
     def handle(self, message: object, now: float) -> Iterator[Effect]:
         match message:
-            case m.Start():
-                first = partial(self._restore, self._resume) if self._resume else self._continue
-                yield Compute(Pool.TABLES, first)
-            case m.Tick():
-                if self._heartbeat.due(now):
-                    yield Send(SCHEDULER, m.ServerAlive(self._number))
-            case m.SchedulerAlive():
-                self._heartbeat.heard = now
-            case m.Pull(worker, cache, version, places):
-                # Only a closed window asks for a dropped version, and it needs no answer.
-                if (table := self._tables.get(version)) is not None:
-                    rows = table if places is None else table.take(places)
-                    yield to_worker(worker, m.Rows(self._number, cache, rows))
-            case m.Fetch(worker, bundle, batch, window):
-                # A closed window needs no answer here either.
-                if not self._states.is_replaced(batch, window):
-                    yield to_worker(worker, m.State(bundle, batch, self._states.current.get(batch)))
-            case m.Push(bundle):
+            # Only a closed window asks for a dropped version or state, and it needs no answer.
+            case m.Pull(worker, number, version, places) if version in self._tables:
+                table = self._tables[version]
+                if places is None:
+                    yield to_worker(worker, m.Rows(number, table))
+                else:
+                    yield Compute(
+                        Pool.TABLES, lambda: to_worker(worker, m.Rows(number, table.take(places)))
+                    )
+            case m.Fetch(worker, bundle, batch, window) if window not in self._closed:
+                yield to_worker(worker, m.State(bundle, batch, self._states.current.get(batch)))
+            case m.Push(worker, bundle, window) if window not in self._closed:
                 self._staged[bundle] = message
-                yield Send(SCHEDULER, m.Staged(self._number, bundle))
-            case m.Commit(bundle, window):
-                push = self._staged.pop(bundle)
-                self._add(push.delta, window)
-                self._states.commit(window, push.states)
-            case m.Discard(bundle):
-                self._staged.pop(bundle, None)
+                yield to_worker(worker, m.Staged(bundle))
+            case m.Commit(bundles):
+                yield self._commit([self._staged.pop(bundle) for bundle in bundles])
             case m.Advance():
                 self._begin_update(message)
-                yield Compute(Pool.TABLES, self._continue)
+                yield Compute(Pool.SHARD, self._continue)
             case m.Totals(totals):
-                yield Compute(Pool.TABLES, partial(self._continue, totals))
+                yield Compute(Pool.SHARD, partial(self._continue, totals))
             case Exchange(parcels):
                 for server, content in enumerate(parcels):
                     yield Send(Address("server", server), m.Parcel(self._number, content))
@@ -101,43 +93,69 @@ class Server:
                 self._parcels[server].append(content)
                 if all(self._parcels):
                     contents = [queue.popleft() for queue in self._parcels]
-                    yield Compute(Pool.TABLES, partial(self._continue, contents))
+                    yield Compute(Pool.SHARD, partial(self._continue, contents))
             case _Updated(version, scores):
                 self._tables[self._making], self._private, summary = version
                 summary = {name: np.asarray(array, float) for name, array in summary.items()}
-                news = m.Published(self._number, summary, scores)
-                yield Send(SCHEDULER, m.Published(self._number) if self._number else news)
+                yield self._published(*(() if self._number else (summary, scores)))
             case _Restored(arrays):
                 self._adopt(arrays)
-                yield Send(SCHEDULER, m.Published(self._number))
+                yield self._published()
             case m.Snapshot(checkpoint):
-                yield Compute(
-                    Pool.WRITES,
-                    partial(self._save, checkpoint, self._snapshot(), self._states.pieces()),
-                )
+                yield self._snapshot(checkpoint)
             case m.Subtotals() | m.Saved():
                 yield Send(SCHEDULER, message)
+            case Send() | Compute():  # A task has prepared it.
+                yield message
+            case m.Start():
+                first = partial(self._restore, self._resume) if self._resume else self._continue
+                yield Compute(Pool.SHARD, first)
+            case m.Tick() if self._heartbeat.due(now):
+                yield Send(SCHEDULER, m.ServerAlive(self._number))
+            case m.SchedulerAlive():
+                self._heartbeat.heard = now
 
-    def _add(self, delta: Delta | None, window: int) -> None:
-        if window not in self._sums:  # All servers must save the same arrays, even empty ones.
-            kind = PackedSums if isinstance(self._tables[max(self._tables)], Packed) else DenseSums
-            self._sums[window] = kind(self._shard.n_rows, self._family.width, self._kind)
-        if delta is not None:
-            self._sums[window].add(delta.places, delta.table)
+    @property
+    def _newest(self) -> Table:
+        return self._tables[max(self._tables)]
+
+    def _published(self, summary: Summary | None = None, scores: Scores | None = None) -> Send:
+        return Send(SCHEDULER, m.Published(self._number, self._newest.nbytes, summary, scores))
+
+    def _sums_of(self, window: int) -> Sums:
+        if window not in self._sums:
+            kind = PackedSums if isinstance(self._newest, Packed) else DenseSums
+            shard = self._shard
+            self._sums[window] = kind(shard.n_rows, self._family.width, self._kind, shard.crew)
+        return self._sums[window]
+
+    def _commit(self, pushes: list[m.Push]) -> Compute:
+        # All servers must save the same arrays, so even a push without rows opens the sums.
+        additions = deque((self._sums_of(push.window), push.delta) for push in pushes)
+        for push in pushes:
+            self._states.commit(push.window, push.states)
+
+        def add() -> None:
+            while additions:
+                sums, delta = additions.popleft()
+                if delta is not None:
+                    sums.add(*delta)
+
+        return Compute(Pool.SHARD, add)
 
     def _begin_update(self, order: m.Advance) -> None:
         old = Version(self._tables[order.version - 1], self._private, order.summary)
         self._update = self._next(old, self._sums.pop(order.window), order)
         self._making = order.version
+        self._closed.add(order.window)
+        self._staged = {n: push for n, push in self._staged.items() if push.window != order.window}
         self._states.close(order.window)
         self._tables = {v: table for v, table in self._tables.items() if v >= order.keep_from}
 
     def _first(self) -> Rounds[_Updated]:
         return _Updated((yield from self._family.start(self._shard)), None)
 
-    def _next(
-        self, version: Version, sums: DenseSums | PackedSums, order: m.Advance
-    ) -> Rounds[_Updated]:
+    def _next(self, version: Version, sums: Sums, order: m.Advance) -> Rounds[_Updated]:
         family, shard = self._family, self._shard
         if order.blend:
             update = family.update(shard, version, sums.total(), order.blend, order.pass_number)
@@ -154,19 +172,17 @@ class Server:
             return end.value
         return request if isinstance(request, Exchange) else m.Subtotals(self._number, request)
 
-    def _snapshot(self) -> dict[str, Table]:
-        """The arrays to save.
+    def _snapshot(self, checkpoint: int) -> Compute:
+        """Only the sums can change during the write, so only they are copied."""
+        arrays = {f"table.{version}": table for version, table in self._tables.items()}
+        arrays |= {f"private.{name}": array for name, array in self._private.items()}
+        open_sums, states = dict(self._sums), self._states.pieces()
 
-        Only the sums can change during the write, so only they are copied.
-        """
-        return (
-            {f"table.{version}": table for version, table in self._tables.items()}
-            | {f"private.{name}": array for name, array in self._private.items()}
-            | {
-                f"sums.{window}": replace(total := sums.total(), values=total.values.copy())
-                for window, sums in self._sums.items()
-            }
-        )
+        def copy_sums() -> Compute:
+            copies = {f"sums.{window}": sums.copy() for window, sums in open_sums.items()}
+            return Compute(Pool.WRITES, partial(self._save, checkpoint, arrays | copies, states))
+
+        return Compute(Pool.SHARD, copy_sums)
 
     def _adopt(self, arrays: dict[str, Table]) -> None:
         for name, array in arrays.items():
@@ -177,7 +193,7 @@ class Server:
                     self._private[key] = array
         every_row = np.arange(self._shard.n_rows, dtype=np.int32)
         for name in (name for name in arrays if name.startswith("sums.")):
-            self._add(Delta(every_row, arrays[name]), int(name.removeprefix("sums.")))
+            self._sums_of(int(name.removeprefix("sums."))).add(every_row, arrays[name])
 
     def _save(
         self, checkpoint: int, arrays: dict[str, Table], states: dict[tuple[str, int], Table]

@@ -17,21 +17,14 @@ class States:
 
     def __init__(self) -> None:
         self.current: dict[int, Table] = {}  # The state of each batch.
-        # For each batch, the window that made its current state.
-        self._made_in: dict[int, int] = {}
         # For each open window, the committed states that are not yet in effect.
         self._coming: dict[int, dict[int, Table]] = {}
-
-    def is_replaced(self, batch: int, window: int) -> bool:
-        """Whether this window, or a later one, has already replaced the batch's state."""
-        return self._made_in.get(batch, 0) >= window
 
     def commit(self, window: int, states: Mapping[int, Table]) -> None:
         self._coming.setdefault(window, {}).update(states)
 
     def close(self, window: int) -> None:
-        self.current |= (states := self._coming.pop(window, {}))
-        self._made_in |= dict.fromkeys(states, window)
+        self.current |= self._coming.pop(window, {})
 
     def pieces(self) -> dict[tuple[str, int], Table]:
         """All states, keyed as a checkpoint stores them: by the array's name and the batch."""
@@ -42,6 +35,6 @@ class States:
         for name in checkpoint.arrays:
             kind, _, window = name.partition(".")
             if kind == STATES:
-                batches = [b for b in checkpoint.blocks(name) if b % n_servers == server]
+                batches = checkpoint.blocks(name, server, n_servers)
                 own = self._coming.setdefault(int(window), {}) if window else self.current
                 own.update(zip(batches, checkpoint.read(name, batches), strict=True))

@@ -1,6 +1,6 @@
 """A job of several MPI ranks: how it begins, how a message finds its rank, and how it ends.
 
-The first ranks are the servers, and the others are the workers. Rank 0 is also the scheduler.
+Rank 0 is the scheduler and the first server. Any other rank is a server or a worker.
 """
 
 import math
@@ -20,6 +20,7 @@ import psutil
 
 from psartm.protocol.effects import SCHEDULER, Address
 from psartm.protocol.messages import Lost
+from psartm.protocol.options import Team
 from psartm.runtime.node import Mail, nap_after
 from psartm.runtime.placement import Place
 from psartm.runtime.world import JobEnded, World
@@ -48,7 +49,7 @@ class _Begin:
     """Rank 0 sends this to every other rank, to start a job."""
 
     job: object
-    n_servers: int
+    team: Team
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ class MpiWorld(World):
         self._wire = Wire(self._comm, self._tolerant, len(self._wires))
         self._wires.append(self._wire)
         self._wire.dead |= dead
-        self._n_servers, self.usage, self._has_begun = 1, {}, False
+        self._team, self.usage, self._has_begun = Team.in_order(1, self._comm.size - 1), {}, False
         self._parted = set(dead)  # The ranks that have died or have sent their farewell.
         self._silent: set[int] | None = None  # The ranks that did not answer the farewell.
         self._reported: PsartmError | None = None
@@ -98,10 +99,10 @@ class MpiWorld(World):
             self._connect(self._wire.dead)
         return renews
 
-    def begin(self, job: object, n_servers: int) -> None:
-        self._n_servers, self._has_begun = n_servers, True
+    def begin(self, job: object, team: Team | None = None) -> None:
+        self._team, self._has_begun = team or self._team, True
         for rank in range(1, self._comm.size):
-            self._wire.send(rank, _Begin(job, n_servers))
+            self._wire.send(rank, _Begin(job, self._team))
 
     def await_job(self) -> Any:
         for _ in self.polling(math.inf if self.waits_forever else START_SECONDS):
@@ -111,7 +112,8 @@ class MpiWorld(World):
         raise LostRankError(f"Rank 0 has not started the job within {START_SECONDS} s.")
 
     def send(self, to: Address, message: object) -> None:
-        self._wire.send(to.number + self._n_servers * (to.role == "worker"), (to, message))
+        ranks = self._team.workers if to.role == "worker" else self._team.servers
+        self._wire.send(ranks[to.number], (to, message))
 
     def poll(self) -> Iterator[Mail]:
         from psartm.runtime.wire import Death
@@ -123,7 +125,7 @@ class MpiWorld(World):
                 case (Address() as to, message):
                     yield to, message
                 case _Begin():
-                    self._n_servers, self._has_begun = item.n_servers, True
+                    self._team, self._has_begun = item.team, True
                     yield SCHEDULER, item
                 case _Failure(error):
                     raise error
@@ -133,10 +135,10 @@ class MpiWorld(World):
                         self.usage[source] = item.usage
                     if source == 0:
                         raise JobEnded
-                    if self.rank == 0 and source < self._n_servers:
+                    if self.rank == 0 and source in self._team.servers:
                         raise LostRankError(f"The server on rank {source} died.")
                     if self.rank == 0:
-                        yield SCHEDULER, Lost(source - self._n_servers)
+                        yield SCHEDULER, Lost(self._team.workers.index(source))
 
     @property
     def nap_seconds(self) -> float:
@@ -158,8 +160,8 @@ class MpiWorld(World):
         """Receive until each peer's farewell, because MPI cannot end during a transfer."""
         if self._silent is not None:
             return
-        is_server = self.rank < self._n_servers
-        peers = set(range(self._comm.size if is_server else self._n_servers)) - {self.rank}
+        servers = self._team.servers
+        peers = set(range(self._comm.size) if self.rank in servers else servers) - {self.rank}
         if usage := self.usage.get(self.rank):
             usage.update(bytes_sent=self._wire.bytes_sent, bytes_received=self._wire.bytes_received)
         for peer in peers:

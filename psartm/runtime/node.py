@@ -6,13 +6,14 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 from queue import Empty, Queue
 from typing import Protocol
 
 from psartm.protocol.effects import Address, Compute, Event, Finish, Pool, Role, Send
 from psartm.protocol.messages import Start, Tick
+from psartm.tables.crew import Crew
 
 TICK_SECONDS = 0.1
 # The roles' clock advances by at most this many seconds at once. A longer gap means that the
@@ -47,6 +48,15 @@ def nap_after(quiet_seconds: float) -> float:
     return min(max(quiet_seconds / 4, SHORTEST_NAP), LONGEST_NAP)
 
 
+@contextmanager
+def crew_of(threads: int) -> Iterator[Crew]:
+    pool = ThreadPoolExecutor(threads, "crew")
+    try:
+        yield Crew(threads, pool.map)
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
 class Node:
     """Runs some roles in one process.
 
@@ -64,10 +74,7 @@ class Node:
     ) -> None:
         """`watch` is called at each tick, and yields messages from outside, such as a signal."""
         self._roles, self._observe, self._watch, self._network = roles, observe, watch, network
-        self._pools = {
-            pool: ThreadPoolExecutor(threads if pool.is_wide else 1, pool.name.lower())
-            for pool in Pool
-        }
+        self._pools: dict[tuple[Pool, Address | None], ThreadPoolExecutor] = {}
         self._mail: deque[Mail] = deque((address, Start()) for address in roles)
         # In Python 3.11, `SimpleQueue.get` can miss a short timeout and wait forever.
         self._finished: Queue[tuple[Address, Future[_Timed]]] = Queue()
@@ -103,7 +110,7 @@ class Node:
             "compute": compute,
             "waiting": wall - compute,
             "transfer": main,
-            "tables": self._spent[Pool.TABLES],
+            "tables": self._spent[Pool.TABLES] / self._threads + self._spent[Pool.SHARD],
             "reading": self._spent[Pool.READS],
             "writing": self._spent[Pool.WRITES],
             "cpu": cpu,
@@ -138,13 +145,19 @@ class Node:
                 case Send(to, payload):
                     self._send(to, payload)
                 case Compute(pool, task):
-                    future = self._pools[pool].submit(_timed, pool, task)
+                    future = self._pool(pool, address).submit(_timed, pool, task)
                     future.add_done_callback(partial(self._done, address))
                 case Event():
                     self._observe(effect)
                 case Finish():
                     return effect
         return None
+
+    def _pool(self, pool: Pool, owner: Address) -> ThreadPoolExecutor:
+        key, threads = ((pool, None), self._threads) if pool.is_wide else ((pool, owner), 1)
+        if key not in self._pools:
+            self._pools[key] = ThreadPoolExecutor(threads, pool.name.lower())
+        return self._pools[key]
 
     def _send(self, to: Address, message: object) -> None:
         if to in self._roles or self._network is None:

@@ -117,7 +117,7 @@ def on_ranks(
     Each rank calls it in several threads: by default, one for each core of its share.
     """
     shares = [threads or cores for cores in cores_per_worker(world.places[1:])]
-    world.begin((function, shares), n_servers=1)
+    world.begin((function, shares))
     dealer, ahead = _Dealer(world, shares), 2 * sum(shares) + len(shares)
     n_items = 0
     for n_items, item in enumerate(items, 1):

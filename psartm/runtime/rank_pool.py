@@ -59,7 +59,7 @@ class RankPool:
         self._waited = 0.0  # Only time spent listening counts against a silent rank.
 
     def __enter__(self) -> Self:
-        self._world.begin(None, n_servers=1)
+        self._world.begin(None)
         return self
 
     def __exit__(self, *_: object) -> None:

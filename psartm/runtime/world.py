@@ -3,6 +3,7 @@
 import sys
 from typing import Any, NamedTuple, NoReturn
 
+from psartm.protocol.options import Team
 from psartm.runtime.node import Network
 from psartm.runtime.placement import Place
 from psartm.runtime.pulse import Pulse
@@ -29,8 +30,8 @@ class World:
         self.places = [Place.here()]
         self.usage: dict[int, dict[str, float]] = {}
 
-    def begin(self, job: object, n_servers: int) -> None:
-        """Rank 0 calls this to send the job to the other ranks."""
+    def begin(self, job: object, team: Team | None = None) -> None:
+        """Rank 0 calls this to send the job to the other ranks. Without a team, all are workers."""
 
     def await_job(self) -> Any:
         """The other ranks call this to get the job that rank 0 has passed to `begin`."""

@@ -9,6 +9,7 @@ import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from math import gcd
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -46,14 +47,15 @@ class StoredCheckpoint:
     def arrays(self) -> list[str]:
         return list(self.widths)
 
-    def blocks(self, array: str) -> list[int]:
-        """The numbers of the array's stored blocks."""
+    def blocks(self, array: str, server: int, n_servers: int) -> list[int]:
+        """The stored blocks b with b % n_servers == server. Only some files can hold these."""
         found: set[int] = set()
-        for server in range(len(self.checksums)):
-            with np.load(_file(self.folder, server)) as archive:
+        step = gcd(n_servers, len(self.checksums))
+        for writer in range(server % step, len(self.checksums), step):
+            with np.load(_file(self.folder, writer)) as archive:
                 members = (member.split("/") for member in archive.files)
                 found.update(int(block) for name, block, _ in members if name == array)
-        return sorted(found)
+        return sorted(block for block in found if block % n_servers == server)
 
     def read(self, array: str, blocks: Iterable[int]) -> Iterator[Table]:
         with ExitStack() as stack:
@@ -179,8 +181,8 @@ class MemoryCheckpoint:
     def arrays(self) -> set[str]:
         return {name for name, _ in self.pieces}
 
-    def blocks(self, array: str) -> list[int]:
-        return [block for name, block in self.pieces if name == array]
+    def blocks(self, array: str, server: int, n_servers: int) -> list[int]:
+        return [b for name, b in self.pieces if name == array and b % n_servers == server]
 
     def read(self, array: str, blocks: Iterable[int]) -> Iterator[Table]:
         return (self.pieces[array, block] for block in blocks)

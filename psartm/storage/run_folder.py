@@ -60,6 +60,7 @@ class RunFolder:
         self.own_corpus = path / "corpus.h5"  # It exists only if `train` has made the corpus.
         self.in_flight = path / "in_flight"
         self._record, self._log = path / "run.json", path / "log.jsonl"
+        self._live = path / "progress.json"
 
     @property
     def exists(self) -> bool:
@@ -86,7 +87,8 @@ class RunFolder:
         scratch.sweep(self.path)  # A dead job's draft may use the disk space that a claim needs.
 
     def sweep(self) -> None:
-        """Remove the drafts that a killed job left. The caller must hold the claim."""
+        """Remove what a killed job has left. The caller must hold the claim."""
+        self._live.unlink(missing_ok=True)
         for draft in self.path.glob(f".*{scratch.SUFFIX}"):
             if not draft.name.startswith(f".{scratch.PULSE_PURPOSE}."):
                 scratch.remove(draft)
@@ -121,6 +123,21 @@ class RunFolder:
         """Note in the log and in the record how a job has ended."""
         self.log(record.state, reason=record.reason)
         self.save(record)
+        self._live.unlink(missing_ok=True)
+
+    def show(self, facts: dict[str, Any]) -> None:
+        """Tell `live` how the job is doing. It is soon out of date, so it is not synced to disk."""
+        draft = self._live.with_name(f".progress{scratch.SUFFIX}")
+        with suppress(OSError):
+            draft.write_text(json.dumps({"time": _now(), **facts}))
+            draft.replace(self._live)
+
+    def live(self) -> dict[str, Any] | None:
+        """What the running job has last said of itself, or None."""
+        with suppress(OSError, ValueError):
+            facts: dict[str, Any] = json.loads(self._live.read_bytes())
+            return facts
+        return None
 
     def log(self, event: str, **details: object) -> None:
         """Add a line to the log. A full disk must not stop training, so a failure is ignored."""
@@ -139,9 +156,10 @@ class RunFolder:
 
 
 class InFlightFile:
-    """A file with one byte for each batch, which is 1 while a worker computes that batch.
+    """A file with one byte for each batch, which is 1 while a worker has that batch.
 
-    After a crash, the file shows which batches may have caused it.
+    After a crash, it shows which batches may have caused it. It stays empty unless
+    `cluster.suspects` is set.
     """
 
     def __init__(self, path: Path) -> None:

@@ -59,22 +59,28 @@ class RowCache(RowStore):
     def __init__(self, n_rows: int) -> None:
         super().__init__(n_rows)
         self._asked = np.zeros(n_rows, bool)
-        self.n_asked = self._n_present = 0
+        self._has_asked_all = False
+        self.n_missing = 0  # The rows that were asked for, and have not arrived.
 
     def ask(self, rows: np.ndarray) -> np.ndarray:
         """Mark the rows as asked for, and return the new ones. The caller must pull those."""
-        new = rows[:0] if self.n_asked == len(self._asked) else rows[~self._asked.take(rows)]
+        if self._has_asked_all:
+            return rows[:0]
+        new = rows[~self._asked.take(rows)]
         self._asked[new] = True
-        self.n_asked += len(new)
+        self.n_missing += len(new)
         return new
+
+    def ask_all(self) -> None:
+        self._has_asked_all, self.n_missing = True, len(self._asked)
 
     def put(self, rows: np.ndarray, piece: Table) -> None:
         super().put(rows, piece)
-        self._n_present += len(rows)
+        self.n_missing -= len(rows)
 
     @property
     def is_complete(self) -> bool:
-        return self._n_present == self.n_asked
+        return not self.n_missing
 
     def holds(self, rows: np.ndarray) -> bool:
         return self.is_complete or bool(self.present.take(rows).all())

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from psartm.tables.crew import ALONE, Crew
 from psartm.tables.table import Table, built, joined
 
 LARGEST_BLOCK, ENOUGH_BLOCKS = 1024, 16
@@ -57,8 +58,8 @@ class Shard:
     A "place" is an index into those arrays, while a "row" is an index into the whole table.
     """
 
-    def __init__(self, blocks: Iterable[Block], sharding: "Sharding") -> None:
-        self.sharding = sharding
+    def __init__(self, number: int, blocks: Iterable[Block], sharding: "Sharding") -> None:
+        self.number, self.sharding, self.crew = number, sharding, sharding.crew
         self._places: list[tuple[Block, slice]] = []
         self.n_rows = 0
         for block in blocks:
@@ -72,7 +73,7 @@ class Shard:
     @property
     def rows(self) -> np.ndarray:
         """For each place in the shard, its row in the whole table."""
-        return self.sharding.rows[self.sharding.shards.index(self)]
+        return self.sharding.rows[self.number]
 
     def split(self, tables: Mapping[str, Table]) -> dict[tuple[str, int], Table]:
         """Cut the shard's tables into blocks, keyed by the table's name and the block's number."""
@@ -94,14 +95,15 @@ class Shard:
     ) -> Table:
         """Make a table, one block at a time. `fill` overwrites the dense rows of one block."""
         places = [place for _, place in self]
-        return built(places, width, pack, lambda i, rows: fill(*self._places[i], rows))
+        return built(places, width, pack, lambda i, rows: fill(*self._places[i], rows), self.crew)
 
 
 class Sharding:
     """The shards of all servers. Blocks are dealt in turn, to spread the frequent words evenly."""
 
-    def __init__(self, layout: Layout, n_servers: int) -> None:
-        self.shards = [Shard(layout.blocks[n::n_servers], self) for n in range(n_servers)]
+    def __init__(self, layout: Layout, n_servers: int, crew: Crew = ALONE) -> None:
+        self.crew = crew
+        self.shards = [Shard(n, layout.blocks[n::n_servers], self) for n in range(n_servers)]
         self._owners = np.empty(layout.n_rows, np.uint16)
         # For each row, its place in its server's shard.
         self.places = np.empty(layout.n_rows, np.int32)
@@ -119,7 +121,6 @@ class Sharding:
         ends = np.bincount(owners, minlength=len(self.shards)).cumsum()
         return np.split(rows[owners.argsort(kind="stable")], ends[:-1])
 
-    def staggered(self, by_server: list[np.ndarray], worker: int) -> list[tuple[int, np.ndarray]]:
-        """Pair each server with its rows. Workers begin at different servers, to avoid a queue."""
-        numbered, first = list(enumerate(by_server)), worker % len(by_server)
-        return numbered[first:] + numbered[:first]
+    def staggered(self, worker: int) -> list[int]:
+        """All servers. Workers begin at different ones, to avoid a queue."""
+        return [(worker + n) % len(self.shards) for n in range(len(self.shards))]

@@ -5,6 +5,7 @@ each group, and not one for each block, which matters with many words and topics
 """
 
 from collections.abc import Iterator
+from functools import reduce
 from itertools import groupby
 from math import frexp, ldexp
 
@@ -31,8 +32,13 @@ def column_totals(
     """Each column's sum and number of values, both (M, T). No sum may be greater than `bound`."""
     scale, parts = ldexp(1, 62 - frexp(bound)[1]), {}
     numbers = {block.group: block.number for block, _ in shard}
-    for group, place in by_group(shard):
+
+    def of_span(place: slice) -> np.ndarray:
         add_columns(table[place].arrays, scale, totals := np.zeros((table.width, 2), np.int64))
+        return totals
+
+    for group, place in by_group(shard):
+        totals = reduce(np.add, shard.crew.over(of_span, table.starts, place))
         parts[numbers[group]] = np.array([*np.divmod(totals[:, 0], _LOW), totals[:, 1]], float)
     high, low, n_values = (yield parts).swapaxes(0, 1)
     return (high * _LOW + low) / scale, n_values

@@ -1,12 +1,13 @@
 """Changes to a sparse table of integer counts. A change may fill an entry that was zero."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
 from psartm.kernels import counting
-from psartm.tables.sums import Accumulator, PackedSums
+from psartm.tables.sums import Accumulator, Delta, PackedSums, filled
 from psartm.tables.table import Packed
 
 
@@ -43,8 +44,7 @@ class SparseAccumulator(Accumulator[SparseSums]):
     def sums_for(self, rows: np.ndarray) -> SparseSums:
         return partial(self._sums.add, rows)
 
-    def touched(self) -> np.ndarray:
-        return self._sums.touched()
-
-    def table(self, rows: np.ndarray, for_wire: bool) -> Packed:
-        return self._sums.of_rows(rows)
+    def deltas(self, shards: Sequence[np.ndarray], for_wire: bool) -> list[Delta | None]:
+        sums, ends = self._sums.of_rows(np.concatenate(shards)), np.cumsum([0, *map(len, shards)])
+        deltas = (filled(sums[first:end]) for first, end in pairwise(ends))
+        return [delta if len(delta.places) else None for delta in deltas]

@@ -2,17 +2,20 @@
 
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from psartm.kernels import rows as kernels
+from psartm.kernels.addresses import LENGTH
 from psartm.kernels.counting import summed
 from psartm.kernels.fixed_point import Sums
 from psartm.tables.cache import RowStore
-from psartm.tables.table import Dense, Packed, Table, blank, gathered, nothing, placed
+from psartm.tables.crew import ALONE, Crew
+from psartm.tables.table import Dense, Packed, Table, blank, gathered, nothing, placed, stacked
 
 SCORE_SCALE = 2**64
 # With 32 bits, a batch's count is lost if it is below 2**-30 of its row's total in the corpus. With
@@ -57,8 +60,9 @@ class Delta(NamedTuple):
 class DenseSums:
     """The sum of some deltas, in a dense table that changes in place."""
 
-    def __init__(self, n_rows: int, width: int, dtype: np.dtype) -> None:
+    def __init__(self, n_rows: int, width: int, dtype: np.dtype, crew: Crew = ALONE) -> None:
         self._sums: Table = nothing(n_rows, width, dtype)
+        self._crew = crew
 
     def add(self, rows: np.ndarray, table: Table) -> None:
         if isinstance(self._sums, Packed):
@@ -66,68 +70,88 @@ class DenseSums:
                 self._sums = table
                 return
             self._sums = Dense(self._sums.padded(), table.width)
-        kernels.add_rows(table.refs(), self._sums.values, rows)
+        refs, values = table.refs(), self._sums.values
+        starts = np.append(0, refs[:, LENGTH].cumsum())
+        self._crew.over(lambda span: kernels.add_rows(refs[span], values, rows[span]), starts)
 
     def total(self) -> Table:
         return self._sums
+
+    def copy(self) -> Table:
+        """The total so far, which later additions do not change."""
+        return replace(self._sums, values=self._sums.values.copy())
 
 
 class PackedSums:
     """The sum of packed rows. They wait in a list, because adding many at once is much faster.
 
-    Several threads may add at the same time.
+    Several threads may add at the same time. The rows of each addition must be rising.
     """
 
-    def __init__(self, n_rows: int, width: int, dtype: np.dtype) -> None:
-        self._n_rows, self._width, self._dtype = n_rows, width, dtype
-        self._parts: deque[tuple[np.ndarray, Packed]] = deque()
+    def __init__(self, n_rows: int, width: int, dtype: np.dtype, crew: Crew = ALONE) -> None:
+        self._n_rows, self._width, self._dtype, self._crew = n_rows, width, dtype, crew
+        self._parts: deque[Delta] = deque()
         self._most_bytes = WAITING_BYTES
-
-    @property
-    def nbytes(self) -> int:
-        return sum(table.nbytes for _, table in self._parts.copy())
+        self.nbytes = 0  # Threads may miss each other's changes, so it is only an estimate.
 
     def add(self, rows: np.ndarray, table: Table) -> None:
-        self._parts.append((rows, table.packed()))
+        self._parts.append(Delta(rows, packed := table.packed()))
+        self.nbytes += packed.nbytes
         if self.nbytes > self._most_bytes:
-            taken = []
+            self.nbytes, taken = 0, []
             with suppress(IndexError):  # Each part is taken by one thread only.
                 while True:
                     taken.append(self._parts.popleft())
-            rows = self._rows_of(taken)
-            self._parts.append((rows, total := self._sum_of(taken, rows)))
-            self._most_bytes = max(WAITING_BYTES, 3 * total.nbytes)
-
-    def touched(self) -> np.ndarray:
-        return self._rows_of(self._parts)
+            self._parts.append(total := filled(self._sum_of(taken)))
+            self.nbytes += total.table.nbytes
+            self._most_bytes = max(WAITING_BYTES, 3 * total.table.nbytes)
 
     def total(self) -> Packed:
         """The sum of a server's deltas. Each is in order already, so a single one needs no work."""
         if len(self._parts) == 1:
-            return placed(self._parts[0][1], self._parts[0][0], self._n_rows)
-        return self.of_rows(np.arange(self._n_rows))
+            return placed(self._parts[0].table.packed(), self._parts[0].places, self._n_rows)
+        return self._sum_of(self._parts)
+
+    copy = total
 
     def of_rows(self, rows: np.ndarray) -> Packed:
-        """The sums of some rising rows."""
-        return self._sum_of(self._parts, rows)
-
-    def _rows_of(self, parts: Iterable[tuple[np.ndarray, Packed]]) -> np.ndarray:
-        present = np.zeros(self._n_rows, bool)
-        for rows, table in parts:
-            present[rows[table.filled_rows()]] = True
-        return np.flatnonzero(present).astype(np.int32)
-
-    def _sum_of(self, parts: Iterable[tuple[np.ndarray, Packed]], rows: np.ndarray) -> Packed:
+        """The sums of some rows."""
         numbers = np.full(self._n_rows, -1, np.int32)
         numbers[rows] = np.arange(len(rows))
-        refs, targets = [np.empty((0, 3), np.int64)], [numbers[:0]]
-        for own, table in parts:
-            chosen = np.flatnonzero(numbers[own] >= 0)
-            refs.append(table.refs(chosen))
-            targets.append(numbers[own[chosen]])
-        shape = len(rows), self._width
-        arrays = summed(np.concatenate(refs), np.concatenate(targets), shape, self._dtype)
-        return Packed(*arrays, self._width)
+        pieces = []
+        for own, table in self._parts:
+            chosen = np.flatnonzero((targets := numbers.take(own)) >= 0)
+            pieces.append((table.refs(chosen), targets[chosen]))
+        return self._summed(pieces, len(rows))
+
+    def _sum_of(self, parts: Collection[Delta]) -> Packed:
+        def of_span(span: slice) -> Packed:
+            pieces = []
+            for own, table in parts:
+                first, end = own.searchsorted((span.start, span.stop))
+                pieces.append((table[first:end].refs(), own[first:end] - span.start))
+            return self._summed(pieces, span.stop - span.start)
+
+        # The largest part shows well enough where the work is.
+        places, largest = max(parts, key=lambda part: part.table.nbytes, default=self._nothing)
+        starts = placed(largest.packed(), places, self._n_rows).starts * len(parts)
+        return stacked(self._crew.over(of_span, starts), self._crew)
+
+    @property
+    def _nothing(self) -> Delta:
+        return Delta(np.empty(0, np.int32), nothing(0, self._width, self._dtype))
+
+    def _summed(self, pieces: list[tuple[np.ndarray, np.ndarray]], n_rows: int) -> Packed:
+        """Each piece has the addresses of some rows, and the rows that they are added to."""
+        pieces.append((self._nothing.table.refs(), self._nothing.places))
+        refs, targets = map(np.concatenate, zip(*pieces, strict=True))
+        return Packed(*summed(refs, targets, (n_rows, self._width), self._dtype), self._width)
+
+
+def filled(table: Packed) -> Delta:
+    """The rows that hold something. It copies none of their entries."""
+    places = np.flatnonzero(table.filled_rows()).astype(np.int32)
+    return Delta(places, replace(table, starts=np.append(0, table.starts[1:][places])))
 
 
 SumsT = TypeVar("SumsT")
@@ -142,20 +166,19 @@ class Accumulator(ABC, Generic[SumsT]):
     @abstractmethod
     def nbytes(self) -> int: ...
 
-    def reserve(self, rows: np.ndarray, table: RowStore) -> None:
-        """Make room for some rows of the table that is read. Only the main thread calls this."""
+    def reserve(self, rows: Sequence[np.ndarray], table: RowStore) -> None:
+        """Make room for some lists of rows, like those of the table. Only the main thread may."""
 
     @abstractmethod
     def sums_for(self, rows: np.ndarray) -> SumsT:
         """The object through which a batch with these rows adds its counts."""
 
     @abstractmethod
-    def touched(self) -> np.ndarray:
-        """The rows that may have a sum, in rising order."""
+    def deltas(self, shards: Sequence[np.ndarray], for_wire: bool) -> list[Delta | None]:
+        """The sums for some shards, each given by its rows. A shard without any gets None.
 
-    @abstractmethod
-    def table(self, rows: np.ndarray, for_wire: bool) -> Table:
-        """The sums of some rows. A table `for_wire` is packed if that makes it smaller."""
+        A table `for_wire` is packed if that makes it smaller.
+        """
 
 
 class FixedPointAccumulator(Accumulator[Sums]):
@@ -174,26 +197,30 @@ class FixedPointAccumulator(Accumulator[Sums]):
     def nbytes(self) -> int:
         return self._store.nbytes
 
-    def reserve(self, rows: np.ndarray, table: RowStore) -> None:
-        if self.n_rows < len(self._locks) and len(new := rows[~self._store.present.take(rows)]):
-            piece = blank(table.get(new).refs, table.pieces[0], self._fixed.dtype)
-            self._store.put(new, piece)
-            self._pieces[new.tobytes()] = piece
-            self.n_rows += len(new)
+    def reserve(self, rows: Sequence[np.ndarray], table: RowStore) -> None:
+        for listed in rows if self.n_rows < len(self._locks) else ():
+            if len(new := listed[~self._store.present.take(listed)]):
+                piece = blank(table.get(new).refs, table.pieces[0], self._fixed.dtype)
+                self._store.put(new, piece)
+                self._pieces[new.tobytes()] = piece
+                self.n_rows += len(new)
 
     def sums_for(self, rows: np.ndarray) -> Sums:
         refs, kind = self._store.get(rows).refs, np.empty(0, self._fixed.dtype)
         return Sums(refs, self._fixed.scales.take(rows), rows, self._locks, kind)
 
-    def touched(self) -> np.ndarray:
-        return np.flatnonzero(self._store.present).astype(np.int32)
+    def deltas(self, shards: Sequence[np.ndarray], for_wire: bool) -> list[Delta | None]:
+        return [self._delta(rows, for_wire) for rows in shards]
 
-    def table(self, rows: np.ndarray, for_wire: bool) -> Table:
+    def _delta(self, shard: np.ndarray, for_wire: bool) -> Delta | None:
+        places = np.flatnonzero(self._store.present.take(shard)).astype(np.int32)
+        if not len(rows := shard.take(places)):
+            return None
         # Rows that were reserved together need no copy.
         if (table := self._pieces.get(rows.tobytes())) is None:
             table = gathered(self._store.get(rows).refs, self._store.pieces[0])
         if for_wire and isinstance(table, Dense):
             sample = table.array()[:: -(-len(table) // SAMPLED_ROWS)]
             if np.count_nonzero(sample) < SPARSE_DELTA * sample.size:
-                return table.packed()
-        return table
+                table = table.packed()
+        return Delta(places, table)

@@ -5,6 +5,7 @@ A table never changes once it is shared.
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +15,7 @@ from psartm.kernels import rows as kernels
 from psartm.kernels.addresses import LENGTH, TOPICS, VALUES
 from psartm.kernels.counting import summed
 from psartm.kernels.lanes import aligned_empty, aligned_zeros, padded
+from psartm.tables.crew import ALONE, Crew
 
 MAX_WIDTH = 2**16 - 16  # Topic numbers are stored as uint16.
 PACKED_PARTS = "values", "topics", "lengths"
@@ -212,13 +214,29 @@ def blank(refs: np.ndarray, like: Table, dtype: Any) -> Table:
     return replace(rows, values=np.zeros(len(rows.values), dtype))
 
 
+def stacked(parts: Sequence[Packed], crew: Crew = ALONE) -> Packed:
+    """Join one or more packed tables end to end."""
+    if len(parts) == 1:
+        return parts[0]
+    ends = _starts(np.array([len(part.values) for part in parts]))
+    starts = np.concatenate(
+        [[0], *(p.starts[1:] + end for p, end in zip(parts, ends, strict=False))]
+    )
+    topics, values = np.empty(ends[-1], np.uint16), np.empty(ends[-1], parts[0].values.dtype)
+
+    def copy(span: slice) -> None:
+        for i in range(span.start, span.stop):
+            place = slice(ends[i], ends[i + 1])
+            topics[place], values[place] = parts[i].topics, parts[i].values
+
+    crew.over(copy, ends)
+    return Packed(starts, topics, values, parts[0].width)
+
+
 def joined(parts: Iterable[Table], n_rows: int, like: Table) -> Table:
     """Join the parts end to end. Dense parts are copied one at a time, to save memory."""
     if isinstance(like, Packed):
-        listed = [like[:0], *(part.packed() for part in parts)]
-        starts = _starts(np.concatenate([np.diff(part.starts) for part in listed]))
-        topics = np.concatenate([part.topics for part in listed])
-        return Packed(starts, topics, np.concatenate([part.values for part in listed]), like.width)
+        return stacked([like[:0], *(part.packed() for part in parts)])
     values, end = aligned_empty(n_rows, like.width, like.values.dtype), 0
     for part in parts:
         values[end : (end := end + len(part))] = part.padded()
@@ -226,22 +244,33 @@ def joined(parts: Iterable[Table], n_rows: int, like: Table) -> Table:
 
 
 def built(
-    places: Sequence[slice], width: int, pack: bool, fill: Callable[[int, np.ndarray], None]
+    places: Sequence[slice],
+    width: int,
+    pack: bool,
+    fill: Callable[[int, np.ndarray], None],
+    crew: Crew,
 ) -> Table:
     """A float32 table, made in blocks: fill(i, rows) overwrites the padded rows at places[i]."""
-    n_rows = places[-1].stop if places else 0
-    if not pack:
-        values = aligned_empty(n_rows, width)
-        for i, place in enumerate(places):
-            fill(i, values[place])
-        return Dense(values, width)
+    starts = np.array([0, *(place.stop for place in places)])
+    sizes = np.diff(starts)
 
-    scratch = aligned_empty(max((place.stop - place.start for place in places), default=0), width)
-    parts = []
-    for i, place in enumerate(places):
-        fill(i, rows := scratch[: place.stop - place.start])
-        parts.append(Dense(rows, width).packed())
-    return joined(parts, n_rows, nothing(0, width, np.float32))
+    def fill_dense(span: slice) -> None:
+        for i in range(span.start, span.stop):
+            fill(i, values[places[i]])
+
+    def packed(span: slice) -> list[Packed]:
+        scratch, parts = aligned_empty(sizes.max(initial=0), width), []
+        for i in range(span.start, span.stop):
+            fill(i, rows := scratch[: sizes[i]])
+            parts.append(Dense(rows, width).packed())
+        return parts
+
+    if pack:
+        parts = chain.from_iterable(crew.over(packed, starts * width))
+        return stacked([nothing(0, width, np.float32), *parts], crew)
+    values = aligned_empty(starts[-1], width)
+    crew.over(fill_dense, starts * width)
+    return Dense(values, width)
 
 
 def dense_bytes(n_rows: int, width: int) -> int:

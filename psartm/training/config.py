@@ -37,6 +37,7 @@ LENGTH_KEYS = ("train.passes", "train.max_passes", "train.tolerance")
 FORMER_DEFAULTS = {
     "train.e_step": "collapsed",
     "train.tolerance": 1e-3,
+    "train.warmup_passes": 4,
     "model.alpha": 0.03,
     "model.beta": 0.01,
 }

@@ -1,26 +1,28 @@
 """Building the family and the protocol's roles from a configuration and a corpus."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from functools import cached_property
+from typing import Self
 
 from psartm.models.base import Setup, Trained
+from psartm.models.batches import read_held_out
 from psartm.models.families import FAMILIES
 from psartm.protocol.effects import SCHEDULER, Address, Role
 from psartm.protocol.interfaces import Checkpoint, CheckpointStore
+from psartm.protocol.options import Team
 from psartm.protocol.progress import Progress
 from psartm.protocol.scheduler import Scheduler
 from psartm.protocol.server import Server
 from psartm.protocol.worker import Worker
-from psartm.storage.corpus_file import Corpus
+from psartm.storage.corpus_file import Corpus, StoredBatch
 from psartm.storage.model import Model, ModelHead
+from psartm.tables.layout import Shard, Sharding
 from psartm.tables.table import Table
 from psartm.training.config import Config
 from psartm.training.lineage import steps_after
 from psartm.util.errors import ConfigError
 from psartm.util.messages import warn
-
-MOST_LOCAL_SERVERS = 8
 
 
 class Job:
@@ -31,10 +33,20 @@ class Job:
     """
 
     def __init__(
-        self, corpus: Corpus, config: Config, is_enough: Callable[[], bool] = lambda: False
+        self,
+        corpus: Corpus,
+        config: Config,
+        is_enough: Callable[[], bool] = lambda: False,
+        held_out: Sequence[StoredBatch] | None = None,
     ) -> None:
+        """Only rank 0 reads the held-out documents. The other ranks get them as `held_out`."""
+        if held_out is None:
+            held_out = read_held_out(config.train.held_out, corpus) if config.train.held_out else ()
         self.corpus, self.config, self._is_enough = corpus, config, is_enough
-        setup = Setup(corpus, config.model, config.train, config.regularizer, config.score)
+        self.held_out = held_out
+        setup = Setup(
+            corpus, config.model, config.train, config.regularizer, config.score, held_out
+        )
         self.family = FAMILIES[config.model.family].training(setup)
 
     @cached_property
@@ -53,17 +65,15 @@ class Job:
         last_pass = train.passes or train.max_passes or 0
         return [*self.config.idle_keys(self.family.pace), *self.family.remarks(last_pass)]
 
-    def scheduler(self, n_workers: int, store: CheckpointStore, resume: Checkpoint | None) -> Role:
+    def scheduler(self, team: Team, store: CheckpointStore, resume: Checkpoint | None) -> Role:
         train, cluster, saving = self.config.train, self.config.cluster, self.config.checkpoint
-        return Scheduler(
-            self.family, n_workers, store, resume, train, cluster, saving, self._is_enough
-        )
+        return Scheduler(self.family, team, store, resume, train, cluster, saving, self._is_enough)
 
-    def server(self, number: int, store: CheckpointStore, resume: Checkpoint | None) -> Role:
-        return Server(number, self.family, store, resume, self.config.cluster)
+    def server(self, shard: Shard, store: CheckpointStore, resume: Checkpoint | None) -> Role:
+        return Server(shard, self.family, store, resume, self.config.cluster)
 
-    def worker(self, number: int, threads: int, local: bool = False) -> Role:
-        return Worker(number, threads, self.family, self.config.cluster, local)
+    def worker(self, number: int, threads: int, sharding: Sharding, local: bool = False) -> Role:
+        return Worker(number, threads, self.family, sharding, self.config.cluster, local)
 
     def all_roles(
         self,
@@ -73,24 +83,20 @@ class Job:
         local: bool = False,
     ) -> dict[Address, Role]:
         """The scheduler, all servers and all workers. `threads` has a number for each worker."""
-        servers = range(self.config.cluster.servers)
-        return (
-            {SCHEDULER: self.scheduler(len(threads), store, resume)}
-            | {Address("server", n): self.server(n, store, resume) for n in servers}
-            | {Address("worker", n): self.worker(n, own, local) for n, own in enumerate(threads)}
-        )
+        team = Team.in_order(self.config.cluster.servers or 1, len(threads))
+        sharding = Sharding(self.family.layout, len(team.servers))
+        roles = {SCHEDULER: self.scheduler(team, store, resume)}
+        for shard in sharding.shards:
+            roles[Address("server", shard.number)] = self.server(shard, store, resume)
+        for number, own in enumerate(threads):
+            roles[Address("worker", number)] = self.worker(number, own, sharding, local)
+        return roles
 
-    def local_roles(
-        self, threads: int, store: CheckpointStore, resume: Checkpoint | None
-    ) -> dict[Address, Role]:
-        """The roles for a single process. Each thread gets a server, to share the M-step."""
-        cluster = self.config.cluster
-        servers = max(cluster.servers, min(threads, MOST_LOCAL_SERVERS))
-        own = copy(self)
-        own.config = self.config.model_copy(
-            update={"cluster": cluster.model_copy(update={"servers": servers})}
-        )
-        return own.all_roles([threads], store, resume, local=True)
+    def with_settings(self, section: str, **values: object) -> Self:
+        """A copy with other values of `[cluster]` or `[checkpoint]`, which no family reads."""
+        job, changed = copy(self), getattr(self.config, section).model_copy(update=values)
+        job.config = self.config.model_copy(update={section: changed})
+        return job
 
     def model_in(self, checkpoint: Checkpoint) -> Model:
         """The model that a checkpoint holds, with all of phi in memory."""

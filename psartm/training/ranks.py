@@ -1,27 +1,29 @@
 """Each rank's part in a job. Rank 0 leads, and the other ranks follow the assignment that it sends.
 
-The first `cluster.servers` ranks are the servers, and the others are the workers. A process that is
-alone plays every role itself.
+The plan says which ranks are servers and which are workers. A process that is alone plays every
+role itself.
 """
 
 import pickle
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from psartm.kernels.cache import COMPILED
 from psartm.protocol.effects import SCHEDULER, Address, Event, Finish, Role
 from psartm.protocol.interfaces import Checkpoint, CheckpointStore
-from psartm.protocol.messages import Interrupt
-from psartm.runtime.node import Mail, Node
-from psartm.runtime.placement import cores_per_worker
+from psartm.protocol.messages import Compiling, Interrupt
+from psartm.protocol.options import Team
+from psartm.runtime.node import Mail, Node, crew_of
 from psartm.runtime.signals import StopRequests
 from psartm.runtime.world import JobEnded, World
-from psartm.storage.corpus_file import Corpus
+from psartm.storage.corpus_file import Corpus, StoredBatch
+from psartm.tables.layout import Sharding
 from psartm.training.config import Config
 from psartm.training.job import Job
-from psartm.training.memory import estimated_bytes
-from psartm.util.errors import ConfigError, InputError
+from psartm.training.plan import plan_of
+from psartm.util.errors import InputError
 from psartm.util.messages import warn
 from psartm.util.plugins import load_plugin
 
@@ -34,6 +36,7 @@ class Began(Event):
     words: int
     topics: int
     ranks: int
+    servers: list[int]  # Their ranks.
     workers: int
     threads: int  # The threads of all workers together.
     memory: int  # An estimate of the bytes on the fullest host.
@@ -52,7 +55,9 @@ class Assignment:
     config: bytes  # It is pickled apart, because its classes may be in the plugins.
     store: CheckpointStore
     resume: Checkpoint | None
-    threads: list[int]  # The threads of each worker.
+    held_out: Sequence[StoredBatch]
+    team: Team
+    threads: list[int]  # The threads of each rank.
 
 
 class Leader:
@@ -61,17 +66,10 @@ class Leader:
     def __init__(
         self, world: World, job: Job, stop: StopRequests, observe: Callable[[Event], None]
     ) -> None:
-        self.world, self.job, self._stop, self._observe = world, job, stop, observe
+        self.world, self._stop, self._observe = world, stop, observe
         self._remarks = job.check()
-        n_ranks, cluster = len(world.places), job.config.cluster
-        if 1 < n_ranks <= cluster.servers:
-            raise ConfigError(
-                f"cluster.servers is {cluster.servers}, which leaves none of the {n_ranks} ranks "
-                "to be a worker."
-            )
-        self.workers = world.places[cluster.servers :] or world.places
-        self._threads = [cluster.threads or cores for cores in cores_per_worker(self.workers)]
-        self._memory = estimated_bytes(job, world.places, self._threads)
+        self.job, self._team, self._threads, self._memory = plan_of(job, world.places)
+        self.workers = [world.places[rank] for rank in self._team.workers]
 
     def run(
         self,
@@ -82,7 +80,7 @@ class Leader:
         check: Callable[[], None] = lambda: None,
     ) -> Finish:
         """Train to the end. `record` gets each event, and `check` may raise to end the job."""
-        world, job, threads = self.world, self.job, self._threads
+        world, job, team, threads = self.world, self.job, self._team, self._threads
 
         def observe(event: Event) -> None:
             record(event)
@@ -90,12 +88,13 @@ class Leader:
 
         def watch() -> Iterator[Mail]:
             check()
-            yield from _interrupts(self._stop, job.config.checkpoint.time_limit_seconds)
+            yield from news()
 
+        news = _news(self._stop, job.config.checkpoint.time_limit_seconds)
         observe(self._began(resume))
         warn(*self._remarks)
         if world.network is None:
-            roles = job.local_roles(threads[0], store, resume)
+            roles = job.all_roles(threads, store, resume, local=True)
             return _run(world, Node(roles, threads[0], observe, watch))
         assignment = Assignment(
             corpus=job.corpus.path.absolute(),
@@ -104,15 +103,14 @@ class Leader:
             config=pickle.dumps(job.config),
             store=store,
             resume=resume,
+            held_out=job.held_out,
+            team=team,
             threads=threads,
         )
-        world.begin(assignment, job.config.cluster.servers)
-        roles = {
-            SCHEDULER: job.scheduler(len(threads), store, resume),
-            Address("server", 0): job.server(0, store, resume),
-        }
+        world.begin(assignment, team)
         try:
-            return _run(world, Node(roles, 1, observe, watch, world.network))
+            scheduler = {SCHEDULER: job.scheduler(team, store, resume)}
+            return _play(world, job, assignment, watch, observe, scheduler)
         finally:
             world.dismiss()
 
@@ -122,8 +120,9 @@ class Leader:
             words=len(self.job.corpus.vocabulary),
             topics=self.job.family.n_topics,
             ranks=len(self.world.places),
+            servers=list(self._team.servers),
             workers=len(self.workers),
-            threads=sum(self._threads),
+            threads=sum(self._threads[rank] for rank in self._team.workers),
             memory=self._memory,
             checkpoint=resume.number if resume else None,
             passes_done=len(resume.progress["history"]) if resume else 0,
@@ -155,20 +154,45 @@ def _serve(world: World, assignment: Assignment, stop: StopRequests) -> None:
         for plugin in assignment.plugins:
             load_plugin(plugin)
         config: Config = pickle.loads(assignment.config)
-        job, worker = Job(corpus, config), world.rank - config.cluster.servers
-        roles: dict[Address, Role]
-        if worker < 0:
-            server = job.server(world.rank, assignment.store, assignment.resume)
-            roles, threads = {Address("server", world.rank): server}, 1
+        job = Job(corpus, config, held_out=assignment.held_out)
+        _play(world, job, assignment, _news(stop, None), lambda _: None, {})
+
+
+def _play(
+    world: World,
+    job: Job,
+    assignment: Assignment,
+    watch: Callable[[], Iterator[Mail]],
+    observe: Callable[[Event], None],
+    roles: dict[Address, Role],
+) -> Finish:
+    """Run this rank's server or worker, beside any other `roles`."""
+    (servers, workers), threads = assignment.team, assignment.threads[world.rank]
+    with crew_of(threads) as crew:
+        sharding = Sharding(job.family.layout, len(servers), crew)
+        if world.rank in servers:
+            shard = sharding.shards[number := servers.index(world.rank)]
+            own = {
+                Address("server", number): job.server(shard, assignment.store, assignment.resume)
+            }
         else:
-            threads = assignment.threads[worker]
-            roles = {Address("worker", worker): job.worker(worker, threads)}
-        node = Node(roles, threads, lambda _: None, lambda: _interrupts(stop, None), world.network)
-        _run(world, node)
+            number = workers.index(world.rank)
+            own = {Address("worker", number): job.worker(number, threads, sharding)}
+        return _run(world, Node(roles | own, threads, observe, watch, world.network))
 
 
-def _interrupts(stop: StopRequests, time_limit: float | None) -> Iterator[Mail]:
-    return ((SCHEDULER, Interrupt(reason)) for reason in stop.reasons(time_limit))
+def _news(stop: StopRequests, time_limit: float | None) -> Callable[[], Iterator[Mail]]:
+    """A function that yields what the scheduler must hear of this process."""
+    compiled_before, has_told = len(COMPILED), False
+
+    def news() -> Iterator[Mail]:
+        nonlocal has_told
+        if len(COMPILED) > compiled_before and not has_told:
+            has_told = True
+            yield SCHEDULER, Compiling()
+        yield from ((SCHEDULER, Interrupt(reason)) for reason in stop.reasons(time_limit))
+
+    return news
 
 
 def _run(world: World, node: Node) -> Finish:

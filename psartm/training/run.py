@@ -3,7 +3,15 @@
 from contextlib import suppress
 from dataclasses import asdict, replace
 
-from psartm.protocol.effects import CheckpointDone, Event, Finish, InFlight, PassDone
+from psartm.protocol.effects import (
+    CheckpointDone,
+    CompilingBegan,
+    Event,
+    Finish,
+    InFlight,
+    PassDone,
+)
+from psartm.protocol.monitor import Standing
 from psartm.runtime.placement import binding_warnings
 from psartm.storage.checkpoints import StoredCheckpoint
 from psartm.storage.claim import ClaimLostError
@@ -16,7 +24,12 @@ from psartm.util.atomic import atomic_move
 from psartm.util.errors import InputError, LostRankError, NewerFormatError, error_message
 from psartm.util.messages import warn, warnings_copied_to
 
-_LOGGED = {Began: "start", PassDone: "pass", CheckpointDone: "checkpoint"}
+_LOGGED = {
+    Began: "start",
+    PassDone: "pass",
+    CheckpointDone: "checkpoint",
+    CompilingBegan: "compiling",
+}
 
 
 def train_in_folder(
@@ -105,6 +118,8 @@ def _train(leader: Leader, run: RunFolder, resume: StoredCheckpoint | None) -> F
         def record(event: Event) -> None:
             if isinstance(event, InFlight):
                 in_flight.mark(event.batch, event.under_way)
+            elif isinstance(event, Standing):
+                run.show(vars(event) | {"workers": list(map(vars, event.workers))})
             elif name := _LOGGED.get(type(event)):
                 run.log(name, **asdict(event))
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
+from math import inf
 from pathlib import Path
 from typing import NamedTuple
 
@@ -75,6 +76,8 @@ def train(
             config = config.continuing(run.record().settings)
         ordered = stack.enter_context(arranged(corpus, config, folder, world))
         job = Job(ordered, config, is_enough=lambda: any(answers))
+        if not (run or world.network):  # Only the last checkpoint is of use in memory.
+            job = job.with_settings("checkpoint", every_seconds=inf)
         leader = Leader(world, job, stop or StopRequests(()), on_event)
         if run:
             corpus_in_folder = is_draft or ordered is not corpus

@@ -8,7 +8,7 @@ from psartm.protocol import messages as m
 from psartm.runtime.simulated import Crash, Freeze, Kill
 from psartm.storage.checkpoints import MemoryStore
 from psartm.training.config import Config
-from tests.engine.simulation import simulate
+from tests.engine.simulation import simulate, simulate_job
 from tests.engine.test_same_bits import TABLES
 
 SCHEDULES = [
@@ -17,7 +17,6 @@ SCHEDULES = [
     {"train.schedule": "online", "train.passes": 2, "model.storage": "sparse"},
     {"train.schedule": "offline", "train.passes": None, "train.tolerance": 0.2},
 ]
-STEPS = 700  # About the messages of an undisturbed run.
 
 
 @cache
@@ -25,30 +24,36 @@ def undisturbed(corpus, schedule):
     return simulate(corpus, Config.of(TABLES, SCHEDULES[schedule])).bits
 
 
-def survive(corpus, seed):
-    """Check the bits, and count which of the rare situations came up."""
-    draw, store, seen = random.Random(seed), MemoryStore(), Counter()
-    schedule = draw.randrange(len(SCHEDULES))
-    for attempt in range(20):
-        threads = [draw.randint(1, 3) for _ in range(draw.randint(1, 5))]
-        cluster = {
-            "cluster.servers": draw.randint(1, 3),
-            "cluster.cache_gib": draw.choice([1e-6, 1]),
-            "cluster.lease_seconds": draw.choice([3, 10]),
-            "checkpoint.every_seconds": draw.choice([0, 1, 5, 300]),
-        }
-        config = Config.of(TABLES, SCHEDULES[schedule] | cluster)
-        faults = draw_faults(draw, len(threads)) if attempt < 4 else []
-        seen["resumed inside a pass"] += bool(store.newest and store.newest.progress["counted"])
-        outcome = simulate(corpus, config, threads, draw.random(), faults, store)
-        seen += situations(outcome, config.cluster.servers)
-        if outcome.finish and outcome.finish.kind == "complete":
-            assert outcome.bits == undisturbed(corpus, schedule), f"seed {seed}"
-            return seen
-    raise AssertionError(f"seed {seed} never finishes")
+class Ordeal:
+    """One training, and its result when nothing disturbs it."""
+
+    def __init__(self, corpus, config):
+        self.calm = simulate(corpus, config, (2, 1))
+        self._wanted, self._steps = self.calm.bits, len(self.calm.simulation.log)
+
+    def survive(self, seed, store=None, servers=(1, 2, 3)):
+        """Check the bits, and count which of the rare situations came up."""
+        draw, store, seen = random.Random(seed), store or MemoryStore(), Counter()
+        for attempt in range(20):
+            threads = [draw.randint(1, 3) for _ in range(draw.randint(1, 5))]
+            job = self.calm.job.with_settings(
+                "cluster",
+                servers=(n_servers := draw.choice(servers)),
+                cache_gib=draw.choice([1e-6, 1]),
+                kept_gib=draw.choice([0, 1e-5, 1]),
+                lease_seconds=draw.choice([3, 10]),
+            ).with_settings("checkpoint", every_seconds=draw.choice([0, 1, 5, 300, None]))
+            faults = draw_faults(draw, len(threads), self._steps) if attempt < 4 else []
+            seen["resumed inside a pass"] += bool(store.newest and store.newest.progress["counted"])
+            outcome = simulate_job(job, threads, draw.random(), faults, store)
+            seen += situations(outcome, n_servers)
+            if outcome.finish and outcome.finish.kind == "complete":
+                assert outcome.bits == self._wanted, f"seed {seed}"
+                return seen
+        raise AssertionError(f"seed {seed} never finishes")
 
 
-def draw_faults(draw, n_workers, steps=STEPS):
+def draw_faults(draw, n_workers, steps):
     def any_worker():
         return draw.randrange(n_workers)
 
@@ -67,8 +72,17 @@ def draw_faults(draw, n_workers, steps=STEPS):
 
 def situations(outcome, n_servers):
     reached = Counter(push.bundle for push in outcome.messages(m.Push))
-    discarded = {discard.bundle for discard in outcome.messages(m.Discard)}
-    leases = Counter((lease.window, lease.batch) for lease in outcome.messages(m.Lease))
+    committed = {bundle for commit in outcome.messages(m.Commit) for bundle in commit.bundles}
+    windows = {
+        lease.bundle: lease.brief.window for lease in outcome.messages(m.Lease) if lease.brief
+    }
+    closed = {order.window for order in outcome.messages(m.Advance)}
+    discarded = {bundle for bundle, window in windows.items() if window in closed} - committed
+    leases = Counter(
+        (windows[lease.bundle], batch)
+        for lease in outcome.messages(m.Lease)
+        for batch in lease.batches
+    )
     return Counter(
         {
             "crash": outcome.finish is None,

@@ -36,7 +36,11 @@ class Outcome(NamedTuple):
 
 def simulate(corpus, config, threads=(1,), seed=0, faults=(), store=None, observe=None):
     """`threads` has an entry per worker. A store that holds a checkpoint is resumed from."""
-    job, store, events = Job(corpus, config), store or MemoryStore(), []
+    return simulate_job(Job(corpus, config), threads, seed, faults, store, observe)
+
+
+def simulate_job(job, threads=(1,), seed=0, faults=(), store=None, observe=None):
+    store, events = store or MemoryStore(), []
     roles = job.all_roles(list(threads), store, store.newest)
     simulation = Simulation(roles, seed, faults, observe or events.append)
     return Outcome(simulation.run(), store, job, simulation, events)

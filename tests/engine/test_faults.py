@@ -1,5 +1,5 @@
-import os
 from collections import Counter
+from itertools import cycle
 
 import pytest
 
@@ -10,24 +10,23 @@ from psartm.storage.checkpoints import MemoryStore
 from psartm.training.config import Config
 from psartm.training.job import Job
 from psartm.util.errors import PsartmError
-from tests.engine.faults import survive, undisturbed
+from tests.engine.faults import SCHEDULES, Ordeal, undisturbed
 from tests.engine.simulation import simulate
 from tests.engine.test_same_bits import TABLES
 from tests.tiers import slow
-
-RUNS = int(os.environ.get("PSARTM_FAULT_RUNS", 150))
 
 
 def troubles(outcome):
     return [event.message for event in outcome.events if isinstance(event, Trouble)]
 
 
-@pytest.mark.parametrize("runs", [20, slow(RUNS)])
+@pytest.mark.parametrize("runs", [20, slow(150)])
 def test_crashes_delays_and_duplicates_at_any_step_change_no_bit(corpus, runs):
-    seen = sum((survive(corpus, seed) for seed in range(runs)), Counter())
+    ordeals = cycle(Ordeal(corpus, Config.of(TABLES, schedule)) for schedule in SCHEDULES)
 
-    print(f"{runs} runs: {dict(seen)}")
-    assert len(seen) == 5 or runs < RUNS  # Each rare situation came up.
+    seen = sum((next(ordeals).survive(seed) for seed in range(runs)), Counter())
+
+    assert len(seen) == 5 or runs == 20  # Each rare situation came up.
 
 
 @pytest.mark.parametrize("how", ["stopped", "stuck", "busy"])
@@ -75,7 +74,7 @@ class Mortal:
         self.worker, self.number, self.kill = worker, number, kill
 
     def handle(self, message, now):
-        if isinstance(message, m.Lease) and message.batch == 7:
+        if isinstance(message, m.Lease) and 7 in message.batches:
             self.kill(Kill(self.number))
             return []
         return self.worker.handle(message, now)

@@ -41,7 +41,7 @@ def test_any_message_order_and_cluster_gives_one_model(corpus, schedule, n_order
         config = Config.of(TABLES, schedule | cluster)
         outcome = simulate(corpus, config, threads, seed)
         assert outcome.bits == wanted, f"seed {seed}"
-        orders.add(tuple(done.batch for done in outcome.messages(Done)))
+        orders.add(tuple(done.first for done in outcome.messages(Done)))
 
     assert len(orders) == n_orders  # Otherwise this proves little.
 
@@ -56,11 +56,11 @@ def test_real_threads_give_the_simulated_model(corpus, threads, servers):
 
 
 def test_a_worker_pushes_once_per_window_and_pulls_a_row_once_per_version(corpus):
-    config = Config.of(TABLES, {"train.schedule": "offline"})
+    config = Config.of(TABLES, {"train.schedule": "offline", "checkpoint.every_seconds": 1e9})
 
     outcome = simulate(corpus, config, threads=[2, 2])
 
-    assert len(outcome.messages(Done)) == 3 * corpus.n_batches
+    assert sum(done.n_batches for done in outcome.messages(Done)) == 3 * corpus.n_batches
     assert len(outcome.messages(Push)) <= 3 * 2
     pulls, every_row = outcome.messages(Pull), range(len(corpus.vocabulary))
     pulled = [

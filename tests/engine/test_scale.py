@@ -73,11 +73,9 @@ def test_a_worker_keeps_within_its_budget(wide):
         for gib in (1, budget / 2**30)
     )
 
-    by_cache = np.bincount(
-        *zip(*((r.cache, r.table.nbytes) for r in bound.messages(m.Rows)), strict=True)
-    )
     deltas = [push.delta.table.nbytes for push in bound.messages(m.Push)]
-    assert max(by_cache) < 1.5 * budget
+    pulled = [sum(rows.table.nbytes for rows in own.messages(m.Rows)) for own in (free, bound)]
+    assert pulled[1] > 1.2 * pulled[0]  # It has dropped rows, and pulled them again.
     assert max(deltas) < 2.5 * budget  # The batches that were leased already still go into it.
     assert bound.bits == free.bits
 

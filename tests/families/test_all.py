@@ -1,7 +1,6 @@
 """What holds for every method of every family."""
 
 import json
-import random
 from collections import Counter
 from pathlib import Path
 
@@ -13,8 +12,7 @@ from psartm.storage import regrouping
 from psartm.storage.checkpoints import CheckpointFolder, MemoryStore
 from psartm.training.start import arranged
 from tests import planted
-from tests.engine.faults import draw_faults, situations
-from tests.engine.simulation import simulate
+from tests.engine.faults import Ordeal
 from tests.families.cases import METHODS, config_of, settings_of
 from tests.planted import fit
 from tests.tiers import slow_except
@@ -42,28 +40,11 @@ def test_clusters_faults_and_resumes_change_no_bit(
 ):
     monkeypatch.setattr(regrouping, "STREAM_BATCH", 8)
     with arranged(corpus, config := config_of(family, method, graph)) as own:
-        wanted, seen = simulate(own, config).bits, Counter()
+        ordeal, seen = Ordeal(own, config), Counter()
         for seed in range(12):
-            draw = random.Random(seed)
             store = MemoryStore() if seed % 3 else OnDisk(tmp_path / str(seed))
-            for attempt in range(20):
-                threads = [draw.randint(1, 3) for _ in range(draw.randint(1, 4))]
-                cluster = {
-                    "cluster.servers": draw.choice([1, 2, 3, 20] if seed == 1 else [1, 2, 3]),
-                    "cluster.cache_gib": draw.choice([1e-6, 1]),
-                    "cluster.lease_seconds": draw.choice([3, 10]),
-                    "checkpoint.every_seconds": draw.choice([1, 300]),
-                }
-                faults = draw_faults(draw, len(threads), steps=400) if attempt < 3 else []
-                seen["resumed inside a pass"] += bool(
-                    store.newest and store.newest.progress["counted"]
-                )
-                config = config_of(family, method, graph, cluster)
-                outcome = simulate(own, config, threads, draw.random(), faults, store)
-                seen += situations(outcome, config.cluster.servers)
-                if outcome.finish and outcome.finish.kind == "complete":
-                    break
-            assert outcome.bits == wanted, f"seed {seed}"
+            seen += ordeal.survive(seed, store, servers=(3, 20) if seed == 1 else (1, 2, 3))
+        wanted = ordeal.calm.bits
 
     assert seen["resumed inside a pass"]
     assert seen["batch computed twice"]

@@ -21,13 +21,13 @@ def count_topics(counts, weights, phi, step, packed=False):
     store.put(every_row, table.packed() if packed else table)
     fixed = FixedPoint.fitting(counts.sum(axis=0) * weights, n_batches=1)
     accumulator, rows = FixedPointAccumulator(fixed), store.get(batch.rows).for_computing()
-    accumulator.reserve(every_row, store)
+    accumulator.reserve([every_row], store)
     words = Words.of(batch, rows.refs, weights[batch.rows].astype(np.float32))
 
     fit = fit_thetas(words, step)
     entries = count_words(words, step, fit, accumulator.sums_for(batch.rows))
 
-    n_wt = accumulator.table(every_row, for_wire=False).array() / fixed.scales[:, None]
+    n_wt = accumulator.deltas([every_row], for_wire=False)[0].table.array() / fixed.scales[:, None]
     return n_wt, fit.thetas[:, : step.n_topics], entries.p_wd
 
 

@@ -27,13 +27,11 @@ def through_workers(groups, fixed, phi, pack):
     table.put(EVERY_ROW, phi)
     for group in filter(None, groups):
         accumulator = FixedPointAccumulator(fixed)
-        for rows, _ in group:
-            accumulator.reserve(rows, table)
+        accumulator.reserve([rows for rows, _ in group], table)
         with ThreadPoolExecutor(3) as pool:
             for rows, counts in group:
                 pool.submit(fold, dense(counts).values, accumulator.sums_for(rows))
-        touched = accumulator.touched()
-        sums.add(touched, accumulator.table(touched, True))
+        sums.add(*accumulator.deltas([EVERY_ROW], True)[0])
     return sums.total().array()
 
 
@@ -64,10 +62,10 @@ def test_a_delta_holds_only_touched_rows_and_leaves_out_zeros_where_that_pays(co
     table, rows = RowStore(ROWS), EVERY_ROW[:10]
     table.put(EVERY_ROW, dense(np.ones((ROWS, 64), np.float32)))
     accumulator = FixedPointAccumulator(FixedPoint.fitting(np.full(ROWS, 64), 1))
-    accumulator.reserve(rows, table)
+    accumulator.reserve([rows], table)
     fold(np.float32(counts), accumulator.sums_for(rows))
 
-    delta = accumulator.table(accumulator.touched(), for_wire=True)
+    [(_, delta)] = accumulator.deltas([EVERY_ROW], for_wire=True)
 
     assert (type(delta), delta.values.size) == (form, np.count_nonzero(counts))
 

@@ -2,7 +2,6 @@
 
 import tracemalloc
 from collections import Counter
-from random import Random
 
 import numpy as np
 import pytest
@@ -13,13 +12,11 @@ from psartm import ARTM, PsartmWarning
 from psartm.models.artm.dense import DenseArtm
 from psartm.models.artm.sparse.training import SparseArtm
 from psartm.regularizers import ThetaRegularizer
-from psartm.storage.checkpoints import MemoryStore
 from psartm.training.config import Config
 from psartm.training.job import Job
 from psartm.util.errors import ConfigError
 from tests import planted
-from tests.engine.faults import draw_faults, situations
-from tests.engine.simulation import simulate
+from tests.engine.faults import Ordeal
 from tests.tiers import slow
 
 N_TOPICS, N_WORDS = 200, 4000
@@ -200,20 +197,10 @@ def test_growth_reuse_and_regularizers_have_the_same_bits_under_faults(corpus):
     ]
     tables = {"model": {"n_topics": 90}, "regularizer": regularizers}
     train = {"train.e_step": "sparse", "train.passes": 14, "train.update_every": 4}
-    wanted, seen = simulate(corpus, Config.of(tables, train)), Counter()
-    assert "unformed_topics" in wanted.bits[1][0]
-    assert "unformed_topics" not in wanted.bits[1][-1]
+    ordeal = Ordeal(corpus, Config.of(tables, train))
+    assert "unformed_topics" in ordeal.calm.bits[1][0]
+    assert "unformed_topics" not in ordeal.calm.bits[1][-1]
 
-    for seed in range(5):
-        draw, store = Random(seed), MemoryStore()
-        for attempt in range(20):
-            threads = [draw.randint(1, 3) for _ in range(draw.randint(1, 4))]
-            cluster = {"cluster.servers": draw.choice([2, 3, 20]), "checkpoint.every_seconds": 1}
-            faults = draw_faults(draw, len(threads), steps=1500) if attempt < 3 else []
-            config = Config.of(tables, train | cluster | {"cluster.lease_seconds": 3})
-            outcome = simulate(corpus, config, threads, draw.random(), faults, store)
-            seen += situations(outcome, config.cluster.servers)
-            if outcome.finish and outcome.finish.kind == "complete":
-                break
-        assert outcome.bits == wanted.bits, f"seed {seed}"
+    seen = sum((ordeal.survive(seed, servers=(2, 3, 20)) for seed in range(5)), Counter())
+
     assert seen["batch computed twice"]

@@ -4,7 +4,7 @@ import numpy as np
 
 from psartm.kernels.sampling.labeled import Chains, mean_counts
 from psartm.models.inference import Inference, Thetas
-from psartm.models.sampling.sweep import check_whole
+from psartm.models.sampling.token_layout import check_whole
 from psartm.storage.batch import Batch
 from psartm.util.errors import InputError
 from psartm.util.keyed import keyed_hash

@@ -10,7 +10,8 @@ from psartm.kernels.sampling.counts import Counts
 from psartm.kernels.sampling.labeled import among_labels
 from psartm.models.base import Result, Setup, Trained
 from psartm.models.interface import Scores
-from psartm.models.sampling.sweep import Sweep, tags_of
+from psartm.models.sampling.sweep import Sweep
+from psartm.models.sampling.token_layout import tags_of
 from psartm.models.sampling.training import Sampler, modality_of
 from psartm.models.targets import Targets
 from psartm.tables.sparse_sums import plus

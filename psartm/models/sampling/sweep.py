@@ -4,77 +4,37 @@ from copy import copy
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 
 from psartm.kernels.lanes import LANES, aligned_zeros
 from psartm.kernels.sampling import dense
 from psartm.kernels.sampling.counts import SLOT_BITS, TOPIC_MASK, UNASSIGNED, Counts, Lists, Tokens
 from psartm.kernels.sampling.sparse import gibbs
-from psartm.storage.batch import Batch
+from psartm.models.sampling.token_layout import TokenLayout
 from psartm.tables.sparse_sums import from_entries, plus
 from psartm.tables.table import Dense, Packed, Table, gathered, nothing, placed, unpacked
-from psartm.util.errors import InputError
-
-MOST_OWNERS = 2**15 - 1  # One document may have at most this many authors.
-
-
-def check_whole(counts: np.ndarray) -> None:
-    if (fractional := counts[counts != np.rint(counts)]).size:
-        raise InputError(
-            f"A sampler gives each token a topic, so it needs whole counts, not {fractional[0]:g}. "
-            "Use plain counts, or model.family = artm, or lda with model.method = vb."
-        )
-
-
-def tags_of(batch: Batch, rows: range) -> tuple[sparse.csr_array, np.ndarray]:
-    """The batch's counts (D, A) in those `rows` that it has, and their indices in the batch."""
-    own = (rows.start <= batch.rows) & (batch.rows < rows.stop)
-    return batch.only(own).matrix(), np.flatnonzero(own)
 
 
 class Sweep:
-    """A batch laid out token by token, with each token's state before and after the sweep.
-
-    The owners are the batch's authors, and then each document that has no author.
-    """
+    """A batch with each token's state before and after the sweep."""
 
     def __init__(
-        self,
-        batch: Batch,
-        refs: np.ndarray,
-        state: Table | None,
-        n_words: int,
-        n_topics: int,
-        authors: range,
+        self, layout: TokenLayout, refs: np.ndarray, state: Table | None, n_topics: int
     ) -> None:
-        self.batch, self.n_topics, self._refs = batch, n_topics, refs
-        words = batch.only(batch.rows < n_words) if (batch.rows >= n_words).any() else batch
-        by_word = words.matrix().tocsc()
-        check_whole(by_word.data)
-        repeats = by_word.data.astype(np.int64)
-        documents = np.repeat(by_word.indices.astype(np.uint32), repeats)
-        starts = np.append(0, np.cumsum(repeats))[by_word.indptr]
-        self.is_first = state is None
-        self._old = np.full(len(documents), UNASSIGNED, np.int32)
-        if state is not None:
-            self._old = state.values.reshape(-1)[: len(documents)]
-
-        tags, self._authors = tags_of(batch, authors)
-        lengths = np.diff(tags.indptr)
-        if lengths.max() > MOST_OWNERS:
-            raise InputError(f"A document has {MOST_OWNERS:,} authors at most.")
-        alone = np.flatnonzero(lengths == 0)
-        self.n_owners, self.n_alone = len(self._authors) + len(alone), len(alone)
-        owners = np.insert(
-            tags.indices, tags.indptr[alone], np.arange(len(self._authors), self.n_owners)
+        self.batch, self.n_topics, self._refs = layout.batch, n_topics, refs
+        self.lengths, self._authors, self.n_alone = layout.lengths, layout.authors, layout.n_alone
+        self.n_owners, self.is_first = len(layout.authors) + layout.n_alone, state is None
+        if state is None:
+            self._old = np.full(len(layout.documents), UNASSIGNED, np.int32)
+        else:
+            self._old = state.values.reshape(-1)[: len(layout.documents)]
+        self.tokens = Tokens(
+            layout.starts,
+            refs[: len(layout.starts) - 1],
+            layout.documents,
+            self._old.copy(),
+            layout.owner_starts,
+            layout.owners,
         )
-        owner_starts = np.append(0, np.cumsum(np.maximum(lengths, 1)))
-        word_refs, states, owners = refs[: len(starts) - 1], self._old.copy(), owners.astype("u4")
-        self.tokens = Tokens(starts, word_refs, documents, states, owner_starts, owners)
-
-    @cached_property
-    def lengths(self) -> np.ndarray:
-        return np.bincount(self.tokens.documents, minlength=self.batch.n_documents)
 
     @cached_property
     def rooms(self) -> np.ndarray:

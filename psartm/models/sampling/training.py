@@ -17,13 +17,14 @@ from psartm.models.base import Result, Setup, TopicFamily, Trained
 from psartm.models.batches import LoadedBatch
 from psartm.models.interface import Scores
 from psartm.models.options import Pace
-from psartm.models.sampling.sweep import Sweep, check_whole
+from psartm.models.sampling.sweep import Sweep
+from psartm.models.sampling.token_layout import TokenLayout, check_whole
 from psartm.models.targets import Targets
 from psartm.scores.perplexity import perplexity_of
 from psartm.tables.cache import Rows
 from psartm.tables.layout import Block, Parts, Shard
 from psartm.tables.sparse_sums import SparseAccumulator, SparseSums, plus
-from psartm.tables.table import Dense, Packed, Table, joined, nothing, unpacked
+from psartm.tables.table import Dense, Packed, Table, joined, nothing, stacked, unpacked
 from psartm.tables.update import Blend, Rounds, Summary, Update, Version
 from psartm.util.errors import ConfigError, InputError
 from psartm.util.keyed import keyed_hash
@@ -108,7 +109,8 @@ class Sampler(TopicFamily[Directive, SparseSums]):
         scores = self.board_parts(batch, phi, Step.of(directive.alpha, FOLD_IN))
         if batch.is_test:
             return scores
-        sweep = Sweep(batch.batch, table.refs, batch.state, self.n_words, self.width, self.authors)
+        batch.prepared = batch.prepared or TokenLayout(batch.batch, self.n_words, self.authors)
+        sweep = Sweep(batch.prepared, table.refs, batch.state, self.width)
         counts = Counts(0 * sizes, sizes, 1 / sizes, directive.alpha, beta, np.empty(0, np.int32))
         key = keyed_hash("sweep", self.train.seed, directive.pass_number, batch.number)
         scores |= self.sample(sweep, counts, np.array([key], np.uint64), directive.pass_number)
@@ -135,7 +137,9 @@ class Sampler(TopicFamily[Directive, SparseSums]):
         if self.train.stop_by == "phi" and old.summary["pass"][0] != pass_number:
             private, summary["earlier_sizes"] = {"earlier": old.table}, old.summary["sizes"][0]
         summary["sizes"] = old.summary["sizes"] + (yield _sizes(shard, sums.packed()))
-        return Version(plus(old.table.packed(), sums.packed()), private, summary)
+        counts, changes = old.table.packed(), sums.packed()
+        parts = shard.crew.over(lambda place: plus(counts[place], changes[place]), counts.starts)
+        return Version(stacked(parts, shard.crew), private, summary)
 
     def table_scores(self, shard: Shard, version: Version) -> Rounds[Scores]:
         table, private, summary = version

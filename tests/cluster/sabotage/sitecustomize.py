@@ -49,7 +49,7 @@ def watch(owner, name, plans):
             if plan["at"] != name or str(plan.get("rank", RANK)) != RANK:
                 continue
             if "batch" in plan:
-                due = arguments[1].lease.batch == plan["batch"]
+                due = arguments[1].number == plan["batch"]
             else:
                 due = calls[name] >= plan["call"] and happens_once(f"plan.{number}")
             if due:

@@ -9,7 +9,7 @@ from psartm.kernels.active.arrays import Columns, Entries, Slots
 from psartm.kernels.active.rows import ranked
 from psartm.kernels.active.voting import Votes, choose_topics
 from psartm.kernels.lanes import LANES, padded
-from psartm.tables.table import Packed, joined
+from psartm.tables.table import Packed, stacked
 
 MOST_CELLS = 2**22  # Documents are fitted in groups whose cells stay in the processor's cache.
 WORDS_FOR_A_VECTOR = 160  # A document with up to this many different words gets 16 slots.
@@ -42,7 +42,7 @@ def ranked_rows(
         base = (columns.smoothing[modality] * columns.prior).sum(dtype=np.float64)
         rows = raw[ends[modality] : ends[modality + 1]]
         parts.append(Packed(*ranked(rows.arrays, own, columns.prior, base), raw.width + 1))
-    return parts[0] if len(parts) == 1 else joined(parts, len(raw), parts[0]).packed()
+    return stacked(parts)
 
 
 def slot_counts(indptr: np.ndarray, n_topics: int, generosity: float = 1) -> np.ndarray:

@@ -20,7 +20,7 @@ from psartm.models.artm.start import Start
 from psartm.scores.likeness import DUPLICATE, leading_words, twins_of
 from psartm.tables.layout import Shard
 from psartm.tables.packed_totals import by_group, column_totals
-from psartm.tables.table import Packed
+from psartm.tables.table import Packed, stacked
 from psartm.tables.update import Blend, Rounds, Summary, from_all
 from psartm.util.keyed import keyed_hash
 
@@ -85,7 +85,12 @@ class Growth:
         key = np.uint64(keyed_hash("division", self._seed, len(sizes), age))
         keys = key + (shard.rows.astype(np.uint64) << np.uint64(16)) * GOLDEN_GAMMA
         heirs = self.heirs(sizes, vacant, successors)
-        return Packed(*divided(counts.arrays, heirs.arrays, keys, CONTRAST), counts.width).sorted()
+
+        def of_span(place: slice) -> Packed:
+            arrays = divided(counts[place].arrays, heirs.arrays, keys[place], CONTRAST)
+            return Packed(*arrays, counts.width).sorted()
+
+        return stacked(shard.crew.over(of_span, counts.starts), shard.crew)
 
     def heirs(self, sizes: np.ndarray, vacant: np.ndarray, successors: np.ndarray) -> Packed:
         """For each topic, the topics among which its counts are divided.

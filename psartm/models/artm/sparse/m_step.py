@@ -25,7 +25,7 @@ from psartm.regularizers.hooks import ShardView, WordView
 from psartm.storage.vocabulary import Vocabulary
 from psartm.tables.layout import Block, Shard
 from psartm.tables.packed_totals import by_group, column_totals
-from psartm.tables.table import Packed, Table, joined, nothing
+from psartm.tables.table import Packed, Table, nothing, stacked
 from psartm.tables.update import Blend, Rounds, Summary, Update, Version, from_all
 
 # A smaller count is dropped. It is less than one grain, or single grains would always be lost.
@@ -132,18 +132,22 @@ class SparseMStep:
         totals = old.summary["sizes"] + self._n_words * self._shifts()
         prior = columns_in(old.summary).prior[:-1]
         spreads = np.divide(prior, totals, out=0 * totals, where=totals > 0).astype(np.float32)
-        for group, place in by_group(shard):
-            rows, spread = shard.rows[place], spreads[group]
-            before, cuts = old.private["counts"][place].packed(), self._cuts.take(rows)
-            gains = np.float32(blend.gain) * self._grains.take(rows)
+        counts = old.private["counts"].packed()
+
+        def blended(spread: np.ndarray, place: slice) -> Packed:
+            rows = shard.rows[place]
+            cuts, gains = self._cuts.take(rows), np.float32(blend.gain) * self._grains.take(rows)
             new = kernels.blended(
-                before.arrays, blend.decay, sums[place].arrays, gains, spread, cuts
+                counts[place].arrays, blend.decay, sums[place].arrays, gains, spread, cuts
             )
             if "previous" in old.private:  # The counts of the previous model do not decay.
                 kept = old.private["previous"][place].packed().arrays
                 gains = np.full(len(rows), 1 - blend.decay, np.float32)
                 new = kernels.blended(new, 1, kept, gains, spread, cuts)
-            yield Packed(*new, self._n_topics)
+            return Packed(*new, self._n_topics)
+
+        for group, place in by_group(shard):
+            yield from shard.crew.over(partial(blended, spreads[group]), counts.starts, place)
 
     def _regularized(
         self,
@@ -193,7 +197,11 @@ class SparseMStep:
         summary["factors"] = is_alive * factors
         modalities = self._vocabulary.modality_of_row.take(shard.rows)
         raw = counts if regularized is None else regularized
-        return ranked_rows(raw, modalities, inverses, columns_in(summary))
+        columns = columns_in(summary)
+        parts = shard.crew.over(
+            lambda place: ranked_rows(raw[place], modalities[place], inverses, columns), raw.starts
+        )
+        return stacked(parts, shard.crew)
 
     def _sizes(self, shard: Shard, counts: Packed) -> Rounds[Summary]:
         sizes, nonzeros = yield from column_totals(shard, counts, self._bound)
@@ -204,9 +212,7 @@ class SparseMStep:
         return np.outer(self._beta * self._objective.weights.astype(float), np.ones(self._n_topics))
 
     def _joined(self, shard: Shard, parts: Iterator[Packed]) -> Packed:
-        if len(listed := list(parts)) == 1:
-            return listed[0]
-        return joined(listed, shard.n_rows, nothing(0, self._n_topics, np.float32)).packed()
+        return stacked(list(parts) or [nothing(0, self._n_topics, np.float32)], shard.crew)
 
 
 def columns_in(summary: Summary) -> Columns:
