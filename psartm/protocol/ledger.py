@@ -55,7 +55,7 @@ class Ledger:
     ) -> None:
         self.roster, self.suspects = Roster(options), Suspects(options.suspects or ())
         self._progress, self._team, self._reads_newest = progress, team, schedule.is_async
-        self._is_tracing = options.suspects is not None
+        self._is_tracing, self._budget = options.suspects is not None, options.cache_bytes
         self._windows: dict[int, _OpenWindow] = {}
         self._bundles: dict[int, _Bundle] = {}
         self._numbers = count()
@@ -155,8 +155,10 @@ class Ledger:
             yield from self._give(entry, run, member, now, is_repeat=True, alone=alone)
 
     def _run_length(self, member: Member, entry: _OpenWindow, left: int) -> int:
-        whole = int(entry.brief.expected_batches)
-        return 1 if self._is_tracing else self.roster.run_length(member, left, whole)
+        # A full bundle still takes the runs that are leased, so long ones would break the budget.
+        if self._is_tracing or entry.brief.table_bytes > self._budget:
+            return 1
+        return self.roster.run_length(member, left, int(entry.brief.expected_batches))
 
     def _give(
         self,

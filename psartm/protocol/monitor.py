@@ -38,6 +38,7 @@ class Standing(Event):
     seconds_left: float | None
     batches_per_second: float | None
     stalled_seconds: float  # The time since the last run or update was finished.
+    compiling: bool  # Whether the job has no results yet, because it compiles.
     time_shares: dict[str, float]  # Of all workers' threads, for each of the ACTIVITIES.
     workers: list[WorkerStanding]
 
@@ -108,6 +109,7 @@ class Monitor:
                 seconds_left=left,
                 batches_per_second=rate,
                 stalled_seconds=now - self._moved,
+                compiling=self._has_compiled and not self._has_results,
                 time_shares=self._time_shares(),
                 workers=[self._standing_of(worker) for worker in range(len(self._team.workers))],
             )

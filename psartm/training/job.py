@@ -85,6 +85,8 @@ class Job:
         """The scheduler, all servers and all workers. `threads` has a number for each worker."""
         team = Team.in_order(self.config.cluster.servers or 1, len(threads))
         sharding = Sharding(self.family.layout, len(team.servers))
+        if local:
+            team = Team([0] * len(team.servers), [0] * len(threads))
         roles = {SCHEDULER: self.scheduler(team, store, resume)}
         for shard in sharding.shards:
             roles[Address("server", shard.number)] = self.server(shard, store, resume)

@@ -119,7 +119,7 @@ def _train(leader: Leader, run: RunFolder, resume: StoredCheckpoint | None) -> F
             if isinstance(event, InFlight):
                 in_flight.mark(event.batch, event.under_way)
             elif isinstance(event, Standing):
-                run.show(vars(event) | {"workers": list(map(vars, event.workers))})
+                run.show(_facts(event, leader))
             elif name := _LOGGED.get(type(event)):
                 run.log(name, **asdict(event))
 
@@ -131,3 +131,12 @@ def _train(leader: Leader, run: RunFolder, resume: StoredCheckpoint | None) -> F
         write_model(run.model, head, blocks)
         run.in_flight.unlink()
     return finish
+
+
+def _facts(standing: Standing, leader: Leader) -> dict[str, object]:
+    """A standing, with what the scheduler does not know: the hosts and the documents."""
+    places, corpus, rate = leader.world.places, leader.job.corpus, standing.batches_per_second
+    return vars(standing) | {
+        "documents_per_second": rate and rate * corpus.n_documents / corpus.n_batches,
+        "workers": [vars(own) | {"host": places[own.rank].host} for own in standing.workers],
+    }

@@ -23,7 +23,7 @@ from psartm import cli
 SHIM = ctypes.CDLL(None)
 TIMEOUT = 120
 # These tell of the process and the time, and differ from run to run.
-RECORDS = {"run.json", "log.jsonl", "checkpoints", "in_flight", "claim"}
+RECORDS = {"run.json", "log.jsonl", "checkpoints", "in_flight", "progress.json", "claim"}
 
 
 def outputs(folder):

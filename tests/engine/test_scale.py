@@ -8,9 +8,11 @@ from scipy import sparse
 
 import psartm
 from psartm.protocol import messages as m
+from psartm.protocol import puller
 from psartm.runtime.simulated import Crash, Kill
 from psartm.storage.corpus_file import Corpus
 from psartm.storage.model_file import save_model
+from psartm.tables.cache import RowCache
 from psartm.tables.table import Dense, Packed
 from psartm.training.config import Config
 from tests import planted
@@ -64,18 +66,16 @@ def test_a_model_that_starts_sparse_is_never_dense(wide):
     assert model.history[-1]["phi_sparsity"] == pytest.approx(0.98, abs=0.005)
 
 
-def test_a_worker_keeps_within_its_budget(wide):
+def test_a_worker_keeps_within_its_budget(wide, monkeypatch):
     offline = {"model.n_topics": 16, "train.passes": 1, "train.schedule": "offline"}
-    budget = len(wide.vocabulary) * 64 / 8
+    budget, caches = len(wide.vocabulary) * 64 / 8, []
+    free = simulate(wide, Config.of({}, offline))
+    monkeypatch.setattr(puller, "RowCache", lambda n: caches.append(RowCache(n)) or caches[-1])
 
-    free, bound = (
-        simulate(wide, Config.of({}, offline | {"cluster.cache_gib": gib}))
-        for gib in (1, budget / 2**30)
-    )
+    bound = simulate(wide, Config.of({}, offline | {"cluster.cache_gib": budget / 2**30}))
 
     deltas = [push.delta.table.nbytes for push in bound.messages(m.Push)]
-    pulled = [sum(rows.table.nbytes for rows in own.messages(m.Rows)) for own in (free, bound)]
-    assert pulled[1] > 1.2 * pulled[0]  # It has dropped rows, and pulled them again.
+    assert max(cache.nbytes for cache in caches) < 1.5 * budget
     assert max(deltas) < 2.5 * budget  # The batches that were leased already still go into it.
     assert bound.bits == free.bits
 
@@ -83,7 +83,7 @@ def test_a_worker_keeps_within_its_budget(wide):
 def test_a_model_that_cannot_fit_is_refused_with_advice():
     huge = sparse.eye_array(10, 1_000_000)
 
-    with pytest.raises(psartm.ConfigError, match=r"GiB on .*cluster\.servers"):
+    with pytest.raises(psartm.ConfigError, match=r"GiB on .*more hosts"):
         psartm.ARTM(60_000, e_step="collapsed").fit(huge)
 
 
