@@ -19,6 +19,7 @@ BENCHMARKS = [
     "growth",
     "start_up",
     "checkpoint_cost",
+    "many_ranks",
     "large_cluster",
 ]
 

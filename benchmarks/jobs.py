@@ -5,6 +5,7 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -24,6 +25,12 @@ class Log:
 
     def of(self, kind: str) -> list[dict[str, Any]]:
         return [event for event in self.events if event["event"] == kind]
+
+    @property
+    def seconds(self) -> float:
+        """From the start of training until the model is written."""
+        began, ended = (self.of(kind)[0]["time"] for kind in ("start", "finished"))
+        return (datetime.fromisoformat(ended) - datetime.fromisoformat(began)).total_seconds()
 
     @property
     def pass_seconds(self) -> float:

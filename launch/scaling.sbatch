@@ -4,10 +4,10 @@
 #   sbatch --nodes=16 launch/scaling.sbatch corpus.h5 --set model.n_topics=1000
 #
 #SBATCH --job-name=psartm-scaling
-#SBATCH --ntasks-per-node=1
+#SBATCH --ntasks-per-node=2
 #SBATCH --exclusive
 #SBATCH --mem=0
 #SBATCH --time=4:00:00
 
-workers=$(for ((n = 1; n <= SLURM_JOB_NUM_NODES; n *= 2)); do echo $n; done)
-python -m benchmarks.scaling "$@" --workers $workers
+ranks=$(for ((n = 1; n <= SLURM_JOB_NUM_NODES; n *= 2)); do echo $((2 * n)); done)
+python -m benchmarks.scaling "$@" --ranks $ranks

@@ -3,119 +3,147 @@
 import heapq
 import time
 from collections import defaultdict
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Callable, Mapping, Sequence
 from itertools import count
-from typing import Protocol
+from typing import NamedTuple
 
-from psartm.protocol.effects import Address, Compute, Effect, Event, Finish, Pool, Role, Send
-from psartm.protocol.messages import Start, Tick
+from psartm.protocol import messages as m
+from psartm.protocol.effects import SCHEDULER, Address, Compute, Effect, Role, Send
+from psartm.protocol.options import Team
 from psartm.runtime.node import TICK_SECONDS, nap_after
 
+HANDOVER = 4e-5  # The seconds of Python in which a task goes to a thread and comes back.
 
-class Costs(Protocol):
-    """What each action costs, in seconds. The roles' own code is timed while it runs."""
 
-    threads: int
-    latency: float
+class Meter:
+    """The time that the running code would take in a real job, besides its own."""
 
-    def rank(self, address: Address) -> int: ...
+    def __init__(self) -> None:
+        self._seconds = self._locked = 0.0
 
-    def links(self, source: int, target: int) -> tuple[object, object, float]:
-        """The sender's link, the receiver's link, and their speed in bytes per second."""
+    def charge(self, seconds: float, locked: float = 0) -> None:
+        """For `locked` of these seconds, no other thread of the process can run Python."""
+        self._seconds += seconds
+        self._locked += locked
 
-    def size(self, message: object) -> float:
-        """The bytes of the table in a message."""
+    def read(self) -> tuple[float, float]:
+        charged, self._seconds, self._locked = (self._seconds, self._locked), 0, 0
+        return charged
 
-    def sending(self, message: object) -> float:
-        """The time that a message takes on the sender's main thread."""
 
-    def receiving(self, message: object) -> float:
-        """The time that a message takes on the receiver's main thread."""
+METER = Meter()
 
-    def handling(self, to: Address, message: object) -> float:
-        """The extra time that the role's code would need for a table of full size."""
 
-    def task(self, owner: Address, pool: Pool, result: object) -> float: ...
+class Network(NamedTuple):
+    """The hosts of the ranks, and what it costs to send between them."""
+
+    hosts: Sequence[int]
+    message: float  # The CPU seconds on each side.
+    copied_byte: float  # The receiver's CPU seconds, unless a network card does the copying.
+    has_cards: bool
+    link: float  # Bytes per second, each way.
+    latency: float = 5e-6
 
 
 class CostedSimulation:
-    """A discrete-event simulation in which each thread and link does one thing at a time."""
+    """A discrete-event simulation in which each thread and link does one thing at a time.
+
+    The roles' own code is timed while it runs.
+    """
 
     def __init__(
-        self, roles: Mapping[Address, Role], costs: Costs, observe: Callable[[Event], None]
+        self, roles: Mapping[Address, Role], team: Team, threads: Sequence[int], network: Network
     ) -> None:
-        self._roles, self._costs, self._observe = roles, costs, observe
-        self._queue: list[tuple[float, int, Callable[[], None]]] = []
+        self._roles, self._threads, self._network = roles, threads, network
+        self._ranks = {
+            address: (team.workers if address.role == "worker" else team.servers)[address.number]
+            for address in roles
+        }
+        self._queue: list[tuple[float, int, Callable[..., None], tuple[object, ...]]] = []
         self._order = count()
-        # When each rank's main thread, each link and each channel between two ranks is free.
+        # When each rank's interpreter, each link and each channel between two ranks is free.
         self._free_at = defaultdict[object, float](float)
-        self._pools: dict[tuple[int, Pool], list[float]] = {}  # When each thread is free.
-        self._finish: Finish | None = None
+        self._pools: dict[object, list[float]] = {}  # When each thread is free.
         self._now = 0.0
-        self.main_seconds: defaultdict[int, float] = defaultdict(float)  # Busy time, by rank.
+        self.scheduler_seconds = 0.0  # Its code, and the sending and receiving of its messages.
+        self.published: list[float] = []  # When server 0 has made each version.
 
-    def run(self) -> Finish:
+    def run(self, versions: int) -> None:
+        """Run until the first version has had so many updates."""
         for address in self._roles:
-            self._at(0, self._deliver, address, Start(), False)
+            self._at(0, self._deliver, address, m.Start(), None)
             self._at(TICK_SECONDS, self._tick, address)
-        while self._finish is None:
-            self._now, _, action = heapq.heappop(self._queue)
-            action()
-        return self._finish
+        while len(self.published) <= versions:
+            self._now, _, action, arguments = heapq.heappop(self._queue)
+            action(*arguments)
 
     def _tick(self, address: Address) -> None:
-        self._deliver(address, Tick(computing=True), False)
+        self._deliver(address, m.Tick(computing=True), None)
         self._at(self._now + TICK_SECONDS, self._tick, address)
 
-    def _deliver(self, to: Address, message: object, remote: bool) -> None:
-        rank, costs = self._costs.rank(to), self._costs
-        if remote and (quiet := self._now - self._free_at[rank]) > 0:
-            self._free_at[rank] = self._now + nap_after(quiet) / 2
+    def _deliver(self, to: Address, message: object, receiving: float | None) -> None:
+        """`receiving` is the CPU time of the transfer, or None for a message within the process."""
+        rank = self._ranks[to]
+        if receiving and (quiet := self._now - self._free_at[rank]) > 0:
+            self._free_at[rank] = self._now + min(nap_after(quiet) / 2, quiet)
         now, began = max(self._now, self._free_at[rank]), time.thread_time()
         effects = list(self._roles[to].handle(message, now))
-        seconds = time.thread_time() - began + costs.handling(to, message)
-        self._occupy(rank, seconds + (costs.receiving(message) if remote else 0))
+        self._occupy(to, time.thread_time() - began + METER.read()[0] + (receiving or 0))
+        if isinstance(message, m.Published) and not message.server:
+            self.published.append(now)
         for effect in effects:
-            if isinstance(effect, Send) and costs.rank(effect.to) != rank:
-                self._occupy(rank, costs.sending(effect.message))
+            if isinstance(effect, Send) and self._ranks[effect.to] != rank:
+                self._occupy(to, self._network.message)
             self._at(self._free_at[rank], self._carry_out, to, effect)
 
-    def _occupy(self, rank: int, seconds: float) -> None:
+    def _occupy(self, role: Address, seconds: float) -> float:
+        rank = self._ranks[role]
         self._free_at[rank] = max(self._now, self._free_at[rank]) + seconds
-        self.main_seconds[rank] += seconds
+        self.scheduler_seconds += seconds * (role == SCHEDULER)
+        return self._free_at[rank]
 
     def _carry_out(self, owner: Address, effect: Effect) -> None:
-        rank, costs = self._costs.rank(owner), self._costs
+        rank = self._ranks[owner]
         match effect:
-            case Send(to, message) if costs.rank(to) == rank:
-                self._deliver(to, message, False)
+            case Send(to, message) if self._ranks[to] == rank:
+                self._deliver(to, message, None)
             case Send(to, message):
-                arrival = self._transfer(rank, target := costs.rank(to), costs.size(message))
-                # Messages between two ranks arrive in order.
-                arrival = max(arrival, self._free_at[rank, target])
-                self._free_at[rank, target] = arrival
-                self._at(arrival, self._deliver, to, message, True)
+                arrival, receiving = self._transfer(rank, self._ranks[to], _size(message))
+                self._at(arrival, self._deliver, to, message, receiving)
             case Compute(pool, task):
-                threads = costs.threads if pool.is_wide else 1
-                free_at, result = self._pools.setdefault((rank, pool), [0.0] * threads), task()
-                end = max(self._now, free_at[0]) + costs.task(owner, pool, result)
+                threads = self._threads[rank] if pool.is_wide else 1
+                free_at, result = self._pools.setdefault((owner, pool), [0.0] * threads), task()
+                seconds, locked = METER.read()
+                begin = max(self._now, free_at[0])
+                end = max(begin + seconds, self._occupy(owner, locked + HANDOVER))
                 heapq.heapreplace(free_at, end)
-                self._at(end, self._deliver, owner, result, False)
-            case Event():
-                self._observe(effect)
-            case Finish():
-                self._finish = effect
+                self._at(end, self._deliver, owner, result, None)
 
-    def _transfer(self, source: int, target: int, size: float) -> float:
-        """The time at which a message has passed both links. One without a table never waits."""
-        *links, rate = self._costs.links(source, target)
-        end = self._now
-        for link in links if size else ():
-            self._free_at[link] = max(self._now, self._free_at[link]) + size / rate
+    def _transfer(self, source: int, target: int, size: float) -> tuple[float, float]:
+        """When a message has passed both links, and the receiver's CPU time for it."""
+        network, end = self._network, self._now
+        a, b = network.hosts[source], network.hosts[target]
+        for link in (("out", a), ("in", b)) if size and a != b else ():
+            self._free_at[link] = max(self._now, self._free_at[link]) + size / network.link
             end = max(end, self._free_at[link])
-        return end + self._costs.latency
+        # Messages between two ranks arrive in order.
+        end = self._free_at[source, target] = max(
+            end + network.latency, self._free_at[source, target]
+        )
+        is_copied = a == b or not network.has_cards
+        return end, network.message + size * network.copied_byte * is_copied
 
     def _at(self, when: float, action: Callable[..., None], *arguments: object) -> None:
-        bound: Callable[[], None] = partial(action, *arguments)
-        heapq.heappush(self._queue, (when, next(self._order), bound))
+        heapq.heappush(self._queue, (when, next(self._order), action, arguments))
+
+
+def _size(message: object) -> float:
+    """The bytes of the arrays in a message."""
+    match message:
+        case m.Rows(table=array) | m.Push(delta=(_, array)) | m.Totals(array):
+            return array.nbytes
+        case m.Lease(brief=m.Brief(directive=array)):
+            return array.nbytes
+        case m.Subtotals(parts=parts):
+            return sum(array.nbytes for array in parts.values())
+    return 0

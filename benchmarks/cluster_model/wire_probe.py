@@ -26,7 +26,7 @@ def cost(message: object, repeats: int) -> float:
 
 
 if __name__ == "__main__":
-    message = cost(Done(1, 2, 3, dict.fromkeys("abcdef", 2**70)), 5000) / 2
+    message = cost(Done(1, 2, 3, 4, 0.5), 5000) / 2
     byte = cost(np.ones(10**7, np.uint8), 100) / 10**7
     if MPI.COMM_WORLD.rank == 0:
         print(json.dumps({"message": message, "received_byte": byte}))

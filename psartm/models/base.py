@@ -31,6 +31,10 @@ from psartm.util.iterables import in_groups
 WINDOW_DOCUMENTS, TOPIC_DOCUMENTS = 64_000, 250
 
 
+def enough_batches(n_topics: int, n_batches: int, n_documents: int) -> int:
+    return -(-max(WINDOW_DOCUMENTS, TOPIC_DOCUMENTS * n_topics) * n_batches // n_documents)
+
+
 class Setup(NamedTuple):
     """All that a family is built from: a corpus, and the user's settings."""
 
@@ -78,8 +82,8 @@ class TopicFamily(Family[LoadedBatch, DirectiveT, SumsT]):
         self.batch_masses: Sequence[float] = [
             fsum(totals * self.weights) for totals in self.corpus.totals
         ]
-        documents = max(WINDOW_DOCUMENTS, TOPIC_DOCUMENTS * self.n_topics)
-        self.enough_batches = -(-documents * self.corpus.n_batches // self.corpus.n_documents)
+        sizes = self.n_topics, self.corpus.n_batches, self.corpus.n_documents
+        self.enough_batches = enough_batches(*sizes)
         self.board = ScoreBoard(setup.scores, targets, bool(self.train.held_out))
         self._batches = BatchSource(
             self.corpus, setup.held_out, with_edges, self.board.rows, self.layout.n_rows

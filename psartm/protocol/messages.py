@@ -214,7 +214,6 @@ class Advance:
     blend: Blend | None  # It is None if the window was only scored. The table then stays as it is.
     pass_number: int
     ends_pass: bool
-    summary: Summary  # The summary of the previous version.
     keep_from: int
 
 

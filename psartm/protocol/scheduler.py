@@ -126,8 +126,7 @@ class Scheduler:
         yield from self._ledger.close(window)
         if blend := self._schedule.blend(window, version, number):
             blend = blend._replace(ends_pass=all(other.is_test for other in later))
-        summary = progress.summaries[version - 1]
-        order = m.Advance(window.number, version, blend, number, not later, summary, keep_from)
+        order = m.Advance(window.number, version, blend, number, not later, keep_from)
         yield from to_servers(self._n_servers, order)
 
     def _gather(self, server: int, reply: Any) -> list[Any]:

@@ -13,6 +13,7 @@ from psartm.protocol.effects import SCHEDULER, Address, Compute, Effect, Pool, S
 from psartm.protocol.heartbeat import Heartbeat
 from psartm.protocol.interfaces import Checkpoint, CheckpointStore
 from psartm.protocol.options import ClusterOptions
+from psartm.protocol.progress import Progress
 from psartm.protocol.states import STATES, States
 from psartm.tables.layout import Shard
 from psartm.tables.sums import DenseSums, PackedSums
@@ -31,6 +32,7 @@ class _Updated:
 @dataclass(frozen=True)
 class _Restored:
     arrays: dict[str, Table]
+    summary: Summary
 
 
 class Server:
@@ -53,6 +55,7 @@ class Server:
         self._kind = family.accumulator().dtype
         self._tables: dict[int, Table] = {}  # The shard's table in each version that is still read.
         self._private: dict[str, Table] = {}  # The private tables of the newest version.
+        self._summary = Summary()  # Its summary.
         self._sums: dict[int, Sums] = {}  # The committed sums of each open window.
         self._staged: dict[int, m.Push] = {}  # The pushes that await a commit, by bundle.
         self._closed: set[int] = set()  # The windows for which a push comes too late.
@@ -96,9 +99,10 @@ class Server:
                     yield Compute(Pool.SHARD, partial(self._continue, contents))
             case _Updated(version, scores):
                 self._tables[self._making], self._private, summary = version
-                summary = {name: np.asarray(array, float) for name, array in summary.items()}
-                yield self._published(*(() if self._number else (summary, scores)))
-            case _Restored(arrays):
+                self._summary = {name: np.asarray(array, float) for name, array in summary.items()}
+                yield self._published(*(() if self._number else (self._summary, scores)))
+            case _Restored(arrays, summary):
+                self._summary = summary
                 self._adopt(arrays)
                 yield self._published()
             case m.Snapshot(checkpoint):
@@ -144,7 +148,7 @@ class Server:
         return Compute(Pool.SHARD, add)
 
     def _begin_update(self, order: m.Advance) -> None:
-        old = Version(self._tables[order.version - 1], self._private, order.summary)
+        old = Version(self._tables[order.version - 1], self._private, self._summary)
         self._update = self._next(old, self._sums.pop(order.window), order)
         self._making = order.version
         self._closed.add(order.window)
@@ -210,4 +214,6 @@ class Server:
         self._states.restore(resume, self._number, len(self._parcels))
         names = (name for name in resume.arrays if not name.startswith(STATES))
         readers = {name: partial(resume.read, name) for name in names}
-        return _Restored({name: self._shard.join(read) for name, read in readers.items()})
+        arrays = {name: self._shard.join(read) for name, read in readers.items()}
+        progress = Progress.model_validate(resume.progress)
+        return _Restored(arrays, progress.summaries[progress.version])

@@ -71,7 +71,9 @@ def test_a_running_job_shows_its_workers_and_an_ended_one_none(psartm, corpus, t
     def ask(_):
         said.extend([psartm("status", run, "--json").json, psartm("status", run).out])
 
-    start.train(corpus, Config.of({}, {"train.passes": 1}), folder=run, callbacks=[ask])
+    start.train(
+        corpus, Config.of({}, {"model.n_topics": 2, "train.passes": 1}), folder=run, callbacks=[ask]
+    )
 
     ended = psartm("status", run, "--json").json
     assert [worker["rank"] for worker in said[0]["workers"]] == [0]

@@ -1,0 +1,177 @@
+"""What each step of a sparse training costs, measured on a real one."""
+
+import json
+import sys
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from benchmarks.jobs import run
+from psartm.models.batches import LoadedBatch
+from psartm.protocol.progress import Progress
+from psartm.runtime.launcher import Launcher
+from psartm.storage.batch import Batch
+from psartm.storage.corpus_file import Corpus
+from psartm.storage.model_file import write_model
+from psartm.storage.run_folder import RunFolder
+from psartm.tables.cache import Rows
+from psartm.tables.crew import ALONE, Crew
+from psartm.tables.layout import Sharding
+from psartm.tables.sums import Delta, PackedSums
+from psartm.tables.update import Blend, Exchange, Version
+from psartm.training import start
+from psartm.training.config import Config
+from psartm.training.job import Job
+
+THREADS = 32  # The M-step is cut for so many, to see how much of it stays on one thread.
+PUSHES = 8
+
+
+class Rates(NamedTuple):
+    """CPU seconds, unless a comment says otherwise. An entry is a nonzero of a table."""
+
+    message: float
+    received_byte: float
+    nonzero: float  # The batch step, for each nonzero count of the corpus.
+    read_nonzero: float
+    interpreter: float  # The part of a batch step in which no other thread can run Python.
+    packed_nonzero: float  # A worker's sum of its batches.
+    added_entry: float  # A server's sum of the deltas.
+    updated_entry: float
+    serial_share: float  # The fraction of those two that a server's threads cannot share.
+    saved_entry: float
+    concluded_entry: float  # From the last checkpoint to the model file.
+    passes: int  # How many the training made.
+    # A topic with x of the corpus's nonzeros has y different words. These are ln x and ln y.
+    growth: tuple[list[float], list[float]]
+
+    def entries(self, nonzeros: float, topics: int) -> float:
+        """The size of the sum of so many nonzeros. Beyond what was measured, the slope goes on."""
+        (xs, ys), x = self.growth, np.log(max(nonzeros, 1) / topics)
+        beyond = max(0, x - xs[-1]) * (ys[-1] - ys[-2]) / (xs[-1] - xs[-2]) + min(0, x - xs[0])
+        return topics * float(np.exp(np.interp(x, xs, ys) + beyond))
+
+
+def cpu_seconds(action: Callable[[], object]) -> float:
+    began = time.process_time()
+    action()
+    return time.process_time() - began
+
+
+def measure_rates(corpus: Corpus, topics: int) -> Rates:
+    probe = [sys.executable, "-m", "benchmarks.cluster_model.wire_probe"]
+    wire = json.loads(run(Launcher.find(ulfm=False).command(2, [], probe)))
+    config = Config.of({}, {"model.n_topics": topics, "cluster.threads": 1})
+    with TemporaryDirectory() as folder:
+        start.train(corpus, config, folder=Path(folder))
+        trained = _Trained(Job(corpus, config), RunFolder(Path(folder)))
+        return Rates(**wire, **trained.of_workers(), **trained.of_servers(), **trained.of_files())
+
+
+class _Trained:
+    """Repeats the steps of one more pass on a finished run, and times each."""
+
+    def __init__(self, job: Job, run: RunFolder) -> None:
+        self._job, self._family, self._run = job, job.family, run
+        self._checkpoint = run.checkpoints.newest()
+        self._progress = progress = Progress.model_validate(self._checkpoint.progress)
+        self._shard = Sharding(job.family.layout, 1).shards[0]
+        table, counts = (
+            self._shard.join(partial(self._checkpoint.read, name))
+            for name in (f"table.{progress.version}", "private.counts")
+        )
+        self._version = Version(table, {"counts": counts}, progress.summaries[progress.version])
+        self._entries, self._batches = len(counts.values), list[LoadedBatch]()
+        self._counts: list[list[Delta]] = []  # What each batch has added to its sums.
+
+    def of_workers(self) -> dict[str, Any]:
+        family, batches = self._family, self._batches
+        read = cpu_seconds(
+            lambda: batches.extend(map(family.batch, range(len(family.batch_masses))))
+        )
+        step = cpu_seconds(lambda: self._counts.extend(map(self._step, batches)))
+        word = Batch.from_entries(np.arange(2), np.zeros(1, int), np.ones(1))
+        interpreter = median(
+            cpu_seconds(lambda: self._step(LoadedBatch(0, word, list))) for _ in range(99)
+        )
+        nonzeros = np.cumsum([len(batch.batch.words) for batch in batches])
+        sizes = np.unique(np.geomspace(1, len(batches), 8).astype(int))
+        entries = [len(self._pushed(self._counts[:n]).table.values) for n in sizes]
+        growth = np.log(np.array([nonzeros[sizes - 1], entries]) / family.n_topics).tolist()
+        return {
+            "nonzero": step / nonzeros[-1],
+            "read_nonzero": read / nonzeros[-1],
+            "interpreter": interpreter,
+            "packed_nonzero": cpu_seconds(lambda: self._pushed(self._counts)) / nonzeros[-1],
+            "growth": tuple(growth),
+            "passes": len(self._progress.history),
+        }
+
+    def of_servers(self) -> dict[str, float]:
+        pushes, shared = [self._pushed(self._counts[n::PUSHES]) for n in range(PUSHES)], []
+
+        def timed_map(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
+            results: list[Any] = []
+            shared.append(cpu_seconds(lambda: results.extend(map(function, items))))
+            return results
+
+        added, updated = self._update(pushes, ALONE)
+        whole = sum(self._update(pushes, Crew(THREADS, timed_map)))
+        return {
+            "added_entry": added / sum(len(push.table.values) for push in pushes),
+            "updated_entry": updated / self._entries,
+            "serial_share": 1 - sum(shared) / whole,
+        }
+
+    def of_files(self) -> dict[str, float]:
+        """These are seconds on the clock, because the disk's time counts too."""
+        pieces = self._shard.split({"table": self._version.table} | self._version.private)
+        began = time.perf_counter()
+        self._run.checkpoints.write(self._checkpoint.number + 1, 0, pieces)
+        saved = time.perf_counter()
+        write_model(self._run.model, *self._job.result_in(self._checkpoint))
+        return {
+            "saved_entry": (saved - began) / self._entries,
+            "concluded_entry": (time.perf_counter() - saved) / self._entries,
+        }
+
+    def _step(self, batch: LoadedBatch) -> list[Delta]:
+        progress, counts = self._progress, []
+        directive = self._family.directive(progress.pass_number, self._version.summary, [])
+        rows = Rows.of(self._version.table, batch.rows)
+        self._family.batch_step(
+            batch, rows, lambda table: counts.append(Delta(batch.rows, table)), directive
+        )
+        return counts
+
+    def _pushed(self, counts: list[list[Delta]]) -> Delta:
+        sums = self._family.accumulator()
+        for own in counts:
+            for rows, table in own:
+                sums.sums_for(rows)(table)
+        return sums.deltas([self._shard.rows], True)[0]
+
+    def _update(self, pushes: list[Delta], crew: Crew) -> tuple[float, float]:
+        """The seconds to add the pushes, and those of the M-step."""
+        family, totals = self._family, []
+        shard = Sharding(family.layout, 1, crew).shards[0]
+        sums = PackedSums(shard.n_rows, family.width, pushes[0].table.values.dtype, crew)
+        added = cpu_seconds(lambda: ([sums.add(*p) for p in pushes], totals.append(sums.total())))
+        rounds = family.update(shard, self._version, totals[0], Blend(0.5, 0.5, 0), 1)
+
+        def drive() -> None:
+            answer = None
+            with suppress(StopIteration):
+                while True:
+                    request = rounds.send(answer)
+                    is_exchange = isinstance(request, Exchange)
+                    answer = request.parcels if is_exchange else family.layout.add_up(request)
+
+        return added, cpu_seconds(drive)

@@ -1,0 +1,110 @@
+"""The time of a whole default training on a cluster, put together from simulated windows.
+
+Windows of one kind all take the same time. So a few of them are simulated, and the real schedule
+says how many there are.
+"""
+
+from functools import partial
+from math import log
+from typing import NamedTuple
+from unittest.mock import patch
+
+import numpy as np
+
+from benchmarks.cluster_model.costed import CostedSimulation, Network
+from benchmarks.cluster_model.ghosts import GhostFamily, GhostSums, Shape
+from benchmarks.cluster_model.rates import Rates
+from psartm.models.artm.sparse.e_step import GRAINS
+from psartm.models.artm.sparse.m_step import LEAST_COUNT
+from psartm.models.base import enough_batches
+from psartm.models.options import TrainOptions
+from psartm.protocol.effects import SCHEDULER, Address, Role
+from psartm.protocol.options import CheckpointOptions, ClusterOptions, Team
+from psartm.protocol.schedule import Schedule
+from psartm.protocol.scheduler import Scheduler
+from psartm.protocol.server import Server
+from psartm.protocol.worker import Worker
+from psartm.storage.checkpoints import MemoryStore
+from psartm.tables.crew import Crew
+from psartm.tables.layout import Sharding
+
+SAMPLED_WINDOWS = 6
+WORKER_GIB = 25  # A tenth of a node with 256 GiB.
+
+
+class Estimate(NamedTuple):
+    """The seconds of each part of a training, and those that the computing alone would take."""
+
+    warmup: float
+    offline: float
+    saving: float  # The last checkpoint and the model.
+    computing: float
+    passes: int
+
+    @property
+    def seconds(self) -> float:
+        return self.warmup + self.offline + self.saving
+
+
+class Cluster(NamedTuple):
+    """A job's ranks, and the costs that hold on them."""
+
+    rates: Rates
+    team: Team
+    threads: list[int]
+    network: Network
+    batch_seconds: float | None = None  # It replaces the measured time of a batch step.
+
+    def estimate(self, shape: Shape, offline_passes: int) -> Estimate:
+        enough = enough_batches(shape.topics, shape.batches, shape.documents)
+        schedule = Schedule(TrainOptions(), np.ones(shape.batches), 0, enough)
+        windows = schedule.windows(1)
+        size, share = len(windows[0].batches), windows[0].share
+        rest = windows.pop().share if len(windows[-1].batches) > size else 0
+
+        # A count stays in the table until it has decayed below the least that is kept.
+        decay, gain, *_ = schedule.blend(windows[0], len(windows) * schedule.warmup_passes // 2, 1)
+        lifetime = log(LEAST_COUNT * GRAINS / gain) / log(decay)
+        early = self.rates.entries(shape.nonzeros * min(1, share * lifetime), shape.topics)
+        times = self.simulate(shape, early, size, SAMPLED_WINDOWS).published
+        period = (times[-1] - times[2]) / (SAMPLED_WINDOWS - 2)
+        windowed = times[-1] - times[0] + (len(windows) - SAMPLED_WINDOWS) * period
+
+        entries = self.rates.entries(shape.nonzeros, shape.topics)
+        began, ended = self.simulate(shape, entries, shape.batches, 1).published
+        saved = self.rates.saved_entry / len(self.team.servers)
+        passes = schedule.warmup_passes + offline_passes
+        batch_seconds = self.batch_seconds or shape.nonzeros / shape.batches * self.rates.nonzero
+        cores = sum(self.threads[rank] for rank in self.team.workers)
+        return Estimate(
+            warmup=times[0] + schedule.warmup_passes * windowed,
+            offline=(ended - began) * (offline_passes + rest),
+            saving=entries * (saved + self.rates.concluded_entry),
+            computing=passes * shape.batches * batch_seconds / cores,
+            passes=passes,
+        )
+
+    def simulate(
+        self, shape: Shape, entries: float, size: int, windows: int, passes: int = 1
+    ) -> CostedSimulation:
+        """Simulate passes of some windows of `size` batches, on a table with so many entries."""
+        team, store = self.team, MemoryStore()
+        family = GhostFamily(self.rates, shape, entries, len(team.servers), self.batch_seconds)
+        family.batch_masses = np.ones(size * windows)
+        schedule = "detsync" if windows > 1 else "offline"
+        train = TrainOptions(schedule=schedule, update_every=size, passes=passes + 1)
+        options = ClusterOptions(cache_gib=WORKER_GIB, kept_gib=0)
+        never = CheckpointOptions(every_seconds=1e9)
+        sharding = Sharding(family.layout, len(team.servers), Crew(self.threads[0]))
+        roles: dict[Address, Role] = {
+            SCHEDULER: Scheduler(family, team, store, None, train, options, never)
+        }
+        for shard in sharding.shards:
+            roles[Address("server", shard.number)] = Server(shard, family, store, None, options)
+        for number, rank in enumerate(team.workers):
+            worker = Worker(number, self.threads[rank], family, sharding, options, local=False)
+            roles[Address("worker", number)] = worker
+        simulation = CostedSimulation(roles, team, self.threads, self.network)
+        with patch("psartm.protocol.server.PackedSums", partial(GhostSums, family)):
+            simulation.run(windows * passes)
+        return simulation

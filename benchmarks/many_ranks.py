@@ -1,0 +1,59 @@
+"""Whole default trainings on many real ranks, and how well the simulation predicts them.
+
+The batch step sleeps, so that the ranks fit on a few cores.
+"""
+
+import os
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import nullcontext
+from unittest.mock import patch
+
+from benchmarks.cluster_model import sleeper
+from benchmarks.cluster_model.costed import Network
+from benchmarks.cluster_model.ghosts import Shape
+from benchmarks.cluster_model.rates import measure_rates
+from benchmarks.cluster_model.slow_link import slow_link
+from benchmarks.cluster_model.training import Cluster
+from benchmarks.data import Data
+from benchmarks.jobs import train
+from benchmarks.report import Row, Table
+from psartm.protocol.options import Team
+from psartm.protocol.schedule import WARMUP_PASSES
+
+TOPICS, BATCHES = 200, 1024
+SLOW_LINK = 25e6  # Bytes per second.
+# The ranks, the seconds of a batch, and the link. Fewer ranks get shorter batches, to save time.
+CASES = [(8, 0.03, None), (16, 0.08, None), (32, 0.2, None), (8, 0.03, SLOW_LINK)]
+COLUMNS = "run | a batch | real | efficiency | simulated | error"
+TABLE = Table("performance.md", "many ranks", COLUMNS, keys=1)
+
+
+def measure(data: Data, _: Namespace) -> Iterator[Row]:
+    with data.corpus(batch_size=-(-data.train.shape[0] // BATCHES)) as corpus:
+        rates = measure_rates(corpus, TOPICS)
+        shape = Shape(*data.train.shape, data.train.nnz, corpus.n_batches, TOPICS)
+        for ranks, seconds, link in CASES:
+            if link and os.geteuid():  # Only root can set up the slow link.
+                continue
+            with (
+                slow_link(link) if link else nullcontext({}) as hosts,
+                patch.dict(os.environ, {sleeper.VARIABLE: str(seconds)}),
+            ):
+                settings = {"model.n_topics": TOPICS, "cluster.threads": 1}
+                log = train(corpus.path, settings, ranks, module=sleeper.__name__, **hosts)
+            servers = log.of("start")[0]["servers"]
+            team = Team(servers, [rank for rank in range(ranks) if rank not in servers])
+            places = [rank % 2 if link else 0 for rank in range(ranks)]
+            network = Network(places, rates.message, rates.received_byte, False, link or 0)
+            cluster = Cluster(rates, team, [1] * ranks, network, seconds)
+            simulated = cluster.estimate(shape, rates.passes - WARMUP_PASSES).seconds
+            ideal = len(log.of("pass")) * corpus.n_batches * seconds / ranks
+            yield TABLE.row(
+                f"{ranks} ranks" + (f", two hosts, {link * 8e-6:.0f} Mbit/s" if link else ""),
+                f"{seconds} s",
+                f"{log.seconds:.0f} s",
+                f"**{ideal / log.seconds:.0%}**",
+                f"{simulated:.0f} s",
+                f"**{simulated / log.seconds - 1:+.0%}**",
+            )
