@@ -17,6 +17,7 @@ BENCHMARKS = [
     "sparse_recipe",
     "two_cores",
     "growth",
+    "curation",
     "start_up",
     "checkpoint_cost",
     "many_ranks",

@@ -29,7 +29,7 @@ def test_the_commands_of_the_tutorial_run(psartm):
         words = " ".join(f"w{word}" for word in counts.nonzero()[0])
         return (
             number,
-            "On galaxy formation",
+            "On galaxy formation, in rm",
             words,
             f"c{number % 3}; all",
             f"2024-0{1 + number % 9}",
@@ -41,11 +41,17 @@ def test_the_commands_of_the_tutorial_run(psartm):
             csv.writer(file).writerows([("ID", "Title", "Abstract", "Categories", "Month"), *own])
     page = (TOP / "docs/tutorial.md").read_text().replace("\\\n", "")
 
-    for command in re.findall(r"^psartm (.*)", page, re.MULTILINE):
-        psartm("", *shlex.split(command))
+    commands = map(shlex.split, re.findall(r"^psartm (.*)", page, re.MULTILINE))
+    said = {words[0]: psartm("", *words).out for words in commands}
 
     assert "On galaxy formation" in Path("report.html").read_text()
-    assert load("later").components_.shape[0] == 50
+    assert said["stability"].count("/3 ") == 50
+    assert " 32 " in next(line for line in said["topics"].splitlines() if "[Code]" in line)
+    assert "Robot learning" in Path("trends.csv").read_text()
+    assert Path("trends.png").read_bytes().startswith(b"\x89PNG")
+    sentence = re.search(r"We then .*", said["describe"])[0]
+    assert sentence in page.replace("\n> ", " ")
+    assert load("later").top_words().index[41] == "topic_41 Agents"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

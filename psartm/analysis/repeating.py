@@ -8,7 +8,7 @@ from typing import Any
 from psartm.analysis.description.files import FileFinder
 from psartm.analysis.editing import edited
 from psartm.models.families import family_of
-from psartm.storage.lineage import Changes, Edit, NamedFile, Training
+from psartm.storage.lineage import Changes, Edit, Training
 from psartm.storage.model import Model
 from psartm.storage.model_file import save_model
 from psartm.storage.stored_settings import Settings, value_at, with_values
@@ -70,11 +70,9 @@ class Repeater:
 
 def settings_to_repeat(step: Training, finder: FileFinder) -> Settings:
     """A training's settings with the present paths of its files, and without its scores."""
-    files = {
-        key: NamedFile(name=value_at(step.settings, key), sha256=sha)
-        for key, sha in step.files.items()
+    found = {
+        key: str(path) for key, file in finder.files_of(step).items() if (path := finder.find(file))
     }
-    found = {key: str(path) for key, file in files.items() if (path := finder.find(file))}
     changes = found | {"train.held_out": None, "model.previous": None}
     return with_values(step.settings, changes) | {"score": []}
 

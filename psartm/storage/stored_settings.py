@@ -60,11 +60,11 @@ def possible_paths(path: Path, near: Path) -> Iterator[Path]:
     """The existing paths where a file may be now, if it has moved together with `near`.
 
     After the old path itself, each tail of that path is tried under `near` and under every folder
-    above `near`.
+    above `near`. Longer tails come first, or a run's own model would pass for its parent's.
     """
     near = near.resolve()
     ends = [Path(*path.parts[start:]) for start in range(path.is_absolute(), len(path.parts))]
-    moved = (folder / end for folder in (near, *near.parents) for end in ends)
+    moved = (folder / end for end in ends for folder in (near, *near.parents))
     return filter(exists, dict.fromkeys([path, *moved]))
 
 

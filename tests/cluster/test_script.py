@@ -50,3 +50,14 @@ def test_tuning_under_mpirun_gives_the_table_of_one_process(cluster, inputs):
     tables = [(cluster.folder / name / "tuning.csv").read_text() for name in ("alone", "spread")]
     assert (spread.code, tables[0]) == (0, tables[1]), spread.err
     assert cluster.traces("_compute")
+
+
+def test_stability_under_mpirun_gives_the_numbers_of_one_process(cluster, inputs):
+    psartm = [sys.executable, "-m", "psartm"]
+    cluster.execute([*psartm, "train", str(inputs / "c.h5"), "-o", "run", "--passes", "2"])
+    command = [*psartm, "stability", "run", "--seeds", "2", "--json"]
+
+    spread = cluster.execute(Launcher.find(None, True).command(3, [], command))
+
+    assert (spread.code, spread.out) == (0, cluster.execute(command).out), spread.err
+    assert cluster.traces("_compute")

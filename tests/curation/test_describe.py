@@ -66,7 +66,8 @@ def test_filters_updates_and_edits_are_repeated_to_the_byte(psartm, papers, repe
     word = load("run").top_words(1).iloc[0, 0]
     psartm(f"edit run -o edited --merge 1,2 --drop 4 --drop-word {word}", f"--name=0={HOSTILE}")
     psartm("update edited new.jsonl -o later --min-df text=2 --passes 3 --set model.memory=0.5")
-    psartm("edit later -o last --reduce 2")
+    psartm("update later new.jsonl --again -o twice --passes 1")
+    psartm("edit twice -o last --reduce 2")
 
     facts, again = repeat("last")
 
@@ -75,7 +76,7 @@ def test_filters_updates_and_edits_are_repeated_to_the_byte(psartm, papers, repe
     assert facts["checksum"] != psartm("describe later --json").json["checksum"]
     assert not Path("run-by-shell").exists()
     assert facts["version"] == version("psartm")
-    assert [file["name"] for file in facts["inputs"]] == [odd.name, "new.jsonl"]
+    assert [file["name"] for file in facts["inputs"]] == [odd.name, *["new.jsonl"] * 2]
     for told in (
         "90 documents",
         "at least 3 documents",
@@ -84,7 +85,7 @@ def test_filters_updates_and_edits_are_repeated_to_the_byte(psartm, papers, repe
         "5 topics",
         "seed 3",
         "sparse_theta (weight 0.1)",
-        "updated with 70 documents from new.jsonl",
+        "updated 2 times with 140 documents from new.jsonl.",
         "which left 2 topics",
     ):
         assert told in facts["methods"]

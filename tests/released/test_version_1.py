@@ -1,6 +1,7 @@
 """Files that the first release wrote. `record.py` made them, in a folder that has since moved."""
 
 import json
+import shlex
 import shutil
 import tarfile
 from pathlib import Path
@@ -84,6 +85,28 @@ def test_a_run_cut_off_inside_a_pass_resumes_to_its_releases_bits(psartm, name):
     assert "Resuming from checkpoint" in said
     assert phi_in(f"{name}.cut") == phi_in(name)
     assert "finished already" in psartm(f"{TRAININGS[name]} -o {name}.cut").out
+
+
+@every_run
+def test_a_description_says_what_is_not_known_and_its_command_gives_the_same_bits(psartm, name):
+    facts = psartm(f"describe {name} --json").json
+
+    psartm("", *shlex.split(facts["command"])[1:])
+
+    assert (facts["version"], facts["inputs"], facts["filters"]) == (None, None, None)
+    assert "filters are not known" in " ".join(facts["notes"])
+    assert phi_in(facts["output"]) == phi_in(name)
+
+
+@pytest.mark.parametrize("name", sorted(TRAININGS.keys() - {"lsa", "updated"}))
+def test_a_run_can_be_edited_and_checked_for_stability(psartm, name):
+    Path("more.txt").write_text("w1 w2 novel\n" * 3)
+
+    psartm(f"edit {name} -o edited --merge 0,1 --name 0=Both --drop-word w1")
+    psartm("update edited more.txt -o later --passes 1")
+
+    assert psartm("stability later --seeds 1 --json").json[0]["name"] == "Both"
+    assert "w1" not in load("later").vocabulary_
 
 
 def test_a_run_keeps_its_own_import_aloud_but_not_for_other_texts(psartm, refused):

@@ -19,7 +19,7 @@ def description(model: Model, path: Path | None) -> dict[str, Any]:
     trainings = [step for step in model.steps if isinstance(step, Training)]
     origins = [step.origin for step in trainings if step.origin]
     inputs = [file.model_dump() for origin in origins for file in origin.inputs]
-    first, command = trainings[0].origin, Command(model.steps, FileFinder(model, path))
+    first, command = trainings[0].origin, Command(model, FileFinder(model, path))
     return {
         "methods": paragraph(model),
         "command": command.text,
@@ -50,11 +50,8 @@ def checksum(model: Model) -> str:
 def _unknown(trainings: list[Training]) -> list[str]:
     notes = []
     if trainings[0].version is None:
-        updates = ", and the trainings before its last update," * trainings[0].is_update
-        notes.append(
-            f"The version of psartm that trained the model{updates} is not known: "
-            "a model of format version 1 does not record it."
-        )
+        updates = ", or the trainings before its last update" * trainings[0].is_update
+        notes.append(f"A model of format version 1 does not record the version of psartm{updates}.")
     if not all(step.origin for step in trainings):
         notes.append(
             "The input files and the filters are not known: "

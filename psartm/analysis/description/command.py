@@ -1,6 +1,6 @@
 """The shell command that repeats a model's steps."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from psartm.models.families import FAMILIES
 from psartm.regularizers import regularizer
 from psartm.scores import score
 from psartm.storage.lineage import Changes, NamedFile, Origin, Step, Training, own_version
+from psartm.storage.model import ModelHead
 from psartm.storage.stored_settings import Settings, value_at, with_values
 from psartm.training.lineage import chosen_settings
 from psartm.util.input_options import IMPORT_KEYS, LIMITS, flag
@@ -32,7 +33,9 @@ class Command:
     The last line writes the run folder `output`. No line writes to a path that exists.
     """
 
-    def __init__(self, steps: Sequence[Step], finder: FileFinder) -> None:
+    def __init__(self, model: ModelHead, finder: FileFinder) -> None:
+        steps, sources = model.steps, model.vocabulary.sources
+        self._again = option_words("--again", len(set(sources)) < len(sources))
         self._finder = finder
         self._notes: list[str] = []
         self._missing: dict[NamedFile, Path] = {}  # Where the user is asked to put each.
@@ -72,7 +75,7 @@ class Command:
             self._note_import(origin)
         elif origin and origin.is_update and before:
             settings = self._settings(step, before[0])
-            yield ["update", before[1], *self._input(origin), "--again", "-o", output, *settings]
+            yield ["update", before[1], *self._input(origin), *self._again, "-o", output, *settings]
             return
 
         if corpus or not origin:
@@ -131,8 +134,8 @@ class Command:
         settings = step.settings
         chosen = chosen_settings(step, updated)
         paths = {
-            key: self._path(NamedFile(name=value_at(settings, key), sha256=digest))
-            for key, digest in step.files.items()
+            key: self._path(file)
+            for key, file in self._finder.files_of(step).items()
             if key != "model.previous" or not (previous or updated)
         }
         settings = with_values(settings, paths | ({"model.previous": previous} if previous else {}))

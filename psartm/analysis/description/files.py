@@ -10,6 +10,7 @@ from psartm.analysis.collection import corpora_of
 from psartm.storage.corpus_file import Corpus
 from psartm.storage.lineage import NamedFile, Training
 from psartm.storage.model import Model
+from psartm.storage.model_file import IN_RUN
 from psartm.storage.stored_settings import digest_of, exists, value_at
 from psartm.util.errors import InputError
 
@@ -22,18 +23,28 @@ class FileFinder:
     def __init__(self, model: Model, path: Path | None) -> None:
         """The model's settings may hold the present paths of some files."""
         self._path = path
-        self._named = [Path(value_at(model.settings, key)) for key in model.files]
+        self._named = {key: Path(value_at(model.settings, key)) for key in model.files}
         self._found: dict[NamedFile, Path | None] = {}
 
     def find(self, file: NamedFile) -> Path | None:
         """A file with that name and that digest. Without a digest, the name alone decides."""
         if file not in self._found:
             name = Path(file.name).name
-            named = [path for path in self._named if path.name == name]
-            places = dict.fromkeys([*named, *(folder / name for folder in self._folders)])
+            places = [path for path in self._named.values() if path.name == name]
+            if file.sha256 or name != IN_RUN:  # Every run has a file of that name.
+                places += (folder / name for folder in self._folders)
             found = (path for path in places if name and _matches(path, file.sha256))
             self._found[file] = next(found, None)
         return self._found[file]
+
+    def files_of(self, step: Training) -> dict[str, NamedFile]:
+        """The file under each key of the settings. Version 1 has a path in place of a digest."""
+        files = {}
+        for key, sha256 in step.files.items():
+            if step.version is None and key in self._named and exists(self._named[key]):
+                sha256 = sha256 or digest_of(self._named[key])
+            files[key] = NamedFile(name=value_at(step.settings, key), sha256=sha256)
+        return files
 
     def corpus_of(self, step: Training, number: int) -> Path | None:
         """The corpus of a training. `number` counts the trainings that came after it."""

@@ -215,8 +215,8 @@ def _edit(model: Model, place: int) -> str:
 
 
 def _inputs(steps: Sequence[Training]) -> str:
-    names = (file.name for step in steps if step.origin for file in step.origin.inputs)
-    return _listed("standard input" if name == "-" else name for name in names)
+    files = dict.fromkeys(file for step in steps if step.origin for file in step.origin.inputs)
+    return _listed("standard input" if file.name == "-" else file.name for file in files)
 
 
 def _some(n: int, one: str, several: str = "") -> str:
