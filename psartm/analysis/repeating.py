@@ -54,9 +54,10 @@ class Repeater:
                     model = model and _with_same_words(model, step)
                     continue
                 tables = settings_to_repeat(step, self._finder)
-                overrides = {"train.seed": tables["train"]["seed"] + shift}
+                seed = self._overrides.get("train.seed", tables["train"]["seed"])
+                overrides: dict[str, Any] = {}
                 if model:
-                    keys = set(chosen_settings(step, steps[place - 1])) - {"train.seed"}
+                    keys = chosen_settings(step, steps[place - 1])
                     overrides |= {key: value_at(tables, key) for key in keys}
                     tables = tables_for_update(model.settings, {})
                     save_model(previous := scratch / "previous.h5", model)

@@ -141,6 +141,8 @@ class Command:
         settings = with_values(settings, paths | ({"model.previous": previous} if previous else {}))
         values = self._usual(settings) if not updated else {}
         values |= {key: value_at(settings, key) for key in chosen} | self._length(step)
+        if settings["train"]["schedule"] == "async":
+            self._notes.append("The schedule `async` gives other bits each time.")
         if step.plugins:
             values["plugins"] = list(map(self._path, step.plugins))
             self._note_code(step.plugins)
