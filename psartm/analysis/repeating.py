@@ -62,9 +62,8 @@ class Repeater:
                     tables = tables_for_update(model.settings, {})
                     save_model(previous := scratch / "previous.h5", model)
                     overrides["model.previous"], model = previous, None
-                model = train(
-                    self._corpora[place], Config.of(tables, overrides | {**self._overrides})
-                )
+                overrides |= {**self._overrides, "train.seed": seed + shift}
+                model = train(self._corpora[place], Config.of(tables, overrides))
         assert model
         return model
 
