@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.data import Data
 from benchmarks.growth import repeated
-from benchmarks.jobs import run
+from benchmarks.jobs import run, train
 from benchmarks.report import Row, Table
 
 PSARTM = sys.executable, "-m", "psartm"
@@ -31,6 +31,8 @@ def measure(data: Data, _: Namespace) -> Iterator[Row]:
     """Few passes suffice, since the memory does not grow with them. `stability` has one seed."""
     word, n_documents = data.words[0], data.train.shape[0]
     with data.corpus() as corpus, repeated(corpus, 10) as larger:
+        for n_topics in 100, 200:  # This compiles the dense and the sparse step.
+            train(corpus.path, {"model.n_topics": n_topics, "train.passes": 2})
         cases = (100, corpus.path, 1, 2), (100, larger, 10, 2), (10_000, corpus.path, 1, 5)
         for n_topics, path, times, passes in cases:
             with TemporaryDirectory(dir=".") as folder:

@@ -82,7 +82,8 @@ def _kept(imported: Imported, modality: str, kept: KeptWords) -> Iterator[str]:
         cause = f" by {kept.limits}" * bool(kept.limits)
         yield f"    dropped {dropped:,} words{cause}, which are {share:.1%} of the tokens"
     if common := imported.vocabulary.too_common.get(modality):
-        yield f"    {len(common):,} of those are too common{_some(common)}"
+        cause = "too common" + ", or an edit has removed them" * (kept.new < len(tokens))
+        yield f"    {len(common):,} of those are {cause}{_some(common)}"
 
 
 def _some(tokens: Sequence[str]) -> str:

@@ -23,6 +23,7 @@ COMMANDS = [
     "tune c.h5 --topics 2 --seeds 2 --passes 1 --threads 1",
     "transform run b.txt -o theta.csv",
     "predict run b.txt -o labels.csv",
+    "edit run -o new --merge 0,1",
     "report run",
     *(f"export run -o out --to {kind}" for kind in ("csv", "parquet", "npz", "pyldavis")),
 ]

@@ -36,10 +36,13 @@ _METHODS = {
     "hpp": "streaming variational Bayes with a hierarchical power prior",
     "pvb": "population variational Bayes",
     "adam": "Adam",
+    "randomized": "a randomized SVD",
+    **{name: f"the sampler {name}" for name in ("mcatm", "mhatm", "ergodic")},
 }
 # The sentence on the training gives these in its own words.
 _TOLD = {
     *("model.family", "model.method", "model.n_topics", "model.previous"),
+    *("model.minibatch", "model.period"),
     *("train.seed", "train.passes", "train.held_out", "score"),
 }
 
@@ -151,7 +154,7 @@ def _training(step: Training) -> Iterator[str]:
         yield "That includes earlier trainings, whose documents and settings are not recorded."
     if step.ending and step.ending.startswith("not converged"):
         yield "It had not converged by then."
-    priors = {"the documents' topics (alpha)": step.alpha, "the topics' words (beta)": step.beta}
+    priors = {"the mixtures of topics (alpha)": step.alpha, "the topics (beta)": step.beta}
     if given := [f"{value:.3g} for {name}" for name, value in priors.items() if value]:
         yield f"The smoothing was {_listed(given)}."
     settings = _settings(step, chosen_settings(step, None))

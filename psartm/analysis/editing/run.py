@@ -13,7 +13,7 @@ from psartm.storage.model_file import file_of, write_model
 from psartm.storage.run_folder import EDITED, RunFolder, RunRecord
 from psartm.tables.table import Table
 from psartm.training.resuming import corpus_of
-from psartm.util.atomic import sync_folder
+from psartm.util.atomic import atomic_move
 from psartm.util.errors import InputError
 from psartm.util.scratch import scratch_folder
 
@@ -35,8 +35,7 @@ def write_run(path: Path, head: ModelHead, phi: Iterable[Table], source: Path) -
         if origin.exists and origin.model == file_of(source):
             record = replace(record, **_corpus(origin, draft))
         draft.end(replace(record, state="finished", reason=EDITED))
-        draft.path.replace(path)
-    sync_folder(path.parent)
+        atomic_move(draft.path, path)
 
 
 def _fingerprint(head: ModelHead) -> str:
