@@ -1,14 +1,15 @@
 """Answering questions about the authors of an author-topic model."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from scipy import sparse
 
+from psartm.analysis.search.ranking import topics_of_words
 from psartm.kernels.elementary import logs
 from psartm.kernels.products import dots
-from psartm.models.families import family_of, inference_for
+from psartm.models.families import author_modality, family_of, inference_for
 from psartm.models.inference import NO_KNOWN_WORDS
 from psartm.scores.held_out import Likelihood
 from psartm.storage.batch import Batch
@@ -26,7 +27,7 @@ class Authors:
     def __init__(self, model: Model) -> None:
         if not family_of(model).has_authors:
             raise InputError(f"This needs a model of the family author_topic, not {model.family}.")
-        self._model, self.modality = model, model.trained_modalities[1]
+        self._model, self.modality = model, author_modality(model)
         self._span = model.vocabulary.span(self.modality)
         self.names = model.vocabulary.tokens[self._span]
         self._counts = model.counts(self._span).rint()  # Each author's tokens in each topic.
@@ -47,9 +48,12 @@ class Authors:
         """The n authors whose topics are nearest to `mix`, without the author `but`.
 
         The similarity is the cosine between the square roots of the two topic distributions.
+        One document says little of an author, so with d documents it is multiplied by d / (d + 1).
         """
-        shares = sparse.diags_array(1 / np.maximum(self.tokens, 1)) @ self._counts
-        return self._best(shares.sqrt() @ np.sqrt(mix / mix.sum()), n, but)
+        cosines = self._counts.sqrt() @ np.sqrt(mix / mix.sum())
+        cosines /= np.sqrt(np.maximum(self.tokens, 1))
+        documents = self._model.vocabulary.document_frequency[self._span]
+        return self._best(cosines * documents / (documents + 1), n, but)
 
     def similar_to(self, name: str, n: int) -> list[tuple[str, float]]:
         author = self.number_of(name)
@@ -58,6 +62,11 @@ class Authors:
     def experts(self, mix: np.ndarray, n: int) -> list[tuple[str, float]]:
         """The n authors who have written the most tokens on a mix of topics."""
         return self._best(self._counts @ mix, n)
+
+    def experts_on_words(self, words: Sequence[str], n: int) -> list[tuple[str, float]]:
+        """The experts on a query's topics. With the documents at hand, a `Searcher` does better."""
+        shares = topics_of_words(self._model, words) ** 2
+        return self.experts(shares / max(shares.sum(), 1e-30), n)
 
     def experts_on_topic(self, topic: int, n: int) -> list[tuple[str, float]]:
         if not 0 <= topic < self._model.n_topics:

@@ -23,20 +23,30 @@ from psartm.util.messages import warn
 SHOWN_WORDS = 30
 
 
+class NoDocumentsError(InputError):
+    """None of a model's own documents are at hand."""
+
+
 class Part(NamedTuple):
     """A part of a collection: some documents, with the topics that the model gives them."""
 
-    labels: list[Label]
+    chunk: Chunk  # It also has the tokens that the model does not know.
     batch: Batch  # Its rows are those of the model's vocabulary.
     thetas: Thetas
     lengths: np.ndarray  # Each document's number of known tokens in the main modality.
 
+    @property
+    def labels(self) -> list[Label]:
+        return self.chunk.labels
+
     def snippet(self, document: int, model: Model) -> str:
         """The start of the document's text. If it has no text, its most frequent words."""
+        if snippet := self.labels[document].snippet:
+            return snippet
         entries = slice(self.batch.indptr[document], self.batch.indptr[document + 1])
         rows = self.batch.rows[self.batch.words[entries]]
         best = rows[np.argsort(-self.batch.counts[entries], kind="stable")[:SHOWN_WORDS]]
-        return self.labels[document].snippet or " ".join(model.vocabulary.tokens[r] for r in best)
+        return " ".join(model.vocabulary.tokens[r] for r in best)
 
 
 def parts_of(
@@ -53,7 +63,7 @@ def parts_of(
     def part(chunk: Chunk) -> Part:
         batch = chunk.batch(vocabulary.rows_of(chunk.tokens))
         lengths = batch.matrix() @ ((main.start <= batch.rows) & (batch.rows < main.stop))
-        return Part(chunk.labels, batch, inference.of_chunk(chunk), lengths)
+        return Part(chunk, batch, inference.of_chunk(chunk), lengths)
 
     return mapper(part, chunks)
 
@@ -79,7 +89,7 @@ def corpora_of(path: Path, repeats: bool = False) -> list[Path]:
     the corpora that `update --again` made of earlier inputs.
     """
     if not path.is_dir():
-        raise InputError(f"{path} is a model without documents. Name some.")
+        raise NoDocumentsError(f"{path} is a model without documents. Name some.")
     found: list[_Learned] = []
     gaps: list[str] = []
     visited: set[Path] = set()
@@ -89,15 +99,15 @@ def corpora_of(path: Path, repeats: bool = False) -> list[Path]:
         previous = run.record().settings["model"].get("previous")
         try:
             found.append(_Learned.by(run))
-        except InputError:
+        except InputError as error:
             if not (previous or found):
-                raise
+                raise NoDocumentsError(str(error)) from error
             gaps.append(f"the corpus of {run.path} is gone or has changed")
         run = _earlier_run(run, Path(previous), found[-1:]) if previous else None
         if previous and not run:
             gaps.append(f"the run that made {previous} is gone or has changed")
     if not found:
-        raise InputError(f"No documents of {path} are at hand: {'; '.join(gaps)}. Name some.")
+        raise NoDocumentsError(f"No documents of {path} are at hand: {'; '.join(gaps)}. Name some.")
     kept = found[::-1] if repeats else _without_repeats(found[::-1])
     if gaps:
         n_documents = sum(corpus.n_documents for corpus in kept)

@@ -7,14 +7,16 @@ import numpy as np
 from typer import Argument, Option
 
 from psartm.analysis.authors import Authors
-from psartm.analysis.search import topics_of_text
+from psartm.analysis.collection import NoDocumentsError
 from psartm.cli import parameters as p
 from psartm.cli.display import show
 from psartm.cli.documents import Documents
+from psartm.models.families import family_of
 from psartm.storage.model import Model
 from psartm.training.loading import load_model
 from psartm.util.errors import InputError
 from psartm.util.input_options import READ_KEYS, InputOptions
+from psartm.util.messages import warn
 from psartm.util.periods import Period
 
 WORDS = 6
@@ -37,25 +39,28 @@ def authors(
     query: Annotated[str | None, Option(metavar="TEXT", help="List the experts on a text.")] = None,
     inputs: Annotated[
         list[Path] | None,
-        Option("--in", metavar="INPUT", help="What --by reads, if not the run's corpus."),
+        Option("--in", metavar="INPUT", help="What --by and --query read, if not the run's own."),
     ] = None,
     top: Annotated[int, Option(metavar="N", min=1)] = 5,
+    papers: Annotated[int, Option(metavar="N", min=0, help="Documents to show per expert.")] = 3,
     as_json: p.AsJson = False,
+    cores: p.Cores = None,
     *,
     options: InputOptions,
 ) -> None:
-    """Ask an author-topic model about an author, or for experts."""
+    """Find the experts on a text, or ask an author-topic model about an author."""
     if [name, new or None, topic, query].count(None) != 3:
         raise InputError("Give one of: an author's name, --new INPUT, --topic N, or --query TEXT.")
     if (by and (similar or not name)) or (similar and not (name or new)):
         raise InputError("--by goes with a name, and --similar with a name or with --new.")
     model = load_model(run)
-    known, documents = Authors(model), Documents(model, new or inputs, options, None, run)
+    documents = Documents(model, new or inputs, options, cores, run)
+    if query is not None:
+        _show_experts(documents, query, top, papers, as_json)
+        return
+    known = Authors(model)
     if topic is not None:
         rows = _people("tokens", known.experts_on_topic(topic, top))
-    elif query is not None:
-        theta = topics_of_text(model, documents.source.tokenizer, query)
-        rows = _people("tokens", known.experts(theta, top))
     elif name is None and similar:
         rows = _people("similarity", known.similar(known.profile(documents.chunks()), top))
     elif name is None:
@@ -71,6 +76,24 @@ def authors(
     show(rows, as_json)
 
 
+def _show_experts(documents: Documents, query: str, n: int, papers: int, as_json: bool) -> None:
+    try:
+        experts = documents.searcher().experts(query, n, papers)
+    except NoDocumentsError:
+        if not family_of(documents.model).has_authors:
+            raise
+        warn("Without the documents, only the topics rank the experts. Name the documents by --in.")
+        found = Authors(documents.model).experts_on_words(documents.source.tokenizer(query), n)
+        show(_people("tokens", found), as_json)
+        return
+    if as_json:
+        show([expert.to_json() for expert in experts], as_json)
+        return
+    for expert in experts:
+        show([{"evidence": expert.evidence, "author": expert.author}], as_json)
+        show([paper._asdict() for paper in expert.papers], as_json, indent=4)
+
+
 def _people(measure: str, found: list[tuple[str, float]]) -> Rows:
     return [{measure: value, "author": name} for name, value in found]
 
@@ -80,6 +103,7 @@ def _topics(model: Model, mixes: list[np.ndarray], n: int) -> list[Rows]:
 
     def row(mix: np.ndarray, topic: int) -> dict[str, object]:
         words = " ".join(tokens[r] for r in top[topic])
-        return {"topic": topic, "share": float(mix[topic] / mix.sum()), "words": words}
+        share = float(mix[topic] / mix.sum())
+        return {"topic": topic, "share": share, "name": model.names[topic], "words": words}
 
     return [[row(mix, t) for t in np.argsort(-mix, kind="stable")[:n].tolist()] for mix in mixes]

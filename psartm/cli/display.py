@@ -129,7 +129,7 @@ def _launcher_has_terminal() -> bool:
     return False
 
 
-def show(rows: Sequence[dict[str, object]], as_json: bool) -> None:
+def show(rows: Sequence[dict[str, object]], as_json: bool, indent: int = 0) -> None:
     if as_json:
         print(json.dumps(rows, indent=1))
         return
@@ -137,4 +137,5 @@ def show(rows: Sequence[dict[str, object]], as_json: bool) -> None:
         cells = (
             f"{v:.3f}" if isinstance(v, float) else " ".join(str(v).split()) for v in row.values()
         )
-        print(printable("  ".join(cell[:SHOWN_CHARACTERS] for cell in cells if cell)))
+        line = "  ".join(cell[:SHOWN_CHARACTERS] for cell in cells if cell)
+        print(" " * indent + printable(line))

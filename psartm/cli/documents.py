@@ -8,6 +8,8 @@ from pathlib import Path
 import typer
 
 from psartm.analysis.collection import Part, chunks_in, corpora_of, parts_of
+from psartm.analysis.search.keeping import index_of_run, temporary_index
+from psartm.analysis.search.ranking import Searcher
 from psartm.cli.display import counted
 from psartm.ingest.chunks import Group
 from psartm.ingest.input import Input
@@ -73,3 +75,13 @@ class Documents:
             raise InputError("The input is empty: there are no documents.")
         yield first
         yield from found
+
+    def searcher(self) -> Searcher:
+        """The run's own documents are indexed only once. Named ones are indexed each time."""
+        mapper = partial(in_threads, self.cores)
+        if self.run and not self.inputs:
+            watch = partial(counted, label="Indexing for this and later searches. Batches")
+            index = index_of_run(self.run, self.model, mapper, watch)
+        else:
+            index = temporary_index(self.model, self.chunks(in_order=False), mapper)
+        return Searcher(self.model, index, self.source.tokenizer)

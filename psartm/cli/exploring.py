@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from psartm.analysis import export as exporting
-from psartm.analysis import search as searching
 from psartm.analysis.report import PAGE_START, page_of
+from psartm.analysis.search.tokens import nearest_tokens
 from psartm.cli import parameters as p
 from psartm.cli.display import show
 from psartm.cli.documents import Documents
@@ -59,22 +59,20 @@ def search(
     *,
     options: InputOptions,
 ) -> None:
-    """List the documents nearest to a text or a document, or the words nearest to a word."""
+    """List the best documents for a text, those like a document, or the words like a word."""
     if [bool(query), like is not None, word is not None].count(True) != 1:
         raise InputError("Give one of: a text, --like ID, or --word TOKEN.")
     model = load_model(run)
     if word is not None:
-        found = searching.nearest_tokens(model, word, model.trained_modality(modality), top)
+        found = nearest_tokens(model, word, model.trained_modality(modality), top)
         show([{"similarity": value, "token": token} for token, value in found], as_json)
         return
-    documents = Documents(model, inputs, options, cores, run)
+    searcher = Documents(model, inputs, options, cores, run).searcher()
     if like is None:
-        theta = searching.topics_of_text(model, documents.source.tokenizer, " ".join(query or ()))
+        hits = searcher.documents(" ".join(query or ()), top)
     else:
-        theta = searching.topics_of_document(model, documents.chunks(in_order=False), like)
-    hits = searching.nearest_documents(model, theta, documents.parts(in_order=False), top + 1)
-    shown = "similarity", "id", "date", "snippet"
-    show([{n: getattr(hit, n) for n in shown} for hit in hits if hit.id != like][:top], as_json)
+        hits = searcher.documents_like(like, top)
+    show([hit._asdict() for hit in hits], as_json)
 
 
 @p.with_input_options(READ_KEYS)

@@ -13,28 +13,35 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from psartm.analysis.collection import Part, chunks_in, corpora_of, parts_of
+from psartm.analysis.collection import NoDocumentsError, Part, chunks_in, corpora_of, parts_of
 from psartm.analysis.description import description
 from psartm.analysis.editing import edited
 from psartm.analysis.effects import checked_topics, effects_of
 from psartm.analysis.effects.figure import write_figure
 from psartm.analysis.effects.table import captions_of
 from psartm.analysis.evaluation import Evaluation, evaluate
+from psartm.analysis.search.keeping import index_of_run, temporary_index
+from psartm.analysis.search.ranking import Expert, Hit, Query, Searcher
+from psartm.analysis.search.tokens import nearest_tokens
 from psartm.analysis.stability import SEEDS, stability
 from psartm.estimators import curating
 from psartm.estimators.corpora import NewDocuments, first_corpus
 from psartm.estimators.counts import Counts
 from psartm.estimators.fields import with_fields
 from psartm.estimators.inputs import Data, data_of
+from psartm.estimators.prepared import Prepared
+from psartm.estimators.short_texts import ShortTexts, are_short_texts
 from psartm.estimators.tagging import Tagging
 from psartm.ingest.language.tokenizer import Splitter
-from psartm.models.families import inference_for
+from psartm.models.families import author_modality, inference_for
 from psartm.models.inference import NO_KNOWN_WORDS, Inference, Thetas, joined
 from psartm.runtime.parallel import in_threads
 from psartm.scores import Score
 from psartm.storage import model_file
 from psartm.storage.chunk import Chunk
+from psartm.storage.index_file import Index
 from psartm.training.config import Config, dotted
+from psartm.training.loading import for_predicting
 from psartm.training.program import program_world, trained_model
 from psartm.training.start import Callback, scratch_beside
 from psartm.util.errors import ConfigError, InputError
@@ -149,8 +156,12 @@ class TopicModel(TransformerMixin, BaseEstimator):
 
     def infer(self, X: Any) -> Thetas:
         """Theta, and each document's flag: "", "no_known_words" or "fallback"."""
-        check_is_fitted(self)
-        return self._infer(inference_for(self._model_to_apply()), X)
+        if not self.__sklearn_is_fitted__():  # The check itself takes as long as a short text.
+            check_is_fitted(self)
+        inference = self._prepared.get(
+            "inference", lambda: inference_for(self._model_to_apply()), given=self._changes()
+        )
+        return self._infer(inference, X)
 
     def evaluate(self, X: Any) -> Evaluation:
         """Held-out perplexity, coherence and the rest of `psartm evaluate`."""
@@ -258,6 +269,50 @@ class TopicModel(TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         return pd.Series(description(self.model_, self._run)).to_frame("value")
 
+    def search(
+        self, query: Query | None = None, n: int = 10, *, like: str | None = None
+    ) -> "pd.DataFrame":
+        """The n best documents for a text or a list of tokens, or those `like` the one of an id.
+
+        It searches the documents of the model's run folder, unless `index` has been given others.
+        """
+        import pandas as pd
+
+        if (query is None) == (like is None):
+            raise InputError("Give either a query, or like= with the id of a document.")
+        searcher = self._searcher()
+        hits = (
+            searcher.documents_like(str(like), n) if query is None else searcher.documents(query, n)
+        )
+        return pd.DataFrame(hits, columns=Hit._fields)
+
+    def search_authors(self, query: Query, n: int = 10, papers: int = 3) -> "pd.DataFrame":
+        """The n experts on a query, each with the evidence and with their best papers on it."""
+        import pandas as pd
+
+        experts = self._searcher().experts(query, n, papers)
+        return pd.DataFrame([expert.to_json() for expert in experts], columns=Expert._fields)
+
+    def search_words(self, token: str, n: int = 10, modality: str | None = None) -> "pd.DataFrame":
+        """The n tokens of a modality whose topics are most like those of `token`."""
+        import pandas as pd
+
+        check_is_fitted(self)
+        found = nearest_tokens(self.model_, token, self.model_.trained_modality(modality), n)
+        return pd.DataFrame([pair[::-1] for pair in found], columns=["similarity", "token"])
+
+    def index(self, X: Any, authors: Any = None) -> Self:
+        """Make X the documents that are searched, until the model changes. They are not saved.
+
+        `authors` has each document's authors, if they are not a field of X.
+        """
+        check_is_fitted(self)
+        tags = None if authors is None else Tagging.of(author_modality(self.model_), authors)
+        chunks, mapper = self._documents(X).chunks(tags), partial(in_threads, self.n_threads)
+        index = temporary_index(self._model_to_apply(), chunks, mapper)
+        self._prepared.put("searcher", self._searcher_of(index))
+        return self
+
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         check_is_fitted(self)
         return np.array(self.model_.titles, object)
@@ -313,9 +368,12 @@ class TopicModel(TransformerMixin, BaseEstimator):
         keys = {**(self.settings or {}), **given, **more, "model.family": self.family}
         return Config.of(tables, keys)
 
+    def _changes(self) -> dict[str, object]:
+        """The settings that may change after fitting, because only inference reads them."""
+        return {}
+
     def _model_to_apply(self) -> model_file.Model:
-        """The model for inference. A subclass may change its settings after fitting."""
-        return self.model_
+        return for_predicting(self.model_, changes) if (changes := self._changes()) else self.model_
 
     def _tags(
         self, y: Any, modality: str | None, model: model_file.Model | None = None
@@ -352,12 +410,34 @@ class TopicModel(TransformerMixin, BaseEstimator):
         chunks, mapper = self._collection(X), partial(in_threads, self.n_threads)
         return parts_of(self._model_to_apply(), chunks, mapper, words_only=words_only)
 
+    def _searcher(self) -> Searcher:
+        def of_run() -> Searcher:
+            if self._run is None:
+                raise NoDocumentsError(
+                    "The model has no run folder that knows its documents. Call index(X) first."
+                )
+            mapper = partial(in_threads, self.n_threads)
+            return self._searcher_of(index_of_run(self._run, self._model_to_apply(), mapper))
+
+        check_is_fitted(self)
+        return self._prepared.get("searcher", of_run)
+
+    def _searcher_of(self, index: Index) -> Searcher:
+        return Searcher(self.model_, index, self._texts().tokenizer)
+
+    def _texts(self) -> ShortTexts:
+        given = repr(self.input_options), self.tokenizer
+        return self._prepared.get("texts", lambda: ShortTexts(self._documents([])), given)
+
     def _infer(self, inference: Inference, X: Any) -> Thetas:
+        if are_short_texts(X) and (texts := self._texts()).is_enough:
+            return inference.of_batch(texts.batch(X))
         nothing = Thetas(np.empty((0, self.model_.n_topics), np.float32), np.empty(0, str))
         return joined([nothing, *in_threads(self.n_threads, inference.of_chunk, self._chunks(X))])
 
     def _set_model(self, model: model_file.Model, run: Path | None = None) -> Self:
         self.model_, self._run = model, run and run.absolute()
+        self._prepared = Prepared()
         span = model.vocabulary.span(model.main_modality)
         self.vocabulary_ = {token: i for i, token in enumerate(model.vocabulary.tokens[span])}
         self.n_features_in_ = len(self.vocabulary_)

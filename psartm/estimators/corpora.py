@@ -59,11 +59,14 @@ class NewDocuments:
     tokenizer: Splitter | None
     estimator: str  # The name of the estimator's class, for an error message.
 
-    def chunks(self) -> Iterator[Chunk]:
-        model = self.model
-        if isinstance(self.data, Counts):
-            return self.data.chunks(model.main_modality, self._column_words(self.data))
-        return self._checked(self._input().for_model(model.reading, model.vocabulary)).chunks()
+    def chunks(self, tags: Tagging | None = None) -> Iterator[Chunk]:
+        if isinstance(self.data, Counts) and not tags:
+            return self.data.chunks(self.model.main_modality, self._column_words(self.data))
+        return tagged(self._checked(self.source), tags).chunks()
+
+    @property
+    def source(self) -> Input:
+        return self._input().for_model(self.model.reading, self.model.vocabulary)
 
     def update_corpus(self, tags: Tagging | None, scratch: Path) -> Path:
         """Write the corpus file for `partial_fit` into `scratch`."""
@@ -86,7 +89,7 @@ class NewDocuments:
         return words
 
     @property
-    def _is_numbered(self) -> bool:
+    def is_numbered(self) -> bool:
         """Whether the model was fitted on a bare matrix, and so knows its words only by number."""
         first = self._words_before_edits[:100]
         return all(token == str(column) for column, token in enumerate(first))
@@ -110,7 +113,7 @@ class NewDocuments:
                     )
                 yield document
 
-        return replace(source, given=without_texts) if self._is_numbered else source
+        return replace(source, given=without_texts) if self.is_numbered else source
 
     def _column_words(self, counts: Counts) -> list[str]:
         words, n_words = self._words_before_edits, counts.matrix.shape[1]
@@ -123,7 +126,7 @@ class NewDocuments:
             )
         if counts.columns and counts.columns != words:
             raise InputError("The columns of X must be the words of `vocabulary_`, in its order.")
-        if not (counts.columns or self._is_numbered):
+        if not (counts.columns or self.is_numbered):
             warn(
                 "The model knows its words by name, and the columns of X have none. They are taken "
                 "in the order of `vocabulary_`, which is not that of a vectorizer. Pass the texts, "

@@ -10,6 +10,7 @@ from sklearn.utils import ClassifierTags, Tags
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from psartm.analysis.authors import Authors
+from psartm.analysis.collection import NoDocumentsError
 from psartm.analysis.prediction import Predictor
 from psartm.estimators.base import TopicModel
 from psartm.estimators.inputs import Data
@@ -18,7 +19,6 @@ from psartm.estimators.tagging import Tagging, is_continuous, label_type_of, lab
 from psartm.ingest.records import key_of
 from psartm.models.sampling.options import LabeledOptions
 from psartm.storage.model import Model
-from psartm.training.loading import for_predicting
 from psartm.util.errors import InputError
 from psartm.util.input_options import InputOptions, LabelType
 from psartm.util.periods import Period
@@ -51,10 +51,17 @@ class AuthorTopic(TopicModel):
         return self._authors().similar_to(author, n)
 
     def experts(self, subject: int | str, n: int = 10) -> Ranked:
-        """The experts on a topic or a text, with the number of tokens that each wrote on it."""
-        if isinstance(subject, str):
-            return self._authors().experts(self.infer([subject]).values[0], n)
-        return self._authors().experts_on_topic(subject, n)
+        """The experts on a topic or a text, with the number of tokens that each wrote on it.
+
+        If documents are at hand, a text gets the ranking and the evidence of `search_authors`.
+        """
+        if not isinstance(subject, str):
+            return self._authors().experts_on_topic(subject, n)
+        try:
+            return [(own.author, own.evidence) for own in self._searcher().experts(subject, n, 0)]
+        except NoDocumentsError:
+            words = self._texts().tokenizer(subject)
+            return self._authors().experts_on_words(words, n)
 
     def topics_by_period(
         self, author: str, X: Any, period: Period = "year"
@@ -68,7 +75,7 @@ class AuthorTopic(TopicModel):
 
     def _authors(self) -> Authors:
         check_is_fitted(self)
-        return Authors(self.model_)
+        return self._prepared.get("authors", lambda: Authors(self.model_))
 
 
 @dataclass(eq=False, repr=False)
@@ -159,10 +166,9 @@ class LabeledLDA(TopicModel):
             raise InputError("y is continuous, and each of its values would get a topic. Bin them.")
         return super()._tags(y, modality, model)
 
-    def _model_to_apply(self) -> Model:
-        changes = {
+    def _changes(self) -> dict[str, object]:
+        return {
             f"model.{k}": getattr(self, k)
             for k in LabeledOptions.prediction_keys
             if getattr(self, k) is not None
         }
-        return for_predicting(self.model_, changes)

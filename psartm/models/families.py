@@ -64,6 +64,13 @@ def inference_from_words(model: Model) -> Inference:
     return inference_for(model, *model.trained_modalities[1:])
 
 
+def author_modality(model: Model) -> str:
+    """The name of the modality in which the model's documents have their authors, if any."""
+    if family_of(model).has_authors:
+        return model.trained_modalities[1]
+    return str(model.reading["roles"].get("authors", "authors"))
+
+
 def require_probabilities(model: Model, asker: str) -> None:
     if not family_of(model).has_probabilities:
         raise InputError(

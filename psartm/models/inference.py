@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from psartm.kernels.thetas import Step, Words, fit_thetas
 from psartm.storage.batch import Batch
 from psartm.storage.chunk import Chunk
 from psartm.storage.model import Model
+from psartm.util.iterables import lengths_of
 
 NO_KNOWN_WORDS, FALLBACK = "no_known_words", "fallback"
 
@@ -49,8 +51,9 @@ class Inference(ABC):
 
     def informative(self, batch: Batch) -> tuple[Batch, np.ndarray]:
         """Return the batch without its rows of weight 0, and flags for documents left empty."""
-        own = batch.only(self.weights[batch.rows] > 0)
-        return own, np.where(np.diff(own.indptr), "", NO_KNOWN_WORDS)
+        kept = self.weights[batch.rows] > 0
+        own = batch if kept.all() else batch.only(kept)
+        return own, np.where(lengths_of(own.indptr), "", NO_KNOWN_WORDS)
 
 
 INNER_PASSES = 50  # Here theta is the result, so it gets more iterations than in training.
@@ -67,9 +70,15 @@ class Folding(Inference):
         return self._fitted(Words.of(batch, phi.refs, self.weights[batch.rows]))
 
     def _fitted(self, words: Words) -> Thetas:
+        thetas, _, fell_back = fit_thetas(words, self._step)
+        values = thetas[:, : self.model.n_topics].copy()
+        ends = (words.weights[words.words] > 0).nonzero()[0].searchsorted(words.indptr)
+        if (blank := lengths_of(ends) == 0).any():
+            live = ~self.model.topics.dead
+            values[blank] = live / live.sum()
+        return Thetas(values, np.where(blank, NO_KNOWN_WORDS, np.where(fell_back, FALLBACK, "")))
+
+    @cached_property
+    def _step(self) -> Step:
         inner_passes = self.model.settings["train"]["inner_passes"] or INNER_PASSES
-        thetas, _, fell_back = fit_thetas(words, Step.of(self.model.topics.prior, inner_passes))
-        values, live = thetas[:, : self.model.n_topics].copy(), ~self.model.topics.dead
-        blank = np.diff(np.append(0, np.cumsum(words.weights[words.words] > 0))[words.indptr]) == 0
-        values[blank] = live / live.sum()
-        return Thetas(values, np.select([blank, fell_back], [NO_KNOWN_WORDS, FALLBACK], ""))
+        return Step.of(self.model.topics.prior, inner_passes)

@@ -58,6 +58,7 @@ class RunFolder:
         self.claim = Claim(path / "claim")
         self.checkpoints = CheckpointFolder(path / "checkpoints", self.claim.check)
         self.own_corpus = path / "corpus.h5"  # It exists only if `train` has made the corpus.
+        self.index = path / "search.h5"  # The first search makes it.
         self.in_flight = path / "in_flight"
         self._record, self._log = path / "run.json", path / "log.jsonl"
         self._live = path / "progress.json"

@@ -16,6 +16,7 @@ from psartm.kernels.addresses import LENGTH, TOPICS, VALUES
 from psartm.kernels.counting import summed
 from psartm.kernels.lanes import aligned_empty, aligned_zeros, padded
 from psartm.tables.crew import ALONE, Crew
+from psartm.util.iterables import starts_of
 
 MAX_WIDTH = 2**16 - 16  # Topic numbers are stored as uint16.
 PACKED_PARTS = "values", "topics", "lengths"
@@ -179,7 +180,7 @@ def restored(stored: Mapping[str, np.ndarray], width: int) -> Table:
         if values.shape[1:] != (width,):
             raise ValueError("a table has the wrong width")
         return dense(values)
-    starts, topics = _starts(stored["lengths"]), stored["topics"]
+    starts, topics = starts_of(stored["lengths"]), stored["topics"]
     is_unsigned = topics.dtype == stored["lengths"].dtype == np.uint16
     if not (is_unsigned and starts[-1] == len(topics) == len(values) and (topics < width).all()):
         raise ValueError("the parts of a sparse table do not fit together")
@@ -200,7 +201,7 @@ def gathered(refs: np.ndarray, like: Table) -> Table:
         values = aligned_empty(len(refs), width, dtype)
         kernels.copy_rows(refs, values.reshape(-1), _NO_TOPICS)
         return Dense(values, width)
-    starts = _starts(refs[:, LENGTH])
+    starts = starts_of(refs[:, LENGTH])
     table = Packed(starts, np.empty(starts[-1], np.uint16), np.empty(starts[-1], dtype), width)
     kernels.copy_rows(refs, table.values, table.topics)
     return table
@@ -218,7 +219,7 @@ def stacked(parts: Sequence[Packed], crew: Crew = ALONE) -> Packed:
     """Join one or more packed tables end to end."""
     if len(parts) == 1:
         return parts[0]
-    ends = _starts(np.array([len(part.values) for part in parts]))
+    ends = starts_of(np.array([len(part.values) for part in parts]))
     starts = np.concatenate(
         [[0], *(p.starts[1:] + end for p, end in zip(parts, ends, strict=False))]
     )
@@ -275,7 +276,3 @@ def built(
 
 def dense_bytes(n_rows: int, width: int) -> int:
     return n_rows * padded(width) * 4
-
-
-def _starts(lengths: np.ndarray) -> np.ndarray:
-    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])

@@ -35,9 +35,22 @@ class Ranks(Protocol):
         """Like `list(map(function, items))`, but all the generators run without being asked."""
 
 
+def lengths_of(starts: np.ndarray) -> np.ndarray:
+    """Like `np.diff`, which takes several times as long on the arrays of a single document."""
+    return starts[1:] - starts[:-1]
+
+
+def starts_of(lengths: np.ndarray) -> np.ndarray:
+    """Where items of these lengths start if they follow each other, and where the last one ends."""
+    starts = np.zeros(len(lengths) + 1, np.int64)
+    lengths.cumsum(dtype=np.int64, out=starts[1:])
+    return starts
+
+
 def runs_of(sizes: np.ndarray, most: int) -> Iterator[slice]:
     """Cut items into even runs whose sizes add up to about `most` or less."""
-    ends = np.cumsum(sizes)
-    even = -(-ends[-1] // -(-ends[-1] // most)) if ends[-1] else 1
+    if (ends := sizes.cumsum())[-1] <= most:
+        return iter([slice(0, len(sizes))])
+    even = -(-ends[-1] // -(-ends[-1] // most))
     cuts = np.flatnonzero(np.diff(np.maximum(ends - 1, 0) // even)) + 1
     return (slice(a, b) for a, b in pairwise([0, *cuts.tolist(), len(sizes)]))

@@ -15,13 +15,14 @@ from psartm.kernels.lanes import (
     splat,
     store,
 )
+from psartm.util.iterables import lengths_of, starts_of
 
 _AHEAD = 32  # Entries. Their cells lie far apart, so the processor must be told of them early.
 _ONE, _LANES = np.uint64(1), np.uint64(LANES)
 
 
 def cell_starts(indptr: np.ndarray, slot_starts: np.ndarray) -> np.ndarray:
-    return np.append(0, np.cumsum(-(-np.diff(indptr) // LANES) * LANES * np.diff(slot_starts)))
+    return starts_of(-(-lengths_of(indptr) // LANES) * LANES * lengths_of(slot_starts))
 
 
 def cells_of_phi(entries: Entries, slots: Slots, smoothing: np.ndarray) -> Cells:

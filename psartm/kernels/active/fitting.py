@@ -25,6 +25,7 @@ from psartm.kernels.lanes import (
     LANES,
     add,
     aligned,
+    aligned_empty,
     divide,
     fma,
     load,
@@ -35,6 +36,7 @@ from psartm.kernels.lanes import (
     total,
 )
 from psartm.kernels.randomness import random_bits
+from psartm.util.iterables import lengths_of
 
 _ZERO, _TINY = np.float32(0), np.float32(1e-30)
 DICE = 4096  # The number of places from which a run of dice can start.
@@ -77,23 +79,20 @@ class Workspace(NamedTuple):
 
 def workspace(entries: Entries, slots: Slots, cells: Cells, keeps_own: bool) -> Workspace:
     """`keeps_own` lets the passes be made in several calls."""
-    largest, width = np.diff(cells.starts).max(), np.diff(slots.starts).max()
-    longest = np.diff(entries.indptr).max() + LANES
-
-    def floats(size: int) -> np.ndarray:
-        return aligned(np.empty, size, np.float32)
-
+    largest, width = int(lengths_of(cells.starts).max()), int(lengths_of(slots.starts).max())
+    masses, units, z = aligned_empty(3, int(lengths_of(entries.indptr).max()) + LANES)
+    levels, factors, priors = aligned_empty(3, width)
     return Workspace(
-        phi=floats(largest),
-        own=floats(len(cells.values) if keeps_own else largest),
-        masses=floats(longest),
-        units=floats(longest),
-        z=floats(longest),
-        tile=floats(width * LANES),
+        phi=aligned(np.empty, largest, np.float32),
+        own=aligned(np.empty, len(cells.values) if keeps_own else largest, np.float32),
+        masses=masses,
+        units=units,
+        z=z,
+        tile=aligned(np.empty, width * LANES, np.float32),
         live=np.empty(width, np.int64),
-        levels=floats(width),
-        factors=floats(width),
-        priors=floats(width),
+        levels=levels,
+        factors=factors,
+        priors=priors,
         keeps_own=keeps_own,
     )
 

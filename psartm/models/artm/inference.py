@@ -1,8 +1,10 @@
 """The topics of a new document under ARTM."""
 
+from functools import cached_property
+
 import numpy as np
 
-from psartm.models.artm.sparse.folding import fold_in
+from psartm.models.artm.sparse.folding import SparseFolding
 from psartm.models.artm.transactions import parts_of
 from psartm.models.inference import FALLBACK, Folding, Thetas, joined
 from psartm.storage.batch import Batch
@@ -19,8 +21,12 @@ class ArtmFolding(Folding):
         if self.model.phi.smoothing is None:
             return super().of_batch(batch)
         batch, flags = self.informative(batch)
-        thetas, fell_back = fold_in(self.model, batch, self.weights[batch.rows])
+        thetas, fell_back = self._sparse.thetas(batch)
         return Thetas(thetas, np.where(fell_back, FALLBACK, flags))
+
+    @cached_property
+    def _sparse(self) -> SparseFolding:
+        return SparseFolding(self.model, self.weights)
 
     def of_chunk(self, chunk: Chunk) -> Thetas:
         model, options = self.model, self.model.settings["model"]

@@ -10,6 +10,7 @@ from psartm.kernels.active.rows import ranked
 from psartm.kernels.active.voting import Votes, choose_topics
 from psartm.kernels.lanes import LANES, padded
 from psartm.tables.table import Packed, stacked
+from psartm.util.iterables import lengths_of, starts_of
 
 MOST_CELLS = 2**22  # Documents are fitted in groups whose cells stay in the processor's cache.
 WORDS_FOR_A_VECTOR = 160  # A document with up to this many different words gets 16 slots.
@@ -47,8 +48,9 @@ def ranked_rows(
 
 def slot_counts(indptr: np.ndarray, n_topics: int, generosity: float = 1) -> np.ndarray:
     """(D,): the slots of each document. They grow with the root of its number of words."""
-    vectors = np.ceil(generosity * np.sqrt(np.diff(indptr) / WORDS_FOR_A_VECTOR))
-    return np.clip(vectors.astype(np.int64) * LANES, LANES, min(MOST_SLOTS, padded(n_topics + 1)))
+    vectors = np.ceil(generosity * np.sqrt(lengths_of(indptr) / WORDS_FOR_A_VECTOR))
+    most = min(MOST_SLOTS, padded(n_topics + 1))
+    return np.minimum(np.maximum(vectors, 1).astype(np.int64) * LANES, most)
 
 
 class ActiveTopics:
@@ -66,7 +68,7 @@ class ActiveTopics:
         self.entries = entries._replace(indptr=entries.indptr[part.start : part.stop + 1])
         self.columns, self._is_stepwise = columns, is_stepwise
         self.n_topics = len(columns.prior) - 1
-        starts = np.append(0, np.cumsum(n_slots[part]))
+        starts = starts_of(n_slots[part])
         counts, terms = np.zeros((2, starts[-1]), np.float32)
         self.slots = Slots(starts, np.empty(starts[-1], np.uint16), counts, terms)
         self.n_documents, self._n_passes = len(starts) - 1, 0
@@ -74,7 +76,7 @@ class ActiveTopics:
     @cached_property
     def owners(self) -> np.ndarray:
         """Each slot's document."""
-        return np.repeat(np.arange(self.n_documents), np.diff(self.slots.starts))
+        return np.arange(self.n_documents).repeat(lengths_of(self.slots.starts))
 
     @property
     def masses(self) -> np.ndarray:

@@ -1,0 +1,181 @@
+"""Ranking the documents and the authors of an index for a query.
+
+A document's score is its BM25, plus the similarity of its topics to those of the query. A few words
+say little about their topics, so the query borrows the topics of its best matches by BM25.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from psartm.analysis.collection import parts_of
+from psartm.analysis.search.building import strongest, topic_vectors
+from psartm.ingest.chunks import Group, encode
+from psartm.ingest.document import Document, bag_of
+from psartm.ingest.language.tokenizer import Tokenizer
+from psartm.storage.index_file import TOPICS, Index, Shown
+from psartm.storage.model import Model
+from psartm.util.errors import InputError
+from psartm.util.messages import warn
+
+TOPIC_WEIGHT = 0.75  # Equal topics count this much, where the best match of words counts 1.
+# This many of the best matches lend their topics. Each counts by its score to this power.
+LENDERS, LENDER_POWER = 20, 8
+# A document is evidence for its authors by its score to this power, so weak matches do not add up.
+EVIDENCE_POWER = 5
+
+Query = str | Sequence[str]  # A text, or ready-made tokens.
+
+
+class Hit(NamedTuple):
+    """One document that a search has found."""
+
+    similarity: float  # Up to 1, for a document with all of the query's words and topics.
+    id: str
+    date: str
+    snippet: str
+
+
+class Expert(NamedTuple):
+    """An author who has written on a query."""
+
+    evidence: float  # The author's documents on the query, of which the best match counts as 1.
+    author: str
+    papers: list[Shown]  # The best of those documents.
+
+    def to_json(self) -> dict[str, object]:
+        return self._asdict() | {"papers": [paper._asdict() for paper in self.papers]}
+
+
+class Searcher:
+    """Answers queries from an index. It reads only the lists of a query's words and topics."""
+
+    def __init__(self, model: Model, index: Index, tokenizer: Tokenizer) -> None:
+        self._model, self._index, self._tokenizer = model, index, tokenizer
+
+    def documents(self, query: Query, n: int) -> list[Hit]:
+        """The n best documents for the query. In a tie, the earlier one wins."""
+        words = self._words(query)
+        with self._index.reading():
+            matches = self._matches_of_words(words)
+            if not matches.any():
+                return self._hits(self._by_topics_alone(words), n)
+            lenders = self._best(matches, LENDERS)
+            loans = (matches[lenders] / matches[lenders[0]]) ** LENDER_POWER
+            return self._hits(self._blended(matches, self._topics_of(lenders, loans)), n)
+
+    def documents_like(self, name: str, n: int) -> list[Hit]:
+        """The n other documents that are most like the first one with this id."""
+        with self._index.reading():
+            if not (own := self._index.having_id(name)):
+                raise InputError(f"No document has the id {name!r}.")
+            keywords = self._index.record(own[0])["keywords"]
+            if not len(keywords := keywords[keywords >= 0]):
+                raise InputError(f"The model knows no word of the document {name!r}.")
+            matches = self._matches(keywords, np.ones(len(keywords)))
+            matches[own[0]] = 0
+            matches /= matches.max() or 1
+            scores = self._blended(matches, self._topics_of(own[:1], np.ones(1)))
+            scores[own[0]] = 0
+            return self._hits(scores, n)
+
+    def experts(self, query: Query, n: int, n_papers: int) -> list[Expert]:
+        """The n authors with the most evidence of having written on the query.
+
+        Only the words count here, if any match: a paper that merely shares the topics is no proof.
+        """
+        words = self._words(query)
+        with self._index.reading():
+            names, papers = self._index.authors
+            if not names:
+                raise InputError("The documents have no authors. See --author-field.")
+            scores = self._matches_of_words(words)
+            scores = scores if scores.any() else self._by_topics_alone(words)
+            evidence = papers @ (scores / max(scores.max(), 1e-30)) ** EVIDENCE_POWER
+            contenders = sorted(_leading(evidence, n), key=lambda a: (-evidence[a], names[a]))
+            experts = []
+            for author in contenders[:n]:
+                own = papers.indices[papers.indptr[author] : papers.indptr[author + 1]]
+                best = self._in_order(own[scores[own] > 0], scores)[:n_papers]
+                shown = list(map(self._index.shown, best))
+                experts.append(Expert(float(evidence[author]), names[author], shown))
+            return experts
+
+    def _words(self, query: Query) -> list[str]:
+        """The query's tokens. Among ready-made tokens may be some that no tokenizer gives."""
+        if not isinstance(query, str):
+            return list(Counter(bag_of(query)).elements())
+        words, numbers = self._tokenizer(query), self._index.word_numbers
+        found = set(words)
+        words += [piece for piece in query.split() if piece in numbers and piece not in found]
+        if not words:
+            raise InputError(f"The model knows no word of the query {query!r:.80}.")
+        return words
+
+    def _matches_of_words(self, words: Sequence[str]) -> np.ndarray:
+        numbers = self._index.word_numbers
+        counts = Counter(numbers[word] for word in words if word in numbers)
+        return self._matches(np.array(list(counts), int), 1 + np.log(list(counts.values())))
+
+    def _matches(self, terms: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """(D,): each document's BM25, as a share of the greatest that is possible."""
+        having, n_documents = self._index.words.lengths[terms], len(self._index.positions)
+        weights = weights * np.log1p((n_documents - having + 0.5) / (having + 0.5))
+        return self._index.words.scores(terms, weights / weights.sum())
+
+    def _topics_of(self, documents: Sequence[int], weights: np.ndarray) -> np.ndarray:
+        """(T,): the weighted sum of the documents' topics."""
+        topics = np.zeros(self._model.n_topics)
+        for record, weight in zip(map(self._index.record, documents), weights, strict=True):
+            np.add.at(topics, record["topics"], weight * record["weights"].astype(float))
+        return topics
+
+    def _similarities(self, topics: np.ndarray) -> np.ndarray:
+        """(D,): the cosine between each document's topics and these, or 0 if it is negative."""
+        main = strongest(sparse.csr_array(topics[None]), TOPICS)
+        weights = main.data / max(np.linalg.norm(main.data), 1e-30)
+        return np.maximum(self._index.topics.scores(main.indices, weights), 0)
+
+    def _blended(self, matches: np.ndarray, topics: np.ndarray) -> np.ndarray:
+        weight = np.float32(TOPIC_WEIGHT * (matches.max() or 1))
+        # Without any word of the query, topics count half. So a rare word's documents come first.
+        weights = np.where(matches > 0, weight, weight / 2)
+        return (matches + weights * self._similarities(topics)) / (1 + TOPIC_WEIGHT)
+
+    def _by_topics_alone(self, words: Sequence[str]) -> np.ndarray:
+        """The scores for a query whose words are in no document, though the model may know them."""
+        topics = topics_of_words(self._model, words)
+        warn("No document has a word of the query. These only have similar topics.")
+        return self._blended(np.zeros(len(self._index.positions), np.float32), topics)
+
+    def _hits(self, scores: np.ndarray, n: int) -> list[Hit]:
+        return [Hit(float(scores[d]), *self._index.shown(d)) for d in self._best(scores, n)]
+
+    def _best(self, scores: np.ndarray, n: int) -> list[int]:
+        return self._in_order(_leading(scores, n), scores)[:n]
+
+    def _in_order(self, documents: np.ndarray, scores: np.ndarray) -> list[int]:
+        order = np.lexsort((self._index.positions[documents], -scores[documents]))
+        return list(documents[order].tolist())
+
+
+def topics_of_words(model: Model, words: Sequence[str]) -> np.ndarray:
+    """(T,): the topics that the model gives a query, in the form of `topic_vectors`."""
+    chunk = encode(Group(0, [Document({model.main_modality: bag_of(words)})]), Tokenizer())
+    [part] = parts_of(model, [chunk], words_only=True)
+    if not part.lengths[0]:
+        raise InputError(f"The model knows no word of the query {' '.join(words)!r:.80}.")
+    return topic_vectors(model, part).toarray()[0]
+
+
+def _leading(scores: np.ndarray, n: int) -> np.ndarray:
+    """The places of the n greatest scores above 0, and of any that tie with the last of them."""
+    if n < 1:
+        raise InputError(f"Ask for at least 1 result, not {n}.")
+    positive = np.flatnonzero(scores > 0)
+    if len(positive) <= n:
+        return positive
+    return np.flatnonzero(scores >= np.partition(scores[positive], -n)[-n])
