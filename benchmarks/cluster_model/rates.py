@@ -25,6 +25,7 @@ from psartm.tables.cache import Rows
 from psartm.tables.crew import ALONE, Crew
 from psartm.tables.layout import Sharding
 from psartm.tables.sums import Delta, PackedSums
+from psartm.tables.table import Packed
 from psartm.tables.update import Blend, Exchange, Version
 from psartm.training import start
 from psartm.training.config import Config
@@ -40,14 +41,18 @@ class Rates(NamedTuple):
     message: float
     received_byte: float
     nonzero: float  # The batch step, for each nonzero count of the corpus.
+    early_nonzero: (
+        float  # The same before the topics have settled, when documents have fewer slots.
+    )
     read_nonzero: float
     interpreter: float  # The part of a batch step in which no other thread can run Python.
     packed_nonzero: float  # A worker's sum of its batches.
     added_entry: float  # A server's sum of the deltas.
     updated_entry: float
     serial_share: float  # The fraction of those two that a server's threads cannot share.
-    saved_entry: float
-    concluded_entry: float  # From the last checkpoint to the model file.
+    # For each row and for each entry: writing a checkpoint, and turning it into the model file.
+    saving: np.ndarray
+    concluding: np.ndarray
     passes: int  # How many the training made.
     # A topic with x of the corpus's nonzeros has y different words. These are ln x and ln y.
     growth: tuple[list[float], list[float]]
@@ -97,6 +102,7 @@ class _Trained:
             lambda: batches.extend(map(family.batch, range(len(family.batch_masses))))
         )
         step = cpu_seconds(lambda: self._counts.extend(map(self._step, batches)))
+        early = cpu_seconds(lambda: [self._step(batch, generosity=1) for batch in batches])
         word = Batch.from_entries(np.arange(2), np.zeros(1, int), np.ones(1))
         interpreter = median(
             cpu_seconds(lambda: self._step(LoadedBatch(0, word, list))) for _ in range(99)
@@ -107,6 +113,7 @@ class _Trained:
         growth = np.log(np.array([nonzeros[sizes - 1], entries]) / family.n_topics).tolist()
         return {
             "nonzero": step / nonzeros[-1],
+            "early_nonzero": early / nonzeros[-1],
             "read_nonzero": read / nonzeros[-1],
             "interpreter": interpreter,
             "packed_nonzero": cpu_seconds(lambda: self._pushed(self._counts)) / nonzeros[-1],
@@ -130,21 +137,29 @@ class _Trained:
             "serial_share": 1 - sum(shared) / whole,
         }
 
-    def of_files(self) -> dict[str, float]:
-        """These are seconds on the clock, because the disk's time counts too."""
-        pieces = self._shard.split({"table": self._version.table} | self._version.private)
-        began = time.perf_counter()
-        self._run.checkpoints.write(self._checkpoint.number + 1, 0, pieces)
-        saved = time.perf_counter()
-        write_model(self._run.model, *self._job.result_in(self._checkpoint))
-        return {
-            "saved_entry": (saved - began) / self._entries,
-            "concluded_entry": (time.perf_counter() - saved) / self._entries,
-        }
+    def of_files(self) -> dict[str, np.ndarray]:
+        """Two tables of different density separate the cost of a row from that of an entry."""
+        whole = self._version.table
+        thin = whole.only(whole.topics % 16 == 0)
+        sizes = [[len(table), len(table.values)] for table in (whole, thin)]
+        seconds = [np.min([self._written(t) for _ in range(5)], axis=0) for t in (whole, thin)]
+        saving, concluding = np.maximum(np.linalg.solve(sizes, seconds), 0).T
+        return {"saving": saving, "concluding": concluding}
 
-    def _step(self, batch: LoadedBatch) -> list[Delta]:
+    def _written(self, table: Packed) -> tuple[float, float]:
+        """These are seconds on the clock, because the disk's time counts too."""
+        store, number = self._run.checkpoints, self._checkpoint.number + 1
+        pieces = self._shard.split(dict.fromkeys(self._checkpoint.arrays, table))
+        began = time.perf_counter()
+        store.commit(number, [store.write(number, 0, pieces)], self._checkpoint.progress)
+        saved = time.perf_counter()
+        write_model(self._run.model, *self._job.result_in(store.open(number)))
+        return saved - began, time.perf_counter() - saved
+
+    def _step(self, batch: LoadedBatch, **changes: object) -> list[Delta]:
         progress, counts = self._progress, []
         directive = self._family.directive(progress.pass_number, self._version.summary, [])
+        directive = directive._replace(**changes)
         rows = Rows.of(self._version.table, batch.rows)
         self._family.batch_step(
             batch, rows, lambda table: counts.append(Delta(batch.rows, table)), directive

@@ -16,6 +16,7 @@ from benchmarks.cluster_model.ghosts import GhostFamily, GhostSums, Shape
 from benchmarks.cluster_model.rates import Rates
 from psartm.models.artm.sparse.e_step import GRAINS
 from psartm.models.artm.sparse.m_step import LEAST_COUNT
+from psartm.models.artm.sparse.training import REFINING_AGE
 from psartm.models.base import enough_batches
 from psartm.models.options import TrainOptions
 from psartm.protocol.effects import SCHEDULER, Address, Role
@@ -66,21 +67,29 @@ class Cluster(NamedTuple):
         decay, gain, *_ = schedule.blend(windows[0], len(windows) * schedule.warmup_passes // 2, 1)
         lifetime = log(LEAST_COUNT * GRAINS / gain) / log(decay)
         early = self.rates.entries(shape.nonzeros * min(1, share * lifetime), shape.topics)
-        times = self.simulate(shape, early, size, SAMPLED_WINDOWS).published
+        early_share = min(REFINING_AGE / (len(windows) * schedule.warmup_passes), 1)
+        nonzero = early_share * self.rates.early_nonzero + (1 - early_share) * self.rates.nonzero
+        warming = self._replace(rates=self.rates._replace(nonzero=nonzero))
+        times = warming.simulate(shape, early, size, SAMPLED_WINDOWS).published
         period = (times[-1] - times[2]) / (SAMPLED_WINDOWS - 2)
         windowed = times[-1] - times[0] + (len(windows) - SAMPLED_WINDOWS) * period
 
         entries = self.rates.entries(shape.nonzeros, shape.topics)
         began, ended = self.simulate(shape, entries, shape.batches, 1).published
-        saved = self.rates.saved_entry / len(self.team.servers)
+        writing = self.rates.saving / len(self.team.servers) + self.rates.concluding
         passes = schedule.warmup_passes + offline_passes
-        batch_seconds = self.batch_seconds or shape.nonzeros / shape.batches * self.rates.nonzero
+        computing = shape.nonzeros * (
+            nonzero * schedule.warmup_passes * (1 - rest)
+            + self.rates.nonzero * (offline_passes + rest)
+        )
+        if self.batch_seconds:
+            computing = passes * shape.batches * self.batch_seconds
         cores = sum(self.threads[rank] for rank in self.team.workers)
         return Estimate(
             warmup=times[0] + schedule.warmup_passes * windowed,
             offline=(ended - began) * (offline_passes + rest),
-            saving=entries * (saved + self.rates.concluded_entry),
-            computing=passes * shape.batches * batch_seconds / cores,
+            saving=writing @ (shape.words, entries),
+            computing=computing / cores,
             passes=passes,
         )
 

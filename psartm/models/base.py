@@ -20,7 +20,8 @@ from psartm.regularizers import Regularizer
 from psartm.scores import Score
 from psartm.storage.corpus_file import Corpus, StoredBatch
 from psartm.storage.model import Topics
-from psartm.storage.model_file import finished_model
+from psartm.storage.model_file import file_of, verify_model
+from psartm.storage.model_rows import StoredPhi
 from psartm.tables.layout import LARGEST_BLOCK, Layout
 from psartm.tables.sums import FixedPoint, FixedPointAccumulator
 from psartm.tables.table import Dense, Packed, Table, dense_bytes, nothing
@@ -64,6 +65,7 @@ class Result(NamedTuple):
     phi: Iterator[Table]  # It comes one block at a time.
     warnings: list[str]
     phi_smoothing: np.ndarray | None = None  # See `Phi.smoothing`.
+    late_warnings: Iterable[str] = ()  # These are read after the last block of phi.
 
 
 class TopicFamily(Family[LoadedBatch, DirectiveT, SumsT]):
@@ -93,7 +95,7 @@ class TopicFamily(Family[LoadedBatch, DirectiveT, SumsT]):
     @cached_property
     def previous(self) -> Previous | None:
         path = self.options.previous
-        return path and Previous(finished_model(path), self.options, self.vocabulary)
+        return path and Previous(StoredPhi(file_of(path)), self.options, self.vocabulary)
 
     @property
     def first_bytes(self) -> int:
@@ -110,7 +112,9 @@ class TopicFamily(Family[LoadedBatch, DirectiveT, SumsT]):
 
         Ranks that do not call this read only the files that they need.
         """
-        _ = self.previous, [scope.data for scope in self.board.scopes]
+        if self.previous:
+            verify_model(self.previous.phi.path)
+        _ = [scope.data for scope in self.board.scopes]
 
     def remarks(self, last_pass: int) -> Iterator[str]:
         """Yield a warning for each setting that has no effect, or an unexpected one."""

@@ -1,13 +1,13 @@
 """Warnings about a finished model: dead topics, equal topics, or one that dominates."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import accumulate
 
 import numpy as np
 from scipy import sparse
 
 from psartm.scores.likeness import column_squares, leading_words, twins_of
-from psartm.tables.table import Table
+from psartm.tables.table import Packed, Table, stacked
 
 # A model has collapsed if the mean total variation between a topic and the mean topic is below
 # this.
@@ -35,16 +35,29 @@ def collapse_note(dead: np.ndarray, phi: Iterator[Table]) -> Iterator[str]:
             )
 
 
-def duplicates_note(dead: np.ndarray, read: Callable[[], Iterator[Table]]) -> Iterator[str]:
-    """`read` gives the blocks of the main modality."""
-    lengths = np.sqrt(sum(column_squares(block) for block in read()))
-    leading = sparse.vstack([leading_words(block, lengths * ~dead) for block in read()])
-    n_duplicates = np.count_nonzero(twins_of(leading)[1])
-    if n_duplicates > max(FEW_DUPLICATES, TOLERATED_DUPLICATES * len(dead)):
-        yield (
-            f"{n_duplicates:,} of {len(dead):,} topics are duplicates: each is nearly the same as "
-            "another. Train for more passes, or ask for fewer topics."
-        )
+class Duplicates:
+    """Counts the duplicate topics, from one look at each block of the main modality."""
+
+    def __init__(self, dead: np.ndarray) -> None:
+        self._is_live, self._squares = ~dead, np.zeros(len(dead))
+        self._candidates: list[Packed] = []
+
+    def see(self, block: Table) -> None:
+        # A topic's length only grows, so these include all words that lead it in the end.
+        self._squares += column_squares(block)
+        self._candidates.append(Packed.of(self._leading(block)))
+
+    def note(self) -> Iterator[str]:
+        n_topics = len(self._squares)
+        n_duplicates = np.count_nonzero(twins_of(self._leading(stacked(self._candidates)))[1])
+        if n_duplicates > max(FEW_DUPLICATES, TOLERATED_DUPLICATES * n_topics):
+            yield (
+                f"{n_duplicates:,} of {n_topics:,} topics are duplicates: each is nearly the same "
+                "as another. Train for more passes, or ask for fewer topics."
+            )
+
+    def _leading(self, block: Table) -> sparse.csr_array:
+        return leading_words(block, np.sqrt(self._squares) * self._is_live)
 
 
 def dominance_note(shares: np.ndarray) -> Iterator[str]:

@@ -1,12 +1,10 @@
 """The model that an update starts from."""
 
-from functools import cached_property
-
 import numpy as np
 from scipy import sparse
 
 from psartm.models.options import ModelOptions
-from psartm.storage.model import Model
+from psartm.storage.model_rows import StoredPhi
 from psartm.storage.vocabulary import UNKNOWN, Vocabulary
 from psartm.util.errors import ConfigError
 
@@ -14,8 +12,9 @@ from psartm.util.errors import ConfigError
 class Previous:
     """The previous model, with its rows matched to the vocabulary of the new corpus."""
 
-    def __init__(self, model: Model, options: ModelOptions, vocabulary: Vocabulary) -> None:
-        self.model, self._memory = model, options.memory
+    def __init__(self, phi: StoredPhi, options: ModelOptions, vocabulary: Vocabulary) -> None:
+        self.phi, self._memory = phi, options.memory
+        self.model = model = phi.head
         # (W,): each word's row in the previous model, or UNKNOWN.
         self.rows = vocabulary.rows_in(model.vocabulary)
         for key in "family", "n_topics":
@@ -26,10 +25,10 @@ class Previous:
                 f"The corpus lacks {lost:,} words of model.previous. Use `psartm update`."
             )
 
-    @cached_property
-    def counts(self) -> sparse.csr_array:
-        """The previous n_wt (W, T), multiplied by `model.memory`. New words have empty rows."""
-        known = sparse.diags_array((self.rows != UNKNOWN) * self._memory)
-        counts = (known @ self.model.counts()[self.rows]).tocsr()
+    def counts(self, rows: slice | np.ndarray) -> sparse.csr_array:
+        """The previous n_wt of some rows, multiplied by `model.memory`. A new word has none."""
+        old = np.maximum(self.rows[rows], 0)
+        known = sparse.diags_array((self.rows[rows] != UNKNOWN) * self._memory)
+        counts = (known @ self.model.counts_in(self.phi.take(old), old)).tocsr()
         counts.sort_indices()
         return counts

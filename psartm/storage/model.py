@@ -78,6 +78,17 @@ class ModelHead:
             raise InputError(f"The model has no modality {name!r}. It has: {', '.join(present)}.")
         return name or self.main_modality
 
+    def counts_in(self, phi: Table, rows: slice | np.ndarray) -> sparse.csr_array:
+        """Recover n_wt approximately from these rows of phi, without weights and smoothing."""
+        counts = phi.packed().matrix().astype(np.float64)
+        modalities = np.repeat(self.vocabulary.modality_of_row[rows], np.diff(counts.indptr))
+        beta = self.arrays["smoothing"]
+        added = beta * [len(own) for own in self.vocabulary.modalities.values()]
+        counts.data *= (self.arrays["sizes"] + added[:, None])[modalities, counts.indices]
+        if self.phi_smoothing is None:
+            counts.data = np.maximum(counts.data - beta[modalities], 0)
+        return counts
+
 
 @dataclass(frozen=True, eq=False)
 class Model(ModelHead):
@@ -92,12 +103,4 @@ class Model(ModelHead):
         return cls(**vars(head), phi=Phi(table, vocabulary.modalities, head.phi_smoothing))
 
     def counts(self, rows: slice = slice(None)) -> sparse.csr_array:
-        """Recover n_wt (W, T) approximately, without the modalities' weights and the smoothing."""
-        counts = self.phi.table[rows].packed().matrix().astype(np.float64)
-        modalities = np.repeat(self.vocabulary.modality_of_row[rows], np.diff(counts.indptr))
-        beta = self.arrays["smoothing"]
-        added = beta * [len(own) for own in self.vocabulary.modalities.values()]
-        counts.data *= (self.arrays["sizes"] + added[:, None])[modalities, counts.indices]
-        if self.phi.smoothing is None:
-            counts.data = np.maximum(counts.data - beta[modalities], 0)
-        return counts
+        return self.counts_in(self.phi.table[rows], rows)

@@ -69,18 +69,18 @@ def finished_model(path: Path) -> Model:
 
 def read_model(path: Path) -> Model:
     with FORMAT.open(path) as file, hdf5.damage_reported(path):
-        head, blocks = _contents(hdf5.Reader(file))
+        head, blocks = contents_of(hdf5.Reader(file))
         return Model.of(head, blocks)
 
 
 def verify_model(path: Path) -> None:
     """Raise the errors that `read_model` would, but do not hold all of a dense phi in memory."""
     with FORMAT.open(path) as file, hdf5.damage_reported(path):
-        for _ in _contents(hdf5.Reader(file))[1]:
+        for _ in contents_of(hdf5.Reader(file))[1]:
             pass
 
 
-def _contents(reader: hdf5.Reader) -> tuple[ModelHead, Iterator[Table]]:
+def contents_of(reader: hdf5.Reader) -> tuple[ModelHead, Iterator[Table]]:
     """The head, and the blocks of phi. The file is verified only after the last block is read."""
     is_first_version = reader.file.attrs["version"] == 1
     settings = trusted_settings(reader.json("settings"))

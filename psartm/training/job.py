@@ -106,7 +106,7 @@ class Job:
         return Model.of(head, blocks)
 
     def result_in(self, checkpoint: Checkpoint) -> tuple[ModelHead, Iterator[Table]]:
-        """The model that a checkpoint holds, with phi in blocks. Warn about any flaws in it."""
+        """The model that a checkpoint holds, with phi in blocks. At their end, warn of flaws."""
         progress = Progress.model_validate(checkpoint.progress)
         family, version = self.family, progress.version
 
@@ -128,5 +128,9 @@ class Job:
             arrays=result.arrays,
             phi_smoothing=result.phi_smoothing,
         )
-        warn(*result.warnings)
-        return head, result.phi
+
+        def blocks() -> Iterator[Table]:
+            yield from result.phi
+            warn(*result.warnings, *result.late_warnings)
+
+        return head, blocks()

@@ -41,7 +41,8 @@ class Artm(TopicFamily[DirectiveT, SumsT]):
 
     def check(self) -> None:
         super().check()
-        _ = self.first.frozen, [scope.data for scope in self.objective.scopes if scope.modalities]
+        _ = self.first.covers, self.first.frozen
+        _ = [scope.data for scope in self.objective.scopes if scope.modalities]
 
     def remarks(self, last_pass: int) -> Iterator[str]:
         return self.objective.remarks(self.passes_before + last_pass)

@@ -50,7 +50,7 @@ class MStep:
         if previous:
 
             def fill(block: Block, _place: slice, rows: np.ndarray) -> None:
-                rows[:, :width] = previous.counts[block.rows].toarray() * self.weights[block.group]
+                rows[:, :width] = previous.counts(block.rows).toarray() * self.weights[block.group]
                 rows[:, width:] = 0
 
             counts = shard.build(width, isinstance(phi, Packed), fill)

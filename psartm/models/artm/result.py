@@ -1,10 +1,12 @@
 """From the last checkpoint to the model, one block of rows at a time."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from psartm.models.artm.base import Artm
 from psartm.models.base import Result, Trained
-from psartm.models.faults import collapse_note, dead_note, duplicates_note
+from psartm.models.faults import Duplicates, collapse_note, dead_note
 from psartm.storage.model import Topics
 from psartm.tables.layout import BlockReader
 from psartm.tables.table import Dense, Packed, Table
@@ -27,14 +29,24 @@ def result_of(
     }
     del arrays["nonzeros"]
     main = [block.number for block in blocks if block.group == family.main]
-    alike = list(collapse_note(dead, read(main))) or duplicates_note(dead, lambda: read(main))
-    warnings = [*dead_note(dead), *alike]
-    if trained.history and (fallbacks := trained.history[-1]["fallbacks"]):
-        warnings.append(
-            f"Sparsing left {fallbacks:,.0f} documents no topic. Their theta was fitted without it."
-        )
-    phi = (_without_dead(block, dead) for block in read(range(len(blocks))))
-    return Result(topics, family.first.names, arrays, phi, warnings)
+    duplicates = Duplicates(dead)
+
+    def phi() -> Iterator[Table]:
+        for block, table in zip(blocks, read(range(len(blocks))), strict=True):
+            if block.group == family.main:
+                duplicates.see(table)
+            yield _without_dead(table, dead)
+
+    def warnings() -> Iterator[str]:
+        yield from dead_note(dead)
+        yield from list(collapse_note(dead, read(main))) or duplicates.note()
+        if trained.history and (fallbacks := trained.history[-1]["fallbacks"]):
+            yield (
+                f"Sparsing left {fallbacks:,.0f} documents no topic. "
+                "Their theta was fitted without it."
+            )
+
+    return Result(topics, family.first.names, arrays, phi(), [], late_warnings=warnings())
 
 
 def _without_dead(phi: Table, dead: np.ndarray) -> Table:

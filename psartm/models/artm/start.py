@@ -10,9 +10,10 @@ from psartm.kernels.m_step import random_rows
 from psartm.models.artm.objective import Objective
 from psartm.regularizers import Hierarchy
 from psartm.storage.corpus_file import Corpus
-from psartm.storage.model_file import finished_model
+from psartm.storage.model_file import file_of, finished_model
+from psartm.storage.model_rows import StoredPhi
 from psartm.storage.vocabulary import UNKNOWN
-from psartm.tables.layout import Block
+from psartm.tables.layout import LARGEST_BLOCK, Block
 from psartm.tables.table import Table, dense
 from psartm.util.errors import ConfigError
 from psartm.util.keyed import keyed_hash
@@ -26,10 +27,9 @@ KEYWORDS = 0.5  # In a guided topic, the keywords start with this probability in
 class GivenTopics(NamedTuple):
     """The G topics that `model.initial_phi` or `model.previous` gives."""
 
-    phi: Table  # It has its own rows, and G columns.
+    phi: Table | StoredPhi  # It has its own rows, and G columns.
     rows: np.ndarray  # (W,): each word's row in `phi`, or UNKNOWN.
     names: list[str]
-    covers: np.ndarray  # (M, G): whether a topic has any word of a modality.
 
 
 class Start:
@@ -67,12 +67,15 @@ class Start:
             from psartm.ingest.side_files import read_topic_sheet
 
             keys, names, values = read_topic_sheet(path, ["token", "modality"])
-            phi: Table = dense(values)
+            phi: Table | StoredPhi = dense(values)
             rows = np.full(len(vocabulary), UNKNOWN)
             for row, (token, modality) in enumerate(keys):
                 if (own := vocabulary.find(token, [modality_key(modality)])) != UNKNOWN:
                     rows[own] = row
             names = [re.sub(r"^topic_\d+( |$)", "", name) for name in names]
+        elif self._options.previous:
+            phi = StoredPhi(file_of(path))
+            rows, names = vocabulary.rows_in(phi.head.vocabulary), phi.head.names
         else:
             model = finished_model(path)
             phi, rows, names = model.phi.table, vocabulary.rows_in(model.vocabulary), model.names
@@ -80,19 +83,32 @@ class Start:
             raise ConfigError(
                 f"{path} holds {phi.width} topics, and model.n_topics is {self._options.n_topics}."
             )
-        by_modality = (rows[vocabulary.span(name)] for name in vocabulary.modalities)
-        taken = (phi.take(own[own != UNKNOWN]).packed() for own in by_modality)
-        covers = np.array([np.bincount(own.topics, minlength=phi.width) > 0 for own in taken])
+        return GivenTopics(phi, rows, names)
+
+    @cached_property
+    def covers(self) -> np.ndarray:
+        """(M, G): whether a given topic has any word of a modality."""
+        if not (given := self.given):
+            return np.zeros((len(self._objective.weights), 0), bool)
+        covers = np.zeros((len(self._objective.weights), given.phi.width), bool)
+        for own, name in zip(covers, self._vocabulary.modalities, strict=True):
+            rows = given.rows[self._vocabulary.span(name)]
+            rows = rows[rows != UNKNOWN]
+            for first in range(0, len(rows), LARGEST_BLOCK):
+                own[given.phi.take(rows[first : first + LARGEST_BLOCK]).packed().topics] = True
+                if own.all():
+                    break
         if not covers.any():
+            path = self._options.initial_phi
             raise ConfigError(f"model.initial_phi names {path}, which holds no word of the corpus.")
-        return GivenTopics(phi, rows, names, covers)
+        return covers
 
     @cached_property
     def frozen(self) -> np.ndarray:
         """(M, T): which columns stay as given. A topic learns any modality that was not given."""
         frozen = np.zeros((len(self._objective.weights), self._options.n_topics), bool)
-        if self.given and (choice := self._options.frozen_topics) is not None:
-            covers = self.given.covers
+        if (choice := self._options.frozen_topics) is not None:
+            covers = self.covers
             for topic in self._objective.targets.topics(choice, "model.frozen_topics"):
                 if not covers[:, topic : topic + 1].any():
                     raise ConfigError(
@@ -129,7 +145,7 @@ class Start:
                 KEYWORDS / (1 - KEYWORDS) * column_total / len(keywords)
             )
         if given := self.given:
-            topics, found = np.flatnonzero(given.covers[block.group]), given.rows[block.rows]
+            topics, found = np.flatnonzero(self.covers[block.group]), given.rows[block.rows]
             rows[:, topics] *= NEW_WORDS / column_total * ~self.frozen[block.group, topics]
             known = np.flatnonzero(found != UNKNOWN)
             rows[np.ix_(known, topics)] = given.phi.take(found[known]).array()[:, topics]

@@ -193,7 +193,7 @@ class Sampler(TopicFamily[Directive, SparseSums]):
 
     def _previous_rows(self, block: Block) -> Packed:
         assert self.previous
-        counts = self.previous.counts[block.rows].rint().astype(np.int32)
+        counts = self.previous.counts(block.rows).rint().astype(np.int32)
         if block.group and block.rows.start not in self.authors:
             counts *= 0
         counts.eliminate_zeros()

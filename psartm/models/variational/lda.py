@@ -15,7 +15,7 @@ class VariationalLda(Variational):
     def start(self, shard: Shard) -> Update:
         if not self.previous:
             return self._version(shard, self.first_lambda(shard), {})
-        counts = self.previous.counts[shard.rows].toarray().astype(np.float32)
+        counts = self.previous.counts(shard.rows).toarray().astype(np.float32)
         return self._version(shard, counts + self.options.beta, {"previous": dense(counts)})
 
     def update(

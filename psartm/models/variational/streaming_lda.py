@@ -50,7 +50,7 @@ class StreamingLda(Streamed):
         lambdas = fade * first + (1 - fade) * options.eta
         if self.previous:
             known = self.previous.rows[shard.rows] != UNKNOWN
-            lambdas[known] = self.previous.counts[shard.rows[known]].toarray()
+            lambdas[known] = self.previous.counts(shard.rows[known]).toarray()
             lambdas[known] += (1 - options.memory) * options.eta
         summary = {"updates": np.zeros(1), "fade": fade, "seen": self.carried("seen", 0)}
         return self._version(shard, lambdas, {}, summary)

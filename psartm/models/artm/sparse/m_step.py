@@ -71,7 +71,7 @@ class SparseMStep:
         def first(block: Block) -> Packed:
             if self._previous:
                 weight = self._objective.weights[block.group]
-                matrix = self._previous.counts[block.rows] * weight
+                matrix = self._previous.counts(block.rows) * weight
             else:
                 noisy = self.growth.first_topics
                 matrix = first_counts(block, self._objective, self._start, self._vocabulary, noisy)

@@ -40,8 +40,9 @@ def sparse_result(family: Artm, trained: Trained, growth: Growth, prior: np.ndar
     dead = family.dead_topics(kept)
     result = result_of(family, trained._replace(summary=kept), dead, prior, read)
     if len(unformed):
-        result.warnings[:] = [
+        warning = (
             f"Training has not gone far enough to form all topics, so {len(unformed):,} are "
             "copies of others. Train for more passes, or leave the number of passes unset."
-        ]
+        )
+        result = result._replace(late_warnings=[warning])
     return result._replace(phi_smoothing=summary["smoothing"][:, origins] * ~dead)
