@@ -40,13 +40,17 @@ class Part(NamedTuple):
         return self.chunk.labels
 
     def snippet(self, document: int, model: Model) -> str:
-        """The start of the document's text. If it has no text, its most frequent words."""
-        if snippet := self.labels[document].snippet:
-            return snippet
-        entries = slice(self.batch.indptr[document], self.batch.indptr[document + 1])
-        rows = self.batch.rows[self.batch.words[entries]]
-        best = rows[np.argsort(-self.batch.counts[entries], kind="stable")[:SHOWN_WORDS]]
-        return " ".join(model.vocabulary.tokens[r] for r in best)
+        return snippet_of(self.labels[document], self.batch, document, model)
+
+
+def snippet_of(label: Label, batch: Batch, document: int, model: Model) -> str:
+    """The start of a document's text. If it has no text, its most frequent words."""
+    if label.snippet:
+        return label.snippet
+    entries = slice(batch.indptr[document], batch.indptr[document + 1])
+    rows = batch.rows[batch.words[entries]]
+    best = rows[np.argsort(-batch.counts[entries], kind="stable")[:SHOWN_WORDS]]
+    return " ".join(model.vocabulary.tokens[r] for r in best)
 
 
 def parts_of(

@@ -14,19 +14,21 @@ from psartm.storage.model import Model
 DATE = "date"
 
 
+def date_field_of(model: Model, given: str | None = None) -> str:
+    """The name of the dates: the given one, or else that in the model's own documents."""
+    return given or model.reading.get("date_field") or DATE
+
+
 def fields_of(
     chunk: Chunk,
     model: Model,
     date_field: str | None = None,
     is_wanted: Callable[[str], bool] = lambda _: True,
 ) -> dict[str, list[Any]]:
-    """Each field's value in each document: None if it is missing, and a list for a modality.
-
-    The dates are called `date_field`, or else what the model's own documents called them.
-    """
+    """Each field's value in each document: None if it is missing, and a list for a modality."""
     names = dict.fromkeys(name for label in chunk.labels for name in label.metadata)
     fields: dict[str, list[Any]] = {}
-    date_field = date_field or model.reading.get("date_field") or DATE
+    date_field = date_field_of(model, date_field)
     if is_wanted(date_field) and any(label.date for label in chunk.labels):
         fields[date_field] = [label.date or None for label in chunk.labels]
     first = 0

@@ -26,7 +26,7 @@ COMMANDS = {
     "transform": "applying.transform",
     "predict": "applying.predict",
     "evaluate": "applying.evaluate",
-    "report": "exploring.report",
+    "report": "report.report",
     "search": "exploring.search",
     "effects": "effects.effects",
     "export": "exploring.export",

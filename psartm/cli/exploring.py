@@ -1,4 +1,4 @@
-"""The commands for exploring a model: `report`, `search` and `export`."""
+"""The commands for exploring a model: `search` and `export`."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -6,41 +6,14 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from psartm.analysis import export as exporting
-from psartm.analysis.report import PAGE_START, page_of
 from psartm.analysis.search.tokens import nearest_tokens
 from psartm.cli import parameters as p
 from psartm.cli.display import show
 from psartm.cli.documents import Documents
-from psartm.models.families import require_probabilities
 from psartm.training.loading import load_model
-from psartm.util.atomic import atomic_file
 from psartm.util.errors import InputError
 from psartm.util.input_options import READ_KEYS, InputOptions
 from psartm.util.messages import say
-from psartm.util.spreadsheet import check_replaceable
-
-
-@p.with_input_options(READ_KEYS)
-def report(
-    run: p.Run,
-    inputs: p.Documents = None,
-    output: Annotated[Path, Option("-o", "--output", metavar="REPORT.html")] = Path("report.html"),
-    documents: Annotated[
-        bool, Option(help="Include quotations from the documents, and their dates.")
-    ] = True,
-    cores: p.Cores = None,
-    *,
-    options: InputOptions,
-) -> None:
-    """Write one HTML file for reading the topics. It needs no network."""
-    model = load_model(run)
-    require_probabilities(model, "A report")
-    check_replaceable(output, PAGE_START.encode())
-    has_any = documents and (inputs or run.is_dir())
-    parts = Documents(model, inputs, options, cores, run).parts(in_order=False) if has_any else ()
-    with atomic_file(output) as file:
-        file.write(page_of(model, parts, run.absolute().name).encode())
-    say(f"{output}: {model.n_topics:,} topics. Open it in a browser.")
 
 
 @p.with_input_options(READ_KEYS)

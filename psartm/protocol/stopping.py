@@ -9,6 +9,7 @@ from psartm.models.options import TrainOptions
 # The loss must be steady for this many passes, because one small step can be a turning point.
 CALM_PASSES = 2
 TYPICAL_PASSES = 40
+CONVERGED = "converged"
 NOT_CONVERGED = "not converged within train.max_passes"
 
 
@@ -25,7 +26,7 @@ class StoppingRule:
         if options.passes is not None:
             return "all passes are done" if done >= options.passes else None
         if self._has_converged(history):
-            return "converged"
+            return CONVERGED
         return NOT_CONVERGED if done >= self._most else None
 
     def expected_passes(self, history: Sequence[Scores]) -> float:

@@ -65,6 +65,11 @@ class Field:
         entries = np.ones(len(codes), bool), codes, ends
         return sparse.csr_array(entries, (len(ends) - 1, self.n_values))
 
+    @property
+    def is_present(self) -> np.ndarray:
+        """(D,): whether each document has a value."""
+        return np.diff(self.holders.indptr) > 0
+
     @cached_property
     def kind(self) -> Kind:
         """Years alone are dates too, so that they are pooled and drawn as dates are."""

@@ -13,7 +13,7 @@ from psartm.analysis.effects.counting import Counted
 from psartm.analysis.effects.fields import Field, Levels
 from psartm.analysis.effects.result import Effects
 from psartm.analysis.effects.spool import MatrixSpool
-from psartm.analysis.metadata import DATE, fields_of
+from psartm.analysis.metadata import DATE, date_field_of, fields_of
 from psartm.ingest.sheets.table import column_key
 from psartm.storage.model import Model
 from psartm.util.errors import InputError
@@ -26,7 +26,7 @@ class Survey:
     def __init__(self, model: Model, names: Sequence[str], date_field: str | None = None) -> None:
         """`date_field` is the name of the dates, if it is not that in the model's documents."""
         self._model, self._tokens, self._bias = model, MatrixSpool(), MatrixSpool()
-        self._date_field = date_field or model.reading.get("date_field") or DATE
+        self._date_field = date_field_of(model, date_field)
         self._fields = {column_key(name): Field(name) for name in names}
         self._lengths: list[np.ndarray] = []
         self._others: list[str] = []  # The fields that the first documents have, for an error.
@@ -60,6 +60,10 @@ class Survey:
     def field(self, name: str) -> Field:
         return self._fields[column_key(name)]
 
+    def has(self, name: str) -> bool:
+        """Whether any document has both this field and a known word."""
+        return bool((self._have_words() & self.field(name).is_present).any())
+
     def levels(
         self,
         by: str,
@@ -72,16 +76,14 @@ class Survey:
         By default, neighbouring periods or numbers are pooled until they hold the square root of
         the number of documents. So a larger collection gets both more levels and surer ones.
         """
-        if not self._lengths:
-            raise InputError("The input is empty: there are no documents.")
-        used = np.concatenate(self._lengths) > 0
+        used = self._have_words()
         for field in map(self.field, [by, *controls]):
             if not field.n_values:
                 known = ", ".join(map(repr, self._others)) or "none"
                 raise InputError(
                     f"No document has the field {field.name!r}. They have: {known:.300}."
                 )
-            used &= np.diff(field.holders.indptr) > 0
+            used &= field.is_present
         if not used.any():
             names = " and ".join(map(repr, [by, *controls]))
             raise InputError(f"No document has both {names} and a word that the model knows.")
@@ -107,3 +109,8 @@ class Survey:
             n_used=int(used.sum()),
             n_read=len(used),
         )
+
+    def _have_words(self) -> np.ndarray:
+        if not self._lengths:
+            raise InputError("The input is empty: there are no documents.")
+        return np.concatenate(self._lengths) > 0

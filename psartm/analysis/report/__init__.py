@@ -3,24 +3,30 @@
 import hashlib
 import json
 from base64 import b64encode
-from collections.abc import Iterable
 from importlib.resources import files
 from string import Template
 
-from psartm.analysis.collection import Part
 from psartm.analysis.report.facts import facts_of
+from psartm.analysis.report.findings import Findings
 from psartm.storage.model import Model
 
 PAGE_START = "<!doctype html>\n<!-- A psartm report. -->"
+# The scripts are joined in this order. Each may use what the earlier ones define.
+SCRIPTS = "elements", "topics", "charts", "map", "article", "page"
 
 
-def page_of(model: Model, parts: Iterable[Part], title: str) -> str:
-    """The HTML. Users' text enters it only as JSON, which the script never parses as markup."""
-    template, style, script = (
-        files(__name__).joinpath(f"page.{kind}").read_text("utf-8")
-        for kind in ("html", "css", "js")
-    )
-    data = json.dumps(facts_of(model, parts) | {"title": title}, separators=(",", ":"))
+def page_of(model: Model, found: Findings, title: str, note: str = "") -> str:
+    """The HTML. Users' text enters it only as JSON, which the script never parses as markup.
+
+    `note` says which documents the report lacks.
+    """
+    script = '"use strict";\n' + "".join(_read(f"{name}.js") for name in SCRIPTS)
+    facts = facts_of(model, found) | {"title": title, "note": note}
+    data = json.dumps(facts, separators=(",", ":")).replace("<", "\\u003c")
     digest = b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    values = {"style": style, "script": script, "digest": digest}
-    return Template(template).substitute(values, data=data.replace("<", "\\u003c"))
+    values = {"style": _read("page.css"), "script": script, "digest": digest, "data": data}
+    return Template(_read("page.html")).substitute(values)
+
+
+def _read(name: str) -> str:
+    return files(__name__).joinpath("page", name).read_text("utf-8")

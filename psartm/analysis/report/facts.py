@@ -1,58 +1,93 @@
-"""The data of a report, in the form that its script, page.js, reads."""
+"""The data of a report, in the form that its scripts read."""
 
 from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
-from psartm.analysis.collection import Part
-from psartm.analysis.report.documents import DocumentSummary
+from psartm.analysis.effects.result import Effects
+from psartm.analysis.report.findings import Findings
+from psartm.analysis.report.rounding import millionths, short
 from psartm.analysis.report.topic_map import MOST_EMBEDDED, places_of
+from psartm.analysis.report.training import training_of
 from psartm.scores.likeness import DUPLICATE, nearest, topic_directions
 from psartm.storage.model import Model
 
-WORDS, OTHER_TOKENS, NEIGHBOURS = 20, 8, 4
+WORDS, OTHER_TOKENS, NEIGHBOURS, CATEGORIES = 20, 8, 4, 8
 RELEVANCES = np.linspace(0, 1, 11)  # The slider's positions.
 # A word needs this count in a topic. Rarer words would lead every list, because of their high lift.
 LEAST_COUNT = 3
-CURVE_POINTS, MOST_CURVES = 300, 8
+# A topic is near the word frequencies if its cosine with them is this much more than its share.
+# The share is allowed for because a large topic makes up much of those frequencies itself.
+GENERIC = 0.65
 
 
-def facts_of(model: Model, parts: Iterable[Part]) -> dict[str, Any]:
-    summary = DocumentSummary(model)
-    for part in parts:
-        summary.add(part)
+def facts_of(model: Model, found: Findings) -> dict[str, Any]:
     directions = topic_directions(model, 200 if model.n_topics <= MOST_EMBEDDED else 30)
     closest, cosines = nearest(directions, directions, NEIGHBOURS + 1)
-    periods, trends = summary.trends()
     others = {name: model.phi.top_rows(name, OTHER_TOKENS) for name in model.trained_modalities[1:]}
     places, tokens, topics = places_of(model, directions), model.vocabulary.tokens, []
+    is_subject = ~(model.topics.dead | model.topics.background)
+    is_generic = is_subject & _near_frequencies(model, directions)
+    is_unused = is_subject & (False if found.owned is None else found.owned == 0)
     for t, words in enumerate(_words(model)):
         pairs = zip(closest[t].tolist(), cosines[t].tolist(), strict=True)
         neighbours = [(s, cosine) for s, cosine in pairs if s != t and cosine > 0][:NEIGHBOURS]
         topics.append({
             "name": model.names[t],
-            "share": _short(model.topics.shares[t]),
+            "share": short(model.topics.shares[t]),
             "dead": bool(model.topics.dead[t]),
             "background": bool(model.topics.background[t]),
+            "generic": bool(is_generic[t]),
+            "unused": bool(is_unused[t]),
             "duplicates": [s for s, cosine in neighbours if cosine >= DUPLICATE],
-            "neighbours": [[s, _short(cosine)] for s, cosine in neighbours],
-            "place": list(map(_short, places[t])),
+            "neighbours": [[s, short(cosine)] for s, cosine in neighbours],
+            "place": list(map(short, places[t])),
             "words": words,
             "others": {name: [tokens[row] for row in top[t]] for name, top in others.items()},
-            "documents": summary.best_of(t),
-            "trend": list(map(_short, trends[:, t])),
+            "documents": found.best.of(t) if found.best else [],
+            "eras": found.eras[t] if found.eras else [],
         })  # fmt: skip
     return {
         "family": model.family,
-        "nDocuments": summary.n_documents,
+        "nDocuments": found.n_documents,
         "nWords": len(model.vocabulary.modalities[model.main_modality]),
         "shownWords": WORDS,
         "topics": topics,
-        "documents": summary.quoted(),
-        "periods": periods,
-        "curves": _curves(model),
+        "documents": found.best.quoted() if found.best else {},
+        "time": found.time and _effects(found.time),
+        "effects": list(map(_effects, found.effects)),
+        "training": training_of(model),
+    }
+
+
+def _near_frequencies(model: Model, directions: sparse.csr_array) -> np.ndarray:
+    frequencies = model.vocabulary.frequency[model.vocabulary.span(model.main_modality)]
+    return directions @ frequencies / np.linalg.norm(frequencies) >= GENERIC + model.topics.shares
+
+
+def _effects(effects: Effects) -> dict[str, Any]:
+    """A field's levels, and each topic's shares in them or in its top categories."""
+    topics: list[dict[str, Any]] = []
+    for t in range(effects.shares.value.shape[1]):
+        own: dict[str, Any] = {}
+        shown: Any = slice(None)
+        if effects.slopes:
+            own = {"trend": effects.trends[t], "slope": [short(a[t]) for a in effects.slopes[:3]]}
+        else:  # A thin level may have a high share by chance, so the interval's low end decides.
+            shown = np.argsort(-effects.shares.low[:, t], kind="stable")[:CATEGORIES]
+            own = {"levels": shown.tolist()}
+        topics.append(own | {"shares": [millionths(a[shown, t]) for a in effects.shares[:3]]})
+    return {
+        "field": effects.field,
+        "kind": effects.kind,
+        "levels": effects.levels,
+        "documents": effects.documents.tolist(),
+        "positions": None if effects.positions is None else effects.positions.tolist(),
+        "nLeftOut": effects.n_read - effects.n_used,
+        "topics": topics,
     }
 
 
@@ -74,22 +109,6 @@ def _words(model: Model) -> Iterable[list[list[Any]]]:
         relevances = np.log(values[usable]) - np.outer(1 - RELEVANCES, np.log(shares[usable]))
         chosen.update(usable[np.argsort(-relevances, kind="stable")[:, :WORDS]].flat)
         yield [
-            [vocabulary.tokens[rows[i]], _short(values[i]), _short(shares[i])]
+            [vocabulary.tokens[rows[i]], short(values[i]), short(shares[i])]
             for i in sorted(chosen, key=lambda i: (-values[i], i))
         ]
-
-
-def _curves(model: Model) -> dict[str, list[list[float]]]:
-    """The points [pass, value] of each score that is a number and has changed in training."""
-    history, curves = model.history, {}
-    every = 1 + len(history) // CURVE_POINTS
-    for key in dict.fromkeys(key for scores in history for key in scores if key != "loss"):
-        values = ((n, scores.get(key)) for n, scores in enumerate(history, 1))
-        points = [[n, _short(value)] for n, value in values if isinstance(value, int | float)]
-        if len({value for _, value in points}) > 1:
-            curves[key] = points[::-every][::-1]
-    return dict(list(curves.items())[:MOST_CURVES])
-
-
-def _short(value: float) -> float:
-    return float(f"{value:.4g}")

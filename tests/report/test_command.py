@@ -1,35 +1,22 @@
-"""The report in headless Chromium, which must be on the path with its driver."""
+"""The command `report`, from a user's files to the page in a browser."""
 
 import csv
-import os
 import shutil
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
-from selenium import webdriver
 from selenium.webdriver.common.keys import Keys
 from selenium.webdriver.support.wait import WebDriverWait
 
 from psartm import ARTM, load
+from psartm.analysis.report.training import training_of
 from psartm.storage.model_file import write_model
 from psartm.tables.table import dense
+from tests.planted import plant
 
 ATTACK = "</script><script>window.hit=1</script><img src=x onerror=window.hit=1>"
-QUIET = "headless", "disable-gpu", "disable-background-networking", "disable-quic"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    options = webdriver.ChromeOptions()
-    for flag in *QUIET, "host-resolver-rules=MAP * ~NOTFOUND", "window-size=1400,1000":
-        options.add_argument(f"--{flag}")
-    if os.geteuid() == 0:
-        options.add_argument("--no-sandbox")  # Chromium does not start as root without it.
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as driver:
-        yield driver
 
 
 @pytest.fixture
@@ -104,3 +91,38 @@ def test_a_report_can_leave_all_text_out_and_replaces_only_a_report(psartm, refu
     psartm("report run --no-documents")
     assert "of ours" not in Path("report.html").read_text()
     assert refused("report run -o a.txt").is_refusal("other data")
+
+
+@pytest.mark.needs("chromium-driver")
+def test_a_report_covers_all_inputs_of_an_update_or_says_what_it_lacks(psartm, page):
+    for name, year in ("a", 2020), ("b", 2021):
+        rows = (
+            f"{text} {name}{n},{year},{n}\n" for n, text in enumerate(["cat dog", "tax law"] * 5)
+        )
+        Path(f"{name}.csv").write_text("text,year,pages\n" + "".join(rows))
+    psartm("train a.csv -o first --topics 2 --date-field year")
+    psartm("update first b.csv -o run")
+
+    assert "20 documents" in psartm("report run --by pages").out
+    select = page()
+    assert (len(select("#trend circle")), select("#note")[0].text) == (2, "")
+    assert "SHARE BY PAGES" in select("#details")[0].text
+
+    shutil.rmtree("first")
+    psartm("report run")
+    assert "10 documents" in page()("#summary")[0].text
+    assert "no longer at hand" in select("#note")[0].text
+    assert str(Path.cwd()) not in Path("report.html").read_text()
+
+    psartm("report run/model.h5")
+    assert "without documents" in page()("#note")[0].text
+
+
+@pytest.mark.parametrize(
+    ("passes", "converged"), [(None, True), (60, True), (3, False), (1, False)]
+)
+def test_the_verdict_on_convergence_follows_the_training(passes, converged):
+    model = ARTM(4, passes=passes).fit(plant().counts).model_
+
+    assert training_of(model)["converged"] is converged
+    assert training_of(replace(model, steps=[]))["converged"] is converged

@@ -1,0 +1,65 @@
+"""The command `report`, which writes a model as one HTML page."""
+
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from psartm.analysis.report import PAGE_START, page_of
+from psartm.analysis.report.findings import Findings, findings_in
+from psartm.cli import parameters as p
+from psartm.cli.documents import Documents
+from psartm.models.families import require_probabilities
+from psartm.runtime.parallel import in_threads
+from psartm.training.loading import load_model
+from psartm.util.atomic import atomic_file
+from psartm.util.input_options import READ_KEYS, InputOptions
+from psartm.util.messages import say, warnings_copied_to
+from psartm.util.spreadsheet import check_replaceable
+
+# A report is passed on to other people, so these notes name no path.
+NO_DOCUMENTS = "This report was made without documents, so it has no quotations and no trends."
+SOME_DOCUMENTS = (
+    "Some documents that the model has learned from were no longer at hand. The quotations, trends "
+    "and effects cover only the others."
+)
+
+
+@p.with_input_options(READ_KEYS)
+def report(
+    run: p.Run,
+    inputs: p.Documents = None,
+    output: Annotated[Path, Option("-o", "--output", metavar="REPORT.html")] = Path("report.html"),
+    by: Annotated[
+        list[str] | None,
+        Option(metavar="FIELD", help="Also show the shares by this field; may be repeated."),
+    ] = None,
+    documents: Annotated[
+        bool, Option(help="Include quotations from the documents, and their dates.")
+    ] = True,
+    cores: p.Cores = None,
+    *,
+    options: InputOptions,
+) -> None:
+    """Write one HTML file for reading the topics. It needs no network."""
+    model = load_model(run)
+    require_probabilities(model, "A report")
+    check_replaceable(output, PAGE_START.encode())
+    found, note = Findings(), NO_DOCUMENTS
+    if by or (documents and (inputs or run.is_dir())):
+        source, gaps = Documents(model, inputs, options, cores, run), list[str]()
+        with warnings_copied_to(gaps.append):
+            note = SOME_DOCUMENTS if source.paths and gaps else ""
+        found = findings_in(
+            model,
+            source.chunks(in_order=False),
+            by or (),
+            quotes=documents,
+            date_field=source.source.options.date_field,
+            mapper=partial(in_threads, cores),
+        )
+    with atomic_file(output) as file:
+        file.write(page_of(model, found, run.absolute().name, note).encode())
+    covered = f"{found.n_documents:,} documents" if found.n_documents else "no documents"
+    say(f"{output}: {model.n_topics:,} topics and {covered}. Open it in a browser.")
