@@ -2,6 +2,7 @@
 
 import filecmp
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, suppress
 from functools import partial
@@ -13,18 +14,28 @@ import numpy as np
 
 from psartm.analysis.collection import Part
 from psartm.analysis.theta_csv import theta_lines
+from psartm.analysis.theta_table import Column, Rows, theta_rows, with_metadata
 from psartm.models.families import require_probabilities
 from psartm.models.inference import NO_KNOWN_WORDS
 from psartm.storage.model import Model
 from psartm.util.atomic import atomic_file
 from psartm.util.errors import InputError
+from psartm.util.messages import warn
 from psartm.util.spreadsheet import csv_bytes
 
-# Some rows of a table: the columns of text by name, and the numbers (rows, topics).
-Rows = tuple[dict[str, list[str]], np.ndarray]
+# An array of texts gives each the room of the longest, so an npz file holds no longer ones.
+LONGEST_IN_NPZ = 200
 
 
-def export(model: Model, parts: Iterable[Part] | None, kind: str, folder: Path) -> list[Path]:
+def export(
+    model: Model,
+    parts: Iterable[Part] | None,
+    kind: str,
+    folder: Path,
+    *,
+    metadata: bool = True,
+    date_field: str | None = None,
+) -> list[Path]:
     """Write the files, and return their paths. Theta is written only if `parts` is given."""
     writers: dict[str, Callable[[BinaryIO], object]]
     if kind == "pyldavis":
@@ -36,7 +47,8 @@ def export(model: Model, parts: Iterable[Part] | None, kind: str, folder: Path) 
         write = {"csv": _csv, "parquet": _parquet, "npz": _npz}[kind]
         writers = {f"phi.{kind}": lambda file: write(file, model.titles, _phi(model))}
         if parts is not None:
-            writers[f"theta.{kind}"] = lambda file: write(file, model.titles, map(_theta, parts))
+            rows = with_metadata(model, parts, date_field) if metadata else map(theta_rows, parts)
+            writers[f"theta.{kind}"] = lambda file: write(file, model.titles, rows)
     paths = {folder / name: write for name, write in writers.items()}
     _write_all(paths, folder)
     return list(paths)
@@ -92,50 +104,64 @@ def _phi(model: Model) -> Iterator[Rows]:
     for modality in model.trained_modalities:
         for rows, values in model.phi.blocks(modality):
             tokens = [model.vocabulary.tokens[row] for row in rows]
-            yield {"token": tokens, "modality": [modality] * len(rows)}, values
-
-
-def _theta(part: Part) -> Rows:
-    ids = [label.id for label in part.labels]
-    return {"id": ids, "flags": part.thetas.flags.tolist()}, part.thetas.values
+            yield Rows({"token": tokens, "modality": [modality] * len(rows)}, values)
 
 
 def _csv(file: BinaryIO, titles: list[str], blocks: Iterable[Rows]) -> None:
-    for number, (texts, values) in enumerate(blocks):
-        if "flags" in texts:  # Theta has the same layout as in the output of `transform`.
-            header = ["id", *titles, "flags"]
-            lines = theta_lines(texts["id"], values, np.array(texts["flags"])).content
+    for number, (keys, values, metadata) in enumerate(blocks):
+        if "flags" in keys:  # Theta begins as the output of `transform` does.
+            header, more = ["id", *titles, "flags", *metadata], map(Column.cells, metadata.values())
+            lines = theta_lines(keys["id"], values, np.array(keys["flags"]), *more).content
         else:
-            header, numbers = [*texts, *titles], b",%.9g" * len(titles) + b"\r\n"
-            rows = zip(zip(*texts.values(), strict=True), values.tolist(), strict=True)
-            lines = b"".join(csv_bytes([keys])[:-2] + numbers % tuple(row) for keys, row in rows)
+            header, numbers = [*keys, *titles], b",%.9g" * len(titles) + b"\r\n"
+            rows = zip(zip(*keys.values(), strict=True), values.tolist(), strict=True)
+            lines = b"".join(csv_bytes([own])[:-2] + numbers % tuple(row) for own, row in rows)
         file.write(csv_bytes([header]) * (not number) + lines)
 
 
 def _parquet(file: BinaryIO, titles: list[str], blocks: Iterable[Rows]) -> None:
+    import pyarrow as pa
     import pyarrow.parquet
 
-    tables = (
-        pyarrow.table(_encodable(texts) | dict(zip(titles, values.T, strict=True)))
-        for texts, values in blocks
-    )
+    types = {bool: pa.bool_(), int: pa.int64(), float: pa.float64(), str: pa.string()}
+    types[list] = pa.list_(pa.string())
+
+    def table(rows: Rows) -> Any:
+        columns = {name: _encodable(texts) for name, texts in rows.keys.items()}
+        columns |= zip(titles, rows.values.T, strict=True)
+        for name, (kind, values) in rows.metadata.items():
+            columns[_encodable(name)] = pa.array(_encodable(values), types[kind])
+        return pa.table(columns)
+
+    tables = map(table, blocks)
     first = next(tables)
     with pyarrow.parquet.ParquetWriter(file, first.schema) as writer:
-        for table in chain([first], tables):
-            writer.write_table(table)
+        for own in chain([first], tables):
+            writer.write_table(own)
 
 
 def _npz(file: BinaryIO, titles: list[str], blocks: Iterable[Rows]) -> None:
-    texts, values = zip(*blocks, strict=True)
-    columns: dict[str, Any] = {n: np.concatenate([block[n] for block in texts]) for n in texts[0]}
-    np.savez_compressed(file, values=np.concatenate(values), topics=titles, **columns)
+    keys, values, metadata = zip(*blocks, strict=True)
+    arrays: dict[str, Any] = {n: np.concatenate([block[n] for block in keys]) for n in keys[0]}
+    for name, (kind, _) in metadata[0].items():
+        cells = [cell for block in metadata for cell in block[name].cells()]
+        if kind not in (str, list):
+            cells = [np.nan if cell == "" else cell for cell in cells]
+        elif max(map(len, cells)) > LONGEST_IN_NPZ:
+            warn(
+                f"The field {name!r} is too long for npz, and is left out. Parquet and CSV hold it."
+            )
+            continue
+        # The name becomes that of a file in the archive, so it must not be a path.
+        arrays.setdefault(re.sub(r"[/\\\0]", "_", _encodable(name)), np.array(cells))
+    np.savez_compressed(file, values=np.concatenate(values), topics=titles, **arrays)
 
 
-def _encodable(texts: dict[str, list[str]]) -> dict[str, list[str]]:
+def _encodable(value: Any) -> Any:
     """Escape lone surrogates, which JSON input can hold but UTF-8 cannot."""
-    return {
-        n: [t.encode(errors="backslashreplace").decode() for t in own] for n, own in texts.items()
-    }
+    if isinstance(value, list):
+        return list(map(_encodable, value))
+    return value.encode(errors="backslashreplace").decode() if isinstance(value, str) else value
 
 
 def _as_json(arguments: dict[str, Any]) -> bytes:

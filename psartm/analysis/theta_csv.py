@@ -18,10 +18,16 @@ class ThetaLines(NamedTuple):
     flags: Counter[str]
 
 
-def theta_lines(ids: Sequence[str], thetas: np.ndarray, flags: np.ndarray) -> ThetaLines:
+def theta_lines(
+    ids: Sequence[str], thetas: np.ndarray, flags: np.ndarray, *more: Sequence[object]
+) -> ThetaLines:
+    """`more` are any columns that follow the flags."""
     shares = ",%.7g" * thetas.shape[1]
-    rows = zip(ids, thetas.tolist(), flags.tolist(), strict=True)
-    lines = (_quoted(i) + f"{shares % tuple(theta)},{flag}\r\n".encode() for i, theta, flag in rows)
+    rows = zip(ids, thetas.tolist(), flags.tolist(), *more, strict=True)
+    lines = (
+        _quoted(i) + (shares % tuple(theta)).encode() + csv_bytes([["", *rest]])
+        for i, theta, *rest in rows
+    )
     return ThetaLines(b"".join(lines), Counter(flags.tolist()))
 
 

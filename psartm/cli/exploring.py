@@ -54,6 +54,10 @@ def export(
     output: Annotated[Path, Option("-o", "--output", metavar="FOLDER")],
     inputs: p.Documents = None,
     to: Annotated[Literal["csv", "parquet", "npz", "pyldavis"], Option("--to")] = "csv",
+    metadata: Annotated[bool, Option(help="Write the documents' other fields with theta.")] = True,
+    words_only: Annotated[
+        bool, Option("--words-only", help="Keep labels and authors out of theta.")
+    ] = False,
     cores: p.Cores = None,
     *,
     options: InputOptions,
@@ -61,5 +65,7 @@ def export(
     """Write phi and theta for other programs."""
     model = load_model(run)
     documents = Documents(model, inputs, options, cores, run)
-    parts = documents.parts() if inputs or run.is_dir() else None
-    say("\n".join(map(str, exporting.export(model, parts, to, output))))
+    parts = documents.parts(words_only=words_only) if inputs or run.is_dir() else None
+    dates = documents.source.options.date_field
+    paths = exporting.export(model, parts, to, output, metadata=metadata, date_field=dates)
+    say(*map(str, paths))

@@ -60,6 +60,35 @@ def test_every_export_holds_the_model_and_text_stays_text(psartm, refused, model
     assert refused("export run -o out").is_refusal("phi.csv exists")
 
 
+def test_an_exported_theta_carries_the_metadata_of_all_documents(psartm):
+    records = [
+        {"text": text, "when": "2024-03", "tag": [f"t{n % 2}", "all"], "n": n, "flags": "=1+1"}
+        for n, text in enumerate(["cat dog", "tax law"] * 501)
+    ]
+    records[0] |= {"odd": "a", "when": None}
+    records[-1] |= {"n": 0.5, "late": True, "odd": {"a": 1}, "long": "x" * 300}
+    Path("a.jsonl").write_text("\n".join(map(json.dumps, records)))
+    psartm("train a.jsonl -o run --topics 2 --passes 2 --label-field tag --date-field when")
+
+    said = [psartm(f"export run -o out --to {kind}").err for kind in ("csv", "parquet", "npz")]
+    psartm("export run -o bare --no-metadata --words-only")
+
+    sheet, table = pd.read_csv("out/theta.csv"), pd.read_parquet("out/theta.parquet")
+    bare, fields = (
+        pd.read_csv("bare/theta.csv"),
+        ["when", "tag", "n", "metadata.flags", "odd", "late"],
+    )
+    assert list(sheet)[:4] == list(bare) == ["id", "topic_0", "topic_1", "flags"]
+    assert sheet[fields].iloc[-1].tolist() == ["2024-03", "all; t1", 0.5, "'=1+1", '{"a": 1}', True]
+    assert (list(table["tag"][0]), table["metadata.flags"][0]) == (["all", "t0"], "=1+1")
+    assert table["when"].isna().tolist() == [True] + [False] * 1001
+    with np.load("out/theta.npz") as arrays:
+        assert arrays["n"].tolist() == table["n"].tolist() == [record["n"] for record in records]
+        assert (arrays["tag"][1], "long" in arrays, "'long'" in said[2]) == ("all; t1", False, True)
+    from_words = load("run").transform([record["text"] for record in records])
+    np.testing.assert_allclose(bare.filter(like="topic"), from_words, rtol=1e-6)
+
+
 def test_an_exported_phi_can_start_a_training(psartm, model):
     psartm("export run/model.h5 -o out")
 

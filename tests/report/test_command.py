@@ -61,6 +61,7 @@ def test_a_report_shows_topics_documents_and_time_and_text_stays_text(psartm, br
 
 
 @pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:Training has not gone far enough")
 @pytest.mark.needs("chromium-driver")
 def test_a_thousand_topics_with_a_dead_and_two_alike(psartm, browser, page):
     random = np.random.default_rng(0)

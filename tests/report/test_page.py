@@ -13,7 +13,10 @@ from psartm.analysis.report import page_of
 from psartm.analysis.report.findings import findings_in
 from psartm.tables.table import dense
 
-pytestmark = pytest.mark.needs("chromium-driver")
+pytestmark = [
+    pytest.mark.needs("chromium-driver"),
+    pytest.mark.filterwarnings("ignore:.*duplicates"),
+]
 
 N_TOPICS, YEARS = 40, range(1990, 2025)
 NER, GENERATION, COMPUTERS, NAMED, ORIGINAL, GENERIC, UNUSED = 0, 1, 2, 3, 36, 38, 39
@@ -24,9 +27,9 @@ WORDS[COMPUTERS][:2] = "punchcard", "cloud"
 
 
 def papers():
-    """The topic on generation begins in 2015, and only at one venue. Computers change their words."""
+    """Generation begins in 2015, at one venue. The topic on computers changes its words."""
     for year in YEARS:
-        for topic in set(range(GENERIC)) - {GENERATION} | {GENERATION if year >= 2015 else NER}:
+        for topic in NER, *[GENERATION] * 2 * (year >= 2015), *range(COMPUTERS, GENERIC):
             words = set(WORDS[topic]) - {"cloud" if year < 2000 else "punchcard"}
             venue = "ACL" if topic == GENERATION or (topic + year) % 2 else "SIGIR"
             yield {"text": sorted(words) * 5, "year": year, "venue": venue}
@@ -104,7 +107,7 @@ def test_a_time_chart_has_year_ticks_a_band_and_a_readout_for_keys_and_the_point
     assert page["#trend polygon"].rect["height"] > 50
     assert "It is rising" in page["#trend"].text
     assert "Left out: 1 document" in page["#trend"].text
-    for keys, start in (Keys.HOME, "1990: 0.0% (0.0% to"), (Keys.END + Keys.LEFT, "2023: 2.6% ("):
+    for keys, start in (Keys.HOME, "1990: 0.0% (0.0% to"), (Keys.END + Keys.LEFT, "2023: 5."):
         page["#trend svg"].send_keys(keys)
         assert page["#trend output"].text.startswith(start)
     ActionChains(page.browser, 0).move_to_element(page["#trend circle:nth-of-type(6)"]).perform()
@@ -172,7 +175,7 @@ def test_the_training_curve_says_that_it_has_not_converged(page):
     [
         ("NER", [NER, GENERIC], "2 topics match."),
         ("law", [NAMED], "1 topic matches."),
-        ("gener", [GENERATION], "1 topic matches. None has “gener” as a whole word."),
+        ("gener", [GENERATION, GENERIC], "2 topics match. None has “gener” as a whole word."),
         ("zebra", [], "No topic matches “zebra”."),
     ],
 )
@@ -225,7 +228,8 @@ def test_a_new_selection_scrolls_into_view(page, width, height, request):
         lambda: page.browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
     )
 
-    for selector, topic in ('#list [data-topic="30"]', 30), ("#details .link", 31):
+    for selector in '#list [data-topic="30"]', "#details .link":
+        topic = page[selector].get_dom_attribute("data-topic")
         page.browser.execute_script(
             "arguments[0].scrollIntoView({block: 'center'})", page[selector]
         )
@@ -254,7 +258,7 @@ def test_back_restores_what_the_controls_show(page):
 
     page.browser.back()
     page.wait_for("Topic 0:")
-    assert state() == before == (["generation", "0"], [GENERATION], before[2])
+    assert state() == before == (["generation", "0"], [GENERATION, GENERIC], before[2])
     page.browser.get("about:blank")
     page.browser.back()
     assert state() == before

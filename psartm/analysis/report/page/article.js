@@ -19,7 +19,7 @@ function leftOut(effects) {
 function slopeText(effects, topic) {
   const { trend, slope } = effects.topics[topic.number];
   if (!trend) return "No clear rise or fall.";
-  const [value, ...ends] = slope.map((one) => +Math.abs(100 * one).toPrecision(3));
+  const [value, ...ends] = slope.map((one) => Math.abs(100 * one).toPrecision(3));
   const unit = effects.kind === "date" ? "a year" : "for each unit";
   const interval = ends.sort((a, b) => a - b).join(" to ");
   return `${ARROWS[trend]} It is ${trend}, by ${value} percentage points ${unit} (${interval}).`;

@@ -34,7 +34,7 @@ function link(topic, note) {
   const trend = topic.time?.trend;
   return make("button", { class: "link", "data-topic": topic.number },
     make("b", {}, `${topic.number}`), make("small", {}, note),
-    trend ? make("span", { class: "trend", title: trend }, `${ARROWS[trend]} `) : "",
+    data.time ? make("span", { class: "trend", title: trend }, ARROWS[trend] ?? "") : "",
     make("span", { class: "fault" }, topic.fault && `${topic.fault} `), caption(topic, 7));
 }
 
