@@ -153,21 +153,23 @@ class _Spread:
 
         A small share varies less than a large one. So, as in Wilson's interval, each end is tested
         with the variance that it would have itself. The rate at which the variance grows with the
-        share comes from the estimate's skewness, so as to match the Cornish-Fisher expansion.
+        share is the third cumulant over the second. The interval's centre moves by as much as the
+        Cornish-Fisher expansion says.
         """
         own, shares = slice(len(values)), _on_simplex(values)
         critical = special.ndtri((1 + CONFIDENCE) / 2)
-        rates = (2 + critical**-2) / 3 * self._third[own] / np.maximum(self._second[own], 1e-300)
+        rates = self._third[own] / np.maximum(self._second[own], 1e-300)
         # A level may lack the few documents that hold most of a topic, and so seem too certain.
         # Against that, it borrows from the whole collection how unevenly the topic is spread.
         lumpiness = self._residual_squares / self._length_squares
         lumpiness = np.minimum(lumpiness / np.maximum(overall * (1 - overall), 1e-12), 1)
         usual = np.outer(self._weight_squares[own], lumpiness)
-        borrowed = usual * shares * (1 - shares) / self._sizes[own, None]
+        borrowed = usual * shares * (1 - shares) / self._sizes[own, None] ** 2
         variances = self._second[own] + self._doubts[own] ** 2 + borrowed
 
         def reach(side: int) -> np.ndarray:
-            shift = critical**2 / 2 * np.maximum(side * rates, side * usual * (1 - 2 * shares))
+            rate = np.maximum(side * rates, side * usual * (1 - 2 * shares))
+            shift = (2 * critical**2 + 1) / 6 * rate
             return shift + np.sqrt(critical**2 * variances + shift**2)
 
         low = np.clip(values - reach(-1), 0, shares)
