@@ -15,6 +15,14 @@ from psartm.runtime.launcher import AS_ROOT, Launcher
 from psartm.storage.run_folder import RunFolder
 
 TIMEOUT = 3600
+PSARTM = sys.executable, "-m", "psartm"
+# A child's peak memory includes that of its parent at the fork, so a small process starts it.
+_MEASURE = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(f"{used.ru_utime + used.ru_stime:.1f} s, {used.ru_maxrss / 1024:,.0f} MiB")
+"""
 
 
 @dataclass(frozen=True)
@@ -63,3 +71,8 @@ def run(command: Sequence[object], **environment: str) -> str:
     return subprocess.check_output(
         list(map(str, command)), text=True, timeout=TIMEOUT, env=environment
     )
+
+
+def cost(*arguments: object) -> str:
+    """The CPU time and the peak memory of a command, with its start-up."""
+    return run([sys.executable, "-c", _MEASURE, *PSARTM, *arguments]).strip()
