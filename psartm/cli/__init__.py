@@ -4,12 +4,13 @@ Most imports are inside functions, so that the signals are handled from the firs
 that a rank loads only what it needs.
 """
 
+import gc
 import os
 import sys
 import traceback
 import warnings
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from psartm.runtime.signals import StopRequests, exit_on_signals
@@ -39,7 +40,8 @@ def _launch() -> None:
 
 def _train() -> None:
     stop = StopRequests()
-    from psartm.training.ranks import follow
+    with _collector_paused():
+        from psartm.training.ranks import follow
 
     _on_every_rank(lambda world: follow(world, stop), stop)
 
@@ -69,6 +71,16 @@ def _import() -> None:
         world.exit(serve(world))
 
     _on_every_rank(follow, None)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Imports leave little garbage. Searching for it would make them a tenth slower."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 def _on_every_rank(follow: Callable[["World"], None], stop: StopRequests | None) -> None:

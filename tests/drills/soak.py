@@ -13,20 +13,11 @@ from tempfile import TemporaryDirectory
 
 import psutil
 
+from benchmarks.failures import ranks_of
 from psartm.storage.run_folder import RunFolder
 
 PSARTM = [sys.executable, "-m", "psartm"]
 TIMEOUT = 600
-
-
-def ranks_of(job):
-    ranks = {}
-    for process in psutil.Process(job.pid).children(recursive=True):
-        with suppress(psutil.Error):
-            environment = process.environ()
-            if rank := environment.get("OMPI_COMM_WORLD_RANK") or environment.get("PMI_RANK"):
-                ranks[int(rank)] = process
-    return ranks
 
 
 def checkpoints_in(run):
