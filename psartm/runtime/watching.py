@@ -46,11 +46,11 @@ class Watch:
         ranks: int,
         hosts: Sequence[str],
         folder: Path,
-        wants_stop: Callable[[], bool],
+        wants_stop: Callable[[float], bool],
     ) -> Ending:
         """Run psartm with these arguments. All hosts must share `folder`.
 
-        `wants_stop` is called often, and may have the job stop at a checkpoint.
+        `wants_stop` is called often with the job's age, and may have it stop at a checkpoint.
         """
         with ExitStack() as stack:
             began, file = time.monotonic(), new_pulse_file(folder)
@@ -64,7 +64,9 @@ class Watch:
                 start_seconds = time.monotonic() - began
                 if self.can_checkpoint:
                     guard.allow_checkpoint()
-                beat, fault = self._await_end(job, file, beat, wants_stop)
+                beat, fault = self._await_end(
+                    job, file, beat, lambda: wants_stop(time.monotonic() - began)
+                )
                 if fault or beat.accident:
                     job.kill_ranks()
                 elif beat.code is not None:

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from psartm.runtime.hosts import Hosts
 from psartm.runtime.pulse import Beat
 from psartm.runtime.signals import StopRequests
 from psartm.storage.run_folder import RunFolder, read_in_flight
 from psartm.training.config import Config
+from psartm.training.revival import Revival
 from psartm.training.supervisor import Work
 from psartm.util.atomic import refresh
 from psartm.util.errors import InputError, PsartmError
@@ -32,12 +34,18 @@ class Training(Work):
 
     def begin(self) -> list[str]:
         self._furthest = max(self._furthest, self._progress())
+        self._revival = Revival(self._run, self.cluster.lease_seconds)
         arguments = list(super().begin())
         if self.time_limit:
             arguments += ["--time-limit", f"{max(self.time_limit - self._stop.elapsed, 0.1):.1f}s"]
         if self._suspects is not None:
             arguments += ["--set", f"cluster.suspects={sorted(self._suspects)}"]
         return arguments
+
+    def wants_restart(self, hosts: Hosts, age: float) -> str | None:
+        # A job that has not advanced goes on, so that it can find the batch that kills its workers.
+        reason = self._revival.reason(hosts, age)
+        return reason if reason and self.has_advanced() else None
 
     def has_advanced(self) -> bool:
         return self._progress() > self._furthest

@@ -40,7 +40,7 @@ class Work:
         """Get ready for a job, and return its arguments."""
         return self._arguments
 
-    def wants_restart(self, hosts: Hosts) -> str | None:
+    def wants_restart(self, hosts: Hosts, age: float) -> str | None:
         """A reason to stop the running job at a checkpoint, and to start another."""
         return None
 
@@ -112,8 +112,8 @@ class Supervisor:
             fewest = min(ranks, (work.cluster.servers or 1) + 1)
             ranks = max(fewest, ranks - n_absent * (ranks // len(hosts.all)))
 
-        def wants_stop() -> bool:
-            self._wish = work.wants_restart(hosts)
+        def wants_stop(age: float) -> bool:
+            self._wish = work.wants_restart(hosts, age)
             return self._wish is not None
 
         self._wish = None

@@ -22,8 +22,26 @@ def test_under_ulfm_a_killed_workers_batches_go_to_the_others(cluster, undisturb
     result = cluster.launch(4, plans=worker("SIGKILL") + worker("SIGSEGV", call=50))
 
     assert (result.code, result.err.count("died. Its batches go to the others")) == (0, 2)
-    assert len(cluster.events("start")) == 1
+    assert len(cluster.events("start")) == 1 + result.err.count("bring back")
     assert cluster.model == undisturbed
+
+
+@pytest.mark.slow
+def test_a_lost_worker_is_brought_back_when_much_is_left_to_do(cluster):
+    def stop_when_restarted(job):
+        while len(cluster.events("start")) < 2:
+            assert job.poll() is None
+            time.sleep(0.05)
+        job.send_signal(signal.SIGUSR1)
+
+    plans = worker("SIGKILL")
+    result = cluster.launch(3, "--passes=99999", plans=plans, meanwhile=stop_when_restarted)
+
+    assert (result.code, "bring back 1 lost worker" in result.err) == (75, True)
+    assert [(bool(e["checkpoint"]), e["workers"]) for e in cluster.events("start")] == [
+        (False, 2),
+        (True, 2),
+    ]
 
 
 @on_both
