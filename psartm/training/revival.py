@@ -36,8 +36,9 @@ class Revival:
         n_lost, returned = self._count_lost(live["workers"], age), hosts.returned()
         if not (n_lost or returned) or live["seconds_left"] is None:
             return None
-        working = 1 - n_lost / len(live["workers"])
-        speed = working * len(hosts.present) / (len(hosts.present) + len(returned))
+        speed = 1 - n_lost / len(live["workers"])  # It is a share of the speed after a restart.
+        if returned:
+            speed *= len(hosts.present) / (len(hosts.present) + len(returned))
         # What has failed this soon after the start may fail as soon again.
         saved = (1 - speed) * min(live["seconds_left"], age)
         if saved <= self._cost(self._start_seconds):

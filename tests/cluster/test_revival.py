@@ -11,7 +11,9 @@ START_SECONDS, WRITING_SECONDS, LEASE_SECONDS = 10, 5, 60  # So a restart costs 
 
 
 def hosts(returned=()):
-    return SimpleNamespace(present=["a", "b", "c"], returned=lambda: set(returned))
+    return SimpleNamespace(
+        present=["a", "b", "c"] if returned else [], returned=lambda: set(returned)
+    )
 
 
 def show(run, states, seconds_left):

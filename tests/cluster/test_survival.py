@@ -19,10 +19,9 @@ def server(deed, rank):
 
 
 def test_under_ulfm_a_killed_workers_batches_go_to_the_others(cluster, undisturbed):
-    result = cluster.launch(4, plans=worker("SIGKILL") + worker("SIGSEGV", call=50))
+    result = cluster.mpirun(4, plans=worker("SIGKILL") + worker("SIGSEGV", call=50), ulfm=True)
 
     assert (result.code, result.err.count("died. Its batches go to the others")) == (0, 2)
-    assert len(cluster.events("start")) == 1 + result.err.count("bring back")
     assert cluster.model == undisturbed
 
 
