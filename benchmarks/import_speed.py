@@ -1,0 +1,146 @@
+"""The time of a whole import on one core, against reading the same input with CountVectorizer.
+
+The inputs are JSON Lines. Their documents are saved again in each format.
+"""
+
+import argparse
+import csv
+import json
+import re
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+from sklearn.feature_extraction.text import CountVectorizer
+
+from benchmarks import report
+from benchmarks.contenders import timed
+from benchmarks.jobs import run
+from benchmarks.machine import on_cores
+from benchmarks.report import Row, Table, speed_up
+from psartm.cli.documents import input_of
+from psartm.cli.importing import write_corpus
+from psartm.estimators.corpora import first_corpus
+from psartm.estimators.inputs import data_of
+from psartm.util.input_options import InputOptions
+from psartm.util.lines import read_lines
+
+SPEED = Table("performance.md", "import", "input | psartm | CountVectorizer | speed-up", keys=1)
+START = Table("performance.md", "import start", "first run, which compiles | later runs | sklearn")
+FORMATS = {"jsonl": "JSON Lines", "csv": "CSV", "txt": "text", "vw": "Vowpal Wabbit"}
+LIST = "list"  # This stands for a list of strings, which an estimator gets.
+
+Record = dict[str, Any]
+
+
+def save(records: Iterable[Record], path: Path) -> None:
+    with path.open("w", newline="") as file:
+        table = csv.writer(file)
+        for number, record in enumerate(records):
+            if path.suffix == ".jsonl":
+                print(json.dumps(record, ensure_ascii=False), file=file)
+            elif path.suffix == ".csv":
+                cells = [";".join(own) if isinstance(own, list) else own for own in record.values()]
+                table.writerows([cells] if number else [list(record), cells])
+            elif path.suffix == ".txt":
+                print(*record["text"].split(), file=file)
+            else:
+                counts = Counter(re.findall(r"\w\w+", record["text"].lower()))
+                fields = (word if n == 1 else f"{word}:{n}" for word, n in counts.items())
+                print(f"d{number} |text", *fields, file=file)
+
+
+def vectorize(texts: Iterable[str]) -> None:
+    """Lower case, an English stop list, and the filters that psartm has by default."""
+    CountVectorizer(stop_words="english", min_df=5, max_df=0.5).fit_transform(texts)
+
+
+def vectorize_file(path: Path) -> None:
+    csv.field_size_limit(2**30)
+    with path.open(newline="") as file:
+        if path.suffix == ".jsonl":
+            vectorize(json.loads(line)["text"] for line in file)
+        elif path.suffix == ".csv":
+            vectorize(row["text"] for row in csv.DictReader(file))
+        elif path.suffix == ".txt":
+            vectorize(file)
+        else:
+            CountVectorizer(analyzer=_vowpal_tokens).fit_transform(file)
+
+
+def _vowpal_tokens(line: str) -> list[str]:
+    """CountVectorizer takes no counts, so a token is repeated."""
+    tokens = []
+    for field in line.split()[2:]:
+        if ":" in field:
+            token, _, count = field.partition(":")
+            tokens += [token] * int(count)
+        else:
+            tokens.append(field)
+    return tokens
+
+
+def contenders(records: list[Record], kind: str, folder: Path) -> list[Callable[[], object]]:
+    """What `psartm import` or an estimator's `fit` does to get a corpus file, and the peer."""
+    options = InputOptions()
+    if kind == LIST:
+        texts = [record["text"] for record in records]
+        none: dict[str, Any] = dict.fromkeys(["tokenizer", "tags", "tag_field"])
+        return [
+            lambda: first_corpus(data_of(texts), options, folder, **none),
+            lambda: vectorize(texts),
+        ]
+    save(records, path := folder / f"input.{kind}")
+    return [
+        lambda: write_corpus(input_of([path], options, 1).for_import(), folder / "corpus.h5"),
+        lambda: vectorize_file(path),
+    ]
+
+
+def speed(records: list[Record], kind: str, repeats: int) -> Row:
+    with TemporaryDirectory() as folder, on_cores(1):
+        for warm_up in contenders(records[:: len(records) // 200 + 1], kind, Path(folder)):
+            warm_up()
+        both = contenders(records, kind, Path(folder))
+        ours, peer = np.median([list(map(timed, both)) for _ in range(repeats)], axis=0)
+    name = FORMATS.get(kind, "a list, in Python")
+    return SPEED.row(name, f"{ours:.1f} s", f"{peer:.1f} s", speed_up(ours, peer))
+
+
+def start_up(records: list[Record]) -> Iterator[Row]:
+    """The time of the command for ten documents, and that of loading the peer."""
+    with TemporaryDirectory() as folder, on_cores(1):
+        save(records[:10], path := Path(folder, "input.jsonl"))
+        command = [sys.executable, "-m", "psartm", "import", path, "--overwrite", "-o"]
+        first, *later = (
+            timed(lambda: run([*command, Path(folder, "c.h5")], NUMBA_CACHE_DIR=folder))
+            for _ in range(4)
+        )
+        loading = [sys.executable, "-c", "import sklearn.feature_extraction.text"]
+        peer = median(timed(lambda: run(loading)) for _ in range(3))
+    yield START.row(f"{first:.0f} s", f"{median(later):.1f} s", f"{peer:.1f} s")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m benchmarks.import_speed", description=__doc__)
+    parser.add_argument("inputs", nargs="+", type=Path, help="JSON Lines with a field `text`")
+    kinds = [*FORMATS, LIST]
+    parser.add_argument("--only", nargs="+", choices=[*kinds, "start"], default=[*kinds, "start"])
+    parser.add_argument("--copies", type=int, default=1, help="repeat the documents so many times")
+    parser.add_argument("--repeats", type=int, default=3, help="each time is a median of so many")
+    report.add_arguments(parser)
+    arguments = parser.parse_args()
+    lines = (line for path in arguments.inputs for _, line in read_lines(path))
+    records = list(map(json.loads, lines)) * arguments.copies
+    for kind in arguments.only:
+        rows = start_up(records) if kind == "start" else [speed(records, kind, arguments.repeats)]
+        report.update(arguments.out, arguments.name, rows)
+
+
+if __name__ == "__main__":
+    main()
