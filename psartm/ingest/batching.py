@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from psartm.ingest.stretches import StretchDocuments
 from psartm.storage.corpus_file import StoredBatch
 from psartm.storage.entries import Entries, in_sizes
 from psartm.storage.spool import Keyed, Pile, Range, Saved, Spool, sampled
@@ -21,7 +22,7 @@ RANGES_AHEAD = 8
 class PlacedStretch(NamedTuple):
     """A counted stretch whose place in the input is known."""
 
-    entries: Saved[Entries]
+    documents: Saved[StretchDocuments]
     n_bytes: int
     positions: range
     numbers: Saved[np.ndarray]  # For each of the stretch's tokens, its number in the whole input.
@@ -78,10 +79,9 @@ class Batching(NamedTuple):
         )
 
     def _keyed(self, stretch: PlacedStretch, saved_rows: Saved[np.ndarray]) -> Keyed:
-        entries, rows = stretch.entries.pop(), saved_rows.pop()
-        edges = (
-            entries.complete_edges().renumbered(rows, stretch.kinds) if self.with_edges else None
-        )
+        documents, rows = stretch.documents.pop(), saved_rows.pop()
+        entries = documents.entries
+        edges = documents.edges().renumbered(rows, stretch.kinds) if self.with_edges else None
         labels = entries.labels.placed(stretch.positions.start)
         placed = entries._replace(labels=labels, rows=rows.take(entries.rows), edges=edges)
         return self.keys(stretch.positions), placed

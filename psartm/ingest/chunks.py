@@ -14,7 +14,8 @@ from scipy import sparse
 from psartm.ingest.document import Bag, Bags, BulkParser, Document, Parsed, RawDocument, parsed
 from psartm.ingest.language.runs import numbered
 from psartm.ingest.language.tokenizer import Tokenizer
-from psartm.kernels.entries import tidied
+from psartm.kernels.entries import summed
+from psartm.kernels.splitting import Numbered
 from psartm.storage.chunk import Chunk
 from psartm.storage.edges import CONTINUES, DEFAULT_TYPE, ITEM, Edges
 from psartm.storage.vocabulary import UNNAMED
@@ -49,9 +50,11 @@ def groups_of(documents: Iterable[RawDocument]) -> Iterator[Group]:
 
 def encode(group: Group, tokenizer: Tokenizer, word_order: bool = False) -> Chunk:
     """Parse and tokenize the documents, and count their tokens."""
-    documents, ready = parsed_all(group.documents)
+    documents = (found := parsed_all(group.documents)).documents
     labels = list(map(Document.label_at, documents, count(group.position)))
-    return counted(documents, ready, tokenizer, word_order)._replace(labels=labels)
+    chunk = counted(found, tokenizer)._replace(labels=labels)
+    chunk.counts.sort_indices()
+    return with_edges(chunk, documents, tokenizer) if is_ordered(documents, word_order) else chunk
 
 
 def parsed_all(raw: list[RawDocument]) -> Parsed:
@@ -66,47 +69,31 @@ def parsed_all(raw: list[RawDocument]) -> Parsed:
             if key not in by_key:
                 by_key[key] = [{}] * len(documents)
             by_key[key][d] = bag
-    return documents, {key: _joined(bags) for key, bags in by_key.items()}
+    bags = {key: _joined(own) for key, own in by_key.items()}
+    return Parsed(documents, bags, lambda span: (k for own in documents[span] for k in own.bags))
 
 
-def counted(
-    documents: list[Document], ready: dict[str, Bags], tokenizer: Tokenizer, word_order: bool
-) -> Chunk:
-    """A chunk without labels."""
-    runs, indptr, numbers = tokenizer.numbered_runs([own.text or "" for own in documents])
+def counted(found: Parsed, tokenizer: Tokenizer) -> Chunk:
+    """A chunk without labels and edges. Its entries are in the order of each document's tokens."""
+    runs = tokenizer.numbered_runs([document.text or "" for document in found.documents])
     # Each distinct run is judged once, and not at each of its occurrences.
-    words = list(compress(runs, kept := tokenizer.kept(runs)))
-    is_kept = np.frombuffer(bytes(kept), bool)
-    columns = np.where(is_kept, np.cumsum(is_kept, dtype=np.int32) - 1, -1).take(numbers)
-    tokens, parts = (
-        [(UNNAMED, words)],
-        [_matrix(indptr, columns, np.ones(len(columns), np.float32), words)],
-    )
-    for key, (own, counts) in ready.items():
+    kept = tokenizer.kept(runs.tokens)
+    matrix, skipped = _matrix(runs, None, np.frombuffer(bytes(kept), bool))
+    tokens, parts = [(UNNAMED, list(compress(runs.tokens, kept)))], [matrix]
+    for key, (own, counts) in found.bags.items():
         tokens.append((key, own.tokens))
-        parts.append(_matrix(own.indptr, own.numbers, counts, own.tokens))
-    parts = [part for part in parts if part.shape[1]] or parts[:1]
+        parts.append(_matrix(own, counts, np.ones(len(own.tokens), bool))[0])
+    parts = [part for part in parts if part.shape[1]] or [matrix]
     matrix = sparse.hstack(parts, format="csr") if parts[1:] else parts[0]
-    chunk = Chunk([], tokens, matrix, skipped=int(np.count_nonzero(columns < 0)))
-    if word_order or any(document.edges for document in documents):
-        return _with_edges(chunk, documents, tokenizer)
-    return chunk
+    return Chunk([], tokens, matrix, skipped=skipped)
 
 
-def _joined(bags: list[Bag]) -> Bags:
-    return Bags(numbered(bags), np.fromiter(chain.from_iterable(b.values() for b in bags), float))
+def is_ordered(documents: list[Document], word_order: bool) -> bool:
+    """Whether a group of documents needs edges."""
+    return word_order or any(document.edges for document in documents)
 
 
-def _matrix(
-    indptr: np.ndarray, columns: np.ndarray, counts: np.ndarray, tokens: list[str]
-) -> sparse.csr_array:
-    indptr, places, sums, used = tidied(indptr, columns, counts)
-    columns = places if len(used) == len(tokens) else used[places]
-    arrays = sums, columns, indptr.astype(np.int32)
-    return sparse.csr_array(arrays, (len(indptr) - 1, len(tokens)))
-
-
-def _with_edges(chunk: Chunk, documents: list[Document], tokenizer: Tokenizer) -> Chunk:
+def with_edges(chunk: Chunk, documents: list[Document], tokenizer: Tokenizer) -> Chunk:
     """Add the tokens in their order: first the text, then the edges, then the other bags."""
     keyed = ((key, token) for key, tokens in chunk.tokens for token in tokens)
     columns = {token: column for column, token in enumerate(keyed)}
@@ -125,3 +112,17 @@ def _with_edges(chunk: Chunk, documents: list[Document], tokenizer: Tokenizer) -
 
     edges = Edges.of([np.array(list(items(document)), ITEM) for document in documents])
     return chunk._replace(edges=edges, types=list(kinds))
+
+
+def _joined(bags: list[Bag]) -> Bags:
+    return Bags(numbered(bags), np.fromiter(chain.from_iterable(b.values() for b in bags), float))
+
+
+def _matrix(
+    tokens: Numbered, counts: np.ndarray | None, is_kept: np.ndarray
+) -> tuple[sparse.csr_array, int]:
+    """The counts of the kept tokens, and how many others there were."""
+    columns = np.where(is_kept, np.cumsum(is_kept, dtype=np.int32) - 1, -1)
+    indptr, indices, sums, skipped = summed(tokens.indptr, tokens.numbers, counts, columns)
+    shape = len(indptr) - 1, np.count_nonzero(is_kept)
+    return sparse.csr_array((sums, indices, indptr.astype(np.int32)), shape), skipped

@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from itertools import accumulate, compress, count
-from typing import Any, NamedTuple
+from itertools import accumulate, count
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from psartm.kernels.entries import column_sums
 from psartm.storage.chunk import Chunk
 from psartm.storage.edges import DEFAULT_TYPE
 from psartm.storage.vocabulary import UNKNOWN, UNNAMED, Vocabulary
@@ -25,64 +26,51 @@ class KeptWords(NamedTuple):
     new: int  # The number of words that the earlier vocabulary lacked.
 
 
-class ChunkSums(NamedTuple):
-    """For each column of one chunk: its token's number in a tally, and the token's frequencies."""
+class GroupSums(NamedTuple):
+    """The tokens of one group of documents, as columns of a tally, and their frequencies."""
 
-    numbers: np.ndarray  # int32
+    columns: np.ndarray  # int32
     frequency: np.ndarray  # float64
     document_frequency: np.ndarray  # int32
 
 
 class Tally(NamedTuple):
-    """The tokens of consecutive chunks, and how often they occur.
+    """The tokens of consecutive groups of documents, and how often they occur.
 
-    The chunks' sums stay apart. Fractional counts are then added in the same order, and so give
+    The groups' sums stay apart. Fractional counts are then added in the same order, and so give
     the same vocabulary, however an input is divided into tallies.
     """
 
-    tokens: dict[str, list[str]]  # By key. They are numbered through all keys.
-    sums: list[ChunkSums]
-    types: list[str]  # The types of transactions. The default one is the first.
+    tokens: list[tuple[str, list[str]]]  # As in a `Chunk`.
+    sums: list[GroupSums]
+    types: Sequence[str]  # The types of transactions. The default one is the first.
     has_transactions: bool
     several_per_document: set[str]
     n_documents: int
     n_filled: int
     skipped: int
 
-
-def tally_of(chunks: Sequence[Chunk]) -> Tally:
-    known: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(count().__next__))
-    columns = [
-        [(key, _numbers_in(known[key], tokens)) for key, tokens in chunk.tokens if tokens]
-        for chunk in chunks
-    ]
-    firsts = dict(zip(known, accumulate(map(len, known.values()), initial=0), strict=False))
-    sums, several = [], set[str]()
-    for chunk, by_key in zip(chunks, columns, strict=True):
-        numbers, counts = np.empty(0, np.int32), chunk.counts
-        for key, own in by_key:
-            is_doubtful = key != UNNAMED and key not in several
-            span = slice(len(numbers), len(numbers) + len(own))
-            if is_doubtful and np.diff(counts[:, span].indptr).max() > 1:
+    @classmethod
+    def of(cls, chunk: Chunk, groups: Iterable[slice]) -> Self:
+        counts, sums, several = chunk.counts, [], set[str]()
+        for group in groups:
+            own = slice(counts.indptr[group.start], counts.indptr[group.stop])
+            found = column_sums(counts.indices[own], counts.data[own], counts.shape[1])
+            sums.append(GroupSums._make(found))
+        ends = accumulate(len(tokens) for _, tokens in chunk.tokens)
+        for (key, tokens), end in zip(chunk.tokens, ends, strict=True):
+            if key and tokens and np.diff(counts[:, end - len(tokens) : end].indptr).max() > 1:
                 several.add(key)
-            numbers = np.append(numbers, own + firsts[key])
-        indices = counts.indices.astype(np.intp)
-        documents = np.bincount(indices, minlength=len(numbers)).astype(np.int32)
-        sums.append(ChunkSums(numbers, np.bincount(indices, counts.data, len(numbers)), documents))
-    return Tally(
-        tokens={key: list(own) for key, own in known.items()},
-        sums=sums,
-        types=list(dict.fromkeys([DEFAULT_TYPE, *(t for chunk in chunks for t in chunk.types)])),
-        has_transactions=any(chunk.edges.items["kind"].any() for chunk in chunks if chunk.edges),
-        several_per_document=several,
-        n_documents=sum(chunk.counts.shape[0] for chunk in chunks),
-        n_filled=sum(int(np.count_nonzero(np.diff(chunk.counts.indptr))) for chunk in chunks),
-        skipped=sum(chunk.skipped for chunk in chunks),
-    )
-
-
-def _numbers_in(known: dict[str, int], tokens: list[str]) -> np.ndarray:
-    return np.fromiter(map(known.__getitem__, tokens), np.int32, len(tokens))
+        return cls(
+            tokens=chunk.tokens,
+            sums=sums,
+            types=chunk.types or [DEFAULT_TYPE],
+            has_transactions=bool(chunk.edges and chunk.edges.items["kind"].any()),
+            several_per_document=several,
+            n_documents=counts.shape[0],
+            n_filled=int(np.count_nonzero(np.diff(counts.indptr))),
+            skipped=chunk.skipped,
+        )
 
 
 class TokenCounter:
@@ -99,6 +87,7 @@ class TokenCounter:
         self.several_per_document: set[str] = set()  # Some document has two tokens of each key.
         next_number = count().__next__
         self._numbers: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(next_number))
+        self._own_numbers: dict[str, np.ndarray] = {}  # The values of `_numbers`, once asked for.
         self._frequency = np.zeros(0)
         self._document_frequency = np.zeros(0, np.int64)
         types = (base and base.types) or [DEFAULT_TYPE]
@@ -108,16 +97,17 @@ class TokenCounter:
 
     def add(self, tally: Tally) -> tuple[np.ndarray, np.ndarray]:
         """Count a tally in. Return the numbers of its tokens, and those of its types."""
-        by_key = [_numbers_in(self._numbers[key], own) for key, own in tally.tokens.items()]
+        by_key = [_numbers_in(self._numbers[key], own) for key, own in tally.tokens if own]
         numbers = np.concatenate([np.empty(0, np.int32), *by_key])
         if (needed := numbers.max(initial=0) + 1) > len(self._frequency):
             self._frequency = np.pad(self._frequency, (0, needed))
             self._document_frequency = np.pad(self._document_frequency, (0, needed))
         for sums in tally.sums:
-            np.add.at(self._frequency, own := numbers.take(sums.numbers), sums.frequency)
+            np.add.at(self._frequency, own := numbers.take(sums.columns), sums.frequency)
             np.add.at(self._document_frequency, own, sums.document_frequency.astype(np.int64))
         self.several_per_document |= tally.several_per_document
         self._has_transactions |= tally.has_transactions
+        self._own_numbers.clear()
         self.skipped += tally.skipped
         self.n_documents += tally.n_documents
         self.n_filled += tally.n_filled
@@ -143,7 +133,7 @@ class TokenCounter:
         return float(self._frequency[self._own(key)].sum())
 
     def choose(
-        self, options: InputOptions, raw_text: bool, allowed: Callable[[str, str], bool]
+        self, options: InputOptions, raw_text: bool, allowed: Callable[[str, str], bool] | None
     ) -> tuple[Vocabulary, np.ndarray, dict[str, KeptWords]]:
         """The vocabulary, the row of each number (or UNKNOWN), and what each modality kept.
 
@@ -151,15 +141,21 @@ class TokenCounter:
         """
         base, names = self._base, self.modalities
         old = {name: base.tokens[base.span(name)] for name in base.modalities} if base else {}
-        tokens, flags = dict(old), {}
+        tokens, flags, chosen = dict(old), {}, dict[str, np.ndarray]()
         too_common: dict[str, Iterable[str]] = dict(base.too_common if base else {})
         for key, name in names.items():
             limits = self._limits(options, name, raw_text and key == UNNAMED)
             flags[name] = " ".join(f"{flag(own)} {value}" for own, value in limits.items() if value)
             passed, common = self._filtered(key, limits, allowed)
-            banned = too_common[name] = dict.fromkeys([*too_common.get(name, ()), *common])
-            new = (token for token in passed if token not in banned)
-            tokens[name] = list(dict.fromkeys([*tokens.get(name, ()), *new]))
+            spelled = np.array(self.tokens(key), object)
+            banned = dict.fromkeys([*too_common.get(name, ()), *spelled[common]])
+            too_common[name] = banned
+            if name in tokens:
+                new = (token for token in spelled[passed] if token not in banned)
+                tokens[name] = list(dict.fromkeys([*tokens[name], *new]))
+                chosen.pop(name, None)
+            else:
+                tokens[name], chosen[name] = spelled[passed].tolist(), passed
             if not tokens[name]:
                 cause, n = flags[name] or "--dictionary", len(self._numbers[key])
                 raise InputError(f"{cause} leaves none of the {n:,} words of {name!r}.")
@@ -178,7 +174,11 @@ class TokenCounter:
             vocabulary.count_in(base.rows_in(vocabulary), base.frequency, base.document_frequency)
         rows, report = np.full(len(self._frequency), UNKNOWN, np.int32), {}
         for key, name in names.items():
-            rows[own := self._own(key)] = vocabulary.rows_of([(name, self._numbers[key])])
+            own = self._own(key)
+            if name in chosen:  # The modality holds these tokens alone, so none is looked up.
+                rows[own[chosen[name]]] = np.arange(size)[vocabulary.span(name)]
+            else:
+                rows[own] = vocabulary.rows_of([(name, self._numbers[key])])
             kept = own[rows[own] != UNKNOWN]
             report[name] = KeptWords(
                 words=len(kept),
@@ -192,7 +192,9 @@ class TokenCounter:
         return vocabulary, rows, report
 
     def _own(self, key: str) -> np.ndarray:
-        return np.fromiter(self._numbers[key].values(), np.int64)
+        if key not in self._own_numbers:
+            self._own_numbers[key] = np.fromiter(self._numbers[key].values(), np.int64)
+        return self._own_numbers[key]
 
     def _limits(self, options: InputOptions, modality: str, is_raw_text: bool) -> dict[str, Any]:
         """The value of each limit for a modality, or None.
@@ -208,9 +210,9 @@ class TokenCounter:
         return limits
 
     def _filtered(
-        self, key: str, limits: dict[str, Any], allowed: Callable[[str, str], bool]
-    ) -> tuple[list[str], list[str]]:
-        """The tokens that pass, and those that are too common.
+        self, key: str, limits: dict[str, Any], allowed: Callable[[str, str], bool] | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The tokens that pass, and those that are too common, as indices into the key's tokens.
 
         The most frequent tokens come first, so that the busy rows of phi lie together in memory.
         """
@@ -218,13 +220,17 @@ class TokenCounter:
         own = self._own(key)
         frequency, documents = self._frequency[own], self._document_frequency[own]
 
-        def ranked(chosen: np.ndarray) -> list[str]:
-            tokens = list(compress(self._numbers[key], chosen.tolist()))
-            by_name = np.array(sorted(range(len(tokens)), key=tokens.__getitem__), np.intp)
-            order = by_name[np.argsort(-frequency[chosen][by_name], kind="stable")]
-            return [
-                token for token in map(tokens.__getitem__, order.tolist()) if allowed(key, token)
-            ]
+        tokens = self.tokens(key)
+
+        def ranked(is_chosen: np.ndarray) -> np.ndarray:
+            chosen = np.flatnonzero(is_chosen).tolist()
+            chosen = [i for i in chosen if allowed(key, tokens[i])] if allowed else chosen
+            by_name = np.array(sorted(chosen, key=tokens.__getitem__), np.intp)
+            return by_name[np.argsort(-frequency[by_name], kind="stable")]
 
         passes = (least <= documents) & (documents <= most) & (frequency > 0)
         return ranked(passes)[: limits["max_words"]], ranked(documents > most)
+
+
+def _numbers_in(known: dict[str, int], tokens: Sequence[str]) -> np.ndarray:
+    return np.fromiter(map(known.__getitem__, tokens), np.int32, len(tokens))

@@ -64,8 +64,12 @@ class Bags(NamedTuple):
     counts: np.ndarray  # (N,) float64
 
 
-# Documents, and the tokens of all of them by key. The documents' own bags may then be left out.
-Parsed = tuple[list[Document], dict[str, Bags]]
+class Parsed(NamedTuple):
+    """Documents, and the ready-made tokens of all of them. Their own bags may be left out."""
+
+    documents: list[Document]
+    bags: dict[str, Bags]
+    keys_in: Callable[[slice], Iterable[str]]  # The keys of some documents' bags, in their order.
 
 
 class BulkParser(ABC):

@@ -157,7 +157,7 @@ def _import(
             sample, positions = lowest(sample, findings.sample), range(first, counter.n_documents)
             stretches.append(
                 PlacedStretch(
-                    stretch.entries, stretch.n_bytes, positions, spool.save(numbers), kinds
+                    stretch.documents, stretch.n_bytes, positions, spool.save(numbers), kinds
                 )
             )
         _check_contents(counter, source, raw_text)
@@ -220,7 +220,7 @@ def _first_texts(groups: Iterator[Group]) -> tuple[list[str], Iterator[Group]]:
     start, documents = [], list[Document]()
     while len(documents) < LANGUAGE_SAMPLE and (group := next(groups, None)):
         start.append(group)
-        documents += parsed_all(group.documents[: LANGUAGE_SAMPLE - len(documents)])[0]
+        documents += parsed_all(group.documents[: LANGUAGE_SAMPLE - len(documents)]).documents
     return [own.text[:SAMPLE_CHARACTERS] for own in documents if own.text], chain(start, groups)
 
 

@@ -10,16 +10,26 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from heapq import nsmallest
-from itertools import chain
+from itertools import accumulate, chain, pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
 
-from psartm.ingest.chunks import CHUNK_CHARACTERS, CHUNK_DOCUMENTS, Group, counted, parsed_all
-from psartm.ingest.counting import Tally, tally_of
+from psartm.ingest.chunks import (
+    CHUNK_CHARACTERS,
+    CHUNK_DOCUMENTS,
+    Group,
+    counted,
+    is_ordered,
+    parsed_all,
+    with_edges,
+)
+from psartm.ingest.counting import Tally
 from psartm.ingest.document import Document
 from psartm.ingest.language.phrases import SAMPLE_CHARACTERS
 from psartm.ingest.language.tokenizer import Tokenizer
+from psartm.storage.chunk import Chunk
+from psartm.storage.edges import Edges
 from psartm.storage.entries import Entries
 from psartm.storage.labels import JsonLabels
 from psartm.storage.spool import Saved, Spool
@@ -41,11 +51,32 @@ class Findings(NamedTuple):
     sample: Sample
 
 
+class StretchDocuments(NamedTuple):
+    """The documents of a stretch. Their labels lack positions, and their rows are the tally's."""
+
+    entries: Entries
+    groups: list[slice]
+    orders: list[np.ndarray]  # For each group, its rows in the order of a chunk's columns.
+
+    def edges(self) -> Edges:
+        """The edges of all documents. A group without any has its tokens in its own order."""
+        entries, places = self.entries, np.arange(len(self.entries.rows))
+        for group, order in zip(self.groups, self.orders, strict=True):
+            if not (entries.edges and np.diff(entries.edges.indptr)[group].any()):
+                indptr = entries.indptr[group.start : group.stop + 1]
+                own, ranks = slice(indptr[0], indptr[-1]), np.empty(order.max(initial=0) + 1, int)
+                ranks[order] = np.arange(len(order))
+                owners = np.repeat(np.arange(len(indptr) - 1), np.diff(indptr))
+                places[own] = own.start + np.lexsort([ranks[entries.rows[own]], owners])
+        ordered = entries._replace(rows=entries.rows[places], counts=entries.counts[places])
+        return ordered.complete_edges()
+
+
 class CountedStretch(NamedTuple):
-    """A stretch in the spool. Its labels lack their positions, and its rows are the tally's."""
+    """A stretch in the spool."""
 
     findings: Saved[Findings]
-    entries: Saved[Entries]
+    documents: Saved[StretchDocuments]
     n_bytes: int
 
 
@@ -64,27 +95,37 @@ class StretchCounter:
         return done
 
     def _counted(self, stretch: list[Group]) -> CountedStretch:
-        chunks, labels, dates, sample = [], [], Counter[str](), Sample()
-        for group in stretch:
-            documents, ready = parsed_all(group.documents)
-            chunks.append(counted(documents, ready, self.tokenizer, self.word_order))
-            labels.append(JsonLabels.of(map(Document.label_fields, documents)))
-            dates.update(document.date for document in documents if document.date)
-            dice = np.random.default_rng(keyed_hash(group.position, labels[-1].texts[0]))
-            draws = dice.random(len(documents))
-            highest = sample[-1][0] if len(sample) == LANGUAGE_SAMPLE else 1
-            drawn = ((draws.item(d), documents[d].text) for d in np.flatnonzero(draws < highest))
-            sample = lowest(sample, [(n, text[:SAMPLE_CHARACTERS]) for n, text in drawn if text])
+        found = parsed_all([document for group in stretch for document in group.documents])
+        ends = accumulate(len(group.documents) for group in stretch)
+        documents, spans = found.documents, list(starmap(slice, pairwise([0, *ends])))
+        chunk = self._with_edges(counted(found, self.tokenizer), documents, spans)
+        tally, labels = (
+            Tally.of(chunk, spans),
+            JsonLabels.unplaced(map(Document.label_fields, documents)),
+        )
+        counts, dates = chunk.counts, Counter(own.date for own in documents if own.date)
+        entries = Entries(
+            labels, counts.indptr.astype(np.int64), counts.indices, counts.data, chunk.edges
+        )
+        orders = [
+            _order(chunk, sums.columns, found.keys_in(span))
+            for span, sums in zip(spans, tally.sums, strict=True)
+        ]
+        findings = Findings(tally, dates, _sample(stretch, spans, documents, labels))
+        return CountedStretch(
+            findings=self.spool.save(findings),
+            documents=self.spool.save(StretchDocuments(entries, spans, orders)),
+            n_bytes=entries.n_bytes,
+        )
 
-        tally, parts = tally_of(chunks), []
-        for chunk, own, sums in zip(chunks, labels, tally.sums, strict=True):
-            counts, edges = chunk.counts, chunk.edges
-            kinds = np.array(list(map(tally.types.index, chunk.types)))
-            indptr, rows = counts.indptr.astype(np.int64), sums.numbers.take(counts.indices)
-            edges = edges and edges.renumbered(sums.numbers, kinds)
-            parts.append(Entries(own, indptr, rows, counts.data, edges))
-        entries, findings = Entries.joined(parts), Findings(tally, dates, sample)
-        return CountedStretch(self.spool.save(findings), self.spool.save(entries), entries.n_bytes)
+    def _with_edges(self, chunk: Chunk, documents: list[Document], groups: list[slice]) -> Chunk:
+        """Only the groups that need edges get them. Other groups may have to follow later."""
+        needed = [is_ordered(documents[group], self.word_order) for group in groups]
+        if not any(needed):
+            return chunk
+        pairs = zip(groups, needed, strict=True)
+        chosen = [own if need else Document() for group, need in pairs for own in documents[group]]
+        return with_edges(chunk, chosen, self.tokenizer)
 
 
 def stretches_of(groups: Iterable[Group]) -> Iterator[list[Group]]:
@@ -121,3 +162,25 @@ def collector_paused() -> Iterator[None]:
 
 def lowest(*samples: Sample) -> Sample:
     return nsmallest(LANGUAGE_SAMPLE, chain(*samples))
+
+
+def _sample(
+    groups: list[Group], spans: list[slice], documents: list[Document], labels: JsonLabels
+) -> Sample:
+    """A group draws the same numbers in whatever stretch it is."""
+    draws = np.empty(len(documents))
+    for group, span in zip(groups, spans, strict=True):
+        seed = keyed_hash(group.position, labels.texts[span.start])
+        np.random.default_rng(seed).random(out=draws[span])
+    drawn = ((draws.item(d), documents[d].text) for d in np.argsort(draws)[:LANGUAGE_SAMPLE])
+    return [(draw, text[:SAMPLE_CHARACTERS]) for draw, text in drawn if text]
+
+
+def _order(chunk: Chunk, columns: np.ndarray, keys: Iterable[str]) -> np.ndarray:
+    """Sort a group's columns by modality: the words of texts, and then those of `keys` in order."""
+    if sum(bool(tokens) for _, tokens in chunk.tokens) < 2:
+        return columns
+    ranks = {key: rank for rank, key in enumerate(dict.fromkeys(keys), 1)}
+    by_part = [0, *(ranks.get(key, 0) for key, _ in chunk.tokens[1:])]
+    by_column = np.repeat(by_part, [len(tokens) for _, tokens in chunk.tokens])
+    return columns[np.argsort(by_column[columns], kind="stable")]

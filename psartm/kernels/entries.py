@@ -23,18 +23,55 @@ def tidied(
     marks = np.zeros(n_marks, np.uint64), np.zeros(n_marks // 64 + 1, np.uint64)
     room = np.empty(64 * n_marks), np.empty(n_marks + 1, np.uint64), np.zeros(n_marks, np.uint64)
     found = np.zeros_like(indptr), np.empty(len(rows) + 1, np.int32), np.empty(len(rows) + 1, "f4")
-    _tidy(indptr, rows, np.ascontiguousarray(counts), marks, room, found)
+    _tidy(indptr, rows, np.ascontiguousarray(counts, np.float32), marks, room, found)
     starts, words, sums = trimmed(found)
     used = np.empty(min(len(words), 64 * n_marks), np.int32)
     return starts, words, sums, used[: _localize(room[2], room[0].view(np.int32), used, words)]
 
 
+def summed(
+    indptr: np.ndarray, numbers: np.ndarray, counts: np.ndarray | None, columns: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
+    """Add up the entries of one number in each document, and keep the order of first appearance.
+
+    Without counts (N,) float64, each entry counts 1. `columns` int32 replaces each number, and a
+    negative one leaves it out. The result is an indptr, the columns, their float32 sums, and the
+    number of entries that were left out.
+    """
+    size = int(np.diff(indptr).max(initial=0)) + 1
+    room = np.zeros(len(columns)), np.zeros(len(columns), np.int32), np.empty(size, np.uint32)
+    found = (
+        np.zeros_like(indptr),
+        np.empty(len(numbers) + 1, np.int32),
+        np.empty(len(numbers) + 1, "f4"),
+    )
+    left_out = _sum(indptr, numbers, np.ones(1) if counts is None else counts, columns, room, found)
+    return *trimmed(found), left_out
+
+
+def column_sums(
+    columns: np.ndarray, counts: np.ndarray, n_columns: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The columns in the order of their first entries, with their sums and numbers of entries."""
+    sums, sizes = np.zeros(n_columns), np.zeros(n_columns, np.int32)
+    order = np.empty(n_columns + 1, np.int32)
+    order = order[: _sum_columns(columns, counts, sums, sizes, order)]
+    return order, sums.take(order), sizes.take(order)
+
+
+def totals_by_kind(
+    words: np.ndarray, counts: np.ndarray, kinds: np.ndarray, n_kinds: int
+) -> np.ndarray:
+    """The sum of the counts for each kind, added in order. kinds: (R,) int32, by word."""
+    _sum_kinds(words, counts, kinds, totals := np.zeros(n_kinds))
+    return totals
+
+
 def taken(indptr: np.ndarray, values: np.ndarray, documents: np.ndarray) -> np.ndarray:
-    """The values of these documents, one after another. A value's size is a multiple of 4 bytes."""
-    width = values.itemsize // 4
-    starts, stops = indptr[documents] * width, indptr[documents + 1] * width
-    found = np.empty((stops - starts).sum(), np.uint32)
-    _take(np.ascontiguousarray(values).view(np.uint32), starts, stops, found)
+    """The values of these documents, one after another."""
+    starts, stops = indptr[documents] * values.itemsize, indptr[documents + 1] * values.itemsize
+    found = np.empty((stops - starts).sum(), np.uint8)
+    _take(np.ascontiguousarray(values).view(np.uint8), starts, stops, found)
     return found.view(values.dtype)
 
 
@@ -97,6 +134,61 @@ def _localize(marks: np.ndarray, places: np.ndarray, used: np.ndarray, rows: np.
     for i in range(np.uint64(len(rows))):
         rows[i] = places[np.uint32(rows[i])]
     return n
+
+
+@kernel
+def _sum(
+    indptr: np.ndarray,
+    numbers: np.ndarray,
+    counts: np.ndarray,
+    columns: np.ndarray,
+    room: tuple[np.ndarray, np.ndarray, np.ndarray],
+    found: tuple[np.ndarray, np.ndarray, np.ndarray],
+) -> int:
+    """`counts` may hold one value for all entries. `totals` and `sizes` start as zeros."""
+    (totals, sizes, distinct), (starts, kept, sums) = room, found
+    n, left_out, step = np.uint64(0), 0, np.uint64(len(counts) > 1)
+    for d in range(len(indptr) - 1):
+        n_distinct = np.uint64(0)
+        for i in range(np.uint64(indptr[d]), np.uint64(indptr[d + 1])):
+            distinct[n_distinct] = number = np.uint32(numbers[i])
+            n_distinct += np.uint64(sizes[number] == 0)
+            sizes[number] += 1
+            totals[number] += counts[i * step]
+        for number in distinct[:n_distinct]:
+            kept[n], sums[n] = columns[number], totals[number]
+            left_out += sizes[number] * (columns[number] < 0)
+            n += np.uint64(columns[number] >= 0)
+            totals[number], sizes[number] = 0, 0
+        starts[d + 1] = n
+    return left_out
+
+
+@kernel
+def _sum_columns(
+    columns: np.ndarray, counts: np.ndarray, sums: np.ndarray, sizes: np.ndarray, order: np.ndarray
+) -> int:
+    n = np.uint64(0)
+    for i in range(np.uint64(len(columns))):
+        order[n] = column = np.uint32(columns[i])
+        n += np.uint64(sizes[column] == 0)
+        sizes[column] += 1
+        sums[column] += counts[i]
+    return n
+
+
+@kernel
+def _sum_kinds(
+    words: np.ndarray, counts: np.ndarray, kinds: np.ndarray, totals: np.ndarray
+) -> None:
+    current, total = 0, 0.0  # The current kind's total stays in a register.
+    for i in range(np.uint64(len(words))):
+        kind = kinds[np.uint32(words[i])]
+        if kind != current:
+            totals[current] = total
+            current, total = kind, totals[kind]
+        total += counts[i]
+    totals[current] = total
 
 
 @kernel

@@ -17,6 +17,14 @@ class Tokens(NamedTuple):
     modalities: np.ndarray  # (N,) int32
     counts: np.ndarray  # (N,) float64
 
+    def modalities_in(self, lines: slice) -> list[int]:
+        """The modalities that have a count in these lines, in the order that they appear."""
+        own = slice(self.indptr[lines.start], self.indptr[lines.stop])
+        modalities, counts = self.modalities[own], self.counts[own]
+        modalities = modalities if counts.all() else modalities[counts > 0]
+        changes = modalities[1:][modalities[1:] != modalities[:-1]]
+        return list(dict.fromkeys([*modalities[:1].tolist(), *changes.tolist()]))
+
     def of_modality(self, modality: int, n_fields: int) -> tuple[np.ndarray, "Tokens"]:
         """The fields that count in a modality, in the order that they appear, and its tokens.
 

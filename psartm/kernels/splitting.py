@@ -77,7 +77,7 @@ def _eight_bytes(_: Any, content: Any, start: Any) -> Any:
 
 
 @intrinsic
-def _matches(_: Any, content: Any, start: Any, byte: Any) -> Any:
+def matches(_: Any, content: Any, start: Any, byte: Any) -> Any:
     """A mask with a bit for each of the 64 bytes from `start` that equals the given one."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -104,7 +104,7 @@ def _find_borders(
     n_starts = n_stops = np.uint64(0)
     for at in range(np.uint64(start), np.uint64(stop), np.uint64(64)):
         own = ~np.uint64(0) >> np.uint64(max(np.int64(at) + 64 - stop, 0))
-        inside, opens = ~_matches(content, at, SPACE) & own, _matches(content, at, opener)
+        inside, opens = ~matches(content, at, SPACE) & own, matches(content, at, opener)
         follows, carry = inside << one | carry, inside >> np.uint64(63)
         n_starts = _list_bits(inside & (~follows | opens), at, borders[0], n_starts)
         n_stops = _list_bits(follows & (~inside | opens), at, borders[1], n_stops)

@@ -38,7 +38,7 @@ class Batch(NamedTuple):
 
         The same counts always give the same arrays, in whatever order the entries come.
         """
-        return cls(*tidied(indptr, rows, counts.astype(np.float32, copy=False)))
+        return cls(*tidied(indptr, rows, counts))
 
     @classmethod
     def from_matrix(cls, matrix: sparse.csr_array) -> Self:

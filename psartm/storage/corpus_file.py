@@ -9,6 +9,7 @@ from typing import Any, BinaryIO, NamedTuple, Self
 
 import numpy as np
 
+from psartm.kernels.entries import totals_by_kind
 from psartm.storage import hdf5
 from psartm.storage.batch import Batch, Label
 from psartm.storage.edges import ITEM, Edges
@@ -52,13 +53,17 @@ def write_corpus(
             minibatches += [minibatch] if minibatch else []
             for part in *batch, *(edges or ()):
                 fingerprint.update(part.data)
-            modalities = vocabulary.modality_of_row.take(batch.rows).astype(np.intp)
-            totals = np.bincount(modalities.take(batch.words), batch.counts, len(sizes))
+            totals = _totals(batch, vocabulary)
             waiting.add((*batch, JsonLabels.of(labels).to_json(), *(edges or _NO_EDGES)), totals)
         waiting.write()
         file.json("batches/minibatches", minibatches)
         file.set_attribute("largest_batch", waiting.largest)
         file.set_attribute("fingerprint", fingerprint.hexdigest())
+
+
+def _totals(batch: Batch, vocabulary: Vocabulary) -> np.ndarray:
+    modalities = vocabulary.modality_of_row.take(batch.rows)
+    return totals_by_kind(batch.words, batch.counts, modalities, len(vocabulary.modalities))
 
 
 class _WaitingBatches:

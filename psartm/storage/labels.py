@@ -2,8 +2,10 @@
 
 import json
 import secrets
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from json.encoder import encode_basestring_ascii as quoted
+from operator import itemgetter
 from typing import Any, Self
 
 import numpy as np
@@ -20,13 +22,26 @@ class JsonLabels(Sequence[Label]):
     texts: list[str]
 
     @classmethod
-    def of(cls, labels: Iterable[Sequence[object]]) -> Self:
+    def of(cls, labels: Sequence[Label]) -> Self:
         if isinstance(labels, cls):
             return labels
-        # One call of the encoder for all labels takes a third of the time of a call for each.
-        divided = [field for label in labels for field in (_DIVIDER, *label)]
-        text = json.dumps([0, *divided], check_circular=False)[:-1]
-        return cls(text.split(f', "{_DIVIDER}", ')[1:])
+        texts = cls.unplaced(label[1:] for label in labels).texts
+        return cls([f"{own.position}, {text}" for own, text in zip(labels, texts, strict=True)])
+
+    @classmethod
+    def unplaced(cls, labels: Iterable[tuple[str | None, Mapping[str, object], str, str]]) -> Self:
+        """Labels that lack their positions, and perhaps their ids. `placed` completes them."""
+        labels = list(labels)
+        # One call of the encoder for all documents takes a third of the time of a call for each.
+        divided: list[object] = [_DIVIDER] * (2 * len(labels))
+        divided[1::2] = map(itemgetter(1), labels)
+        metadata = json.dumps([0, *divided], check_circular=False)[:-1].split(f', "{_DIVIDER}", ')
+        return cls(
+            [
+                f"{'null' if name is None else quoted(name)}, {own}, {quoted(date)}, {quoted(text)}"
+                for (name, _, date, text), own in zip(labels, metadata[1:], strict=True)
+            ]
+        )
 
     def __len__(self) -> int:
         return len(self.texts)

@@ -56,13 +56,17 @@ class FillerLimit:
             cause = f"a file holds {MAX_FILLER:,} blank lines, empty rows or comments at most"
             raise line_error(self._path, number, cause)
 
-    def count_lines(self, first: int, lines: list[str]) -> Iterable[Line]:
+    def count_contents(self, n_lines: int) -> None:
+        self._left += 100 * n_lines
+
+    def count_lines(self, first: int, lines: list[str]) -> Iterator[Line]:
         """Count lines of text, whose numbers begin at `first`, and give them with those numbers."""
         spaces = list(filter(str.isspace, lines))
         n_blank = lines.count("") + len(spaces)
         if (cost := n_blank + sum(len(line) // 100 for line in spaces)) > self._left:
             return self._counted_singly(enumerate(lines, first))
-        self._left += 100 * (len(lines) - n_blank) - cost
+        self._left -= cost
+        self.count_contents(len(lines) - n_blank)
         return enumerate(lines, first)
 
     def _counted_singly(self, lines: Iterable[Line]) -> Iterator[Line]:
@@ -87,19 +91,42 @@ def read_lines(path: Path, encoding: str | None = None) -> Generator[Line, None,
 
 
 def lines_of(path: Path, blocks: Iterable[str]) -> Generator[Line, None, None]:
-    limit, number = FillerLimit(path), 0
-    unfinished: list[str] = []  # The parts of a line that spans several blocks.
-    for block in blocks:
-        lines = block.split("\n")
-        unfinished.append(lines[0])
-        if sum(map(len, unfinished)) > MAX_LINE:
-            raise line_error(path, number + 1, f"a line holds {MAX_LINE:,} characters at most")
-        if len(lines) > 1:
-            lines[0], unfinished = "".join(unfinished), [lines.pop()]
-            yield from limit.count_lines(number + 1, lines)
-            number += len(lines)
-    if line := "".join(unfinished):
-        yield number + 1, line
+    reader = LineReader(path, blocks)
+    while text := reader.read():
+        yield from reader.numbered(text)
+
+
+class LineReader:
+    """Reads whole lines, many at a time. Each must then go to `numbered` or to `skip`."""
+
+    def __init__(self, path: Path, blocks: Iterable[str]) -> None:
+        self.path, self._blocks, self._limit = path, iter(blocks), FillerLimit(path)
+        self._unfinished = ""
+        self.number = 1  # The number of the next line.
+
+    def read(self, start: str = "") -> str:
+        """`start`, and more lines if there are any. Each line ends with a line feed."""
+        parts, size = [start, self._unfinished], len(self._unfinished)
+        for block in self._blocks:
+            end = block.rfind("\n") + 1
+            if (size := size + (block.find("\n") if end else len(block))) > MAX_LINE:
+                cause = f"a line holds {MAX_LINE:,} characters at most"
+                raise line_error(self.path, self.number + start.count("\n"), cause)
+            parts.append(block[:end] if end else block)
+            if end:
+                self._unfinished = block[end:]
+                return "".join(parts)
+        self._unfinished = ""
+        return "".join(parts) + "\n" * bool(size)
+
+    def numbered(self, text: str) -> Iterator[Line]:
+        lines = text.split("\n")[:-1]
+        self.number += len(lines)
+        return self._limit.count_lines(self.number - len(lines), lines)
+
+    def skip(self, n_lines: int, n_documents: int) -> None:
+        self.number += n_lines
+        self._limit.count_contents(n_documents)
 
 
 def read_blocks(

@@ -12,12 +12,16 @@ DOTLESS_I = "\N{LATIN SMALL LETTER DOTLESS I}"
 
 # Invisible characters are dropped, and so are more than 30 marks in a row. No script uses so many
 # marks, and normalizing them takes quadratic time.
-_IGNORED = regex.compile("[\N{SOFT HYPHEN}\N{ZWNJ}\N{ZWJ}\N{WORD JOINER}]|\\p{M}{31,}")
+_INVISIBLE, _MOST_MARKS = "\N{SOFT HYPHEN}\N{ZWNJ}\N{ZWJ}\N{WORD JOINER}", 30
+_IGNORED = regex.compile(rf"[{_INVISIBLE}]|\p{{M}}{{{_MOST_MARKS + 1},}}")
 
 
 def folded(text: str, language: str | None = "english") -> str:
     """The text in NFKC and in lower case, without the invisible characters inside words."""
-    return lowered(unicodedata.normalize("NFKC", _IGNORED.sub("", text)), language)
+    n_others = len(text) - len(text.encode("ascii", "ignore"))
+    if n_others > _MOST_MARKS or any(map(text.__contains__, _INVISIBLE)):  # The search is slow.
+        text = _IGNORED.sub("", text)
+    return lowered(unicodedata.normalize("NFKC", text), language)
 
 
 def lowered(text: str, language: str | None) -> str:

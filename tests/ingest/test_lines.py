@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from psartm.ingest.readers import json_stream
-from psartm.ingest.sheets import delimited
+from psartm.ingest.sheets import rows
 from psartm.util import lines
 from psartm.util.errors import InputError
 from tests.ingest.test_readers import MM, documents, read, texts_of, write_vocab
@@ -57,7 +57,7 @@ def test_a_file_that_is_no_input_is_not_sent_to_the_option_for_inputs():
 )
 def test_endless_filler_is_refused_at_a_limit(monkeypatch, name, start, repeated):
     monkeypatch.setattr(lines, "MAX_FILLER", 100)
-    monkeypatch.setattr(delimited, "MAX_ROW_PARTS", 100)
+    monkeypatch.setattr(rows, "MAX_ROW_PARTS", 100)
     monkeypatch.setattr(json_stream, "MAX_LINE", 1000)
     # The file is cut short, so reading it to its end would give another error.
     Path(f"{name}.gz").write_bytes(gzip.compress((start + repeated * 2_000_000).encode())[:-8])

@@ -88,13 +88,16 @@ def language_warnings(
         )
 
 
-def dictionary_filter(dictionary: Path | None, tokenizer: Tokenizer) -> Callable[[str, str], bool]:
+def dictionary_filter(
+    dictionary: Path | None, tokenizer: Tokenizer
+) -> Callable[[str, str], bool] | None:
     """A function that tells from a modality's key and a token whether to keep the token.
 
-    A modality that the dictionary does not mention keeps every token.
+    A modality that the dictionary does not mention keeps every token. Without a dictionary,
+    there is no function.
     """
     if dictionary is None:
-        return lambda _key, _token: True
+        return None
     listed = (word for word, _ in read_values(dictionary))
     words = {(_plain(word.modality or ""), canonical(word.token)) for word in listed}
     if not (keys := {key for key, _ in words}):

@@ -20,7 +20,8 @@ def read(path: Path, options: InputOptions) -> Iterator[Document]:
     last = 0
     for number, line in read_lines(path, options.encoding):
         if line.strip():
-            yield from repeat(Document(), number - last - 1)
+            if number > last + 1:
+                yield from repeat(Document(), number - last - 1)
             yield Document(text=line)
             last = number
 

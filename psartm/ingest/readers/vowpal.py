@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import pairwise
+from functools import cache
 from math import prod
 from pathlib import Path
 
@@ -21,6 +21,7 @@ from psartm.ingest.document import (
     parse_count,
     unparsed_lines,
 )
+from psartm.kernels.entries import taken
 from psartm.kernels.fields import COUNT, TOKEN, Tokens, tokens_of
 from psartm.kernels.splitting import Numbered, Texts
 from psartm.storage.edges import DEFAULT_TYPE
@@ -36,7 +37,7 @@ _FIELD = re.compile(r"[^ \t]+")
 
 def read(path: Path, options: InputOptions) -> Iterator[RawDocument]:
     lines = read_lines(path, options.encoding)
-    return unparsed_lines(path, lines, _Parser(options.word_order))
+    return unparsed_lines(path, lines, _parser(options.word_order))
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,9 @@ class _Parser(BulkParser):
         with suppress(ValueError):
             return None if self.word_order else _bags_of(lines)
         return None
+
+
+_parser = cache(_Parser)  # Lines are parsed at once only if they have the same parser.
 
 
 def modality_key(name: str) -> str:
@@ -120,26 +124,30 @@ def _bags_of(lines: list[str]) -> Parsed | None:
     if not are_canonical(fields) or not (tokens := tokens_of(indptr, numbers, roles, values)):
         return None
 
-    names, bags = np.array(fields, object), {}
-    counting = tokens.modalities if tokens.counts.all() else tokens.modalities[tokens.counts > 0]
-    changes = np.flatnonzero(counting[1:] != counting[:-1]) + 1
-    for modality in dict.fromkeys([*counting[:1].tolist(), *counting[changes].tolist()]):
+    bags, by_number = {}, list(keys)
+    for modality in tokens.modalities_in(slice(0, len(lines))):
         distinct, own = tokens.of_modality(modality, len(fields))
-        numbered = Numbered(names[distinct].tolist(), own.indptr, own.fields)
-        bags[list(keys)[modality]] = Bags(numbered, own.counts)
-    snippets = zip(titles, _snippets(tokens, names), strict=True)
-    return [Document(id=title, snippet=snippet) for title, snippet in snippets], bags
+        numbered = Numbered(
+            list(map(fields.__getitem__, distinct.tolist())), own.indptr, own.fields
+        )
+        bags[by_number[modality]] = Bags(numbered, own.counts)
+    snippets = zip(titles, map(str.rstrip, _snippets(tokens, fields)), strict=True)
+    documents = [Document(id=title, snippet=snippet) for title, snippet in snippets]
+    return Parsed(documents, bags, lambda span: (by_number[m] for m in tokens.modalities_in(span)))
 
 
-def _snippets(tokens: Tokens, names: np.ndarray) -> Iterator[str]:
+def _snippets(tokens: Tokens, fields: list[str]) -> list[str]:
     """Among each line's first tokens, those in the modality of its very first."""
     starts, stops = tokens.indptr[:-1, None], tokens.indptr[1:, None]
     places = starts + np.arange(SNIPPET_WORDS)
     modalities = tokens.modalities.take(places, mode="clip") if len(tokens.fields) else places
     is_shown = (places < stops) & (modalities == modalities[:, :1])
-    words = names.take(tokens.fields.take(places[is_shown])).tolist()
-    ends = np.cumsum(is_shown.sum(axis=1)).tolist()
-    return (" ".join(words[start:stop]) for start, stop in pairwise([0, *ends]))
+    listed = np.frombuffer(bytearray(" ".join([*fields, "\n"]).encode()), np.uint8)
+    indptr = np.concatenate([[0], np.flatnonzero(listed == ord(" ")) + 1, [len(listed)]])
+    # Each line's words, with a space after each, are followed by the line feed.
+    ends = np.cumsum(is_shown.sum(axis=1))
+    shown = np.insert(tokens.fields.take(places[is_shown]), ends, len(fields))
+    return taken(indptr, listed, shown).tobytes().decode().split("\n")[:-1]
 
 
 def _singles(entries: list[tuple[str, str, float]], kind: str) -> list[Edge]:
