@@ -6,6 +6,7 @@ Each way gives the stretches in the order of the input, and raises the input's f
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import cycle
 from pathlib import Path
+from socket import gethostname
 from typing import NamedTuple
 
 from psartm.ingest import readers
@@ -35,6 +36,8 @@ class Share(NamedTuple):
 
     def counted(self) -> Iterator[CountedStretch | list[str]]:
         """The share's stretches, and then the file's digests."""
+        if not self.path.exists():
+            raise InputError(f"{self.path} is missing on {gethostname()}. All hosts must see it.")
         digests: list[str] = []
         groups = groups_of(readers.read_documents([self.path], self.options, digests))
         for number, stretch in enumerate(stretches_of(groups)):

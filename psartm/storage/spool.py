@@ -177,6 +177,8 @@ def _errors_reported(folder: Path) -> Iterator[None]:
         yield
     except (OSError, EOFError, pickle.UnpicklingError) as error:
         cause = getattr(error, "strerror", None) or error
+        if isinstance(error, FileNotFoundError):
+            cause = f"{cause}. Under mpirun, all hosts must share that folder"
         raise PsartmError(
             f"Cannot keep a temporary file in {folder.parents[1]}: {cause}."
         ) from error

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from psartm.ingest import stretches
 from psartm.ingest.input import Input
 from psartm.ingest.readers import READERS, read_documents
 from psartm.storage.corpus_file import Corpus
@@ -104,10 +105,11 @@ def test_nothing_is_overwritten_unasked(psartm, refused):
     assert tokens() == {"text": ["dog"]}
 
 
-def test_several_processes_make_the_same_corpus_and_report_bad_lines(psartm, refused):
+def test_several_processes_make_the_same_corpus_and_report_bad_lines(psartm, refused, monkeypatch):
+    monkeypatch.setattr(stretches, "STRETCH_DOCUMENTS", 1000)
     lines = "".join(f"d{n} w{n % 97} w{n % 1013}:0.1 |tag t{n % 3}\n" for n in range(7000))
     Path("a.vw").write_text(lines)
-    Path("bad.vw").write_text(f"{lines}d x:y\n")
+    Path("bad.vw").write_text(f"{lines}d x:y\n{lines}\0")
 
     for cores in 1, 2:
         psartm(f"import a.vw -o {cores}.h5 --threads {cores}")

@@ -1,0 +1,138 @@
+"""`psartm import` under a real mpirun."""
+
+import csv
+import gzip
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from psartm.runtime.launcher import Launcher
+from psartm.storage.corpus_file import Corpus
+from tests.cluster.conftest import on_both
+from tests.tiers import slow
+
+# This tokenizer notes which ranks load it. One rank does a deed when it counts or when it sorts.
+PLUGIN = """
+import os, signal
+from pathlib import Path
+from psartm.runtime import rank_pool
+from psartm.storage import spool
+
+rank_pool.BEAT_SECONDS, rank_pool.SILENT_SECONDS = 0.2, {silent}
+spool.LEAST_BYTES = spool.MOST_BYTES = 200_000
+RANK = os.environ.get("OMPI_COMM_WORLD_RANK") or os.environ.get("PMI_RANK")
+Path("traces", f"reader.{{RANK}}").touch()
+
+def at(step):
+    if (step, RANK) == ("{step}", "{rank}"):
+        {deed}
+
+def split(text):
+    at("counting")
+    return text.split()
+
+def sorted_range(self, original=spool.Range.sorted):
+    at("sorting")
+    return original(self)
+
+spool.Range.sorted = sorted_range
+"""
+KILL, FREEZE = "os.kill(os.getpid(), signal.SIGKILL)", "os.kill(os.getpid(), signal.SIGSTOP)"
+
+
+def texts(n, seed=0):
+    words = np.random.default_rng(seed).zipf(1.5, (n, 5)) % 3000
+    return [" ".join(f"wörd{w}" for w in own) for own in words]
+
+
+def write_plugin(step="", rank=2, deed="pass", silent=100):
+    Path("own.py").write_text(PLUGIN.format(step=step, rank=rank, deed=deed, silent=silent))
+
+
+def mpirun(cluster, arguments, ranks=3, ulfm=False):
+    program = [sys.executable, "-m", "psartm", "import", *arguments.split(), "-o", "ranks.h5"]
+    return cluster.execute(Launcher.find(cluster.program, ulfm).command(ranks, [], program))
+
+
+def leftovers():
+    return [path.name for path in Path().iterdir() if path.name[0] == "." or path.suffix == ".h5"]
+
+
+@on_both
+def test_ranks_share_one_file_and_make_the_corpus_of_one_process(cluster, psartm):
+    lines = [json.dumps({"text": text, "tag": n % 3}) for n, text in enumerate(texts(26_000))]
+    Path("a.jsonl.gz").write_bytes(gzip.compress("\n".join(lines).encode()))
+    write_plugin()
+    arguments = "a.jsonl.gz --modality tag --tokenizer own.py:split"
+
+    result = mpirun(cluster, arguments)
+
+    assert (result.code, result.err) == (0, "")
+    assert sorted(cluster.traces("reader")) == [["0"], ["1"], ["2"]]
+    Path("own.py").write_text("split = str.split")  # The plugin would change this process too.
+    said = psartm(f"import {arguments} -o alone.h5 --threads 1").out
+    assert result.out.replace("ranks.h5", "alone.h5") == said
+    with Corpus(Path("alone.h5")) as alone, Corpus(Path("ranks.h5")) as ranks:
+        assert (ranks.fingerprint, ranks.n_documents) == (alone.fingerprint, 26_000)
+        assert ranks.labels(3) == alone.labels(3)
+
+
+@pytest.mark.slow
+def test_many_files_give_the_bytes_and_the_warnings_of_one_process(cluster, psartm):
+    with Path("a.csv").open("w", newline="") as file:
+        rows = [[f'{text}\n"more"', n] for n, text in enumerate(texts(17_000))]
+        csv.writer(file).writerows([["a title", "row"], ["text", "n"], *rows])
+    Path("b.txt").write_text("\n".join(texts(1500, 1)))
+    Path("c.txt").touch()
+    Path("d.vw").write_text("a x:0.1 |tag t ||buy y z:3 || x\n" + "b |tag u:0.3 | y:0.7 x\n" * 1200)
+    arguments = "a.csv b.txt c.txt d.vw b.txt --batch-size 700"
+
+    result = mpirun(cluster, arguments, ranks=4)
+
+    alone = psartm(f"import {arguments} -o alone.h5 --threads 1")
+    assert (result.code, result.err) == (0, alone.err)
+    assert alone.err.count("is taken for the header") == 1
+    assert Path("ranks.h5").read_bytes() == Path("alone.h5").read_bytes()
+
+
+@pytest.mark.parametrize("cluster", [slow("openmpi"), slow("mpich")], indirect=True)
+def test_the_first_bad_line_is_named_as_in_one_process(cluster, refused):
+    lines = [f"d{n} {text}" for n, text in enumerate(texts(30_000))]
+    lines[15_990], lines[16_005], lines[25_000] = "d x:-1", "d x:y", "d \0"
+    Path("a.vw").write_text("\n".join(lines))
+    Path("b.vw").write_text("d x:z")
+
+    result = mpirun(cluster, "a.vw b.vw")
+
+    alone = refused("import a.vw b.vw -o alone.h5 --threads 1")
+    assert alone.is_refusal("a.vw, line 15991")
+    assert (result.code, result.err.count("psartm:"), leftovers()) == (2, 1, [])
+    assert alone.err in result.err
+
+
+@pytest.mark.parametrize(
+    ("cluster", "ulfm", "plan", "message"),
+    [
+        slow("openmpi", False, {"step": "counting", "deed": KILL}, ""),
+        slow("mpich", False, {"step": "sorting", "deed": KILL}, ""),
+        ("openmpi", True, {"step": "sorting", "deed": KILL}, "Rank 2 died"),
+        slow("openmpi", True, {"step": "counting", "deed": KILL, "rank": 0}, "Rank 0 died"),
+        slow("mpich", False, {"step": "counting", "deed": "1 / 0"}, "ZeroDivisionError"),
+        slow("openmpi", False, {"step": "sorting", "deed": FREEZE, "silent": 5}, "not answered"),
+    ],
+    indirect=["cluster"],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_lost_rank_fails_the_import_and_leaves_no_corpus(cluster, psartm, ulfm, plan, message):
+    Path("a.txt").write_text("\n".join(texts(26_000)))
+    write_plugin(**plan)
+
+    result = mpirun(cluster, "a.txt --tokenizer own.py:split", ulfm=ulfm)
+
+    assert (result.code != 0, message in result.err) == (True, True), result.err
+    assert not Path("ranks.h5").exists()
+    psartm("import a.txt -o again.h5 --threads 1")  # It sweeps up after a killed rank 0.
+    assert leftovers() == ["again.h5"]

@@ -1,0 +1,163 @@
+"""Each kernel of the import gives what the plain Python beside it gives."""
+
+import csv
+import io
+import json
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+from psartm.ingest import chunks, stretches
+from psartm.ingest.chunks import Group, encode
+from psartm.ingest.document import parsed
+from psartm.ingest.language.runs import numbered, numbered_runs, runs_of
+from psartm.ingest.language.tokenizer import Tokenizer
+from psartm.ingest.readers import json_files, read_documents
+from psartm.ingest.sheets import rows
+from psartm.storage import spool
+from psartm.storage.batch import Batch, Label
+from psartm.storage.corpus_file import Corpus
+from psartm.storage.labels import JsonLabels
+from psartm.util import lines
+from psartm.util.errors import InputError
+from psartm.util.input_options import InputOptions
+from psartm.util.keyed import keyed_hash
+
+LONG = "abcdefghijklmnopqrstuvwx"
+PIECES = [*"aZ9_ .\n\0IİıΣß½<ё中😀𐐀\u0301\u0338\xad\xa0\ud800", LONG[:7], LONG[:15], LONG]
+
+
+def joined(pieces, most):
+    return st.lists(st.sampled_from(pieces), max_size=most).map("".join)
+
+
+def outcome(action):
+    try:
+        return action()
+    except InputError as error:
+        return str(error)
+
+
+@settings(max_examples=150)
+@given(
+    st.lists(joined(PIECES, 40) | st.text(), max_size=4),
+    st.sampled_from(["english", "turkish", None]),
+)
+@example([" ".join(map(str, range(5000)))], "english")  # The hash table has to grow.
+def test_many_texts_have_the_runs_of_each_text(texts, language):
+    found, expected = numbered_runs(texts, language), numbered(runs_of(t, language) for t in texts)
+
+    np.testing.assert_equal(tuple(found), tuple(expected))
+
+
+FIELDS = [" a", " b", " é", " e\u0301", "\tc", ":2", ":0", ":0.1", " |x", " |y", " |", " ", " \xa0"]
+
+
+@settings(max_examples=150)
+@given(st.lists(st.tuples(st.sampled_from(["d", "d:1", "|x"]), joined(FIELDS, 6)), min_size=1))
+@example([("d", " |x" + " a" * 30 + " |y b |x" + " b:3" * 30), ("|y", " a:0 |x a")])
+def test_vowpal_lines_are_read_at_once_as_they_are_one_by_one(parts):
+    Path("a.vw").write_text("\n".join(map("".join, parts)))
+    raw = list(read_documents([Path("a.vw")], InputOptions()))
+
+    def contents(documents):
+        chunk = encode(Group(0, list(documents)), Tokenizer())
+        return chunk.labels, chunk.tokens, chunk.counts.toarray().tolist()
+
+    assert outcome(lambda: contents(raw)) == outcome(lambda: contents(map(parsed, raw)))
+
+
+def test_usual_vowpal_lines_need_no_second_parsing():
+    Path("a.vw").write_text("a x:2 |tag y\n|tag z\n")
+    first, second = read_documents([Path("a.vw")], InputOptions())
+
+    assert list(first.parse.at_once([first.text, second.text]).bags) == ["", "tag"]
+
+
+CELL = joined(["a", "é", " ", '"', "\n", ",", "\t", "x" * 70], 5)
+
+
+@settings(max_examples=200)
+@given(
+    st.lists(st.tuples(CELL, CELL), max_size=6),
+    joined(['"', ",", "\t", "\n", " ", "a", "\xa0"], 8),
+    st.sampled_from([(",", 2), ("\t", 2), ("\0", 1)]),
+    st.integers(1, 200),
+)
+def test_the_kernel_cuts_rows_as_the_csv_module_does(table, damage, layout, block):
+    delimiter, width = layout
+    writer = csv.writer(text := io.StringIO(), delimiter=delimiter.strip("\0") or ",")
+    writer.writerows(row[:width] for row in table)
+    whole = text.getvalue().replace("\r", "")
+    whole += damage + "\n" + whole
+    path, blocks = Path("a.csv"), [whole[at : at + block] for at in range(0, len(whole), block)]
+    layout = delimiter, width, delimiter == "\t"
+
+    def filled(found):
+        return [(line, cells) for line, cells in found if any(cells) or width == 1]
+
+    numbered_lines = lines.lines_of(path, blocks)
+    expected = outcome(lambda: filled(rows._split_rows(path, *[numbered_lines] * 2, *layout)))
+    assert outcome(lambda: filled(rows.RowReader(path, blocks).rows([], *layout))) == expected
+
+
+@pytest.mark.parametrize(
+    "value", ["NaN", "-0", "-0.0", "1e999", "1E5", "1" * 30, "0.30000000000000004", '"\\ud800"']
+)
+def test_a_json_line_has_the_values_that_python_gives_it(value):
+    line = f'{{"a": 1, "b": [{value}], "a": {value}}}'
+
+    assert repr(json_files._record(line)) == repr(json.loads(line))
+
+
+ENTRY = st.tuples(st.sampled_from([-1, 0, 1, 62, 63, 64, 4095, 70_000]), st.integers(0, 3))
+
+
+@given(st.lists(st.lists(ENTRY, max_size=8), min_size=1, max_size=5))
+def test_a_batch_holds_the_sorted_sums_of_its_entries(documents):
+    entries = np.array([entry for own in documents for entry in own], int).reshape(-1, 2)
+    indptr = np.cumsum([0, *map(len, documents)])
+
+    batch = Batch.from_entries(indptr, *entries.T)
+
+    batch.check(70_001)
+    expected = [Counter(r for r, n in own for _ in range(n) if r >= 0) for own in documents]
+    found = [list(zip(*document, strict=True)) for document in batch.documents()]
+    assert found == [sorted(own.items()) for own in expected]
+    assert batch.rows.tolist() == sorted(set().union(*expected))
+
+
+@given(st.lists(st.tuples(st.text(), st.dictionaries(st.text(), st.text())), min_size=1))
+def test_labels_are_stored_as_plain_json(fields):
+    labels = [Label(n, own, more, "2024", own) for n, (own, more) in enumerate(fields)]
+
+    assert JsonLabels.of(labels).to_json().tobytes() == json.dumps(labels).encode()
+
+
+@pytest.mark.parametrize("options", ["", "--keep-order --batch-size 150", "--batch-size 1"])
+def test_the_corpus_does_not_depend_on_the_sizes_of_stretches_and_ranges(
+    psartm, monkeypatch, options
+):
+    dice = np.random.default_rng(0)
+    weights = dice.random(200) * 10.0 ** dice.integers(-9, 6, 200)
+    parts = [[f"|text w{n % 7}:{x} w{n % 31}", f"|tag t{n % 5}"] for n, x in enumerate(weights)]
+    found = [f"d{n} {' '.join(dice.permutation(own))}" for n, own in enumerate(parts)]
+    Path("a.vw").write_text("\n".join([*found, "last ||buy w1 |tag t1 ||"]))
+    monkeypatch.setattr(chunks, "CHUNK_DOCUMENTS", 7)
+    psartm(f"import a.vw a.vw -o whole.h5 --threads 1 {options}")
+    monkeypatch.setattr(stretches, "STRETCH_DOCUMENTS", 20)
+    for name, size in ("LEAST_BYTES", 3000), ("MOST_BYTES", 3000), ("SAMPLE_BYTES", 300):
+        monkeypatch.setattr(spool, name, size)
+
+    psartm(f"import a.vw a.vw -o cut.h5 --threads 1 {options}")
+
+    assert Path("cut.h5").read_bytes() == Path("whole.h5").read_bytes()
+    with Corpus(Path("cut.h5")) as corpus:
+        order = [label.position for i in range(corpus.n_batches) for label in corpus.labels(i)]
+        assert (corpus.largest_batch, corpus.n_documents) == (max(corpus.batch_sizes), 402)
+    shuffled = sorted(range(402), key=lambda position: keyed_hash("shuffle", 0, position))
+    assert order == (list(range(402)) if "keep" in options else shuffled)
