@@ -3,12 +3,16 @@
 import argparse
 import json
 import os
+import shutil
 import subprocess
 import sys
 import zlib
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
+from itertools import product, starmap
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -22,7 +26,9 @@ from benchmarks.contenders import timed
 from benchmarks.jobs import run
 from benchmarks.report import Row, Table
 from psartm.ingest.language.tokenizer import Tokenizer
+from psartm.storage.corpus_file import Corpus, StoredBatch, write_corpus
 from psartm.storage.run_folder import RunFolder
+from psartm.training.resuming import corpus_of
 
 QUERIES, DEPTH = 2000, 100  # A right answer below the rank DEPTH counts as not found.
 DOCUMENTS = Table("quality.md", "search", "query | measure | psartm | BM25 | difference", keys=2)
@@ -36,7 +42,7 @@ SPEED = Table(
 SIZE = Table(
     "performance.md",
     "search index",
-    "topics | CPU time to index | index file | memory to index | memory to search",
+    "topics | CPU time to index | index file | memory of `topics` | to index | to search",
     keys=1,
 )
 PSARTM = sys.executable, "-m", "psartm"
@@ -143,16 +149,34 @@ def speed(arguments: argparse.Namespace) -> Iterator[Row]:
 
 
 def size(arguments: argparse.Namespace) -> Iterator[Row]:
-    """The cost of a run's first search, which builds the index, and of a later one."""
-    (index := RunFolder(arguments.work).index).unlink(missing_ok=True)
-    seconds, building = _usage("search", arguments.work, "sign language")
-    searching = max(
-        _usage("search", arguments.work, "sign language")[1],
-        _usage("authors", arguments.work, "--query", "sign language")[1],
-    )
-    sizes = [f"{n / 2**30:.2f} GiB" for n in (index.stat().st_size, building, searching)]
-    n_topics = RunFolder(arguments.work).record().settings["model"]["n_topics"]
-    yield SIZE.row(f"{n_topics:,}", f"{seconds:.0f} s", *sizes)
+    """The cost of a run's first search, which builds the index, and of later ones."""
+    with TemporaryDirectory() as name:
+        copy = _repeated(RunFolder(arguments.work), arguments.copies, RunFolder(Path(name)))
+        seconds, building = _usage("search", copy.path, "sign language")
+        _, searching = _usage("search", copy.path, "sign language")
+        _, experts = _usage("authors", copy.path, "--query", "sign language")
+        _, loading = _usage("topics", copy.path)
+        n_topics = copy.record().settings["model"]["n_topics"]
+        sizes = copy.index.stat().st_size, loading, building, max(searching, experts)
+        cells = [f"{n / 2**30:.2f} GiB" for n in sizes]
+        yield SIZE.row(f"{n_topics:,}", f"{seconds:.0f} s", *cells)
+
+
+def _repeated(run: RunFolder, copies: int, new: RunFolder) -> RunFolder:
+    """Make a run with the same model, whose corpus has each document several times."""
+    with Corpus(corpus_of(run)) as corpus, new.own_corpus.open("wb+") as stream:
+
+        def batch(first: int, index: int) -> StoredBatch:
+            labels = [own._replace(position=first + own.position) for own in corpus.labels(index)]
+            return StoredBatch(corpus.batch(index), labels)
+
+        firsts = range(0, copies * corpus.n_documents, corpus.n_documents)
+        batches = starmap(batch, product(firsts, range(corpus.n_batches)))
+        write_corpus(stream, corpus.vocabulary, corpus.reading, batches)
+    with Corpus(new.own_corpus) as corpus:
+        new.save(replace(run.record(), corpus=corpus.path.name, fingerprint=corpus.fingerprint))
+    shutil.copyfile(run.model, new.model)
+    return new
 
 
 def _usage(*words: object) -> tuple[float, int]:
@@ -216,6 +240,7 @@ def main() -> None:
     )
     parser.add_argument("work", type=Path, help="a folder for `quality` to train in, or else a run")
     parser.add_argument("--tuning", action="store_true", help="use the other half of the queries")
+    parser.add_argument("--copies", type=int, default=1, help="`size` repeats the documents")
     report.add_arguments(parser)
     arguments = parser.parse_args()
     report.update(arguments.out, arguments.name, measures[arguments.only](arguments))
