@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -50,8 +51,7 @@ class Authors:
         The similarity is the cosine between the square roots of the two topic distributions.
         One document says little of an author, so with d documents it is multiplied by d / (d + 1).
         """
-        cosines = self._counts.sqrt() @ np.sqrt(mix / mix.sum())
-        cosines /= np.sqrt(np.maximum(self.tokens, 1))
+        cosines = self._roots @ np.sqrt(mix / mix.sum()) / np.sqrt(np.maximum(self.tokens, 1))
         documents = self._model.vocabulary.document_frequency[self._span]
         return self._best(cosines * documents / (documents + 1), n, but)
 
@@ -115,6 +115,10 @@ class Authors:
         p_wd = dots(self._model.phi.rows(words.rows).array(), words.words, mixes, words.owners)
         counts = words.counts * (lengths > 0)[words.owners].astype(np.float64)
         return Likelihood(float(counts @ logs(np.maximum(p_wd, 1e-37))), float(counts.sum()))
+
+    @cached_property
+    def _roots(self) -> sparse.csr_array:
+        return self._counts.sqrt()
 
     def _batch(self, chunk: Chunk) -> Batch:
         return chunk.batch(self._model.vocabulary.rows_of(chunk.tokens))

@@ -24,8 +24,9 @@ from psartm.util.messages import warn
 TOPIC_WEIGHT = 0.75  # Equal topics count this much, where the best match of words counts 1.
 # This many of the best matches lend their topics. Each counts by its score to this power.
 LENDERS, LENDER_POWER = 20, 8
-# A document is evidence for its authors by its score to this power, so weak matches do not add up.
-EVIDENCE_POWER = 5
+# This many of the best matches are evidence for their authors. Each counts by its score to this
+# power, so that weak matches do not add up to make an expert.
+EVIDENCE, EVIDENCE_POWER = 1000, 3.5
 
 Query = str | Sequence[str]  # A text, or ready-made tokens.
 
@@ -94,13 +95,15 @@ class Searcher:
                 raise InputError("The documents have no authors. See --author-field.")
             scores = self._matches_of_words(words)
             scores = scores if scores.any() else self._by_topics_alone(words)
-            evidence = papers @ (scores / max(scores.max(), 1e-30)) ** EVIDENCE_POWER
+            weights, best = np.zeros_like(scores), _leading(scores, EVIDENCE)
+            weights[best] = (scores[best] / scores.max()) ** EVIDENCE_POWER
+            evidence = papers @ weights
             contenders = sorted(_leading(evidence, n), key=lambda a: (-evidence[a], names[a]))
             experts = []
             for author in contenders[:n]:
                 own = papers.indices[papers.indptr[author] : papers.indptr[author + 1]]
-                best = self._in_order(own[scores[own] > 0], scores)[:n_papers]
-                shown = list(map(self._index.shown, best))
+                listed = self._in_order(own[weights[own] > 0], scores)[: max(n_papers, 0)]
+                shown = list(map(self._index.shown, listed))
                 experts.append(Expert(float(evidence[author]), names[author], shown))
             return experts
 
