@@ -78,7 +78,7 @@ def authors(
 
 def _show_experts(documents: Documents, query: str, n: int, papers: int, as_json: bool) -> None:
     try:
-        experts = documents.searcher().experts(query, n, papers)
+        searcher = documents.searcher()
     except NoDocumentsError:
         if not family_of(documents.model).has_authors:
             raise
@@ -86,6 +86,8 @@ def _show_experts(documents: Documents, query: str, n: int, papers: int, as_json
         found = Authors(documents.model).experts_on_words(documents.source.tokenizer(query), n)
         show(_people("tokens", found), as_json)
         return
+    searcher.note_absent(query)
+    experts = searcher.experts(query, n, papers)
     if as_json:
         show([expert.to_json() for expert in experts], as_json)
         return

@@ -42,7 +42,8 @@ def search(
         return
     searcher = Documents(model, inputs, options, cores, run).searcher()
     if like is None:
-        hits = searcher.documents(" ".join(query or ()), top)
+        searcher.note_absent(text := " ".join(query or ()))
+        hits = searcher.documents(text, top)
     else:
         hits = searcher.documents_like(like, top)
     show([hit._asdict() for hit in hits], as_json)

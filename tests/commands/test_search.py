@@ -1,5 +1,6 @@
 import json
 import os
+import pickle
 from pathlib import Path
 
 import h5py
@@ -53,9 +54,10 @@ def test_documents_with_the_word_lead_and_those_on_its_topic_follow(found):
     assert found("run --like pet1 --top 3") == ["pet5", "pet9", "pet13"]
 
 
-def test_a_name_that_the_import_dropped_as_too_rare_is_found(found):
+def test_a_name_that_the_import_dropped_as_too_rare_is_found(psartm, found):
     assert "lexomatic" not in load("run").vocabulary_
     assert found("run Lexomatic")[0] == "once"
+    assert "found no 'lexomatc' in" in psartm("search run Lexomatc court").err
 
 
 def test_without_topics_the_scores_are_those_of_bm25(monkeypatch):
@@ -175,6 +177,8 @@ def test_every_kind_of_model_searches_documents_from_python(model):
     assert model.search(like="4").id[0] == "2"
     with pytest.warns(PsartmWarning, match="only have similar topics"):
         assert model.search("appeal").id[0] == "3"
+    with pytest.raises(InputError, match=r"index\(X\)"):
+        pickle.loads(pickle.dumps(model)).search("cat")
     assert model.search_words("appeal", 1).token[0] in " ".join(LAW).split()
     for call, cause in [
         (lambda: model.search("zebra"), "no word"),

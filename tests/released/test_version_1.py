@@ -70,6 +70,9 @@ def test_a_moved_run_finds_its_corpus_and_its_files(psartm, name):
     psartm(f"export {name} -o out")
 
     assert Path("out/theta.csv").read_text().count("\n") > 20
+    word = next(iter(load(name).vocabulary_))
+    hits = psartm(f"search {name} --json --top 1", word).json
+    assert word in hits[0]["snippet"].lower()
     if name != "lsa":
         psartm(f"update {name} more.txt -o later --passes 2")
         assert "novel" in load("later").vocabulary_

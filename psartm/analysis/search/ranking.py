@@ -107,6 +107,13 @@ class Searcher:
                 experts.append(Expert(float(evidence[author]), names[author], shown))
             return experts
 
+    def note_absent(self, query: Query) -> None:
+        """Warn if only some of the query's words occur, as after a typing mistake."""
+        words = dict.fromkeys(self._words(query))
+        absent = [word for word in words if word not in self._index.word_numbers]
+        if 0 < len(absent) < len(words):
+            warn(f"The search has found no {', '.join(map(repr, absent)):.200} in any document.")
+
     def _words(self, query: Query) -> list[str]:
         """The query's tokens. Among ready-made tokens may be some that no tokenizer gives."""
         if not isinstance(query, str):
