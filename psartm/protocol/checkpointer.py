@@ -7,13 +7,14 @@ two updates finds every server in exactly the state that the scheduler's `Progre
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from math import inf
+from math import inf, sqrt
 from typing import Any
 
 from psartm.protocol import messages as m
 from psartm.protocol.effects import CheckpointDone, Compute, Effect, Pool, Trouble, to_servers
 from psartm.protocol.interfaces import CheckpointStore
 from psartm.protocol.ledger import Ledger
+from psartm.protocol.options import CheckpointOptions
 from psartm.protocol.progress import Progress
 from psartm.util.errors import PsartmError, error_message
 
@@ -43,11 +44,12 @@ class Checkpointer:
     """The part of the scheduler that orders snapshots, and commits them as checkpoints."""
 
     def __init__(
-        self, store: CheckpointStore, newest: int, n_servers: int, every_seconds: float | None
+        self, store: CheckpointStore, newest: int, n_servers: int, options: CheckpointOptions
     ) -> None:
         self._store, self._number = store, newest + 1
-        self._n_servers, self._every_seconds = n_servers, every_seconds
-        self._due = inf if every_seconds is None else every_seconds
+        self._n_servers, self._every_seconds = n_servers, options.every_seconds
+        self._failure_seconds = options.failure_seconds or inf
+        self._due = inf if options.every_seconds is None else options.every_seconds
         self._attempt: _Attempt | None = None
         self.last_is_saved = False
 
@@ -91,12 +93,16 @@ class Checkpointer:
                     yield Trouble(
                         f"Cannot write a checkpoint, and training goes on. {error_message(error)}"
                     )
-                self._attempt, self._due = None, now + self._interval(now - attempt.ordered)
+                self._attempt, self._due = None, now + self._interval(now - attempt.ordered, now)
 
-    def _interval(self, writing_seconds: float) -> float:
+    def _interval(self, writing_seconds: float, now: float) -> float:
         if self._every_seconds is not None:
             return self._every_seconds
-        return min(max(writing_seconds / WRITING_SHARE, SHORTEST_SECONDS), LONGEST_SECONDS)
+        # Young's interval loses the least time to writing and to failures together. A job that
+        # outlives the usual time between failures shows that they have become rarer.
+        young = sqrt(2 * max(self._failure_seconds, now) * (writing_seconds or inf))
+        interval = min(writing_seconds / WRITING_SHARE, young)
+        return min(max(interval, SHORTEST_SECONDS), LONGEST_SECONDS)
 
     def _commit(self, receipts: Sequence[object], progress: dict[str, Any]) -> _Ended:
         try:

@@ -84,6 +84,8 @@ class Monitor:
                 self._done += message.n_batches
                 self._new["batches"] += message.n_batches * self._has_results
                 self._has_results, self._moved = True, now
+            case m.Lost():  # `psartm launch` may want to bring the worker back at once.
+                self._next_report = now
             case m.Published():
                 self._moved = now
             case m.WorkerAlive(worker, spent=spent):

@@ -60,6 +60,11 @@ class CheckpointOptions(Options):
     every_seconds: NonNegativeFloat | None = option(
         None, "The time between two checkpoints. Unset, 50 times what it takes to write one."
     )
+    failure_seconds: PositiveFloat | None = option(
+        None,
+        "The usual time between two failures. Checkpoints come sooner if that pays. "
+        "`psartm launch` sets it after a failure.",
+    )
     time_limit_seconds: PositiveFloat | None = option(None, "After this, save and exit with 75.")
 
 

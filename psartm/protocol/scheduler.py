@@ -64,7 +64,7 @@ class Scheduler:
         self._ledger = Ledger(self._progress, self._schedule, team, cluster)
         self._monitor = Monitor(team, self._ledger.roster)
         newest = resume.number if resume else 0
-        self._checkpointer = Checkpointer(store, newest, self._n_servers, checkpoints.every_seconds)
+        self._checkpointer = Checkpointer(store, newest, self._n_servers, checkpoints)
 
         # The windows of this pass that have not yet become a version.
         self._windows: list[Window] = []

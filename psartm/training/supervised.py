@@ -12,7 +12,7 @@ from psartm.training.config import Config
 from psartm.training.revival import Revival
 from psartm.training.supervisor import Work
 from psartm.util.atomic import refresh
-from psartm.util.errors import InputError, PsartmError
+from psartm.util.errors import RESUMABLE, InputError, PsartmError
 
 
 class Training(Work):
@@ -27,6 +27,7 @@ class Training(Work):
         self.cluster, self.time_limit = config.cluster, config.checkpoint.time_limit_seconds
         self._run, self._stop = run, stop
         self._furthest = 0, 0
+        self._n_setbacks = 0  # The jobs that have ended without a last checkpoint.
         # The batches that were under way at each of the last failures. While jobs advance, it is
         # None, and they need not keep track of their batches.
         self._suspects: set[int] | None = None
@@ -38,6 +39,9 @@ class Training(Work):
         arguments = list(super().begin())
         if self.time_limit:
             arguments += ["--time-limit", f"{max(self.time_limit - self._stop.elapsed, 0.1):.1f}s"]
+        if self._n_setbacks:
+            between = self._stop.elapsed / self._n_setbacks
+            arguments += ["--set", f"checkpoint.failure_seconds={between:f}"]
         if self._suspects is not None:
             arguments += ["--set", f"cluster.suspects={sorted(self._suspects)}"]
         return arguments
@@ -53,6 +57,7 @@ class Training(Work):
     def note_restart(self, cause: str, beat: Beat | None, stalls: int) -> None:
         if beat:
             self._run.claim.evict(beat.host, beat.pid)
+            self._n_setbacks += beat.code != RESUMABLE
         if stalls == 0 or self._suspects is None:
             self._suspects, self._n_sightings = set() if stalls else None, 0
         else:

@@ -112,6 +112,15 @@ def test_the_threads_of_a_server_change_no_bit(corpus, monkeypatch, settings):
     assert calls
 
 
+def test_checkpoints_come_sooner_where_failures_are_frequent(many):
+    def count(more):
+        events = []
+        simulate(many, Config.of(TABLES, {"train.passes": 1} | more), observe=events.append)
+        return sum(isinstance(event, CheckpointDone) for event in events)
+
+    assert count({"checkpoint.failure_seconds": 1}) > count({"checkpoint.failure_seconds": 1e12})
+
+
 def test_checkpoints_begin_early_and_then_take_a_fiftieth_of_the_time(many):
     taken = []
 
