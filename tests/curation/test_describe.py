@@ -120,7 +120,8 @@ def test_the_files_name_no_folder_and_the_fingerprint_ignores_the_record(psartm,
 
 def test_a_changed_input_is_noticed_and_the_corpus_is_used(psartm, papers, repeat):
     psartm("train old.jsonl -o run --topics 3 --min-df 4 --passes 2")
-    psartm("update run new.jsonl -o later --passes 2")
+    psartm("update run new.jsonl -o once --passes 2")
+    psartm("update once new.jsonl --again -o later --passes 2")
     Path("old.jsonl").write_text('{"text": "other words"}')
     Path("new.jsonl").unlink()
 

@@ -48,10 +48,12 @@ class FileFinder:
 
     def corpus_of(self, step: Training, number: int) -> Path | None:
         """The corpus of a training. `number` counts the trainings that came after it."""
+        listed = self._corpora[::-1]
         if step.corpus is None:
-            return next((path for path, _ in self._corpora[::-1][number:]), None)
-        fingerprint = step.corpus.fingerprint
-        return next((path for path, own in self._corpora if own == fingerprint), None)
+            return next((path for path, _ in listed[number:]), None)
+        # Two updates on one input have the same fingerprint, so the place in the list counts too.
+        candidates = [*listed[number : number + 1], *listed]
+        return next((path for path, own in candidates if own == step.corpus.fingerprint), None)
 
     @cached_property
     def _corpora(self) -> list[tuple[Path, str]]:
