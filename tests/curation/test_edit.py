@@ -284,3 +284,16 @@ def test_an_edit_after_an_update_covers_all_documents(psartm, papers):
     psartm("export last -o out")
 
     assert len(pd.read_csv("out/theta.csv")) == 160
+
+
+def test_a_model_edited_in_python_searches_as_the_edited_run_does(psartm, papers):
+    psartm("train old.jsonl -o run --topics 4 --passes 3")
+    psartm("edit run -o edited --merge 0,1 --drop 2")
+    model = load("run")
+    before = model.search("w2 w3")
+
+    found = model.edit(merge=[(0, 1)], drop=[2]).search("w2 w3")
+
+    assert found.equals(load("edited").search("w2 w3"))
+    assert not found.equals(before)
+    assert model.search("w2 w3").equals(before)
