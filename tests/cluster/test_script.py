@@ -1,5 +1,7 @@
 import sys
 
+import pytest
+
 from psartm.runtime.launcher import Launcher
 from tests.cluster.conftest import on_both
 
@@ -52,6 +54,7 @@ def test_tuning_under_mpirun_gives_the_table_of_one_process(cluster, inputs):
     assert cluster.traces("_compute")
 
 
+@pytest.mark.slow
 def test_stability_under_mpirun_gives_the_numbers_of_one_process(cluster, inputs):
     psartm = [sys.executable, "-m", "psartm"]
     cluster.execute([*psartm, "train", str(inputs / "c.h5"), "-o", "run", "--passes", "2"])

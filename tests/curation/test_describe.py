@@ -17,6 +17,7 @@ from psartm.storage.corpus_file import Corpus
 from psartm.training.config import parse_assignment
 from psartm.util.shell import as_assignment, shell_line
 from tests.families.cases import METHODS, settings_of
+from tests.tiers import slow_except
 
 HOSTILE = "a 'b' \"c\" $(touch run-by-shell) `d`; !! \\ -é"
 
@@ -91,7 +92,9 @@ def test_filters_updates_and_edits_are_repeated_to_the_byte(psartm, papers, repe
         assert told in facts["methods"]
 
 
-@pytest.mark.parametrize(("family", "method"), list(dict(METHODS).items()))
+@pytest.mark.parametrize(
+    ("family", "method"), slow_except([("gctm", "adam")], list(dict(METHODS).items()))
+)
 def test_every_family_is_repeated(psartm, papers, graph, repeat, family, method):
     settings = (f"--set={key}={value}" for key, value in settings_of(family, method, graph).items())
     psartm("train old.jsonl -o run --modality tag", *settings)
@@ -158,6 +161,7 @@ def test_a_training_that_a_callback_stopped_is_repeated_from_its_corpus(psartm, 
     assert model.describe().loc["methods", "value"] == facts["methods"]
 
 
+@pytest.mark.slow
 def test_a_run_that_went_on_past_convergence_is_repeated(psartm, papers, repeat):
     psartm("train old.jsonl -o run --topics 2 --passes 40")
     psartm("train old.jsonl -o run --topics 2")
@@ -167,6 +171,7 @@ def test_a_run_that_went_on_past_convergence_is_repeated(psartm, papers, repeat)
     assert facts["checksum"] == again["checksum"]
 
 
+@pytest.mark.slow
 def test_a_users_code_is_named_but_never_run(psartm, papers, repeat):
     Path("own.py").write_text(
         "open('ran', 'w').close()\ndef split(text): return text.split()[1:]\n"

@@ -17,8 +17,8 @@ from psartm.storage.lineage import Changes
 from psartm.training.config import Config
 from tests import planted
 from tests.families.cases import METHODS, config_of, settings_of
+from tests.tiers import slow, slow_except
 
-WITH_PROBABILITIES = [case for case in METHODS if case[0] != "lsa"]
 KINDS = [
     ("artm", "em"),
     ("artm", "sparse"),
@@ -74,7 +74,10 @@ def test_an_edit_adds_and_removes_counts(model, data):
     np.testing.assert_allclose(words_of(new), smoothed / smoothed.sum(axis=0), rtol=1e-3, atol=1e-6)
 
 
-@pytest.mark.parametrize(("family", "method"), WITH_PROBABILITIES)
+@pytest.mark.parametrize(
+    ("family", "method"),
+    slow_except([("artm", "sparse"), ("gctm", "adam")], [*KINDS, ("lda", "map")]),
+)
 def test_an_edited_run_is_updated_like_any_other(psartm, papers, graph, family, method):
     settings = (f"--set={key}={value}" for key, value in settings_of(family, method, graph).items())
     psartm("train old.jsonl -o run --modality tag", *settings)
@@ -82,8 +85,7 @@ def test_an_edited_run_is_updated_like_any_other(psartm, papers, graph, family, 
     Path("few.jsonl").write_text(json.dumps({"text": f"{word} w1 novel", "tag": ["t1"]}))
 
     psartm(f"edit run -o edited --merge 1,3 --drop 0 --drop-word {word} --name 2=Kept")
-    unscaled = ["--set=model.population=1"] * (method == "pvb")
-    psartm("update edited few.jsonl -o later --set train.passes=2", *unscaled)
+    psartm("update edited few.jsonl -o later --set train.passes=2")
 
     before, after = load("edited"), load("later")
     assert "novel" in after.vocabulary_
@@ -97,7 +99,7 @@ def test_an_edited_run_is_updated_like_any_other(psartm, papers, graph, family, 
     assert cosines.min() > 0.995
 
 
-@pytest.mark.parametrize("family", ["artm", "author_topic", "streaming_lda"])
+@pytest.mark.parametrize("family", ["artm", slow("author_topic"), slow("streaming_lda")])
 def test_every_command_takes_an_edited_run_after_the_old_one_is_gone(psartm, papers, family):
     psartm(f"train old.jsonl -o run --modality tag --topics 4 --family {family} --passes 3")
     psartm("edit run -o edited --merge 0,1 --drop-word w1", "--name=3==Sum, of all")

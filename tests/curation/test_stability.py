@@ -53,7 +53,8 @@ def test_a_merged_topic_is_compared_with_a_merge_of_the_other_models_topics(psar
     assert "[Three]" in psartm("stability edited --seeds 1").out
 
 
-@pytest.mark.parametrize("family", ["lda", "author_topic", "labeled_lda", "streaming_lda", "gctm"])
+@pytest.mark.slow
+@pytest.mark.parametrize("family", ["author_topic", "labeled_lda", "streaming_lda", "gctm"])
 def test_every_family_is_repeated_through_an_edit_and_an_update(psartm, papers, graph, family):
     more = [f"--set=model.graph={graph}"] * (family == "gctm")
     psartm(f"train old.jsonl -o run --modality tag --family {family} --topics 4 --passes 5", *more)

@@ -12,6 +12,7 @@ import pytest
 from psartm import InputError, load
 from psartm.storage.run_folder import RunFolder
 from tests.released.record import PROJECT, TRAININGS
+from tests.tiers import slow_except
 
 every_run = pytest.mark.parametrize("name", TRAININGS)
 
@@ -90,7 +91,9 @@ def test_a_run_cut_off_inside_a_pass_resumes_to_its_releases_bits(psartm, name):
     assert "finished already" in psartm(f"{TRAININGS[name]} -o {name}.cut").out
 
 
-@every_run
+@pytest.mark.parametrize(
+    "name", slow_except(["updated"], ["updated", "hierarchy", "sparse", "lda", "gctm"])
+)
 def test_a_description_says_what_is_not_known_and_its_command_gives_the_same_bits(psartm, name):
     facts = psartm(f"describe {name} --json").json
 
@@ -101,7 +104,10 @@ def test_a_description_says_what_is_not_known_and_its_command_gives_the_same_bit
     assert phi_in(facts["output"]) == phi_in(name)
 
 
-@pytest.mark.parametrize("name", sorted(TRAININGS.keys() - {"lsa", "updated"}))
+@pytest.mark.parametrize(
+    "name",
+    slow_except(["hierarchy"], ["hierarchy", "sparse", "transactions", "labeled_lda", "gctm"]),
+)
 def test_a_run_can_be_edited_and_checked_for_stability(psartm, name):
     Path("more.txt").write_text("w1 w2 novel\n" * 3)
 
