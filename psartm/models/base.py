@@ -29,7 +29,7 @@ from psartm.tables.update import Summary
 from psartm.util.iterables import in_groups
 
 # An update gains little from more documents than this in all, or than this for each topic.
-WINDOW_DOCUMENTS, TOPIC_DOCUMENTS = 64_000, 250
+WINDOW_DOCUMENTS, TOPIC_DOCUMENTS = 16_000, 50
 
 
 def enough_batches(n_topics: int, n_batches: int, n_documents: int) -> int:
