@@ -1,5 +1,6 @@
 """A simulation that runs the real roles on a virtual clock, to estimate a cluster's speed."""
 
+import gc
 import heapq
 import time
 from collections import defaultdict
@@ -73,9 +74,13 @@ class CostedSimulation:
         for address in self._roles:
             self._at(0, self._deliver, address, m.Start(), None)
             self._at(TICK_SECONDS, self._tick, address)
-        while len(self.published) <= versions:
-            self._now, _, action, arguments = heapq.heappop(self._queue)
-            action(*arguments)
+        gc.disable()  # A collection over all ranks' objects would be charged to one of them.
+        try:
+            while len(self.published) <= versions:
+                self._now, _, action, arguments = heapq.heappop(self._queue)
+                action(*arguments)
+        finally:
+            gc.enable()
 
     def _tick(self, address: Address) -> None:
         self._deliver(address, m.Tick(computing=True), None)

@@ -86,13 +86,14 @@ class _Trained:
     def __init__(self, job: Job, run: RunFolder) -> None:
         self._job, self._family, self._run = job, job.family, run
         self._checkpoint = run.checkpoints.newest()
-        self._progress = progress = Progress.model_validate(self._checkpoint.progress)
+        progress = Progress.model_validate(self._checkpoint.progress)
         self._shard = Sharding(job.family.layout, 1).shards[0]
         table, counts = (
             self._shard.join(partial(self._checkpoint.read, name))
             for name in (f"table.{progress.version}", "private.counts")
         )
         self._version = Version(table, {"counts": counts}, progress.summaries[progress.version])
+        self._directive = job.family.directive(progress.pass_number, self._version.summary, [])
         self._entries, self._batches = len(counts.values), list[LoadedBatch]()
         self._counts: list[list[Delta]] = []  # What each batch has added to its sums.
 
@@ -118,7 +119,7 @@ class _Trained:
             "interpreter": interpreter,
             "packed_nonzero": cpu_seconds(lambda: self._pushed(self._counts)) / nonzeros[-1],
             "growth": tuple(growth),
-            "passes": len(self._progress.history),
+            "passes": len(self._checkpoint.progress["history"]),
         }
 
     def of_servers(self) -> dict[str, float]:
@@ -157,9 +158,7 @@ class _Trained:
         return saved - began, time.perf_counter() - saved
 
     def _step(self, batch: LoadedBatch, **changes: object) -> list[Delta]:
-        progress, counts = self._progress, []
-        directive = self._family.directive(progress.pass_number, self._version.summary, [])
-        directive = directive._replace(**changes)
+        directive, counts = self._directive._replace(**changes), []
         rows = Rows.of(self._version.table, batch.rows)
         self._family.batch_step(
             batch, rows, lambda table: counts.append(Delta(batch.rows, table)), directive

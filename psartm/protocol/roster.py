@@ -106,7 +106,9 @@ class Roster:
         """
         share, rate = member.threads / self.threads, member.threads / member.batch_seconds
         serving = SERVING_SECONDS * len(self.members)
-        least = min(max(rate * max(SHORTEST_RUN, serving), member.threads / 4), whole * share)
+        least = min(rate * max(SHORTEST_RUN, serving), whole * share)
+        # Each worker of a window pulls and pushes, so a small window had better fill only a few.
+        least = max(least, member.threads / 4, member.threads - member.held, 1)
         return ceil(max(least, min(left * share / 2, rate * max(LONGEST_RUN, 5 * serving))))
 
     def give(
