@@ -14,6 +14,12 @@ from benchmarks.report import Row, Table
 ROUNDS = 3
 COLUMNS = "setup | compared with | its pass | the other's pass | relative throughput"
 THROUGHPUT = Table("performance.md", "two cores", COLUMNS, keys=1)
+WHOLE = Table(
+    "performance.md",
+    "two cores, whole",
+    "topics | two separate runs | two threads | two worker ranks",
+    keys=1,
+)
 IDLE = Table("performance.md", "idle rank", "CPU use of an idle rank")
 
 
@@ -49,7 +55,26 @@ def measure(data: Data, _: Namespace) -> Iterator[Row]:
         a, b = median(seconds[setup]), median(seconds[baseline])
         yield THROUGHPUT.row(setup, baseline, f"{a:.3f} s", f"{b:.3f} s", f"**{b / a:.0%}**")
 
+    yield from _whole_trainings(data)
+
     with data.corpus(batch_size=data.train.shape[0]) as corpus:  # One batch leaves a worker idle.
         log = train(corpus.path, offline | {"train.passes": 1, "train.inner_passes": 300}, 3)
     idle = min(usage["cpu"] / usage["wall"] for usage in log.of("usage")[1:])
     yield IDLE.row(f"{idle:.1%}")
+
+
+def _whole_trainings(data: Data) -> Iterator[Row]:
+    with on_cores(2), data.corpus() as corpus, ThreadPoolExecutor(2) as pool:
+        settings = {"model.n_topics": 1000, "cluster.threads": 1}
+        apart = (
+            harmonic_mean(
+                [log.seconds for log in pool.map(train, [corpus.path] * 2, [settings] * 2)]
+            )
+            / 2
+        )
+        logs = (
+            train(corpus.path, settings | {"cluster.threads": 2}),
+            train(corpus.path, settings, 3),
+        )
+    cells = (f"{log.seconds:.1f} s, **{apart / log.seconds:.0%}**" for log in logs)
+    yield WHOLE.row("1,000", f"{apart:.1f} s", *cells)

@@ -39,7 +39,7 @@ def main():
         for n, seed in enumerate(
             range(arguments.first_seed, arguments.first_seed + arguments.runs)
         ):
-            seen += ordeals[seed % len(ordeals)].survive(seed)
+            seen += ordeals[seed % len(ordeals)].survive(seed, faulty_jobs=2)
             if (n + 1) % 1000 == 0 or n + 1 == arguments.runs:
                 print(f"{n + 1:,} runs of {len(ordeals)} methods agree: {dict(seen)}", flush=True)
 

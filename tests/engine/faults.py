@@ -31,7 +31,7 @@ class Ordeal:
         self.calm = simulate(corpus, config, (2, 1))
         self._wanted, self._steps = self.calm.bits, len(self.calm.simulation.log)
 
-    def survive(self, seed, store=None, servers=(1, 2, 3)):
+    def survive(self, seed, store=None, servers=(1, 2, 3), faulty_jobs=4):
         """Check the bits, and count which of the rare situations came up."""
         draw, store, seen = random.Random(seed), store or MemoryStore(), Counter()
         for attempt in range(20):
@@ -43,7 +43,7 @@ class Ordeal:
                 kept_gib=draw.choice([0, 1e-5, 1]),
                 lease_seconds=draw.choice([3, 10]),
             ).with_settings("checkpoint", every_seconds=draw.choice([0, 1, 5, 300, None]))
-            faults = draw_faults(draw, len(threads), self._steps) if attempt < 4 else []
+            faults = draw_faults(draw, len(threads), self._steps) if attempt < faulty_jobs else []
             seen["resumed inside a pass"] += bool(store.newest and store.newest.progress["counted"])
             outcome = simulate_job(job, threads, draw.random(), faults, store)
             seen += situations(outcome, n_servers)
