@@ -22,6 +22,7 @@ from psartm.util.atomic import atomic_file
 from psartm.util.errors import InputError
 from psartm.util.messages import warn
 from psartm.util.spreadsheet import csv_bytes
+from psartm.util.text import encodable
 
 # An array of texts gives each the room of the longest, so an npz file holds no longer ones.
 LONGEST_IN_NPZ = 200
@@ -158,10 +159,9 @@ def _npz(file: BinaryIO, titles: list[str], blocks: Iterable[Rows]) -> None:
 
 
 def _encodable(value: Any) -> Any:
-    """Escape lone surrogates, which JSON input can hold but UTF-8 cannot."""
     if isinstance(value, list):
         return list(map(_encodable, value))
-    return value.encode(errors="backslashreplace").decode() if isinstance(value, str) else value
+    return encodable(value) if isinstance(value, str) else value
 
 
 def _as_json(arguments: dict[str, Any]) -> bytes:

@@ -56,3 +56,8 @@ def canonical(token: str) -> str:
     if len(token) > MAX_TOKEN:
         raise InputError(f"a token holds {MAX_TOKEN:,} characters at most")
     return unicodedata.normalize("NFC", token.strip())
+
+
+def encodable(text: str) -> str:
+    """Escape lone surrogates, which JSON input can hold but UTF-8 cannot."""
+    return text.encode(errors="backslashreplace").decode()

@@ -211,6 +211,19 @@ def test_a_question_without_an_answer_is_refused(planted, model, arguments, caus
         model.effects(X=planted.counts, **{"fields": fields} | arguments)
 
 
+def test_a_few_documents_prove_nothing():
+    texts = ["cat dog", "cat dog", "tax law", "tax law"]
+    model, fields = ARTM(2).fit(texts), {"n": [1, 2, 3, 4], "v": ["a", "a", "b\ud800", "b\ud800"]}
+
+    shares = model.effects("v", texts, fields=fields)
+    slopes = model.effects("n", texts, fields=fields, min_documents=1, slopes=True)
+
+    assert (shares["high"] - shares["low"]).min() > 0.3
+    assert set(slopes["trend"]) == {""}
+    with pytest.raises(InputError, match="a word that the model knows"):
+        model.effects("v", ["zebra"] * 4, fields=fields)
+
+
 def test_lsa_has_no_shares(planted):
     with pytest.raises(InputError, match="probabilities"):
         LSA(2).fit(planted.counts[:50]).effects("year", planted.counts[:50])

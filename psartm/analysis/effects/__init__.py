@@ -37,6 +37,8 @@ def effects_of(
     require_probabilities(model, "An effect")
     if period not in (None, *get_args(Period)):
         raise InputError(f"A period is a day, week, month or year, not {period!r}.")
+    if min_documents is not None and min_documents < 1:
+        raise InputError(f"min_documents is at least 1, not {min_documents}.")
     if column_key(by) in map(column_key, controls):
         raise InputError(f"{by!r} cannot be a control of itself.")
     with Survey(model, [by, *controls], date_field) as survey:

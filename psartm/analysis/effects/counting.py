@@ -63,7 +63,7 @@ class TopicCounter:
 
     def __call__(self, chunk: Chunk) -> Counted:
         words, _ = self._folding.informative(chunk.batch(self._vocabulary.rows_of(chunk.tokens)))
-        lengths = np.bincount(words.owners, words.counts, words.n_documents)
+        lengths = np.bincount(words.owners, words.counts, words.n_documents).astype(float)
         thetas = self._thetas(words, lengths)
         lengths = lengths * (np.diff(thetas.indptr) > 0)
         n_drawn = np.where(lengths > LONGEST_CORRECTED, 0, np.ceil(lengths)).astype(np.int64)

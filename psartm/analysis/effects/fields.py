@@ -7,7 +7,6 @@ from collections.abc import Iterable, Sequence
 from datetime import date
 from functools import cached_property
 from itertools import count, pairwise
-from math import isfinite
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -16,12 +15,14 @@ from scipy import sparse
 from psartm.ingest.records.values import int_if_whole
 from psartm.util.errors import InputError
 from psartm.util.periods import Period, finest_period, is_within, period_of, year_of
+from psartm.util.text import encodable
 
 Kind = Literal["category", "number", "date"]
 
 MOST_CATEGORIES = 500  # The rarest categories beyond this number are pooled.
 OTHER = "(other)"
 MOST_PERIODS = 60
+LARGEST_NUMBER = 1e50  # The cube of a difference must not overflow.
 MOST_NUMBERS, RANGES = 120, 20  # More different numbers than the first are cut into ranges.
 # A control with up to this many different numbers may have any effect at each. With more, its
 # effect is a broken line with the second number of knots.
@@ -128,7 +129,8 @@ class Field:
         own = [value for value in present if value in largest]
         level_of = np.where(sizes > 0, len(own), -1)
         level_of[own] = np.arange(len(own))
-        return [texts[value] for value in own] + [OTHER] * (len(own) < len(present)), level_of
+        names = [encodable(texts[value]) for value in own]
+        return names + [OTHER] * (len(own) < len(present)), level_of
 
     def _units(self, order: np.ndarray, period: Period | None) -> tuple[list[str], np.ndarray]:
         """The different periods or numbers among sorted values, and the first value of each."""
@@ -176,7 +178,7 @@ def _is_date(text: str) -> bool:
 def _is_number(text: str) -> bool:
     """A code such as 007 or 1_2 is no number, although Python reads it as one."""
     try:
-        return isfinite(float(text)) and not re.match(r"0\d|.*_", text)
+        return abs(float(text)) < LARGEST_NUMBER and not re.match(r"0\d|.*_", text)
     except ValueError:
         return False
 

@@ -21,6 +21,7 @@ CONFIDENCE = 0.95
 # correction counts as a further standard error. The value was chosen on planted topics.
 DOUBT = 0.4
 VALUES_AT_ONCE = 2**21
+_ALONE = 1e-6  # A row with a leverage this close to 1 has a coefficient all to itself.
 
 
 class Estimates(NamedTuple):
@@ -69,15 +70,13 @@ def fit(
     inverse = _inverse(sparse.csr_array(gram).toarray(), contrasts)
     coefficients, influences = inverse @ moments, inverse @ contrasts.T
     corrections = influences.T @ sum((own.design.T @ own.tokens).toarray() for own in rows(bias))
-    spread = _Spread(DOUBT * corrections)
-    for design, n, tokens in rows(counts):
-        leverages = n * design.multiply(design @ inverse).sum(axis=1)
-        residuals = tokens - n[:, None] * (design @ coefficients)
-        residuals /= np.sqrt(np.maximum(1 - leverages, 1e-6))[:, None]
-        spread.add(design @ influences, residuals, n)
     values, n_levels = contrasts @ coefficients, len(levels.names)
     overall = _on_simplex(values[:n_levels]).T @ (lengths @ levels.members)
-    shares = spread.shares(values[:n_levels], overall / overall.sum())
+    spread = _Spread(DOUBT * corrections, overall / overall.sum())
+    for design, n, tokens in rows(counts):
+        leverages = n * design.multiply(design @ inverse).sum(axis=1)
+        spread.add(design @ influences, tokens - n[:, None] * (design @ coefficients), leverages, n)
+    shares = spread.shares(values[:n_levels])
     if len(contrasts) == n_levels:
         return Fitted(shares, None, None)
     return Fitted(shares, *spread.slopes(values[-1]))
@@ -129,27 +128,38 @@ def _inverse(gram: np.ndarray, contrasts: np.ndarray) -> np.ndarray:
 class _Spread:
     """The sums over documents from which the intervals come. C counts the contrasts."""
 
-    def __init__(self, doubts: np.ndarray) -> None:
-        """`doubts` (C, T) are the standard errors that do not come from the documents."""
-        (n_contrasts, n_topics), self._doubts = doubts.shape, doubts
+    def __init__(self, doubts: np.ndarray, overall: np.ndarray) -> None:
+        """`doubts` (C, T) are errors that no residual shows. `overall` (T,) is the mean share."""
+        self._doubts = doubts
+        self._greatest = overall * (1 - overall)  # The most that a document's share can vary.
         # The second and the third cumulant of each estimate, (C, T).
-        self._second, self._third = np.zeros((2, n_contrasts, n_topics))
-        self._weight_squares = np.zeros(n_contrasts)  # Of the documents' weights in a contrast.
-        self._weight_sizes = np.zeros(n_contrasts)
-        self._residual_squares, self._length_squares = np.zeros(n_topics), 0.0
+        self._second, self._third = np.zeros((2, *doubts.shape))
+        # For each contrast, the sums of the documents' absolute weights and of their squares.
+        self._weight_sizes, self._weight_squares = np.zeros((2, len(doubts)))
+        self._residual_squares, self._length_squares, self._n_rows = np.zeros(len(overall)), 0.0, 0
 
-    def add(self, influences: np.ndarray, residuals: np.ndarray, lengths: np.ndarray) -> None:
+    def add(
+        self,
+        influences: np.ndarray,
+        residuals: np.ndarray,
+        leverages: np.ndarray,
+        lengths: np.ndarray,
+    ) -> None:
         """`influences` (rows, C) is how much one token of a row moves each contrast."""
+        residuals = residuals / np.sqrt(np.maximum(1 - leverages, _ALONE))[:, None]
         squared, squares = influences * influences, residuals * residuals
         self._second += squared.T @ squares
         self._third += (squared * influences).T @ (squares * residuals)
+        if (is_alone := 1 - leverages < _ALONE).any():  # Such a row's residual is always 0.
+            self._second += np.outer((is_alone * lengths**2) @ squared, self._greatest)
         self._weight_squares += lengths**2 @ squared
         self._weight_sizes += lengths @ np.abs(influences)
         self._residual_squares += squares.sum(axis=0)
         self._length_squares += lengths @ lengths
+        self._n_rows += len(lengths)
 
-    def shares(self, values: np.ndarray, overall: np.ndarray) -> Estimates:
-        """Intervals for the first contrasts, which are shares (L, T). `overall` (T,) is their mean.
+    def shares(self, values: np.ndarray) -> Estimates:
+        """Intervals for the first contrasts, which are shares (L, T).
 
         A small share varies less than a large one. So, as in Wilson's interval, each end is tested
         with the variance that it would have itself. The rate at which the variance grows with the
@@ -161,9 +171,7 @@ class _Spread:
         rates = self._third[own] / np.maximum(self._second[own], 1e-300)
         # A level may lack the few documents that hold most of a topic, and so seem too certain.
         # Against that, it borrows from the whole collection how unevenly the topic is spread.
-        lumpiness = self._residual_squares / self._length_squares
-        lumpiness = np.minimum(lumpiness / np.maximum(overall * (1 - overall), 1e-12), 1)
-        usual = np.outer(self._weight_squares[own], lumpiness)
+        usual = np.outer(self._weight_squares[own], self._lumpiness)
         borrowed = usual * shares * (1 - shares) / self._sizes[own, None] ** 2
         variances = self._second[own] + self._doubts[own] ** 2 + borrowed
 
@@ -181,10 +189,19 @@ class _Spread:
     def slopes(self, values: np.ndarray) -> tuple[Estimates, np.ndarray]:
         """Intervals for the last contrast (T,), and the p-values of its being 0."""
         errors = np.sqrt(self._second[-1] + self._doubts[-1] ** 2)
-        freedom = max(self._sizes[-1] - 2, 0.1)
+        freedom = max(self._sizes[-1] - 2, 1)
         p_values = 2 * special.stdtr(freedom, -np.abs(values) / np.maximum(errors, 1e-300))
         reach = special.stdtrit(freedom, (1 + CONFIDENCE) / 2) * errors
         return Estimates(values, values - reach, values + reach, errors), p_values
+
+    @property
+    def _lumpiness(self) -> np.ndarray:
+        """(T,): 1 for a topic that has each document wholly or not at all, and 0 for an even one.
+
+        One imagined document of the first kind keeps a tiny collection from seeming certain.
+        """
+        seen = self._residual_squares / self._length_squares / np.maximum(self._greatest, 1e-12)
+        return np.minimum(seen + (self._greatest > 0) / self._n_rows, 1)
 
     @property
     def _sizes(self) -> np.ndarray:

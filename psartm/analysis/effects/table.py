@@ -12,6 +12,7 @@ from psartm.util.atomic import atomic_file
 from psartm.util.errors import InputError
 from psartm.util.iterables import in_groups
 from psartm.util.spreadsheet import check_replaceable, csv_bytes
+from psartm.util.text import encodable
 
 CAPTION_WORDS = 3
 MOST_ACROSS = 5  # With more levels, they do not fit side by side on a page.
@@ -35,7 +36,7 @@ def captions_of(model: Model) -> list[str]:
     """For each topic, its name, or else its first words."""
     top, tokens = model.phi.top_rows(model.main_modality, CAPTION_WORDS), model.vocabulary.tokens
     words = (", ".join(tokens[row] for row in rows) for rows in top)
-    return [name or own for name, own in zip(model.names, words, strict=True)]
+    return [encodable(name or own) for name, own in zip(model.names, words, strict=True)]
 
 
 def interval(share: float, low: float, high: float, sign: str = "") -> str:
