@@ -11,7 +11,14 @@ from typer import Option
 from psartm.analysis.effects import checked_topics, effects_of
 from psartm.analysis.effects.figure import check_figure, write_figure
 from psartm.analysis.effects.result import FALLING, RISING, Effects
-from psartm.analysis.effects.table import captions_of, check_table, interval, legend, write_table
+from psartm.analysis.effects.table import (
+    captions_of,
+    check_table,
+    intervals,
+    legend,
+    slope_cells,
+    write_table,
+)
 from psartm.cli import parameters as p
 from psartm.cli.documents import Documents
 from psartm.runtime.parallel import in_threads
@@ -77,7 +84,7 @@ def effects(
     if as_json:
         _print_json(rows)
     elif slopes:
-        say(legend(found, slopes), *_aligned([_slope(row, captions) for row in rows]))
+        say(legend(found, slopes), *_aligned(slope_cells(found, topics, captions)))
     else:
         say(*(_levels(found, topics, captions) if topic else _summary(found, captions)))
 
@@ -92,15 +99,12 @@ def _print_json(rows: Iterable[dict[str, Any]]) -> None:
 
 def _levels(found: Effects, topics: Sequence[int], captions: Sequence[str]) -> Iterator[str]:
     yield legend(found)
+    sizes = [f"{n:,} documents" for n in found.documents.tolist()]
     for topic in topics:
-        trend = f" ({found.trends[topic]})" * bool(found.trends[topic])
-        yield f"\n{topic}: {captions[topic]}{trend}"
-        yield from _aligned(
-            [
-                [row["level"], f"{row['documents']:,} documents", _share(row)]
-                for row in found.rows([topic])
-            ]
+        yield f"\n{topic}: {captions[topic]}" + f" ({found.trends[topic]})" * bool(
+            found.trends[topic]
         )
+        yield from _aligned(zip(found.levels, sizes, intervals(found.rows([topic])), strict=True))
 
 
 def _summary(found: Effects, captions: Sequence[str]) -> Iterator[str]:
@@ -110,43 +114,35 @@ def _summary(found: Effects, captions: Sequence[str]) -> Iterator[str]:
         yield legend(found, slopes=True)
         for trend, topics in trending.items():
             yield f"\n{trend.title()}: {len(topics):,} of {len(captions):,} topics"
-            rows = found.slope_rows(topics[:LISTED])
-            yield from _aligned(
-                [_slope(row, captions)[:-1] + _ends(found, row["topic"]) for row in rows]
-            )
+            listed = zip(topics, slope_cells(found, topics[:LISTED], captions), strict=False)
+            yield from _aligned([title, slope, _ends(found, t)] for t, (title, slope, _) in listed)
     else:
         yield legend(found)
         if found.slopes is not None:
             yield "No topic clearly rises or falls."
         yield "\nThe topics that differ most, each with its clearest high and low:"
         yield from _aligned(
-            [_extremes(found, t, captions) for t in found.most_varied()[: 2 * LISTED]]
+            _extremes(found, t, captions) for t in found.most_varied()[: 2 * LISTED]
         )
     yield f"\n{len(found.levels):,} levels. --topic N lists a topic's, and -o TABLE writes all."
 
 
-def _slope(row: dict[str, Any], captions: Sequence[str]) -> list[str]:
-    slope = interval(row["slope"], row["low"], row["high"], "+")
-    return [f"{row['topic']}: {captions[row['topic']]}", slope, row["trend"]]
-
-
-def _ends(found: Effects, topic: int) -> list[str]:
+def _ends(found: Effects, topic: int) -> str:
     first, last = found.shares.value[[0, -1], topic]
-    return [f"{first:.2%} in {found.levels[0]}, {last:.2%} in {found.levels[-1]}"]
+    return f"{first:.2%} in {found.levels[0]}, {last:.2%} in {found.levels[-1]}"
 
 
 def _extremes(found: Effects, topic: int, captions: Sequence[str]) -> list[str]:
     """A thin level may be extreme by chance, so the ends of the intervals decide."""
     rows = list(found.rows([topic]))
     ends = max(rows, key=lambda row: row["low"]), min(rows, key=lambda row: row["high"])
-    return [f"{topic}: {captions[topic]}", *(f"{row['level']} {_share(row)}" for row in ends)]
+    return [
+        f"{topic}: {captions[topic]}",
+        *(f"{row['level']}: {intervals([row])[0]}" for row in ends),
+    ]
 
 
-def _share(row: dict[str, Any]) -> str:
-    return interval(row["share"], row["low"], row["high"])
-
-
-def _aligned(rows: list[list[str]]) -> list[str]:
-    rows = [[" ".join(cell.split()) for cell in row] for row in rows]
+def _aligned(cells: Iterable[Sequence[str]]) -> list[str]:
+    rows = [[" ".join(cell.split()) for cell in row] for row in cells]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

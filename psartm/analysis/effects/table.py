@@ -1,9 +1,10 @@
 """Effects as a table: CSV for other programs, and Markdown or LaTeX for a paper."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 from psartm.analysis.effects.result import Effects
@@ -39,11 +40,31 @@ def captions_of(model: Model) -> list[str]:
     return [encodable(name or own) for name, own in zip(model.names, words, strict=True)]
 
 
-def interval(share: float, low: float, high: float, sign: str = "") -> str:
-    """Such as "12.3 (11.0 to 13.6)", in percent. A narrow interval gets more decimals."""
-    decimals = next((n for n in range(1, 6) if high - low >= 3e-2 / 10**n), 6 if high > low else 1)
-    share, low, high = (round(100 * value, decimals) + 0.0 for value in (share, low, high))
-    return f"{share:{sign}.{decimals}f} ({low:{sign}.{decimals}f} to {high:{sign}.{decimals}f})"
+def intervals(rows: Iterable[Mapping[str, Any]]) -> list[str]:
+    """Each row's share or slope, such as "12.3 (11.0 to 13.6)", in percent.
+
+    All get the same decimals, enough for an interval of the median width.
+    """
+    triples = [
+        (row.get("slope", row.get("share")), row["low"], row["high"], "slope" in row)
+        for row in rows
+    ]
+    width = median([high - low for _, low, high, _ in triples] or [0])
+    decimals = next((n for n in range(1, 9) if width >= 0.03 / 10**n), 1)
+
+    def shown(value: float, is_signed: bool) -> str:
+        return f"{100 * value:{'+' * is_signed}z.{decimals}f}"
+
+    return [
+        f"{shown(v, sign)} ({shown(low, sign)} to {shown(high, sign)})"
+        for v, low, high, sign in triples
+    ]
+
+
+def slope_cells(effects: Effects, topics: Sequence[int], captions: Sequence[str]) -> list[Cells]:
+    """For each topic, its title, its slope with the interval, and its trend."""
+    slopes = zip(topics, intervals(effects.slope_rows(topics)), strict=True)
+    return [[f"{t}: {captions[t]}", slope, str(effects.trends[t])] for t, slope in slopes]
 
 
 def legend(effects: Effects, slopes: bool = False) -> str:
@@ -73,7 +94,9 @@ def write_table(
             rows = effects.slope_rows(topics) if slopes else effects.rows(topics)
             file.writelines(map(csv_bytes, in_groups(_with_names(rows, captions), 1000)))
             return
-        cells = (_slope_cells if slopes else _share_cells)(effects, topics, captions)
+        cells = _share_cells(effects, topics, captions)
+        if slopes:
+            cells = iter([["Topic", "Slope", "Trend"], *slope_cells(effects, topics, captions)])
         lines = (_markdown if kind == ".md" else _latex)(cells, legend(effects, slopes))
         for line in chain([_STARTS[kind][0].decode()], lines):
             file.write(f"{line}\n".encode(errors="backslashreplace"))
@@ -95,7 +118,7 @@ def _share_cells(
     yield ["Topic", *(effects.levels if is_wide else [effects.field, "Documents", "Share"])]
     for topic in topics:
         title = f"{topic}: {captions[topic]}"
-        shares = [interval(row["share"], row["low"], row["high"]) for row in effects.rows([topic])]
+        shares = intervals(effects.rows([topic]))
         if is_wide:
             yield [title, *shares]
         else:
@@ -103,15 +126,6 @@ def _share_cells(
                 yield ["" if number else title, *cells]
     if is_wide:
         yield ["Documents", *sizes]
-
-
-def _slope_cells(
-    effects: Effects, topics: Sequence[int], captions: Sequence[str]
-) -> Iterator[Cells]:
-    yield ["Topic", "Slope", "Trend"]
-    for row in effects.slope_rows(topics):
-        slope = interval(row["slope"], row["low"], row["high"], "+")
-        yield [f"{row['topic']}: {captions[row['topic']]}", slope, row["trend"]]
 
 
 def _markdown(rows: Iterator[Cells], caption: str) -> Iterator[str]:

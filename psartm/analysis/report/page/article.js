@@ -7,13 +7,21 @@ function estimates(effects, topic) {
     const level = levels ? levels[i] : i;
     const [y, low, high] = shares.map((values) => values[i] / 1e6);
     const [name, documents] = [effects.levels[level], plural(effects.documents[level], "document")];
-    return { level, name, y, low, high,
-      readout: `${name}: ${percent(y)} (${percent(low)} to ${percent(high)}), ${documents}` };
+    return {
+      level,
+      name,
+      y,
+      low,
+      high,
+      readout: `${name}: ${percent(y)} (${percent(low)} to ${percent(high)}), ${documents}`,
+    };
   });
 }
 
 function leftOut(effects) {
-  return effects.nLeftOut ? ` Left out: ${plural(effects.nLeftOut, "document")} with no ${effects.field} or no known word.` : "";
+  return effects.nLeftOut
+    ? ` Left out: ${plural(effects.nLeftOut, "document")} with no ${effects.field} or no known word.`
+    : "";
 }
 
 function slopeText(effects, topic) {
@@ -27,26 +35,53 @@ function slopeText(effects, topic) {
 
 function curve(effects, topic, attributes) {
   const inYears = effects.kind === "date" && !effects.levels[0].includes("-");
-  const points = estimates(effects, topic).map((point) =>
-    ({ ...point, x: effects.positions[point.level] - (inYears ? 0.5 : 0) })); // A year stands at its tick.
+  const points = estimates(effects, topic).map((point) => ({
+    ...point,
+    x: effects.positions[point.level] - (inYears ? 0.5 : 0),
+  })); // A year stands at its tick.
   const ticks = inYears ? wholeTicks : effects.kind === "date" ? dateTicks : numberTicks;
   const format = (share) => `${+(100 * share).toPrecision(3)}%`;
-  return [make("figure", attributes,
-    ...chart(`Share by ${effects.field}`, points, { ticks, format, fromZero: true }),
-    hint(`${slopeText(effects, topic)} The band holds 95% intervals.${leftOut(effects)}`))];
+  return [
+    make(
+      "figure",
+      attributes,
+      ...chart(`Share by ${effects.field}`, points, { ticks, format, fromZero: true }),
+      hint(`${slopeText(effects, topic)} The band holds 95% intervals.${leftOut(effects)}`),
+    ),
+  ];
 }
 
 function categories(effects, topic) {
   const rows = estimates(effects, topic).sort((a, b) => b.y - a.y);
   const longest = Math.max(...rows.map((row) => row.high)) || 1;
   const at = (value) => `${(100 * value) / longest}%`;
-  const some = rows.length < effects.levels.length ? `The clearest ${rows.length} of ${effects.levels.length} levels` : "Shares";
+  const some =
+    rows.length < effects.levels.length
+      ? `The clearest ${rows.length} of ${effects.levels.length} levels`
+      : "Shares";
   return [
-    make("table", { class: "levels" }, ...rows.map(({ name, y, low, high, readout }) =>
-      make("tr", { title: readout }, make("th", {}, name),
-        make("td", {}, make("div", { class: "interval" },
-          make("span", { style: `left: ${at(low)}; width: ${at(high - low)}` }), make("i", { style: `left: ${at(y)}` }))),
-        make("td", {}, percent(y), make("small", {}, ` ${percent(low)} to ${percent(high)}`))))),
+    make(
+      "table",
+      { class: "levels" },
+      ...rows.map(({ name, y, low, high, readout }) =>
+        make(
+          "tr",
+          { title: readout },
+          make("th", {}, name),
+          make(
+            "td",
+            {},
+            make(
+              "div",
+              { class: "interval" },
+              make("span", { style: `left: ${at(low)}; width: ${at(high - low)}` }),
+              make("i", { style: `left: ${at(y)}` }),
+            ),
+          ),
+          make("td", {}, percent(y), make("small", {}, ` ${percent(low)} to ${percent(high)}`)),
+        ),
+      ),
+    ),
     hint(`${some}, with 95% intervals.${leftOut(effects)}`),
   ];
 }
@@ -55,12 +90,27 @@ function eras(topic) {
   if (!topic.eras.length) return [];
   const endsOf = (period) => data.time.levels[period].split(" to ");
   return [
-    make("table", { id: "eras" }, ...topic.eras.map(([first, last, frequent, marking]) => {
-      const span = [...new Set([endsOf(first)[0], endsOf(last).at(-1)])].join(" to ");
-      const words = [...new Set([...frequent, ...marking])];
-      return make("tr", {}, make("th", {}, span), make("td", {},
-        ...separated(words.map((word) => (marking.includes(word) ? make("b", {}, word) : word)), " ")));
-    })),
+    make(
+      "table",
+      { id: "eras" },
+      ...topic.eras.map(([first, last, frequent, marking]) => {
+        const span = [...new Set([endsOf(first)[0], endsOf(last).at(-1)])].join(" to ");
+        const words = [...new Set([...frequent, ...marking])];
+        return make(
+          "tr",
+          {},
+          make("th", {}, span),
+          make(
+            "td",
+            {},
+            ...separated(
+              words.map((word) => (marking.includes(word) ? make("b", {}, word) : word)),
+              " ",
+            ),
+          ),
+        );
+      }),
+    ),
     hint("Bold words are clearly more frequent then than at other times."),
   ];
 }
@@ -69,50 +119,88 @@ function quote([position, theta]) {
   const [id, date, snippet] = data.documents[position];
   const source = [id, date, `${Math.round(100 * theta)}% this topic`].filter(Boolean).join(" · ");
   const [, title = "", rest] = snippet.match(/^(?:(.{1,200})\n\s*\n)?([^]*)/);
-  return make("blockquote", { dir: "auto" },
-    make("small", {}, source), make("b", {}, title), title && " ", rest);
+  return make(
+    "blockquote",
+    { dir: "auto" },
+    make("small", {}, source),
+    make("b", {}, title),
+    title && " ",
+    rest,
+  );
 }
 
 function faults(topic) {
   const twins = topic.duplicates.map((n) =>
-    make("a", { href: `#${n}`, "data-topic": n, title: caption(topics[n], 7) }, `${n}`));
-  return make("span", { class: "fault" },
+    make("a", { href: `#${n}`, "data-topic": n, title: caption(topics[n], 7) }, `${n}`),
+  );
+  return make(
+    "span",
+    { class: "fault" },
     topic.dead ? " It is dead: it holds no words." : "",
-    topic.generic ? " It looks like junk: its words are near the word frequencies of all documents." : "",
+    topic.generic
+      ? " It looks like junk: its words are near the word frequencies of all documents."
+      : "",
     topic.unused ? " It may be junk: it is the largest topic of no document." : "",
-    ...(twins.length ? [" It nearly duplicates topic ", ...separated(twins, ", "), "."] : []));
+    ...(twins.length ? [" It nearly duplicates topic ", ...separated(twins, ", "), "."] : []),
+  );
 }
 
 function showWords(topic) {
   const words = ranked(topic, +byId("relevance").value).slice(0, data.shownWords);
   const longest = Math.max(...words.flatMap(([, own, overall]) => [own, overall]));
   const bar = (value) => make("div", { style: `width: ${(100 * value) / longest}%` });
-  byId("words").replaceChildren(...words.map(([word, own, overall]) =>
-    make("tr", { title: `${word}: ${percent(own)} here, ${percent(overall)} overall` },
-      make("th", {}, word), make("td", {}, bar(own), bar(overall)))));
+  byId("words").replaceChildren(
+    ...words.map(([word, own, overall]) =>
+      make(
+        "tr",
+        { title: `${word}: ${percent(own)} here, ${percent(overall)} overall` },
+        make("th", {}, word),
+        make("td", {}, bar(own), bar(overall)),
+      ),
+    ),
+  );
 }
 
 function showTopic(topic) {
   byId("heading").textContent = `Topic ${topic.number}: ${topic.name || caption(topic, 4)}`;
   byId("about").replaceChildren(
-    `${percent(topic.share)} of all words.${topic.background ? " A background topic." : ""}`, faults(topic));
-  byId("others").replaceChildren(...Object.entries(topic.others).flatMap(([name, tokens]) =>
-    section(name, make("p", {}, tokens.join(" · ")))));
-  const comparisons = topic.dead ? [] : [
-    ...section("Share over time", ...(data.time ? curve(data.time, topic, { id: "trend" }) : [])),
-    ...section("Words by period", ...eras(topic)),
-    ...data.effects.flatMap((effects) => section(`Share by ${effects.field}`,
-      ...(effects.positions ? curve(effects, topic, {}) : categories(effects, topic)))),
-  ];
-  byId("details").replaceChildren(...comparisons,
+    `${percent(topic.share)} of all words.${topic.background ? " A background topic." : ""}`,
+    faults(topic),
+  );
+  byId("others").replaceChildren(
+    ...Object.entries(topic.others).flatMap(([name, tokens]) =>
+      section(name, make("p", {}, tokens.join(" · "))),
+    ),
+  );
+  const comparisons = topic.dead
+    ? []
+    : [
+        ...section(
+          "Share over time",
+          ...(data.time ? curve(data.time, topic, { id: "trend" }) : []),
+        ),
+        ...section("Words by period", ...eras(topic)),
+        ...data.effects.flatMap((effects) =>
+          section(
+            `Share by ${effects.field}`,
+            ...(effects.positions ? curve(effects, topic, {}) : categories(effects, topic)),
+          ),
+        ),
+      ];
+  byId("details").replaceChildren(
+    ...comparisons,
     ...section("Documents", ...topic.documents.map(quote)),
-    ...section("Nearest topics, by cosine",
-      ...topic.neighbours.map(([number, cosine]) => link(topics[number], cosine.toFixed(2)))));
+    ...section(
+      "Nearest topics, by cosine",
+      ...topic.neighbours.map(([number, cosine]) => link(topics[number], cosine.toFixed(2))),
+    ),
+  );
 }
 
 function showMissing(name) {
   byId("heading").textContent = `There is no topic ${name.slice(0, 40)}`;
-  byId("about").textContent = `The topics of this report are numbered 0 to ${topics.length - 1}. Choose one from the list or the map.`;
+  byId("about").textContent =
+    `The topics of this report are numbered 0 to ${topics.length - 1}. Choose one from the list or the map.`;
 }
 
 function showTraining({ converged, verdict, curves }) {
@@ -121,8 +209,17 @@ function showTraining({ converged, verdict, curves }) {
   for (const [key, values] of Object.entries(curves)) {
     const name = key.replaceAll("_", " ");
     const points = values.map(([x, y]) => ({ x, y, readout: `pass ${x}: ${y}` }));
-    byId("curves").append(make("figure", {}, make("figcaption", {}, name),
-      ...chart(name, points, { ticks: wholeTicks, format: (value) => `${+value.toPrecision(5)}` })));
+    byId("curves").append(
+      make(
+        "figure",
+        {},
+        make("figcaption", {}, name),
+        ...chart(name, points, {
+          ticks: wholeTicks,
+          format: (value) => `${+value.toPrecision(5)}`,
+        }),
+      ),
+    );
   }
   byId("training").hidden = !verdict && !byId("curves").children.length;
 }

@@ -21,7 +21,8 @@ const wholeTicks = (low, high) => roundTicks(low, high, 7, 1).map((x) => [x, `${
 function dateTicks(low, high) {
   if (high - low > 3) return wholeTicks(low, high);
   const stride = [1, 2, 3, 6].find((n) => (12 * (high - low)) / n <= 7);
-  const days = high - low > 0.25 ? [1] : high - low > 0.02 ? [1, 8, 15, 22] : [...Array(32).keys()].slice(1);
+  const days =
+    high - low > 0.25 ? [1] : high - low > 0.02 ? [1, 8, 15, 22] : [...Array(32).keys()].slice(1);
   const ticks = [];
   for (let month = stride * Math.floor((12 * low) / stride); month <= 12 * high; month += stride) {
     const [year, own] = [Math.floor(month / 12), month % 12];
@@ -42,24 +43,46 @@ function chart(name, points, { ticks, format, fromZero }) {
   const low = fromZero ? 0 : Math.min(...points.map((point) => point.y));
   const high = Math.max(...points.map((point) => point.high ?? point.y));
   const x = (value) => left + ((width - left - right) * (value - first)) / (last - first || 1);
-  const y = (value) => height - bottom - ((height - bottom - top) * (value - low)) / (high - low || 1);
+  const y = (value) =>
+    height - bottom - ((height - bottom - top) * (value - low)) / (high - low || 1);
   const path = (key) => points.map((point) => `${x(point.x)},${y(point[key])}`);
   const band = "low" in points[0] ? [...path("low"), ...path("high").reverse()] : [];
   const cursor = make("line", { class: "cursor", y1: top, y2: height - bottom });
-  const svg = make("svg", { viewBox: `0 0 ${width} ${height}`, tabindex: 0, role: "group",
-    "aria-label": `${name}. The arrow keys read its points.` },
+  const svg = make(
+    "svg",
+    {
+      viewBox: `0 0 ${width} ${height}`,
+      tabindex: 0,
+      role: "group",
+      "aria-label": `${name}. The arrow keys read its points.`,
+    },
     ...roundTicks(low, high, 5).flatMap((value) => [
       make("line", { x1: left, x2: width - right, y1: y(value), y2: y(value) }),
       make("text", { x: left - 6, y: y(value) + 4, "text-anchor": "end" }, format(value)),
     ]),
-    ...ticks(first, last).map(([at, label]) => make("g", { class: "tick" },
-      make("line", { x1: x(at), x2: x(at), y1: height - bottom, y2: height - bottom + 4 }),
-      make("text", { x: x(at), y: height - 4, "text-anchor": "middle" }, label))),
+    ...ticks(first, last).map(([at, label]) =>
+      make(
+        "g",
+        { class: "tick" },
+        make("line", { x1: x(at), x2: x(at), y1: height - bottom, y2: height - bottom + 4 }),
+        make("text", { x: x(at), y: height - 4, "text-anchor": "middle" }, label),
+      ),
+    ),
     make("polygon", { points: band.join(" ") }),
     cursor,
     make("polyline", { points: path("y").join(" ") }),
-    ...points.map((point) => make("circle", { cx: x(point.x), cy: y(point.y), r: points.length > 60 ? 1 : 2.2 })));
-  return [svg, readout(svg, cursor, points.map((point) => [x(point.x), point.readout]))];
+    ...points.map((point) =>
+      make("circle", { cx: x(point.x), cy: y(point.y), r: points.length > 60 ? 1 : 2.2 }),
+    ),
+  );
+  return [
+    svg,
+    readout(
+      svg,
+      cursor,
+      points.map((point) => [x(point.x), point.readout]),
+    ),
+  ];
 }
 
 // The line under a chart. It follows the pointer and the arrow keys. A stop is [x, its text].
@@ -78,7 +101,9 @@ function readout(svg, cursor, stops) {
   svg.addEventListener("pointermove", readNearest);
   svg.addEventListener("pointerdown", readNearest);
   svg.addEventListener("keydown", (event) => {
-    const index = { ArrowLeft: current - 1, ArrowRight: current + 1, Home: 0, End: Infinity }[event.key];
+    const index = { ArrowLeft: current - 1, ArrowRight: current + 1, Home: 0, End: Infinity }[
+      event.key
+    ];
     if (index === undefined || event.altKey || event.metaKey) return;
     event.preventDefault();
     read(index);

@@ -12,9 +12,12 @@ function circle(topic) {
   const [x, y, r] = placeOf(topic);
   const word = topic.name || topic.leading[0] || `${topic.number}`;
   const size = Math.min(0.5 * r, (3 * r) / word.length);
-  return make("g", { class: topic.fault && "flagged", "data-topic": topic.number },
+  return make(
+    "g",
+    { class: topic.fault && "flagged", "data-topic": topic.number },
     make("circle", { cx: x, cy: y, r }, make("title", {}, `${topic.number}: ${caption(topic, 7)}`)),
-    make("text", { x, y, "font-size": size }, word));
+    make("text", { x, y, "font-size": size }, word),
+  );
 }
 
 function setView(x, y, size) {
@@ -42,11 +45,19 @@ function centreOn(topic) {
 
 // The buttons zoom towards the chosen topic, unless the reader has moved away from it.
 function enableZooming(chosen) {
-  map.addEventListener("wheel", (event) => {
-    event.preventDefault();
-    zoom(Math.exp(-event.deltaY / 400), pointIn(map, event));
-  }, { passive: false });
-  for (const [id, factor] of [["zoom-in", 2], ["zoom-out", 0.5], ["zoom-all", 0]]) {
+  map.addEventListener(
+    "wheel",
+    (event) => {
+      event.preventDefault();
+      zoom(Math.exp(-event.deltaY / 400), pointIn(map, event));
+    },
+    { passive: false },
+  );
+  for (const [id, factor] of [
+    ["zoom-in", 2],
+    ["zoom-out", 0.5],
+    ["zoom-all", 0],
+  ]) {
     byId(id).addEventListener("click", () => {
       const followsTopic = chosen() && isInView(chosen());
       zoom(factor, { x: view.x + view.width / 2, y: view.y + view.width / 2 });
@@ -62,7 +73,8 @@ function enableDragging() {
   });
   map.addEventListener("pointermove", (event) => {
     if (!drag || !event.buttons) return;
-    drag.hasMoved ||= Math.hypot(event.clientX - drag.start[0], event.clientY - drag.start[1]) > LEAST_DRAG;
+    drag.hasMoved ||=
+      Math.hypot(event.clientX - drag.start[0], event.clientY - drag.start[1]) > LEAST_DRAG;
     if (!drag.hasMoved) return;
     const at = pointIn(map, event);
     setView(view.x + drag.grasped.x - at.x, view.y + drag.grasped.y - at.y, view.width);

@@ -18,8 +18,12 @@ const byShare = [...topics].sort(ORDERS.largest);
 const shown = { name: null, topic: undefined, order: null };
 
 function addressOf(name) {
-  const changed = Object.entries(CONTROLS).filter(([, { node, property, usual }]) => node[property] !== usual);
-  const query = new URLSearchParams(changed.map(([key, { node, property }]) => [key, node[property]]));
+  const changed = Object.entries(CONTROLS).filter(
+    ([, { node, property, usual }]) => node[property] !== usual,
+  );
+  const query = new URLSearchParams(
+    changed.map(([key, { node, property }]) => [key, node[property]]),
+  );
   return `#${name}${changed.length ? `?${query}` : ""}`;
 }
 
@@ -65,7 +69,10 @@ function applyControls() {
   }
   const query = byId("filter").value.trim();
   const onlyFlagged = byId("flagged").checked;
-  const { matches, partial } = found(query, topics.filter((topic) => topic.fault || !onlyFlagged));
+  const { matches, partial } = found(
+    query,
+    topics.filter((topic) => topic.fault || !onlyFlagged),
+  );
   const kept = new Set(matches);
   for (const topic of topics) {
     for (const node of topic.nodes) node.classList.toggle("unmatched", !kept.has(topic));
@@ -82,14 +89,17 @@ function searchStatus(query, n, partial, onlyFlagged) {
 function showHeader() {
   document.title = document.querySelector("h1").textContent = `Topics of ${data.title}`;
   byId("summary").textContent = [
-    data.family, plural(topics.length, "topic"), plural(data.nWords, "word"),
+    data.family,
+    plural(topics.length, "topic"),
+    plural(data.nWords, "word"),
     ...(data.nDocuments ? [plural(data.nDocuments, "document")] : []),
     ...(data.training.converged === false ? ["not converged"] : []),
   ].join(" · ");
   byId("note").textContent = data.note;
   const counts = ["dead", "duplicate", "junk"]
     .map((fault) => [topics.filter((topic) => topic.fault === fault).length, fault])
-    .filter(([n]) => n).map(([n, fault]) => `${n.toLocaleString("en")} ${fault}`);
+    .filter(([n]) => n)
+    .map(([n, fault]) => `${n.toLocaleString("en")} ${fault}`);
   byId("flagged").parentNode.append(` Show only the marked topics: ${counts.join(", ")}`);
   byId("flagged").parentNode.hidden = !counts.length;
   if (!counts.length) byId("faults").append("No dead, duplicate or junk topics.");
@@ -99,7 +109,8 @@ for (const topic of byShare) {
   topic.nodes = [circle(topic), make("li", {}, link(topic, percent(topic.share)))];
   map.append(topic.nodes[0]);
 }
-if (data.time) byId("order").append(...Object.keys(ARROWS).map((value) => make("option", {}, value)));
+if (data.time)
+  byId("order").append(...Object.keys(ARROWS).map((value) => make("option", {}, value)));
 showHeader();
 showTraining(data.training);
 enableZooming(() => shown.topic);

@@ -6,7 +6,10 @@ const USUAL_RELEVANCE = 0.6;
 const ARROWS = { rising: "↗", falling: "↘" };
 
 const folded = (text) => text.normalize("NFKC").toLowerCase();
-const piecesOf = (text) => folded(text).split(/[^\p{L}\p{M}\p{N}]+/u).filter(Boolean);
+const piecesOf = (text) =>
+  folded(text)
+    .split(/[^\p{L}\p{M}\p{N}]+/u)
+    .filter(Boolean);
 
 function ranked(topic, lambda) {
   const relevance = ([, own, overall]) => Math.log(own) - (1 - lambda) * Math.log(overall);
@@ -32,16 +35,23 @@ function caption(topic, n) {
 
 function link(topic, note) {
   const trend = topic.time?.trend;
-  return make("button", { class: "link", "data-topic": topic.number },
-    make("b", {}, `${topic.number}`), make("small", {}, note),
+  return make(
+    "button",
+    { class: "link", "data-topic": topic.number },
+    make("b", {}, `${topic.number}`),
+    make("small", {}, note),
     data.time ? make("span", { class: "trend", title: trend }, ARROWS[trend] ?? "") : "",
-    make("span", { class: "fault" }, topic.fault && `${topic.fault} `), caption(topic, 7));
+    make("span", { class: "fault" }, topic.fault && `${topic.fault} `),
+    caption(topic, 7),
+  );
 }
 
 // A topic's words as one text, with a space before and after each. A phrase counts as its words.
 function searchedText(topic) {
   if (topic.text === undefined) {
-    const words = topic.words.filter(([, own, overall]) => own >= overall / 2).map(([word]) => word);
+    const words = topic.words
+      .filter(([, own, overall]) => own >= overall / 2)
+      .map(([word]) => word);
     const all = [`${topic.number}`, topic.name, ...words, ...Object.values(topic.others).flat()];
     topic.text = ` ${all.map((text) => piecesOf(text).join(" ")).join(" | ")} `;
   }
@@ -51,11 +61,16 @@ function searchedText(topic) {
 // Each term matches whole words. Only if no topic has it as a word does it match the starts of
 // words, and only then any part of one.
 function found(query, candidates) {
-  const terms = query.split(/\s+/).filter(Boolean).map((term) => piecesOf(term).join(" ") || term);
+  const terms = query
+    .split(/\s+/)
+    .filter(Boolean)
+    .map((term) => piecesOf(term).join(" ") || term);
   const isAnywhere = (pattern) => topics.some((topic) => searchedText(topic).includes(pattern));
   const patterns = terms.map((term) => [` ${term} `, ` ${term}`].find(isAnywhere) ?? term);
   return {
-    matches: candidates.filter((topic) => patterns.every((one) => searchedText(topic).includes(one))),
+    matches: candidates.filter((topic) =>
+      patterns.every((one) => searchedText(topic).includes(one)),
+    ),
     partial: terms.filter((_, i) => !patterns[i].endsWith(" ")),
   };
 }
