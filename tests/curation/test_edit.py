@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -299,3 +300,20 @@ def test_a_model_edited_in_python_searches_as_the_edited_run_does(psartm, papers
     assert found.equals(load("edited").search("w2 w3"))
     assert not found.equals(before)
     assert model.search("w2 w3").equals(before)
+
+
+def test_reducing_merges_the_cheapest_pair_each_time():
+    model = ARTM(14, passes=4).fit(planted.plant(documents=200, topics=7).counts).model_
+    masses = dict(enumerate(words_of(model).T * model.topics.shares[:, None]))
+    groups = {topic: [topic] for topic in masses}
+
+    def cost(pair):
+        (a, b), (m, n) = (masses[t] for t in pair), (masses[t].sum() for t in pair)
+        return (1 - np.sqrt(a * b / (m * n)).sum()) * (m * n / (m + n)) ** 0.25
+
+    while len(groups) > 3:
+        first, second = min(combinations(groups, 2), key=cost)
+        masses[first] = masses[first] + masses.pop(second)
+        groups[first] = sorted(groups[first] + groups.pop(second))
+
+    assert edited(model, Changes(reduce=3)).steps[-1].members == list(groups.values())

@@ -9,7 +9,8 @@ unrelated. With the power 0, one topic would grow until it held half of the corp
 """
 
 import heapq
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -46,6 +47,16 @@ def reduced(
     return sorted([*fixed, *map(sorted, clusters.members.values())])
 
 
+class _Offer(NamedTuple):
+    """A group's cheapest merge. The numbers of members show whether either has changed since."""
+
+    cost: float
+    ours: int
+    theirs: int
+    n_ours: int
+    n_theirs: int
+
+
 class _Clusters:
     """Groups of topics, each with its size and its top words. A group is known by its leader."""
 
@@ -65,20 +76,27 @@ class _Clusters:
 
     def merge_down(self, n_left: int) -> None:
         """Merge until so many groups are left, or until none has a neighbour."""
-        neighbours = self._neighbours()
-        queue = [pair for own, others in neighbours.items() for pair in self._pairs(own, others)]
-        heapq.heapify(queue)
+        neighbours, queue = self._neighbours(), list[_Offer]()
+
+        def offer(ours: int) -> None:
+            if neighbours[ours]:
+                heapq.heappush(queue, self._best_offer(ours, neighbours[ours]))
+
+        for leader in neighbours:
+            offer(leader)
         while queue and len(self.members) > n_left:
-            _, ours, theirs, n_members = heapq.heappop(queue)
-            if n_members != self._n_members(ours, theirs):  # One of the two has changed since.
+            _, ours, theirs, n_ours, n_theirs = heapq.heappop(queue)
+            if n_ours != len(self.members.get(ours, ())):  # It is gone, or has a newer offer.
                 continue
-            self._merge(ours, theirs)
-            neighbours[ours] = (neighbours[ours] | neighbours.pop(theirs)) - {ours, theirs}
-            for other in neighbours[ours]:
-                neighbours[other].discard(theirs)
-                neighbours[other].add(ours)
-            for pair in self._pairs(ours, neighbours[ours]):
-                heapq.heappush(queue, pair)
+            if n_theirs == len(self.members.get(theirs, ())):
+                ours, theirs = sorted((ours, theirs))
+                self._merge(ours, theirs)
+                for other in neighbours.pop(theirs):
+                    neighbours[other].remove(theirs)
+                    if other != ours:
+                        neighbours[other].add(ours)
+                        neighbours[ours].add(other)
+            offer(ours)
 
     def _neighbours(self) -> dict[int, set[int]]:
         leaders = np.array(list(self.members))
@@ -97,22 +115,17 @@ class _Clusters:
                 neighbours[other].add(leader)
         return neighbours
 
-    def _pairs(
-        self, ours: int, others: set[int]
-    ) -> Iterator[tuple[float, int, int, tuple[int, ...]]]:
-        """For each of the others: the cost of a merge, the two leaders, and their lengths."""
-        theirs, scratch = np.fromiter(others, int, len(others)), self._scratch
+    def _best_offer(self, ours: int, others: set[int]) -> _Offer:
+        theirs, scratch = np.array(sorted(others)), self._scratch
         scratch[self._rows[ours]] = self._roots[ours]
         overlaps = (scratch[self._rows[theirs]] * self._roots[theirs]).sum(axis=1)
         scratch[self._rows[ours]] = 0
         size, sizes = self._sizes[ours], self._sizes[theirs]
         costs = (1 - overlaps) * np.sqrt(np.sqrt(size * sizes / np.maximum(size + sizes, 1e-300)))
-        for cost, other in zip(costs.tolist(), theirs.tolist(), strict=True):
-            pair = min(ours, other), max(ours, other)
-            yield cost, *pair, self._n_members(*pair)
-
-    def _n_members(self, *leaders: int) -> tuple[int, ...]:
-        return tuple(len(self.members.get(leader, ())) for leader in leaders)
+        best = int(theirs[costs.argmin()])
+        return _Offer(
+            float(costs.min()), ours, best, len(self.members[ours]), len(self.members[best])
+        )
 
     def _merge(self, ours: int, theirs: int) -> None:
         rows, places = np.unique(self._rows[[ours, theirs]], return_inverse=True)
