@@ -2,10 +2,7 @@
 
 import argparse
 import json
-import os
 import shutil
-import subprocess
-import sys
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -23,7 +20,7 @@ from sklearn.preprocessing import normalize
 import psartm
 from benchmarks import report
 from benchmarks.contenders import timed
-from benchmarks.jobs import run
+from benchmarks.jobs import PSARTM, cost, run
 from benchmarks.report import Row, Table
 from psartm.ingest.language.tokenizer import Tokenizer
 from psartm.storage.corpus_file import Corpus, StoredBatch, write_corpus
@@ -42,10 +39,9 @@ SPEED = Table(
 SIZE = Table(
     "performance.md",
     "search index",
-    "topics | CPU time to index | index file | memory of `topics` | to index | to search",
+    "topics | index file | first `search` | later `search` | `authors --query`",
     keys=1,
 )
-PSARTM = sys.executable, "-m", "psartm"
 
 Paper = dict[str, Any]
 Ranking = Callable[[str], Sequence[Any]]
@@ -152,14 +148,11 @@ def size(arguments: argparse.Namespace) -> Iterator[Row]:
     """The cost of a run's first search, which builds the index, and of later ones."""
     with TemporaryDirectory() as name:
         copy = _repeated(RunFolder(arguments.work), arguments.copies, RunFolder(Path(name)))
-        seconds, building = _usage("search", copy.path, "sign language")
-        _, searching = _usage("search", copy.path, "sign language")
-        _, experts = _usage("authors", copy.path, "--query", "sign language")
-        _, loading = _usage("topics", copy.path)
+        first, later = (cost("search", copy.path, "sign language") for _ in range(2))
+        experts = cost("authors", copy.path, "--query", "sign language")
         n_topics = copy.record().settings["model"]["n_topics"]
-        sizes = copy.index.stat().st_size, loading, building, max(searching, experts)
-        cells = [f"{n / 2**30:.2f} GiB" for n in sizes]
-        yield SIZE.row(f"{n_topics:,}", f"{seconds:.0f} s", *cells)
+        index = f"{copy.index.stat().st_size / 2**20:,.0f} MiB"
+        yield SIZE.row(f"{n_topics:,}", index, first, later, experts)
 
 
 def _repeated(run: RunFolder, copies: int, new: RunFolder) -> RunFolder:
@@ -177,15 +170,6 @@ def _repeated(run: RunFolder, copies: int, new: RunFolder) -> RunFolder:
         new.save(replace(run.record(), corpus=corpus.path.name, fingerprint=corpus.fingerprint))
     shutil.copyfile(run.model, new.model)
     return new
-
-
-def _usage(*words: object) -> tuple[float, int]:
-    """The CPU seconds and the peak bytes of a command."""
-    with subprocess.Popen([*PSARTM, *map(str, words)], stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"psartm {words[0]} failed.")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024
 
 
 def _trained(papers: Sequence[Paper], folder: Path) -> Path:
