@@ -27,7 +27,7 @@ from psartm.storage.corpus_file import Corpus, StoredBatch, write_corpus
 from psartm.storage.run_folder import RunFolder
 from psartm.training.resuming import corpus_of
 
-QUERIES, DEPTH = 2000, 100  # A right answer below the rank DEPTH counts as not found.
+QUERIES, DEPTH = 2000, 10  # A right answer below the rank DEPTH counts as not found.
 DOCUMENTS = Table("quality.md", "search", "query | measure | psartm | BM25 | difference", keys=2)
 EXPERTS = Table("quality.md", "experts", "query | measure | psartm | tf-idf | difference", keys=2)
 SPEED = Table(
@@ -75,10 +75,7 @@ def quality(arguments: argparse.Namespace) -> Iterator[Row]:
         yield DOCUMENTS.row(name, "reciprocal rank of the paper", *_compared(ours, theirs))
     category = {paper["id"]: paper["category"] for paper in kept}
     ours, theirs = (
-        [
-            sum(category[hit] == p["category"] for hit in _of(rank, p["title"])[:10]) / 10
-            for p in held
-        ]
+        [sum(category[hit] == p["category"] for hit in _of(rank, p["title"])) / DEPTH for p in held]
         for rank in (found, peers.bm25)
     )
     yield DOCUMENTS.row("a held-out title", "top 10 in its category", *_compared(ours, theirs))

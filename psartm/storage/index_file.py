@@ -20,15 +20,7 @@ from psartm.util.errors import DamageError, InputError
 FORMAT = hdf5.FileFormat("search index", version=1, made_by="`psartm search`")
 
 TOPICS, KEYWORDS = 16, 32  # A document keeps this many of its topics, and of its words.
-# Unused places have the weight 0, or the keyword -1.
-DOCUMENT = np.dtype(
-    [
-        ("topics", "<u2", TOPICS),
-        ("weights", "<f2", TOPICS),
-        ("keywords", "<i4", KEYWORDS),
-        ("shown", "<i8", 2),  # Where the document's `Shown` starts and ends.
-    ]
-)
+_OF_DOCUMENTS = "keywords", "topics", "weights", "shown", "starts", "ids"
 
 
 class Shown(NamedTuple):
@@ -48,6 +40,7 @@ class IndexWriter:
         self.authors: defaultdict[str, int] = defaultdict(count().__next__)
         self._lists = {n: PostingsWriter(scratch / n) for n in ("words", "topics", "authors")}
         file.set_attribute("key", key)
+        file.append("documents/starts", np.zeros(1, np.int64))
 
     def add(
         self,
@@ -58,20 +51,22 @@ class IndexWriter:
         topics: sparse.csr_array,
         authors: sparse.csr_array,
     ) -> None:
-        """Each matrix has a row for each label. Those of keywords and topics must fit a record."""
+        """Each matrix has a row for each label, with at most KEYWORDS keywords or TOPICS topics."""
         for name, rows in ("words", words), ("topics", topics), ("authors", authors):
             self._lists[name].add(rows)
         shown = [hdf5.to_json(Shown(own.id, own.date, own.snippet)) for own in labels]
-        ends = self._n_bytes + np.cumsum([0, *map(len, shown)])
-        records, self._n_bytes = np.zeros(len(labels), DOCUMENT), ends[-1]
-        records["shown"], records["keywords"] = np.column_stack([ends[:-1], ends[1:]]), -1
-        records["keywords"][_is_used(keywords, KEYWORDS)] = keywords.indices
-        records["topics"][_is_used(topics, TOPICS)] = topics.indices
-        records["weights"][_is_used(topics, TOPICS)] = topics.data
-        self._file.append("documents/records", records)
-        self._file.append("documents/shown", np.concatenate(shown))
-        self._file.append("documents/positions", np.array([own.position for own in labels]))
-        self._file.append("documents/ids", np.array([_hashed(own.id) for own in labels], np.uint32))
+        ends = self._n_bytes + np.cumsum(list(map(len, shown)))
+        self._n_bytes = ends[-1]
+        for name, values in [
+            ("keywords", _in_rows(keywords, keywords.indices.astype(np.int32), KEYWORDS, -1)),
+            ("topics", _in_rows(topics, topics.indices.astype(np.uint16), TOPICS, 0)),
+            ("weights", _in_rows(topics, topics.data.astype(np.float16), TOPICS, 0)),
+            ("shown", np.concatenate(shown)),
+            ("starts", ends),
+            ("positions", np.array([label.position for label in labels])),
+            ("ids", np.array([_hashed(label.id) for label in labels], np.uint32)),
+        ]:
+            self._file.append(f"documents/{name}", values)
 
     def finish(self, weigh_words: Weighing) -> None:
         self._lists["words"].write(self._file, "words", weigh_words)
@@ -94,7 +89,7 @@ class Index:
             self.topics = Postings(self._file["topics"], len(self.positions))
             names = hdf5.from_json(self._file["words/names"][:])
             self.word_numbers: dict[str, int] = dict(zip(names, count()))
-            self._records, self._shown = (self._file["documents"][n] for n in ("records", "shown"))
+            self._documents = {name: self._file["documents"][name] for name in _OF_DOCUMENTS}
 
     @contextmanager
     def reading(self) -> Iterator[None]:
@@ -111,24 +106,31 @@ class Index:
         names = hdf5.from_json(self._file["authors/names"][:])
         return names, Postings(self._file["authors"], len(self.positions)).matrix()
 
-    def record(self, document: int) -> np.ndarray:
-        """The document's `DOCUMENT`."""
-        return self._records[document : document + 1][0]
+    def keywords(self, document: int) -> np.ndarray:
+        """The numbers of the document's most telling words."""
+        words = self._documents["keywords"][document]
+        return words[words >= 0]
+
+    def topics_of(self, document: int) -> tuple[np.ndarray, np.ndarray]:
+        """The document's main topics and their weights. An unused place has the weight 0."""
+        return self._documents["topics"][document], self._documents["weights"][document]
 
     def shown(self, document: int) -> Shown:
-        start, end = self.record(document)["shown"]
-        return Shown._make(hdf5.from_json(self._shown[start:end]))
+        start, end = self._documents["starts"][document : document + 2]
+        return Shown._make(hdf5.from_json(self._documents["shown"][start:end]))
 
     def having_id(self, name: str) -> list[int]:
         """The documents that have this id, in the order of the input."""
-        alike = np.flatnonzero(self._file["documents/ids"][:] == _hashed(name))
+        alike = np.flatnonzero(self._documents["ids"][:] == _hashed(name))
         alike = alike[np.argsort(self.positions[alike])]
         return [document for document in alike.tolist() if self.shown(document).id == name]
 
 
-def _is_used(rows: sparse.csr_array, width: int) -> np.ndarray:
-    """(D, width): the places that the entries fill, if each row's entries are moved to the left."""
-    return np.arange(width) < np.diff(rows.indptr)[:, None]
+def _in_rows(matrix: sparse.csr_array, values: np.ndarray, width: int, unused: int) -> np.ndarray:
+    """(D, width): a value for each of the matrix's entries, at the start of the entry's row."""
+    rows = np.full((matrix.shape[0], width), unused, values.dtype)
+    rows[np.arange(width) < np.diff(matrix.indptr)[:, None]] = values
+    return rows
 
 
 def _hashed(name: str) -> int:

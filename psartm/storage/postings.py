@@ -12,10 +12,9 @@ from scipy import sparse
 from psartm.storage import hdf5
 from psartm.util.iterables import runs_of
 
-POSTING = np.dtype([("document", "<u4"), ("weight", "<f2")])
 POSTINGS_AT_ONCE = 2**21
 
-_UNMERGED = np.dtype([("term", "<u4"), ("document", "<u4"), ("value", "<f4")])
+_UNMERGED = np.dtype([("term", "<u4"), ("document", "<i4"), ("value", "<f4")])
 
 # It maps the postings' documents and values to the weights that are stored.
 Weighing = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -44,12 +43,11 @@ class PostingsWriter:
         file.append(f"{name}/starts", np.append(0, np.cumsum(self._lengths)))
         for terms in runs_of(self._lengths, POSTINGS_AT_ONCE):
             merged = self._merged(terms)
-            postings = np.empty(len(merged), POSTING)
-            postings["document"] = merged["document"]
-            postings["weight"] = weigh(merged["document"], merged["value"])
+            weights = weigh(merged["document"], merged["value"]).astype(np.float16)
             # A weight is never 0, so that a reader can notice a part that never reached the disk.
-            postings["weight"][postings["weight"] == 0] = np.finfo(np.float16).smallest_subnormal
-            file.append(f"{name}/postings", postings)
+            weights[weights == 0] = np.finfo(np.float16).smallest_subnormal
+            file.append(f"{name}/documents", merged["document"])
+            file.append(f"{name}/weights", weights)
         self._scratch.unlink()
 
     def _spill(self) -> None:
@@ -86,30 +84,36 @@ class Postings:
     """Stored lists. Only those of a query's terms are read."""
 
     def __init__(self, group: h5py.Group, n_documents: int) -> None:
-        self._starts, self._postings = group["starts"][:], group["postings"]
-        self._n_documents = n_documents
+        self._starts, self._n_documents = group["starts"][:], n_documents
+        self._documents, self._weights = group["documents"], group["weights"]
         # The number of documents that have each term.
         self.lengths: np.ndarray = np.diff(self._starts)
-        if self._starts[-1] != len(self._postings) or (self.lengths < 0).any():
+        is_whole = self._starts[-1] == len(self._documents) == len(self._weights)
+        if not is_whole or (self.lengths < 0).any():
             raise ValueError("its lists do not fit together")
 
     def scores(self, terms: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """(D,): for each document, the sum over the terms of `weights` times its own weights."""
         scores = np.zeros(self._n_documents, np.float32)
         for term, weight in zip(terms.tolist(), weights.astype(np.float32), strict=True):
-            documents, own = self._read(self._starts[term], self._starts[term + 1])
+            documents, own = self._read(term, term + 1)
             np.add.at(scores, documents, weight * own)
         return scores
 
     def matrix(self) -> sparse.csr_array:
         """All lists in memory, (terms, D)."""
-        documents, weights = self._read(0, len(self._postings))
+        documents, weights = self._read(0, len(self.lengths))
         shape = len(self.lengths), self._n_documents
         return sparse.csr_array((weights, documents, self._starts.astype(documents.dtype)), shape)
 
-    def _read(self, start: int, end: int) -> tuple[np.ndarray, np.ndarray]:
-        postings = self._postings[start:end]
-        documents, weights = postings["document"].copy(), postings["weight"].astype(np.float32)
-        if not weights.all() or documents.max(initial=0) >= self._n_documents:
+    def _read(self, first: int, last: int) -> tuple[np.ndarray, np.ndarray]:
+        """The documents and the weights of the terms from `first` up to `last`."""
+        own = slice(*self._starts[[first, last]])
+        documents, weights = self._documents[own], self._weights[own].astype(np.float32)
+        if (
+            not weights.all()
+            or np.count_nonzero(documents[1:] <= documents[:-1]) >= last - first  # Each list rises.
+            or not 0 <= documents.min(initial=0) <= documents.max(initial=0) < self._n_documents
+        ):
             raise ValueError("a part of its lists is missing")
-        return documents.view(np.int32), weights
+        return documents, weights

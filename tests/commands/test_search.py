@@ -136,9 +136,12 @@ def test_a_damaged_index_is_never_believed_and_another_file_is_never_replaced(re
     with h5py.File(index, "r+") as file:
         file.attrs["version"] = FORMAT.version + 1
     assert found("run appeal") == hits
-    with h5py.File(index, "r+") as file:
-        file["words/postings"][:] = np.zeros(1, postings.POSTING)
-    assert refused("search run appeal").is_refusal("damaged", "Remove it")
+    for lost in "words/documents", "words/weights", "documents/shown":
+        with h5py.File(index, "r+") as file:
+            file[lost][:] = 0
+        assert refused("search run appeal").is_refusal("damaged", "Remove it")
+        index.unlink()
+        assert found("run appeal") == hits
     index.write_text("my notes")
     assert found("run appeal") == hits
     assert index.read_text() == "my notes"

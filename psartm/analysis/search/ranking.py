@@ -73,8 +73,7 @@ class Searcher:
         with self._index.reading():
             if not (own := self._index.having_id(name)):
                 raise InputError(f"No document has the id {name!r}.")
-            keywords = self._index.record(own[0])["keywords"]
-            if not len(keywords := keywords[keywords >= 0]):
+            if not len(keywords := self._index.keywords(own[0])):
                 raise InputError(f"The model knows no word of the document {name!r}.")
             matches = self._matches(keywords, np.ones(len(keywords)))
             matches[own[0]] = 0
@@ -139,8 +138,9 @@ class Searcher:
     def _topics_of(self, documents: Sequence[int], weights: np.ndarray) -> np.ndarray:
         """(T,): the weighted sum of the documents' topics."""
         topics = np.zeros(self._model.n_topics)
-        for record, weight in zip(map(self._index.record, documents), weights, strict=True):
-            np.add.at(topics, record["topics"], weight * record["weights"].astype(float))
+        for document, weight in zip(documents, weights, strict=True):
+            own, shares = self._index.topics_of(document)
+            np.add.at(topics, own, weight * shares.astype(float))
         return topics
 
     def _similarities(self, topics: np.ndarray) -> np.ndarray:
