@@ -10,7 +10,9 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from hashlib import sha256
 from pathlib import Path
+from resource import RUSAGE_CHILDREN, RUSAGE_SELF, getrusage
 from statistics import median
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -27,15 +29,32 @@ from psartm.cli.documents import input_of
 from psartm.cli.importing import write_corpus
 from psartm.estimators.corpora import first_corpus
 from psartm.estimators.inputs import data_of
+from psartm.runtime.launcher import Launcher
+from psartm.storage.corpus_file import Corpus
 from psartm.util.input_options import InputOptions
 from psartm.util.lines import read_lines
 
 SPEED = Table("performance.md", "import", "input | psartm | CountVectorizer | speed-up", keys=1)
 START = Table("performance.md", "import start", "first run, which compiles | later runs | sklearn")
+CORES = Table("performance.md", "import cores", "one core | `--threads 2` | `mpirun -n 2`")
+BATCHES = Table(
+    "performance.md", "batches", "batches | import, for each batch | opening the corpus"
+)
 FORMATS = {"jsonl": "JSON Lines", "csv": "CSV", "txt": "text", "vw": "Vowpal Wabbit"}
 LIST = "list"  # This stands for a list of strings, which an estimator gets.
 
 Record = dict[str, Any]
+
+
+def cpu_time(action: Callable[[], object]) -> float:
+    """The seconds of this process and its children, including those in the operating system."""
+
+    def used() -> float:
+        return sum(sum(getrusage(who)[:2]) for who in (RUSAGE_SELF, RUSAGE_CHILDREN))
+
+    before = used()
+    action()
+    return used() - before
 
 
 def save(records: Iterable[Record], path: Path) -> None:
@@ -107,9 +126,9 @@ def speed(records: list[Record], kind: str, repeats: int) -> Row:
         for warm_up in contenders(records[:: len(records) // 200 + 1], kind, Path(folder)):
             warm_up()
         both = contenders(records, kind, Path(folder))
-        ours, peer = np.median([list(map(timed, both)) for _ in range(repeats)], axis=0)
+        ours, peer = np.median([list(map(cpu_time, both)) for _ in range(repeats)], axis=0)
     name = FORMATS.get(kind, "a list, in Python")
-    return SPEED.row(name, f"{ours:.1f} s", f"{peer:.1f} s", speed_up(ours, peer))
+    return SPEED.row(name, f"{ours:.2f} s", f"{peer:.2f} s", speed_up(ours, peer))
 
 
 def start_up(records: list[Record]) -> Iterator[Row]:
@@ -118,19 +137,50 @@ def start_up(records: list[Record]) -> Iterator[Row]:
         save(records[:10], path := Path(folder, "input.jsonl"))
         command = [sys.executable, "-m", "psartm", "import", path, "--overwrite", "-o"]
         first, *later = (
-            timed(lambda: run([*command, Path(folder, "c.h5")], NUMBA_CACHE_DIR=folder))
+            cpu_time(lambda: run([*command, Path(folder, "c.h5")], NUMBA_CACHE_DIR=folder))
             for _ in range(4)
         )
         loading = [sys.executable, "-c", "import sklearn.feature_extraction.text"]
-        peer = median(timed(lambda: run(loading)) for _ in range(3))
+        peer = median(cpu_time(lambda: run(loading)) for _ in range(3))
     yield START.row(f"{first:.0f} s", f"{median(later):.1f} s", f"{peer:.1f} s")
+
+
+def two_cores(records: list[Record]) -> Iterator[Row]:
+    """The whole command, start-up included. All three ways must write the same bytes."""
+    with TemporaryDirectory() as folder, on_cores(2):
+        save(records, path := Path(folder, "input.jsonl"))
+        command = [sys.executable, "-m", "psartm", "import", str(path), "--overwrite", "-o"]
+        command.append(str(corpus := Path(folder, "corpus.h5")))
+        ranks = Launcher.find(ulfm=False).command(2, [], command)
+        seconds, digests = [], set()
+        for own in [*command, "--threads=1"], [*command, "--threads=2"], ranks:
+            seconds.append(timed(lambda own=own: run(own)))
+            digests.add(sha256(corpus.read_bytes()).digest())
+    if len(digests) > 1:
+        raise SystemExit("The corpus files differ.")
+    yield CORES.row(*(f"{own:.1f} s" for own in seconds))
+
+
+def batches(records: list[Record]) -> Iterator[Row]:
+    """The extra time for a batch of each document's first words, over batches of the usual size."""
+    short = [{"text": record["text"][:40]} for record in records]
+    with TemporaryDirectory() as folder, on_cores(1):
+        save(short, path := Path(folder, "input.jsonl"))
+        corpus, seconds = Path(folder, "corpus.h5"), []
+        for size in 1000, 1000, 1:
+            source = input_of([path], InputOptions(batch_size=size), 1).for_import()
+            seconds.append(cpu_time(lambda source=source: write_corpus(source, corpus)))
+        opening = cpu_time(lambda: Corpus(corpus).__exit__())
+    each = (seconds[2] - seconds[1]) / len(short)
+    yield BATCHES.row(f"{len(short):,}", f"{each * 1e3:.2f} ms", f"{opening * 1e3:.0f} ms")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.import_speed", description=__doc__)
     parser.add_argument("inputs", nargs="+", type=Path, help="JSON Lines with a field `text`")
-    kinds = [*FORMATS, LIST]
-    parser.add_argument("--only", nargs="+", choices=[*kinds, "start"], default=[*kinds, "start"])
+    others = {"start": start_up, "cores": two_cores, "batches": batches}
+    kinds = [*FORMATS, LIST, *others]
+    parser.add_argument("--only", nargs="+", choices=kinds, default=kinds)
     parser.add_argument("--copies", type=int, default=1, help="repeat the documents so many times")
     parser.add_argument("--repeats", type=int, default=3, help="each time is a median of so many")
     report.add_arguments(parser)
@@ -138,7 +188,9 @@ def main() -> None:
     lines = (line for path in arguments.inputs for _, line in read_lines(path))
     records = list(map(json.loads, lines)) * arguments.copies
     for kind in arguments.only:
-        rows = start_up(records) if kind == "start" else [speed(records, kind, arguments.repeats)]
+        rows = (
+            others[kind](records) if kind in others else [speed(records, kind, arguments.repeats)]
+        )
         report.update(arguments.out, arguments.name, rows)
 
 

@@ -31,7 +31,7 @@ def reading_of(
     }
     origin = Origin(
         is_update=source.base is not None,
-        inputs=list(map(NamedFile.of, source.paths)),
+        inputs=list((source.ranks.map if source.ranks else map)(NamedFile.of, source.paths)),
         options=options,
         files={key: list(map(NamedFile.of, own)) for key, own in paths.items() if own},
         from_program=[name for name, is_given in objects.items() if is_given],

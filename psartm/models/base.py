@@ -81,9 +81,6 @@ class TopicFamily(Family[LoadedBatch, DirectiveT, SumsT]):
         self.main = targets.main
         self.layout = Layout(list(self.vocabulary.modalities.values())[: 1 if words_only else None])
         self.width = self.n_topics = len(targets.groups["all"])
-        self.batch_masses: Sequence[float] = [
-            fsum(totals * self.weights) for totals in self.corpus.totals
-        ]
         sizes = self.n_topics, self.corpus.n_batches, self.corpus.n_documents
         self.enough_batches = enough_batches(*sizes)
         self.board = ScoreBoard(setup.scores, targets, bool(self.train.held_out))
@@ -91,6 +88,12 @@ class TopicFamily(Family[LoadedBatch, DirectiveT, SumsT]):
             self.corpus, setup.held_out, with_edges, self.board.rows, self.layout.n_rows
         )
         self.n_test_batches = len(self._batches.test)
+
+    @cached_property
+    def batch_masses(self) -> Sequence[float]:  # type: ignore[override]
+        """Only the scheduler asks for them, so no other rank spends time on each batch."""
+        by_modality = (self.corpus.totals * self.weights).T.tolist()
+        return list(map(fsum, zip(*by_modality, strict=True)))
 
     @cached_property
     def previous(self) -> Previous | None:

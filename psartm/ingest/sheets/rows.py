@@ -1,8 +1,8 @@
 """Cutting the lines of a CSV or TSV file into rows."""
 
 import csv
+import io
 from collections.abc import Iterable, Iterator
-from itertools import chain
 from pathlib import Path
 
 from psartm.ingest.sheets.table import QUOTING_ADVICE, Row
@@ -21,25 +21,30 @@ class RowReader:
 
     def __init__(self, path: Path, blocks: Iterable[str]) -> None:
         self._reader = LineReader(path, blocks)
-        self._waiting: Iterator[Line] = iter(())  # The lines that have been read, and not used.
+        self._waiting: Iterator[Line] = iter(())  # Lines that have been numbered, and not used.
+        self._unread = io.StringIO()  # The text that has been read after those.
 
     def lines(self) -> Iterator[Line]:
+        """The next lines. They are numbered one by one, so that the others remain a text."""
+        yield from self._waiting_lines()
         while True:
-            yield from self._waiting_lines()
-            if not (text := self._reader.read()):
+            if line := self._unread.readline():
+                yield from self._reader.numbered(line)
+            elif text := self._reader.read():
+                self._unread = io.StringIO(text)
+            else:
                 return
-            self._waiting = self._reader.numbered(text)
 
     def rows(self, start: list[Line], delimiter: str, width: int, is_tsv: bool) -> Iterator[Row]:
         """The rows of the lines in `start`, and of those that follow.
 
-        A kernel takes the usual rows. After any other, the lines that are at hand are split here.
+        A kernel takes the usual rows. From any other row on, one block is split line by line.
         """
         reader, layout, rest = self._reader, (delimiter, width, is_tsv), ""
-        self._waiting = chain(start, self._waiting)
+        self._waiting = iter(start)
         while True:
             yield from _split_rows(reader.path, self._waiting_lines(), self.lines(), *layout)
-            if not (text := reader.read(rest)):
+            if not (text := self._unread.read() or reader.read(rest)):
                 return
             if len(rest) < len(text) < MAX_ROW_PARTS:
                 cells, lines, text, is_open = usual_rows(text, delimiter, width, not is_tsv)
