@@ -65,4 +65,5 @@ def with_row(text: str, table: Table, cells: list[str], cpu: str) -> str:
     by_key = {tuple(row[: 1 + table.keys]): row for row in [*rows, cells]}
     body = [f"| {' | '.join(row)} |" for row in by_key.values()]
     block = "\n".join([marker, "", *header, *body, "", caption])
-    return text.replace(old[0], block) if old else f"{text}\n{block}\n"
+    place = old[0] if old else marker  # A marker alone shows where a new table belongs.
+    return text.replace(place, block) if place in text else f"{text}\n{block}\n"
