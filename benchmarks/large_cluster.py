@@ -12,10 +12,11 @@ from benchmarks.data import Data
 from benchmarks.report import Row, Table
 from psartm.protocol.options import Team
 from psartm.protocol.stopping import CALM_PASSES
+from psartm.training.plan import ranks_for
 
 PUBMED = Shape(8_200_000, 141_000, 483e6, 8192, topics=1000)
 HUGE = Shape(820_000_000, 1_000_000, 483e8, 820_000, topics=10_000)
-CASES = {"PubMed": (PUBMED, [2, 8, 32]), "100 times PubMed": (HUGE, [8, 32, 256])}
+CASES = {"PubMed": (PUBMED, [2, 8, 32]), "100 times PubMed": (HUGE, [32, 256])}
 CORES, LINK = 32, 12.5e9  # The link's bytes per second.
 COLUMNS = "shape | nodes | passes | warm-up | offline passes | saving | in all | efficiency"
 TRAININGS = Table("performance.md", "simulated cluster", COLUMNS, keys=2)
@@ -41,8 +42,9 @@ def measure(data: Data, arguments: Namespace) -> Iterator[Row]:
         axis.set(xlabel="nodes", ylabel="seconds of a whole training")
 
 
-def nodes(rates: Rates, n: int, workers: int = 1) -> Cluster:
-    """Each node has a server and so many workers."""
+def nodes(rates: Rates, n: int) -> Cluster:
+    """The ranks that `psartm launch` starts on so many nodes."""
+    workers = ranks_for(CORES) - 1
     hosts = [*range(n)] * (1 + workers)
     network = Network(hosts, rates.message, rates.received_byte, has_cards=True, link=LINK)
     threads = [CORES] * n + [CORES // workers] * n * workers

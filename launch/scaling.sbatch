@@ -9,5 +9,6 @@
 #SBATCH --mem=0
 #SBATCH --time=4:00:00
 
-ranks=$(for ((n = 1; n <= SLURM_JOB_NUM_NODES; n *= 2)); do echo $((2 * n)); done)
+per_node=$((1 + ($(nproc) + 15) / 16))  # As `psartm launch` chooses.
+ranks=$(for ((n = 1; n <= SLURM_JOB_NUM_NODES; n *= 2)); do echo $((per_node * n)); done)
 python -m benchmarks.scaling "$@" --ranks $ranks

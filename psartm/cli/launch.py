@@ -10,15 +10,15 @@ from typer import Argument, Option
 from psartm.cli.train import config_of, train, update
 from psartm.runtime.allocation import allocated_hosts, host_count, read_hosts
 from psartm.runtime.launcher import Launcher
+from psartm.runtime.placement import Place
 from psartm.runtime.signals import StopRequests
 from psartm.storage.model_file import file_of, finished_model
 from psartm.storage.run_folder import RunFolder
 from psartm.training.loading import located_settings
+from psartm.training.plan import ranks_for
 from psartm.training.supervised import Training
 from psartm.training.supervisor import Supervisor, Work
 from psartm.util.errors import InputError
-
-RANKS_PER_HOST = 2  # One can serve and the other works. Each has threads for the host's cores.
 
 
 def launch(
@@ -29,7 +29,7 @@ def launch(
     ],
     ranks: Annotated[
         int | None,
-        Option("-n", "--ranks", metavar="RANKS", min=1, help="By default two for each host."),
+        Option("-n", "--ranks", metavar="RANKS", min=1, help="By default, chosen by the cores."),
     ] = None,
     hostfile: Annotated[
         Path | None,
@@ -53,7 +53,7 @@ def launch(
     supervisor = Supervisor(
         work,
         Launcher.find(mpirun, ulfm, extra),
-        ranks=ranks or RANKS_PER_HOST * host_count(hosts),
+        ranks=ranks or ranks_for(Place.here().usable) * host_count(hosts),
         hosts=hosts,
         tries=tries,
         stop=stop,

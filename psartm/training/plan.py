@@ -16,6 +16,8 @@ from psartm.util.errors import ConfigError
 
 MOST_LOCAL_SERVERS = 8
 CORES_FOR_A_SERVER = 16  # One thread of a server keeps up with about so many that compute batches.
+# A process reads one batch at a time, and runs Python on one thread. That feeds about so many.
+WORKER_THREADS = 16
 LEAST_SHARD_BYTES = 2**20  # A smaller shard costs more in messages than it saves.
 KEPT_TOKEN_BYTES = 12
 MEMORY_SHARE = 0.1  # Of a worker's memory, for each cache of phi, and for its kept batches.
@@ -28,6 +30,11 @@ class Plan(NamedTuple):
     team: Team
     threads: list[int]  # Those of each rank.
     memory: int  # An estimate of the bytes on the fullest host.
+
+
+def ranks_for(cores: int) -> int:
+    """How many ranks to start on a host: a server, and enough workers."""
+    return 1 + ceil(cores / WORKER_THREADS)
 
 
 def plan_of(job: Job, places: Sequence[Place]) -> Plan:

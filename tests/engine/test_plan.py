@@ -5,7 +5,7 @@ import pytest
 from psartm.runtime.placement import Place
 from psartm.training.config import Config
 from psartm.training.job import Job
-from psartm.training.plan import plan_of
+from psartm.training.plan import plan_of, ranks_for
 from psartm.util.errors import ConfigError
 
 GIB = 2**30
@@ -33,6 +33,11 @@ def test_each_host_with_two_ranks_gets_a_server_with_its_cores(planned, hosts, s
     plan = planned(hosts)
 
     assert (plan.team.servers, plan.threads) == (servers, [32] * 6)
+
+
+@pytest.mark.parametrize(("cores", "ranks"), [(1, 2), (16, 2), (32, 3), (128, 9)])
+def test_a_host_gets_a_server_and_a_worker_for_every_16_cores(cores, ranks):
+    assert ranks_for(cores) == ranks
 
 
 def test_a_host_keeps_its_only_worker(planned):
