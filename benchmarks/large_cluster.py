@@ -5,8 +5,7 @@ from collections.abc import Iterator
 
 from benchmarks import plots
 from benchmarks.cluster_model.costed import Network
-from benchmarks.cluster_model.ghosts import Shape
-from benchmarks.cluster_model.rates import Rates, measure_rates
+from benchmarks.cluster_model.rates import Rates, Shape, measure_rates
 from benchmarks.cluster_model.training import Cluster
 from benchmarks.data import Data
 from benchmarks.report import Row, Table

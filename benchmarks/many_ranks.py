@@ -11,8 +11,7 @@ from unittest.mock import patch
 
 from benchmarks.cluster_model import sleeper
 from benchmarks.cluster_model.costed import Network
-from benchmarks.cluster_model.ghosts import Shape
-from benchmarks.cluster_model.rates import measure_rates
+from benchmarks.cluster_model.rates import Shape, measure_rates
 from benchmarks.cluster_model.slow_link import slow_link
 from benchmarks.cluster_model.training import Cluster
 from benchmarks.data import Data
@@ -32,7 +31,7 @@ TABLE = Table("performance.md", "many ranks", COLUMNS, keys=1)
 def measure(data: Data, _: Namespace) -> Iterator[Row]:
     with data.corpus(batch_size=-(-data.train.shape[0] // BATCHES)) as corpus:
         rates = measure_rates(corpus, TOPICS)
-        shape = Shape(*data.train.shape, data.train.nnz, corpus.n_batches, TOPICS)
+        shape = Shape.of(corpus, TOPICS)
         for ranks, seconds, link in CASES:
             if link and os.geteuid():  # Only root can set up the slow link.
                 continue

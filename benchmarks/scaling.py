@@ -6,6 +6,7 @@ ranks grow, in the current folder.
 
 import argparse
 from contextlib import nullcontext
+from math import ceil
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
@@ -13,7 +14,9 @@ from typing import NamedTuple
 from benchmarks import plots
 from benchmarks.growth import repeated
 from benchmarks.jobs import Log, train
+from psartm.runtime.placement import Place
 from psartm.storage.corpus_file import Corpus
+from psartm.training.plan import ranks_for
 
 HEADER = (
     "| scaling | ranks | servers | threads | passes | seconds | efficiency "
@@ -56,26 +59,33 @@ class Measured(NamedTuple):
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.scaling", description=__doc__)
     parser.add_argument("corpus", type=Path, help="a corpus made by `psartm import`")
-    parser.add_argument("--ranks", type=int, nargs="+", default=[2, 3], help="numbers to compare")
+    parser.add_argument("--hosts", nargs="+", default=[], help="by default only this one")
+    parser.add_argument("--ranks", type=int, nargs="+", help="by default for 1, 2, 4, ... hosts")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     parser.add_argument("--out", type=Path, default=Path("runs"))
     arguments = parser.parse_args()
     (arguments.out / "plots").mkdir(parents=True, exist_ok=True)
     settings = {"model.n_topics": 1000} | dict(text.split("=", 1) for text in arguments.set)
 
+    per_host, hosts = ranks_for(Place.here().usable), arguments.hosts
+    sizes = arguments.ranks or [per_host * 2**n for n in range(max(len(hosts), 1).bit_length())]
+
+    def trained(path: Path, ranks: int, **more: object) -> Log:
+        return train(path, settings | more, ranks, hosts=hosts[: ceil(ranks / per_host)])
+
     lines = [HEADER, "| --- " * (HEADER.count("|") - 1) + "|"]
     with (
         Corpus(arguments.corpus) as corpus,
         plots.panels(arguments, "scaling", "Scaling of whole trainings") as [axis],
     ):
-        train(corpus.path, settings | {"train.passes": 4}, arguments.ranks[-1])  # It may compile.
-        first = Measured(train(corpus.path, settings, arguments.ranks[0]), 1)
+        trained(corpus.path, sizes[-1], **{"train.passes": 4})  # It may compile.
+        first = Measured(trained(corpus.path, sizes[0]), 1)
         for kind in "strong", "weak":
             runs = [first]
-            for ranks in arguments.ranks[1:]:
-                copies = round(ranks / arguments.ranks[0]) if kind == "weak" else 1
+            for ranks in sizes[1:]:
+                copies = round(ranks / sizes[0]) if kind == "weak" else 1
                 with repeated(corpus, copies) if copies > 1 else nullcontext(corpus.path) as path:
-                    runs.append(Measured(train(path, settings, ranks), copies))
+                    runs.append(Measured(trained(path, ranks), copies))
             lines += (f"| {kind} | {' | '.join(map(str, run.cells(first)))} |" for run in runs)
             efficiencies = [first.cost / run.cost for run in runs]
             axis.semilogx([run.threads for run in runs], efficiencies, "o-", label=kind, base=2)

@@ -9,6 +9,4 @@
 #SBATCH --mem=0
 #SBATCH --time=4:00:00
 
-per_node=$((1 + ($(nproc) + 15) / 16))  # As `psartm launch` chooses.
-ranks=$(for ((n = 1; n <= SLURM_JOB_NUM_NODES; n *= 2)); do echo $((per_node * n)); done)
-python -m benchmarks.scaling "$@" --ranks $ranks
+python -m benchmarks.scaling "$@" --hosts $(scontrol show hostnames)

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from benchmarks.cluster_model.costed import METER
-from benchmarks.cluster_model.rates import Rates
+from benchmarks.cluster_model.rates import Rates, Shape
 from psartm.models.interface import Family
 from psartm.tables.crew import Crew
 from psartm.tables.layout import Block, Layout, Shard
@@ -18,16 +18,6 @@ from psartm.tables.update import Blend, Rounds, Update, Version
 ENTRY_BYTES, NONZERO_BYTES = 6, 9
 ROW_BYTES = 12  # A row's start and its place.
 PLACED_ROW = 1e-8  # The seconds in which a worker notes the address of a row that has arrived.
-
-
-class Shape(NamedTuple):
-    """The size of a corpus and of its model."""
-
-    documents: int
-    words: int
-    nonzeros: float
-    batches: int
-    topics: int
 
 
 @dataclass(frozen=True, eq=False)

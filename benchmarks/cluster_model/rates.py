@@ -7,15 +7,22 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from statistics import median
+from statistics import fmean, median
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
+from unittest.mock import patch
 
 import numpy as np
 
 from benchmarks.jobs import run
+from psartm.models.artm.sparse.e_step import GRAINS
+from psartm.models.artm.sparse.m_step import LEAST_COUNT
+from psartm.models.artm.sparse.training import SparseArtm
+from psartm.models.base import enough_batches
 from psartm.models.batches import LoadedBatch
+from psartm.models.options import TrainOptions
 from psartm.protocol.progress import Progress
+from psartm.protocol.schedule import Schedule
 from psartm.runtime.launcher import Launcher
 from psartm.storage.batch import Batch
 from psartm.storage.corpus_file import Corpus
@@ -33,6 +40,26 @@ from psartm.training.job import Job
 
 THREADS = 32  # The M-step is cut for so many, to see how much of it stays on one thread.
 PUSHES = 8
+
+
+class Shape(NamedTuple):
+    """The size of a corpus and of its model."""
+
+    documents: int
+    words: int
+    nonzeros: float
+    batches: int
+    topics: int
+
+    @classmethod
+    def of(cls, corpus: Corpus, topics: int) -> "Shape":
+        nonzeros = corpus.vocabulary.document_frequency.sum()
+        return cls(corpus.n_documents, len(corpus.vocabulary), nonzeros, corpus.n_batches, topics)
+
+    @property
+    def schedule(self) -> Schedule:
+        enough = enough_batches(self.topics, self.batches, self.documents)
+        return Schedule(TrainOptions(), np.ones(self.batches), 0, enough)
 
 
 class Rates(NamedTuple):
@@ -54,6 +81,9 @@ class Rates(NamedTuple):
     saving: np.ndarray
     concluding: np.ndarray
     passes: int  # How many the training made.
+    # The mean size of the table in the warm-up, over the size of the counts that have not decayed.
+    # It is above 1 because topics start from noise, and are divided.
+    swelling: float
     # A topic with x of the corpus's nonzeros has y different words. These are ln x and ln y.
     growth: tuple[list[float], list[float]]
 
@@ -62,6 +92,13 @@ class Rates(NamedTuple):
         (xs, ys), x = self.growth, np.log(max(nonzeros, 1) / topics)
         beyond = max(0, x - xs[-1]) * (ys[-1] - ys[-2]) / (xs[-1] - xs[-2]) + min(0, x - xs[0])
         return topics * float(np.exp(np.interp(x, xs, ys) + beyond))
+
+    def early_entries(self, shape: Shape) -> float:
+        """The size of the table in the warm-up. A count stays until it has decayed too far."""
+        windows = (schedule := shape.schedule).windows(1)
+        decay, gain, *_ = schedule.blend(windows[0], len(windows) * schedule.warmup_passes // 2, 1)
+        share = min(1, windows[0].share * np.log(LEAST_COUNT * GRAINS / gain) / np.log(decay))
+        return self.swelling * self.entries(shape.nonzeros * share, shape.topics)
 
 
 def cpu_seconds(action: Callable[[], object]) -> float:
@@ -74,10 +111,16 @@ def measure_rates(corpus: Corpus, topics: int) -> Rates:
     probe = [sys.executable, "-m", "benchmarks.cluster_model.wire_probe"]
     wire = json.loads(run(Launcher.find(ulfm=False).command(2, [], probe)))
     config = Config.of({}, {"model.n_topics": topics, "cluster.threads": 1})
+    spy = patch.object(SparseArtm, "directive", autospec=True, side_effect=SparseArtm.directive)
     with TemporaryDirectory() as folder:
-        start.train(corpus, config, folder=Path(folder))
+        with spy as directives:
+            start.train(corpus, config, folder=Path(folder))
         trained = _Trained(Job(corpus, config), RunFolder(Path(folder)))
-        return Rates(**wire, **trained.of_workers(), **trained.of_servers(), **trained.of_files())
+        costs = wire | trained.of_workers() | trained.of_servers() | trained.of_files()
+    rates, shape = Rates(**costs, swelling=1), Shape.of(corpus, topics)
+    calls = (call.args for call in directives.call_args_list)
+    early = [own["nonzeros"].sum() for _, n, own, _ in calls if n <= shape.schedule.warmup_passes]
+    return rates._replace(swelling=fmean(early) / rates.early_entries(shape))
 
 
 class _Trained:

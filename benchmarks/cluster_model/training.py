@@ -5,23 +5,19 @@ says how many there are.
 """
 
 from functools import partial
-from math import log
 from typing import NamedTuple
 from unittest.mock import patch
 
 import numpy as np
 
 from benchmarks.cluster_model.costed import CostedSimulation, Network
-from benchmarks.cluster_model.ghosts import GhostFamily, GhostSums, Shape
-from benchmarks.cluster_model.rates import Rates
-from psartm.models.artm.sparse.e_step import GRAINS
-from psartm.models.artm.sparse.m_step import LEAST_COUNT
+from benchmarks.cluster_model.ghosts import GhostFamily, GhostSums
+from benchmarks.cluster_model.rates import Rates, Shape
 from psartm.models.artm.sparse.training import REFINING_AGE
-from psartm.models.base import enough_batches
 from psartm.models.options import TrainOptions
 from psartm.protocol.effects import SCHEDULER, Address, Role
 from psartm.protocol.options import CheckpointOptions, ClusterOptions, Team
-from psartm.protocol.schedule import Schedule
+from psartm.protocol.schedule import WINDOWS_PER_PASS
 from psartm.protocol.scheduler import Scheduler
 from psartm.protocol.server import Server
 from psartm.protocol.worker import Worker
@@ -57,22 +53,18 @@ class Cluster(NamedTuple):
     batch_seconds: float | None = None  # It replaces the measured time of a batch step.
 
     def estimate(self, shape: Shape, offline_passes: int) -> Estimate:
-        enough = enough_batches(shape.topics, shape.batches, shape.documents)
-        schedule = Schedule(TrainOptions(), np.ones(shape.batches), 0, enough)
-        windows = schedule.windows(1)
-        size, share = len(windows[0].batches), windows[0].share
+        windows = (schedule := shape.schedule).windows(1)
+        size = len(windows[0].batches)
         rest = windows.pop().share if len(windows[-1].batches) > size else 0
 
-        # A count stays in the table until it has decayed below the least that is kept.
-        decay, gain, *_ = schedule.blend(windows[0], len(windows) * schedule.warmup_passes // 2, 1)
-        lifetime = log(LEAST_COUNT * GRAINS / gain) / log(decay)
-        early = self.rates.entries(shape.nonzeros * min(1, share * lifetime), shape.topics)
         early_share = min(REFINING_AGE / (len(windows) * schedule.warmup_passes), 1)
         nonzero = early_share * self.rates.early_nonzero + (1 - early_share) * self.rates.nonzero
         warming = self._replace(rates=self.rates._replace(nonzero=nonzero))
-        times = warming.simulate(shape, early, size, SAMPLED_WINDOWS).published
-        period = (times[-1] - times[2]) / (SAMPLED_WINDOWS - 2)
-        windowed = times[-1] - times[0] + (len(windows) - SAMPLED_WINDOWS) * period
+        # The first and the last two windows of a pass are not typical.
+        n = len(windows) if len(windows) < 2 * WINDOWS_PER_PASS else SAMPLED_WINDOWS
+        times = warming.simulate(shape, self.rates.early_entries(shape), size, n).published
+        period = (times[-3] - times[2]) / (n - 4)
+        windowed = times[-1] - times[0] + (len(windows) - n) * period
 
         entries = self.rates.entries(shape.nonzeros, shape.topics)
         began, ended = self.simulate(shape, entries, shape.batches, 1).published
