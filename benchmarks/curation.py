@@ -13,7 +13,8 @@ from benchmarks.report import Row, Table
 TABLE = Table(
     "curating.md",
     "curation",
-    "topics | documents | edit | reduce to a tenth | describe | stability | one training",
+    "topics | documents | edit | reduce to a tenth | describe | one training | stability | "
+    "stability with no batches kept",
     keys=2,
 )
 
@@ -38,6 +39,7 @@ def measure(data: Data, _: Namespace) -> Iterator[Row]:
                     cost("edit", own, "-o", edited, *changes),
                     cost("edit", own, "-o", reduced, f"--reduce={n_topics // 10}"),
                     cost("describe", edited),
-                    cost("stability", edited, "--seeds=1", "--json"),
                     training,
+                    cost("stability", edited, "--seeds=1", "--json"),
+                    cost("stability", edited, "--seeds=1", "--json", "--set=cluster.kept_gib=0"),
                 )
