@@ -13,6 +13,7 @@ from benchmarks.report import Row, Table
 from psartm.storage.corpus_file import Corpus, StoredBatch, write_corpus
 
 OFFLINE = {"model.n_topics": 100, "train.passes": 3, "train.schedule": "offline"}
+OFFLINE["cluster.kept_gib"] = 0
 TABLE = Table("performance.md", "growth", "measure | the corpus | ten copies | ratio", keys=1)
 
 
