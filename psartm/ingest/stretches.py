@@ -37,6 +37,7 @@ from psartm.util.errors import InputError
 from psartm.util.keyed import keyed_hash
 
 STRETCH_DOCUMENTS, STRETCH_CHARACTERS = 8 * CHUNK_DOCUMENTS, 2 * CHUNK_CHARACTERS
+ENTRY_CHARACTERS = 50  # An entry of a bag takes about the memory of so many characters.
 LANGUAGE_SAMPLE = 300  # The language is told from so many documents.
 
 # Texts with a random number each. Those with the lowest numbers are a uniform sample.
@@ -59,7 +60,11 @@ class StretchDocuments(NamedTuple):
     orders: list[np.ndarray]  # For each group, its rows in the order of a chunk's columns.
 
     def edges(self) -> Edges:
-        """The edges of all documents. A group without any has its tokens in its own order."""
+        """The edges of all documents, for a corpus that has turned out to need them.
+
+        In a group without any, each entry becomes one. They stand in the group's order of rows, as
+        they do in the chunk that `encode` makes of that group.
+        """
         entries, places = self.entries, np.arange(len(self.entries.rows))
         for group, order in zip(self.groups, self.orders, strict=True):
             if not (entries.edges and np.diff(entries.edges.indptr)[group].any()):
@@ -99,14 +104,11 @@ class StretchCounter:
         ends = accumulate(len(group.documents) for group in stretch)
         documents, spans = found.documents, list(starmap(slice, pairwise([0, *ends])))
         chunk = self._with_edges(counted(found, self.tokenizer), documents, spans)
-        tally, labels = (
-            Tally.of(chunk, spans),
-            JsonLabels.unplaced(map(Document.label_fields, documents)),
-        )
-        counts, dates = chunk.counts, Counter(own.date for own in documents if own.date)
-        entries = Entries(
-            labels, counts.indptr.astype(np.int64), counts.indices, counts.data, chunk.edges
-        )
+        tally, counts = Tally.of(chunk, spans), chunk.counts
+        labels = JsonLabels.unplaced(map(Document.label_fields, documents))
+        dates = Counter(own.date for own in documents if own.date)
+        indptr = counts.indptr.astype(np.int64)
+        entries = Entries(labels, indptr, counts.indices, counts.data, chunk.edges)
         orders = [
             _order(chunk, sums.columns, found.keys_in(span))
             for span, sums in zip(spans, tally.sums, strict=True)
@@ -119,7 +121,7 @@ class StretchCounter:
         )
 
     def _with_edges(self, chunk: Chunk, documents: list[Document], groups: list[slice]) -> Chunk:
-        """Only the groups that need edges get them. Other groups may have to follow later."""
+        """Only the groups that need edges get them here. See `StretchDocuments.edges`."""
         needed = [is_ordered(documents[group], self.word_order) for group in groups]
         if not any(needed):
             return chunk
@@ -134,7 +136,9 @@ def stretches_of(groups: Iterable[Group]) -> Iterator[list[Group]]:
     try:
         for group in groups:
             stretch.append(group)
-            documents, characters = documents + len(group.documents), characters + group.characters
+            bags = (bag for own in group.documents for bag in getattr(own, "bags", {}).values())
+            documents += len(group.documents)
+            characters += group.characters + ENTRY_CHARACTERS * sum(map(len, bags))
             if documents >= STRETCH_DOCUMENTS or characters >= STRETCH_CHARACTERS:
                 yield stretch
                 stretch, documents, characters = [], 0, 0

@@ -22,7 +22,7 @@ def tidied(
     n_marks = (int(rows.max(initial=0)) + 1) // 64 + 1
     marks = np.zeros(n_marks, np.uint64), np.zeros(n_marks // 64 + 1, np.uint64)
     room = np.empty(64 * n_marks), np.empty(n_marks + 1, np.uint64), np.zeros(n_marks, np.uint64)
-    found = np.zeros_like(indptr), np.empty(len(rows) + 1, np.int32), np.empty(len(rows) + 1, "f4")
+    found = _room_for(indptr, len(rows))
     _tidy(indptr, rows, np.ascontiguousarray(counts, np.float32), marks, room, found)
     starts, words, sums = trimmed(found)
     used = np.empty(min(len(words), 64 * n_marks), np.int32)
@@ -40,11 +40,7 @@ def summed(
     """
     size = int(np.diff(indptr).max(initial=0)) + 1
     room = np.zeros(len(columns)), np.zeros(len(columns), np.int32), np.empty(size, np.uint32)
-    found = (
-        np.zeros_like(indptr),
-        np.empty(len(numbers) + 1, np.int32),
-        np.empty(len(numbers) + 1, "f4"),
-    )
+    found = _room_for(indptr, len(numbers))
     left_out = _sum(indptr, numbers, np.ones(1) if counts is None else counts, columns, room, found)
     return *trimmed(found), left_out
 
@@ -73,6 +69,11 @@ def taken(indptr: np.ndarray, values: np.ndarray, documents: np.ndarray) -> np.n
     found = np.empty((stops - starts).sum(), np.uint8)
     _take(np.ascontiguousarray(values).view(np.uint8), starts, stops, found)
     return found.view(values.dtype)
+
+
+def _room_for(indptr: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A kernel may write one entry more than it keeps."""
+    return np.zeros_like(indptr), np.empty(size + 1, np.int32), np.empty(size + 1, np.float32)
 
 
 @kernel

@@ -54,10 +54,8 @@ class Texts(NamedTuple):
         size, indptr = int(self.starts[-1]), np.zeros_like(self.starts)
         numbers = np.empty(size, np.int32)
         borders = np.empty((2, np.diff(self.starts).max(initial=0)), np.uint64)
-        bits, n_pieces = (
-            min(max(8, size.bit_length() - 4), 18),
-            -1,
-        )  # A small table stays in the cache.
+        # The table begins small enough for the cache, and grows if it must.
+        bits, n_pieces = min(max(8, size.bit_length() - 4), 18), -1
         while n_pieces < 0:
             slots, known = np.zeros(2**bits, np.int32), np.empty((2**bits // 2, 4), np.uint64)
             table = slots, known, np.uint64(64 - bits), _FACTORS
