@@ -2,7 +2,7 @@
 # Sends launch/slurm.sbatch through a real requeue, on a one-node Slurm that has only a loopback.
 # Needs root, iproute2, slurmctld, slurmd, slurm-client, munge, and psartm on the PATH:
 #   tests/drills/slurm_requeue.sh corpus.h5 PASSES
-# The passes must take longer than the 10 to 40 s after which Slurm signals the job.
+# The passes must take longer than the 30 s within which Slurm signals the job.
 set -euo pipefail
 
 if [ -z "${IN_NAMESPACE:-}" ]; then
@@ -47,12 +47,18 @@ slurmctld -D -c 2>slurmctld.log &
 slurmd -D 2>slurmd.log &
 until sinfo --noheader 2>/dev/null | grep -q idle; do sleep 1; done
 
-job=$(sbatch --parsable --nodes=1 --time=2 --signal=B:USR1@110 "$top/launch/slurm.sbatch" "${train[@]}" -o run)
-until scontrol show job "$job" | grep -q 'JobState=\(COMPLETED\|FAILED\|TIMEOUT\)'; do sleep 1; done
+job=$(sbatch --parsable --nodes=1 --time=60 "$top/launch/slurm.sbatch" "${train[@]}" -o run)
+is_over() { scontrol show job "$job" | grep 'JobState=\(COMPLETED\|FAILED\|TIMEOUT\)' >/dev/null; }
+# Once the job is training, its time limit comes so near that Slurm sends the signal.
+until is_over || grep -qs '^pass 2:' "slurm-$job.out"; do sleep 0.2; done
+scontrol update JobId="$job" TimeLimit=4
+until is_over || scontrol show job "$job" | grep JobState=PENDING >/dev/null; do sleep 0.2; done
+scontrol update JobId="$job" TimeLimit=60
+until is_over; do sleep 1; done
 
 grep -v '^pass' "slurm-$job.out"
-scontrol show job "$job" | grep -o '\(JobState\|Restarts\|ExitCode\)=[^ ]*' | xargs | tee state
-grep -q 'COMPLETED Restarts=[1-9]' state
+scontrol show job "$job" | grep -o '\(JobState\|Restarts\|ExitCode\)=[^ ]*' | xargs | tee ending
+grep -q 'COMPLETED Restarts=[1-9]' ending
 psartm train "${train[@]}" -o calm >/dev/null
 cmp run/model.h5 calm/model.h5
 echo "The model files are identical."
