@@ -6,10 +6,10 @@ import shutil
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import product, starmap
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from time import process_time
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,6 @@ from sklearn.preprocessing import normalize
 
 import psartm
 from benchmarks import report
-from benchmarks.contenders import timed
 from benchmarks.jobs import PSARTM, cost, run
 from benchmarks.report import Row, Table
 from psartm.ingest.language.tokenizer import Tokenizer
@@ -125,14 +124,18 @@ class Baselines:
 
 
 def speed(arguments: argparse.Namespace) -> Iterator[Row]:
-    """The median times of calls from Python, once the index is open."""
+    """The CPU times of calls from Python, once the index is open."""
     with arguments.papers.open() as file:
         titles = [json.loads(line)["title"] for n, line in enumerate(file) if n % 500 == 0]
     model = psartm.load(arguments.work)
 
     def times(call: Callable[[str], object]) -> np.ndarray:
         call(titles[0])
-        return 1000 * np.array([timed(partial(_of, call, title)) for title in titles])
+        ends = [process_time()]
+        for title in titles:
+            _of(call, title)
+            ends.append(process_time())
+        return 1000 * np.diff(ends)
 
     searches, experts = times(model.search), times(model.search_authors)
     figures = np.median(searches), np.quantile(searches, 0.95), np.median(experts)
