@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from psartm import ARTM, load
-from psartm.analysis.collection import chunks_in, corpora_of
+from psartm.analysis.collection import chunks_in, corpora_of, parts_of
 from psartm.util.errors import InputError, PsartmWarning
 
 MONTHS = {"jan": ["cat dog", "tax law", "dog pet"], "feb": ["cat ferret"], "mar": ["law court"] * 2}
@@ -70,7 +70,7 @@ def test_theta_from_the_words_alone_ignores_the_labels(tmp_path):
     def thetas(estimator, **options):
         rows = {
             label.position: theta
-            for part in estimator._parts(**options)
+            for part in parts_of(estimator.model_, estimator._collection(), **options)
             for label, theta in zip(part.labels, part.thetas.values, strict=True)
         }
         return np.array([rows[position] for position in sorted(rows)])

@@ -1,0 +1,202 @@
+"""The methods that put a researcher's questions to a fitted estimator."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from sklearn.utils.validation import check_is_fitted
+
+from psartm.analysis.collection import NoDocumentsError, chunks_in, corpora_of
+from psartm.analysis.description import description
+from psartm.analysis.editing import edited
+from psartm.analysis.effects import checked_topics, effects_of
+from psartm.analysis.effects.figure import write_figure
+from psartm.analysis.effects.table import captions_of
+from psartm.analysis.search.keeping import index_of_run, temporary_index
+from psartm.analysis.search.ranking import Expert, Hit, Query, Searcher
+from psartm.analysis.search.tokens import nearest_tokens
+from psartm.analysis.stability import SEEDS, stability
+from psartm.estimators import curating
+from psartm.estimators.corpora import NewDocuments
+from psartm.estimators.fields import with_fields
+from psartm.estimators.prepared import Prepared
+from psartm.estimators.short_texts import ShortTexts
+from psartm.estimators.tagging import Tagging
+from psartm.ingest.language.tokenizer import Splitter
+from psartm.models.families import author_modality
+from psartm.runtime.parallel import in_threads
+from psartm.storage import model_file
+from psartm.storage.chunk import Chunk
+from psartm.storage.index_file import Index
+from psartm.util.errors import InputError
+from psartm.util.periods import Period
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Questions(ABC):
+    """Effects, search, editing, stability and description, as the commands of those names give."""
+
+    model_: model_file.Model
+    input_options: Mapping[str, Any] | None
+    tokenizer: Splitter | None
+    n_threads: int | None
+    _run: Path | None  # The run folder that knows the model's documents.
+    _prepared: Prepared
+
+    def effects(
+        self,
+        by: str,
+        X: Any = None,
+        *,
+        controls: str | Sequence[str] = (),
+        fields: Mapping[str, Any] | None = None,
+        topics: Sequence[int] | None = None,
+        slopes: bool = False,
+        period: Period | None = None,
+        min_documents: int | None = None,
+        figure: str | PathLike[str] | None = None,
+    ) -> "pd.DataFrame":
+        """Each topic's share in each level of the field `by`, with its 95% interval.
+
+        The documents are X, or else those of the model's run. `fields` is a frame or a dict of more
+        fields, with a value for each document. The other arguments are those of `psartm effects`.
+        """
+        import pandas as pd
+
+        check_is_fitted(self)
+        model, chunks = self.model_, self._collection(X)
+        chosen = None if topics is None else list(map(int, topics))
+        listed = checked_topics(model, chosen)
+        found = effects_of(
+            model,
+            chunks if fields is None else with_fields(chunks, fields),
+            by,
+            [controls] if isinstance(controls, str) else controls,
+            period=period,
+            min_documents=min_documents,
+            date_field=(self.input_options or {}).get("date_field"),
+            mapper=partial(in_threads, self.n_threads),
+        )
+        captions = captions_of(model)
+        if figure:
+            write_figure(Path(figure), found, chosen, captions)
+        frame = pd.DataFrame(found.slope_rows(listed) if slopes else found.rows(listed))
+        return frame.assign(name=frame["topic"].map(captions.__getitem__))
+
+    def edit(
+        self,
+        *,
+        names: Mapping[int, str] = {},
+        merge: Iterable[Iterable[int]] = (),
+        drop: Iterable[int] = (),
+        drop_words: Iterable[str] = (),
+        reduce: int | None = None,
+    ) -> Self:
+        """A new model with the changes, as by `psartm edit`. The numbers are this model's."""
+        check_is_fitted(self)
+        changes = curating.changes_of(
+            names=names, merge=merge, drop=drop, drop_words=drop_words, reduce=reduce
+        )
+        return curating.rebuilt(self, edited(self._model_to_apply(), changes))
+
+    def stability(self, X: Any = None, y: Any = None, *, seeds: int = SEEDS) -> "pd.DataFrame":
+        """Train with other seeds, on X or else on the run's documents, and compare the topics."""
+        import pandas as pd
+
+        check_is_fitted(self)
+        found = stability(self.model_, curating.other_models(self, X, y, seeds))
+        return pd.DataFrame(found, self.model_.titles)
+
+    def describe(self) -> "pd.DataFrame":
+        """How the model was made, as by `psartm describe`: a row for each fact, in `value`."""
+        import pandas as pd
+
+        check_is_fitted(self)
+        return pd.Series(description(self.model_, self._run)).to_frame("value")
+
+    def search(
+        self, query: Query | None = None, n: int = 10, *, like: str | None = None
+    ) -> "pd.DataFrame":
+        """The n best documents for a text or a list of tokens, or those `like` the one of an id.
+
+        It searches the documents of the model's run folder, unless `index` has been given others.
+        """
+        import pandas as pd
+
+        if (query is None) == (like is None):
+            raise InputError("Give either a query, or like= with the id of a document.")
+        searcher = self._searcher()
+        hits = (
+            searcher.documents_like(str(like), n) if query is None else searcher.documents(query, n)
+        )
+        return pd.DataFrame(hits, columns=Hit._fields)
+
+    def search_authors(self, query: Query, n: int = 10, papers: int = 3) -> "pd.DataFrame":
+        """The n experts on a query, each with the evidence and with their best papers on it."""
+        import pandas as pd
+
+        experts = self._searcher().experts(query, n, papers)
+        return pd.DataFrame([expert.to_json() for expert in experts], columns=Expert._fields)
+
+    def search_words(self, token: str, n: int = 10, modality: str | None = None) -> "pd.DataFrame":
+        """The n tokens of a modality whose topics are most like those of `token`."""
+        import pandas as pd
+
+        check_is_fitted(self)
+        found = nearest_tokens(self.model_, token, self.model_.trained_modality(modality), n)
+        return pd.DataFrame([pair[::-1] for pair in found], columns=["similarity", "token"])
+
+    def index(self, X: Any, authors: Any = None) -> Self:
+        """Make X the documents that are searched, until the model changes. They are not saved.
+
+        `authors` has each document's authors, if they are not a field of X.
+        """
+        check_is_fitted(self)
+        tags = None if authors is None else Tagging.of(author_modality(self.model_), authors)
+        chunks, mapper = self._documents(X).chunks(tags), partial(in_threads, self.n_threads)
+        index = temporary_index(self._model_to_apply(), chunks, mapper)
+        self._prepared.put("searcher", self._searcher_of(index))
+        return self
+
+    def _collection(self, X: Any = None) -> Iterator[Chunk]:
+        """The documents of X, or else those of the model's run, in any order."""
+        if X is not None:
+            return self._chunks(X)
+        if self._run is None:
+            raise InputError(
+                "The model has no run folder that knows its documents. Give them as X."
+            )
+        return chunks_in(corpora_of(self._run))
+
+    def _searcher(self) -> Searcher:
+        def of_run() -> Searcher:
+            if self._run is None:
+                raise NoDocumentsError(
+                    "The model has no run folder that knows its documents. Call index(X) first."
+                )
+            mapper = partial(in_threads, self.n_threads)
+            return self._searcher_of(index_of_run(self._run, self._model_to_apply(), mapper))
+
+        check_is_fitted(self)
+        return self._prepared.get("searcher", of_run)
+
+    def _searcher_of(self, index: Index) -> Searcher:
+        return Searcher(self.model_, index, self._texts().tokenizer)
+
+    def _texts(self) -> ShortTexts:
+        given = repr(self.input_options), self.tokenizer
+        return self._prepared.get("texts", lambda: ShortTexts(self._documents([])), given)
+
+    @abstractmethod
+    def _model_to_apply(self) -> model_file.Model: ...
+
+    @abstractmethod
+    def _documents(self, X: Any) -> NewDocuments: ...
+
+    def _chunks(self, X: Any) -> Iterator[Chunk]:
+        return self._documents(X).chunks()
