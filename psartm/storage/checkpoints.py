@@ -6,6 +6,7 @@ written last, so a folder without one is incomplete.
 
 import hashlib
 import shutil
+import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -24,6 +25,8 @@ from psartm.util.messages import warn
 FORMAT = RecordFormat("checkpoint", version=1)
 MANIFEST = "manifest.json"
 KEPT = 2  # The number of checkpoints that are kept.
+# NumPy parses an array's header with `ast`, which can fail in Python 3.11 if two threads use it.
+_READING = threading.Lock()
 
 
 class Receipt(NamedTuple):
@@ -66,7 +69,9 @@ class StoredCheckpoint:
                 archive, prefix = archives[server], f"{array}/{block}/"
                 is_packed = f"{prefix}topics.npy" in archive.zip.NameToInfo
                 parts = PACKED_PARTS if is_packed else ["values"]
-                yield restored({part: archive[prefix + part] for part in parts}, self.widths[array])
+                with _READING:
+                    stored = {part: archive[prefix + part] for part in parts}
+                yield restored(stored, self.widths[array])
 
     def verify(self) -> None:
         for server, checksum in enumerate(self.checksums):
