@@ -132,6 +132,7 @@ class RunFolder:
         with suppress(OSError):
             draft.write_text(json.dumps({"time": _now(), **facts}))
             draft.replace(self._live)
+        scratch.remove(draft)
 
     def live(self) -> dict[str, Any] | None:
         """What the running job has last said of itself, or None."""
