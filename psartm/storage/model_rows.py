@@ -8,6 +8,7 @@ import numpy as np
 from psartm.storage import hdf5
 from psartm.storage.model_file import FORMAT, contents_of
 from psartm.tables.table import Table, joined, restored
+from psartm.util.iterables import starts_of
 
 LONGEST_GAP = 64  # So many unwanted rows are faster to read than to skip.
 
@@ -22,7 +23,7 @@ class StoredPhi:
             self._lengths = file["phi/lengths"][:] if "phi/topics" in file else None
         self.width = self.head.n_topics
         if self._lengths is not None:
-            self._starts = np.append(0, np.cumsum(self._lengths, dtype=np.int64))
+            self._starts = starts_of(self._lengths)
 
     def take(self, rows: np.ndarray) -> Table:
         wanted = np.unique(rows)

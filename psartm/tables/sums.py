@@ -16,6 +16,7 @@ from psartm.kernels.fixed_point import Sums
 from psartm.tables.cache import RowStore
 from psartm.tables.crew import ALONE, Crew
 from psartm.tables.table import Dense, Packed, Table, blank, gathered, nothing, placed, stacked
+from psartm.util.iterables import starts_of
 
 SCORE_SCALE = 2**64
 # With 32 bits, a batch's count is lost if it is below 2**-30 of its row's total in the corpus. With
@@ -71,7 +72,7 @@ class DenseSums:
                 return
             self._sums = Dense(self._sums.padded(), table.width)
         refs, values = table.refs(), self._sums.values
-        starts = np.append(0, refs[:, LENGTH].cumsum())
+        starts = starts_of(refs[:, LENGTH])
         self._crew.over(lambda span: kernels.add_rows(refs[span], values, rows[span]), starts)
 
     def total(self) -> Table:

@@ -5,6 +5,7 @@ from scipy import sparse
 
 from psartm.storage.batch import Batch
 from psartm.util.errors import InputError
+from psartm.util.iterables import starts_of
 
 MOST_OWNERS = 2**15 - 1  # One document may have at most this many authors.
 
@@ -36,7 +37,7 @@ class TokenLayout:
         check_whole(by_word.data)
         repeats = by_word.data.astype(np.int64)
         self.documents = np.repeat(by_word.indices.astype(np.uint32), repeats)
-        self.starts = np.append(0, np.cumsum(repeats))[by_word.indptr]
+        self.starts = starts_of(repeats)[by_word.indptr]
         self.lengths = np.bincount(self.documents, minlength=batch.n_documents)
 
         tags, self.authors = tags_of(batch, authors)
@@ -47,7 +48,7 @@ class TokenLayout:
         self.n_alone = len(alone)
         stand_ins = len(self.authors) + np.arange(len(alone))
         self.owners = np.insert(tags.indices, tags.indptr[alone], stand_ins).astype(np.uint32)
-        self.owner_starts = np.append(0, np.cumsum(np.maximum(n_tags, 1)))
+        self.owner_starts = starts_of(np.maximum(n_tags, 1))
 
     @property
     def nbytes(self) -> int:
