@@ -7,8 +7,10 @@ each file is a digest of all that its code depends on, and there is no index.
 
 import hashlib
 import pickle
+import re
 import sys
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -22,20 +24,31 @@ from psartm.util.atomic import atomic_file
 from psartm.util.scratch import remove
 
 SUFFIX = ".kernel"
+SOURCES = sorted(Path(__file__).parent.rglob("*.py"))
+IMPORT = re.compile(rb"^from psartm\.kernels\S* import (?:\([^)]*\)|.*)", re.MULTILINE)
 
 
 def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:24]
 
 
-def _build_digest() -> str:
-    """A digest of the source of all kernels, and of the compiler's version."""
-    sources = [path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py"))]
+@cache
+def _imported_by(path: Path) -> list[Path]:
+    """The files of this package whose names stand in the imports of the file at `path`."""
+    names = set(re.findall(rb"\w+", b" ".join(IMPORT.findall(path.read_bytes()))))
+    return [other for other in SOURCES if other.stem.encode() in names]
+
+
+@cache
+def _build_digest(path: Path) -> str:
+    """A digest of a file of kernels, of all that it imports, and of the compiler's version."""
+    needed = [path]
+    for reached in needed:
+        needed += [other for other in _imported_by(reached) if other not in needed]
     versions = numba.__version__, llvmlite.__version__, np.__version__
-    return _digest(b"\0".join([*sources, repr(versions).encode()]))
+    return _digest(b"\0".join([*map(Path.read_bytes, needed), repr(versions).encode()]))
 
 
-BUILD = _build_digest()
 COMPILED: list[str] = []  # The kernels that this process has had to compile, or is compiling.
 
 
@@ -45,7 +58,8 @@ class KernelCache(FunctionCache):
     def __init__(self, function: Any) -> None:
         super().__init__(function)
         name = f"{function.__module__.rpartition('.')[2]}.{function.__name__}"
-        self._cache_file = _KernelFiles(Path(self.cache_path), name)
+        build = _build_digest(Path(function.__code__.co_filename))
+        self._cache_file = _KernelFiles(Path(self.cache_path), name, build)
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with suppress(OSError):  # On a full disk the kernel is compiled again next time.
@@ -55,8 +69,8 @@ class KernelCache(FunctionCache):
 class _KernelFiles:
     """One file for each of Numba's keys. A key holds the signature and the CPU's features."""
 
-    def __init__(self, folder: Path, name: str) -> None:
-        self._folder, self._name = folder, name
+    def __init__(self, folder: Path, name: str, build: str) -> None:
+        self._folder, self._name, self._build = folder, name, build
 
     def load(self, key: Any) -> Any:
         """Return None if the file is missing or damaged. Numba then compiles the kernel."""
@@ -71,10 +85,10 @@ class _KernelFiles:
         content = dumps(compiled)
         with atomic_file(self._path(key)) as file:
             file.write(_digest(content).encode() + b"\n" + content)
-        for path in self._folder.glob(f"*{SUFFIX}"):
-            if BUILD not in path.name:
+        for path in self._folder.glob(f"{self._name}.*{SUFFIX}"):
+            if self._build not in path.name:
                 remove(path)
 
     def _path(self, key: Any) -> Path:
         variant = _digest(repr((key, sys.implementation.cache_tag)).encode())
-        return self._folder / f"{self._name}.{BUILD}.{variant}{SUFFIX}"
+        return self._folder / f"{self._name}.{self._build}.{variant}{SUFFIX}"

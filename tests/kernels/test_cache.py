@@ -49,6 +49,9 @@ def test_an_edit_to_another_file_and_a_damaged_entry_are_compiled_anew(kernels):
     (kernels / "part.py").write_text(PART.format(2))
     assert outcome(start(kernels)) == (3, 0)
 
+    (kernels / "gammas.py").write_text("# The kernel does not import this file.")
+    assert outcome(start(kernels)) == (3, 1)
+
     [entry] = kernels.glob("__pycache__/*.kernel")
     entry.write_bytes(entry.read_bytes()[:-9])
     assert outcome(start(kernels)) == (3, 0)
