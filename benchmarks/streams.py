@@ -4,7 +4,6 @@ import argparse
 import warnings
 from collections.abc import Iterator
 from itertools import product
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -26,13 +25,9 @@ GRIDS = {
     "svb_pp": {"rho": (0.9, 0.97), "eta": (0.1, 0.3), "rounds": (1, 3)},
     "hpp": {"eta": (0.3, 0.6), "rho_by": ("evidence", "bound"), "rounds": (1, 3)},
     "pvb": {"population": (10_000, 20_000, 50_000), "tau0": (100, 500)},
-    "gctm": {"learning_rate": (0.01, 0.03), "epsilon": (0.05, 0.5)},
 }
 COLUMNS = "method | LPP | NPMI | tuned LPP | tuned NPMI | tuned settings"
-STREAMS = {
-    "streaming_lda": report.Table("streams.md", "streaming LDA", COLUMNS, keys=1),
-    "gctm": report.Table("streams.md", "GCTM", COLUMNS, keys=1),
-}
+STREAMS = report.Table("streams.md", "streaming LDA", COLUMNS, keys=1)
 BASELINES = report.Table("streams.md", "baselines", "model | LPP | NPMI", keys=1)
 
 
@@ -49,27 +44,7 @@ def trained(corpus: Corpus, options: dict[str, Any]) -> tuple[np.ndarray, np.nda
     return model.phi.array("text"), model.topics.prior
 
 
-def contestants(
-    arguments: argparse.Namespace,
-) -> Iterator[tuple[str, dict[str, Any], dict[str, Any]]]:
-    """For each method: its name, its options, and the grid of settings to tune."""
-    for method in "svb", "svb_pp", "hpp", "pvb":
-        yield f"`{method}`", {"family": "streaming_lda", "method": method}, GRIDS[method]
-    if not arguments.vectors:
-        return
-    wordnet = {"wordnet": arguments.wordnet}
-    if arguments.graph:
-        wordnet = {"graph": arguments.graph, "graph_vocab": arguments.vocab}
-    for name, graph in [
-        ("no graph", {}),
-        ("WordNet", wordnet),
-        ("vectors", {"vectors": arguments.vectors}),
-        ("WordNet and vector features", wordnet | {"features": arguments.vectors}),
-    ]:
-        yield name, {"family": "gctm", **graph}, GRIDS["gctm"]
-
-
-def measure(data: Data, arguments: argparse.Namespace) -> Iterator[report.Row]:
+def measure(data: Data) -> Iterator[report.Row]:
     """Half of the held-out documents choose the settings, and the other half give the scores."""
     choosing, test = data.test[::2], data.test[1::2]
     frequencies = (data.train.sum(axis=0) / data.train.sum())[:, None]
@@ -80,15 +55,15 @@ def measure(data: Data, arguments: argparse.Namespace) -> Iterator[report.Row]:
 
     yield BASELINES.row("word frequencies", *scores((frequencies, np.ones(1))))
     with data.corpus() as corpus:
-        for name, method, grid in contestants(arguments):
-            options = method | {"minibatch": MINIBATCH}
+        for method, grid in GRIDS.items():
+            options = {"family": "streaming_lda", "method": method, "minibatch": MINIBATCH}
             choices = [{}]  # The defaults come first.
             choices += [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
             models = [trained(corpus, options | choice) for choice in choices]
             best = np.argmax([lpp(choosing, phi, alpha) for phi, alpha in models])
             changes = ", ".join(f"{key} {value}" for key, value in choices[best].items())
             cells = scores(models[0]) + scores(models[best]) + [changes or "the defaults"]
-            yield STREAMS[method["family"]].row(name, *cells)
+            yield STREAMS.row(f"`{method}`", *cells)
         for name, options in [
             ("`lda` by `vb`", {"family": "lda", "method": "vb"}),
             ("`lda` by `gibbs`", {"family": "lda"}),
@@ -101,12 +76,9 @@ def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.streams", description=__doc__)
     loading.add_arguments(parser)
     report.add_arguments(parser)
-    parser.add_argument("--vectors", type=Path, help="word vectors; GCTM runs only with them")
-    parser.add_argument("--wordnet", type=Path, default=Path("/usr/share/wordnet"))
-    parser.add_argument("--graph", type=Path, help="numbered edges, in place of --wordnet")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", PsartmWarning)
-    report.update(arguments.out, arguments.name, measure(loading.load(arguments), arguments))
+    report.update(arguments.out, arguments.name, measure(loading.load(arguments)))
 
 
 if __name__ == "__main__":
