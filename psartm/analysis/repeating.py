@@ -12,7 +12,7 @@ from psartm.storage.lineage import Changes, Edit, Training
 from psartm.storage.model import Model
 from psartm.storage.model_file import save_model
 from psartm.storage.stored_settings import Settings, value_at, with_values
-from psartm.training.config import Config, tables_for_update
+from psartm.training.config import Config, completed, tables_for_update
 from psartm.training.lineage import chosen_settings
 from psartm.util.errors import InputError, PsartmWarning
 
@@ -74,7 +74,7 @@ def settings_to_repeat(step: Training, finder: FileFinder) -> Settings:
         key: str(path) for key, file in finder.files_of(step).items() if (path := finder.find(file))
     }
     changes = found | {"train.held_out": None, "model.previous": None}
-    return with_values(step.settings, changes) | {"score": []}
+    return with_values(completed(step.settings), changes) | {"score": []}
 
 
 def _with_same_words(model: Model, step: Edit) -> Model:

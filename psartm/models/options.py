@@ -38,9 +38,9 @@ class ModelOptions(Options):
         return {} if self.previous else {"memory": "there is no previous model"}
 
 
-def prior(of: str, default: float | None, more: str = "") -> Any:
+def prior(of: str, default: float | None, more: str = "", former: Any = ...) -> Any:
     """Declare an option that is a Dirichlet prior."""
-    return option(default, f"The Dirichlet prior of {of}.{more}", ge=1e-6, le=1e6)
+    return option(default, f"The Dirichlet prior of {of}.{more}", former, ge=1e-6, le=1e6)
 
 
 class Pace(NamedTuple):
@@ -79,6 +79,7 @@ class TrainOptions(Options):
     warmup_passes: NonNegativeInt | None = option(
         None,
         "The DetSync passes of `auto`. Unset, 4, or fewer with more windows on a large corpus.",
+        former=4,
     )
     tau0: NonNegativeFloat = option(0.0, "Update u has the weight (tau0 + u) ^ -kappa.")
     kappa: float = option(0.3, "See `tau0`.", ge=0, le=1)
@@ -87,6 +88,7 @@ class TrainOptions(Options):
         None,
         "Converged: ln perplexity moves less than this in two passes running. "
         "A sampler's is the mean of five. Unset, 0.001, or 0.005 with the sparse E-step.",
+        former=1e-3,
     )
     max_passes: PositiveInt | None = option(
         None, "Stop here, with a warning, if not converged. Unset, 200, or 1000 for a sampler."

@@ -33,14 +33,6 @@ from psartm.util.plugins import load_plugin
 
 # These keys only say how long a training lasts, so a run may be resumed with other values.
 LENGTH_KEYS = ("train.passes", "train.max_passes", "train.tolerance")
-# Keys whose default was once this value. A run that has stored it goes on with it.
-FORMER_DEFAULTS = {
-    "train.e_step": "collapsed",
-    "train.tolerance": 1e-3,
-    "train.warmup_passes": 4,
-    "model.alpha": 0.03,
-    "model.beta": 0.01,
-}
 LISTS = "regularizer", "score"  # These sections are lists of tables.
 MOST_LINES = 1_000_000
 
@@ -126,14 +118,17 @@ class Config(Options):
 
     def continuing(self, stored: Mapping[str, Any]) -> Self:
         """A copy for a run with the `stored` settings, in which unset keys keep former defaults."""
-        config = self
-        for key, former in FORMER_DEFAULTS.items():
-            name, own = key.split(".")
-            section = getattr(config, name)
-            field = type(section).model_fields.get(own)
-            if field and getattr(section, own) == field.default and stored[name].get(own) == former:
-                config = config.model_copy(update={name: section.model_copy(update={own: former})})
-        return config
+        sections, stored = {}, completed(stored)
+        for name in "model", "train":
+            section = getattr(self, name)
+            changed = section.model_dump(exclude_defaults=True)
+            kept = {
+                key: former
+                for key, former in section.former_defaults().items()
+                if key not in changed and stored[name].get(key, ...) == former
+            }
+            sections[name] = section.model_copy(update=kept)
+        return self.model_copy(update=sections)
 
     def idle_keys(self, pace: Pace) -> Iterator[str]:
         """Name each key that was changed from its default, but has no effect."""
@@ -142,11 +137,21 @@ class Config(Options):
         unused = dict.fromkeys(pace.unused_keys(), family)
         idle = {"model": model.idle_keys(), "train": self.train.idle_keys() | unused}
         for name, reasons in idle.items():
-            changed = getattr(self, name).model_dump(exclude_defaults=True)
+            section = getattr(self, name)
+            changed, former = section.model_dump(exclude_defaults=True), section.former_defaults()
             for key, why in reasons.items():
-                if key in changed and changed[key] != FORMER_DEFAULTS.get(f"{name}.{key}"):
+                if key in changed and changed[key] != former.get(key, ...):
                     yield f"{name}.{key} has no effect: {why}."
         yield from (f"train.{key} has no effect: {family}." for key in self._dropped_keys)
+
+
+def completed(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """Stored settings, and for each key that was added later, the value that they stood for."""
+    family = _family(stored["model"])
+    sections = {"model": family.options, "train": family.train_options}
+    return {**stored} | {
+        name: options.former_defaults() | stored.get(name, {}) for name, options in sections.items()
+    }
 
 
 def read_tables(path: Path) -> dict[str, Any]:
@@ -224,10 +229,11 @@ def _drop_others_keys(tables: dict[str, Any]) -> Iterator[str]:
     """
     own = _family(tables.get("model")).train_options.model_fields
     if isinstance(train := tables.get("train"), dict):
-        for key, default in _train_keys().items():
-            usual = default, FORMER_DEFAULTS.get(f"train.{key}", default)
-            if key not in own and train.pop(key, default) not in usual:
-                yield key
+        for options in (entry.train_options for entry in FAMILIES.values()):
+            for key, field in options.model_fields.items():
+                usual = field.default, options.former_defaults().get(key, field.default)
+                if key not in own and train.pop(key, field.default) not in usual:
+                    yield key
 
 
 def _check_keys(tables: Mapping[str, Any]) -> None:

@@ -8,7 +8,7 @@ from psartm.models.interface import Scores
 from psartm.protocol.stopping import StoppingRule
 from psartm.storage.lineage import CorpusFacts, NamedFile, Step, Training
 from psartm.storage.stored_settings import without_folders
-from psartm.training.config import Config, tables_for_update
+from psartm.training.config import Config, completed, tables_for_update
 
 
 def steps_after(
@@ -70,7 +70,7 @@ def chosen_settings(step: Training, updated: Step | None) -> list[str]:
     changed = [key for key, digest in step.files.items() if old_files.get(key) != digest]
     keys = []
     pairs: dict[str, tuple[Any, Any]]  # The new and the old value of each key.
-    for name, section in step.settings.items():
+    for name, section in completed(step.settings).items():
         if isinstance(section, list):
             pairs = {name: (section, inherited.get(name, []))}
         else:

@@ -19,7 +19,7 @@ from psartm.storage.stored_settings import (
     value_at,
     with_values,
 )
-from psartm.training.config import Config
+from psartm.training.config import Config, completed
 from psartm.training.job import Job
 from psartm.training.resuming import corpus_of
 from psartm.util.errors import ConfigError, InputError, NewerFormatError
@@ -75,7 +75,7 @@ def _from_checkpoint(run: RunFolder, record: RunRecord, why: str) -> Model:
     checkpoint = run.checkpoints.newest()
     if checkpoint is None or not (passes := len(checkpoint.progress["history"])):
         raise InputError(f"{why}, and has no checkpoint after a whole pass yet.")
-    settings = _located(record.settings, record.files, run.path)
+    settings = _located(completed(record.settings), record.files, run.path)
     # A run folder must not make psartm run code, so a user's own classes are left out.
     known = [table for table in settings["regularizer"] if table["name"] in regularizer]
     config = Config.of(settings | {"regularizer": known, "score": []}, {"train.held_out": None})
@@ -92,5 +92,5 @@ def for_predicting(model: Model, changes: Mapping[str, object]) -> Model:
         raise ConfigError(
             f"{key} cannot change after training. These can: {', '.join(allowed) or 'none'}."
         )
-    own = Config.of({"model": model.settings["model"]}, changes).settings["model"]
+    own = Config.of({"model": completed(model.settings)["model"]}, changes).settings["model"]
     return replace(model, settings=model.settings | {"model": own})

@@ -11,7 +11,7 @@ from psartm.storage.corpus_file import Corpus
 from psartm.storage.run_folder import EDITED, RunFolder
 from psartm.storage.stored_settings import possible_paths
 from psartm.storage.vocabulary import UNKNOWN
-from psartm.training.config import LENGTH_KEYS, Config, dotted
+from psartm.training.config import LENGTH_KEYS, Config, completed, dotted
 from psartm.training.job import Job
 from psartm.util.errors import ConfigError, InputError
 
@@ -65,8 +65,8 @@ def check_same_training(run: RunFolder, corpus: Corpus, config: Config) -> None:
     if (record := run.record()).reason == EDITED:
         raise ConfigError(f"{run.path} holds an edited model. Use `psartm update`, {_ADVICE}")
     check_same_corpus(run, corpus)
-    # Parse the stored settings again, so that any key that was added later gets its default.
-    old, new = dotted(Config.of(record.settings).settings), dotted(config.settings)
+    # Parse the stored settings again, so that any key that was added later gets a value.
+    old, new = dotted(Config.of(completed(record.settings)).settings), dotted(config.settings)
     files = config.digests()
     differences = [
         f"{key} = {_shown(old.get(key))}, not {_shown(new.get(key))}"

@@ -18,7 +18,7 @@ from psartm.storage.claim import ClaimLostError
 from psartm.storage.model_file import verify_model, write_model
 from psartm.storage.run_folder import InFlightFile, RunFolder, RunRecord
 from psartm.training import resuming
-from psartm.training.config import Config
+from psartm.training.config import Config, completed
 from psartm.training.ranks import Began, Leader
 from psartm.util.atomic import atomic_move
 from psartm.util.errors import InputError, LostRankError, NewerFormatError, error_message
@@ -79,7 +79,7 @@ def train_in_folder(
 def _is_finished(run: RunFolder, config: Config) -> bool:
     """Whether the folder holds an undamaged model of exactly this training."""
     old = run.record()
-    is_same = Config.of(old.settings).settings == config.settings
+    is_same = Config.of(completed(old.settings)).settings == config.settings
     if not (old.state == "finished" and is_same and run.model.exists()):
         return False
     try:

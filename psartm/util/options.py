@@ -26,6 +26,12 @@ class Options(BaseModel):
         return values
 
     @classmethod
+    def former_defaults(cls) -> dict[str, Any]:
+        """See `option`."""
+        extras = {key: field.json_schema_extra for key, field in cls.model_fields.items()}
+        return {key: extra["former"] for key, extra in extras.items() if isinstance(extra, dict)}
+
+    @classmethod
     def checked(cls, values: Mapping[str, Any], folders: "Folders | None" = None) -> Self:
         """Validate the values. The first problem is raised as a `ConfigError`."""
         try:
@@ -34,9 +40,14 @@ class Options(BaseModel):
             raise ConfigError(_message_of(error.errors()[0])) from None
 
 
-def option(default: Any, meaning: str, **limits: Any) -> Any:
-    """Declare a setting. `psartm settings` and docs/configuration.md show its meaning."""
-    return Field(default, description=meaning, **limits)
+def option(default: Any, meaning: str, former: Any = ..., **limits: Any) -> Any:
+    """Declare a setting. `psartm settings` and docs/configuration.md show its meaning.
+
+    `former` is the default of an earlier release, or what that release did without the setting.
+    A run that it began goes on with that value.
+    """
+    extra = None if former is ... else {"former": former}
+    return Field(default, description=meaning, json_schema_extra=extra, **limits)
 
 
 class Folders(NamedTuple):

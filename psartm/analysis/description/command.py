@@ -13,6 +13,7 @@ from psartm.scores import score
 from psartm.storage.lineage import Changes, NamedFile, Origin, Step, Training, own_version
 from psartm.storage.model import ModelHead
 from psartm.storage.stored_settings import Settings, value_at, with_values
+from psartm.training.config import completed
 from psartm.training.lineage import chosen_settings
 from psartm.util.input_options import IMPORT_KEYS, LIMITS, flag
 from psartm.util.shell import as_assignment, option_words, shell_line
@@ -131,7 +132,7 @@ class Command:
         self, step: Training, updated: Step | None = None, previous: str | None = None
     ) -> list[str]:
         """The options for the settings of `train`, or those that `update` must change."""
-        settings = step.settings
+        settings = completed(step.settings)
         chosen = chosen_settings(step, updated)
         paths = {
             key: self._path(file)

@@ -21,12 +21,14 @@ class ArtmOptions(ModelOptions):
     alpha: float | None = option(
         None,
         "Smoothing of theta, added to every n_td. Unset, 0.03, or less with the sparse E-step.",
+        former=0.03,
         ge=0,
         le=MAX_WEIGHT,
     )
     beta: float | None = option(
         None,
         "Smoothing of phi, added to every n_wt. Unset, 0.01, or 0.005 with the sparse E-step.",
+        former=0.01,
         ge=0,
         le=MAX_WEIGHT,
     )
@@ -118,6 +120,7 @@ class ArtmTrainOptions(FoldingOptions):
         "auto",
         "`sparse` is fast with many topics, and `collapsed` with few. `auto` chooses between them. "
         "`classic` is BigARTM's arithmetic, which overfits short documents.",
+        former="collapsed",
     )
     fast_inner_passes: NonNegativeInt = option(
         0, "This many of the first inner passes maximize p ^ loss_power, and not ln p."
