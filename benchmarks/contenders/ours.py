@@ -29,7 +29,7 @@ class Psartm:
         done = len(self.pass_seconds)
         config = Config.of({}, self.settings | {"train.passes": steps and done + steps})
         self._job = Job(self._corpus, config)
-        roles = self._job.local_roles(self.threads, self._store, self._store.newest)
+        roles = self._job.all_roles([self.threads], self._store, self._store.newest, local=True)
         Node(roles, self.threads, self._observe).run()
         return sum(self.pass_seconds[done:])
 
