@@ -31,7 +31,7 @@ parity: install .venv-bigartm/installed
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable ".[openmpi,chinese,japanese,dev]"
+	$(BIN)/pip install --quiet --editable ".[openmpi,chinese,japanese,embeddings,dev]"
 	touch $@
 
 # A second MPI for the tests. It stands apart, because both have a program called mpirun.

@@ -71,8 +71,8 @@ def possible_paths(path: Path, near: Path) -> Iterator[Path]:
 def digest_of(path: Path) -> str:
     """The SHA-256 of a file or folder. It is "" for a pipe, which can be read only once."""
     if path.is_dir():
-        # The model identifies a run folder, and the file of nouns identifies a WordNet folder.
-        for name in "model.h5", "data.noun":
+        # One file identifies a run folder, a WordNet folder or an embedding model.
+        for name in "model.h5", "data.noun", "model.safetensors":
             if (path / name).is_file():
                 return digest_of(path / name)
         own = (digest_of(file) for file in sorted(path.rglob("*")) if file.is_file())

@@ -7,13 +7,13 @@ from psartm import GCTM, ConfigError, InputError
 from psartm.ingest.graphs import word_graph
 from psartm.ingest.graphs.wordnet import wordnet_links
 from psartm.models.variational.convolution import Network
-from psartm.storage.vocabulary import Vocabulary
 from psartm.tables.layout import Layout, Sharding
 from psartm.tables.update import Exchange
 from psartm.training.config import Config
 from psartm.training.job import Job
 from tests import planted
 from tests.families.test_variational import ALPHA, local_step
+from tests.ingest.test_graph_files import vocabulary_of
 from tests.planted import fit
 from tests.tiers import WORDNET
 
@@ -121,10 +121,6 @@ def test_training_agrees_with_adam_on_the_objective_and_the_prior_acts(tmp_path,
     np.testing.assert_allclose(model.phi.array(), np.exp(log_phi(weights, links, None)), rtol=2e-3)
     moved, freely = (np.abs(own.arrays["b"] - start["b"]).mean() for own in (model, loose))
     assert moved < 0.9 * freely
-
-
-def vocabulary_of(words):
-    return Vocabulary.of({"text": words.split()}, "text", *np.ones((2, len(words.split()))))
 
 
 @pytest.mark.parametrize(

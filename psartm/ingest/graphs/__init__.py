@@ -38,7 +38,7 @@ def word_graph(
     """Build the graph on the main modality. A pair that is linked twice keeps the larger weight."""
     span = vocabulary.span(next(iter(vocabulary.modalities)))
     read = {path: read_vectors(path, vocabulary) for path in {vectors, features} if path}
-    sources: dict[Path, Links] = {}
+    sources: dict[Path, Links | np.ndarray] = {}
     if graph:
         sources[graph] = listed_links(graph, graph_vocab, vocabulary)
     if wordnet:
@@ -67,8 +67,9 @@ def word_graph(
     return WordGraph(normalized, inputs, coverage if sources else ["There is no graph.", *coverage])
 
 
-def _symmetric(links: Links, size: int) -> sparse.csr_array:
-    u, v, weights = np.array([*links, *((v, u, w) for u, v, w in links)]).reshape(-1, 3).T
+def _symmetric(links: Links | np.ndarray, size: int) -> sparse.csr_array:
+    one_way = np.reshape(links, (-1, 3))
+    u, v, weights = np.concatenate([one_way, one_way[:, [1, 0, 2]]]).T
     order = np.flatnonzero((u != v) & (weights > 0))
     order = order[np.argsort(-weights[order], kind="stable")]
     kept = order[np.unique((u * size + v)[order], return_index=True)[1]]
