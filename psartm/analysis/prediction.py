@@ -1,10 +1,13 @@
 """Predicting the tokens of one modality, such as labels, from a document's other tokens."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from psartm.models.families import inference_for
+from psartm.models.inference import Inference
+from psartm.models.labels.classifier import Classifier
+from psartm.models.labels.inference import Classifying
 from psartm.storage.model import Model
 from psartm.util.errors import InputError
 
@@ -12,7 +15,13 @@ DOCUMENTS_AT_ONCE = 64
 
 
 class Predictor:
-    """Computes p(token | document) in one modality, from the document's other modalities."""
+    """Computes p(token | document) in one modality, from the document's other modalities.
+
+    `inference` reads the documents, and the other methods take its values. They are thetas, or the
+    probabilities themselves if the model's classifier predicts this modality.
+    """
+
+    inference: Inference
 
     def __init__(self, model: Model, modality: str | None) -> None:
         """Without a `modality`, predict the only one besides the main one, or else the labels."""
@@ -23,8 +32,14 @@ class Predictor:
         if not (modality := modality or (others[0] if len(others) == 1 else labels)):
             raise InputError(f"Name the modality to predict: {', '.join(others)}.")
         span = model.vocabulary.span(model.trained_modality(modality))
-        self.inference, self.tokens = inference_for(model, modality), model.vocabulary.tokens[span]
-        self._mixtures = model.phi.mixer(modality)
+        self.tokens = model.vocabulary.tokens[span]
+        is_asked = model.settings["model"].get("prediction") == "classifier"
+        if is_asked and (classifier := Classifier.of(model)) and classifier.modality == modality:
+            self.inference = Classifying(model, classifier)
+            self._mixtures: Callable[[np.ndarray], np.ndarray] = np.asarray
+        else:
+            self.inference = inference_for(model, modality)
+            self._mixtures = model.phi.mixer(modality)
 
     def probabilities(self, thetas: np.ndarray) -> np.ndarray:
         """The probabilities (D, tokens). A row sums to 1, or to 0 if its topics have no token."""

@@ -18,13 +18,14 @@ from psartm.cli.documents import Documents
 from psartm.ingest.chunks import Group
 from psartm.models.families import inference_for
 from psartm.models.inference import Inference
+from psartm.models.labels.inference import Classifying
 from psartm.runtime.parallel import in_threads
 from psartm.storage.chunk import Chunk
 from psartm.training.config import parse_assignment
 from psartm.training.loading import for_predicting, load_model
 from psartm.util.atomic import atomic_file
 from psartm.util.input_options import READ_KEYS, InputOptions
-from psartm.util.messages import say
+from psartm.util.messages import say, warn
 from psartm.util.spreadsheet import check_replaceable, csv_bytes
 
 
@@ -65,15 +66,18 @@ def predict(
     ] = None,
     top: Annotated[int, Option(metavar="N", min=1, help="Guesses per document.")] = 3,
     assignments: Annotated[
-        list[str] | None, Option("--set", metavar="KEY=VALUE", help="A Labeled LDA setting.")
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="A setting of prediction.")
     ] = None,
     *,
     options: InputOptions,
     cores: p.Cores = None,
 ) -> None:
     """Write each document's likeliest tokens of one modality, such as labels, from its others."""
-    model = for_predicting(load_model(run), dict(map(parse_assignment, assignments or ())))
-    predictor = Predictor(model, modality)
+    changes = dict(map(parse_assignment, assignments or ()))
+    predictor = Predictor(model := for_predicting(load_model(run), changes), modality)
+    if isinstance(predictor.inference, Classifying):
+        for key in sorted(changes.keys() - {"model.prediction"}):
+            warn(f"{key} has no effect: model.prediction is classifier.")
     documents = Documents(model, inputs, options, cores)
 
     def lines(chunk: Chunk) -> tuple[int, bytes]:

@@ -14,6 +14,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from psartm.analysis.evaluation import Evaluation, evaluate
+from psartm.analysis.prediction import Predictor
 from psartm.estimators.corpora import NewDocuments, first_corpus
 from psartm.estimators.counts import Counts
 from psartm.estimators.inputs import Data, data_of
@@ -246,6 +247,14 @@ class TopicModel(Questions, TransformerMixin, BaseEstimator):
     def _model_to_apply(self) -> model_file.Model:
         return for_predicting(self.model_, changes) if (changes := self._changes()) else self.model_
 
+    def _predictor(self, modality: str | None = None) -> Predictor:
+        check_is_fitted(self)
+        return self._prepared.get(
+            "predictor",
+            lambda: Predictor(self._model_to_apply(), modality),
+            given=(modality, self._changes()),
+        )
+
     def _tags(
         self, y: Any, modality: str | None, model: model_file.Model | None = None
     ) -> Tagging | None:
@@ -265,7 +274,7 @@ class TopicModel(Questions, TransformerMixin, BaseEstimator):
     def _infer(self, inference: Inference, X: Any) -> Thetas:
         if are_short_texts(X) and (texts := self._texts()).is_enough:
             return inference.of_batch(texts.batch(X))
-        nothing = Thetas(np.empty((0, self.model_.n_topics), np.float32), np.empty(0, str))
+        nothing = Thetas(np.empty((0, inference.width), np.float32), np.empty(0, str))
         return joined([nothing, *in_threads(self.n_threads, inference.of_chunk, self._chunks(X))])
 
     def _set_model(self, model: model_file.Model, run: Path | None = None) -> Self:

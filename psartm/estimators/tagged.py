@@ -11,7 +11,6 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from psartm.analysis.authors import Authors
 from psartm.analysis.collection import NoDocumentsError
-from psartm.analysis.prediction import Predictor
 from psartm.estimators.base import TopicModel
 from psartm.estimators.inputs import Data
 from psartm.estimators.items import Items, is_record
@@ -110,9 +109,10 @@ class LabeledLDA(TopicModel):
         return super().partial_fit(X, y)
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Theta without the common topic, (documents, `classes_`)."""
-        thetas = self.infer(X).values
-        return Predictor(self.model_, None).probabilities(thetas)[:, np.argsort(self._labels())]
+        """The probabilities of the labels, (documents, `classes_`). Each row sums to 1."""
+        predictor = self._predictor()
+        found = predictor.probabilities(self._infer(predictor.inference, X).values)
+        return found[:, np.argsort(self._labels())]
 
     def predict(self, X: Any) -> np.ndarray:
         """Each document's likeliest label."""
@@ -121,9 +121,9 @@ class LabeledLDA(TopicModel):
 
     def ranked_labels(self, X: Any, n: int = 3) -> list[list[tuple[Any, float]]]:
         """Each document's n likeliest labels, with their probabilities."""
-        thetas = self.infer(X).values
+        predictor = self._predictor()
         label_of = dict(zip(self._tokens(), self._labels().tolist(), strict=True))
-        ranked = Predictor(self.model_, None).ranked(thetas, n)
+        ranked = predictor.ranked(self._infer(predictor.inference, X).values, n)
         return [[(label_of[token], p) for token, p in best] for best in ranked]
 
     def score(self, X: Any, y: Any = None) -> float:

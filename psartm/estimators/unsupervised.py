@@ -10,9 +10,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
 
-from psartm.analysis.prediction import Predictor
 from psartm.estimators.base import TopicModel
 from psartm.regularizers import Regularizer
 
@@ -46,8 +44,7 @@ class ARTM(TopicModel):
 
     def predict_tokens(self, X: Any, modality: str, n: int = 1) -> list[list[tuple[str, float]]]:
         """Each document's n likeliest tokens of a modality, from its other modalities."""
-        check_is_fitted(self)
-        predictor = Predictor(self.model_, modality)
+        predictor = self._predictor(modality)
         return list(predictor.ranked(self._infer(predictor.inference, X).values, n))
 
 

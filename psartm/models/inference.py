@@ -43,6 +43,11 @@ class Inference(ABC):
             is_informative[vocabulary.span(modality)] = False
         self.weights = model.modality_weights[vocabulary.modality_of_row] * is_informative
 
+    @property
+    def width(self) -> int:
+        """The number of values for each document."""
+        return self.model.n_topics
+
     @abstractmethod
     def of_batch(self, batch: Batch) -> Thetas: ...
 

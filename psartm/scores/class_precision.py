@@ -12,7 +12,7 @@ from psartm.util.options import option
 
 @score("class_precision")
 class ClassPrecision(DocumentScore):
-    """The share of labelled documents that carry the likeliest label, given their other tokens."""
+    """The share of labelled documents that carry the label that their topics make likeliest."""
 
     modality: str = option(..., "The modality that holds the labels.")
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from psartm.models.families import family_of
+from psartm.models.labels.classifier import has_classifier
 from psartm.regularizers import regularizer
 from psartm.storage.corpus_file import Corpus
 from psartm.storage.model import Model
@@ -93,4 +94,6 @@ def for_predicting(model: Model, changes: Mapping[str, object]) -> Model:
             f"{key} cannot change after training. These can: {', '.join(allowed) or 'none'}."
         )
     own = Config.of({"model": completed(model.settings)["model"]}, changes).settings["model"]
+    if changes.get("model.prediction") == "classifier" and not has_classifier(model):
+        raise ConfigError("model.prediction is classifier, and the model was trained without one.")
     return replace(model, settings=model.settings | {"model": own})

@@ -103,19 +103,20 @@ def test_a_document_has_no_weight_on_a_label_that_is_not_its_own(psartm, refused
     psartm("train a.vw -o run --family labeled_lda")
 
     said = psartm("update run b.vw -o later").err
-    psartm("predict later b.vw -o labels.csv --set model.chains=9")
+    idle = psartm("predict later b.vw -o labels.csv --set model.chains=9").err
 
     model = load("run").model_
     assert model.names == ["gov", "pet"]
     assert model.counts()[[model.vocabulary.tokens.index(w) for w in ("cat", "dog")], 0].sum() == 0
     assert load("later").model_.names == ["gov", "pet", "sport"]
     assert "1 documents have no label" in said
+    assert "model.chains has no effect" in idle
     assert Path("labels.csv").read_text().splitlines()[1].startswith("c,sport,")
     assert refused("predict run b.vw -o x.csv --set model.alpha=1").is_refusal("model.chains")
     assert refused("train a.vw -o x --family lda --set model.rho=1").is_refusal("streaming_lda")
 
 
-@pytest.mark.parametrize("prediction", ["frozen", "own_counts"])
+@pytest.mark.parametrize("prediction", ["classifier", "frozen", "own_counts"])
 def test_the_common_topic_takes_general_words_and_is_never_predicted(prediction):
     texts = [f"{words} said said" for words in SUBJECTS.values()] * 20
     labels = ["pet", "pet", "law"] * 20

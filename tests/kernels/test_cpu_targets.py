@@ -44,7 +44,7 @@ def trainings(graph):
 
 
 def digests(corpus_path, graph, folder):
-    """For each run, a digest of its phi, of its losses, and of the theta of new documents."""
+    """For each run, a digest of its phi, of its losses, and of the results for new documents."""
     rows = planted.plant(documents=20, seed=1).counts
     documents = [[f"w{w}" for w, n in enumerate(row) for _ in range(n)] for row in rows]
     found = {}
@@ -60,6 +60,8 @@ def digests(corpus_path, graph, folder):
             "losses": str([scores.get("loss") for scores in model.history_]).encode(),
             "theta": model.transform(documents).tobytes(),
         }
+        if hasattr(model, "predict_proba"):
+            results["labels"] = model.predict_proba(documents).tobytes()
         found |= {f"{name}: {k}": hashlib.sha256(v).hexdigest() for k, v in results.items()}
     return found
 

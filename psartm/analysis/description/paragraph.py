@@ -8,6 +8,7 @@ from typing import Any
 from psartm.storage.lineage import Edit, Filtering, Origin, Training
 from psartm.storage.model import Model
 from psartm.storage.stored_settings import value_at
+from psartm.training.config import completed
 from psartm.training.lineage import chosen_settings
 
 MOST_LISTED = 6
@@ -169,7 +170,7 @@ def _training(step: Training) -> Iterator[str]:
 def _settings(step: Training, keys: Iterable[str]) -> str:
     told = []
     for key in keys:
-        value = value_at(step.settings, key)
+        value = value_at(completed(step.settings), key)
         if key == "regularizer":
             named = [f"{table['name']} (weight {table.get('weight', 1):g})" for table in value]
             told.append(f"the regularizer{'s' * (len(named) != 1)} {_listed(named, 20) or 'none'}")

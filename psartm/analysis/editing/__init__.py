@@ -45,7 +45,7 @@ def edited_parts(model: Model, changes: Changes) -> tuple[ModelHead, Iterator[Ta
         files=files,
     )
     head = ModelHead(
-        vocabulary=_vocabulary(vocabulary, plan),
+        vocabulary=(new_vocabulary := _vocabulary(vocabulary, plan)),
         reading=model.reading,
         settings=settings,
         files=files,
@@ -59,7 +59,7 @@ def edited_parts(model: Model, changes: Changes) -> tuple[ModelHead, Iterator[Ta
             prior=_prior(model.topics.prior, plan) * ~columns.dead,
         ),
         names=plan.names,
-        arrays=edited_arrays(model, plan) | {"sizes": columns.sizes},
+        arrays=edited_arrays(model, plan, new_vocabulary) | {"sizes": columns.sizes},
         phi_smoothing=columns.smoothing,
     )
     return head, columns.blocks()

@@ -5,14 +5,18 @@ import numpy as np
 from psartm.analysis.editing.plan import Plan
 from psartm.kernels.elementary import exps, logs
 from psartm.kernels.products import sparse_matmul
+from psartm.models.labels.classifier import Classifier
 from psartm.storage.model import Model
+from psartm.storage.vocabulary import Vocabulary
 
 
-def edited_arrays(model: Model, plan: Plan) -> dict[str, np.ndarray]:
+def edited_arrays(model: Model, plan: Plan, vocabulary: Vocabulary) -> dict[str, np.ndarray]:
     """docs/formats.md describes each array. One without a value for each topic stays as it is."""
     arrays = dict(model.arrays)
     if not plan.changes_phi:
         return arrays
+    if plan.lost_rows and (classifier := Classifier.of(model)):
+        arrays |= classifier.moved(vocabulary).arrays()
     if "psi" in arrays:
         arrays["psi"] = plan.combined(np.add, arrays["psi"])
     if "fade" in arrays:

@@ -16,6 +16,8 @@ MAX_MODALITY_WEIGHT = 1e6
 class ArtmOptions(ModelOptions):
     """The keys of `[model]` for ARTM."""
 
+    prediction_keys = ("prediction",)
+
     family: Literal["artm"] = option("artm", "The kind of model.")
     method: Literal["em"] = option("em", "Its algorithm.")
     alpha: float | None = option(
@@ -41,6 +43,11 @@ class ArtmOptions(ModelOptions):
     )
     relative_modalities: bool = option(
         False, "Read each listed weight as the modality's total mass, in units of the main one's."
+    )
+    prediction: Literal["classifier", "topics"] = option(
+        "classifier",
+        "What predicts the labels: a classifier of the words, which training adds, or the topics.",
+        former="topics",
     )
     groups: dict[str, Annotated[tuple[NonNegativeInt, ...], Field(min_length=1)]] = option(
         {}, "Lists of topics by name, for the `topics` of a regularizer or a score."

@@ -1,12 +1,14 @@
 """From the last checkpoint to the model, one block of rows at a time."""
 
 from collections.abc import Iterator
+from itertools import compress
 
 import numpy as np
 
 from psartm.models.artm.base import Artm
 from psartm.models.base import Result, Trained
 from psartm.models.faults import Duplicates, collapse_note, dead_note
+from psartm.models.labels.fitting import with_classifier
 from psartm.storage.model import Topics
 from psartm.tables.layout import BlockReader
 from psartm.tables.table import Dense, Packed, Table
@@ -46,7 +48,10 @@ def result_of(
                 "Their theta was fitted without it."
             )
 
-    return Result(topics, family.first.names, arrays, phi(), [], late_warnings=warnings())
+    result = Result(topics, family.first.names, arrays, phi(), [], late_warnings=warnings())
+    labels = family.corpus.reading["roles"].get("labels", "labels")
+    _, *others = compress(family.vocabulary.modalities, family.weights)
+    return with_classifier(result, family, labels) if labels in others else result
 
 
 def _without_dead(phi: Table, dead: np.ndarray) -> Table:

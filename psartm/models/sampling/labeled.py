@@ -10,6 +10,8 @@ from psartm.kernels.sampling.counts import Counts
 from psartm.kernels.sampling.labeled import among_labels
 from psartm.models.base import Result, Setup, Trained
 from psartm.models.interface import Scores
+from psartm.models.labels.fitting import with_classifier
+from psartm.models.labels.starved import topped_up
 from psartm.models.sampling.sweep import Sweep
 from psartm.models.sampling.token_layout import tags_of
 from psartm.models.sampling.training import Sampler, modality_of
@@ -60,7 +62,7 @@ class LabeledLda(Sampler):
 
     def conclude(self, trained: Trained) -> Result:
         """Each topic gives its own label the probability 1, so labels are predicted as in ARTM."""
-        result = super().conclude(trained)
+        result = topped_up(super().conclude(trained), self, self._labels)
         result.topics.background[: self._first] = True
         uses = self.vocabulary.frequency[self._labels]
         result.arrays["sizes"][self._modality, self._first :] = uses
@@ -79,4 +81,5 @@ class LabeledLda(Sampler):
         names = [COMMON] * self._first + [self.vocabulary.tokens[row] for row in self._labels]
         if self.previous:  # A user may have renamed the topics.
             names[: self.previous.model.n_topics] = self.previous.model.names
-        return result._replace(names=names, phi=phi())
+        modality = list(self.vocabulary.modalities)[self._modality]
+        return with_classifier(result._replace(names=names, phi=phi()), self, modality)

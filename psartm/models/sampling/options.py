@@ -30,8 +30,14 @@ class LabeledOptions(ModelOptions):
     common_topic: bool = option(False, "Give all documents topic 0, for general words.")
     alpha: float = prior("a document's labels", 0.1)
     beta: float = prior("a topic's words", 0.01)
-    prediction: Literal["frozen", "own_counts"] = option(
-        "frozen", "Whether a new document's own tokens count in phi, which suits a small corpus."
+    least_tokens: NonNegativeInt = option(
+        50, "A label's topic with fewer tokens gets the rest from its documents' words.", former=0
+    )
+    prediction: Literal["classifier", "frozen", "own_counts"] = option(
+        "classifier",
+        "What predicts the labels: a classifier of the words, which training adds, or Gibbs "
+        "chains. In those, phi is frozen, or a new document's own tokens count in it.",
+        former="frozen",
     )
     chains: PositiveInt = option(3, "The number of Gibbs chains for each new document.")
     burn_in: NonNegativeInt = option(20, "The sweeps of a chain before its first sample.")

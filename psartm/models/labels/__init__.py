@@ -1,0 +1,1 @@
+"""What a model learns from labelled documents after its topics: above all, their classifier."""
