@@ -166,6 +166,7 @@ class TopicFamily(Family[LoadedBatch, DirectiveT, SumsT]):
         phi: Callable[[], Any],
         step: Step,
         thetas: np.ndarray | None = None,
+        early_shares: np.ndarray | None = None,
     ) -> dict[str, float]:
         """The batch's parts of the user's scores. `phi()` gives its rows as a dense table."""
 
@@ -174,7 +175,7 @@ class TopicFamily(Family[LoadedBatch, DirectiveT, SumsT]):
             return fit_thetas(words, step).thetas[:, : step.n_topics]
 
         return self.board.batch_parts(
-            loaded, lambda: phi().array(), infer, thetas, step.prior[: step.n_topics]
+            loaded, lambda: phi().array(), infer, thetas, step.prior[: step.n_topics], early_shares
         )
 
 

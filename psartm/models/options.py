@@ -54,7 +54,7 @@ class Pace(NamedTuple):
     tolerance: float = 1e-3
     # In a stream each minibatch is a pass. These are the batches of each minibatch.
     minibatches: Sequence[tuple[int, ...]] = ()
-    rounds: int = 1  # How many times the stream goes through each minibatch.
+    first_updates: Sequence[int] = ()  # The updates before each minibatch, and then all of them.
 
     def unused_keys(self) -> list[str]:
         """The keys of `TrainOptions` that have no effect at this pace."""

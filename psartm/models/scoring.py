@@ -54,11 +54,14 @@ class ScoreBoard:
         infer: Callable[[np.ndarray], np.ndarray],
         thetas: np.ndarray | None,
         prior: np.ndarray,
+        early_shares: np.ndarray | None = None,
     ) -> dict[str, float]:
         parts: dict[str, float] = {}
         for number, scope in enumerate(self._of(DocumentScore)):
             if scope.hook.held_out == loaded.is_test:
-                view = BatchView(scope, loaded.batch, loaded.labels, phi, infer, thetas, prior)
+                view = BatchView(
+                    scope, loaded.batch, loaded.labels, phi, infer, thetas, prior, early_shares
+                )
                 own = scope.hook.parts(view)
                 scope.checked(np.array(list(own.values()), float))
                 parts |= {f"{number}/{name}": value for name, value in own.items()}

@@ -139,6 +139,7 @@ class Stream(Schedule):
         self._pace = pace
 
     def _training_windows(self, pass_number: int) -> list[Window]:
-        start = (pass_number - 1) * self._pace.rounds + self._tests_before(pass_number)
+        start, end = self._pace.first_updates[pass_number - 1 : pass_number + 1]
+        tests = self._tests_before(pass_number)
         batches = np.array(self._pace.minibatches[pass_number - 1], int)
-        return [Window(n + 1, batches, n, None) for n in range(start, start + self._pace.rounds)]
+        return [Window(n + 1, batches, n, None) for n in range(start + tests, end + tests)]

@@ -25,7 +25,7 @@ class Perplexity(DocumentScore):
     def parts(self, documents: BatchView) -> dict[str, float]:
         batch, own = documents.batch, documents.is_own
         own &= np.isin(np.arange(len(own)), batch.words)
-        frequencies = documents.scope.vocabulary.shares[batch.rows]
+        frequencies = documents.word_shares
         if self.held_out:
             return held_out_likelihood(
                 batch.only(own), documents.phi[own], frequencies[own]

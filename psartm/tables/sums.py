@@ -41,6 +41,12 @@ class FixedPoint(NamedTuple):
             np.ldexp(np.float32(1), np.minimum(bits - np.frexp(totals)[1], 120)), np.dtype(dtype)
         )
 
+    @classmethod
+    def uniform(cls, totals: np.ndarray) -> Self:
+        """64-bit sums, with the same scale for every row whose total is below 2**32."""
+        exponents = np.minimum(62 - np.frexp(totals)[1], 30)
+        return cls(np.ldexp(np.float32(1), exponents), np.dtype(np.int64))
+
 
 def fixed_scores(scores: Mapping[str, float]) -> dict[str, int]:
     """Round scores to integers. Python's integers do not overflow, so one scale serves all."""

@@ -14,7 +14,6 @@ _OWN = {
     "artm sparse": {"model.method": "em", "train.e_step": "sparse"},
     "lda gibbs": {"model.learn_alpha": True},
     "lda vb": {"train.warmup_passes": 2},
-    "streaming_lda hpp": {"model.rounds": 2},
     "gctm adam": {"model.hidden": 6, "model.steps": 2},
 }
 
@@ -27,6 +26,8 @@ def settings_of(family, method, graph):
     }
     if family == "author_topic":
         settings["model.lda_sweeps"] = 2
+    if family == "streaming_lda":
+        settings["model.first_rounds"] = 3
     if family != "labeled_lda":
         settings["model.n_topics"] = 4
     if family in ("streaming_lda", "gctm"):

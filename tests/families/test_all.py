@@ -25,10 +25,10 @@ SEEDS_THAT_FIND_ALL = {
     ("author_topic", "mcatm"): 8,
     ("author_topic", "mhatm"): 8,
     ("author_topic", "ergodic"): 5,
-    ("streaming_lda", "svb"): 5,
-    ("streaming_lda", "svb_pp"): 7,
-    ("streaming_lda", "hpp"): 7,
-    ("streaming_lda", "pvb"): 9,
+    ("streaming_lda", "svb"): 9,
+    ("streaming_lda", "svb_pp"): 9,
+    ("streaming_lda", "hpp"): 9,
+    ("streaming_lda", "pvb"): 8,
     ("gctm", "adam"): 9,
 }
 ONE_OF_EACH_FAMILY = [*dict(METHODS).items(), ("artm", "em")]
@@ -116,6 +116,8 @@ def test_planted_topics_are_found_at_the_stated_rate(tmp_path, family, method):
     documents, more = planted.documents_of(truth), {"train.passes": 60}
     if is_stream:
         more = {"model.minibatch": 25}
+    if family == "streaming_lda":
+        more |= {"model.first_rounds": 40}
     if family == "gctm":
         more |= {"model.graph": None, "model.steps": 3}
     if family == "author_topic":  # A token that may be either author's settles slowly.

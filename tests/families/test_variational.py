@@ -16,7 +16,7 @@ from psartm.models.variational.training import NOISE
 from psartm.scores.log_predictive import split_and_predict
 from psartm.storage.batch import Batch
 from tests import planted
-from tests.reference import gamma_of, log_predictive
+from tests.reference import e_step, gamma_of, log_predictive
 
 COUNTS = planted.plant(documents=90).counts
 ALPHA, ETA, TOPICS, WORDS = 0.3, 0.2, 4, COUNTS.shape[1]
@@ -31,6 +31,14 @@ def local_step(documents, lambdas, is_point=False):
         factors * np.exp(digamma(gamma_of(row, factors, ALPHA)))[:, None] for row in documents
     ]
     return sum(own / own.sum(axis=0) * row for own, row in zip(shares, documents, strict=True))
+
+
+def collapsed_step(documents, lambdas):
+    phi = lambdas.T / lambdas.sum(axis=1)
+    return e_step(documents, np.ones(WORDS), phi, np.full(TOPICS, ALPHA), 5, True)[0].T
+
+
+STEPS = {"mean_field": local_step, "collapsed": collapsed_step}
 
 
 def assert_same_topics(model, lambdas):
@@ -110,7 +118,9 @@ def rho_by_bound(before, counts, by_topic):
 
 
 @pytest.mark.parametrize("first_input", [90, 50])
-@pytest.mark.parametrize("rounds", [1, 3])
+@pytest.mark.parametrize(
+    ("step", "rounds"), [("mean_field", (1, 1, 1, 1)), ("collapsed", (7, 3, 2, 2))]
+)
 @pytest.mark.parametrize(
     ("method", "own"),
     [
@@ -123,14 +133,13 @@ def rho_by_bound(before, counts, by_topic):
     ],
 )
 def test_each_stream_agrees_with_its_formula_also_across_an_update(
-    method, own, rounds, first_input
+    method, own, step, rounds, first_input
 ):
-    frequencies = COUNTS[:first_input].sum(axis=0)
-    lambdas = 0.5 * FIRST * (1 / 4 + 3 / 4 * frequencies / frequencies.mean())
+    lambdas = 0.5 * FIRST
     for t, documents in enumerate(np.split(COUNTS, [25, 50, 75]), 1):
         before = lambdas
-        for _ in range(rounds):
-            counts, keep = local_step(documents, lambdas), own.get("rho", 1)
+        for _ in range(rounds[t - 1]):
+            counts, keep = STEPS[step](documents, lambdas), own.get("rho", 1)
             if method == "hpp" and t > 1:
                 keep = rho_by_evidence(before, counts)
             if "rho_by" in own and t > 1:
@@ -140,9 +149,8 @@ def test_each_stream_agrees_with_its_formula_also_across_an_update(
                 counts = counts * (1 - keep) * 500 / len(documents)
             lambdas = keep * before + (1 - keep) * ETA + counts
 
-    settings = {
-        f"model.{k}": v for k, v in (own | {"rounds": rounds, "start": 0.5}).items() if k != "rho"
-    }
+    common = {"local_step": step, "first_rounds": rounds[0], "rounds": rounds[-1], "start": 0.5}
+    settings = {f"model.{k}": v for k, v in (own | common).items() if k != "rho"}
     model = StreamingLDA(
         TOPICS,
         method=method,
@@ -158,19 +166,43 @@ def test_each_stream_agrees_with_its_formula_also_across_an_update(
     assert_same_topics(model, lambdas)
 
 
-def test_no_topic_swallows_a_stream_of_texts_with_common_words():
+@pytest.mark.parametrize("method", ["svb", "svb_pp", "hpp", "pvb"])
+def test_later_minibatches_change_no_bit_of_the_earlier_history_or_model(method):
+    random, path = np.random.default_rng(0), Path("held.vw")
+    path.write_text("".join(f"d {w}:5 {(7 * w + 1) % WORDS}:5\n" for w in range(WORDS)))
+    other = np.vstack([COUNTS[:50], random.poisson(300 * random.random(WORDS) ** 8, (40, WORDS))])
+    scores = [{"name": "perplexity"}, {"name": "top_words"}]
+    settings = {"model.first_rounds": 4, "train.held_out": str(path), "score": scores}
+
+    def fitted(counts):
+        model = StreamingLDA(TOPICS, method=method, minibatch=25, settings=settings)
+        return model.fit(counts + (np.arange(len(counts)) == 0)[:, None])  # No word is missing.
+
+    first, second, alone = fitted(COUNTS), fitted(other), fitted(COUNTS[:50])
+
+    assert first.history_[:2] == second.history_[:2]
+    assert first.history_[2] != second.history_[2]
+    assert "held_out.perplexity.text" in first.history_[1]
+    # The held-out LPP is a float64 function of all of phi, and `alone` ends with that phi.
+    assert first.history_[1]["held_out.lpp.text"] == alone.history_[1]["held_out.lpp.text"]
+
+
+@pytest.mark.parametrize("minibatch", [40, 1000])
+def test_no_topic_swallows_a_stream_of_texts_with_common_words(minibatch):
     random = np.random.default_rng(0)
     truth = planted.plant(documents=2000, words=2000, topics=8, length=6)
     counts = truth.counts + random.poisson(1.2 / np.arange(1, 2001), truth.counts.shape)
 
-    shares = StreamingLDA(8, minibatch=100).fit(counts).history_[-1]["shares"]
+    model = StreamingLDA(8, minibatch=minibatch).fit(counts)
 
-    assert max(shares) < 0.35
+    assert model.model_.topics.shares.max() < 0.2
 
 
 def test_a_topic_that_takes_most_of_a_stream_is_named():
+    model = StreamingLDA(10, minibatch=10, settings={"model.local_step": "mean_field"})
+
     with pytest.warns(PsartmWarning, match=r"Topic \d has taken \d+% of the tokens"):
-        StreamingLDA(10, minibatch=10).fit(["cat dog pet"] * 90 + ["tax law"])
+        model.fit(["cat dog pet"] * 90 + ["tax law"])
 
 
 def test_log_predictive_probability_agrees_with_its_definition():
@@ -203,7 +235,7 @@ def test_minibatches_follow_the_dates_and_are_scored_before_they_are_learned(psa
     assert [step["minibatch"] for step in course] == ["2024-01", "2024-02", "2024-03"]
     assert set(course[1]["words"].split()[:3]) == {"cat", "dog", "pet"}
     assert max(history[0]["lpp"], history[2]["lpp"]) < history[1]["lpp"] - 0.3
-    assert history[0]["lpp"] == pytest.approx(np.log(1 / 24 + 3 / 4 * 2 / 9), abs=0.2)
+    assert history[0]["lpp"] == pytest.approx(np.log(1 / 6), abs=0.2)
     assert refused(f"train a.csv -o undated {stream}").is_refusal("--date-field")
 
 

@@ -1,6 +1,6 @@
 """The settings of the families for streams."""
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
@@ -8,13 +8,30 @@ from psartm.models.options import ModelOptions, prior
 from psartm.util.options import InputFile, option
 from psartm.util.periods import Arrival, Period
 
+LocalStep = Literal["collapsed", "mean_field"]
+
+
+def local_step() -> Any:
+    """Declare the option that chooses how a variational method divides tokens among topics."""
+    return option(
+        "collapsed",
+        "`collapsed` integrates theta out. `mean_field` is the textbook step, with digammas, "
+        "which overfits short documents.",
+        former="mean_field",
+    )
+
 
 class StreamOptions(ModelOptions):
     """The keys of `[model]` that all families for streams have."""
 
     minibatch: PositiveInt = option(1000, "Documents per minibatch, in the order of the input.")
     period: Period | None = option(None, "One minibatch per `day`, `week`, `month` or `year`.")
-    alpha: float = prior("a document's topics", 0.02)
+    sum_bits: Literal[32, 64] = option(
+        64,
+        "The width of the summed counts. 32 halves the traffic, but then a word's counts are "
+        "rounded by its frequency in the whole input.",
+        former=32,
+    )
 
     @property
     def arrival(self) -> Arrival:
@@ -29,9 +46,20 @@ class StreamingOptions(StreamOptions):
 
     family: Literal["streaming_lda"] = option("streaming_lda", "The kind of model.")
     method: Literal["svb", "svb_pp", "hpp", "pvb"] = option("svb_pp", "How it forgets the past.")
-    eta: float = prior("a topic's words", 0.3)
-    start: PositiveFloat = option(2.0, "The mean of the first lambda, which `svb` never forgets.")
-    rounds: PositiveInt = option(1, "Local and global steps on each minibatch.")
+    local_step: LocalStep = local_step()
+    alpha: float | None = prior(
+        "a document's topics", None, " Unset, 2.5 / T, and 0.1 at most.", former=0.02
+    )
+    eta: float | None = prior(
+        "a topic's words", None, " Unset, 0.5 / T, and 0.02 at most.", former=0.3
+    )
+    start: PositiveFloat | None = option(
+        None, "The mean of the first lambda, which `svb` never forgets. Unset, eta.", former=2.0
+    )
+    rounds: PositiveInt = option(2, "Local and global steps on each minibatch.", former=1)
+    first_rounds: PositiveInt = option(
+        40, "Minibatch t gets this many rounds divided by t, if that is more.", former=1
+    )
     rho: float = option(
         0.95, "`svb_pp` keeps this share of the past at each minibatch.", gt=0, le=1
     )
@@ -44,6 +72,12 @@ class StreamingOptions(StreamOptions):
         100.0, "`pvb` gives minibatch t the weight (tau0 + t) ^ -kappa."
     )
     kappa: float = option(0.7, "See `tau0`.", ge=0, le=1)
+
+    def filled(self) -> Self:
+        """A copy with the priors filled in. Larger ones would make many topics the same."""
+        alpha = self.alpha or min(0.1, 2.5 / self.n_topics)
+        eta = self.eta or min(0.02, 0.5 / self.n_topics)
+        return self.model_copy(update={"alpha": alpha, "eta": eta, "start": self.start or eta})
 
     def idle_keys(self) -> dict[str, str]:
         owners = {"rho": "svb_pp", "rho_by": "hpp", "rho_by_topic": "hpp"} | dict.fromkeys(

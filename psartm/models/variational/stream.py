@@ -1,7 +1,8 @@
 """The training that all families for streams have in common."""
 
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
-from itertools import groupby
+from itertools import accumulate, groupby
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from psartm.models.variational.training import Directive, Variational
 from psartm.scores import LogPredictive, TopWords
 from psartm.scores.base import ratio
 from psartm.tables.layout import Shard
+from psartm.tables.sums import FixedPoint
 from psartm.tables.update import Rounds, Summary, Version
 
 FOLLOWED = TopWords(words=8, label="top")
@@ -23,15 +25,25 @@ class Streamed(Variational):
     A summary also holds "updates", their number so far, and "news", the last minibatch's n_t.
     """
 
-    def __init__(self, setup: Setup, rounds: int = 1) -> None:
+    def __init__(self, setup: Setup, collapsed: bool = False) -> None:
         own = [FOLLOWED] + [LogPredictive(held_out=True)] * bool(setup.train.held_out)
         super().__init__(
-            setup._replace(scores=[*setup.scores, *(s for s in own if s not in setup.scores)])
+            setup._replace(scores=[*setup.scores, *(s for s in own if s not in setup.scores)]),
+            collapsed,
         )
+        if self.options.sum_bits == 64:
+            self.fixed = FixedPoint.uniform(self.vocabulary.frequency[: self.layout.n_rows])
         names = self.corpus.minibatches or [f"batch {n}" for n in range(self.corpus.n_batches)]
         runs = [(name, tuple(own)) for name, own in groupby(range(len(names)), names.__getitem__)]
         self._names = [name for name, _ in runs]
-        self.pace = Pace(minibatches=[batches for _, batches in runs], rounds=rounds)
+        self.pace = Pace(
+            minibatches=[batches for _, batches in runs],
+            first_updates=[0, *accumulate(self.rounds(len(runs)))],
+        )
+
+    def rounds(self, n_minibatches: int) -> list[int]:
+        """How many updates each minibatch makes."""
+        return [1] * n_minibatches
 
     def n_documents(self, pass_number: int) -> int:
         return sum(
@@ -39,12 +51,14 @@ class Streamed(Variational):
         )
 
     def directive(self, pass_number: int, summary: Summary, history: Sequence[Scores]) -> Directive:
-        is_first_round = not summary["updates"][0] % self.pace.rounds
-        return Directive(summary["totals"], is_first_round, is_first_round)
+        is_first_round = summary["updates"][0] == self.pace.first_updates[pass_number - 1]
+        # Only the held-out documents are scored after the last update.
+        is_early = summary["updates"][0] < self.pace.first_updates[-1]
+        return Directive(summary["totals"], is_first_round, is_first_round, is_early)
 
     def table_scores(self, shard: Shard, version: Version) -> Rounds[Scores]:
         news = version.summary["news"]
-        number = int(version.summary["updates"][0]) // self.pace.rounds
+        number = bisect_left(self.pace.first_updates, version.summary["updates"][0])
         scores = {
             "minibatch": self._names[number - 1],
             "shares": (news / (news.sum() or 1)).round(5).tolist(),

@@ -5,9 +5,6 @@ svb_pp keeps a fixed fraction rho, and hpp learns rho (Masegosa and others, 2017
 and others, 2015) scales S_t up to a population.
 """
 
-from functools import cached_property
-from math import fsum
-
 import numpy as np
 
 from psartm.kernels.elementary import digammas, exps, log_gammas, powers
@@ -20,9 +17,6 @@ from psartm.tables.layout import Shard
 from psartm.tables.table import Table, dense
 from psartm.tables.update import Blend, Rounds, Summary, Update, Version, column_totals, summed
 
-# This fraction of the first lambda is uniform, and the rest follows the word frequencies. From a
-# fully uniform start, the topic that first learns the common words wins nearly every document.
-FLAT_SHARE = 0.25
 RHO_PRIOR = 0.1  # p(rho) ~ exp(RHO_PRIOR rho)
 RHO_STEPS, RHO_TOLERANCE = 10, 1e-3
 RHO_GRID = np.array([0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.98, 1])
@@ -34,19 +28,19 @@ class StreamingLda(Streamed):
     """The four update rules. A summary also holds "fade" (T,): what is left of the first lambda."""
 
     def __init__(self, setup: Setup) -> None:
-        super().__init__(setup, setup.model.rounds)
+        options = setup.model.filled()
+        super().__init__(setup._replace(model=options), options.local_step == "collapsed")
 
-    @cached_property
-    def _first_means(self) -> np.ndarray:
-        """Each word's mean value in the first lambda, (W,)."""
-        n_words = self.layout.n_rows
-        shape = FLAT_SHARE + (1 - FLAT_SHARE) * n_words * self.vocabulary.shares[:n_words]
-        return self.options.start * shape
+    def rounds(self, n_minibatches: int) -> list[int]:
+        """Topics form on the first minibatches, and that takes many rounds."""
+        options, first = self.options, int(self.carried("seen", 0)[0]) + 1
+        numbers = range(first, first + n_minibatches)
+        return [max(options.rounds, options.first_rounds // number) for number in numbers]
 
     def start(self, shard: Shard) -> Update:
         """In an update, a new word starts as if it had been known, but had never occurred."""
         options, fade = self.options, self.carried("fade", 1) * np.ones(self.width)
-        first = self._first_means[shard.rows, None] * self.first_lambda(shard)
+        first = options.start * self.first_lambda(shard)
         lambdas = fade * first + (1 - fade) * options.eta
         if self.previous:
             known = self.previous.rows[shard.rows] != UNKNOWN
@@ -71,7 +65,7 @@ class StreamingLda(Streamed):
         lambdas = self._blended(before.array(), keep, gain * counts)
         summary |= {"updates": summary["updates"] + 1, "keep": keep}
         summary["news"] = yield from column_totals(shard, counts)
-        if is_done := not summary["updates"][0] % options.rounds:
+        if is_done := summary["updates"][0] == self.pace.first_updates[pass_number]:
             summary |= {"fade": summary["fade"] * keep, "seen": summary["seen"] + 1}
         return (
             yield from self._version(shard, lambdas, {} if is_done else {"before": before}, summary)
@@ -84,11 +78,11 @@ class StreamingLda(Streamed):
 
     def conclude(self, trained: Trained) -> Result:
         """The model's sizes include the prior, so that an update can recover lambda from them."""
-        summary, means = trained.summary, self._first_means
-        new = means[self.previous.rows[: len(means)] == UNKNOWN] if self.previous else means
-        fade, first = summary["fade"], self.carried("first", 0) + fsum(new)
+        summary, n_words = trained.summary, self.layout.n_rows
+        n_new = np.sum(self.previous.rows[:n_words] == UNKNOWN) if self.previous else n_words
+        fade, first = summary["fade"], self.carried("first", 0) + n_new * self.options.start
         result = self.concluded(trained, 0, fade=fade, seen=summary["seen"], first=first)
-        prior = fade * first + (1 - fade) * self.options.eta * len(means)
+        prior = fade * first + (1 - fade) * self.options.eta * n_words
         tokens = np.maximum(summary["totals"] - prior, 1e-9)
         result.warnings.extend(dominance_note(shares := tokens / tokens.sum()))
         return result._replace(topics=result.topics._replace(shares=shares))

@@ -13,7 +13,7 @@ from psartm.kernels.fixed_point import Sums
 from psartm.kernels.gammas import fit_gammas, word_factors
 from psartm.kernels.products import dots
 from psartm.kernels.randomness import keyed_noise
-from psartm.kernels.thetas import Step, Words
+from psartm.kernels.thetas import Fit, Step, Words, fit_thetas
 from psartm.kernels.word_counts import count_words
 from psartm.models.base import FixedPointFamily, Result, Setup, Trained
 from psartm.models.batches import LoadedBatch
@@ -31,6 +31,7 @@ from psartm.tables.update import Rounds, Summary, Version
 # The first lambda is uniform around 1 with this width, which gives the variance of Gamma(100,
 # 0.01).
 NOISE = 0.35
+COLLAPSED_PASSES = 5
 
 
 class Directive(NamedTuple):
@@ -39,6 +40,7 @@ class Directive(NamedTuple):
     totals: np.ndarray  # (T,): the column totals of the table.
     scores: bool  # Whether the batch counts in the scores of the pass.
     predicts: bool = False  # Whether it is also predicted, before it is learned.
+    is_early: bool = False  # Whether a stream has yet to reach some of the corpus.
 
 
 class Variational(FixedPointFamily[Directive]):
@@ -49,13 +51,12 @@ class Variational(FixedPointFamily[Directive]):
 
     is_point = False  # Whether phi is a point estimate, and not the mean of a distribution.
 
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, setup: Setup, collapsed: bool = False) -> None:
         super().__init__(setup, Targets.plain(setup.corpus, setup.model.n_topics), words_only=True)
         frequency = self.vocabulary.frequency[: self.layout.n_rows]
         self.fixed = FixedPoint.fitting(frequency, self.corpus.n_batches)
-        self._step = Step.of(
-            np.full(self.width, self.options.alpha), self.train.inner_passes or INNER_PASSES
-        )
+        inner_passes = self.train.inner_passes or (COLLAPSED_PASSES if collapsed else INNER_PASSES)
+        self._step = Step.of(np.full(self.width, self.options.alpha), inner_passes, collapsed)
 
     def directive(self, pass_number: int, summary: Summary, history: Sequence[Scores]) -> Directive:
         return Directive(summary["totals"], True)
@@ -64,27 +65,30 @@ class Variational(FixedPointFamily[Directive]):
         self, batch: LoadedBatch, table: Rows, sums: Sums, directive: Directive
     ) -> dict[str, float]:
         own, step, rows = batch.batch, self._step, unpacked(table.refs, self.width, np.float32)
-        factors = phi = _normalized(rows, directive.totals)
+        phi, totals = _normalized(rows, directive.totals), directive.totals
+        shares = None
+        if directive.is_early and self.board.scores_documents(batch.is_test):
+            shares = (phi.array() * (totals / totals.sum())).sum(axis=1)
         if batch.is_test:
-            return self.board_parts(batch, lambda: phi, step)
-        if not self.is_point:
-            inverses = exps(digammas(directive.totals).min() - digammas(directive.totals))
+            return self.board_parts(batch, lambda: phi, step, None, shares)
+        factors = phi
+        if not (self.is_point or step.collapsed):
+            inverses = exps(digammas(totals).min() - digammas(totals))
             word_factors(
                 rows.values, dense(inverses[None].astype(np.float32)).values[0], rows.values
             )
             factors = rows
         words = Words.of(own, factors.refs())
-        gammas, fit = fit_gammas(words, step, TOLERANCE)
+        thetas, fit = _local_step(words, step)
         count_words(words, step, fit, sums)
         if not directive.scores:
             return {}
-        thetas = gammas / gammas.sum(axis=1, keepdims=True)
         likelihood = (own.counts * logs(dots(phi.values, own.words, thetas, own.owners))).sum()
         parts = {"log_likelihood": likelihood, "tokens": own.counts.sum(dtype=np.float64)}
         if directive.predicts:
             predicted = split_and_predict(own, phi.array(), step.prior[: self.width])
             parts |= {f"lpp {name}": value for name, value in predicted.items()}
-        return parts | self.board_parts(batch, lambda: phi, step, thetas[:, : self.width])
+        return parts | self.board_parts(batch, lambda: phi, step, thetas[:, : self.width], shares)
 
     def table_scores(self, shard: Shard, version: Version) -> Rounds[Scores]:
         if not self.board.reads_phi:
@@ -119,6 +123,14 @@ class Variational(FixedPointFamily[Directive]):
     def counts_in(self, shard: Shard, sums: Table) -> np.ndarray:
         """The window's counts S, converted from fixed point."""
         return sums.array().astype(np.float32) / self.fixed.scales[shard.rows, None]
+
+
+def _local_step(words: Words, step: Step) -> tuple[np.ndarray, Fit]:
+    """The documents' mean thetas (D, P), and the fit by which their words are counted."""
+    if step.collapsed:
+        return (fit := fit_thetas(words, step)).thetas, fit
+    gammas, fit = fit_gammas(words, step, TOLERANCE)
+    return gammas / gammas.sum(axis=1, keepdims=True), fit
 
 
 def _normalized(table: Table, totals: np.ndarray) -> Dense:

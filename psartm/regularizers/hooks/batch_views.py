@@ -87,6 +87,14 @@ class BatchView(_View):
     infer: Callable[[np.ndarray], np.ndarray]
     fitted: np.ndarray | None
     prior: np.ndarray  # (T,): the prior of theta.
+    # (R,): what stands in for the words' shares of the corpus, until a stream has read all of it.
+    early_shares: np.ndarray | None = None
+
+    @property
+    def word_shares(self) -> np.ndarray:
+        """(R,): each row's share of its modality's tokens."""
+        early = self.early_shares
+        return self.scope.vocabulary.shares[self.batch.rows] if early is None else early
 
     @cached_property
     def all_thetas(self) -> np.ndarray:
