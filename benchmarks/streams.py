@@ -1,9 +1,8 @@
-"""All streaming methods on one shuffled stream of short texts, with default and tuned settings."""
+"""The methods of streaming LDA on a shuffled stream, in small minibatches and in large ones."""
 
 import argparse
 import warnings
 from collections.abc import Iterator
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -13,22 +12,18 @@ from benchmarks import data as loading
 from benchmarks import report
 from benchmarks.data import Data
 from psartm import PsartmWarning
+from psartm.scores.likeness import DUPLICATE
 from psartm.scores.log_predictive import split_and_predict
 from psartm.storage.batch import Batch
 from psartm.storage.corpus_file import Corpus
+from psartm.storage.model import Model
 from psartm.training.config import Config
 from psartm.training.start import train
 
 TOPICS, MINIBATCH = 50, 500
-GRIDS = {
-    "svb": {"start": (1, 2, 4), "rounds": (1, 3)},
-    "svb_pp": {"rho": (0.9, 0.97), "eta": (0.1, 0.3), "rounds": (1, 3)},
-    "hpp": {"eta": (0.3, 0.6), "rho_by": ("evidence", "bound"), "rounds": (1, 3)},
-    "pvb": {"population": (10_000, 20_000, 50_000), "tau0": (100, 500)},
-}
-COLUMNS = "method | LPP | NPMI | tuned LPP | tuned NPMI | tuned settings"
+SIZES = 200, 5000
+COLUMNS = "method | perplexity against word frequencies | LPP | largest topic | duplicates"
 STREAMS = report.Table("streams.md", "streaming LDA", COLUMNS, keys=1)
-BASELINES = report.Table("streams.md", "baselines", "model | LPP | NPMI", keys=1)
 
 
 def lpp(test: sparse.csr_array, phi: np.ndarray, alpha: np.ndarray) -> float:
@@ -37,39 +32,41 @@ def lpp(test: sparse.csr_array, phi: np.ndarray, alpha: np.ndarray) -> float:
     return parts["log"] / parts["documents"]
 
 
+def model_of(corpus: Corpus, options: dict[str, Any]) -> Model:
+    config = Config.of({"model": {"n_topics": TOPICS} | options, "cluster": {"threads": 1}})
+    return train(corpus, config).model()
+
+
 def trained(corpus: Corpus, options: dict[str, Any]) -> tuple[np.ndarray, np.ndarray]:
     """Train a model, and return its phi and its alpha."""
-    config = Config.of({"model": {"n_topics": TOPICS} | options, "cluster": {"threads": 1}})
-    model = train(corpus, config).model()
-    return model.phi.array("text"), model.topics.prior
+    return (model := model_of(corpus, options)).phi.array("text"), model.topics.prior
+
+
+def frequencies_of(data: Data) -> np.ndarray:
+    """The phi (words, 1) of a model that knows only the word frequencies."""
+    return (data.train.sum(axis=0) / data.train.sum())[:, None]
+
+
+def scores_of(data: Data, model: Model) -> list[str]:
+    phi = model.phi.array("text")
+    units = phi / np.linalg.norm(phi, axis=0)
+    return [
+        f"{data.perplexity(phi) / data.perplexity(frequencies_of(data)) - 1:+.0%}",
+        f"{lpp(data.test, phi, model.topics.prior):.2f}",
+        f"{model.topics.shares.max():.0%}",
+        f"{np.mean(np.triu(units.T @ units, 1).max(axis=0) > DUPLICATE):.0%}",
+    ]
 
 
 def measure(data: Data) -> Iterator[report.Row]:
-    """Half of the held-out documents choose the settings, and the other half give the scores."""
-    choosing, test = data.test[::2], data.test[1::2]
-    frequencies = (data.train.sum(axis=0) / data.train.sum())[:, None]
-
-    def scores(model: tuple[np.ndarray, np.ndarray]) -> list[str]:
-        phi, alpha = model
-        return [f"{lpp(test, phi, alpha):.3f}", f"{data.npmi(phi):.3f}"]
-
-    yield BASELINES.row("word frequencies", *scores((frequencies, np.ones(1))))
+    baseline = lpp(data.test, frequencies_of(data), np.ones(1))
+    yield STREAMS.row("word frequencies", "", f"{baseline:.2f}", "", "")
     with data.corpus() as corpus:
-        for method, grid in GRIDS.items():
-            options = {"family": "streaming_lda", "method": method, "minibatch": MINIBATCH}
-            choices = [{}]  # The defaults come first.
-            choices += [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
-            models = [trained(corpus, options | choice) for choice in choices]
-            best = np.argmax([lpp(choosing, phi, alpha) for phi, alpha in models])
-            changes = ", ".join(f"{key} {value}" for key, value in choices[best].items())
-            cells = scores(models[0]) + scores(models[best]) + [changes or "the defaults"]
-            yield STREAMS.row(f"`{method}`", *cells)
-        for name, options in [
-            ("`lda` by `vb`", {"family": "lda", "method": "vb"}),
-            ("`lda` by `gibbs`", {"family": "lda"}),
-            ("`artm`", {}),
-        ]:
-            yield BASELINES.row(name, *scores(trained(corpus, options)))
+        for method in "svb", "svb_pp", "hpp", "pvb":
+            options = {"family": "streaming_lda", "method": method}
+            models = (model_of(corpus, options | {"minibatch": size}) for size in SIZES)
+            cells = zip(*(scores_of(data, model) for model in models), strict=True)
+            yield STREAMS.row(f"`{method}`", *map(" / ".join, cells))
 
 
 def main() -> None:

@@ -28,7 +28,7 @@ from psartm.models.inference import NO_KNOWN_WORDS, Inference, Thetas, joined
 from psartm.runtime.parallel import in_threads
 from psartm.scores import Score
 from psartm.storage import model_file
-from psartm.training.config import Config, dotted
+from psartm.training.config import Config, completed, dotted
 from psartm.training.loading import for_predicting
 from psartm.training.program import program_world, trained_model
 from psartm.training.start import Callback, scratch_beside
@@ -203,7 +203,7 @@ class TopicModel(Questions, TransformerMixin, BaseEstimator):
 
         `run` is the run folder that knows the model's documents, if there is one.
         """
-        config = Config.of({name: model.settings[name] for name in ("model", "train")})
+        config = Config.of({name: completed(model.settings)[name] for name in ("model", "train")})
         left_out = {"model": {"previous", "memory"}}
         values = dotted(config.model_dump(exclude_defaults=True, exclude=left_out))
         parameters = {name: values.pop(key) for name, key in cls._keys().items() if key in values}

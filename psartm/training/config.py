@@ -261,7 +261,7 @@ def _check_keys(tables: Mapping[str, Any]) -> None:
 
 def tables_for_update(settings: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     """A model's settings with the changes, and without those that suited only its own training."""
-    tables = deepcopy(dict(settings))
+    tables = deepcopy(completed(settings))
     tables["train"] |= {"held_out": None, "passes": None}
     for key in "initial_phi", "previous", "memory":
         tables["model"].pop(key, None)

@@ -167,8 +167,8 @@ def test_each_stream_agrees_with_its_formula_also_across_an_update(
 
 
 @pytest.mark.parametrize("method", ["svb", "svb_pp", "hpp", "pvb"])
-def test_later_minibatches_change_no_bit_of_the_earlier_history_or_model(method):
-    random, path = np.random.default_rng(0), Path("held.vw")
+def test_later_minibatches_change_no_bit_of_the_earlier_history_or_model(method, tmp_path):
+    random, path = np.random.default_rng(0), tmp_path / "held.vw"
     path.write_text("".join(f"d {w}:5 {(7 * w + 1) % WORDS}:5\n" for w in range(WORDS)))
     other = np.vstack([COUNTS[:50], random.poisson(300 * random.random(WORDS) ** 8, (40, WORDS))])
     scores = [{"name": "perplexity"}, {"name": "top_words"}]
@@ -199,7 +199,7 @@ def test_no_topic_swallows_a_stream_of_texts_with_common_words(minibatch):
 
 
 def test_a_topic_that_takes_most_of_a_stream_is_named():
-    model = StreamingLDA(10, minibatch=10, settings={"model.local_step": "mean_field"})
+    model = StreamingLDA(10, minibatch=10, eta=1, settings={"model.local_step": "mean_field"})
 
     with pytest.warns(PsartmWarning, match=r"Topic \d has taken \d+% of the tokens"):
         model.fit(["cat dog pet"] * 90 + ["tax law"])
