@@ -78,6 +78,9 @@ class StreamingLDA(TopicModel):
     alpha: float | None = None
     eta: float | None = None
     rho: float | None = None
+    graph: File = None
+    wordnet: File = None
+    vectors: File = None
 
 
 @dataclass(eq=False, repr=False)
@@ -92,6 +95,7 @@ class GCTM(TopicModel):
     wordnet: File = None
     vectors: File = None
     features: File = None
+    method: str | None = None
     minibatch: int | None = None
     period: str | None = None
     alpha: float | None = None

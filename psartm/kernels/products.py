@@ -11,7 +11,18 @@ import numpy as np
 from scipy import sparse
 
 from psartm.kernels.compiler import kernel
-from psartm.kernels.lanes import LANES, aligned_empty, aligned_zeros, fma, load, splat, store, total
+from psartm.kernels.lanes import (
+    LANES,
+    add,
+    aligned_empty,
+    aligned_zeros,
+    fma,
+    load,
+    multiply,
+    splat,
+    store,
+    total,
+)
 
 _ZERO = np.float32(0)
 
@@ -48,6 +59,14 @@ def sparse_matmul(left: Any, right: Any) -> Any:
     indptr, columns = left.indptr.astype(np.int64), left.indices.astype(np.int64)
     _sparse_matmul(indptr, columns, left.data.astype(dtype), rows, product)
     return product if right.ndim == 2 else product[:, 0]
+
+
+def graph_matmul(graph: sparse.csr_array, rows: np.ndarray) -> np.ndarray:
+    """`sparse_matmul` in float32, for a graph that has many entries in each row. It is faster."""
+    product = aligned_empty(graph.shape[0], rows.shape[1])
+    indptr, columns = graph.indptr.astype(np.int64), graph.indices.astype(np.int32, copy=False)
+    _graph_matmul(indptr, columns, graph.data, _padded(rows), product)
+    return product[:, : rows.shape[1]]
 
 
 def _padded(matrix: np.ndarray) -> np.ndarray:
@@ -90,6 +109,27 @@ def _sparse_matmul(
             value, row = values[n], rows[columns[n]]
             for t in range(len(own)):
                 own[t] += value * row[t]
+
+
+@kernel
+def _graph_matmul(
+    indptr: np.ndarray, columns: np.ndarray, values: np.ndarray, rows: np.ndarray, sums: np.ndarray
+) -> None:
+    """Overwrite sums (D, P) with the product of a CSR matrix (D, K) and rows (K, P).
+
+    It makes two vectors at a time. Past the end, it makes the last vector again.
+    """
+    width = sums.shape[1]
+    for i in range(len(sums)):
+        for first in range(0, width, 2 * LANES):
+            second = min(first + LANES, width - LANES)
+            a = b = splat(_ZERO)
+            for n in range(np.uint64(indptr[i]), np.uint64(indptr[i + 1])):
+                value, start = splat(values[n]), columns[n] * width
+                a = add(a, multiply(value, load(rows, start + first)))
+                b = add(b, multiply(value, load(rows, start + second)))
+            store(sums, i * width + first, a)
+            store(sums, i * width + second, b)
 
 
 @kernel

@@ -15,9 +15,9 @@ from psartm.models.sampling.authors import AuthorTopic
 from psartm.models.sampling.inference import Sampling
 from psartm.models.sampling.labeled import LabeledLda
 from psartm.models.sampling.options import AuthorOptions, LabeledOptions
-from psartm.models.variational.gctm import Gctm
+from psartm.models.variational.gctm import gctm
+from psartm.models.variational.graph_prior import streaming_lda
 from psartm.models.variational.options import GctmOptions, StreamingOptions
-from psartm.models.variational.streaming_lda import StreamingLda
 from psartm.storage.model import Model
 from psartm.util.errors import InputError
 
@@ -42,8 +42,8 @@ FAMILIES = {
     "labeled_lda": FamilyEntry(
         LabeledOptions, LabeledLda, Sampling, TrainOptions, has_label_topics=True
     ),
-    "streaming_lda": FamilyEntry(StreamingOptions, StreamingLda, Folding),
-    "gctm": FamilyEntry(GctmOptions, Gctm, Folding),
+    "streaming_lda": FamilyEntry(StreamingOptions, streaming_lda, Folding),
+    "gctm": FamilyEntry(GctmOptions, gctm, Folding),
     "lsa": FamilyEntry(LsaOptions, Lsa, Projection, TrainOptions, has_probabilities=False),
 }
 

@@ -6,7 +6,7 @@ import pytest
 from tests.families.cases import settings_of
 
 CASES = [("author_topic", "ergodic"), ("labeled_lda", "gibbs"), ("lda", "gibbs")]
-CASES += [("streaming_lda", "hpp"), ("gctm", "adam"), ("lsa", "randomized"), ("artm", "sparse")]
+CASES += [("streaming_lda", "hpp"), ("gctm", "em"), ("lsa", "randomized"), ("artm", "sparse")]
 
 
 @pytest.mark.parametrize(("family", "method"), CASES)

@@ -93,7 +93,7 @@ def test_filters_updates_and_edits_are_repeated_to_the_byte(psartm, papers, repe
 
 
 @pytest.mark.parametrize(
-    ("family", "method"), slow_except([("gctm", "adam")], list(dict(METHODS).items()))
+    ("family", "method"), slow_except([("gctm", "em")], list(dict(METHODS).items()))
 )
 def test_every_family_is_repeated(psartm, papers, graph, repeat, family, method):
     settings = (f"--set={key}={value}" for key, value in settings_of(family, method, graph).items())

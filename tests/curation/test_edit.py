@@ -28,6 +28,7 @@ KINDS = [
     ("author_topic", "mcatm"),
     ("labeled_lda", "gibbs"),
     ("streaming_lda", "svb_pp"),
+    ("gctm", "em"),
     ("gctm", "adam"),
 ]
 
@@ -77,7 +78,7 @@ def test_an_edit_adds_and_removes_counts(model, data):
 
 @pytest.mark.parametrize(
     ("family", "method"),
-    slow_except([("artm", "sparse"), ("gctm", "adam")], [*KINDS, ("lda", "map")]),
+    slow_except([("artm", "sparse"), ("gctm", "em")], [*KINDS, ("lda", "map")]),
 )
 def test_an_edited_run_is_updated_like_any_other(psartm, papers, graph, family, method):
     settings = (f"--set={key}={value}" for key, value in settings_of(family, method, graph).items())

@@ -30,6 +30,7 @@ SEEDS_THAT_FIND_ALL = {
     ("streaming_lda", "hpp"): 9,
     ("streaming_lda", "pvb"): 8,
     ("gctm", "adam"): 9,
+    ("gctm", "em"): 9,
 }
 ONE_OF_EACH_FAMILY = [*dict(METHODS).items(), ("artm", "em")]
 
@@ -116,7 +117,7 @@ def test_planted_topics_are_found_at_the_stated_rate(tmp_path, family, method):
     documents, more = planted.documents_of(truth), {"train.passes": 60}
     if is_stream:
         more = {"model.minibatch": 25}
-    if family == "streaming_lda":
+    if is_stream and method != "adam":
         more |= {"model.first_rounds": 40}
     if family == "gctm":
         more |= {"model.graph": None, "model.steps": 3}

@@ -1,18 +1,19 @@
 import numpy as np
 import pytest
 from scipy import sparse
-from scipy.special import expit, log_softmax
+from scipy.special import expit, log_softmax, softmax
 
 from psartm import GCTM, ConfigError, InputError
 from psartm.ingest.graphs import word_graph
 from psartm.ingest.graphs.wordnet import wordnet_links
-from psartm.models.variational.convolution import Network
+from psartm.models.variational.gctm import adam, em
+from psartm.models.variational.gctm.convolution import Convolution
 from psartm.tables.layout import Layout, Sharding
 from psartm.tables.update import Exchange
 from psartm.training.config import Config
 from psartm.training.job import Job
 from tests import planted
-from tests.families.test_variational import ALPHA, local_step
+from tests.families.test_variational import ALPHA, collapsed_step, local_step
 from tests.ingest.test_graph_files import vocabulary_of
 from tests.planted import fit
 from tests.tiers import WORDNET
@@ -59,12 +60,12 @@ def test_the_gradients_agree_with_finite_differences(n_features):
     shapes = {"b": (20, 4), "w1": (n_features or 20, 5), "w2": (5, 4), "s": (4,)}
     weights = {n: random.normal(size=s) / 2 for n, s in shapes.items()}
     counts = random.poisson(1, (20, 4))
-    network = Network(Sharding(layout, 1).shards[0], sparse.csr_array(graph, dtype="f"), inputs)
+    network = Convolution(Sharding(layout, 1).shards[0], sparse.csr_array(graph, dtype="f"), inputs)
 
     single = {name: array.astype("f") for name, array in weights.items()}
-    activity = alone(network.forward(single), layout)
+    activity = alone(adam.forward(network, single), layout)
     found = alone(
-        network.gradients(single, activity, counts.astype("f"), counts.sum(axis=0)), layout
+        adam.gradients(network, single, activity, counts.astype("f"), counts.sum(axis=0)), layout
     )
 
     wanted = finite_differences(lambda own: (counts * log_phi(own, graph, inputs)).sum(), weights)
@@ -76,6 +77,7 @@ def test_training_agrees_with_adam_on_the_objective_and_the_prior_acts(tmp_path,
     truth = planted.plant(documents=20, words=12)
     options = {
         "family": "gctm",
+        "method": "adam",
         "n_topics": 3,
         "hidden": 2,
         "graph": graph,
@@ -91,7 +93,7 @@ def test_training_agrees_with_adam_on_the_objective_and_the_prior_acts(tmp_path,
             fit(corpus, Config.of({"model": options | own})) for own in ({}, {"sigma": 100})
         )
         documents = np.vstack(planted.dense_batches(corpus))
-    first = family._first_weights(Sharding(family.layout, 1).shards[0])
+    first = family.first_weights(Sharding(family.layout, 1).shards[0])
     weights, links = {n: w.astype(float) for n, w in first.items()}, family.graph.links.toarray()
 
     moments, step = dict.fromkeys(weights, (0, 0)), 0
@@ -121,6 +123,67 @@ def test_training_agrees_with_adam_on_the_objective_and_the_prior_acts(tmp_path,
     np.testing.assert_allclose(model.phi.array(), np.exp(log_phi(weights, links, None)), rtol=2e-3)
     moved, freely = (np.abs(own.arrays["b"] - start["b"]).mean() for own in (model, loose))
     assert moved < 0.9 * freely
+
+
+@pytest.mark.parametrize("with_features", [False, True])
+def test_online_em_agrees_with_its_formulas(tmp_path, graph, with_features):
+    random, path = np.random.default_rng(0), tmp_path / "features.txt"
+    path.write_text("".join(f"w{n} {random.normal()} {random.normal()}\n" for n in range(60)))
+    options = {"family": "gctm", "n_topics": 4, "hidden": 2, "graph": graph, "alpha": ALPHA}
+    options |= {"minibatch": 10, "first_rounds": 3, "rounds": 1, "span": 5, "strength": 2}
+    config = Config.of({"model": options | {"features": path if with_features else None}})
+    documents = planted.documents_of(planted.plant(documents=20, length=200), tags=False)
+    with planted.corpus_of(tmp_path, documents, keep_order=True) as corpus:
+        family, model = Job(corpus, config).family, fit(corpus, config)
+        minibatches = np.split(np.vstack(planted.dense_batches(corpus)), 2)
+    shard, links = Sharding(family.layout, 1).shards[0], family.graph.links.toarray().astype(float)
+    weights = {name: w.astype(float) for name, w in family.layer_noise(shard).items()}
+    weights["w2"] *= np.sqrt(3 / 2)
+    inputs = family.graph.inputs if with_features else links / np.diag(links @ links)
+    if with_features:
+        inputs = em.FEATURE_LENGTH * inputs / np.sqrt((inputs**2).sum(axis=1).mean())
+
+    def h_of(own):
+        return links @ np.maximum(inputs @ own["w1"], 0) @ own["w2"]
+
+    def phi_of(counts, sizes):
+        noise = em.NOISE * np.exp(-sizes / em.NOISE_TOKENS) * family.noise(shard, 4, "h")
+        q = softmax(np.log(counts.sum(axis=1, keepdims=True) + 0.5) + h_of(weights) + noise, axis=0)
+        m = q * (counts.sum(axis=0) + em.LEAST_SIZE)
+        mixed = q * (counts + 2 * np.sqrt(m)) / (m + 2 * np.sqrt(m))
+        return mixed / mixed.sum(axis=0)
+
+    counts, sizes, moments, step = np.zeros((len(links), 4)), np.zeros(4), {}, 0
+    phi = phi_of(counts, sizes)
+    for minibatch, rounds in zip(minibatches, (3, 1), strict=True):
+        before = counts
+        for _ in range(rounds):
+            news = collapsed_step(minibatch, phi.T).T
+            counts = before * np.exp(-10 * news.sum(axis=0) / news.sum() / 5) + news
+            phi, step = phi_of(counts, sizes + news.sum(axis=0)), step + 1
+
+            def objective(own, counts=counts, free=np.log(phi) - h_of(weights)):  # noqa: B008
+                decay = em.WEIGHT_DECAY / 2 * sum((w**2).sum() for w in own.values())
+                return (counts * log_softmax(free + h_of(own), axis=0)).sum() - decay
+
+            for name, slope in finite_differences(objective, weights).items():
+                m, v = moments.get(name, (0, 0))
+                m, v = moments[name] = 0.9 * m + 0.1 * slope, 0.99 * v + 0.01 * slope**2
+                size = np.sqrt(v / (1 - 0.99**step)) + 1e-3
+                weights[name] = weights[name] + 0.1 * m / (1 - 0.9**step) / size
+        sizes += news.sum(axis=0)
+
+    np.testing.assert_allclose(model.phi.array(), phi, rtol=5e-3)
+    np.testing.assert_allclose(model.arrays["counts"], counts, atol=0.01, rtol=2e-3)
+    np.testing.assert_allclose(model.arrays["w2"], weights["w2"], atol=1e-3)
+    np.testing.assert_allclose(model.topics.shares, sizes / sizes.sum(), rtol=1e-3)
+
+
+def test_an_update_keeps_its_method():
+    model = GCTM(2, method="adam").fit(["cat dog", "tax law"])
+
+    with pytest.raises(ConfigError, match=r"cannot change model\.method"):
+        model.set_params(method="em").partial_fit(["cat law"])
 
 
 @pytest.mark.parametrize(

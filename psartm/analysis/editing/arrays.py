@@ -25,20 +25,24 @@ def edited_arrays(model: Model, plan: Plan, vocabulary: Vocabulary) -> dict[str,
         # A merged topic holds what is left of each member's first lambda.
         left = plan.combined(np.add, fade * first)
         arrays["first"] = left / np.maximum(arrays["fade"], 1e-300)
+    for name in arrays.keys() & {"counts", "lent"}:
+        arrays[name] = plan.combined(np.add, arrays[name][plan.keeps_row[: len(arrays[name])]])
     if "w2" in arrays:
         arrays |= _network(model, plan)
     return arrays
 
 
 def _network(model: Model, plan: Plan) -> dict[str, np.ndarray]:
-    """GCTM's weights. A merged topic has its leader's, with b moved so as to give the new phi."""
+    """GCTM's weights. A merged topic has its leader's, with any b moved to give the new phi."""
     arrays, phi = model.arrays, model.phi.array(model.main_modality)
     rows, leaders = plan.keeps_row[: len(phi)], plan.leaders
-    ratios = sparse_matmul(phi, plan.mixing(arrays["sizes"][0])) / phi[:, leaders]
-    moves = logs(ratios) * (1 + exps(-arrays["s"][leaders]))
-    return {
-        "b": (arrays["b"][:, leaders] + moves)[rows].astype(np.float32),
+    layers = {
         "w1": arrays["w1"] if model.settings["model"]["features"] else arrays["w1"][rows],
         "w2": arrays["w2"][:, leaders],
-        "s": arrays["s"][leaders],
     }
+    if "b" not in arrays:
+        return layers
+    ratios = sparse_matmul(phi, plan.mixing(arrays["sizes"][0])) / phi[:, leaders]
+    moves = logs(ratios) * (1 + exps(-arrays["s"][leaders]))
+    b = (arrays["b"][:, leaders] + moves)[rows].astype(np.float32)
+    return layers | {"b": b, "s": arrays["s"][leaders]}

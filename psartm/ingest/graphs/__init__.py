@@ -17,10 +17,11 @@ from psartm.util.errors import ConfigError
 
 @dataclass(frozen=True)
 class WordGraph:
-    """The normalized graph that GCTM convolves over. A is its matrix of edge weights."""
+    """A graph of words, also in the normalized form that GCTM convolves over."""
 
     KEYS: ClassVar = "graph", "graph_vocab", "wordnet", "vectors", "neighbours", "features"
 
+    edges: sparse.csr_array  # A, the symmetric matrix of the weights. It has no loops.
     links: sparse.csr_array  # D^-1/2 (A + I) D^-1/2, where D has the row sums of A + I.
     inputs: np.ndarray | None  # The product of `links` and the features, if there are any.
     coverage: list[str]  # Sentences that tell the user how many words each file covers.
@@ -64,7 +65,8 @@ def word_graph(
     normalized = (scales @ looped @ scales).tocsr().astype(np.float32)
     normalized.sort_indices()
     inputs = sparse_matmul(normalized, read[features]) if features else None
-    return WordGraph(normalized, inputs, coverage if sources else ["There is no graph.", *coverage])
+    notes = coverage if sources else ["There is no graph.", *coverage]
+    return WordGraph(joined.astype(np.float32).sorted_indices(), normalized, inputs, notes)
 
 
 def _symmetric(links: Links | np.ndarray, size: int) -> sparse.csr_array:

@@ -42,8 +42,10 @@ class Streamed(Variational):
         )
 
     def rounds(self, n_minibatches: int) -> list[int]:
-        """How many updates each minibatch makes."""
-        return [1] * n_minibatches
+        """Each minibatch's updates. Topics form on the first ones, and that takes many rounds."""
+        options, first = self.options, int(self.carried("seen", 0)[0]) + 1
+        numbers = range(first, first + n_minibatches)
+        return [max(options.rounds, options.first_rounds // number) for number in numbers]
 
     def n_documents(self, pass_number: int) -> int:
         return sum(
@@ -70,4 +72,5 @@ class Streamed(Variational):
 
     def carried(self, name: str, default: float) -> np.ndarray:
         """An array of the previous model, or the default if this training is not an update."""
-        return self.previous.model.arrays[name] if self.previous else np.array([default])
+        arrays = self.previous.model.arrays if self.previous else {}
+        return arrays.get(name, np.array([default]))

@@ -31,12 +31,6 @@ class StreamingLda(Streamed):
         options = setup.model.filled()
         super().__init__(setup._replace(model=options), options.local_step == "collapsed")
 
-    def rounds(self, n_minibatches: int) -> list[int]:
-        """Topics form on the first minibatches, and that takes many rounds."""
-        options, first = self.options, int(self.carried("seen", 0)[0]) + 1
-        numbers = range(first, first + n_minibatches)
-        return [max(options.rounds, options.first_rounds // number) for number in numbers]
-
     def start(self, shard: Shard) -> Update:
         """In an update, a new word starts as if it had been known, but had never occurred."""
         options, fade = self.options, self.carried("fade", 1) * np.ones(self.width)
@@ -83,7 +77,7 @@ class StreamingLda(Streamed):
         fade, first = summary["fade"], self.carried("first", 0) + n_new * self.options.start
         result = self.concluded(trained, 0, fade=fade, seen=summary["seen"], first=first)
         prior = fade * first + (1 - fade) * self.options.eta * n_words
-        tokens = np.maximum(summary["totals"] - prior, 1e-9)
+        tokens = np.maximum(summary["totals"] - summary.get("lent", 0) - prior, 1e-9)
         result.warnings.extend(dominance_note(shares := tokens / tokens.sum()))
         return result._replace(topics=result.topics._replace(shares=shares))
 
