@@ -27,9 +27,13 @@ TABLE = report.Table(
 )
 
 
-def by_class(arguments: argparse.Namespace) -> list[sparse.csr_array]:
-    """The counts of a random sample of each class. The first HELD_OUT rows are for testing."""
-    reading, chosen = InputOptions(modality_fields=(arguments.field,)), defaultdict(list)
+def by_class(arguments: argparse.Namespace) -> tuple[list[sparse.csr_array], list[str]]:
+    """The counts of a random sample of each class, and the word of each column.
+
+    The first HELD_OUT rows of a class are for testing.
+    """
+    reading = InputOptions(text_field=(arguments.text_field,), modality_fields=(arguments.field,))
+    chosen = defaultdict(list)
     for document in map(parsed, read_documents(arguments.inputs, reading)):
         chosen[next(iter(document.bags[arguments.field]), "")].append(document._replace(bags={}))
     random, size = np.random.default_rng(0), PER_CLASS + HELD_OUT
@@ -42,20 +46,21 @@ def by_class(arguments: argparse.Namespace) -> list[sparse.csr_array]:
         raise SystemExit(f"Each class needs {size} documents.")
     with imported(documents, keep_order=True) as corpus:
         counts = sparse.vstack([wide(corpus, index) for index in range(corpus.n_batches)], "csr")
-    return [
-        counts[start:stop, :WORDS] for start, stop in pairwise(range(0, len(documents) + 1, size))
-    ]
+        words = list(corpus.vocabulary.tokens[:WORDS])
+    ends = pairwise(range(0, len(documents) + 1, size))
+    return [counts[start:stop, :WORDS] for start, stop in ends], words
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.drift", description=__doc__)
     parser.add_argument("inputs", nargs="+", type=Path)
+    parser.add_argument("--text-field", default="text")
     parser.add_argument("--field", required=True, help="the field whose first tag is the class")
     parser.add_argument("--classes", nargs="+", required=True)
     report.add_arguments(parser)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", PsartmWarning)
-    classes, steps = by_class(arguments), PER_CLASS // MINIBATCH
+    classes, steps = by_class(arguments)[0], PER_CLASS // MINIBATCH
     models = {
         m: StreamingLDA(TOPICS, method=m, minibatch=MINIBATCH)
         for m in ("svb", "svb_pp", "hpp", "pvb")

@@ -20,7 +20,7 @@ from psartm.storage.model import Model
 from psartm.training.config import Config
 from psartm.training.start import train
 
-TOPICS, MINIBATCH = 50, 500
+TOPICS = 50
 SIZES = 200, 5000
 COLUMNS = "method | perplexity against word frequencies | LPP | largest topic | duplicates"
 STREAMS = report.Table("streams.md", "streaming LDA", COLUMNS, keys=1)
@@ -35,11 +35,6 @@ def lpp(test: sparse.csr_array, phi: np.ndarray, alpha: np.ndarray) -> float:
 def model_of(corpus: Corpus, options: dict[str, Any]) -> Model:
     config = Config.of({"model": {"n_topics": TOPICS} | options, "cluster": {"threads": 1}})
     return train(corpus, config).model()
-
-
-def trained(corpus: Corpus, options: dict[str, Any]) -> tuple[np.ndarray, np.ndarray]:
-    """Train a model, and return its phi and its alpha."""
-    return (model := model_of(corpus, options)).phi.array("text"), model.topics.prior
 
 
 def frequencies_of(data: Data) -> np.ndarray:
