@@ -125,6 +125,16 @@ def test_an_update_without_labels_keeps_the_predictions(model):
     assert later.score(test, y) > 0.9
 
 
+def test_labels_whose_documents_have_no_words_are_predicted_by_their_frequencies():
+    bare = [{"text": [], "labels": [label]} for label in "abbb"]
+
+    model = ARTM(1, passes=2).fit([{"text": ["cat"], "labels": []}, *bare])
+
+    assert model.predict_tokens([["cat"]], "labels", 2) == [[("b", 0.75), ("a", 0.25)]]
+    model.partial_fit([{"text": ["cat"], "labels": ["a"]}])
+    assert model.predict_tokens([["cat"]], "labels") == [[("a", 1)]]
+
+
 def test_an_edit_merges_and_drops_labels_and_words(model):
     (test, y), topic = posts(400, seed=3), model.model_.names.index
 
@@ -200,6 +210,7 @@ def test_a_label_that_never_stands_alone_gets_the_words_of_its_document(common_t
     rare, words = np.isin(bare.names, list("abcde")), model.vocabulary_
     before, after = (own.counts().toarray()[: len(words)] for own in (bare, model.model_))
     assert not len(model.dead_topics_)
+    assert not model.history_[-1].get("dead_topics")
     assert after[[words["oil"], words["price"], words["tax"]]].sum(axis=0)[rare].min() > 2.99
     assert not after[[words["week"], words["law"]]][:, rare].any()
     np.testing.assert_allclose(after[:, ~rare], before[:, ~rare], rtol=1e-5)

@@ -16,8 +16,10 @@ from psartm.models.sampling.sweep import Sweep
 from psartm.models.sampling.token_layout import tags_of
 from psartm.models.sampling.training import Sampler, modality_of
 from psartm.models.targets import Targets
+from psartm.tables.layout import Shard
 from psartm.tables.sparse_sums import plus
 from psartm.tables.table import MAX_WIDTH, Packed, Table
+from psartm.tables.update import Rounds, Version
 from psartm.util.errors import ConfigError
 
 COMMON = "(common)"
@@ -59,6 +61,12 @@ class LabeledLda(Sampler):
 
     def pass_scores(self, parts: Mapping[str, float]) -> Scores:
         return super().pass_scores(parts) | {"without_labels": int(parts["without_labels"])}
+
+    def table_scores(self, shard: Shard, version: Version) -> Rounds[Scores]:
+        scores = yield from super().table_scores(shard, version)
+        if self.options.least_tokens:  # A topic that is empty now will get prior counts.
+            del scores["dead_topics"]
+        return scores
 
     def conclude(self, trained: Trained) -> Result:
         """Each topic gives its own label the probability 1, so labels are predicted as in ARTM."""
