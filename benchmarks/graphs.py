@@ -29,9 +29,7 @@ PAGE = "graphs.md"
 GRAPHS = report.Table(PAGE, "graphs", "model | perplexity | LPP | with noise words", keys=1)
 BALANCE = report.Table(PAGE, "minibatches", "model | perplexity | largest topic | duplicates", 1)
 DRIFT = report.Table(PAGE, "drift", "model | LPP after a change | final LPP on all classes", 1)
-TIMES = report.Table(
-    PAGE, "times", "topics | `svb_pp` | `svb_pp`, graph | `gctm`, graph | `adam`", 1
-)
+TIMES = report.Table(PAGE, "times", "topics | `svb_pp` | `svb_pp`, graph | `gctm`, graph", 1)
 FAMILIES = {"`gctm`": "gctm", "`svb_pp`": "streaming_lda"}
 
 
@@ -128,8 +126,7 @@ def times(contest: Contest) -> Iterator[report.Row]:
     with contest.data.corpus() as corpus:
         for n in TOPICS, 10 * TOPICS:
             own = ("`svb_pp`, no graph", "`svb_pp`, vectors", "`gctm`, vectors")
-            cells = [seconds(name, n_topics=n) for name in own]
-            yield TIMES.row(n, *cells, seconds(own[-1], n_topics=n, method="adam"))
+            yield TIMES.row(n, *(seconds(name, n_topics=n) for name in own))
 
 
 def main() -> None:

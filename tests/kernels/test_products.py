@@ -98,3 +98,14 @@ def test_no_training_depends_on_whether_scipy_fuses(fusable, corpus, graph, worl
             )
 
     assert not fusable
+
+
+@pytest.mark.parametrize("width", [1, 16, 40, 150])
+def test_a_product_with_a_graph_rounds_twice(width):
+    random = np.random.default_rng(width)
+    left, right = random.random((9, 7), "f"), random.random((7, width), "f")
+    left[left < 0.4] = left[3] = 0
+
+    found = products.graph_matmul(sparse.csr_array(left), right)
+
+    np.testing.assert_array_equal(found, rounded_twice(left, right))
