@@ -31,7 +31,7 @@ class Authors:
         self._model, self.modality = model, author_modality(model)
         self._span = model.vocabulary.span(self.modality)
         self.names = model.vocabulary.tokens[self._span]
-        self._counts = model.counts(self._span).rint()  # Each author's tokens in each topic.
+        self._counts = model.counts(self._span)  # Each author's tokens in each topic.
         self.tokens = self._counts.sum(axis=1)
 
     def number_of(self, name: str) -> int:

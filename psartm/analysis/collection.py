@@ -1,7 +1,6 @@
 """Documents with their topics, for the commands that look at a whole collection."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,18 +12,11 @@ from psartm.storage.batch import Batch, Label
 from psartm.storage.chunk import Chunk, stored_chunks
 from psartm.storage.corpus_file import Corpus
 from psartm.storage.model import Model
-from psartm.storage.run_folder import RunFolder
-from psartm.storage.stored_settings import digest_of, possible_paths
-from psartm.training.resuming import corpus_of
-from psartm.util.errors import InputError
+from psartm.training.ancestry import Learned, NoDocumentsError, learned_corpora
 from psartm.util.iterables import Mapper
 from psartm.util.messages import warn
 
 SHOWN_WORDS = 30
-
-
-class NoDocumentsError(InputError):
-    """None of a model's own documents are at hand."""
 
 
 class Part(NamedTuple):
@@ -94,25 +86,10 @@ def corpora_of(path: Path, repeats: bool = False) -> list[Path]:
     """
     if not path.is_dir():
         raise NoDocumentsError(f"{path} is a model without documents. Name some.")
-    found: list[_Learned] = []
-    gaps: list[str] = []
-    visited: set[Path] = set()
-    run: RunFolder | None = RunFolder(path)
-    while run and run.path.resolve() not in visited:
-        visited.add(run.path.resolve())
-        previous = run.record().settings["model"].get("previous")
-        try:
-            found.append(_Learned.by(run))
-        except InputError as error:
-            if not (previous or found):
-                raise NoDocumentsError(str(error)) from error
-            gaps.append(f"the corpus of {run.path} is gone or has changed")
-        run = _earlier_run(run, Path(previous), found[-1:]) if previous else None
-        if previous and not run:
-            gaps.append(f"the run that made {previous} is gone or has changed")
+    found, gaps = learned_corpora(path)
     if not found:
         raise NoDocumentsError(f"No documents of {path} are at hand: {'; '.join(gaps)}. Name some.")
-    kept = found[::-1] if repeats else _without_repeats(found[::-1])
+    kept = found if repeats else _without_repeats(found)
     if gaps:
         n_documents = sum(corpus.n_documents for corpus in kept)
         warn(
@@ -122,38 +99,7 @@ def corpora_of(path: Path, repeats: bool = False) -> list[Path]:
     return [corpus.path for corpus in kept]
 
 
-class _Learned(NamedTuple):
-    """The corpus of one run."""
-
-    path: Path
-    n_documents: int
-    sources: list[str]  # The digests of its inputs, after those of all earlier runs' inputs.
-
-    @classmethod
-    def by(cls, run: RunFolder) -> "_Learned":
-        with Corpus(corpus_of(run)) as corpus:
-            return cls(corpus.path, corpus.n_documents, list(corpus.vocabulary.sources))
-
-
-def _earlier_run(run: RunFolder, model: Path, later: Sequence[_Learned]) -> RunFolder | None:
-    """The run that made `model`, from which `run` went on. It may have moved along with `run`.
-
-    If it has trained on since then, its model has changed, but its inputs still identify it.
-    """
-    digest = run.record().files.get("model.previous")
-    for folder in possible_paths(model.parent, near=run.path):
-        if not (earlier := RunFolder(folder)).exists or folder.samefile(run.path):
-            continue
-        with suppress(InputError):
-            sources = _Learned.by(earlier).sources
-            if sources and any(own.sources[: len(sources)] == sources for own in later):
-                return earlier
-        if digest and digest == digest_of(earlier.model):
-            return earlier
-    return None
-
-
-def _without_repeats(corpora: Sequence[_Learned]) -> list[_Learned]:
+def _without_repeats(corpora: Sequence[Learned]) -> list[Learned]:
     """Leave out each corpus that `update --again` made only of the inputs of earlier ones."""
     kept, seen, n_earlier = [], set[str](), 0
     for corpus in corpora:

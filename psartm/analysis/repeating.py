@@ -16,7 +16,7 @@ from psartm.training.config import Config, completed, tables_for_update
 from psartm.training.lineage import chosen_settings
 from psartm.util.errors import InputError, PsartmWarning
 
-Trainer = Callable[[Path, Config], Model]
+Trainer = Callable[..., Model]  # It takes a corpus and a configuration, as `trained_model` does.
 
 
 class Repeater:
@@ -63,7 +63,9 @@ class Repeater:
                     save_model(previous := scratch / "previous.h5", model)
                     overrides["model.previous"], model = previous, None
                 overrides |= {**self._overrides, "train.seed": seed + shift}
-                model = train(self._corpora[place], Config.of(tables, overrides))
+                config = Config.of(tables, overrides)
+                before = [path for own, path in sorted(self._corpora.items()) if own < place]
+                model = train(self._corpora[place], config, earlier=before * config.model.revisits)
         assert model
         return model
 

@@ -7,12 +7,12 @@ import numpy as np
 from typer import Argument, Option
 
 from psartm.analysis.authors import Authors
-from psartm.analysis.collection import NoDocumentsError
 from psartm.cli import parameters as p
 from psartm.cli.display import show
 from psartm.cli.documents import Documents
 from psartm.models.families import family_of
 from psartm.storage.model import Model
+from psartm.training.ancestry import NoDocumentsError
 from psartm.training.loading import load_model
 from psartm.util.errors import InputError
 from psartm.util.input_options import READ_KEYS, InputOptions

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from sklearn.utils.validation import check_is_fitted
 
-from psartm.analysis.collection import NoDocumentsError, chunks_in, corpora_of
+from psartm.analysis.collection import chunks_in, corpora_of
 from psartm.analysis.description import description
 from psartm.analysis.editing import edited
 from psartm.analysis.effects import checked_topics, effects_of
@@ -31,6 +31,7 @@ from psartm.runtime.parallel import in_threads
 from psartm.storage import model_file
 from psartm.storage.chunk import Chunk
 from psartm.storage.index_file import Index
+from psartm.training.ancestry import NoDocumentsError
 from psartm.util.errors import InputError
 from psartm.util.periods import Period
 

@@ -10,7 +10,6 @@ from sklearn.utils import ClassifierTags, Tags
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from psartm.analysis.authors import Authors
-from psartm.analysis.collection import NoDocumentsError
 from psartm.estimators.base import TopicModel
 from psartm.estimators.inputs import Data
 from psartm.estimators.items import Items, is_record
@@ -18,6 +17,7 @@ from psartm.estimators.tagging import Tagging, is_continuous, label_type_of, lab
 from psartm.ingest.records import key_of
 from psartm.models.sampling.options import LabeledOptions
 from psartm.storage.model import Model
+from psartm.training.ancestry import NoDocumentsError
 from psartm.util.errors import InputError
 from psartm.util.input_options import InputOptions, LabelType
 from psartm.util.periods import Period

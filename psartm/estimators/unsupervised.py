@@ -50,7 +50,10 @@ class ARTM(TopicModel):
 
 @dataclass(eq=False, repr=False)
 class LDA(TopicModel):
-    """Latent Dirichlet allocation. `method` is "gibbs", "map" or "vb"."""
+    """Latent Dirichlet allocation. `method` is "gibbs", "map" or "vb".
+
+    Only "gibbs" takes regularizers.
+    """
 
     family = "lda"
 
@@ -59,9 +62,10 @@ class LDA(TopicModel):
     method: str = "gibbs"
     alpha: float | None = None
     beta: float | None = None
-    learn_alpha: bool = False
+    learn_alpha: bool | None = None
     schedule: str = "auto"
     passes: int | None = None
+    regularizers: Sequence[Regularizer | Mapping[str, Any]] = ()
 
 
 @dataclass(eq=False, repr=False)

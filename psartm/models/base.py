@@ -77,6 +77,7 @@ class TopicFamily(Family[LoadedBatch, DirectiveT, SumsT]):
         """With `words_only` the table has no rows for the other modalities."""
         self.corpus, self.options, self.train = setup.corpus, setup.model, setup.train
         self.vocabulary = self.corpus.vocabulary
+        self.method: str = self.options.method  # A family replaces `auto` by what it has chosen.
         self.weights = targets.weights
         self.main = targets.main
         self.layout = Layout(list(self.vocabulary.modalities.values())[: 1 if words_only else None])
@@ -99,6 +100,11 @@ class TopicFamily(Family[LoadedBatch, DirectiveT, SumsT]):
     def previous(self) -> Previous | None:
         path = self.options.previous
         return path and Previous(StoredPhi(file_of(path)), self.options, self.vocabulary)
+
+    @property
+    def passes_before(self) -> int:
+        """The previous model's passes. An update's regularizers count on from there."""
+        return len(self.previous.model.history) if self.previous else 0
 
     @property
     def first_bytes(self) -> int:

@@ -32,11 +32,10 @@ class FamilyEntry(NamedTuple):
     has_probabilities: bool = True  # Whether each topic is a distribution over the words.
     has_authors: bool = False  # Whether its second modality holds the authors' counts.
     has_label_topics: bool = False  # Whether each token of its second modality has a topic.
-    takes_regularizers: bool = False
 
 
 FAMILIES = {
-    "artm": FamilyEntry(ArtmOptions, artm, ArtmFolding, ArtmTrainOptions, takes_regularizers=True),
+    "artm": FamilyEntry(ArtmOptions, artm, ArtmFolding, ArtmTrainOptions),
     "lda": FamilyEntry(LdaOptions, lda, Folding),
     "author_topic": FamilyEntry(AuthorOptions, AuthorTopic, Folding, has_authors=True),
     "labeled_lda": FamilyEntry(

@@ -86,6 +86,10 @@ class Family(ABC, Generic[BatchT, DirectiveT, SumsT]):
     ) -> Update:
         """On a server: make the next version from a window's sums. Raise if that is hopeless."""
 
+    def after_test(self, version: Version) -> Version:
+        """On a server: the version that follows one on which held-out batches were scored."""
+        return version
+
     @abstractmethod
     def table_scores(self, shard: Shard, version: Version) -> Rounds[Scores]:
         """On a server: the scores of the version that a pass ends with."""

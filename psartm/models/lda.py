@@ -1,13 +1,17 @@
 """LDA. Each of its three methods is trained by a different class."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from psartm.models.artm.choice import artm
 from psartm.models.artm.options import ArtmOptions, ArtmTrainOptions
 from psartm.models.base import Setup, TopicFamily
-from psartm.models.options import ModelOptions, prior
+from psartm.models.options import prior
 from psartm.models.sampling.lda import GibbsLda
+from psartm.models.sampling.options import ChainOptions, small_alpha
+from psartm.models.sampling.regularized import RegularizedLda
 from psartm.models.variational.lda import VariationalLda
+from psartm.regularizers import PhiRegularizer, ThetaRegularizer
 from psartm.util.errors import ConfigError
 from psartm.util.options import option
 
@@ -16,7 +20,7 @@ from psartm.util.options import option
 _PRIORS = {"gibbs": (0.03, 0.01), "map": (1.03, 1.01), "vb": (0.1, 0.1)}
 
 
-class LdaOptions(ModelOptions):
+class LdaOptions(ChainOptions):
     """The keys of `[model]` for LDA."""
 
     family: Literal["lda"] = option("lda", "The kind of model.")
@@ -25,11 +29,30 @@ class LdaOptions(ModelOptions):
         "a document's topics", None, " Unset, 0.03, 1.03 and 0.1 by method."
     )
     beta: float | None = prior("a topic's words", None, " Unset, 0.01, 1.01 and 0.1.")
-    learn_alpha: bool = option(False, "`gibbs` fits an alpha for each topic, after each pass.")
+    learn_alpha: bool | None = option(
+        None,
+        "`gibbs` fits an alpha for each topic, after each sweep. "
+        "Unset, it does unless alpha is given or a regularizer acts on theta.",
+        former=False,
+    )
+    learn_beta: bool | None = option(None, "The same for beta, and phi.", former=False)
 
     def idle_keys(self) -> dict[str, str]:
-        idle = {} if self.method == "gibbs" else {"learn_alpha": f"the method is {self.method}"}
+        keys = "learn_alpha", "learn_beta", "em_start", "average", "revisit"
+        idle = {} if self.method == "gibbs" else dict.fromkeys(keys, f"the method is {self.method}")
         return super().idle_keys() | idle
+
+    @property
+    def revisits(self) -> bool:
+        return super().revisits and self.method == "gibbs"
+
+    @property
+    def takes_regularizers(self) -> bool:
+        return self.method == "gibbs"
+
+    @property
+    def topic_groups(self) -> dict[str, Sequence[int]]:
+        return dict.fromkeys(("all", "subject"), range(self.n_topics))
 
     def check_new(self) -> None:
         for key, value in ("alpha", self.alpha), ("beta", self.beta):
@@ -44,9 +67,11 @@ def lda(setup: Setup) -> TopicFamily:
     """The training that `model.method` chooses."""
     options, (usual_alpha, usual_beta) = setup.model, _PRIORS[setup.model.method]
     alpha, beta = options.alpha or usual_alpha, options.beta or usual_beta
-    if options.method != "map":
+    if options.method == "gibbs":
+        return _gibbs(setup, alpha, beta)
+    if options.method == "vb":
         filled = setup._replace(model=options.model_copy(update={"alpha": alpha, "beta": beta}))
-        return GibbsLda(filled) if options.method == "gibbs" else VariationalLda(filled)
+        return VariationalLda(filled)
     vocabulary = setup.corpus.vocabulary
     model = ArtmOptions(
         modalities=dict.fromkeys(list(vocabulary.modalities)[1:], 0),
@@ -57,3 +82,23 @@ def lda(setup: Setup) -> TopicFamily:
     model = model.model_copy(update={"family": "lda", "alpha": alpha - 1, "beta": beta - 1})
     train = ArtmTrainOptions(e_step="classic", **setup.train.model_dump())
     return artm(setup._replace(model=model, train=train))
+
+
+def _gibbs(setup: Setup, alpha: float, beta: float) -> TopicFamily:
+    """A prior is not learned by default if the user gives it, or if it would undo a regularizer."""
+    options = setup.model
+
+    def learns(choice: bool | None, given: float | None, kind: type) -> bool:
+        is_free = given is None and not any(isinstance(own, kind) for own in setup.regularizers)
+        return is_free if choice is None else choice
+
+    filled = {
+        "alpha": alpha,
+        "beta": beta,
+        "learn_alpha": learns(options.learn_alpha, options.alpha, ThetaRegularizer),
+        "learn_beta": learns(options.learn_beta, options.beta, PhiRegularizer),
+    }
+    if options.alpha is None and options.em_start:
+        filled["alpha"] = small_alpha(alpha, options.n_topics)
+    setup = setup._replace(model=options.model_copy(update=filled))
+    return RegularizedLda(setup) if setup.regularizers else GibbsLda(setup)

@@ -30,6 +30,15 @@ class ModelOptions(Options):
         """How the documents form minibatches, if the family takes them as a stream."""
         return None
 
+    @property
+    def revisits(self) -> bool:
+        """Whether this is an update that learns from the old documents again."""
+        return False
+
+    @property
+    def takes_regularizers(self) -> bool:
+        return False
+
     def check_new(self) -> None:
         """Refuse values that a new training must not have, though a stored run may hold them."""
 
@@ -55,6 +64,9 @@ class Pace(NamedTuple):
     # In a stream each minibatch is a pass. These are the batches of each minibatch.
     minibatches: Sequence[tuple[int, ...]] = ()
     first_updates: Sequence[int] = ()  # The updates before each minibatch, and then all of them.
+    # If it is set, so many small windows and then one of all batches come before the first pass.
+    # The family sees them as the pass 0.
+    prelude: int | None = None
 
     def unused_keys(self) -> list[str]:
         """The keys of `TrainOptions` that have no effect at this pace."""

@@ -67,11 +67,13 @@ class Monitor:
         self._job, self._workers = _Fading(), defaultdict[int, _Fading](_Fading)
         self._new = defaultdict[str, float](float)  # What has happened since the last tick.
         self._pass_batches, self._done = 1, 0  # Repeats count too, so `_done` may be too high.
+        self._later_batches = 1
         self._has_results = self._has_compiled = False
         self._now = self._moved = self._next_report = 0.0
 
-    def begin_pass(self, n_batches: int, done: int) -> None:
-        self._pass_batches, self._done = n_batches, done
+    def begin_pass(self, n_batches: int, done: int, n_later: int) -> None:
+        """`n_later` is the number of batches to expect in each later pass."""
+        self._pass_batches, self._done, self._later_batches = n_batches, done, n_later
 
     def note(self, message: object, now: float, updating: bool) -> Iterator[Event]:
         """`updating` says whether the servers have been at an update since the last message."""
@@ -101,7 +103,8 @@ class Monitor:
         self._new.clear()
         progress, left = min(1.0, self._done / self._pass_batches), None
         if rate := self._job.ratio("batches", "seconds"):
-            left = max(0.0, expected - passes - progress) * self._pass_batches / rate
+            later = (expected - passes - 1) * self._later_batches
+            left = max(0.0, (1 - progress) * self._pass_batches + later) / rate
         yield Advanced(passes + progress, expected, left)
         if now >= self._next_report:
             self._next_report = now + REPORT_SECONDS

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from decimal import Context, Decimal
 from functools import lru_cache
+from itertools import chain, count, islice
 from math import fsum
 from typing import NamedTuple
 
@@ -28,6 +29,7 @@ class Window(NamedTuple):
     share: float | None  # Its fraction of the corpus, or None if it is a whole offline pass.
     # Whether its batches are held out. Such a window is the last of its pass.
     is_test: bool = False
+    is_prelude: bool = False  # See `Pace.prelude`.
 
 
 class Schedule:
@@ -124,6 +126,38 @@ class Schedule:
         if len(window.batches) > self._size:
             rho = max(rho, share)
         return Blend(1 - rho, rho / share, share)
+
+
+class Preluded(Schedule):
+    """A schedule whose first pass begins with a prelude. See `Pace.prelude`."""
+
+    def __init__(
+        self,
+        options: TrainOptions,
+        masses: Sequence[float],
+        n_test: int,
+        enough_batches: int,
+        n_small: int,
+    ) -> None:
+        super().__init__(options, masses, n_test, enough_batches)
+        size = min(max(1, len(masses) // WINDOWS_PER_PASS), enough_batches)
+        small = TrainOptions(schedule="detsync", seed=options.seed, update_every=size)
+        self._small, self._n_small = Schedule(small, masses, 0, enough_batches), n_small
+
+    def windows(self, pass_number: int) -> list[Window]:
+        n = self._n_small + 1
+        own = super().windows(pass_number)
+        own = [window._replace(number=window.number + n, reads=window.reads + n) for window in own]
+        if pass_number > 1:
+            return own
+        small = islice(chain.from_iterable(map(self._small.windows, count(1))), n - 1)
+        prelude = *small, Window(n, np.arange(self.n_batches), n - 1, None)
+        return [window._replace(is_prelude=True) for window in prelude] + own
+
+    def blend(self, window: Window, version: int, pass_number: int) -> Blend | None:
+        if window.is_prelude:
+            return self._small.blend(window, version, pass_number)
+        return super().blend(window, version - self._n_small - 1, pass_number)
 
 
 class Stream(Schedule):

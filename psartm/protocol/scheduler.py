@@ -24,7 +24,7 @@ from psartm.protocol.ledger import Ledger
 from psartm.protocol.monitor import Monitor
 from psartm.protocol.options import CheckpointOptions, ClusterOptions, Team
 from psartm.protocol.progress import Progress
-from psartm.protocol.schedule import Schedule, Stream, Window
+from psartm.protocol.schedule import Preluded, Schedule, Stream, Window
 from psartm.protocol.stopping import StoppingRule
 from psartm.tables.sums import real_scores
 from psartm.util.errors import LostRankError
@@ -57,6 +57,8 @@ class Scheduler:
         self._schedule = Schedule(schedule, masses, n_test, family.enough_batches)
         if pace.minibatches:
             self._schedule = Stream(schedule, masses, n_test, pace)
+        elif pace.prelude is not None:
+            self._schedule = Preluded(schedule, masses, n_test, family.enough_batches, pace.prelude)
         self._rule = StoppingRule(
             schedule, max(family.steady_from, self._schedule.warmup_passes + 1), pace.span
         )
@@ -121,7 +123,7 @@ class Scheduler:
     def _close(self, window: Window) -> Iterator[Effect]:
         self._updating, self._closing = True, window
         progress, later = self._progress, [other for other in self._windows if other is not window]
-        version, number = progress.version + 1, progress.pass_number
+        version, number = progress.version + 1, self._pass_of(window)
         keep_from = min((other.reads for other in later), default=version)
         yield from self._ledger.close(window)
         if blend := self._schedule.blend(window, version, number):
@@ -166,7 +168,7 @@ class Scheduler:
 
     def _brief(self, window: Window) -> m.Brief:
         progress = self._progress
-        number, summary = progress.pass_number, progress.summaries[window.reads]
+        number, summary = self._pass_of(window), progress.summaries[window.reads]
         return m.Brief(
             window=window.number,
             pass_number=number,
@@ -179,6 +181,9 @@ class Scheduler:
             expected_batches=len(window.batches),
         )
 
+    def _pass_of(self, window: Window) -> int:
+        return 0 if window.is_prelude else self._progress.pass_number
+
     def _begin_pass(self, now: float) -> Iterator[Effect]:
         progress = self._progress
         reason = "a callback said so" if self._is_enough() else self._rule.reason(progress.history)
@@ -190,7 +195,8 @@ class Scheduler:
         self._windows.extend(w for w in windows if w.number not in progress.closed)
         whole = sum(len(w.batches) for w in windows)
         left = sum(len(w.batches) - len(progress.counted_in(w.number)) for w in self._windows)
-        self._monitor.begin_pass(whole, whole - left)
+        prelude = sum(len(w.batches) for w in windows if w.is_prelude)
+        self._monitor.begin_pass(whole, whole - left, whole - prelude)
         self._pass_began = now
         if self._schedule.is_windowed(number + 1):  # Shuffling many batches takes a while.
             yield Compute(Pool.READS, partial(self._schedule.order, number + 1))

@@ -165,6 +165,8 @@ class Server:
             update = family.update(shard, version, sums.total(), order.blend, order.pass_number)
             del sums  # This lets the update free them early.
             version = yield from update
+        else:
+            version = family.after_test(version)
         scores = (yield from family.table_scores(shard, version)) if order.ends_pass else None
         return _Updated(version, scores)
 

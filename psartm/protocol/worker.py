@@ -166,7 +166,8 @@ class Worker(Generic[BatchT, DirectiveT, SumsT]):
         supply, pulls = self._puller.supply(brief, job.batch.rows)
         self._waiting.append((job, supply))
         yield from pulls
-        is_current = brief.is_repeatable and kept_from == brief.pass_number - 1
+        has_kept = job.batch.state is not None and kept_from == brief.pass_number - 1
+        is_current = brief.is_repeatable and has_kept
         if self._family.has_states and not (is_current or brief.is_test):
             job.lacks_state = True
             fetch = m.Fetch(self._number, job.bundle.number, job.number, brief.window)

@@ -83,6 +83,7 @@ class Training(_Record):
     # callback stops it, and None if that is not known.
     ending: str | None = None
     # These are the values that the training really had, where the settings leave them to psartm.
+    method: str | None = None
     n_topics: int | None = None
     alpha: float | None = None  # The smoothing of theta, if all subject topics have the same.
     beta: float | None = None  # The smoothing of phi.

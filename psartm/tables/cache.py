@@ -25,6 +25,10 @@ class Rows(NamedTuple):
     def of(cls, table: Table, rows: np.ndarray) -> "Rows":
         return cls(table.refs(rows), (table,))
 
+    @property
+    def dtype(self) -> np.dtype:
+        return self.holders[0].values.dtype if self.holders else np.dtype(np.int32)
+
     def for_computing(self) -> "Rows":
         """The same rows. Those that have many nonzeros are unpacked, because that is faster."""
         if not self.holders or not isinstance(like := self.holders[0], Packed):

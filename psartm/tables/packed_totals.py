@@ -14,7 +14,7 @@ import numpy as np
 from psartm.kernels.active.rows import add_columns
 from psartm.tables.layout import Shard
 from psartm.tables.table import Packed
-from psartm.tables.update import Rounds
+from psartm.tables.update import Rounds, from_all
 
 _LOW = 2**31  # A total is sent in two halves, so that float64 adds each of them exactly.
 
@@ -42,3 +42,9 @@ def column_totals(
         parts[numbers[group]] = np.array([*np.divmod(totals[:, 0], _LOW), totals[:, 1]], float)
     high, low, n_values = (yield parts).swapaxes(0, 1)
     return (high * _LOW + low) / scale, n_values
+
+
+def any_column_totals(shard: Shard, table: Packed) -> Rounds[tuple[np.ndarray, np.ndarray]]:
+    """The same if no bound is known, which takes one more round. No value may be negative."""
+    largest = max((yield from from_all(shard, float(table.values.max(initial=0)))))
+    return (yield from column_totals(shard, table, largest * len(shard.sharding.places)))

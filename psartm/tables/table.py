@@ -140,6 +140,11 @@ class Packed:
         starts = np.append(0, np.cumsum(kept))[self.starts]
         return type(self)(starts, self.topics[kept], self.values[kept], self.width)
 
+    def cut_at(self, column: int) -> tuple[Self, Self]:
+        """The columns before this one, and the others."""
+        matrix = self.matrix()
+        return self.of(matrix[:, :column]), self.of(matrix[:, column:])
+
     def matrix(self) -> sparse.csr_array:
         return sparse.csr_array((self.values, self.topics, self.starts), (len(self), self.width))
 

@@ -83,8 +83,11 @@ class Config(Options):
 
     @model_validator(mode="after")
     def _regularizers_fit(self) -> Self:
-        if self.regularizer and not FAMILIES[self.model.family].takes_regularizers:
-            raise ValueError(f"Regularizers are for model.family = artm, not {self.model.family}")
+        if self.regularizer and not self.model.takes_regularizers:
+            raise ValueError(
+                "Regularizers are for model.family = artm, and for lda by gibbs, "
+                f"not for {self.model.family} by {self.model.method}"
+            )
         return self
 
     @classmethod

@@ -16,6 +16,7 @@ from psartm.protocol.scheduler import Scheduler
 from psartm.protocol.server import Server
 from psartm.protocol.worker import Worker
 from psartm.storage.corpus_file import Corpus, StoredBatch
+from psartm.storage.joined import JoinedCorpus
 from psartm.storage.model import Model, ModelHead
 from psartm.tables.layout import Shard, Sharding
 from psartm.tables.table import Table
@@ -38,15 +39,18 @@ class Job:
         config: Config,
         is_enough: Callable[[], bool] = lambda: False,
         held_out: Sequence[StoredBatch] | None = None,
+        earlier: Sequence[Corpus] = (),
     ) -> None:
-        """Only rank 0 reads the held-out documents. The other ranks get them as `held_out`."""
+        """Only rank 0 reads the held-out documents. The other ranks get them as `held_out`.
+
+        An update that revisits the old documents needs their corpora as `earlier`.
+        """
         if held_out is None:
             held_out = read_held_out(config.train.held_out, corpus) if config.train.held_out else ()
         self.corpus, self.config, self._is_enough = corpus, config, is_enough
-        self.held_out = held_out
-        setup = Setup(
-            corpus, config.model, config.train, config.regularizer, config.score, held_out
-        )
+        self.held_out, self.earlier = held_out, earlier
+        whole = JoinedCorpus([*earlier, corpus]) if earlier else corpus
+        setup = Setup(whole, config.model, config.train, config.regularizer, config.score, held_out)
         self.family = FAMILIES[config.model.family].training(setup)
 
     @cached_property
@@ -121,7 +125,9 @@ class Job:
             settings=self.config.settings,
             files=self.digests,
             history=(family.previous.model.history if family.previous else []) + progress.history,
-            steps=steps_after(family, self.config, self.digests, progress.history, result),
+            steps=steps_after(
+                self.corpus, family, self.config, self.digests, progress.history, result
+            ),
             modality_weights=family.weights,
             topics=result.topics,
             names=result.names,

@@ -6,12 +6,14 @@ from typing import Any
 from psartm.models.base import Result, TopicFamily
 from psartm.models.interface import Scores
 from psartm.protocol.stopping import StoppingRule
+from psartm.storage.corpus_file import Corpus
 from psartm.storage.lineage import CorpusFacts, NamedFile, Step, Training
 from psartm.storage.stored_settings import without_folders
 from psartm.training.config import Config, completed, tables_for_update
 
 
 def steps_after(
+    corpus: Corpus,
     family: TopicFamily[Any, Any],
     config: Config,
     files: dict[str, str],
@@ -19,7 +21,7 @@ def steps_after(
     result: Result,
 ) -> list[Step]:
     """The steps of any previous model, and then this training. `history` is its own passes."""
-    corpus, modalities = family.corpus, family.vocabulary.modalities
+    modalities = corpus.vocabulary.modalities
     facts = CorpusFacts(
         fingerprint=corpus.fingerprint,
         documents=corpus.n_documents,
@@ -36,6 +38,7 @@ def steps_after(
         plugins=list(map(NamedFile.of, config.plugins)),
         passes=len(history),
         ending=_ending(family, config, history),
+        method=family.method,
         n_topics=family.n_topics,
         alpha=priors.pop() if len(priors) == 1 else None,
         beta=result.arrays["smoothing"][family.main],

@@ -9,6 +9,7 @@ from psartm.models.families import family_of
 from psartm.models.labels.classifier import has_classifier
 from psartm.regularizers import regularizer
 from psartm.storage.corpus_file import Corpus
+from psartm.storage.joined import opened
 from psartm.storage.model import Model
 from psartm.storage.model_file import file_of, finished_model
 from psartm.storage.run_folder import RunFolder, RunRecord
@@ -23,6 +24,7 @@ from psartm.storage.stored_settings import (
 from psartm.training.config import Config, completed
 from psartm.training.job import Job
 from psartm.training.resuming import corpus_of
+from psartm.training.revisiting import corpora_to_revisit
 from psartm.util.errors import ConfigError, InputError, NewerFormatError
 from psartm.util.messages import warn
 
@@ -80,8 +82,8 @@ def _from_checkpoint(run: RunFolder, record: RunRecord, why: str) -> Model:
     # A run folder must not make psartm run code, so a user's own classes are left out.
     known = [table for table in settings["regularizer"] if table["name"] in regularizer]
     config = Config.of(settings | {"regularizer": known, "score": []}, {"train.held_out": None})
-    with Corpus(corpus_of(run)) as corpus:
-        model = Job(corpus, config).model_in(checkpoint)
+    with Corpus(corpus_of(run)) as corpus, opened(corpora_to_revisit(config)) as earlier:
+        model = Job(corpus, config, earlier=earlier).model_in(checkpoint)
     warn(f"{why}. This is its newest checkpoint, after pass {passes}.")
     return replace(model, settings=settings, files=record.files)
 

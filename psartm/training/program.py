@@ -35,6 +35,7 @@ def trained_model(
     folder: Path | None = None,
     is_draft: bool = False,
     callbacks: Sequence[Callback] = (),
+    earlier: Sequence[Path] = (),
 ) -> Model:
     """Train on a corpus file, and leave the ranks ready for another training.
 
@@ -51,6 +52,7 @@ def trained_model(
                 is_draft=is_draft,
                 stop=stop,
                 callbacks=callbacks,
+                earlier=earlier,
             )
         finally:
             world.renew()

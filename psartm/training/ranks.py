@@ -19,6 +19,7 @@ from psartm.runtime.node import Mail, Node, crew_of
 from psartm.runtime.signals import StopRequests
 from psartm.runtime.world import JobEnded, World
 from psartm.storage.corpus_file import Corpus, StoredBatch
+from psartm.storage.joined import opened
 from psartm.tables.layout import Sharding
 from psartm.training.config import Config
 from psartm.training.job import Job
@@ -51,6 +52,7 @@ class Assignment:
 
     corpus: Path
     fingerprint: str
+    earlier: list[Path]  # The corpora that an update revisits.
     plugins: tuple[Path, ...]
     config: bytes  # It is pickled apart, because its classes may be in the plugins.
     store: CheckpointStore
@@ -99,6 +101,7 @@ class Leader:
         assignment = Assignment(
             corpus=job.corpus.path.absolute(),
             fingerprint=job.corpus.fingerprint,
+            earlier=[corpus.path for corpus in job.earlier],
             plugins=job.config.plugins,
             config=pickle.dumps(job.config),
             store=store,
@@ -148,13 +151,13 @@ def follow_all(world: World, stop: StopRequests) -> None:
 
 
 def _serve(world: World, assignment: Assignment, stop: StopRequests) -> None:
-    with Corpus(assignment.corpus) as corpus:
+    with Corpus(assignment.corpus) as corpus, opened(assignment.earlier) as earlier:
         if corpus.fingerprint != assignment.fingerprint:
             raise InputError(f"{corpus.path} is not the file that rank 0 sees under this name.")
         for plugin in assignment.plugins:
             load_plugin(plugin)
         config: Config = pickle.loads(assignment.config)
-        job = Job(corpus, config, held_out=assignment.held_out)
+        job = Job(corpus, config, held_out=assignment.held_out, earlier=earlier)
         _play(world, job, assignment, _news(stop, None), lambda _: None, {})
 
 

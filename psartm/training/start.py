@@ -13,6 +13,7 @@ from psartm.runtime.signals import StopRequests
 from psartm.runtime.world import World
 from psartm.storage.checkpoints import MemoryStore
 from psartm.storage.corpus_file import Corpus
+from psartm.storage.joined import opened
 from psartm.storage.model import Model
 from psartm.storage.model_file import finished_model
 from psartm.storage.regrouping import write_stream
@@ -21,6 +22,7 @@ from psartm.training import resuming
 from psartm.training.config import Config
 from psartm.training.job import Job
 from psartm.training.ranks import Leader
+from psartm.training.revisiting import corpora_to_revisit, without_revisit
 from psartm.training.run import train_in_folder
 from psartm.util.errors import PsartmError
 from psartm.util.messages import warn
@@ -52,11 +54,13 @@ def train(
     stop: StopRequests | None = None,
     observe: Callable[[Event], None] = lambda _: None,
     callbacks: Sequence[Callback] = (),
+    earlier: Sequence[Path] = (),
 ) -> Outcome:
     """Train in this process, or as rank 0 of `world`, whose other ranks run `ranks.follow`.
 
     With a `folder`, the training writes checkpoints there and resumes from them. A corpus that
-    `is_draft` is a temporary file, which then moves into the folder.
+    `is_draft` is a temporary file, which then moves into the folder. A sampler's update revisits
+    the corpora `earlier`, or else those that it finds through the previous model's run.
     """
     world, answers = world or World(), list[bool | None]()
 
@@ -74,8 +78,12 @@ def train(
             corpus = stack.enter_context(Corpus(run.own_corpus))
         if run and run.has_begun:
             config = config.continuing(run.record().settings)
+        if config.model.revisits and not (earlier := earlier or corpora_to_revisit(config)):
+            config = without_revisit(config, run)
         ordered = stack.enter_context(arranged(corpus, config, folder, world))
-        job = Job(ordered, config, is_enough=lambda: any(answers))
+        job = Job(
+            ordered, config, lambda: any(answers), earlier=stack.enter_context(opened(earlier))
+        )
         if not (run or world.network):  # Only the last checkpoint is of use in memory.
             job = job.with_settings("checkpoint", every_seconds=inf)
         leader = Leader(world, job, stop or StopRequests(()), on_event)

@@ -12,7 +12,6 @@ METHODS = [
 ] + [("artm", "sparse")]
 _OWN = {
     "artm sparse": {"model.method": "em", "train.e_step": "sparse"},
-    "lda gibbs": {"model.learn_alpha": True},
     "lda vb": {"train.warmup_passes": 2},
     "gctm em": {"model.hidden": 6, "model.first_rounds": 4},
     "gctm adam": {"model.hidden": 6, "model.steps": 2},

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from psartm import load
+from psartm.models.sampling import em_start
 from psartm.storage import regrouping
 from psartm.storage.checkpoints import CheckpointFolder, MemoryStore
 from psartm.training.start import arranged
@@ -40,6 +41,7 @@ def test_clusters_faults_and_resumes_change_no_bit(
     corpus, graph, family, method, monkeypatch, tmp_path
 ):
     monkeypatch.setattr(regrouping, "STREAM_BATCH", 8)
+    monkeypatch.setattr(em_start, "AGE", 7)
     with arranged(corpus, config := config_of(family, method, graph)) as own:
         ordeal, seen = Ordeal(own, config), Counter()
         for seed in range(12):

@@ -84,18 +84,19 @@ def frequencies(folder, family, method, batch_size):
         Document({UNNAMED: Counter(words), "tag": Counter(tags)}) for words, tags in DOCUMENTS
     )
     options = {"family": family, "method": method, "alpha": ALPHA, "beta": BETA, "n_topics": TOPICS}
-    options |= {"lda_sweeps": 0} if family == "author_topic" else {}
+    options |= {"lda_sweeps": 0, "anchor": False} if family == "author_topic" else {}
     with planted.corpus_of(folder, documents, batch_size=batch_size) as corpus:
         assert corpus.vocabulary.tokens == list("abxy")
         sampler = Job(corpus, Config.of({"model": options})).family
         batches = list(map(sampler.batch, range(corpus.n_batches)))
     table, seen = nothing(sampler.layout.n_rows, TOPICS, np.int32), Counter()
-    for sweep in range(SWEEPS):
+    for sweep in range(1, SWEEPS + 1):
         for batch in batches:
             changes, sizes = [], table.array()[:2].sum(axis=0, dtype=float)[None]
             directive = sampler.directive(sweep, {"sizes": sizes}, [])
             sampler.batch_step(batch, Rows.of(table, batch.rows), changes.append, directive)
-            table = plus(table, placed(changes[0], batch.rows, len(table)))
+            for own in changes:
+                table = plus(table, placed(own.sorted(), batch.rows, len(table)))
         seen[table.array().astype(int).tobytes()] += 1 / SWEEPS
     return seen
 

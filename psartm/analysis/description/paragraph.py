@@ -134,7 +134,9 @@ def _rule(filtering: Filtering, origin: Origin | None) -> str:
 def _training(step: Training) -> Iterator[str]:
     options = step.settings["model"]
     n_topics = step.n_topics or options["n_topics"]
-    method = _METHODS.get(options["method"], f"the method {options['method']}")
+    name = step.method if options["method"] == "auto" else options["method"]
+    method = _METHODS.get(str(name), f"the method {name}")
+    method += " from a start by EM" * bool(options.get("em_start") and name not in ("map", "vb"))
     method += " with a sparse E-step" * (step.is_sparse and options["family"] == "artm")
     length = _some(step.passes, "pass", "passes") + ", until it converged" * (
         step.ending == "converged"

@@ -34,6 +34,7 @@ from psartm.kernels.sampling.counts import (
 from psartm.kernels.shares import unrolled
 
 MOST_TOPICS = 320
+LEAST_WEIGHT = 1e-7  # If a regularizer leaves a document no topic, its words choose alone.
 _ZERO, _ONE = np.float32(0), np.float32(1)
 
 
@@ -50,6 +51,8 @@ class Vectors(NamedTuple):
     growth: np.ndarray
     phi: np.ndarray  # (n_kw + beta) / (n_k + V beta)
     alpha: np.ndarray
+    beta: np.ndarray
+    least: np.ndarray  # LEAST_WEIGHT, and 0 in the padding.
     numbers: np.ndarray  # The topic numbers 0, 1, 2...
     mix: np.ndarray  # The mean of the owners' n_ak, weighted by 1 / (n_a + sum alpha).
     sums: np.ndarray  # The running sums of p(k), within each lane.
@@ -57,8 +60,21 @@ class Vectors(NamedTuple):
     unrolled: tuple  # See `shares.Line.vectors`.
 
 
+class Additions(NamedTuple):
+    """What regularizers add to a sweep, besides the terms in the words' rows."""
+
+    betas: np.ndarray  # (T,): each topic's own beta.
+    terms: np.ndarray  # r_dk (D, T)
+
+
 def dense_gibbs(
-    tokens: Tokens, held: np.ndarray, alone: int, counts: Counts, random: np.ndarray, delayed: bool
+    tokens: Tokens,
+    held: np.ndarray,
+    alone: int,
+    counts: Counts,
+    random: np.ndarray,
+    delayed: bool,
+    additions: Additions | None = None,
 ) -> float:
     """Sweep a batch as `sparse.gibbs` does, and return the same sum.
 
@@ -66,10 +82,13 @@ def dense_gibbs(
     without authors. Their rows must be zeros, and are counted here from the states.
     """
     n = len(counts.word)
-    v = Vectors._make([*aligned_zeros(8, n), aligned_zeros(1, 2 * LANES)[0], unrolled(n)])
-    v.sizes[:], v.numbers[:] = 1, np.arange(len(v.numbers))
-    v.sizes[:n], v.alpha[:n] = counts.sizes, counts.alpha
+    v = Vectors._make([*aligned_zeros(10, n), aligned_zeros(1, 2 * LANES)[0], unrolled(n)])
+    v.sizes[:], v.beta[:], v.numbers[:] = 1, counts.beta, np.arange(len(v.numbers))
+    v.sizes[:n], v.alpha[:n], v.least[:n] = counts.sizes, counts.alpha, LEAST_WEIGHT
     totals = held.sum(axis=1, dtype=np.float64) + fsum(counts.alpha)
+    if additions:
+        v.beta[:n], held[:, :n] = additions
+        totals = np.maximum(additions.terms + counts.alpha, LEAST_WEIGHT).sum(axis=1)
     return _gibbs(tokens, held, totals, alone, counts, v, random, delayed)
 
 
@@ -89,7 +108,7 @@ def _gibbs(
         owners = tokens.owners[tokens.owner_starts[tokens.documents[i]] :]
         if state != UNASSIGNED and owners[0] >= alone:
             _count(owners, state, _ONE, held, totals)
-    product, logs, beta = 1.0, 0.0, np.float32(counts.beta)
+    product, logs = 1.0, 0.0
     for word in range(len(tokens.refs)):
         for k in range(0, _width(v), LANES):
             store(v.word, k, splat(_ZERO))
@@ -97,13 +116,13 @@ def _gibbs(
         for j in range(length):
             v.word[topics[j]] = values[j]
         for k in range(0, _width(v), LANES):
-            _set_phi(v, k, load(v.word, k), load(v.growth, k), beta)
+            _set_phi(v, k, load(v.word, k), load(v.growth, k))
         for i in range(np.uint64(tokens.starts[word]), np.uint64(tokens.starts[word + 1])):
             d, old = tokens.documents[i], tokens.states[i]
             owners = tokens.owners[tokens.owner_starts[d] : tokens.owner_starts[d + np.uint32(1)]]
             if old != UNASSIGNED:
                 _count(owners, old, -_ONE, held, totals)
-                _count_word(v, old & TOPIC_MASK, -_ONE, beta)
+                _count_word(v, old & TOPIC_MASK, -_ONE)
             weights, slot = _mix(owners, held, totals, v), 0
             own = held[owners[0]] if len(owners) == 1 else v.mix
             k = min(_draw(own, v, uniform(random)), len(counts.word) - 1)
@@ -115,7 +134,7 @@ def _gibbs(
                     slot += u >= 0
             tokens.states[i] = new = k | slot << SLOT_BITS
             _count(owners, old if delayed else new, _ONE, held, totals)
-            _count_word(v, old & TOPIC_MASK if delayed else k, _ONE, beta)
+            _count_word(v, old & TOPIC_MASK if delayed else k, _ONE)
     return logs + log(product)
 
 
@@ -129,20 +148,21 @@ def _count(
 
 
 @helper
-def _count_word(v: Vectors, topic: int, change: np.float32, beta: np.float32) -> None:
+def _count_word(v: Vectors, topic: int, change: np.float32) -> None:
     k = topic & -LANES
     is_topic = equal(load(v.numbers, 0), splat(np.float32(topic & (LANES - 1))))
     word = fma(is_topic, splat(change), load(v.word, k))
     growth = fma(is_topic, splat(change), load(v.growth, k))
     store(v.word, k, word)
     store(v.growth, k, growth)
-    _set_phi(v, k, word, growth, beta)
+    _set_phi(v, k, word, growth)
 
 
 @helper
-def _set_phi(v: Vectors, k: int, word: Any, growth: Any, beta: np.float32) -> None:
-    sizes = maximum(add(load(v.sizes, k), growth), splat(beta))
-    store(v.phi, k, divide(add(word, splat(beta)), sizes))
+def _set_phi(v: Vectors, k: int, word: Any, growth: Any) -> None:
+    beta = load(v.beta, k)
+    sizes = maximum(add(load(v.sizes, k), growth), beta)
+    store(v.phi, k, divide(maximum(add(word, beta), beta), sizes))
 
 
 @helper
@@ -171,7 +191,8 @@ def _draw(held: np.ndarray, v: Vectors, u: float) -> int:
     """Draw a topic with u from [0, 1): first its lane, and then its vector."""
     sums = splat(_ZERO)
     for k in range(0, _width(v), LANES):
-        sums = fma(load(v.phi, k), add(load(held, k), load(v.alpha, k)), sums)
+        weights = maximum(add(load(held, k), load(v.alpha, k)), load(v.least, k))
+        sums = fma(load(v.phi, k), weights, sums)
         store(v.sums, k, sums)
     sums = running(sums)
     store(v.lanes, LANES, sums)

@@ -34,11 +34,6 @@ class Artm(TopicFamily[DirectiveT, SumsT]):
         steady = max(self.objective.steady_from, (self.train.fast_passes or 0) + 1)
         return max(1, steady - self.passes_before)
 
-    @property
-    def passes_before(self) -> int:
-        """The previous model's passes. An update's regularizers count on from there."""
-        return len(self.previous.model.history) if self.previous else 0
-
     def check(self) -> None:
         super().check()
         _ = self.first.covers, self.first.frozen

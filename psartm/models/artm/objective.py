@@ -64,7 +64,7 @@ class Objective:
     def steady_from(self) -> int:
         return max((scope.hook.steady_from for scope in self.scopes), default=1)
 
-    def prior(self, alpha: float, pass_number: int) -> np.ndarray:
+    def prior(self, alpha: np.ndarray | float, pass_number: int) -> np.ndarray:
         """The part of r_td (T,) that is the same for every document and inner pass."""
         options = self.options
         prior = np.full(options.n_topics, alpha)

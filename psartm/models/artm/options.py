@@ -89,6 +89,10 @@ class ArtmOptions(ModelOptions):
         return self
 
     @property
+    def takes_regularizers(self) -> bool:
+        return True
+
+    @property
     def keyword_lists(self) -> list[tuple[str, ...]]:
         """The keywords as lists. A flat sequence of words counts as one list."""
         lists = [words for words in self.keywords if isinstance(words, tuple)]

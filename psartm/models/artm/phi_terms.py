@@ -1,6 +1,6 @@
 """The weights and terms of the regularizers that act in an M-step."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +8,8 @@ from scipy import sparse
 
 from psartm.models.artm.objective import Term
 from psartm.regularizers.hooks import ShardView, WordView
+from psartm.tables.layout import Shard
+from psartm.tables.table import Packed
 from psartm.tables.update import Rounds
 
 # A regularizer's view, and its tau (M, S) for each modality and each topic of its scope.
@@ -43,6 +45,25 @@ def sparse_term(words: WordView) -> sparse.csr_array:
     term = sparse.csr_array(scope.hook.sparse_term(words))
     scope.checked(term.data)
     return term
+
+
+def with_terms(
+    shard: Shard, counts: Packed, shifts: np.ndarray, varying: list[Weighted], acts: np.ndarray
+) -> Iterator[Packed]:
+    """Each block of sparse counts, with the terms added in the topics where `acts` (T,) is True.
+
+    A shift is added only if it is negative. The results may be negative too.
+    """
+    for block, place in shard:
+        raw = counts[place].matrix()
+        for view, tau in varying:
+            if block.group in view.scope.modalities:
+                term, topics = sparse_term(WordView(view, block, place)), view.scope.topics
+                values = term.data * (tau[block.group] * acts[topics])[term.indices]
+                raw = raw + sparse.csr_array((values, topics[term.indices], term.indptr), raw.shape)
+        table = Packed.of(raw)
+        values = table.values + np.minimum(shifts[block.group], 0)[table.topics]
+        yield replace(table, values=np.clip(values, -1e30, 1e30).astype(np.float32))
 
 
 def _absolute_weight(view: ShardView, weight: float) -> Rounds[np.ndarray]:

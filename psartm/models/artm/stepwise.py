@@ -35,7 +35,7 @@ class Fitter:
         thetas = fit.thetas[:, : step.n_topics]
         for inner in range(step.inner_passes):
             counts = count(fit, inner)[:, : step.n_topics].astype(np.float64)
-            masses = np.maximum(self._regularized(inner, thetas, counts), 0)
+            masses = np.maximum(self.regularized(inner, thetas, counts), 0)
             explained = counts.any(axis=1)
             fit.fell_back[:] = explained & (masses.sum(axis=1) < TINY)
             masses[fit.fell_back] = counts[fit.fell_back]
@@ -45,7 +45,8 @@ class Fitter:
             thetas[moves], fit.inverses[moves] = shares * (shares >= TINY), 1 / totals[moves, 0]
         return fit
 
-    def _regularized(self, inner: int, thetas: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    def regularized(self, inner: int, thetas: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        """n_td + r_td (D, T), which may be negative."""
         smoothed = counts + self.step.prior[: self.step.n_topics]
         masses = smoothed.copy()
         for scope, weight in self.terms:

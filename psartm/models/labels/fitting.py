@@ -24,7 +24,7 @@ REHEARSED_TOKENS = 30
 
 def with_classifier(result: Result, family: TopicFamily[Any, Any], modality: str) -> Result:
     """Add a classifier for the labels of this modality, if the settings ask for one."""
-    vocabulary, previous = family.vocabulary, family.previous
+    vocabulary, previous = family.vocabulary, None if family.options.revisits else family.previous
     if family.options.prediction != "classifier":
         return result
     old = Classifier.of(previous.model) if previous else Classifier.empty(vocabulary, modality)

@@ -1,35 +1,68 @@
 """The author-topic model (Rosen-Zvi and others, 2004)."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 import numpy as np
 
+from psartm.kernels.sampling import dense
 from psartm.kernels.sampling.counts import Counts
 from psartm.kernels.sampling.ergodic import ergodic
 from psartm.kernels.sampling.sparse import metropolis
 from psartm.models.base import Result, Setup, Trained
 from psartm.models.interface import Scores
+from psartm.models.sampling.anchor import anchored, equal_shares, grains_of
+from psartm.models.sampling.options import small_alpha
 from psartm.models.sampling.sweep import Sweep
+from psartm.models.sampling.token_layout import tags_of
 from psartm.models.sampling.training import Sampler, modality_of
 from psartm.models.targets import Targets
+from psartm.tables.layout import Shard
+from psartm.tables.sparse_sums import SparseSums, plus
+from psartm.tables.table import MAX_WIDTH, Packed, placed
+from psartm.tables.update import Update, Version
+from psartm.util.errors import ConfigError
+
+ALPHA = 0.1
+FEW_AUTHORS = 2  # With more for each document, `mhatm` is faster than the sparse Gibbs sampler.
 
 
 class AuthorTopic(Sampler):
-    """Samples an author and a topic for each token. The authors' counts are rows of the table."""
+    """Samples an author and a topic for each token. The authors' counts are rows of the table.
+
+    With `model.anchor`, a push also has the authors' equal shares, in the columns from T on.
+    """
 
     def __init__(self, setup: Setup) -> None:
-        modality = modality_of(setup, "authors")
-        super().__init__(setup, Targets.plain(setup.corpus, setup.model.n_topics, modality))
+        modality, options = modality_of(setup, "authors"), setup.model
+        alpha = options.alpha or small_alpha(ALPHA, options.n_topics)
+        setup = setup._replace(model=options.model_copy(update={"alpha": alpha}))
+        super().__init__(setup, Targets.plain(setup.corpus, options.n_topics, modality))
         self.authors = self.layout.groups[modality]
+        if options.method == "auto":
+            self.method = self._fastest_method()
+        if options.anchor:
+            self.width, self.has_mean = 2 * self.n_topics, True
+            self._grains = grains_of(self.vocabulary.document_frequency)
 
     @property
     def steady_from(self) -> int:
         return self.options.lda_sweeps + 1
 
+    def check(self) -> None:
+        super().check()
+        if self.width > MAX_WIDTH:
+            raise ConfigError(f"model.anchor allows {MAX_WIDTH // 2:,} topics. Set it to false.")
+
+    def notes(self) -> Iterator[str]:
+        yield from super().notes()
+        if self.options.method == "auto":
+            yield f"The sampler is {self.method}."
+
     def sample(
         self, sweep: Sweep, counts: Counts, random: np.ndarray, pass_number: int
     ) -> dict[str, float]:
-        method = "gibbs" if sweep.is_first else self.options.method
+        method = "gibbs" if sweep.is_first else self.method
         if pass_number <= self.options.lda_sweeps:
             likelihood = sweep.gibbs_as_lda(counts, random)
         elif method == "ergodic":
@@ -43,8 +76,39 @@ class AuthorTopic(Sampler):
             likelihood = sweep.gibbs(counts, random, delayed=method == "mcatm")
         return {"log_likelihood": likelihood, "without_authors": sweep.n_alone}
 
+    def push(self, sweep: Sweep, sums: SparseSums) -> None:
+        super().push(sweep, sums)
+        if self.options.anchor:
+            tags, places = tags_of(sweep.batch, self.authors)
+            shares = equal_shares(tags, sweep.by_document(), self._grains[sweep.batch.rows[places]])
+            shifted = replace(shares, topics=shares.topics + np.uint16(self.n_topics))
+            sums(placed(shifted, places, len(sweep.batch.rows)))
+
     def pass_scores(self, parts: Mapping[str, float]) -> Scores:
         return super().pass_scores(parts) | {"without_authors": int(parts["without_authors"])}
+
+    def advanced(
+        self, shard: Shard, old: Version, changes: Packed, pass_number: int, ends_pass: bool
+    ) -> Update:
+        if not self.options.anchor:
+            return (yield from super().advanced(shard, old, changes, pass_number, ends_pass))
+        changes, shares = changes.cut_at(self.n_topics)
+        private = dict(old.private)
+        if "given" not in private:  # The authors' counts in any previous model.
+            table, is_author = old.table.packed(), np.isin(shard.rows, self.authors)
+            grains = (self._grains[shard.rows] * is_author).repeat(np.diff(table.starts))
+            values = (table.values * grains).astype(np.int32)
+            private["given"] = replace(table, values=values).only(values > 0)
+        is_same_pass = old.summary["pass"][0] == pass_number and "equal" in private
+        private["equal"] = plus(private["equal" if is_same_pass else "given"].packed(), shares)
+        old = old._replace(private=private)
+        return (yield from super().advanced(shard, old, changes, pass_number, ends_pass))
+
+    def sample_in(self, shard: Shard, version: Version) -> Packed:
+        table = version.table.packed()
+        if not self.options.anchor:
+            return table
+        return anchored(table, version.private["equal"].packed(), self._grains[shard.rows])
 
     def conclude(self, trained: Trained) -> Result:
         result = super().conclude(trained)
@@ -56,3 +120,10 @@ class AuthorTopic(Sampler):
         if n := trained.history[-1]["without_authors"]:
             result.warnings.append(f"{n:,} documents have no author. Each was its own author.")
         return result
+
+    def _fastest_method(self) -> str:
+        """Both of these sample the exact posterior."""
+        documents = self.vocabulary.document_frequency[self.authors.start : self.authors.stop]
+        n_authors = documents.sum() / self.corpus.n_documents
+        is_fast = self.n_topics <= dense.MOST_TOPICS or n_authors <= FEW_AUTHORS
+        return "gibbs" if is_fast else "mhatm"

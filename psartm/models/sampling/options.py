@@ -7,19 +7,57 @@ from pydantic import NonNegativeInt, PositiveInt
 from psartm.models.options import ModelOptions, prior
 from psartm.util.options import option
 
+MOST_ALPHAS = 10  # A default alpha is lowered until those of all topics add up to no more.
 
-class AuthorOptions(ModelOptions):
+
+def small_alpha(usual: float, n_topics: int) -> float:
+    return min(usual, MOST_ALPHAS / n_topics)
+
+
+class SamplerOptions(ModelOptions):
+    """The keys of `[model]` that every sampler has."""
+
+    revisit: bool = option(
+        True, "An update samples the old documents too, if they are at hand.", former=False
+    )
+
+    @property
+    def revisits(self) -> bool:
+        return self.revisit and bool(self.previous)
+
+
+class ChainOptions(SamplerOptions):
+    """The keys of `[model]` for a sampler that has to find its topics."""
+
+    em_start: bool = option(
+        True, "A sampler starts from topics that EM has found, and not at random.", former=False
+    )
+    average: bool = option(
+        True, "A sampler's model is the mean of its later samples, and not the last.", former=False
+    )
+
+
+class AuthorOptions(ChainOptions):
     """The keys of `[model]` for the author-topic model."""
 
     family: Literal["author_topic"] = option("author_topic", "The kind of model.")
-    method: Literal["gibbs", "mcatm", "mhatm", "ergodic"] = option("mcatm", "Its sampler.")
+    method: Literal["auto", "gibbs", "mcatm", "mhatm", "ergodic"] = option(
+        "auto", "Its sampler. `auto` is the faster of `gibbs` and `mhatm`.", former="mcatm"
+    )
     authors: str | None = option(None, "Author modality. Unset, `--author-field` or the only one.")
-    lda_sweeps: NonNegativeInt = option(20, "The first sweeps are LDA's, which find topics sooner.")
-    alpha: float = prior("an author's topics", 0.1)
+    lda_sweeps: NonNegativeInt = option(
+        5, "The first sweeps are LDA's, which find topics sooner.", former=20
+    )
+    anchor: bool = option(
+        True, "No author loses the main topics of her documents to co-authors.", former=False
+    )
+    alpha: float | None = prior(
+        "an author's topics", None, " Unset, 0.1, or 10 / T if that is less.", former=0.1
+    )
     beta: float = prior("a topic's words", 0.01)
 
 
-class LabeledOptions(ModelOptions):
+class LabeledOptions(SamplerOptions):
     """The keys of `[model]` for Labeled LDA."""
 
     prediction_keys = "prediction", "chains", "burn_in", "samples", "thinning"

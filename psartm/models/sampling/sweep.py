@@ -1,5 +1,6 @@
 """One batch as a sampler takes it, and the changes that its sweep makes to the table."""
 
+from collections.abc import Iterator
 from copy import copy
 from functools import cached_property
 
@@ -8,10 +9,13 @@ import numpy as np
 from psartm.kernels.lanes import LANES, aligned_zeros
 from psartm.kernels.sampling import dense
 from psartm.kernels.sampling.counts import SLOT_BITS, TOPIC_MASK, UNASSIGNED, Counts, Lists, Tokens
+from psartm.kernels.sampling.dense import Additions
 from psartm.kernels.sampling.sparse import gibbs
+from psartm.kernels.sampling.tallies import document_counts, owner_changes, word_changes
 from psartm.models.sampling.token_layout import TokenLayout
 from psartm.tables.sparse_sums import from_entries, plus
 from psartm.tables.table import Dense, Packed, Table, gathered, nothing, placed, unpacked
+from psartm.util.iterables import starts_of
 
 
 class Sweep:
@@ -27,6 +31,7 @@ class Sweep:
             self._old = np.full(len(layout.documents), UNASSIGNED, np.int32)
         else:
             self._old = state.values.reshape(-1)[: len(layout.documents)]
+        self.additions: Additions | None = None
         self.tokens = Tokens(
             layout.starts,
             refs[: len(layout.starts) - 1],
@@ -54,12 +59,15 @@ class Sweep:
         authors. So (0, 1) gives the counts with this batch, and (-1, 0) the counts without it.
         """
         n, like = len(self._authors), nothing(0, self.n_topics, np.int32)
+        if not n and alone == 1:
+            return self.by_document()
         table = placed(
             gathered(self._refs[self._authors], like).packed(), np.arange(n), self.n_owners
         )
         if self.is_first or not (authors or self.n_alone):
             return table
-        owners = self._owners_of(slice(None), self._old)
+        tokens = self.tokens
+        owners = tokens.owners[tokens.owner_starts[tokens.documents] + (self._old >> SLOT_BITS)]
         factors = np.where(owners < n, authors, alone)
         return plus(
             table,
@@ -70,20 +78,20 @@ class Sweep:
         """The table's rows as lists. If `grows`, each has room for the topics that it may gain."""
         lengths = np.diff(table.starts)
         rooms = np.minimum(lengths + self.rooms, self.n_topics) if grows else lengths
-        starts = np.append(0, np.cumsum(rooms))
+        starts = starts_of(rooms)
         topics, counts = np.zeros(starts[-1] + 1, np.uint16), np.zeros(starts[-1] + 1, np.int32)
         places = np.repeat(starts[:-1] - table.starts[:-1], lengths) + np.arange(len(table.values))
         topics[places], counts[places] = table.topics, table.values
-        totals = np.diff(np.append(0, np.cumsum(table.values))[table.starts]).astype(np.float64)
+        totals = np.diff(starts_of(table.values)[table.starts]).astype(np.float64)
         return Lists(starts, starts[:-1] + lengths, topics, counts, totals)
 
     def gibbs(self, counts: Counts, random: np.ndarray, delayed: bool = False) -> float:
         """Sweep with the dense sampler or the sparse one, whichever is faster for this T."""
-        if self.n_topics > dense.MOST_TOPICS:
+        if self.n_topics > dense.MOST_TOPICS and not self.additions:
             return gibbs(self.tokens, self.lists(self.by_owner(0, 1)), counts, random, delayed)
         held, n = aligned_zeros(self.n_owners, self.n_topics), len(self._authors)
         held[:n] = unpacked(self._refs[self._authors], self.n_topics, np.int32).values
-        return dense.dense_gibbs(self.tokens, held, n, counts, random, delayed)
+        return dense.dense_gibbs(self.tokens, held, n, counts, random, delayed, self.additions)
 
     def gibbs_as_lda(self, counts: Counts, random: np.ndarray) -> float:
         """Sweep as if no document had authors.
@@ -99,41 +107,32 @@ class Sweep:
             owners=np.arange(n, dtype=np.uint32),
         )
         likelihood = plain.gibbs(counts, random)
-        slots = np.arange(len(tokens.states)) % np.diff(tokens.owner_starts)[tokens.documents]
-        tokens.states[:] = plain.tokens.states | slots << SLOT_BITS
+        self.deal(plain.tokens.states)
         return likelihood
+
+    def deal(self, topics: np.ndarray) -> None:
+        """Give the tokens these topics, and deal each document's tokens to its owners in turn."""
+        tokens = self.tokens
+        slots = np.arange(len(topics)) % np.diff(tokens.owner_starts)[tokens.documents]
+        tokens.states[:] = topics | slots << SLOT_BITS
 
     def by_document(self) -> Packed:
         """The current n_dk, (D, T)."""
-        tokens, shape = self.tokens, (self.batch.n_documents, self.n_topics)
-        return from_entries(
-            tokens.documents, tokens.states & TOPIC_MASK, np.ones_like(tokens.states), shape
-        )
+        return Packed(*document_counts(self.tokens, self.lengths, self.n_topics), self.n_topics)
 
-    def changes(self) -> Packed:
-        """The new counts minus the old ones, with a row for each row of the batch."""
-        moved = np.flatnonzero(self.tokens.states != self._old)
-        words = np.repeat(
-            np.arange(len(self.tokens.refs), dtype=np.int32), np.diff(self.tokens.starts)
-        )[moved]
-        entries, sides = [], [(self.tokens.states[moved], 1), (self._old[moved], -1)]
-        for states, sign in sides[:1] if self.is_first else sides:
-            topics = states & TOPIC_MASK
-            entries.append((words, topics, np.full(len(moved), sign, np.int32)))
-            if len(self._authors):
-                owners = self._owners_of(moved, states)
-                real = owners < len(self._authors)
-                entries.append((self._authors[owners[real]], topics[real], entries[-1][2][real]))
-        rows, topics, signs = map(np.concatenate, zip(*entries, strict=True))
-        return from_entries(rows, topics, signs, (len(self.batch.rows), self.n_topics))
+    def changes(self) -> Iterator[Packed]:
+        """Tables that add up to the new counts minus the old ones, with the batch's rows.
+
+        Their topics are in any order, and may repeat.
+        """
+        tokens, shape = self.tokens, (len(self.batch.rows), self.n_topics)
+        yield Packed(*word_changes(tokens, self._old, shape[0]), self.n_topics)
+        if len(self._authors):
+            arrays = owner_changes(tokens, self._old, self.n_owners)
+            by_author = Packed(*arrays, self.n_topics)[: len(self._authors)]
+            yield placed(by_author, self._authors, shape[0])
 
     def state(self) -> Table:
         """The tokens' states as a table. Its rows hold 16 values, so they need no padding."""
         states = self.tokens.states
         return Dense(np.pad(states, (0, -len(states) % LANES)).reshape(-1, LANES), LANES)
-
-    def _owners_of(self, chosen: slice | np.ndarray, states: np.ndarray) -> np.ndarray:
-        tokens = self.tokens
-        if not len(self._authors):
-            return tokens.documents[chosen]
-        return tokens.owners[tokens.owner_starts[tokens.documents[chosen]] + (states >> SLOT_BITS)]

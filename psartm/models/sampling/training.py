@@ -17,12 +17,16 @@ from psartm.models.base import Result, Setup, TopicFamily, Trained
 from psartm.models.batches import LoadedBatch
 from psartm.models.interface import Scores
 from psartm.models.options import Pace
+from psartm.models.sampling.averaging import averaged, weight_of
+from psartm.models.sampling.em_start import EmStart, StartDirective
+from psartm.models.sampling.options import ChainOptions
 from psartm.models.sampling.sweep import Sweep
 from psartm.models.sampling.token_layout import TokenLayout, check_whole
 from psartm.models.targets import Targets
 from psartm.scores.perplexity import perplexity_of
 from psartm.tables.cache import Rows
-from psartm.tables.layout import Block, Parts, Shard
+from psartm.tables.layout import Block, Layout, Parts, Shard
+from psartm.tables.packed_totals import any_column_totals
 from psartm.tables.sparse_sums import SparseAccumulator, SparseSums, plus
 from psartm.tables.table import Dense, Packed, Table, joined, nothing, stacked, unpacked
 from psartm.tables.update import Blend, Rounds, Summary, Update, Version
@@ -32,6 +36,7 @@ from psartm.util.keyed import keyed_hash
 # The most tokens that one batch, and one word, may have.
 MOST_IN_BATCH, MOST_OF_WORD = 2**27, 2**31 - 1
 TOKEN_BYTES, AUTHORED_TOKEN_BYTES = 80, 100  # The measured peak memory of a sweep, for each token.
+LEAST_TOKENS = 0.5  # A topic with fewer is dead.
 FOLD_IN = 20  # The inner passes that fit theta, for the scores that need one.
 
 
@@ -41,17 +46,34 @@ class Directive(NamedTuple):
     pass_number: int
     sizes: np.ndarray  # n_k (M, T)
     alpha: np.ndarray  # (T,)
+    smoothing: np.ndarray  # (T,): beta. It is the same for all topics, unless a regularizer acts.
 
 
-class Sampler(TopicFamily[Directive, SparseSums]):
-    """A family that keeps a topic for each token, and pushes the changes to its counts."""
+class Sampler(TopicFamily[Directive | StartDirective, SparseSums]):
+    """A family that keeps a topic for each token, and pushes the changes to its counts.
+
+    A summary holds "sizes" (M, T), the "pass", and "beta" if that is learned. If the family
+    `has_mean`, the model is made of the private table "mean", whose totals are "mean_sizes".
+    """
 
     pace, has_states = Pace("detsync", is_sampled=True, span=5, max_passes=1000), True
+    has_mean = False
     authors = range(0)  # The rows of the authors, if the model has any.
 
     def __init__(self, setup: Setup, targets: Targets, words_only: bool = False) -> None:
         super().__init__(setup, targets, words_only=words_only)
         self.n_words = len(self.layout.groups[0])
+        if words_only:  # Totals need a row for each modality, as in ARTM.
+            others = [range(self.n_words, self.n_words)] * (len(self.weights) - 1)
+            self.layout = Layout([*self.layout.groups, *others])
+        self._em: EmStart | None = None
+        # An update keeps the old counts, unless it samples their documents again.
+        self._keeps_counts = bool(self.options.previous) and not self.options.revisits
+        if isinstance(self.options, ChainOptions):
+            self.has_mean |= self.options.average
+            if not self._keeps_counts and (self.options.em_start or self.options.previous):
+                self._em, self.width = EmStart(setup), self.n_topics + 1
+                self.pace = self.pace._replace(prelude=self._em.n_updates)
 
     @abstractmethod
     def sample(
@@ -63,13 +85,20 @@ class Sampler(TopicFamily[Directive, SparseSums]):
         return np.full(self.n_topics, float(self.options.alpha))
 
     @property
+    def first_beta(self) -> float:
+        return float(self.options.beta)
+
+    def beta(self, summary: Summary) -> float:
+        return float(summary["beta"][0]) if "beta" in summary else self.first_beta
+
+    @property
     def first_bytes(self) -> int:
         """A sparse table has at most one entry for each token. The states are included."""
         tokens = self.corpus.totals[:, 0].sum()
         frequency = self.vocabulary.frequency[: self.n_words]
-        return int(
-            3 * np.minimum(frequency, self.n_topics).sum() + tokens * (1 + 2 * bool(self.authors))
-        )
+        entries = np.minimum(frequency, self.n_topics).sum()
+        own = int(3 * entries + tokens * (1 + 2 * bool(self.authors)))
+        return max(own, self._em.artm.first_bytes if self._em else 0)
 
     @property
     def step_bytes(self) -> int:
@@ -89,77 +118,124 @@ class Sampler(TopicFamily[Directive, SparseSums]):
         if not self.corpus.totals[:, 0].any():
             raise InputError("The documents hold no words.")
 
+    def notes(self) -> Iterator[str]:
+        if self._keeps_counts:
+            yield "Only the new documents are sampled. The old ones keep their counts."
+        elif self.options.previous:
+            yield f"All {self.corpus.n_documents:,} documents are sampled, the old ones too."
+
     def accumulator(self) -> SparseAccumulator:
         return SparseAccumulator(self.layout.n_rows, self.width)
 
-    def directive(self, pass_number: int, summary: Summary, history: Sequence[Scores]) -> Directive:
-        return Directive(pass_number, summary["sizes"], self.alpha(history))
+    def directive(
+        self, pass_number: int, summary: Summary, history: Sequence[Scores]
+    ) -> Directive | StartDirective:
+        if self._em and not pass_number:
+            return self._em.directive(summary)
+        name = "mean_sizes" if "is_tested" in summary else "table_sizes"
+        sizes = summary.get(name, summary["sizes"])
+        return Directive(pass_number, sizes, self.alpha(history), self._smoothing(summary))
 
     def batch_step(
-        self, batch: LoadedBatch, table: Rows, sums: SparseSums, directive: Directive
+        self,
+        batch: LoadedBatch,
+        table: Rows,
+        sums: SparseSums,
+        directive: Directive | StartDirective,
     ) -> dict[str, float]:
-        sizes = directive.sizes[0] + self.n_words * self.options.beta
-        beta = float(self.options.beta)
+        if isinstance(directive, StartDirective):
+            self._start_step(batch, table, sums, directive)
+            return {}
 
         @cache
         def phi() -> Dense:
-            counts = unpacked(table.refs, self.width, np.int32)
-            return self._phi(counts, self.vocabulary.modality_of_row[batch.rows], directive.sizes)
+            counts = unpacked(table.refs, self.n_topics, table.dtype)
+            modalities = self.vocabulary.modality_of_row[batch.rows]
+            return self._phi(counts, modalities, directive.sizes, directive.smoothing)
 
         scores = self.board_parts(batch, phi, Step.of(directive.alpha, FOLD_IN))
         if batch.is_test:
             return scores
-        batch.prepared = batch.prepared or TokenLayout(batch.batch, self.n_words, self.authors)
-        sweep = Sweep(batch.prepared, table.refs, batch.state, self.width)
-        counts = Counts(0 * sizes, sizes, 1 / sizes, directive.alpha, beta, np.empty(0, np.int32))
+        sweep, beta = self.sweep_of(batch, table, directive), float(directive.smoothing[0])
+        sizes = self.totals(directive.sizes, directive.smoothing)[0]
+        counts = Counts(
+            0 * sizes, sizes, 1 / sizes, directive.alpha, beta, np.empty(0, table.dtype)
+        )
         key = keyed_hash("sweep", self.train.seed, directive.pass_number, batch.number)
         scores |= self.sample(sweep, counts, np.array([key], np.uint64), directive.pass_number)
-        sums(sweep.changes())
+        self.push(sweep, sums)
         batch.state = sweep.state()
         return scores | {"tokens": len(sweep.tokens.states)}
 
-    def start(self, shard: Shard) -> Update:
-        """Version 0 holds only a previous model's counts.
+    def sweep_of(self, batch: LoadedBatch, table: Rows, directive: Directive) -> Sweep:
+        return Sweep(self._layout_of(batch), table.refs, batch.state, self.n_topics)
 
-        The first pass adds the corpus's tokens.
+    def push(self, sweep: Sweep, sums: SparseSums) -> None:
+        for changes in sweep.changes():
+            sums(changes)
+
+    def start(self, shard: Shard) -> Update:
+        """Without a start by EM, version 0 holds only a previous model's counts.
+
+        The first sweep then adds the corpus's tokens.
         """
-        table = nothing(shard.n_rows, self.width, np.int32)
-        if self.previous:
-            table = joined(
-                (self._previous_rows(block) for block, _ in shard), shard.n_rows, table
-            ).packed()
-        return Version(table, {}, {"sizes": (yield _sizes(shard, table)), "pass": np.zeros(1)})
+        return self._em.start(shard) if self._em else self._first_counts(shard)
 
     def update(
         self, shard: Shard, old: Version, sums: Table, blend: Blend, pass_number: int
     ) -> Update:
+        if self._em and not pass_number:
+            if not self._em.is_over(old.summary):
+                return (yield from self._em.update(shard, old, sums, blend))
+            old = yield from self._first_counts(shard)
+        version = yield from self.advanced(shard, old, sums.packed(), pass_number, blend.ends_pass)
+        if not (blend.ends_pass and self.has_mean):
+            return version
+
+        table, private, summary = version
+        sample = self.sample_in(shard, version)
+        mean = private.get("mean", nothing(shard.n_rows, self.n_topics, np.float32)).packed()
+        mean = averaged(shard, mean, sample, weight_of(pass_number if self.options.average else 1))
+        summary["mean_sizes"], _ = yield from any_column_totals(shard, mean)
+        if self.n_test_batches:  # They are to score the model, and not its last sample.
+            tested = summary | {"is_tested": np.ones(1)}
+            return Version(mean, private | {"mean": mean, "sampled": table}, tested)
+        return Version(table, private | {"mean": mean}, summary)
+
+    def advanced(
+        self, shard: Shard, old: Version, changes: Packed, pass_number: int, ends_pass: bool
+    ) -> Update:
+        """The version with a window's changes. The caller may add to its summary."""
         summary, private = old.summary | {"pass": np.array([pass_number])}, old.private
         if self.train.stop_by == "phi" and old.summary["pass"][0] != pass_number:
-            private, summary["earlier_sizes"] = {"earlier": old.table}, old.summary["sizes"][0]
-        summary["sizes"] = old.summary["sizes"] + (yield _sizes(shard, sums.packed()))
-        counts, changes = old.table.packed(), sums.packed()
+            private = private | {"earlier": old.table}
+            summary["earlier_sizes"] = old.summary["sizes"][0]
+        counts, changes = old.table.packed(), replace(changes, width=self.n_topics)
+        sizes = old.summary["sizes"]  # In version 1 of a checkpoint, LDA has only the first row.
+        summary["sizes"] = sizes + (yield _sizes(shard, changes))[: len(sizes)]
         parts = shard.crew.over(lambda place: plus(counts[place], changes[place]), counts.starts)
         return Version(stacked(parts, shard.crew), private, summary)
 
+    def sample_in(self, shard: Shard, version: Version) -> Packed:
+        """The counts that the version adds to the mean."""
+        return version.table.packed()
+
+    def after_test(self, version: Version) -> Version:
+        private, summary = dict(version.private), dict(version.summary)
+        summary.pop("is_tested", None)
+        return Version(private.pop("sampled", version.table), private, summary)
+
     def table_scores(self, shard: Shard, version: Version) -> Rounds[Scores]:
         table, private, summary = version
-        sizes = summary["sizes"]
-        scores: Scores = {"dead_topics": int((sizes[0] == 0).sum())}
+        sizes = summary.get("mean_sizes", summary["sizes"])
+        scores: Scores = {"dead_topics": int((sizes[0] < LEAST_TOKENS).sum())}
         if "earlier" in private:
-
-            def change(place: slice) -> np.ndarray:
-                now = table[place].packed().matrix() / np.maximum(sizes[0], 1)
-                before = private["earlier"][place].packed().matrix()
-                return np.array([abs(now - before / np.maximum(summary["earlier_sizes"], 1)).sum()])
-
-            total = yield {block.number: change(place) for block, place in shard if not block.group}
-            scores["phi_change"] = float(total[0, 0]) / self.width
+            scores["phi_change"] = yield from _phi_change(shard, version)
         if self.board.reads_phi:
-            counts = Dense(table.padded().astype(np.float32), self.width)
+            counts = Dense(private.get("mean", table).padded().astype(np.float32), self.n_topics)
             groups = np.repeat([b.group for b, _ in shard], [b.size for b, _ in shard]).astype(int)
-            scores |= yield from self.board.table_scores(
-                shard, self._phi(counts, groups, sizes), counts, sizes
-            )
+            phi = self._phi(counts, groups, sizes, self._smoothing(summary))
+            scores |= yield from self.board.table_scores(shard, phi, counts, sizes)
         return scores
 
     def pass_scores(self, parts: Mapping[str, float]) -> Scores:
@@ -167,37 +243,72 @@ class Sampler(TopicFamily[Directive, SparseSums]):
         return {"loss": loss, "perplexity": perplexity_of(loss)} | self.board.pass_scores(parts)
 
     def conclude(self, trained: Trained) -> Result:
-        sizes, blocks = trained.summary["sizes"], self.layout.blocks
-        totals, smoothing = self._totals(sizes), np.zeros((len(self.weights), self.width))
-        smoothing[0] = self.options.beta / totals[0] * (sizes[0] > 0)
+        summary, blocks = trained.summary, self.layout.blocks
+        sizes = summary["mean_sizes" if self.has_mean else "sizes"]
+        sizes = sizes * (is_alive := sizes[0] >= LEAST_TOKENS)
+        totals = self.totals(sizes, self._smoothing(summary))
+        smoothing = np.zeros((len(self.weights), self.n_topics))
+        smoothing[0] = self._smoothing(summary) / totals[0] * is_alive
 
         def phi() -> Iterator[Table]:
-            for block, counts in zip(
-                blocks, trained.read("table", range(len(blocks))), strict=True
-            ):
-                shares = counts.values / totals[block.group, counts.packed().topics]
+            tables = trained.read("mean" if self.has_mean else "table", range(len(blocks)))
+            for block, table in zip(blocks, tables, strict=True):
+                counts = table.packed().only(is_alive[table.packed().topics])
+                shares = counts.values / totals[block.group, counts.topics]
                 yield replace(counts, values=shares.astype(np.float32))
 
-        result = self.result(sizes, phi(), self.alpha(trained.history), self.options.beta)
+        result = self.result(sizes, phi(), self.alpha(trained.history), self.beta(summary))
         return result._replace(phi_smoothing=smoothing)
 
-    def _totals(self, sizes: np.ndarray) -> np.ndarray:
+    def totals(self, sizes: np.ndarray, smoothing: np.ndarray | float) -> np.ndarray:
         """The denominators of phi, (M, T). Only words are smoothed."""
-        return np.vstack([sizes[0] + self.n_words * self.options.beta, np.maximum(sizes[1:], 1)])
+        return np.vstack([sizes[0] + self.n_words * smoothing, np.maximum(sizes[1:], 1)])
 
-    def _phi(self, counts: Dense, modalities: np.ndarray, sizes: np.ndarray) -> Dense:
-        phi = Dense(counts.values.astype(np.float32), self.width)
-        phi.array()[modalities == 0] += self.options.beta
-        phi.array()[:] /= self._totals(sizes)[modalities]
+    def _smoothing(self, summary: Summary) -> np.ndarray:
+        return summary.get("smoothing", np.full(self.n_topics, self.beta(summary)))
+
+    def _phi(
+        self, counts: Dense, modalities: np.ndarray, sizes: np.ndarray, smoothing: np.ndarray
+    ) -> Dense:
+        phi = Dense(np.maximum(counts.values, 0).astype(np.float32), self.n_topics)
+        phi.array()[modalities == 0] += smoothing.astype(np.float32)
+        phi.array()[:] /= self.totals(sizes, smoothing)[modalities]
         return phi
+
+    def _layout_of(self, batch: LoadedBatch) -> TokenLayout:
+        batch.prepared = batch.prepared or TokenLayout(batch.batch, self.n_words, self.authors)
+        return batch.prepared
+
+    def _start_step(
+        self, batch: LoadedBatch, table: Rows, sums: SparseSums, directive: StartDirective
+    ) -> None:
+        assert self._em
+        if not directive.is_drawing:
+            self._em.batch_step(batch, table, sums, directive)
+            return
+        sweep = Sweep(self._layout_of(batch), table.refs, None, self.n_topics)
+        sweep.deal(self._em.drawn_topics(batch, table, directive, sweep.tokens.starts))
+        self.push(sweep, sums)
+        batch.state = sweep.state()
+
+    def _first_counts(self, shard: Shard) -> Update:
+        table = nothing(shard.n_rows, self.n_topics, np.int32)
+        if self._keeps_counts:
+            blocks = (self._previous_rows(block) for block, _ in shard)
+            table = joined(blocks, shard.n_rows, table).packed()
+        return Version(table, {}, {"sizes": (yield _sizes(shard, table)), "pass": np.zeros(1)})
 
     def _previous_rows(self, block: Block) -> Packed:
         assert self.previous
-        counts = self.previous.counts(block.rows).rint().astype(np.int32)
+        counts = self.previous.counts(block.rows)
         if block.group and block.rows.start not in self.authors:
             counts *= 0
+        # The mean of samples has fractions. Each is carried on to the next count, so none is lost.
+        whole = np.rint(counts.data)
+        counts.data = whole + np.diff(np.rint(np.cumsum(counts.data - whole)), prepend=0)
+        counts = counts.astype(np.int32)
         counts.eliminate_zeros()
-        return replace(Packed.of(counts), width=self.width)
+        return replace(Packed.of(counts), width=self.n_topics)
 
 
 def modality_of(setup: Setup, role: str) -> int:
@@ -216,6 +327,20 @@ def modality_of(setup: Setup, role: str) -> int:
             f"in {key}. The modalities present are: {', '.join(vocabulary.modalities)}."
         )
     return index
+
+
+def _phi_change(shard: Shard, version: Version) -> Rounds[float]:
+    """The mean L1 distance of a topic from what it was before this pass."""
+    table, private, summary = version
+
+    def change(place: slice) -> np.ndarray:
+        now = private.get("counts", table)[place].packed().matrix()
+        before = private["earlier"][place].packed().matrix()
+        sizes = np.maximum([summary["sizes"][0], summary["earlier_sizes"]], 1)
+        return np.array([abs(now / sizes[0] - before / sizes[1]).sum()])
+
+    total = yield {block.number: change(place) for block, place in shard if not block.group}
+    return float(total[0, 0]) / table.width
 
 
 def _sizes(shard: Shard, counts: Packed) -> Parts:

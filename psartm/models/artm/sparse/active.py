@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from psartm.kernels.active import cells, fitting
+from psartm.kernels.active import cells, drawing, fitting
 from psartm.kernels.active.arrays import Columns, Entries, Slots
 from psartm.kernels.active.rows import ranked
 from psartm.kernels.active.voting import Votes, choose_topics
@@ -126,6 +126,11 @@ class ActiveTopics:
         """n_wt (R, T + 1) in whole numbers, after a `fit` with this rounding."""
         arrays = cells.collected(self.entries, self.slots, self._cells, rounding.used)
         return Packed(*arrays, self.n_topics + 1)
+
+    def draw_topics(self, random: np.ndarray, places: np.ndarray, topics: np.ndarray) -> None:
+        """See `drawing.draw_topics`. It needs a `fit` without rounding."""
+        prior = self.columns.prior
+        drawing.draw_topics(self.entries, prior, self.slots, self._cells, random, places, topics)
 
     def _columns_of(self, topics: np.ndarray | None) -> tuple[np.ndarray, int]:
         """Each slot's place among the topics, or -1, and the number of the topics."""

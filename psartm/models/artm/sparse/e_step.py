@@ -67,36 +67,18 @@ class SparseEStep:
         parts: defaultdict[str, float],
     ) -> Iterator[tuple[slice, ActiveTopics]]:
         """Push the counts and add to the score parts, a group of documents at a time."""
-        batch, columns, terms = loaded.batch, directive.columns, self.terms(directive.pass_number)
-        modalities = self._modalities.take(batch.rows)
-        entries = Entries(
-            batch.indptr,
-            batch.words,
-            batch.counts,
-            self._weights.take(batch.rows),
-            modalities,
-            refs,
-        )
-        votes, n_topics = votes_of(entries, columns), len(columns.prior) - 1
-        n_slots = slot_counts(batch.indptr, n_topics, directive.generosity)
+        batch, n_topics = loaded.batch, len(directive.columns.prior) - 1
         key = "dice", self._seed, directive.pass_number, loaded.number
         dice = keyed_noise([""], DICE + MOST_SLOTS * LANES, *key)[0]
-        scales, is_scored = self.scales.take(batch.rows), modalities == self._objective.main
+        scales = self.scales.take(batch.rows)
+        is_scored = self._modalities.take(batch.rows) == self._objective.main
 
-        sizes = np.diff(batch.indptr) * n_slots + 4 * sum(len(t.scope.topics) for t in terms)
-        for part in runs_of(sizes, MOST_CELLS):
-            active = ActiveTopics(entries, columns, n_slots, part, is_stepwise=bool(terms))
-            active.choose(votes)
-            if terms:
-                documents = Documents(batch, loaded.labels, part)
-                self._fit_with(terms, active, votes, documents, directive)
+        for part, active, n_passes in self._groups(loaded, refs, directive):
             used = np.empty(active.n_documents, np.int64)
             rounding = Rounding(
                 scales, is_scored, dice, np.uint64(keyed_hash(*key, part.start)), used
             )
-            likelihood, n_tokens = active.fit(
-                0 if terms else self._inner_passes, self._discount, rounding
-            )
+            likelihood, n_tokens = active.fit(n_passes, self._discount, rounding)
             sums(active.rounded_counts(rounding))
             n_documents = int(np.count_nonzero(np.diff(active.entries.indptr)))
             parts["log_likelihood"] += likelihood
@@ -104,6 +86,35 @@ class SparseEStep:
             parts["documents"] += n_documents
             parts["theta_zeros"] += n_documents * n_topics - int((used - 1).sum())
             yield part, active
+
+    def drawn_topics(
+        self, loaded: LoadedBatch, refs: np.ndarray, directive: Directive, starts: np.ndarray
+    ) -> np.ndarray:
+        """Draw a topic for each token. Those of row r are at starts[r] : starts[r + 1]."""
+        topics, places = np.empty(starts[-1], np.int32), starts[:-1].copy()
+        random = np.array([keyed_hash("first topics", self._seed, loaded.number)], np.uint64)
+        for _, active, n_passes in self._groups(loaded, refs, directive):
+            active.fit(n_passes, self._discount)
+            active.draw_topics(random, places, topics)
+        return topics
+
+    def _groups(
+        self, loaded: LoadedBatch, refs: np.ndarray, directive: Directive
+    ) -> Iterator[tuple[slice, ActiveTopics, int]]:
+        """Each group of documents, its active topics, and the inner passes that they still need."""
+        batch, columns, terms = loaded.batch, directive.columns, self.terms(directive.pass_number)
+        weights, modalities = self._weights.take(batch.rows), self._modalities.take(batch.rows)
+        entries = Entries(batch.indptr, batch.words, batch.counts, weights, modalities, refs)
+        votes = votes_of(entries, columns)
+        n_slots = slot_counts(batch.indptr, len(columns.prior) - 1, directive.generosity)
+        sizes = np.diff(batch.indptr) * n_slots + 4 * sum(len(t.scope.topics) for t in terms)
+        for part in runs_of(sizes, MOST_CELLS):
+            active = ActiveTopics(entries, columns, n_slots, part, is_stepwise=bool(terms))
+            active.choose(votes)
+            if terms:
+                documents = Documents(batch, loaded.labels, part)
+                self._fit_with(terms, active, votes, documents, directive)
+            yield part, active, 0 if terms else self._inner_passes
 
     def _fit_with(
         self,

@@ -4,29 +4,27 @@ Only n + r is stored. Beta, and a regularizer that adds the same to every word, 
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from math import fsum, sqrt
 
 import numpy as np
-from scipy import sparse
 
 from psartm.kernels.active import rows as kernels
 from psartm.kernels.active.arrays import Columns
 from psartm.models.artm.objective import ALPHA, Objective
-from psartm.models.artm.phi_terms import Weighted, sparse_term, weighed
+from psartm.models.artm.phi_terms import weighed, with_terms
 from psartm.models.artm.sparse.active import columns_of, ranked_rows
 from psartm.models.artm.sparse.first_counts import first_counts
 from psartm.models.artm.sparse.growth import Growth
 from psartm.models.artm.sparse.tokens import token_counts
 from psartm.models.artm.start import Start
 from psartm.models.previous import Previous
-from psartm.regularizers.hooks import ShardView, WordView
+from psartm.regularizers.hooks import ShardView
 from psartm.storage.vocabulary import Vocabulary
 from psartm.tables.layout import Block, Shard
-from psartm.tables.packed_totals import by_group, column_totals
+from psartm.tables.packed_totals import any_column_totals, by_group, column_totals
 from psartm.tables.table import Packed, Table, nothing, stacked
-from psartm.tables.update import Blend, Rounds, Summary, Update, Version, from_all
+from psartm.tables.update import Blend, Rounds, Summary, Update, Version
 
 # A smaller count is dropped. It is less than one grain, or single grains would always be lost.
 LEAST_COUNT = 0.02
@@ -109,10 +107,8 @@ class SparseMStep:
             )
             varying = yield from weighed(terms, view)
             if varying or shifts.min() < 0:
-                is_formed = summary["unformed"] == 0
-                raw = self._joined(
-                    shard, self._regularized(shard, counts, shifts, varying, is_formed)
-                )
+                blocks = with_terms(shard, counts, shifts, varying, summary["unformed"] == 0)
+                raw = self._joined(shard, (block.only(block.values > 0) for block in blocks))
         regularized = None if raw is counts else raw
         next_pass = pass_number + blend.ends_pass
         phi = yield from self._phi(shard, counts, summary, next_pass, shifts, regularized)
@@ -149,28 +145,6 @@ class SparseMStep:
         for group, place in by_group(shard):
             yield from shard.crew.over(partial(blended, spreads[group]), counts.starts, place)
 
-    def _regularized(
-        self,
-        shard: Shard,
-        counts: Packed,
-        shifts: np.ndarray,
-        varying: list[Weighted],
-        is_formed: np.ndarray,
-    ) -> Iterator[Packed]:
-        for block, place in shard:
-            raw = counts[place].matrix()
-            for view, tau in varying:
-                if block.group in view.scope.modalities:
-                    term, topics = sparse_term(WordView(view, block, place)), view.scope.topics
-                    values = term.data * (tau[block.group] * is_formed[topics])[term.indices]
-                    raw = raw + sparse.csr_array(
-                        (values, topics[term.indices], term.indptr), raw.shape
-                    )
-            table = Packed.of(raw)
-            values = table.values + np.minimum(shifts[block.group], 0)[table.topics]
-            table = replace(table, values=np.clip(values, 0, 1e30).astype(np.float32))
-            yield table.only(table.values > 0)
-
     def _phi(
         self,
         shard: Shard,
@@ -183,9 +157,7 @@ class SparseMStep:
         """Normalize, and put what the E-step of this pass needs into the summary."""
         totals = summary["sizes"]
         if regularized is not None:
-            largest = max((yield from from_all(shard, float(regularized.values.max(initial=0)))))
-            bound = largest * len(self._vocabulary)
-            totals, summary["nonzeros"] = yield from column_totals(shard, regularized, bound)
+            totals, summary["nonzeros"] = yield from any_column_totals(shard, regularized)
         smoothing = np.maximum(shifts, 0)
         totals = totals + self._n_words * smoothing
         inverses = np.divide(1, totals, out=0 * totals, where=totals > 1e-30)

@@ -43,7 +43,7 @@ class SparseArtm(Artm[Directive, SparseSums]):
         self.beta = BETA * token_counts(self.vocabulary)[self.main]
         if objective.options.beta is not None:
             self.beta = objective.options.beta
-        self._e_step = SparseEStep(
+        self.e_step = SparseEStep(
             objective, self.vocabulary, self.train.seed, self.train.inner_passes
         )
 
@@ -54,7 +54,7 @@ class SparseArtm(Artm[Directive, SparseSums]):
             self.vocabulary,
             self.first,
             self.previous,
-            self._e_step.scales,
+            self.e_step.scales,
             self.beta,
             self.train.seed,
         )
@@ -74,7 +74,7 @@ class SparseArtm(Artm[Directive, SparseSums]):
 
     def directive(self, pass_number: int, summary: Summary, history: Sequence[Scores]) -> Directive:
         pass_number += self.passes_before
-        sizes = summary["sizes"].sum(axis=0) if self._e_step.terms(pass_number) else np.empty(0)
+        sizes = summary["sizes"].sum(axis=0) if self.e_step.terms(pass_number) else np.empty(0)
         tokens = self.corpus.totals[:, self.main].sum() / self.n_topics
         is_refining = summary["age"][0] >= REFINING_AGE and tokens >= REFINING_TOKENS
         return Directive(pass_number, columns_in(summary), 2 if is_refining else 1, sizes)
@@ -87,7 +87,7 @@ class SparseArtm(Artm[Directive, SparseSums]):
         if batch.is_test:
             scorer.add(slice(0, batch.batch.n_documents))
         else:
-            for documents, active in self._e_step.run(batch, table.refs, sums, directive, parts):
+            for documents, active in self.e_step.run(batch, table.refs, sums, directive, parts):
                 scorer.add(documents, active)
         return dict(parts)
 
