@@ -32,6 +32,7 @@ class Authors:
         self._span = model.vocabulary.span(self.modality)
         self.names = model.vocabulary.tokens[self._span]
         self._counts = model.counts(self._span)  # Each author's tokens in each topic.
+        self._counts.data = self._counts.data.round(2)  # Phi's rounding errors are smaller.
         self.tokens = self._counts.sum(axis=1)
 
     def number_of(self, name: str) -> int:

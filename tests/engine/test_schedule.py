@@ -5,7 +5,7 @@ import pytest
 
 from psartm.models import base
 from psartm.models.options import TrainOptions
-from psartm.protocol.schedule import Schedule
+from psartm.protocol.schedule import Preluded, Schedule
 from psartm.training.config import Config
 from tests import planted
 from tests.planted import fit
@@ -32,6 +32,22 @@ def sizes(n_batches, enough, **options):
 )
 def test_a_warmup_makes_its_updates_from_bounded_windows(n_batches, warmup):
     assert sizes(n_batches, 40) == warmup + [[n_batches]] * (5 - len(warmup))
+
+
+@pytest.mark.parametrize(("n_batches", "n_small"), [(1, 3), (40, 0), (40, 25), (20_000, 95)])
+def test_a_prelude_has_its_windows_and_no_batch_is_in_two_at_once(n_batches, n_small):
+    options, masses = TrainOptions(schedule="detsync"), np.ones(n_batches)
+    schedule = Preluded(options, masses, 1, 40, n_small)
+
+    windows = schedule.windows(1) + schedule.windows(2)
+
+    assert [window.number for window in windows] == list(range(1, len(windows) + 1))
+    *small, whole = (window for window in windows if window.is_prelude)
+    assert (len(small), len(whole.batches)) == (n_small, n_batches)
+    assert all(len(window.batches) <= 40 for window in small)
+    for window in windows:
+        unseen = windows[window.reads : window.number - 1]
+        assert not any(np.intersect1d(other.batches, window.batches).size for other in unseen)
 
 
 def test_a_run_of_the_first_release_keeps_its_windows():

@@ -19,8 +19,10 @@ SUBJECTS = {"kim": "cat dog pet", "lee": "cat dog pet", "ng": "tax law court"}
 
 @pytest.mark.filterwarnings("ignore:.* topics are dead")
 @pytest.mark.parametrize("n_topics", [5, 350])
-def test_the_table_holds_every_token_once(n_topics):
-    model = LDA(n_topics, passes=3, beta=1.0).fit(COUNTS * 20).model_
+@pytest.mark.parametrize("em_start", [False, True])
+def test_the_table_holds_every_token_once(n_topics, em_start):
+    settings = {"model.em_start": em_start, "model.average": False}
+    model = LDA(n_topics, passes=3, beta=1.0, settings=settings).fit(COUNTS * 20).model_
 
     np.testing.assert_allclose(model.counts().sum(axis=1), 20 * COUNTS.sum(axis=0), rtol=1e-6)
 
@@ -92,7 +94,8 @@ def test_a_chain_stops_by_itself(rule):
 
     assert 10 < len(model.history_) < 200
     if rule == "phi":
-        a, b = (LDA(4, passes=n).fit(COUNTS).model_.counts().toarray() for n in (6, 7))
+        samples = (LDA(4, passes=n, settings={"model.average": False}) for n in (6, 7))
+        a, b = (sample.fit(COUNTS).model_.counts().toarray() for sample in samples)
         change = np.abs(a / a.sum(axis=0) - b / b.sum(axis=0)).sum(axis=0).mean()
         assert model.history_[6]["phi_change"] == pytest.approx(change, rel=1e-5)
 
@@ -191,7 +194,8 @@ def test_the_first_sweeps_are_those_of_lda_and_co_authors_share_alike():
     np.testing.assert_array_equal(
         model.components_, LDA(3, passes=5, beta=0.01, **priors).fit(texts).components_
     )
-    assert dict(Authors(model.model_).experts(np.ones(3), 3)) == {"lee": 80, "kim": 20, "ng": 20}
+    tokens = dict(Authors(model.model_).experts(np.ones(3), 3))
+    assert tokens == pytest.approx({"lee": 80, "kim": 20, "ng": 20}, abs=0.02)
 
 
 @pytest.mark.slow

@@ -17,6 +17,7 @@ from psartm.kernels.sampling.counts import SLOT_BITS, TOPIC_MASK, UNASSIGNED, Co
 from psartm.tables.table import Packed
 
 SWEEPS, BETA, N_WORDS, N_OWNERS = 2000, 0.1, 10, 3
+STRIDE = 4  # MHATM scores every fourth token, and draws the others within a pair of owners.
 # The word and the document of each token, sorted by word.
 WORDS = np.repeat([0, 1, 2], [10, 8, 2])
 DOCUMENTS = np.arange(len(WORDS)) % 3
@@ -115,12 +116,18 @@ def replay(problem, method, states):
         totals = held.sum(axis=1, keepdims=True) + problem.alpha.sum()
         target = proposal = (held + problem.alpha) * phi / totals
         law = target / target.sum()
+        is_scored = method != "metropolis" or token % STRIDE == 0
         if method == "metropolis":
             proposal = (held * phi + problem.alpha * phi_row(problem.n_wk, word)) / totals
             ratios, place = target / proposal, (old >> SLOT_BITS, old & TOPIC_MASK)
-            law = proposal / proposal.sum() * np.minimum(1, ratios / ratios[place])
+            slots = np.arange(len(held))[:, None]
+            pairs = [(slots == place[0]) | (slots == s) for s in slots if s != place[0]]
+            draws = [proposal] if is_scored or not pairs else [proposal * pair for pair in pairs]
+            law = np.mean([own / own.sum() for own in draws], axis=0)
+            law *= np.minimum(1, ratios / ratios[place])
             law[place] += 1 - law.sum()
-        yield law, proposal.sum() / len(held)
+        weight = STRIDE * is_scored if method == "metropolis" else 1
+        yield law, (proposal.sum() / len(held)) ** weight
         count(problem, n_wk, n_ak, token, old if method == "delayed" else new, 1)
 
 
@@ -158,7 +165,8 @@ def surprise(observed, expected):
         pytest.param("metropolis", AUTHORS, 350, id="authors, metropolis"),
     ],
 )
-def test_every_draw_has_its_exact_law(method, owners, n_topics):
+def test_every_draw_has_its_exact_law(method, owners, n_topics, monkeypatch):
+    monkeypatch.setattr("psartm.kernels.sampling.counts.SCORED", 6)
     problem = problem_of(owners, n_topics, method)
     observed, expected = np.zeros((2, len(WORDS), N_OWNERS, n_topics))
 

@@ -21,12 +21,13 @@ from psartm.kernels.sampling.counts import (
     forget_word,
     recount,
     row_of,
+    scored_sample,
     word_phi,
 )
 from psartm.kernels.sampling.draws import first_above
+from psartm.util.iterables import starts_of
 
-# Only about this many tokens of a batch are scored, because scoring does loop over the topics.
-SCORED = 2000
+MOST_ROUNDS = 1
 
 
 class Authors(NamedTuple):
@@ -65,11 +66,11 @@ def ergodic(
     `rooms` holds, for each owner, the number of tokens in its documents of this batch.
     """
     (starts, topics, values), n = outside, len(tokens.states)
-    bag_starts, slots = np.append(0, np.cumsum(rooms)), 1 << (3 * n).bit_length()
+    bag_starts, slots = starts_of(rooms), 1 << (3 * n).bit_length()
     authors = Authors(
         starts,
         topics,
-        np.append(0, np.cumsum(values, dtype=np.int64)),
+        starts_of(values),
         bag_starts,
         bag_starts.copy(),
         np.empty(bag_starts[-1], np.int32),
@@ -78,7 +79,8 @@ def ergodic(
         np.zeros(slots, np.int32),
     )
     word = Word(np.zeros(len(counts.word), np.int32), np.zeros(len(counts.word) + 1, np.int64))
-    return _ergodic(tokens, authors, counts, word, random, 1 + n // SCORED)
+    stride, scale = scored_sample(tokens)
+    return scale * _ergodic(tokens, authors, counts, word, random, stride)
 
 
 @kernel
@@ -89,7 +91,7 @@ def _ergodic(
     for i, state in enumerate(tokens.states):
         first = tokens.owner_starts[tokens.documents[i]]
         _give(authors, tokens.owners[first + (state >> SLOT_BITS)], i, state & TOPIC_MASK)
-    logs, n_scored, inverses = 0.0, 0, counts.inverses.sum()
+    logs, inverses = 0.0, counts.inverses.sum()
     for w in range(len(tokens.refs)):
         _unpack_word(tokens, w, counts, word)
         for i in range(tokens.starts[w], tokens.starts[w + 1]):
@@ -101,7 +103,6 @@ def _ergodic(
             recount(counts, k, -1)
             if i % stride == 0:
                 logs += log(_probability(tokens, w, owners, authors, counts, inverses))
-                n_scored += 1
             slot, k = _rounds(tokens, w, owners, slot, k, authors, counts, word, random)
             tokens.states[i] = k | slot << SLOT_BITS
             _give(authors, owners[slot], i, k)
@@ -110,7 +111,7 @@ def _ergodic(
         topics, _, n = row_of(tokens, w, counts)
         for j in range(n):
             word.outside[topics[j]] = 0
-    return logs * len(tokens.states) / max(n_scored, 1)
+    return logs
 
 
 @helper
@@ -129,7 +130,7 @@ def _rounds(
     topics, _, length = row_of(tokens, w, counts)
     n, n_topics, beta = np.int64(length), len(counts.word), counts.beta
     f, t = word_phi(counts, k), 0.0  # 0 means that t_ak has not been looked up yet.
-    for _ in range(len(owners)):
+    for _ in range(min(len(owners), MOST_ROUNDS)):
         other = int(uniform(random) * len(owners))
         new = _topic_of(authors, owners[other], tokens, counts, uniform(random))
         if uniform(random) * f < word_phi(counts, new):

@@ -1,10 +1,11 @@
 """Collapsed Gibbs sampling for LDA and the author-topic model, with the variants MCATM and MHATM.
 
-p(a, k)
-(n_ak f_k + alpha_k f_k) / (n_a + sum alpha), without the token itself. The first term is enumerated
-over the few topics that the owner has. The second term is seldom chosen. `gibbs` draws from it
-exactly, through sums over blocks of about sqrt(T) topics. `metropolis` draws from alias tables, and
-then corrects the draw.
+    p(a, k) ~ (n_ak f_k + alpha_k f_k) / (n_a + sum alpha), without the token itself
+
+The first term is enumerated over the few topics that an owner has. The second term is seldom
+chosen. `gibbs` draws from it exactly, through sums over blocks of about sqrt(T) topics.
+`metropolis` draws from tables that are made once, and then corrects the draw. It also enumerates
+only two of the owners.
 """
 
 from typing import NamedTuple
@@ -26,6 +27,7 @@ from psartm.kernels.sampling.counts import (
     recount,
     row_of,
     scored,
+    scored_sample,
     word_phi,
 )
 from psartm.kernels.sampling.draws import Alias, build_alias, draw_alias, first_above, new_alias
@@ -44,9 +46,16 @@ class Outside(NamedTuple):
 
     word: np.ndarray
     inverses: np.ndarray
-    topics: np.ndarray  # The topic of each entry of the word's alias table, `own`.
-    own: Alias
-    shared: Alias
+    topics: np.ndarray  # The topics in which the word has counts,
+    sums: np.ndarray  # and the running sums of their weights.
+    shared: Alias  # The part of the smoothing.
+
+
+class Chosen(NamedTuple):
+    """The owners among which MHATM draws the current token."""
+
+    slots: np.ndarray
+    owners: np.ndarray
 
 
 def gibbs(
@@ -65,12 +74,20 @@ def gibbs(
 def metropolis(
     tokens: Tokens, lists: Lists, counts: Counts, random: np.ndarray, outside_sizes: np.ndarray
 ) -> float:
-    """Sweep a batch by MHATM. `outside_sizes` (T,) is n_k + V beta without the batch."""
-    n = len(counts.word)
+    """Sweep a batch by MHATM, and return an estimate of the same sum.
+
+    `outside_sizes` (T,) is n_k + V beta without the batch.
+    """
+    n, most = len(counts.word), np.diff(tokens.owner_starts).max()
     outside = Outside(
-        np.zeros(n), 1 / outside_sizes, np.empty(n, np.uint16), new_alias(n), new_alias(n)
+        np.zeros(n), 1 / outside_sizes, np.empty(n, np.uint16), np.empty(n), new_alias(n)
     )
-    return _metropolis(tokens, lists, counts, random, outside, _scratch(tokens, lists))
+    chosen, sums = (
+        Chosen(np.empty(most, np.int64), np.empty(most, np.uint32)),
+        _scratch(tokens, lists),
+    )
+    stride, scale = scored_sample(tokens)
+    return scale * _metropolis(tokens, lists, counts, random, outside, chosen, sums, stride)
 
 
 def _scratch(tokens: Tokens, lists: Lists) -> np.ndarray:
@@ -104,15 +121,17 @@ def _gibbs(
             if old != UNASSIGNED:
                 _take(lists, tokens.owners[first + (old >> SLOT_BITS)], old & TOPIC_MASK)
                 own, shared = _recount(counts, blocks, old & TOPIC_MASK, -1, own, shared)
-            n, listed, weights = _enumerate(tokens, first, last, lists, counts, alphas, sums)
+            n, listed, weights = _enumerate(tokens.owners, first, last, lists, counts, alphas, sums)
             total = listed + weights * (own + shared)
             product, logs = scored(product, logs, total / (last - first))
             u = uniform(random) * total
             if u < listed:
-                slot, place = _listed(tokens, first, lists, first_above(sums, 0, n, u))
+                slot, place = _listed(tokens.owners, first, lists, first_above(sums, 0, n, u))
                 k = np.int64(lists.topics[place])
             else:
-                slot = _any_owner(tokens, first, last, lists, alphas, (u - listed) / (own + shared))
+                slot = _any_owner(
+                    tokens.owners, first, last, lists, alphas, (u - listed) / (own + shared)
+                )
                 k = _any_topic(counts, blocks, uniform(random) * (own + shared))
                 place = place_in(lists, tokens.owners[first + slot], k)
             tokens.states[i] = k | slot << SLOT_BITS
@@ -132,48 +151,51 @@ def _metropolis(
     counts: Counts,
     random: np.ndarray,
     outside: Outside,
+    chosen: Chosen,
     sums: np.ndarray,
+    stride: int,
 ) -> float:
     """Redraw tokens.states, and keep `lists` and `counts` in step with them.
 
     The proposal q has g_k in its second term. Every token must have a topic already, and alpha must
-    be symmetric.
+    be symmetric. Every `stride`-th token is scored, and so is drawn among all its owners.
     """
     n_topics, alpha = len(counts.word), counts.alpha[0]
     for k in range(n_topics):
         outside.shared.chances[k] = alpha * counts.beta * outside.inverses[k]
     shared, product, logs = build_alias(outside.shared, n_topics), 1.0, 0.0
+    alphas, until_scored = alpha * n_topics, 0
     for word in range(len(tokens.refs)):
-        n_own = _unpack_word_outside(tokens, word, counts, outside)
-        own = build_alias(outside.own, n_own)
+        n_own, own = _unpack_word_outside(tokens, word, counts, outside)
         for i in range(np.uint64(tokens.starts[word]), np.uint64(tokens.starts[word + 1])):
             first, last = _owners_of(tokens, i)
             old_slot = np.int64(tokens.states[i] >> SLOT_BITS)
             old = np.int64(tokens.states[i] & TOPIC_MASK)
             left = _take(lists, tokens.owners[first + old_slot], old)
             recount(counts, old, -1)
-            n, listed, weights = _enumerate(
-                tokens, first, last, lists, counts, alpha * n_topics, sums
-            )
+            m = _choose(tokens.owners[first:last], old_slot, not until_scored, random, chosen)
+            n, listed, weights = _enumerate(chosen.owners, 0, m, lists, counts, alphas, sums)
             total = listed + weights * (own + shared)
-            product, logs = scored(product, logs, total / (last - first))
-            u = uniform(random) * total
+            if not until_scored:
+                (product, logs), until_scored = scored(product, logs, total / m), stride
+            u, until_scored = uniform(random) * total, until_scored - 1
             if u < listed:
-                slot, place = _listed(tokens, first, lists, first_above(sums, 0, n, u))
+                j, place = _listed(chosen.owners, 0, lists, first_above(sums, 0, n, u))
                 k = np.int64(lists.topics[place])
             else:
-                slot = _any_owner(
-                    tokens, first, last, lists, alpha * n_topics, (u - listed) / (own + shared)
-                )
-                if uniform(random) * (own + shared) < own:
-                    k = np.int64(outside.topics[draw_alias(outside.own, n_own, uniform(random))])
+                j = _any_owner(chosen.owners, 0, m, lists, alphas, (u - listed) / (own + shared))
+                u = uniform(random) * (own + shared)
+                if u < own:
+                    k = np.int64(outside.topics[first_above(outside.sums, 0, n_own, u)])
                 else:
                     k = draw_alias(outside.shared, n_topics, uniform(random))
-                place = place_in(lists, tokens.owners[first + slot], k)
-            held = lists.counts[place] * (place < lists.ends[tokens.owners[first + slot]])
-            if uniform(random) * _ratio(counts, outside, old, left) >= _ratio(
-                counts, outside, k, held
-            ):
+                place = place_in(lists, chosen.owners[j], k)
+            slot, held = (
+                chosen.slots[j],
+                lists.counts[place] * (place < lists.ends[chosen.owners[j]]),
+            )
+            ours, theirs = _ratio(counts, outside, old, left), _ratio(counts, outside, k, held)
+            if theirs < ours and uniform(random) * ours >= theirs:
                 slot, k = old_slot, old
                 place = place_in(lists, tokens.owners[first + slot], k)
             tokens.states[i] = k | slot << SLOT_BITS
@@ -183,6 +205,24 @@ def _metropolis(
         for j in range(n_own):
             outside.word[outside.topics[j]] = 0
     return logs + log(product)
+
+
+@helper
+def _choose(
+    owners: np.ndarray, slot: int, takes_all: bool, random: np.ndarray, chosen: Chosen
+) -> int:
+    """Choose the token's owner and one other at random, or all owners. Return their number.
+
+    Either of a pair would choose the other as often, so a draw within the pair keeps the posterior.
+    """
+    if takes_all or len(owners) <= 2:
+        for j, owner in enumerate(owners):
+            chosen.slots[j], chosen.owners[j] = j, owner
+        return len(owners)
+    other = int(uniform(random) * (len(owners) - 1))
+    for j, own in enumerate((slot, other + (other >= slot))):
+        chosen.slots[j], chosen.owners[j] = own, owners[own]
+    return 2
 
 
 @helper
@@ -209,19 +249,21 @@ def _unpack_word(tokens: Tokens, word: int, counts: Counts, blocks: Blocks) -> f
 
 
 @helper
-def _unpack_word_outside(tokens: Tokens, word: int, counts: Counts, outside: Outside) -> int:
-    """Unpack a word's counts, list the weights of its alias table, and count those."""
-    (topics, values, length), n = row_of(tokens, word, counts), 0
+def _unpack_word_outside(
+    tokens: Tokens, word: int, counts: Counts, outside: Outside
+) -> tuple[int, float]:
+    """Unpack a word's counts, and list its part of the proposal. Return its length and sum."""
+    (topics, values, length), n, total = row_of(tokens, word, counts), np.uint64(0), 0.0
     for i in range(tokens.starts[word], tokens.starts[word + 1]):
         outside.word[tokens.states[i] & TOPIC_MASK] -= 1
     for j in range(length):
         k = topics[j]
         counts.word[k] = values[j]
         outside.word[k] += values[j]
-        outside.topics[n] = k
-        outside.own.chances[n] = counts.alpha[k] * outside.word[k] * outside.inverses[k]
-        n += outside.word[k] > 0
-    return n
+        total += counts.alpha[0] * outside.word[k] * outside.inverses[k]
+        outside.topics[n], outside.sums[n] = k, total
+        n += np.uint64(outside.word[k] > 0)
+    return np.int64(n), total
 
 
 @helper
@@ -246,7 +288,7 @@ def _owners_of(tokens: Tokens, i: int) -> tuple[int, int]:
 
 @helper
 def _enumerate(
-    tokens: Tokens,
+    owners: np.ndarray,
     first: int,
     last: int,
     lists: Lists,
@@ -260,7 +302,7 @@ def _enumerate(
     """
     n, total, weights = np.uint64(0), 0.0, 0.0
     for slot in range(np.uint64(first), np.uint64(last)):
-        owner = tokens.owners[slot]
+        owner = owners[slot]
         weight = 1 / (lists.totals[owner] + alphas)
         weights += weight
         for j in range(np.uint64(lists.starts[owner]), np.uint64(lists.ends[owner])):
@@ -271,11 +313,11 @@ def _enumerate(
 
 
 @helper
-def _listed(tokens: Tokens, first: int, lists: Lists, index: int) -> tuple[int, int]:
+def _listed(owners: np.ndarray, first: int, lists: Lists, index: int) -> tuple[int, int]:
     """For an entry of the running sums, return its owner's slot and its index in the lists."""
     slot = 0
     while True:
-        owner = tokens.owners[np.uint64(first + slot)]
+        owner = owners[np.uint64(first + slot)]
         length = lists.ends[owner] - lists.starts[owner]
         if index < length:
             return slot, lists.starts[owner] + index
@@ -283,10 +325,12 @@ def _listed(tokens: Tokens, first: int, lists: Lists, index: int) -> tuple[int, 
 
 
 @helper
-def _any_owner(tokens: Tokens, first: int, last: int, lists: Lists, alphas: float, u: float) -> int:
+def _any_owner(
+    owners: np.ndarray, first: int, last: int, lists: Lists, alphas: float, u: float
+) -> int:
     """Draw a slot for the second term, in proportion to 1 / (n_a + sum alpha)."""
     for slot in range(last - first - 1):
-        u -= 1 / (lists.totals[tokens.owners[first + slot]] + alphas)
+        u -= 1 / (lists.totals[owners[first + slot]] + alphas)
         if u < 0:
             return slot
     return last - first - 1

@@ -14,11 +14,17 @@ The trust is near 1 if the author has kept the main topics of her documents.
 import numpy as np
 from scipy import sparse
 
+from psartm.kernels.sampling.estimates import mixed, overlaps
 from psartm.tables.table import Packed
 
 # Equal shares are pushed as whole numbers of grains. An author with many documents needs no fine
 # ones, and her sums might not fit in 32 bits.
 GRAINS, MANY_DOCUMENTS = 16, 256
+SWEEPS = 5  # Equal shares change slowly, so they are counted only once in so many sweeps.
+
+
+def counts_shares(pass_number: int) -> bool:
+    return pass_number % SWEEPS == 1
 
 
 def grains_of(documents: np.ndarray) -> np.ndarray:
@@ -36,10 +42,7 @@ def equal_shares(authors: sparse.csr_array, counts: Packed, grains: np.ndarray) 
 
 def anchored(sampled: Packed, equal: Packed, grains: np.ndarray) -> Packed:
     """The counts n_ak, as float32. A row that is empty in `equal` stays as it is."""
-    s, e = sampled.matrix().astype(np.float64), sparse.diags_array(1 / grains) @ equal.matrix()
-    e.sort_indices()
-    kept, whole = (e * e.minimum(s)).sum(axis=1), (e * e).sum(axis=1)
-    trust = np.divide(kept, whole, out=np.ones(len(whole)), where=whole > 0)
-    s.data *= trust.repeat(np.diff(s.indptr))
-    e.data *= (1 - trust).repeat(np.diff(e.indptr))
-    return Packed.of((s + e).astype(np.float32))
+    trust, units = np.empty(len(sampled)), 1 / grains
+    overlaps(sampled.arrays, equal.arrays, units, np.zeros(sampled.width), trust)
+    arrays = mixed(sampled.arrays, trust, equal.arrays, (1 - trust) * units, 0.0)
+    return Packed(*arrays, sampled.width)

@@ -5,13 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from psartm.kernels.sampling import dense
 from psartm.kernels.sampling.counts import Counts
 from psartm.kernels.sampling.ergodic import ergodic
 from psartm.kernels.sampling.sparse import metropolis
 from psartm.models.base import Result, Setup, Trained
 from psartm.models.interface import Scores
-from psartm.models.sampling.anchor import anchored, equal_shares, grains_of
+from psartm.models.sampling.anchor import anchored, counts_shares, equal_shares, grains_of
 from psartm.models.sampling.options import small_alpha
 from psartm.models.sampling.sweep import Sweep
 from psartm.models.sampling.token_layout import tags_of
@@ -19,12 +18,14 @@ from psartm.models.sampling.training import Sampler, modality_of
 from psartm.models.targets import Targets
 from psartm.tables.layout import Shard
 from psartm.tables.sparse_sums import SparseSums, plus
-from psartm.tables.table import MAX_WIDTH, Packed, placed
+from psartm.tables.table import MAX_WIDTH, Packed, Table, nothing, placed, stacked
 from psartm.tables.update import Update, Version
 from psartm.util.errors import ConfigError
 
 ALPHA = 0.1
-FEW_AUTHORS = 2  # With more for each document, `mhatm` is faster than the sparse Gibbs sampler.
+# `mhatm` looks at two of a document's authors, and `gibbs` at all. But while the topics times the
+# authors are no more than this, the dense Gibbs sampler is faster.
+MOST_PAIRS = 1000
 
 
 class AuthorTopic(Sampler):
@@ -76,9 +77,9 @@ class AuthorTopic(Sampler):
             likelihood = sweep.gibbs(counts, random, delayed=method == "mcatm")
         return {"log_likelihood": likelihood, "without_authors": sweep.n_alone}
 
-    def push(self, sweep: Sweep, sums: SparseSums) -> None:
-        super().push(sweep, sums)
-        if self.options.anchor:
+    def push(self, sweep: Sweep, sums: SparseSums, pass_number: int) -> None:
+        super().push(sweep, sums, pass_number)
+        if self.options.anchor and counts_shares(pass_number):
             tags, places = tags_of(sweep.batch, self.authors)
             shares = equal_shares(tags, sweep.by_document(), self._grains[sweep.batch.rows[places]])
             shifted = replace(shares, topics=shares.topics + np.uint16(self.n_topics))
@@ -90,25 +91,20 @@ class AuthorTopic(Sampler):
     def advanced(
         self, shard: Shard, old: Version, changes: Packed, pass_number: int, ends_pass: bool
     ) -> Update:
-        if not self.options.anchor:
-            return (yield from super().advanced(shard, old, changes, pass_number, ends_pass))
-        changes, shares = changes.cut_at(self.n_topics)
-        private = dict(old.private)
-        if "given" not in private:  # The authors' counts in any previous model.
-            table, is_author = old.table.packed(), np.isin(shard.rows, self.authors)
-            grains = (self._grains[shard.rows] * is_author).repeat(np.diff(table.starts))
-            values = (table.values * grains).astype(np.int32)
-            private["given"] = replace(table, values=values).only(values > 0)
-        is_same_pass = old.summary["pass"][0] == pass_number and "equal" in private
-        private["equal"] = plus(private["equal" if is_same_pass else "given"].packed(), shares)
-        old = old._replace(private=private)
-        return (yield from super().advanced(shard, old, changes, pass_number, ends_pass))
+        if self.options.anchor and counts_shares(pass_number):
+            changes, shares = changes.cut_at(self.n_topics)
+            private = old.private | {"given": self._given(shard, old)}
+            before = private["equal" if old.summary["pass"][0] == pass_number else "given"]
+            old = old._replace(private=private | {"equal": plus(before.packed(), shares)})
+        return super().advanced(shard, old, changes, pass_number, ends_pass)
 
     def sample_in(self, shard: Shard, version: Version) -> Packed:
         table = version.table.packed()
         if not self.options.anchor:
             return table
-        return anchored(table, version.private["equal"].packed(), self._grains[shard.rows])
+        equal, grains = version.private["equal"].packed(), self._grains[shard.rows]
+        parts = shard.crew.over(lambda s: anchored(table[s], equal[s], grains[s]), table.starts)
+        return stacked(parts, shard.crew)
 
     def conclude(self, trained: Trained) -> Result:
         result = super().conclude(trained)
@@ -121,9 +117,17 @@ class AuthorTopic(Sampler):
             result.warnings.append(f"{n:,} documents have no author. Each was its own author.")
         return result
 
+    def _given(self, shard: Shard, version: Version) -> Table:
+        """In grains, the authors' counts that an update has kept. It needs the first version."""
+        if "given" in version.private or not self.keeps_counts:
+            return version.private.get("given", nothing(shard.n_rows, self.n_topics, np.int32))
+        table, rows = version.table.packed(), shard.rows
+        grains = self._grains[rows] * ((self.authors.start <= rows) & (rows < self.authors.stop))
+        values = (table.values * grains.repeat(np.diff(table.starts))).astype(np.int32)
+        return replace(table, values=values).only(values > 0)
+
     def _fastest_method(self) -> str:
         """Both of these sample the exact posterior."""
         documents = self.vocabulary.document_frequency[self.authors.start : self.authors.stop]
         n_authors = documents.sum() / self.corpus.n_documents
-        is_fast = self.n_topics <= dense.MOST_TOPICS or n_authors <= FEW_AUTHORS
-        return "gibbs" if is_fast else "mhatm"
+        return "gibbs" if n_authors <= max(2, MOST_PAIRS / self.n_topics) else "mhatm"

@@ -1,10 +1,8 @@
 """The running mean of a chain's samples, which predicts better than any one of them."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from psartm.kernels.active.rows import blended
+from psartm.kernels.sampling.estimates import mixed
 from psartm.tables.layout import Shard
 from psartm.tables.table import Packed, stacked
 
@@ -23,17 +21,8 @@ def averaged(shard: Shard, mean: Packed, sample: Packed, weight: float) -> Packe
     """(1 - weight) * mean + weight * sample. A row's tiny counts go to the rest of that row."""
 
     def of_span(place: slice) -> Packed:
-        old, new = mean[place], sample[place]
-        gains, no_prior = np.full(len(new), weight, np.float32), np.zeros(new.width, np.float32)
-        arrays = blended(old.arrays, 1 - weight, new.arrays, gains, no_prior, gains * LEAST_SHARE)
-        kept = Packed(*arrays, new.width)
-        wanted = (1 - weight) * _row_totals(old) + weight * _row_totals(new)
-        factors = wanted / np.maximum(_row_totals(kept), 1e-30)
-        values = kept.values * factors.repeat(np.diff(kept.starts))
-        return replace(kept, values=values.astype(np.float32))
+        weights = np.full(place.stop - place.start, weight)
+        old, new = mean[place].arrays, sample[place].arrays
+        return Packed(*mixed(old, 1 - weights, new, weights, weight * LEAST_SHARE), sample.width)
 
     return stacked(shard.crew.over(of_span, sample.starts), shard.crew)
-
-
-def _row_totals(table: Packed) -> np.ndarray:
-    return table.matrix() @ np.ones(table.width)

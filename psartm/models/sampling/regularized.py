@@ -2,8 +2,8 @@
 
     p(k) ~ max(n_dk + alpha + r_dk, 0) * (max(n_kw + r_kw, 0) + beta_k) / (the sum over all words)
 
-r_kw is computed after each window, and r_dk before each batch. A term that is the same for all
-words, and positive, is a part of beta_k.
+r_kw is computed after each window, and r_dk before each batch. The terms that are the same for all
+words are added to beta first. Their sum is beta_k if it is positive, and else a part of r_kw.
 """
 
 from collections.abc import Iterator
@@ -29,7 +29,7 @@ from psartm.tables.cache import Rows
 from psartm.tables.layout import Shard
 from psartm.tables.packed_totals import any_column_totals
 from psartm.tables.table import Packed, joined, nothing
-from psartm.tables.update import Update, Version
+from psartm.tables.update import Summary, Update, Version
 from psartm.util.errors import ConfigError
 
 LEAST_SMOOTHING = 1e-3  # Sparsing leaves this share of beta, so that no token is impossible.
@@ -85,45 +85,59 @@ class RegularizedLda(GibbsLda):
         self, shard: Shard, old: Version, changes: Packed, pass_number: int, ends_pass: bool
     ) -> Update:
         old = old._replace(table=old.private.get("counts", old.table))
-        counts, private, summary = yield from super().advanced(
-            shard, old, changes, pass_number, ends_pass
-        )
-        counts, beta, sizes = counts.packed(), self.beta(summary), summary["sizes"]
-        totals = self.totals(sizes, beta)
-        notes = {key[len(NOTE) :]: own for key, own in summary.items() if key.startswith(NOTE)}
-        view = partial(
-            ShardView,
-            shard=shard,
-            phi=replace(counts, values=(counts.values / totals[0, counts.topics]).astype("f4")),
-            counts=replace(counts, values=counts.values.astype(np.float32)),
-            sizes=sizes,
-            shifts=(shifts := np.full(sizes.shape, beta)),
-            notes=notes,
-            smoothing=beta / totals,
-        )
-        terms = self._objective.phi_terms(self.passes_before + max(1, pass_number))
-        varying = yield from weighed(terms, view)
-        blocks = with_terms(shard, view.keywords["counts"], shifts, varying, np.ones(self.n_topics))
-        table = joined(blocks, shard.n_rows, nothing(0, self.n_topics, np.float32))
-        version = Version(table, private | {"counts": counts}, summary)
+        version = yield from super().advanced(shard, old, changes, pass_number, ends_pass)
+        return (yield from self._regularized(shard, version, max(1, pass_number)))
 
-        summary["table_sizes"], _ = yield from any_column_totals(
-            shard, self.sample_in(shard, version)
-        )
-        if not summary["table_sizes"].any():
-            raise ConfigError("The regularizers leave no count above 0. Weaken them.")
-        summary["smoothing"] = np.maximum(shifts[0], LEAST_SMOOTHING * beta)
-        summary |= {NOTE + key: own for key, own in notes.items()}
-        return version
+    def first_counts(self, shard: Shard) -> Update:
+        return (yield from self._regularized(shard, (yield from super().first_counts(shard)), 1))
 
     def sample_in(self, shard: Shard, version: Version) -> Packed:
         table = version.table.packed()
         return table.only(table.values > 0)
 
     def conclude(self, trained: Trained) -> Result:
-        result, summary = super().conclude(trained), trained.summary
+        result = super().conclude(trained)
         pass_number = self.passes_before + max(1, len(trained.history))
         result.topics.prior[:] = self._objective.prior(result.topics.prior, pass_number)
         result.topics.prior[result.topics.dead] = 0
-        notes = {key[len(NOTE) :]: own for key, own in summary.items() if key.startswith(NOTE)}
-        return result._replace(arrays=notes | result.arrays)
+        return result._replace(arrays=_notes_in(trained.summary) | result.arrays)
+
+    def _regularized(self, shard: Shard, version: Version, pass_number: int) -> Update:
+        """Add the terms to a version that holds counts."""
+        counts, private, summary = version.table.packed(), version.private, version.summary
+        beta, sizes = self.beta(summary), summary["sizes"]
+        totals, shifts, notes = (
+            self.totals(sizes, beta),
+            np.full(sizes.shape, beta),
+            _notes_in(summary),
+        )
+        real = replace(counts, values=counts.values.astype(np.float32))
+        phi = replace(counts, values=(counts.values / totals[0, counts.topics]).astype(np.float32))
+        view = partial(
+            ShardView,
+            shard=shard,
+            phi=phi,
+            counts=real,
+            sizes=sizes,
+            shifts=shifts,
+            notes=notes,
+            smoothing=beta / totals,
+        )
+        terms = self._objective.phi_terms(self.passes_before + pass_number)
+        varying = yield from weighed(terms, view)
+        blocks = with_terms(shard, real, shifts, varying, np.ones(self.n_topics))
+        table = joined(blocks, shard.n_rows, nothing(0, self.n_topics, np.float32))
+        version = Version(table, private | {"counts": counts}, summary)
+
+        summary["table_sizes"], _ = yield from any_column_totals(
+            shard, self.sample_in(shard, version)
+        )
+        if sizes.any() and not summary["table_sizes"].any():
+            raise ConfigError("The regularizers leave no count above 0. Weaken them.")
+        summary["smoothing"] = np.maximum(shifts[0], LEAST_SMOOTHING * beta)
+        summary |= {NOTE + key: own for key, own in notes.items()}
+        return version
+
+
+def _notes_in(summary: Summary) -> Summary:
+    return {key.removeprefix(NOTE): own for key, own in summary.items() if key.startswith(NOTE)}

@@ -68,10 +68,10 @@ class Sampler(TopicFamily[Directive | StartDirective, SparseSums]):
             self.layout = Layout([*self.layout.groups, *others])
         self._em: EmStart | None = None
         # An update keeps the old counts, unless it samples their documents again.
-        self._keeps_counts = bool(self.options.previous) and not self.options.revisits
+        self.keeps_counts = bool(self.options.previous) and not self.options.revisits
         if isinstance(self.options, ChainOptions):
             self.has_mean |= self.options.average
-            if not self._keeps_counts and (self.options.em_start or self.options.previous):
+            if not self.keeps_counts and (self.options.em_start or self.options.previous):
                 self._em, self.width = EmStart(setup), self.n_topics + 1
                 self.pace = self.pace._replace(prelude=self._em.n_updates)
 
@@ -119,7 +119,7 @@ class Sampler(TopicFamily[Directive | StartDirective, SparseSums]):
             raise InputError("The documents hold no words.")
 
     def notes(self) -> Iterator[str]:
-        if self._keeps_counts:
+        if self.keeps_counts:
             yield "Only the new documents are sampled. The old ones keep their counts."
         elif self.options.previous:
             yield f"All {self.corpus.n_documents:,} documents are sampled, the old ones too."
@@ -163,14 +163,14 @@ class Sampler(TopicFamily[Directive | StartDirective, SparseSums]):
         )
         key = keyed_hash("sweep", self.train.seed, directive.pass_number, batch.number)
         scores |= self.sample(sweep, counts, np.array([key], np.uint64), directive.pass_number)
-        self.push(sweep, sums)
+        self.push(sweep, sums, directive.pass_number)
         batch.state = sweep.state()
         return scores | {"tokens": len(sweep.tokens.states)}
 
     def sweep_of(self, batch: LoadedBatch, table: Rows, directive: Directive) -> Sweep:
         return Sweep(self._layout_of(batch), table.refs, batch.state, self.n_topics)
 
-    def push(self, sweep: Sweep, sums: SparseSums) -> None:
+    def push(self, sweep: Sweep, sums: SparseSums, pass_number: int) -> None:
         for changes in sweep.changes():
             sums(changes)
 
@@ -179,7 +179,14 @@ class Sampler(TopicFamily[Directive | StartDirective, SparseSums]):
 
         The first sweep then adds the corpus's tokens.
         """
-        return self._em.start(shard) if self._em else self._first_counts(shard)
+        return self._em.start(shard) if self._em else self.first_counts(shard)
+
+    def first_counts(self, shard: Shard) -> Update:
+        table = nothing(shard.n_rows, self.n_topics, np.int32)
+        if self.keeps_counts:
+            blocks = (self._previous_rows(block) for block, _ in shard)
+            table = joined(blocks, shard.n_rows, table).packed()
+        return Version(table, {}, {"sizes": (yield _sizes(shard, table)), "pass": np.zeros(1)})
 
     def update(
         self, shard: Shard, old: Version, sums: Table, blend: Blend, pass_number: int
@@ -187,7 +194,7 @@ class Sampler(TopicFamily[Directive | StartDirective, SparseSums]):
         if self._em and not pass_number:
             if not self._em.is_over(old.summary):
                 return (yield from self._em.update(shard, old, sums, blend))
-            old = yield from self._first_counts(shard)
+            old = yield from self.first_counts(shard)
         version = yield from self.advanced(shard, old, sums.packed(), pass_number, blend.ends_pass)
         if not (blend.ends_pass and self.has_mean):
             return version
@@ -288,15 +295,8 @@ class Sampler(TopicFamily[Directive | StartDirective, SparseSums]):
             return
         sweep = Sweep(self._layout_of(batch), table.refs, None, self.n_topics)
         sweep.deal(self._em.drawn_topics(batch, table, directive, sweep.tokens.starts))
-        self.push(sweep, sums)
+        self.push(sweep, sums, 0)
         batch.state = sweep.state()
-
-    def _first_counts(self, shard: Shard) -> Update:
-        table = nothing(shard.n_rows, self.n_topics, np.int32)
-        if self._keeps_counts:
-            blocks = (self._previous_rows(block) for block, _ in shard)
-            table = joined(blocks, shard.n_rows, table).packed()
-        return Version(table, {}, {"sizes": (yield _sizes(shard, table)), "pass": np.zeros(1)})
 
     def _previous_rows(self, block: Block) -> Packed:
         assert self.previous
