@@ -67,7 +67,9 @@ def test_sparsing_theta_acts_on_the_draws():
         return model.model_.counts().toarray()[model.vocabulary_["tax"]].min()
 
     assert strays() < 5
-    assert strays({"name": "sparse_theta", "weight": 6}) == pytest.approx(20, abs=1)
+    assert strays({"name": "sparse_theta", "weight": 6, "first_pass": 2}) == pytest.approx(
+        20, abs=1
+    )
 
 
 @pytest.mark.filterwarnings("ignore:.* dead")
