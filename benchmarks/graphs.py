@@ -124,6 +124,7 @@ def times(contest: Contest) -> Iterator[report.Row]:
         return f"{time.perf_counter() - start:.1f} s"
 
     with contest.data.corpus() as corpus:
+        contest.model(corpus, "`gctm`, vectors", first_rounds=1, rounds=1)  # It loads the kernels.
         for n in TOPICS, 10 * TOPICS:
             own = ("`svb_pp`, no graph", "`svb_pp`, vectors", "`gctm`, vectors")
             yield TIMES.row(n, *(seconds(name, n_topics=n) for name in own))

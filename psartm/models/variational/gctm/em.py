@@ -11,7 +11,7 @@ one step up sum N ln phi - WEIGHT_DECAY |weights|^2 / 2, with the free part held
 """
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache, cached_property
 from math import sqrt
 
 import numpy as np
@@ -46,6 +46,7 @@ class GctmByEm(Gctm):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup, collapsed=True)
+        self._noise = cache(lambda shard: self.noise(shard, self.width, "h"))
 
     @cached_property
     def inputs(self) -> np.ndarray | None:
@@ -112,7 +113,9 @@ class GctmByEm(Gctm):
         w2 = dense(weights["w2"]).values
         rows = matmul(spread, w2)  # They hold h, then the odds of q, and then phi.
         if (noise := NOISE * exps(-sizes / NOISE_TOKENS)).max() > 0.01:
-            rows[:, : self.width] += noise.astype(np.float32) * self.noise(shard, self.width, "h")
+            rows[:, : self.width] += noise.astype(np.float32) * self._noise(shard)
+        else:
+            self._noise.cache_clear()
 
         def totals_of(change: Callable[..., None], *more: object) -> Rounds[np.ndarray]:
             def part(at: slice) -> np.ndarray:
