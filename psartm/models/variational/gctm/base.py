@@ -47,9 +47,8 @@ class Gctm(OnGraph):
                 if inputs is None
                 else inputs.shape[1]
             )
-            if self.names[0] not in old.arrays or (
-                old.arrays["w1"].shape != (rows, self.options.hidden)
-            ):
+            hidden, shapes = self.options.hidden, (old.arrays["w1"].shape, old.arrays["w2"].shape)
+            if self.names[0] not in old.arrays or shapes != ((rows, hidden), (hidden, self.width)):
                 raise ConfigError(
                     "An update cannot change model.method, model.hidden or model.features."
                 )
