@@ -14,6 +14,11 @@ both_families = pytest.mark.parametrize("kind", [GCTM, StreamingLDA])
 GROUPS, GROUP_WORDS = 4, 150
 
 
+@pytest.fixture(autouse=True)
+def _in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
 def edge_file(pairs):
     Path("edges.txt").write_text("".join(" ".join(map(str, edge)) + "\n" for edge in pairs))
     return "edges.txt"
