@@ -12,12 +12,12 @@ import pytest
 from scipy.sparse import csr_array
 from scipy.stats import chi2
 
-from psartm.kernels.sampling import dense, sparse
+from psartm.kernels.sampling import dense, metropolis, sparse
 from psartm.kernels.sampling.counts import SLOT_BITS, TOPIC_MASK, UNASSIGNED, Counts, Lists, Tokens
 from psartm.tables.table import Packed
 
 SWEEPS, BETA, N_WORDS, N_OWNERS = 2000, 0.1, 10, 3
-STRIDE = 4  # MHATM scores every fourth token, and draws the others within a pair of owners.
+METROPOLIS, STRIDE = ("mhatm", "ergodic"), 4  # These score only every fourth token.
 # The word and the document of each token, sorted by word.
 WORDS = np.repeat([0, 1, 2], [10, 8, 2])
 DOCUMENTS = np.arange(len(WORDS)) % 3
@@ -39,7 +39,7 @@ def problem_of(owners, n_topics, method):
     """Topics are small and unequal, so that a count that is wrong by 1 changes the law."""
     random = np.random.default_rng(0)
     alpha = random.uniform(0.5, 2, n_topics) * np.linspace(30, 70, n_topics) / n_topics
-    if method == "metropolis":  # It takes only a symmetric alpha.
+    if method in METROPOLIS:  # They take only a symmetric alpha.
         alpha[:] = alpha.mean()
     n_wk = random.poisson(0.07, (N_WORDS, n_topics))
     n_wk[-1] = random.integers(4, size=n_topics)
@@ -95,9 +95,9 @@ def sweeps(problem, method):
             beta=BETA,
             kind=np.empty(0, np.int32),
         )
-        if method == "metropolis":
-            outside_sizes = problem.n_wk.sum(axis=0) + N_WORDS * BETA
-            likelihood = sparse.metropolis(tokens, lists, counts, random, outside_sizes)
+        if method in METROPOLIS:
+            more = problem.n_wk.sum(axis=0) + N_WORDS * BETA, method == "ergodic"
+            likelihood = metropolis.metropolis(tokens, lists, counts, random, *more)
         else:
             likelihood = sparse.gibbs(tokens, lists, counts, random, method == "delayed")
         yield tokens.states, likelihood
@@ -107,6 +107,17 @@ def phi_row(n_wk, word):
     return (n_wk[word] + BETA) / (n_wk.sum(axis=0) + N_WORDS * BETA)
 
 
+def stepped(law, target, proposal, allowed=1):
+    """The law after one Metropolis-Hastings step, whose proposal is the same from every state."""
+    ratios, chances = (target / proposal).ravel(), (proposal * allowed).ravel()
+    order = np.argsort(ratios)
+    r, q, p = ratios[order], chances[order] / chances.sum(), law.ravel()[order]
+    # A move to a greater ratio is always taken, and one to a smaller ratio in proportion.
+    arriving = q * (p.cumsum() + r * ((p / r).sum() - (p / r).cumsum()))
+    leaving = p * ((q * r).cumsum() / r + 1 - q.cumsum())
+    return (p + arriving - leaving)[order.argsort()].reshape(law.shape)
+
+
 def replay(problem, method, states):
     """Yield each token's law (its owners, T) given the draws before it, and its word's chance."""
     n_wk, n_ak = counts_with_batch(problem)
@@ -114,20 +125,23 @@ def replay(problem, method, states):
         count(problem, n_wk, n_ak, token, old, -1)
         held, phi = n_ak[problem.owners[DOCUMENTS[token]]], phi_row(n_wk, word)
         totals = held.sum(axis=1, keepdims=True) + problem.alpha.sum()
-        target = proposal = (held + problem.alpha) * phi / totals
+        target = (held + problem.alpha) * phi / totals
         law = target / target.sum()
-        is_scored = method != "metropolis" or token % STRIDE == 0
-        if method == "metropolis":
-            proposal = (held * phi + problem.alpha * phi_row(problem.n_wk, word)) / totals
-            ratios, place = target / proposal, (old >> SLOT_BITS, old & TOPIC_MASK)
+        chance, place = target.sum() / len(held), (old >> SLOT_BITS, old & TOPIC_MASK)
+        if method in METROPOLIS:
+            outside = phi_row(problem.n_wk, word)
+            proposal = (held * phi + problem.alpha * outside) / totals
+            chance = (proposal.sum() / len(held)) ** (STRIDE * (token % STRIDE == 0))
+            law = np.zeros_like(target)
+            law[place] = 1
+        if method == "mhatm":
             slots = np.arange(len(held))[:, None]
-            pairs = [(slots == place[0]) | (slots == s) for s in slots if s != place[0]]
-            draws = [proposal] if is_scored or not pairs else [proposal * pair for pair in pairs]
-            law = np.mean([own / own.sum() for own in draws], axis=0)
-            law *= np.minimum(1, ratios / ratios[place])
-            law[place] += 1 - law.sum()
-        weight = STRIDE * is_scored if method == "metropolis" else 1
-        yield law, (proposal.sum() / len(held)) ** weight
+            pairs = [(slots == place[0]) | (slots == s) for s in slots if s != place[0]] or [1]
+            law = np.mean([stepped(law, target, proposal, pair) for pair in pairs], axis=0)
+        for _ in range(metropolis.ROUNDS * (method == "ergodic")):
+            law = stepped(law, target, (held + problem.alpha) / totals)
+            law = stepped(law, target, outside + 0 * held)
+        yield law, chance
         count(problem, n_wk, n_ak, token, old if method == "delayed" else new, 1)
 
 
@@ -162,11 +176,12 @@ def surprise(observed, expected):
         pytest.param("gibbs", LDA, 1030, id="lda, larger blocks"),
         pytest.param("gibbs", AUTHORS, 336, id="authors"),
         pytest.param("delayed", AUTHORS, 350, id="authors, delayed"),
-        pytest.param("metropolis", AUTHORS, 350, id="authors, metropolis"),
+        pytest.param("mhatm", AUTHORS, 350, id="authors, mhatm"),
+        pytest.param("ergodic", AUTHORS, 350, id="authors, ergodic"),
     ],
 )
 def test_every_draw_has_its_exact_law(method, owners, n_topics, monkeypatch):
-    monkeypatch.setattr("psartm.kernels.sampling.counts.SCORED", 6)
+    monkeypatch.setattr(metropolis, "SCORED", 6)
     problem = problem_of(owners, n_topics, method)
     observed, expected = np.zeros((2, len(WORDS), N_OWNERS, n_topics))
 

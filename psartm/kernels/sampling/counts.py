@@ -9,8 +9,6 @@ from psartm.kernels.compiler import helper
 from psartm.kernels.elementary import log
 
 UNASSIGNED, SLOT_BITS, TOPIC_MASK = -1, 16, 2**16 - 1
-# A Metropolis-Hastings sampler scores only about this many tokens of a batch, to save time.
-SCORED = 2000
 
 
 class Tokens(NamedTuple):
@@ -45,13 +43,6 @@ class Counts(NamedTuple):
     alpha: np.ndarray
     beta: float
     kind: np.ndarray  # An empty array. Its dtype tells numba the type of the table's values.
-
-
-def scored_sample(tokens: Tokens) -> tuple[int, float]:
-    """The step from one scored token to the next, and the tokens that each of them stands for."""
-    n = len(tokens.states)
-    stride = 1 + n // SCORED
-    return stride, n / max(1, -(-n // stride))
 
 
 @helper

@@ -6,8 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from psartm.kernels.sampling.counts import Counts
-from psartm.kernels.sampling.ergodic import ergodic
-from psartm.kernels.sampling.sparse import metropolis
+from psartm.kernels.sampling.metropolis import metropolis
 from psartm.models.base import Result, Setup, Trained
 from psartm.models.interface import Scores
 from psartm.models.sampling.anchor import anchored, counts_shares, equal_shares, grains_of
@@ -66,13 +65,10 @@ class AuthorTopic(Sampler):
         method = "gibbs" if sweep.is_first else self.method
         if pass_number <= self.options.lda_sweeps:
             likelihood = sweep.gibbs_as_lda(counts, random)
-        elif method == "ergodic":
-            outside = sweep.by_owner(-1, 0)
-            rows = outside.starts, outside.topics, outside.values
-            likelihood = ergodic(sweep.tokens, rows, sweep.rooms, counts, random)
-        elif method == "mhatm":
-            lists = sweep.lists(sweep.by_owner(0, 1))
-            likelihood = metropolis(sweep.tokens, lists, counts, random, counts.sizes - sweep.sizes)
+        elif method in ("mhatm", "ergodic"):
+            lists, outside = sweep.lists(sweep.by_owner()), counts.sizes - sweep.sizes
+            is_ergodic = method == "ergodic"
+            likelihood = metropolis(sweep.tokens, lists, counts, random, outside, is_ergodic)
         else:
             likelihood = sweep.gibbs(counts, random, delayed=method == "mcatm")
         return {"log_likelihood": likelihood, "without_authors": sweep.n_alone}

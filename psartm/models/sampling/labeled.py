@@ -54,7 +54,7 @@ class LabeledLda(Sampler):
             allowed += sparse.eye_array(1, self.width, dtype=bool).tocsr()[np.zeros(shape[0], int)]
         allowed.sort_indices()
         # Adding 1 to every allowed topic keeps it in the list even if its count is 0.
-        raised = plus(Packed.of(allowed.astype(np.int32)), sweep.by_owner(0, 1))
+        raised = plus(Packed.of(allowed.astype(np.int32)), sweep.by_owner())
         lists = sweep.lists(replace(raised, values=raised.values - 1), grows=False)
         likelihood = among_labels(sweep.tokens, lists, counts, random, np.empty(self.width))
         return {"log_likelihood": likelihood, "without_labels": int(bare.sum())}

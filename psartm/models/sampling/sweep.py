@@ -13,8 +13,7 @@ from psartm.kernels.sampling.dense import Additions
 from psartm.kernels.sampling.sparse import gibbs
 from psartm.kernels.sampling.tallies import document_counts, owner_changes, word_changes
 from psartm.models.sampling.token_layout import TokenLayout
-from psartm.tables.sparse_sums import from_entries, plus
-from psartm.tables.table import Dense, Packed, Table, gathered, nothing, placed, unpacked
+from psartm.tables.table import Dense, Packed, Table, gathered, nothing, placed, stacked, unpacked
 from psartm.util.iterables import starts_of
 
 
@@ -52,27 +51,17 @@ class Sweep:
         """The n_k of this batch before the sweep."""
         return np.bincount(self._old & TOPIC_MASK, minlength=self.n_topics)
 
-    def by_owner(self, authors: int, alone: int) -> Packed:
-        """n_ak from the authors' rows, plus the batch's old tokens times a factor.
-
-        The factor is `authors` for an author's tokens, and `alone` for those of a document without
-        authors. So (0, 1) gives the counts with this batch, and (-1, 0) the counts without it.
-        """
+    def by_owner(self) -> Packed:
+        """n_ak before the sweep. The authors' rows are followed by the documents without one."""
         n, like = len(self._authors), nothing(0, self.n_topics, np.int32)
-        if not n and alone == 1:
+        if not n:
             return self.by_document()
-        table = placed(
-            gathered(self._refs[self._authors], like).packed(), np.arange(n), self.n_owners
-        )
-        if self.is_first or not (authors or self.n_alone):
-            return table
-        tokens = self.tokens
-        owners = tokens.owners[tokens.owner_starts[tokens.documents] + (self._old >> SLOT_BITS)]
-        factors = np.where(owners < n, authors, alone)
-        return plus(
-            table,
-            from_entries(owners, self._old & TOPIC_MASK, factors, (self.n_owners, self.n_topics)),
-        )
+        parts = [gathered(self._refs[self._authors], like).packed()]
+        if self.n_alone:
+            tokens = self.tokens
+            alone = np.flatnonzero(tokens.owners[tokens.owner_starts[:-1]] >= n)
+            parts.append(self.by_document().take(alone).packed())
+        return stacked(parts)
 
     def lists(self, table: Packed, grows: bool = True) -> Lists:
         """The table's rows as lists. If `grows`, each has room for the topics that it may gain."""
@@ -88,7 +77,7 @@ class Sweep:
     def gibbs(self, counts: Counts, random: np.ndarray, delayed: bool = False) -> float:
         """Sweep with the dense sampler or the sparse one, whichever is faster for this T."""
         if self.n_topics > dense.MOST_TOPICS and not self.additions:
-            return gibbs(self.tokens, self.lists(self.by_owner(0, 1)), counts, random, delayed)
+            return gibbs(self.tokens, self.lists(self.by_owner()), counts, random, delayed)
         held, n = aligned_zeros(self.n_owners, self.n_topics), len(self._authors)
         held[:n] = unpacked(self._refs[self._authors], self.n_topics, np.int32).values
         return dense.dense_gibbs(self.tokens, held, n, counts, random, delayed, self.additions)
