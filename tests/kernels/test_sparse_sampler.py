@@ -138,7 +138,7 @@ def replay(problem, method, states):
             slots = np.arange(len(held))[:, None]
             pairs = [(slots == place[0]) | (slots == s) for s in slots if s != place[0]] or [1]
             law = np.mean([stepped(law, target, proposal, pair) for pair in pairs], axis=0)
-        for _ in range(metropolis.ROUNDS * (method == "ergodic")):
+        if method == "ergodic":
             law = stepped(law, target, (held + problem.alpha) / totals)
             law = stepped(law, target, outside + 0 * held)
         yield law, chance

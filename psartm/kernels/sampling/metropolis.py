@@ -4,9 +4,8 @@ They propose an author together with a topic. In place of f_k, a proposal may ha
 without this batch. No draw changes g, so its tables are made only once.
 
 MHATM takes the token's author and one other, and proposes from both terms of their p(a, k), with g
-in the second (see `owners`). ErgodicATM computes no sum over topics. Each of its rounds makes two
-proposals, both with a uniform author: a topic from t_ak = (n_ak + alpha) / (n_a + T alpha), and
-then one from g.
+in the second (see `owners`). ErgodicATM computes no sum over topics. It makes two proposals,
+both with a uniform author: a topic from t_ak = (n_ak + alpha) / (n_a + T alpha), then one from g.
 """
 
 from typing import NamedTuple
@@ -35,13 +34,13 @@ from psartm.kernels.sampling.owners import (
     enumerate_lists,
     give,
     listed_entry,
+    look_ahead,
     owners_of,
     room_for_sums,
     take,
 )
 
 SCORED = 2000  # Only about this many tokens of a batch are scored, since that needs all authors.
-ROUNDS = 1  # Of ErgodicATM, for each token.
 
 
 class Outside(NamedTuple):
@@ -119,6 +118,7 @@ def _sweep(
     for word in range(len(tokens.refs)):
         masses = _unpack_word(tokens, word, counts, outside, shared)
         for i in range(np.uint64(tokens.starts[word]), np.uint64(tokens.starts[word + 1])):
+            look_ahead(tokens, lists, i)
             first, last = owners_of(tokens, i)
             owners, state = tokens.owners[first:last], np.int64(tokens.states[i])
             slot, k = state >> SLOT_BITS, state & TOPIC_MASK
@@ -131,9 +131,8 @@ def _sweep(
                 (product, logs), until_scored = scored(product, logs, chance), stride
             until_scored -= 1
             if is_ergodic:
-                for _ in range(ROUNDS):
-                    pair = _by_author(pair, owners, lists, counts, random)
-                    pair = _by_word(pair, owners, lists, counts, outside, masses, random)
+                pair = _by_author(pair, owners, lists, counts, random)
+                pair = _by_word(pair, owners, lists, counts, outside, masses, random)
             else:
                 pair = _by_two_authors(pair, owners, lists, counts, outside, masses, work, random)
             owner, k = owners[np.uint64(pair.slot)], pair.topic

@@ -8,8 +8,11 @@ The first term is enumerated over the few topics that an owner has. The second i
 import numpy as np
 
 from psartm.kernels.compiler import helper
-from psartm.kernels.sampling.counts import Counts, Lists, Tokens, place_in, word_phi
+from psartm.kernels.lanes import prefetch
+from psartm.kernels.sampling.counts import SLOT_BITS, Counts, Lists, Tokens, place_in, word_phi
 from psartm.util.iterables import starts_of
+
+AHEAD = 3  # Tokens.
 
 
 def room_for_sums(tokens: Tokens, lists: Lists) -> np.ndarray:
@@ -22,6 +25,16 @@ def room_for_sums(tokens: Tokens, lists: Lists) -> np.ndarray:
 def owners_of(tokens: Tokens, i: int) -> tuple[int, int]:
     d = tokens.documents[i]
     return tokens.owner_starts[d], tokens.owner_starts[d + np.uint32(1)]
+
+
+@helper
+def look_ahead(tokens: Tokens, lists: Lists, i: int) -> None:
+    """Start to load the list that a later token is counted in. The lists lie far apart."""
+    later = min(i + np.uint64(AHEAD), np.uint64(len(tokens.states) - 1))
+    slot = tokens.owner_starts[tokens.documents[later]] + max(tokens.states[later] >> SLOT_BITS, 0)
+    start = lists.starts[tokens.owners[np.uint64(slot)]]
+    prefetch(lists.topics, start)
+    prefetch(lists.counts, start)
 
 
 @helper

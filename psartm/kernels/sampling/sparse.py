@@ -31,6 +31,7 @@ from psartm.kernels.sampling.owners import (
     enumerate_lists,
     give,
     listed_entry,
+    look_ahead,
     owners_of,
     room_for_sums,
     take,
@@ -78,6 +79,7 @@ def _gibbs(
     for word in range(len(tokens.refs)):
         own = _unpack_word(tokens, word, counts, blocks)
         for i in range(np.uint64(tokens.starts[word]), np.uint64(tokens.starts[word + 1])):
+            look_ahead(tokens, lists, i)
             first, last = owners_of(tokens, i)
             old = tokens.states[i]
             if old != UNASSIGNED:
