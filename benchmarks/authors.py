@@ -1,17 +1,19 @@
 """The author-topic samplers, compared with each other and with gensim, and how they scale."""
 
 import argparse
-import resource
 import warnings
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
-from itertools import islice, takewhile
+from itertools import islice, product, takewhile
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 from gensim.matutils import Sparse2Corpus
 from gensim.models import AuthorTopicModel
 from scipy import sparse
+from scipy.special import gammaln
 
 from benchmarks import plots, report
 from benchmarks.contenders import timed
@@ -25,30 +27,35 @@ from psartm.ingest.chunks import Group, encode
 from psartm.ingest.document import Document
 from psartm.ingest.language.tokenizer import Tokenizer
 from psartm.ingest.readers import read_documents
+from psartm.models.families import inference_from_words
 from psartm.models.sampling.options import AuthorOptions
 from psartm.storage.batch import Batch
 from psartm.storage.corpus_file import Corpus
+from psartm.storage.model import Model
 from psartm.util.input_options import InputOptions
 
 METHODS = "gibbs", "mcatm", "mhatm", "ergodic"
-DEFAULT = AuthorOptions().method
-TOPICS, SUBSET, HELD_OUT = 100, 6000, 600
-ALPHA = 0.5  # Both programs predict much better with this prior than with 0.1.
-TURNS, PEER_PASSES = (1, 1, 1, 2, 5, 10, 10, 20, 25, 25, 25, 25), 5
-TIMED_SWEEPS = {"model.lda_sweeps": 1, "train.passes": 3}  # The one LDA sweep is not timed.
-SAMPLERS = Table(
-    "families.md",
-    "author samplers",
-    "method | held-out perplexity | against `gibbs` | time",
-    keys=1,
-)
+LDA_SWEEPS = AuthorOptions().lda_sweeps
+TOPICS, HELD_OUT, AUTHOR_SWEEPS, TURN = 100, 600, 12, 4
+PAPERS = {"quality": 6000, "samplers": 12_000, "growth": 6000}
+# gensim predicts much better with this alpha than with its default.
+PEER_ALPHA, PEER_PASSES = 0.5, 5
+LEAST_PAPERS, LOST_SHARE = 8, 0.1
+# Only the last two sweeps are timed.
+TIMED_SWEEPS = {"model.lda_sweeps": 1, "train.passes": 3}
 GENSIM = Table(
-    "families.md", "author gensim", "gensim's perplexity | gensim's time | psartm's time | speed-up"
+    "samplers.md",
+    "author gensim",
+    "gensim | psartm reaches that perplexity | psartm when it stops",
 )
-MANY_TOPICS = Table(
-    "families.md",
-    "author topics",
-    "authors | sweep at T = 100 | sweep at T = 10,000 | ratio | peak memory",
+ANCHOR = Table(
+    "samplers.md", "author anchor", "settings | perplexity | authors who lose their main topic", 1
+)
+SAMPLERS = Table(
+    "samplers.md",
+    "author samplers",
+    "topics | method | a sweep | perplexity | log probability of the sample",
+    keys=2,
 )
 
 
@@ -56,38 +63,82 @@ def settings(method: str) -> dict[str, object]:
     return {"model.family": "author_topic", "model.method": method}
 
 
-def quality(documents: list[Document], arguments: argparse.Namespace) -> Iterator[Row]:
-    """Compare the held-out perplexity of all samplers and of gensim over time."""
+@contextmanager
+def split(documents: list[Document]) -> Iterator[tuple[Corpus, Batch]]:
+    """The corpus to train on, and the papers that are held out. It leaves only one core."""
     with on_cores(1), imported(documents[HELD_OUT:], raw_text=False) as corpus:
         chunk = encode(Group(0, list(documents[:HELD_OUT])), Tokenizer())
-        test, curves = chunk.batch(corpus.vocabulary.rows_of(chunk.tokens)), {}
-        for method in METHODS:
-            Psartm(corpus, TOPICS, 1, settings(method)).train(2)  # Compile before timing.
-        prior = {"model.alpha": ALPHA}
-        runs = {m: Psartm(corpus, TOPICS, 1, settings(m) | prior) for m in METHODS}
-        for sweeps in TURNS:
-            for method, run in runs.items():
-                run.train(sweeps)
-                point = sum(run.pass_seconds), Authors(run.model()).likelihood(test).perplexity
-                curves.setdefault(method, []).append(point)
-        curves["gensim"] = list(_gensim(corpus, test))
+        yield corpus, chunk.batch(corpus.vocabulary.rows_of(chunk.tokens))
 
-    _, standard = curves["gibbs"][-1]
-    for method in METHODS:
-        seconds, perplexity = curves[method][-1]
-        gap = "" if method == "gibbs" else f"{perplexity / standard - 1:+.1%}"
-        yield SAMPLERS.row(f"`{method}`", f"{perplexity:.0f}", gap, f"{seconds:.0f} s")
-    theirs, level = min(curves["gensim"], key=lambda point: point[1])
-    # The curve is not monotonic, so our time is that from which it stays below gensim's level.
-    time, ratio = "not reached", ""
-    for seconds, _ in takewhile(lambda point: point[1] <= level, reversed(curves[DEFAULT])):
-        time, ratio = f"{seconds:.1f} s", speed_up(seconds, theirs)
-    yield GENSIM.row(f"{level:.0f}", f"{theirs:.0f} s", time, ratio)
-    with plots.panels(arguments, "authors quality", f"{TOPICS} topics, one core") as [axis]:
-        for name, points in curves.items():
-            seconds, perplexities = zip(*points, strict=True)
-            axis.semilogx(seconds, perplexities, ".-", label=name)
-        axis.set(xlabel="seconds", ylabel="held-out perplexity, given the authors")
+
+def _perplexity(run: Psartm, test: Batch) -> float:
+    return Authors(run.model()).likelihood(test).perplexity
+
+
+def quality(documents: list[Document], _: argparse.Namespace) -> Iterator[Row]:
+    """Compare the defaults with gensim, and with a model that is only the last sample."""
+    with split(documents) as (corpus, test):
+        Psartm(corpus, TOPICS, 1, settings("auto")).train(LDA_SWEEPS + 1)  # Compile before timing.
+        theirs, level = min(_gensim(corpus, test), key=lambda point: point[1])
+        ours, stepped = (Psartm(corpus, TOPICS, 1, settings("auto")) for _ in range(2))
+        whole = ours.train(None)
+        # The sweeps of LDA do not count, and the perplexity has to stay below the level.
+        curve, reached = {}, "not before it stops"
+        for sweeps in [*range(LDA_SWEEPS + 1, len(ours.pass_seconds), 5), len(ours.pass_seconds)]:
+            stepped.train(sweeps - len(stepped.pass_seconds))
+            curve[sweeps] = _perplexity(stepped, test)
+        for sweeps in takewhile(lambda n: curve[n] <= level, reversed(curve)):
+            own = sum(ours.pass_seconds[:sweeps])
+            reached = f"{own:.1f} s, in sweep {sweeps}: {speed_up(own, theirs)} sooner"
+        last = f"{_perplexity(ours, test):.0f} in {whole:.0f} s"
+        yield GENSIM.row(f"{level:.0f} in {theirs:.0f} s", reached, last)
+
+        plain = {"model.anchor": False, "model.average": False}
+        sample = Psartm(corpus, TOPICS, 1, settings("auto") | plain)
+        sample.train(len(ours.pass_seconds))
+        for name, run in ("the defaults", ours), ("the last sample, without the anchor", sample):
+            yield ANCHOR.row(name, f"{_perplexity(run, test):.0f}", _lost(corpus, run.model()))
+
+
+def _lost(corpus: Corpus, model: Model) -> str:
+    """How many prolific authors have hardly any of the topic that leads in their papers' thetas."""
+    authors, inference = Authors(model), inference_from_words(model)
+    span, of_papers = corpus.vocabulary.span(authors.modality), 0
+    for index in range(corpus.n_batches):
+        of_papers += wide(corpus, index)[:, span].T @ inference.of_batch(corpus.batch(index)).values
+    prolific = np.flatnonzero(corpus.vocabulary.document_frequency[span] >= LEAST_PAPERS)
+    shares = of_papers[prolific] / of_papers[prolific].sum(axis=1, keepdims=True)
+    weights = authors.topics(prolific)[np.arange(len(prolific)), shares.argmax(axis=1)]
+    return f"{np.count_nonzero(weights < LOST_SHARE * shares.max(axis=1))} of {len(prolific)}"
+
+
+def samplers(documents: list[Document], _: argparse.Namespace) -> Iterator[Row]:
+    """Let every method go on from the same sweeps of LDA. They take turns."""
+    with split(documents) as (corpus, test):
+        for topics in 100, 1000, 10_000:
+            start = Psartm(corpus, topics, 1, settings("gibbs"))
+            start.train(LDA_SWEEPS)
+            for method in METHODS:
+                start.fork(settings(method)).train(1)  # Compile before timing.
+            runs = {method: start.fork(settings(method)) for method in METHODS}
+            for _turn, run in product(range(AUTHOR_SWEEPS // TURN), runs.values()):
+                run.train(TURN)
+            for method, run in runs.items():
+                time = f"{median(run.pass_seconds[LDA_SWEEPS:]):.2f} s"
+                scores = f"{_perplexity(run, test):.0f}", f"{_log_probability(run):.2f}"
+                yield SAMPLERS.row(f"{topics:,}", f"`{method}`", time, *scores)
+
+
+def _log_probability(run: Psartm) -> float:
+    """ln p(words, topics | the tokens' authors) of the chain's last sample, for each token."""
+    model, table = run.model(), run.table()
+    words, names = map(model.vocabulary.span, model.vocabulary.modalities)
+    priors, total = (model.arrays["smoothing"][0], model.topics.prior.max()), 0
+    for counts, prior in zip((table[words].T, table[names]), priors, strict=True):
+        whole = prior * counts.shape[1]
+        total += (gammaln(counts.data + prior) - gammaln(prior)).sum()
+        total -= (gammaln(counts.sum(axis=1) + whole) - gammaln(whole)).sum()
+    return total / table[words].sum()
 
 
 def _gensim(corpus: Corpus, test: Batch) -> Iterator[tuple[float, float]]:
@@ -99,7 +150,7 @@ def _gensim(corpus: Corpus, test: Batch) -> Iterator[tuple[float, float]]:
     model = AuthorTopicModel(
         num_topics=TOPICS,
         id2word=dict(enumerate(map(str, words))),
-        alpha=ALPHA,
+        alpha=PEER_ALPHA,
         eta=0.01,
         eval_every=0,
         random_state=0,
@@ -140,37 +191,20 @@ def growth(documents: list[Document], arguments: argparse.Namespace) -> Iterator
     return iter(())
 
 
-def many_topics(path: Path) -> Iterator[Row]:
-    """Time the `ergodic` sampler at 100 and at 10,000 topics."""
-    few, many = (
-        train(path, settings("ergodic") | TIMED_SWEEPS | {"model.n_topics": n}).pass_seconds
-        for n in (100, 10_000)
-    )
-    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 2**20
-    with Corpus(path) as corpus:
-        _, authors = corpus.vocabulary.modalities.values()
-    times = f"**{many / few:.1f}x**"
-    yield MANY_TOPICS.row(
-        f"{len(authors):,}", f"{few:.0f} s", f"{many:.0f} s", times, f"{peak:.1f} GiB"
-    )
-
-
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.authors", description=__doc__)
     parser.add_argument("corpus", type=Path, help="a corpus imported with --author-field")
-    parser.add_argument("--only", choices=["quality", "growth", "many_topics"], required=True)
+    parser.add_argument("--only", choices=PAPERS, required=True)
     parser.add_argument("--skip", type=int, default=0, help="documents before the subset")
     report.add_arguments(parser)
     arguments = parser.parse_args()
-    warnings.filterwarnings("ignore", "All sweeps were LDA's")  # Each curve starts with these.
-    if arguments.only == "many_topics":
-        rows = many_topics(arguments.corpus)
-    else:
-        # Take consecutive papers. In a random sample, most authors would have only one.
-        papers = islice(read_documents([arguments.corpus], InputOptions()), arguments.skip, None)
-        subset = list(islice(papers, SUBSET + HELD_OUT))
-        subset = [subset[i] for i in np.random.default_rng(0).permutation(len(subset))]
-        rows = (quality if arguments.only == "quality" else growth)(subset, arguments)
+    warnings.filterwarnings("ignore", "All sweeps were LDA's|.* topics are dead")
+    # Take consecutive papers. In a random sample, most authors would have only one.
+    papers = islice(read_documents([arguments.corpus], InputOptions()), arguments.skip, None)
+    subset = list(islice(papers, PAPERS[arguments.only] + HELD_OUT))
+    subset = [subset[i] for i in np.random.default_rng(0).permutation(len(subset))]
+    measure = {"quality": quality, "samplers": samplers, "growth": growth}[arguments.only]
+    rows = measure(subset, arguments)
     report.update(arguments.out, arguments.name, rows)
 
 

@@ -1,37 +1,55 @@
-"""LDA by Gibbs sampling against tomotopy, with the same priors, on one core."""
+"""How soon the default Gibbs sampler for LDA is as good as tomotopy and MALLET. One core."""
 
+import warnings
 from argparse import Namespace
 from collections.abc import Iterator
 
-from benchmarks.contenders.lda_libraries import Tomotopy
+import numpy as np
+
+from benchmarks.contenders.lda_libraries import ALPHA, Tomotopy
+from benchmarks.contenders.mallet import mallet
 from benchmarks.contenders.ours import Psartm
 from benchmarks.data import Data
 from benchmarks.machine import on_cores
 from benchmarks.report import Row, Table, speed_up
+from psartm.models.sampling.options import small_alpha
 
-SWEEPS, TURN, MOST_SWEEPS = 200, 20, 400
-COLUMNS = "topics | tomotopy's perplexity | tomotopy's time | psartm's time | speed-up"
-TABLE = Table("families.md", "gibbs", COLUMNS, keys=1)
+TOMOTOPY_SWEEPS, MALLET_SWEEPS = 200, 1000
+CHECKED_SWEEPS = 1, 2, 3, 5, 10, 20, 30, 50, 100, 200
+COLUMNS = "topics | program | time | perplexity | NPMI | psartm reaches that perplexity"
+TABLE = Table("samplers.md", "gibbs", COLUMNS, keys=2)
+SETTINGS = {"model.family": "lda"}
 
 
 def measure(data: Data, _: Namespace) -> Iterator[Row]:
+    warnings.filterwarnings("ignore", ".* topics are dead")
     with on_cores(1), data.corpus() as corpus:
         for topics in 100, 1000:
-            Psartm(corpus, topics, 1, {"model.family": "lda"}).train(2)  # Compile before timing.
-            ours = Psartm(corpus, topics, 1, {"model.family": "lda"})
-            peer = Tomotopy(data.train, topics, 1)
-            theirs, curve = 0.0, {}
-            for sweeps in range(TURN, MOST_SWEEPS + 1, TURN):
-                if sweeps <= SWEEPS:
-                    theirs += peer.train(TURN)
-                if sweeps == SWEEPS:
-                    level = data.perplexity(peer.phi())
-                ours.train(TURN)
-                curve[sweeps] = data.perplexity(ours.phi())
-                if sweeps >= SWEEPS and min(curve.values()) <= level:
-                    break
-            time, ratio = "not reached", ""
-            if needed := next((n for n, perplexity in curve.items() if perplexity <= level), None):
-                seconds = sum(ours.pass_seconds[:needed])
-                time, ratio = f"{seconds:.0f} s ({needed} sweeps)", speed_up(seconds, theirs)
-            yield TABLE.row(topics, f"{level:.0f}", f"{theirs:.0f} s", time, ratio)
+            Psartm(corpus, topics, 1, SETTINGS).train(1)  # Compile before timing.
+            peer = Tomotopy(data.train, topics, 1, alpha=small_alpha(ALPHA, topics))
+            seconds = peer.train(TOMOTOPY_SWEEPS)
+            results = {"tomotopy": (peer.phi(), seconds)}
+            ours = Psartm(corpus, topics, 1, SETTINGS)
+            ours.train(None)
+            results["MALLET"] = mallet(data.train, topics, MALLET_SWEEPS)
+
+            for name, (phi, seconds) in results.items():
+                level, reached = data.perplexity(phi), "not before it stops"
+                stepped = Psartm(corpus, topics, 1, SETTINGS)  # The same chain, with pauses.
+                for sweeps in (n for n in CHECKED_SWEEPS if n <= len(ours.pass_seconds)):
+                    stepped.train(sweeps - len(stepped.pass_seconds))
+                    if data.perplexity(_alive(stepped.phi())) <= level:
+                        own = sum(ours.pass_seconds[:sweeps])
+                        reached = f"{own:.1f} s, in sweep {sweeps}: {speed_up(own, seconds)} sooner"
+                        break
+                yield TABLE.row(topics, name, f"{seconds:.0f} s", *_scores(data, phi), reached)
+            time = f"{sum(ours.pass_seconds):.0f} s ({len(ours.pass_seconds)} sweeps)"
+            yield TABLE.row(topics, "psartm", time, *_scores(data, _alive(ours.phi())), "")
+
+
+def _alive(phi: np.ndarray) -> np.ndarray:
+    return phi[:, phi.any(axis=0)]
+
+
+def _scores(data: Data, phi: np.ndarray) -> tuple[str, str]:
+    return f"{data.perplexity(phi):.0f}", f"{data.npmi(phi):.3f}"

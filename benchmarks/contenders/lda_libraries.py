@@ -18,10 +18,15 @@ class Tomotopy:
     """tomotopy's Gibbs sampler. Learning alpha, its default, trades perplexity for coherence."""
 
     def __init__(
-        self, counts: sparse.csr_array, topics: int, threads: int, learn_alpha: bool = False
+        self,
+        counts: sparse.csr_array,
+        topics: int,
+        threads: int,
+        learn_alpha: bool = False,
+        alpha: float = ALPHA,
     ) -> None:
         self._model = tomotopy.LDAModel(
-            k=topics, alpha=0.1 if learn_alpha else ALPHA, eta=BETA, seed=0
+            k=topics, alpha=0.1 if learn_alpha else alpha, eta=BETA, seed=0
         )
         self._model.optim_interval = 10 if learn_alpha else 0
         self._threads = threads

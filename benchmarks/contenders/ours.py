@@ -4,6 +4,7 @@ from copy import copy
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 
 from psartm.protocol.effects import Event, PassDone
 from psartm.runtime.node import Node
@@ -45,6 +46,12 @@ class Psartm:
 
     def phi(self) -> np.ndarray:
         return (model := self.model()).phi.array(model.main_modality)
+
+    def table(self) -> sparse.csr_array:
+        """The table that workers would pull next. A sampler's holds its last sample."""
+        checkpoint, blocks = self._store.last(), range(len(self._job.family.layout.blocks))
+        parts = checkpoint.read(f"table.{checkpoint.progress['version']}", blocks)
+        return sparse.vstack([part.packed().matrix() for part in parts], "csr")
 
     def _observe(self, event: Event) -> None:
         if isinstance(event, PassDone):
