@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from psartm.models.artm.choice import artm
-from psartm.models.artm.options import ArtmOptions, ArtmTrainOptions
 from psartm.models.base import Setup, TopicFamily
+from psartm.models.mode import ModeLda
 from psartm.models.options import prior
 from psartm.models.sampling.lda import GibbsLda
 from psartm.models.sampling.options import ChainOptions, small_alpha
 from psartm.models.sampling.regularized import RegularizedLda
-from psartm.models.variational.lda import VariationalLda
+from psartm.models.variational.lda import VariationalLda, start_priors
 from psartm.regularizers import PhiRegularizer, ThetaRegularizer
 from psartm.util.errors import ConfigError
 from psartm.util.options import option
@@ -36,6 +35,9 @@ class LdaOptions(ChainOptions):
         former=False,
     )
     learn_beta: bool | None = option(None, "The same for beta, and phi.", former=False)
+    prune: bool = option(
+        True, "`vb` stops computing a topic for a document that no longer uses it.", former=False
+    )
 
     def idle_keys(self) -> dict[str, str]:
         keys = "learn_alpha", "learn_beta", "em_start", "average", "revisit"
@@ -69,19 +71,13 @@ def lda(setup: Setup) -> TopicFamily:
     alpha, beta = options.alpha or usual_alpha, options.beta or usual_beta
     if options.method == "gibbs":
         return _gibbs(setup, alpha, beta)
-    if options.method == "vb":
-        filled = setup._replace(model=options.model_copy(update={"alpha": alpha, "beta": beta}))
-        return VariationalLda(filled)
-    vocabulary = setup.corpus.vocabulary
-    model = ArtmOptions(
-        modalities=dict.fromkeys(list(vocabulary.modalities)[1:], 0),
-        flatten=bool(vocabulary.types),
-        **options.model_dump(include={"n_topics", "previous", "memory"}),
-    )
-    # `check_new` has checked the priors of a new training. A stored run goes on with its own.
-    model = model.model_copy(update={"family": "lda", "alpha": alpha - 1, "beta": beta - 1})
-    train = ArtmTrainOptions(e_step="classic", **setup.train.model_dump())
-    return artm(setup._replace(model=model, train=train))
+    if options.em_start:
+        usual_alpha, usual_beta = start_priors(options.n_topics)
+        if options.method == "map":  # The mode overfits rare words, and few topics need more beta.
+            usual_alpha, usual_beta = 1 + usual_alpha, 1 + min(0.25, 5 / options.n_topics)
+        alpha, beta = options.alpha or usual_alpha, options.beta or usual_beta
+    filled = setup._replace(model=options.model_copy(update={"alpha": alpha, "beta": beta}))
+    return VariationalLda(filled) if options.method == "vb" else ModeLda(filled)
 
 
 def _gibbs(setup: Setup, alpha: float, beta: float) -> TopicFamily:

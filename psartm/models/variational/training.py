@@ -11,6 +11,7 @@ import numpy as np
 from psartm.kernels.elementary import digammas, exps, logs
 from psartm.kernels.fixed_point import Sums
 from psartm.kernels.gammas import fit_gammas, word_factors
+from psartm.kernels.lanes import aligned_empty
 from psartm.kernels.products import dots
 from psartm.kernels.randomness import keyed_noise
 from psartm.kernels.thetas import Fit, Step, Words, fit_thetas
@@ -41,6 +42,7 @@ class Directive(NamedTuple):
     scores: bool  # Whether the batch counts in the scores of the pass.
     predicts: bool = False  # Whether it is also predicted, before it is learned.
     is_early: bool = False  # Whether a stream has yet to reach some of the corpus.
+    is_prelude: bool = False  # A prelude has the collapsed step.
 
 
 class Variational(FixedPointFamily[Directive]):
@@ -50,36 +52,35 @@ class Variational(FixedPointFamily[Directive]):
     """
 
     is_point = False  # Whether phi is a point estimate, and not the mean of a distribution.
+    prunes = False  # See `fit_gammas`.
 
     def __init__(self, setup: Setup, collapsed: bool = False) -> None:
         super().__init__(setup, Targets.plain(setup.corpus, setup.model.n_topics), words_only=True)
         frequency = self.vocabulary.frequency[: self.layout.n_rows]
         self.fixed = FixedPoint.fitting(frequency, self.corpus.n_batches)
         inner_passes = self.train.inner_passes or (COLLAPSED_PASSES if collapsed else INNER_PASSES)
-        self._step = Step.of(np.full(self.width, self.options.alpha), inner_passes, collapsed)
+        alphas = np.full(self.width, self.options.alpha)
+        self._step = Step.of(alphas, inner_passes, collapsed)
+        self._first_step = Step.of(alphas, COLLAPSED_PASSES, collapsed=True)
 
     def directive(self, pass_number: int, summary: Summary, history: Sequence[Scores]) -> Directive:
-        return Directive(summary["totals"], True)
+        return Directive(summary["totals"], bool(pass_number), is_prelude=not pass_number)
 
     def batch_step(
         self, batch: LoadedBatch, table: Rows, sums: Sums, directive: Directive
     ) -> dict[str, float]:
-        own, step, rows = batch.batch, self._step, unpacked(table.refs, self.width, np.float32)
-        phi, totals = _normalized(rows, directive.totals), directive.totals
+        own, step = batch.batch, self._first_step if directive.is_prelude else self._step
+        phi, totals = unpacked(table.refs, self.width, np.float32), directive.totals
+        is_mean = self.is_point or step.collapsed or batch.is_test
+        factors = phi if is_mean else _factors(phi, totals)
+        np.multiply(phi.values, _padded(1 / totals), out=phi.values)
         shares = None
         if directive.is_early and self.board.scores_documents(batch.is_test):
             shares = (phi.array() * (totals / totals.sum())).sum(axis=1)
         if batch.is_test:
             return self.board_parts(batch, lambda: phi, step, None, shares)
-        factors = phi
-        if not (self.is_point or step.collapsed):
-            inverses = exps(digammas(totals).min() - digammas(totals))
-            word_factors(
-                rows.values, dense(inverses[None].astype(np.float32)).values[0], rows.values
-            )
-            factors = rows
         words = Words.of(own, factors.refs())
-        thetas, fit = _local_step(words, step)
+        thetas, fit = self._local_step(words, step)
         count_words(words, step, fit, sums)
         if not directive.scores:
             return {}
@@ -122,15 +123,25 @@ class Variational(FixedPointFamily[Directive]):
 
     def counts_in(self, shard: Shard, sums: Table) -> np.ndarray:
         """The window's counts S, converted from fixed point."""
-        return sums.array().astype(np.float32) / self.fixed.scales[shard.rows, None]
+        return np.divide(sums.array(), self.fixed.scales[shard.rows, None], dtype=np.float32)
+
+    def _local_step(self, words: Words, step: Step) -> tuple[np.ndarray, Fit]:
+        """The documents' mean thetas (D, P), and the fit by which their words are counted."""
+        if step.collapsed:
+            return (fit := fit_thetas(words, step)).thetas, fit
+        gammas, fit = fit_gammas(words, step, TOLERANCE, self.prunes)
+        return gammas / gammas.sum(axis=1, keepdims=True), fit
 
 
-def _local_step(words: Words, step: Step) -> tuple[np.ndarray, Fit]:
-    """The documents' mean thetas (D, P), and the fit by which their words are counted."""
-    if step.collapsed:
-        return (fit := fit_thetas(words, step)).thetas, fit
-    gammas, fit = fit_gammas(words, step, TOLERANCE)
-    return gammas / gammas.sum(axis=1, keepdims=True), fit
+def _factors(lambdas: Dense, totals: np.ndarray) -> Dense:
+    """exp(E ln phi), with each row on a scale of its own."""
+    factors = aligned_empty(len(lambdas), lambdas.width)
+    word_factors(lambdas.values, _padded(exps(digammas(totals).min() - digammas(totals))), factors)
+    return Dense(factors, lambdas.width)
+
+
+def _padded(row: np.ndarray) -> np.ndarray:
+    return dense(row[None].astype(np.float32)).values[0]
 
 
 def _normalized(table: Table, totals: np.ndarray) -> Dense:
