@@ -116,11 +116,11 @@ def share_classic(n: int, vector: Any, line: Line, power: float, cold: bool) -> 
             for i in range(size):
                 factors[i] *= _slope(line.z[first + i], power)
         for i in range(0, size, 4):
-            rows, later = _four_rows(line.rows, first + i), first + i + group
+            rows, later = four_rows(line.rows, first + i), first + i + group
             if cold and later < n:
-                _add_four(rows, _four(factors, i), line, _four_rows(line.rows, later))
+                _add_four(rows, four(factors, i), line, four_rows(line.rows, later))
             else:
-                _add_four(rows, _four(factors, i), line, None)
+                _add_four(rows, four(factors, i), line, None)
     for k in range(0, width, LANES):
         store(line.counts, k, multiply(load(line.counts, k), load(vector, k)))
 
@@ -140,9 +140,9 @@ def share_collapsed(n: int, vector: Any, line: Line, min_mass: float, along_word
         z, own = load(line.z, first), multiply(load(line.single, first), load(line.inverses, first))
         store(factors, 0, divide(own, maximum(z, splat(TINY))))
         for i in range(0, size, 4):
-            r0, r1, r2, r3 = _four_rows(line.rows, first + i)
-            f0, f1, f2, f3 = _four(line.inverses, first + i)
-            a0, a1, a2, a3 = _four(factors, i)
+            r0, r1, r2, r3 = four_rows(line.rows, first + i)
+            f0, f1, f2, f3 = four(line.inverses, first + i)
+            a0, a1, a2, a3 = four(factors, i)
             z0 = z1 = z2 = z3 = splat(ZERO)
             for k in range(0, width, LANES):
                 v, at = load(vector, k), i * width + k
@@ -161,7 +161,7 @@ def share_collapsed(n: int, vector: Any, line: Line, min_mass: float, along_word
         for i in range(0, size, 4):
             _add_four(
                 (shares[i], shares[i + 1], shares[i + 2], shares[i + 3]),
-                _four(factors, i),
+                four(factors, i),
                 line,
                 None,
             )
@@ -221,7 +221,7 @@ def _group_size(width: int) -> int:
 def _probabilities(first: int, size: int, vector: Any, line: Line) -> None:
     """Write p(w | d) into `line.z`. Four dot products at once hide the latency of the FMA."""
     for i in range(first, first + size, 4):
-        r0, r1, r2, r3 = _four_rows(line.rows, i)
+        r0, r1, r2, r3 = four_rows(line.rows, i)
         z0 = z1 = z2 = z3 = splat(ZERO)
         for k in range(0, width_of(line), LANES):
             v = load(vector, k)
@@ -246,12 +246,12 @@ def _add_four(rows: tuple, factors: tuple, line: Line, coming: tuple | None) -> 
 
 
 @helper
-def _four_rows(addresses: np.ndarray, first: int) -> tuple:
-    a, b, c, d = _four(addresses, first)
+def four_rows(addresses: np.ndarray, first: int) -> tuple:
+    a, b, c, d = four(addresses, first)
     return floats_at(a), floats_at(b), floats_at(c), floats_at(d)
 
 
 @helper
-def _four(values: np.ndarray, first: int) -> tuple:
+def four(values: np.ndarray, first: int) -> tuple:
     i = np.uint64(first)  # An unsigned index avoids numba's test for a negative one.
     return values[i], values[i + np.uint64(1)], values[i + np.uint64(2)], values[i + np.uint64(3)]
