@@ -39,7 +39,7 @@ class Live(NamedTuple):
     Each lane of a vector is an entry here, and not a topic. So the cost follows L exactly.
     """
 
-    most: int  # The greatest L. With 0, no topic is ever left out.
+    most: int  # The greatest L.
     cells: np.ndarray  # For each topic, the factors B of the document's words.
     starts: np.ndarray  # (L,): where each topic's cells begin.
     topics: np.ndarray  # (L,): each topic's number.
@@ -51,20 +51,27 @@ class Live(NamedTuple):
 
 
 def fit_gammas(
-    batch: Words, step: Step, tolerance: float, prunes: bool = False
+    batch: Words, step: Step, tolerance: float, prunes: bool = False, first: Fit | None = None
 ) -> tuple[np.ndarray, Fit]:
     """Return gamma (D, P), and a fit whose thetas are the factors exp(psi(gamma)).
 
     Phi must be dense. A document is done when the mean change of its gamma is below the tolerance.
     With `prunes`, a topic's gamma may stay as it is once its count is below the tolerance.
+    The iteration starts from the thetas of `first`, which it overwrites, or else from flat ones.
     """
-    fit, longest = uniform_fit(len(batch.indptr) - 1, step), np.diff(batch.indptr).max(initial=0)
+    fit = first or uniform_fit(len(batch.indptr) - 1, step)
+    longest = np.diff(batch.indptr).max(initial=0)
     gammas, line = aligned_zeros(len(fit.thetas), step.n_topics), new_line(longest, step.n_topics)
-    most = int(LIVE_SHARE * step.n_topics) * prunes
-    cells, numbers = aligned_empty(most, longest).reshape(-1), np.zeros((2, most + 4), np.int64)
-    live = Live(most, cells, *numbers, *aligned_zeros(4, most + 4))
+    live = _new_live(int(LIVE_SHARE * step.n_topics), longest) if prunes else None
     _fit_gammas(batch, step, line, live, np.empty(0, np.int64), tolerance, gammas, fit)
     return gammas, fit
+
+
+def _new_live(most: int, longest: int) -> Live:
+    starts, topics = np.zeros((2, most + 4), np.int64)  # Topics go four at a time.
+    priors, gammas, factors, counts = aligned_zeros(4, most + 4)
+    cells = aligned_empty(most, longest).reshape(-1)
+    return Live(most, cells, starts, topics, priors, gammas, factors, counts)
 
 
 @kernel
@@ -79,7 +86,7 @@ def _fit_gammas(
     batch: Words,
     step: Step,
     line: Line,
-    live: Live,
+    live: Live | None,
     none: np.ndarray,
     tolerance: float,
     gammas: np.ndarray,
@@ -98,21 +105,13 @@ def _fit_gammas(
             _exp_digammas(gamma, line.shares[0], factors, width_of(line))
             if change < tolerance * step.n_topics:
                 break
-            n_live = _choose(line, step, gamma, factors, tolerance, live) if live.most else 0
-            if n_live:
-                _gather(n, n_live, line, live)
-                _fit_live(
-                    n,
-                    n_live,
-                    step.inner_passes - inner - 1,
-                    tolerance,
-                    line,
-                    live,
-                    gamma,
-                    step.n_topics,
-                )
-                _exp_digammas(gamma, line.shares[0], factors, width_of(line))
-                break
+            if live is not None:  # Numba compiles this only for a caller that needs it.
+                n_live = _choose(line, step, gamma, factors, tolerance, live)
+                if n_live:
+                    _gather(n, n_live, line, live)
+                    _fit_live(n, n_live, inner + 1, step, tolerance, line, live, gamma)
+                    _exp_digammas(gamma, line.shares[0], factors, width_of(line))
+                    break
 
 
 @helper
@@ -172,18 +171,18 @@ def _gather(n: int, n_live: int, line: Line, live: Live) -> None:
 def _fit_live(
     n: int,
     n_live: int,
-    passes: int,
+    done: int,
+    step: Step,
     tolerance: float,
     line: Line,
     live: Live,
     gamma: np.ndarray,
-    n_topics: int,
 ) -> None:
-    """Go on with the live topics alone, and write theirs into gamma (P,)."""
-    for _ in range(passes):
+    """Go on after `done` inner passes with the live topics alone, and write theirs into gamma."""
+    for _ in range(done, step.inner_passes):
         _count_live(n, n_live, line, live)
         change = _renew(live.counts, live.priors, live.gammas, n_live)
-        if change < tolerance * n_topics:
+        if change < tolerance * step.n_topics:
             break
         _exp_digammas(live.gammas, line.shares[0], live.factors, n_live)
         for j in range(n_live - 1, -1, -1):
@@ -198,15 +197,19 @@ def _fit_live(
 
 @helper
 def _count_live(n: int, n_live: int, line: Line, live: Live) -> None:
-    """Overwrite live.counts with n_td. Topics go four at a time, to hide the latency of the FMA."""
+    """Overwrite live.counts with n_td."""
     cells = live.cells
     for i in range(0, n, LANES):
-        z0 = z1 = z2 = z3 = splat(ZERO)
-        for j in range(0, n_live, 4):
-            (a, b, c, d), (f0, f1, f2, f3) = four(live.starts, j), four(live.factors, j)
-            z0, z1 = fma(load(cells, a + i), splat(f0), z0), fma(load(cells, b + i), splat(f1), z1)
-            z2, z3 = fma(load(cells, c + i), splat(f2), z2), fma(load(cells, d + i), splat(f3), z3)
-        z = add(add(z0, z1), add(z2, z3))
+        store(line.z, i, splat(ZERO))
+    for j in range(0, n_live, 4):
+        (a, b, c, d), (f0, f1, f2, f3) = four(live.starts, j), four(live.factors, j)
+        for i in range(0, n, LANES):
+            z = fma(load(cells, a + i), splat(f0), load(line.z, i))
+            z = fma(load(cells, b + i), splat(f1), z)
+            z = fma(load(cells, c + i), splat(f2), z)
+            store(line.z, i, fma(load(cells, d + i), splat(f3), z))
+    for i in range(0, n, LANES):
+        z = load(line.z, i)
         store(line.z, i, zero_below(divide(load(line.weighted, i), z), z, splat(TINY)))
     for j in range(0, n_live, 4):
         a, b, c, d = four(live.starts, j)

@@ -14,8 +14,8 @@ from psartm.regularizers import PhiRegularizer, ThetaRegularizer
 from psartm.util.errors import ConfigError
 from psartm.util.options import option
 
-# The default alpha and beta. `map` subtracts 1 from each prior, because it finds the posterior's
-# mode. `vb` in effect subtracts 1/2, because exp(psi(x)) is about x - 1/2 for large x.
+# The default alpha and beta after a random start. `map` subtracts 1 from each prior, because it
+# finds the mode. `vb` in effect subtracts 1/2, because exp(psi(x)) is about x - 1/2 for large x.
 _PRIORS = {"gibbs": (0.03, 0.01), "map": (1.03, 1.01), "vb": (0.1, 0.1)}
 
 
@@ -24,10 +24,8 @@ class LdaOptions(ChainOptions):
 
     family: Literal["lda"] = option("lda", "The kind of model.")
     method: Literal["gibbs", "map", "vb"] = option("gibbs", "Its algorithm.")
-    alpha: float | None = prior(
-        "a document's topics", None, " Unset, 0.03, 1.03 and 0.1 by method."
-    )
-    beta: float | None = prior("a topic's words", None, " Unset, 0.01, 1.01 and 0.1.")
+    alpha: float | None = prior("a document's topics", None, " Unset, it follows the method and T.")
+    beta: float | None = prior("a topic's words", None, " Unset, it follows the method and T.")
     learn_alpha: bool | None = option(
         None,
         "`gibbs` fits an alpha for each topic, after each sweep. "
@@ -40,9 +38,9 @@ class LdaOptions(ChainOptions):
     )
 
     def idle_keys(self) -> dict[str, str]:
-        keys = "learn_alpha", "learn_beta", "em_start", "average", "revisit"
-        idle = {} if self.method == "gibbs" else dict.fromkeys(keys, f"the method is {self.method}")
-        return super().idle_keys() | idle
+        owners = dict.fromkeys(["learn_alpha", "learn_beta", "average", "revisit"], "gibbs")
+        idle = (key for key, method in (owners | {"prune": "vb"}).items() if method != self.method)
+        return super().idle_keys() | dict.fromkeys(idle, f"the method is {self.method}")
 
     @property
     def revisits(self) -> bool:
@@ -67,17 +65,21 @@ class LdaOptions(ChainOptions):
 
 def lda(setup: Setup) -> TopicFamily:
     """The training that `model.method` chooses."""
-    options, (usual_alpha, usual_beta) = setup.model, _PRIORS[setup.model.method]
+    options, (usual_alpha, usual_beta) = setup.model, _usual_priors(setup.model)
     alpha, beta = options.alpha or usual_alpha, options.beta or usual_beta
     if options.method == "gibbs":
         return _gibbs(setup, alpha, beta)
-    if options.em_start:
-        usual_alpha, usual_beta = start_priors(options.n_topics)
-        if options.method == "map":  # The mode overfits rare words, and few topics need more beta.
-            usual_alpha, usual_beta = 1 + usual_alpha, 1 + min(0.25, 5 / options.n_topics)
-        alpha, beta = options.alpha or usual_alpha, options.beta or usual_beta
     filled = setup._replace(model=options.model_copy(update={"alpha": alpha, "beta": beta}))
     return VariationalLda(filled) if options.method == "vb" else ModeLda(filled)
+
+
+def _usual_priors(options: LdaOptions) -> tuple[float, float]:
+    if options.method == "gibbs" or not options.em_start:
+        return _PRIORS[options.method]
+    alpha, beta = start_priors(options.n_topics)
+    if options.method == "vb":
+        return alpha, beta
+    return 1 + alpha, 1 + min(0.25, 5 / options.n_topics)  # The mode overfits rare words.
 
 
 def _gibbs(setup: Setup, alpha: float, beta: float) -> TopicFamily:

@@ -157,7 +157,8 @@ class Preluded(Schedule):
     def blend(self, window: Window, version: int, pass_number: int) -> Blend | None:
         if window.is_prelude:
             return self._small.blend(window, version, pass_number)
-        return super().blend(window, version - self._n_small - 1, pass_number)
+        # The weights go on falling, or the first window would replace all that the prelude found.
+        return super().blend(window, version, pass_number)
 
 
 class Stream(Schedule):

@@ -9,6 +9,7 @@ import pytest
 
 from psartm import load
 from psartm.models.sampling import em_start
+from psartm.models.variational import lda
 from psartm.storage import regrouping
 from psartm.storage.checkpoints import CheckpointFolder, MemoryStore
 from psartm.training.start import arranged
@@ -21,7 +22,6 @@ from tests.tiers import slow_except
 # Training can end in a local optimum, or a chain can mix too slowly. For these methods, this many
 # of 10 seeds were measured to find all planted topics. Every other method must do so on all 10.
 SEEDS_THAT_FIND_ALL = {
-    ("lda", "vb"): 9,
     ("author_topic", "gibbs"): 8,
     ("author_topic", "mcatm"): 8,
     ("author_topic", "mhatm"): 8,
@@ -42,6 +42,7 @@ def test_clusters_faults_and_resumes_change_no_bit(
 ):
     monkeypatch.setattr(regrouping, "STREAM_BATCH", 8)
     monkeypatch.setattr(em_start, "AGE", 7)
+    monkeypatch.setattr(lda, "START_UPDATES", 5)
     with arranged(corpus, config := config_of(family, method, graph)) as own:
         ordeal, seen = Ordeal(own, config), Counter()
         for seed in range(12):

@@ -10,17 +10,22 @@ from sklearn.feature_extraction.text import TfidfTransformer
 
 from psartm import LDA, LSA, PsartmWarning, StreamingLDA, load
 from psartm.kernels.elementary import digammas, log_gammas
+from psartm.kernels.gammas import fit_gammas
 from psartm.kernels.randomness import keyed_noise
+from psartm.kernels.thetas import Step, Words
 from psartm.models.variational.streaming_lda import RHO_GRID
 from psartm.models.variational.training import NOISE
 from psartm.scores.log_predictive import split_and_predict
 from psartm.storage.batch import Batch
+from psartm.tables.table import dense
 from tests import planted
 from tests.reference import e_step, gamma_of, log_predictive
+from tests.tiers import slow_except
 
 COUNTS = planted.plant(documents=90).counts
 ALPHA, ETA, TOPICS, WORDS = 0.3, 0.2, 4, COUNTS.shape[1]
 FIRST = 1 + NOISE * (keyed_noise(map(str, range(WORDS)), TOPICS, "lambda", 0).T.astype(float) - 0.5)
+RANDOM_START = {"model.em_start": False}
 
 
 def local_step(documents, lambdas, is_point=False):
@@ -66,15 +71,18 @@ def test_batch_vb_agrees_with_scikit_learn_from_the_same_start(monkeypatch):
     for _ in range(6):
         peer._em_step(COUNTS.astype(float), len(COUNTS), batch_update=True)
 
-    model = LDA(TOPICS, method="vb", alpha=ALPHA, beta=ETA, schedule="offline", passes=6).fit(
-        COUNTS
-    )
+    model = LDA(TOPICS, method="vb", alpha=ALPHA, beta=ETA, schedule="offline", passes=6)
+    model.set_params(settings=RANDOM_START).fit(COUNTS)
 
     assert_same_topics(model, peer.components_)
 
 
 def test_stochastic_vb_agrees_with_its_formula():
-    batch, lambdas, settings = COUNTS[:20], FIRST, {"train.tau0": 2, "train.kappa": 0.7}
+    batch, lambdas, settings = (
+        COUNTS[:20],
+        FIRST,
+        RANDOM_START | {"train.tau0": 2, "train.kappa": 0.7},
+    )
     for step in range(1, 7):
         rate = (2 + step) ** -0.7
         lambdas = (1 - rate) * lambdas + rate * (ETA + 3 * local_step(batch, lambdas))
@@ -87,6 +95,45 @@ def test_stochastic_vb_agrees_with_its_formula():
     )
 
     assert_same_topics(model, lambdas)
+
+
+@pytest.mark.parametrize("n_topics", slow_except([12], [12, 50]))
+@pytest.mark.parametrize("alpha", [0.01, 0.1, 1])
+def test_leaving_out_dead_topics_hardly_changes_gamma(n_topics, alpha):
+    truth = planted.plant(documents=30, words=200, topics=n_topics, length=40)
+    counts = truth.counts * (np.arange(30) % 7 > 0)[:, None]  # Some documents are empty.
+    batch, phi = Batch.from_matrix(sparse.csr_array(counts)), truth.topics + 1e-5
+    table = dense(phi.T[batch.rows].astype(np.float32))
+    words, step = Words.of(batch, table.refs()), Step.of(np.full(n_topics, alpha), 100)
+
+    pruned, whole = (fit_gammas(words, step, 1e-3, prunes)[0] for prunes in (True, False))
+
+    wanted = np.array([gamma_of(row, phi, alpha) for row in counts])
+    assert np.abs(pruned[:, :n_topics] - wanted).sum() < 2e-3 * counts.sum()
+    assert (pruned != whole).any() == (alpha < 1)  # With a large alpha, no topic dies.
+
+
+def test_vb_ends_at_a_fixed_point_of_the_mean_field_step_and_map_at_one_of_em():
+    settings = {"passes": 40, "settings": {"train.inner_passes": 100}}
+    vb = LDA(TOPICS, method="vb", alpha=ALPHA, beta=ETA, **settings).fit(COUNTS)
+    mode = LDA(TOPICS, method="map", alpha=1 + ALPHA, beta=1 + ETA, **settings).fit(COUNTS)
+
+    lambdas = vb.components_ * (vb.model_.arrays["sizes"].T + WORDS * ETA)
+    assert_same_topics(vb, ETA + local_step(COUNTS, lambdas))
+    phi, alphas = mode.components_.T.astype(float), np.full(TOPICS, ALPHA)
+    assert_same_topics(mode, ETA + e_step(COUNTS, np.ones(WORDS), phi, alphas, 100, False)[0].T)
+
+
+@pytest.mark.parametrize("method", ["vb", "map"])
+def test_the_start_by_em_gives_better_topics_on_short_texts(method):
+    counts = planted.plant(documents=3300, words=400, topics=12, length=5).counts
+
+    started, plain = (
+        LDA(12, method=method, settings=settings).fit(counts[300:]).score(counts[:300])
+        for settings in ({}, RANDOM_START)
+    )
+
+    assert started > plain + 0.05
 
 
 def divergence(a, b):

@@ -136,7 +136,7 @@ def _training(step: Training) -> Iterator[str]:
     n_topics = step.n_topics or options["n_topics"]
     name = step.method if options["method"] == "auto" else options["method"]
     method = _METHODS.get(str(name), f"the method {name}")
-    method += " from a start by EM" * bool(options.get("em_start") and name not in ("map", "vb"))
+    method += " from a start by EM" * bool(options.get("em_start"))
     method += " with a sparse E-step" * (step.is_sparse and options["family"] == "artm")
     length = _some(step.passes, "pass", "passes") + ", until it converged" * (
         step.ending == "converged"

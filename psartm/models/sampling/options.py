@@ -30,7 +30,7 @@ class ChainOptions(SamplerOptions):
     """The keys of `[model]` for a sampler that has to find its topics."""
 
     em_start: bool = option(
-        True, "A sampler starts from topics that EM has found, and not at random.", former=False
+        True, "Training starts from topics that EM has found, and not at random.", former=False
     )
     average: bool = option(
         True, "A sampler's model is the mean of its later samples, and not the last.", former=False

@@ -2,19 +2,20 @@
 
 import numpy as np
 
+from psartm.kernels.thetas import Step
 from psartm.models.base import Result, Setup, Trained
 from psartm.models.options import Pace
-from psartm.models.variational.training import Variational
-from psartm.tables.layout import Shard
+from psartm.models.variational.training import COLLAPSED_PASSES, Variational
+from psartm.tables.layout import Block, Shard
 from psartm.tables.table import Table, dense
 from psartm.tables.update import Blend, Update, Version, column_totals
 
-START_UPDATES = 96
+START_UPDATES = 96  # The small windows of a prelude. On a small corpus they make six passes.
 
 
 def start_priors(n_topics: int) -> tuple[float, float]:
     """The alpha and beta of a prelude. With larger ones, many topics would stay the same."""
-    return min(0.03, 3 / n_topics), min(0.01, 1 / n_topics)
+    return min(0.03, 1 / n_topics), min(0.01, 1 / n_topics)
 
 
 def started_pace(setup: Setup) -> Pace:
@@ -30,28 +31,35 @@ class VariationalLda(Variational):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self.pace, self.prunes = started_pace(setup), self.options.prune
+        alpha, self._first_beta = start_priors(self.width)
+        if self.options.em_start:
+            self.first_step = Step.of(np.full(self.width, alpha), COLLAPSED_PASSES, collapsed=True)
 
     def start(self, shard: Shard) -> Update:
         if not self.previous:
-            return self._version(shard, self.first_lambda(shard), {})
+            return self._version(shard, dense(self.first_lambda(shard)), {})
         counts = self.previous.counts(shard.rows).toarray().astype(np.float32)
-        return self._version(shard, counts + self.options.beta, {"previous": dense(counts)})
+        return self._version(shard, dense(counts + self.options.beta), {"previous": dense(counts)})
 
     def update(
         self, shard: Shard, old: Version, sums: Table, blend: Blend, pass_number: int
     ) -> Update:
-        prior = self.options.beta + (old.private["previous"].array() if old.private else 0)
-        new = self.counts_in(shard, sums)
-        new *= blend.gain
-        new += (1 - blend.decay) * prior
-        if blend.decay:
-            new += blend.decay * old.table.array()
-        return self._version(shard, new, old.private)
+        beta = self.options.beta if pass_number else self._first_beta
+
+        def fill(block: Block, place: slice, rows: np.ndarray) -> None:
+            gains = np.float32(blend.gain) / self.fixed.scales[block.rows, None]
+            np.multiply(sums[place].padded(), gains, out=rows, dtype=np.float32)
+            kept = old.private["previous"][place].array() if old.private else 0
+            rows[:, : self.width] += (1 - blend.decay) * (beta + kept)
+            if blend.decay:
+                rows += blend.decay * old.table[place].padded()
+
+        return self._version(shard, shard.build(self.width, False, fill), old.private)
 
     def conclude(self, trained: Trained) -> Result:
         return self.concluded(trained, self.options.beta)
 
-    def _version(self, shard: Shard, lambdas: np.ndarray, private: dict[str, Table]) -> Update:
-        totals = yield from column_totals(shard, lambdas)
+    def _version(self, shard: Shard, lambdas: Table, private: dict[str, Table]) -> Update:
+        totals = yield from column_totals(shard, lambdas.array())
         sizes = np.maximum(totals - self.layout.n_rows * self.options.beta, 0)
-        return Version(dense(lambdas), private, {"totals": totals, "sizes": sizes})
+        return Version(lambdas, private, {"totals": totals, "sizes": sizes})

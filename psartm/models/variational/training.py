@@ -42,7 +42,7 @@ class Directive(NamedTuple):
     scores: bool  # Whether the batch counts in the scores of the pass.
     predicts: bool = False  # Whether it is also predicted, before it is learned.
     is_early: bool = False  # Whether a stream has yet to reach some of the corpus.
-    is_prelude: bool = False  # A prelude has the collapsed step.
+    is_prelude: bool = False  # See `Pace.prelude`.
 
 
 class Variational(FixedPointFamily[Directive]):
@@ -53,15 +53,14 @@ class Variational(FixedPointFamily[Directive]):
 
     is_point = False  # Whether phi is a point estimate, and not the mean of a distribution.
     prunes = False  # See `fit_gammas`.
+    first_step: Step | None = None  # It is the step of a prelude, and gives each gamma its start.
 
     def __init__(self, setup: Setup, collapsed: bool = False) -> None:
         super().__init__(setup, Targets.plain(setup.corpus, setup.model.n_topics), words_only=True)
         frequency = self.vocabulary.frequency[: self.layout.n_rows]
         self.fixed = FixedPoint.fitting(frequency, self.corpus.n_batches)
         inner_passes = self.train.inner_passes or (COLLAPSED_PASSES if collapsed else INNER_PASSES)
-        alphas = np.full(self.width, self.options.alpha)
-        self._step = Step.of(alphas, inner_passes, collapsed)
-        self._first_step = Step.of(alphas, COLLAPSED_PASSES, collapsed=True)
+        self._step = Step.of(np.full(self.width, self.options.alpha), inner_passes, collapsed)
 
     def directive(self, pass_number: int, summary: Summary, history: Sequence[Scores]) -> Directive:
         return Directive(summary["totals"], bool(pass_number), is_prelude=not pass_number)
@@ -69,7 +68,7 @@ class Variational(FixedPointFamily[Directive]):
     def batch_step(
         self, batch: LoadedBatch, table: Rows, sums: Sums, directive: Directive
     ) -> dict[str, float]:
-        own, step = batch.batch, self._first_step if directive.is_prelude else self._step
+        own, step = batch.batch, (directive.is_prelude and self.first_step) or self._step
         phi, totals = unpacked(table.refs, self.width, np.float32), directive.totals
         is_mean = self.is_point or step.collapsed or batch.is_test
         factors = phi if is_mean else _factors(phi, totals)
@@ -129,7 +128,8 @@ class Variational(FixedPointFamily[Directive]):
         """The documents' mean thetas (D, P), and the fit by which their words are counted."""
         if step.collapsed:
             return (fit := fit_thetas(words, step)).thetas, fit
-        gammas, fit = fit_gammas(words, step, TOLERANCE, self.prunes)
+        first = self.first_step and fit_thetas(words, self.first_step)
+        gammas, fit = fit_gammas(words, step, TOLERANCE, self.prunes, first)
         return gammas / gammas.sum(axis=1, keepdims=True), fit
 
 
