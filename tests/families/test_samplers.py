@@ -38,7 +38,9 @@ def test_map_agrees_with_em_for_the_mode_of_the_posterior(alpha, beta):
 
     def trained(passes):
         model = LDA(4, method="map", alpha=alpha, beta=beta, schedule="offline", passes=passes)
-        return model.set_params(settings={"train.inner_passes": 7}).fit(COUNTS)
+        return model.set_params(settings={"train.inner_passes": 7, "model.em_start": False}).fit(
+            COUNTS
+        )
 
     def theta_of(phi):
         theta = np.full((len(COUNTS), 4), 1 / 4)
