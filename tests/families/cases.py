@@ -9,6 +9,7 @@ METHODS = [
     (family, method)
     for family, entry in FAMILIES.items()
     for method in get_args(entry.options.model_fields["method"].annotation)
+    if method != "auto"
 ] + [("artm", "sparse")]
 _OWN = {
     "artm sparse": {"model.method": "em", "train.e_step": "sparse"},

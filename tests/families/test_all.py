@@ -22,10 +22,6 @@ from tests.tiers import slow_except
 # Training can end in a local optimum, or a chain can mix too slowly. For these methods, this many
 # of 10 seeds were measured to find all planted topics. Every other method must do so on all 10.
 SEEDS_THAT_FIND_ALL = {
-    ("author_topic", "gibbs"): 8,
-    ("author_topic", "mcatm"): 8,
-    ("author_topic", "mhatm"): 8,
-    ("author_topic", "ergodic"): 5,
     ("streaming_lda", "svb"): 9,
     ("streaming_lda", "svb_pp"): 9,
     ("streaming_lda", "hpp"): 9,
@@ -125,7 +121,7 @@ def test_planted_topics_are_found_at_the_stated_rate(tmp_path, family, method):
     if family == "gctm":
         more |= {"model.graph": None, "model.steps": 3}
     if family == "author_topic":  # A token that may be either author's settles slowly.
-        documents, more = planted.papers_of(truth), {"train.passes": 150, "model.alpha": 0.15}
+        documents, more = planted.papers_of(truth), {"train.passes": 30, "model.alpha": 0.15}
 
     def finds_all(corpus, seed):
         config = config_of(family, method, None, more | {"train.seed": seed, "cluster.threads": 1})

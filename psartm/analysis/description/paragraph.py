@@ -153,6 +153,10 @@ def _training(step: Training) -> Iterator[str]:
         f"{_some(n_topics, 'topic')} by {method}, from the seed {step.settings['train']['seed']}, "
         f"for {length}."
     )
+    if _samples_with(step, "average"):
+        yield "The model is a weighted mean of the samples."
+    if _samples_with(step, "anchor"):
+        yield "Each author's counts were mixed with equal shares of the author's documents."
     if step.is_update:
         yield "That includes earlier trainings, whose documents and settings are not recorded."
     if step.ending and step.ending.startswith("not converged"):
@@ -167,6 +171,12 @@ def _training(step: Training) -> Iterator[str]:
         if settings
         else f"All other settings had {rest}."
     )
+
+
+def _samples_with(step: Training, key: str) -> bool:
+    """Whether a sampler's option was on. The other methods of LDA have the keys too."""
+    options = step.settings["model"]
+    return bool(options.get(key)) and options["method"] not in ("map", "vb")
 
 
 def _settings(step: Training, keys: Iterable[str]) -> str:
@@ -189,6 +199,8 @@ def _updates(model: Model, places: Sequence[int]) -> Iterator[str]:
     n_documents = sum(step.corpus.documents for step in steps if step.corpus)
     source = f" from {inputs}" if (inputs := _inputs(steps)) else ""
     yield f"The model was then updated{times} with {_some(n_documents, 'document')}{source}."
+    if _samples_with(steps[-1], "revisit"):
+        yield "The earlier documents were sampled again."
     if last := steps[-1].corpus:
         yield f"Its vocabulary then had {_some(last.words[model.main_modality], 'word')}."
     pairs = zip(steps, places, strict=True)

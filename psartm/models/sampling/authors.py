@@ -11,9 +11,10 @@ from psartm.models.base import Result, Setup, Trained
 from psartm.models.interface import Scores
 from psartm.models.sampling.anchor import anchored, counts_shares, equal_shares, grains_of
 from psartm.models.sampling.options import small_alpha
+from psartm.models.sampling.roles import modality_of
 from psartm.models.sampling.sweep import Sweep
 from psartm.models.sampling.token_layout import tags_of
-from psartm.models.sampling.training import Sampler, modality_of
+from psartm.models.sampling.training import Sampler
 from psartm.models.targets import Targets
 from psartm.tables.layout import Shard
 from psartm.tables.sparse_sums import SparseSums, plus

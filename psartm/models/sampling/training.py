@@ -18,6 +18,7 @@ from psartm.models.batches import LoadedBatch
 from psartm.models.interface import Scores
 from psartm.models.options import Pace
 from psartm.models.sampling.averaging import averaged, weight_of
+from psartm.models.sampling.count_tables import phi_change, size_parts, whole_counts
 from psartm.models.sampling.em_start import EmStart, StartDirective
 from psartm.models.sampling.options import ChainOptions
 from psartm.models.sampling.sweep import Sweep
@@ -25,12 +26,12 @@ from psartm.models.sampling.token_layout import TokenLayout, check_whole
 from psartm.models.targets import Targets
 from psartm.scores.perplexity import perplexity_of
 from psartm.tables.cache import Rows
-from psartm.tables.layout import Block, Layout, Parts, Shard
+from psartm.tables.layout import Block, Layout, Shard
 from psartm.tables.packed_totals import any_column_totals
 from psartm.tables.sparse_sums import SparseAccumulator, SparseSums, plus
 from psartm.tables.table import Dense, Packed, Table, joined, nothing, stacked, unpacked
 from psartm.tables.update import Blend, Rounds, Summary, Update, Version
-from psartm.util.errors import ConfigError, InputError
+from psartm.util.errors import InputError
 from psartm.util.keyed import keyed_hash
 
 # The most tokens that one batch, and one word, may have.
@@ -186,7 +187,7 @@ class Sampler(TopicFamily[Directive | StartDirective, SparseSums]):
         if self.keeps_counts:
             blocks = (self._previous_rows(block) for block, _ in shard)
             table = joined(blocks, shard.n_rows, table).packed()
-        return Version(table, {}, {"sizes": (yield _sizes(shard, table)), "pass": np.zeros(1)})
+        return Version(table, {}, {"sizes": (yield size_parts(shard, table)), "pass": np.zeros(1)})
 
     def update(
         self, shard: Shard, old: Version, sums: Table, blend: Blend, pass_number: int
@@ -219,7 +220,7 @@ class Sampler(TopicFamily[Directive | StartDirective, SparseSums]):
             summary["earlier_sizes"] = old.summary["sizes"][0]
         counts, changes = old.table.packed(), replace(changes, width=self.n_topics)
         sizes = old.summary["sizes"]  # In version 1 of a checkpoint, LDA has only the first row.
-        summary["sizes"] = sizes + (yield _sizes(shard, changes))[: len(sizes)]
+        summary["sizes"] = sizes + (yield size_parts(shard, changes))[: len(sizes)]
         parts = shard.crew.over(lambda place: plus(counts[place], changes[place]), counts.starts)
         return Version(stacked(parts, shard.crew), private, summary)
 
@@ -237,7 +238,7 @@ class Sampler(TopicFamily[Directive | StartDirective, SparseSums]):
         sizes = summary.get("mean_sizes", summary["sizes"])
         scores: Scores = {"dead_topics": int((sizes[0] < LEAST_TOKENS).sum())}
         if "earlier" in private:
-            scores["phi_change"] = yield from _phi_change(shard, version)
+            scores["phi_change"] = yield from phi_change(shard, version)
         if self.board.reads_phi:
             counts = Dense(private.get("mean", table).padded().astype(np.float32), self.n_topics)
             groups = np.repeat([b.group for b, _ in shard], [b.size for b, _ in shard]).astype(int)
@@ -303,51 +304,4 @@ class Sampler(TopicFamily[Directive | StartDirective, SparseSums]):
         counts = self.previous.counts(block.rows)
         if block.group and block.rows.start not in self.authors:
             counts *= 0
-        # The mean of samples has fractions. Each is carried on to the next count, so none is lost.
-        whole = np.rint(counts.data)
-        counts.data = whole + np.diff(np.rint(np.cumsum(counts.data - whole)), prepend=0)
-        counts = counts.astype(np.int32)
-        counts.eliminate_zeros()
-        return replace(Packed.of(counts), width=self.n_topics)
-
-
-def modality_of(setup: Setup, role: str) -> int:
-    """The index of the modality that has the role "authors" or "labels"."""
-    vocabulary, key = setup.corpus.vocabulary, f"model.{role}"
-    others = [
-        name
-        for name in list(vocabulary.modalities)[1:]
-        if name not in setup.corpus.reading["roles"].values()
-    ]
-    name = getattr(setup.model, role) or setup.corpus.reading["roles"].get(role)
-    name = name or (others[0] if len(others) == 1 else role if role in others else None)
-    if name is None or not (index := vocabulary.index_of(name, key)):
-        raise ConfigError(
-            f"This family needs {role}. Import with --{role[:-1]}-field, or name their modality "
-            f"in {key}. The modalities present are: {', '.join(vocabulary.modalities)}."
-        )
-    return index
-
-
-def _phi_change(shard: Shard, version: Version) -> Rounds[float]:
-    """The mean L1 distance of a topic from what it was before this pass."""
-    table, private, summary = version
-
-    def change(place: slice) -> np.ndarray:
-        now = private.get("counts", table)[place].packed().matrix()
-        before = private["earlier"][place].packed().matrix()
-        sizes = np.maximum([summary["sizes"][0], summary["earlier_sizes"]], 1)
-        return np.array([abs(now / sizes[0] - before / sizes[1]).sum()])
-
-    total = yield {block.number: change(place) for block, place in shard if not block.group}
-    return float(total[0, 0]) / table.width
-
-
-def _sizes(shard: Shard, counts: Packed) -> Parts:
-    """The shard's column totals. Integers add exactly, so each group needs only one part."""
-    parts: Parts = {}
-    for group in {block.group for block, _ in shard}:
-        own = [(block, place) for block, place in shard if block.group == group]
-        rows = counts[own[0][1].start : own[-1][1].stop]
-        parts[own[0][0].number] = np.bincount(rows.topics, rows.values, counts.width)
-    return parts
+        return replace(whole_counts(counts), width=self.n_topics)
