@@ -39,6 +39,7 @@ class Data:
     train: sparse.csr_array
     test: sparse.csr_array
     words: list[str]
+    tags: TagCounts | None = None  # The authors or labels of the training documents.
 
     def __str__(self) -> str:
         documents, words = self.train.shape
@@ -76,9 +77,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--documents", type=int, help="train on a sample of this size")
 
 
-def load(arguments: argparse.Namespace) -> Data:
+def load(arguments: argparse.Namespace, tag_field: str | None = None) -> Data:
     """Import with the default filters, and hold out a random part."""
-    reading = InputOptions(text_field=(arguments.text_field,))
+    fields = (tag_field,) if tag_field else ()
+    reading = InputOptions(text_field=(arguments.text_field,), modality_fields=fields)
     if arguments.vocab:
         reading = InputOptions(format="ldac", vocab=arguments.vocab)
     read = partial(_cut, *CUTS[arguments.cut]) if arguments.cut else read_documents
@@ -88,13 +90,18 @@ def load(arguments: argparse.Namespace) -> Data:
         order = keyed_order(len(everything), "sample")
         documents = (everything[index] for index in islice(order, arguments.documents + HELD_OUT))
     with imported(documents, raw_text=not arguments.vocab) as corpus:
-        counts = sparse.vstack([wide(corpus, index) for index in range(corpus.n_batches)])
-    counts = counts[:, corpus.vocabulary.span(next(iter(corpus.vocabulary.modalities)))]
-    counts = counts[np.diff(counts.indptr) > 0]
+        whole = sparse.vstack([wide(corpus, index) for index in range(corpus.n_batches)])
+    counts = whole[:, corpus.vocabulary.span(next(iter(corpus.vocabulary.modalities)))]
+    counts = counts[has_words := np.diff(counts.indptr) > 0]
     held_out = min(HELD_OUT, counts.shape[0] // 5)
     seen = np.flatnonzero(counts[held_out:].sum(axis=0))
     words = [corpus.vocabulary.tokens[row] for row in seen]
-    return Data(counts[held_out:][:, seen], counts[:held_out][:, seen], words)
+    tags = None
+    if tag_field:
+        span = corpus.vocabulary.span(tag_field)
+        tokens = list(corpus.vocabulary.tokens[span])
+        tags = TagCounts(tag_field, tokens, whole[has_words][held_out:][:, span])
+    return Data(counts[held_out:][:, seen], counts[:held_out][:, seen], words, tags)
 
 
 @contextmanager

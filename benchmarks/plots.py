@@ -21,4 +21,5 @@ def panels(arguments: Namespace, name: str, title: str, n: int = 1) -> Iterator[
     figure.suptitle(title)
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside right center", frameon=False)
     stem = re.sub(r"\W+", "-", name.lower())
+    (arguments.out / "plots").mkdir(parents=True, exist_ok=True)
     figure.savefig(arguments.out / "plots" / f"{stem}.png", dpi=100)

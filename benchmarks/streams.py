@@ -33,7 +33,7 @@ def lpp(test: sparse.csr_array, phi: np.ndarray, alpha: np.ndarray) -> float:
 
 
 def model_of(corpus: Corpus, options: dict[str, Any]) -> Model:
-    config = Config.of({"model": {"n_topics": TOPICS} | options, "cluster": {"threads": 1}})
+    config = Config.of({"model": options, "cluster": {"threads": 1}})
     return train(corpus, config).model()
 
 
@@ -42,11 +42,15 @@ def frequencies_of(data: Data) -> np.ndarray:
     return (data.train.sum(axis=0) / data.train.sum())[:, None]
 
 
+def against_frequencies(data: Data, phi: np.ndarray) -> str:
+    return f"{data.perplexity(phi) / data.perplexity(frequencies_of(data)) - 1:+.0%}"
+
+
 def scores_of(data: Data, model: Model) -> list[str]:
     phi = model.phi.array("text")
     units = phi / np.linalg.norm(phi, axis=0)
     return [
-        f"{data.perplexity(phi) / data.perplexity(frequencies_of(data)) - 1:+.0%}",
+        against_frequencies(data, phi),
         f"{lpp(data.test, phi, model.topics.prior):.2f}",
         f"{model.topics.shares.max():.0%}",
         f"{np.mean(np.triu(units.T @ units, 1).max(axis=0) > DUPLICATE):.0%}",
@@ -58,7 +62,7 @@ def measure(data: Data) -> Iterator[report.Row]:
     yield STREAMS.row("word frequencies", "", f"{baseline:.2f}", "", "")
     with data.corpus() as corpus:
         for method in "svb", "svb_pp", "hpp", "pvb":
-            options = {"family": "streaming_lda", "method": method}
+            options = {"family": "streaming_lda", "method": method, "n_topics": TOPICS}
             models = (model_of(corpus, options | {"minibatch": size}) for size in SIZES)
             cells = zip(*(scores_of(data, model) for model in models), strict=True)
             yield STREAMS.row(f"`{method}`", *map(" / ".join, cells))

@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,8 @@ from benchmarks.report import Row, Table, speed_up
 from psartm.kernels.randomness import keyed_noise
 from psartm.models.variational.training import NOISE
 
-TOPICS, PASSES, PRIOR = 100, 5, 0.1
+TOPICS, PRIOR = 100, 0.1
+PASSES, MOST_PASSES = 10, 50  # scikit-learn makes 10 passes by default.
 VB = Table("families.md", "vb", "measure | psartm | scikit-learn | comparison", keys=1)
 LSA = Table("families.md", "lsa", "largest relative error | passes")
 
@@ -42,27 +44,41 @@ def _peer(data: Data) -> _FlatStart:
 
 
 def measure(data: Data, _: Namespace) -> Iterator[Row]:
-    peer = _peer(data)
-    settings = {"model.family": "lda", "model.method": "vb", "train.schedule": "offline"}
+    peer, default = _peer(data), {"model.family": "lda", "model.method": "vb"}
+    settings = default | {"train.schedule": "offline", "model.em_start": False}
     with on_cores(1), data.corpus() as corpus:
-        Psartm(corpus, TOPICS, 1, settings).train(1)  # Compile before timing.
-        ours, seconds = Psartm(corpus, TOPICS, 1, settings), np.zeros(2)
+        Psartm(corpus, TOPICS, 1, default).train(1)  # Compile before timing.
+        ours, times = Psartm(corpus, TOPICS, 1, settings), []
         for _pass in range(PASSES):
-            seconds += (
-                ours.train(1),
-                timed(lambda: peer._em_step(data.train, data.train.shape[0], True)),
-            )
+            step = partial(peer._em_step, data.train, data.train.shape[0], True)
+            times.append((ours.train(1), timed(step)))
+        goal, started = data.perplexity(peer.components_.T), Psartm(corpus, TOPICS, 1, default)
+        started.train(1)
+        while (reached := data.perplexity(started.phi())) > goal:
+            if len(started.pass_seconds) == MOST_PASSES:
+                raise SystemExit(f"The defaults did not reach the perplexity {goal:.0f}.")
+            started.train(1)
         lsa = Psartm(corpus, TOPICS, 1, {"model.family": "lsa"})
         lsa.train(None)
         singular_values, phi = lsa.model().arrays["sizes"][0], ours.phi()
 
-    ratio = f"{speed_up(seconds[0], seconds[1])} as fast"
-    yield VB.row(f"time of {PASSES} passes", f"{seconds[0]:.1f} s", f"{seconds[1]:.0f} s", ratio)
+    def timing(measure: str, own: float, theirs: float) -> Row:
+        return VB.row(measure, f"{own:.1f} s", f"{theirs:.0f} s", speed_up(own, theirs))
+
+    seconds = np.sum(times, axis=0)
+    yield timing(f"time of {PASSES} passes", *seconds)
     distance = (
         np.abs(phi - (peer.components_.T / peer.components_.sum(axis=1))).sum(axis=0).mean() / 2
     )
-    perplexities = (f"{data.perplexity(topics):.0f}" for topics in (phi, peer.components_.T))
+    perplexities = f"{data.perplexity(phi):.0f}", f"{goal:.0f}"
     yield VB.row("held-out perplexity", *perplexities, f"total variation {distance:.3f}")
+    yield timing("defaults: time to that perplexity", sum(started.pass_seconds), seconds[1])
+    yield VB.row(
+        "defaults: perplexity by then",
+        f"{reached:.0f}",
+        f"{goal:.0f}",
+        f"{reached / goal - 1:+.0%}",
+    )
     exact = svds(
         TfidfTransformer().fit_transform(data.train), TOPICS, return_singular_vectors=False
     )
