@@ -25,7 +25,7 @@ SEEDS_THAT_FIND_ALL = {
     ("streaming_lda", "svb"): 9,
     ("streaming_lda", "svb_pp"): 9,
     ("streaming_lda", "hpp"): 9,
-    ("streaming_lda", "pvb"): 8,
+    ("streaming_lda", "pvb"): 9,
     ("gctm", "adam"): 9,
     ("gctm", "em"): 9,
 }

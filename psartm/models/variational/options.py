@@ -89,7 +89,12 @@ class StreamingOptions(StreamOptions):
         "evidence", "How `hpp` learns rho. The published `bound` gives nearly 1 whatever comes."
     )
     rho_by_topic: bool = option(True, "`hpp` learns a rho for each topic, and not one for all.")
-    population: PositiveFloat = option(20_000, "`pvb` scales a minibatch to so many documents.")
+    population: PositiveFloat | None = option(
+        None,
+        "`pvb` scales a minibatch to so many documents. "
+        "Unset, 25 times `minibatch`, or 20,000 with a period.",
+        former=20_000,
+    )
     tau0: NonNegativeFloat = option(
         100.0, "`pvb` gives minibatch t the weight (tau0 + t) ^ -kappa."
     )
@@ -102,7 +107,10 @@ class StreamingOptions(StreamOptions):
         """A copy with the priors filled in. Larger ones would make many topics the same."""
         alpha = self.alpha or min(0.1, 2.5 / self.n_topics)
         eta = self.eta or min(0.02, 0.5 / self.n_topics)
-        return self.model_copy(update={"alpha": alpha, "eta": eta, "start": self.start or eta})
+        # With that population a token has about the weight 1, for which eta is meant.
+        population = self.population or (20_000 if self.period else 25 * self.minibatch)
+        filled = {"alpha": alpha, "eta": eta, "start": self.start or eta, "population": population}
+        return self.model_copy(update=filled)
 
     def idle_keys(self) -> dict[str, str]:
         owners = {"rho": "svb_pp", "rho_by": "hpp", "rho_by_topic": "hpp"} | dict.fromkeys(
