@@ -1,24 +1,12 @@
 """The settings of the families for streams."""
 
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
 from psartm.models.options import ModelOptions, prior
 from psartm.util.options import InputFile, option
 from psartm.util.periods import Arrival, Period
-
-LocalStep = Literal["collapsed", "mean_field"]
-
-
-def local_step() -> Any:
-    """Declare the option that chooses how a variational method divides tokens among topics."""
-    return option(
-        "collapsed",
-        "`collapsed` integrates theta out. `mean_field` is the textbook step, with digammas, "
-        "which overfits short documents.",
-        former="mean_field",
-    )
 
 
 class StreamOptions(ModelOptions):
@@ -72,7 +60,12 @@ class StreamingOptions(StreamOptions):
 
     family: Literal["streaming_lda"] = option("streaming_lda", "The kind of model.")
     method: Literal["svb", "svb_pp", "hpp", "pvb"] = option("svb_pp", "How it forgets the past.")
-    local_step: LocalStep = local_step()
+    local_step: Literal["collapsed", "mean_field"] = option(
+        "collapsed",
+        "`collapsed` integrates theta out. `mean_field` is the textbook step, with digammas, "
+        "which overfits short documents.",
+        former="mean_field",
+    )
     alpha: float | None = prior(
         "a document's topics", None, " Unset, 2.5 / T, and 0.1 at most.", former=0.02
     )
