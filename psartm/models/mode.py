@@ -18,10 +18,8 @@ class ModeLda(DenseArtm):
     """Classic ARTM with 1 subtracted from each prior. Its prelude is collapsed ARTM."""
 
     def __init__(self, setup: Setup) -> None:
-        options, classic = (
-            setup.model,
-            ArtmTrainOptions(e_step="classic", **setup.train.model_dump()),
-        )
+        options = setup.model
+        classic = ArtmTrainOptions(e_step="classic", **setup.train.model_dump())
         super().__init__(*_as_artm(setup, classic, options.alpha - 1, options.beta - 1))
         self.pace = started_pace(setup)
         collapsed = ArtmTrainOptions(e_step="collapsed")

@@ -163,6 +163,11 @@ def dense(array: np.ndarray) -> Dense:
     return Dense(values, array.shape[1])
 
 
+def padded_row(row: np.ndarray) -> np.ndarray:
+    """One value for each column, as a row of a dense float32 table."""
+    return dense(row[None].astype(np.float32)).values[0]
+
+
 def nothing(n_rows: int, width: int, dtype: Any) -> Packed:
     """A packed table of zeros."""
     return Packed(np.zeros(n_rows + 1, np.int64), _NO_TOPICS, np.empty(0, dtype), width)

@@ -16,7 +16,7 @@ def standing(batch_seconds, hindrance="waiting", updating=False, dead=()):
     """Ten seconds in which each worker computes for six, and 30 of 100 batches are done."""
     roster = Roster(ClusterOptions())
     monitor = Monitor(Team.in_order(1, len(batch_seconds)), roster)
-    monitor.begin_pass(100, 0)
+    monitor.begin_pass(100, 0, 100)
     messages = [(m.Done(0, 0, 0, 10, 1), 5), (m.Done(0, 0, 10, 20, 1), 10)]
     for worker, seconds in enumerate(batch_seconds):
         roster.hear(worker, 1, True, 10)

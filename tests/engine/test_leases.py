@@ -80,7 +80,8 @@ def test_rank_0_hears_nothing_for_each_pair_of_a_worker_and_a_server(many):
 def test_a_worker_keeps_its_batches_and_their_states(many, monkeypatch, kept_gib, least, most):
     read, reads = BatchSource.batch, []
     monkeypatch.setattr(BatchSource, "batch", lambda *a: reads.append(a) or read(*a))
-    config = config_of("lda", "gibbs", None, OFFLINE | {"cluster.kept_gib": kept_gib})
+    settings = OFFLINE | {"cluster.kept_gib": kept_gib, "model.em_start": False}
+    config = config_of("lda", "gibbs", None, settings)
 
     outcome = simulate(many, config, [1] * 4)
 

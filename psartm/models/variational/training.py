@@ -26,7 +26,7 @@ from psartm.scores.perplexity import perplexity_of
 from psartm.tables.cache import Rows
 from psartm.tables.layout import Shard
 from psartm.tables.sums import FixedPoint
-from psartm.tables.table import Dense, Table, dense, unpacked
+from psartm.tables.table import Dense, Table, dense, padded_row, unpacked
 from psartm.tables.update import Rounds, Summary, Version
 
 # The first lambda is uniform around 1 with this width, which gives the variance of Gamma(100,
@@ -72,7 +72,7 @@ class Variational(FixedPointFamily[Directive]):
         phi, totals = unpacked(table.refs, self.width, np.float32), directive.totals
         is_mean = self.is_point or step.collapsed or batch.is_test
         factors = phi if is_mean else _factors(phi, totals)
-        np.multiply(phi.values, _padded(1 / totals), out=phi.values)
+        np.multiply(phi.values, padded_row(1 / totals), out=phi.values)
         shares = None
         if directive.is_early and self.board.scores_documents(batch.is_test):
             shares = (phi.array() * (totals / totals.sum())).sum(axis=1)
@@ -136,12 +136,10 @@ class Variational(FixedPointFamily[Directive]):
 def _factors(lambdas: Dense, totals: np.ndarray) -> Dense:
     """exp(E ln phi), with each row on a scale of its own."""
     factors = aligned_empty(len(lambdas), lambdas.width)
-    word_factors(lambdas.values, _padded(exps(digammas(totals).min() - digammas(totals))), factors)
+    word_factors(
+        lambdas.values, padded_row(exps(digammas(totals).min() - digammas(totals))), factors
+    )
     return Dense(factors, lambdas.width)
-
-
-def _padded(row: np.ndarray) -> np.ndarray:
-    return dense(row[None].astype(np.float32)).values[0]
 
 
 def _normalized(table: Table, totals: np.ndarray) -> Dense:

@@ -24,7 +24,7 @@ from psartm.models.base import Result, Setup, Trained
 from psartm.models.variational.gctm.base import Gctm
 from psartm.models.variational.gctm.optimizer import Adam, Weights, with_moments
 from psartm.tables.layout import Shard
-from psartm.tables.table import Dense, Table, dense
+from psartm.tables.table import Dense, Table, dense, padded_row
 from psartm.tables.update import Blend, Rounds, Update, Version, column_totals, summed
 
 ADAM = Adam(learning_rate=0.1, epsilon=1e-3, decays=(0.9, 0.99))
@@ -125,15 +125,11 @@ class GctmByEm(Gctm):
             return summed(shard, part)
 
         scales = (kept + LEAST_SIZE) / (yield from totals_of(to_odds, UNSEEN))
-        totals = yield from totals_of(to_shrunk, _padded(scales), self.options.strength)
-        add_scaled(rows, _padded(-kept / totals), counts, errors := np.empty_like(rows))
+        totals = yield from totals_of(to_shrunk, padded_row(scales), self.options.strength)
+        add_scaled(rows, padded_row(-kept / totals), counts, errors := np.empty_like(rows))
         back = yield from graph.spread(matmul(errors, w2.T))
         gradients = {
             "w1": gains * (yield from graph.w1_gradient(hidden, back)),
             "w2": (yield from graph.inner_products(spread, errors))[:, : self.width],
         }
         return Dense(rows, self.width), totals, gradients
-
-
-def _padded(by_topic: np.ndarray) -> np.ndarray:
-    return dense(by_topic[None].astype(np.float32)).values[0]
