@@ -14,8 +14,8 @@ from benchmarks.machine import on_cores
 from benchmarks.report import Row, Table, speed_up
 from psartm.models.sampling.options import small_alpha
 
-TOMOTOPY_SWEEPS, MALLET_SWEEPS = 200, 1000
-CHECKED_SWEEPS = 1, 2, 3, 5, 10, 20, 30, 50, 100, 200
+TOPICS, TOMOTOPY_SWEEPS, MALLET_SWEEPS = (100, 1000), 200, 1000
+CHECKED_SWEEPS = 1, 2, 3, 5, 10, 15, 20, 30, 40, 50, 100, 200
 COLUMNS = "topics | program | time | perplexity | NPMI | psartm reaches that perplexity"
 TABLE = Table("samplers.md", "gibbs", COLUMNS, keys=2)
 SETTINGS = {"model.family": "lda"}
@@ -24,7 +24,7 @@ SETTINGS = {"model.family": "lda"}
 def measure(data: Data, _: Namespace) -> Iterator[Row]:
     warnings.filterwarnings("ignore", ".* topics are dead")
     with on_cores(1), data.corpus() as corpus:
-        for topics in 100, 1000:
+        for topics in TOPICS:
             Psartm(corpus, topics, 1, SETTINGS).train(1)  # Compile before timing.
             peer = Tomotopy(data.train, topics, 1, alpha=small_alpha(ALPHA, topics))
             seconds = peer.train(TOMOTOPY_SWEEPS)

@@ -94,7 +94,7 @@ def test_fractional_counts_are_refused_even_if_they_add_up():
 def test_a_chain_stops_by_itself(rule):
     model = LDA(4, settings={"train.stop_by": rule}).fit(COUNTS)
 
-    assert 10 < len(model.history_) < 200
+    assert (50 if rule == "perplexity" else 10) <= len(model.history_) < 200
     if rule == "phi":
         samples = (LDA(4, passes=n, settings={"model.average": False}) for n in (6, 7))
         a, b = (sample.fit(COUNTS).model_.counts().toarray() for sample in samples)

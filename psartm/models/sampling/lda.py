@@ -15,12 +15,19 @@ from psartm.tables.layout import Shard
 from psartm.tables.table import Packed
 from psartm.tables.update import Update, Version
 
+# A chain that leaves EM's optimum can have a level training perplexity while its mean still gains.
+SETTLING_SWEEPS = 40
+
 
 class GibbsLda(Sampler):
     """Samples a topic for each token. After each sweep it may fit alpha and beta to the counts."""
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup, Targets.plain(setup.corpus, setup.model.n_topics), words_only=True)
+
+    @property
+    def steady_from(self) -> int:
+        return SETTLING_SWEEPS if self.options.em_start and not self.options.previous else 1
 
     def alpha(self, history: Sequence[Scores]) -> np.ndarray:
         if self.options.learn_alpha and history:

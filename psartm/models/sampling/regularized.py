@@ -51,7 +51,7 @@ class RegularizedLda(GibbsLda):
 
     @property
     def steady_from(self) -> int:
-        return max(1, self._objective.steady_from - self.passes_before)
+        return max(super().steady_from, self._objective.steady_from - self.passes_before)
 
     @property
     def step_bytes(self) -> int:
