@@ -168,7 +168,9 @@ class Worker(Generic[BatchT, DirectiveT, SumsT]):
         yield from pulls
         has_kept = job.batch.state is not None and kept_from == brief.pass_number - 1
         is_current = brief.is_repeatable and has_kept
-        if self._family.has_states and not (is_current or brief.is_test):
+        if brief.pass_number == (1 if self._family.pace.prelude is None else 0):
+            job.batch.state = None  # The first visit makes it.
+        elif self._family.has_states and not (is_current or brief.is_test):
             job.lacks_state = True
             fetch = m.Fetch(self._number, job.bundle.number, job.number, brief.window)
             yield Send(Address("server", job.number % self._n_servers), fetch)
