@@ -154,7 +154,10 @@ def serve(world: MpiWorld) -> int:
                 world.send(SCHEDULER, output)
             time.sleep(world.nap_seconds)
     except JobEnded:  # Under ULFM, mpirun would report success if no rank said otherwise.
-        print("psartm: Rank 0 died.\n" * (world.rank == 1), end="", file=sys.stderr)
+        if world.rank == 1:
+            print("psartm: Rank 0 died.", file=sys.stderr)
+        else:  # mpirun may drop all output that follows the first failed exit.
+            time.sleep(1)
         return 1
     except BaseException as error:
         world.report(error)
