@@ -1,4 +1,4 @@
-"""Sparse tables of counts: making one from single entries, and adding some together."""
+"""Adding sparse tables of counts together."""
 
 from typing import Any
 
@@ -10,22 +10,6 @@ from psartm.kernels.lanes import lowest_bit
 
 # A table in CSR form: row starts, uint16 topics that rise within a row, and the values.
 Arrays = tuple[np.ndarray, np.ndarray, np.ndarray]
-
-
-def counted(
-    rows: np.ndarray, topics: np.ndarray, values: np.ndarray, shape: tuple[int, int]
-) -> Arrays:
-    """Make a table from entries, each array (N,). Equal positions add up, and zeros are left out.
-
-    It uses two counting sorts, so its time is linear.
-    """
-    by_topic, by_row = np.empty((2, len(rows)), np.int32)
-    rows, topics, values = (np.ascontiguousarray(a, np.int32) for a in (rows, topics, values))
-    _sort(topics, np.arange(len(rows), dtype=np.int32), np.zeros(shape[1] + 1, np.int64), by_topic)
-    _sort(rows, by_topic, ends := np.zeros(shape[0] + 1, np.int64), by_row)
-    found = room_for(shape[0], len(rows))
-    _add_up(ends, by_row, topics, values, found)
-    return trimmed(found)
 
 
 def added(a: Arrays, b: Arrays) -> Arrays:
@@ -55,41 +39,6 @@ def room_for(n_rows: int, size: int, dtype: Any = np.int32) -> Arrays:
 
 def trimmed(found: Arrays) -> Arrays:
     return found[0], found[1][: found[0][-1]], found[2][: found[0][-1]]
-
-
-@kernel
-def _sort(keys: np.ndarray, items: np.ndarray, places: np.ndarray, order: np.ndarray) -> None:
-    """Overwrite order (N,) with the items, sorted stably by keys[item].
-
-    `places` must start as zeros. Afterwards places[k] is where the items of key k end.
-    """
-    for key in keys:
-        places[np.uint32(key + 1)] += 1
-    for key in range(1, len(places)):
-        places[key] += places[key - 1]
-    for item in items:
-        key = np.uint32(keys[np.uint32(item)])
-        order[np.uint64(places[key])] = item
-        places[key] += 1
-
-
-@kernel
-def _add_up(
-    ends: np.ndarray, order: np.ndarray, topics: np.ndarray, values: np.ndarray, found: Arrays
-) -> None:
-    """Fill `found` from the entries, which `order` sorts by row and topic."""
-    starts, kept, sums = found
-    n, first = 0, 0
-    for row in range(len(starts) - 1):
-        last, total = -1, 0
-        for item in order[first : ends[row]]:
-            topic = topics[np.uint32(item)]
-            is_new = topic != last
-            n += is_new & (total != 0)
-            last, total = topic, total * (not is_new) + values[np.uint32(item)]
-            kept[np.uint64(n)], sums[np.uint64(n)] = topic, total
-        n += total != 0
-        starts[row + 1], first = n, ends[row]
 
 
 @kernel

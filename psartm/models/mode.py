@@ -41,12 +41,7 @@ class ModeLda(DenseArtm):
 def _as_artm(
     setup: Setup, train: ArtmTrainOptions, alpha: float, beta: float
 ) -> tuple[Setup, Objective]:
-    vocabulary = setup.corpus.vocabulary
-    model = ArtmOptions(
-        modalities=dict.fromkeys(list(vocabulary.modalities)[1:], 0),
-        flatten=bool(vocabulary.types),
-        **setup.model.model_dump(include={"n_topics", "previous", "memory"}),
-    )
+    model = ArtmOptions.for_words(setup.model, setup.corpus.vocabulary)
     # `check_new` has checked the priors of a new training. A stored run goes on with its own.
-    model = model.model_copy(update={"family": "lda", "alpha": alpha, "beta": beta})
+    model = model.model_copy(update={"alpha": alpha, "beta": beta})
     return setup._replace(model=model, train=train), Objective(model, (), setup.corpus)

@@ -11,13 +11,6 @@ from psartm.tables.sums import Accumulator, Delta, PackedSums, filled
 from psartm.tables.table import Packed
 
 
-def from_entries(
-    rows: np.ndarray, topics: np.ndarray, values: np.ndarray, shape: tuple[int, int]
-) -> Packed:
-    """Make a packed table from (row, topic, value) entries. Entries at one position add up."""
-    return Packed(*counting.counted(rows, topics, values, shape), shape[1])
-
-
 def plus(a: Packed, b: Packed) -> Packed:
     if not len(a.values):
         return b

@@ -6,6 +6,7 @@ from math import lgamma
 
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 from scipy.special import gammaln
 from scipy.stats import chi2
 
@@ -15,8 +16,8 @@ from psartm.kernels.sampling.draws import build_alias, new_alias
 from psartm.kernels.sampling.labeled import Chains, mean_counts
 from psartm.storage.vocabulary import UNNAMED
 from psartm.tables.cache import Rows
-from psartm.tables.sparse_sums import from_entries, plus
-from psartm.tables.table import nothing, placed
+from psartm.tables.sparse_sums import plus
+from psartm.tables.table import Packed, nothing, placed
 from psartm.training.config import Config
 from psartm.training.job import Job
 from tests import planted
@@ -172,9 +173,8 @@ def test_alias_tables_and_tallies_agree_with_numpy(seed):
     np.add.at(wanted, (rows, topics), values)
 
     build_alias(table, n)
-    halves = (
-        from_entries(rows[s], topics[s], values[s], (5, 9)) for s in (np.s_[::2], np.s_[1::2])
-    )
+    entries = [(values[s], (rows[s], topics[s])) for s in (np.s_[::2], np.s_[1::2])]
+    halves = (Packed.of(csr_array(own, (5, 9), np.int32)).sorted() for own in entries)
     total = plus(*halves)
 
     kept = np.minimum(table.chances, 1)

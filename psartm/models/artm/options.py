@@ -8,6 +8,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 from psartm.models.options import FoldingOptions, ModelOptions
 from psartm.regularizers.base import MAX_WEIGHT
 from psartm.regularizers.hooks.hook import TopicChoice
+from psartm.storage.vocabulary import Vocabulary
 from psartm.util.options import InputFile, option
 
 MAX_MODALITY_WEIGHT = 1e6
@@ -87,6 +88,16 @@ class ArtmOptions(ModelOptions):
         if taken := self.groups.keys() & {"all", "subject", "background", "keyword"}:
             raise ValueError(f"The group {taken.pop()!r} is built in. Choose another name")
         return self
+
+    @classmethod
+    def for_words(cls, options: ModelOptions, vocabulary: Vocabulary) -> Self:
+        """ARTM on the words alone, in the service of another family with these options."""
+        own = cls(
+            modalities=dict.fromkeys(list(vocabulary.modalities)[1:], 0),
+            flatten=bool(vocabulary.types),
+            **options.model_dump(include={"n_topics", "previous", "memory"}),
+        )
+        return own.model_copy(update={"family": options.family})
 
     @property
     def takes_regularizers(self) -> bool:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from psartm.tables.layout import Parts, Shard
+from psartm.tables.packed_totals import by_group
 from psartm.tables.table import Packed
 from psartm.tables.update import Rounds, Version
 
@@ -27,10 +28,10 @@ def phi_change(shard: Shard, version: Version) -> Rounds[float]:
 def size_parts(shard: Shard, counts: Packed) -> Parts:
     """The shard's column totals. Integers add exactly, so each group needs only one part."""
     parts: Parts = {}
-    for group in {block.group for block, _ in shard}:
-        own = [(block, place) for block, place in shard if block.group == group]
-        rows = counts[own[0][1].start : own[-1][1].stop]
-        parts[own[0][0].number] = np.bincount(rows.topics, rows.values, counts.width)
+    numbers = {block.group: block.number for block, _ in shard}
+    for group, place in by_group(shard):
+        rows = counts[place]
+        parts[numbers[group]] = np.bincount(rows.topics, rows.values, counts.width)
     return parts
 
 

@@ -33,14 +33,7 @@ class StartDirective(NamedTuple):
 
 def word_objective(setup: Setup) -> Objective:
     """ARTM's objective for the words alone, with the user's regularizers."""
-    vocabulary, model = setup.corpus.vocabulary, setup.model
-    options = ArtmOptions(
-        n_topics=model.n_topics,
-        modalities=dict.fromkeys(list(vocabulary.modalities)[1:], 0),
-        flatten=bool(vocabulary.types),
-        previous=model.previous,
-    )
-    options = options.model_copy(update={"family": model.family})
+    options = ArtmOptions.for_words(setup.model, setup.corpus.vocabulary)
     return Objective(options, setup.regularizers, setup.corpus)
 
 
