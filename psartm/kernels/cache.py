@@ -24,7 +24,8 @@ from psartm.util.atomic import atomic_file
 from psartm.util.scratch import remove
 
 SUFFIX = ".kernel"
-SOURCES = sorted(Path(__file__).parent.rglob("*.py"))
+# This file is left out, because no machine code depends on it.
+SOURCES = sorted(set(Path(__file__).parent.rglob("*.py")) - {Path(__file__)})
 IMPORT = re.compile(rb"^from psartm\.kernels\S* import (?:\([^)]*\)|.*)", re.MULTILINE)
 
 

@@ -1,5 +1,6 @@
 """Vector instructions that rearrange values, and do no arithmetic."""
 
+import platform
 from typing import Any
 
 from llvmlite import ir
@@ -8,6 +9,10 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from psartm.kernels.lanes import IR_LANES, LANES, LANES_TYPE, pick
+
+IS_X86 = platform.machine() in ("x86_64", "AMD64")
+_WIDE = ir.VectorType(ir.IntType(32), LANES)
+_NARROW = ir.VectorType(ir.IntType(16), LANES)
 
 
 @intrinsic
@@ -69,18 +74,41 @@ def store_whole(
             data = context.make_array(signature.args[array])(context, builder, args[array]).data
             return builder.bitcast(builder.gep(data, [args[offset]]), kind.as_pointer())
 
-        wide, narrow = (ir.VectorType(ir.IntType(bits), LANES) for bits in (32, 16))
         mask = builder.fcmp_ordered(">=", args[0], ir.Constant(IR_LANES, [1.0] * LANES))
-        kind, name = ir.FunctionType(wide, [wide, mask.type, wide]), "vector.compress.v16i32"
-        compress = cgutils.get_or_insert_function(builder.module, kind, f"llvm.experimental.{name}")
-        own = builder.zext(builder.load(address(1, 2, narrow), align=2), wide)
-        values, own = (
-            builder.call(compress, [vector, mask, ir.Constant(wide, ir.Undefined)])
-            for vector in (builder.fptosi(args[0], wide), own)
-        )
-        builder.store(values, address(3, 5, wide), align=4)
-        builder.store(builder.trunc(own, narrow), address(4, 5, narrow), align=2)
-        return builder.zext(builder.ctpop(builder.bitcast(mask, ir.IntType(LANES))), ir.IntType(64))
+        own = builder.load(address(1, 2, _NARROW), align=2)
+        values = builder.fptosi(args[0], _WIDE)
+        store = _store_compressed if IS_X86 else _store_lane_by_lane
+        return store(builder, mask, values, own, address(3, 5, _WIDE), address(4, 5, _NARROW))
 
     whole = types.int64
     return whole(LANES_TYPE, topics, whole, kept_values, kept_topics, whole), emit
+
+
+def _store_compressed(
+    builder: Any, mask: Any, values: Any, topics: Any, kept_values: Any, kept_topics: Any
+) -> Any:
+    """Only for x86. For ARM's SVE, LLVM 20 and 22 turn this intrinsic into wrong code."""
+    kind = ir.FunctionType(_WIDE, [_WIDE, mask.type, _WIDE])
+    name = f"llvm.experimental.vector.compress.v{LANES}i32"
+    compress = cgutils.get_or_insert_function(builder.module, kind, name)
+    values, topics = (
+        builder.call(compress, [vector, mask, ir.Constant(_WIDE, ir.Undefined)])
+        for vector in (values, builder.zext(topics, _WIDE))
+    )
+    builder.store(values, kept_values, align=4)
+    builder.store(builder.trunc(topics, _NARROW), kept_topics, align=2)
+    return builder.zext(builder.ctpop(builder.bitcast(mask, ir.IntType(LANES))), ir.IntType(64))
+
+
+def _store_lane_by_lane(
+    builder: Any, mask: Any, values: Any, topics: Any, kept_values: Any, kept_topics: Any
+) -> Any:
+    """Store every lane, and move on only after one that is kept. This needs no branch."""
+    n_kept = ir.IntType(64)(0)
+    for lane in map(ir.IntType(32), range(LANES)):
+        for vector, kept in (values, kept_values), (topics, kept_topics):
+            first = builder.bitcast(kept, vector.type.element.as_pointer())
+            builder.store(builder.extract_element(vector, lane), builder.gep(first, [n_kept]))
+        is_kept = builder.extract_element(mask, lane)
+        n_kept = builder.add(n_kept, builder.zext(is_kept, n_kept.type))
+    return n_kept
