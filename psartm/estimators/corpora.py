@@ -142,7 +142,8 @@ def _input(
     source = Input(options=options, function=tokenizer, from_python=True)
     if isinstance(data, Path):
         return replace(source, paths=[data])
-    return replace(source, given=partial(data.documents, **fields), in_cells=data.in_cells)
+    given = partial(data.documents, **fields)
+    return replace(source, given=given, in_cells=data.in_cells, given_orders=data.orders)
 
 
 def _import_counts(

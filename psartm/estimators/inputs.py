@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from psartm.estimators.counts import Counts, counts_of_matrix, counts_of_pairs
+from psartm.estimators.fields import orders_of
 from psartm.estimators.items import Items, Row
 from psartm.util.errors import InputError
 
@@ -42,7 +43,8 @@ def _of_frame(frame: Any) -> Data:
     if repeated := [name for name in names if names.count(name) > 1]:
         raise InputError(f"Two columns of X are called {repeated[0]!r}.")
     rows = frame.itertuples(index=False, name=None)
-    return Items([Row(zip(names, row, strict=True)) for row in rows], in_cells=True)
+    records = [Row(zip(names, row, strict=True)) for row in rows]
+    return Items(records, in_cells=True, orders=orders_of(frame))
 
 
 def _of_strings(array: np.ndarray) -> Items:

@@ -9,6 +9,7 @@ from psartm.ingest.document import Document, bag_of
 from psartm.ingest.records import Record, documents_from, key_of
 from psartm.ingest.records.values import json_value
 from psartm.ingest.sheets.table import column_key
+from psartm.storage.orders import NO_ORDERS, Orders
 from psartm.storage.vocabulary import UNNAMED
 from psartm.util.errors import InputError
 from psartm.util.input_options import InputOptions
@@ -25,6 +26,7 @@ class Items(NamedTuple):
 
     items: Iterable[Any]
     in_cells: bool = False  # Whether they are a frame's rows, where a string may list tags.
+    orders: Orders = NO_ORDERS
 
     def documents(
         self, options: InputOptions, main: str | None = None, tag_field: str | None = None

@@ -18,6 +18,7 @@ from psartm.kernels.entries import summed
 from psartm.kernels.splitting import Numbered
 from psartm.storage.chunk import Chunk
 from psartm.storage.edges import CONTINUES, DEFAULT_TYPE, ITEM, Edges
+from psartm.storage.orders import NO_ORDERS, Orders
 from psartm.storage.vocabulary import UNNAMED
 from psartm.util.errors import InputError
 
@@ -48,11 +49,13 @@ def groups_of(documents: Iterable[RawDocument]) -> Iterator[Group]:
     yield from [Group(position, group, characters)] * bool(group)
 
 
-def encode(group: Group, tokenizer: Tokenizer, word_order: bool = False) -> Chunk:
+def encode(
+    group: Group, tokenizer: Tokenizer, word_order: bool = False, orders: Orders = NO_ORDERS
+) -> Chunk:
     """Parse and tokenize the documents, and count their tokens."""
     documents = (found := parsed_all(group.documents)).documents
     labels = list(map(Document.label_at, documents, count(group.position)))
-    chunk = counted(found, tokenizer)._replace(labels=labels)
+    chunk = counted(found, tokenizer)._replace(labels=labels, orders=orders)
     chunk.counts.sort_indices()
     return with_edges(chunk, documents, tokenizer) if is_ordered(documents, word_order) else chunk
 

@@ -175,7 +175,8 @@ def _import(
                 n_empty += int(np.count_nonzero(indptr[1:] == indptr[:-1]))
                 yield stored
 
-        write_corpus(stream, vocabulary, reading_of(source, seed, kept, raw_text), batches())
+        reading = reading_of(source, seed, kept, raw_text)
+        write_corpus(stream, vocabulary, reading, batches(), source.orders())
     return Imported(
         n_documents=counter.n_documents,
         n_empty=n_empty,

@@ -12,6 +12,7 @@ from psartm.ingest.chunks import Group, encode, groups_of
 from psartm.ingest.document import RawDocument
 from psartm.ingest.language.tokenizer import BUILT_IN, Splitter, Tokenizer
 from psartm.storage.chunk import Chunk
+from psartm.storage.orders import Orders, joined_orders
 from psartm.storage.vocabulary import Vocabulary
 from psartm.util.errors import InputError
 from psartm.util.input_options import IMPORT_KEYS, READ_KEYS, UPDATE_KEYS, InputOptions, flag
@@ -45,6 +46,7 @@ class Input:
     given: Callable[[InputOptions], Iterator[RawDocument]] | None = None  # It replaces the files.
     function: Splitter | None = None  # A program's own tokenizer.
     in_cells: bool = False  # Whether the given documents are the rows of a table.
+    given_orders: Orders = field(default_factory=dict)  # Those of the given documents.
     from_python: bool = False  # A program may list the stop words themselves.
     watch: Callable[[Iterator[Group]], Iterator[Group]] = iter  # It may show progress.
     mapper: Mapper = map  # It can spread the tokenizing over processes.
@@ -82,7 +84,12 @@ class Input:
     @property
     def encode(self) -> Callable[[Group], Chunk]:
         """The function that counts a group's tokens. It can be sent to another process."""
-        return partial(encode, tokenizer=self.tokenizer, word_order=self.options.word_order)
+        return partial(
+            encode,
+            tokenizer=self.tokenizer,
+            word_order=self.options.word_order,
+            orders=self.orders(),
+        )
 
     @property
     def has_pipe(self) -> bool:
@@ -96,6 +103,10 @@ class Input:
 
     def groups(self) -> Iterator[Group]:
         return self.watch(groups_of(self.documents()))
+
+    def orders(self) -> Orders:
+        stored = (readers.orders_in(path, self.options) for path in self.paths)
+        return joined_orders([self.given_orders, *stored])
 
     def chunks(self) -> Iterator[Chunk]:
         return self.mapper(self.encode, self.groups())

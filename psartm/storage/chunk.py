@@ -9,6 +9,7 @@ from scipy import sparse
 from psartm.storage.batch import Batch, Label
 from psartm.storage.corpus_file import Corpus
 from psartm.storage.edges import DEFAULT_TYPE, Edges, singles
+from psartm.storage.orders import NO_ORDERS, Orders
 
 
 class Chunk(NamedTuple):
@@ -21,6 +22,7 @@ class Chunk(NamedTuple):
     edges: Edges | None = None  # Its words are numbers of columns.
     types: Sequence[str] = ()  # The name of each type of transaction.
     skipped: int = 0  # How many pieces of text the tokenizer dropped, such as stop words.
+    orders: Orders = NO_ORDERS  # The levels of the fields that are ordered categories.
 
     def batch(self, rows: np.ndarray) -> Batch:
         """Make a batch, given each column's vocabulary row. Negative rows are left out."""
@@ -45,4 +47,5 @@ def stored_chunks(corpus: Corpus) -> Iterator[Chunk]:
             own = batch.rows[vocabulary.modality_of_row[batch.rows] == modality]
             tokens.append((key, [vocabulary.tokens[row] for row in own.tolist()]))
         edges = corpus.edges(index) if vocabulary.types else None
-        yield Chunk(corpus.labels(index), tokens, batch.matrix(), edges, vocabulary.types)
+        labels = corpus.labels(index)
+        yield Chunk(labels, tokens, batch.matrix(), edges, vocabulary.types, orders=corpus.orders)

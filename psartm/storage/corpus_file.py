@@ -14,6 +14,7 @@ from psartm.storage import hdf5
 from psartm.storage.batch import Batch, Label
 from psartm.storage.edges import ITEM, Edges
 from psartm.storage.labels import JsonLabels
+from psartm.storage.orders import NO_ORDERS, Orders
 from psartm.storage.vocabulary import Vocabulary
 
 FORMAT = hdf5.FileFormat("corpus", version=2, made_by="`psartm import`")
@@ -41,13 +42,19 @@ class StoredBatch(NamedTuple):
 
 
 def write_corpus(
-    stream: BinaryIO, vocabulary: Vocabulary, reading: StoredReading, batches: Iterable[StoredBatch]
+    stream: BinaryIO,
+    vocabulary: Vocabulary,
+    reading: StoredReading,
+    batches: Iterable[StoredBatch],
+    orders: Orders = NO_ORDERS,
 ) -> None:
     sizes = [(name, len(rows)) for name, rows in vocabulary.modalities.items()]
     fingerprint = hashlib.sha256(hdf5.to_json([sizes, vocabulary.tokens, vocabulary.types]).data)
     with FORMAT.create(stream) as file:
         vocabulary.write(file)
         file.json("reading", reading)
+        if orders:  # They are no part of `reading`, because a model must not hold a field's values.
+            file.json("orders", orders)
         waiting, minibatches = _WaitingBatches(file), []
         for batch, labels, edges, minibatch in batches:
             minibatches += [minibatch] if minibatch else []
@@ -112,6 +119,7 @@ class Corpus:
             self.version = int(self._file.attrs["version"])
             self.vocabulary = Vocabulary.read(contents)
             self.reading: StoredReading = contents.json("reading")
+            self.orders: Orders = contents.json("orders") if "orders" in self._file else {}
             self.fingerprint: str = self._file.attrs["fingerprint"].decode()
             group = self._file["batches"]
             self._parts = {name: group[name] for name in _PARTS}

@@ -11,6 +11,7 @@ import numpy as np
 
 from psartm.storage.batch import Batch, Label
 from psartm.storage.corpus_file import Corpus
+from psartm.storage.orders import joined_orders
 
 
 @contextmanager
@@ -26,6 +27,7 @@ class JoinedCorpus(Corpus):
         last, self._corpora = corpora[-1], corpora
         self.path, self.version, self.fingerprint = last.path, last.version, last.fingerprint
         self.vocabulary, self.reading = last.vocabulary, last.reading
+        self.orders = joined_orders(corpus.orders for corpus in corpora)
         self._firsts = list(accumulate((corpus.n_batches for corpus in corpora), initial=0))
         self.n_batches = self._firsts[-1]
         self.n_documents = sum(corpus.n_documents for corpus in corpora)

@@ -46,7 +46,7 @@ def split(corpus: Corpus, is_held: Callable[[Label], bool], kept: Path, held: Pa
         vocabulary = replace(corpus.vocabulary, frequency=frequency, document_frequency=documents)
         stored = map(Entries.stored, in_sizes(parts(side), corpus.largest_batch))
         with atomic_file(path) as stream:
-            write_corpus(stream, vocabulary, corpus.reading, stored)
+            write_corpus(stream, vocabulary, corpus.reading, stored, corpus.orders)
 
 
 def sorted_documents(
@@ -86,7 +86,7 @@ def write_stream(corpus: Corpus, path: Path, arrival: Arrival) -> None:
         for entries in in_sizes(map(itemgetter(1), own), STREAM_BATCH)
     )
     with closing(parts), atomic_file(path) as stream:
-        write_corpus(stream, corpus.vocabulary, corpus.reading, batches)
+        write_corpus(stream, corpus.vocabulary, corpus.reading, batches, corpus.orders)
 
 
 def _arrival(label: Label, period: Period | None) -> int:

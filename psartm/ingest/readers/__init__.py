@@ -6,10 +6,20 @@ from functools import partial
 from pathlib import Path
 
 from psartm.ingest.document import RawDocument
-from psartm.ingest.readers import bigartm, corpus_file, json_files, numbered, table, text, vowpal
+from psartm.ingest.readers import (
+    bigartm,
+    corpus_file,
+    json_files,
+    numbered,
+    parquet,
+    table,
+    text,
+    vowpal,
+)
 from psartm.ingest.readers.guessing import guessed_format
 from psartm.ingest.sheets import workbooks
 from psartm.storage.corpus_file import Corpus
+from psartm.storage.orders import Orders
 from psartm.util.errors import InputError
 from psartm.util.input_options import InputOptions
 from psartm.util.lines import STDIN, line_error
@@ -20,7 +30,7 @@ READERS: dict[str, Callable[[Path, InputOptions], Iterator[RawDocument]]] = {
     "csv": table.read_delimited,
     "tsv": table.read_delimited,
     "xlsx": table.read_workbook,
-    "parquet": table.read_parquet,
+    "parquet": parquet.read,
     "json": json_files.read,
     "jsonl": partial(json_files.read, lists_are_tokens=True),
     "vw": vowpal.read,
@@ -77,6 +87,15 @@ def read_documents(
             yield from own if digests is None or name == "corpus" else _digested(own, digests)
 
     return documents()
+
+
+def orders_in(path: Path, options: InputOptions) -> Orders:
+    """The levels of a file's ordered fields. Most formats cannot store any."""
+    name = format_of(path, options)
+    if name == "corpus":
+        with Corpus(path) as corpus:
+            return corpus.orders
+    return parquet.orders(path) if name == "parquet" else {}
 
 
 def format_of(path: Path, options: InputOptions) -> str:

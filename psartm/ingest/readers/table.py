@@ -1,9 +1,8 @@
-"""CSV, TSV, workbooks and Parquet: a document in each row."""
+"""CSV, TSV and workbooks: a document in each row."""
 
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
 
 from psartm.ingest.document import Document
 from psartm.ingest.records import ADVICE, documents_from
@@ -20,8 +19,6 @@ MISSING = {"NA", "N/A", "n/a", "NaN", "nan", "NaT", "<NA>", "NULL", "null", r"\N
 MISSING |= {"#N/A", "#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "#SPILL!", "#CALC!"}
 
 _LONGEST_MISSING = max(map(len, MISSING))
-
-ROWS_AT_ONCE = 1000
 
 
 def read_delimited(path: Path, options: InputOptions) -> Iterator[Document]:
@@ -94,38 +91,3 @@ def _record(names: list[str], cells: list[str]) -> dict[str, str]:
         for name, cell in zip(names, cells, strict=False)
         if name
     }
-
-
-def read_parquet(path: Path, options: InputOptions) -> Iterator[Document]:
-    def error_at(row: int, cause: object) -> InputError:
-        return InputError(f"{path}, row {row}: {cause}.")
-
-    records = enumerate(_parquet_records(path, options), 1)
-    return documents_from(records, options, error_at, in_cells=True)
-
-
-def _parquet_records(path: Path, options: InputOptions) -> Iterator[dict[str, Any]]:
-    import pyarrow.parquet
-
-    try:
-        with pyarrow.parquet.ParquetFile(path, page_checksum_verification=True) as file:
-            names = file.schema_arrow.names
-            for field in options.required_fields:
-                if column_key(field) not in map(column_key, names):
-                    raise InputError(f"{path} has no column {field!r}. It has {names}{ADVICE}.")
-            for rows in file.iter_batches(ROWS_AT_ONCE):
-                yield from _with_periods(rows)
-    except (pyarrow.ArrowException, OSError, UnicodeDecodeError) as error:
-        raise InputError(f"Cannot read {path}: {' '.join(str(error).split())}") from error
-
-
-def _with_periods(rows: Any) -> list[dict[str, Any]]:
-    """The rows as records. pandas stores a period as a number, which only pandas can decode."""
-    records = rows.to_pylist()
-    for column in (rows.schema.pandas_metadata or {}).get("columns", ()):
-        if column["numpy_type"].startswith("period"):
-            name = column["field_name"]
-            periods = rows.to_pandas(ignore_metadata=True)[name]
-            for record, period in zip(records, periods, strict=True):
-                record[name] = period
-    return records

@@ -41,6 +41,11 @@ def int_if_whole(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
+def level_text(value: Any) -> str:
+    """A level of an ordered category, as `Orders` spells it."""
+    return str(int_if_whole(json_value(value)))
+
+
 def _scalar(value: Any) -> Any:
     if isinstance(value, float | np.floating):
         number = float(str(value))  # By way of its digits, a float32 of 0.1 stays 0.1.
