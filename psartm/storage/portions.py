@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from psartm.storage.corpus_file import Corpus
 
-KEY = "portions"  # A corpus lists them under this key of its `reading`.
+PORTIONS = "portions"  # A corpus lists them under this key of its `reading`.
 
 
 class Portion(NamedTuple):
@@ -20,7 +20,7 @@ class Portion(NamedTuple):
 
 def portions_of(corpus: Corpus) -> list[Portion]:
     """All documents, in the order of the input. The digests are the vocabulary's `sources`."""
-    stored = list(map(Portion._make, corpus.reading.get(KEY, ())))
+    stored = list(map(Portion._make, corpus.reading.get(PORTIONS, ())))
     if sum(portion.n_documents for portion in stored) == corpus.n_documents:
         return stored
     # An earlier psartm did not record where each input ends.
