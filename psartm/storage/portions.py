@@ -16,6 +16,7 @@ class Portion(NamedTuple):
 
     digest: str
     n_documents: int
+    has_ids: bool = False  # Whether the input is known to have given its first document an id.
 
 
 def portions_of(corpus: Corpus) -> list[Portion]:
