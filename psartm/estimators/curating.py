@@ -55,13 +55,13 @@ def rebuilt(estimator: E, model: Model) -> E:
 
 def other_models(estimator: BaseEstimator, X: Any, y: Any, seeds: int) -> Iterator[Model]:
     """The models that other seeds give."""
-    model, run = estimator.model_, estimator._run
+    model = estimator.model_
     if seeds < 1:
         raise InputError(f"seeds is {seeds}. It must be 1 or more.")
     if X is not None:
         first = model.steps[0]
         assert isinstance(first, Training)
-        settings = settings_to_repeat(first, FileFinder(model, run))
+        settings = settings_to_repeat(first, FileFinder(model, estimator._run))
         other = rebuilt(estimator, replace(model, settings=settings))
         data = [list(own) if isinstance(own, Iterator) else own for own in (X, y)]
         for shift in range(1, seeds + 1):
@@ -72,8 +72,7 @@ def other_models(estimator: BaseEstimator, X: Any, y: Any, seeds: int) -> Iterat
                 .model_
             )
         return
-    if run is None:
-        raise InputError("The model has no run folder that knows its documents. Give them as X.")
+    run = estimator._own_run("Give them as X.")
     overrides = _other_settings(estimator) | {"cluster.threads": estimator.n_threads}
     repeater, world = Repeater(model, run, overrides), program_world()
     with scratch_beside(None, world) as scratch:

@@ -31,7 +31,7 @@ from psartm.runtime.parallel import in_threads
 from psartm.storage import model_file
 from psartm.storage.chunk import Chunk
 from psartm.storage.index_file import Index
-from psartm.training.ancestry import NoDocumentsError
+from psartm.training.ancestry import NoDocumentsError, is_run_of
 from psartm.util.errors import InputError
 from psartm.util.periods import Period
 
@@ -168,20 +168,23 @@ class Questions(ABC):
         """The documents of X, or else those of the model's run, in any order."""
         if X is not None:
             return self._chunks(X)
+        return chunks_in(corpora_of(self._own_run("Give them as X.")))
+
+    def _own_run(self, advice: str) -> Path:
+        """The run folder that knows the model's documents. `advice` is for when there is none."""
         if self._run is None:
-            raise InputError(
-                "The model has no run folder that knows its documents. Give them as X."
+            raise NoDocumentsError(
+                f"The model has no run folder that knows its documents. {advice}"
             )
-        return chunks_in(corpora_of(self._run))
+        if not is_run_of(self._run, self.model_):
+            raise NoDocumentsError(f"{self._run} no longer holds this model's documents. {advice}")
+        return self._run
 
     def _searcher(self) -> Searcher:
         def of_run() -> Searcher:
-            if self._run is None:
-                raise NoDocumentsError(
-                    "The model has no run folder that knows its documents. Call index(X) first."
-                )
+            run = self._own_run("Call index(X) first.")
             mapper = partial(in_threads, self.n_threads)
-            return self._searcher_of(index_of_run(self._run, self._model_to_apply(), mapper))
+            return self._searcher_of(index_of_run(run, self._model_to_apply(), mapper))
 
         check_is_fitted(self)
         return self._prepared.get("searcher", of_run)

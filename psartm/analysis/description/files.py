@@ -12,6 +12,7 @@ from psartm.storage.lineage import NamedFile, Training
 from psartm.storage.model import Model
 from psartm.storage.model_file import IN_RUN
 from psartm.storage.stored_settings import digest_of, exists, value_at
+from psartm.training.ancestry import is_run_of
 from psartm.util.errors import InputError
 
 MOST_FOLDERS = 2000
@@ -22,6 +23,7 @@ class FileFinder:
 
     def __init__(self, model: Model, path: Path | None) -> None:
         """The model's settings may hold the present paths of some files."""
+        self._model = model
         self._path = path
         self._named = {key: Path(value_at(model.settings, key)) for key in model.files}
         self._found: dict[NamedFile, Path | None] = {}
@@ -58,9 +60,11 @@ class FileFinder:
     @cached_property
     def _corpora(self) -> list[tuple[Path, str]]:
         """Each corpus of the run that is at hand, with its fingerprint, the oldest first."""
-        found = []
+        found: list[tuple[Path, str]] = []
+        if not (self._path and is_run_of(self._path, self._model)):
+            return found
         with suppress(InputError), warnings.catch_warnings(action="ignore"):
-            for path in corpora_of(self._path, repeats=True) if self._path else ():
+            for path in corpora_of(self._path, repeats=True):
                 with Corpus(path) as corpus:
                     found.append((path, corpus.fingerprint))
         return found
