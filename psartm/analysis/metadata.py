@@ -1,7 +1,8 @@
 """The fields of documents, under the names that they had in the input.
 
 An import keeps a field in one of three places: as the date, as a modality such as the labels, or
-among the rest of the metadata.
+among the rest of the metadata. A document's tags are in its metadata too, if the modality does not
+tell them as they were given: a filter may have dropped some, or they were not in sorted order.
 """
 
 from collections.abc import Callable
@@ -37,7 +38,11 @@ def fields_of(
         if modality != model.main_modality and is_wanted(modality):
             own = chunk.counts[:, first : first + len(tokens)]
             tags = [tokens[column] for column in own.indices.tolist()]
-            fields[modality] = [sorted(tags[a:b]) for a, b in pairwise(own.indptr.tolist())]
+            given = (label.metadata.get(modality) for label in chunk.labels)
+            fields[modality] = [
+                listed if isinstance(listed, list) else sorted(tags[start:stop])
+                for listed, (start, stop) in zip(given, pairwise(own.indptr.tolist()), strict=True)
+            ]
         first += len(tokens)
     for name in filter(is_wanted, names):
         fields.setdefault(name, [label.metadata.get(name) for label in chunk.labels])

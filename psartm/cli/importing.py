@@ -67,6 +67,7 @@ def summarize(imported: Imported, name: str = "Imported") -> None:
         if not number and imported.skipped:
             lists = f" ({', '.join(imported.stop_lists)})" * bool(imported.stop_lists)
             lines.append(f"    dropped {imported.skipped:,} stop words{lists}, numbers and letters")
+    lines += [f"  {note}" for note in imported.notes]
     say("\n".join(lines))
 
 

@@ -45,7 +45,7 @@ def first_corpus(
             if isinstance(data, Items) and options.phrases:  # Phrases need a second reading.
                 data = data._replace(items=list(data.items))
             source = _input(data, options, tokenizer, tag_field=None if tags else tag_field)
-            import_input(tagged(source.for_import(), tags), stream, scratch)
+            warn(*import_input(tagged(source.for_import(), tags), stream, scratch).notes)
     return path
 
 
@@ -72,7 +72,7 @@ class NewDocuments:
         """Write the corpus file for `partial_fit` into `scratch`."""
         source = self._input().for_update(self.model.reading, self.model.vocabulary)
         with atomic_file(path := scratch / "corpus.h5") as stream:
-            import_input(tagged(self._checked(source), tags), stream, scratch)
+            warn(*import_input(tagged(self._checked(source), tags), stream, scratch).notes)
         return path
 
     @cached_property
@@ -153,4 +153,5 @@ def _import_counts(
         raise ConfigError(f"input_options has {unused.pop()}, and a matrix is taken as it is.")
     n_documents, n_words = counts.matrix.shape
     words = counts.columns or list(map(str, range(n_words)))
-    import_matrix(counts.matrix, words, stream, options, tags and tags.counts(n_documents))
+    second = tags and tags.counts(n_documents)
+    import_matrix(counts.matrix, words, stream, options, second, counts.ids)

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import check_array
 
+from psartm.estimators.frames import ids_in, index_of
 from psartm.ingest.chunks import CHUNK_DOCUMENTS
 from psartm.ingest.document import MAX_COUNT, Document
 from psartm.storage.batch import Batch
@@ -25,18 +26,23 @@ class Counts(NamedTuple):
     matrix: sparse.csr_array
     columns: list[str] | None  # The names of the columns, if X had any.
     has_width: bool = True  # It is False for lists of pairs, which have no fixed width.
+    ids: Sequence[str | None] | None = None  # The names of the rows, if X had any.
 
     def chunks(self, modality: str, words: Sequence[str]) -> Iterator[Chunk]:
         for start in range(0, self.matrix.shape[0], CHUNK_DOCUMENTS):
             batch = Batch.from_matrix(self.matrix[start : start + CHUNK_DOCUMENTS])
-            labels = [Document().label_at(start + d) for d in range(batch.n_documents)]
+            positions = range(start, start + batch.n_documents)
+            labels = [Document(id=self._id(position)).label_at(position) for position in positions]
             yield Chunk(labels, [(modality, [words[row] for row in batch.rows])], batch.matrix())
 
     def documents(self, words: Sequence[str]) -> Iterator[Document]:
-        for start, stop in pairwise(self.matrix.indptr):
+        for position, (start, stop) in enumerate(pairwise(self.matrix.indptr)):
             columns, counts = self.matrix.indices[start:stop], self.matrix.data[start:stop].tolist()
             bag = {words[c]: n for c, n in zip(columns, counts, strict=True) if n}
-            yield Document({UNNAMED: bag})
+            yield Document({UNNAMED: bag}, self._id(position))
+
+    def _id(self, position: int) -> str | None:
+        return self.ids[position] if self.ids else None
 
 
 def counts_of_matrix(data: Any) -> Counts:
@@ -51,7 +57,7 @@ def counts_of_matrix(data: Any) -> Counts:
     columns = [str(name) for name in data.columns] if hasattr(data, "columns") else None
     if columns and len(set(columns)) < len(columns):
         raise InputError("Two columns of X have the same name.")
-    return Counts(matrix.astype(np.float32), columns)
+    return Counts(matrix.astype(np.float32), columns, ids=ids_in(index_of(data), "id"))
 
 
 def counts_of_pairs(documents: Sequence[Any]) -> Counts:

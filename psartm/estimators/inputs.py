@@ -12,6 +12,7 @@ from scipy import sparse
 
 from psartm.estimators.counts import Counts, counts_of_matrix, counts_of_pairs
 from psartm.estimators.fields import orders_of
+from psartm.estimators.frames import columns_of, index_of
 from psartm.estimators.items import Items, Row
 from psartm.util.errors import InputError
 
@@ -42,9 +43,10 @@ def _of_frame(frame: Any) -> Data:
     names = list(map(str, frame.columns))
     if repeated := [name for name in names if names.count(name) > 1]:
         raise InputError(f"Two columns of X are called {repeated[0]!r}.")
-    rows = frame.itertuples(index=False, name=None)
-    records = [Row(zip(names, row, strict=True)) for row in rows]
-    return Items(records, in_cells=True, orders=orders_of(frame))
+    columns = columns_of(frame)
+    rows = zip(*columns.values(), strict=True)
+    records = [Row(zip(columns, row, strict=True)) for row in rows]
+    return Items(records, in_cells=True, orders=orders_of(columns), index=index_of(frame))
 
 
 def _of_strings(array: np.ndarray) -> Items:
@@ -72,7 +74,7 @@ def _of_series(data: Iterable[Any]) -> Data:
             return counts_of_matrix(list(items))
         if isinstance(sample[0], list | tuple) and all(isinstance(n, Real) for n in sample[0]):
             return counts_of_pairs(list(items))
-    return Items(data if isinstance(data, Sized) else items)
+    return Items(data if isinstance(data, Sized) else items, index=index_of(data))
 
 
 def _is_numeric_array(data: Any) -> bool:

@@ -5,9 +5,10 @@ from itertools import chain, groupby, islice
 from numbers import Real
 from typing import Any, NamedTuple
 
+from psartm.estimators.frames import ids_in
 from psartm.ingest.document import Document, bag_of
 from psartm.ingest.records import Record, documents_from, key_of
-from psartm.ingest.records.values import json_value
+from psartm.ingest.records.values import in_hexadecimal, is_binary, json_value
 from psartm.ingest.sheets.table import column_key
 from psartm.storage.orders import NO_ORDERS, Orders
 from psartm.storage.vocabulary import UNNAMED
@@ -27,6 +28,7 @@ class Items(NamedTuple):
     items: Iterable[Any]
     in_cells: bool = False  # Whether they are a frame's rows, where a string may list tags.
     orders: Orders = NO_ORDERS
+    index: Any = None  # The index of the pandas object that the items come from.
 
     def documents(
         self, options: InputOptions, main: str | None = None, tag_field: str | None = None
@@ -35,6 +37,15 @@ class Items(NamedTuple):
 
         Without a model, the field `tag_field` is a modality even if no option names it.
         """
+        documents = self._without_index(options, main, tag_field)
+        if (ids := ids_in(self.index, options.id_field)) is None:
+            return documents
+        pairs = zip(documents, ids, strict=True)
+        return (own._replace(id=name) if own.id is None else own for own, name in pairs)
+
+    def _without_index(
+        self, options: InputOptions, main: str | None, tag_field: str | None
+    ) -> Iterator[Document]:
         for are_records, run in groupby(enumerate(self.items), lambda item: is_record(item[1])):
             if are_records:
                 yield from self._of_records(run, options, main, tag_field)
@@ -54,6 +65,9 @@ class Items(NamedTuple):
             options = _with_unnamed_modalities(options, sample, tag_field)
         _check_fields(sample, options, main)
         filled = ((index, _with_texts(record, options)) for index, record in chain(start, records))
+        key = key_of(sample[0], options.id_field)
+        if key is not None and any(is_binary(record.get(key)) for record in sample):
+            filled = ((index, _with_hexadecimal(record, key)) for index, record in filled)
         return documents_from(filled, options, _error_at, in_cells=self.in_cells)
 
 
@@ -80,6 +94,10 @@ def _document(index: int, item: Any) -> Document:
 def _with_texts(record: Record, options: InputOptions) -> Record:
     """The record with None in each text field that it lacks."""
     return {**{name: None for name in options.text_field if key_of(record, name) is None}, **record}
+
+
+def _with_hexadecimal(record: Record, key: Any) -> Record:
+    return {**record, key: in_hexadecimal(record.get(key))}
 
 
 def _with_unnamed_modalities(

@@ -21,8 +21,10 @@ from psartm.storage.edges import CONTINUES, DEFAULT_TYPE, ITEM, Edges
 from psartm.storage.orders import NO_ORDERS, Orders
 from psartm.storage.vocabulary import UNNAMED
 from psartm.util.errors import InputError
+from psartm.util.input_options import InputOptions
 
 CHUNK_DOCUMENTS, CHUNK_CHARACTERS = 1000, 4_000_000
+_DEFAULTS = InputOptions()
 
 
 class Group(NamedTuple):
@@ -50,14 +52,20 @@ def groups_of(documents: Iterable[RawDocument]) -> Iterator[Group]:
 
 
 def encode(
-    group: Group, tokenizer: Tokenizer, word_order: bool = False, orders: Orders = NO_ORDERS
+    group: Group,
+    tokenizer: Tokenizer,
+    options: InputOptions = _DEFAULTS,
+    orders: Orders = NO_ORDERS,
 ) -> Chunk:
     """Parse and tokenize the documents, and count their tokens."""
-    documents = (found := parsed_all(group.documents)).documents
+    found = parsed_all(group.documents)
+    documents = with_given_tags(found, options)
     labels = list(map(Document.label_at, documents, count(group.position)))
     chunk = counted(found, tokenizer)._replace(labels=labels, orders=orders)
     chunk.counts.sort_indices()
-    return with_edges(chunk, documents, tokenizer) if is_ordered(documents, word_order) else chunk
+    if is_ordered(documents, options.word_order):
+        return with_edges(chunk, documents, tokenizer)
+    return chunk
 
 
 def parsed_all(raw: list[RawDocument]) -> Parsed:
@@ -74,6 +82,28 @@ def parsed_all(raw: list[RawDocument]) -> Parsed:
             by_key[key][d] = bag
     bags = {key: _joined(own) for key, own in by_key.items()}
     return Parsed(documents, bags, lambda span: (k for own in documents[span] for k in own.bags))
+
+
+def with_given_tags(found: Parsed, options: InputOptions) -> list[Document]:
+    """The documents, with their tags in their metadata where the counts will not tell them.
+
+    Counts have no order, and they lack what a filter drops. A reader of records has seen to this
+    already, since it also knows how the tags were spelled.
+    """
+    documents = list(found.documents)
+    for field in filter(found.bags.__contains__, options.tag_fields):
+        tokens, indptr, numbers = found.bags[field].numbered
+        may_drop = options.may_drop(field)
+        chosen = np.flatnonzero(np.diff(indptr) >= (1 if may_drop else 2)).tolist()
+        for d in chosen:
+            metadata = documents[d].metadata
+            if isinstance(metadata.get(field), list):
+                continue
+            own = numbers[indptr[d] : indptr[d + 1]].tolist()
+            tags = list(dict.fromkeys(map(tokens.__getitem__, own)))
+            if may_drop or tags != sorted(tags):
+                documents[d] = documents[d]._replace(metadata={**metadata, field: tags})
+    return documents
 
 
 def counted(found: Parsed, tokenizer: Tokenizer) -> Chunk:

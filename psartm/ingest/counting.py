@@ -129,8 +129,12 @@ class TokenCounter:
     def tokens(self, key: str) -> list[str]:
         return list(self._numbers.get(key, ()))
 
+    def frequencies(self, key: str) -> np.ndarray:
+        """The count of each of `tokens(key)`."""
+        return self._frequency[self._own(key)]
+
     def total(self, key: str) -> float:
-        return float(self._frequency[self._own(key)].sum())
+        return float(self.frequencies(key).sum())
 
     def choose(
         self, options: InputOptions, raw_text: bool, allowed: Callable[[str, str], bool] | None

@@ -40,6 +40,7 @@ class Document(NamedTuple):
     edges: Sequence[Edge] = ()  # They repeat the tokens of some bags, in their order.
     date: str = ""
     snippet: str = ""  # What a report shows of a document that has no text.
+    emptied: Sequence[str] = ()  # The named fields whose cells held a mark such as NA.
 
     def label_at(self, position: int) -> Label:
         """The document's label. Without an id, it gets its number in the input, from 1."""

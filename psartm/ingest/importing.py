@@ -20,6 +20,7 @@ from psartm.ingest.input import Input
 from psartm.ingest.language.fitting import dictionary_filter, fitted_tokenizer, language_warnings
 from psartm.ingest.language.phrases import SAMPLE_CHARACTERS, with_phrases
 from psartm.ingest.language.tokenizer import Tokenizer
+from psartm.ingest.lengths import Lengths
 from psartm.ingest.origin import reading_of
 from psartm.ingest.readers import WITH_CELLS
 from psartm.ingest.spreading import counted_in_turn, counted_on_ranks
@@ -32,6 +33,7 @@ from psartm.ingest.stretches import (
     collector_paused,
     lowest,
 )
+from psartm.ingest.whole_texts import whole_text_among
 from psartm.storage.batch import Batch, Label
 from psartm.storage.corpus_file import StoredBatch, write_corpus
 from psartm.storage.spool import open_spool
@@ -57,6 +59,7 @@ class Imported(NamedTuple):
     skipped: int  # The number of stop words, numbers and single letters that were dropped.
     dates: Counter[str]
     sample: Sequence[str]  # The beginnings of some texts, drawn from the whole input.
+    notes: Sequence[str]  # What the user should know of the documents, in whole sentences.
     stop_lists: Sequence[str] = ()
 
 
@@ -66,6 +69,7 @@ class TagCounts(NamedTuple):
     modality: str
     tokens: list[str]
     counts: sparse.csr_array  # (documents, tokens)
+    given: Sequence[list[str]] = ()  # Each document's tags in their order.
 
 
 def import_input(source: Input, stream: BinaryIO, scratch: Path | None, seed: int = 0) -> Imported:
@@ -149,11 +153,15 @@ def _import(
     allowed = dictionary_filter(options.dictionary, source.tokenizer)
     counter, dates, sample, stretches = TokenCounter(base), Counter[str](), Sample(), []
     n_batches = n_empty = 0
+    emptied = Counter[str]()
+    lengths = Lengths()
     with open_spool(scratch) as spool, collector_paused():
-        for stretch in counting(StretchCounter(spool, source.tokenizer, options.word_order)):
+        for stretch in counting(StretchCounter(spool, source.tokenizer, options)):
             findings, first = stretch.findings.pop(), counter.n_documents
             numbers, kinds = counter.add(findings.tally)
             dates.update(findings.dates)
+            emptied.update(findings.emptied)
+            lengths = lengths.followed_by(findings.lengths)
             sample, positions = lowest(sample, findings.sample), range(first, counter.n_documents)
             stretches.append(
                 PlacedStretch(
@@ -187,6 +195,7 @@ def _import(
         skipped=counter.skipped,
         dates=dates,
         sample=[text for _, text in sample],
+        notes=[*_gap_notes(emptied), *lengths.notes()],
     )
 
 
@@ -196,6 +205,7 @@ def import_matrix(
     stream: BinaryIO,
     options: InputOptions,
     tags: TagCounts | None = None,
+    ids: Sequence[str | None] | None = None,
 ) -> None:
     """Write a corpus of the counts (documents, words). Every column is kept, in its place."""
     if not counts.count_nonzero():
@@ -208,8 +218,16 @@ def import_matrix(
     vocabulary = Vocabulary.of(tokens, "text", frequency, document_frequency)
     batching = Batching.of(options, counts.shape[0])
     order = np.argsort(batching.keys(range(counts.shape[0])), kind="stable").tolist()
+
+    def label(position: int) -> Label:
+        own = ids[position] if ids else None
+        metadata = {}
+        if tags and tags.given and (given := tags.given[position]) != sorted(given):
+            metadata[tags.modality] = given
+        return Label(position, own or str(position + 1), metadata)
+
     batches = (
-        StoredBatch(Batch.from_matrix(counts[group]), [Label(at, str(at + 1), {}) for at in group])
+        StoredBatch(Batch.from_matrix(counts[group]), list(map(label, group)))
         for group in in_groups(order, batching.size)
     )
     reading = reading_of(Input(options=options, tokenizer=Tokenizer(stop_words=())))
@@ -237,8 +255,14 @@ def _check_contents(counter: TokenCounter, source: Input, raw_text: bool) -> Non
         raise InputError(f"{source.name} is empty: there are no documents.")
     if not present:
         raise InputError(f"{source.name} holds only empty documents: none has a word.")
-    if not raw_text:
-        _check_for_whole_texts(counter, source)
+    # A user's own tokenizer may give tokens of any length.
+    may_be_ready_made = not (raw_text and source.tokenizer.function)
+    if may_be_ready_made and (text := whole_text_among(counter, is_update=bool(source.base))):
+        raise InputError(
+            f"{source.name} holds lists, which are read as ready-made tokens, but {text!r:.60} "
+            "and others look like whole texts. Give each text as one string, and not in a list or "
+            "a tuple. If they are tokens, join their words with _."
+        )
     new_fields = () if source.base else options.modality_fields
     limited = (name for key in LIMITS for name in getattr(options, key) if name)
     for name in *new_fields, *limited:
@@ -259,20 +283,12 @@ def _check_contents(counter: TokenCounter, source: Input, raw_text: bool) -> Non
             )
 
 
-def _check_for_whole_texts(counter: TokenCounter, source: Input) -> None:
-    """Refuse ready-made tokens that are really whole texts.
-
-    Names hold spaces too. But a name occurs more than once, and a document has several of them.
-    """
-    if not (tokens := counter.tokens(UNNAMED)):
-        return
-    lengths, total = np.array([len(token.split()) for token in tokens]), counter.total(UNNAMED)
-    are_alone = total <= counter.n_filled and not source.base
-    if (lengths > 1).mean() > 0.8 and 2 * len(tokens) > total and (are_alone or lengths.mean() > 8):
-        raise InputError(
-            f"{source.name} holds lists, which are read as ready-made tokens, but "
-            f"{tokens[0]!r:.60} and the others look like whole texts. Give each text as one "
-            "string, and not in a list."
+def _gap_notes(emptied: Counter[str]) -> Iterator[str]:
+    if emptied:
+        fields = ", ".join(f"{count:,} of {name!r}" for name, count in sorted(emptied.items()))
+        yield (
+            f"Cells with a mark such as NA or NULL count as empty: {fields}. Where NA is a value, "
+            "put it in quotes."
         )
 
 

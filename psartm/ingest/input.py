@@ -69,7 +69,7 @@ class Input:
     def for_update(self, stored: Mapping[str, Any], vocabulary: Vocabulary) -> Self:
         """The input of a corpus whose vocabulary holds the model's words and the new ones."""
         new = self.for_model(stored, vocabulary, UPDATE_KEYS)
-        options = new.options.changed(word_order=stored.get("word_order", False))
+        options = new.options.changed(word_order=stored.get("word_order", False), is_update=True)
         return replace(new, options=options, base=vocabulary)
 
     @property
@@ -84,12 +84,7 @@ class Input:
     @property
     def encode(self) -> Callable[[Group], Chunk]:
         """The function that counts a group's tokens. It can be sent to another process."""
-        return partial(
-            encode,
-            tokenizer=self.tokenizer,
-            word_order=self.options.word_order,
-            orders=self.orders(),
-        )
+        return partial(encode, tokenizer=self.tokenizer, options=self.options, orders=self.orders())
 
     @property
     def has_pipe(self) -> bool:

@@ -20,7 +20,7 @@ from psartm.util.errors import InputError
 from psartm.util.lines import line_error, number_at, read_lines
 from psartm.util.spreadsheet import from_cell, is_sheet
 
-_PAIR_FIELD = re.compile(r"[^ \t:]+")
+_PAIR_FIELD = re.compile(r"[^\s:]+")
 
 
 class Word(NamedTuple):

@@ -23,17 +23,20 @@ from psartm.ingest.chunks import (
     is_ordered,
     parsed_all,
     with_edges,
+    with_given_tags,
 )
 from psartm.ingest.counting import Tally
 from psartm.ingest.document import Document
 from psartm.ingest.language.phrases import SAMPLE_CHARACTERS
 from psartm.ingest.language.tokenizer import Tokenizer
+from psartm.ingest.lengths import Lengths
 from psartm.storage.chunk import Chunk
 from psartm.storage.edges import Edges
 from psartm.storage.entries import Entries
 from psartm.storage.labels import JsonLabels
 from psartm.storage.spool import Saved, Spool
 from psartm.util.errors import InputError
+from psartm.util.input_options import InputOptions
 from psartm.util.keyed import keyed_hash
 
 STRETCH_DOCUMENTS, STRETCH_CHARACTERS = 8 * CHUNK_DOCUMENTS, 2 * CHUNK_CHARACTERS
@@ -50,6 +53,8 @@ class Findings(NamedTuple):
     tally: Tally
     dates: Counter[str]
     sample: Sample
+    emptied: Counter[str]  # For each named field, the cells that held a mark such as NA.
+    lengths: Lengths
 
 
 class StretchDocuments(NamedTuple):
@@ -91,7 +96,7 @@ class StretchCounter:
 
     spool: Spool
     tokenizer: Tokenizer
-    word_order: bool
+    options: InputOptions
 
     def __call__(self, stretch: list[Group]) -> CountedStretch:
         with collector_paused():
@@ -102,7 +107,8 @@ class StretchCounter:
     def _counted(self, stretch: list[Group]) -> CountedStretch:
         found = parsed_all([document for group in stretch for document in group.documents])
         ends = accumulate(len(group.documents) for group in stretch)
-        documents, spans = found.documents, list(starmap(slice, pairwise([0, *ends])))
+        documents = with_given_tags(found, self.options)
+        spans = list(starmap(slice, pairwise([0, *ends])))
         chunk = self._with_edges(counted(found, self.tokenizer), documents, spans)
         tally, counts = Tally.of(chunk, spans), chunk.counts
         labels = JsonLabels.unplaced(map(Document.label_fields, documents))
@@ -113,7 +119,13 @@ class StretchCounter:
             _order(chunk, sums.columns, found.keys_in(span))
             for span, sums in zip(spans, tally.sums, strict=True)
         ]
-        findings = Findings(tally, dates, _sample(stretch, spans, documents, labels))
+        findings = Findings(
+            tally=tally,
+            dates=dates,
+            sample=_sample(stretch, spans, documents, labels),
+            emptied=Counter(name for own in documents for name in own.emptied),
+            lengths=Lengths.of(counts.sum(axis=1, dtype=np.float64), documents),
+        )
         return CountedStretch(
             findings=self.spool.save(findings),
             documents=self.spool.save(StretchDocuments(entries, spans, orders)),
@@ -122,7 +134,7 @@ class StretchCounter:
 
     def _with_edges(self, chunk: Chunk, documents: list[Document], groups: list[slice]) -> Chunk:
         """Only the groups that need edges get them here. See `StretchDocuments.edges`."""
-        needed = [is_ordered(documents[group], self.word_order) for group in groups]
+        needed = [is_ordered(documents[group], self.options.word_order) for group in groups]
         if not any(needed):
             return chunk
         pairs = zip(groups, needed, strict=True)

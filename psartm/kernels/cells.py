@@ -15,6 +15,7 @@ class UsualRows(NamedTuple):
     """The rows with which a text begins, up to the first that is unusual or incomplete."""
 
     cells: list[str]  # Those of all rows.
+    quoted: list[int]  # The numbers of the cells that stood in quotes.
     lines: list[int]  # For each row and then for the rest: how many lines stand before it.
     rest: str
     is_open: bool  # Whether the rest is a row whose quotes are still open.
@@ -28,11 +29,13 @@ def usual_rows(text: str, delimiter: str, width: int, spans_lines: bool) -> Usua
     encoded = text.encode("utf-8", "surrogatepass")
     content, size = np.frombuffer(encoded + bytes(64), np.uint8), len(encoded)
     cells, lines = np.empty(size + 64, np.uint8), np.zeros(size + 1, np.int64)
+    is_quoted = np.zeros(size + 1, np.bool_)
     layout = ord(delimiter), width, spans_lines
-    n_rows, n_read, n_written, is_open = _cut(content, size, *layout, cells, lines)
+    n_rows, n_read, n_written, is_open = _cut(content, size, *layout, cells, is_quoted, lines)
     found = str(cells[:n_written].data, "utf-8", "surrogatepass").split("\0")[:-1]
     rest = encoded[n_read:].decode("utf-8", "surrogatepass")
-    return UsualRows(found, lines[: n_rows + 1].tolist(), rest, is_open)
+    quoted = np.flatnonzero(is_quoted[: len(found)]).tolist()
+    return UsualRows(found, quoted, lines[: n_rows + 1].tolist(), rest, is_open)
 
 
 @helper
@@ -58,9 +61,10 @@ def _cut(
     width: int,
     spans_lines: bool,
     cells: np.ndarray,
+    is_quoted: np.ndarray,
     lines: np.ndarray,
 ) -> tuple[int, int, int, bool]:
-    """Write each cell and a NUL after it into `cells`, and fill `lines`.
+    """Write each cell and a NUL after it into `cells`, and fill `is_quoted` and `lines`.
 
     Return the number of usual rows, their bytes in `content` and in `cells`, and `is_open`.
     """
@@ -69,6 +73,7 @@ def _cut(
         so_far = n_rows, i, n
         for column in range(width):
             if content[i] == _QUOTE:
+                is_quoted[n_rows * width + column] = True
                 i, first = i + 1, n
                 while True:
                     if i == size:

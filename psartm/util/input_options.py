@@ -22,7 +22,7 @@ LIMITS = "min_df", "max_df", "max_words"
 # A corpus and its models store these options, in this order.
 _STORED = (
     "no_header", "text_fields", "id_field", "date_field", "date_format", "roles", "label_type",
-    "separator", "word_order",
+    "separator", "word_order", "earliest_year",
 )  # fmt: skip
 _BY_MODALITY = "MODALITY=VALUE sets it for one modality."
 
@@ -51,6 +51,9 @@ class InputOptions(Options):
     date_field: str | None = option(None, "The column with the date.", title="NAME")
     date_format: str | None = option(
         None, f"Such as %d/%m/%Y, or the unit of numbers: {', '.join(DATE_UNITS)}.", title="LAYOUT"
+    )
+    earliest_year: int | None = option(
+        None, "Two-digit years lie in the 100 years from this one.", title="YEAR", ge=1000, le=9900
     )
     separator: str | None = option(
         None, "What divides the tags in a cell. The default is ; and |.", title="TEXT", min_length=1
@@ -90,6 +93,7 @@ class InputOptions(Options):
     modality_fields: tuple[str, ...] = ()  # Each of these fields is read as a modality.
     required_fields: tuple[str, ...] = ()  # The user has just named these, so they must exist.
     label_type: LabelType = "str"  # The Python type of the labels, before they became tokens.
+    is_update: bool = False  # Whether the documents extend a model's vocabulary.
 
     @field_validator("text_field", "modality", mode="before")
     @classmethod
@@ -145,6 +149,16 @@ class InputOptions(Options):
         fields = {"labels": self.label_field, "authors": self.author_field}
         return {role: name for role, name in fields.items() if name}
 
+    @property
+    def tag_fields(self) -> tuple[str, ...]:
+        """The modalities that the user has named as labels, authors or other tags."""
+        return tuple(dict.fromkeys([*self.roles.values(), *self.modality]))
+
+    def may_drop(self, modality: str) -> bool:
+        """Whether the corpus may lack some tags of a modality. An update keeps earlier bans."""
+        is_limited = any(name in getattr(self, key) for key in LIMITS for name in ("", modality))
+        return is_limited or self.is_update or self.dictionary is not None
+
     def is_corpus(self, paths: Sequence[Path]) -> bool:
         """Whether the input is one corpus file that no option changes, and so needs no import."""
         if len(paths) != 1 or not paths[0].is_file() or self.given(IMPORT_KEYS).keys() - {"format"}:
@@ -154,8 +168,7 @@ class InputOptions(Options):
 
     def for_import(self) -> Self:
         """Complete the options for a new corpus."""
-        fields = tuple(dict.fromkeys([*self.roles.values(), *self.modality]))
-        base = self.changed(modality_fields=fields, required_fields=fields)
+        base = self.changed(modality_fields=self.tag_fields, required_fields=self.tag_fields)
         return base._with(self.given(IMPORT_KEYS))
 
     def for_model(
@@ -192,8 +205,9 @@ class InputOptions(Options):
                 )
         named = (given[key] for key in ("id_field", "date_field") if key in given)
         options = base.changed(**given, required_fields=(*self.required_fields, *named))
-        if "date_format" in given and not options.date_field:
-            raise InputError("--date-format needs --date-field.")
+        for key in "date_format", "earliest_year":
+            if key in given and not options.date_field:
+                raise InputError(f"{flag(key)} needs --date-field.")
         return options
 
 

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 from collections import Counter
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -22,10 +23,10 @@ from psartm.storage import spool
 from psartm.storage.batch import Batch, Label
 from psartm.storage.corpus_file import Corpus
 from psartm.storage.labels import JsonLabels
-from psartm.util import lines
 from psartm.util.errors import InputError
 from psartm.util.input_options import InputOptions
 from psartm.util.keyed import keyed_hash
+from psartm.util.messages import warnings_diverted_to
 
 LONG = "abcdefghijklmnopqrstuvwx"
 PIECES = [*"aZ9_ .\n\0IİıΣß½<ё中😀𐐀\u0301\u0338\xad\xa0\ud800", LONG[:7], LONG[:15], LONG]
@@ -78,7 +79,7 @@ def test_usual_vowpal_lines_need_no_second_parsing():
     assert list(first.parse.at_once([first.text, second.text]).bags) == ["", "tag"]
 
 
-CELL = joined(["a", "é", " ", '"', "\n", ",", "\t", "x" * 70], 5)
+CELL = joined(["a", "é", " ", '"', "\n", ",", "\t", "x" * 70, "NA"], 5)
 
 
 @settings(max_examples=200)
@@ -95,14 +96,16 @@ def test_the_kernel_cuts_rows_as_the_csv_module_does(table, damage, layout, bloc
     whole = text.getvalue().replace("\r", "")
     whole += damage + "\n" + whole
     path, blocks = Path("a.csv"), [whole[at : at + block] for at in range(0, len(whole), block)]
-    layout = delimiter, width, delimiter == "\t"
+    layout = rows.Layout(delimiter, width, may_be_literal=delimiter == "\t")
 
-    def filled(found):
-        return [(line, cells) for line, cells in found if any(cells) or width == 1]
+    def filled(start):
+        reader = rows.RowReader(path, blocks)
+        found = reader.rows(list(islice(reader.lines(), start)), layout)
+        typed = ((line, [(cell, type(cell)) for cell in cells], cells) for line, cells in found)
+        return [(line, own) for line, own, cells in typed if any(cells) or width == 1]
 
-    numbered_lines = lines.lines_of(path, blocks)
-    expected = outcome(lambda: filled(rows._split_rows(path, *[numbered_lines] * 2, *layout)))
-    assert outcome(lambda: filled(rows.RowReader(path, blocks).rows([], *layout))) == expected
+    with warnings_diverted_to(lambda _: None):
+        assert outcome(lambda: filled(0)) == outcome(lambda: filled(len(whole)))
 
 
 @pytest.mark.parametrize(

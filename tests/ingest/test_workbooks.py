@@ -46,8 +46,8 @@ def test_a_workbook_gives_the_documents_of_its_csv():
     save(Data=[[None, *row] for row in rows], cells=["Z100"])
     rewrite(b'<c r="C6">', b'<c r="C6" t="str">')
     rewrite(b"</f><v />", b"</f><v>tax</v>")
-    table = 'id,text,label,day\n1,"cat\ndog",5,2024-03-25\n2,tax,,2024-03-25\n'
-    table += "3,,,1999-01-02\n4,1984,,\n"
+    table = 'id,text,label,day\n1,"cat\ndog",5,2024-03-25\n2,tax,"NA",2024-03-25\n'
+    table += "3,#DIV/0!,,1999-01-02\n4,1984,,\n"
     options = {"modality_fields": ("label",), "date_field": "day"}
 
     assert documents("a.xlsx", **options) == documents("a.csv", table, **options)

@@ -29,6 +29,9 @@ def read(path: Path, options: InputOptions) -> Iterator[Document]:
             for row, count in zip(rows.tolist(), counts.tolist(), strict=True):
                 key, token = tokens[row]
                 bags.setdefault(key, {})[token] = count
+            for field in filter(bags.__contains__, options.tag_fields):
+                # Tags that stood in another order are also in the metadata.
+                bags[field] = dict(sorted(bags[field].items()))
             edges = []
             for row, count, kind in items.tolist():
                 if kind != CONTINUES:

@@ -1,19 +1,21 @@
 """Parquet: a document in each row. pyarrow loads slowly, so only the functions import it."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 from psartm.ingest.document import Document
-from psartm.ingest.records import ADVICE, documents_from
-from psartm.ingest.records.values import level_text
+from psartm.ingest.records import ADVICE, documents_from, key_of
+from psartm.ingest.records.values import are_names, in_hexadecimal, is_binary, level_text
 from psartm.ingest.sheets.table import column_key
 from psartm.storage.orders import Orders, joined_orders
 from psartm.util.errors import InputError
 from psartm.util.input_options import InputOptions
 
 ROWS_AT_ONCE = 1000
+_UNNAMED_INDEX = "__index_level_0__"
+_UNREADABLE = OverflowError, ValueError, KeyError  # The last is for an unknown time zone.
 
 
 def read(path: Path, options: InputOptions) -> Iterator[Document]:
@@ -44,29 +46,98 @@ def _opened(path: Path) -> Iterator[Any]:
     import pyarrow.parquet
 
     try:
-        with pyarrow.parquet.ParquetFile(path, page_checksum_verification=True) as file:
+        # Spark's INT96 times would be read in nanoseconds, which wrap around before the year 1677.
+        with pyarrow.parquet.ParquetFile(
+            path, page_checksum_verification=True, coerce_int96_timestamp_unit="us"
+        ) as file:
             yield file
     except (pyarrow.ArrowException, OSError, UnicodeDecodeError) as error:
         raise InputError(f"Cannot read {path}: {' '.join(str(error).split())}") from error
 
 
 def _records(path: Path, options: InputOptions) -> Iterator[dict[str, Any]]:
+    fields = *options.text_field, *options.modality_fields, options.id_field, options.date_field
+    used = {column_key(field) for field in fields if field}
     with _opened(path) as file:
-        names = file.schema_arrow.names
-        for field in options.required_fields:
-            if column_key(field) not in map(column_key, names):
-                raise InputError(f"{path} has no column {field!r}. It has {names}{ADVICE}.")
+        pandas = file.schema_arrow.pandas_metadata or {}
+        ranges = _named_ranges(pandas, file.metadata.num_rows)
+        _check_columns(path, [*file.schema_arrow.names, *ranges], options)
+        first = 0
+        ids = None
         for rows in file.iter_batches(ROWS_AT_ONCE):
-            yield from _with_periods(rows)
+            columns = {name: own[first : first + len(rows)] for name, own in ranges.items()}
+            for name, column in zip(rows.schema.names, rows.columns, strict=True):
+                try:
+                    columns[name] = _values(column, column_key(name) in used)
+                except _UNREADABLE as error:
+                    raise InputError(
+                        f"{path}: cannot read the column {name!r}: {error}."
+                    ) from error
+            columns |= _periods(rows, pandas)
+            ids = ids or _Ids.of(columns, options.id_field)
+            ids.put_into(columns)
+            yield from (
+                dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)
+            )
+            first += len(rows)
 
 
-def _with_periods(rows: Any) -> list[dict[str, Any]]:
-    """The rows as records. pandas stores a period as a number, which only pandas can decode."""
-    records = rows.to_pylist()
-    for column in (rows.schema.pandas_metadata or {}).get("columns", ()):
-        if column["numpy_type"].startswith("period"):
-            name = column["field_name"]
-            periods = rows.to_pandas(ignore_metadata=True)[name]
-            for record, period in zip(records, periods, strict=True):
-                record[name] = period
-    return records
+def _check_columns(path: Path, names: list[str], options: InputOptions) -> None:
+    for field in options.required_fields:
+        if column_key(field) not in map(column_key, names):
+            raise InputError(f"{path} has no column {field!r}. It has {names}{ADVICE}.")
+
+
+def _named_ranges(pandas: Any, n_rows: int) -> dict[str, Any]:
+    """pandas stores an index of evenly spaced numbers in its own metadata, and not as a column."""
+    ranges = {
+        str(index["name"]): range(index["start"], index["stop"], index["step"])
+        for index in pandas.get("index_columns", ())
+        if isinstance(index, dict) and index["name"] is not None
+    }
+    # A program that has dropped some rows may have kept the metadata.
+    return {name: own for name, own in ranges.items() if len(own) == n_rows}
+
+
+def _values(column: Any, is_used: bool) -> list[Any]:
+    """In an unused column, a value that Python cannot hold is left out, such as the year 10000."""
+    try:
+        return column.to_pylist()
+    except _UNREADABLE:
+        if is_used:
+            raise
+    values: list[Any] = [None] * len(column)
+    for row, cell in enumerate(column):
+        with suppress(*_UNREADABLE):
+            values[row] = cell.as_py()
+    return values
+
+
+def _periods(rows: Any, pandas: Any) -> dict[str, list[Any]]:
+    """pandas stores a period as a number, which only pandas can decode."""
+    columns = pandas.get("columns", ())
+    names = [own["field_name"] for own in columns if own["numpy_type"].startswith("period")]
+    if not names:
+        return {}
+    frame = rows.select(names).to_pandas(ignore_metadata=True)
+    return {name: frame[name].tolist() for name in names}
+
+
+class _Ids(NamedTuple):
+    """Where a file has its ids, and how they are spelled. Its first rows decide both."""
+
+    field: str
+    column: str | None
+    are_binary: bool
+
+    @classmethod
+    def of(cls, columns: dict[str, Any], field: str) -> Self:
+        column = key_of(columns, field)
+        if column is None and are_names(columns.get(_UNNAMED_INDEX, [None])):
+            column = _UNNAMED_INDEX
+        return cls(field, column, any(map(is_binary, columns.get(column, ()))))
+
+    def put_into(self, columns: dict[str, Any]) -> None:
+        if self.column is not None:
+            ids = columns.pop(self.column)
+            columns[self.field] = list(map(in_hexadecimal, ids)) if self.are_binary else ids

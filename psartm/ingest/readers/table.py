@@ -5,20 +5,22 @@ from itertools import chain, islice
 from pathlib import Path
 
 from psartm.ingest.document import Document
-from psartm.ingest.records import ADVICE, documents_from
+from psartm.ingest.records import ADVICE, RowWithGaps, documents_from
+from psartm.ingest.records.values import are_names
 from psartm.ingest.sheets.delimited import DelimitedTable
-from psartm.ingest.sheets.table import HEADER_WITHIN, Row, Table, column_key, filled_columns
+from psartm.ingest.sheets.table import (
+    HEADER_WITHIN,
+    LONGEST_MISSING,
+    MISSING,
+    Row,
+    Table,
+    column_key,
+    filled_columns,
+)
 from psartm.ingest.sheets.workbooks import open_worksheet
 from psartm.util.errors import InputError
 from psartm.util.input_options import InputOptions
 from psartm.util.messages import warn
-
-# R, pandas, databases and spreadsheets write an empty cell in these ways. `None` is not among
-# them, because it is a common label.
-MISSING = {"NA", "N/A", "n/a", "NaN", "nan", "NaT", "<NA>", "NULL", "null", r"\N"}
-MISSING |= {"#N/A", "#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "#SPILL!", "#CALC!"}
-
-_LONGEST_MISSING = max(map(len, MISSING))
 
 
 def read_delimited(path: Path, options: InputOptions) -> Iterator[Document]:
@@ -50,12 +52,17 @@ def _documents(table: Table, options: InputOptions) -> Iterator[Document]:
     for name in *_required(options), options.id_field:
         table.column(name)  # This refuses two columns of that name.
     rows = table.rows()
-    start = list(islice(rows, HEADER_WITHIN if options.no_header else 0))
+    names = table.names
+    may_name_rows = not names[0] and table.column(options.id_field) is None
+    start = list(islice(rows, HEADER_WITHIN if options.no_header or may_name_rows else 0))
+    if may_name_rows and are_names([cells[0] for _, cells in start]):
+        names = [options.id_field, *names[1:]]
     if _takes_only_column(options):
         options = options.changed(text_field=(_only_column(table, start),))
     if message := _header_warning(table, start):
         warn(message)
-    records = ((line, _record(table.names, cells)) for line, cells in chain(start, rows))
+    dates = column_key(options.date_field or "")
+    records = ((line, _record(table, names, cells, dates)) for line, cells in chain(start, rows))
     return documents_from(records, options, table.error, in_cells=True)
 
 
@@ -66,7 +73,7 @@ def _header_warning(table: Table, start: list[Row]) -> str | None:
             f"{table.path}: row {table.header.line} is taken for the header, which leaves out "
             f"{above} filled row{'s' * (above > 1)} above it. If there is none, give --no-header."
         )
-    if start and "text" in map(column_key, start[0][1]):
+    if not table.header.line and start and "text" in map(column_key, start[0][1]):
         return (
             f"{table.path}: the first row is taken for a document, because of --no-header here or "
             "in the model's import. If it is a header, give --text-field text instead."
@@ -84,10 +91,19 @@ def _only_column(table: Table, start: list[Row]) -> str:
     return table.names[column]
 
 
-def _record(names: list[str], cells: list[str]) -> dict[str, str]:
-    """A row by column name. A cell's length is tested first, to avoid hashing each text."""
-    return {
-        name: "" if len(cell) <= _LONGEST_MISSING and cell in MISSING else cell
-        for name, cell in zip(names, cells, strict=False)
-        if name
-    }
+def _record(table: Table, names: list[str], cells: list[str], dates: str) -> dict[str, str]:
+    """A row by column name, without the marks of empty cells. No date is spelled like one."""
+    record = dict(zip(names, cells, strict=False))
+    record.pop("", None)
+    emptied = [
+        name
+        for name, cell in record.items()
+        if len(cell) <= LONGEST_MISSING
+        and cell in MISSING
+        and (not table.is_text(cell) or column_key(name) == dates)
+    ]
+    if not emptied:
+        return record
+    row = RowWithGaps(record | dict.fromkeys(emptied, ""))
+    row.emptied = emptied
+    return row

@@ -32,7 +32,7 @@ from psartm.util.text import are_canonical, canonical
 
 SNIPPET_WORDS = 40
 
-_FIELD = re.compile(r"[^ \t]+")
+_OTHER_SPACE = re.compile(r"[^\S ]")  # Such as the no-break space, which copying leaves in a line.
 
 
 def read(path: Path, options: InputOptions) -> Iterator[RawDocument]:
@@ -66,7 +66,7 @@ def type_name(name: str) -> str:
 
 
 def _document(word_order: bool, line: str) -> Document:
-    fields = _FIELD.findall(line)
+    fields = line.split()
     title = None if fields[0].startswith("|") else fields.pop(0)
     if title is not None and not line.startswith(title):
         raise ValueError(
@@ -102,7 +102,7 @@ def _bags_of(lines: list[str]) -> Parsed | None:
     for line in lines:
         line = line.replace("\t", " ")
         title, _, body = ("", "", line) if line[0] == "|" else line.partition(" ")
-        if line[0] == " " or body[:1] == ":":
+        if line[0].isspace() or body[:1] == ":":
             return None
         titles.append(title or None)
         bodies.append(body.encode())
@@ -110,6 +110,9 @@ def _bags_of(lines: list[str]) -> Parsed | None:
     if ((texts.content[:-1] == ord(" ")) & (texts.content[1:] == ord(":"))).any():
         return None
     fields, indptr, numbers = texts.pieces(opener=":")  # A count is a field of its own.
+    # It is much faster to search the distinct fields than the lines.
+    if _OTHER_SPACE.search("".join([*fields, *filter(None, titles)])):
+        return _bags_of([_OTHER_SPACE.sub(" ", line) for line in lines])
 
     roles, values, keys = np.full(len(fields), TOKEN, np.int32), np.ones(len(fields)), {UNNAMED: 0}
     initials = np.array(fields, "U1")

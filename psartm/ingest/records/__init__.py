@@ -58,7 +58,7 @@ def with_date_style(
     """Find the style of the dates in the first items. Return it, and all the items again."""
     rest, start, dates, size = iter(items), [], set[str](), 0
     if not options.date_field or options.date_format:
-        return UNKNOWN_STYLE, rest
+        return DateStyle(earliest_year=options.earliest_year), rest
     enough = FEWEST_AHEAD
     for item in rest:
         start.append(item)
@@ -69,10 +69,16 @@ def with_date_style(
         if len(start) == MOST_AHEAD or size > CHARACTERS_AHEAD:
             break
         if len(start) == enough:
-            if _are_unambiguous(dates):
+            if _are_unambiguous(dates, options):
                 break
             enough *= 2
-    return style_of(dates), chain(start, rest)
+    return style_of(dates, options.earliest_year), chain(start, rest)
+
+
+class RowWithGaps(dict[str, str]):
+    """A row in which some cells held a mark such as NA, and have been emptied."""
+
+    emptied: list[str]
 
 
 class _Layout(NamedTuple):
@@ -83,6 +89,7 @@ class _Layout(NamedTuple):
     id: str | None
     date: str | None
     others: list[str]
+    named: dict[str, str]  # For each name that is not among `others`, the options' spelling.
 
 
 class RecordReader:
@@ -93,6 +100,7 @@ class RecordReader:
     ) -> None:
         self._options, self._in_cells, self._style = options, in_cells, style
         self._layouts: dict[tuple[str, ...], _Layout] = {}
+        self._filtered = set(filter(options.may_drop, options.modality_fields))
 
     def document(self, record: Record) -> Document:
         """A bad record raises a ValueError that is worded for the user."""
@@ -104,21 +112,31 @@ class RecordReader:
         raw, ready = [], []
         for name in layout.texts:
             part = _listed(fields[name]) if self._in_cells else fields[name]
-            if isinstance(part, str):
+            if isinstance(encoded := record.get(name), bytes):
+                raw.append(encoded.decode(errors="replace"))
+            elif isinstance(part, str):
                 raw.append(part)
             elif isinstance(part, list | dict):
                 ready.append(part)
             elif part is not None:
                 raw.append(str(int_if_whole(part)))
         bags: dict[str, Bag] = {UNNAMED: _merged(ready)} if ready else {}
+        others = {name: fields[name] for name in layout.others}
         for field, key in layout.modalities.items():
-            bags[field] = bag_of(_tags(fields.get(key), options.separator, self._in_cells))
+            tags = _tags(fields.get(key), options.separator, self._in_cells)
+            bag = bags[field] = bag_of(tags)
+            if bag and (field in self._filtered or not _are_sorted(tags, bag)):
+                others[field] = _spelled(tags)
         edges = _in_order(ready) if options.word_order else ()
         date = ""
         if layout.date:
             date = iso_date(_date_text(fields[layout.date]), options.date_format, self._style)
-        others, text = {name: fields[name] for name in layout.others}, "\n\n".join(raw)
-        return Document(bags, _id(fields.get(layout.id)), others, text or None, edges, date)
+        text = "\n\n".join(raw) or None
+        document = Document(bags, id_of(fields.get(layout.id)), others, text, edges, date)
+        if emptied := getattr(record, "emptied", None):
+            named = tuple(layout.named[name] for name in emptied if name in layout.named)
+            return document._replace(emptied=named)
+        return document
 
     def _layout(self, fields: dict[str, Any]) -> _Layout:
         options = self._options
@@ -138,6 +156,7 @@ class RecordReader:
             id=keys[options.id_field],
             date=keys[options.date_field],
             others=[name for name in fields if name not in used],
+            named={key: field for field, key in keys.items() if field and key},
         )
         return layout
 
@@ -156,8 +175,8 @@ def _date_text(value: Any) -> str:
     return "" if value is None or value is False else str(int_if_whole(value))
 
 
-def _are_unambiguous(dates: set[str]) -> bool:
-    style = style_of(dates)
+def _are_unambiguous(dates: set[str], options: InputOptions) -> bool:
+    style = style_of(dates, options.earliest_year)
     with suppress(ValueError):
         return all(iso_date(date, None, style) for date in dates if date.strip())
     return False
@@ -177,11 +196,30 @@ def _merged(parts: list[Any]) -> dict[str, float]:
 
 
 def _tags(value: Any, separator: str | None, in_cells: bool) -> Any:
+    """A field's tags as a list, or as a mapping to counts."""
     if isinstance(value := _listed(value) if in_cells else value, str):
         if separator:
-            return value.split(separator.strip() or None)
-        return _SEPARATORS.split(value) if in_cells else value
-    return list(map(int_if_whole, value)) if isinstance(value, list) else int_if_whole(value)
+            value = value.split(separator.strip() or None)
+        elif in_cells:
+            value = _SEPARATORS.split(value)
+        else:
+            return [value]
+        return list(map(str.strip, value)) if len(value) > 1 else value
+    if isinstance(value, dict):
+        return value
+    return list(map(int_if_whole, value if isinstance(value, list) else [value]))
+
+
+def _are_sorted(tags: Any, bag: Bag) -> bool:
+    """Whether the bag says all about the tags, so that a corpus need not spell them out."""
+    in_order = sorted(bag)
+    return isinstance(tags, dict) or tags == in_order or _spelled(tags) == in_order
+
+
+def _spelled(tags: Any) -> list[str]:
+    """The tags that a bag counts, in the order and the spelling of the input."""
+    counted = [tag for tag, count in tags.items() if count] if isinstance(tags, dict) else tags
+    return [text for tag in counted if tag is not None and (text := str(tag)).strip()]
 
 
 def _listed(cell: Any) -> Any:
@@ -200,7 +238,7 @@ def _listed(cell: Any) -> Any:
     return cell
 
 
-def _id(value: object) -> str | None:
+def id_of(value: object) -> str | None:
     if isinstance(value, str):
         return value if value.strip() else None
     return None if value is None else json.dumps(int_if_whole(value))

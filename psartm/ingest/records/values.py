@@ -1,6 +1,7 @@
 """Turning the values of NumPy, pandas and pyarrow into values that JSON can hold."""
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from math import isfinite, isnan
 from typing import Any
@@ -9,6 +10,9 @@ import numpy as np
 
 _SIMPLE = {str, int, bool, type(None)}
 _MISSING = {"NAType", "NaTType", "MaskedConstant"}  # These are names: pandas imports slowly.
+_NO_TEXT = re.compile(
+    r"[\0-\x08\x0e-\x1f\x7f\udc80-\udcff]"
+)  # Controls, and bytes that are not UTF-8.
 
 
 def json_value(value: Any) -> Any:
@@ -46,6 +50,25 @@ def level_text(value: Any) -> str:
     return str(int_if_whole(json_value(value)))
 
 
+def is_binary(value: Any) -> bool:
+    """Whether the value is bytes that spell no text. Some programs store texts as bytes too."""
+    if not isinstance(value, bytes):
+        return False
+    return bool(_NO_TEXT.search(value.decode(errors="surrogateescape")))
+
+
+def in_hexadecimal(value: Any) -> Any:
+    """One of a column of binary ids. A few may look like text, but all must be spelled alike."""
+    return value.hex() if isinstance(value, bytes) else value
+
+
+def are_names(row_labels: Sequence[Any]) -> bool:
+    """Whether the labels that R or pandas gave some rows name them, and do not just number them."""
+    if not all(isinstance(label, str) and label for label in row_labels):
+        return False
+    return len(set(row_labels)) == len(row_labels) and not all(map(str.isdecimal, row_labels))
+
+
 def _scalar(value: Any) -> Any:
     if isinstance(value, float | np.floating):
         number = float(str(value))  # By way of its digits, a float32 of 0.1 stays 0.1.
@@ -58,7 +81,7 @@ def _scalar(value: Any) -> Any:
         is_whole = value.is_finite() and value == value.to_integral_value()
         return None if value.is_nan() else int(value) if is_whole else str(value)
     if isinstance(value, bytes):
-        return value.decode(errors="replace")
+        return value.hex() if is_binary(value) else value.decode()
     if type(value).__name__ == "Period" and value.freqstr[0] in "QW":
         return str(value.start_time.date())  # Other periods are written as dates already.
     return str(value)

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
-from psartm.ingest.sheets.rows import RowReader
+from psartm.ingest.sheets.quoting import ESCAPED_QUOTE
+from psartm.ingest.sheets.rows import Layout, RowReader
 from psartm.ingest.sheets.table import (
     HEADER_WITHIN,
     Header,
@@ -75,11 +76,20 @@ class DelimitedTable(Table):
             needs = "the column" if no_header else "a header with"
             names = " and ".join(map(repr, required))
             raise InputError(f"{path} needs {needs} {names}. {found}{advice}.")
+        header_line = start[header.line - 1][1] if header.line else ""
+        is_quoted = header_line.startswith('"') and header_line.rstrip().endswith('"')
+        body = start[header.line :]
+        possible = DELIMITERS if len(header.names) == 1 else delimiter
+        if header.line and (
+            own := _row_name_delimiter(body, possible, len(header.names), is_quoted)
+        ):
+            delimiter = own
+            header = header._replace(names=["", *header.names])
         width = len(header.names)
         self._delimiter = delimiter if width > 1 else NO_DELIMITER
         is_tsv = delimiter == "\t" if width > 1 else is_tsv
-        rows = reader.rows(start[header.line :], self._delimiter, width, is_tsv)
-        super().__init__(path, header, rows)
+        layout = Layout(self._delimiter, width, may_be_literal=is_tsv and not is_quoted)
+        super().__init__(path, header, reader.rows(body, layout))
 
     def number(self, line: int, cell: str) -> float:
         """A cell as a number. If semicolons divide the cells, the decimal mark is a comma."""
@@ -94,6 +104,26 @@ def _first_header(start: list[Line], required: Sequence[str]) -> tuple[str, Head
     if not found:
         return NO_DELIMITER, None
     return min(found, key=lambda pair: (pair[1].line, -len(pair[1].names)))
+
+
+def _row_name_delimiter(
+    body: list[Line], delimiters: str, n_names: int, is_quoted: bool
+) -> str | None:
+    """The delimiter, if each row begins with a name that has no column in the header.
+
+    R's `write.table` writes so. Without its quotes only tabs count, and not under a single name,
+    because the further cell may then be the rest of a text.
+    """
+    lines = [line.replace(ESCAPED_QUOTE, '""') + "\n" for _, line in body if line.strip()]
+    may_be_named = lines and (lines[0].startswith('"') if is_quoted else delimiters == "\t")
+    for delimiter in delimiters if may_be_named else "":
+        rows = list(rough_rows(lines, delimiter))
+        longer = [row for row in rows if len(row) == n_names + 1]
+        are_distinct = len({row[0] for row in longer}) == len(longer)
+        are_most = len(rows[0]) == n_names + 1 and 2 * len(longer) > len(rows)
+        if are_most and are_distinct and any(row[-1] for row in longer):
+            return delimiter
+    return None
 
 
 def _split(lines: list[Line], delimiter: str) -> list[Row]:

@@ -2,14 +2,27 @@
 
 import csv
 import io
+from collections import deque
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain, count, islice
 from pathlib import Path
+from typing import NamedTuple
 
-from psartm.ingest.sheets.table import QUOTING_ADVICE, Row
-from psartm.kernels.cells import usual_rows
+from psartm.ingest.sheets import quoting
+from psartm.ingest.sheets.table import LONGEST_MISSING, MISSING, QUOTING_ADVICE, Quoted, Row
+from psartm.kernels.cells import UsualRows, usual_rows
 from psartm.util.lines import MAX_LINE, Line, LineReader, line_error
+from psartm.util.messages import warn
 
 MAX_ROW_PARTS = 1_000_000
+FIRST_BLOCKS = 4  # They show whether a TSV file is quoted.
+
+
+class Layout(NamedTuple):
+    delimiter: str
+    width: int
+    may_be_literal: bool  # Whether a quote may be plain text, as in most TSV files.
 
 
 class _EndlessRowError(csv.Error):
@@ -20,119 +33,162 @@ class RowReader:
     """Reads a file's first lines, and then its rows. The file is read once, as a pipe must be."""
 
     def __init__(self, path: Path, blocks: Iterable[str]) -> None:
-        self._reader = LineReader(path, blocks)
-        self._waiting: Iterator[Line] = iter(())  # Lines that have been numbered, and not used.
+        blocks = iter(blocks)
+        start = list(islice(blocks, FIRST_BLOCKS))
+        self._reader = LineReader(path, chain(start, blocks))
+        self._waiting = deque[Line]()  # Lines that have been numbered, and not used.
         self._unread = io.StringIO()  # The text that has been read after those.
+        self._has_stray_quotes = quoting.has_stray_quotes("".join(start))
+        self._has_warned = False
 
     def lines(self) -> Iterator[Line]:
         """The next lines. They are numbered one by one, so that the others remain a text."""
-        yield from self._waiting_lines()
         while True:
-            if line := self._unread.readline():
+            if self._waiting:
+                yield self._waiting.popleft()
+            elif line := self._unread.readline():
                 yield from self._reader.numbered(line)
             elif text := self._reader.read():
                 self._unread = io.StringIO(text)
             else:
                 return
 
-    def rows(self, start: list[Line], delimiter: str, width: int, is_tsv: bool) -> Iterator[Row]:
+    def rows(self, start: list[Line], layout: Layout) -> Iterator[Row]:
         """The rows of the lines in `start`, and of those that follow.
 
         A kernel takes the usual rows. From any other row on, one block is split line by line.
+        A blank line has no cells. That distinguishes it from a line that holds only `""`.
         """
-        reader, layout, rest = self._reader, (delimiter, width, is_tsv), ""
-        self._waiting = iter(start)
+        csv.field_size_limit(2 * MAX_LINE)
+        delimiter, width, may_be_literal = layout
+        reader = self._reader
+        rest = ""
+        self._waiting.extend(start)
         while True:
-            yield from _split_rows(reader.path, self._waiting_lines(), self.lines(), *layout)
+            while self._waiting:
+                yield from self._next_rows(layout)
             if not (text := self._unread.read() or reader.read(rest)):
                 return
             if len(rest) < len(text) < MAX_ROW_PARTS:
-                cells, lines, text, is_open = usual_rows(text, delimiter, width, not is_tsv)
-                cells, first = list(map(str.strip, cells)), reader.number
-                for row, line in enumerate(lines[:-1]):
+                usual = usual_rows(text, delimiter, width, spans_lines=not may_be_literal)
+                cells = _cells_of(usual)
+                first = reader.number
+                for row, line in enumerate(usual.lines[:-1]):
                     yield first + line, cells[row * width : (row + 1) * width]
-                reader.skip(lines[-1], len(lines) - 1)
-                if is_open:
+                reader.skip(usual.lines[-1], len(usual.lines) - 1)
+                text = usual.rest
+                if usual.is_open:
                     rest = text
                     continue
-            rest, self._waiting = "", reader.numbered(text)
+            rest = ""
+            self._waiting.extend(reader.numbered(text))
 
-    def _waiting_lines(self) -> Iterator[Line]:
-        while line := next(self._waiting, None):
-            yield line
-
-
-def _split_rows(
-    path: Path,
-    lines: Iterator[Line],
-    more: Iterator[Line],
-    delimiter: str,
-    width: int,
-    is_tsv: bool,
-) -> Iterator[Row]:
-    """Split lines into rows. Most programs do not quote TSV, so there a quote may be plain text.
-
-    A blank line has no cells. That distinguishes it from a line that holds only `""`.
-    A row that spans lines takes the further ones from `more`, which may read on.
-    """
-    csv.field_size_limit(2 * MAX_LINE)
-    for number, line in lines:
-        while '"' in line:
-            taken = [line]
+    def _next_rows(self, layout: Layout) -> Iterator[Row]:
+        """The row that starts with the next waiting line, or several if its quote opens no cell."""
+        number, line = self._waiting.popleft()
+        taken = [line]
+        if '"' in line:
             try:
-                cells = _quoted_row(taken, more, delimiter)
-                if not (is_tsv and _reads_literally(taken, cells, width)):
-                    break
+                cells = self._quoted_row(number, taken, layout)
             except csv.Error as error:
-                # Every line fits a table of one column, so that must not excuse an endless row.
-                may_be_literal = is_tsv and (width > 1 or not isinstance(error, _EndlessRowError))
-                if not (may_be_literal and all(_fits(own, width) for own in taken[:-1] or taken)):
-                    raise line_error(path, number, f"{error}. {QUOTING_ADVICE}") from error
-            # The last of several lines is tried again, since it may open a quoted row of its own.
-            *literal, line = taken
-            if not literal:
-                cells = _literal_row(line, delimiter)
-                break
-            yield from enumerate((_literal_row(own, delimiter) for own in literal), number)
-            number += len(literal)
-        else:
-            cells = _literal_row(line, delimiter)
-        yield number, cells
+                if not _excuses(error, taken, layout):
+                    cause = f"{error}. {QUOTING_ADVICE}"
+                    raise line_error(self._reader.path, number, cause) from error
+            else:
+                if not (layout.may_be_literal and self._are_rows(number, taken, cells, layout)):
+                    yield number, cells
+                    return
+            self._has_stray_quotes = True
+        # The last of several lines is tried again, since it may open a quoted row of its own.
+        self._put_back(number, taken, max(len(taken) - 1, 1))
+        yield from enumerate((quoting.literal_row(own, layout.delimiter) for own in taken), number)
 
+    def _quoted_row(self, number: int, taken: list[str], layout: Layout) -> list[str]:
+        """The row that starts with the one line in `taken`. Any others that it needs are added."""
+        try:
+            cells = quoting.quoted_row(self._row_lines(taken, layout), layout.delimiter)
+        except csv.Error:
+            if escaped := self._escaped_row(number, taken, layout):
+                return escaped
+            raise
+        if len(cells) == layout.width:
+            return cells
+        return self._escaped_row(number, taken, layout) or cells
 
-def _literal_row(line: str, delimiter: str) -> list[str]:
-    return list(map(str.strip, line.split(delimiter))) if line.strip() else []
+    def _escaped_row(self, number: int, taken: list[str], layout: Layout) -> list[str] | None:
+        """The row as R's `write.table` means it, if that gives a whole row."""
+        if not any(quoting.ESCAPED_QUOTE in line for line in taken):
+            return None
+        used = count()
+        pairs = zip(self._row_lines(taken, layout), used, strict=False)
+        lines = (line.replace(quoting.ESCAPED_QUOTE, '""') for line, _ in pairs)
+        n_kept = len(taken)
+        cells = []
+        with suppress(csv.Error):
+            cells = quoting.quoted_row(lines, layout.delimiter)
+        if len(cells) == layout.width:
+            self._put_back(number, taken, next(used))
+            return cells
+        self._put_back(number, taken, n_kept)
+        return None
 
-
-def _quoted_row(taken: list[str], lines: Iterator[Line], delimiter: str) -> list[str]:
-    """The row that starts with the one line in `taken`. Any other lines that it needs are added."""
-
-    def row_lines() -> Iterator[str]:
-        size, n_cells = len(taken[0]), 1
-        yield f"{taken[0].rstrip(' ')}\n"
-        for _, line in lines:
+    def _row_lines(self, taken: list[str], layout: Layout) -> Iterator[str]:
+        """The lines in `taken`, and then further ones, which are added to it."""
+        yield from taken
+        size = sum(map(len, taken))
+        n_cells = 1
+        for _, line in self.lines():
             taken.append(line)
             size += len(line) + 1
             if size > MAX_ROW_PARTS:  # The line starts inside quotes, so its odd parts are outside.
-                n_cells += "".join(line.split('"')[1::2]).count(delimiter)
+                n_cells += "".join(line.split('"')[1::2]).count(layout.delimiter)
             if size > MAX_LINE or max(len(taken), n_cells) > MAX_ROW_PARTS:
                 limits = f"{MAX_LINE:,} characters and {MAX_ROW_PARTS:,} lines or cells"
                 raise _EndlessRowError(f"a row holds {limits} at most, so a quote may be left open")
-            yield f"{line.rstrip(' ')}\n"
+            yield line
 
-    reader = csv.reader(row_lines(), delimiter=delimiter, skipinitialspace=True, strict=True)
-    return list(map(str.strip, next(reader)))
+    def _put_back(self, number: int, taken: list[str], n_kept: int) -> None:
+        """Shorten `taken`, whose first line has this number. The other lines wait again."""
+        while len(taken) > n_kept:
+            line = taken.pop()
+            self._waiting.appendleft((number + len(taken), line))
 
-
-def _reads_literally(lines: list[str], cells: list[str], width: int) -> bool:
-    """Whether each line is a row by itself, although their quotes happen to pair up."""
-    if width == 1 or not all(_fits(line, width) for line in lines):
+    def _are_rows(self, number: int, lines: list[str], cells: list[str], layout: Layout) -> bool:
+        """Whether each line of TSV is a row by itself, although their quotes happen to pair up."""
+        if layout.width == 1 or not all(quoting.fits(line, layout.width) for line in lines):
+            return False
+        if len(cells) != layout.width:
+            return True
+        # Lines that all start with a tab are the indented lines of one text.
+        if not any(line[:1].strip() for line in lines[1:]):
+            return False
+        if self._has_stray_quotes:
+            return True
+        filled = list(filter(str.strip, lines))
+        if len(filled) < 3:
+            return False
+        if quoting.count_on(filled):
+            return True
+        if not self._has_warned:
+            self._has_warned = True
+            warn(
+                f"{self._reader.path}: the lines {number} to {number + len(lines) - 1} are read as "
+                "one row, because quotes enclose them. If each is a row, remove those quotes."
+            )
         return False
-    # Lines that all start with a tab are the indented lines of one text.
-    return len(cells) != width or any(line[:1].strip() for line in lines[1:])
 
 
-def _fits(line: str, width: int) -> bool:
-    """Whether a line of TSV is blank, or has so many cells when its quotes mean nothing."""
-    has_enough = line.count("\t") >= width - 1
-    return not line.strip() or (has_enough and line.rstrip().count("\t") < width)
+def _cells_of(rows: UsualRows) -> list[str]:
+    cells = list(map(str.strip, rows.cells))
+    for index in rows.quoted:
+        if len(cell := cells[index]) <= LONGEST_MISSING and cell in MISSING:
+            cells[index] = Quoted(cell)
+    return cells
+
+
+def _excuses(error: csv.Error, taken: list[str], layout: Layout) -> bool:
+    """Whether lines whose quotes are malformed can be read as rows without any quoting."""
+    # Every line fits a table of one column, so that must not excuse an endless row.
+    if not layout.may_be_literal or (layout.width == 1 and isinstance(error, _EndlessRowError)):
+        return False
+    return all(quoting.fits(line, layout.width) for line in taken[:-1] or taken)

@@ -13,6 +13,16 @@ QUOTING_ADVICE = 'Put a cell that holds a delimiter or a " in quotes, and double
 
 Row = tuple[int, list[str]]  # The line on which it starts, and its cells without outer spaces.
 
+# R, pandas, databases and spreadsheets write an empty cell in these ways. `None` is not among
+# them, because it is a common label.
+MISSING = {"NA", "N/A", "n/a", "NaN", "nan", "NaT", "<NA>", "NULL", "null", r"\N"}
+MISSING |= {"#N/A", "#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "#SPILL!", "#CALC!"}
+LONGEST_MISSING = max(map(len, MISSING))  # A cell's length is tested first, to hash no long text.
+
+
+class Quoted(str):
+    """A cell that stood in quotes, and so is text even if it spells one of `MISSING`."""
+
 
 class Header(NamedTuple):
     """Where a table's rows begin, and what their cells are called."""
@@ -32,6 +42,10 @@ class Table:
 
     def error(self, line: int, cause: object) -> InputError:
         return line_error(self.path, line, cause)
+
+    def is_text(self, mark: str) -> bool:
+        """Whether the file shows that a cell which spells one of `MISSING` is text after all."""
+        return isinstance(mark, Quoted)
 
     def column(self, name: str) -> int | None:
         if self.columns.count(column_key(name)) > 1:

@@ -33,13 +33,17 @@ class Worksheet(Table):
 
     def __init__(self, path: Path, name: str, header: Header, rows: Iterator[Row]) -> None:
         width = len(header.names)
-        own = ((line, cells[:width]) for line, cells in rows if line > header.line)
+        own = ((line, cells[:width]) for line, cells in rows)
         body = ((line, cells + [""] * (width - len(cells))) for line, cells in own if any(cells))
         super().__init__(path, header, body)
         self._name = name
 
     def error(self, line: int, cause: object) -> InputError:
         return InputError(f"{self.path}, sheet {self._name!r}, row {line}: {cause}.")
+
+    def is_text(self, mark: str) -> bool:
+        """A workbook has real empty cells, so only an error, which arrives as #N/A, is no text."""
+        return not mark.startswith("#")
 
 
 @contextmanager
@@ -63,7 +67,7 @@ def open_worksheet(
             seen = ", and ".join(found) or "It shows no filled cell"
             raise InputError(f"{path} has no sheet with {wanted}. {seen:.400}{advice}.")
         [(chosen, header)] = headers.items()
-        send(chosen)
+        send((chosen, header.line))
         rows = (row for some in iter(receive, []) for row in some)
         yield Worksheet(path, chosen, header, rows)
 
