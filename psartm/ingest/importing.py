@@ -36,6 +36,7 @@ from psartm.ingest.stretches import (
 from psartm.ingest.whole_texts import whole_text_among
 from psartm.storage.batch import Batch, Label
 from psartm.storage.corpus_file import StoredBatch, write_corpus
+from psartm.storage.portions import PORTIONS, Portion
 from psartm.storage.spool import open_spool
 from psartm.storage.vocabulary import UNNAMED, Vocabulary
 from psartm.util.errors import InputError
@@ -77,14 +78,16 @@ def import_input(source: Input, stream: BinaryIO, scratch: Path | None, seed: in
 
     For a new corpus, the tokenizer is first fitted to the language of the first documents.
     """
-    digests, stop_lists, options = list[str](), list[str](), source.options
+    options = source.options
+    portions: list[Portion] = []
+    stop_lists: list[str] = []
     counting: Counting
     if source.ranks and not (source.given or source.has_pipe):
         with warnings_diverted_to(lambda _: None):  # The ranks read these documents again.
             texts, _ = _first_texts(source.groups_by_file([]))
-        counting = partial(counted_on_ranks, source.paths, options, source.ranks, digests)
+        counting = partial(counted_on_ranks, source.paths, options, source.ranks, portions)
     else:
-        texts, groups = _first_texts(source.groups_by_file(digests))
+        texts, groups = _first_texts(source.groups_by_file(portions))
         counting = partial(counted_in_turn, source.watch(groups), source.mapper)
     lists, words = lists_and_words(options.stop_words, may_be_words=source.from_python)
     if source.base is None:
@@ -105,7 +108,7 @@ def import_input(source: Input, stream: BinaryIO, scratch: Path | None, seed: in
         raw_text=bool(texts) and source.tokenizer.splitter != "spaces",
         seed=seed,
         scratch=scratch,
-        digests=digests,
+        portions=portions,
     )
     messages = list(_spelling_warnings(imported.vocabulary, options.modality_fields))
     if texts and source.base is None:
@@ -146,9 +149,9 @@ def _import(
     raw_text: bool,
     seed: int,
     scratch: Path | None,
-    digests: Sequence[str] = (),
+    portions: Sequence[Portion] = (),
 ) -> Imported:
-    """`digests` is read after the last document."""
+    """`portions` is read after the last document."""
     options, base = source.options, source.base
     allowed = dictionary_filter(options.dictionary, source.tokenizer)
     counter, dates, sample, stretches = TokenCounter(base), Counter[str](), Sample(), []
@@ -172,7 +175,9 @@ def _import(
         if options.date_field in options.required_fields and not dates:
             raise InputError(f"{source.name} has no date in the field {options.date_field!r}.")
         vocabulary, row_of, kept = counter.choose(options, raw_text, allowed)
-        vocabulary = replace(vocabulary, sources=[*(base.sources if base else ()), *digests])
+        earlier = [Portion(digest, 0) for digest in base.sources] if base else []
+        portions = [*earlier, *portions]
+        vocabulary = replace(vocabulary, sources=[own.digest for own in portions if own.digest])
         batching = Batching.of(options, counter.n_documents, seed)
         batching = batching._replace(with_edges=options.word_order or bool(vocabulary.types))
 
@@ -183,7 +188,7 @@ def _import(
                 n_empty += int(np.count_nonzero(indptr[1:] == indptr[:-1]))
                 yield stored
 
-        reading = reading_of(source, seed, kept, raw_text)
+        reading = reading_of(source, seed, kept, raw_text) | {PORTIONS: portions}
         write_corpus(stream, vocabulary, reading, batches(), source.orders())
     return Imported(
         n_documents=counter.n_documents,

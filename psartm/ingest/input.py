@@ -13,6 +13,7 @@ from psartm.ingest.document import RawDocument
 from psartm.ingest.language.tokenizer import BUILT_IN, Splitter, Tokenizer
 from psartm.storage.chunk import Chunk
 from psartm.storage.orders import Orders, joined_orders
+from psartm.storage.portions import Portion
 from psartm.storage.vocabulary import Vocabulary
 from psartm.util.errors import InputError
 from psartm.util.input_options import IMPORT_KEYS, READ_KEYS, UPDATE_KEYS, InputOptions, flag
@@ -106,11 +107,11 @@ class Input:
     def chunks(self) -> Iterator[Chunk]:
         return self.mapper(self.encode, self.groups())
 
-    def groups_by_file(self, digests: list[str]) -> Iterator[Group]:
+    def groups_by_file(self, portions: list[Portion]) -> Iterator[Group]:
         """Groups that begin anew in each file, as they do if each file has a reader of its own."""
         if self.given:
             return groups_of(self.documents())
-        files = [readers.read_documents([path], self.options, digests) for path in self.paths]
+        files = [readers.read_documents([path], self.options, portions) for path in self.paths]
         return chain.from_iterable(map(groups_of, files))
 
     def to_json(self) -> dict[str, Any]:

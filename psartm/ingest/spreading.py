@@ -12,6 +12,7 @@ from typing import NamedTuple
 from psartm.ingest import readers
 from psartm.ingest.chunks import Group, groups_of
 from psartm.ingest.stretches import CountedStretch, StretchCounter, stretches_of
+from psartm.storage.portions import Portion
 from psartm.util.errors import InputError
 from psartm.util.input_options import InputOptions
 from psartm.util.iterables import Mapper, Ranks
@@ -34,16 +35,16 @@ class Share(NamedTuple):
     n_shares: int
     counter: StretchCounter
 
-    def counted(self) -> Iterator[CountedStretch | list[str]]:
-        """The share's stretches, and then the file's digests."""
+    def counted(self) -> Iterator[CountedStretch | list[Portion]]:
+        """The share's stretches, and then the file's portions."""
         if not self.path.exists():
             raise InputError(f"{self.path} is missing on {gethostname()}. All hosts must see it.")
-        digests: list[str] = []
-        groups = groups_of(readers.read_documents([self.path], self.options, digests))
+        portions: list[Portion] = []
+        groups = groups_of(readers.read_documents([self.path], self.options, portions))
         for number, stretch in enumerate(stretches_of(groups)):
             if number % self.n_shares == self.number:
                 yield self.counter(stretch)
-        yield digests
+        yield portions
 
 
 def counted_in_turn(
@@ -67,10 +68,10 @@ def counted_on_ranks(
     paths: Sequence[Path],
     options: InputOptions,
     ranks: Ranks,
-    digests: list[str],
+    portions: list[Portion],
     counter: StretchCounter,
 ) -> Iterator[CountedStretch]:
-    """The ranks read the files themselves. Each file's digests are added to `digests`."""
+    """The ranks read the files themselves. Each file's portions are added to `portions`."""
     sizes = [path.stat().st_size for path in paths]
     wanted = [round(ranks.size * size / max(sum(sizes), 1)) for size in sizes]
     n_shares = [
@@ -91,4 +92,4 @@ def counted_on_ranks(
             raise InputError(
                 f"{path} is not the same on all ranks, or has changed while it was read."
             )
-        digests += found
+        portions += found

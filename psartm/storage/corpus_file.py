@@ -1,7 +1,8 @@
 """Writing and reading the corpus file. docs/formats.md describes its layout."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+import json
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
@@ -185,6 +186,23 @@ class Corpus:
     def labels(self, index: int) -> list[Label]:
         with self._damage_reported(index):
             return list(map(Label._make, hdf5.from_json(*self._read(index, "labels"))))
+
+    def label_spans(self, index: int) -> Iterator[tuple[int, int, int]]:
+        """For each document of a batch: its position, and where its label starts and stops."""
+        with self._damage_reported(index):
+            first = int(self._offsets[index, _PARTS.index("labels")])
+            [stored] = self._read(index, "labels")
+            text = stored.tobytes().decode("latin-1")  # So each byte is one character.
+            decoder = json.JSONDecoder()
+            stop = 1
+            while (start := text.find("[", stop)) > 0:
+                fields, stop = decoder.raw_decode(text, start)
+                yield fields[0], first + start, first + stop
+
+    def label_between(self, start: int, stop: int) -> Label:
+        """One label, by its span. This is much faster than reading all labels of its batch."""
+        with hdf5.damage_reported(self.path):
+            return Label._make(hdf5.from_json(self._parts["labels"][start:stop]))
 
     def _read(self, index: int, *names: str) -> list[np.ndarray]:
         spans = dict(zip(_PARTS, self._offsets[index : index + 2].T.tolist(), strict=True))

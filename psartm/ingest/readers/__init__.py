@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from psartm.ingest.document import RawDocument
+from psartm.ingest.document import RawDocument, parsed
 from psartm.ingest.readers import (
     bigartm,
     corpus_file,
@@ -20,6 +20,7 @@ from psartm.ingest.readers.guessing import guessed_format
 from psartm.ingest.sheets import workbooks
 from psartm.storage.corpus_file import Corpus
 from psartm.storage.orders import Orders
+from psartm.storage.portions import Portion, portions_of
 from psartm.util.errors import InputError
 from psartm.util.input_options import InputOptions
 from psartm.util.lines import STDIN, line_error
@@ -69,22 +70,22 @@ _NAMES = {
 
 
 def read_documents(
-    paths: Sequence[Path], options: InputOptions, digests: list[str] | None = None
+    paths: Sequence[Path], options: InputOptions, portions: list[Portion] | None = None
 ) -> Iterator[RawDocument]:
     """The documents of all files, in order. A missing or unnamed file is refused before any.
 
-    When a file ends, the SHA-256 of its documents is added to `digests`. Compression does not
-    change that digest, so an update can recognize an input that the model has seen.
+    When a file ends, it is added to `portions`, with the SHA-256 of its documents. Compression does
+    not change that digest, so an update can recognize an input that the model has seen.
     """
     formats = [format_of(path, options) for path in paths]
 
     def documents() -> Iterator[RawDocument]:
         for path, name in zip(paths, formats, strict=True):
             own = READERS[name](path, options)
-            if digests is not None and name == "corpus":
+            if portions is not None and name == "corpus":
                 with Corpus(path) as corpus:
-                    digests.extend(corpus.vocabulary.sources)
-            yield from own if digests is None or name == "corpus" else _digested(own, digests)
+                    portions.extend(portions_of(corpus))
+            yield from own if portions is None or name == "corpus" else _digested(own, portions)
 
     return documents()
 
@@ -135,10 +136,15 @@ def _format_by_name(path: Path, options: InputOptions) -> str:
     return name
 
 
-def _digested(documents: Iterator[RawDocument], digests: list[str]) -> Iterator[RawDocument]:
+def _digested(documents: Iterator[RawDocument], portions: list[Portion]) -> Iterator[RawDocument]:
     digest = hashlib.sha256()
+    n_documents = 0
+    has_ids = False
     for document in documents:
         content = document.text or repr(getattr(document, "bags", ""))
         digest.update(content.encode(errors="surrogatepass"))
+        if not n_documents:
+            has_ids = parsed(document).id is not None
+        n_documents += 1
         yield document
-    digests.append(digest.hexdigest())
+    portions.append(Portion(digest.hexdigest(), n_documents, has_ids))
