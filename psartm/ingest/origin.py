@@ -1,6 +1,6 @@
 """Recording what an import has read, and with which options."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +40,18 @@ def reading_of(
         stop_lists=named if lists or words else list(source.tokenizer.languages or ()),
         filters={name: Filtering(**own._asdict()) for name, own in kept.items()},
     )
-    return source.to_json() | {"origin": origin.model_dump()}
+    return source.to_json() | {"roles": _roles(source, kept), "origin": origin.model_dump()}
+
+
+def _roles(source: Input, modalities: Collection[str]) -> dict[str, str]:
+    """A program's records need no option for the fields that are named `labels` and `authors`."""
+    roles = source.options.roles
+    if source.from_python and source.given and source.base is None:
+        taken = {*roles.values(), *source.options.modality}
+        for role in "labels", "authors":
+            if role in modalities and role not in taken:
+                roles.setdefault(role, role)
+    return roles
 
 
 def _take_paths(options: dict[str, Any], source: Input) -> dict[str, list[Any]]:

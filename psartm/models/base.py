@@ -71,6 +71,8 @@ class Result(NamedTuple):
 class TopicFamily(Family[LoadedBatch, DirectiveT, SumsT]):
     """A family whose batches come from a corpus file, and whose result is a topic model."""
 
+    label_modality: str | None = None  # A classifier may learn to predict this modality.
+
     def __init__(
         self, setup: Setup, targets: Targets, with_edges: bool = False, words_only: bool = False
     ) -> None:
@@ -79,14 +81,21 @@ class TopicFamily(Family[LoadedBatch, DirectiveT, SumsT]):
         self.vocabulary = self.corpus.vocabulary
         self.method: str = self.options.method  # A family replaces `auto` by what it has chosen.
         self.weights = targets.weights
+        self.passive = targets.passive
         self.main = targets.main
-        self.layout = Layout(list(self.vocabulary.modalities.values())[: 1 if words_only else None])
+        groups = list(self.vocabulary.modalities.values())
+        self.layout = Layout(groups[:1] if words_only else groups, apart=self.passive)
         self.width = self.n_topics = len(targets.groups["all"])
         sizes = self.n_topics, self.corpus.n_batches, self.corpus.n_documents
         self.enough_batches = enough_batches(*sizes)
         self.board = ScoreBoard(setup.scores, targets, bool(self.train.held_out))
         self._batches = BatchSource(
-            self.corpus, setup.held_out, with_edges, self.board.rows, self.layout.n_rows
+            self.corpus,
+            setup.held_out,
+            with_edges,
+            self.board.rows,
+            self.layout.n_rows,
+            self.passive,
         )
         self.n_test_batches = len(self._batches.test)
 

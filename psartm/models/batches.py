@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from psartm.models.passive import Split
 from psartm.storage.batch import Batch, Label
 from psartm.storage.corpus_file import Corpus, StoredBatch
 from psartm.storage.edges import Edges
@@ -29,6 +30,7 @@ class LoadedBatch:
     is_test: bool = False
     state: Table | None = None
     prepared: Any = None  # What a step has worked out for all passes. It must have `nbytes`.
+    split: Split | None = None  # It is set if the training has passive modalities.
 
     @property
     def rows(self) -> np.ndarray:
@@ -36,7 +38,7 @@ class LoadedBatch:
 
     @property
     def nbytes(self) -> int:
-        parts = *self.batch, *(self.edges or ()), self.state, self.prepared
+        parts = *self.batch, *(self.edges or ()), self.state, self.prepared, self.split
         labels = LABEL_BYTES * self.batch.n_documents
         return labels + sum(part.nbytes for part in parts if part is not None)
 
@@ -51,12 +53,14 @@ class BatchSource:
         with_edges: bool,
         more_rows: Sequence[int],
         n_rows: int,
+        passive: Sequence[int],
     ) -> None:
         """Every batch gets the rows `more_rows`, even if no document of it holds them.
 
-        Only the first `n_rows` rows of the vocabulary are used.
+        Only the first `n_rows` rows of the vocabulary are used. `passive` lists modalities.
         """
         self._n_rows = n_rows
+        self._passive = passive
         self._corpus, self._with_edges = corpus, with_edges
         self._more_rows = np.array(more_rows, np.int32)
         self.test = held_out
@@ -71,7 +75,11 @@ class BatchSource:
         edges = corpus.edges(index) if self._with_edges else None
         if edges and batch is not own:
             edges = edges.renumbered(np.searchsorted(batch.rows, own.rows))
-        return LoadedBatch(index, batch, cache(partial(corpus.labels, index)), edges)
+        loaded = LoadedBatch(index, batch, cache(partial(corpus.labels, index)), edges)
+        if self._passive:
+            modalities = corpus.vocabulary.modality_of_row.take(batch.rows)
+            loaded.split = Split.of(batch, np.isin(modalities, self._passive))
+        return loaded
 
     def _fitted(self, batch: Batch) -> Batch:
         if len(batch.rows) and batch.rows[-1] >= self._n_rows:

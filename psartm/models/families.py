@@ -18,7 +18,8 @@ from psartm.models.sampling.options import AuthorOptions, LabeledOptions
 from psartm.models.variational.gctm import gctm
 from psartm.models.variational.graph_prior import streaming_lda
 from psartm.models.variational.options import GctmOptions, StreamingOptions
-from psartm.storage.model import Model
+from psartm.storage.lineage import Step
+from psartm.storage.model import Model, ModelHead
 from psartm.util.errors import InputError
 
 
@@ -61,6 +62,27 @@ def inference_for(model: Model, *hidden: str) -> Inference:
 def inference_from_words(model: Model) -> Inference:
     """The inference that reads only the main modality, so that no label or author enters theta."""
     return inference_for(model, *model.trained_modalities[1:])
+
+
+def has_shaped_topics(model: ModelHead, modality: str) -> bool:
+    """Whether the tokens of this modality bore on the topics, in any training of the model.
+
+    A comparison of the topics by such a field is circular. The answer for an unknown name is False.
+    """
+    names = list(model.vocabulary.modalities)
+    if modality not in names:
+        return False
+    if model.modality_weights[names.index(modality)]:
+        return True
+    return any(weighs(model, step, modality) for step in model.steps)
+
+
+def weighs(model: ModelHead, step: Step, modality: str) -> bool:
+    """Whether a modality had a weight in one step of the model. Only ARTM's can change."""
+    if model.family != "artm":
+        return modality in model.trained_modalities
+    options = ArtmOptions.model_construct(**ArtmOptions.former_defaults() | step.settings["model"])
+    return options.weight_of(modality, model.reading["roles"].values()) > 0
 
 
 def author_modality(model: Model) -> str:

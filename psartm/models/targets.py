@@ -20,6 +20,7 @@ class Targets:
     corpus: Corpus
     weights: np.ndarray  # (M,) float32: the weight of each modality.
     groups: Mapping[str, Sequence[int]]  # Lists of topics by name. One of them is "all".
+    passive: tuple[int, ...] = ()  # These modalities have the weight 0, and yet have rows of phi.
 
     @classmethod
     def plain(cls, corpus: Corpus, n_topics: int, *others: int) -> "Targets":
@@ -35,10 +36,14 @@ class Targets:
         """The main modality: the first one whose weight is not 0."""
         return int(np.flatnonzero(self.weights)[0])
 
+    def without_passive(self, by_modality: np.ndarray) -> np.ndarray:
+        """The rows of an array (M, ...) that may bear on the topics."""
+        return np.delete(by_modality, self.passive, axis=0)
+
     def scope(self, hook: Hook) -> Scope:
         topics = self.topics(hook.topics, hook.title)
         n_topics, modalities = len(self.groups["all"]), self._modalities(hook)
-        return Scope(hook, self.corpus, self.weights, n_topics, topics, modalities)
+        return Scope(hook, self.corpus, self.weights, n_topics, topics, modalities, self.passive)
 
     def topics(self, choice: TopicChoice, asker: str) -> np.ndarray:
         """The numbers of the chosen topics. `asker` is the setting that an error will name."""
@@ -58,9 +63,10 @@ class Targets:
         vocabulary = self.corpus.vocabulary
         if isinstance(hook, Score):
             own = vocabulary.index_of(hook.modality, hook.title) if hook.modality else self.main
-            if not self.weights[own]:
+            if not self.weights[own] and own not in self.passive:
                 raise ConfigError(f"{hook.title} names {hook.modality!r}, whose weight is 0.")
             return (own,)
-        names = getattr(hook, "modalities", None) or vocabulary.modalities
-        chosen = {vocabulary.index_of(name, hook.title) for name in names}
-        return tuple(modality for modality in sorted(chosen) if self.weights[modality])
+        if not (names := getattr(hook, "modalities", None)):
+            return tuple(np.flatnonzero(self.weights).tolist())
+        named = sorted({vocabulary.index_of(name, hook.title) for name in names})
+        return tuple(own for own in named if self.weights[own] or own in self.passive)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, compress
+from itertools import chain
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -40,6 +40,7 @@ class ModelHead:
     topics: Topics
     names: list[str]  # The name of each topic, or "" if it has none.
     # "sizes" (M, T) is each topic's tokens in each modality, and "smoothing" (M,) is beta.
+    # "passive" lists any modalities that have the weight 0, and yet have rows of phi.
     arrays: dict[str, np.ndarray]
     phi_smoothing: np.ndarray | None  # See `Phi.smoothing`.
 
@@ -62,7 +63,10 @@ class ModelHead:
 
     @property
     def trained_modalities(self) -> list[str]:
-        return list(compress(self.vocabulary.modalities, self.modality_weights))
+        """Those that have rows of phi. The main one is first."""
+        names = list(self.vocabulary.modalities)
+        main, *others = np.flatnonzero(self.modality_weights)
+        return [names[own] for own in (main, *sorted([*others, *self.arrays.get("passive", ())]))]
 
     def parents(self) -> np.ndarray | None:
         """In a hierarchy, p(parent topic | topic) with the shape (topics, parent topics)."""

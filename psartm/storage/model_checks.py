@@ -20,6 +20,9 @@ def checked_blocks(head: ModelHead, phi: Iterable[Table], check_sums: bool) -> I
         raise ValueError("its lists of topics differ in length")
     if not (head.modality_weights.any() and head.arrays["sizes"].any()):
         raise ValueError("the sizes of its topics are missing")
+    passive = head.arrays.get("passive", np.empty(0, int))
+    if passive.dtype.kind != "i" or set(passive) - set(np.flatnonzero(head.modality_weights == 0)):
+        raise ValueError("its list of passive modalities is wrong")
     # LSA's topics are directions, so their squares sum to 1.
     power = 2 if _holds_directions(head) else 1
     spans = list(head.vocabulary.modalities.values())

@@ -1,6 +1,6 @@
 """How the rows are cut into blocks, and how the blocks are divided among the servers."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -33,16 +33,18 @@ class Layout:
     The blocks depend only on the vocabulary, and not on the number of servers.
     """
 
-    def __init__(self, groups: Iterable[range]) -> None:
+    def __init__(self, groups: Iterable[range], apart: Collection[int] = ()) -> None:
+        """The groups `apart` do not change the blocks of the others, nor how their totals round."""
         self.groups = list(groups)
         self.n_rows = self.groups[-1].stop
-        size = min(LARGEST_BLOCK, -(-self.n_rows // ENOUGH_BLOCKS))
-        spans = [
-            (group, slice(start, min(start + size, rows.stop)))
-            for group, rows in enumerate(self.groups)
-            for start in rows[::size]
-        ]
-        self.blocks = [Block(i, group, rows) for i, (group, rows) in enumerate(spans)]
+        n_apart = sum(len(self.groups[group]) for group in apart)
+        self.blocks: list[Block] = []
+        for group, rows in enumerate(self.groups):
+            n_rows = self.n_rows if group in apart else self.n_rows - n_apart
+            size = min(LARGEST_BLOCK, -(-n_rows // ENOUGH_BLOCKS))
+            for start in rows[::size]:
+                span = slice(start, min(start + size, rows.stop))
+                self.blocks.append(Block(len(self.blocks), group, span))
 
     def add_up(self, parts: Parts) -> np.ndarray:
         """Each group's total. The blocks are added in order, so the sharding changes no bit."""

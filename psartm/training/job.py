@@ -8,6 +8,7 @@ from typing import Self
 from psartm.models.base import Setup, Trained
 from psartm.models.batches import read_held_out
 from psartm.models.families import FAMILIES
+from psartm.models.labels.fitting import with_classifier
 from psartm.protocol.effects import SCHEDULER, Address, Role
 from psartm.protocol.interfaces import Checkpoint, CheckpointStore
 from psartm.protocol.options import Team
@@ -118,7 +119,8 @@ class Job:
             array = f"table.{version}" if name == "table" else f"private.{name}"
             return checkpoint.read(array, blocks)
 
-        result = family.conclude(Trained(read, progress.summaries[version], progress.history))
+        trained = Trained(read, progress.summaries[version], progress.history)
+        result = with_classifier(family.conclude(trained), family)
         head = ModelHead(
             vocabulary=self.corpus.vocabulary,
             reading=self.corpus.reading,

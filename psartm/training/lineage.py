@@ -83,4 +83,7 @@ def chosen_settings(step: Training, updated: Step | None) -> list[str]:
         for key, (new, old) in pairs.items():
             if new != old or any(f"{own}.".startswith(f"{key}.") for own in changed):
                 keys.append(key)
-    return [key for key in keys if not (updated and key == "model.previous")]
+    implied = {"model.previous"} if updated else set()
+    if step.corpus and len(step.corpus.words) == 1:  # There is no field to weigh.
+        implied.add("model.field_weight")
+    return [key for key in keys if key not in implied]

@@ -143,7 +143,8 @@ def test_labels_are_predicted_from_text_alone(psartm, refused, imported):
 def test_the_estimator_takes_modalities(psartm, imported):
     psartm("train c.h5 -o run --topics 4")
 
-    model = ARTM(4).fit([{"text": r["text"], "labels": r["labels"]} for r in records()])
+    model = ARTM(4, settings={"model.modalities": {"labels": 1}})
+    model.fit([{"text": r["text"], "labels": r["labels"]} for r in records()])
 
     np.testing.assert_array_equal(model.model_.phi.array(), load("run").model_.phi.array())
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
+from psartm.models.families import weighs
 from psartm.storage.lineage import Edit, Filtering, Origin, Training
 from psartm.storage.model import Model
 from psartm.storage.stored_settings import value_at
@@ -82,14 +83,18 @@ def _words(step: Training, model: Model) -> Iterator[str]:
     if not step.corpus:
         return
     for number, (name, n_words) in enumerate(step.corpus.words.items()):
-        if name not in model.trained_modalities:
+        has_weight = weighs(model, step, name)
+        if not has_weight and name not in model.trained_modalities:
             continue
         own = origin.filters.get(name) if origin else None
         tokens = _some(round(step.corpus.tokens[name]), "token")
         rule = _rule(own, origin if not number else None) if own and origin else ""
         if number:
             values = _some(n_words, "value") + f", those {rule}" * bool(rule)
-            yield f"The model also used the field {name}, with {values}."
+            if has_weight:
+                yield f"The model also used the field {name}, with {values}."
+            else:
+                yield f"The field {name}, with {values}, did not influence the topics."
         elif own and rule:
             yield (
                 f"The vocabulary kept the words {rule}: {n_words:,} of {own.words_seen:,}, "

@@ -28,6 +28,11 @@ class Artm(TopicFamily[DirectiveT, SumsT]):
         self.objective = objective
         self.first = Start(objective, setup.corpus, self.train.seed)
         self.reasons: list[str] = []  # Why this E-step was chosen, if a user may wonder.
+        labels = self.corpus.reading["roles"].get("labels", "labels")
+        counted = np.flatnonzero(objective.count_weights)
+        names = list(self.vocabulary.modalities)
+        if any(names[modality] == labels for modality in counted if modality != self.main):
+            self.label_modality = labels
 
     @property
     def steady_from(self) -> int:

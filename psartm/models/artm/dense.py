@@ -36,14 +36,13 @@ class DenseArtm(Artm[Directive, Sums], FixedPointFamily[Directive]):
         self.beta = BETA if options.beta is None else options.beta
         self._e_step_name = "classic" if self.train.e_step == "classic" else "collapsed"
 
-        weights = objective.weights[vocabulary.modality_of_row]
+        weights = objective.count_weights.copy()
         if objective.has_transactions:
-            weights = (weights > 0) * weights.max() * objective.type_weights.max()
+            weights[self.weights > 0] = self.weights.max() * objective.type_weights.max()
+        weights = weights[vocabulary.modality_of_row]
         self.fixed = FixedPoint.fitting(vocabulary.frequency * weights, corpus.n_batches)
         self._e_step = EStep(objective, vocabulary, self.board_parts)
-        self._m_step = MStep(
-            self.options, self.layout, self.fixed.scales, self.weights, self.first, self.beta
-        )
+        self._m_step = MStep(objective, self.layout, self.fixed.scales, self.first, self.beta)
 
     def directive(self, pass_number: int, summary: Summary, history: Sequence[Scores]) -> Directive:
         options, pass_number = self.train, pass_number + self.passes_before
@@ -56,9 +55,8 @@ class DenseArtm(Artm[Directive, Sums], FixedPointFamily[Directive]):
             options.loss_power,
         )
         is_needed = self.objective.theta_terms(pass_number)
-        return Directive(
-            pass_number, step, summary["sizes"].sum(axis=0) if is_needed else np.empty(0)
-        )
+        sizes = self.objective.topic_sizes(summary) if is_needed else np.empty(0)
+        return Directive(pass_number, step, sizes)
 
     def batch_step(
         self, batch: LoadedBatch, table: Rows, sums: Sums, directive: Directive

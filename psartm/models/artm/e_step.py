@@ -16,6 +16,7 @@ from psartm.models.artm.objective import Objective
 from psartm.models.artm.stepwise import Fitter
 from psartm.models.artm.transactions import parts_of
 from psartm.models.batches import LoadedBatch
+from psartm.models.passive import Portion
 from psartm.regularizers.hooks.batch_views import Documents
 from psartm.storage.edges import Edges
 from psartm.storage.vocabulary import Vocabulary
@@ -47,22 +48,27 @@ class EStep:
     def run(
         self, loaded: LoadedBatch, table: Rows, sums: Sums, directive: Directive
     ) -> dict[str, float]:
-        batch, rows, step = loaded.batch, table.for_computing(), directive.step
-        words = Words.of(batch, rows.refs, self._weights.take(batch.rows))
+        rows = table.for_computing()
+        step = directive.step
         phi = cache(lambda: unpacked(rows.refs, step.n_topics, np.float32))
         if loaded.is_test:
             return self._scored(loaded, phi, step, None)
+        split = loaded.split
+        batch, places = split.shaping if split else (loaded.batch, slice(None))
         terms = self._objective.theta_terms(directive.pass_number)
         mass = self._objective.document_mass
         fitter = Fitter(step, terms, directive.sizes, mass, Documents(batch, loaded.labels))
         if loaded.edges is None:
+            words = Words.of(batch, rows.refs[places], self._weights.take(batch.rows))
             fit = fitter.fit(words)
-            entries = count_words(words, step, fit, sums)
+            entries = count_words(words, step, fit, _sums_at(sums, places))
             likelihood = log_likelihood(entries, self._frequencies.take(batch.rows))
         else:
             fit, likelihood = self._by_edges(
-                loaded.edges, batch.rows, phi(), fitter, sums, directive
+                loaded.edges, loaded.rows, phi(), fitter, sums, directive
             )
+        if split:
+            _count_passive(split.passive, rows, step, fit, sums)
         return {
             **dict(zip(LIKELIHOOD, likelihood, strict=True)),
             "documents": int(np.count_nonzero(np.diff(batch.indptr))),
@@ -91,3 +97,15 @@ class EStep:
         return Fit(*map(np.concatenate, zip(*fits, strict=True))), tuple(
             np.sum(likelihoods, axis=0)
         )
+
+
+def _count_passive(passive: Portion, rows: Rows, step: Step, fit: Fit, sums: Sums) -> None:
+    """These tokens have no vote in theta, so the step has none to take out."""
+    words = Words.of(passive.batch, rows.refs[passive.places])
+    count_words(words, step._replace(collapsed=False), fit, _sums_at(sums, passive.places))
+
+
+def _sums_at(sums: Sums, places: np.ndarray | slice) -> Sums:
+    return sums._replace(
+        refs=sums.refs[places], scales=sums.scales[places], lock_index=sums.lock_index[places]
+    )

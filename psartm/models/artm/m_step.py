@@ -12,7 +12,7 @@ import numpy as np
 
 from psartm.kernels import m_step
 from psartm.kernels.lanes import padded
-from psartm.models.artm.objective import Term
+from psartm.models.artm.objective import Objective, Term
 from psartm.models.artm.options import ArtmOptions
 from psartm.models.artm.phi_terms import Weighted, dense_term, weighed
 from psartm.models.artm.start import Start
@@ -35,16 +35,23 @@ class MStep:
     notes.
     """
 
-    options: ArtmOptions
+    objective: Objective
     layout: Layout
     scales: np.ndarray  # (W,): the scales of the fixed-point sums.
-    weights: np.ndarray  # (M,): the weights of the modalities.
     start: Start
     beta: float
 
+    @property
+    def options(self) -> ArtmOptions:
+        return self.objective.options
+
+    @property
+    def weights(self) -> np.ndarray:
+        return self.objective.count_weights
+
     def first_version(self, shard: Shard, previous: Previous | None) -> Update:
         width, start = self.options.n_topics, self.start
-        raw = shard.build(width, self._packs(1 - start.zero_rates.mean(), False), start.fill)
+        raw = shard.build(width, self._packs(start.density, False), start.fill)
         phi, summary = yield from self._normalized(shard, raw, self._by_modality(), {})
         private, sizes = {"counts": phi}, np.ones_like(summary["sizes"])
         if previous:
@@ -149,7 +156,9 @@ class MStep:
         def fill(block: Block, place: slice, rows: np.ndarray) -> None:
             m_step.normalize(raw[place].padded(), shifts[block.group], inverses[block.group], rows)
 
-        density = counted.sum() / (self.layout.n_rows * width)
+        shaping = self.objective.targets.without_passive
+        n_rows = np.array([len(rows) for rows in self.layout.groups])
+        density = shaping(counted).sum() / (shaping(n_rows).sum() * width)
         phi = shard.build(width, self._packs(density, isinstance(raw, Packed)), fill)
         return phi, {"sizes": all_sizes[:, :width], "nonzeros": counted[:, :width]}
 

@@ -12,6 +12,7 @@ from psartm.models.targets import Targets
 from psartm.regularizers import PhiRegularizer, Regularizer, TextRegularizer, ThetaRegularizer
 from psartm.regularizers.hooks import Scope
 from psartm.storage.corpus_file import Corpus
+from psartm.tables.update import Summary
 from psartm.util.errors import ConfigError
 from psartm.util.options import unknown
 
@@ -35,6 +36,7 @@ class Objective:
     """The weights of the modalities, and the regularizers that act in each pass.
 
     `document_mass` is the mean weighted length of a document: the unit of relative theta weights.
+    A passive modality has the weight 0, and yet is counted: see `psartm.models.passive`.
     """
 
     def __init__(
@@ -44,9 +46,14 @@ class Objective:
         tokens = np.array(
             [fsum(vocabulary.frequency[vocabulary.span(m)]) for m in vocabulary.modalities]
         )
+        self._fields = set(corpus.reading["roles"].values())
         self.weights = self._modality_weights(tokens)  # (M,) float32: the weight of each modality.
+        self.passive = self._passive_modalities()
+        # (M,) float32: what one token of each modality adds to the counts n_wt.
+        self.count_weights = self.weights.copy()
+        self.count_weights[list(self.passive)] = 1
         self.document_mass = fsum((corpus.totals * self.weights).flat) / corpus.n_documents
-        self.targets = Targets(corpus, self.weights, options.topic_groups)
+        self.targets = Targets(corpus, self.weights, options.topic_groups, self.passive)
         self.main = self.targets.main
         for name in options.groups:
             self.targets.topics(name, f"model.groups.{name}")
@@ -77,6 +84,10 @@ class Objective:
                 prior[scope.topics] += weight * unit * term
         return prior
 
+    def topic_sizes(self, summary: Summary) -> np.ndarray:
+        """n_t (T,), over all modalities that shape the topics."""
+        return self.targets.without_passive(summary["sizes"]).sum(axis=0)
+
     def theta_terms(self, pass_number: int) -> list[Term]:
         """The theta regularizers that vary by document or inner pass. `prior` holds the others."""
         terms = self._terms(ThetaRegularizer, pass_number)
@@ -101,6 +112,9 @@ class Objective:
             yield f"These keywords have no effect, as the corpus lacks them: {', '.join(words)}."
         if self.options.flatten and not self._corpus.vocabulary.types:
             yield "model.flatten has no effect: the corpus has no transactions."
+        # A run of an earlier release has the former weight without asking for it.
+        if self.options.field_weight not in (0, 1) and not self._fields:
+            yield "model.field_weight has no effect: the corpus has no field of labels or authors."
         for scope in self._own:
             regularizer, idle = scope.hook, f"{scope.hook.title} has no effect"
             if not regularizer.weight:
@@ -109,6 +123,11 @@ class Objective:
                 yield f"{idle}: training ends before pass {regularizer.first_pass}."
             elif not scope.modalities:
                 yield f"{idle}: its modalities have the weight 0."
+            elif set(scope.modalities) <= set(self.passive):
+                yield (
+                    f"{regularizer.title} does not change the topics: its modalities have the "
+                    "weight 0. Give them a weight in model.modalities."
+                )
             elif getattr(regularizer, "gamma", 0) and not regularizer.relative:
                 yield f"The gamma of {regularizer.name} has no effect: its weight is not relative."
             yield from regularizer.remarks(scope)
@@ -119,14 +138,22 @@ class Objective:
         return [term for term in terms if term.weight]
 
     def _modality_weights(self, tokens: np.ndarray) -> np.ndarray:
-        weights, vocabulary = np.ones(len(tokens)), self._corpus.vocabulary
+        vocabulary = self._corpus.vocabulary
         listed = [vocabulary.index_of(name, "model.modalities") for name in self.options.modalities]
-        weights[listed] = list(self.options.modalities.values())
+        weights = np.array(
+            [self.options.weight_of(name, self._fields) for name in vocabulary.modalities], float
+        )
         if not weights.astype(np.float32).any():
             raise ConfigError("model.modalities gives every modality the weight 0.")
         if self.options.relative_modalities:
             weights[listed] *= tokens[np.flatnonzero(weights)[0]] / tokens[listed]
         return weights.astype(np.float32)
+
+    def _passive_modalities(self) -> tuple[int, ...]:
+        if self.options.field_weight:
+            return ()
+        names = enumerate(self._corpus.vocabulary.modalities)
+        return tuple(m for m, name in names if name in self._fields and not self.weights[m])
 
     def _type_weights(self) -> np.ndarray:
         types, listed = self._corpus.vocabulary.types, self.options.transactions

@@ -1,6 +1,6 @@
 """The settings of ARTM."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
@@ -40,7 +40,15 @@ class ArtmOptions(ModelOptions):
         0.1, "Their smoothing in theta, as a share of the mean document.", ge=0, le=100
     )
     modalities: dict[str, Annotated[float, Field(ge=0, le=MAX_MODALITY_WEIGHT)]] = option(
-        {}, "The weight of each modality, by name. One that is not listed has 1."
+        {}, "The weight of each modality, by name. One that is not listed has 1, or `field_weight`."
+    )
+    field_weight: float = option(
+        0.0,
+        "The weight of `--label-field` and `--author-field`. With 0 they get a p(token | topic), "
+        "and shape neither the topics nor theta.",
+        former=1.0,
+        ge=0,
+        le=MAX_MODALITY_WEIGHT,
     )
     relative_modalities: bool = option(
         False, "Read each listed weight as the modality's total mass, in units of the main one's."
@@ -94,10 +102,15 @@ class ArtmOptions(ModelOptions):
         """ARTM on the words alone, in the service of another family with these options."""
         own = cls(
             modalities=dict.fromkeys(list(vocabulary.modalities)[1:], 0),
+            field_weight=1,  # No field is passive, so one with the weight 0 is left out wholly.
             flatten=bool(vocabulary.types),
             **options.model_dump(include={"n_topics", "previous", "memory"}),
         )
         return own.model_copy(update={"family": options.family})
+
+    def weight_of(self, modality: str, fields: Collection[str]) -> float:
+        """A modality's weight as it is given. `fields` are those of the labels and the authors."""
+        return self.modalities.get(modality, self.field_weight if modality in fields else 1)
 
     @property
     def takes_regularizers(self) -> bool:

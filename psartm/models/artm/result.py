@@ -1,14 +1,12 @@
 """From the last checkpoint to the model, one block of rows at a time."""
 
 from collections.abc import Iterator
-from itertools import compress
 
 import numpy as np
 
 from psartm.models.artm.base import Artm
 from psartm.models.base import Result, Trained
 from psartm.models.faults import Duplicates, collapse_note, dead_note
-from psartm.models.labels.fitting import with_classifier
 from psartm.storage.model import Topics
 from psartm.tables.layout import BlockReader
 from psartm.tables.table import Dense, Packed, Table
@@ -18,7 +16,9 @@ def result_of(
     family: Artm, trained: Trained, dead: np.ndarray, prior: np.ndarray, read: BlockReader
 ) -> Result:
     """Make the model's parts from the last version, and warn of its faults. `read` gives phi."""
-    blocks, sizes, weights = family.layout.blocks, trained.summary["sizes"], family.weights[:, None]
+    blocks = family.layout.blocks
+    sizes = trained.summary["sizes"]
+    weights = family.objective.count_weights[:, None]
     topics = Topics(
         shares=sizes[family.main] / sizes[family.main].sum(),
         dead=dead,
@@ -30,6 +30,8 @@ def result_of(
         "smoothing": np.full(len(weights), family.beta),
     }
     del arrays["nonzeros"]
+    if family.passive:
+        arrays["passive"] = np.array(family.passive)
     main = [block.number for block in blocks if block.group == family.main]
     duplicates = Duplicates(dead)
 
@@ -48,10 +50,7 @@ def result_of(
                 "Their theta was fitted without it."
             )
 
-    result = Result(topics, family.first.names, arrays, phi(), [], late_warnings=warnings())
-    labels = family.corpus.reading["roles"].get("labels", "labels")
-    _, *others = compress(family.vocabulary.modalities, family.weights)
-    return with_classifier(result, family, labels) if labels in others else result
+    return Result(topics, family.first.names, arrays, phi(), [], late_warnings=warnings())
 
 
 def _without_dead(phi: Table, dead: np.ndarray) -> Table:

@@ -55,7 +55,17 @@ class Start:
         for rows in vocabulary.modalities.values():
             frequent = np.argsort(-vocabulary.frequency[rows], kind="stable")
             rates[rows.start + frequent[: round(options.dense_words * len(rows))]] = 0
+        rates[self._is_passive] = 0  # No topic adapts to such a token, so it needs them all.
         return rates
+
+    @property
+    def density(self) -> float:
+        """The fraction of nonzeros in the first phi. Passive rows must not decide its form."""
+        return 1 - self.zero_rates[~self._is_passive].mean()
+
+    @property
+    def _is_passive(self) -> np.ndarray:
+        return np.isin(self._vocabulary.modality_of_row, self._objective.passive)
 
     @cached_property
     def given(self) -> GivenTopics | None:

@@ -22,11 +22,13 @@ REHEARSED, FEWEST_REHEARSED, MOST_REHEARSED = 5, 10_000, 100_000
 REHEARSED_TOKENS = 30
 
 
-def with_classifier(result: Result, family: TopicFamily[Any, Any], modality: str) -> Result:
-    """Add a classifier for the labels of this modality, if the settings ask for one."""
-    vocabulary, previous = family.vocabulary, None if family.options.revisits else family.previous
-    if family.options.prediction != "classifier":
+def with_classifier(result: Result, family: TopicFamily[Any, Any]) -> Result:
+    """Add a classifier, if the family has labels and the settings ask for one."""
+    modality = family.label_modality
+    if modality is None or family.options.prediction != "classifier":
         return result
+    vocabulary = family.vocabulary
+    previous = None if family.options.revisits else family.previous
     old = Classifier.of(previous.model) if previous else Classifier.empty(vocabulary, modality)
     if len(vocabulary.modalities[modality]) > MOST_LABELS:
         reason = f"there are more than {MOST_LABELS:,} labels"
@@ -45,6 +47,7 @@ def _fitted(old: Classifier, family: TopicFamily[Any, Any]) -> Classifier:
     memory, n_documents = np.float32(family.options.memory), old.n_documents + corpus.n_documents
     idf = idf_of(vocabulary, n_documents)
     is_evidence = family.weights[vocabulary.modality_of_row] > 0
+    is_evidence |= np.isin(vocabulary.modality_of_row, family.passive)
     is_evidence[old.label_rows] = False
     examples = examples_in(corpus, old.label_rows, idf * is_evidence, seed)
     faded = replace(old, counts=old.counts * memory, squares=old.squares * memory)

@@ -10,7 +10,6 @@ from psartm.kernels.sampling.counts import Counts
 from psartm.kernels.sampling.labeled import among_labels
 from psartm.models.base import Result, Setup, Trained
 from psartm.models.interface import Scores
-from psartm.models.labels.fitting import with_classifier
 from psartm.models.labels.starved import topped_up
 from psartm.models.sampling.roles import modality_of
 from psartm.models.sampling.sweep import Sweep
@@ -35,6 +34,7 @@ class LabeledLda(Sampler):
         if (n_topics := self._first + len(self._labels)) > MAX_WIDTH:
             raise ConfigError(f"There are {n_topics:,} labels, and {MAX_WIDTH:,} is the most.")
         super().__init__(setup, Targets.plain(setup.corpus, n_topics, self._modality))
+        self.label_modality = list(self.vocabulary.modalities)[self._modality]
 
     def check(self) -> None:
         super().check()
@@ -90,5 +90,4 @@ class LabeledLda(Sampler):
         names = [COMMON] * self._first + [self.vocabulary.tokens[row] for row in self._labels]
         if self.previous:  # A user may have renamed the topics.
             names[: self.previous.model.n_topics] = self.previous.model.names
-        modality = list(self.vocabulary.modalities)[self._modality]
-        return with_classifier(result._replace(names=names, phi=phi()), self, modality)
+        return result._replace(names=names, phi=phi())

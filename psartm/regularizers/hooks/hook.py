@@ -86,6 +86,7 @@ class Scope:
     n_topics: int
     topics: np.ndarray  # The hook's topics, in rising order.
     modalities: tuple[int, ...]  # The hook's modalities, in rising order.
+    passive: tuple[int, ...]  # These modalities of the corpus must not bear on the topics.
 
     @cached_property
     def data(self) -> Any:

@@ -152,7 +152,8 @@ class WordView:
     @property
     def all_sizes(self) -> np.ndarray:
         """n_t (S,), in all modalities."""
-        return self.whole.sizes.sum(axis=0)[self.whole.scope.columns]
+        scope = self.whole.scope
+        return np.delete(self.whole.sizes, scope.passive, axis=0).sum(axis=0)[scope.columns]
 
     def ranked(self, values: np.ndarray) -> Ranked:
         return Ranked.of(values, np.arange(self.rows.start, self.rows.stop)[:, None])

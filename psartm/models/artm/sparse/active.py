@@ -1,5 +1,6 @@
 """The active topics of some documents, from the vote to the counts."""
 
+from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -126,6 +127,15 @@ class ActiveTopics:
         """n_wt (R, T + 1) in whole numbers, after a `fit` with this rounding."""
         arrays = cells.collected(self.entries, self.slots, self._cells, rounding.used)
         return Packed(*arrays, self.n_topics + 1)
+
+    def held_for(self, entries: Entries, part: slice) -> "ActiveTopics":
+        """The same documents and n_td with other entries. Fit it with no passes, to round them."""
+        other = copy(self)
+        other.entries = entries._replace(indptr=entries.indptr[part.start : part.stop + 1])
+        starts, topics, counts, terms = self.slots
+        other.slots = Slots(starts, topics.copy(), counts.copy(), np.zeros_like(terms))
+        other._n_passes = 0
+        return other
 
     def draw_topics(self, random: np.ndarray, places: np.ndarray, topics: np.ndarray) -> None:
         """See `drawing.draw_topics`. It needs a `fit` without rounding."""

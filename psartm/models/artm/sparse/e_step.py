@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -18,8 +19,10 @@ from psartm.models.artm.stepwise import theta_term
 from psartm.models.batches import LoadedBatch
 from psartm.regularizers.hooks import ThetaView
 from psartm.regularizers.hooks.batch_views import Documents
+from psartm.storage.batch import Batch
 from psartm.storage.vocabulary import Vocabulary
 from psartm.tables.sparse_sums import SparseSums
+from psartm.tables.table import placed
 from psartm.util.iterables import runs_of
 from psartm.util.keyed import keyed_hash
 
@@ -47,7 +50,7 @@ class SparseEStep:
         self._objective, self._seed = objective, seed
         self._inner_passes = inner_passes or INNER_PASSES
         self._modalities, tokens = vocabulary.modality_of_row, token_counts(vocabulary)
-        self._weights = objective.weights[self._modalities]
+        self._weights = objective.count_weights[self._modalities]
         self._discount = DISCOUNT * tokens[objective.main] * objective.weights[objective.main]
         # A very frequent word gets coarser grains, so that its sum fits in 32 bits.
         finest = 2**30 / np.maximum(vocabulary.frequency, 1e-20)
@@ -67,19 +70,32 @@ class SparseEStep:
         parts: defaultdict[str, float],
     ) -> Iterator[tuple[slice, ActiveTopics]]:
         """Push the counts and add to the score parts, a group of documents at a time."""
-        batch, n_topics = loaded.batch, len(directive.columns.prior) - 1
+        n_topics = len(directive.columns.prior) - 1
+        split = loaded.split
         key = "dice", self._seed, directive.pass_number, loaded.number
         dice = keyed_noise([""], DICE + MOST_SLOTS * LANES, *key)[0]
-        scales = self.scales.take(batch.rows)
-        is_scored = self._modalities.take(batch.rows) == self._objective.main
+        batch, places = split.shaping if split else (loaded.batch, slice(None))
+        scales = self.scales.take(loaded.rows)
+        is_scored = self._modalities.take(loaded.rows) == self._objective.main
 
-        for part, active, n_passes in self._groups(loaded, refs, directive):
+        def push(
+            active: ActiveTopics, part: slice, places: np.ndarray | slice, n_passes: int
+        ) -> tuple[float, float, np.ndarray]:
+            """Return the log-likelihood, the tokens in it, and each document's used slots."""
             used = np.empty(active.n_documents, np.int64)
-            rounding = Rounding(
-                scales, is_scored, dice, np.uint64(keyed_hash(*key, part.start)), used
-            )
+            own_key = np.uint64(keyed_hash(*key, part.start))
+            rounding = Rounding(scales[places], is_scored[places], dice, own_key, used)
             likelihood, n_tokens = active.fit(n_passes, self._discount, rounding)
-            sums(active.rounded_counts(rounding))
+            counts = active.rounded_counts(rounding)
+            sums(counts if isinstance(places, slice) else placed(counts, places, len(refs)))
+            return likelihood, n_tokens, used
+
+        shaping = replace(loaded, batch=batch)
+        for part, active, n_passes in self._groups(shaping, refs[places], directive):
+            likelihood, n_tokens, used = push(active, part, places, n_passes)
+            if split:
+                entries = self._entries(split.passive.batch, refs[split.passive.places])
+                push(active.held_for(entries, part), part, split.passive.places, n_passes=0)
             n_documents = int(np.count_nonzero(np.diff(active.entries.indptr)))
             parts["log_likelihood"] += likelihood
             parts["tokens"] += n_tokens
@@ -98,13 +114,17 @@ class SparseEStep:
             active.draw_topics(random, places, topics)
         return topics
 
+    def _entries(self, batch: Batch, refs: np.ndarray) -> Entries:
+        weights = self._weights.take(batch.rows)
+        modalities = self._modalities.take(batch.rows)
+        return Entries(batch.indptr, batch.words, batch.counts, weights, modalities, refs)
+
     def _groups(
         self, loaded: LoadedBatch, refs: np.ndarray, directive: Directive
     ) -> Iterator[tuple[slice, ActiveTopics, int]]:
         """Each group of documents, its active topics, and the inner passes that they still need."""
         batch, columns, terms = loaded.batch, directive.columns, self.terms(directive.pass_number)
-        weights, modalities = self._weights.take(batch.rows), self._modalities.take(batch.rows)
-        entries = Entries(batch.indptr, batch.words, batch.counts, weights, modalities, refs)
+        entries = self._entries(batch, refs)
         votes = votes_of(entries, columns)
         n_slots = slot_counts(batch.indptr, len(columns.prior) - 1, directive.generosity)
         sizes = np.diff(batch.indptr) * n_slots + 4 * sum(len(t.scope.topics) for t in terms)

@@ -17,7 +17,8 @@ def first_counts(
 
     A guided topic has its keywords besides, and a given topic is as it was given.
     """
-    n_topics, weight = objective.options.n_topics, objective.weights[block.group]
+    n_topics = objective.options.n_topics
+    weight = objective.count_weights[block.group]
     frequency, given = vocabulary.frequency[block.rows] * weight, start.given
     n_started = len(noisy) + (given.phi.width if given else 0)
     span = list(vocabulary.modalities.values())[block.group]

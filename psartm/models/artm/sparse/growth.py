@@ -128,7 +128,9 @@ class Growth:
         """(T,): each topic's own number, or that of the twin that takes its counts."""
         main, sizes = self._objective.main, summary["sizes"][self._objective.main]
         place = dict(by_group(shard)).get(main, slice(0, 0))
-        shares = counts.values / np.maximum(summary["sizes"].sum(axis=0), 1e-30)[counts.topics]
+        totals = np.maximum(self._objective.topic_sizes(summary), 1e-30)
+        # Passive tokens are not in the totals, and their squares too must keep to the bound.
+        shares = np.minimum(counts.values / totals[counts.topics], 1)
         phi = replace(counts, values=shares.astype(np.float32))
         squares, _ = yield from column_totals(shard, replace(phi, values=phi.values**2), 2)
         lengths = np.sqrt(squares[main]) * np.isin(np.arange(len(sizes)), self.free_topics)

@@ -54,21 +54,24 @@ class SparseMStep:
     ) -> None:
         self._objective, self._vocabulary, self._start = objective, vocabulary, start
         self._previous, self._beta, self._n_topics = previous, beta, objective.options.n_topics
-        self.growth, modalities = Growth(objective, start, seed), vocabulary.modality_of_row
-        weights = objective.weights[modalities]
+        self.growth = Growth(objective, start, seed)
+        modalities = vocabulary.modality_of_row
+        weights = objective.count_weights[modalities]
         # For each row, the mass that one pushed grain stands for.
         self._grains = np.divide(weights, scales, out=0 * scales, where=scales > 0)
-        self._token_masses = token_counts(vocabulary) * objective.weights
+        self._token_masses = token_counts(vocabulary) * objective.count_weights
         cuts = np.maximum(LEAST_COUNT * self._token_masses, 1e-30)
         self._cuts = cuts.astype(np.float32)[modalities]
         self._n_words = np.c_[[len(rows) for rows in vocabulary.modalities.values()]]
         # No topic's counts come near this, since a window is scaled up only to the corpus.
-        self._bound = 64 * fsum(vocabulary.frequency * weights)
+        masses = vocabulary.frequency * weights
+        is_passive = np.isin(modalities, objective.passive)
+        self._bound = 64 * max(fsum(masses[~is_passive]), fsum(masses[is_passive]))
 
     def first_version(self, shard: Shard, pass_number: int) -> Update:
         def first(block: Block) -> Packed:
             if self._previous:
-                weight = self._objective.weights[block.group]
+                weight = self._objective.count_weights[block.group]
                 matrix = self._previous.counts(block.rows) * weight
             else:
                 noisy = self.growth.first_topics
@@ -161,11 +164,11 @@ class SparseMStep:
         smoothing = np.maximum(shifts, 0)
         totals = totals + self._n_words * smoothing
         inverses = np.divide(1, totals, out=0 * totals, where=totals > 1e-30)
-        is_alive = summary["nonzeros"].any(axis=0)
+        is_alive = self._objective.targets.without_passive(summary["nonzeros"]).any(axis=0)
         summary["smoothing"] = smoothing * inverses
         summary["prior"] = self.prior(int((summary["unformed"] == 0).sum()), pass_number)
         summary["prior"][: self._objective.options.n_guided] *= GUIDED_PRIOR
-        factors = self._objective.factors(summary["sizes"].sum(axis=0), pass_number)
+        factors = self._objective.factors(self._objective.topic_sizes(summary), pass_number)
         summary["factors"] = is_alive * factors
         modalities = self._vocabulary.modality_of_row.take(shard.rows)
         raw = counts if regularized is None else regularized
@@ -181,7 +184,8 @@ class SparseMStep:
 
     def _shifts(self) -> np.ndarray:
         """Beta (M, T). The counts carry their modality's weight, so the smoothing does too."""
-        return np.outer(self._beta * self._objective.weights.astype(float), np.ones(self._n_topics))
+        weights = self._objective.count_weights.astype(float)
+        return np.outer(self._beta * weights, np.ones(self._n_topics))
 
     def _joined(self, shard: Shard, parts: Iterator[Packed]) -> Packed:
         return stacked(list(parts) or [nothing(0, self._n_topics, np.float32)], shard.crew)

@@ -74,7 +74,8 @@ class SparseArtm(Artm[Directive, SparseSums]):
 
     def directive(self, pass_number: int, summary: Summary, history: Sequence[Scores]) -> Directive:
         pass_number += self.passes_before
-        sizes = summary["sizes"].sum(axis=0) if self.e_step.terms(pass_number) else np.empty(0)
+        has_terms = bool(self.e_step.terms(pass_number))
+        sizes = self.objective.topic_sizes(summary) if has_terms else np.empty(0)
         tokens = self.corpus.totals[:, self.main].sum() / self.n_topics
         is_refining = summary["age"][0] >= REFINING_AGE and tokens >= REFINING_TOKENS
         return Directive(pass_number, columns_in(summary), 2 if is_refining else 1, sizes)
