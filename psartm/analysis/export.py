@@ -13,10 +13,10 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from psartm.analysis.collection import Part
+from psartm.analysis.field_choice import FieldChoice
+from psartm.analysis.pyldavis import CIRCLES_FILE, circle_rows, pyldavis_arguments
 from psartm.analysis.theta_csv import theta_lines
-from psartm.analysis.theta_table import Column, Rows, theta_rows, with_metadata
-from psartm.models.families import require_probabilities
-from psartm.models.inference import NO_KNOWN_WORDS
+from psartm.analysis.theta_table import Column, Rows, theta_table
 from psartm.storage.model import Model
 from psartm.util.atomic import atomic_file
 from psartm.util.errors import InputError
@@ -33,8 +33,7 @@ def export(
     parts: Iterable[Part] | None,
     kind: str,
     folder: Path,
-    *,
-    metadata: bool = True,
+    fields: FieldChoice,
     date_field: str | None = None,
 ) -> list[Path]:
     """Write the files, and return their paths. Theta is written only if `parts` is given."""
@@ -43,12 +42,15 @@ def export(
         if parts is None:
             raise InputError("pyLDAvis needs documents. Name them after the model.")
         lists = pyldavis_arguments(model, parts)
-        writers = {"pyldavis.json": lambda file: file.write(_as_json(lists))}
+        writers = {
+            "pyldavis.json": lambda file: file.write(_as_json(lists)),
+            CIRCLES_FILE: lambda file: file.write(csv_bytes(circle_rows(model))),
+        }
     else:
         write = {"csv": _csv, "parquet": _parquet, "npz": _npz}[kind]
         writers = {f"phi.{kind}": lambda file: write(file, model.titles, _phi(model))}
         if parts is not None:
-            rows = with_metadata(model, parts, date_field) if metadata else map(theta_rows, parts)
+            rows = theta_table(model, parts, fields, date_field)
             writers[f"theta.{kind}"] = lambda file: write(file, model.titles, rows)
     paths = {folder / name: write for name, write in writers.items()}
     _write_all(paths, folder)
@@ -81,24 +83,6 @@ def _write_all(writers: dict[Path, Callable[[BinaryIO], object]], folder: Path) 
             with suppress(OSError):
                 path.rmdir() if path == folder else path.unlink()
         raise
-
-
-def pyldavis_arguments(model: Model, parts: Iterable[Part]) -> dict[str, Any]:
-    """The arguments of `pyLDAvis.prepare`, without dead topics and documents of unknown words."""
-    require_probabilities(model, "pyLDAvis")
-    live, span = ~model.topics.dead, model.vocabulary.span(model.main_modality)
-    kept = [(p, (p.thetas.flags != NO_KNOWN_WORDS) & (p.lengths > 0)) for p in parts]
-    thetas = np.concatenate([p.thetas.values[own][:, live] for p, own in kept], dtype=np.float64)
-    phi = model.phi.array(model.main_modality).T[live].astype(np.float64)
-    return {
-        "topic_term_dists": phi / phi.sum(axis=1, keepdims=True),
-        "doc_topic_dists": thetas / thetas.sum(axis=1, keepdims=True),
-        "doc_lengths": np.concatenate([p.lengths[own] for p, own in kept]),
-        "vocab": model.vocabulary.tokens[span],
-        "term_frequency": model.vocabulary.frequency[span],
-        "sort_topics": False,
-        "start_index": 0,
-    }
 
 
 def _phi(model: Model) -> Iterator[Rows]:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from psartm.analysis.collection import Part
+from psartm.analysis.field_choice import FieldChoice
 from psartm.analysis.metadata import fields_of
 from psartm.storage.model import Model
 
@@ -38,28 +39,41 @@ class Rows(NamedTuple):
     metadata: Mapping[str, Column] = {}
 
 
-def theta_rows(part: Part) -> Rows:
+def theta_table(
+    model: Model, parts: Iterable[Part], choice: FieldChoice, date_field: str | None
+) -> Iterator[Rows]:
+    """The rows of theta, with each chosen field that any document has."""
+    blocks = (
+        (_theta_rows(part), choice.among(fields_of(part.chunk, model, date_field)))
+        for part in parts
+    )
+    if choice.is_empty:
+        return (rows for rows, _ in blocks)
+    return _with_fields(blocks, choice, taken={*_TAKEN, *model.titles})
+
+
+def _theta_rows(part: Part) -> Rows:
     ids = [label.id for label in part.labels]
     return Rows({"id": ids, "flags": part.thetas.flags.tolist()}, part.thetas.values)
 
 
-def with_metadata(model: Model, parts: Iterable[Part], date_field: str | None) -> Iterator[Rows]:
-    """The rows of theta, with every field that any document has.
-
-    The last document may bring a new field or a new type, so all rows wait in a temporary file.
-    """
+def _with_fields(
+    blocks: Iterable[tuple[Rows, dict[str, list[Any]]]], choice: FieldChoice, taken: set[str]
+) -> Iterator[Rows]:
+    """The last document may bring a new field or type, so all rows wait in a temporary file."""
     kinds: dict[str, set[type]] = {}
     with tempfile.TemporaryFile() as file:
-        for part in parts:
-            rows, fields = theta_rows(part), fields_of(part.chunk, model, date_field)
+        for rows, fields in blocks:
             for name, values in fields.items():
                 kinds.setdefault(name, set()).update(_kind(v) for v in values if v is not None)
             file.write(json.dumps([rows.keys, fields]).encode() + b"\n")
             np.save(file, rows.values)
-        titles = _titles(kinds, {*_TAKEN, *model.titles})
+        choice.check_found()
+        titles = _titles(kinds, taken)
         file.seek(0)
         while line := file.readline():
-            (keys, fields), values = json.loads(line), np.load(file)
+            keys, fields = json.loads(line)
+            values = np.load(file)
             nothing = [None] * len(values)
             columns = {titles[n]: _column(fields.get(n, nothing), own) for n, own in kinds.items()}
             yield Rows(keys, values, columns)

@@ -6,9 +6,10 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from psartm.analysis import export as exporting
+from psartm.analysis.field_choice import FieldChoice, named_fields
 from psartm.analysis.search.tokens import nearest_tokens
 from psartm.cli import parameters as p
-from psartm.cli.display import show
+from psartm.cli.display import listed, note, show
 from psartm.cli.documents import Documents
 from psartm.training.loading import load_model
 from psartm.util.errors import InputError
@@ -55,7 +56,13 @@ def export(
     output: Annotated[Path, Option("-o", "--output", metavar="FOLDER")],
     inputs: p.Documents = None,
     to: Annotated[Literal["csv", "parquet", "npz", "pyldavis"], Option("--to")] = "csv",
-    metadata: Annotated[bool, Option(help="Write the documents' other fields with theta.")] = True,
+    fields: Annotated[
+        list[str] | None,
+        Option("--field", metavar="NAME", help="Write this column with theta; may be repeated."),
+    ] = None,
+    metadata: Annotated[
+        bool, Option(help="Write the dates, labels and tags that the import named with theta.")
+    ] = True,
     words_only: Annotated[
         bool, Option("--words-only", help="Keep labels and authors out of theta.")
     ] = False,
@@ -67,6 +74,12 @@ def export(
     model = load_model(run)
     documents = Documents(model, inputs, options, cores, run)
     parts = documents.parts(words_only=words_only) if inputs or run.is_dir() else None
+    if fields and to == "pyldavis":
+        raise InputError("--field adds a column to theta, and pyLDAvis has no place for one.")
+    if fields and parts is None:
+        raise InputError(f"--field needs documents, and {run} holds none. Name them after it.")
     dates = documents.source.options.date_field
-    paths = exporting.export(model, parts, to, output, metadata=metadata, date_field=dates)
-    say(*map(str, paths))
+    choice = FieldChoice(named_fields(model, dates) if metadata else (), fields or ())
+    say(*map(str, exporting.export(model, parts, to, output, choice, dates)))
+    if metadata and choice.left_out:
+        note(f"Left out of theta: {listed(choice.left_out)}. --field NAME adds a column.")

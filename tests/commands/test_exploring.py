@@ -70,7 +70,8 @@ def test_an_exported_theta_carries_the_metadata_of_all_documents(psartm):
     Path("a.jsonl").write_text("\n".join(map(json.dumps, records)))
     psartm("train a.jsonl -o run --topics 2 --passes 2 --label-field tag --date-field when")
 
-    said = [psartm(f"export run -o out --to {kind}").err for kind in ("csv", "parquet", "npz")]
+    asked = "--field n --field flags --field odd --field late --field long"
+    said = [psartm(f"export run -o out {asked} --to {k}").err for k in ("csv", "parquet", "npz")]
     psartm("export run -o bare --no-metadata --words-only")
 
     sheet, table = pd.read_csv("out/theta.csv"), pd.read_parquet("out/theta.parquet")
