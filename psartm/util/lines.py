@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import os
 import re
 import sys
 import zipfile
@@ -20,6 +21,7 @@ BLOCK, FIRST_LINE = 2**16, 2**20  # Both sizes are in characters.
 STDIN = Path("-")
 COMPRESSIONS = ".gz", ".bz2", ".xz", ".zst", ".zip"
 
+_NAMES_OF_STDIN = STDIN, Path("/dev/stdin"), Path("/dev/fd/0")
 _WINDOWS_END = re.compile(r"\r\r?\r?\n")  # A careless conversion adds a return.
 
 Line = tuple[int, str]  # A line's number from 1, and its text without the line end.
@@ -173,6 +175,12 @@ def _no_text(encoding: str | None) -> str:
 
 
 def _opened(path: Path) -> IO[bytes]:
+    # Some versions never pass on the end of the input, and others repeat or lose parts of it.
+    if path in _NAMES_OF_STDIN and "OMPI_COMM_WORLD_RANK" in os.environ:
+        raise InputError(
+            "Open MPI's mpirun does not pass standard input on reliably. Name a file or a named "
+            "pipe, or run this command without mpirun."
+        )
     if path.suffix.lower() != ".zip":
         return xopen(sys.stdin.buffer if path == STDIN else path, "rb", threads=0)
     with zipfile.ZipFile(path) as archive:
