@@ -80,6 +80,27 @@ def test_ranks_share_one_file_and_make_the_corpus_of_one_process(cluster, psartm
         assert ranks.labels(3) == alone.labels(3)
 
 
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "import - -o new.h5",
+        slow("import /dev/stdin -o new.h5"),
+        slow("train - -o new --topics 2"),
+        slow("transform run - -o new.csv"),
+    ],
+)
+def test_standard_input_is_refused_under_open_mpi(cluster, psartm, arguments):
+    Path("a.txt").write_text("boats harbour\nroses pond\n")
+    psartm("train a.txt -o run --topics 2 --passes 1")
+    program = [sys.executable, "-m", "psartm", *arguments.split(), "--format", "text"]
+    command = Launcher.find(cluster.program, False).command(2, [], program)
+
+    result = cluster.execute(["sh", "-c", '"$@" < a.txt', "sh", *command])
+
+    assert (result.code, result.err.count("psartm:")) == (2, 1)
+    assert "standard input" in result.err
+
+
 @pytest.mark.slow
 def test_many_files_give_the_bytes_and_the_warnings_of_one_process(cluster, psartm):
     with Path("a.csv").open("w", newline="") as file:

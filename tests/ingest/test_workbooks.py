@@ -95,3 +95,50 @@ def test_a_workbook_that_unpacks_past_the_limit_is_refused(monkeypatch):
 
     with pytest.raises(InputError, match="MiB that its size allows"):
         documents("a.xlsx")
+
+
+def test_merged_cells_give_their_value_to_each_row():
+    rows = [["Export"], ["text", "label", "votes"], [None, None, "yes", "no"]]
+    rows += [["cat", "pets"], ["dog"], ["eel"], ["tax"], ["law", "NA"], [], ["vet", "pets"]]
+    workbook = openpyxl.Workbook()
+    for row in rows:
+        workbook.active.append([None, *row])
+    for cells in "B1:E1", "B2:B3", "C2:C3", "D2:E2", "C4:C6", "B8:B9", "C8:C9":
+        workbook.active.merge_cells(cells)
+    workbook.save("a.xlsx")
+
+    found = [(own.text, own.metadata["label"]) for own in documents("a.xlsx")]
+
+    pets = [(text, "pets") for text in ("cat", "dog", "eel")]
+    assert found == [*pets, ("tax", ""), ("law", "NA"), ("vet", "pets")]
+
+
+def test_merged_cells_count_in_an_open_document_too():
+    def cell(text, span=""):
+        start = f'<table:table-cell office:value-type="string" {span}>'
+        return f"{start}<text:p>{text}</text:p></table:table-cell>"
+
+    def row(cells, repeats=1):
+        start = f'<table:table-row table:number-rows-repeated="{repeats}">'
+        margin = '<table:table-cell table:number-columns-repeated="2"/>'
+        return f"{start}{margin}{cells}</table:table-row>"
+
+    body = row("", 3) + row(cell("text") + cell("label"))
+    body += row(cell("cat") + cell("pets", 'table:number-rows-spanned="2"'))
+    body += row(cell("dog") + "<table:covered-table-cell/>") + row(cell("tax"))
+    notes = row(cell("Read me", 'table:number-rows-spanned="9"'))
+    sheets = {"Notes": notes, "Data": body}.items()
+    tables = "".join(f'<table:table table:name="{n}">{own}</table:table>' for n, own in sheets)
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "text")
+    )
+    with zipfile.ZipFile("a.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        content = f"<office:body><office:spreadsheet>{tables}</office:spreadsheet></office:body>"
+        archive.writestr(
+            "content.xml", f"<office:document-content {spaces}>{content}</office:document-content>"
+        )
+
+    assert [own.metadata["label"] for own in documents("a.ods")] == ["pets", "pets", ""]
