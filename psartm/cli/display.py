@@ -18,7 +18,6 @@ from psartm.util.messages import printable
 T = TypeVar("T")
 
 SHOWN_CHARACTERS = 90  # A cell of a table is cut to this length.
-SHOWN_NAMES = 8
 COMPILING = "Compiling for this CPU. It takes up to a minute, and later runs need not do it again."
 
 _SHOWN = {
@@ -48,14 +47,6 @@ def note(line: str) -> None:
     """Tell the user something that is no part of the command's results."""
     with suppress(OSError):
         print(printable(line), file=sys.stderr, flush=True)
-
-
-def listed(names: Sequence[str]) -> str:
-    """The first of some fields' names, for a note."""
-    shown = ", ".join(f"{name!r:.40}" for name in names[:SHOWN_NAMES])
-    if len(names) > SHOWN_NAMES:
-        return f"{shown} and {len(names) - SHOWN_NAMES:,} more"
-    return shown
 
 
 def duration(seconds: float) -> str:

@@ -13,7 +13,9 @@ from psartm.cli.parameters import Run
 from psartm.storage.lineage import Changes, Edit
 from psartm.storage.model import ModelHead
 from psartm.storage.model_file import finished_model
+from psartm.storage.run_folder import RunFolder
 from psartm.training.loading import located_settings
+from psartm.training.privacy import sharing_advice
 from psartm.util.errors import InputError
 from psartm.util.messages import say
 
@@ -49,7 +51,11 @@ def edit(
     model = finished_model(run)
     head, phi = edited_parts(replace(model, settings=located_settings(model, run)), changes)
     write_run(output, head, phi, run)
-    say(*_summary(model, head), f"{output}: {head.n_topics:,} topics. Next: psartm topics {output}")
+    for line in _summary(model, head):
+        say(line)
+    if advice := sharing_advice(RunFolder(output)):
+        say(advice)
+    say(f"{output}: {head.n_topics:,} topics. Next: psartm topics {output}")
 
 
 def _numbers(flag: str, text: str) -> list[int]:

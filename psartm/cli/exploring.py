@@ -9,12 +9,12 @@ from psartm.analysis import export as exporting
 from psartm.analysis.field_choice import FieldChoice, named_fields
 from psartm.analysis.search.tokens import nearest_tokens
 from psartm.cli import parameters as p
-from psartm.cli.display import listed, note, show
+from psartm.cli.display import note, show
 from psartm.cli.documents import Documents
 from psartm.training.loading import load_model
 from psartm.util.errors import InputError
 from psartm.util.input_options import READ_KEYS, InputOptions
-from psartm.util.messages import say
+from psartm.util.messages import listed, say
 
 
 @p.with_input_options(READ_KEYS)
@@ -64,7 +64,7 @@ def export(
         bool, Option(help="Write the dates, labels and tags that the import named with theta.")
     ] = True,
     words_only: Annotated[
-        bool, Option("--words-only", help="Keep labels and authors out of theta.")
+        bool, Option("--words-only", help="Keep every other modality out of theta.")
     ] = False,
     cores: p.Cores = None,
     *,

@@ -25,6 +25,7 @@ from psartm.storage.run_folder import RunFolder
 from psartm.training import start
 from psartm.training.config import Config, parse_assignment, read_tables, tables_for_update
 from psartm.training.loading import located_settings
+from psartm.training.privacy import sharing_advice
 from psartm.training.start import scratch_beside
 from psartm.util.errors import RESUMABLE, ConfigError, InputError
 from psartm.util.input_options import IMPORT_KEYS, UPDATE_KEYS, InputOptions
@@ -136,6 +137,8 @@ def corpus_for(
 
 def _run(process: Process, path: Path, is_draft: bool, config: Config, output: Path) -> None:
     stop = process.stop or StopRequests()
+    run = RunFolder(output)
+    had_model = run.model.exists()
     with Corpus(path) as corpus, TrainingDisplay(launched=launched_size() is not None) as display:
         finish = start.train(
             corpus,
@@ -151,6 +154,8 @@ def _run(process: Process, path: Path, is_draft: bool, config: Config, output: P
     if finish.kind != "complete":
         say(f"Stopped at a checkpoint: {finish.reason}. Run the same command again to go on.")
         raise typer.Exit(RESUMABLE)
+    if not had_model and (advice := sharing_advice(run)):
+        say(advice)
     took = duration(stop.elapsed)
     say(f"Finished in {took}: {finish.reason}. Next: psartm topics {output}")
 

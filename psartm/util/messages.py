@@ -1,11 +1,13 @@
 """The two ways to say something to the user: a warning, and a line of a command's output."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 
 from psartm.util.errors import PsartmWarning
+
+SHOWN_NAMES = 8
 
 _listener = ContextVar[Callable[[str], None] | None]("listener", default=None)
 _diversion = ContextVar[Callable[[str], None] | None]("diversion", default=None)
@@ -48,6 +50,14 @@ def warnings_diverted_to(receiver: Callable[[str], None]) -> Iterator[None]:
 def say(*lines: str) -> None:
     """Print lines of a command's output."""
     print(printable("\n".join(lines)), flush=True)
+
+
+def listed(names: Sequence[str]) -> str:
+    """The first of some fields' names, for a message."""
+    shown = ", ".join(f"{name!r:.40}" for name in names[:SHOWN_NAMES])
+    if len(names) > SHOWN_NAMES:
+        return f"{shown} and {len(names) - SHOWN_NAMES:,} more"
+    return shown
 
 
 def printable(text: str) -> str:
