@@ -21,7 +21,7 @@ if __name__ == "__main__":
     report.add_arguments(parser)
     arguments = parser.parse_args()
     with (
-        Corpus(corpora_of(arguments.run)[-1]) as corpus,
+        Corpus(corpora_of(arguments.run).paths[-1]) as corpus,
         repeated(corpus, arguments.copies) as path,
         TemporaryDirectory() as folder,
     ):

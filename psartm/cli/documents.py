@@ -8,9 +8,11 @@ from pathlib import Path
 import typer
 
 from psartm.analysis.collection import Part, chunks_in, corpora_of, parts_of
+from psartm.analysis.corpora import Corpora
+from psartm.analysis.ids import with_distinct_ids
 from psartm.analysis.search.keeping import index_of_run, temporary_index
 from psartm.analysis.search.ranking import Searcher
-from psartm.cli.display import counted
+from psartm.cli.display import counted, note
 from psartm.ingest.chunks import Group
 from psartm.ingest.input import Input
 from psartm.runtime.parallel import in_processes, in_threads
@@ -57,20 +59,29 @@ class Documents:
     @cached_property
     def paths(self) -> Sequence[Path]:
         """The named files, or else every corpus of the run that is at hand."""
-        return self.inputs or (corpora_of(self.run) if self.run else ())
+        return self._corpora.paths if self._corpora else self.source.paths
 
     def chunks(self, in_order: bool = True) -> Iterator[Chunk]:
         """If their order does not matter, the batches of a corpus file are used as they are."""
-        source = replace(self.source, paths=self.paths)
-        if not in_order and source.formats == {"corpus"}:
-            yield from counted(chunks_in(source.paths), "Batches")
+        if self._corpora is None:
+            yield from self.source.chunks()
+        elif in_order:
+            source = replace(self.source, paths=self.paths)
+            yield from self._corpora.without_repeats(source.chunks())
         else:
-            yield from source.chunks()
+            yield from counted(chunks_in(self._corpora), "Batches")
+
+    def named_chunks(self, in_order: bool = True) -> Iterator[Chunk]:
+        """The chunks, in which documents of different inputs never have the same id."""
+        chunks = self.chunks(in_order)
+        if self._corpora:
+            return self._corpora.with_distinct_ids(chunks)
+        return with_distinct_ids(chunks) if len(self.paths) > 1 else chunks
 
     def parts(self, in_order: bool = True, *, words_only: bool = False) -> Iterator[Part]:
         """The chunks with their topics. With `words_only`, no other modality enters theta."""
         mapper = partial(in_threads, self.cores)
-        found = parts_of(self.model, self.chunks(in_order), mapper, words_only=words_only)
+        found = parts_of(self.model, self.named_chunks(in_order), mapper, words_only=words_only)
         if (first := next(found, None)) is None:
             raise InputError("The input is empty: there are no documents.")
         yield first
@@ -81,7 +92,18 @@ class Documents:
         mapper = partial(in_threads, self.cores)
         if self.run and not self.inputs:
             watch = partial(counted, label="Indexing for this and later searches. Batches")
-            index = index_of_run(self.run, self.model, mapper, watch)
+            index = index_of_run(self.run, self.model, mapper, watch, _note_index)
         else:
-            index = temporary_index(self.model, self.chunks(in_order=False), mapper)
+            index = temporary_index(self.model, self.named_chunks(in_order=False), mapper)
         return Searcher(self.model, index, self.source.tokenizer)
+
+    @cached_property
+    def _corpora(self) -> Corpora | None:
+        """The corpus files that hold the documents, if no other kind of input is named."""
+        if self.run and not self.inputs:
+            return corpora_of(self.run)
+        return Corpora(self.source.paths) if self.source.formats == {"corpus"} else None
+
+
+def _note_index(path: Path) -> None:
+    note(f"The index is kept in {path} for later searches. It quotes no text.")

@@ -1,3 +1,4 @@
+import errno
 import json
 import os
 import pickle
@@ -5,6 +6,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -85,6 +87,14 @@ def test_the_strongest_values_are_those_of_a_sort(values, n):
     np.testing.assert_array_equal(np.sort(abs(kept))[:, -n:], np.sort(abs(values))[:, -n:])
 
 
+def test_documents_without_a_text_are_shown_by_their_most_frequent_words(psartm):
+    counts = pd.DataFrame([[1, 5, 3, 0], [0, 0, 2, 7]] * 20, columns=["cat", "dog", "tax", "law"])
+    model = LDA(2, passes=2, run_folder="run").fit(counts)
+
+    assert list(model.search("cat", 1).snippet) == ["dog tax cat"]
+    assert list(model.index(counts).search("law", 1).snippet) == ["law tax"]
+
+
 def test_the_index_is_built_again_only_for_another_model_or_corpus(psartm, found, monkeypatch):
     builds, build = [], keeping.write_index
     monkeypatch.setattr(keeping, "write_index", lambda *given: builds.append(build(*given)))
@@ -105,7 +115,9 @@ def test_the_index_is_built_again_only_for_another_model_or_corpus(psartm, found
     assert found("next ferret Lexomatic")[:2] == ["new", "ONCE"]
 
 
-def test_a_read_only_run_keeps_its_index_in_a_private_cache(found, monkeypatch):
+def test_a_read_only_run_says_that_it_keeps_its_index_in_a_private_cache(
+    psartm, found, monkeypatch
+):
     closed = [Path("run")]
 
     def check_writable(folder):  # The tests may run as root, whom no permission stops.
@@ -115,17 +127,34 @@ def test_a_read_only_run_keeps_its_index_in_a_private_cache(found, monkeypatch):
     monkeypatch.setattr(keeping, "check_writable", check_writable)
     before = sorted(Path("run").iterdir())
 
-    hits = found("run appeal")
+    first = psartm("search run appeal")
 
-    [kept] = Path("cache/psartm").iterdir()
+    [kept] = Path("cache/psartm").absolute().iterdir()
+    assert f"kept in {kept}, because no file can be made in run." in first.err
     assert kept.parent.stat().st_mode & 0o077 == 0
-    written = kept.stat().st_mtime_ns
-    assert (found("run appeal"), kept.stat().st_mtime_ns) == (hits, written)
+    assert psartm("search run appeal") == first._replace(err="")
     kept.unlink()
-    closed.append(kept.parent.absolute())
-    assert found("run appeal") == hits
+    closed.append(kept.parent)
+    last = psartm("search run appeal")
+    assert last.out == first.out
+    assert "Each search must build its index anew" in last.err
     assert sorted(Path("run").iterdir()) == before
     assert not kept.exists()
+
+
+def test_an_empty_index_or_a_full_disk_sends_nothing_to_the_cache(refused, found, monkeypatch):
+    def check_writable(folder):
+        if folder == Path("run"):
+            raise OSError(errno.ENOSPC, "No space left on device", "run")
+
+    Path("run/search.h5").touch()
+    assert found("run Lexomatic")[0] == "once"
+    assert Path("run/search.h5").stat().st_size
+
+    Path("run/search.h5").unlink()
+    monkeypatch.setattr(keeping, "check_writable", check_writable)
+    assert refused("search run appeal") == (1, "", "psartm: run: No space left on device.\n")
+    assert not Path("cache").exists()
 
 
 def test_a_damaged_index_is_never_believed_and_another_file_is_never_replaced(refused, found):
@@ -136,13 +165,14 @@ def test_a_damaged_index_is_never_believed_and_another_file_is_never_replaced(re
     with h5py.File(index, "r+") as file:
         file.attrs["version"] = FORMAT.version + 1
     assert found("run appeal") == hits
-    for lost in "words/documents", "words/weights", "documents/shown":
+    for lost in "words/documents", "words/weights", "documents/places":
         with h5py.File(index, "r+") as file:
             file[lost][:] = 0
         assert refused("search run appeal").is_refusal("damaged", "Remove it")
         index.unlink()
         assert found("run appeal") == hits
     index.write_text("my notes")
+    assert "because run/search.h5 holds other data" in refused("search run appeal").err
     assert found("run appeal") == hits
     assert index.read_text() == "my notes"
 

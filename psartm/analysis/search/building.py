@@ -1,7 +1,7 @@
 """Building the search index, in one reading of the documents."""
 
 from collections.abc import Iterable, Mapping
-from itertools import repeat
+from itertools import count, filterfalse, repeat
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +13,7 @@ from psartm.ingest.document import Document
 from psartm.ingest.language.tokenizer import BUILT_IN, Tokenizer
 from psartm.models.families import author_modality, family_of
 from psartm.storage.chunk import Chunk
-from psartm.storage.index_file import FORMAT, KEYWORDS, TOPICS, IndexWriter
+from psartm.storage.index_file import FORMAT, KEYWORDS, TOPICS, IndexWriter, Quotes
 from psartm.storage.model import Model
 from psartm.util.atomic import atomic_file
 from psartm.util.errors import InputError
@@ -27,10 +27,16 @@ FEW_TOKENS = 2
 
 
 def write_index(
-    path: Path, model: Model, chunks: Iterable[Chunk], key: str = "", mapper: Mapper = map
+    path: Path,
+    model: Model,
+    chunks: Iterable[Chunk],
+    quotes: Quotes,
+    key: str = "",
+    mapper: Mapper = map,
 ) -> None:
     """Index the documents. `key` says of which model and documents the index is."""
-    tokenizer, lengths = Tokenizer.from_json(model.reading["tokenizer"]), []
+    tokenizer = Tokenizer.from_json(model.reading["tokenizer"])
+    lengths = []
     with (
         scratch_folder(path.parent, path.name) as scratch,
         atomic_file(path) as stream,
@@ -39,9 +45,8 @@ def write_index(
         index = IndexWriter(file, scratch, key)
         for part in parts_of(model, chunks, mapper, words_only=True):
             words = _words(model, tokenizer, part.chunk, index.words)
-            labels = [o._replace(snippet=part.snippet(d, model)) for d, o in enumerate(part.labels)]
             index.add(
-                labels,
+                part.labels,
                 words=words,
                 keywords=_keywords(words),
                 topics=topic_vectors(model, part),
@@ -52,7 +57,7 @@ def write_index(
             raise InputError("The input is empty: there are no documents.")
         length = np.concatenate(lengths)
         halfway = K1 * (1 - B + B * length / max(length.mean(), 1e-30))
-        index.finish(lambda documents, counts: counts / (counts + halfway[documents]))
+        index.finish(lambda documents, counts: counts / (counts + halfway[documents]), quotes)
 
 
 def topic_vectors(model: Model, part: Part) -> sparse.csr_array:
@@ -88,7 +93,7 @@ def strongest(rows: sparse.csr_array, n: int) -> sparse.csr_array:
 
 
 def _words(
-    model: Model, tokenizer: Tokenizer, chunk: Chunk, numbers: Mapping[str, int]
+    model: Model, tokenizer: Tokenizer, chunk: Chunk, numbers: dict[str, int]
 ) -> sparse.csr_array:
     """(D, words): the counts, to which the words of each snippet are added once more.
 
@@ -98,6 +103,9 @@ def _words(
     if tokenizer.splitter not in BUILT_IN:  # A user's own tokenizer is not always at hand.
         return counts
     starts = encode(Group(0, [Document(text=label.snippet) for label in chunk.labels]), tokenizer)
+    # Numbers that followed the order of the text would tell that order.
+    for _, tokens in starts.tokens:
+        numbers.update(zip(sorted(filterfalse(numbers.__contains__, tokens)), count(len(numbers))))
     more = _counts(model, starts, model.main_modality, numbers)
     counts.resize(more.shape)
     return counts + more

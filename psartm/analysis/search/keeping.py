@@ -1,5 +1,6 @@
 """Where a run's index is kept, and whether it still fits the model and the documents."""
 
+import errno
 import hashlib
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -10,75 +11,126 @@ import numpy as np
 
 from psartm.analysis.collection import chunks_in, corpora_of
 from psartm.analysis.search.building import write_index
+from psartm.analysis.search.quoting import CopiedQuotes, CorpusQuotes, Stamp
 from psartm.storage import hdf5
 from psartm.storage.chunk import Chunk
-from psartm.storage.index_file import Index
+from psartm.storage.index_file import FORMAT, Index
 from psartm.storage.model import Model
 from psartm.storage.run_folder import RunFolder
 from psartm.storage.stored_settings import exists, with_values
 from psartm.util.atomic import check_writable
 from psartm.util.errors import DamageError, InputError, NewerFormatError
 from psartm.util.iterables import Mapper
+from psartm.util.messages import warn
 from psartm.util.scratch import scratch_folder
 
 # It gets the chunks that are about to be indexed, and may show their progress.
 Watch = Callable[[Iterator[Chunk]], Iterable[Chunk]]
 
+_DISK_FAULTS = errno.ENOSPC, errno.EDQUOT, errno.EIO
 
-def index_of_run(run: Path, model: Model, mapper: Mapper = map, watch: Watch = iter) -> Index:
-    """The index of the run's documents. It is built and kept, unless a kept one still fits."""
+
+def index_of_run(
+    run: Path,
+    model: Model,
+    mapper: Mapper = map,
+    watch: Watch = iter,
+    on_kept: Callable[[Path], None] = lambda _: None,
+) -> Index:
+    """The index of the run's documents. It is built and kept, unless a kept one still fits.
+
+    `on_kept` gets the path of a new index in the run folder. Any other place gets a warning.
+    """
+    own = RunFolder(run).index
+    places = [own, *_in_cache(run)]
+    for path in places:
+        _remove_if_it_quotes(path)
     corpora = corpora_of(run)
-    key, free = _key(model, corpora), []
-    for path in _places(run):
-        try:
-            if exists(path) and (index := Index(path)).key == key:
+    quotes = CorpusQuotes(corpora)
+    key = _key(model, quotes.stamps)
+    for path in places:
+        with suppress(InputError):
+            if exists(path) and (index := Index(path, quotes)).key == key:
                 return index
-        except InputError as error:
-            if not isinstance(error, DamageError | NewerFormatError):
-                continue  # The file is no index, so it must not be replaced.
-        free.append(path)
-    for path in filter(_is_writable, free):
-        write_index(path, model, watch(chunks_in(corpora)), key, mapper)
-        return Index(path)
-    return temporary_index(model, watch(chunks_in(corpora)), mapper)
+    chunks = watch(corpora.with_distinct_ids(chunks_in(corpora)))
+    obstacles = []
+    for path in places:
+        if obstacle := _obstacle(path):
+            obstacles.append(obstacle)
+            continue
+        write_index(path, model, chunks, quotes, key, mapper)
+        if obstacles:
+            warn(f"The search index is kept in {path}, because {obstacles[0]}.")
+        else:
+            on_kept(path)
+        return Index(path, quotes)
+    warn(f"Each search must build its index anew, because {' and '.join(obstacles)}.")
+    return temporary_index(model, chunks, mapper)
 
 
 def temporary_index(model: Model, chunks: Iterable[Chunk], mapper: Mapper = map) -> Index:
-    """An index whose file has no name, so its space is freed when the index is no longer used."""
+    """An index whose files have no names, so their space is freed when it is no longer used."""
     with scratch_folder() as scratch:
-        write_index(scratch / "search.h5", model, chunks, mapper=mapper)
-        return Index(scratch / "search.h5")
+        path = scratch / "search.h5"
+        quotes = CopiedQuotes(scratch / "quotes")
+        write_index(path, model, quotes.copying(chunks, model), quotes, mapper=mapper)
+        return Index(path, quotes)
 
 
-def _places(run: Path) -> Iterator[Path]:
-    """First the run folder. In case that is read-only, the user's cache has a file for each run."""
-    yield RunFolder(run).index
+def _in_cache(run: Path) -> Iterator[Path]:
+    """In case the run folder is read-only, the user's cache has a file for each run."""
     with suppress(RuntimeError):  # A container's user may have no home.
         cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
         name = hashlib.sha256(os.fsencode(run.resolve())).hexdigest()[:16]
         yield cache / "psartm" / f"search-{name}.h5"
 
 
-def _is_writable(path: Path) -> bool:
+def _remove_if_it_quotes(path: Path) -> None:
+    """An index of version 1 holds the start of each text."""
     try:
-        # An index quotes the documents, so other users must not read the cache.
+        with FORMAT.open(path) as file:
+            if file.attrs["version"] > 1:
+                return
+    except (InputError, OSError):
+        return
+    try:
+        path.unlink(missing_ok=True)
+    except OSError:
+        warn(f"{path} is an old index that quotes every document. It is of no use now: remove it.")
+
+
+def _obstacle(path: Path) -> str | None:
+    """Why no index can be kept there. A full disk is an error, and no reason to look elsewhere."""
+    if exists(path) and not _is_index(path):
+        return f"{path} holds other data"
+    try:
+        # An index tells which documents have a word, so other users must not read the cache.
         path.parent.mkdir(0o700, parents=True, exist_ok=True)
         check_writable(path.parent)
-    except OSError:
-        return False
+    except OSError as error:
+        if error.errno in _DISK_FAULTS:
+            raise
+        return f"no file can be made in {path.parent}"
+    return None
+
+
+def _is_index(path: Path) -> bool:
+    """Whether the file is an index, or what a crash has left of one."""
+    try:
+        FORMAT.open(path).close()
+    except (DamageError, NewerFormatError):
+        return True
+    except InputError:
+        return path.is_file() and not path.stat().st_size
     return True
 
 
-def _key(model: Model, corpora: Sequence[Path]) -> str:
-    """A digest of all that the index depends on.
-
-    A corpus's fingerprint leaves out the ids and the snippets, so its size and time stand for it.
-    """
-    files = [(own.st_size, own.st_mtime_ns) for own in map(Path.stat, corpora)]
+def _key(model: Model, corpora: Sequence[Stamp]) -> str:
+    """A digest of all that the index depends on."""
     settings = with_values(model.settings, dict.fromkeys(model.files))  # Their paths may change.
     table = [own for own in vars(model.phi.table).values() if isinstance(own, np.ndarray)]
     digest = hashlib.sha256(
-        hdf5.to_json([files, settings, model.reading, model.vocabulary.tokens]).data
+        hdf5.to_json([corpora, settings, model.reading, model.vocabulary.tokens]).data
     )
     for array in *table, *model.topics, model.modality_weights:
         digest.update(np.ascontiguousarray(array).data)

@@ -73,6 +73,8 @@ class Searcher:
         with self._index.reading():
             if not (own := self._index.having_id(name)):
                 raise InputError(f"No document has the id {name!r}.")
+            if len(own) > 1:
+                warn(f"The input gives {len(own):,} documents the id {name!r}. The first is used.")
             if not len(keywords := self._index.keywords(own[0])):
                 raise InputError(f"The model knows no word of the document {name!r}.")
             matches = self._matches(keywords, np.ones(len(keywords)))
@@ -109,7 +111,7 @@ class Searcher:
     def note_absent(self, query: Query) -> None:
         """Warn if only some of the query's words occur, as after a typing mistake."""
         words = dict.fromkeys(self._words(query))
-        absent = [word for word in words if word not in self._index.word_numbers]
+        absent = [word for word in words if not self._has(word)]
         if 0 < len(absent) < len(words):
             warn(f"The search has found no {', '.join(map(repr, absent)):.200} in any document.")
 
@@ -117,16 +119,18 @@ class Searcher:
         """The query's tokens. Among ready-made tokens may be some that no tokenizer gives."""
         if not isinstance(query, str):
             return list(Counter(bag_of(query)).elements())
-        words, numbers = self._tokenizer(query), self._index.word_numbers
+        words = self._tokenizer(query)
         found = set(words)
-        words += [piece for piece in query.split() if piece in numbers and piece not in found]
+        words += [piece for piece in query.split() if self._has(piece) and piece not in found]
         if not words:
             raise InputError(f"The model knows no word of the query {query!r:.80}.")
         return words
 
+    def _has(self, word: str) -> bool:
+        return self._index.number_of(word) is not None
+
     def _matches_of_words(self, words: Sequence[str]) -> np.ndarray:
-        numbers = self._index.word_numbers
-        counts = Counter(numbers[word] for word in words if word in numbers)
+        counts = Counter(map(self._index.number_of, filter(self._has, words)))
         return self._matches(np.array(list(counts), int), 1 + np.log(list(counts.values())))
 
     def _matches(self, terms: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -1,0 +1,124 @@
+"""Some corpus files as one collection, in which each document comes once and has its own id."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, compress, islice
+from pathlib import Path
+
+import numpy as np
+
+from psartm.analysis.ids import AS_GIVEN, Marker, marked
+from psartm.analysis.repeats import Span, repeats_in, spans_in
+from psartm.storage.chunk import Chunk, stored_chunks
+from psartm.storage.corpus_file import Corpus
+from psartm.storage.edges import Edges
+
+LEFT_OUT = -1
+
+
+@dataclass(frozen=True)
+class Corpora:
+    """Iterate over it to get the paths. Positions run on from file to file."""
+
+    paths: Sequence[Path]
+    is_history: bool = False  # Whether they are those of a training and its updates.
+
+    def __iter__(self) -> Iterator[Path]:
+        return iter(self.paths)
+
+    @property
+    def n_documents(self) -> int:
+        return sum(span.n_documents for span, is_kept in self._spans if is_kept)
+
+    @cached_property
+    def positions(self) -> np.ndarray:
+        """For each document of the files, its position in the collection, or LEFT_OUT."""
+        spans, are_kept = zip(*self._spans, strict=True)
+        is_kept = np.repeat(are_kept, [span.n_documents for span in spans])
+        return np.where(is_kept, np.cumsum(is_kept) - 1, LEFT_OUT)
+
+    @cached_property
+    def marks(self) -> np.ndarray:
+        """For each position, what becomes of the id. With several inputs, this reads all ids."""
+        kept = [span for span, is_kept in self._spans if is_kept]
+        if len(kept) == 1 and len(kept[0].digests) <= 1:
+            return np.full(self.n_documents, AS_GIVEN)
+        marker = Marker()
+        marks: list[int] = []
+        all_ids = chain.from_iterable(map(_ids_in, self.paths))
+        for span, is_kept in self._spans:
+            ids = list(islice(all_ids, span.n_documents))
+            if not is_kept:
+                continue
+            are_numbers = not span.has_ids and _count_up(ids)
+            if len(span.digests) > 1 and not are_numbers:
+                marks += marker.of_several_inputs(ids)
+            else:
+                marks += marker.of_input(ids, are_numbers)
+        return np.array(marks)
+
+    def stored_chunks(self) -> Iterator[Chunk]:
+        """All batches of the files, as they are stored. `without_repeats` has not been applied."""
+        first = 0
+        for path in self.paths:
+            with Corpus(path) as corpus:
+                for chunk in stored_chunks(corpus):
+                    if first:
+                        moved = [
+                            own._replace(position=first + own.position) for own in chunk.labels
+                        ]
+                        chunk = chunk._replace(labels=moved)
+                    yield chunk
+                first += corpus.n_documents
+
+    def without_repeats(self, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+        """Take the documents of the files, in any order, and give those of the collection."""
+        if not self.is_history or all(is_kept for _, is_kept in self._spans):
+            yield from chunks
+            return
+        for chunk in chunks:
+            positions = self.positions[[label.position for label in chunk.labels]]
+            if (positions != LEFT_OUT).any():
+                yield _at(chunk, positions)
+
+    def with_distinct_ids(self, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+        """Take the documents of the collection, in any order."""
+        for chunk in chunks:
+            marks = self.marks[[label.position for label in chunk.labels]].tolist()
+            yield chunk._replace(labels=list(map(marked, chunk.labels, marks)))
+
+    @cached_property
+    def _spans(self) -> list[tuple[Span, bool]]:
+        """The spans of all files, each with whether it is part of the collection."""
+        by_corpus = list(spans_in(self.paths))
+        spans = list(chain.from_iterable(by_corpus))
+        if not self.is_history:
+            return [(span, True) for span in spans]
+        repeats = repeats_in(self.paths, by_corpus)
+        return [(span, not is_repeat) for span, is_repeat in zip(spans, repeats, strict=True)]
+
+
+def _ids_in(path: Path) -> list[str]:
+    """In the order of the input."""
+    with Corpus(path) as corpus:
+        labels = chain.from_iterable(map(corpus.labels, range(corpus.n_batches)))
+        ids = {label.position: label.id for label in labels}
+    return [ids[position] for position in sorted(ids)]
+
+
+def _count_up(ids: Sequence[str]) -> bool:
+    if not ids[0].isdecimal() or len(ids[0]) > 18:
+        return False
+    return all(name == str(number) for number, name in enumerate(ids, int(ids[0])))
+
+
+def _at(chunk: Chunk, positions: np.ndarray) -> Chunk:
+    """The chunk's documents at these new positions, without those that are LEFT_OUT."""
+    is_kept = positions != LEFT_OUT
+    pairs = compress(zip(chunk.labels, positions.tolist(), strict=True), is_kept)
+    labels = [label._replace(position=position) for label, position in pairs]
+    edges = None
+    if chunk.edges:
+        edges = Edges.of(list(compress(chunk.edges.documents(), is_kept)))
+    return chunk._replace(labels=labels, counts=chunk.counts[np.flatnonzero(is_kept)], edges=edges)
