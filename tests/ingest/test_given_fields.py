@@ -26,9 +26,9 @@ def write(name, authors=AUTHORS):
         Path(name).write_text("".join(lines))
 
 
-def exported(psartm, arguments):
-    psartm(f"export {arguments} -o out")
-    cells = pd.read_csv("out/theta.csv", keep_default_na=False)["by"]
+def exported(psartm, arguments, folder="out"):
+    psartm(f"export {arguments} -o {folder}")
+    cells = pd.read_csv(f"{folder}/theta.csv", keep_default_na=False)["by"]
     return [cell.split("; ") if cell else [] for cell in cells]
 
 
@@ -39,7 +39,7 @@ def test_authors_are_exported_whole_and_in_their_order(psartm, name, limit):
     psartm(f"train {name} -o run --topics 2 --passes 1 --author-field by {limit}")
 
     assert exported(psartm, "run") == AUTHORS
-    assert exported(psartm, f"run {name}") == AUTHORS
+    assert exported(psartm, f"run {name}", "named") == AUTHORS
 
 
 def test_a_second_import_and_an_update_keep_the_authors(psartm):
