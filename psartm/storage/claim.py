@@ -59,12 +59,12 @@ class Claim:
         """
         if (touched := self._touched()) is None:
             return False
-        if time.time() - touched < EXPIRY_SECONDS:
-            return True
-        deadline = time.monotonic() + QUIET_SECONDS
-        while time.monotonic() < deadline and self._touched() == touched:
-            time.sleep(TOUCH_SECONDS / 10)
-        return self._touched() != touched
+        return time.time() - touched < EXPIRY_SECONDS or self._changes_from(touched)
+
+    def check_idle(self) -> None:
+        """Watch the claim for a moment, and raise an error if some job touches it."""
+        if (touched := self._touched()) is not None and self._changes_from(touched):
+            self._refuse_if_held()
 
     def evict(self, host: str, pid: int) -> None:
         """Take the claim from a process whose job the caller has ended, so that none waits for it.
@@ -87,16 +87,26 @@ class Claim:
             with suppress(Timeout):
                 self._lease.acquire(timeout=TOUCH_SECONDS / 4)
                 return
-            if self._touched() not in (first_seen, None) and (owner := self._lease.owner):
-                raise InputError(
-                    f"{folder} is in use by process {owner.pid} on {owner.hostname}. "
-                    "Stop that job, or choose another folder."
-                )
+            if self._touched() not in (first_seen, None):
+                self._refuse_if_held()
             check_writable(folder)  # On a full disk, taking over a claim fails silently.
             if waited > QUIET_SECONDS and not has_warned:
                 warn(f"Waiting up to {EXPIRY_SECONDS} s for an earlier job's claim on {folder}.")
                 has_warned = True
         raise PsartmError(f"Cannot take over {self._path}. If no job is running, delete that file.")
+
+    def _refuse_if_held(self) -> None:
+        if owner := self._lease.owner:
+            raise InputError(
+                f"{self._path.parent} is in use by process {owner.pid} on {owner.hostname}. "
+                "Stop that job, or choose another folder."
+            )
+
+    def _changes_from(self, touched: float) -> bool:
+        deadline = time.monotonic() + QUIET_SECONDS
+        while time.monotonic() < deadline and self._touched() == touched:
+            time.sleep(TOUCH_SECONDS / 10)
+        return self._touched() != touched
 
     def _touched(self) -> float | None:
         try:

@@ -3,21 +3,23 @@
 import json
 import os
 import socket
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal, Self
 
+from psartm.storage import places
 from psartm.storage.checkpoints import CheckpointFolder
 from psartm.storage.claim import Claim
 from psartm.storage.model_file import IN_RUN
 from psartm.storage.records import RecordFormat
-from psartm.storage.stored_settings import trusted_settings
-from psartm.util import scratch
+from psartm.storage.stored_settings import trusted_settings, value_at, with_values
+from psartm.util import owners, scratch
 from psartm.util.errors import DamageError, InputError
 
-FORMAT = RecordFormat("run", version=1)
+FORMAT = RecordFormat("run", version=2)
 
 State = Literal["running", "interrupted", "failed", "finished"]
 EDITED = "an edit of another run"  # The reason in the record of a run that `psartm edit` has made.
@@ -31,7 +33,8 @@ def _now() -> str:
 class RunRecord:
     """The contents of run.json: what is trained, by which process, and the state of the run."""
 
-    corpus: str  # An absolute path, or the file's name if the corpus is inside the run folder.
+    # In memory, this and the paths in `settings` are absolute. On disk they are not: see `places`.
+    corpus: str  # It is only a name if the corpus is inside the run folder.
     fingerprint: str
     settings: dict[str, Any]
     # For each key of the settings that names a file, the file's SHA-256.
@@ -39,21 +42,37 @@ class RunRecord:
     state: State = "running"
     reason: str = ""
     by_accident: bool = False  # Whether a lost process interrupted the run, and not a request.
-    host: str = field(default_factory=socket.gethostname)
+    host: str = field(default_factory=socket.gethostname)  # It is removed when the job ends.
     pid: int = field(default_factory=os.getpid)
+    scope: str = field(default_factory=owners.process_scope)  # Where that id means the process.
     started: str = field(default_factory=_now)
+    place: str = ""  # Where the folder was when this was saved, as a digest. Version 1 has none.
 
     @property
     def process_is_gone(self) -> bool:
         """Whether the job's rank 0 is known to have ended. Only its own host can know that."""
-        return self.host == socket.gethostname() and scratch.is_gone(self.pid)
+        is_here = self.host == socket.gethostname() and self.scope == owners.process_scope()
+        return is_here and owners.is_gone(self.pid)
+
+    @property
+    def paths(self) -> dict[str, str]:
+        """The path under each key of the settings that names a file."""
+        return {key: value_at(self.settings, key) for key in self.files}
+
+    def with_paths(self, change: Callable[[str], object]) -> Self:
+        changed = {key: str(change(path)) for key, path in self.paths.items()}
+        settings = with_values(self.settings, changed)
+        return replace(self, corpus=str(change(self.corpus)), settings=settings)
 
 
 class RunFolder:
     """The paths of a run folder, and the ways to read and write its record and its log."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, destination: Path | None = None) -> None:
+        """A folder that is only a draft has a `destination`, from which its stored paths start."""
         self.path = path
+        self._base = destination or path
+        self._named = [self._base.absolute(), self._base.resolve()]  # Messages may hold these.
         self.model = path / IN_RUN
         self.claim = Claim(path / "claim")
         self.checkpoints = CheckpointFolder(path / "checkpoints", self.claim.check)
@@ -86,12 +105,25 @@ class RunFolder:
         self.check_usable()
         self.path.mkdir(parents=True, exist_ok=True)
         scratch.sweep(self.path)  # A dead job's draft may use the disk space that a claim needs.
+        self._check_namesake()
+
+    def _check_namesake(self) -> None:
+        """The claim would take a job on another machine of the same name for a dead one here."""
+        try:
+            record = self.record()
+        except InputError:
+            return
+        if record.host == socket.gethostname() and record.scope != owners.process_scope():
+            self.claim.check_idle()
 
     def sweep(self) -> None:
-        """Remove what a killed job has left. The caller must hold the claim."""
+        """Remove what a killed job has left. The caller must hold the claim.
+
+        Other commands write here without the claim, so their drafts stay.
+        """
         self._live.unlink(missing_ok=True)
-        for draft in self.path.glob(f".*{scratch.SUFFIX}"):
-            if not draft.name.startswith(f".{scratch.PULSE_PURPOSE}."):
+        for own in self.model, self.own_corpus, self._record, self._live:
+            for draft in self.path.glob(f".{own.name}*{scratch.SUFFIX}"):
                 scratch.remove(draft)
 
     def record(self) -> RunRecord:
@@ -100,9 +132,15 @@ class RunFolder:
             raise InputError(f"{self.path} {fault}. `psartm train` makes one.")
         stored = FORMAT.read(self._record)
         try:
-            return replace(RunRecord(**stored), settings=trusted_settings(stored["settings"]))
-        except (TypeError, KeyError) as error:
+            record = replace(RunRecord(**stored), settings=trusted_settings(stored["settings"]))
+            return record.with_paths(lambda path: places.present_path(path, self._base))
+        except (TypeError, LookupError, ValueError) as error:
             raise DamageError(self._record, error) from error
+
+    def has_moved(self) -> bool:
+        """Whether the record's paths may lead to other files than when it was saved."""
+        record = self.record()
+        return record.place not in ("", places.digest([self._base, *record.paths.values()]))
 
     @property
     def corpus(self) -> Path:
@@ -118,7 +156,14 @@ class RunFolder:
         return replace(record, state="interrupted", reason="the job was killed", by_accident=True)
 
     def save(self, record: RunRecord) -> None:
-        FORMAT.write(self._record, asdict(record))
+        self._named += map(Path, [record.corpus, *record.paths.values()])
+        stored = replace(
+            record.with_paths(lambda path: places.stored_path(Path(path), self._base)),
+            reason=places.without_places(record.reason, self._named),
+            host=record.host if record.state == "running" else "",
+            place=places.digest([self._base, *record.paths.values()]),
+        )
+        FORMAT.write(self._record, asdict(stored))
 
     def end(self, record: RunRecord) -> None:
         """Note in the log and in the record how a job has ended."""
@@ -128,7 +173,7 @@ class RunFolder:
 
     def show(self, facts: dict[str, Any]) -> None:
         """Tell `live` how the job is doing. It is soon out of date, so it is not synced to disk."""
-        draft = self._live.with_name(f".progress{scratch.SUFFIX}")
+        draft = self._live.with_name(f".{self._live.name}{scratch.SUFFIX}")
         with suppress(OSError):
             draft.write_text(json.dumps({"time": _now(), **facts}))
             draft.replace(self._live)
@@ -143,6 +188,8 @@ class RunFolder:
 
     def log(self, event: str, **details: object) -> None:
         """Add a line to the log. A full disk must not stop training, so a failure is ignored."""
+        for key in details.keys() & {"message", "reason"}:
+            details[key] = places.without_places(str(details[key]), self._named)
         line = json.dumps({"time": _now(), "event": event, **details}).encode() + b"\n"
         with suppress(OSError), self._log.open("ab", buffering=0) as file:
             if 0 < (written := file.write(line)) < len(line):

@@ -15,6 +15,9 @@ SECTIONS = "model", "train", "regularizer", "score"
 
 Settings = dict[str, Any]
 
+# A file that was not found gets this folder, if its last known path now leads to another file.
+NOWHERE = Path("/changed-or-missing")
+
 
 def trusted_settings(stored: Mapping[str, Any]) -> Settings:
     """The sections of stored settings that are only data. Every reader must call this first."""
@@ -59,12 +62,13 @@ def keys_of_paths(settings: Settings) -> list[str]:
 def possible_paths(path: Path, near: Path) -> Iterator[Path]:
     """The existing paths where a file may be now, if it has moved together with `near`.
 
-    After the old path itself, each tail of that path is tried under `near` and under every folder
-    above `near`. Longer tails come first, or a run's own model would pass for its parent's.
+    After the old path itself, each tail of that path is tried under `near`, under every folder
+    above it, and in the working folder. Longer tails come first, or a run's own model would pass
+    for its parent's.
     """
-    near = near.resolve()
+    folders = [near.resolve(), *near.resolve().parents, *near.absolute().parents, Path.cwd()]
     ends = [Path(*path.parts[start:]) for start in range(path.is_absolute(), len(path.parts))]
-    moved = (folder / end for end in ends for folder in (near, *near.parents))
+    moved = (folder / end for end in ends for folder in folders)
     return filter(exists, dict.fromkeys([path, *moved]))
 
 

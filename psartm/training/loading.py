@@ -14,6 +14,7 @@ from psartm.storage.model import Model
 from psartm.storage.model_file import file_of, finished_model
 from psartm.storage.run_folder import RunFolder, RunRecord
 from psartm.storage.stored_settings import (
+    NOWHERE,
     Settings,
     digest_of,
     exists,
@@ -55,22 +56,30 @@ def located_settings(model: Model, path: Path) -> Settings:
 
     A model holds only the names of those files. Its run's record holds their old paths.
     """
-    folder, settings = file_of(path).parent, model.settings
+    run = RunFolder(file_of(path).parent)
+    settings = model.settings
+    has_moved = False
     with suppress(InputError, LookupError):
-        record = RunFolder(folder).record()
+        record = run.record()
         known = [key for key, digest in model.files.items() if record.files[key] == digest]
-        settings = with_values(settings, {key: value_at(record.settings, key) for key in known})
-    return _located(settings, model.files, folder)
+        settings = with_values(settings, {key: record.paths[key] for key in known})
+        has_moved = run.has_moved()
+    return _located(settings, model.files, run.path, has_moved)
 
 
-def _located(settings: Settings, digests: Mapping[str, str], near: Path) -> Settings:
-    """Replace each missing path by that of a file with the same digest, found from `near`."""
+def _located(
+    settings: Settings, digests: Mapping[str, str], near: Path, has_moved: bool
+) -> Settings:
+    """Replace each doubtful path by that of a file with the same digest, found from `near`.
+
+    Where nothing has moved, a file is the same one even if the user has edited it since.
+    """
     found = {}
     for key, digest in digests.items():
         path = Path(value_at(settings, key))
-        if not (path.is_absolute() and exists(path)):
+        if has_moved or not (path.is_absolute() and exists(path)):
             places = (own for own in possible_paths(path, near) if digest in ("", digest_of(own)))
-            found[key] = str(next(places, path))
+            found[key] = str(next(places, NOWHERE / path.name if exists(path) else path))
     return with_values(settings, found)
 
 
@@ -78,7 +87,7 @@ def _from_checkpoint(run: RunFolder, record: RunRecord, why: str) -> Model:
     checkpoint = run.checkpoints.newest()
     if checkpoint is None or not (passes := len(checkpoint.progress["history"])):
         raise InputError(f"{why}, and has no checkpoint after a whole pass yet.")
-    settings = _located(completed(record.settings), record.files, run.path)
+    settings = _located(completed(record.settings), record.files, run.path, run.has_moved())
     # A run folder must not make psartm run code, so a user's own classes are left out.
     known = [table for table in settings["regularizer"] if table["name"] in regularizer]
     config = Config.of(settings | {"regularizer": known, "score": []}, {"train.held_out": None})

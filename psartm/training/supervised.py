@@ -83,7 +83,8 @@ class Training(Work):
         """Whether the run's record is that of the job with this beat."""
         with suppress(InputError):
             record = self._run.record()
-            return beat is not None and (record.host, record.pid) == (beat.host, beat.pid)
+            # The record of a job that has ended names no host.
+            return beat is not None and record.pid == beat.pid and record.host in (beat.host, "")
         return False
 
     def _progress(self) -> tuple[int, int]:

@@ -6,35 +6,35 @@ process that makes a temporary file in the same folder.
 
 import os
 import re
-import secrets
 import shutil
-import socket
 import tempfile
 import time
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
-import psutil
+from psartm.util.owners import Owner, new_owner
 
 SUFFIX = ".partial"
-PULSE_PURPOSE = (
-    "psartm-pulse"  # Such a file belongs to `psartm launch`, and outlives the job's start.
-)
+PULSE_PURPOSE = "psartm-pulse"  # The file through which `psartm launch` watches a job.
 # A process cannot ask whether a process on another host is alive. So a file from another host
 # counts as abandoned only when it has not changed for this long.
 ABANDONED_SECONDS = 3600
 
-_NAME = re.compile(r"\.(?P<purpose>.*)\.psartm-(?P<host>\w{8})-(?P<pid>\d{1,9})-\w{8}\.partial")
+_NAME = re.compile(r"\.(.*)\.psartm-(\w{8})-(\d{1,9})-([0-9a-f]{8})\.partial")
+_LOCKS: dict[Path, int] = {}  # The descriptor that shows each path of this process to be in use.
+
+
+class _Temporary(NamedTuple):
+    path: Path
+    purpose: str
+    owner: Owner
 
 
 def temporary_path(target: Path) -> Path:
-    """An unused name beside the target, for a draft of the target or for a working file."""
-    purpose = os.fsdecode(os.fsencode(target.name)[:100])  # A name may have 255 bytes in all.
-    sweep(target.parent, purpose)
-    owner = f"{_host()}-{os.getpid()}-{secrets.token_hex(4)}"
-    return target.with_name(f".{purpose}.psartm-{owner}{SUFFIX}")
+    """An unused name beside the target, for its draft or a working file. `remove` it after use."""
+    return _new_path(target.parent, target.name)
 
 
 @contextmanager
@@ -42,10 +42,10 @@ def scratch_folder(parent: Path | None = None, purpose: str = "") -> Iterator[Pa
     """Make a private folder in `parent`, or else in the system's temporary folder.
 
     `purpose` is the name of the output that the folder is needed for. Without a purpose, other
-    hosts never remove the folder.
+    hosts remove the folder only together with a draft of the same process.
     """
     parent = parent or Path(tempfile.gettempdir())
-    folder = temporary_path(parent / (purpose or secrets.token_hex(4)))
+    folder = _new_path(parent, purpose)
     try:
         try:
             folder.mkdir(mode=0o700)
@@ -64,15 +64,13 @@ def is_temporary(name: str) -> bool:
 def sweep(folder: Path, purpose: str = "") -> None:
     """Remove the files of this host's dead processes, and other hosts' old files for `purpose`."""
     with suppress(OSError):
-        for path in list(folder.glob(f".*{SUFFIX}")):
-            if (name := _NAME.fullmatch(path.name)) is None:
-                continue
-            if name["host"] == _host():
-                is_left = is_gone(int(name["pid"]))
-            else:
-                is_left = name["purpose"] == purpose and _has_rested(path)
-            if is_left:
-                remove(path)
+        found = list(_temporaries(folder))
+        for own in found:
+            has_ended = own.owner.has_ended(folder)
+            if has_ended:
+                remove(own.path)
+            elif has_ended is None and purpose and own.purpose == purpose:
+                _remove_if_rested(own, found)
 
 
 def remove(path: Path) -> None:
@@ -82,20 +80,34 @@ def remove(path: Path) -> None:
             shutil.rmtree(path, ignore_errors=True)
         else:
             path.unlink()
+    if (lock := _LOCKS.pop(path, None)) is not None:
+        os.close(lock)
 
 
-def is_gone(pid: int) -> bool:
-    """Whether a process of this host has ended."""
-    try:
-        return bool(psutil.Process(pid).status() == psutil.STATUS_ZOMBIE)
-    except psutil.Error as error:
-        return isinstance(error, psutil.NoSuchProcess)
+def _new_path(folder: Path, purpose: str) -> Path:
+    purpose = os.fsdecode(os.fsencode(purpose)[:100])  # A name may have 255 bytes in all.
+    sweep(folder, purpose)
+    owner, lock = new_owner(folder)
+    path = folder / f".{purpose}.psartm-{owner.scope}-{owner.pid}-{owner.token}{SUFFIX}"
+    if lock is not None:
+        _LOCKS[path] = lock
+    return path
 
 
-def _host() -> str:
-    return f"{zlib.crc32(os.fsencode(socket.gethostname())):08x}"
+def _temporaries(folder: Path) -> Iterator[_Temporary]:
+    for path in folder.glob(f".*{SUFFIX}"):
+        if name := _NAME.fullmatch(path.name):
+            purpose, scope, pid, token = name.groups()
+            yield _Temporary(path, purpose, Owner(scope, int(pid), token))
 
 
-def _has_rested(path: Path) -> bool:
-    changed = max(own.lstat().st_mtime for own in [path, *path.rglob("*")])
-    return time.time() - changed > ABANDONED_SECONDS
+def _remove_if_rested(draft: _Temporary, others: list[_Temporary]) -> None:
+    """A draft may wait for hours while its process works in a scratch folder, so both count."""
+    process = draft.owner.scope, draft.owner.pid
+    paths = [draft.path]
+    paths += (own.path for own in others if not own.purpose and own.owner[:2] == process)
+    with suppress(OSError):
+        changed = max(own.lstat().st_mtime for path in paths for own in [path, *path.rglob("*")])
+        if time.time() - changed > ABANDONED_SECONDS:
+            for path in paths:
+                remove(path)

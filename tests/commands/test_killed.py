@@ -13,7 +13,7 @@ import pytest
 
 from psartm.storage import claim
 from psartm.storage.run_folder import RunFolder
-from psartm.util import scratch
+from psartm.util import owners, scratch
 from tests.tiers import slow
 
 LINES = "".join(f"d{n} w{n % 97} w{n % 13}\n" for n in range(9000))
@@ -51,7 +51,7 @@ def half_done(psartm):
 
     yield start
     _, alive = psutil.wait_procs(started, timeout=10)
-    alive = [process for process in alive if not scratch.is_gone(process.pid)]
+    alive = [process for process in alive if not owners.is_gone(process.pid)]
     for process in alive:
         with suppress(psutil.Error):
             process.kill()
@@ -103,7 +103,7 @@ def test_the_death_of_a_pools_process_is_one_message(half_done):
 def test_only_what_is_abandoned_is_swept(tmp_path, monkeypatch):
     live = scratch.temporary_path(tmp_path / "out")
     with monkeypatch.context() as patch:
-        patch.setattr(scratch.socket, "gethostname", lambda: "elsewhere")
+        patch.setattr(owners.socket, "gethostname", lambda: "elsewhere")
         recent, old, unrelated = (scratch.temporary_path(tmp_path / n) for n in ("out", "out", "x"))
     users = tmp_path / ".notes.partial"
     for path in live, recent, old, unrelated, users:

@@ -28,7 +28,8 @@ def write_run(path: Path, head: ModelHead, phi: Iterable[Table], source: Path) -
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     with scratch_folder(path.parent, path.name) as scratch:
-        (draft := RunFolder(scratch / "run")).path.mkdir()
+        draft = RunFolder(scratch / "run", destination=path)
+        draft.path.mkdir()
         write_model(draft.model, head, phi)
         record = RunRecord(draft.own_corpus.name, _fingerprint(head), head.settings, head.files)
         origin = RunFolder(file_of(source).parent)
