@@ -26,7 +26,13 @@ def test_crashes_delays_and_duplicates_at_any_step_change_no_bit(corpus, runs):
 
     seen = sum((next(ordeals).survive(seed) for seed in range(runs)), Counter())
 
-    assert len(seen) == 5 or runs == 20  # Each rare situation came up.
+    assert set(seen) == {  # Otherwise the seeds prove nothing about the rare situations.
+        "crash",
+        "resumed inside a pass",
+        "push reached only some shards",
+        "late push ignored",
+        "batch computed twice",
+    }
 
 
 @pytest.mark.parametrize("how", ["stopped", "stuck", "busy"])
