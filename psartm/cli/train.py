@@ -7,6 +7,7 @@ corpus file starts sooner, and loads nothing of `psartm.ingest`.
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -25,6 +26,7 @@ from psartm.storage.run_folder import RunFolder
 from psartm.training import start
 from psartm.training.config import Config, parse_assignment, read_tables, tables_for_update
 from psartm.training.loading import located_settings
+from psartm.training.own_corpus import imported_before
 from psartm.training.privacy import sharing_advice
 from psartm.training.start import scratch_beside
 from psartm.util.errors import RESUMABLE, ConfigError, InputError
@@ -100,6 +102,9 @@ def update(
         raise InputError(f"An update leaves {run} as it is. Give -o a new folder.")
     settings = config_of(context.params, located_settings(model, run), file_of(run))
     RunFolder(output).check_usable()
+    if own := _own_corpus(inputs, options, output, is_update=True):
+        _run(context.obj, own, False, settings, output)
+        return
     with scratch_beside(output) as scratch:
         source, corpus = input_of(inputs, options, threads, context.obj.stop), scratch / "corpus.h5"
         imported = write_corpus(source.for_update(model.reading, model.vocabulary), corpus)
@@ -126,6 +131,9 @@ def corpus_for(
     if options.is_corpus(inputs):
         yield inputs[0], False
         return
+    if own := _own_corpus(inputs, options, folder):
+        yield own, False
+        return
     from psartm.cli.documents import input_of
     from psartm.cli.importing import summarize, write_corpus
 
@@ -133,6 +141,17 @@ def corpus_for(
         source = input_of(inputs, options, cores, stop).for_import()
         summarize(write_corpus(source, scratch / "corpus.h5"))
         yield scratch / "corpus.h5", True
+
+
+def _own_corpus(
+    inputs: list[Path], options: InputOptions, folder: Path, is_update: bool = False
+) -> Path | None:
+    from psartm.ingest.input import Input
+    from psartm.ingest.origin import requested_origin
+
+    if own := imported_before(folder, partial(requested_origin, Input(inputs, options), is_update)):
+        say(f"The input has not changed since it was imported into {own}.")
+    return own
 
 
 def _run(process: Process, path: Path, is_draft: bool, config: Config, output: Path) -> None:

@@ -22,7 +22,9 @@ from psartm.estimators.prepared import Prepared
 from psartm.estimators.questions import Questions
 from psartm.estimators.short_texts import are_short_texts
 from psartm.estimators.tagging import Tagging
+from psartm.ingest.input import Input
 from psartm.ingest.language.tokenizer import Splitter
+from psartm.ingest.origin import requested_origin
 from psartm.models.families import inference_for
 from psartm.models.inference import NO_KNOWN_WORDS, Inference, Thetas, joined
 from psartm.runtime.parallel import in_threads
@@ -30,6 +32,7 @@ from psartm.scores import Score
 from psartm.storage import model_file
 from psartm.training.config import Config, completed, dotted
 from psartm.training.loading import for_predicting
+from psartm.training.own_corpus import imported_before
 from psartm.training.program import program_world, trained_model
 from psartm.training.start import Callback, scratch_beside
 from psartm.util.errors import ConfigError, InputError
@@ -107,7 +110,11 @@ class TopicModel(Questions, TransformerMixin, BaseEstimator):
             if isinstance(data, Counts) and self.role and not tags:
                 raise InputError(f"A matrix has no {self.role}, so y should be a 1d array of them.")
             options = options.changed(label_type=self._label_type(data, y, options))
-            corpus = first_corpus(
+            corpus = None
+            if folder and isinstance(data, Path) and not tags:
+                source = Input([data], options, function=self.tokenizer, from_python=True)
+                corpus = imported_before(folder, partial(requested_origin, source))
+            corpus = corpus or first_corpus(
                 data, options, scratch, tokenizer=self.tokenizer, tags=tags, tag_field=modality
             )
             if isinstance(data, Counts) and data.columns:

@@ -1,6 +1,10 @@
 """Recording what an import has read, and with which options."""
 
+import hashlib
+import unicodedata
 from collections.abc import Collection, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,16 +12,53 @@ from psartm.ingest import readers
 from psartm.ingest.counting import KeptWords
 from psartm.ingest.input import Input
 from psartm.ingest.language.tokenizer import BUILT_IN
+from psartm.ingest.readers import bigartm, text
 from psartm.ingest.readers.numbered import vocab_beside
 from psartm.ingest.stop_words import LANGUAGES, lists_and_words
 from psartm.storage.corpus_file import StoredReading
-from psartm.storage.lineage import Filtering, NamedFile, Origin
+from psartm.storage.lineage import READERS, Filtering, NamedFile, Origin
+from psartm.storage.stored_settings import digest_of
+from psartm.util.errors import InputError
+from psartm.util.input_options import IMPORT_KEYS
 
 
 def reading_of(
     source: Input, seed: int = 0, kept: Mapping[str, KeptWords] = {}, raw_text: bool = False
 ) -> StoredReading:
     """What a corpus stores about its input: how to read more like it, and its `Origin`."""
+    origin = _origin(source, source.base is not None, seed, kept, raw_text)
+    return source.to_json() | {"roles": _roles(source, kept), "origin": origin.model_dump()}
+
+
+def requested_origin(source: Input, is_update: bool = False) -> Origin:
+    """The origin of an import that is yet to be made. It parses no document."""
+    return _origin(replace(source, asked=source.options.given(IMPORT_KEYS)), is_update)
+
+
+def input_digest(path: Path) -> str:
+    """The SHA-256 of a file, or of the names and the contents of the files that a folder gives."""
+    if not path.is_dir():
+        return digest_of(path)
+    digest = hashlib.sha256()
+    for name in *text.files_in(path), *(Path(own.name) for own in bigartm.files_in(path)):
+        spelled = unicodedata.normalize("NFC", name.as_posix())  # macOS may decompose a name.
+        digest.update(spelled.encode(errors="surrogateescape") + b"\0")
+        digest.update(digest_of(path / name).encode())
+    return digest.hexdigest()
+
+
+def _named_input(path: Path) -> NamedFile:
+    named = NamedFile.of(path)
+    return NamedFile(name=named.name, sha256=input_digest(path)) if path.is_dir() else named
+
+
+def _origin(
+    source: Input,
+    is_update: bool,
+    seed: int = 0,
+    kept: Mapping[str, KeptWords] = {},
+    raw_text: bool = False,
+) -> Origin:
     options = dict(source.asked)
     lists, words = lists_and_words(options.pop("stop_words", ()), source.from_python)
     if built_in := [name for name in lists if name.lower() in ("none", *LANGUAGES)]:
@@ -29,9 +70,10 @@ def reading_of(
         "tokenizer": source.function,
         "stop words": words,
     }
-    origin = Origin(
-        is_update=source.base is not None,
-        inputs=list((source.ranks.map if source.ranks else map)(NamedFile.of, source.paths)),
+    return Origin(
+        readers=READERS,
+        is_update=is_update,
+        inputs=list((source.ranks.map if source.ranks else map)(_named_input, source.paths)),
         options=options,
         files={key: list(map(NamedFile.of, own)) for key, own in paths.items() if own},
         from_program=[name for name, is_given in objects.items() if is_given],
@@ -40,7 +82,6 @@ def reading_of(
         stop_lists=named if lists or words else list(source.tokenizer.languages or ()),
         filters={name: Filtering(**own._asdict()) for name, own in kept.items()},
     )
-    return source.to_json() | {"roles": _roles(source, kept), "origin": origin.model_dump()}
 
 
 def _roles(source: Input, modalities: Collection[str]) -> dict[str, str]:
@@ -63,7 +104,9 @@ def _take_paths(options: dict[str, Any], source: Input) -> dict[str, list[Any]]:
         file, _, options["tokenizer"] = options["tokenizer"].rpartition(":")
         paths["tokenizer"] = [Path(file)]
     if "vocab" not in paths:
-        formats = {path: readers.format_of(path, source.options) for path in source.paths}
-        numbered = (path for path, name in formats.items() if name in readers.NUMBERED)
-        paths["beside"] = list(map(vocab_beside, numbered))
+        paths["beside"] = []
+        for path in source.paths:
+            with suppress(InputError):  # An earlier release may have read what this one refuses.
+                if readers.format_of(path, source.options) in readers.NUMBERED:
+                    paths["beside"].append(vocab_beside(path))
     return paths

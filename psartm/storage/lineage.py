@@ -13,6 +13,9 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
 from psartm.storage.stored_settings import Settings, digest_of
 
+# Raise this when some input comes to give another corpus. Runs that were begun then keep theirs.
+READERS = 2
+
 
 def own_version() -> str:
     from importlib.metadata import version  # It is slow to import, and most ranks never need it.
@@ -25,7 +28,7 @@ class _Record(BaseModel):
 
 
 class NamedFile(_Record):
-    """A user's file. A pipe and a folder of documents have no digest."""
+    """A user's file. A pipe has no digest, and neither had a folder of documents in psartm 0.2."""
 
     name: str
     sha256: str = ""
@@ -48,6 +51,7 @@ class Origin(_Record):
     """How a corpus was imported. The corpus keeps this as "origin" in its `reading`."""
 
     version: str = Field(default_factory=own_version)
+    readers: int = 1  # The value of READERS at the import.
     is_update: bool = False  # Whether its vocabulary extends that of a model.
     inputs: list[NamedFile] = []  # There are none if a program gave the documents.
     options: dict[str, Any] = {}  # The options that the user gave, except for those in `files`.
@@ -57,6 +61,17 @@ class Origin(_Record):
     has_texts: bool = False  # Whether the tokenizer was used, or the tokens were ready-made.
     stop_lists: list[str] = []  # The languages and the files whose stop words were removed.
     filters: dict[str, Filtering] = {}
+
+    @property
+    def is_of_today(self) -> bool:
+        """Whether the same input is sure to give the same corpus again."""
+        return (self.version, self.readers) == (own_version(), READERS)
+
+    @property
+    def request(self) -> dict[str, Any]:
+        """All that the user gave besides the inputs, in a form that can be compared."""
+        given = {"is_update", "options", "files", "from_program", "seed"}
+        return self.model_dump(mode="json", include=given)
 
 
 class CorpusFacts(_Record):

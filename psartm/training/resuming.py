@@ -3,14 +3,11 @@
 from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
-
 from psartm.protocol.interfaces import Checkpoint
 from psartm.protocol.progress import Progress
 from psartm.storage.corpus_file import Corpus
 from psartm.storage.run_folder import EDITED, RunFolder
 from psartm.storage.stored_settings import possible_paths
-from psartm.storage.vocabulary import UNKNOWN
 from psartm.training.config import LENGTH_KEYS, Config, completed, dotted
 from psartm.training.job import Job
 from psartm.util.errors import ConfigError, InputError
@@ -25,46 +22,27 @@ def corpus_of(run: RunFolder) -> Path:
             if corpus.fingerprint == run.record().fingerprint:
                 return path
     if run.corpus.exists():
-        with Corpus(run.corpus) as corpus:
-            check_same_corpus(run, corpus)
+        with Corpus(run.corpus):  # If it is damaged, this says so.
+            raise InputError(
+                f"The run's corpus is gone: {run.corpus} is another corpus. Name the documents."
+            )
     raise InputError(f"The run's corpus, {run.corpus}, is gone. Name the documents.")
 
 
-def is_earlier_import(run: RunFolder, draft: Corpus) -> bool:
-    """Whether the run's own corpus holds the same input as the draft, imported by psartm 0.1.
-
-    That version had other stop lists and readers, so the same input now gives another fingerprint.
-    But the input has the same digests, or at least its words have the same counts.
-    """
-    if not (run.exists and run.corpus == run.own_corpus and run.own_corpus.exists()):
-        return False
-    with suppress(InputError), Corpus(run.own_corpus) as own:
-        if own.version > 1 or own.fingerprint == draft.fingerprint:
-            return False
-        old, new = own.vocabulary, draft.vocabulary
-        if old.sources and old.sources == new.sources:
-            return True
-        rows = old.rows_in(new)
-        shared = (rows != UNKNOWN) & (np.array(old.tokens, object) != "na")
-        is_most = 2 * shared.sum() > max(len(old), len(new))
-        return bool(is_most and (old.frequency[shared] == new.frequency[rows[shared]]).all())
-    return False
-
-
-def check_same_corpus(run: RunFolder, corpus: Corpus) -> None:
+def _check_same_corpus(run: RunFolder, corpus: Corpus) -> None:
     record = run.record()
     if record.fingerprint != corpus.fingerprint:
         raise ConfigError(
             f"{run.path} was begun on another corpus: this one differs in its documents, "
             f"words or batches from what {run.corpus} was then. "
-            f"Resume with that corpus, {_ADVICE}"
+            f"Resume with that corpus as the input, {_ADVICE}"
         )
 
 
 def check_same_training(run: RunFolder, corpus: Corpus, config: Config) -> None:
     if (record := run.record()).reason == EDITED:
         raise ConfigError(f"{run.path} holds an edited model. Use `psartm update`, {_ADVICE}")
-    check_same_corpus(run, corpus)
+    _check_same_corpus(run, corpus)
     # Parse the stored settings again, so that any key that was added later gets a value.
     old, new = dotted(Config.of(completed(record.settings)).settings), dotted(config.settings)
     files = config.digests()

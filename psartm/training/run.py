@@ -18,7 +18,7 @@ from psartm.storage.claim import ClaimLostError
 from psartm.storage.model_file import verify_model, write_model
 from psartm.storage.run_folder import InFlightFile, RunFolder, RunRecord
 from psartm.training import resuming
-from psartm.training.config import Config, completed
+from psartm.training.config import LENGTH_KEYS, Config, completed, dotted
 from psartm.training.ranks import Began, Leader
 from psartm.util.atomic import atomic_move
 from psartm.util.errors import InputError, LostRankError, NewerFormatError, error_message
@@ -32,17 +32,10 @@ _LOGGED = {
 }
 
 
-def train_in_folder(
-    leader: Leader,
-    run: RunFolder,
-    *,
-    corpus_in_folder: bool = False,
-    keeps_old_corpus: bool = False,
-) -> Finish:
+def train_in_folder(leader: Leader, run: RunFolder, *, corpus_in_folder: bool = False) -> Finish:
     """Train in a run folder. Nothing in it changes unless the corpus and the settings fit it.
 
-    With `corpus_in_folder`, the corpus is a temporary file that must be moved into the folder. With
-    `keeps_old_corpus` too, the folder already holds the corpus from an earlier import.
+    With `corpus_in_folder`, the corpus is a temporary file that must be moved into the folder.
     """
     job, corpus = leader.job, leader.job.corpus
     place = run.own_corpus.name if corpus_in_folder else str(corpus.path.absolute())
@@ -50,7 +43,7 @@ def train_in_folder(
 
     def save(record: RunRecord) -> None:
         run.save(record)
-        if corpus_in_folder and not keeps_old_corpus:
+        if corpus_in_folder:
             atomic_move(corpus.path, run.own_corpus)
             corpus.path = run.own_corpus
 
@@ -68,18 +61,15 @@ def train_in_folder(
         run.sweep()
         run.checkpoints.drop_after(resume.number if resume else 0)
         save(record)
-        if keeps_old_corpus:
-            warn(
-                f"An earlier psartm imported {run.own_corpus}, and the run keeps that corpus. "
-                "For today's import, or other options, choose a new run folder."
-            )
         return _train_and_record(leader, run, record, resume)
 
 
 def _is_finished(run: RunFolder, config: Config) -> bool:
     """Whether the folder holds an undamaged model of exactly this training."""
     old = run.record()
-    is_same = Config.of(completed(old.settings)).settings == config.settings
+    # The other settings are known to be the same, though their files may have moved.
+    before, now = dotted(Config.of(completed(old.settings)).settings), dotted(config.settings)
+    is_same = all(before.get(key) == now.get(key) for key in LENGTH_KEYS)
     if not (old.state == "finished" and is_same and run.model.exists()):
         return False
     try:

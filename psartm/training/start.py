@@ -18,9 +18,9 @@ from psartm.storage.model import Model
 from psartm.storage.model_file import finished_model
 from psartm.storage.regrouping import write_stream
 from psartm.storage.run_folder import RunFolder
-from psartm.training import resuming
 from psartm.training.config import Config
 from psartm.training.job import Job
+from psartm.training.own_corpus import is_earlier_import, warn_if_earlier
 from psartm.training.ranks import Leader
 from psartm.training.revisiting import corpora_to_revisit, without_revisit
 from psartm.training.run import train_in_folder
@@ -73,14 +73,16 @@ def train(
 
     with ExitStack() as stack:
         run = RunFolder(folder) if folder else None
-        keeps_old_corpus = bool(run and is_draft and resuming.is_earlier_import(run, corpus))
-        if run and keeps_old_corpus:
-            corpus = stack.enter_context(Corpus(run.own_corpus))
         if run and run.has_begun:
             config = config.continuing(run.record().settings)
         if config.model.revisits and not (earlier := earlier or corpora_to_revisit(config)):
             config = without_revisit(config, run)
         ordered = stack.enter_context(arranged(corpus, config, folder, world))
+        corpus_in_folder = is_draft or ordered is not corpus
+        if run and is_draft and is_earlier_import(run, ordered):
+            ordered = stack.enter_context(Corpus(run.own_corpus))
+            corpus_in_folder = False
+            warn_if_earlier(ordered)
         job = Job(
             ordered, config, lambda: any(answers), earlier=stack.enter_context(opened(earlier))
         )
@@ -88,10 +90,7 @@ def train(
             job = job.with_settings("checkpoint", every_seconds=inf)
         leader = Leader(world, job, stop or StopRequests(()), on_event)
         if run:
-            corpus_in_folder = is_draft or ordered is not corpus
-            finish = train_in_folder(
-                leader, run, corpus_in_folder=corpus_in_folder, keeps_old_corpus=keeps_old_corpus
-            )
+            finish = train_in_folder(leader, run, corpus_in_folder=corpus_in_folder)
             outcome = Outcome(finish, partial(finished_model, run.path))
         else:
             outcome = _train_without_folder(leader)

@@ -203,3 +203,31 @@ _SCALARS = _TEXTS | st.booleans() | st.integers() | st.floats(allow_nan=False, a
 )
 def test_any_value_passes_through_set(value):
     assert json.dumps(parse_assignment(as_assignment("key", value))) == json.dumps(["key", value])
+
+
+@pytest.mark.parametrize("name", ["texts", "texts/0.txt"])
+def test_of_two_inputs_with_one_name_the_right_one_is_repeated(psartm, repeat, name):
+    for part, texts in ("test", ["tax law", "law court"]), ("train", ["cat dog", "cat ferret"]):
+        Path(part, "texts").mkdir(parents=True)
+        for number, text in enumerate(texts):
+            Path(part, f"texts/{number}.txt").write_text(f"{text}\nfish {text}\n")
+    shutil.copytree("test/texts", "texts")
+    psartm(f"train train/{name} -o train/run --topics 2 --passes 1")
+
+    facts, _ = repeat("train/run")
+
+    assert is_same_file("train/run", facts)
+    assert shlex.split(facts["command"])[2] == f"train/{name}"
+
+
+def test_a_folder_whose_files_were_renamed_is_another_input(psartm):
+    for part, names in ("a", "xy"), ("b", "xz"):
+        Path(part, "texts").mkdir(parents=True)
+        for name, text in zip(names, ["cat dog", "tax law"], strict=True):
+            Path(part, f"texts/{name}.txt").write_text(text)
+    psartm("train b/texts -o run --topics 2 --passes 1")
+    Path("b/texts/.DS_Store").touch()
+
+    assert "train b/texts " in psartm("describe run --json").json["command"]
+    shutil.rmtree("b")
+    assert "train run/corpus.h5 " in psartm("describe run --json").json["command"]

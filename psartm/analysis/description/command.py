@@ -12,7 +12,7 @@ from psartm.regularizers import regularizer
 from psartm.scores import score
 from psartm.storage.lineage import Changes, NamedFile, Origin, Step, Training, own_version
 from psartm.storage.model import ModelHead
-from psartm.storage.stored_settings import Settings, value_at, with_values
+from psartm.storage.stored_settings import Settings, exists, value_at, with_values
 from psartm.training.config import completed
 from psartm.training.lineage import chosen_settings
 from psartm.util.input_options import IMPORT_KEYS, LIMITS, flag
@@ -105,11 +105,14 @@ class Command:
         return origin if origin and origin.inputs and origin.is_update <= step.is_update else None
 
     def _note_import(self, origin: Origin) -> None:
-        absent = ", ".join(file.name for file in _files(origin) if not self._finder.find(file))
+        absent = [file for file in _files(origin) if not self._finder.find(file)]
+        is_known = all(file.sha256 for file in absent)
+        cause = "has changed or is not here" if is_known else "has no digest to be known by"
+        names = ", ".join(file.name for file in absent)
         words = _input(origin, lambda file: file.name) + option_words("--seed", origin.seed or None)
         self._notes.append(
-            f"The command starts from the corpus file, because {absent} has changed or is not "
-            f"here. The input was: {shell_line(words)}"
+            f"The command starts from the corpus file, because {names} {cause}. "
+            f"The input was: {shell_line(words)}"
         )
 
     def _absent_corpus(self, step: Training, output: str) -> Path:
@@ -192,10 +195,12 @@ class Command:
         if found := self._finder.find(file):
             return _argument(found)
         if file not in self._missing:
-            # Two different files may have one name.
+            # Two different files may have one name, and one that is here is not the right one.
             name, taken = Path(file.name).name, self._missing.values()
             places = (Path(str(number) * (number > 1), name) for number in count(1))
-            self._missing[file] = next(path for path in places if path not in taken)
+            self._missing[file] = next(
+                path for path in places if path not in taken and not exists(path)
+            )
         return _argument(self._missing[file])
 
 

@@ -7,10 +7,10 @@ from functools import cached_property
 from pathlib import Path
 
 from psartm.analysis.collection import corpora_of
+from psartm.ingest.origin import input_digest
 from psartm.storage.corpus_file import Corpus
 from psartm.storage.lineage import NamedFile, Training
 from psartm.storage.model import Model
-from psartm.storage.model_file import IN_RUN
 from psartm.storage.stored_settings import digest_of, exists, value_at
 from psartm.training.ancestry import is_run_of
 from psartm.util.errors import InputError
@@ -29,14 +29,14 @@ class FileFinder:
         self._found: dict[NamedFile, Path | None] = {}
 
     def find(self, file: NamedFile) -> Path | None:
-        """A file with that name and that digest. Without a digest, the name alone decides."""
+        """A file or a folder with that name and that digest. A name alone proves nothing."""
+        if not (file.sha256 and (name := Path(file.name).name)):
+            return None
         if file not in self._found:
-            name = Path(file.name).name
-            places = [path for path in self._named.values() if path.name == name]
-            if file.sha256 or name != IN_RUN:  # Every run has a file of that name.
-                places += (folder / name for folder in self._folders)
-            found = (path for path in places if name and _matches(path, file.sha256))
-            self._found[file] = next(found, None)
+            named = [path for path in self._named.values() if path.name == name]
+            tops = [folder for folder in self._folders if folder.name == name]
+            places = dict.fromkeys([*named, *(folder / name for folder in self._folders), *tops])
+            self._found[file] = next((path for path in places if _matches(path, file.sha256)), None)
         return self._found[file]
 
     def files_of(self, step: Training) -> dict[str, NamedFile]:
@@ -83,5 +83,7 @@ def _subfolders(folder: Path) -> Iterator[Path]:
 
 def _matches(path: Path, sha256: str) -> bool:
     with suppress(OSError, ValueError):
-        return exists(path) and (not sha256 or digest_of(path) == sha256)
+        if path.is_dir() and input_digest(path) == sha256:
+            return True
+        return digest_of(path) == sha256  # A folder that a setting names has this digest.
     return False

@@ -28,8 +28,7 @@ def read(path: Path, options: InputOptions) -> Iterator[Document]:
 
 def read_folder(path: Path, options: InputOptions) -> Iterator[Document]:
     """Each text file is a document, and its path within the folder is its id."""
-    names = sorted((file.relative_to(path) for file in path.rglob("*") if file.is_file()), key=_id)
-    names = [name for name in names if not any(part.startswith(".") for part in name.parts)]
+    names = _visible_files(path)
     others = [name for name in names if not _is_text(name)]
     if len(others) == len(names):
         raise InputError(f"{path} holds no {', '.join(SUFFIXES)} or .batch file. Name its files.")
@@ -40,6 +39,16 @@ def read_folder(path: Path, options: InputOptions) -> Iterator[Document]:
         is_tagged = FIELD in options.modality_fields and len(name.parts) > 1
         bags = {FIELD: {own.rpartition("/")[0]: 1}} if is_tagged else {}
         yield Document(bags, own, text="\n".join(_lines(path / name, options.encoding)))
+
+
+def files_in(folder: Path) -> list[Path]:
+    """The files that `read_folder` reads, each by its path within the folder."""
+    return list(filter(_is_text, _visible_files(folder)))
+
+
+def _visible_files(folder: Path) -> list[Path]:
+    names = (file.relative_to(folder) for file in folder.rglob("*") if file.is_file())
+    return sorted((own for own in names if not any(p.startswith(".") for p in own.parts)), key=_id)
 
 
 def _id(name: Path) -> str:
