@@ -11,6 +11,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.errors import TypingError
 from numba.extending import intrinsic, models, register_model
 
 LANES, LINE_BYTES = 16, 64
@@ -58,6 +59,20 @@ def _emitting(signature: Any, build: Callable[..., Any]) -> Any:
     return signature, lambda _context, builder, _signature, args: build(builder, *args)
 
 
+def holding(kind: Any, array: Any) -> Any:
+    """The type of an array or a pointer, once it is known to hold values of this kind.
+
+    A vector instruction sees only an address, so it would take any other array for garbage.
+    """
+    if array.dtype != kind:
+        raise TypingError(f"A kernel got values of {array.dtype} in place of {kind}.")
+    return array
+
+
+def floats(array: Any) -> Any:
+    return holding(types.float32, array)
+
+
 def address_in(context: Any, builder: Any, signature: Any, args: Any, pointee: Any) -> Any:
     data = args[0]
     if isinstance(signature.args[0], types.Array):
@@ -84,7 +99,7 @@ def load(_: Any, array: Any, offset: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.load(address_in(context, builder, signature, args, IR_LANES), align=4)
 
-    return LANES_TYPE(array, types.int64), emit
+    return LANES_TYPE(floats(array), types.int64), emit
 
 
 @intrinsic
@@ -95,7 +110,7 @@ def store(_: Any, array: Any, offset: Any, value: Any) -> Any:
         builder.store(args[2], address_in(context, builder, signature, args, IR_LANES), align=4)
         return context.get_dummy_value()
 
-    return types.none(array, types.int64, LANES_TYPE), emit
+    return types.none(floats(array), types.int64, LANES_TYPE), emit
 
 
 @intrinsic
@@ -246,7 +261,7 @@ def store_totals(_: Any, array: Any, offset: Any, a: Any, b: Any, c: Any, d: Any
         builder.store(sums, address_in(context, builder, signature, args, sums.type), align=4)
         return context.get_dummy_value()
 
-    return types.none(array, types.int64, LANES_TYPE, LANES_TYPE, LANES_TYPE, LANES_TYPE), emit
+    return types.none(floats(array), types.int64, *[LANES_TYPE] * 4), emit
 
 
 @intrinsic

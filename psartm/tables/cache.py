@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from psartm.kernels.addresses import LENGTH
-from psartm.tables.table import Packed, Table, unpacked
+from psartm.tables.table import Packed, Table, require_type, unpacked
 
 # A kernel computes 16 topics of a dense row at a time. So a packed row is faster only when its
 # fraction of nonzeros is well below 1/16.
@@ -49,7 +49,10 @@ class RowStore:
         self._refs = np.empty((n_rows, 3), np.int64)
 
     def put(self, rows: np.ndarray, piece: Table) -> None:
-        self._refs[rows], self.present[rows] = piece.refs(), True
+        if self.pieces:
+            require_type(piece, self.pieces[0].values.dtype)
+        self._refs[rows] = piece.refs()
+        self.present[rows] = True
         self.pieces.append(piece)
         self.nbytes += piece.nbytes
 

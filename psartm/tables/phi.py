@@ -8,7 +8,7 @@ from scipy import sparse
 
 from psartm.kernels.products import matmul
 from psartm.tables.cache import Rows
-from psartm.tables.table import Dense, Table
+from psartm.tables.table import Dense, Table, require_type
 
 VALUES_AT_ONCE = 2**22
 
@@ -23,6 +23,9 @@ class Phi:
     table: Table
     modalities: Mapping[str, range]  # The rows of each modality.
     smoothing: np.ndarray | None = None  # (M, T): what every row of a modality gets in addition.
+
+    def __post_init__(self) -> None:
+        require_type(self.table, np.float32)
 
     def rows(self, rows: np.ndarray) -> Table:
         """Some rows, with their smoothing added."""

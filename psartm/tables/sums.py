@@ -15,7 +15,17 @@ from psartm.kernels.counting import summed
 from psartm.kernels.fixed_point import Sums
 from psartm.tables.cache import RowStore
 from psartm.tables.crew import ALONE, Crew
-from psartm.tables.table import Dense, Packed, Table, blank, gathered, nothing, placed, stacked
+from psartm.tables.table import (
+    Dense,
+    Packed,
+    Table,
+    blank,
+    gathered,
+    nothing,
+    placed,
+    require_type,
+    stacked,
+)
 from psartm.util.iterables import starts_of
 
 SCORE_SCALE = 2**64
@@ -72,6 +82,7 @@ class DenseSums:
         self._crew = crew
 
     def add(self, rows: np.ndarray, table: Table) -> None:
+        require_type(table, self._sums.values.dtype)
         if isinstance(self._sums, Packed):
             if len(rows) == len(self._sums) and isinstance(table, Dense):
                 self._sums = table
@@ -102,6 +113,7 @@ class PackedSums:
         self.nbytes = 0  # Threads may miss each other's changes, so it is only an estimate.
 
     def add(self, rows: np.ndarray, table: Table) -> None:
+        require_type(table, self._dtype)
         self._parts.append(Delta(rows, packed := table.packed()))
         self.nbytes += packed.nbytes
         if self.nbytes > self._most_bytes:

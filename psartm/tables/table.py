@@ -21,6 +21,9 @@ from psartm.util.iterables import starts_of
 MAX_WIDTH = 2**16 - 16  # Topic numbers are stored as uint16.
 PACKED_PARTS = "values", "topics", "lengths"
 _NO_TOPICS = np.empty(0, np.uint16)
+# Kernels compute in float32, and add up in integers.
+VALUE_TYPES = np.dtype(np.float32), np.dtype(np.int32), np.dtype(np.int64)
+_TOPIC_TYPES = (_NO_TOPICS.dtype,)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +47,7 @@ class Dense:
         """The addresses of some rows, or of all rows. See `kernels.addresses`."""
         numbers = np.arange(len(self)) if rows is None else rows.astype(np.int64)
         refs = np.zeros((len(numbers), 3), np.int64)
-        refs[:, VALUES] = self.values.ctypes.data + numbers * self.values.strides[0]
+        refs[:, VALUES] = _address(self.values, VALUE_TYPES) + numbers * self.values.strides[0]
         refs[:, LENGTH] = self.values.shape[1]
         return refs
 
@@ -100,8 +103,8 @@ class Packed:
         chosen = slice(None) if rows is None else rows
         starts = self.starts[:-1][chosen]
         refs = np.empty((len(starts), 3), np.int64)
-        refs[:, VALUES] = self.values.ctypes.data + starts * self.values.itemsize
-        refs[:, TOPICS] = self.topics.ctypes.data + starts * self.topics.itemsize
+        refs[:, VALUES] = _address(self.values, VALUE_TYPES) + starts * self.values.itemsize
+        refs[:, TOPICS] = _address(self.topics, _TOPIC_TYPES) + starts * self.topics.itemsize
         refs[:, LENGTH] = self.starts[1:][chosen] - starts
         return refs
 
@@ -155,6 +158,21 @@ class Packed:
 
 
 Table = Dense | Packed
+
+
+def _address(array: np.ndarray, allowed: Sequence[np.dtype]) -> int:
+    """Where an array begins. A kernel gets only this number, and cannot check what is there."""
+    if array.dtype not in allowed:
+        raise TypeError(f"A table of {array.dtype} cannot go to a kernel.")
+    if not array.flags.c_contiguous:
+        raise TypeError("A table with gaps between its values cannot go to a kernel.")
+    return array.ctypes.data
+
+
+def require_type(table: Table, dtype: Any) -> None:
+    """Refuse a table whose rows a kernel would read as values of another type."""
+    if table.values.dtype != dtype:
+        raise TypeError(f"A table holds {table.values.dtype} in place of {np.dtype(dtype)}.")
 
 
 def dense(array: np.ndarray) -> Dense:

@@ -105,7 +105,8 @@ class Columns:
                 block = table.take(rows[first : first + step]).packed()
                 mixed = sparse_matmul(block.matrix(), self._mixings[modality])
                 if self._model.phi.smoothing is None and (self._n_live > 1).any():
-                    mixed = (mixed - self._repeated_beta(block, modality)).maximum(0)
+                    mixed = mixed - self._repeated_beta(block, modality)
+                    np.maximum(mixed.data, 0, out=mixed.data)
                 yield modality, mixed
 
     def _repeated_beta(self, block: Packed, modality: int) -> sparse.csr_array:

@@ -8,7 +8,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from psartm.kernels.lanes import IR_LANES, LANES, LANES_TYPE, pick
+from psartm.kernels.lanes import IR_LANES, LANES, LANES_TYPE, floats, holding, pick
 
 IS_X86 = platform.machine() in ("x86_64", "AMD64")
 _WIDE = ir.VectorType(ir.IntType(32), LANES)
@@ -40,7 +40,7 @@ def transpose(
         return context.get_dummy_value()
 
     whole = types.int64
-    return types.none(source, whole, whole, target, whole, whole), emit
+    return types.none(floats(source), whole, whole, floats(target), whole, whole), emit
 
 
 @intrinsic
@@ -57,7 +57,7 @@ def gather(_: Any, array: Any, topics: Any, offset: Any) -> Any:
             found = builder.insert_element(found, builder.load(builder.gep(data, [index])), lane)
         return found
 
-    return LANES_TYPE(array, topics, types.int64), emit
+    return LANES_TYPE(floats(array), holding(types.uint16, topics), types.int64), emit
 
 
 @intrinsic
@@ -81,7 +81,8 @@ def store_whole(
         return store(builder, mask, values, own, address(3, 5, _WIDE), address(4, 5, _NARROW))
 
     whole = types.int64
-    return whole(LANES_TYPE, topics, whole, kept_values, kept_topics, whole), emit
+    kept = holding(types.int32, kept_values), holding(types.uint16, kept_topics)
+    return whole(LANES_TYPE, holding(types.uint16, topics), whole, *kept, whole), emit
 
 
 def _store_compressed(
