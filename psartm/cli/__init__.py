@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, NoReturn
 
+from psartm.runtime.grants import confine_libraries
 from psartm.runtime.signals import StopRequests, exit_on_signals
 from psartm.util.errors import InputError, LostRankError, PsartmError, PsartmWarning, error_message
 from psartm.util.messages import printable
@@ -29,6 +30,7 @@ def main() -> NoReturn:
     warnings.simplefilter("always", PsartmWarning)
     warnings.showwarning = lambda message, *_: _complain(f"warning: {message}")
     exit_on_signals()
+    confine_libraries()
     ranked = {"train": _train, "update": _train, "tune": _tune, "transform": _transform}
     starts = ranked | {"import": _import, "launch": _launch, "stability": _tune}
     sys.exit(_exit_code(starts.get("".join(sys.argv[1:2]), _run_command)))

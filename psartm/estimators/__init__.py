@@ -9,11 +9,14 @@ from psartm.estimators.base import TopicModel
 from psartm.estimators.tagged import AuthorTopic, LabeledLDA
 from psartm.estimators.unsupervised import ARTM, GCTM, LDA, LSA, StreamingLDA
 from psartm.ingest.language.tokenizer import Splitter
+from psartm.runtime.grants import confine_libraries
 from psartm.training.loading import load_model, located_settings
 
 __all__ = ["ARTM", "GCTM", "LDA", "LSA", "AuthorTopic", "LabeledLDA", "StreamingLDA", "load"]
 
 ESTIMATORS = {kind.family: kind for kind in TopicModel.__subclasses__()}
+
+confine_libraries()
 
 
 def load(path: str | PathLike[str], tokenizer: Splitter | None = None) -> Any:

@@ -12,8 +12,7 @@ from multiprocessing.connection import Connection
 from queue import Queue
 from typing import Any, TypeVar
 
-import joblib
-
+from psartm.runtime.placement import usable_cores
 from psartm.util.errors import PsartmError
 
 T = TypeVar("T")
@@ -24,7 +23,7 @@ MOST_PROCESSES = 16  # One reader cannot supply more processes than this.
 
 
 def in_threads(cores: int | None, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    cores = cores or joblib.cpu_count()
+    cores = cores or usable_cores()
     pool, pending = ThreadPoolExecutor(cores), deque[Future[R]]()
     try:
         for item in items:
@@ -43,7 +42,7 @@ def in_processes(cores: int | None, function: Callable[[T], R], items: Iterable[
     The standard library's pool has one pipe for all its processes. It hangs if a process is killed
     while it writes there, and its processes outlive a killed parent. Here each has its own pipe.
     """
-    cores, rest = cores or min(joblib.cpu_count(), MOST_PROCESSES), iter(items)
+    cores, rest = cores or min(usable_cores(), MOST_PROCESSES), iter(items)
     first = list(islice(rest, WORTH_PROCESSES if cores > 1 else 0))
     if len(first) < WORTH_PROCESSES:
         yield from map(function, chain(first, rest))

@@ -12,6 +12,7 @@ import joblib
 import psutil
 
 from psartm.runtime.dialects import own_dialect
+from psartm.runtime.grants import granted_cores
 
 
 class Place(NamedTuple):
@@ -20,7 +21,7 @@ class Place(NamedTuple):
     host: str
     pid: int
     cores: frozenset[int]  # The cores that the process is bound to.
-    usable: int  # How many cores it can use. A container's CPU quota may lower this number.
+    usable: int  # How many cores it can use. See `usable_cores`.
     host_cores: int
     memory: int  # The host's bytes, or the lower limit of a batch system or a container.
 
@@ -32,10 +33,16 @@ class Place(NamedTuple):
             host=socket.gethostname(),
             pid=os.getpid(),
             cores=frozenset(cores),
-            usable=joblib.cpu_count(),
+            usable=usable_cores(),
             host_cores=host_cores,
             memory=min([psutil.virtual_memory().total, *memory_limits()]),
         )
+
+
+def usable_cores() -> int:
+    """The cores of this process, within a container's quota and a batch system's grant."""
+    cores: int = joblib.cpu_count()
+    return min(cores, granted_cores() or cores)
 
 
 def memory_limits(root: Path = Path("/")) -> Iterator[int]:
@@ -56,17 +63,27 @@ def memory_limits(root: Path = Path("/")) -> Iterator[int]:
 
 
 def cores_per_worker(workers: Sequence[Place]) -> list[int]:
-    """The number of cores of each worker. Workers on the same cores divide them equally."""
+    """The number of cores of each worker. Workers divide common cores, and their host's grant."""
     sharers = Counter((place.host, place.cores) for place in workers)
-    return [max(1, place.usable // sharers[place.host, place.cores]) for place in workers]
+    on_host = Counter(place.host for place in workers)
+    grants = {host: granted_cores(host) for host in on_host}
+
+    def share(place: Place) -> int:
+        cores = place.usable // sharers[place.host, place.cores]
+        if granted := grants[place.host]:
+            cores = min(cores, granted // on_host[place.host])
+        return max(1, cores)
+
+    return list(map(share, workers))
 
 
 def binding_warnings(workers: Sequence[Place], threads: int | None) -> Iterator[str]:
     """Warn once if a worker is bound to one core while its host has unused cores."""
     on_host, dialect = Counter(place.host for place in workers), own_dialect()
-    for place in workers:
-        unused = place.host_cores >= 2 * on_host[place.host]
-        if len(place.cores) == 1 and unused and threads != 1:
+    bound = {place.host: place for place in workers if len(place.cores) == 1}
+    for host, place in bound.items():
+        unused = (granted_cores(host) or place.host_cores) >= 2 * on_host[host]
+        if unused and threads != 1:
             yield (
                 f"A worker on {place.host} is bound to 1 of its {place.host_cores} cores. "
                 f"To use more, {dialect.unbinding if dialect else 'turn the binding off'}."
