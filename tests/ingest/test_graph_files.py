@@ -1,3 +1,4 @@
+import json
 import sys
 from pathlib import Path
 
@@ -5,7 +6,7 @@ import numpy as np
 import pytest
 from ml_dtypes import bfloat16
 from safetensors.numpy import save_file
-from tokenizers import Padding, Tokenizer, models, pre_tokenizers
+from tokenizers import Tokenizer, models, pre_tokenizers
 
 from psartm import ConfigError, InputError
 from psartm.ingest.graphs.vectors import nearest_links, read_vectors
@@ -54,14 +55,23 @@ def test_the_nearest_words_are_those_that_a_sort_finds_and_ties_go_to_the_first(
 
 PIECES = ["[UNK]", "cat", "dog", "##s", "tax"]
 TABLE = np.array([[9, 9], [3, 4], [4, 3], [1, -1], [-2, 0]], "f")
+PADDING = {
+    "strategy": "BatchLongest",
+    "direction": "Right",
+    "pad_to_multiple_of": None,
+    "pad_id": 0,
+    "pad_type_id": 0,
+    "pad_token": "[UNK]",
+}
 
 
 def model_folder(tensors, name="model"):
     (folder := Path(name)).mkdir(parents=True)
     tokenizer = Tokenizer(models.WordPiece({piece: n for n, piece in enumerate(PIECES)}))
-    tokenizer.pre_tokenizer, tokenizer.padding = pre_tokenizers.Whitespace(), Padding()
+    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
     tokenizer.add_special_tokens(["[UNK]"])
-    tokenizer.save(str(folder / "tokenizer.json"))
+    content = json.loads(tokenizer.to_str()) | {"padding": PADDING}
+    (folder / "tokenizer.json").write_text(json.dumps(content))
     save_file(tensors, folder / "model.safetensors")
     return folder
 

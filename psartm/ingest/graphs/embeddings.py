@@ -6,7 +6,9 @@ safetensors files are opened. They are plain data, so none of the model's code r
 
 from collections.abc import Sequence
 from importlib.util import find_spec
+from itertools import compress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -61,13 +63,19 @@ def _pieces(path: Path, words: Sequence[str]) -> list[list[int]]:
     # Some tokenizers mark the start of a word by the space before it.
     texts = [" " + word.replace(JOINER, " ") for word in words]
     try:
-        tokenizer = Tokenizer.from_file(path).compile()
-        found = tokenizer.encode_batch(texts, add_special_tokens=False, padding=None)
-    except (ValueError, OSError) as error:
+        tokenizer: Any = Tokenizer.from_file(str(path))
+        if hasattr(tokenizer, "compile"):
+            tokenizer = tokenizer.compile()
+            added = tokenizer.added_tokens
+        else:  # This is version 0, which Transformers requires.
+            added = tokenizer.get_added_tokens_decoder()
+        encodings = tokenizer.encode_batch(texts, add_special_tokens=False)
+    except Exception as error:  # Version 0 raises no narrower class.
         raise InputError(f"{path} is not a usable tokenizer: {error}.") from error
-    unknown = {number for number, token in tokenizer.added_tokens.items() if token.special}
+    found = [list(compress(own.ids, own.attention_mask)) for own in encodings]  # Without padding.
+    unknown = {number for number, token in added.items() if token.special}
     return [
-        own.ids if unknown.isdisjoint(own.ids) and len(own) <= MOST_PIECES * text.count(" ") else []
+        own if unknown.isdisjoint(own) and len(own) <= MOST_PIECES * text.count(" ") else []
         for text, own in zip(texts, found, strict=True)
     ]
 
