@@ -10,11 +10,13 @@ import numpy as np
 
 from psartm.analysis.ids import AS_GIVEN, Marker, marked
 from psartm.analysis.repeats import Span, repeats_in, spans_in
+from psartm.storage.batch import Label
 from psartm.storage.chunk import Chunk, stored_chunks
 from psartm.storage.corpus_file import Corpus
 from psartm.storage.edges import Edges
 
 LEFT_OUT = -1
+MOST_DIGITS = 12  # No document's number has more.
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,8 @@ class Corpora:
     def marks(self) -> np.ndarray:
         """For each position, what becomes of the id. With several inputs, this reads all ids."""
         kept = [span for span, is_kept in self._spans if is_kept]
-        if len(kept) == 1 and len(kept[0].digests) <= 1:
+        is_one_input = len(kept) == 1 and len(kept[0].digests) <= 1
+        if is_one_input or _all_ids_differ(self.paths):
             return np.full(self.n_documents, AS_GIVEN)
         marker = Marker()
         marks: list[int] = []
@@ -99,16 +102,28 @@ class Corpora:
         return [(span, not is_repeat) for span, is_repeat in zip(spans, repeats, strict=True)]
 
 
+def _labels_in(path: Path) -> Iterator[Label]:
+    with Corpus(path) as corpus:
+        for index in range(corpus.n_batches):
+            yield from corpus.labels(index)
+
+
+def _all_ids_differ(paths: Sequence[Path]) -> bool:
+    """This is the usual case. To see it takes far less memory than a `Marker` does."""
+    labels = chain.from_iterable(map(_labels_in, paths))
+    hashes = np.fromiter((hash(label.id) for label in labels), np.int64)
+    return bool(np.diff(np.sort(hashes)).all())
+
+
 def _ids_in(path: Path) -> list[str]:
     """In the order of the input."""
-    with Corpus(path) as corpus:
-        labels = chain.from_iterable(map(corpus.labels, range(corpus.n_batches)))
-        ids = {label.position: label.id for label in labels}
+    ids = {label.position: label.id for label in _labels_in(path)}
     return [ids[position] for position in sorted(ids)]
 
 
 def _count_up(ids: Sequence[str]) -> bool:
-    if not ids[0].isdecimal() or len(ids[0]) > 18:
+    """Whether the ids are consecutive numbers, as those that an import gives."""
+    if not ids[0].isdecimal() or len(ids[0]) > MOST_DIGITS:
         return False
     return all(name == str(number) for number, name in enumerate(ids, int(ids[0])))
 

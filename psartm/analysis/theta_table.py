@@ -3,6 +3,7 @@
 import json
 import tempfile
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from psartm.analysis.collection import Part
 from psartm.analysis.field_choice import FieldChoice
 from psartm.analysis.metadata import fields_of
 from psartm.storage.model import Model
+from psartm.util.atomic import errors_naming
 
 PREFIX = "metadata."  # A field gets it if another column has the field's name.
 # Besides the id and the flags, these are taken in an npz file, or by the function that writes one.
@@ -62,7 +64,7 @@ def _with_fields(
 ) -> Iterator[Rows]:
     """The last document may bring a new field or type, so all rows wait in a temporary file."""
     kinds: dict[str, set[type]] = {}
-    with tempfile.TemporaryFile() as file:
+    with errors_naming(Path(tempfile.gettempdir())), tempfile.TemporaryFile() as file:
         for rows, fields in blocks:
             for name, values in fields.items():
                 kinds.setdefault(name, set()).update(_kind(v) for v in values if v is not None)
