@@ -3,7 +3,8 @@
     python -m tests.disk.sweep FOLDER SEED COMMAND...
 
 FOLDER holds the command's inputs. Every try is a forked process in a fresh copy of the folder, so
-a crash or a hang is seen as such. It prints a line of JSON that counts how the tries ended.
+a crash or a hang is seen as such. Temporary files are in that copy too, so that their
+writes fail as well. It prints a line of JSON that counts how the tries ended.
 """
 
 import ctypes
@@ -16,9 +17,12 @@ import signal
 import sys
 import tempfile
 from collections import Counter
+from contextlib import ExitStack
 from pathlib import Path
+from typing import NamedTuple
 
 from psartm import cli
+from psartm.cli import demo
 
 SHIM = ctypes.CDLL(None)
 TIMEOUT = 120
@@ -44,57 +48,75 @@ def run_here(command):
         return end.code
 
 
+class Try(NamedTuple):
+    code: int
+    output: str
+    errors: list[str]
+    n_calls: int  # The calls that could have failed.
+
+
 def run_forked(command, folder, n=0, error=0, lasts=False, is_short=False):
-    """The exit code, the lines of error output, and the number of calls that could have failed."""
-    with tempfile.TemporaryFile() as errors, tempfile.TemporaryFile() as calls:
+    with ExitStack() as stack:
+        files = [stack.enter_context(tempfile.TemporaryFile(dir=folder.parent)) for _ in range(3)]
+        output, errors, calls = (file.fileno() for file in files)
         if not (pid := os.fork()):
             signal.alarm(TIMEOUT)
-            os.dup2(errors.fileno(), 2)
+            os.dup2(output, 1)
+            os.dup2(errors, 2)
             SHIM.arm(bytes(folder), n, error, lasts, is_short)
             code = run_here(command)
-            os.write(calls.fileno(), b"%d" % SHIM.calls_seen())
+            os.write(calls, b"%d" % SHIM.calls_seen())
             os._exit(code)
         code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
-        said, seen = (os.pread(file.fileno(), 10**6, 0).decode() for file in (errors, calls))
-    return code, said.splitlines(), int(seen or 0)
+        printed, said, seen = (os.pread(own, 10**6, 0).decode() for own in (output, errors, calls))
+    return Try(code, printed, said.splitlines(), int(seen or 0))
 
 
 def sweep(inputs, seed, command):
-    folder, draw, endings = inputs.with_name("work"), random.Random(seed), Counter()
+    folder = inputs.with_name("work")
+    draw = random.Random(seed)
+    endings = Counter()
+    tempfile.tempdir = str(folder / "temporary")
 
     def start_afresh():
         shutil.rmtree(folder, ignore_errors=True)
         os.chdir(shutil.copytree(inputs, folder))
+        Path(tempfile.tempdir).mkdir()
 
     start_afresh()
     before = outputs(folder)
     assert run_here(command) == 0  # Here, so that every fork finds the modules and kernels loaded.
     wanted = outputs(folder)
     start_afresh()
-    code, _, n_calls = run_forked(command, folder)
-    assert (code, outputs(folder)) == (0, wanted)
+    undisturbed = run_forked(command, folder)
+    assert (undisturbed.code, outputs(folder)) == (0, wanted)
 
-    for n in range(1, n_calls + 1):
+    for n in range(1, undisturbed.n_calls + 1):
         for error in errno.ENOSPC, errno.EIO:
             start_afresh()
-            lasts, is_short = draw.random() < 0.5, draw.random() < 0.3
-            code, said, _ = run_forked(command, folder, n, error, lasts, is_short)
-            case = f"call {n}, {errno.errorcode[error]}, {lasts=}, {is_short=}: {code=}, {said}"
-            if code:
-                assert code in (1, 2), case
-                assert [line[:8] for line in said] == ["psartm: "], case
+            lasts = draw.random() < 0.5
+            is_short = draw.random() < 0.3
+            first = last = run_forked(command, folder, n, error, lasts, is_short)
+            case = f"call {n}, {errno.errorcode[error]}, {lasts=}, {is_short=}: {first}"
+            if first.code:
+                assert first.code in (1, 2), case
+                assert [line[:8] for line in first.errors] == ["psartm: "], case
                 for name, content in outputs(folder).items():  # Each file is whole or absent.
                     is_saved_trial = name.endswith("trials.json")
                     assert is_saved_trial or content in (wanted.get(name), before.get(name)), (
                         f"{name}, {case}"
                     )
-                assert run_forked(command, folder)[0] == 0, case
+                last = run_forked(command, folder)
+                assert last.code == 0, case
             assert outputs(folder) == wanted, case
-            endings["error" if code else "whole"] += 1
+            if "--json" in command:  # Other output tells of the time.
+                assert last.output == undisturbed.output, case
+            endings["error" if first.code else "whole"] += 1
     return endings
 
 
 if __name__ == "__main__":
+    demo.PACKAGES = ("unittest",)  # Each try would parse all of NumPy and SciPy.
     result = os.fdopen(os.dup(1), "w")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     print(json.dumps(sweep(Path(sys.argv[1]), sys.argv[2], sys.argv[3:])), file=result, flush=True)

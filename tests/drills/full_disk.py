@@ -2,10 +2,11 @@
 
     python -m tests.drills.full_disk TEXTS [SIZES]
 
-Each command must end with one message or with the right output. With room again, a repeat must
-give the bytes of an undisturbed run.
+TEXTS has the fields `text`, `label` and `authors`. Each command must end with one message or with
+the right output. With room again, a repeat must give the bytes of an undisturbed run.
 """
 
+import shutil
 import subprocess
 import sys
 from collections import Counter
@@ -14,17 +15,31 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from psartm import load
 from tests.disk.sweep import outputs
 
-TRAIN = "-o run --topics 20 --passes 2"
+TRAIN = "--topics 20 --passes 2"
+PREPARING = [
+    "import {texts} -o c.h5",
+    f"train {{texts}} -o run {TRAIN} --label-field label --author-field authors",
+]
 COMMANDS = [
     "import {texts} -o c.h5",
-    f"train {{given}}/c.h5 {TRAIN}",
-    f"train {{texts}} {TRAIN} --family lda",
-    f"launch -n 3 -- train {{given}}/c.h5 {TRAIN}",
+    "cooccur {given}/c.h5 -o pairs.csv",
+    f"train {{given}}/c.h5 -o new {TRAIN}",
+    f"train {{texts}} -o new {TRAIN} --family lda",
+    f"launch -n 3 -- train {{given}}/c.h5 -o new {TRAIN}",
+    "update {given}/run {texts} -o new --passes 1 --again",
+    "tune {given}/c.h5 --topics 5 --seeds 2 --passes 1",
+    "edit {given}/run -o new --merge 0,1",
     "transform {given}/run {texts} -o theta.csv",
+    "predict {given}/run {texts} -o labels.csv",
     "export {given}/run -o out",
     "report {given}/run",
+    "effects {given}/run --by label -o shares.csv --figure shares.png",
+    # These write into the run folder, so it is copied to the small disk.
+    "search run {word}",
+    "authors run --query {word}",
 ]
 AMPLE_KIB = 2**20
 
@@ -39,39 +54,55 @@ def mount(folder, kib, *options):
     subprocess.run(["mount", "-t", "tmpfs", "-o", options, "tmpfs", folder], check=True)
 
 
-def on_disk_of(kib, command, folder, wanted=None):
-    """Run the command, and again with room if it failed. Return its first code and its files."""
-    mount(folder, kib)
+def used_kib(folder):
+    return shutil.disk_usage(folder).used // 1024
+
+
+def on_disk_of(kib, command, folder, given, wanted=None):
+    """Run the command with so much room, and again with ample room if it failed.
+
+    Return its first code, its files and their size.
+    """
+    mount(folder, AMPLE_KIB)
     try:
+        if command.split()[1] == "run":
+            shutil.copytree(given / "run", folder / "run")
+        taken = used_kib(folder)
+        mount(folder, taken + kib, "remount")
         first = psartm(command, folder)
         if first.returncode:
             said = [line for line in first.stderr.splitlines() if line.startswith("psartm")]
+            errors = [line for line in said if not line.startswith("psartm: warning")]
             assert first.returncode in (1, 2), (kib, first)
-            assert len(said) == 1, (kib, first)
+            assert len(errors) == 1, (kib, first)
             assert "Traceback" not in first.stderr, (kib, first)
             assert outputs(folder).items() <= wanted.items(), (kib, list(outputs(folder)))
             mount(folder, AMPLE_KIB, "remount")
             assert psartm(command, folder).returncode == 0, kib
-        used = sum(path.stat().st_blocks for path in folder.rglob("*")) // 2
-        return first.returncode, outputs(folder), used
+        return first.returncode, outputs(folder), used_kib(folder) - taken
     finally:
         subprocess.run(["umount", folder], check=True)
 
 
 def main(texts, n_sizes="12"):
-    with TemporaryDirectory() as given, TemporaryDirectory() as disk:
+    with TemporaryDirectory() as top:
+        given = Path(top, "given")
+        disk = Path(top, "disk")
+        given.mkdir()
+        disk.mkdir()
         names = {"texts": Path(texts).absolute(), "given": given}
-        commands = [command.format(**names) for command in COMMANDS]
-        for command in commands[:2]:
-            psartm(command, given).check_returncode()
-        for command in commands:
-            _, wanted, used = on_disk_of(AMPLE_KIB, command, Path(disk))
+        for command in PREPARING:
+            psartm(command.format(**names), given).check_returncode()
+        names["word"] = next(iter(load(given / "run").vocabulary_))
+        for template in COMMANDS:
+            command = template.format(**names)
+            _, wanted, used = on_disk_of(AMPLE_KIB, command, disk, given)
             endings = Counter()
             for kib in np.linspace(4, 1.5 * used, int(n_sizes)).astype(int):
-                code, found, _ = on_disk_of(kib, command, Path(disk), wanted)
+                code, found, _ = on_disk_of(kib, command, disk, given, wanted)
                 assert found == wanted, (command, kib)
                 endings["error" if code else "whole"] += 1
-            print(command, dict(endings), flush=True)
+            print(template, dict(endings), flush=True)
 
 
 if __name__ == "__main__":
