@@ -92,7 +92,8 @@ def read_held_out(path: Path, corpus: Corpus) -> list[StoredBatch]:
 
     vocabulary, batches = corpus.vocabulary, []
     source = Input([path]).for_model(corpus.reading, vocabulary)
-    for chunk in replace(source, options=source.options.changed(encoding=None)).chunks():
+    options = source.options.changed(encoding=None, date_field=None)  # No score reads a date.
+    for chunk in replace(source, options=options).chunks():
         rows = vocabulary.rows_of(chunk.tokens)
         seen = np.where(vocabulary.frequency[rows] > 0, rows, UNKNOWN)
         batches.append(StoredBatch(chunk.batch(seen), chunk.labels))

@@ -39,6 +39,11 @@ class ModelOptions(Options):
     def takes_regularizers(self) -> bool:
         return False
 
+    @property
+    def steers_topics(self) -> bool:
+        """Whether these keys act as regularizers do."""
+        return False
+
     def check_new(self) -> None:
         """Refuse values that a new training must not have, though a stored run may hold them."""
 

@@ -12,7 +12,7 @@ import numpy as np
 from psartm.storage.batch import Batch
 
 
-class Portion(NamedTuple):
+class Selection(NamedTuple):
     """All documents of a batch, with only some of its rows."""
 
     batch: Batch
@@ -24,16 +24,16 @@ class Portion(NamedTuple):
 
 
 class Split(NamedTuple):
-    """A batch in two portions: the tokens that decide theta, and the passive ones."""
+    """A batch in two selections: the tokens that decide theta, and the passive ones."""
 
-    shaping: Portion
-    passive: Portion
+    shaping: Selection
+    passive: Selection
 
     @classmethod
     def of(cls, batch: Batch, is_passive: np.ndarray) -> Self:
         """`is_passive` has a value for each row of the batch."""
-        return cls(Portion.of(batch, ~is_passive), Portion.of(batch, is_passive))
+        return cls(Selection.of(batch, ~is_passive), Selection.of(batch, is_passive))
 
     @property
     def nbytes(self) -> int:
-        return sum(array.nbytes for portion in self for array in (*portion.batch, portion.places))
+        return sum(array.nbytes for own in self for array in (*own.batch, own.places))

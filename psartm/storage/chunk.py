@@ -38,10 +38,10 @@ class Chunk(NamedTuple):
         return edges, [DEFAULT_TYPE]
 
 
-def stored_chunks(corpus: Corpus) -> Iterator[Chunk]:
-    """The corpus's batches in their stored order, which is much faster than the input's order."""
+def stored_chunks(corpus: Corpus, indices: Sequence[int] = ()) -> Iterator[Chunk]:
+    """Some batches, or all in their stored order, which is much faster than the input's order."""
     vocabulary = corpus.vocabulary
-    for index in range(corpus.n_batches):
+    for index in indices or range(corpus.n_batches):
         batch, tokens = corpus.batch(index), []
         for modality, key in enumerate(vocabulary.keys):
             own = batch.rows[vocabulary.modality_of_row[batch.rows] == modality]

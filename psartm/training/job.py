@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
+from dataclasses import replace
 from functools import cached_property
 from typing import Self
 
@@ -23,6 +24,7 @@ from psartm.tables.layout import Shard, Sharding
 from psartm.tables.table import Table
 from psartm.training.config import Config
 from psartm.training.lineage import steps_after
+from psartm.training.shares import measured_shares
 from psartm.util.errors import ConfigError
 from psartm.util.messages import warn
 
@@ -136,6 +138,10 @@ class Job:
             arrays=result.arrays,
             phi_smoothing=result.phi_smoothing,
         )
+        if self.config.regularizer or self.config.model.steers_topics:
+            phi = family.conclude(trained).phi  # The blocks of a result can be read only once.
+            shares = measured_shares(family, head, phi, self.config.cluster.threads)
+            head = replace(head, topics=head.topics._replace(shares=shares))
 
         def blocks() -> Iterator[Table]:
             yield from result.phi

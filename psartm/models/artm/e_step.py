@@ -16,7 +16,7 @@ from psartm.models.artm.objective import Objective
 from psartm.models.artm.stepwise import Fitter
 from psartm.models.artm.transactions import parts_of
 from psartm.models.batches import LoadedBatch
-from psartm.models.passive import Portion
+from psartm.models.passive import Selection
 from psartm.regularizers.hooks.batch_views import Documents
 from psartm.storage.edges import Edges
 from psartm.storage.vocabulary import Vocabulary
@@ -99,7 +99,7 @@ class EStep:
         )
 
 
-def _count_passive(passive: Portion, rows: Rows, step: Step, fit: Fit, sums: Sums) -> None:
+def _count_passive(passive: Selection, rows: Rows, step: Step, fit: Fit, sums: Sums) -> None:
     """These tokens have no vote in theta, so the step has none to take out."""
     words = Words.of(passive.batch, rows.refs[passive.places])
     count_words(words, step._replace(collapsed=False), fit, _sums_at(sums, passive.places))

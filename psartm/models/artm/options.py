@@ -117,6 +117,10 @@ class ArtmOptions(ModelOptions):
         return True
 
     @property
+    def steers_topics(self) -> bool:
+        return bool(self.keywords or self.background_topics)
+
+    @property
     def keyword_lists(self) -> list[tuple[str, ...]]:
         """The keywords as lists. A flat sequence of words counts as one list."""
         lists = [words for words in self.keywords if isinstance(words, tuple)]

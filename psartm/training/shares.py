@@ -1,0 +1,63 @@
+"""The shares of a steered model's topics, measured as `transform` gives them.
+
+Keywords, regularizers and background topics make the theta of training differ from that of
+`transform`. The counts of training then misstate how much of the corpus a topic has.
+"""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from psartm.kernels.products import matmul
+from psartm.models.base import TopicFamily
+from psartm.models.families import inference_for
+from psartm.runtime.parallel import in_threads
+from psartm.storage.chunk import Chunk, stored_chunks
+from psartm.storage.corpus_file import Corpus
+from psartm.storage.model import Model, ModelHead
+from psartm.tables.table import Table
+from psartm.util.iterables import lengths_of
+from psartm.util.keyed import keyed_order
+
+# A larger corpus is sampled. So many documents measure a share of 1% to about 0.05%.
+MOST_DOCUMENTS = 50_000
+
+
+def measured_shares(
+    family: TopicFamily[Any, Any], head: ModelHead, phi: Iterable[Table], threads: int | None
+) -> np.ndarray:
+    """(T,): the documents' mean theta, in which each counts by its tokens of the main modality."""
+    corpus = family.corpus
+    n_batches = -(-MOST_DOCUMENTS * corpus.n_batches // corpus.n_documents)
+    sample = sorted(keyed_order(corpus.n_batches, "shares")[:n_batches])
+    inference = inference_for(Model.of(head, _rows_in_use(phi, corpus, sample)))
+    main = head.vocabulary.keys[family.main]
+
+    def tokens_by_topic(chunk: Chunk) -> np.ndarray:
+        is_main = np.concatenate([np.full(len(own), key == main) for key, own in chunk.tokens])
+        lengths = (chunk.counts @ is_main).astype(np.float32)
+        return matmul(lengths[None], inference.of_chunk(chunk).values)[0]
+
+    tokens = np.zeros(head.n_topics)
+    for part in in_threads(threads, tokens_by_topic, stored_chunks(corpus, sample)):
+        tokens += part
+    tokens *= corpus.totals[:, family.main].sum() / (tokens.sum() or 1)
+    if family.previous and not family.options.revisits:
+        old = family.previous.model
+        n_kept = family.options.memory * old.arrays["sizes"][family.main].sum()
+        tokens += n_kept * old.topics.shares * ~head.topics.dead
+    return tokens / tokens.sum() if tokens.any() else head.topics.shares
+
+
+def _rows_in_use(phi: Iterable[Table], corpus: Corpus, sample: list[int]) -> Iterator[Table]:
+    """Phi with only the rows that these batches read, since all of it may not fit in memory."""
+    is_used = np.zeros(len(corpus.vocabulary), bool)
+    for index in sample:
+        is_used[corpus.batch(index).rows] = True
+    first = 0
+    for block in phi:
+        table = block.packed()
+        own = is_used[first : first + len(table)]
+        yield table.only(own.repeat(lengths_of(table.starts)))
+        first += len(table)
