@@ -31,8 +31,7 @@ class Predictor:
         labels = model.reading["roles"].get("labels")
         if not (modality := modality or (others[0] if len(others) == 1 else labels)):
             raise InputError(f"Name the modality to predict: {', '.join(others)}.")
-        span = model.vocabulary.span(model.trained_modality(modality))
-        self.tokens = model.vocabulary.tokens[span]
+        self.tokens = model.spelled_tokens(model.trained_modality(modality))
         is_asked = model.settings["model"].get("prediction") == "classifier"
         if is_asked and (classifier := Classifier.of(model)) and classifier.modality == modality:
             self.inference = Classifying(model, classifier)
@@ -46,8 +45,15 @@ class Predictor:
         found = self._mixtures(thetas)
         return found / np.maximum(found.sum(axis=1, keepdims=True), np.float32(1e-30))
 
+    def likeliest(self, thetas: np.ndarray) -> np.ndarray:
+        """(D,): the place of each document's most probable token in `tokens`."""
+        return np.array([row.argmax() for row in self._rows(thetas)], int)
+
     def ranked(self, thetas: np.ndarray, n: int) -> Iterator[list[tuple[str, float]]]:
         """The n most probable tokens of each document, with their probabilities."""
+        for row in self._rows(thetas):
+            yield [(self.tokens[i], float(row[i])) for i in np.argsort(-row, kind="stable")[:n]]
+
+    def _rows(self, thetas: np.ndarray) -> Iterator[np.ndarray]:
         for start in range(0, len(thetas), DOCUMENTS_AT_ONCE):
-            for row in self.probabilities(thetas[start : start + DOCUMENTS_AT_ONCE]):
-                yield [(self.tokens[i], float(row[i])) for i in np.argsort(-row, kind="stable")[:n]]
+            yield from self.probabilities(thetas[start : start + DOCUMENTS_AT_ONCE])

@@ -121,6 +121,7 @@ def evaluate(
     say(f"held-out perplexity  {result.perplexity:.1f}")
     say(f"unknown tokens       {result.unknown_share:.1%}")
     for name, value in [
+        ("gain per document", result.gain),
         ("given the authors", result.author_perplexity),
         ("log predictive", result.lpp),
         ("coherence (NPMI)", result.npmi),

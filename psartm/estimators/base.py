@@ -1,7 +1,7 @@
 """The base class of all estimators: their scikit-learn methods, and their configuration."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, fields
+from dataclasses import KW_ONLY, dataclass, fields, replace
 from functools import cached_property, partial
 from numbers import Integral
 from os import PathLike
@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from psartm.analysis.evaluation import Evaluation, evaluate
+from psartm.analysis.evaluation import Evaluation, evaluate, log_likelihood
 from psartm.analysis.prediction import Predictor
 from psartm.estimators.corpora import NewDocuments, first_corpus
 from psartm.estimators.counts import Counts
@@ -21,10 +21,12 @@ from psartm.estimators.inputs import Data, data_of
 from psartm.estimators.prepared import Prepared
 from psartm.estimators.questions import Questions
 from psartm.estimators.short_texts import are_short_texts
-from psartm.estimators.tagging import Tagging
+from psartm.estimators.spelling import GivenLabels, Spellings, spelled_modality
+from psartm.estimators.tagging import Tagging, cells_in, tags_in
 from psartm.ingest.input import Input
 from psartm.ingest.language.tokenizer import Splitter
 from psartm.ingest.origin import requested_origin
+from psartm.ingest.records.values import json_value
 from psartm.models.families import inference_for
 from psartm.models.inference import NO_KNOWN_WORDS, Inference, Thetas, joined
 from psartm.runtime.parallel import in_threads
@@ -106,10 +108,12 @@ class TopicModel(Questions, TransformerMixin, BaseEstimator):
         y = list(y) if isinstance(y, Iterator) else y
         with scratch_beside(folder, world) as scratch:
             modality = getattr(self, self.role or "", None) or self.role
-            tags = self._tags(y, modality)
+            given = self._given_labels(data, y, options)
+            options = options.changed(spellings=given.spellings())
+            tags = self._tags(y, modality, options.spellings)
             if isinstance(data, Counts) and self.role and not tags:
                 raise InputError(f"A matrix has no {self.role}, so y should be a 1d array of them.")
-            options = options.changed(label_type=self._label_type(data, y, options))
+            options = options.changed(label_type=self._label_type(given))
             corpus = None
             if folder and isinstance(data, Path) and not tags:
                 source = Input([data], options, function=self.tokenizer, from_python=True)
@@ -132,7 +136,13 @@ class TopicModel(Questions, TransformerMixin, BaseEstimator):
         world, old = program_world(), self.model_
         with scratch_beside(None, world) as scratch:
             model_file.save_model(previous := scratch / "previous.h5", old)
-            documents, tags = self._documents(X), self._tags(y, old.trained_modalities[-1], old)
+            y = list(y) if isinstance(y, Iterator) else y
+            documents = self._documents(X)
+            options = documents.options.changed(label_field=spelled_modality(old))
+            given = self._given_labels(documents.data, y, options)
+            spellings = given.spellings_after(old)
+            documents.model = replace(old, reading=old.reading | {"spellings": spellings})
+            tags = self._tags(y, old.trained_modalities[-1], spellings, old)
             corpus = documents.update_corpus(tags, scratch)
             config = self._config({"model.previous": previous})
             return self._set_model(trained_model(world, corpus, config, callbacks=self.callbacks))
@@ -163,8 +173,12 @@ class TopicModel(Questions, TransformerMixin, BaseEstimator):
         return evaluate(self.model_, self._chunks(X), partial(in_threads, self.n_threads))
 
     def score(self, X: Any, y: Any = None) -> float:
-        """The held-out log-likelihood per token, which a search over parameters maximizes."""
-        return -float(np.log(self.evaluate(X).perplexity))
+        """The held-out log-likelihood per token, which a search over parameters maximizes.
+
+        Unknown words and stop words count too, so the search may vary `input_options`.
+        """
+        check_is_fitted(self)
+        return log_likelihood(self.model_, self._chunks(X), partial(in_threads, self.n_threads))
 
     @cached_property
     def components_(self) -> np.ndarray:
@@ -263,15 +277,28 @@ class TopicModel(Questions, TransformerMixin, BaseEstimator):
         )
 
     def _tags(
-        self, y: Any, modality: str | None, model: model_file.Model | None = None
+        self,
+        y: Any,
+        modality: str | None,
+        spellings: Spellings,
+        model: model_file.Model | None = None,
     ) -> Tagging | None:
         """The tags in y, or None if this estimator does not use y or there is no y."""
         if not (self.role and modality and y is not None):
             return None
         known = model.vocabulary.tokens[model.vocabulary.span(modality)] if model else ()
-        return Tagging.of(modality, y, known)
+        return Tagging.of(modality, y, known, spellings.get(modality, {}))
 
-    def _label_type(self, data: Data, y: Any, options: InputOptions) -> LabelType:
+    def _given_labels(self, data: Data, y: Any, options: InputOptions) -> GivenLabels:
+        field = options.label_field or "labels"
+        if field in options.tag_fields:
+            return GivenLabels(field, tags_in(cells_in(data, field), field), are_in_y=False)
+        # If no option names a field, one that holds lists is a modality.
+        cells = [] if options.tag_fields or options.given(["text_field"]) else cells_in(data, field)
+        lists = [own for own in map(json_value, cells) if isinstance(own, list | dict)]
+        return GivenLabels(field, lists, are_in_y=False)
+
+    def _label_type(self, given: GivenLabels) -> LabelType:
         return "str"
 
     def _documents(self, X: Any) -> NewDocuments:

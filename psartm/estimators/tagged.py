@@ -1,6 +1,5 @@
 """The estimators whose documents have authors or labels: in y, or in X as a modality."""
 
-from collections.abc import Sized
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
@@ -12,9 +11,15 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from psartm.analysis.authors import Authors
 from psartm.estimators.base import TopicModel
 from psartm.estimators.inputs import Data
-from psartm.estimators.items import Items, is_record
-from psartm.estimators.tagging import Tagging, is_continuous, label_type_of, labels_of, tags_in
-from psartm.ingest.records import key_of
+from psartm.estimators.spelling import GivenLabels, Spellings
+from psartm.estimators.tagging import (
+    Tagging,
+    cells_in,
+    is_continuous,
+    label_type_of,
+    labels_of,
+    tags_in,
+)
 from psartm.models.sampling.options import LabeledOptions
 from psartm.storage.model import Model
 from psartm.training.ancestry import NoDocumentsError
@@ -122,7 +127,7 @@ class LabeledLDA(TopicModel):
     def ranked_labels(self, X: Any, n: int = 3) -> list[list[tuple[Any, float]]]:
         """Each document's n likeliest labels, with their probabilities."""
         predictor = self._predictor()
-        label_of = dict(zip(self._tokens(), self._labels().tolist(), strict=True))
+        label_of = dict(zip(predictor.tokens, self._labels().tolist(), strict=True))
         ranked = predictor.ranked(self._infer(predictor.inference, X).values, n)
         return [[(label_of[token], p) for token, p in best] for best in ranked]
 
@@ -131,11 +136,14 @@ class LabeledLDA(TopicModel):
         if y is None:
             return super().score(X)
         columns = self.predict_proba(X).argmax(axis=1)
-        tokens, truth = self._tokens(), Tagging.of("labels", y, self._tokens())
+        tokens = self._tokens()
+        modality = self.model_.trained_modalities[1]
+        spellings = self.model_.reading.get("spellings", {}).get(modality, {})
+        truth = Tagging.of("labels", y, tokens, spellings)
         if len(columns) != len(truth.bags):
             raise truth.mismatch()
         guesses = zip(np.argsort(self._labels())[columns], truth.bags, strict=True)
-        merged = self.model_.vocabulary.aliases.get(self.model_.trained_modalities[1], {})
+        merged = self.model_.vocabulary.aliases.get(modality, {})
         hits = [tokens[guess] in (merged.get(tag, tag) for tag in own) for guess, own in guesses]
         return float(np.mean(hits))
 
@@ -151,20 +159,27 @@ class LabeledLDA(TopicModel):
         return vocabulary.tokens[vocabulary.span(self.model_.trained_modalities[1])]
 
     def _labels(self) -> np.ndarray:
-        return labels_of(self._tokens(), self.model_.reading.get("label_type", "str"))
+        check_is_fitted(self)
+        spelled = self.model_.spelled_tokens(self.model_.trained_modalities[1])
+        return labels_of(spelled, self.model_.reading.get("label_type", "str"))
 
-    def _label_type(self, data: Data, y: Any, options: InputOptions) -> LabelType:
-        if y is None and isinstance(data, Items) and isinstance(data.items, Sized):
-            field = options.label_field or self.labels or "labels"
-            y = [item.get(key_of(item, field)) for item in data.items if is_record(item)]
-        return label_type_of(tags_in(y, "labels")) if y is not None else "str"
+    def _given_labels(self, data: Data, y: Any, options: InputOptions) -> GivenLabels:
+        if y is not None:
+            return GivenLabels(self.labels or "labels", tags_in(y, "labels"), are_in_y=True)
+        field = options.label_field or self.labels or "labels"
+        return GivenLabels(field, tags_in(cells_in(data, field), "labels"), are_in_y=False)
 
-    def _tags(self, y: Any, modality: str | None, model: Model | None = None) -> Tagging | None:
+    def _label_type(self, given: GivenLabels) -> LabelType:
+        return label_type_of(given.rows)
+
+    def _tags(
+        self, y: Any, modality: str | None, spellings: Spellings, model: Model | None = None
+    ) -> Tagging | None:
         if getattr(y, "shape", ())[1:] == (1,) and not sparse.issparse(y):
             y = column_or_1d(y, warn=True)
         if y is not None and is_continuous(tags_in(y, "labels")):
             raise InputError("y is continuous, and each of its values would get a topic. Bin them.")
-        return super()._tags(y, modality, model)
+        return super()._tags(y, modality, spellings, model)
 
     def _changes(self) -> dict[str, object]:
         return {

@@ -20,7 +20,7 @@ from psartm.util.errors import InputError
 class Topics(NamedTuple):
     """The facts about a model's topics. Each field has one value for each topic."""
 
-    shares: np.ndarray  # The topic's share of the main modality's tokens in training.
+    shares: np.ndarray  # The topic's share of the main modality's tokens in the corpus.
     dead: np.ndarray  # Whether the topic has lost nearly all its tokens.
     background: np.ndarray  # Whether the topic is meant for common words.
     prior: np.ndarray  # r_td, as it was in the last pass.
@@ -81,6 +81,12 @@ class ModelHead:
         if name is not None and name not in present:
             raise InputError(f"The model has no modality {name!r}. It has: {', '.join(present)}.")
         return name or self.main_modality
+
+    def spelled_tokens(self, modality: str) -> list[str]:
+        """The tokens of a modality, with each label as a program gave it."""
+        spellings = self.reading.get("spellings", {}).get(modality, {})
+        tokens = self.vocabulary.tokens[self.vocabulary.span(modality)]
+        return [spellings.get(token, token) for token in tokens]
 
     def counts_in(self, phi: Table, rows: slice | np.ndarray) -> sparse.csr_array:
         """Recover n_wt approximately from these rows of phi, without weights and smoothing."""

@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import ConfigDict, PositiveInt, field_validator
+from pydantic import ConfigDict, Field, PositiveInt, field_validator
 
 from psartm.util.errors import ConfigError, InputError
 from psartm.util.options import Options, option, unknown
@@ -22,7 +22,7 @@ LIMITS = "min_df", "max_df", "max_words"
 # A corpus and its models store these options, in this order.
 _STORED = (
     "no_header", "text_fields", "id_field", "date_field", "date_format", "roles", "label_type",
-    "separator", "word_order", "earliest_year",
+    "spellings", "separator", "word_order", "earliest_year",
 )  # fmt: skip
 _BY_MODALITY = "MODALITY=VALUE sets it for one modality."
 
@@ -93,6 +93,8 @@ class InputOptions(Options):
     modality_fields: tuple[str, ...] = ()  # Each of these fields is read as a modality.
     required_fields: tuple[str, ...] = ()  # The user has just named these, so they must exist.
     label_type: LabelType = "str"  # The Python type of the labels, before they became tokens.
+    # By modality, the label that a program gave for each token, where the two differ.
+    spellings: Mapping[str, Mapping[str, str]] = Field(default_factory=dict)
     is_update: bool = False  # Whether the documents extend a model's vocabulary.
 
     @field_validator("text_field", "modality", mode="before")
