@@ -21,6 +21,8 @@ from psartm.storage.stored_settings import digest_of
 from psartm.util.errors import InputError
 from psartm.util.input_options import IMPORT_KEYS
 
+BLOCK_BYTES = 2**16
+
 
 def reading_of(
     source: Input, seed: int = 0, kept: Mapping[str, KeptWords] = {}, raw_text: bool = False
@@ -42,8 +44,10 @@ def input_digest(path: Path) -> str:
     digest = hashlib.sha256()
     for name in *text.files_in(path), *(Path(own.name) for own in bigartm.files_in(path)):
         spelled = unicodedata.normalize("NFC", name.as_posix())  # macOS may decompose a name.
-        digest.update(spelled.encode(errors="surrogateescape") + b"\0")
-        digest.update(digest_of(path / name).encode())
+        with (path / name).open("rb", buffering=0) as file:
+            while block := file.read(BLOCK_BYTES):
+                digest.update(block)
+            digest.update(f"\0{spelled}\0{file.tell()}\0".encode(errors="surrogateescape"))
     return digest.hexdigest()
 
 

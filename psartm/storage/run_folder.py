@@ -72,7 +72,7 @@ class RunFolder:
         """A folder that is only a draft has a `destination`, from which its stored paths start."""
         self.path = path
         self._base = destination or path
-        self._named = [self._base.absolute(), self._base.resolve()]  # Messages may hold these.
+        self._named: set[Path] = set()  # The paths that a message may hold.
         self.model = path / IN_RUN
         self.claim = Claim(path / "claim")
         self.checkpoints = CheckpointFolder(path / "checkpoints", self.claim.check)
@@ -156,10 +156,10 @@ class RunFolder:
         return replace(record, state="interrupted", reason="the job was killed", by_accident=True)
 
     def save(self, record: RunRecord) -> None:
-        self._named += map(Path, [record.corpus, *record.paths.values()])
+        self._named.update(map(Path, [record.corpus, *record.paths.values()]))
         stored = replace(
             record.with_paths(lambda path: places.stored_path(Path(path), self._base)),
-            reason=places.without_places(record.reason, self._named),
+            reason=self._shareable(record.reason),
             host=record.host if record.state == "running" else "",
             place=places.digest([self._base, *record.paths.values()]),
         )
@@ -189,7 +189,7 @@ class RunFolder:
     def log(self, event: str, **details: object) -> None:
         """Add a line to the log. A full disk must not stop training, so a failure is ignored."""
         for key in details.keys() & {"message", "reason"}:
-            details[key] = places.without_places(str(details[key]), self._named)
+            details[key] = self._shareable(str(details[key]))
         line = json.dumps({"time": _now(), "event": event, **details}).encode() + b"\n"
         with suppress(OSError), self._log.open("ab", buffering=0) as file:
             if 0 < (written := file.write(line)) < len(line):
@@ -202,6 +202,10 @@ class RunFolder:
             with suppress(ValueError):
                 events.append(json.loads(line))
         return events
+
+    def _shareable(self, message: str) -> str:
+        known = [self._base.absolute(), self._base.resolve(), *self._named]
+        return places.without_places(message, known)
 
 
 class InFlightFile:

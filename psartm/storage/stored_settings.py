@@ -66,7 +66,7 @@ def possible_paths(path: Path, near: Path) -> Iterator[Path]:
     above it, and in the working folder. Longer tails come first, or a run's own model would pass
     for its parent's.
     """
-    folders = [near.resolve(), *near.resolve().parents, *near.absolute().parents, Path.cwd()]
+    folders = [near.resolve(), *near.resolve().parents, *near.absolute().parents, Path()]
     ends = [Path(*path.parts[start:]) for start in range(path.is_absolute(), len(path.parts))]
     moved = (folder / end for end in ends for folder in folders)
     return filter(exists, dict.fromkeys([path, *moved]))

@@ -117,7 +117,7 @@ def _have_same_documents(own: Corpus, draft: Corpus) -> bool:
 def _is_most(is_shared: np.ndarray, modality: str, *vocabularies: Vocabulary) -> bool:
     """`is_shared` has a value for each row of the first vocabulary."""
     n_shared = np.count_nonzero(is_shared[vocabularies[0].span(modality)])
-    return 2 * n_shared >= max(len(own.modalities[modality]) for own in vocabularies)
+    return bool(2 * n_shared >= max(len(own.modalities[modality]) for own in vocabularies))
 
 
 def _weighed(corpus: Corpus, weights: np.ndarray) -> np.ndarray:

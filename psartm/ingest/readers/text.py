@@ -1,7 +1,9 @@
 """Plain text: a file with a document on each line, or a folder with a document in each file."""
 
+import os
 import unicodedata
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import repeat
 from pathlib import Path
 
@@ -47,8 +49,19 @@ def files_in(folder: Path) -> list[Path]:
 
 
 def _visible_files(folder: Path) -> list[Path]:
-    names = (file.relative_to(folder) for file in folder.rglob("*") if file.is_file())
-    return sorted((own for own in names if not any(p.startswith(".") for p in own.parts)), key=_id)
+    return sorted(map(Path, _names_below(os.fspath(folder))), key=_id)
+
+
+def _names_below(folder: str, prefix: str = "") -> Iterator[str]:
+    """It is several times as fast as `rglob`, which asks the disk about every file."""
+    with suppress(PermissionError), os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.name.startswith("."):
+                continue
+            if entry.is_dir(follow_symlinks=False):
+                yield from _names_below(entry.path, f"{prefix}{entry.name}/")
+            elif (Path(entry) if entry.is_symlink() else entry).is_file():  # A link may loop.
+                yield prefix + entry.name
 
 
 def _id(name: Path) -> str:
