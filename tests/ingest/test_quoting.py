@@ -46,16 +46,23 @@ def test_quotes_around_many_lines_that_could_be_rows_are_reported():
 @pytest.mark.parametrize("quote", ['\\"', '""'])
 @pytest.mark.parametrize("corner", [[], [""], ["id"]])
 def test_rs_tables_keep_their_quotes_and_their_row_names(name, delimiter, quote, corner):
-    texts = ['he said "boats" twice', 'a screen of 15"', 'two\n"lines", then', "C:\\temp", "pond"]
+    texts = [
+        'he said "boats" twice',
+        'a screen of 15"',
+        'two\n"lines", then',
+        "C:\\",
+        'a "b" \\',
+        "pond",
+    ]
     rows = [[f"d{n}", "green", text] for n, text in enumerate(texts)]
     content = as_r_writes([[*corner, "party", "text"], *rows], delimiter, quote)
 
     assert rows_of(name, content) == [(own, text, party) for own, party, text in rows]
 
 
-@given(st.lists(st.text('ab \t\n"', max_size=6).map("x{}x".format), min_size=1, max_size=5))
+@given(st.lists(st.text('ab \t\n"\\', max_size=6).map("x{}".format), min_size=1, max_size=5))
 def test_any_texts_come_back_from_rs_write_table(texts):
-    texts = [text.replace(" \n", "_\n").replace('"\n', '"_\n') for text in texts]
+    texts = ['a "first" one', *(text.replace(" \n", "_\n").strip() for text in texts)]
     rows = [[str(n), text, "green"] for n, text in enumerate(texts, 1)]
 
     found = rows_of("a.tsv", as_r_writes([["text", "party"], *rows], "\t", '\\"'))

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
-from psartm.ingest.sheets.quoting import ESCAPED_QUOTE
+from psartm.ingest.sheets.quoting import escaped_row
 from psartm.ingest.sheets.rows import Layout, RowReader
 from psartm.ingest.sheets.table import (
     HEADER_WITHIN,
@@ -78,18 +78,15 @@ class DelimitedTable(Table):
             raise InputError(f"{path} needs {needs} {names}. {found}{advice}.")
         header_line = start[header.line - 1][1] if header.line else ""
         is_quoted = header_line.startswith('"') and header_line.rstrip().endswith('"')
-        body = start[header.line :]
-        possible = DELIMITERS if len(header.names) == 1 else delimiter
-        if header.line and (
-            own := _row_name_delimiter(body, possible, len(header.names), is_quoted)
-        ):
+        body = reader.start.split("\n")[header.line :]
+        if header.line and (own := _row_name_delimiter(body, delimiter, header, is_quoted)):
             delimiter = own
             header = header._replace(names=["", *header.names])
         width = len(header.names)
         self._delimiter = delimiter if width > 1 else NO_DELIMITER
         is_tsv = delimiter == "\t" if width > 1 else is_tsv
         layout = Layout(self._delimiter, width, may_be_literal=is_tsv and not is_quoted)
-        super().__init__(path, header, reader.rows(body, layout))
+        super().__init__(path, header, reader.rows(start[header.line :], layout))
 
     def number(self, line: int, cell: str) -> float:
         """A cell as a number. If semicolons divide the cells, the decimal mark is a comma."""
@@ -107,22 +104,26 @@ def _first_header(start: list[Line], required: Sequence[str]) -> tuple[str, Head
 
 
 def _row_name_delimiter(
-    body: list[Line], delimiters: str, n_names: int, is_quoted: bool
+    body: list[str], delimiter: str, header: Header, is_quoted: bool
 ) -> str | None:
     """The delimiter, if each row begins with a name that has no column in the header.
 
     R's `write.table` writes so. Without its quotes only tabs count, and not under a single name,
     because the further cell may then be the rest of a text.
     """
-    lines = [line.replace(ESCAPED_QUOTE, '""') + "\n" for _, line in body if line.strip()]
-    may_be_named = lines and (lines[0].startswith('"') if is_quoted else delimiters == "\t")
-    for delimiter in delimiters if may_be_named else "":
-        rows = list(rough_rows(lines, delimiter))
-        longer = [row for row in rows if len(row) == n_names + 1]
-        are_distinct = len({row[0] for row in longer}) == len(longer)
-        are_most = len(rows[0]) == n_names + 1 and 2 * len(longer) > len(rows)
-        if are_most and are_distinct and any(row[-1] for row in longer):
-            return delimiter
+    width = len(header.names) + 1
+    lines = list(filter(str.strip, body))
+    if not is_quoted:
+        rows = [line.split("\t") for line in lines[:HEADER_WITHIN]]
+        are_longer = all(len(row) == width for row in rows) and any(row[-1].strip() for row in rows)
+        return delimiter if delimiter == "\t" and are_longer else None
+    if not (lines and lines[0].startswith('"')):
+        return None
+    for own in DELIMITERS if width == 2 else delimiter:
+        escaped = escaped_row(lines, own, width)
+        first = escaped[0] if escaped else next(rough_rows(lines, own))
+        if len(first) == width and first[-1]:
+            return own
     return None
 
 

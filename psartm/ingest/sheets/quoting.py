@@ -14,6 +14,7 @@ from psartm.ingest.sheets.table import MISSING, Quoted
 ESCAPED_QUOTE = '\\"'
 
 _QUOTED_CELL = r'"(?:[^"]++|"")*+"'
+_ESCAPED_CELL = r'"(?:[^"]++|(?<=\\)")*"'
 _QUOTED_TSV = re.compile(
     rf'(?:(?:{_QUOTED_CELL}|[^"\t\n]*+)[\t\n])*+(?:"(?:[^"]++|"")*+"?|[^"\t\n]*+)'
 )
@@ -35,7 +36,37 @@ def quoted_row(lines: Iterable[str], delimiter: str) -> list[str]:
     # The csv module does not tell which cells were quoted.
     spellings = re.findall(rf" *+({_QUOTED_CELL}|[^{delimiter}\n]*)[{delimiter}\n]", "".join(used))
     pairs = zip(cells, spellings, strict=True)
-    return [Quoted(cell) if cell in MISSING and own[:1] == '"' else cell for cell, own in pairs]
+    return [_marked(cell) if own[:1] == '"' else cell for cell, own in pairs]
+
+
+def escaped_row(lines: Iterable[str], delimiter: str, width: int) -> tuple[list[str], int] | None:
+    """The first row as R's `write.table` means it and its number of lines, if it is a whole row.
+
+    R does not escape a backslash, so one before a quote may also be the end of a text. The lines
+    that follow decide, and so more may be taken than the row has.
+    """
+    taken = []
+    n_quotes = 0
+    is_in_doubt = False
+    for line in lines:
+        taken.append(f"{line}\n")
+        n_quotes += line.count('"') - line.count(ESCAPED_QUOTE)
+        is_in_doubt |= f"{ESCAPED_QUOTE}{delimiter}" in line or line.endswith(ESCAPED_QUOTE)
+        is_closed = n_quotes % 2 == 0 and not is_in_doubt
+        if is_closed or n_quotes > 2 * width:
+            break
+    cell = rf'({_ESCAPED_CELL}|[^"{delimiter}\n]*+)'
+    if not (match := re.match(delimiter.join([cell] * width) + "\n", "".join(taken))):
+        return None
+    cells = [
+        _marked(own[1:-1].replace(ESCAPED_QUOTE, '"').strip()) if own[:1] == '"' else own.strip()
+        for own in match.groups()
+    ]
+    return cells, match[0].count("\n")
+
+
+def _marked(cell: str) -> str:
+    return Quoted(cell) if cell in MISSING else cell
 
 
 def literal_row(line: str, delimiter: str) -> list[str]:

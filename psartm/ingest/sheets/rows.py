@@ -5,7 +5,7 @@ import io
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import chain, count, islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from psartm.util.lines import MAX_LINE, Line, LineReader, line_error
 from psartm.util.messages import warn
 
 MAX_ROW_PARTS = 1_000_000
-FIRST_BLOCKS = 4  # They show whether a TSV file is quoted.
+FIRST_BLOCKS = 4  # They make the file's `start`, which shows how it is quoted.
 
 
 class Layout(NamedTuple):
@@ -35,10 +35,12 @@ class RowReader:
     def __init__(self, path: Path, blocks: Iterable[str]) -> None:
         blocks = iter(blocks)
         start = list(islice(blocks, FIRST_BLOCKS))
+        self.start = "".join(start)
         self._reader = LineReader(path, chain(start, blocks))
         self._waiting = deque[Line]()  # Lines that have been numbered, and not used.
         self._unread = io.StringIO()  # The text that has been read after those.
-        self._has_stray_quotes = quoting.has_stray_quotes("".join(start))
+        self._has_stray_quotes = quoting.has_stray_quotes(self.start)
+        self._has_escapes = False
         self._has_warned = False
 
     def lines(self) -> Iterator[Line]:
@@ -69,7 +71,8 @@ class RowReader:
                 yield from self._next_rows(layout)
             if not (text := self._unread.read() or reader.read(rest)):
                 return
-            if len(rest) < len(text) < MAX_ROW_PARTS:
+            is_escaped = self._has_escapes and quoting.ESCAPED_QUOTE in text
+            if len(rest) < len(text) < MAX_ROW_PARTS and not is_escaped:
                 usual = usual_rows(text, delimiter, width, spans_lines=not may_be_literal)
                 cells = _cells_of(usual)
                 first = reader.number
@@ -105,32 +108,35 @@ class RowReader:
 
     def _quoted_row(self, number: int, taken: list[str], layout: Layout) -> list[str]:
         """The row that starts with the one line in `taken`. Any others that it needs are added."""
+        if self._has_escapes and (escaped := self._escaped_row(number, taken, layout)):
+            return escaped
         try:
             cells = quoting.quoted_row(self._row_lines(taken, layout), layout.delimiter)
         except csv.Error:
-            if escaped := self._escaped_row(number, taken, layout):
+            if escaped := self._first_escaped_row(number, taken, layout):
                 return escaped
             raise
         if len(cells) == layout.width:
             return cells
-        return self._escaped_row(number, taken, layout) or cells
+        return self._first_escaped_row(number, taken, layout) or cells
+
+    def _first_escaped_row(self, number: int, taken: list[str], layout: Layout) -> list[str] | None:
+        """Try R's quoting on a malformed row. If it fits, it is tried first from then on."""
+        if self._has_escapes or not any(quoting.ESCAPED_QUOTE in line for line in taken):
+            return None
+        cells = self._escaped_row(number, taken, layout)
+        self._has_escapes = cells is not None
+        return cells
 
     def _escaped_row(self, number: int, taken: list[str], layout: Layout) -> list[str] | None:
-        """The row as R's `write.table` means it, if that gives a whole row."""
-        if not any(quoting.ESCAPED_QUOTE in line for line in taken):
-            return None
-        used = count()
-        pairs = zip(self._row_lines(taken, layout), used, strict=False)
-        lines = (line.replace(quoting.ESCAPED_QUOTE, '""') for line, _ in pairs)
-        n_kept = len(taken)
-        cells = []
-        with suppress(csv.Error):
-            cells = quoting.quoted_row(lines, layout.delimiter)
-        if len(cells) == layout.width:
-            self._put_back(number, taken, next(used))
-            return cells
-        self._put_back(number, taken, n_kept)
-        return None
+        n_taken = len(taken)
+        found = None
+        with suppress(_EndlessRowError):
+            lines = self._row_lines(taken, layout)
+            found = quoting.escaped_row(lines, layout.delimiter, layout.width)
+        cells, n_lines = found or (None, n_taken)
+        self._put_back(number, taken, n_lines)
+        return cells
 
     def _row_lines(self, taken: list[str], layout: Layout) -> Iterator[str]:
         """The lines in `taken`, and then further ones, which are added to it."""
