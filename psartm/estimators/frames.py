@@ -1,5 +1,6 @@
-"""What a pandas object holds beside its cells: an index, which may have the documents' ids."""
+"""The columns of a pandas object, and its index, which may hold the documents' ids."""
 
+from datetime import MAXYEAR
 from typing import Any
 
 from psartm.ingest.records import id_of
@@ -14,12 +15,19 @@ def index_of(data: Any) -> Any:
 
 def columns_of(frame: Any) -> dict[str, Any]:
     """The frame's columns, and each level of its index that has a name of its own."""
-    columns = {str(name): column for name, column in frame.items()}
+    columns = {str(name): _readable(column) for name, column in frame.items()}
     taken = set(map(column_key, columns))
     for level, name in enumerate(frame.index.names):
         if name is not None and column_key(str(name)) not in taken:
             columns[str(name)] = frame.index.get_level_values(level)
     return columns
+
+
+def _readable(column: Any) -> Any:
+    """Databases write 9999-12-31 for "never". In a time zone it may lie beyond Python's dates."""
+    if getattr(getattr(column.dtype, "pyarrow_dtype", column.dtype), "tz", None) is None:
+        return column
+    return column.mask(column.dt.tz_convert("UTC").dt.year >= MAXYEAR)
 
 
 def ids_in(index: Any, id_field: str) -> list[str | None] | None:

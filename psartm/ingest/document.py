@@ -2,6 +2,7 @@
 
 import unicodedata
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from numbers import Real
 from pathlib import Path
@@ -13,7 +14,7 @@ from psartm.kernels.splitting import Numbered
 from psartm.storage.batch import Label
 from psartm.storage.edges import DEFAULT_TYPE
 from psartm.util.lines import Line, line_error
-from psartm.util.text import canonical
+from psartm.util.text import are_canonical, canonical
 
 Bag = Mapping[str, float]
 
@@ -133,6 +134,8 @@ def parse_count(text: str | float) -> float:
 
 def bag_of(tokens: object) -> Bag:
     """Count one token, a list of tokens, a mapping of tokens to counts, or None."""
+    if type(tokens) is list and set(map(type, tokens)) == {str} and are_canonical(tokens):
+        return Counter(filter(None, tokens))  # The usual case, several times faster.
     pairs: Iterable[tuple[object, float]]
     if isinstance(tokens, Mapping):
         pairs = ((token, parse_count(count)) for token, count in tokens.items())

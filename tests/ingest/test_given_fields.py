@@ -3,10 +3,11 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
-from psartm import ARTM
+from psartm import ARTM, AuthorTopic
 from psartm.analysis.collection import chunks_in
 from psartm.analysis.metadata import fields_of
 from psartm.storage.corpus_file import Corpus
@@ -72,3 +73,16 @@ def test_a_corpus_spells_out_only_what_its_counts_do_not_tell(psartm):
         stored = [label.metadata for label in corpus.labels(0)]
 
     assert json.dumps(stored) == json.dumps([{"by": ["Zed", "Ann"]}, *[{}] * 5])
+
+
+@pytest.mark.filterwarnings("ignore::psartm.util.errors.PsartmWarning")
+@pytest.mark.parametrize("data", [TEXTS, np.eye(6)])
+def test_authors_from_y_keep_their_order(data):
+    authors = [own or ["Ann"] for own in AUTHORS]
+    options = {"keep_order": True}
+
+    model = AuthorTopic(2, passes=1, run_folder="run", input_options=options)
+    model.fit(data, authors)
+
+    [chunk] = chunks_in([Path("run/corpus.h5")])
+    assert fields_of(chunk, model.model_)["authors"] == authors

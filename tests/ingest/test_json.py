@@ -94,3 +94,11 @@ def test_a_list_longer_than_the_limit_is_streamed(values, indent, is_wrapped, bl
 def test_other_json_is_refused_with_its_cause(content, cause):
     with pytest.raises(InputError, match=cause):
         documents("a.json", content)
+
+
+@pytest.mark.parametrize("orient", ["columns", "index", "split"])
+def test_the_names_of_a_frames_rows_are_the_ids(orient):
+    for index, expected in (["x", "y"], ["x", "y"]), ([0, 1], [None, None]):
+        pd.DataFrame({"text": ["cat dog", "tax law"]}, index).to_json("a.json", orient=orient)
+
+        assert [document.id for document in documents("a.json")] == expected

@@ -99,6 +99,16 @@ def test_an_unreadable_column_matters_only_if_it_is_used(column):
         documents("a.parquet", date_field="until")
 
 
+@pytest.mark.parametrize("types", [None, pd.ArrowDtype])
+def test_a_frame_may_hold_the_last_day_in_a_zone(types):
+    days = [datetime(2024, 3, 25, 23, tzinfo=UTC), datetime(9999, 12, 31, 23, tzinfo=UTC), None]
+    table = pa.table({"text": TEXTS, "until": pa.array(days, pa.timestamp("us", "+09:00"))})
+
+    found = data_of(table.to_pandas(types_mapper=types)).documents(InputOptions())
+
+    assert [own.metadata["until"] for own in found] == ["2024-03-26 08:00:00+09:00", None, None]
+
+
 def test_a_column_of_sentences_is_refused_beside_a_title_too(refused):
     sentences = [["Boats leave at dawn.", "They return."], ["Roses bloom by the pond."]] * 30
     pd.DataFrame({"title": "News", "text": sentences}).to_parquet("a.parquet")

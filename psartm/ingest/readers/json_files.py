@@ -13,6 +13,7 @@ from pydantic_core import from_json
 from psartm.ingest.document import Document, RawDocument, unparsed_lines
 from psartm.ingest.readers.json_stream import JsonStream, TooLongError, syntax_message
 from psartm.ingest.records import Record, RecordReader, documents_from, key_of, with_date_style
+from psartm.ingest.records.values import are_names
 from psartm.util.errors import InputError
 from psartm.util.input_options import InputOptions
 from psartm.util.lines import Line, lines_of, read_blocks
@@ -126,7 +127,7 @@ def rows_in(
     if is_record(value, options):
         texts = value[key_of(value, options.text_field[0])]
         if isinstance(texts, dict) and not all(isinstance(n, int | float) for n in texts.values()):
-            return _rows_by_key(value, texts)
+            return _named(_rows_by_key(value, texts), list(texts), options)
         if isinstance(texts, list) and not lists_are_tokens and _is_column(texts, value, options):
             return _rows_by_position(value, len(texts))
         return None
@@ -136,10 +137,23 @@ def rows_in(
         and isinstance(rows, list)
         and all(isinstance(row, list) and len(row) == len(names) for row in rows)
     ):
-        return (dict(zip(map(str, names), row, strict=True)) for row in rows)
+        records = (dict(zip(map(str, names), row, strict=True)) for row in rows)
+        index = value.get("index")
+        has_index = isinstance(index, list) and len(index) == len(rows)
+        return _named(records, value["index"], options) if has_index else records
     if value and all(is_record(row, options) for row in value.values()):
-        return iter(value.values())
+        return _named(iter(value.values()), list(value), options)
     return None
+
+
+def _named(rows: Iterator[Record], keys: list[Any], options: InputOptions) -> Iterator[Record]:
+    """The rows, with their keys as ids if these are names and the rows have no ids."""
+    if not are_names(keys):
+        return rows
+    return (
+        {options.id_field: key, **row} if key_of(row, options.id_field) is None else row
+        for key, row in zip(keys, rows, strict=True)
+    )
 
 
 def _items(stream: JsonStream, options: InputOptions) -> Iterator[Record]:

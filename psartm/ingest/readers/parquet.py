@@ -116,7 +116,8 @@ def _values(column: Any, is_used: bool) -> list[Any]:
 def _periods(rows: Any, pandas: Any) -> dict[str, list[Any]]:
     """pandas stores a period as a number, which only pandas can decode."""
     columns = pandas.get("columns", ())
-    names = [own["field_name"] for own in columns if own["numpy_type"].startswith("period")]
+    periods = {own["field_name"] for own in columns if own["numpy_type"].startswith("period")}
+    names = [name for name in rows.schema.names if name in periods]
     if not names:
         return {}
     frame = rows.select(names).to_pandas(ignore_metadata=True)

@@ -125,8 +125,10 @@ class RecordReader:
         for field, key in layout.modalities.items():
             tags = _tags(fields.get(key), options.separator, self._in_cells)
             bag = bags[field] = bag_of(tags)
-            if bag and (field in self._filtered or not _are_sorted(tags, bag)):
-                others[field] = _spelled(tags)
+            given = tags if tags == list(bag) else _spelled(tags)
+            is_told_by_bag = isinstance(tags, dict) or given == sorted(bag)
+            if bag and (field in self._filtered or not is_told_by_bag):
+                others[field] = given
         edges = _in_order(ready) if options.word_order else ()
         date = ""
         if layout.date:
@@ -208,12 +210,6 @@ def _tags(value: Any, separator: str | None, in_cells: bool) -> Any:
     if isinstance(value, dict):
         return value
     return list(map(int_if_whole, value if isinstance(value, list) else [value]))
-
-
-def _are_sorted(tags: Any, bag: Bag) -> bool:
-    """Whether the bag says all about the tags, so that a corpus need not spell them out."""
-    in_order = sorted(bag)
-    return isinstance(tags, dict) or tags == in_order or _spelled(tags) == in_order
 
 
 def _spelled(tags: Any) -> list[str]:
