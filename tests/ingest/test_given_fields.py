@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from psartm import ARTM, AuthorTopic
-from psartm.analysis.collection import chunks_in
 from psartm.analysis.metadata import fields_of
+from psartm.storage.chunk import stored_chunks
 from psartm.storage.corpus_file import Corpus
 
 AUTHORS = [["Zed", "Ann"], ["Ann", "Rare"], ["Alone"], [], ["Ann", "Zed"], ["Zed"]]
@@ -25,6 +25,12 @@ def write(name, authors=AUTHORS):
     else:
         lines = (f"d{n} {TEXTS[n]} |by {' '.join(own)}\n" for n, own in enumerate(authors))
         Path(name).write_text("".join(lines))
+
+
+def stored_fields(model):
+    with Corpus(Path("run/corpus.h5")) as corpus:
+        [chunk] = stored_chunks(corpus)
+    return fields_of(chunk, model.model_)
 
 
 def exported(psartm, arguments, folder="out"):
@@ -61,8 +67,7 @@ def test_spelling_and_repeats_survive_in_a_frames_own_list_field():
 
     model = ARTM(2, run_folder="run", input_options=options).fit(frame)
 
-    [chunk] = chunks_in([Path("run/corpus.h5")])
-    assert fields_of(chunk, model.model_)["by"] == [*authors[:2], ["7"], *AUTHORS[3:]]
+    assert stored_fields(model)["by"] == [*authors[:2], ["7"], *AUTHORS[3:]]
 
 
 def test_a_corpus_spells_out_only_what_its_counts_do_not_tell(psartm):
@@ -84,5 +89,4 @@ def test_authors_from_y_keep_their_order(data):
     model = AuthorTopic(2, passes=1, run_folder="run", input_options=options)
     model.fit(data, authors)
 
-    [chunk] = chunks_in([Path("run/corpus.h5")])
-    assert fields_of(chunk, model.model_)["authors"] == authors
+    assert stored_fields(model)["authors"] == authors
