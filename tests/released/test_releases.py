@@ -252,13 +252,16 @@ def test_a_programs_run_is_not_resumed_on_the_same_words_in_other_documents(vers
 
 @pytest.mark.parametrize(("version", "name"), [(1, name) for name in RUNS[1]])
 def test_a_phi_that_a_full_disk_left_zero_is_refused_and_rebuilt(psartm, refused, train, name):
-    wanted, topics = phi_in(name), psartm(f"topics {name}").out
+    def words(result):
+        return [topic["words"] for topic in result.json["topics"]]
+
+    wanted, topics = phi_in(name), words(psartm(f"topics {name} --json"))
     lose_a_chunk(f"{name}/model.h5", "phi/values")
 
     assert refused(f"topics {name}/model.h5").is_refusal("damaged", "rebuild")
     assert refused(f"update {name} new.jsonl -o later --again").is_refusal("damaged")
-    from_checkpoint = psartm(f"topics {name}")
-    assert (from_checkpoint.out, "damaged" in from_checkpoint.err) == (topics, True)
+    from_checkpoint = psartm(f"topics {name} --json")
+    assert (words(from_checkpoint), "damaged" in from_checkpoint.err) == (topics, True)
 
     train(name)
     assert phi_in(name) == wanted
