@@ -100,3 +100,13 @@ def test_a_tokenizer_function_is_used_and_must_be_given_again_after_loading(tmp_
     assert load(tmp_path / "model.h5", tokenizer=list).infer(["a"]).flags == [""]
     with pytest.raises(ValueError, match="give it again"):
         load(tmp_path / "model.h5").transform(["a"])
+
+
+def test_a_matrix_in_a_vectorizers_order_is_refused():
+    model = ARTM(4, passes=2, input_options={"min_df": 1, "max_df": 1.0}).fit(TEXTS)
+    in_order = CountVectorizer(vocabulary=model.vocabulary_).transform(TEXTS)
+
+    with pytest.raises(ValueError, match="look alphabetical"):
+        model.transform(CountVectorizer().fit_transform(TEXTS))
+    with pytest.warns(PsartmWarning, match="order of `vocabulary_`"):
+        np.testing.assert_array_equal(model.transform(in_order), model.transform(TEXTS))

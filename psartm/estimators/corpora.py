@@ -6,6 +6,8 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import numpy as np
+
 from psartm.estimators.counts import Counts
 from psartm.estimators.inputs import Data
 from psartm.estimators.items import Items
@@ -17,10 +19,14 @@ from psartm.ingest.language.tokenizer import Splitter
 from psartm.storage.chunk import Chunk
 from psartm.storage.lineage import Edit
 from psartm.storage.model import Model
+from psartm.storage.vocabulary import UNKNOWN
 from psartm.util.atomic import atomic_file
 from psartm.util.errors import ConfigError, InputError
 from psartm.util.input_options import IMPORT_KEYS, InputOptions
 from psartm.util.messages import warn
+
+# One order of the columns is clearly likelier than another by so many nats, in all and per token.
+CLEAR_GAIN, CLEAR_TOKEN_GAIN = 20, 0.5
 
 
 def first_corpus(
@@ -127,12 +133,27 @@ class NewDocuments:
         if counts.columns and counts.columns != words:
             raise InputError("The columns of X must be the words of `vocabulary_`, in its order.")
         if not (counts.columns or self.is_numbered):
+            self._refuse_alphabetical(counts, words)
             warn(
                 "The model knows its words by name, and the columns of X have none. They are taken "
                 "in the order of `vocabulary_`, which is not that of a vectorizer. Pass the texts, "
                 "or a data frame with those words as its columns."
             )
         return words + list(map(str, range(len(words), n_words)))
+
+    def _refuse_alphabetical(self, counts: Counts, words: list[str]) -> None:
+        """Refuse a matrix whose totals fit the words far better in the order of a vectorizer."""
+        vocabulary = self.model.vocabulary
+        rows = vocabulary.rows_of([(self.model.main_modality, words)])
+        logs = np.log1p(vocabulary.frequency[rows] * (rows != UNKNOWN))
+        totals = np.bincount(counts.matrix.indices, counts.matrix.data, len(words))[: len(words)]
+        gain = totals @ (logs[sorted(range(len(words)), key=words.__getitem__)] - logs)
+        if gain > max(CLEAR_GAIN, CLEAR_TOKEN_GAIN * totals.sum()):
+            raise InputError(
+                "The columns of X look alphabetical, as a vectorizer makes them, and the model's "
+                "words have another order. Pass the texts, or give the vectorizer "
+                "`vocabulary=model.vocabulary_`."
+            )
 
 
 def _input(

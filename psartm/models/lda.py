@@ -5,7 +5,7 @@ from typing import Literal
 
 from psartm.models.base import Setup, TopicFamily
 from psartm.models.mode import ModeLda
-from psartm.models.options import prior
+from psartm.models.options import prior, share_source
 from psartm.models.sampling.lda import GibbsLda
 from psartm.models.sampling.options import ChainOptions, small_alpha
 from psartm.models.sampling.regularized import RegularizedLda
@@ -36,6 +36,10 @@ class LdaOptions(ChainOptions):
     prune: bool = option(
         True, "`vb` stops computing a topic for a document that no longer uses it.", former=False
     )
+    shares: Literal["transform", "counts"] = share_source()
+
+    def measures_shares(self, has_regularizers: bool) -> bool:
+        return has_regularizers and self.shares == "transform"
 
     def idle_keys(self) -> dict[str, str]:
         owners = dict.fromkeys(["learn_alpha", "learn_beta", "average", "revisit"], "gibbs")

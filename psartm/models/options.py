@@ -39,9 +39,8 @@ class ModelOptions(Options):
     def takes_regularizers(self) -> bool:
         return False
 
-    @property
-    def steers_topics(self) -> bool:
-        """Whether these keys act as regularizers do."""
+    def measures_shares(self, has_regularizers: bool) -> bool:
+        """Whether the topics' shares are measured by `transform`, and not taken from the counts."""
         return False
 
     def check_new(self) -> None:
@@ -55,6 +54,18 @@ class ModelOptions(Options):
 def prior(of: str, default: float | None, more: str = "", former: Any = ...) -> Any:
     """Declare an option that is a Dirichlet prior."""
     return option(default, f"The Dirichlet prior of {of}.{more}", former, ge=1e-6, le=1e6)
+
+
+def calibration() -> Any:
+    """Declare the option `calibrate` of a family that has a classifier."""
+    meaning = "Scale the classifier's probabilities so that they hold on held-out documents."
+    return option(True, meaning, former=False)
+
+
+def share_source() -> Any:
+    """Declare the option `shares` of a family whose topics can be steered."""
+    meaning = "What gives the listed shares if regularizers, keywords or background topics act."
+    return option("transform", meaning, former="counts")
 
 
 class Pace(NamedTuple):

@@ -138,7 +138,7 @@ class Job:
             arrays=result.arrays,
             phi_smoothing=result.phi_smoothing,
         )
-        if self.config.regularizer or self.config.model.steers_topics:
+        if self.config.model.measures_shares(bool(self.config.regularizer)):
             phi = family.conclude(trained).phi  # The blocks of a result can be read only once.
             shares = measured_shares(family, head, phi, self.config.cluster.threads)
             head = replace(head, topics=head.topics._replace(shares=shares))

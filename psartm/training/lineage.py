@@ -84,6 +84,9 @@ def chosen_settings(step: Training, updated: Step | None) -> list[str]:
             if new != old or any(f"{own}.".startswith(f"{key}.") for own in changed):
                 keys.append(key)
     implied = {"model.previous"} if updated else set()
-    if step.corpus and len(step.corpus.words) == 1:  # There is no field to weigh.
-        implied.add("model.field_weight")
+    if step.corpus and len(step.corpus.words) == 1:  # There is no field to weigh or predict.
+        implied |= {"model.field_weight", "model.calibrate"}
+    steering = map(step.settings["model"].get, ["keywords", "background_topics"])
+    if not (step.settings["regularizer"] or any(steering)):
+        implied.add("model.shares")
     return [key for key in keys if key not in implied]

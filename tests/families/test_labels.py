@@ -216,3 +216,20 @@ def test_a_label_that_never_stands_alone_gets_the_words_of_its_document(common_t
     np.testing.assert_allclose(after[:, ~rare], before[:, ~rare], rtol=1e-5)
     assert model.components_.sum(axis=1) == pytest.approx(1)
     assert not len(model.partial_fit(texts[:2], labels[:2]).dead_topics_)
+
+
+def test_the_probabilities_say_how_often_a_guess_is_right():
+    def short_posts(n, seed):
+        counts, y = posts(n, seed)
+        return np.random.default_rng(seed).binomial(counts, 0.3), y
+
+    def error(model):
+        counts, y = short_posts(3000, seed=2)
+        return abs(model.predict_proba(counts).max(axis=1).mean() - model.score(counts, y))
+
+    examples = short_posts(600, seed=1)
+    calibrated = LabeledLDA(passes=1).fit(*examples)
+    plain = LabeledLDA(passes=1, settings={"model.calibrate": False}).fit(*examples)
+
+    assert error(calibrated) < 0.025 < 0.05 < error(plain)
+    np.testing.assert_array_equal(calibrated.predict(examples[0]), plain.predict(examples[0]))

@@ -144,3 +144,23 @@ def test_a_regularizer_of_a_field_without_a_weight_says_so():
     regularizer = {"name": "label_phi", "weight": 1, "modalities": ["kind"]}
     with pytest.warns(PsartmWarning, match="label_phi does not change the topics"):
         fitted(FIELDS, passes=1, regularizers=[regularizer])
+
+
+@pytest.mark.parametrize("e_step", ["collapsed", "sparse"])
+def test_their_rows_do_not_depend_on_the_servers_or_on_a_resume(tmp_path, e_step):
+    whole = fitted(FIELDS, e_step=e_step, passes=6, n_threads=1)
+    fitted(FIELDS, e_step=e_step, passes=2, n_threads=2, run_folder=tmp_path / "run")
+    resumed = fitted(FIELDS, e_step=e_step, passes=6, n_threads=3, run_folder=tmp_path / "run")
+
+    np.testing.assert_array_equal(resumed.model_.phi.array(), whole.model_.phi.array())
+
+
+def test_they_change_no_bit_when_running_text_is_regularized():
+    regularizers = [{"name": "smooth_ptdw", "weight": 0.3}]
+    texts = [" ".join(text) for text in TEXTS]
+    papers = [paper | {"text": text} for paper, text in zip(PAPERS, texts, strict=True)]
+    ours = ARTM(4, passes=4, regularizers=regularizers, input_options=FIELDS | {"word_order": True})
+    plain = ARTM(4, passes=4, regularizers=regularizers, input_options={"word_order": True})
+
+    np.testing.assert_array_equal(ours.fit(papers).components_, plain.fit(texts).components_)
+    assert ours.phi("kind").to_numpy().max() > 0.9

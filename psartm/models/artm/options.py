@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
-from psartm.models.options import FoldingOptions, ModelOptions
+from psartm.models.options import FoldingOptions, ModelOptions, calibration, share_source
 from psartm.regularizers.base import MAX_WEIGHT
 from psartm.regularizers.hooks.hook import TopicChoice
 from psartm.storage.vocabulary import Vocabulary
@@ -58,6 +58,8 @@ class ArtmOptions(ModelOptions):
         "What predicts the labels: a classifier of the words, which training adds, or the topics.",
         former="topics",
     )
+    calibrate: bool = calibration()
+    shares: Literal["transform", "counts"] = share_source()
     groups: dict[str, Annotated[tuple[NonNegativeInt, ...], Field(min_length=1)]] = option(
         {}, "Lists of topics by name, for the `topics` of a regularizer or a score."
     )
@@ -116,9 +118,9 @@ class ArtmOptions(ModelOptions):
     def takes_regularizers(self) -> bool:
         return True
 
-    @property
-    def steers_topics(self) -> bool:
-        return bool(self.keywords or self.background_topics)
+    def measures_shares(self, has_regularizers: bool) -> bool:
+        is_steered = bool(has_regularizers or self.keywords or self.background_topics)
+        return is_steered and self.shares == "transform"
 
     @property
     def keyword_lists(self) -> list[tuple[str, ...]]:

@@ -90,6 +90,11 @@ class Classifier:
         values = self.first_weights + self.corrections
         return Weights(self.starts.view(np.uint64), self.labels, values, is_known)
 
+    def scaled(self, factor: float) -> Self:
+        """The classifier whose weights are so many times these."""
+        weights = self.weights().values * np.float32(factor)
+        return replace(self, corrections=weights - self.first_weights)
+
     def matrix(self) -> sparse.csr_array:
         """The counts, (W, L)."""
         shape = len(self.vocabulary), len(self.label_rows)

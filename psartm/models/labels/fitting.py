@@ -9,6 +9,7 @@ from scipy import sparse
 from psartm.kernels.classifying import descend
 from psartm.kernels.randomness import keyed_noise
 from psartm.models.base import Result, TopicFamily
+from psartm.models.labels.calibration import best_sharpness, held_out_split
 from psartm.models.labels.classifier import MOST_LABELS, Classifier
 from psartm.models.labels.examples import Examples, examples_in
 from psartm.models.labels.features import for_kernel, idf_of, vectors_of
@@ -59,6 +60,10 @@ def _fitted(old: Classifier, family: TopicFamily[Any, Any]) -> Classifier:
         imagined = _imagined(old, int(np.ceil(memory * min(wanted, old.n_documents))), idf, seed)
         both = zip(examples, imagined, strict=True)
         examples = Examples._make(sparse.vstack(own, "csr") for own in both)
+    elif family.options.calibrate and (split := held_out_split(examples, seed)):
+        learned, held = split
+        trial = _corrected(old.plus(learned.counts()), learned, old, seed)
+        return _corrected(new, examples, old, seed).scaled(best_sharpness(trial, held))
     return _corrected(new, examples, old, seed)
 
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import NonNegativeInt, PositiveInt
 
-from psartm.models.options import ModelOptions, prior
+from psartm.models.options import ModelOptions, calibration, prior
 from psartm.util.options import option
 
 MOST_ALPHAS = 10  # A default alpha is lowered until those of all topics add up to no more.
@@ -77,6 +77,7 @@ class LabeledOptions(SamplerOptions):
         "chains. In those, phi is frozen, or a new document's own tokens count in it.",
         former="frozen",
     )
+    calibrate: bool = calibration()
     chains: PositiveInt = option(3, "The number of Gibbs chains for each new document.")
     burn_in: NonNegativeInt = option(20, "The sweeps of a chain before its first sample.")
     samples: PositiveInt = option(10, "The number of samples from each chain.")
