@@ -1,10 +1,9 @@
 """How often the intervals of `effects` hold the true shares, in documents from known topics."""
 
 import argparse
-from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,34 +12,79 @@ from benchmarks import report
 from psartm import ARTM
 from psartm.estimators.base import TopicModel
 
-TOPICS, WORDS, YEARS, ABSENT_YEARS = 8, 600, 10, 4
-SHORT, LONG = 7, 100  # The mean lengths of a title and of an abstract.
+YEARS, ABSENT_YEARS = 10, 4
+SHORT, LONG, HUGE = 7, 100, 200_000  # The mean lengths of a title, an abstract and a log.
 CONCENTRATION = 1.5  # A document has about two topics.
-COLUMNS = "documents a year | lengths | covered | the absent topic | the same, by mean theta"
+LIKENESS = 20  # The documents of one source stay this close to its mix of topics.
+COLUMNS = "documents | a year | covered | the absent topic | a false trend"
 TABLE = report.Table("quality.md", "effects", COLUMNS, keys=2)
 
 
+class Case(NamedTuple):
+    """A kind of collection."""
+
+    per_year: int
+    lengths: str = "mixed"  # Or "short", "long", or "by year" for short ones in every other year.
+    per_source: int = 1
+    n_huge: int = 0
+    n_states: int = 0  # Each has a code, its own topics, and its own years.
+    n_topics: int = 8
+    n_words: int = 600
+
+
+CASES = {
+    "independent": [Case(30), Case(200), Case(2000)],
+    "titles in every other year": [Case(200, "by year"), Case(2000, "by year")],
+    "titles only": [Case(30, "short"), Case(200, "short"), Case(2000, "short")],
+    "sources of 20 documents": [Case(400, per_source=20), Case(2000, per_source=20)],
+    "five of 200,000 words": [Case(200, n_huge=5), Case(2000, n_huge=5)],
+    "a control of 50 codes": [Case(200, n_states=50), Case(2000, n_states=50)],
+}
+
+
 class Planted(NamedTuple):
-    """Documents of several years. Topic 0 is absent from the first years."""
+    """Documents of several years."""
 
     counts: np.ndarray  # (D, W)
-    years: np.ndarray  # (D,)
+    fields: dict[str, np.ndarray]  # The year, and perhaps the source or the state.
     topics: np.ndarray  # (T, W)
-    shares: np.ndarray  # (years, T): the mean theta from which each year's documents are drawn.
+    shares: np.ndarray  # (years, T): the mean theta, with the states of the whole collection.
+
+    @property
+    def years(self) -> np.ndarray:
+        return self.fields["year"]
 
 
-def plant(seed: int, per_year: int, lengths: str) -> Planted:
-    """`lengths` is "short", "long", "mixed", or "by year" for short ones in every other year."""
+def plant(seed: int, case: Case, is_flat: bool = False) -> Planted:
+    """Unless all shares are flat, topic 0 is absent from the first years."""
     random = np.random.default_rng(seed)
-    topics = random.dirichlet(np.full(WORDS, 0.05), TOPICS)
-    shares = random.dirichlet(np.full(TOPICS, 4), YEARS)
-    shares[:ABSENT_YEARS, 0] = 0
-    shares /= shares.sum(axis=1, keepdims=True)
-    years = np.repeat(np.arange(YEARS), per_year)
-    thetas = np.array([random.dirichlet(CONCENTRATION * shares[year]) for year in years])
-    short_share = {"short": 1, "long": 0, "mixed": 0.5, "by year": years % 2}[lengths]
-    sizes = 1 + random.poisson(np.where(random.random(len(years)) < short_share, SHORT, LONG) - 1)
-    return Planted(random.multinomial(sizes, thetas @ topics), 2000 + years, topics, shares)
+    topics = random.dirichlet(np.full(case.n_words, 0.05), case.n_topics)
+    shares = random.dirichlet(np.full(case.n_topics, 4), YEARS)
+    if is_flat:
+        shares[:] = shares[0]
+    else:
+        shares[:ABSENT_YEARS, 0] = 0
+        shares /= shares.sum(axis=1, keepdims=True)
+    years = np.repeat(np.arange(YEARS), case.per_year)
+    fields = {"year": 2000 + years}
+    short_share = {"short": 1, "long": 0, "mixed": 0.5, "by year": years % 2}[case.lengths]
+    is_short = random.random(len(years)) < short_share
+    lengths = 1 + random.poisson(np.where(is_short, SHORT, LONG) - 1)
+    means = shares[years]
+    if case.n_states:
+        states = (years + 3 * random.random(len(years))) * case.n_states // (YEARS + 2)
+        fields["state"] = random.permutation(case.n_states)[states.astype(int)]
+        of_states = random.dirichlet(np.ones(case.n_topics), case.n_states)[fields["state"]]
+        means = (means + of_states) / 2
+        shares = (shares + np.average(of_states, axis=0, weights=lengths)) / 2
+    thetas = _around(random, means[:: case.per_source], CONCENTRATION)
+    if case.per_source > 1:
+        fields["source"] = np.arange(len(years)) // case.per_source
+        thetas = _around(random, thetas[fields["source"]], LIKENESS)
+    logs = random.choice(len(years), case.n_huge, replace=False)
+    lengths[logs] = HUGE
+    thetas[logs] = np.eye(case.n_topics)[-1]
+    return Planted(random.multinomial(lengths, thetas @ topics), fields, topics, shares)
 
 
 def trained(planted: Planted) -> TopicModel:
@@ -48,29 +92,57 @@ def trained(planted: Planted) -> TopicModel:
     with TemporaryDirectory() as folder:
         start = pd.DataFrame(planted.topics.T).add_prefix("topic_")
         start.to_csv(path := Path(folder, "phi.csv"), index_label="token")
-        return ARTM(TOPICS, settings={"model.initial_phi": path}).fit(planted.counts)
+        model = ARTM(len(planted.topics), settings={"model.initial_phi": path})
+        return model.fit(planted.counts)
 
 
-def measured(model: TopicModel, planted: Planted) -> tuple[float, float, float]:
-    """The share of intervals that hold the truth, and the absent topic's share over its usual one.
+def by_year(model: TopicModel, planted: Planted, **options: Any) -> pd.DataFrame:
+    """The effects, with the source as the cluster and the state as a control."""
+    return model.effects(
+        "year",
+        planted.counts,
+        fields=planted.fields,
+        cluster="source" if "source" in planted.fields else None,
+        controls=["state"] if "state" in planted.fields else [],
+        min_documents=1,
+        **options,
+    )
 
-    The last number is that ratio from the mean of `transform`'s thetas, for comparison.
-    """
-    found = model.effects("year", planted.counts, fields={"year": planted.years}, min_documents=1)
+
+def measured(model: TopicModel, planted: Planted) -> tuple[float, float]:
+    """The share of intervals that hold the truth, and topic 0's first share over its later one."""
+    found = by_year(model, planted)
     truth = planted.shares.T.ravel()
+    covered = (found["low"] <= truth) & (truth <= found["high"])
     own = found["share"].to_numpy()[:YEARS]
-    thetas = model.transform(planted.counts)[:, 0].reshape(YEARS, -1).mean(axis=1)
-    ratios = (float(s[:ABSENT_YEARS].mean() / s[ABSENT_YEARS:].mean()) for s in (own, thetas))
-    return float(((found["low"] <= truth) & (truth <= found["high"])).mean()), *ratios
+    return float(covered.mean()), float(own[:ABSENT_YEARS].mean() / own[ABSENT_YEARS:].mean())
+
+
+def has_false_trend(seed: int, case: Case) -> bool:
+    """Whether any topic of a collection without trends is given one."""
+    flat = plant(seed, case, is_flat=True)
+    return bool(by_year(trained(flat), flat, slopes=True)["trend"].any())
+
+
+def _around(random: np.random.Generator, means: np.ndarray, concentration: float) -> np.ndarray:
+    return np.array([random.dirichlet(concentration * mean) for mean in means])
+
+
+def _row(name: str, case: Case, seeds: range) -> Any:
+    samples = (plant(seed, case) for seed in seeds)
+    covered, absent = np.mean([measured(trained(own), own) for own in samples], axis=0)
+    n_false = sum(has_false_trend(seed, case) for seed in seeds)
+    left = "" if case.n_states else f"{absent:.1%}"  # The states bring topic 0 to every year.
+    cells = f"{covered:.1%}", left, f"{n_false} of {len(seeds)}"
+    return TABLE.row(name, f"{case.per_year:,}", *cells)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser("python -m benchmarks.planted_effects", description=__doc__)
     report.add_arguments(parser)
-    parser.add_argument("--seeds", type=int, default=20)
+    parser.add_argument("--seeds", type=int, default=40)
     arguments = parser.parse_args()
-    for per_year, lengths in product([30, 200, 2000], ["mixed", "by year", "short"]):
-        samples = (plant(seed, per_year, lengths) for seed in range(arguments.seeds))
-        means = np.mean([measured(trained(planted), planted) for planted in samples], axis=0)
-        row = TABLE.row(f"{per_year:,}", lengths, *(f"{mean:.1%}" for mean in means))
-        report.update(arguments.out, arguments.name, [row])
+    for name, cases in CASES.items():
+        for case in cases:
+            row = _row(name, case, range(arguments.seeds))
+            report.update(arguments.out, arguments.name, [row])

@@ -10,7 +10,8 @@ from typer import Option
 
 from psartm.analysis.effects import checked_topics, effects_of
 from psartm.analysis.effects.figure import check_figure, write_figure
-from psartm.analysis.effects.result import FALLING, RISING, Effects
+from psartm.analysis.effects.question import Question
+from psartm.analysis.effects.result import Effects
 from psartm.analysis.effects.table import (
     captions_of,
     check_table,
@@ -19,6 +20,7 @@ from psartm.analysis.effects.table import (
     slope_cells,
     write_table,
 )
+from psartm.analysis.effects.trends import FALLING, RISING, TRENDS
 from psartm.cli import parameters as p
 from psartm.cli.documents import Documents
 from psartm.runtime.parallel import in_threads
@@ -27,7 +29,8 @@ from psartm.util.input_options import READ_KEYS, InputOptions
 from psartm.util.messages import say
 from psartm.util.periods import Period
 
-LISTED = 10  # A summary lists this many rising topics and as many falling ones, or twice as many.
+DATE_KEYS = {"date_field", "date_format"}
+LISTED = 10  # A summary lists this many topics of each trend, or twice as many without trends.
 
 
 @p.with_input_options(READ_KEYS)
@@ -37,6 +40,26 @@ def effects(
     inputs: p.Documents = None,
     control: Annotated[
         list[str] | None, Option(metavar="FIELD", help="Hold this field equal; may be repeated.")
+    ] = None,
+    cluster: Annotated[
+        str | None,
+        Option(
+            metavar="FIELD",
+            help="The documents' source, or none. By default the first author, if there is one.",
+        ),
+    ] = None,
+    weight: Annotated[
+        str | None, Option(metavar="FIELD", help="Multiply each document's weight by this number.")
+    ] = None,
+    per_document: Annotated[
+        bool, Option("--per-document", help="Give short and long documents the same weight.")
+    ] = False,
+    categorical: Annotated[
+        list[str] | None, Option(metavar="FIELD", help="Read this field as codes; may be repeated.")
+    ] = None,
+    continuous: Annotated[
+        list[str] | None,
+        Option(metavar="FIELD", help="Read this field as a quantity; may be repeated."),
     ] = None,
     output: Annotated[
         Path | None, Option("-o", "--output", metavar="TABLE", help="A .csv, .md or .tex file.")
@@ -60,27 +83,41 @@ def effects(
     options: InputOptions,
 ) -> None:
     """Give each topic's share by a field, with 95% intervals, and the topics that rise or fall."""
+    question = Question(
+        by=by,
+        controls=control or (),
+        cluster=cluster,
+        weight=weight,
+        per_document=per_document,
+        slopes=slopes,
+        period=period,
+        min_documents=min_documents,
+        categorical=categorical or (),
+        continuous=continuous or (),
+        date_format=options.date_format,
+    )
     model = load_model(run)
     topics = checked_topics(model, topic)
     for check, path in (check_table, output), (check_figure, figure):
         if path:
             check(path)
+    if not (inputs and (options.date_field or model.reading.get("date_field"))):
+        # No dates are being imported, so these options are meant for the question's fields.
+        options = InputOptions.of(options.given(set(READ_KEYS) - DATE_KEYS))
     documents = Documents(model, inputs, options, cores, run)
     found = effects_of(
         model,
         documents.chunks(in_order=False),
-        by,
-        control or (),
-        period=period,
-        min_documents=min_documents,
+        question,
         date_field=documents.source.options.date_field,
         mapper=partial(in_threads, cores),
     )
-    rows, captions = found.slope_rows(topics) if slopes else found.rows(topics), captions_of(model)
+    rows = found.slope_rows(topics) if slopes else found.rows(topics)
+    captions = captions_of(model)
     if figure:
         write_figure(figure, found, topic, captions)
     if output:
-        write_table(output, found, topics, captions, slopes)
+        write_table(output, found, topics, captions)
     if as_json:
         _print_json(rows)
     elif slopes:
@@ -101,21 +138,24 @@ def _levels(found: Effects, topics: Sequence[int], captions: Sequence[str]) -> I
     yield legend(found)
     sizes = [f"{n:,} documents" for n in found.documents.tolist()]
     for topic in topics:
-        yield f"\n{topic}: {captions[topic]}" + f" ({found.trends[topic]})" * bool(
-            found.trends[topic]
-        )
+        yield f"\n{topic}: {captions[topic]}"
+        if course := found.course(topic):
+            yield f"  It {course}."
         yield from _aligned(zip(found.levels, sizes, intervals(found.rows([topic])), strict=True))
 
 
 def _summary(found: Effects, captions: Sequence[str]) -> Iterator[str]:
     """The topics that rise and fall most, or else those that differ most between the levels."""
-    trending = {trend: found.steepest(trend) for trend in (RISING, FALLING)}
-    if any(trending.values()):
+    trending = {trend: found.clearest(trend) for trend in TRENDS if trend in found.trends}
+    if trending:
         yield legend(found, slopes=True)
         for trend, topics in trending.items():
-            yield f"\n{trend.title()}: {len(topics):,} of {len(captions):,} topics"
-            listed = zip(topics, slope_cells(found, topics[:LISTED], captions), strict=False)
-            yield from _aligned([title, slope, _ends(found, t)] for t, (title, slope, _) in listed)
+            yield f"\n{trend.capitalize()}: {len(topics):,} of {len(captions):,} topics"
+            cells = slope_cells(found, topics[:LISTED], captions)
+            if trend in (RISING, FALLING):
+                yield from _aligned([title, slope, course] for title, slope, _, course in cells)
+            else:  # A straight line does not describe these.
+                yield from _aligned([title, course] for title, _, _, course in cells)
     else:
         yield legend(found)
         if found.slopes is not None:
@@ -125,11 +165,6 @@ def _summary(found: Effects, captions: Sequence[str]) -> Iterator[str]:
             _extremes(found, t, captions) for t in found.most_varied()[: 2 * LISTED]
         )
     yield f"\n{len(found.levels):,} levels. --topic N lists a topic's, and -o TABLE writes all."
-
-
-def _ends(found: Effects, topic: int) -> str:
-    first, last = found.shares.value[[0, -1], topic]
-    return f"{first:.2%} in {found.levels[0]}, {last:.2%} in {found.levels[-1]}"
 
 
 def _extremes(found: Effects, topic: int, captions: Sequence[str]) -> list[str]:

@@ -14,7 +14,8 @@ from psartm.analysis.description import description
 from psartm.analysis.editing import edited
 from psartm.analysis.effects import checked_topics, effects_of
 from psartm.analysis.effects.figure import write_figure
-from psartm.analysis.effects.table import captions_of
+from psartm.analysis.effects.question import Question
+from psartm.analysis.effects.table import captions_of, with_name
 from psartm.analysis.search.keeping import index_of_run, temporary_index
 from psartm.analysis.search.ranking import Expert, Hit, Query, Searcher
 from psartm.analysis.search.tokens import nearest_tokens
@@ -55,6 +56,12 @@ class Questions(ABC):
         X: Any = None,
         *,
         controls: str | Sequence[str] = (),
+        cluster: str | None = None,
+        weight: str | None = None,
+        per_document: bool = False,
+        categorical: str | Sequence[str] = (),
+        continuous: str | Sequence[str] = (),
+        date_format: str | None = None,
         fields: Mapping[str, Any] | None = None,
         topics: Sequence[int] | None = None,
         slopes: bool = False,
@@ -73,21 +80,31 @@ class Questions(ABC):
         model, chunks = self.model_, self._collection(X)
         chosen = None if topics is None else list(map(int, topics))
         listed = checked_topics(model, chosen)
+        question = Question(
+            by=by,
+            controls=_names(controls),
+            cluster=cluster,
+            weight=weight,
+            per_document=per_document,
+            slopes=slopes,
+            period=period,
+            min_documents=min_documents,
+            categorical=_names(categorical),
+            continuous=_names(continuous),
+            date_format=date_format,
+        )
         found = effects_of(
             model,
             chunks if fields is None else with_fields(chunks, fields),
-            by,
-            [controls] if isinstance(controls, str) else controls,
-            period=period,
-            min_documents=min_documents,
+            question,
             date_field=(self.input_options or {}).get("date_field"),
             mapper=partial(in_threads, self.n_threads),
         )
         captions = captions_of(model)
         if figure:
             write_figure(Path(figure), found, chosen, captions)
-        frame = pd.DataFrame(found.slope_rows(listed) if slopes else found.rows(listed))
-        return frame.assign(name=frame["topic"].map(captions.__getitem__))
+        rows = found.slope_rows(listed) if slopes else found.rows(listed)
+        return pd.DataFrame(with_name(row, captions) for row in rows)
 
     def edit(
         self,
@@ -204,3 +221,7 @@ class Questions(ABC):
 
     def _chunks(self, X: Any) -> Iterator[Chunk]:
         return self._documents(X).chunks()
+
+
+def _names(given: str | Sequence[str]) -> list[str]:
+    return [given] if isinstance(given, str) else list(given)

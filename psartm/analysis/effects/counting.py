@@ -26,8 +26,8 @@ class Counted(NamedTuple):
     words: Batch  # The known words. Its rows are those of the model's vocabulary.
     lengths: np.ndarray  # (D,): the number of known words.
     thetas: sparse.csr_array  # (D, T): the topics' shares. A row is empty if no word is known.
-    # (D, T): n_td, corrected for bias. It is meant for sums, and a single value may be negative.
-    tokens: sparse.csr_array
+    # (D, T): the thetas, corrected for bias. They are meant for means, and one may be negative.
+    shares: sparse.csr_array
     bias: sparse.csr_array  # (D, T): what the correction has subtracted.
 
 
@@ -69,9 +69,8 @@ class TopicCounter:
         n_drawn = np.where(lengths > LONGEST_CORRECTED, 0, np.ceil(lengths)).astype(np.int64)
         keys = np.array([label.position for label in chunk.labels], np.uint64)
         planted, redrawn = self._redrawn(thetas, n_drawn, keys)
-        error = self._thetas(redrawn, n_drawn) - _scaled(planted, 1 / np.maximum(n_drawn, 1))
-        bias = _scaled(error, lengths)
-        return Counted(chunk, words, lengths, thetas, _scaled(thetas, lengths) - bias, bias)
+        bias = self._thetas(redrawn, n_drawn) - _scaled(planted, 1 / np.maximum(n_drawn, 1))
+        return Counted(chunk, words, lengths, thetas, thetas - bias, bias)
 
     def _thetas(self, words: Batch, lengths: np.ndarray) -> sparse.csr_array:
         """The topics' shares of each document's own tokens, (D, T)."""

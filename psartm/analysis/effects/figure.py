@@ -16,6 +16,7 @@ from psartm.util.messages import printable, warn
 
 PANELS, MOST_PANELS = 12, 60  # The first is the default.
 MOST_CATEGORIES = 12  # A panel shows the categories with the most documents.
+MOST_ORDERED = 24  # A gap among ordered levels would mislead, so more of those are shown.
 COLUMNS, WIDTH = 3, 7.0  # In inches, the width of a page of text.
 INK, GREY = "#1f5fa8", "#666666"
 MARK = "psartm effects"  # Each figure's metadata holds it. No other file is replaced by a figure.
@@ -78,22 +79,24 @@ def write_figure(
 def _figure(effects: Effects, topics: Sequence[int] | None, captions: Sequence[str]) -> Any:
     from matplotlib.figure import Figure
 
-    is_ordered, caption = effects.slopes is not None, legend(effects)
-    shown = np.sort(np.argsort(-effects.documents, kind="stable")[:MOST_CATEGORIES])
-    if not is_ordered and len(shown) < len(effects.levels):
+    is_curve = effects.slopes is not None
+    caption = legend(effects)
+    n_shown = MOST_ORDERED if effects.is_ordered else MOST_CATEGORIES
+    shown = np.sort(np.argsort(-effects.documents, kind="stable")[:n_shown])
+    if not is_curve and len(shown) < len(effects.levels):
         caption += f" The {len(shown)} largest of {len(effects.levels)} levels are shown."
     topics = topics or (
-        effects.notable(PANELS) if is_ordered else effects.most_varied(shown)[:PANELS]
+        effects.notable(PANELS) if is_curve else effects.most_varied(shown)[:PANELS]
     )
     n_columns = 2 if len(topics) == 4 else min(COLUMNS, len(topics))
     n_rows = -(-len(topics) // n_columns)
-    height = 1.55 if is_ordered else 0.65 + 0.125 * len(shown)
+    height = 1.55 if is_curve else 0.65 + 0.125 * len(shown)
     figure = Figure(figsize=(WIDTH, 0.4 + height * n_rows), layout="constrained")
-    grid = figure.subplots(n_rows, n_columns, squeeze=False, sharey=not is_ordered)
+    grid = figure.subplots(n_rows, n_columns, squeeze=False, sharey=not is_curve)
     for axes, topic in zip(grid.flat, topics, strict=False):
         axes.set_title(_cut(f"{topic}: {captions[topic]}", 102 // n_columns))
         axes.set_axisbelow(True)
-        _curve(axes, effects, topic) if is_ordered else _dots(axes, effects, topic, shown)
+        _curve(axes, effects, topic) if is_curve else _dots(axes, effects, topic, shown)
     for axes in grid.flat[len(topics) :]:
         axes.remove()
     figure.supxlabel(textwrap.fill(printable(caption), 120), fontsize=7.5, color=GREY)

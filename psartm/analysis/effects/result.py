@@ -3,53 +3,64 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 
-from psartm.analysis.effects.fields import Kind
-from psartm.analysis.effects.regression import CONFIDENCE, Estimates
+from psartm.analysis.effects.intervals import Estimates
+from psartm.analysis.effects.question import Question
+from psartm.analysis.effects.scales import Kind
+from psartm.analysis.effects.trends import TRENDS, Course, courses_of, in_words
 from psartm.util.errors import InputError
-
-RISING, FALLING = "rising", "falling"
 
 
 @dataclass(frozen=True, eq=False)
 class Effects:
     """Each topic's share in each level of a field. L counts the levels."""
 
-    field: str
+    question: Question
     kind: Kind
-    controls: Sequence[str]
+    is_ordered: bool  # Whether the order of the levels has a meaning.
+    controls: Sequence[str]  # Each is a name, with the way in which the field was read.
     levels: list[str]
     documents: np.ndarray  # (L,): the number of documents in each level.
     positions: np.ndarray | None  # (L,): each level's mean number, or its mean date in years.
     shares: Estimates  # (L, T)
     slopes: Estimates | None  # (T,): the change in the share for one unit, or for one year.
     p_values: np.ndarray | None  # (T,): of a slope of 0.
+    source: str  # What makes a cluster of documents. It is empty if each is independent.
+    n_clusters: int
+    n_capped: int  # The documents that count as shorter than they are.
     n_used: int  # The documents that have the field, the controls and a known word.
     n_read: int
 
+    @property
+    def field(self) -> str:
+        return self.question.by
+
     @cached_property
-    def trends(self) -> np.ndarray:
-        """(T,): RISING, FALLING or "". At most 5% of the topics so marked are expected to be flat.
+    def trends(self) -> list[str]:
+        """For each topic, one of `TRENDS`, or "" if no change is clear."""
+        return [course.trend for course in self._courses]
 
-        With many topics, some slopes differ from 0 by chance. So the false discovery rate is
-        controlled, by the method of Benjamini and Hochberg.
-        """
-        from scipy.stats import false_discovery_control
+    def course(self, topic: int) -> str:
+        """What the topic's share did, in words that name the levels. It is "" without a trend."""
+        preposition = "in" if self.kind == "date" else "at"
+        return in_words(
+            self._courses[topic],
+            self.shares.value[:, topic],
+            lambda level: f"{preposition} {self.levels[level]}",
+        )
 
-        if self.slopes is None:
-            return np.full(self.shares.value.shape[1], "")
-        is_clear = false_discovery_control(self.p_values) < 1 - CONFIDENCE
-        return np.where(is_clear, np.where(self.slopes.value > 0, RISING, FALLING), "")
-
-    def steepest(self, trend: str) -> list[int]:
-        """The rising or the falling topics, the steepest first."""
-        if self.slopes is None:
-            return []
-        order = np.argsort(-np.abs(self.slopes.value), kind="stable")
-        return order[self.trends[order] == trend].tolist()
+    def clearest(self, trend: str) -> list[int]:
+        """The topics with this trend. Those whose share changes most come first."""
+        changes = {
+            topic: np.ptp(self.shares.value[list(course.stops), topic])
+            for topic, course in enumerate(self._courses)
+            if course.trend == trend
+        }
+        return sorted(changes, key=lambda topic: -changes[topic])
 
     def most_varied(self, levels: np.ndarray | slice = slice(None)) -> list[int]:
         """All topics, by how much their shares differ between these levels beyond chance."""
@@ -60,10 +71,11 @@ class Effects:
         return np.argsort(-excess / np.maximum(means, 1e-12), kind="stable").tolist()
 
     def notable(self, n: int) -> list[int]:
-        """The n topics to show: the steepest, rising and falling alike, then the most varied."""
-        rising, falling = self.steepest(RISING), self.steepest(FALLING)
-        rising = rising[: max(n - len(falling), (n + 1) // 2)]
-        return list(dict.fromkeys(rising + falling + self.most_varied()))[:n]
+        """The n topics to show: the clearest of each trend by turns, then the most varied."""
+        turns = zip_longest(*map(self.clearest, TRENDS))
+        chosen = [topic for turn in turns for topic in turn if topic is not None][:n]
+        chosen.sort(key=lambda topic: TRENDS.index(self.trends[topic]))
+        return list(dict.fromkeys(chosen + self.most_varied()))[:n]
 
     def rows(self, topics: Sequence[int]) -> Iterator[dict[str, Any]]:
         """A row for each of these topics and each level."""
@@ -94,10 +106,17 @@ class Effects:
                 "slope": slopes[t],
                 "low": lows[t],
                 "high": highs[t],
-                "trend": str(self.trends[t]),
+                "trend": self.trends[t],
+                "course": self.course(t),
             }
             for t in topics
         )
+
+    @cached_property
+    def _courses(self) -> list[Course]:
+        if self.slopes is None or self.p_values is None:
+            return [Course()] * self.shares.value.shape[1]
+        return courses_of(self.shares, self.documents, self.slopes.value, self.p_values)
 
 
 def _rounded(shares: np.ndarray) -> list[float]:

@@ -1,12 +1,14 @@
 """Effects as a table: CSV for other programs, and Markdown or LaTeX for a paper."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 from statistics import median
 from typing import Any
 
+from psartm.analysis.effects import latex
+from psartm.analysis.effects.latex import Cells
 from psartm.analysis.effects.result import Effects
 from psartm.storage.model import Model
 from psartm.util.atomic import atomic_file
@@ -23,14 +25,10 @@ _STARTS = {
     ".md": (b"<!-- psartm effects -->",),
     ".tex": (b"% psartm effects",),
 }
-_LATEX = str.maketrans(
-    {c: f"\\{c}" for c in "#$%&_{}"}
-    | {c: f"{{{c}}}" for c in "[]*"}  # After the end of a row, these would be read as its options.
-    | {"\\": r"\textbackslash{}", "^": r"\^{}", "~": r"\~{}", "|": r"\textbar{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}"}
-)
-
-Cells = list[str]
+# The parts of the width that the columns of a LaTeX table get.
+TITLE_WIDTH = 0.25
+LONG_WIDTHS = 0.36, 0.22, 0.14, 0.28
+SLOPE_WIDTHS = 0.27, 0.23, 0.12, 0.38
 
 
 def captions_of(model: Model) -> list[str]:
@@ -62,19 +60,43 @@ def intervals(rows: Iterable[Mapping[str, Any]]) -> list[str]:
 
 
 def slope_cells(effects: Effects, topics: Sequence[int], captions: Sequence[str]) -> list[Cells]:
-    """For each topic, its title, its slope with the interval, and its trend."""
+    """For each topic, its title, its slope with the interval, its trend and its course."""
     slopes = zip(topics, intervals(effects.slope_rows(topics)), strict=True)
-    return [[f"{t}: {captions[t]}", slope, str(effects.trends[t])] for t, slope in slopes]
+    return [
+        [_title(topic, captions), slope, effects.trends[topic], effects.course(topic)]
+        for topic, slope in slopes
+    ]
 
 
 def legend(effects: Effects, slopes: bool = False) -> str:
     """What the numbers are, as the caption of a table or a figure."""
-    what = f"Share of each topic in the words (%), by {effects.field}"
+    question = effects.question
+    whole = "the mean document" if question.per_document else "the words"
+    what = f"Share of each topic in {whole} (%), by {effects.field}"
     if slopes:
         unit = "a year" if effects.kind == "date" else f"for each unit of {effects.field}"
-        what = f"Change in each topic's share of the words, in percentage points {unit}"
-    adjusted = f", adjusted for {' and '.join(effects.controls)}" if effects.controls else ""
-    return f"{what}{adjusted}, with 95% intervals. {effects.n_used:,} documents."
+        span = (
+            f"from {effects.levels[0].split(' to ')[0]} to {effects.levels[-1].split(' to ')[-1]}"
+        )
+        what = f"Change in each topic's share of {whole} {span}, in percentage points {unit}"
+    if effects.controls:
+        what += f", adjusted for {' and '.join(effects.controls)}"
+    if question.weight:
+        what += f", weighted by {question.weight}"
+    return f"{what}, with 95% intervals. {basis(effects)}"
+
+
+def basis(effects: Effects) -> str:
+    """Which documents the numbers rest on, and what is taken as independent."""
+    text = f"{effects.n_used:,} documents, taken as independent."
+    if effects.source:
+        text = (
+            f"{effects.n_used:,} documents in {effects.n_clusters:,} clusters by {effects.source}. "
+            "The clusters are taken as independent."
+        )
+    if effects.n_capped:
+        text += f" Very long documents ({effects.n_capped:,}) have a capped weight."
+    return text
 
 
 def check_table(path: Path) -> None:
@@ -85,76 +107,92 @@ def check_table(path: Path) -> None:
 
 
 def write_table(
-    path: Path, effects: Effects, topics: Sequence[int], captions: Sequence[str], slopes: bool
+    path: Path, effects: Effects, topics: Sequence[int], captions: Sequence[str]
 ) -> None:
     """Write the shares of some topics, or their slopes. The name's ending decides the format."""
     check_table(path)
+    kind = path.suffix.lower()
+    slopes = effects.question.slopes
     with atomic_file(path) as file:
-        if (kind := path.suffix.lower()) == ".csv":
+        if kind == ".csv":
             rows = effects.slope_rows(topics) if slopes else effects.rows(topics)
             file.writelines(map(csv_bytes, in_groups(_with_names(rows, captions), 1000)))
             return
-        cells = _share_cells(effects, topics, captions)
-        if slopes:
-            cells = iter([["Topic", "Slope", "Trend"], *slope_cells(effects, topics, captions)])
-        lines = (_markdown if kind == ".md" else _latex)(cells, legend(effects, slopes))
+        cells, widths = _cells(effects, topics, captions)
+        if kind == ".md":
+            lines = _markdown(cells, legend(effects, slopes))
+        else:
+            lines = latex.lines_of(list(cells), legend(effects, slopes), widths)
         for line in chain([_STARTS[kind][0].decode()], lines):
             file.write(f"{line}\n".encode(errors="backslashreplace"))
 
 
+def with_name(row: Mapping[str, Any], captions: Sequence[str]) -> dict[str, Any]:
+    """A row with its topic's name. It follows the numbers, and comes before the course."""
+    first = {key: value for key, value in row.items() if key != "course"}
+    return first | {"name": captions[row["topic"]]} | dict(row)
+
+
 def _with_names(rows: Iterator[Mapping[str, Any]], captions: Sequence[str]) -> Iterator[list[Any]]:
     for number, row in enumerate(rows):
+        named = with_name(row, captions)
         if not number:
-            yield [*row, "name"]
-        yield [*row.values(), captions[row["topic"]]]
+            yield list(named)
+        yield list(named.values())
 
 
-def _share_cells(
+def _cells(
+    effects: Effects, topics: Sequence[int], captions: Sequence[str]
+) -> tuple[Iterator[Cells], Sequence[float]]:
+    """The heading and the rows, and the columns' widths. A few levels are columns."""
+    if effects.question.slopes:
+        heading = ["Topic", "Slope", "Trend", "Course"]
+        return iter([heading, *slope_cells(effects, topics, captions)]), SLOPE_WIDTHS
+    n_levels = len(effects.levels)
+    if n_levels > MOST_ACROSS:
+        return _long_cells(effects, topics, captions), LONG_WIDTHS
+    width = min((1 - TITLE_WIDTH) / n_levels, TITLE_WIDTH)
+    return _wide_cells(effects, topics, captions), [1 - n_levels * width, *[width] * n_levels]
+
+
+def _wide_cells(
     effects: Effects, topics: Sequence[int], captions: Sequence[str]
 ) -> Iterator[Cells]:
-    """The heading and the rows. A few levels are columns, and many are rows under each topic."""
-    sizes = [f"{n:,}" for n in effects.documents.tolist()]
-    is_wide = len(effects.levels) <= MOST_ACROSS
-    yield ["Topic", *(effects.levels if is_wide else [effects.field, "Documents", "Share"])]
+    yield ["Topic", *map(_one_line, effects.levels)]
     for topic in topics:
-        title = f"{topic}: {captions[topic]}"
         shares = intervals(effects.rows([topic]))
-        if is_wide:
-            yield [title, *shares]
-        else:
-            for number, cells in enumerate(zip(effects.levels, sizes, shares, strict=True)):
-                yield ["" if number else title, *cells]
-    if is_wide:
-        yield ["Documents", *sizes]
+        yield [_title(topic, captions), *(share.replace(" ", "\n", 1) for share in shares)]
+    yield ["Documents", *(f"{n:,}" for n in effects.documents.tolist())]
+
+
+def _long_cells(
+    effects: Effects, topics: Sequence[int], captions: Sequence[str]
+) -> Iterator[Cells]:
+    levels = list(map(_one_line, effects.levels))
+    sizes = [f"{n:,}" for n in effects.documents.tolist()]
+    yield ["Topic", _one_line(effects.field), "Documents", "Share"]
+    for topic in topics:
+        rows = zip(levels, sizes, intervals(effects.rows([topic])), strict=True)
+        for number, cells in enumerate(rows):
+            yield ["" if number else _title(topic, captions), *cells]
 
 
 def _markdown(rows: Iterator[Cells], caption: str) -> Iterator[str]:
     def escaped(text: str) -> str:
-        return re.sub(r"[\\`*_\[\]<>|&$~!@^]", r"\\\g<0>", text)
+        return re.sub(r"[\\`*_\[\]<>|&$~!@^]", r"\\\g<0>", _one_line(text))
 
-    heading = next(rows)
-    yield from (
-        "",
-        escaped(" ".join(caption.split())),
-        "",
-        f"| {_joined(heading, ' | ', escaped)} |",
-    )
-    yield "| --- " + "| ---: " * (len(heading) - 1) + "|"
-    yield from (f"| {_joined(row, ' | ', escaped)} |" for row in rows)
-
-
-def _latex(rows: Iterator[Cells], caption: str) -> Iterator[str]:
     def line(cells: Cells) -> str:
-        return _joined(cells, " & ", lambda text: text.translate(_LATEX))
+        return f"| {' | '.join(map(escaped, cells))} |"
 
     heading = next(rows)
-    yield r"% It needs \usepackage{booktabs,longtable}."
-    yield rf"\begin{{longtable}}{{l{'r' * (len(heading) - 1)}}}"
-    yield rf"\caption{{{line([caption])}}} \\"
-    yield from (r"\toprule", rf"{line(heading)} \\", r"\midrule", r"\endhead")
-    yield from (rf"{line(row)} \\" for row in rows)
-    yield from (r"\bottomrule", r"\end{longtable}")
+    yield from ("", escaped(caption), "", line(heading))
+    yield "| --- " + "| ---: " * (len(heading) - 1) + "|"
+    yield from map(line, rows)
 
 
-def _joined(cells: Cells, separator: str, escaped: Callable[[str], str]) -> str:
-    return separator.join(escaped(" ".join(cell.split())) for cell in cells)
+def _title(topic: int, captions: Sequence[str]) -> str:
+    return f"{topic}: {_one_line(captions[topic])}"
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())

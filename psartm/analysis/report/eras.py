@@ -15,6 +15,7 @@ ERAS, SHOWN_WORDS = 5, 5
 MOST_WORDS, ALL_WORDS = 150, 400_000  # So many words are followed in a topic, and in all topics.
 LEAST_THETA = 0.1  # A topic's words are counted in the documents that have this much of it.
 LEAST_TOKENS = 10  # An era with fewer tokens of a topic is not shown.
+DOCUMENTS_AT_ONCE = 10_000
 SURPRISE = 3  # A word marks an era if it is this many standard deviations above its usual count.
 
 
@@ -59,11 +60,12 @@ class EraWords:
         weights = trends.shares.value * trends.documents[:, None]
         middles = (weights.cumsum(axis=0) - weights / 2) / np.maximum(weights.sum(axis=0), 1e-30)
         era_of = np.minimum(ERAS * middles, ERAS - 1).astype(int)  # (periods, T)
-        counts, first = np.zeros((ERAS, len(self._keys))), 0
-        for block in self._spool:
-            own = (members[first : first + block.shape[0]].T @ block).tocoo()
+        counts = np.zeros((ERAS, len(self._keys)))
+        slots_of_documents = self._spool.matrix()
+        for first in range(0, members.shape[0], DOCUMENTS_AT_ONCE):
+            documents = slice(first, first + DOCUMENTS_AT_ONCE)
+            own = (members[documents].T @ slots_of_documents[documents]).tocoo()
             np.add.at(counts, (era_of[own.row, self._topics[own.col]], own.col), own.data)
-            first += block.shape[0]
         for topic, eras in enumerate(era_of.T):
             slots = slice(*self._top.indptr[topic : topic + 2])
             found = list(self._eras(eras, counts[:, slots], self._top.indices[slots]))

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from psartm.analysis.effects.figure import MOST_ORDERED
 from psartm.analysis.effects.result import Effects
+from psartm.analysis.effects.table import basis
 from psartm.analysis.report.findings import Findings
 from psartm.analysis.report.rounding import millionths, short
 from psartm.analysis.report.topic_map import MOST_EMBEDDED, places_of
@@ -75,8 +77,10 @@ def _effects(effects: Effects) -> dict[str, Any]:
         own: dict[str, Any] = {}
         shown: Any = slice(None)
         if effects.slopes:
-            own = {"trend": effects.trends[t], "slope": [short(a[t]) for a in effects.slopes[:3]]}
-        else:  # A thin level may have a high share by chance, so the interval's low end decides.
+            slope = short(effects.slopes.value[t])
+            own = {"trend": effects.trends[t], "course": effects.course(t), "slope": slope}
+        elif not effects.is_ordered or len(effects.levels) > MOST_ORDERED:
+            # A thin level may have a high share by chance, so the interval's low end decides.
             shown = np.argsort(-effects.shares.low[:, t], kind="stable")[:CATEGORIES]
             own = {"levels": shown.tolist()}
         topics.append(own | {"shares": [millionths(a[shown, t]) for a in effects.shares[:3]]})
@@ -86,6 +90,7 @@ def _effects(effects: Effects) -> dict[str, Any]:
         "levels": effects.levels,
         "documents": effects.documents.tolist(),
         "positions": None if effects.positions is None else effects.positions.tolist(),
+        "basis": basis(effects),
         "nLeftOut": effects.n_read - effects.n_used,
         "topics": topics,
     }

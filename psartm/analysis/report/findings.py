@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from psartm.analysis.effects.comparison import Comparison
 from psartm.analysis.effects.counting import TopicCounter
+from psartm.analysis.effects.question import Question
 from psartm.analysis.effects.result import Effects
 from psartm.analysis.effects.spool import MatrixSpool
 from psartm.analysis.effects.survey import Survey
@@ -61,11 +63,13 @@ def findings_in(
         for name in names:
             if name not in by and not survey.has(name):
                 continue
-            if len((levels := survey.levels(name)).names) < 2:
+            comparison = Comparison(survey, Question(name))
+            if len(comparison.levels.names) < 2:
                 continue
-            effects = survey.effects(name, levels)
+            effects = comparison.effects()
             if effects.kind == "date" and not found.time:
-                found.time, found.eras = effects, list(eras.by_topic(levels.members, effects))
+                found.time = effects
+                found.eras = list(eras.by_topic(comparison.levels.members, effects))
             elif name != dates or name in by:
                 found.effects.append(effects)
     if 2 * n_tokens >= model.vocabulary.frequency[model.vocabulary.span(model.main_modality)].sum():

@@ -18,19 +18,16 @@ function estimates(effects, topic) {
   });
 }
 
-function leftOut(effects) {
-  return effects.nLeftOut
+function basis(effects) {
+  const leftOut = effects.nLeftOut
     ? ` Left out: ${plural(effects.nLeftOut, "document")} with no ${effects.field} or no known word.`
     : "";
+  return `${effects.basis}${leftOut}`;
 }
 
-function slopeText(effects, topic) {
-  const { trend, slope } = effects.topics[topic.number];
-  if (!trend) return "No clear rise or fall.";
-  const [value, ...ends] = slope.map((one) => Math.abs(100 * one).toPrecision(3));
-  const unit = effects.kind === "date" ? "a year" : "for each unit";
-  const interval = ends.sort((a, b) => a - b).join(" to ");
-  return `${ARROWS[trend]} It is ${trend}, by ${value} percentage points ${unit} (${interval}).`;
+function courseText(effects, topic) {
+  const { trend, course } = effects.topics[topic.number];
+  return trend ? `${ARROWS[trend]} It ${course}.` : "No clear rise or fall.";
 }
 
 function curve(effects, topic, attributes) {
@@ -46,13 +43,15 @@ function curve(effects, topic, attributes) {
       "figure",
       attributes,
       ...chart(`Share by ${effects.field}`, points, { ticks, format, fromZero: true }),
-      hint(`${slopeText(effects, topic)} The band holds 95% intervals.${leftOut(effects)}`),
+      hint(`${courseText(effects, topic)} The band holds 95% intervals. ${basis(effects)}`),
     ),
   ];
 }
 
 function categories(effects, topic) {
-  const rows = estimates(effects, topic).sort((a, b) => b.y - a.y);
+  const rows = estimates(effects, topic);
+  // Levels that have an order are all listed, in that order.
+  if (effects.topics[topic.number].levels) rows.sort((a, b) => b.y - a.y);
   const longest = Math.max(...rows.map((row) => row.high)) || 1;
   const at = (value) => `${(100 * value) / longest}%`;
   const some =
@@ -82,7 +81,7 @@ function categories(effects, topic) {
         ),
       ),
     ),
-    hint(`${some}, with 95% intervals.${leftOut(effects)}`),
+    hint(`${some}, with 95% intervals. ${basis(effects)}`),
   ];
 }
 

@@ -7,12 +7,13 @@ const CONTROLS = {
   relevance: { node: byId("relevance"), property: "value", usual: `${USUAL_RELEVANCE}` },
   flagged: { node: byId("flagged"), property: "checked", usual: false },
 };
-const slopeOf = (topic) => topic.time?.slope[0] ?? 0;
+const slopeOf = (topic) => topic.time?.slope ?? 0;
+const has = (topic, trend) => Number(topic.time?.trend === trend);
 const ORDERS = {
   largest: (a, b) => b.share - a.share,
   numbered: (a, b) => a.number - b.number,
-  rising: (a, b) => slopeOf(b) - slopeOf(a),
-  falling: (a, b) => slopeOf(a) - slopeOf(b),
+  rising: (a, b) => has(b, "rising") - has(a, "rising") || slopeOf(b) - slopeOf(a),
+  falling: (a, b) => has(b, "falling") - has(a, "falling") || slopeOf(a) - slopeOf(b),
 };
 const byShare = [...topics].sort(ORDERS.largest);
 const shown = { name: null, topic: undefined, order: null };
@@ -110,7 +111,7 @@ for (const topic of byShare) {
   map.append(topic.nodes[0]);
 }
 if (data.time)
-  byId("order").append(...Object.keys(ARROWS).map((value) => make("option", {}, value)));
+  byId("order").append(...["rising", "falling"].map((value) => make("option", {}, value)));
 showHeader();
 showTraining(data.training);
 enableZooming(() => shown.topic);

@@ -3,7 +3,13 @@
 const data = JSON.parse(byId("data").textContent);
 const topics = data.topics.map((topic, number) => ({ ...topic, number }));
 const USUAL_RELEVANCE = 0.6;
-const ARROWS = { rising: "↗", falling: "↘" };
+const ARROWS = {
+  rising: "↗",
+  falling: "↘",
+  "rose, then fell": "∧",
+  "fell, then rose": "∨",
+  "up and down": "~",
+};
 
 const folded = (text) => text.normalize("NFKC").toLowerCase();
 const piecesOf = (text) =>
