@@ -5,6 +5,7 @@ unless it is the quickest test of its feature.
 """
 
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -15,8 +16,16 @@ IS_INSTALLED = {
     "chromium-driver": lambda: bool(shutil.which("chromedriver")),
     "gcc": lambda: bool(shutil.which("cc")),
     "libc6-dev": Path("/usr/include/dlfcn.h").exists,
+    "texlive-lang-cyrillic": lambda: _tex_has("t2aenc.def"),
+    "texlive-latex-recommended": lambda: _tex_has("booktabs.sty"),
     "wordnet-base": (WORDNET / "data.noun").exists,
 }
+
+
+def _tex_has(name):
+    if not shutil.which("pdflatex"):
+        return False
+    return subprocess.run(["kpsewhich", name], capture_output=True, check=False).returncode == 0
 
 
 def slow(*values):

@@ -29,7 +29,7 @@ from psartm.util.input_options import READ_KEYS, InputOptions
 from psartm.util.messages import say
 from psartm.util.periods import Period
 
-DATE_KEYS = {"date_field", "date_format"}
+DATE_KEYS = {"date_field", "date_format", "earliest_year"}
 LISTED = 10  # A summary lists this many topics of each trend, or twice as many without trends.
 
 
@@ -95,6 +95,7 @@ def effects(
         categorical=categorical or (),
         continuous=continuous or (),
         date_format=options.date_format,
+        earliest_year=options.earliest_year,
     )
     model = load_model(run)
     topics = checked_topics(model, topic)

@@ -53,7 +53,7 @@ def report(
             note = SOME_DOCUMENTS if source.paths and gaps else ""
         found = findings_in(
             model,
-            source.chunks(in_order=False),
+            source.named_chunks(in_order=False),
             by or (),
             quotes=documents,
             date_field=source.source.options.date_field,

@@ -62,6 +62,7 @@ class Questions(ABC):
         categorical: str | Sequence[str] = (),
         continuous: str | Sequence[str] = (),
         date_format: str | None = None,
+        earliest_year: int | None = None,
         fields: Mapping[str, Any] | None = None,
         topics: Sequence[int] | None = None,
         slopes: bool = False,
@@ -92,6 +93,7 @@ class Questions(ABC):
             categorical=_names(categorical),
             continuous=_names(continuous),
             date_format=date_format,
+            earliest_year=earliest_year,
         )
         found = effects_of(
             model,

@@ -64,3 +64,55 @@ def test_tables_and_figures_keep_text_as_text_and_replace_only_their_like(psartm
     assert refused("effects run --by date -o a.csv").is_refusal("other data")
     assert refused("effects run --by date -o t.doc").is_refusal(".tex")
     assert refused("effects run --by year").is_refusal("'published', 'venue', 'Pages'")
+
+
+def test_the_first_author_is_the_default_cluster_and_the_heading_says_so(psartm):
+    rows = (
+        f"{'cat dog pet' if lead % 3 else 'tax law court'},z{lead}; a{n % 2},{lead % 2},{lead}\n"
+        for lead in range(30)
+        for n in range(10)
+    )
+    Path("a.csv").write_text("text,names,party,lead\n" + "".join(rows))
+    psartm("train a.csv -o run --topics 2 --max-df 1 --author-field names")
+
+    default, named, alone = (
+        psartm(f"effects run --by party --json {cluster}").json
+        for cluster in ("", "--cluster lead", "--cluster none")
+    )
+
+    assert default == named
+    assert default[0]["high"] - default[0]["low"] > 2.5 * (alone[0]["high"] - alone[0]["low"])
+    assert "in 30 clusters by the first of names" in psartm("effects run --by party").out
+    assert "300 documents, taken as independent" in psartm("effects run --by names").out
+
+
+def test_a_stored_column_takes_its_order_and_the_options_for_dates(psartm, refused):
+    order = ["low", "medium", "high"]
+    frame = pd.DataFrame(
+        {
+            "text": ["cat dog pet", "tax law court", "cat tax"] * 9,
+            "level": pd.Categorical(order[::-1] * 9, order, ordered=True),
+            "day": ["01/02/2020", "01/03/2020", "01/04/2020"] * 9,
+        }
+    )
+    frame.to_parquet("a.parquet")
+    psartm("train a.parquet -o run --topics 2")
+
+    def levels(words):
+        return [row["level"] for row in psartm(f"effects {words} --topic 0 --json").json]
+
+    months = ["2020-02", "2020-03", "2020-04"]
+    assert levels("run --by level") == levels("run a.parquet --by level") == order
+    assert refused("effects run --by day").is_refusal("--date-format")
+    for source in "run", "run a.parquet", "run a.parquet --date-field day":
+        assert levels(f"{source} --by day --date-format %d/%m/%Y --period month") == months
+
+
+def test_a_field_that_has_shaped_the_topics_is_called_circular(psartm, run):
+    psartm("train a.csv -o shaped --topics 2 --modality venue")
+
+    shaped, plain = (psartm(f"effects {name} --by venue") for name in ("shaped", "run"))
+
+    assert "has shaped the topics" in shaped.err
+    assert "exaggerates" in shaped.out
+    assert (plain.err, "exaggerates" in plain.out) == ("", False)

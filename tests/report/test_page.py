@@ -105,7 +105,7 @@ def test_a_time_chart_has_year_ticks_a_band_and_a_readout_for_keys_and_the_point
 
     assert page.texts("#trend .tick") == [str(year) for year in range(1990, 2025, 5)]
     assert page["#trend polygon"].rect["height"] > 50
-    assert "It is rising" in page["#trend"].text
+    assert "It rose from 0% in 1990 to 5." in page["#trend"].text
     assert "Left out: 1 document" in page["#trend"].text
     for keys, start in (Keys.HOME, "1990: 0.0% (0.0% to"), (Keys.END + Keys.LEFT, "2023: 5."):
         page["#trend svg"].send_keys(keys)

@@ -14,6 +14,7 @@ from psartm.analysis.effects.result import Effects
 from psartm.analysis.effects.scales import Scale, compared_scale, control_scale
 from psartm.analysis.effects.survey import Survey
 from psartm.analysis.effects.weights import capped, given_weights
+from psartm.models.families import has_shaped_topics
 from psartm.util.errors import InputError
 
 NAMED_STRAYS = 3
@@ -68,13 +69,19 @@ class Comparison:
             p_values=fitted.p_values,
             source=_title_of(source),
             n_clusters=len(np.unique(clusters)),
+            is_circular=self._is_circular,
             n_capped=0 if question.per_document else len(np.unique(documents[counted < lengths])),
             n_used=int(self._used.sum()),
             n_read=len(self._used),
         )
 
     def warnings(self) -> Iterator[str]:
-        """What was left out or pooled."""
+        """What was left out or pooled, and whether the comparison is circular."""
+        if self._is_circular:
+            yield (
+                f"{self._question.by!r} has shaped the topics in training, so its levels seem to "
+                "differ more than they do. Compare them with a model that was trained without it."
+            )
         if len(self.levels.names) > MOST_CATEGORIES and self.levels.kind == "category":
             by = self._question.by
             yield f"{by!r} has over {MOST_CATEGORIES} values. The rarest are pooled as {OTHER}."
@@ -86,6 +93,12 @@ class Comparison:
             f"{np.count_nonzero(~self._used):,} of {len(self._used):,} documents are left out, "
             f"because they lack {needed} or a word that the model knows.{''.join(strays)}"
         )
+
+    @property
+    def _is_circular(self) -> bool:
+        model = self._survey.model
+        same = (name for name in model.vocabulary.modalities if is_among(name, [self._question.by]))
+        return any(has_shaped_topics(model, name) for name in same)
 
     def _source(self) -> Field | None:
         """The field whose values are taken as independent, or None for single documents."""

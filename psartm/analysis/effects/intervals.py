@@ -8,6 +8,10 @@ from scipy import special
 from psartm.kernels.cluster_sums import Totals
 
 CONFIDENCE = 0.95
+# These two give the best coverage in simulations with 5 to 200 clusters in a level. The first is
+# how far skewness moves an interval, for which the Cornish-Fisher expansion has 1.45. The second
+# is added to the degrees of freedom, because the other levels tell of a level's variance too.
+SHIFT, BORROWED_FREEDOM = 1.1, 3
 
 
 class Estimates(NamedTuple):
@@ -48,12 +52,12 @@ class Spread:
 
         A small share varies less than a large one. So, as in Wilson's interval, each end is tested
         with the variance that it would have itself. The rate at which the variance grows with the
-        share is the third cumulant over the second. The interval's centre moves by as much as the
-        Cornish-Fisher expansion says.
+        share is the third cumulant over the second.
         """
         own = self._levels
         shares = on_simplex(values)
-        critical = special.ndtri((1 + CONFIDENCE) / 2)
+        freedom = self._freedom[own, None] - 1 + BORROWED_FREEDOM
+        critical = special.stdtrit(freedom, (1 + CONFIDENCE) / 2)
         rates = self._totals.third[own] / np.maximum(self._sampled[own], 1e-300)
         # A level may lack the few clusters that hold most of a topic, and so seem too certain.
         # Against that, it borrows from the whole collection how unevenly the topic is spread.
@@ -63,7 +67,7 @@ class Spread:
 
         def reach(side: int) -> np.ndarray:
             rate = np.maximum(side * rates, side * usual * (1 - 2 * shares))
-            shift = (2 * critical**2 + 1) / 6 * rate
+            shift = SHIFT * rate
             return shift + np.sqrt(critical**2 * variances + shift**2)
 
         low = np.clip(values - reach(-1), 0, shares)

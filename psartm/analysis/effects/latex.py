@@ -15,7 +15,7 @@ Cells = list[str]
 
 LINES, LINE = 42, 58  # A float holds this many lines of this many characters, on a narrow page.
 WAITING_FLOATS = 10  # LaTeX cannot hold many floats back, so it is told to place them.
-UNBROKEN = 7  # A longer word may be broken anywhere, if it does not fit otherwise.
+UNBROKEN = 4  # A longer word may be broken anywhere, if it does not fit otherwise.
 
 _GREEK = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi - pi rho varsigma "
@@ -132,7 +132,7 @@ def _escaped(text: str) -> str:
 def _word(word: str) -> str:
     """A narrow column may not hold a word, and TeX cannot hyphenate most that are not English."""
     pieces = [word[first : first + UNBROKEN] for first in range(0, len(word), UNBROKEN)]
-    if len(word) <= UNBROKEN + 2:
+    if len(word) <= 2 * UNBROKEN and not word.isupper():
         pieces = [word]
     escaped = ("".join(_ESCAPES.get(letter, letter) for letter in piece) for piece in pieces)
     joined = r"\-".join(escaped)

@@ -26,6 +26,7 @@ class Question:
     categorical: Sequence[str] = ()
     continuous: Sequence[str] = ()
     date_format: str | None = None
+    earliest_year: int | None = None
 
     def __post_init__(self) -> None:
         if self.period not in (None, *get_args(Period)):

@@ -31,6 +31,7 @@ class Effects:
     p_values: np.ndarray | None  # (T,): of a slope of 0.
     source: str  # What makes a cluster of documents. It is empty if each is independent.
     n_clusters: int
+    is_circular: bool  # Whether the field has shaped the topics in training.
     n_capped: int  # The documents that count as shorter than they are.
     n_used: int  # The documents that have the field, the controls and a known word.
     n_read: int

@@ -74,13 +74,10 @@ def control_scale(field: Field, question: Question) -> Scale:
 
 def _dates(field: Field, question: Question) -> Scale | None:
     """The field as dates, or None if it holds something else."""
-    dates, complaint = dates_in(field.texts, field.name, question.date_format)
+    dates = dates_in(field.texts, field.name, question)
     positions = np.array([year_of(date) if date else np.nan for date in dates])
     texts = [date or text for date, text in zip(dates, field.texts, strict=True)]
     scale = Scale("date", texts, positions)
-    if complaint:
-        advice = f"If {field.name!r} holds no dates, give --categorical {field.name}"
-        raise InputError(f"In the field {field.name!r}, {complaint}. {advice}.")
     others = [text for date, text in zip(dates, field.texts, strict=True) if not date]
     # Many documents may be "undated". But among many other numbers, a few are years by chance.
     has_numbers = sum(number is not None for number in numbers_in(others)) > 1

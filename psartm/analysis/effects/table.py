@@ -96,6 +96,8 @@ def basis(effects: Effects) -> str:
         )
     if effects.n_capped:
         text += f" Very long documents ({effects.n_capped:,}) have a capped weight."
+    if effects.is_circular:
+        text += f" The topics were trained with {effects.field}, which exaggerates its effects."
     return text
 
 
