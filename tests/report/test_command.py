@@ -4,14 +4,18 @@ import csv
 import shutil
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from scipy import sparse
 from selenium.webdriver.common.keys import Keys
 from selenium.webdriver.support.wait import WebDriverWait
 
 from psartm import ARTM, load
+from psartm.analysis.report import topic_map
 from psartm.analysis.report.training import training_of
+from psartm.scores.likeness import topic_directions
 from psartm.storage.model_file import write_model
 from psartm.tables.table import dense
 from tests.planted import plant
@@ -127,3 +131,19 @@ def test_the_verdict_on_convergence_follows_the_training(passes, converged):
 
     assert training_of(model)["converged"] is converged
     assert training_of(replace(model, steps=[]))["converged"] is converged
+
+
+def test_thousands_of_dead_topics_are_not_laid_out(monkeypatch):
+    model = ARTM(8).fit(np.random.default_rng(0).poisson(1, (40, 30))).model_
+    shares = np.append(model.topics.shares, np.zeros(8000))
+    many = SimpleNamespace(n_topics=8008, topics=SimpleNamespace(shares=shares, dead=shares == 0))
+    directions = sparse.vstack([topic_directions(model), sparse.csr_array((8000, 30))], "csr")
+    sizes, embedded = [], topic_map._embedded
+    monkeypatch.setattr(topic_map, "_embedded", lambda x: sizes.append(x.shape[0]) or embedded(x))
+
+    places = topic_map.places_of(many, directions)
+
+    assert sizes == [8]
+    assert len(np.unique(places[:, :2].round(4), axis=0)) == 8008
+    assert places[8:, 1].min() > (places[:8, 1] + places[:8, 2]).max()
+    assert 0 <= places.min() < places.max() <= 1

@@ -15,7 +15,6 @@ Cells = list[str]
 
 LINES, LINE = 42, 58  # A float holds this many lines of this many characters, on a narrow page.
 WAITING_FLOATS = 10  # LaTeX cannot hold many floats back, so it is told to place them.
-UNBROKEN = 4  # A longer word may be broken anywhere, if it does not fit otherwise.
 
 _GREEK = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi - pi rho varsigma "
@@ -57,21 +56,20 @@ def lines_of(rows: Sequence[Cells], caption: str, widths: Sequence[float]) -> It
     letters = set(unicodedata.normalize("NFC", caption + "".join(map("".join, rows))))
     yield from _preamble(letters - _ESCAPES.keys())
     heading, *body = rows
-    kinds = [r"\raggedright", *[r"\raggedleft"] * (len(widths) - 1)]
     columns = "".join(rf"p{{\dimexpr{width:.3f}\linewidth-6.5pt}}" for width in widths)
     pages = list(_pages(body, widths, LINES - _height(heading, widths)))
     for number, page in enumerate(pages, 1):
         yield r"\begin{table*}[tp]"
         if number == 1:
-            yield rf"\caption{{{_escaped(caption)}}}"
+            yield rf"\caption{{{_escaped(caption, 1)}}}"
         else:
             yield rf"\noindent\tablename~\thetable, part {number} of {len(pages)}.\par"
         yield r"\smallskip\centering\footnotesize\setlength{\tabcolsep}{3pt}"
         yield rf"\begin{{tabular}}{{{columns}}}"
         yield r"\toprule"
-        yield _row(heading, kinds)
+        yield _row(heading, widths)
         yield r"\midrule"
-        yield from (_row(cells, kinds) for cells in page)
+        yield from (_row(cells, widths) for cells in page)
         yield from (r"\bottomrule", r"\end{tabular}", r"\end{table*}")
         if number % WAITING_FLOATS == 0:
             yield r"\clearpage"
@@ -119,24 +117,26 @@ def _height(row: Cells, widths: Sequence[float]) -> int:
     )
 
 
-def _row(cells: Cells, kinds: Sequence[str]) -> str:
-    texts = (r"\\ ".join(map(_escaped, cell.split("\n"))) for cell in cells)
-    return " & ".join(map(" ".join, zip(kinds, texts, strict=True))) + r" \tabularnewline"
+def _row(cells: Cells, widths: Sequence[float]) -> str:
+    title, *others = (
+        r"\\ ".join(_escaped(line, width) for line in cell.split("\n"))
+        for cell, width in zip(cells, widths, strict=True)
+    )
+    return r" & \raggedleft ".join([rf"\raggedright {title}", *others]) + r" \tabularnewline"
 
 
-def _escaped(text: str) -> str:
+def _escaped(text: str, width: float) -> str:
     words = printable(unicodedata.normalize("NFC", " ".join(text.split()))).split(" ")
-    return " ".join(map(_word, words))
+    return " ".join(_word(word, int(LINE * width)) for word in words)
 
 
-def _word(word: str) -> str:
-    """A narrow column may not hold a word, and TeX cannot hyphenate most that are not English."""
-    pieces = [word[first : first + UNBROKEN] for first in range(0, len(word), UNBROKEN)]
-    if len(word) <= 2 * UNBROKEN and not word.isupper():
-        pieces = [word]
+def _word(word: str, room: int) -> str:
+    """A word that may not fit into `room` characters can be broken. TeX would leave it whole."""
+    n_wide = sum(letter.isupper() or letter in "mw%&@" or not letter.isascii() for letter in word)
+    size = len(word) if len(word) + n_wide <= room + 2 else room // 2
+    pieces = (word[first : first + size] for first in range(0, len(word), size or 1))
     escaped = ("".join(_ESCAPES.get(letter, letter) for letter in piece) for piece in pieces)
-    joined = r"\-".join(escaped)
-    return re.sub(rf"(?:{_CYRILLIC.pattern}|\\-(?=[\u0400-\u04ff]))+", _in_cyrillic, joined)
+    return re.sub(f"{_CYRILLIC.pattern}+", _in_cyrillic, r"\-".join(escaped))
 
 
 def _in_cyrillic(letters: re.Match[str]) -> str:

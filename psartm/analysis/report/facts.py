@@ -27,7 +27,8 @@ GENERIC = 0.65
 
 
 def facts_of(model: Model, found: Findings) -> dict[str, Any]:
-    directions = topic_directions(model, 200 if model.n_topics <= MOST_EMBEDDED else 30)
+    n_live = np.count_nonzero(~model.topics.dead)
+    directions = topic_directions(model, 200 if n_live <= MOST_EMBEDDED else 30)
     closest, cosines = nearest(directions, directions, NEIGHBOURS + 1)
     others = {name: model.phi.top_rows(name, OTHER_TOKENS) for name in model.trained_modalities[1:]}
     places, tokens, topics = places_of(model, directions), model.vocabulary.tokens, []

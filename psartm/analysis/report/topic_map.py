@@ -10,15 +10,31 @@ COVERED = 0.3  # The share of the map that the circles take.
 NUDGES = 60  # Overlapping circles are pushed apart this many times.
 # With more topics, only the largest are laid out. Each other one joins the most similar of them.
 MOST_EMBEDDED = 2000
+STRIP, FEWEST_IN_A_ROW = 0.1, 30  # The dead topics take at most this much of the height.
 
 
 def places_of(model: Model, directions: sparse.csr_array) -> np.ndarray:
-    """The x, the y and the radius of each topic's circle, (T, 3), within the unit square."""
-    n = model.n_topics
-    radii = np.sqrt(COVERED / np.pi * np.clip(model.topics.shares, 0.15 / n, 0.2))
+    """The x, the y and the radius of each topic's circle, (T, 3), within the unit square.
+
+    A dead topic is like no other, and thousands may be dead. So they only stand in rows below.
+    """
+    is_live = ~model.topics.dead
+    points = np.empty((model.n_topics, 2))
+    radii = np.empty(model.n_topics)
+    if is_live.any():
+        points[is_live], radii[is_live] = _laid_out(
+            model.topics.shares[is_live], directions[is_live]
+        )
+    points[~is_live], radii[~is_live] = _in_rows(np.count_nonzero(~is_live))
+    return np.column_stack(_in_unit_square(points, radii))
+
+
+def _laid_out(shares: np.ndarray, directions: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
+    n = len(shares)
+    radii = np.sqrt(COVERED / np.pi * np.clip(shares, 0.15 / n, 0.2))
     roots = directions.sqrt()
     if n > MOST_EMBEDDED:
-        largest = np.argsort(-model.topics.shares, kind="stable")[:MOST_EMBEDDED]
+        largest = np.argsort(-shares, kind="stable")[:MOST_EMBEDDED]
         points = _embedded(roots[largest])[nearest(directions, directions[largest], 1)[0][:, 0]]
     else:
         points = _embedded(roots) if n > 3 else np.array([[0, 0], [1, 0.2], [0.4, 1]])[:n]
@@ -29,9 +45,22 @@ def places_of(model: Model, directions: sparse.csr_array) -> np.ndarray:
         distances = np.sqrt((gaps**2).sum(axis=2)) + np.eye(n)
         overlaps = np.maximum(1.08 * (radii[:, None] + radii) / distances - 1, 0)
         points += 0.5 * (gaps * overlaps[:, :, None]).sum(axis=1)
-    low, high = (points - radii[:, None]).min(axis=0), (points + radii[:, None]).max(axis=0)
+    return _in_unit_square(points, radii)
+
+
+def _in_rows(n: int) -> tuple[np.ndarray, np.ndarray]:
+    """Small circles in a strip below the unit square."""
+    n_columns = max(FEWEST_IN_A_ROW, int(np.sqrt(n / STRIP)))
+    rows, columns = np.divmod(np.arange(n), n_columns)
+    points = np.column_stack([columns + 0.5, n_columns + rows + 1.5]) / n_columns
+    return points, np.full(n, 0.4 / n_columns)
+
+
+def _in_unit_square(points: np.ndarray, radii: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    low = (points - radii[:, None]).min(axis=0)
+    high = (points + radii[:, None]).max(axis=0)
     scale = (high - low).max()
-    return np.column_stack([(points - (low + high) / 2) / scale + 0.5, radii / scale])
+    return (points - (low + high) / 2) / scale + 0.5, radii / scale
 
 
 def _embedded(roots: sparse.csr_array) -> np.ndarray:
