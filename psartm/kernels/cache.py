@@ -26,10 +26,11 @@ from psartm.util.scratch import remove
 SUFFIX = ".kernel"
 # This file is left out, because no machine code depends on it.
 SOURCES = sorted(set(Path(__file__).parent.rglob("*.py")) - {Path(__file__)})
+VERSIONS = {"numba": numba.__version__, "llvmlite": llvmlite.__version__, "numpy": np.__version__}
 IMPORT = re.compile(rb"^from psartm\.kernels\S* import (?:\([^)]*\)|.*)", re.MULTILINE)
 
 
-def _digest(content: bytes) -> str:
+def digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:24]
 
 
@@ -46,11 +47,21 @@ def _build_digest(path: Path) -> str:
     needed = [path]
     for reached in needed:
         needed += [other for other in _imported_by(reached) if other not in needed]
-    versions = numba.__version__, llvmlite.__version__, np.__version__
-    return _digest(b"\0".join([*map(Path.read_bytes, needed), repr(versions).encode()]))
+    versions = tuple(VERSIONS.values())
+    return digest(b"\0".join([*map(Path.read_bytes, needed), repr(versions).encode()]))
 
 
 COMPILED: list[str] = []  # The kernels that this process has had to compile, or is compiling.
+USED: dict[str, str] = {}  # The path and the digest of each file that it has loaded or compiled.
+
+
+def read_kernel(path: Path) -> tuple[str, bytes] | None:
+    """The digest and the content of a kernel's file, unless that is missing or damaged."""
+    with suppress(OSError):
+        checksum, _, content = path.read_bytes().partition(b"\n")
+        if checksum == digest(content).encode():
+            return checksum.decode(), content
+    return None
 
 
 class KernelCache(FunctionCache):
@@ -75,21 +86,21 @@ class _KernelFiles:
 
     def load(self, key: Any) -> Any:
         """Return None if the file is missing or damaged. Numba then compiles the kernel."""
-        with suppress(OSError):
-            checksum, _, content = self._path(key).read_bytes().partition(b"\n")
-            if checksum == _digest(content).encode():
-                return pickle.loads(content)
+        if stored := read_kernel(self._path(key)):
+            USED[str(self._path(key))], content = stored
+            return pickle.loads(content)
         COMPILED.append(self._name)
         return None
 
     def save(self, key: Any, compiled: Any) -> None:
         content = dumps(compiled)
+        checksum = USED[str(self._path(key))] = digest(content)
         with atomic_file(self._path(key)) as file:
-            file.write(_digest(content).encode() + b"\n" + content)
+            file.write(checksum.encode() + b"\n" + content)
         for path in self._folder.glob(f"{self._name}.*{SUFFIX}"):
             if self._build not in path.name:
                 remove(path)
 
     def _path(self, key: Any) -> Path:
-        variant = _digest(repr((key, sys.implementation.cache_tag)).encode())
+        variant = digest(repr((key, sys.implementation.cache_tag)).encode())
         return self._folder / f"{self._name}.{self._build}.{variant}{SUFFIX}"

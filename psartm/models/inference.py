@@ -3,10 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from psartm.kernels.proofs import prove
 from psartm.kernels.thetas import Step, Words, fit_thetas
 from psartm.storage.batch import Batch
 from psartm.storage.chunk import Chunk
@@ -31,6 +32,7 @@ class Inference(ABC):
     """Finds the topics of documents. A theta depends only on its document and on the model."""
 
     reads_all_modalities = False  # Most families explain the words alone.
+    case = ""  # The known case that proves its kernels. See `kernels.proofs`.
 
     def __init__(self, model: Model, hidden: Iterable[str] = ()) -> None:
         """The tokens of the `hidden` modalities are ignored."""
@@ -42,6 +44,12 @@ class Inference(ABC):
         for modality in hidden:
             is_informative[vocabulary.span(modality)] = False
         self.weights = model.modality_weights[vocabulary.modality_of_row] * is_informative
+        prove(self.case)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """An inference that was sent to another rank runs that rank's kernels."""
+        vars(self).update(state)
+        prove(self.case)
 
     @property
     def width(self) -> int:
@@ -66,6 +74,8 @@ INNER_PASSES = 50  # Here theta is the result, so it gets more iterations than i
 
 class Folding(Inference):
     """Fits theta by the collapsed E-step, with phi held fixed."""
+
+    case = "folding"
 
     def of_batch(self, batch: Batch) -> Thetas:
         # Smoothed rows must be unpacked, so leaving out the useless ones saves time.

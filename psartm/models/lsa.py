@@ -122,6 +122,8 @@ class Lsa(FixedPointFamily[None]):
 class Projection(Inference):
     """Projects a document's tf-idf vector on the directions of an LSA model."""
 
+    case = "projection"
+
     def of_batch(self, batch: Batch) -> Thetas:
         batch, flags = self.informative(batch)
         matrix = tf_idf(batch, self.model.arrays["idf"][batch.rows])

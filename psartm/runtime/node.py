@@ -71,8 +71,15 @@ class Node:
         observe: Callable[[Event], None],
         watch: Callable[[], Iterator[Mail]] = lambda: iter(()),
         network: Network | None = None,
+        may_compute: Callable[[], bool] = lambda: True,
     ) -> None:
-        """`watch` is called at each tick, and yields messages from outside, such as a signal."""
+        """`watch` is called at each tick, and yields messages from outside, such as a signal.
+
+        Tasks wait until `may_compute` is true. Meanwhile the node counts as computing.
+        """
+        self._may_compute = may_compute
+        self._is_ready = may_compute()
+        self._tasks: deque[tuple[Address, Compute]] = deque()
         self._roles, self._observe, self._watch, self._network = roles, observe, watch, network
         self._pools: dict[tuple[Pool, Address | None], ThreadPoolExecutor] = {}
         self._mail: deque[Mail] = deque((address, Start()) for address in roles)
@@ -134,7 +141,9 @@ class Node:
         if self._now >= self._next_tick:
             self._next_tick = self._now + TICK_SECONDS
             before, self._task_cpu = self._task_cpu, time.process_time() - time.thread_time()
-            tick = Tick(computing=self._task_cpu - before > TICK_SECONDS / 20)
+            self._is_ready = self._is_ready or self._may_compute()
+            self._start_tasks()
+            tick = Tick(computing=not self._is_ready or self._task_cpu - before > TICK_SECONDS / 20)
             self._mail.extend((address, tick) for address in self._roles)
             for address, message in self._watch():
                 self._send(address, message)
@@ -144,14 +153,20 @@ class Node:
             match effect:
                 case Send(to, payload):
                     self._send(to, payload)
-                case Compute(pool, task):
-                    future = self._pool(pool, address).submit(_timed, pool, task)
-                    future.add_done_callback(partial(self._done, address))
+                case Compute():
+                    self._tasks.append((address, effect))
+                    self._start_tasks()
                 case Event():
                     self._observe(effect)
                 case Finish():
                     return effect
         return None
+
+    def _start_tasks(self) -> None:
+        while self._is_ready and self._tasks:
+            address, effect = self._tasks.popleft()
+            future = self._pool(effect.pool, address).submit(_timed, effect.pool, effect.task)
+            future.add_done_callback(partial(self._done, address))
 
     def _pool(self, pool: Pool, owner: Address) -> ThreadPoolExecutor:
         key, threads = ((pool, None), self._threads) if pool.is_wide else ((pool, owner), 1)

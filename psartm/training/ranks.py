@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from psartm.kernels.cache import COMPILED
+from psartm.kernels.proofs import Proof
 from psartm.protocol.effects import SCHEDULER, Address, Event, Finish, Role
 from psartm.protocol.interfaces import Checkpoint, CheckpointStore
 from psartm.protocol.messages import Compiling, Interrupt
@@ -21,6 +22,7 @@ from psartm.runtime.world import JobEnded, World
 from psartm.storage.corpus_file import Corpus, StoredBatch
 from psartm.storage.joined import opened
 from psartm.tables.layout import Sharding
+from psartm.training.case_names import case_of
 from psartm.training.config import Config
 from psartm.training.job import Job
 from psartm.training.plan import plan_of
@@ -97,7 +99,7 @@ class Leader:
         warn(*self._remarks)
         if world.network is None:
             roles = job.all_roles(threads, store, resume, local=True)
-            return _run(world, Node(roles, threads[0], observe, watch))
+            return _run(world, job, roles, threads[0], observe, watch)
         assignment = Assignment(
             corpus=job.corpus.path.absolute(),
             fingerprint=job.corpus.fingerprint,
@@ -181,7 +183,7 @@ def _play(
         else:
             number = workers.index(world.rank)
             own = {Address("worker", number): job.worker(number, threads, sharding)}
-        return _run(world, Node(roles | own, threads, observe, watch, world.network))
+        return _run(world, job, roles | own, threads, observe, watch)
 
 
 def _news(stop: StopRequests, time_limit: float | None) -> Callable[[], Iterator[Mail]]:
@@ -198,8 +200,18 @@ def _news(stop: StopRequests, time_limit: float | None) -> Callable[[], Iterator
     return news
 
 
-def _run(world: World, node: Node) -> Finish:
-    try:
-        return node.run()
-    finally:
-        world.usage[world.rank] = node.usage()
+def _run(
+    world: World,
+    job: Job,
+    roles: dict[Address, Role],
+    threads: int,
+    observe: Callable[[Event], None],
+    watch: Callable[[], Iterator[Mail]],
+) -> Finish:
+    """Each rank has its own kernels proved, because the hosts may differ in their CPUs."""
+    with Proof(case_of(job)) as proof:
+        node = Node(roles, threads, observe, watch, world.network, proof.has_passed)
+        try:
+            return node.run()
+        finally:
+            world.usage[world.rank] = node.usage()

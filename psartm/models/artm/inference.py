@@ -1,5 +1,6 @@
 """The topics of a new document under ARTM."""
 
+from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +10,7 @@ from psartm.models.artm.transactions import parts_of
 from psartm.models.inference import FALLBACK, Folding, Thetas, joined
 from psartm.storage.batch import Batch
 from psartm.storage.chunk import Chunk
+from psartm.storage.model import Model
 from psartm.tables.table import Dense
 
 
@@ -16,6 +18,11 @@ class ArtmFolding(Folding):
     """Folding that reads every modality, and reads transactions as training did."""
 
     reads_all_modalities = True
+
+    def __init__(self, model: Model, hidden: Iterable[str] = ()) -> None:
+        if model.phi.smoothing is not None:
+            self.case = "sparse folding"
+        super().__init__(model, hidden)
 
     def of_batch(self, batch: Batch) -> Thetas:
         if self.model.phi.smoothing is None:

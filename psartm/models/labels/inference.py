@@ -14,6 +14,8 @@ from psartm.util.iterables import lengths_of
 class Classifying(Inference):
     """Gives the probabilities (D, L) of the labels, in the place of theta."""
 
+    case = "classifier"
+
     def __init__(self, model: Model, classifier: Classifier) -> None:
         super().__init__(model)
         self.weights = lengths_of(classifier.starts) > 0

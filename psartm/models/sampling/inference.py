@@ -15,6 +15,8 @@ MOST_TOKENS = 10**7  # One document may have at most this many tokens.
 class Sampling(Inference):
     """Runs Gibbs chains on each document. Their random numbers are keyed by its content."""
 
+    case = "chains"
+
     def of_batch(self, batch: Batch) -> Thetas:
         (batch, flags), model = self.informative(batch), self.model
         options = model.settings["model"]
