@@ -38,7 +38,9 @@ def main():
         subprocess.run([*install, *apart, "mpich"], check=True)
     # Kernels of another Numba would replace those beside the source.
     environment = os.environ | {"NUMBA_CACHE_DIR": str(folder / "kernels")}
-    tests = subprocess.run([python, "-m", "pytest", *for_pytest], cwd=PROJECT, env=environment)
+    # The old libraries use what the newest versions of their own dependencies have deprecated.
+    pytest = python, "-m", "pytest", "-W", "ignore::DeprecationWarning"
+    tests = subprocess.run([*pytest, *for_pytest], cwd=PROJECT, env=environment)
     sys.exit(tests.returncode)
 
 
