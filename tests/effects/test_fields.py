@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from psartm import InputError, PsartmWarning
 
@@ -169,3 +171,38 @@ def test_a_quantity_is_a_curve_and_may_be_declared_one(pets):
     assert shares(controls="age", continuous="age") == pytest.approx([0.5, 0.5], abs=0.04)
     with pytest.raises(InputError, match=r"told apart from age \(\d+ categories\).*--continuous"):
         shares(controls="age")
+
+
+CELLS = st.sampled_from(
+    [
+        *[None, "", "a", "B", "n.d.", "5-9", "<5", "inf", "-inf", "1e400", "007", "1,5", "1,234"],
+        *[0, 1, 2, 2.5, -3, 2020, 2021, 202011, 45376, 1606305600, 10**30, True],
+        *["2020-11", "2020-11-25", "25/11/2020", "1/2/2020", "May", "٣", "²"],
+        *[["a", "B"], [1, 2], [2020, "n.d."], {"a": 1}],
+    ]
+)
+COLUMNS = st.lists(CELLS, min_size=1, max_size=4).flatmap(
+    lambda cells: st.lists(st.sampled_from(cells), min_size=24, max_size=24)
+)
+OPTIONS = st.fixed_dictionaries(
+    {},
+    optional={
+        "controls": st.sampled_from([["y"], ["y", "z"]]),
+        "cluster": st.just("z"),
+        "slopes": st.just(True),
+        "continuous": st.sampled_from(["x", "y"]),
+    },
+)
+
+
+@pytest.mark.filterwarnings("ignore::psartm.PsartmWarning")
+@settings(max_examples=150)
+@given(st.fixed_dictionaries({"x": COLUMNS, "y": COLUMNS, "z": COLUMNS}), OPTIONS)
+def test_any_fields_give_an_answer_or_a_refusal(pets, fields, options):
+    try:
+        found = pets.effects("x", np.linspace(0, 1, 24), fields, **options)
+    except InputError:
+        return
+
+    value = found["slope" if "slopes" in options else "share"]
+    assert ((found["low"] <= value) & (value <= found["high"])).all()

@@ -37,6 +37,16 @@ def test_the_words_follow_the_curve(pets, knots, trend, course):
     assert named == pytest.approx([knots[int(y)] for y in re.findall(r"\d{4}", course)], abs=0.1)
 
 
+def test_a_passing_dip_at_the_end_is_no_fall():
+    values = np.array([[1, 1, 1, 1, 7, 7, 7, 7, 4, 6.0]]).T / 100
+    reaches = np.array([[*[0.3] * 9, 1.5]]).T / 100  # The last level is too thin to show a rise.
+    shares = Estimates(values, values - reaches, values + reaches, reaches / 2)
+
+    [course] = courses_of(shares, np.full(10, 100), np.ones(1), np.zeros(1))
+
+    assert in_words(course, values[:, 0], "at {}".format) == "rose from 1% at 0 to 6% at 9"
+
+
 def curves(random, truth, error):
     """Noisy shares (L, T) with their intervals, and the slopes and p-values of their lines."""
     values = truth + error * random.standard_normal(truth.shape)

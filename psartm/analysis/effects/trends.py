@@ -158,8 +158,11 @@ def _moves(stretches: _Stretches, topic: int) -> Iterator[tuple[int, int]]:
 def _course(curve: Estimates, moves: list[tuple[int, int]], slope: int) -> Course:
     """`slope` is the direction of a clear slope, or 0."""
     moves = moves or [(slope, len(curve.value) // 2)]
-    directions = [direction for direction, _ in moves]
     stops = _stops(curve, moves)
+    if len(moves) > 1 and _has_come_back(curve, *stops[-2:]):
+        moves = moves[:-1]
+        stops = _stops(curve, moves)
+    directions = [direction for direction, _ in moves]
     changes = np.diff(curve.value[stops])
     if (np.sign(changes) != directions).any():
         return Course(WAVERING, sorted([int(curve.value.argmin()), int(curve.value.argmax())]))
@@ -171,6 +174,13 @@ def _course(curve: Estimates, moves: list[tuple[int, int]], slope: int) -> Cours
     if len(moves) == 2:
         return Course(PEAKED if directions[0] > 0 else DIPPED, stops)
     return Course(WAVERING, stops)
+
+
+def _has_come_back(curve: Estimates, start: int, end: int) -> bool:
+    """Whether the last level has undone most of a move, which was then only a passing one."""
+    first, extreme, last = curve.value[[start, end, -1]]
+    is_apart = not curve.low[-1] <= extreme <= curve.high[-1]
+    return is_apart and abs(last - extreme) > LEAST_TURN * abs(first - extreme)
 
 
 def _stops(curve: Estimates, moves: list[tuple[int, int]]) -> list[int]:
