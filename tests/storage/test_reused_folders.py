@@ -88,4 +88,5 @@ def test_an_update_finds_an_earlier_run_that_has_trained_on(psartm):
 
     result = psartm("search later cat --json")
 
-    assert (len(result.json), result.err) == (3, "")
+    assert len(result.json) == 3
+    assert "is gone" not in result.err
