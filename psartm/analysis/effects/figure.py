@@ -1,5 +1,6 @@
 """Effects as a figure for a paper: a small panel for each topic."""
 
+import io
 import textwrap
 import warnings
 from collections.abc import Sequence
@@ -64,14 +65,13 @@ def write_figure(
     if topics and len(topics) > MOST_PANELS:
         raise InputError(f"A figure shows at most {MOST_PANELS} topics.")
     kind = path.suffix.lower()
-    with (
-        matplotlib.rc_context(_STYLE),
-        warnings.catch_warnings(record=True) as complaints,
-        atomic_file(path) as file,
-    ):
+    content = io.BytesIO()  # Matplotlib does not report a failed write as one.
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings(record=True) as complaints:
         warnings.simplefilter("always")
         figure = _figure(effects, topics, captions)
-        figure.savefig(file, format=kind[1:], dpi=200, metadata=_FORMATS[kind])
+        figure.savefig(content, format=kind[1:], dpi=200, metadata=_FORMATS[kind])
+    with atomic_file(path) as file:
+        file.write(content.getvalue())
     if any("missing from" in str(complaint.message) for complaint in complaints):
         warn(f"The font lacks some letters of {path}. Set font.family in a file `matplotlibrc`.")
 

@@ -1,9 +1,14 @@
 """Keeping a sparse matrix on disk, so that the memory does not grow with the documents."""
 
 import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 from scipy import sparse
+
+from psartm.util.atomic import errors_naming
 
 
 class MatrixSpool:
@@ -16,8 +21,8 @@ class MatrixSpool:
         self._width = 0
 
     def add(self, block: sparse.csr_array) -> None:
-        self._values.write(block.data.astype(np.float32).tobytes())
-        self._columns.write(block.indices.astype(np.int32).tobytes())
+        _append(self._values, block.data.astype(np.float32))
+        _append(self._columns, block.indices.astype(np.int32))
         self._sizes.append(np.diff(block.indptr))
         self._width = block.shape[1]
 
@@ -27,8 +32,6 @@ class MatrixSpool:
         shape = len(starts) - 1, self._width
         if not starts[-1]:
             return sparse.csr_array(shape, dtype=np.float32)
-        self._values.flush()
-        self._columns.flush()
         values = np.memmap(self._values, np.float32, "r")
         columns = np.memmap(self._columns, np.int32, "r")
         # With wider offsets than it needs, SciPy would make a wide copy of the columns.
@@ -36,5 +39,12 @@ class MatrixSpool:
         return sparse.csr_array((values, columns, starts), shape)
 
     def close(self) -> None:
-        self._values.close()
-        self._columns.close()
+        for file in self._values, self._columns:
+            with suppress(OSError):  # A failed write has been reported, and would fail again here.
+                file.close()
+
+
+def _append(file: BinaryIO, values: np.ndarray) -> None:
+    with errors_naming(Path(tempfile.gettempdir())):
+        file.write(values.tobytes())
+        file.flush()
