@@ -100,7 +100,8 @@ def sweep(inputs, seed, command):
             case = f"call {n}, {errno.errorcode[error]}, {lasts=}, {is_short=}: {first}"
             if first.code:
                 assert first.code in (1, 2), case
-                assert [line[:8] for line in first.errors] == ["psartm: "], case
+                said = [line for line in first.errors if line not in undisturbed.errors]
+                assert [line[:8] for line in said] == ["psartm: "], case
                 for name, content in outputs(folder).items():  # Each file is whole or absent.
                     is_saved_trial = name.endswith("trials.json")
                     assert is_saved_trial or content in (wanted.get(name), before.get(name)), (
