@@ -21,21 +21,33 @@ from psartm.training.known_cases import CASES, bits_of
 from tests import planted
 from tests.kernels.test_cpu_targets import digests
 
-# The tests that compare kernels with a reference. Those that start other processes are left out.
-TESTS = [
-    "tests/kernels/test_intrinsics.py",
-    "tests/kernels",
-    "tests/sparse/test_step.py",
-    "tests/ingest/test_fast_paths.py",
-    "tests/ingest/test_graph_files.py",
-    "tests/hooks/test_transactions.py",
-    "tests/families/test_posteriors.py",
-    "tests/families/test_variational.py",
-    "tests/families/test_labels.py",
-    "tests/families/test_gctm.py",
-    "--ignore=tests/kernels/test_cache.py",
-    "--ignore=tests/kernels/test_proofs.py",
-]
+# The tests that compare kernels with a reference. The long statistical tests of the samplers would
+# take hours here. Their trainings must have the bits of x86, where those tests pass.
+TESTS = {
+    "kernels/test_intrinsics.py": "not experimental",
+    "kernels/test_e_step.py": "",
+    "kernels/test_products.py": "",
+    "kernels/test_randomness.py": "",
+    "kernels/test_sums.py": "not 1000000",
+    "sparse/test_step.py": "",
+    "ingest/test_fast_paths.py": "",
+    "ingest/test_graph_files.py": "nearest_words",
+    "hooks/test_transactions.py": "with_the_reference or their_bits",
+    "hooks/test_regularizers.py": "its_formula and confine",
+    "families/test_posteriors.py": "exact_mean or alias_tables",
+    "families/test_variational.py": "with_scipy or with_scikit_learn or dead_topics",
+    "families/test_labels.py": "gradient or documented_formula",
+    "families/test_gctm.py": "gradients or online_em",
+    "effects/test_regression.py": "small_sample_correction or huge_document",
+}
+
+
+def run_tests():
+    """`-k` sees the name of a test's file too, so one expression chooses from all files."""
+    chosen = (f"({Path(file).name} and ({words or 'test'}))" for file, words in TESTS.items())
+    files = (f"tests/{file}" for file in TESTS)
+    if pytest.main(["-q", "-m", "not slow", "-k", " or ".join(chosen), *files]):
+        sys.exit("A kernel's test has failed.")
 
 
 def idle_kernels():
@@ -63,8 +75,8 @@ def main():
     parser.add_argument("--no-tests", action="store_true")
     arguments = parser.parse_args()
     proofs.PROVEN.update(CASES)  # They run below, without an emulated process for each.
-    if not arguments.no_tests and pytest.main(["-x", "-q", "-m", "not slow", *TESTS]):
-        sys.exit("A kernel's test has failed.")
+    if not arguments.no_tests:
+        run_tests()
     known = {f"the known case {case}": bits_of(case) for case in CASES}
     arguments.result.write_text(json.dumps(known | trained_digests()))
     if not arguments.no_tests and (idle := list(idle_kernels())):
