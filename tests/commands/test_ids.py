@@ -110,6 +110,17 @@ def test_files_of_one_name_in_two_folders_are_told_apart(psartm, steps, released
     assert psartm(f"search {run} basil --in a --in b --json").json[0]["id"] == "1.txt#2"
 
 
+@pytest.mark.parametrize(("suffix", "name"), [(".txt", "4"), ("", "1.txt#2")])
+def test_the_report_quotes_documents_under_the_same_ids(psartm, suffix, name):
+    run = learn(psartm, f"a{suffix}", f"a{suffix} b{suffix}")
+
+    psartm(f"report {run}")
+
+    page = Path("report.html").read_text()
+    assert f'["{name}","","tax law basil"]' in page
+    assert "no longer at hand" not in page
+
+
 def test_ids_that_the_user_gave_never_become_other_numbers(psartm):
     run = learn(psartm, "a.csv", "b.csv", "d.csv")
 
