@@ -80,12 +80,12 @@ def test_an_exported_theta_carries_the_metadata_of_all_documents(psartm):
         ["when", "tag", "n", "metadata.flags", "odd", "late"],
     )
     assert list(sheet)[:4] == list(bare) == ["id", "topic_0", "topic_1", "flags"]
-    assert sheet[fields].iloc[-1].tolist() == ["2024-03", "all; t1", 0.5, "'=1+1", '{"a": 1}', True]
-    assert (list(table["tag"][0]), table["metadata.flags"][0]) == (["all", "t0"], "=1+1")
+    assert sheet[fields].iloc[-1].tolist() == ["2024-03", "t1; all", 0.5, "'=1+1", '{"a": 1}', True]
+    assert (list(table["tag"][0]), table["metadata.flags"][0]) == (["t0", "all"], "=1+1")
     assert table["when"].isna().tolist() == [True] + [False] * 1001
     with np.load("out/theta.npz") as arrays:
         assert arrays["n"].tolist() == table["n"].tolist() == [record["n"] for record in records]
-        assert (arrays["tag"][1], "long" in arrays, "'long'" in said[2]) == ("all; t1", False, True)
+        assert (arrays["tag"][1], "long" in arrays, "'long'" in said[2]) == ("t1; all", False, True)
     from_words = load("run").transform([record["text"] for record in records])
     np.testing.assert_allclose(bare.filter(like="topic"), from_words, rtol=1e-6)
 
