@@ -2,7 +2,7 @@
 
 import hashlib
 import unicodedata
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +15,7 @@ from psartm.ingest.language.tokenizer import BUILT_IN
 from psartm.ingest.readers import bigartm, text
 from psartm.ingest.readers.numbered import vocab_beside
 from psartm.ingest.stop_words import LANGUAGES, lists_and_words
-from psartm.storage.corpus_file import StoredReading
+from psartm.storage.corpus_file import Corpus, StoredReading
 from psartm.storage.lineage import READERS, Filtering, NamedFile, Origin
 from psartm.storage.stored_settings import digest_of
 from psartm.util.errors import InputError
@@ -89,14 +89,23 @@ def _origin(
 
 
 def _roles(source: Input, modalities: Collection[str]) -> dict[str, str]:
-    """A program's records need no option for the fields that are named `labels` and `authors`."""
+    """The fields of the labels and the authors. Unless an option names them, the input may."""
     roles = source.options.roles
-    if source.from_python and source.given and source.base is None:
-        taken = {*roles.values(), *source.options.modality}
-        for role in "labels", "authors":
-            if role in modalities and role not in taken:
-                roles.setdefault(role, role)
+    if source.base is None:
+        for role, name in _implied_roles(source):
+            if name in modalities and name not in (*roles.values(), *source.options.modality):
+                roles.setdefault(role, name)
     return roles
+
+
+def _implied_roles(source: Input) -> Iterator[tuple[str, str]]:
+    """A corpus file knows its roles, and a program's records have them as the names of fields."""
+    if source.from_python and source.given:
+        yield from ((role, role) for role in ("labels", "authors"))
+    for path in source.paths:
+        if readers.format_of(path, source.options) == "corpus":
+            with Corpus(path) as corpus:
+                yield from corpus.reading["roles"].items()
 
 
 def _take_paths(options: dict[str, Any], source: Input) -> dict[str, list[Any]]:

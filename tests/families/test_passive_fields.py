@@ -164,3 +164,12 @@ def test_they_change_no_bit_when_running_text_is_regularized():
 
     np.testing.assert_array_equal(ours.fit(papers).components_, plain.fit(texts).components_)
     assert ours.phi("kind").to_numpy().max() > 0.9
+
+
+def test_a_corpus_that_is_imported_again_keeps_its_fields_passive(psartm):
+    Path("p.jsonl").write_text("".join(json.dumps(paper) + "\n" for paper in PAPERS))
+    psartm("import p.jsonl -o c.h5 --label-field kind --author-field by")
+    psartm("train c.h5 -o run --topics 4 --passes 1 --batch-size 50 --modality by")
+
+    assert not has_shaped_topics(load("run").model_, "kind")
+    assert has_shaped_topics(load("run").model_, "by")
