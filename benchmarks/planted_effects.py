@@ -140,7 +140,7 @@ def _row(name: str, case: Case, seeds: range) -> Any:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser("python -m benchmarks.planted_effects", description=__doc__)
     report.add_arguments(parser)
-    parser.add_argument("--seeds", type=int, default=40)
+    parser.add_argument("--seeds", type=int, default=20)
     arguments = parser.parse_args()
     for name, cases in CASES.items():
         for case in cases:
