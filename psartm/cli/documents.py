@@ -20,7 +20,9 @@ from psartm.runtime.signals import StopRequests
 from psartm.storage.chunk import Chunk
 from psartm.storage.model import Model
 from psartm.util.errors import RESUMABLE, InputError
-from psartm.util.input_options import InputOptions
+from psartm.util.input_options import READ_KEYS, InputOptions
+
+DATE_KEYS = {"date_field", "date_format", "earliest_year"}
 
 
 def input_of(
@@ -38,6 +40,15 @@ def input_of(
             yield group
 
     return Input(paths, options, watch=watch, mapper=partial(in_processes, cores))
+
+
+def import_options(
+    model: Model, inputs: Sequence[Path] | None, given: InputOptions
+) -> InputOptions:
+    """If no dates are being imported, the options for dates are meant for a compared field."""
+    if inputs and (given.date_field or model.reading.get("date_field")):
+        return given
+    return InputOptions.of(given.given(set(READ_KEYS) - DATE_KEYS))
 
 
 @dataclass

@@ -22,14 +22,13 @@ from psartm.analysis.effects.table import (
 )
 from psartm.analysis.effects.trends import FALLING, RISING, TRENDS
 from psartm.cli import parameters as p
-from psartm.cli.documents import Documents
+from psartm.cli.documents import Documents, import_options
 from psartm.runtime.parallel import in_threads
 from psartm.training.loading import load_model
 from psartm.util.input_options import READ_KEYS, InputOptions
 from psartm.util.messages import say
 from psartm.util.periods import Period
 
-DATE_KEYS = {"date_field", "date_format", "earliest_year"}
 LISTED = 10  # A summary lists this many topics of each trend, or twice as many without trends.
 
 
@@ -41,13 +40,7 @@ def effects(
     control: Annotated[
         list[str] | None, Option(metavar="FIELD", help="Hold this field equal; may be repeated.")
     ] = None,
-    cluster: Annotated[
-        str | None,
-        Option(
-            metavar="FIELD",
-            help="The documents' source, or none. By default the first author, if there is one.",
-        ),
-    ] = None,
+    cluster: p.Cluster = None,
     weight: Annotated[
         str | None, Option(metavar="FIELD", help="Multiply each document's weight by this number.")
     ] = None,
@@ -102,10 +95,7 @@ def effects(
     for check, path in (check_table, output), (check_figure, figure):
         if path:
             check(path)
-    if not (inputs and (options.date_field or model.reading.get("date_field"))):
-        # No dates are being imported, so these options are meant for the question's fields.
-        options = InputOptions.of(options.given(set(READ_KEYS) - DATE_KEYS))
-    documents = Documents(model, inputs, options, cores, run)
+    documents = Documents(model, inputs, import_options(model, inputs, options), cores, run)
     found = effects_of(
         model,
         documents.chunks(in_order=False),

@@ -18,6 +18,10 @@ Documents = Annotated[
 ]
 Run = Annotated[Path, Argument(metavar="RUN", help="A run folder, or a model file.")]
 Modality = Annotated[str | None, Option(metavar="NAME", help="The default is the main modality.")]
+Cluster = Annotated[
+    str | None,
+    Option(metavar="FIELD", help="The documents' source, or none. By default the first author."),
+]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 Cores = Annotated[int | None, Option("--threads", metavar="N", min=1, help="By default all cores.")]
 ConfigFile = Annotated[Path | None, Option("-c", "--config", metavar="CONFIG.toml")]

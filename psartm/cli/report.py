@@ -6,10 +6,11 @@ from typing import Annotated
 
 from typer import Option
 
+from psartm.analysis.effects.question import Question
 from psartm.analysis.report import PAGE_START, page_of
 from psartm.analysis.report.findings import Findings, findings_in
 from psartm.cli import parameters as p
-from psartm.cli.documents import Documents
+from psartm.cli.documents import Documents, import_options
 from psartm.models.families import require_probabilities
 from psartm.runtime.parallel import in_threads
 from psartm.training.loading import load_model
@@ -35,6 +36,7 @@ def report(
         list[str] | None,
         Option(metavar="FIELD", help="Also show the shares by this field; may be repeated."),
     ] = None,
+    cluster: p.Cluster = None,
     documents: Annotated[
         bool, Option(help="Include quotations from the documents, and their dates.")
     ] = True,
@@ -48,13 +50,20 @@ def report(
     check_replaceable(output, PAGE_START.encode())
     found, note = Findings(), NO_DOCUMENTS
     if by or (documents and (inputs or run.is_dir())):
-        source, gaps = Documents(model, inputs, options, cores, run), list[str]()
+        source = Documents(model, inputs, import_options(model, inputs, options), cores, run)
+        gaps: list[str] = []
         with warnings_copied_to(gaps.append):
             note = SOME_DOCUMENTS if source.paths and gaps else ""
         found = findings_in(
             model,
             source.named_chunks(in_order=False),
             by or (),
+            manner=Question(
+                "",
+                cluster=cluster,
+                date_format=options.date_format,
+                earliest_year=options.earliest_year,
+            ),
             quotes=documents,
             date_field=source.source.options.date_field,
             mapper=partial(in_threads, cores),

@@ -84,6 +84,10 @@ def test_the_first_author_is_the_default_cluster_and_the_heading_says_so(psartm)
     assert default[0]["high"] - default[0]["low"] > 2.5 * (alone[0]["high"] - alone[0]["low"])
     assert "in 30 clusters by the first of names" in psartm("effects run --by party").out
     assert "300 documents, taken as independent" in psartm("effects run --by names").out
+    psartm("report run --by party --by lead --cluster lead")
+    assert "in 30 clusters by lead" in Path("report.html").read_text("utf-8")
+    Path("one.csv").write_text("text,names,party\n" + "cat dog,me,0\ntax law,me,1\n" * 5)
+    assert "10 documents, taken as independent" in psartm("effects run one.csv --by party").out
 
 
 def test_a_stored_column_takes_its_order_and_the_options_for_dates(psartm, refused):

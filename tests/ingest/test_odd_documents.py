@@ -1,5 +1,7 @@
 """Whole texts in the place of tokens, and documents that dwarf the others."""
 
+import errno
+import os
 from pathlib import Path
 
 import pytest
@@ -66,3 +68,22 @@ def test_a_program_is_warned_of_a_huge_document():
         ARTM(2, passes=1).fit([*TEXTS * 2, {"id": "log", "text": "error " * 9000}])
 
     assert any("'log' (9,000 tokens)" in str(own.message) for own in caught)
+
+
+def test_a_subfolder_that_cannot_be_listed_is_an_error(refused, monkeypatch):
+    for name in "texts/a.txt", "texts/closed/b.txt":
+        Path(name).parent.mkdir()
+        Path(name).write_text("cat dog")
+    scandir = os.scandir
+
+    def guarded(folder):  # The tests may run as root, whom no permission stops.
+        if str(folder).endswith("closed"):
+            raise PermissionError(errno.EACCES, "Permission denied", folder)
+        return scandir(folder)
+
+    monkeypatch.setattr(os, "scandir", guarded)
+
+    result = refused("import texts -o c.h5")
+
+    assert result.code != 0
+    assert "texts/closed: Permission denied" in result.err

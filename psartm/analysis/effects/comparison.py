@@ -109,7 +109,8 @@ class Comparison:
         # A comparison of authors is about these very people, so they are not a sample.
         if is_among(self._question.by, [survey.authors]) or not survey.has(survey.authors):
             return None
-        return survey.field(survey.authors)
+        authors = survey.field(survey.authors)
+        return authors if np.ptp(authors.firsts[self._used]) else None  # Nor is a single author.
 
 
 def _clusters(source: Field | None, n_documents: int) -> np.ndarray:

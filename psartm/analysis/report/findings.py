@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from psartm.analysis.effects.comparison import Comparison
 from psartm.analysis.effects.counting import TopicCounter
-from psartm.analysis.effects.question import Question
+from psartm.analysis.effects.question import NO_CLUSTER, Question, is_among
 from psartm.analysis.effects.result import Effects
 from psartm.analysis.effects.spool import MatrixSpool
 from psartm.analysis.effects.survey import Survey
@@ -20,6 +20,8 @@ from psartm.ingest.sheets.table import column_key
 from psartm.storage.chunk import Chunk
 from psartm.storage.model import Model
 from psartm.util.iterables import Mapper
+
+USUAL_MANNER = Question("")
 
 
 @dataclass
@@ -40,17 +42,24 @@ def findings_in(
     chunks: Iterable[Chunk],
     by: Sequence[str] = (),
     *,
+    manner: Question = USUAL_MANNER,
     quotes: bool = True,
     date_field: str | None = None,
     mapper: Mapper = map,
 ) -> Findings:
-    """Read the documents once. They are compared by date, by label and by the fields `by`."""
+    """Read the documents once. They are compared by date, by label and by the fields `by`.
+
+    Each comparison is the question `manner`, for another field.
+    """
     dates, labels = date_field_of(model, date_field), model.reading.get("roles", {}).get("labels")
     others = (name for name in by if column_key(name) != DATE)
     names = {column_key(name): name for name in (dates, labels, *others) if name}.values()
     found, owned, n_tokens = Findings(), np.zeros(model.n_topics, int), 0.0
     found.best = BestDocuments(model) if quotes else None
-    with Survey(model, list(names), date_field) as survey, closing(MatrixSpool()) as spool:
+    with (
+        Survey(model, [*names, *manner.fields], date_field) as survey,
+        closing(MatrixSpool()) as spool,
+    ):
         eras = EraWords(model, spool)
         for counted in mapper(TopicCounter(model), chunks):
             survey.add(counted)
@@ -63,7 +72,9 @@ def findings_in(
         for name in names:
             if name not in by and not survey.has(name):
                 continue
-            comparison = Comparison(survey, Question(name))
+            is_source = is_among(name, [manner.cluster or ""])
+            cluster = NO_CLUSTER if is_source else manner.cluster
+            comparison = Comparison(survey, replace(manner, by=name, cluster=cluster))
             if len(comparison.levels.names) < 2:
                 continue
             effects = comparison.effects()

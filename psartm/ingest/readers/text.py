@@ -3,7 +3,6 @@
 import os
 import unicodedata
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import repeat
 from pathlib import Path
 
@@ -54,7 +53,7 @@ def _visible_files(folder: Path) -> list[Path]:
 
 def _names_below(folder: str, prefix: str = "") -> Iterator[str]:
     """It is several times as fast as `rglob`, which asks the disk about every file."""
-    with suppress(PermissionError), os.scandir(folder) as entries:
+    with os.scandir(folder) as entries:
         for entry in entries:
             if entry.name.startswith("."):
                 continue
