@@ -18,14 +18,13 @@ def places_of(model: Model, directions: sparse.csr_array) -> np.ndarray:
 
     A dead topic is like no other, and thousands may be dead. So they only stand in rows below.
     """
-    is_live = ~model.topics.dead
+    live = np.flatnonzero(~model.topics.dead)
+    dead = np.flatnonzero(model.topics.dead)
     points = np.empty((model.n_topics, 2))
     radii = np.empty(model.n_topics)
-    if is_live.any():
-        points[is_live], radii[is_live] = _laid_out(
-            model.topics.shares[is_live], directions[is_live]
-        )
-    points[~is_live], radii[~is_live] = _in_rows(np.count_nonzero(~is_live))
+    if len(live):
+        points[live], radii[live] = _laid_out(model.topics.shares[live], directions[live])
+    points[dead], radii[dead] = _in_rows(len(dead))
     return np.column_stack(_in_unit_square(points, radii))
 
 
