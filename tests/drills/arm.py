@@ -59,7 +59,7 @@ def versions_in(paths):
 def copy_source(folder):
     """Numba keeps kernels by the path of their source, so a copy serves every checkout."""
     shutil.rmtree(source := folder / "source", ignore_errors=True)
-    for name in "psartm", "tests":
+    for name in "psartm", "tests", "benchmarks":
         shutil.copytree(
             PROJECT / name, source / name, ignore=shutil.ignore_patterns("*.kernel", "*.proven")
         )
