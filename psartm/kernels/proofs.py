@@ -8,13 +8,19 @@ leaves a certificate beside the kernels, which holds only for the very files tha
 
 import json
 import os
+import signal
 import subprocess
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple, Self
 
+import numpy as np
+import scipy
 from numba.core.registry import cpu_target
+from numpy.lib import NumpyVersion
 
 from psartm.kernels.cache import COMPILED, SOURCES, VERSIONS, KernelCache, digest, read_kernel
 from psartm.util.atomic import atomic_file
@@ -22,40 +28,49 @@ from psartm.util.errors import PsartmError
 from psartm.util.scratch import remove
 
 KNOWN_PATH = Path(__file__).with_name("known_bits.json")
-KNOWN: dict[str, str] = json.loads(KNOWN_PATH.read_text())  # The digest of each case's result.
+_RECORD = json.loads(KNOWN_PATH.read_text())
+KNOWN: dict[str, str] = _RECORD["bits"]  # The digest of each case's result.
 PROVEN: set[str] = set()  # The cases that this process need not look at again.
+LIBRARIES = {"numpy": np.__version__, "scipy": scipy.__version__}
 
 _PROGRAM = "psartm.training.known_cases"
 _LAUNCHER_VARIABLES = "OMPI_", "PMI_", "PMIX_"  # The other process is no rank.
+_PLAINEST_CPU = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
+_CRASHES = signal.SIGSEGV, signal.SIGBUS, signal.SIGILL, signal.SIGFPE
+
+
+class Result(NamedTuple):
+    """What the process of a case prints."""
+
+    bits: str | None  # None if the case has raised an exception.
+    files: dict[str, str]  # The path and the digest of each kernel that it has run.
 
 
 def prove(case: str) -> None:
     """Wait for the proof of a case. It raises if the kernels are wrong."""
     with Proof(case) as proof:
-        proof.has_passed(seconds=None)
+        while not proof.has_passed(seconds=None):
+            pass
 
 
 class Proof:
-    """The run of one case, if it is needed. A user's own family has no known case."""
+    """The run of one case, if it is needed. A user's own family has no known case.
+
+    A later NumPy or SciPy may round in another way, which is no fault of the compiler. With such a
+    library, other bits are right too if the code for the plainest CPU gives the same ones.
+    """
 
     def __init__(self, case: str) -> None:
         self._case = case
         self._process: subprocess.Popen[str] | None = None
-        if case not in KNOWN or case in PROVEN or _is_certified(case):
+        self._doubted: Result | None = None  # The first result, while the plainest code runs.
+        if case in KNOWN and case not in PROVEN and not _is_certified(case):
+            COMPILED.append(case)
+            self._start({})
+        else:
             PROVEN.add(case)
-            return
-        COMPILED.append(case)
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", _PROGRAM, case],
-            env=_environment(),
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            text=True,
-            process_group=0,  # A request to stop the job must not look like a crash.
-        )
 
-    def __enter__(self) -> "Proof":
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -65,27 +80,66 @@ class Proof:
 
     def has_passed(self, seconds: float | None = 0.001) -> bool:
         """False if the case is still running after these seconds. It raises if the case fails."""
-        if self._process is None or self._case in PROVEN:
+        if self._case in PROVEN:
             return True
         try:
-            printed, complaint = self._process.communicate(timeout=seconds)
+            result = self._result(seconds)
         except subprocess.TimeoutExpired:
             return False
-        result = json.loads(printed.splitlines()[-1]) if printed else {"bits": None, "files": {}}
-        if result["bits"] == KNOWN[self._case]:
-            _certify(self._case, result["files"])
-            PROVEN.add(self._case)
-            return True
-        for path in result["files"]:
-            remove(Path(path))
-        if (code := self._process.returncode) < 0:
-            raise _failure(self._case, f"it died of signal {-code}")
-        if code:
-            raise _failure(self._case, complaint.strip().rpartition("\n")[2].rstrip("."))
-        raise _failure(self._case, "its result is wrong")
+        expected: str | None = KNOWN[self._case]
+        if self._doubted:
+            expected = result.bits
+            result = self._doubted
+        elif result.bits != expected and _has_later_library():
+            self._doubted = result
+            self._start(_PLAINEST_CPU)
+            return False
+        if result.bits != expected:
+            _discard(result.files)
+            raise _compiler_fault(self._case, "its result is wrong")
+        _certify(self._case, result.files)
+        PROVEN.add(self._case)
+        return True
+
+    def _start(self, variables: dict[str, str]) -> None:
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", _PROGRAM, self._case],
+            env=_environment() | variables,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            process_group=0,  # A request to stop the job must not look like a crash.
+        )
+
+    def _result(self, seconds: float | None) -> Result:
+        assert self._process
+        printed, complaint = self._process.communicate(timeout=seconds)
+        code = self._process.returncode
+        if -code in _CRASHES:
+            raise _compiler_fault(self._case, f"it crashed with {signal.Signals(-code).name}")
+        result = Result(*json.loads(printed.splitlines()[-1])) if printed else Result(None, {})
+        if not code:
+            return result
+        _discard(result.files)  # Wrong code may have caused the exception.
+        cause = f"it got the signal {-code}" if code < 0 else complaint.strip().rpartition("\n")[2]
+        raise PsartmError(
+            "psartm tests newly compiled code in a process of its own, and the test "
+            f"{self._case!r} did not finish: {cause.rstrip('.')}."
+        )
 
 
-def _failure(case: str, cause: str) -> PsartmError:
+def _has_later_library() -> bool:
+    """Whether a library is later than the one with which the known bits were recorded."""
+    return any(NumpyVersion(LIBRARIES[name]) > known for name, known in _RECORD["with"].items())
+
+
+def _discard(files: Iterable[str]) -> None:
+    for path in files:
+        remove(Path(path))
+
+
+def _compiler_fault(case: str, cause: str) -> PsartmError:
     cpu = cpu_target.target_context.codegen().magic_tuple()[1]
     versions = ", ".join(f"{name} {version}" for name, version in VERSIONS.items())
     return PsartmError(

@@ -178,11 +178,11 @@ def bits_of(case: str) -> str:
 
 def _report(case: str) -> None:
     """Wrong code may also end in an exception. Then too, its files must be named."""
-    bits = None
     try:
-        bits = bits_of(case)
-    finally:
-        print(json.dumps({"bits": bits, "files": cache.USED}))
+        print(json.dumps(proofs.Result(bits_of(case), cache.USED)))
+    except Exception:
+        print(json.dumps(proofs.Result(None, cache.USED)))
+        raise
 
 
 def main(case: str | None = None) -> None:
@@ -190,7 +190,7 @@ def main(case: str | None = None) -> None:
     if case:
         _report(case)
     else:
-        known = {name: bits_of(name) for name in CASES}
+        known = {"with": proofs.LIBRARIES, "bits": {name: bits_of(name) for name in CASES}}
         proofs.KNOWN_PATH.write_text(json.dumps(known, indent=2) + "\n")
 
 

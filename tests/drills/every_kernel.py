@@ -17,7 +17,7 @@ from numba.core.dispatcher import Dispatcher
 from psartm import kernels
 from psartm.kernels import proofs
 from psartm.kernels.cache import KernelCache
-from psartm.training.known_cases import CASES, bits_of
+from psartm.training.known_cases import CASES
 from tests import planted
 from tests.kernels.test_cpu_targets import digests
 
@@ -74,11 +74,12 @@ def main():
     parser.add_argument("result", type=Path)
     parser.add_argument("--no-tests", action="store_true")
     arguments = parser.parse_args()
-    proofs.PROVEN.update(CASES)  # They run below, without an emulated process for each.
+    proofs.PROVEN.update(
+        CASES
+    )  # They run with the trainings, without an emulated process for each.
     if not arguments.no_tests:
         run_tests()
-    known = {f"the known case {case}": bits_of(case) for case in CASES}
-    arguments.result.write_text(json.dumps(known | trained_digests()))
+    arguments.result.write_text(json.dumps(trained_digests()))
     if not arguments.no_tests and (idle := list(idle_kernels())):
         sys.exit(f"These kernels have not run: {', '.join(idle)}. Add their tests to TESTS.")
 

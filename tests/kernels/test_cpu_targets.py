@@ -12,7 +12,8 @@ import pytest
 from numpy._core._multiarray_umath import __cpu_dispatch__, __cpu_features__
 
 from psartm import cli, load
-from psartm.kernels import thetas
+from psartm.kernels import proofs, thetas
+from psartm.training.known_cases import CASES, bits_of
 from tests import planted
 from tests.families.cases import METHODS, settings_of
 
@@ -47,7 +48,8 @@ def digests(corpus_path, graph, folder):
     """For each run, a digest of its phi, of its losses, and of the results for new documents."""
     rows = planted.plant(documents=20, seed=1).counts
     documents = [[f"w{w}" for w, n in enumerate(row) for _ in range(n)] for row in rows]
-    found = {}
+    proofs.PROVEN.update(CASES)  # They run here, so that this process compiles the kernels.
+    found = {f"the known case {case}": bits_of(case) for case in CASES}
     for number, (name, arguments) in enumerate(trainings(graph)):
         run = f"{folder}/{number}"
         sys.argv = ["psartm", "train", corpus_path, "-o", run, *arguments]

@@ -1,15 +1,18 @@
 """Compiled kernels prove themselves on known cases before they are used."""
 
+import math
 import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from numba.core.caching import UserProvidedCacheLocator
+from scipy import special
 
-from psartm import LSA
+from psartm import LSA, PsartmError
 from psartm.kernels import cache, proofs
 from psartm.models.families import FAMILIES
 from psartm.runtime.launcher import Launcher
@@ -22,11 +25,39 @@ from tests.families.cases import METHODS, config_of
 WRONG = "has failed the test"
 
 
-def test_every_case_has_its_known_bits(monkeypatch):
+# The last bits of these depend on the CPU or on the C library.
+INEXACT = {
+    np: [
+        "log",
+        "log2",
+        "log10",
+        "log1p",
+        "exp",
+        "exp2",
+        "expm1",
+        "power",
+        "float_power",
+        "tanh",
+        "dot",
+        "matmul",
+        "einsum",
+    ],
+    math: ["log", "log2", "log1p", "exp", "expm1", "pow", "lgamma"],
+    special: ["gammaln", "digamma", "psi", "expit", "logsumexp", "softmax", "xlogy"],
+    np.linalg: ["norm", "solve", "inv", "svd", "eigh", "qr", "cholesky", "lstsq"],
+}
+
+
+def test_every_case_has_its_known_bits_and_needs_no_inexact_function(monkeypatch):
     monkeypatch.setattr(proofs, "PROVEN", set(CASES))
     advice = "If the results were meant to change, run `python -m psartm.training.known_cases`."
 
     assert {case: bits_of(case) for case in CASES} == proofs.KNOWN, advice
+
+    for module, names in INEXACT.items():  # The kernels have been compiled by now.
+        for name in names:
+            monkeypatch.setattr(module, name, lambda *_, name=name, **__: pytest.fail(name))
+    assert {case: bits_of(case) for case in CASES} == proofs.KNOWN
 
 
 @pytest.mark.parametrize(("family", "method"), METHODS)
@@ -105,8 +136,31 @@ def test_a_proof_does_not_hold_for_a_kernel_that_is_compiled_again(start, thetas
     for path in tmp_path.glob("cache/*/*_sparse_matmul*"):
         path.unlink()
 
-    assert "died of signal 9" in run("-c", TRANSFORM, MISCOMPILE="crash").stderr
+    assert "crashed with SIGSEGV" in run("-c", TRANSFORM, MISCOMPILE="crash").stderr
     assert WRONG in run("-c", TRANSFORM, MISCOMPILE="all").stderr
+
+
+WITH_LATER_NUMPY = """
+from psartm.kernels import proofs
+proofs.LIBRARIES["numpy"] = "99.0.0"
+proofs.KNOWN["projection"] = "the bits of an earlier NumPy"
+"""
+
+
+@pytest.mark.slow
+def test_a_later_library_may_change_the_bits_but_does_not_excuse_wrong_code(start, thetas):
+    run = start("projection", without="_sparse_matmul")
+
+    assert WRONG in run("-c", WITH_LATER_NUMPY + TRANSFORM, MISCOMPILE="own").stderr
+    assert run("-c", WITH_LATER_NUMPY + TRANSFORM).stdout.startswith(thetas)
+
+
+def test_a_process_that_fails_for_another_cause_does_not_blame_the_compiler(monkeypatch):
+    monkeypatch.setitem(proofs.KNOWN, "absent", "some bits")
+    monkeypatch.setattr(proofs, "_PROGRAM", "no_such_module")
+
+    with pytest.raises(PsartmError, match=r"did not finish: .* no_such_module\.$"):
+        proofs.prove("absent")
 
 
 @pytest.mark.slow
@@ -131,7 +185,7 @@ def test_a_training_with_wrong_code_fails_on_any_rank(start, corpus_path, tmp_pa
     ended = run(*train, ranks=ranks, MISCOMPILE=faulty)
 
     assert ended.returncode
-    assert f"{WRONG} 'artm'" in ended.stderr
+    assert "the test 'artm'" in ended.stderr
     assert "Traceback" not in ended.stderr
     assert not (tmp_path / "run/model.h5").exists()
     assert not list(tmp_path.glob("cache/*/m_step.blend*"))
