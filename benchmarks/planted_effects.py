@@ -142,7 +142,9 @@ if __name__ == "__main__":
     report.add_arguments(parser)
     parser.add_argument("--seeds", type=int, default=20)
     arguments = parser.parse_args()
+    first = 0
     for name, cases in CASES.items():
         for case in cases:
-            row = _row(name, case, range(arguments.seeds))
+            row = _row(name, case, range(first, first + arguments.seeds))
+            first += arguments.seeds  # With the same seeds, the rows would share their luck.
             report.update(arguments.out, arguments.name, [row])

@@ -63,7 +63,7 @@ def test_flat_topics_get_a_trend_in_at_most_one_collection_of_twenty():
 
     n_false = sum(any(course.trend for course in courses_of(*own)) for own in samples)
 
-    assert 10 < n_false <= 38  # With a rate of 5%, 38 is the 95th percentile.
+    assert 10 < n_false <= 30
 
 
 def test_a_collapse_is_seen_through_noise_and_a_steady_rise_is_not_called_one():

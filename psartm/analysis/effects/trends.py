@@ -18,8 +18,9 @@ PEAKED, DIPPED, WAVERING = "rose, then fell", "fell, then rose", "up and down"
 TRENDS = RISING, FALLING, PEAKED, DIPPED, WAVERING
 
 # A topic has a trend if its slope is clear, or else if two stretches of its curve differ beyond
-# all doubt. The two tests share the rate of 5% at which flat topics may be given one.
-RATE_OF_SLOPES, RATE_OF_STRETCHES = 0.045, 0.005
+# all doubt. Flat topics may be given one at a rate of 5%. The two tests share less than that,
+# because their p-values are only approximate.
+RATE_OF_SLOPES, RATE_OF_STRETCHES = 0.035, 0.005
 CLEAR = 2.2  # Two stretches differ clearly if they stay apart by this many errors of each.
 LEAST_MOVE = 1 / 3  # A move covers this part of the curve's range.
 LEAST_TURN = 1 / 2  # A smaller move against the slope is only a setback, if more follows.
