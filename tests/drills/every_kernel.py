@@ -46,7 +46,7 @@ def run_tests():
     """`-k` sees the name of a test's file too, so one expression chooses from all files."""
     chosen = (f"({Path(file).name} and ({words or 'test'}))" for file, words in TESTS.items())
     files = (f"tests/{file}" for file in TESTS)
-    if pytest.main(["-q", "-m", "not slow", "-k", " or ".join(chosen), *files]):
+    if pytest.main(["-qx", "-m", "not slow", "-k", " or ".join(chosen), *files]):
         sys.exit("A kernel's test has failed.")
 
 
