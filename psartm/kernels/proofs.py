@@ -23,6 +23,8 @@ from numba.core.registry import cpu_target
 from numpy.lib import NumpyVersion
 
 from psartm.kernels.cache import COMPILED, SOURCES, VERSIONS, KernelCache, digest, read_kernel
+from psartm.kernels.lanes import padded
+from psartm.kernels.shares import unrolled
 from psartm.util.atomic import atomic_file
 from psartm.util.errors import PsartmError
 from psartm.util.scratch import remove
@@ -44,6 +46,16 @@ class Result(NamedTuple):
 
     bits: str | None  # None if the case has raised an exception.
     files: dict[str, str]  # The path and the digest of each kernel that it has run.
+
+
+def of_width(case: str, n_topics: int) -> str:
+    """The variant of a case for so many topics, if its kernels are compiled for each width."""
+    variant = f"{case}, {width_name(n_topics)}"
+    return variant if variant in KNOWN else case
+
+
+def width_name(n_topics: int) -> str:
+    return f"width {padded(n_topics)}" if unrolled(n_topics) else "wide"
 
 
 def prove(case: str) -> None:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from psartm.kernels.proofs import prove
+from psartm.kernels.proofs import of_width, prove
 from psartm.kernels.thetas import Step, Words, fit_thetas
 from psartm.storage.batch import Batch
 from psartm.storage.chunk import Chunk
@@ -44,12 +44,12 @@ class Inference(ABC):
         for modality in hidden:
             is_informative[vocabulary.span(modality)] = False
         self.weights = model.modality_weights[vocabulary.modality_of_row] * is_informative
-        prove(self.case)
+        prove(of_width(self.case, self.model.n_topics))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """An inference that was sent to another rank runs that rank's kernels."""
         vars(self).update(state)
-        prove(self.case)
+        prove(of_width(self.case, self.model.n_topics))
 
     @property
     def width(self) -> int:

@@ -1,5 +1,6 @@
 """Which of the known cases runs the kernels that a training is about to use."""
 
+from psartm.kernels.proofs import of_width
 from psartm.kernels.sampling.dense import MOST_TOPICS
 from psartm.models.artm.sparse.training import SparseArtm
 from psartm.training.job import Job
@@ -21,4 +22,4 @@ def case_of(job: Job) -> str:
         parts.append(_SHARED.get(method, method))
         if parts[-1] in _SHARED.values() and family.n_topics > MOST_TOPICS:
             parts.append("many topics")
-    return ", ".join(parts)
+    return of_width(", ".join(parts), family.n_topics)

@@ -7,7 +7,7 @@ that is meant to change results.
 
 import json
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -18,7 +18,8 @@ from scipy import sparse
 from psartm.ingest.document import Document
 from psartm.ingest.importing import import_documents
 from psartm.ingest.input import Input
-from psartm.kernels import cache, proofs
+from psartm.kernels import cache, proofs, shares
+from psartm.kernels.lanes import LANES
 from psartm.kernels.sampling.dense import MOST_TOPICS
 from psartm.models.artm.inference import ArtmFolding
 from psartm.models.inference import Inference
@@ -45,7 +46,7 @@ from psartm.util.scratch import scratch_folder
 N_DOCUMENTS, N_WORDS, N_LABELS = 48, 60, 4
 N_TOPICS = 37  # They fill two vectors, and a part of a third.
 
-Case = Callable[[], Iterator[bytes]]
+Case = Callable[[int], Iterator[bytes]]  # It takes the number of topics.
 
 
 def _numbers(purpose: str, *shape: int) -> np.ndarray:
@@ -62,7 +63,9 @@ def _documents(has_labels: bool) -> Iterator[Document]:
         yield Document(bags)
 
 
-def _training(settings: dict[str, Any], has_labels: bool) -> Iterator[bytes]:
+def _training(settings: dict[str, Any], has_labels: bool, n_topics: int) -> Iterator[bytes]:
+    if settings["model.family"] != "labeled_lda":
+        settings = {"model.n_topics": n_topics} | settings
     with scratch_folder(None) as folder:
         with (folder / "corpus.h5").open("wb+") as stream:
             source = Input(options=InputOptions.of({"batch_size": 6}))
@@ -84,8 +87,6 @@ def _training(settings: dict[str, Any], has_labels: bool) -> Iterator[bytes]:
 
 def _trained(family: str, has_labels: bool = False, **model: Any) -> Case:
     settings: dict[str, Any] = {"model.family": family}
-    if family != "labeled_lda":
-        settings["model.n_topics"] = N_TOPICS
     if "minibatch" not in model:
         settings["train.passes"] = 3
     if "e_step" in model:  # More passes let the sparse step divide its topics.
@@ -94,7 +95,7 @@ def _trained(family: str, has_labels: bool = False, **model: Any) -> Case:
     return partial(_training, settings, has_labels)
 
 
-def _made_up_model(family: str, is_sparse: bool) -> Model:
+def _made_up_model(family: str, is_sparse: bool, n_topics: int) -> Model:
     """A model that needs no training, so that a host that only infers compiles only that."""
     n_rows = N_WORDS + N_LABELS
     vocabulary = Vocabulary(
@@ -104,10 +105,10 @@ def _made_up_model(family: str, is_sparse: bool) -> Model:
         frequency=np.full(n_rows, 9.0),
         document_frequency=np.full(n_rows, 3),
     )
-    table = dense((_numbers("phi", n_rows, N_TOPICS) / 128).astype(np.float32))
-    smoothing = np.full((2, N_TOPICS), 2**-12, np.float32) if is_sparse else None
-    nowhere = np.zeros(N_TOPICS, bool)
-    prior = np.full(N_TOPICS, 0.125, np.float32)
+    table = dense((_numbers("phi", n_rows, n_topics) / 128).astype(np.float32))
+    smoothing = np.full((2, n_topics), 2**-12, np.float32) if is_sparse else None
+    nowhere = np.zeros(n_topics, bool)
+    prior = np.full(n_topics, 0.125, np.float32)
     return Model(
         vocabulary=vocabulary,
         reading={},
@@ -117,7 +118,7 @@ def _made_up_model(family: str, is_sparse: bool) -> Model:
         steps=[],
         modality_weights=np.array([1, 0], np.float32),
         topics=Topics(shares=prior, dead=nowhere, background=nowhere, prior=prior),
-        names=[""] * N_TOPICS,
+        names=[""] * n_topics,
         arrays={"idf": np.ones(n_rows)},
         phi_smoothing=smoothing,
         phi=Phi(table.packed() if is_sparse else table, vocabulary.modalities, smoothing),
@@ -131,17 +132,17 @@ def _classifying(model: Model) -> Inference:
 
 
 def _inference(
-    kind: Callable[[Model], Inference], family: str = "artm", is_sparse: bool = False
+    kind: Callable[[Model], Inference], n_topics: int, family: str = "artm", is_sparse: bool = False
 ) -> Iterator[bytes]:
     counts = sparse.csr_array(_numbers("counts", N_DOCUMENTS, N_WORDS).astype(np.float32))
-    inference = kind(_made_up_model(family, is_sparse))
+    inference = kind(_made_up_model(family, is_sparse, n_topics))
     yield inference.of_batch(Batch.from_matrix(counts)).values.tobytes()
 
 
 _MANY = MOST_TOPICS + 1  # These need another sampler.
 _AUTHORS: dict[str, Any] = {"has_labels": True, "lda_sweeps": 1}
 # `case_of` names the case of a training, and `Inference.case` that of an inference.
-CASES: dict[str, Case] = {
+_PLAIN: dict[str, Case] = {
     "artm": _trained("artm"),
     "artm, labels": _trained("artm", has_labels=True),
     "artm, sparse": _trained("artm", e_step="sparse"),
@@ -165,10 +166,39 @@ CASES: dict[str, Case] = {
     "lsa": _trained("lsa"),
     "folding": partial(_inference, ArtmFolding),
     "sparse folding": partial(_inference, ArtmFolding, is_sparse=True),
-    "chains": partial(_inference, Sampling, "labeled_lda"),
-    "projection": partial(_inference, Projection, "lsa"),
+    "chains": partial(_inference, Sampling, family="labeled_lda"),
+    "projection": partial(_inference, Projection, family="lsa"),
     "classifier": partial(_inference, _classifying),
 }
+# The kernels of these are compiled anew for each narrow width, and once for all wider ones.
+_BY_WIDTH = (
+    "artm",
+    "artm, labels",
+    "lda, gibbs",
+    "lda, map",
+    "lda, vb",
+    "author_topic, gibbs",
+    "author_topic, mhatm",
+    "streaming_lda",
+    "gctm, em",
+    "gctm, adam",
+    "folding",
+)
+_TOPICS = range(N_TOPICS % LANES, (shares.MOST_UNROLLED + 1) * LANES, LANES)
+
+
+def _cases(topics: Sequence[int]) -> dict[str, Callable[[], Iterator[bytes]]]:
+    cases: dict[str, Callable[[], Iterator[bytes]]] = {}
+    for name, case in _PLAIN.items():
+        if name in _BY_WIDTH:
+            cases |= {f"{name}, {proofs.width_name(n)}": partial(case, n) for n in topics}
+        else:
+            cases[name] = partial(case, N_TOPICS)
+    return cases
+
+
+CASES = _cases(_TOPICS)
+USUAL_CASES = list(_cases([N_TOPICS]))  # One width of each, for tests that cannot compile all.
 
 
 def bits_of(case: str) -> str:
@@ -186,10 +216,11 @@ def _report(case: str) -> None:
 
 
 def main(case: str | None = None) -> None:
-    proofs.PROVEN.update(CASES)
+    proofs.PROVEN.update(proofs.KNOWN)  # A case must not wait for its own proof.
     if case:
         _report(case)
     else:
+        shares.MOST_UNROLLED = 0  # The code for any width has the same bits, and compiles once.
         known = {"with": proofs.LIBRARIES, "bits": {name: bits_of(name) for name in CASES}}
         proofs.KNOWN_PATH.write_text(json.dumps(known, indent=2) + "\n")
 

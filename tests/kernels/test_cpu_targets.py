@@ -13,7 +13,7 @@ from numpy._core._multiarray_umath import __cpu_dispatch__, __cpu_features__
 
 from psartm import cli, load
 from psartm.kernels import proofs, thetas
-from psartm.training.known_cases import CASES, bits_of
+from psartm.training.known_cases import CASES, USUAL_CASES, bits_of
 from tests import planted
 from tests.families.cases import METHODS, settings_of
 
@@ -49,7 +49,7 @@ def digests(corpus_path, graph, folder):
     rows = planted.plant(documents=20, seed=1).counts
     documents = [[f"w{w}" for w, n in enumerate(row) for _ in range(n)] for row in rows]
     proofs.PROVEN.update(CASES)  # They run here, so that this process compiles the kernels.
-    found = {f"the known case {case}": bits_of(case) for case in CASES}
+    found = {f"the known case {case}": bits_of(case) for case in USUAL_CASES}
     for number, (name, arguments) in enumerate(trainings(graph)):
         run = f"{folder}/{number}"
         sys.argv = ["psartm", "train", corpus_path, "-o", run, *arguments]

@@ -14,11 +14,12 @@ from scipy import special
 
 from psartm import LSA, PsartmError
 from psartm.kernels import cache, proofs
+from psartm.kernels.shares import unrolled
 from psartm.models.families import FAMILIES
 from psartm.runtime.launcher import Launcher
 from psartm.training.case_names import case_of
 from psartm.training.job import Job
-from psartm.training.known_cases import CASES, bits_of
+from psartm.training.known_cases import CASES, USUAL_CASES, bits_of
 from psartm.training.start import arranged
 from tests.families.cases import METHODS, config_of
 
@@ -51,13 +52,15 @@ INEXACT = {
 def test_every_case_has_its_known_bits_and_needs_no_inexact_function(monkeypatch):
     monkeypatch.setattr(proofs, "PROVEN", set(CASES))
     advice = "If the results were meant to change, run `python -m psartm.training.known_cases`."
+    assert set(CASES) == set(proofs.KNOWN), advice
+    known = {case: proofs.KNOWN[case] for case in USUAL_CASES}
 
-    assert {case: bits_of(case) for case in CASES} == proofs.KNOWN, advice
+    assert {case: bits_of(case) for case in USUAL_CASES} == known, advice
 
     for module, names in INEXACT.items():  # The kernels have been compiled by now.
         for name in names:
             monkeypatch.setattr(module, name, lambda *_, name=name, **__: pytest.fail(name))
-    assert {case: bits_of(case) for case in CASES} == proofs.KNOWN
+    assert {case: bits_of(case) for case in USUAL_CASES} == known
 
 
 @pytest.mark.parametrize(("family", "method"), METHODS)
@@ -66,7 +69,13 @@ def test_every_method_has_a_case(corpus, graph, family, method):
         config = config_of(family, method, graph, {"model.n_topics": n_topics})
         with arranged(corpus, config) as ordered:
             assert case_of(Job(ordered, config)) in proofs.KNOWN
-    assert FAMILIES[family].inference.case in proofs.KNOWN
+    assert proofs.of_width(FAMILIES[family].inference.case, 4) in proofs.KNOWN
+
+
+def test_a_case_compiles_the_width_that_will_be_used():
+    for n_topics in range(1, 200):
+        own = CASES[proofs.of_width("artm", n_topics)].args[-1]
+        assert unrolled(own) == unrolled(n_topics)
 
 
 @pytest.fixture
@@ -179,13 +188,13 @@ def test_without_a_folder_for_the_cache_every_start_is_proved(start, thetas):
     ("ranks", "faulty"), [(None, "all"), pytest.param(3, "2", marks=pytest.mark.slow)]
 )
 def test_a_training_with_wrong_code_fails_on_any_rank(start, corpus_path, tmp_path, ranks, faulty):
-    run = start("artm", without="m_step.blend")
+    run = start("artm, width 16", without="m_step.blend")
     train = "-m", "psartm", "train", corpus_path, "-o", "run", "--topics", 4, "--passes", 20_000
 
     ended = run(*train, ranks=ranks, MISCOMPILE=faulty)
 
     assert ended.returncode
-    assert "the test 'artm'" in ended.stderr
+    assert "the test 'artm, width 16'" in ended.stderr
     assert "Traceback" not in ended.stderr
     assert not (tmp_path / "run/model.h5").exists()
     assert not list(tmp_path.glob("cache/*/m_step.blend*"))
