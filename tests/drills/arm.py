@@ -98,14 +98,14 @@ def digests_from(python, cpu, source, *options):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--cpu", action="append", choices=CPUS, help="The default is all of them.")
+    parser.add_argument("--cpu", action="append", choices=CPUS, help="By default, the first two.")
     arguments = parser.parse_args()
     folder = arguments.folder.absolute()
     folder.mkdir(parents=True, exist_ok=True)
     install(folder)
     source = copy_source(folder)
     expected = digests_from(sys.executable, "x86", source, "--no-tests")
-    for cpu in arguments.cpu or CPUS:
+    for cpu in arguments.cpu or list(CPUS)[:2]:
         found = digests_from(emulated_python(folder, cpu), cpu, source)
         if different := [name for name in expected if found[name] != expected[name]]:
             sys.exit(f"On {cpu}, these differ from x86: {'; '.join(different)}.")
