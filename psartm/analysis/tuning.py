@@ -14,7 +14,7 @@ from psartm.scores.likeness import likeness, topic_directions
 from psartm.storage.chunk import stored_chunks
 from psartm.storage.corpus_file import Corpus
 from psartm.storage.model import Model
-from psartm.storage.regrouping import split
+from psartm.storage.regrouping import write_part
 from psartm.util.errors import InputError
 from psartm.util.keyed import keyed_order
 
@@ -42,7 +42,9 @@ class Tuner:
             raise InputError(f"Tuning needs {FEWEST_DOCUMENTS} documents, and there are {n}.")
         held = set(keyed_order(n, "held out")[: min(MOST_HELD, round(HELD_SHARE * n))])
         self.kept, self._held = scratch / "kept.h5", scratch / "held.h5"
-        split(corpus, lambda label: label.position in held, self.kept, self._held)
+        is_held = np.isin(np.arange(n), list(held))
+        write_part(corpus, ~is_held, self.kept)
+        write_part(corpus, is_held, self._held)
 
     def trial(
         self, settings: Mapping[str, Any], train: Callable[[int], Model], seeds: int

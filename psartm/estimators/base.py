@@ -1,5 +1,6 @@
 """The base class of all estimators: their scikit-learn methods, and their configuration."""
 
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, fields, replace
 from functools import cached_property, partial
@@ -32,9 +33,11 @@ from psartm.models.inference import NO_KNOWN_WORDS, Inference, Thetas, joined
 from psartm.runtime.parallel import in_threads
 from psartm.scores import Score
 from psartm.storage import model_file
+from psartm.storage.run_folder import RunFolder
 from psartm.training.config import Config, completed, dotted
 from psartm.training.loading import for_predicting
 from psartm.training.own_corpus import imported_before
+from psartm.training.privacy import sharing_advice
 from psartm.training.program import program_world, trained_model
 from psartm.training.start import Callback, scratch_beside
 from psartm.util.errors import ConfigError, InputError
@@ -103,31 +106,20 @@ class TopicModel(Questions, TransformerMixin, BaseEstimator):
         """
         world, config, data = program_world(), self._config(), data_of(X)
         folder = Path(self.run_folder) if self.run_folder else None
-        options = InputOptions.of(self.input_options or {})
         self.__dict__.pop("feature_names_in_", None)
-        y = list(y) if isinstance(y, Iterator) else y
         with scratch_beside(folder, world) as scratch:
-            modality = getattr(self, self.role or "", None) or self.role
-            given = self._given_labels(data, y, options)
-            options = options.changed(spellings=given.spellings())
-            tags = self._tags(y, modality, options.spellings)
-            if isinstance(data, Counts) and self.role and not tags:
-                raise InputError(f"A matrix has no {self.role}, so y should be a 1d array of them.")
-            options = options.changed(label_type=self._label_type(given))
-            corpus = None
-            if folder and isinstance(data, Path) and not tags:
-                source = Input([data], options, function=self.tokenizer, from_python=True)
-                corpus = imported_before(folder, partial(requested_origin, source))
-            corpus = corpus or first_corpus(
-                data, options, scratch, tokenizer=self.tokenizer, tags=tags, tag_field=modality
-            )
+            corpus = self._first_corpus(data, y, scratch, folder)
             if isinstance(data, Counts) and data.columns:
                 self.feature_names_in_ = np.array(data.columns, object)
             is_draft = corpus.parent == scratch
+            new_run = RunFolder(folder) if folder and not RunFolder(folder).model.exists() else None
             model = trained_model(
                 world, corpus, config, folder=folder, is_draft=is_draft, callbacks=self.callbacks
             )
-            return self._set_model(model, folder)
+        if new_run and (advice := sharing_advice(new_run)):
+            # Nothing is wrong, so this is no `PsartmWarning`, which a program may make an error.
+            logging.getLogger("psartm").warning(advice)
+        return self._set_model(model, folder)
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Learn from new documents, and keep the topics. New words get the last columns."""
@@ -260,6 +252,25 @@ class TopicModel(Questions, TransformerMixin, BaseEstimator):
         given = {key: value for key, value in overrides.items() if value is not None}
         keys = {**(self.settings or {}), **given, **more, "model.family": self.family}
         return Config.of(tables, keys)
+
+    def _first_corpus(self, data: Data, y: Any, scratch: Path, folder: Path | None = None) -> Path:
+        """The corpus file for a new model. It is in `scratch`, unless it existed before."""
+        options = InputOptions.of(self.input_options or {})
+        y = list(y) if isinstance(y, Iterator) else y
+        modality = getattr(self, self.role or "", None) or self.role
+        given = self._given_labels(data, y, options)
+        options = options.changed(spellings=given.spellings())
+        tags = self._tags(y, modality, options.spellings)
+        if isinstance(data, Counts) and self.role and not tags:
+            raise InputError(f"A matrix has no {self.role}, so y should be a 1d array of them.")
+        options = options.changed(label_type=self._label_type(given))
+        if folder and isinstance(data, Path) and not tags:
+            source = Input([data], options, function=self.tokenizer, from_python=True)
+            if corpus := imported_before(folder, partial(requested_origin, source)):
+                return corpus
+        return first_corpus(
+            data, options, scratch, tokenizer=self.tokenizer, tags=tags, tag_field=modality
+        )
 
     def _changes(self) -> dict[str, object]:
         """The settings that may change after fitting, because only inference reads them."""

@@ -1,6 +1,6 @@
-"""Copying a corpus with its documents in other batches: for a held-out set, or for a stream."""
+"""Copying a corpus with its documents in other batches: for a sample, or for a stream."""
 
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from itertools import groupby, pairwise
@@ -13,6 +13,7 @@ from psartm.storage.batch import Label
 from psartm.storage.corpus_file import Corpus, write_corpus
 from psartm.storage.entries import Entries, in_sizes
 from psartm.storage.spool import open_spool
+from psartm.storage.vocabulary import Vocabulary
 from psartm.util.atomic import atomic_file
 from psartm.util.errors import InputError
 from psartm.util.periods import Arrival, Period, period_of
@@ -20,33 +21,43 @@ from psartm.util.periods import Arrival, Period, period_of
 STREAM_BATCH = 250  # A minibatch is cut into batches of this size, so that it can use many cores.
 
 
-def split(corpus: Corpus, is_held: Callable[[Label], bool], kept: Path, held: Path) -> None:
-    """Write the held-out documents to `held`, and the other documents to `kept`.
+def write_part(corpus: Corpus, is_chosen: np.ndarray, path: Path) -> None:
+    """Copy the documents at the positions for which `is_chosen` (D,) is True.
 
-    Both files have the whole vocabulary, but each has its own frequencies.
+    The copy has the whole vocabulary, with the frequencies of these documents.
     """
-    n_rows, batches = len(corpus.vocabulary), range(corpus.n_batches)
-    sides = [np.fromiter(map(is_held, corpus.labels(index)), bool) for index in batches]
+    batches = range(corpus.n_batches)
+    chosen = [is_chosen[[label.position for label in corpus.labels(index)]] for index in batches]
 
-    def parts(side: bool) -> Iterator[Entries]:
+    def parts() -> Iterator[Entries]:
         for index in batches:
             entries = Entries.of_batch(corpus, index, corpus.has_edges)
-            entries = entries.take(np.flatnonzero(sides[index] == side))
+            entries = entries.take(np.flatnonzero(chosen[index]))
             yield entries._replace(edges=entries.complete_edges() if entries.edges else None)
 
-    for side, path in (False, kept), (True, held):
-        frequency, documents = np.zeros(n_rows), np.zeros(n_rows, np.int64)
-        for index in batches:
-            batch = corpus.batch(index)
-            own = sides[index][batch.owners] == side
-            np.add.at(
-                frequency, rows := batch.rows[batch.words[own]], batch.counts[own].astype(float)
-            )
-            np.add.at(documents, rows, 1)
-        vocabulary = replace(corpus.vocabulary, frequency=frequency, document_frequency=documents)
-        stored = map(Entries.stored, in_sizes(parts(side), corpus.largest_batch))
-        with atomic_file(path) as stream:
-            write_corpus(stream, vocabulary, corpus.reading, stored, corpus.orders)
+    stored = map(Entries.stored, in_sizes(parts(), corpus.largest_batch))
+    with atomic_file(path) as stream:
+        write_corpus(stream, _recounted(corpus, chosen), corpus.reading, stored, corpus.orders)
+
+
+def _recounted(corpus: Corpus, chosen: Sequence[np.ndarray]) -> Vocabulary:
+    """The vocabulary of each batch's `chosen` documents. An update's also counts earlier ones."""
+    vocabulary = corpus.vocabulary
+    # The first row is for the documents that are left out, and the second for the chosen ones.
+    frequency = np.zeros((2, len(vocabulary)))
+    documents = np.zeros((2, len(vocabulary)), np.int64)
+    for index, own in enumerate(chosen):
+        batch = corpus.batch(index)
+        places = own[batch.owners] * len(vocabulary) + batch.rows[batch.words]
+        np.add.at(frequency.ravel(), places, batch.counts.astype(float))
+        np.add.at(documents.ravel(), places, 1)
+    n_earlier = np.maximum(vocabulary.document_frequency - documents.sum(axis=0), 0)
+    earlier = np.maximum(vocabulary.frequency - frequency.sum(axis=0), np.finfo(np.float32).tiny)
+    return replace(
+        vocabulary,
+        frequency=frequency[1] + np.where(n_earlier > 0, earlier, 0),
+        document_frequency=documents[1] + n_earlier,
+    )
 
 
 def sorted_documents(

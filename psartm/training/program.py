@@ -1,7 +1,6 @@
 """Training from a user's Python program, which may train many times and may run under mpirun."""
 
 import atexit
-import logging
 import multiprocessing
 import signal
 import sys
@@ -16,9 +15,7 @@ from psartm.runtime.signals import StopRequests
 from psartm.runtime.world import World
 from psartm.storage.corpus_file import Corpus
 from psartm.storage.model import Model
-from psartm.storage.run_folder import RunFolder
 from psartm.training.config import Config
-from psartm.training.privacy import sharing_advice
 from psartm.training.ranks import follow_all
 from psartm.training.start import Callback, train
 from psartm.util.errors import RESUMABLE
@@ -45,7 +42,6 @@ def trained_model(
     With a folder, a batch system's signal ends the program at a checkpoint, as it ends a command.
     """
     signals = (signal.SIGUSR1, signal.SIGTERM, signal.SIGHUP) if folder and _is_main() else ()
-    new_run = RunFolder(folder) if folder and not RunFolder(folder).model.exists() else None
     with closing(StopRequests(signals)) as stop, Corpus(path) as corpus:
         try:
             outcome = train(
@@ -64,11 +60,7 @@ def trained_model(
         warn(f"Stopped at a checkpoint: {outcome.finish.reason}. Run the program again to go on.")
         world.code = RESUMABLE
         sys.exit(RESUMABLE)
-    model = outcome.model()
-    if new_run and (advice := sharing_advice(new_run)):
-        # Nothing is wrong, so this is no `PsartmWarning`, which a program may turn into an error.
-        logging.getLogger("psartm").warning(advice)
-    return model
+    return outcome.model()
 
 
 @cache
