@@ -1,22 +1,26 @@
-"""Repeating the trainings that made a model, with another seed."""
+"""Repeating the trainings that made a model, on a sample of the documents and with another seed."""
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from psartm.analysis.description.files import FileFinder
 from psartm.analysis.editing import edited
+from psartm.analysis.resampling import Resampler
 from psartm.models.families import family_of
-from psartm.storage.lineage import Changes, Edit, Training
+from psartm.runtime.world import World
+from psartm.storage.lineage import Changes, Edit, Step, Training
 from psartm.storage.model import Model
 from psartm.storage.model_file import save_model
 from psartm.storage.stored_settings import Settings, value_at, with_values
+from psartm.storage.vocabulary import UNKNOWN
 from psartm.training.config import Config, completed, tables_for_update
 from psartm.training.lineage import chosen_settings
+from psartm.training.program import trained_model
 from psartm.util.errors import InputError, PsartmWarning
-
-Trainer = Callable[..., Model]  # It takes a corpus and a configuration, as `trained_model` does.
 
 
 class Repeater:
@@ -25,9 +29,10 @@ class Repeater:
     To repeat only the last update would prove nothing, since an update keeps the old topics.
     """
 
-    def __init__(self, model: Model, run: Path, overrides: Mapping[str, Any] = {}) -> None:
-        """`overrides` may name plugins, moved files or the cluster's layout."""
-        self._model, self._overrides = model, overrides
+    def __init__(self, model: Model, run: Path, world: World, overrides: Mapping[str, Any]) -> None:
+        self._model = model
+        self._world = world
+        self._overrides = overrides
         self._finder = FileFinder(model, run)
         trainings = [(n, step) for n, step in enumerate(model.steps) if isinstance(step, Training)]
         self._corpora = {}
@@ -44,30 +49,65 @@ class Repeater:
                 )
             self._corpora[place] = corpus
 
-    def repeated(self, shift: int, train: Trainer, scratch: Path) -> Model:
-        """The model that the same steps give if `shift` is added to each seed."""
-        model, steps = None, self._model.steps
-        with warnings.catch_warnings():  # They would be about topics that the user never sees.
-            warnings.simplefilter("ignore", PsartmWarning)
-            for place, step in enumerate(steps[: max(self._corpora) + 1]):
-                if isinstance(step, Edit):
-                    model = model and _with_same_words(model, step)
-                    continue
-                tables = settings_to_repeat(step, self._finder)
-                seed = self._overrides.get("train.seed", tables["train"]["seed"])
-                overrides: dict[str, Any] = {}
-                if model:
-                    keys = chosen_settings(step, steps[place - 1])
-                    overrides |= {key: value_at(tables, key) for key in keys}
-                    tables = tables_for_update(model.settings, {})
-                    save_model(previous := scratch / "previous.h5", model)
-                    overrides["model.previous"], model = previous, None
-                overrides |= {**self._overrides, "train.seed": seed + shift}
-                config = Config.of(tables, overrides)
-                before = [path for own, path in sorted(self._corpora.items()) if own < place]
-                model = train(self._corpora[place], config, earlier=before * config.model.revisits)
+    def repeated(self, number: int, resampler: Resampler, folder: Path | None) -> Model:
+        """The rerun of this number, which is added to each seed. It ends with the last training.
+
+        With a `folder`, each training has its checkpoints there, and resumes from them.
+        """
+        model = None
+        samples: list[Path] = []
+        for place, step in enumerate(self._model.steps[: max(self._corpora) + 1]):
+            if isinstance(step, Edit):
+                model = model and _with_same_words(model, step)
+                continue
+            config = self._config(place, number, model, resampler.scratch)
+            model = None  # It is on disk now, and the next one needs its memory.
+            earlier = list(samples) if config.model.revisits else []
+            samples.append(resampler.sample(self._corpora[place], number))
+            # A stream's folder would get a copy of the documents.
+            own = folder / str(place) if folder and config.model.arrival is None else None
+            with unwarned():
+                model = trained_model(self._world, samples[-1], config, folder=own, earlier=earlier)
+            paths = {key: str(path) for key, path in config.files.items()}
+            model = replace(model, settings=with_values(model.settings, paths))
         assert model
         return model
+
+    def _config(self, place: int, number: int, previous: Model | None, scratch: Path) -> Config:
+        step = self._model.steps[place]
+        assert isinstance(step, Training)
+        tables = settings_to_repeat(step, self._finder)
+        seed = self._overrides.get("train.seed", tables["train"]["seed"])
+        overrides: dict[str, Any] = {}
+        if previous:
+            keys = chosen_settings(step, self._model.steps[place - 1])
+            overrides = {key: value_at(tables, key) for key in keys}
+            tables = tables_for_update(previous.settings, {})
+            overrides["model.previous"] = scratch / "previous.h5"
+            save_model(overrides["model.previous"], previous)
+        return Config.of(tables, {**overrides, **self._overrides, "train.seed": seed + number})
+
+
+def unwarned() -> AbstractContextManager[None]:
+    """The warnings about a rerun would be about topics that the user never sees."""
+    return warnings.catch_warnings(action="ignore", category=PsartmWarning)
+
+
+def edits_at_end(steps: Sequence[Step]) -> list[Edit]:
+    """The edits that no training has followed."""
+    edits: list[Edit] = []
+    for step in steps:
+        edits = [*edits, step] if isinstance(step, Edit) else []
+    return edits
+
+
+def without_words(rerun: Model, edits: Iterable[Edit]) -> Model:
+    """Drop the words that these edits have dropped, as far as the rerun has them."""
+    for edit in edits:
+        find = rerun.vocabulary.find
+        words = [w for w in edit.changes.drop_words if find(w, rerun.trained_modalities) != UNKNOWN]
+        rerun = _changed(rerun, Changes(drop_words=words))
+    return rerun
 
 
 def settings_to_repeat(step: Training, finder: FileFinder) -> Settings:
@@ -92,4 +132,9 @@ def _with_same_words(model: Model, step: Edit) -> Model:
             drop=sorted(set(range(model.n_topics)) - kept),
             drop_words=changes.drop_words,
         )
-    return model if changes == Changes() else edited(model, changes)
+    return _changed(model, changes)
+
+
+def _changed(model: Model, changes: Changes) -> Model:
+    with unwarned():
+        return model if changes == Changes() else edited(model, changes)

@@ -1,84 +1,60 @@
-"""Comparing settings on held-out documents, over several seeds."""
+"""Comparing the results of several settings, and recommending one."""
 
-from collections.abc import Callable, Mapping, Sequence
-from itertools import combinations
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO
 
 import numpy as np
-from scipy import sparse
 
-from psartm.analysis.evaluation import evaluate
-from psartm.scores.coherence import TOP_WORDS, Coherence, mean_of
-from psartm.scores.likeness import likeness, topic_directions
-from psartm.storage.chunk import stored_chunks
-from psartm.storage.corpus_file import Corpus
+from psartm.analysis.stability import duplicates
 from psartm.storage.model import Model
-from psartm.storage.regrouping import write_part
-from psartm.util.errors import InputError
-from psartm.util.keyed import keyed_order
+from psartm.training.config import Config
 
-HELD_SHARE, MOST_HELD, FEWEST_DOCUMENTS = 0.1, 2000, 20
 NEAR_BEST = 1.1  # A perplexity is good enough if it is at most this many times the best.
+MOST_DUPLICATES = 0.05  # A model with a larger share of duplicate topics is never recommended.
 # The value is 1 if a higher result is better, and -1 if a lower one is.
 MEASURES = {"perplexity": -1, "npmi": 1, "diversity": 1, "stability": 1}
 
 
-class Trial(NamedTuple):
-    """The results of one combination of settings."""
+@dataclass(eq=False)
+class Trial:
+    """One combination of settings, with its run folder and its results so far."""
 
-    settings: Mapping[str, Any]
-    values: dict[str, list[float]]  # Each measure has a value for each seed, or for each pair.
+    settings: Mapping[str, Any]  # Those that are being compared.
+    config: Config
+    run: Path
+    # Each measure has a value for each model, or for each rerun.
+    values: dict[str, list[float]] = field(default_factory=lambda: {m: [] for m in MEASURES})
+    duplicates: float = 0  # Their share of the topics.
+    _stabilities: list[np.ndarray] = field(default_factory=list)
 
     def mean(self, measure: str) -> float:
         return float(np.mean(self.values[measure]))
 
+    def add_stability(self, model: Model, stability: np.ndarray) -> None:
+        """Take the stability (T,) of the run's model in one more rerun."""
+        self._stabilities.append(stability)
+        self.values["stability"].append(float(stability.mean()))
+        self.duplicates = float(duplicates(model, np.mean(self._stabilities, axis=0)).mean())
 
-class Tuner:
-    """Splits a corpus once, and then measures each combination of settings on the same split."""
-
-    def __init__(self, corpus: Corpus, scratch: Path) -> None:
-        if (n := corpus.n_documents) < FEWEST_DOCUMENTS:
-            raise InputError(f"Tuning needs {FEWEST_DOCUMENTS} documents, and there are {n}.")
-        held = set(keyed_order(n, "held out")[: min(MOST_HELD, round(HELD_SHARE * n))])
-        self.kept, self._held = scratch / "kept.h5", scratch / "held.h5"
-        is_held = np.isin(np.arange(n), list(held))
-        write_part(corpus, ~is_held, self.kept)
-        write_part(corpus, is_held, self._held)
-
-    def trial(
-        self, settings: Mapping[str, Any], train: Callable[[int], Model], seeds: int
-    ) -> Trial:
-        values: dict[str, list[float]] = {measure: [] for measure in MEASURES}
-        directions = []
-        for model in map(train, range(seeds)):
-            with Corpus(self._held) as held:
-                found = evaluate(model, stored_chunks(held))
-            values["perplexity"].append(found.perplexity)
-            values["npmi"].append(self._coherence(model))
-            values["diversity"].append(found.diversity or 0)
-            directions.append(topic_directions(model))
-        values["stability"] = [_matched(a, b) for a, b in combinations(directions, 2)]
-        return Trial(settings, values)
-
-    def _coherence(self, model: Model) -> float:
-        """NPMI in the training documents, because most pairs are absent from the held-out ones."""
-        coherence = Coherence(model.phi.top_rows(model.main_modality, TOP_WORDS))
-        with Corpus(self.kept) as corpus:
-            for index in range(corpus.n_batches):
-                coherence.add(corpus.batch(index))
-        return mean_of(coherence.by_topic()) or 0
+    @property
+    def is_of_duplicates(self) -> bool:
+        return self.duplicates > MOST_DUPLICATES
 
 
-def recommended(trials: Sequence[Trial]) -> Trial:
-    """The trial with the best mean rank, among those whose perplexity is near the best.
+def recommended(trials: Sequence[Trial]) -> Trial | None:
+    """The best mean rank, among the trials of distinct topics whose perplexity is near their best.
 
     In a tie, the first trial wins.
     """
     from scipy.stats import rankdata
 
-    best = min(trial.mean("perplexity") for trial in trials)
-    near = [trial for trial in trials if trial.mean("perplexity") <= NEAR_BEST * best]
+    distinct = [trial for trial in trials if not trial.is_of_duplicates]
+    if not distinct:
+        return None
+    best = min(trial.mean("perplexity") for trial in distinct)
+    near = [trial for trial in distinct if trial.mean("perplexity") <= NEAR_BEST * best]
     ranks = sum(rankdata([way * t.mean(m) for t in near]) for m, way in MEASURES.items())
     return near[int(np.argmax(ranks))]
 
@@ -91,23 +67,24 @@ def plot(trials: Sequence[Trial], file: BinaryIO) -> None:
     lines: dict[str, list[Trial]] = {}
     for trial in trials:
         lines.setdefault(", ".join(f"{k} = {trial.settings[k]}" for k in others), []).append(trial)
-    figure, best = Figure(figsize=(9, 6.5), layout="constrained"), recommended(trials)
+    best = recommended(trials)
+    marks = {
+        ("k*", "recommended"): [best] if best else [],
+        ("rx", "duplicate topics"): [trial for trial in trials if trial.is_of_duplicates],
+    }
+
+    def points(own: Sequence[Trial], measure: str) -> tuple[list[str], list[float]]:
+        return [str(t.settings[first]) for t in own], [t.mean(measure) for t in own]
+
+    figure = Figure(figsize=(9, 6.5), layout="constrained")
     for axis, (measure, way) in zip(figure.subplots(2, 2).flat, MEASURES.items(), strict=True):
         for name, own in lines.items():
-            places = [str(trial.settings[first]) for trial in own]
             spread = [np.std(trial.values[measure]) for trial in own]
-            axis.errorbar(places, [t.mean(measure) for t in own], spread, marker="o", label=name)
-        axis.plot(str(best.settings[first]), best.mean(measure), "k*", markersize=15, zorder=3)
+            axis.errorbar(*points(own, measure), spread, marker="o", label=name)
+        for (style, name), own in marks.items():
+            if own:
+                axis.plot(*points(own, measure), style, markersize=15, zorder=3, label=name)
         axis.set(title=f"{measure} ({'higher' if way > 0 else 'lower'} is better)", xlabel=first)
         axis.grid(alpha=0.25)
-    if others:
-        figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center")
+    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
     figure.savefig(file, format="png", dpi=100)
-
-
-def _matched(ours: sparse.csr_array, theirs: sparse.csr_array) -> float:
-    """The mean similarity of two models' topics, in the best one-to-one pairing."""
-    from scipy.optimize import linear_sum_assignment
-
-    cosines = likeness(ours, theirs)
-    return float(cosines[linear_sum_assignment(-cosines)].mean())

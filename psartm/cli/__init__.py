@@ -33,6 +33,8 @@ def main() -> NoReturn:
     confine_libraries()
     ranked = {"train": _train, "update": _train, "tune": _tune, "transform": _transform}
     starts = ranked | {"import": _import, "launch": _launch, "stability": _tune}
+    if any(word.startswith("--reruns") for word in sys.argv):  # Only then does `effects` train.
+        starts["effects"] = _tune
     sys.exit(_exit_code(starts.get("".join(sys.argv[1:2]), _run_command)))
 
 

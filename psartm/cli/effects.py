@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
+import typer
 from typer import Option
 
 from psartm.analysis.effects import checked_topics, effects_of
@@ -23,8 +24,11 @@ from psartm.analysis.effects.table import (
 from psartm.analysis.effects.trends import FALLING, RISING, TRENDS
 from psartm.cli import parameters as p
 from psartm.cli.documents import Documents, import_options
+from psartm.cli.rerunning import reruns_of
 from psartm.runtime.parallel import in_threads
+from psartm.storage.model_file import finished_model
 from psartm.training.loading import load_model
+from psartm.util.errors import InputError
 from psartm.util.input_options import READ_KEYS, InputOptions
 from psartm.util.messages import say
 from psartm.util.periods import Period
@@ -34,6 +38,7 @@ LISTED = 10  # A summary lists this many topics of each trend, or twice as many 
 
 @p.with_input_options(READ_KEYS)
 def effects(
+    context: typer.Context,
     run: p.Run,
     by: Annotated[str, Option(metavar="FIELD", help="A field of categories, numbers or dates.")],
     inputs: p.Documents = None,
@@ -70,6 +75,14 @@ def effects(
     min_documents: Annotated[
         int | None, Option(metavar="N", min=1, help="Pool thinner periods or numbers.")
     ] = None,
+    reruns: Annotated[
+        int,
+        Option(metavar="N", min=0, help="Train again N times, and say which findings survive."),
+    ] = 0,
+    assignments: Annotated[
+        list[str] | None,
+        Option("--set", metavar="KEY=VALUE", help="A setting for the reruns, such as plugins."),
+    ] = None,
     as_json: p.AsJson = False,
     cores: p.Cores = None,
     *,
@@ -90,18 +103,24 @@ def effects(
         date_format=options.date_format,
         earliest_year=options.earliest_year,
     )
-    model = load_model(run)
+    if assignments and not reruns:
+        raise InputError("--set is for the trainings of --reruns. Give that too, or leave it out.")
+    model = finished_model(run) if reruns else load_model(run)
     topics = checked_topics(model, topic)
     for check, path in (check_table, output), (check_figure, figure):
         if path:
             check(path)
     documents = Documents(model, inputs, import_options(model, inputs, options), cores, run)
+    others = None
+    if reruns:
+        others = reruns_of(model, run, reruns, context.obj.world, cores, assignments, as_json)
     found = effects_of(
         model,
         documents.chunks(in_order=False),
         question,
         date_field=documents.source.options.date_field,
         mapper=partial(in_threads, cores),
+        reruns=others,
     )
     rows = found.slope_rows(topics) if slopes else found.rows(topics)
     captions = captions_of(model)
@@ -132,6 +151,8 @@ def _levels(found: Effects, topics: Sequence[int], captions: Sequence[str]) -> I
         yield f"\n{topic}: {captions[topic]}"
         if course := found.course(topic):
             yield f"  It {course}."
+        if found.survival:
+            yield f"  Finding: {found.survival.statement(topic) or 'none is clear'}."
         yield from _aligned(zip(found.levels, sizes, intervals(found.rows([topic])), strict=True))
 
 
@@ -143,10 +164,13 @@ def _summary(found: Effects, captions: Sequence[str]) -> Iterator[str]:
         for trend, topics in trending.items():
             yield f"\n{trend.capitalize()}: {len(topics):,} of {len(captions):,} topics"
             cells = slope_cells(found, topics[:LISTED], captions)
-            if trend in (RISING, FALLING):
-                yield from _aligned([title, slope, course] for title, slope, _, course in cells)
-            else:  # A straight line does not describe these.
-                yield from _aligned([title, course] for title, _, _, course in cells)
+            shown = []
+            for title, slope, _, course, *verdict in cells:
+                if trend in (RISING, FALLING):
+                    shown.append([title, slope, *verdict, course])
+                else:  # A straight line does not describe these.
+                    shown.append([title, *verdict, course])
+            yield from _aligned(shown)
     else:
         yield legend(found)
         if found.slopes is not None:
@@ -155,17 +179,21 @@ def _summary(found: Effects, captions: Sequence[str]) -> Iterator[str]:
         yield from _aligned(
             _extremes(found, t, captions) for t in found.most_varied()[: 2 * LISTED]
         )
+    if survival := found.survival:
+        n_findings = sum(map(bool, survival.findings))
+        n_surviving = sum(map(survival.survives, range(len(captions))))
+        yield f"\n{n_surviving:,} of {n_findings:,} findings survive the reruns."
     yield f"\n{len(found.levels):,} levels. --topic N lists a topic's, and -o TABLE writes all."
 
 
 def _extremes(found: Effects, topic: int, captions: Sequence[str]) -> list[str]:
-    """A thin level may be extreme by chance, so the ends of the intervals decide."""
     rows = list(found.rows([topic]))
-    ends = max(rows, key=lambda row: row["low"]), min(rows, key=lambda row: row["high"])
-    return [
-        f"{topic}: {captions[topic]}",
-        *(f"{row['level']}: {intervals([row])[0]}" for row in ends),
-    ]
+    ends = (rows[level] for level in found.extremes(topic))
+    cells = [f"{topic}: {captions[topic]}"]
+    cells += (f"{row['level']}: {intervals([row])[0]}" for row in ends)
+    if found.survival:
+        cells.append(found.survival.verdict(topic) or "not clear")
+    return cells
 
 
 def _aligned(cells: Iterable[Sequence[str]]) -> list[str]:

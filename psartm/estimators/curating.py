@@ -1,18 +1,21 @@
-"""What the estimators need for `edit` and `stability`: copies of themselves with other settings."""
+"""What the estimators need for `edit` and for reruns: copies of themselves with other settings."""
 
 from collections.abc import Iterator, Mapping
 from copy import copy
 from dataclasses import replace
-from functools import partial
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
 from sklearn.base import BaseEstimator
 
 from psartm.analysis.description.files import FileFinder
-from psartm.analysis.repeating import Repeater, settings_to_repeat
+from psartm.analysis.repeating import settings_to_repeat, unwarned, without_words
+from psartm.analysis.reruns import Reruns
+from psartm.analysis.resampling import Resampler
+from psartm.estimators.counts import Counts
+from psartm.estimators.inputs import Data
 from psartm.regularizers.hooks import Hook
-from psartm.storage.lineage import Changes, Training
+from psartm.storage.lineage import Changes, Edit, Training
 from psartm.storage.model import Model
 from psartm.training.program import program_world, trained_model
 from psartm.training.start import scratch_beside
@@ -53,31 +56,44 @@ def rebuilt(estimator: E, model: Model) -> E:
     return copy(estimator).set_params(**parameters)._set_model(model, estimator._run)
 
 
-def other_models(estimator: BaseEstimator, X: Any, y: Any, seeds: int) -> Iterator[Model]:
-    """The models that other seeds give."""
-    model = estimator.model_
-    if seeds < 1:
-        raise InputError(f"seeds is {seeds}. It must be 1 or more.")
-    if X is not None:
-        first = model.steps[0]
-        assert isinstance(first, Training)
-        settings = settings_to_repeat(first, FileFinder(model, estimator._run))
-        other = rebuilt(estimator, replace(model, settings=settings))
-        data = [list(own) if isinstance(own, Iterator) else own for own in (X, y)]
-        for shift in range(1, seeds + 1):
-            yield (
-                copy(other)
-                .set_params(random_state=settings["train"]["seed"] + shift)
-                .fit(*data)
-                .model_
-            )
-        return
+def reruns_of(estimator: BaseEstimator, n: int) -> Iterator[Model]:
+    """The first n reruns of the estimator's run. Its folder keeps them."""
     run = estimator._own_run("Give them as X.")
     overrides = _other_settings(estimator) | {"cluster.threads": estimator.n_threads}
-    repeater, world = Repeater(model, run, overrides), program_world()
+    return Reruns(estimator.model_, run, program_world(), overrides).first(n)
+
+
+def reruns_on(estimator: BaseEstimator, X: Any, y: Any, n: int) -> Iterator[Model]:
+    """The models that the first training's settings give on n samples of X."""
+    model = estimator.model_
+    first = model.steps[0]
+    assert isinstance(first, Training)
+    settings = settings_to_repeat(first, FileFinder(model, estimator._run))
+    other = rebuilt(estimator, replace(model, settings=settings))
+    edits = [step for step in model.steps if isinstance(step, Edit)]
+    world = program_world()
     with scratch_beside(None, world) as scratch:
-        for shift in range(1, seeds + 1):
-            yield repeater.repeated(shift, partial(trained_model, world), scratch)
+        with unwarned():
+            corpus = other._first_corpus(_named(estimator, X), y, scratch)
+        resampler = Resampler(scratch)
+
+        def rerun(number: int) -> Model:
+            sample = resampler.sample(corpus, number)
+            config = other._config({"train.seed": settings["train"]["seed"] + number})
+            with unwarned():
+                trained = trained_model(world, sample, config, callbacks=other.callbacks)
+            return without_words(trained, edits)
+
+        yield from map(rerun, range(1, n + 1))
+
+
+def _named(estimator: BaseEstimator, X: Any) -> Data:
+    """X with the model's words as the columns of a bare matrix, which may lack dropped ones."""
+    documents = estimator._documents(X)
+    data: Data = documents.data
+    if isinstance(data, Counts) and not data.columns:
+        return data._replace(columns=documents._column_words(data)[: data.matrix.shape[1]])
+    return data
 
 
 def _other_settings(estimator: BaseEstimator) -> dict[str, Any]:

@@ -69,16 +69,30 @@ class Questions(ABC):
         period: Period | None = None,
         min_documents: int | None = None,
         figure: str | PathLike[str] | None = None,
+        reruns: int = 0,
+        y: Any = None,
     ) -> "pd.DataFrame":
         """Each topic's share in each level of the field `by`, with its 95% interval.
 
         The documents are X, or else those of the model's run. `fields` is a frame or a dict of more
         fields, with a value for each document. The other arguments are those of `psartm effects`.
+
+        The reruns learn from the documents of the model's run. Without a run they learn from X,
+        and from y if `fit` had one.
         """
         import pandas as pd
 
         check_is_fitted(self)
-        model, chunks = self.model_, self._collection(X)
+        model = self.model_
+        if reruns < 0:
+            raise InputError(f"reruns is {reruns}. It must be 0 or more.")
+        others = None
+        if reruns and (X is None or (self._run and is_run_of(self._run, model))):
+            others = curating.reruns_of(self, reruns)
+        elif reruns:
+            X = list(X) if isinstance(X, Iterator) else X  # It is read twice.
+            others = curating.reruns_on(self, X, y, reruns)
+        chunks = self._collection(X)
         chosen = None if topics is None else list(map(int, topics))
         listed = checked_topics(model, chosen)
         question = Question(
@@ -101,6 +115,7 @@ class Questions(ABC):
             question,
             date_field=(self.input_options or {}).get("date_field"),
             mapper=partial(in_threads, self.n_threads),
+            reruns=others,
         )
         captions = captions_of(model)
         if figure:
@@ -125,12 +140,20 @@ class Questions(ABC):
         return curating.rebuilt(self, edited(self._model_to_apply(), changes))
 
     def stability(self, X: Any = None, y: Any = None, *, seeds: int = SEEDS) -> "pd.DataFrame":
-        """Train with other seeds, on X or else on the run's documents, and compare the topics."""
+        """How well each topic recurs in reruns, each on another 80% of the documents.
+
+        The documents are X, or else those of the model's run, whose folder then keeps the reruns.
+        """
         import pandas as pd
 
         check_is_fitted(self)
-        found = stability(self.model_, curating.other_models(self, X, y, seeds))
-        return pd.DataFrame(found, self.model_.titles)
+        if seeds < 1:
+            raise InputError(f"seeds is {seeds}. It must be 1 or more.")
+        if X is None:
+            reruns = curating.reruns_of(self, seeds)
+        else:
+            reruns = curating.reruns_on(self, X, y, seeds)
+        return pd.DataFrame(stability(self.model_, reruns), self.model_.titles)
 
     def describe(self) -> "pd.DataFrame":
         """How the model was made, as by `psartm describe`: a row for each fact, in `value`."""

@@ -36,11 +36,6 @@ def nearest(
     return np.concatenate(numbers), np.concatenate(cosines)
 
 
-def likeness(ours: sparse.csr_array, theirs: sparse.csr_array) -> np.ndarray:
-    """The cosines between two sets of topic directions."""
-    return (ours @ theirs.T).toarray()
-
-
 def column_squares(phi: Table) -> np.ndarray:
     if isinstance(phi, Packed):
         return np.bincount(phi.topics, phi.values**2, phi.width)

@@ -1,4 +1,3 @@
-import csv
 import json
 from pathlib import Path
 
@@ -7,7 +6,6 @@ import pandas as pd
 import pytest
 
 from psartm import load
-from tests import planted
 
 TEXTS = {
     "=1+1": "cat dog pet",
@@ -97,21 +95,3 @@ def test_an_exported_phi_can_start_a_training(psartm, model):
     psartm(f"train run/corpus.h5 -o again --topics 2 {given}")
 
     np.testing.assert_allclose(load("again").components_, model.components_, rtol=1e-5)
-
-
-def test_tuning_recommends_the_planted_number_of_topics_and_resumes(psartm, refused, monkeypatch):
-    truth = planted.plant(documents=400, words=150, topics=5, length=60)
-    planted.write_corpus(Path("c.h5"), planted.documents_of(truth, tags=False))
-    command = "tune c.h5 --topics 2,5,15 --try model.alpha=0.1,30 --seeds 2 --passes 12"
-
-    said = psartm(command).out
-
-    with Path("tuning/tuning.csv").open() as file:
-        rows = list(csv.DictReader(file))
-    assert "Recommended: --topics 5 --set model.alpha=0.1." in said
-    assert [row["recommended"] for row in rows] == ["", "", "yes", "", "", ""]
-    assert float(rows[2]["stability"]) > 0.98 > float(rows[4]["stability"])
-    assert Path("tuning/tuning.png").read_bytes().startswith(b"\x89PNG")
-    monkeypatch.setattr("psartm.training.program.train", pytest.fail)
-    assert psartm(command).out == said
-    assert refused("tune c.h5 --try model.alfa=1,2").is_refusal("model.alpha")

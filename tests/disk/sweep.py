@@ -12,6 +12,7 @@ import errno
 import json
 import os
 import random
+import re
 import shutil
 import signal
 import sys
@@ -28,6 +29,7 @@ SHIM = ctypes.CDLL(None)
 TIMEOUT = 120
 # These tell of the process and the time, and differ from run to run.
 RECORDS = {"run.json", "log.jsonl", "checkpoints", "in_flight", "progress.json", "claim"}
+UNFINISHED_RERUN = re.compile(r"reruns/\w+-\d+(/|$)")  # Its folder goes when it is finished.
 
 
 def outputs(folder):
@@ -103,10 +105,8 @@ def sweep(inputs, seed, command):
                 said = [line for line in first.errors if line not in undisturbed.errors]
                 assert [line[:8] for line in said] == ["psartm: "], case
                 for name, content in outputs(folder).items():  # Each file is whole or absent.
-                    is_saved_trial = name.endswith("trials.json")
-                    assert is_saved_trial or content in (wanted.get(name), before.get(name)), (
-                        f"{name}, {case}"
-                    )
+                    if not UNFINISHED_RERUN.search(name):
+                        assert content in (wanted.get(name), before.get(name)), f"{name}, {case}"
                 last = run_forked(command, folder)
                 assert last.code == 0, case
             assert outputs(folder) == wanted, case

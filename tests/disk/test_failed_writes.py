@@ -33,13 +33,14 @@ WRITING = [
     "effects run --by tag -o t.md --figure f.svg --json",
     "effects run --by tag -o t.tex --figure f.pdf",
     "effects run --by tag --figure f.png",
+    "stability next --seeds 1 --threads 1 --json",
+    "effects run --by tag --reruns 1 --threads 1 --json",
     "authors run --query cat --json",
     "demo -n 1",
 ]
 WRITING_TEMPORARILY = [
     "search run cat --in a.txt --json",
     "evaluate run c.h5 --json",
-    "stability next --seeds 1 --threads 1 --json",
     # Here only the writes of the supervising process fail. Those of the ranks are `train`'s.
     f"launch -n 1 -- train c.h5 -o new {TRAIN}",
 ]

@@ -4,15 +4,23 @@
 a `question` to a survey: `scales` says what a field's values stand for, `levels` and `controls`
 turn them into the columns of a `design`, and `regression` estimates the shares. `trends` describes
 their course. `table` and `figure` write the result.
+
+With reruns, `recounting` asks the same of each, and `widening` tests the result's `claims` on their
+answers. That gives its `survival`.
 """
 
 from collections.abc import Iterable, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from functools import partial
 
 from psartm.analysis.effects.comparison import Comparison
 from psartm.analysis.effects.counting import TopicCounter
 from psartm.analysis.effects.question import Question
+from psartm.analysis.effects.recounting import Recounter
 from psartm.analysis.effects.result import Effects
 from psartm.analysis.effects.survey import Survey
+from psartm.analysis.effects.widening import survival_of
 from psartm.models.families import require_probabilities
 from psartm.storage.chunk import Chunk
 from psartm.storage.model import Model
@@ -28,16 +36,27 @@ def effects_of(
     *,
     date_field: str | None = None,
     mapper: Mapper = map,
+    reruns: Iterable[Model] | None = None,
 ) -> Effects:
-    """Each topic's share in each level of a field, with the controls held equal."""
+    """Each topic's share in each level of a field, with the controls held equal.
+
+    The `reruns` are asked for last, so that a wrong question is refused before any is trained.
+    """
     require_probabilities(model, "An effect")
-    with Survey(model, question.fields, date_field) as survey:
+    with Survey(model, question.fields, date_field) as survey, ExitStack() as stack:
+        recounter = stack.enter_context(closing(Recounter(model, mapper))) if reruns else None
         for counted in mapper(TopicCounter(model), chunks):
             survey.add(counted)
+            if recounter:
+                recounter.add(counted)
         comparison = Comparison(survey, question)
         effects = comparison.effects()
-    for warning in comparison.warnings():
-        warn(warning)
+        warn(*comparison.warnings())
+        if question.slopes:
+            effects.require_slopes()
+        if recounter and reruns:
+            found = map(partial(recounter.effects_in, comparison), reruns)
+            effects = replace(effects, survival=survival_of(effects, found))
     return effects
 
 

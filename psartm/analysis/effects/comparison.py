@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from scipy import sparse
 
 from psartm.analysis.effects import regression
 from psartm.analysis.effects.controls import control_of
@@ -44,6 +45,10 @@ class Comparison:
         self.levels = levels_of(field, scale, self._used, question)
 
     def effects(self) -> Effects:
+        return self.effects_of(*self._survey.topics())
+
+    def effects_of(self, shares: sparse.csr_array, bias: sparse.csr_array) -> Effects:
+        """The effects on any topics of the survey's documents. See `Counted` for the arguments."""
         question = self._question
         documents, levels = self.levels.members.nonzero()
         lengths = self._lengths[documents]
@@ -55,7 +60,7 @@ class Comparison:
             control_of(field, scale, self._used, is_among(field.name, question.continuous))
             for field, scale in list(self._scales.items())[1:]
         ]
-        fitted = regression.fit(Design(self.levels, controls, sample), *self._survey.topics())
+        fitted = regression.fit(Design(self.levels, controls, sample), shares, bias)
         return Effects(
             question=question,
             kind=self.levels.kind,

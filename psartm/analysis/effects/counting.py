@@ -31,6 +31,15 @@ class Counted(NamedTuple):
     bias: sparse.csr_array  # (D, T): what the correction has subtracted.
 
 
+class Fit(NamedTuple):
+    """What `Counted` is made of."""
+
+    words: Batch
+    lengths: np.ndarray
+    thetas: sparse.csr_array
+    bias: sparse.csr_array
+
+
 class TopicCounter:
     """Counts the tokens of each topic, so that sums over documents have little bias.
 
@@ -62,15 +71,19 @@ class TopicCounter:
         )
 
     def __call__(self, chunk: Chunk) -> Counted:
-        words, _ = self._folding.informative(chunk.batch(self._vocabulary.rows_of(chunk.tokens)))
+        fit = self.fitted(chunk.batch(self._vocabulary.rows_of(chunk.tokens)), keys_of(chunk))
+        return Counted(chunk, fit.words, fit.lengths, fit.thetas, fit.thetas - fit.bias, fit.bias)
+
+    def fitted(self, batch: Batch, keys: np.ndarray) -> Fit:
+        """`keys` (D,) decide each document's random numbers."""
+        words, _ = self._folding.informative(batch)
         lengths = np.bincount(words.owners, words.counts, words.n_documents).astype(float)
         thetas = self._thetas(words, lengths)
         lengths = lengths * (np.diff(thetas.indptr) > 0)
         n_drawn = np.where(lengths > LONGEST_CORRECTED, 0, np.ceil(lengths)).astype(np.int64)
-        keys = np.array([label.position for label in chunk.labels], np.uint64)
         planted, redrawn = self._redrawn(thetas, n_drawn, keys)
         bias = self._thetas(redrawn, n_drawn) - _scaled(planted, 1 / np.maximum(n_drawn, 1))
-        return Counted(chunk, words, lengths, thetas, thetas - bias, bias)
+        return Fit(words, lengths, thetas, bias)
 
     def _thetas(self, words: Batch, lengths: np.ndarray) -> sparse.csr_array:
         """The topics' shares of each document's own tokens, (D, T)."""
@@ -98,6 +111,10 @@ class TopicCounter:
         rows, ends = self._phi.indices[places], np.append(0, np.cumsum(lengths))
         words = Batch.from_entries(ends, rows, np.ones(len(rows)))
         return sparse.csr_array((drawn, topics, indptr), thetas.shape), words
+
+
+def keys_of(chunk: Chunk) -> np.ndarray:
+    return np.array([label.position for label in chunk.labels], np.uint64)
 
 
 def _scaled(matrix: sparse.csr_array, factors: np.ndarray) -> sparse.csr_array:

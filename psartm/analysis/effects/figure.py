@@ -81,6 +81,8 @@ def _figure(effects: Effects, topics: Sequence[int] | None, captions: Sequence[s
 
     is_curve = effects.slopes is not None
     caption = legend(effects)
+    if effects.survival:
+        caption += " The darker intervals leave that spread out."
     n_shown = MOST_ORDERED if effects.is_ordered else MOST_CATEGORIES
     shown = np.sort(np.argsort(-effects.documents, kind="stable")[:n_shown])
     if not is_curve and len(shown) < len(effects.levels):
@@ -91,16 +93,25 @@ def _figure(effects: Effects, topics: Sequence[int] | None, captions: Sequence[s
     n_columns = 2 if len(topics) == 4 else min(COLUMNS, len(topics))
     n_rows = -(-len(topics) // n_columns)
     height = 1.55 if is_curve else 0.65 + 0.125 * len(shown)
+    if effects.survival:
+        height += 0.3  # For the finding and the verdict.
     figure = Figure(figsize=(WIDTH, 0.4 + height * n_rows), layout="constrained")
     grid = figure.subplots(n_rows, n_columns, squeeze=False, sharey=not is_curve)
     for axes, topic in zip(grid.flat, topics, strict=False):
-        axes.set_title(_cut(f"{topic}: {captions[topic]}", 102 // n_columns))
+        axes.set_title(_title(effects, topic, captions, 102 // n_columns))
         axes.set_axisbelow(True)
         _curve(axes, effects, topic) if is_curve else _dots(axes, effects, topic, shown)
     for axes in grid.flat[len(topics) :]:
         axes.remove()
     figure.supxlabel(textwrap.fill(printable(caption), 120), fontsize=7.5, color=GREY)
     return figure
+
+
+def _title(effects: Effects, topic: int, captions: Sequence[str], width: int) -> str:
+    lines = [f"{topic}: {captions[topic]}"]
+    if survival := effects.survival:
+        lines += [survival.findings[topic] or "no clear finding", survival.verdict(topic)]
+    return "\n".join(_cut(line, width) for line in lines)
 
 
 def _curve(axes: Any, effects: Effects, topic: int) -> None:
@@ -120,12 +131,16 @@ def _curve(axes: Any, effects: Effects, topic: int) -> None:
         x = x - 0.5 * (effects.kind == "date")  # A year stands at its own tick.
         axes.xaxis.set_major_locator(ticker.MaxNLocator(5, steps=[1, 2, 5, 10], integer=True))
     axes.fill_between(x, low, high, color=INK, alpha=0.2, linewidth=0)
+    if effects.survival:
+        low, high = (100 * array[:, topic] for array in effects.survival.shares[1:3])
+        axes.fill_between(x, low, high, color=INK, alpha=0.12, linewidth=0)
+    else:
+        axes.text(0.03, 0.99, effects.trends[topic], transform=axes.transAxes, va="top", color=GREY)
     axes.plot(x, share, color=INK, linewidth=1.1, marker="o" * (len(x) <= 30), markersize=2)
     axes.set_ylim(0, 1.2 * max(high.max(), 1e-6))
     axes.yaxis.set_major_locator(ticker.MaxNLocator(4, steps=[1, 2, 5, 10]))
     axes.yaxis.set_major_formatter("{x:g}%")
     axes.grid(axis="y")
-    axes.text(0.03, 0.99, effects.trends[topic], transform=axes.transAxes, va="top", color=GREY)
 
 
 def _dots(axes: Any, effects: Effects, topic: int, shown: np.ndarray) -> None:
@@ -135,6 +150,9 @@ def _dots(axes: Any, effects: Effects, topic: int, shown: np.ndarray) -> None:
     share, low, high = (100 * array[shown, topic] for array in effects.shares[:3])
     places = np.arange(len(shown))
     axes.hlines(places, low, high, color=INK, linewidth=1.1)
+    if effects.survival:
+        low, high = (100 * array[shown, topic] for array in effects.survival.shares[1:3])
+        axes.hlines(places, low, high, color=INK, alpha=0.3, linewidth=1.1)
     axes.plot(share, places, "o", color=INK, markersize=2.6, clip_on=False)
     axes.set_yticks(places, [_cut(effects.levels[level], 24) for level in shown])
     axes.set(xlim=(0, 1.08 * max(high.max(), 1e-6)), ylim=(len(shown) - 0.4, -0.6))

@@ -11,6 +11,7 @@ import numpy as np
 from psartm.analysis.effects.intervals import Estimates
 from psartm.analysis.effects.question import Question
 from psartm.analysis.effects.scales import Kind
+from psartm.analysis.effects.survival import Survival
 from psartm.analysis.effects.trends import TRENDS, Course, courses_of, in_words
 from psartm.util.errors import InputError
 
@@ -35,6 +36,7 @@ class Effects:
     n_capped: int  # The documents that count as shorter than they are.
     n_used: int  # The documents that have the field, the controls and a known word.
     n_read: int
+    survival: Survival | None = None  # It is None without reruns.
 
     @property
     def field(self) -> str:
@@ -54,6 +56,19 @@ class Effects:
             lambda level: f"{preposition} {self.levels[level]}",
         )
 
+    def stops(self, topic: int) -> Sequence[int]:
+        """The levels at which the moves of the topic's trend begin and end."""
+        return self._courses[topic].stops
+
+    def extremes(self, topic: int) -> tuple[int, int]:
+        """The topic's highest and lowest level.
+
+        A thin level may be extreme by chance, so the ends of the intervals decide.
+        """
+        highest = _rounded(self.shares.low[:, topic])
+        lowest = _rounded(self.shares.high[:, topic])
+        return int(np.argmax(highest)), int(np.argmin(lowest))
+
     def clearest(self, trend: str) -> list[int]:
         """The topics with this trend. Those whose share changes most come first."""
         changes = {
@@ -61,7 +76,7 @@ class Effects:
             for topic, course in enumerate(self._courses)
             if course.trend == trend
         }
-        return sorted(changes, key=lambda topic: -changes[topic])
+        return self._survivors_first(sorted(changes, key=lambda topic: -changes[topic]))
 
     def most_varied(self, levels: np.ndarray | slice = slice(None)) -> list[int]:
         """All topics, by how much their shares differ between these levels beyond chance."""
@@ -69,19 +84,23 @@ class Effects:
         weights = sizes / sizes.sum()
         means = weights @ shares
         excess = weights @ ((shares - means) ** 2 - self.shares.error[levels] ** 2)
-        return np.argsort(-excess / np.maximum(means, 1e-12), kind="stable").tolist()
+        order = np.argsort(-excess / np.maximum(means, 1e-12), kind="stable")
+        return self._survivors_first(order.tolist())
 
     def notable(self, n: int) -> list[int]:
         """The n topics to show: the clearest of each trend by turns, then the most varied."""
         turns = zip_longest(*map(self.clearest, TRENDS))
-        chosen = [topic for turn in turns for topic in turn if topic is not None][:n]
+        trending = [topic for turn in turns for topic in turn if topic is not None]
+        chosen = self._survivors_first(trending)[:n]
         chosen.sort(key=lambda topic: TRENDS.index(self.trends[topic]))
         return list(dict.fromkeys(chosen + self.most_varied()))[:n]
 
     def rows(self, topics: Sequence[int]) -> Iterator[dict[str, Any]]:
         """A row for each of these topics and each level."""
+        shares = self.survival.shares if self.survival else self.shares
         for topic in topics:
-            numbers = (_rounded(array[:, topic]) for array in self.shares[:3])
+            numbers = (_rounded(array[:, topic]) for array in shares[:3])
+            verdict = self._verdict(topic)
             for level, n, share, low, high in zip(
                 self.levels, self.documents.tolist(), *numbers, strict=True
             ):
@@ -92,15 +111,21 @@ class Effects:
                     "share": share,
                     "low": low,
                     "high": high,
+                    **verdict,
                 }
 
-    def slope_rows(self, topics: Sequence[int]) -> Iterator[dict[str, Any]]:
-        """A row for each of these topics, with its slope and its trend."""
-        if self.slopes is None:
+    def require_slopes(self) -> Estimates:
+        """The slopes, with the wider intervals if there are reruns."""
+        slopes = self.survival.slopes if self.survival else self.slopes
+        if slopes is None:
             raise InputError(
                 f"Slopes need a field with several numbers or dates, not {self.field!r}."
             )
-        slopes, lows, highs = (array.tolist() for array in self.slopes[:3])
+        return slopes
+
+    def slope_rows(self, topics: Sequence[int]) -> Iterator[dict[str, Any]]:
+        """A row for each of these topics, with its slope and its trend."""
+        slopes, lows, highs = (array.tolist() for array in self.require_slopes()[:3])
         return (
             {
                 "topic": t,
@@ -108,10 +133,19 @@ class Effects:
                 "low": lows[t],
                 "high": highs[t],
                 "trend": self.trends[t],
+                **self._verdict(t),
                 "course": self.course(t),
             }
             for t in topics
         )
+
+    def _verdict(self, topic: int) -> dict[str, Any]:
+        return self.survival.columns(topic) if self.survival else {}
+
+    def _survivors_first(self, topics: list[int]) -> list[int]:
+        if (survival := self.survival) is None:
+            return topics
+        return sorted(topics, key=lambda topic: not survival.survives(topic))
 
     @cached_property
     def _courses(self) -> list[Course]:

@@ -29,6 +29,7 @@ _STARTS = {
 TITLE_WIDTH = 0.25
 LONG_WIDTHS = 0.36, 0.22, 0.14, 0.28
 SLOPE_WIDTHS = 0.27, 0.23, 0.12, 0.38
+JUDGED_SLOPE_WIDTHS = 0.22, 0.21, 0.11, 0.3, 0.16
 
 
 def captions_of(model: Model) -> list[str]:
@@ -60,12 +61,17 @@ def intervals(rows: Iterable[Mapping[str, Any]]) -> list[str]:
 
 
 def slope_cells(effects: Effects, topics: Sequence[int], captions: Sequence[str]) -> list[Cells]:
-    """For each topic, its title, its slope with the interval, its trend and its course."""
+    """For each topic, its title, its slope with the interval, its trend and its course.
+
+    With reruns, their verdict comes last.
+    """
     slopes = zip(topics, intervals(effects.slope_rows(topics)), strict=True)
-    return [
-        [_title(topic, captions), slope, effects.trends[topic], effects.course(topic)]
-        for topic, slope in slopes
-    ]
+    rows = []
+    for topic, slope in slopes:
+        rows.append([_title(topic, captions), slope, effects.trends[topic], effects.course(topic)])
+        if effects.survival:
+            rows[-1].append(effects.survival.verdict(topic))
+    return rows
 
 
 def legend(effects: Effects, slopes: bool = False) -> str:
@@ -83,7 +89,13 @@ def legend(effects: Effects, slopes: bool = False) -> str:
         what += f", adjusted for {' and '.join(effects.controls)}"
     if question.weight:
         what += f", weighted by {question.weight}"
-    return f"{what}, with 95% intervals. {basis(effects)}"
+    text = f"{what}, with 95% intervals. {basis(effects)}"
+    if effects.survival:
+        text += (
+            " The intervals include the spread among reruns of the training "
+            f"({effects.survival.n_reruns}), each on 80% of the documents and with another seed."
+        )
+    return text
 
 
 def basis(effects: Effects) -> str:
@@ -149,7 +161,10 @@ def _cells(
     """The heading and the rows, and the columns' widths. A few levels are columns."""
     if effects.question.slopes:
         heading = ["Topic", "Slope", "Trend", "Course"]
-        return iter([heading, *slope_cells(effects, topics, captions)]), SLOPE_WIDTHS
+        rows = slope_cells(effects, topics, captions)
+        if effects.survival:
+            return iter([[*heading, "Reruns"], *rows]), JUDGED_SLOPE_WIDTHS
+        return iter([heading, *rows]), SLOPE_WIDTHS
     n_levels = len(effects.levels)
     if n_levels > MOST_ACROSS:
         return _long_cells(effects, topics, captions), LONG_WIDTHS
@@ -163,7 +178,8 @@ def _wide_cells(
     yield ["Topic", *map(_one_line, effects.levels)]
     for topic in topics:
         shares = intervals(effects.rows([topic]))
-        yield [_title(topic, captions), *(share.replace(" ", "\n", 1) for share in shares)]
+        title = _judged_title(effects, topic, captions)
+        yield [title, *(share.replace(" ", "\n", 1) for share in shares)]
     yield ["Documents", *(f"{n:,}" for n in effects.documents.tolist())]
 
 
@@ -176,7 +192,7 @@ def _long_cells(
     for topic in topics:
         rows = zip(levels, sizes, intervals(effects.rows([topic])), strict=True)
         for number, cells in enumerate(rows):
-            yield ["" if number else _title(topic, captions), *cells]
+            yield ["" if number else _judged_title(effects, topic, captions), *cells]
 
 
 def _markdown(rows: Iterator[Cells], caption: str) -> Iterator[str]:
@@ -194,6 +210,12 @@ def _markdown(rows: Iterator[Cells], caption: str) -> Iterator[str]:
 
 def _title(topic: int, captions: Sequence[str]) -> str:
     return f"{topic}: {_one_line(captions[topic])}"
+
+
+def _judged_title(effects: Effects, topic: int, captions: Sequence[str]) -> str:
+    if effects.survival and (statement := effects.survival.statement(topic)):
+        return f"{_title(topic, captions)};\n{_one_line(statement)}"
+    return _title(topic, captions)
 
 
 def _one_line(text: str) -> str:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from psartm.analysis.effects.intervals import CONFIDENCE, Estimates
+from psartm.analysis.effects.intervals import CRITICAL, Estimates
 
 RISING, FALLING = "rising", "falling"
 PEAKED, DIPPED, WAVERING = "rose, then fell", "fell, then rose", "up and down"
@@ -114,9 +114,8 @@ def _stretches(shares: Estimates, sizes: np.ndarray) -> _Stretches:
 
     weights = sizes[:, None].astype(float)
     totals = sums(weights)
-    critical = special.ndtri((1 + CONFIDENCE) / 2)
     reaches = shares.value - shares.low, shares.high - shares.value
-    below, above = (np.sqrt(sums((weights * own) ** 2)) / totals / critical for own in reaches)
+    below, above = (np.sqrt(sums((weights * own) ** 2)) / totals / CRITICAL for own in reaches)
     return _Stretches(firsts, lasts, sums(weights * shares.value) / totals, below, above)
 
 
