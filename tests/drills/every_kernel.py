@@ -25,6 +25,7 @@ from tests.kernels.test_cpu_targets import digests
 # take hours here. Their trainings must have the bits of x86, where those tests pass.
 TESTS = {
     "kernels/test_intrinsics.py": "not experimental",
+    "kernels/test_clustering.py": "",
     "kernels/test_e_step.py": "",
     "kernels/test_products.py": "",
     "kernels/test_randomness.py": "",
