@@ -18,7 +18,7 @@ from psartm.storage.labels import JsonLabels
 from psartm.storage.orders import NO_ORDERS, Orders
 from psartm.storage.vocabulary import Vocabulary
 
-FORMAT = hdf5.FileFormat("corpus", version=2, made_by="`psartm import`")
+FORMAT = hdf5.FileFormat("corpus", version=3, made_by="`psartm import`")
 
 # This JSON says how the input was read, so that `ingest` can read new documents in the same way.
 StoredReading = dict[str, Any]
@@ -51,7 +51,7 @@ def write_corpus(
 ) -> None:
     sizes = [(name, len(rows)) for name, rows in vocabulary.modalities.items()]
     fingerprint = hashlib.sha256(hdf5.to_json([sizes, vocabulary.tokens, vocabulary.types]).data)
-    with FORMAT.create(stream) as file:
+    with FORMAT.create(stream, vocabulary.file_version) as file:
         vocabulary.write(file)
         file.json("reading", reading)
         if orders:  # They are no part of `reading`, because a model must not hold a field's values.

@@ -63,10 +63,15 @@ class ModelHead:
 
     @property
     def trained_modalities(self) -> list[str]:
-        """Those that have rows of phi. The main one is first."""
-        names = list(self.vocabulary.modalities)
-        main, *others = np.flatnonzero(self.modality_weights)
+        """Those that have rows of phi, without the landmarks. The main one is first."""
+        names = self.vocabulary.input_modalities
+        main, *others = np.flatnonzero(self.modality_weights[: len(names)])
         return [names[own] for own in (main, *sorted([*others, *self.arrays.get("passive", ())]))]
+
+    @property
+    def uses_vectors(self) -> bool:
+        """Whether a document's vector bears on its theta."""
+        return bool(self.vocabulary.landmarks and self.modality_weights[-1])
 
     def parents(self) -> np.ndarray | None:
         """In a hierarchy, p(parent topic | topic) with the shape (topics, parent topics)."""

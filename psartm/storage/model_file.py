@@ -13,7 +13,7 @@ from psartm.tables.table import Table, restored
 from psartm.util.atomic import atomic_file
 from psartm.util.errors import DamageError, InputError, PsartmError
 
-FORMAT = hdf5.FileFormat("model", version=2, made_by="`psartm train`", has_digest=True)
+FORMAT = hdf5.FileFormat("model", version=3, made_by="`psartm train`", has_digest=True)
 IN_RUN = "model.h5"
 
 
@@ -26,7 +26,8 @@ def write_model(path: Path, head: ModelHead, phi: Iterable[Table]) -> None:
         except InputError as error:
             raise PsartmError(f"{path} did not read back as it was written. {error}") from error
 
-    with atomic_file(path, read_back) as stream, FORMAT.create(stream) as file:
+    version = head.vocabulary.file_version
+    with atomic_file(path, read_back) as stream, FORMAT.create(stream, version) as file:
         head.vocabulary.write(file)
         file.json("reading", head.reading)
         file.json("settings", without_folders(head.settings, head.files))

@@ -1,7 +1,7 @@
 """The vocabulary: the tokens of all modalities, each with its row in phi."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import repeat
 from typing import Any, Self
@@ -9,11 +9,13 @@ from typing import Any, Self
 import numpy as np
 
 from psartm.storage import hdf5
+from psartm.storage.landmarks import VECTORS, Landmarks
 from psartm.util.errors import ConfigError
 from psartm.util.text import JOINER, canonical, foldings
 
 UNKNOWN = -1  # The row of a token that the vocabulary lacks.
 UNNAMED = ""  # The key of input tokens that have no modality. The vocabulary gives them one.
+LANDMARKS = "\0landmarks"  # The key of the landmarks. No field of an input has such a name.
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +33,7 @@ class Vocabulary:
     sources: Sequence[str] = ()  # A digest of each input, so that an update can refuse a repeat.
     # In each modality, the tokens that are read as another token: labels that an edit has merged.
     aliases: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    landmarks: Landmarks | None = None  # If there are any, the last modality is theirs: VECTORS.
 
     def __len__(self) -> int:
         return len(self.tokens)
@@ -52,11 +55,42 @@ class Vocabulary:
 
     @property
     def keys(self) -> list[str]:
-        """For each modality, its key in a document's bags of tokens: its name, or UNNAMED."""
-        return [UNNAMED if name == self.unnamed else name for name in self.modalities]
+        """For each modality, the key of its tokens in documents: a name, UNNAMED or LANDMARKS."""
+        keys = [UNNAMED if name == self.unnamed else name for name in self.input_modalities]
+        return [*keys, LANDMARKS] if self.landmarks else keys
+
+    @property
+    def input_modalities(self) -> list[str]:
+        """Those whose tokens stood in the input, and so can be shown: all but the landmarks'."""
+        names = list(self.modalities)
+        return names[:-1] if self.landmarks else names
+
+    @property
+    def n_input_rows(self) -> int:
+        """The rows of the landmarks begin here."""
+        return self.modalities[VECTORS].start if self.landmarks else len(self)
+
+    @property
+    def file_version(self) -> int:
+        """The version of a corpus or a model file. Version 2 would take landmarks for tags."""
+        return 3 if self.landmarks else 2
+
+    def with_landmarks(self, landmarks: Landmarks) -> Self:
+        """A copy with a modality for the landmarks, which have not been counted yet."""
+        n_new = len(landmarks.tokens)
+        return replace(
+            self,
+            tokens=self.tokens + landmarks.tokens,
+            modalities=self.modalities | {VECTORS: range(len(self), len(self) + n_new)},
+            frequency=np.pad(self.frequency, (0, n_new)),
+            document_frequency=np.pad(self.document_frequency, (0, n_new)),
+            landmarks=landmarks,
+        )
 
     def modality_for(self, key: str) -> str:
         """The modality that a key of a document's bags stands for."""
+        if key == LANDMARKS and self.landmarks:
+            return VECTORS
         return next(iter(self.modalities)) if key == UNNAMED else key
 
     def rows_of(self, columns: Iterable[tuple[str, Iterable[str]]]) -> np.ndarray:
@@ -113,6 +147,8 @@ class Vocabulary:
         file.json("vocabulary/tokens", names)
         file.append("vocabulary/frequency", self.frequency)
         file.append("vocabulary/document_frequency", self.document_frequency)
+        if self.landmarks:
+            self.landmarks.write(file)
 
     @classmethod
     def read(cls, file: hdf5.Reader) -> Self:
@@ -122,12 +158,16 @@ class Vocabulary:
             stored.pop("unnamed"),
             frequency=file.array("vocabulary/frequency"),
             document_frequency=file.array("vocabulary/document_frequency"),
+            landmarks=Landmarks.read(file),
             **stored,
         )
         if not len(vocabulary) == len(vocabulary.frequency) == len(vocabulary.document_frequency):
             raise ValueError("its words and their frequencies differ in number")
         if ((vocabulary.frequency > 0) != (vocabulary.document_frequency > 0)).any():
             raise ValueError("the frequencies of some words are missing")
+        landmarks = vocabulary.landmarks
+        if landmarks and landmarks.tokens != vocabulary.tokens[vocabulary.n_input_rows :]:
+            raise ValueError("its landmarks are not those that it lists")
         return vocabulary
 
     @classmethod
