@@ -39,7 +39,8 @@ def snippet_of(label: Label, batch: Batch, document: int, owner: Model | Corpus)
         return label.snippet
     entries = slice(batch.indptr[document], batch.indptr[document + 1])
     rows = batch.rows[batch.words[entries]]
-    best = rows[np.argsort(-batch.counts[entries], kind="stable")[:SHOWN_WORDS]]
+    ranked = rows[np.argsort(-batch.counts[entries], kind="stable")]
+    best = ranked[ranked < owner.vocabulary.n_input_rows][:SHOWN_WORDS]
     return " ".join(owner.vocabulary.tokens[r] for r in best)
 
 

@@ -11,6 +11,7 @@ from typing import Any
 
 from psartm.storage.chunk import Chunk
 from psartm.storage.model import Model
+from psartm.storage.vocabulary import LANDMARKS
 
 DATE = "date"
 
@@ -35,7 +36,7 @@ def fields_of(
     first = 0
     for key, tokens in chunk.tokens:
         modality = model.vocabulary.modality_for(key)
-        if modality != model.main_modality and is_wanted(modality):
+        if key != LANDMARKS and modality != model.main_modality and is_wanted(modality):
             own = chunk.counts[:, first : first + len(tokens)]
             tags = [tokens[column] for column in own.indices.tolist()]
             given = (label.metadata.get(modality) for label in chunk.labels)

@@ -41,8 +41,9 @@ def transform(
 ) -> None:
     """Write each document's topics: one row for each, in input order. It also runs under mpirun."""
     model = load_model(run)
-    documents = Documents(model, inputs, options, cores)
     work, world = inference_for(model), context.obj.world
+    # A rank does not know its share of the cores when it embeds, so it takes one unless told.
+    documents = Documents(model, inputs, options, (cores or 1) if world.network else cores)
     if world.network:
         from psartm.runtime.rank_map import on_ranks
 
@@ -112,7 +113,7 @@ def evaluate(
 ) -> None:
     """Score a model on documents: held-out perplexity, unknown words, and coherence."""
     model = load_model(run)
-    documents = Documents(model, inputs, options, cores)
+    documents = Documents(model, inputs, options, cores, embeds=modality is not None)
     result = evaluation.evaluate(model, documents.chunks(), partial(in_threads, cores), modality)
     if as_json:
         say(json.dumps(asdict(result), indent=1))

@@ -39,7 +39,7 @@ def input_of(
                 raise typer.Exit(RESUMABLE)
             yield group
 
-    return Input(paths, options, watch=watch, mapper=partial(in_processes, cores))
+    return Input(paths, options, watch=watch, mapper=partial(in_processes, cores), cores=cores)
 
 
 def import_options(
@@ -60,12 +60,15 @@ class Documents:
     options: InputOptions
     cores: int | None
     run: Path | None = None  # If no input is named, the documents of this run are read.
+    embeds: bool = True  # A command that reads the words alone need not wait for vectors.
 
     @cached_property
     def source(self) -> Input:
         """The named files, which may be none."""
         named = input_of(self.inputs or (), self.options, self.cores)
-        return named.for_model(self.model.reading, self.model.vocabulary)
+        model = self.model
+        source = named.for_model(model.reading, model.vocabulary, uses_vectors=model.uses_vectors)
+        return source if self.embeds else source.without_embedding()
 
     @cached_property
     def paths(self) -> Sequence[Path]:
@@ -76,7 +79,7 @@ class Documents:
         """If their order does not matter, the batches of a corpus file are used as they are."""
         if self._corpora is None:
             yield from self.source.chunks()
-        elif in_order:
+        elif in_order or self.source.vectors.places_anew:
             source = replace(self.source, paths=self.paths)
             yield from self._corpora.without_repeats(source.chunks())
         else:
@@ -90,7 +93,7 @@ class Documents:
         return with_distinct_ids(chunks) if len(self.paths) > 1 else chunks
 
     def parts(self, in_order: bool = True, *, words_only: bool = False) -> Iterator[Part]:
-        """The chunks with their topics. With `words_only`, no other modality enters theta."""
+        """The chunks with their topics. With `words_only`, no label or other tag enters theta."""
         mapper = partial(in_threads, self.cores)
         found = parts_of(self.model, self.named_chunks(in_order), mapper, words_only=words_only)
         if (first := next(found, None)) is None:

@@ -64,7 +64,7 @@ def export(
         bool, Option(help="Write the dates, labels and tags that the import named with theta.")
     ] = True,
     words_only: Annotated[
-        bool, Option("--words-only", help="Keep every other modality out of theta.")
+        bool, Option("--words-only", help="Keep labels, authors and other tags out of theta.")
     ] = False,
     cores: p.Cores = None,
     *,

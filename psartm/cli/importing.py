@@ -38,7 +38,7 @@ def import_corpus(
     file.FORMAT.check_replaceable(output)
     if output.exists() and not overwrite:
         raise InputError(f"{output} exists. Choose another name, or give --overwrite.")
-    source = input_of(inputs, options, cores).for_import()
+    source = input_of(inputs, options, cores)
     with ExitStack() as stack:
         if (world := context.obj.world).network:
             from psartm.runtime.rank_pool import RankPool
@@ -46,8 +46,8 @@ def import_corpus(
             if cores not in (None, 1):
                 warn("--threads has no effect under mpirun. Start one rank for each core.")
             ranks = stack.enter_context(RankPool(world))
-            source = replace(source, ranks=ranks, mapper=ranks.map)
-        imported = write_corpus(source, output, seed)
+            source = replace(source, ranks=ranks, mapper=ranks.map, cores=1)
+        imported = write_corpus(source.for_import(), output, seed)
     summarize(imported, str(output))
 
 
@@ -67,8 +67,20 @@ def summarize(imported: Imported, name: str = "Imported") -> None:
         if not number and imported.skipped:
             lists = f" ({', '.join(imported.stop_lists)})" * bool(imported.stop_lists)
             lines.append(f"    dropped {imported.skipped:,} stop words{lists}, numbers and letters")
+    if imported.n_placed:
+        lines.append(_vectors(imported))
     lines += [f"  {note}" for note in imported.notes]
     say("\n".join(lines))
+
+
+def _vectors(imported: Imported) -> str:
+    landmarks = imported.vocabulary.landmarks
+    assert landmarks
+    n_landmarks, size = landmarks.vectors.shape
+    line = f"  vectors: {imported.n_placed:,} of {size:,} numbers, among {n_landmarks:,} landmarks"
+    if landmarks.weight < 1:
+        line += f"; their weight is {landmarks.weight:.2g}, as they say less than a good embedding"
+    return line
 
 
 def _kept(imported: Imported, modality: str, kept: KeptWords) -> Iterator[str]:

@@ -107,7 +107,7 @@ def update(
         return
     with scratch_beside(output) as scratch:
         source, corpus = input_of(inputs, options, threads, context.obj.stop), scratch / "corpus.h5"
-        imported = write_corpus(source.for_update(model.reading, model.vocabulary), corpus)
+        imported = write_corpus(source.for_update(model), corpus)
         sources = imported.vocabulary.sources
         new = sources[len(model.vocabulary.sources) :]
         if not again and any(sources.count(digest) > 1 for digest in new):

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, fields, replace
 from functools import cached_property, partial
 from numbers import Integral
@@ -24,6 +25,7 @@ from psartm.estimators.questions import Questions
 from psartm.estimators.short_texts import are_short_texts
 from psartm.estimators.spelling import GivenLabels, Spellings, spelled_modality
 from psartm.estimators.tagging import Tagging, cells_in, tags_in
+from psartm.estimators.vectors import vectors_in
 from psartm.ingest.input import Input
 from psartm.ingest.language.tokenizer import Splitter
 from psartm.ingest.origin import requested_origin
@@ -33,6 +35,8 @@ from psartm.models.inference import NO_KNOWN_WORDS, Inference, Thetas, joined
 from psartm.runtime.parallel import in_threads
 from psartm.scores import Score
 from psartm.storage import model_file
+from psartm.storage.chunk import Chunk, stored_chunks
+from psartm.storage.corpus_file import Corpus
 from psartm.storage.run_folder import RunFolder
 from psartm.training.config import Config, completed, dotted
 from psartm.training.loading import for_predicting
@@ -64,6 +68,7 @@ class TopicModel(Questions, TransformerMixin, BaseEstimator):
     """The base class of the estimators.
 
     X is a matrix of counts (documents, words), token lists, texts, records, or a path.
+    `vectors` has an embedding for each document of X, or a row of NaN. Only `ARTM` uses them.
 
     Parameters
     ----------
@@ -98,17 +103,23 @@ class TopicModel(Questions, TransformerMixin, BaseEstimator):
     n_threads: int | None = None
     random_state: int | np.random.RandomState | None = 0
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, *, vectors: Any = None) -> Self:
         """Train a new model on X. Under mpirun all ranks take part, and only rank 0 returns.
 
         Only `LabeledLDA` and `AuthorTopic` use y. The others ignore it, so that they can stand
         before a classifier in a pipeline. `ARTM` learns labels that are a field of X.
         """
+        with self._fitted(X, y, vectors):
+            return self
+
+    @contextmanager
+    def _fitted(self, X: Any, y: Any, vectors: Any) -> Iterator[Path]:
+        """Train a new model, and lend the corpus file that it has learned from."""
         world, config, data = program_world(), self._config(), data_of(X)
         folder = Path(self.run_folder) if self.run_folder else None
         self.__dict__.pop("feature_names_in_", None)
         with scratch_beside(folder, world) as scratch:
-            corpus = self._first_corpus(data, y, scratch, folder)
+            corpus = self._first_corpus(data, y, scratch, folder, vectors=vectors)
             if isinstance(data, Counts) and data.columns:
                 self.feature_names_in_ = np.array(data.columns, object)
             is_draft = corpus.parent == scratch
@@ -116,20 +127,21 @@ class TopicModel(Questions, TransformerMixin, BaseEstimator):
             model = trained_model(
                 world, corpus, config, folder=folder, is_draft=is_draft, callbacks=self.callbacks
             )
-        if new_run and (advice := sharing_advice(new_run)):
-            # Nothing is wrong, so this is no `PsartmWarning`, which a program may make an error.
-            logging.getLogger("psartm").warning(advice)
-        return self._set_model(model, folder)
+            if new_run and (advice := sharing_advice(new_run)):
+                # Nothing is wrong, and a program may make each `PsartmWarning` an error.
+                logging.getLogger("psartm").warning(advice)
+            self._set_model(model, folder)
+            yield RunFolder(folder).corpus if folder else corpus
 
-    def partial_fit(self, X: Any, y: Any = None) -> Self:
+    def partial_fit(self, X: Any, y: Any = None, *, vectors: Any = None) -> Self:
         """Learn from new documents, and keep the topics. New words get the last columns."""
         if not hasattr(self, "model_"):
-            return self.fit(X, y)
+            return self.fit(X, y, vectors=vectors)
         world, old = program_world(), self.model_
         with scratch_beside(None, world) as scratch:
             model_file.save_model(previous := scratch / "previous.h5", old)
             y = list(y) if isinstance(y, Iterator) else y
-            documents = self._documents(X)
+            documents = self._documents(X, vectors)
             options = documents.options.changed(label_field=spelled_modality(old))
             given = self._given_labels(documents.data, y, options)
             spellings = given.spellings_after(old)
@@ -139,38 +151,48 @@ class TopicModel(Questions, TransformerMixin, BaseEstimator):
             config = self._config({"model.previous": previous})
             return self._set_model(trained_model(world, corpus, config, callbacks=self.callbacks))
 
-    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+    def fit_transform(self, X: Any, y: Any = None, *, vectors: Any = None) -> np.ndarray:
         data = list(X) if isinstance(X, Iterator) else X
-        return self.fit(data, y).transform(data)
+        with self._fitted(data, y, vectors) as corpus:
+            if (
+                self.model_.uses_vectors
+            ):  # The corpus has the landmarks, so nothing is embedded twice.
+                return self._stored_thetas(corpus)
+        return self.transform(data)
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: Any, *, vectors: Any = None) -> np.ndarray:
         """Theta (documents, T). Each row sums to 1; it is uniform where no word is known."""
-        thetas, flags = self.infer(X)
+        thetas, flags = self.infer(X, vectors=vectors)
         if len(flags) > 1 and (flags == NO_KNOWN_WORDS).all():
             warn("The model knows no word of any document in X. Give X in the form that `fit` got.")
         return thetas
 
-    def infer(self, X: Any) -> Thetas:
+    def infer(self, X: Any, *, vectors: Any = None) -> Thetas:
         """Theta, and each document's flag: "", "no_known_words" or "fallback"."""
         if not self.__sklearn_is_fitted__():  # The check itself takes as long as a short text.
             check_is_fitted(self)
         inference = self._prepared.get(
             "inference", lambda: inference_for(self._model_to_apply()), given=self._changes()
         )
-        return self._infer(inference, X)
+        return self._infer(inference, X, vectors)
 
-    def evaluate(self, X: Any) -> Evaluation:
-        """Held-out perplexity, coherence and the rest of `psartm evaluate`."""
+    def evaluate(self, X: Any, *, vectors: Any = None) -> Evaluation:
+        """Held-out perplexity, coherence and the rest of `psartm evaluate`.
+
+        The scores are those of the words. A vector would give away the half that is held out.
+        """
         check_is_fitted(self)
-        return evaluate(self.model_, self._chunks(X), partial(in_threads, self.n_threads))
+        chunks = self._documents(X, vectors).chunks(embeds=False)
+        return evaluate(self.model_, chunks, partial(in_threads, self.n_threads))
 
-    def score(self, X: Any, y: Any = None) -> float:
+    def score(self, X: Any, y: Any = None, *, vectors: Any = None) -> float:
         """The held-out log-likelihood per token, which a search over parameters maximizes.
 
         Unknown words and stop words count too, so the search may vary `input_options`.
         """
         check_is_fitted(self)
-        return log_likelihood(self.model_, self._chunks(X), partial(in_threads, self.n_threads))
+        chunks = self._documents(X, vectors).chunks(embeds=False)
+        return log_likelihood(self.model_, chunks, partial(in_threads, self.n_threads))
 
     @cached_property
     def components_(self) -> np.ndarray:
@@ -253,9 +275,11 @@ class TopicModel(Questions, TransformerMixin, BaseEstimator):
         keys = {**(self.settings or {}), **given, **more, "model.family": self.family}
         return Config.of(tables, keys)
 
-    def _first_corpus(self, data: Data, y: Any, scratch: Path, folder: Path | None = None) -> Path:
+    def _first_corpus(
+        self, data: Data, y: Any, scratch: Path, folder: Path | None = None, *, vectors: Any = None
+    ) -> Path:
         """The corpus file for a new model. It is in `scratch`, unless it existed before."""
-        options = InputOptions.of(self.input_options or {})
+        options = self._options(vectors)
         y = list(y) if isinstance(y, Iterator) else y
         modality = getattr(self, self.role or "", None) or self.role
         given = self._given_labels(data, y, options)
@@ -264,12 +288,19 @@ class TopicModel(Questions, TransformerMixin, BaseEstimator):
         if isinstance(data, Counts) and self.role and not tags:
             raise InputError(f"A matrix has no {self.role}, so y should be a 1d array of them.")
         options = options.changed(label_type=self._label_type(given))
-        if folder and isinstance(data, Path) and not tags:
+        if folder and isinstance(data, Path) and not tags and vectors is None:
             source = Input([data], options, function=self.tokenizer, from_python=True)
             if corpus := imported_before(folder, partial(requested_origin, source)):
                 return corpus
         return first_corpus(
-            data, options, scratch, tokenizer=self.tokenizer, tags=tags, tag_field=modality
+            data,
+            options,
+            scratch,
+            tokenizer=self.tokenizer,
+            tags=tags,
+            tag_field=modality,
+            vectors=vectors_in(vectors),
+            cores=self.n_threads,
         )
 
     def _changes(self) -> dict[str, object]:
@@ -312,15 +343,41 @@ class TopicModel(Questions, TransformerMixin, BaseEstimator):
     def _label_type(self, given: GivenLabels) -> LabelType:
         return "str"
 
-    def _documents(self, X: Any) -> NewDocuments:
+    def _options(self, vectors: Any) -> InputOptions:
         options = InputOptions.of(self.input_options or {})
-        return NewDocuments(data_of(X), self.model_, options, self.tokenizer, type(self).__name__)
+        return options.changed(has_given_vectors=vectors is not None)
 
-    def _infer(self, inference: Inference, X: Any) -> Thetas:
-        if are_short_texts(X) and (texts := self._texts()).is_enough:
+    def _documents(self, X: Any, vectors: Any = None) -> NewDocuments:
+        return NewDocuments(
+            data=data_of(X),
+            model=self.model_,
+            options=self._options(vectors),
+            tokenizer=self.tokenizer,
+            estimator=type(self).__name__,
+            vectors=vectors_in(vectors),
+            cores=self.n_threads,
+        )
+
+    def _stored_thetas(self, path: Path) -> np.ndarray:
+        """The thetas of a corpus file's documents, in the order of the input."""
+        inference = inference_for(self._model_to_apply())
+        with Corpus(path) as corpus:
+            thetas = np.empty((corpus.n_documents, inference.width), np.float32)
+
+            def fill(chunk: Chunk) -> None:
+                thetas[[label.position for label in chunk.labels]] = inference.of_chunk(
+                    chunk
+                ).values
+
+            list(in_threads(self.n_threads, fill, stored_chunks(corpus)))
+        return thetas
+
+    def _infer(self, inference: Inference, X: Any, vectors: Any = None) -> Thetas:
+        if vectors is None and are_short_texts(X) and (texts := self._texts()).is_enough:
             return inference.of_batch(texts.batch(X))
         nothing = Thetas(np.empty((0, inference.width), np.float32), np.empty(0, str))
-        return joined([nothing, *in_threads(self.n_threads, inference.of_chunk, self._chunks(X))])
+        chunks = self._documents(X, vectors).chunks()
+        return joined([nothing, *in_threads(self.n_threads, inference.of_chunk, chunks)])
 
     def _set_model(self, model: model_file.Model, run: Path | None = None) -> Self:
         self.model_, self._run = model, run and run.absolute()

@@ -12,7 +12,8 @@ from psartm.estimators.counts import Counts
 from psartm.estimators.inputs import Data
 from psartm.estimators.items import Items
 from psartm.estimators.tagging import Tagging, tagged
-from psartm.ingest.document import RawDocument, parsed
+from psartm.estimators.vectors import check_number, with_vectors
+from psartm.ingest.document import RawDocument, Vector, parsed
 from psartm.ingest.importing import import_input, import_matrix
 from psartm.ingest.input import Input
 from psartm.ingest.language.tokenizer import Splitter
@@ -37,21 +38,26 @@ def first_corpus(
     tokenizer: Splitter | None,
     tags: Tagging | None,
     tag_field: str | None,
+    vectors: list[Vector] | None,
+    cores: int | None,
 ) -> Path:
     """The corpus file for `fit`. It is written into `scratch`, unless X names such a file.
 
     If there are no `tags` from y, `tag_field` is read as a modality even if no option names it.
     """
-    if isinstance(data, Path) and options.is_corpus([data]) and not tags:
+    if isinstance(data, Path) and options.is_corpus([data]) and not tags and vectors is None:
         return data
+    if vectors and all(vector is None for vector in vectors):
+        warn("vectors has no effect: each of its rows is empty, NaN or zeros.")
     with atomic_file(path := scratch / "corpus.h5") as stream:
         if isinstance(data, Counts):
-            _import_counts(data, options, tags, stream)
+            _import_counts(data, options, tags, vectors, stream)
         else:
             if isinstance(data, Items) and options.phrases:  # Phrases need a second reading.
                 data = data._replace(items=list(data.items))
             source = _input(data, options, tokenizer, tag_field=None if tags else tag_field)
-            warn(*import_input(tagged(source.for_import(), tags), stream, scratch).notes)
+            source = replace(source, cores=cores).for_import()
+            warn(*import_input(with_vectors(tagged(source, tags), vectors), stream, scratch).notes)
     return path
 
 
@@ -64,21 +70,28 @@ class NewDocuments:
     options: InputOptions
     tokenizer: Splitter | None
     estimator: str  # The name of the estimator's class, for an error message.
+    vectors: list[Vector] | None = None
+    cores: int | None = None
 
-    def chunks(self, tags: Tagging | None = None) -> Iterator[Chunk]:
-        if isinstance(self.data, Counts) and not tags:
+    def chunks(self, tags: Tagging | None = None, *, embeds: bool = True) -> Iterator[Chunk]:
+        """Without `embeds`, no text is given a vector."""
+        if isinstance(self.data, Counts) and not tags and self.vectors is None:
             return self.data.chunks(self.model.main_modality, self._column_words(self.data))
-        return tagged(self._checked(self.source), tags).chunks()
+        source = self.source if embeds else self.source.without_embedding()
+        return self._completed(source, tags).chunks()
 
     @property
     def source(self) -> Input:
-        return self._input().for_model(self.model.reading, self.model.vocabulary)
+        model = self.model
+        return self._input().for_model(
+            model.reading, model.vocabulary, uses_vectors=model.uses_vectors
+        )
 
     def update_corpus(self, tags: Tagging | None, scratch: Path) -> Path:
         """Write the corpus file for `partial_fit` into `scratch`."""
-        source = self._input().for_update(self.model.reading, self.model.vocabulary)
+        source = self._input().for_update(self.model)
         with atomic_file(path := scratch / "corpus.h5") as stream:
-            warn(*import_input(tagged(self._checked(source), tags), stream, scratch).notes)
+            warn(*import_input(self._completed(source, tags), stream, scratch).notes)
         return path
 
     @cached_property
@@ -104,7 +117,11 @@ class NewDocuments:
         if isinstance(data := self.data, Counts):
             words = self._column_words(data)
             return Input(options=self.options, given=lambda _: data.documents(words))
-        return _input(data, self.options, self.tokenizer, main=self.model.main_modality)
+        source = _input(data, self.options, self.tokenizer, main=self.model.main_modality)
+        return replace(source, cores=self.cores)
+
+    def _completed(self, source: Input, tags: Tagging | None) -> Input:
+        return with_vectors(tagged(self._checked(source), tags), self.vectors)
 
     def _checked(self, source: Input) -> Input:
         """The same input. It refuses texts if the model knows its words only by number."""
@@ -168,11 +185,17 @@ def _input(
 
 
 def _import_counts(
-    counts: Counts, options: InputOptions, tags: Tagging | None, stream: BinaryIO
+    counts: Counts,
+    options: InputOptions,
+    tags: Tagging | None,
+    vectors: list[Vector] | None,
+    stream: BinaryIO,
 ) -> None:
     if unused := options.given(IMPORT_KEYS).keys() - {"batch_size", "keep_order"}:
         raise ConfigError(f"input_options has {unused.pop()}, and a matrix is taken as it is.")
     n_documents, n_words = counts.matrix.shape
     words = counts.columns or list(map(str, range(n_words)))
     second = tags and tags.counts(n_documents)
-    import_matrix(counts.matrix, words, stream, options, second, counts.ids)
+    if vectors is not None:
+        check_number(vectors, n_documents)
+    import_matrix(counts.matrix, words, stream, options, second, counts.ids, vectors or ())

@@ -1,11 +1,13 @@
 """X as a series of documents: texts, token lists, or records such as the rows of a data frame."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import chain, groupby, islice
 from numbers import Real
 from typing import Any, NamedTuple
 
 from psartm.estimators.frames import ids_in
+from psartm.estimators.vectors import is_of_floats
 from psartm.ingest.document import Document, bag_of
 from psartm.ingest.records import Record, documents_from, key_of
 from psartm.ingest.records.values import in_hexadecimal, is_binary, json_value
@@ -108,7 +110,7 @@ def _with_unnamed_modalities(
     if tag_field and any(key_of(record, tag_field) is not None for record in sample):
         found.append(tag_field)
     if options.text_field == ("text",) and not options.modality_fields:
-        found += _fields_holding(list | dict, sample, options)
+        found += _fields_holding(partial(_holds_tags, options), sample, options)
     fields = {column_key(name): name for name in reversed([*options.modality_fields, *found])}
     return options.changed(modality_fields=tuple(reversed(fields.values())))
 
@@ -116,7 +118,7 @@ def _with_unnamed_modalities(
 def _check_fields(sample: Sequence[Record], options: InputOptions, main: str | None) -> None:
     """Refuse records whose text would be left out, because it is in a field of another name."""
     present = {str(name): None for record in sample for name in record}
-    strings = _fields_holding(str, sample, options)
+    strings = _fields_holding(lambda value: isinstance(value, str), sample, options)
     if main is None:
         needs_text = strings or options.text_field != ("text",) or not options.modality_fields
     else:
@@ -134,17 +136,27 @@ def _check_fields(sample: Sequence[Record], options: InputOptions, main: str | N
             raise InputError(message)
 
 
-def _fields_holding(kind: Any, sample: Sequence[Record], options: InputOptions) -> list[str]:
+def _holds_tags(options: InputOptions, value: Any) -> bool:
+    if options.has_given_vectors or options.vector_field or options.embed:
+        return isinstance(value, list | dict) and not is_of_floats(value)
+    return isinstance(value, list | dict)
+
+
+def _fields_holding(
+    is_of_kind: Callable[[Any], bool], sample: Sequence[Record], options: InputOptions
+) -> list[str]:
     """The fields that no option uses, and that hold a value of this kind."""
     used = *options.text_field, options.id_field, options.date_field or "", *options.modality_fields
-    named = set(map(column_key, used))
+    named = set(map(column_key, [*used, options.vector_field or ""]))
+    present = {name for record in sample for name in record}
+    others = {name for name in present if column_key(str(name)) not in named}
     found = {
         str(name): None
         for record in sample
         for name, value in record.items()
-        if isinstance(json_value(value), kind)
+        if name in others and is_of_kind(json_value(value))
     }
-    return [name for name in found if column_key(name) not in named]
+    return list(found)
 
 
 def _error_at(index: int, cause: object) -> InputError:

@@ -26,9 +26,13 @@ class ShortTexts:
     """Splits texts as a model's own were split, and counts the words that the model knows."""
 
     def __init__(self, documents: NewDocuments) -> None:
-        self.tokenizer, self._vocabulary = documents.source.tokenizer, documents.model.vocabulary
-        # Transactions need more than a batch, and a model of a bare matrix must refuse texts.
-        self.is_enough = not (self._vocabulary.types or documents.is_numbered)
+        source = documents.source
+        self.tokenizer = source.tokenizer
+        self._vocabulary = documents.model.vocabulary
+        # Transactions and vectors need more than a batch, and a bare matrix's model refuses texts.
+        self.is_enough = not (
+            self._vocabulary.types or source.vectors.embedding or documents.is_numbered
+        )
 
     def batch(self, texts: Sequence[str]) -> Batch:
         words = [self.tokenizer(text) if text else [] for text in texts]

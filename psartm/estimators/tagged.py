@@ -109,9 +109,11 @@ class LabeledLDA(TopicModel):
         """The labels, sorted, with the type that they had in y."""
         return np.sort(self._labels())
 
-    def partial_fit(self, X: Any, y: Any = None, classes: Any = None) -> Self:
+    def partial_fit(
+        self, X: Any, y: Any = None, classes: Any = None, *, vectors: Any = None
+    ) -> Self:
         """Continue training. New labels get new topics, so scikit-learn's `classes` is ignored."""
-        return super().partial_fit(X, y)
+        return super().partial_fit(X, y, vectors=vectors)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probabilities of the labels, (documents, `classes_`). Each row sums to 1."""
@@ -131,10 +133,10 @@ class LabeledLDA(TopicModel):
         ranked = predictor.ranked(self._infer(predictor.inference, X).values, n)
         return [[(label_of[token], p) for token, p in best] for best in ranked]
 
-    def score(self, X: Any, y: Any = None) -> float:
+    def score(self, X: Any, y: Any = None, *, vectors: Any = None) -> float:
         """The share of documents whose predicted label is right. Without y, the log-likelihood."""
         if y is None:
-            return super().score(X)
+            return super().score(X, vectors=vectors)
         columns = self.predict_proba(X).argmax(axis=1)
         tokens = self._tokens()
         modality = self.model_.trained_modalities[1]

@@ -42,10 +42,12 @@ class ARTM(TopicModel):
     e_step: str = "auto"
     regularizers: Sequence[Regularizer | Mapping[str, Any]] = ()
 
-    def predict_tokens(self, X: Any, modality: str, n: int = 1) -> list[list[tuple[str, float]]]:
+    def predict_tokens(
+        self, X: Any, modality: str, n: int = 1, *, vectors: Any = None
+    ) -> list[list[tuple[str, float]]]:
         """Each document's n likeliest tokens of a modality, from its other modalities."""
         predictor = self._predictor(modality)
-        return list(predictor.ranked(self._infer(predictor.inference, X).values, n))
+        return list(predictor.ranked(self._infer(predictor.inference, X, vectors).values, n))
 
 
 @dataclass(eq=False, repr=False)

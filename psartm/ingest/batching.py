@@ -5,8 +5,11 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from psartm.ingest.stretches import StretchDocuments
+from psartm.ingest.vectors.placing import Vectors
+from psartm.ingest.vectors.sampling import Holding
 from psartm.storage.corpus_file import StoredBatch
 from psartm.storage.entries import Entries, in_sizes
 from psartm.storage.spool import Keyed, Pile, Range, Saved, Spool, sampled
@@ -27,6 +30,16 @@ class PlacedStretch(NamedTuple):
     positions: range
     numbers: Saved[np.ndarray]  # For each of the stretch's tokens, its number in the whole input.
     kinds: np.ndarray  # The same for its types of transactions.
+    vectors: Saved[Vectors] | None = None
+    landmarks: Saved[sparse.csr_array] | None = None  # (D, K): what has become of the vectors.
+
+    def holding(self, rows: Saved[np.ndarray], n_words: int) -> Holding:
+        """`rows` gives the vocabulary row for each token's number."""
+        assert self.vectors
+        return Holding(self.positions.start, self.vectors.load, partial(self._words, rows, n_words))
+
+    def _words(self, rows: Saved[np.ndarray], n_words: int) -> sparse.csr_array:
+        return self.documents.load().counts(rows.load()[self.numbers.load()], n_words)
 
 
 class Batching(NamedTuple):
@@ -35,6 +48,7 @@ class Batching(NamedTuple):
     size: int
     seed: int | None  # It is None if the documents keep their order.
     with_edges: bool = False
+    first_landmark: int = 0  # Its row.
 
     @classmethod
     def of(cls, options: InputOptions, n_documents: int, seed: int = 0) -> "Batching":
@@ -84,6 +98,8 @@ class Batching(NamedTuple):
         edges = documents.edges().renumbered(rows, stretch.kinds) if self.with_edges else None
         labels = entries.labels.placed(stretch.positions.start)
         placed = entries._replace(labels=labels, rows=rows.take(entries.rows), edges=edges)
+        if stretch.landmarks:
+            placed = placed.followed_by(stretch.landmarks.pop(), self.first_landmark)
         return self.keys(stretch.positions), placed
 
     def _cut(self, documents: Range) -> tuple[Entries, list[StoredBatch], Entries]:

@@ -14,6 +14,7 @@ from scipy import sparse
 from psartm.ingest.document import Bag, Bags, BulkParser, Document, Parsed, RawDocument, parsed
 from psartm.ingest.language.runs import numbered
 from psartm.ingest.language.tokenizer import Tokenizer
+from psartm.ingest.vectors.source import VectorSource
 from psartm.kernels.entries import summed
 from psartm.kernels.splitting import Numbered
 from psartm.storage.chunk import Chunk
@@ -25,6 +26,7 @@ from psartm.util.input_options import InputOptions
 
 CHUNK_DOCUMENTS, CHUNK_CHARACTERS = 1000, 4_000_000
 _DEFAULTS = InputOptions()
+_NO_VECTORS = VectorSource()
 
 
 class Group(NamedTuple):
@@ -56,6 +58,7 @@ def encode(
     tokenizer: Tokenizer,
     options: InputOptions = _DEFAULTS,
     orders: Orders = NO_ORDERS,
+    vectors: VectorSource = _NO_VECTORS,
 ) -> Chunk:
     """Parse and tokenize the documents, and count their tokens."""
     found = parsed_all(group.documents)
@@ -64,8 +67,8 @@ def encode(
     chunk = counted(found, tokenizer)._replace(labels=labels, orders=orders)
     chunk.counts.sort_indices()
     if is_ordered(documents, options.word_order):
-        return with_edges(chunk, documents, tokenizer)
-    return chunk
+        chunk = with_edges(chunk, documents, tokenizer)
+    return vectors.added_to(chunk, documents)
 
 
 def parsed_all(raw: list[RawDocument]) -> Parsed:

@@ -121,7 +121,9 @@ class TokenCounter:
             return key != UNNAMED, key.lstrip("@") != "text", -self.total(key), key
 
         if base := self._base:
-            known = (key for key in self._numbers if base.modality_for(key) in base.modalities)
+            known = (
+                key for key in self._numbers if base.modality_for(key) in base.input_modalities
+            )
             return {key: base.modality_for(key) for key in known}
         unnamed = "@default_class" if "text" in self._numbers else "text"
         return {key: key or unnamed for key in sorted(self._numbers, key=rank)}
@@ -173,6 +175,7 @@ class TokenCounter:
             types=list(self._kinds) * self._has_transactions,
             too_common={name: list(own) for name, own in too_common.items()},
             aliases=base.aliases if base else {},
+            landmarks=base.landmarks if base else None,
         )
         if base:
             vocabulary.count_in(base.rows_in(vocabulary), base.frequency, base.document_frequency)

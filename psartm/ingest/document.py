@@ -31,6 +31,16 @@ class Edge(NamedTuple):
     type: str = DEFAULT_TYPE
 
 
+class Placed(NamedTuple):
+    """A vector as a corpus stores it: the document's landmarks, and their counts."""
+
+    numbers: np.ndarray  # int32
+    counts: np.ndarray  # float32
+
+
+Vector = np.ndarray | Placed | None  # An array is float32, finite and not all zeros.
+
+
 class Document(NamedTuple):
     """One document. It may have raw text, counts of ready-made tokens, or both."""
 
@@ -42,6 +52,7 @@ class Document(NamedTuple):
     date: str = ""
     snippet: str = ""  # What a report shows of a document that has no text.
     emptied: Sequence[str] = ()  # The named fields whose cells held a mark such as NA.
+    vector: Vector = None
 
     def label_at(self, position: int) -> Label:
         """The document's label. Without an id, it gets its number in the input, from 1."""

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain
+from math import fsum
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -15,7 +16,7 @@ from scipy import sparse
 from psartm.ingest.batching import Batching, PlacedStretch
 from psartm.ingest.chunks import Group, groups_of, parsed_all
 from psartm.ingest.counting import KeptWords, TokenCounter
-from psartm.ingest.document import Document, RawDocument
+from psartm.ingest.document import Document, RawDocument, Vector
 from psartm.ingest.input import Input
 from psartm.ingest.language.fitting import dictionary_filter, fitted_tokenizer, language_warnings
 from psartm.ingest.language.phrases import SAMPLE_CHARACTERS, with_phrases
@@ -33,11 +34,14 @@ from psartm.ingest.stretches import (
     collector_paused,
     lowest,
 )
+from psartm.ingest.vectors.finding import Found, Survey, found_in
+from psartm.ingest.vectors.placing import Vectors
+from psartm.ingest.vectors.sampling import Holding
 from psartm.ingest.whole_texts import whole_text_among
 from psartm.storage.batch import Batch, Label
 from psartm.storage.corpus_file import StoredBatch, write_corpus
 from psartm.storage.portions import PORTIONS, Portion
-from psartm.storage.spool import open_spool
+from psartm.storage.spool import Spool, open_spool
 from psartm.storage.vocabulary import UNNAMED, Vocabulary
 from psartm.util.errors import InputError
 from psartm.util.input_options import LIMITS, InputOptions
@@ -61,6 +65,7 @@ class Imported(NamedTuple):
     dates: Counter[str]
     sample: Sequence[str]  # The beginnings of some texts, drawn from the whole input.
     notes: Sequence[str]  # What the user should know of the documents, in whole sentences.
+    n_placed: int  # The documents whose vectors are used.
     stop_lists: Sequence[str] = ()
 
 
@@ -88,7 +93,7 @@ def import_input(source: Input, stream: BinaryIO, scratch: Path | None, seed: in
         counting = partial(counted_on_ranks, source.paths, options, source.ranks, portions)
     else:
         texts, groups = _first_texts(source.groups_by_file(portions))
-        counting = partial(counted_in_turn, source.watch(groups), source.mapper)
+        counting = partial(counted_in_turn, source.watch(groups), source.counting_mapper)
     lists, words = lists_and_words(options.stop_words, may_be_words=source.from_python)
     if source.base is None:
         tokenizer, stop_lists = fitted_tokenizer(
@@ -158,17 +163,24 @@ def _import(
     n_batches = n_empty = 0
     emptied = Counter[str]()
     lengths = Lengths()
+    survey = Survey()
     with open_spool(scratch) as spool, collector_paused():
-        for stretch in counting(StretchCounter(spool, source.tokenizer, options)):
+        for stretch in counting(StretchCounter(spool, source.tokenizer, options, source.vectors)):
             findings, first = stretch.findings.pop(), counter.n_documents
             numbers, kinds = counter.add(findings.tally)
             dates.update(findings.dates)
             emptied.update(findings.emptied)
             lengths = lengths.followed_by(findings.lengths)
+            survey = survey.plus(findings.vectors)
             sample, positions = lowest(sample, findings.sample), range(first, counter.n_documents)
             stretches.append(
                 PlacedStretch(
-                    stretch.documents, stretch.n_bytes, positions, spool.save(numbers), kinds
+                    stretch.documents,
+                    stretch.n_bytes,
+                    positions,
+                    spool.save(numbers),
+                    kinds,
+                    stretch.vectors,
                 )
             )
         _check_contents(counter, source, raw_text)
@@ -178,8 +190,17 @@ def _import(
         earlier = [Portion(digest, 0) for digest in base.sources] if base else []
         portions = [*earlier, *portions]
         vocabulary = replace(vocabulary, sources=[own.digest for own in portions if own.digest])
-        batching = Batching.of(options, counter.n_documents, seed)
-        batching = batching._replace(with_edges=options.word_order or bool(vocabulary.types))
+        main = kept.get(vocabulary.input_modalities[0])
+        length = main.tokens / counter.n_documents if main else 0
+        found = _placed(source, spool, stretches, survey, vocabulary, row_of, length)
+        vocabulary = found.vocabulary
+        stretches = [
+            own._replace(landmarks=found.counts.get(own.positions.start)) for own in stretches
+        ]
+        batching = Batching.of(options, counter.n_documents, seed)._replace(
+            with_edges=options.word_order or bool(vocabulary.types),
+            first_landmark=vocabulary.n_input_rows,
+        )
 
         def batches() -> Iterator[StoredBatch]:
             nonlocal n_batches, n_empty
@@ -201,7 +222,34 @@ def _import(
         dates=dates,
         sample=[text for _, text in sample],
         notes=[*_gap_notes(emptied), *lengths.notes()],
+        n_placed=found.n_placed,
     )
+
+
+def _placed(
+    source: Input,
+    spool: Spool,
+    stretches: Sequence[PlacedStretch],
+    survey: Survey,
+    vocabulary: Vocabulary,
+    row_of: np.ndarray,
+    length: float,
+) -> Found:
+    """Turn the vectors of the stretches into landmarks, which wait in the spool."""
+    options = source.options
+    having = [stretch for stretch in stretches if stretch.vectors]
+    if not having:
+        if source.vectors.is_wanted and options.needs_vector_field:
+            raise InputError(f"{source.name} has no vector in the field {options.vector_field!r}.")
+        if options.embed and not source.base:
+            raise InputError(f"--embed needs texts, and {source.name} holds ready-made tokens.")
+        return Found(vocabulary, {})
+    rows = spool.save(row_of)
+    n_words = len(vocabulary.modalities[vocabulary.input_modalities[0]])
+    holdings = [stretch.holding(rows, n_words) for stretch in having]
+    mapper = source.ranks.map if source.ranks else map
+    known = source.vectors.landmarks
+    return found_in(holdings, survey, vocabulary, length, known, spool.save, mapper)
 
 
 def import_matrix(
@@ -211,6 +259,7 @@ def import_matrix(
     options: InputOptions,
     tags: TagCounts | None = None,
     ids: Sequence[str | None] | None = None,
+    vectors: Sequence[Vector] = (),
 ) -> None:
     """Write a corpus of the counts (documents, words). Every column is kept, in its place."""
     if not counts.count_nonzero():
@@ -221,14 +270,21 @@ def import_matrix(
     frequency = np.bincount(counts.indices, counts.data, counts.shape[1])
     document_frequency = np.bincount(counts.indices[counts.data > 0], minlength=counts.shape[1])
     vocabulary = Vocabulary.of(tokens, "text", frequency, document_frequency)
+    if (given := Vectors.of(vectors)).size:
+        of_words = counts[:, : len(words)]
+        holding = Holding(0, lambda: given, lambda: of_words)
+        length = fsum(frequency[: len(words)].tolist()) / counts.shape[0]
+        found = found_in([holding], Survey.of(given), vocabulary, length, None, lambda own: own)
+        vocabulary = found.vocabulary
+        counts = sparse.hstack([counts, *found.counts.values()], "csr")
     batching = Batching.of(options, counts.shape[0])
     order = np.argsort(batching.keys(range(counts.shape[0])), kind="stable").tolist()
 
     def label(position: int) -> Label:
         own = ids[position] if ids else None
         metadata = {}
-        if tags and tags.given and (given := tags.given[position]) != sorted(given):
-            metadata[tags.modality] = given
+        if tags and tags.given and (listed := tags.given[position]) != sorted(listed):
+            metadata[tags.modality] = listed
         return Label(position, own or str(position + 1), metadata)
 
     batches = (

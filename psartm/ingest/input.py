@@ -11,14 +11,17 @@ from psartm.ingest import readers
 from psartm.ingest.chunks import Group, encode, groups_of
 from psartm.ingest.document import RawDocument
 from psartm.ingest.language.tokenizer import BUILT_IN, Splitter, Tokenizer
+from psartm.ingest.vectors.source import VectorSource
 from psartm.storage.chunk import Chunk
+from psartm.storage.model import ModelHead
 from psartm.storage.orders import Orders, joined_orders
 from psartm.storage.portions import Portion
-from psartm.storage.vocabulary import Vocabulary
+from psartm.storage.vocabulary import LANDMARKS, Vocabulary
 from psartm.util.errors import InputError
 from psartm.util.input_options import IMPORT_KEYS, READ_KEYS, UPDATE_KEYS, InputOptions, flag
 from psartm.util.iterables import Mapper, Ranks
 from psartm.util.lines import STDIN
+from psartm.util.messages import warn
 from psartm.util.plugins import PluginFunction
 
 # Each of these options applies only to some formats.
@@ -28,7 +31,8 @@ _APPLIES = {
     "sheet": {"xlsx"},
     "no_header": readers.WITH_HEADER,
     "word_order": {*readers.WITH_TEXT, "vw", "batches", "corpus"},
-    **dict.fromkeys(["stop_words", "phrases", "tokenizer"], readers.WITH_TEXT),
+    **dict.fromkeys(["stop_words", "phrases", "tokenizer", "embed"], readers.WITH_TEXT),
+    "vector_field": readers.WITH_FIELDS,
     **dict.fromkeys(["text_field", "id_field", "date_field", "separator"], readers.WITH_FIELDS),
 }
 
@@ -54,24 +58,41 @@ class Input:
     ranks: Ranks | None = None  # An import can spread all its work over them.
     base: Vocabulary | None = None  # The vocabulary that an update extends.
     asked: Mapping[str, Any] = field(default_factory=dict)  # The user's options, before completion.
+    cores: int | None = None  # The threads that embed texts.
+    vectors: VectorSource = field(default_factory=VectorSource)
 
     def for_import(self) -> Self:
         """The input of a new corpus. The import fits the tokenizer to the texts."""
-        return self._completed(self.options.for_import(), self.tokenizer, IMPORT_KEYS)
+        new = self._completed(self.options.for_import(), self.tokenizer, IMPORT_KEYS)
+        return new._with_vectors(VectorSource.for_import(new.options, new._corpora, self.cores))
 
     def for_model(
-        self, stored: Mapping[str, Any], vocabulary: Vocabulary, keys: Collection[str] = READ_KEYS
+        self,
+        stored: Mapping[str, Any],
+        vocabulary: Vocabulary,
+        keys: Collection[str] = READ_KEYS,
+        *,
+        uses_vectors: bool = True,
     ) -> Self:
         """New documents, read as the model's own were. `stored` is the model's `reading`."""
-        modalities = [name for name in vocabulary.modalities if name != vocabulary.unnamed]
+        modalities = [name for name in vocabulary.input_modalities if name != vocabulary.unnamed]
         options = self.options.for_model(stored, modalities, keys)
-        return self._completed(options, Tokenizer.from_json(stored["tokenizer"]), keys)
+        new = self._completed(options, Tokenizer.from_json(stored["tokenizer"]), keys)
+        landmarks = vocabulary.landmarks if uses_vectors else None
+        return new._with_vectors(
+            VectorSource.for_model(self.options, stored, landmarks, new._corpora, self.cores)
+        )
 
-    def for_update(self, stored: Mapping[str, Any], vocabulary: Vocabulary) -> Self:
+    def for_update(self, model: ModelHead) -> Self:
         """The input of a corpus whose vocabulary holds the model's words and the new ones."""
-        new = self.for_model(stored, vocabulary, UPDATE_KEYS)
+        stored = model.reading
+        new = self.for_model(stored, model.vocabulary, UPDATE_KEYS, uses_vectors=model.uses_vectors)
         options = new.options.changed(word_order=stored.get("word_order", False), is_update=True)
-        return replace(new, options=options, base=vocabulary)
+        return replace(new, options=options, base=model.vocabulary)
+
+    def without_embedding(self) -> Self:
+        """The same input for a reader of the words alone, who need not wait for any vectors."""
+        return replace(self, vectors=self.vectors._replace(embedding=None))
 
     @property
     def name(self) -> str:
@@ -85,7 +106,18 @@ class Input:
     @property
     def encode(self) -> Callable[[Group], Chunk]:
         """The function that counts a group's tokens. It can be sent to another process."""
-        return partial(encode, tokenizer=self.tokenizer, options=self.options, orders=self.orders())
+        return partial(
+            encode,
+            tokenizer=self.tokenizer,
+            options=self.options,
+            orders=self.orders(),
+            vectors=self.vectors,
+        )
+
+    @property
+    def counting_mapper(self) -> Mapper:
+        """Texts are embedded in one process of a machine, since PyTorch has threads of its own."""
+        return map if self.vectors.embedding and not self.ranks else self.mapper
 
     @property
     def has_pipe(self) -> bool:
@@ -105,7 +137,13 @@ class Input:
         return joined_orders([self.given_orders, *stored])
 
     def chunks(self) -> Iterator[Chunk]:
-        return self.mapper(self.encode, self.groups())
+        lacks_vectors = self.vectors.is_wanted and self.options.needs_vector_field
+        for chunk in self.counting_mapper(self.encode, self.groups()):
+            if LANDMARKS in dict(chunk.tokens):
+                lacks_vectors = False
+            yield chunk
+        if lacks_vectors:
+            warn(f"{self.name} has no vector in the field {self.options.vector_field!r}.")
 
     def groups_by_file(self, portions: list[Portion]) -> Iterator[Group]:
         """Groups that begin anew in each file, as they do if each file has a reader of its own."""
@@ -116,7 +154,18 @@ class Input:
 
     def to_json(self) -> dict[str, Any]:
         """What a corpus and its models store as their `reading`."""
-        return self.options.to_json() | {"tokenizer": self.tokenizer.to_json()}
+        tokenizer = {"tokenizer": self.tokenizer.to_json()}
+        return self.options.to_json() | tokenizer | self.vectors.to_json()
+
+    @property
+    def _corpora(self) -> list[Path]:
+        return [path for path in self.paths if readers.format_of(path, self.options) == "corpus"]
+
+    def _with_vectors(self, vectors: VectorSource) -> Self:
+        options = self.options
+        if landmarks := vectors.landmarks:
+            options = options.changed(landmarks=landmarks.digest, vector_size=len(landmarks.mean))
+        return replace(self, options=options, vectors=vectors)
 
     def _completed(
         self, options: InputOptions, tokenizer: Tokenizer, keys: Collection[str]

@@ -56,6 +56,12 @@ def _named_input(path: Path) -> NamedFile:
     return NamedFile(name=named.name, sha256=input_digest(path)) if path.is_dir() else named
 
 
+def _named_file(path: str | Path) -> NamedFile:
+    """A file that an option names, or the folder of an embedding model."""
+    named = NamedFile.of(path)
+    return NamedFile(name=named.name, sha256=named.sha256 or digest_of(Path(path)))
+
+
 def _origin(
     source: Input,
     is_update: bool,
@@ -73,13 +79,14 @@ def _origin(
         "documents": source.given or not source.paths,
         "tokenizer": source.function,
         "stop words": words,
+        "vectors": source.options.has_given_vectors,
     }
     return Origin(
         readers=READERS,
         is_update=is_update,
         inputs=list((source.ranks.map if source.ranks else map)(_named_input, source.paths)),
         options=options,
-        files={key: list(map(NamedFile.of, own)) for key, own in paths.items() if own},
+        files={key: list(map(_named_file, own)) for key, own in paths.items() if own},
         from_program=[name for name, is_given in objects.items() if is_given],
         seed=seed,
         has_texts=raw_text or source.tokenizer.splitter == "spaces",
@@ -116,6 +123,8 @@ def _take_paths(options: dict[str, Any], source: Input) -> dict[str, list[Any]]:
     if options.get("tokenizer", BUILT_IN[0]) not in BUILT_IN:
         file, _, options["tokenizer"] = options["tokenizer"].rpartition(":")
         paths["tokenizer"] = [Path(file)]
+    if "embed" in options and Path(options["embed"]).expanduser().is_dir():
+        paths["embed"] = [Path(options.pop("embed")).expanduser()]
     if "vocab" not in paths:
         paths["beside"] = []
         for path in source.paths:

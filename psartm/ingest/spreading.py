@@ -41,7 +41,7 @@ class Share(NamedTuple):
             raise InputError(f"{self.path} is missing on {gethostname()}. All hosts must see it.")
         portions: list[Portion] = []
         groups = groups_of(readers.read_documents([self.path], self.options, portions))
-        for number, stretch in enumerate(stretches_of(groups)):
+        for number, stretch in enumerate(stretches_of(groups, self.counter.most_documents)):
             if number % self.n_shares == self.number:
                 yield self.counter(stretch)
         yield portions
@@ -55,7 +55,7 @@ def counted_in_turn(
 
     def stretches() -> Iterator[list[Group]]:
         try:
-            yield from stretches_of(groups)
+            yield from stretches_of(groups, counter.most_documents)
         except InputError as error:  # The mapper reads ahead, and may yet find an earlier one.
             errors.append(error)
 

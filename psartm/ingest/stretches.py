@@ -14,6 +14,7 @@ from itertools import accumulate, chain, pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from psartm.ingest.chunks import (
     CHUNK_CHARACTERS,
@@ -30,6 +31,10 @@ from psartm.ingest.document import Document
 from psartm.ingest.language.phrases import SAMPLE_CHARACTERS
 from psartm.ingest.language.tokenizer import Tokenizer
 from psartm.ingest.lengths import Lengths
+from psartm.ingest.vectors.finding import Survey
+from psartm.ingest.vectors.placing import Vectors
+from psartm.ingest.vectors.source import VectorSource
+from psartm.storage.batch import Batch
 from psartm.storage.chunk import Chunk
 from psartm.storage.edges import Edges
 from psartm.storage.entries import Entries
@@ -55,6 +60,7 @@ class Findings(NamedTuple):
     sample: Sample
     emptied: Counter[str]  # For each named field, the cells that held a mark such as NA.
     lengths: Lengths
+    vectors: Survey
 
 
 class StretchDocuments(NamedTuple):
@@ -63,6 +69,14 @@ class StretchDocuments(NamedTuple):
     entries: Entries
     groups: list[slice]
     orders: list[np.ndarray]  # For each group, its rows in the order of a chunk's columns.
+
+    def counts(self, rows: np.ndarray, n_rows: int) -> sparse.csr_array:
+        """(D, n_rows): the counts in the first rows. `rows` has the row of each token."""
+        entries = self.entries
+        own = np.where(rows < n_rows, rows, -1)[entries.rows]
+        batch = Batch.from_entries(entries.indptr, own, entries.counts)
+        arrays = batch.counts, batch.rows[batch.words], batch.indptr
+        return sparse.csr_array(arrays, (batch.n_documents, n_rows))
 
     def edges(self) -> Edges:
         """The edges of all documents, for a corpus that has turned out to need them.
@@ -88,6 +102,7 @@ class CountedStretch(NamedTuple):
     findings: Saved[Findings]
     documents: Saved[StretchDocuments]
     n_bytes: int
+    vectors: Saved[Vectors] | None  # None if no document has one.
 
 
 @dataclass(frozen=True)
@@ -97,6 +112,12 @@ class StretchCounter:
     spool: Spool
     tokenizer: Tokenizer
     options: InputOptions
+    vectors: VectorSource
+
+    @property
+    def most_documents(self) -> int:
+        """Embedding is slow, so it comes in small parts for the ranks and for a stop signal."""
+        return 1 if self.vectors.embedding else STRETCH_DOCUMENTS
 
     def __call__(self, stretch: list[Group]) -> CountedStretch:
         with collector_paused():
@@ -119,18 +140,27 @@ class StretchCounter:
             _order(chunk, sums.columns, found.keys_in(span))
             for span, sums in zip(spans, tally.sums, strict=True)
         ]
+        vectors = self._vectors_of(documents, spans)
         findings = Findings(
             tally=tally,
             dates=dates,
             sample=_sample(stretch, spans, documents, labels),
             emptied=Counter(name for own in documents for name in own.emptied),
             lengths=Lengths.of(counts.sum(axis=1, dtype=np.float64), documents),
+            vectors=Survey.of(vectors) if vectors else Survey(),
         )
         return CountedStretch(
             findings=self.spool.save(findings),
             documents=self.spool.save(StretchDocuments(entries, spans, orders)),
             n_bytes=entries.n_bytes,
+            vectors=self.spool.save(vectors) if vectors else None,
         )
+
+    def _vectors_of(self, documents: list[Document], groups: list[slice]) -> Vectors | None:
+        found = [own for group in groups for own in self.vectors.vectors_of(documents[group])]
+        if self.vectors.is_wanted and any(own is not None for own in found):
+            return Vectors.of(found)
+        return None
 
     def _with_edges(self, chunk: Chunk, documents: list[Document], groups: list[slice]) -> Chunk:
         """Only the groups that need edges get them here. See `StretchDocuments.edges`."""
@@ -142,7 +172,7 @@ class StretchCounter:
         return with_edges(chunk, chosen, self.tokenizer)
 
 
-def stretches_of(groups: Iterable[Group]) -> Iterator[list[Group]]:
+def stretches_of(groups: Iterable[Group], most_documents: int) -> Iterator[list[Group]]:
     """Join groups into stretches. The groups before an error come first, as in `groups_of`."""
     stretch, documents, characters = list[Group](), 0, 0
     try:
@@ -151,7 +181,7 @@ def stretches_of(groups: Iterable[Group]) -> Iterator[list[Group]]:
             bags = (bag for own in group.documents for bag in getattr(own, "bags", {}).values())
             documents += len(group.documents)
             characters += group.characters + ENTRY_CHARACTERS * sum(map(len, bags))
-            if documents >= STRETCH_DOCUMENTS or characters >= STRETCH_CHARACTERS:
+            if documents >= most_documents or characters >= STRETCH_CHARACTERS:
                 yield stretch
                 stretch, documents, characters = [], 0, 0
     except InputError:

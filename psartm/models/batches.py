@@ -91,12 +91,13 @@ def read_held_out(path: Path, corpus: Corpus) -> list[StoredBatch]:
     from psartm.ingest.input import Input  # Only a user's file needs the readers.
 
     vocabulary, batches = corpus.vocabulary, []
-    source = Input([path]).for_model(corpus.reading, vocabulary)
+    # The scores of words read no vector, so no text is worth embedding at each start.
+    source = Input([path]).for_model(corpus.reading, vocabulary).without_embedding()
     options = source.options.changed(encoding=None, date_field=None)  # No score reads a date.
     for chunk in replace(source, options=options).chunks():
         rows = vocabulary.rows_of(chunk.tokens)
         seen = np.where(vocabulary.frequency[rows] > 0, rows, UNKNOWN)
         batches.append(StoredBatch(chunk.batch(seen), chunk.labels))
-    if not any(len(stored.batch.rows) for stored in batches):
+    if not any((stored.batch.rows < vocabulary.n_input_rows).any() for stored in batches):
         raise ConfigError(f"train.held_out names {path}, which holds no word of the corpus.")
     return batches

@@ -60,7 +60,7 @@ def inference_for(model: Model, *hidden: str) -> Inference:
 
 
 def inference_from_words(model: Model) -> Inference:
-    """The inference that reads only the main modality, so that no label or author enters theta."""
+    """The inference that reads only words and vectors, so that no label or author enters theta."""
     return inference_for(model, *model.trained_modalities[1:])
 
 

@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy import sparse
 
 # An item is one token of a transaction, with the transaction's count. The kind of the first item
 # is the number of the transaction's type. The kind of the other items is CONTINUES.
@@ -63,6 +64,12 @@ class Edges(NamedTuple):
         kinds = self.items["kind"][self.starts[owners]]
         items["kind"] = np.where(np.diff(owners, prepend=-1), kinds, CONTINUES)
         return type(self)(np.append(0, np.cumsum(kept))[self.indptr], items)
+
+    def followed_by(self, counts: sparse.csr_array, first: int) -> Self:
+        """A copy with more words in each document: `counts` (D, K), numbered from `first`."""
+        ends = np.repeat(self.indptr[1:], np.diff(counts.indptr))
+        items = np.insert(self.items, ends, singles(first + counts.indices, counts.data))
+        return type(self)(self.indptr + counts.indptr, items)
 
     def over(self, rows: np.ndarray) -> Self:
         """A copy in which each vocabulary row is replaced by its index in the sorted `rows`."""

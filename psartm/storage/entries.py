@@ -5,6 +5,7 @@ from itertools import chain, pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy import sparse
 
 from psartm.kernels.entries import taken
 from psartm.storage.batch import Batch, Label
@@ -74,6 +75,16 @@ class Entries(NamedTuple):
         labels = JsonLabels(list(map(self.labels.texts.__getitem__, documents.tolist())))
         rows, counts = (taken(self.indptr, own, documents) for own in (self.rows, self.counts))
         return type(self)(labels, _taken_indptr(self.indptr, documents), rows, counts, edges)
+
+    def followed_by(self, counts: sparse.csr_array, first: int) -> Self:
+        """A copy with more tokens in each document: `counts` (D, K), in the rows from `first`."""
+        ends = np.repeat(self.indptr[1:], np.diff(counts.indptr))
+        return self._replace(
+            indptr=self.indptr + counts.indptr,
+            rows=np.insert(self.rows, ends, first + counts.indices),
+            counts=np.insert(self.counts, ends, counts.data),
+            edges=self.edges.followed_by(counts, first) if self.edges else None,
+        )
 
     def complete_edges(self) -> Edges:
         """The edges. In a document that has none, each entry becomes a transaction of its own."""

@@ -70,7 +70,13 @@ class Job:
         self.family.check()
         train = self.config.train.paced(self.family.pace)
         last_pass = train.passes or train.max_passes or 0
-        return [*self.config.idle_keys(self.family.pace), *self.family.remarks(last_pass)]
+        remarks = [*self.config.idle_keys(self.family.pace), *self.family.remarks(last_pass)]
+        name = self.config.model.family
+        if self.corpus.vocabulary.landmarks and not FAMILIES[name].inference.reads_all_modalities:
+            remarks.append(
+                f"The documents' vectors have no effect: artm uses them, but not {name}."
+            )
+        return remarks
 
     def scheduler(self, team: Team, store: CheckpointStore, resume: Checkpoint | None) -> Role:
         train, cluster, saving = self.config.train, self.config.cluster, self.config.checkpoint

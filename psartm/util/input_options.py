@@ -22,7 +22,7 @@ LIMITS = "min_df", "max_df", "max_words"
 # A corpus and its models store these options, in this order.
 _STORED = (
     "no_header", "text_fields", "id_field", "date_field", "date_format", "roles", "label_type",
-    "spellings", "separator", "word_order", "earliest_year",
+    "spellings", "separator", "word_order", "earliest_year", "vector_field",
 )  # fmt: skip
 _BY_MODALITY = "MODALITY=VALUE sets it for one modality."
 
@@ -61,6 +61,15 @@ class InputOptions(Options):
     tokenizer: str | None = option(
         None, "words, chinese, japanese, spaces, or FILE.py:FUNCTION.", title="NAME"
     )
+    vector_field: str | None = option(
+        None, "The column with each document's embedding.", title="NAME", min_length=1
+    )
+    embed: str | None = option(
+        None,
+        "Embed the texts with this model: a hub name or a folder.",
+        title="MODEL",
+        min_length=1,
+    )
 
     # Each limit is given by modality. The value under "" holds for the modalities without one.
     min_df: dict[str, PositiveInt] = option(
@@ -96,11 +105,19 @@ class InputOptions(Options):
     # By modality, the label that a program gave for each token, where the two differ.
     spellings: Mapping[str, Mapping[str, str]] = Field(default_factory=dict)
     is_update: bool = False  # Whether the documents extend a model's vocabulary.
+    has_given_vectors: bool = False  # Whether a program gives vectors beside the documents.
+    vector_size: int | None = None  # The length that a vector must have, if that is known.
+    landmarks: str = ""  # The digest of the landmarks among which the documents are placed.
 
     @field_validator("text_field", "modality", mode="before")
     @classmethod
     def _names(cls, value: Any) -> list[str]:
         return list(map(str, value if isinstance(value, list | tuple) else [value]))
+
+    @field_validator("embed", mode="before")
+    @classmethod
+    def _name_or_folder(cls, value: Any) -> Any:
+        return str(value) if isinstance(value, Path) else value
 
     @field_validator(*LIMITS, mode="before")
     @classmethod
@@ -156,6 +173,11 @@ class InputOptions(Options):
         """The modalities that the user has named as labels, authors or other tags."""
         return tuple(dict.fromkeys([*self.roles.values(), *self.modality]))
 
+    @property
+    def needs_vector_field(self) -> bool:
+        """Whether the user has just named a field of vectors, so that some must be there."""
+        return self.vector_field in self.required_fields
+
     def may_drop(self, modality: str) -> bool:
         """Whether the corpus may lack some tags of a modality. An update keeps earlier bans."""
         is_limited = any(name in getattr(self, key) for key in LIMITS for name in ("", modality))
@@ -170,7 +192,10 @@ class InputOptions(Options):
 
     def for_import(self) -> Self:
         """Complete the options for a new corpus."""
-        base = self.changed(modality_fields=self.tag_fields, required_fields=self.tag_fields)
+        if self.vector_field in (*self.text_field, *self.tag_fields, self.id_field):
+            raise InputError(f"--vector-field names {self.vector_field!r}, which has another use.")
+        required = (*self.tag_fields, *filter(None, [self.vector_field]))
+        base = self.changed(modality_fields=self.tag_fields, required_fields=required)
         return base._with(self.given(IMPORT_KEYS))
 
     def for_model(
@@ -189,23 +214,36 @@ class InputOptions(Options):
             label_field=roles.get("labels"),
             author_field=roles.get("authors"),
             modality_fields=tuple(name for name in modalities if name not in text),
+            has_given_vectors=self.has_given_vectors,
         )
         return base._with(self.given(keys))
 
     def to_json(self) -> dict[str, Any]:
         """The options that a corpus passes on to its models, for reading new documents."""
-        return {key: getattr(self, key.replace("_fields", "_field")) for key in _STORED}
+        stored = {key: getattr(self, key.replace("_fields", "_field")) for key in _STORED}
+        if not self.vector_field:
+            del stored["vector_field"]
+        return stored
 
     def _with(self, given: dict[str, Any]) -> Self:
+        if "vector_field" in given and "embed" in given:
+            raise InputError("Give either --vector-field or --embed.")
         base = self
         if not all(name.strip().isdecimal() for name in given.get("text_field", ())):
             if "no_header" in given:
                 raise InputError("With --no-header, --text-field is a column's number, from 1.")
             if self.no_header:  # The new columns have names, so the old numbers mean nothing.
                 base = self.changed(
-                    no_header=False, id_field="id", date_field=None, date_format=None
+                    no_header=False,
+                    id_field="id",
+                    date_field=None,
+                    date_format=None,
+                    vector_field=None,
                 )
-        named = (given[key] for key in ("id_field", "date_field") if key in given)
+        named = [given[key] for key in ("id_field", "date_field") if key in given]
+        # New documents may lack the model's own field of vectors, even if a program names it again.
+        if given.get("vector_field", self.vector_field) != self.vector_field:
+            named.append(given["vector_field"])
         options = base.changed(**given, required_fields=(*self.required_fields, *named))
         for key in "date_format", "earliest_year":
             if key in given and not options.date_field:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
+from psartm.ingest.vectors.source import EMBEDDER
 from psartm.models.families import weighs
 from psartm.storage.lineage import Edit, Filtering, Origin, Training
 from psartm.storage.model import Model
@@ -86,6 +87,9 @@ def _words(step: Training, model: Model) -> Iterator[str]:
         has_weight = weighs(model, step, name)
         if not has_weight and name not in model.trained_modalities:
             continue
+        if name not in model.vocabulary.input_modalities:
+            yield _vectors(model)
+            continue
         own = origin.filters.get(name) if origin else None
         tokens = _some(round(step.corpus.tokens[name]), "token")
         rule = _rule(own, origin if not number else None) if own and origin else ""
@@ -102,6 +106,23 @@ def _words(step: Training, model: Model) -> Iterator[str]:
             )
         else:
             yield f"The vocabulary had {_some(n_words, 'word')}, with {tokens}."
+
+
+def _vectors(model: Model) -> str:
+    landmarks = model.vocabulary.landmarks
+    assert landmarks
+    n_landmarks, size = landmarks.vectors.shape
+    source = ""
+    if embedder := model.reading.get(EMBEDDER):
+        revision = f" (revision {embedder['revision'][:7]})" if embedder["revision"] else ""
+        source = f" by {embedder['name']}{revision}"
+    elif field := model.reading.get("vector_field"):
+        source = f" from the field {field}"
+    return (
+        f"The model also used the documents' embeddings{source}, with {_some(size, 'dimension')}. "
+        f"Each was represented by the nearest of {n_landmarks:,} cluster centres, with the weight "
+        f"of {landmarks.mass:.4g} words."
+    )
 
 
 def _tokenizer(stored: dict[str, Any], origin: Origin | None) -> Iterator[str]:

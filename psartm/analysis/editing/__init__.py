@@ -96,7 +96,12 @@ def _vocabulary(old: Vocabulary, plan: Plan) -> Vocabulary:
         tokens, old.unnamed, counted(old.frequency), counted(old.document_frequency)
     )
     return replace(
-        new_vocabulary, types=old.types, sources=old.sources, too_common=banned, aliases=aliases
+        new_vocabulary,
+        types=old.types,
+        sources=old.sources,
+        too_common=banned,
+        aliases=aliases,
+        landmarks=old.landmarks,
     )
 
 

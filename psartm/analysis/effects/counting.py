@@ -1,15 +1,17 @@
-"""Counting each document's tokens by topic, from its words alone and without the prior."""
+"""Counting each document's tokens by topic, from its words and its vector, without the prior."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
+from psartm.ingest.vectors.placing import NEAREST
 from psartm.kernels.redrawing import draw_topic_counts, draw_words
 from psartm.models.artm.inference import ArtmFolding
 from psartm.storage.batch import Batch
 from psartm.storage.chunk import Chunk
+from psartm.storage.landmarks import VECTORS
 from psartm.storage.model import Model
 
 # The fit needs a little smoothing, which is subtracted again: this much for each topic, but no more
@@ -23,7 +25,9 @@ class Counted(NamedTuple):
     """Some documents, with their tokens by topic."""
 
     chunk: Chunk
-    words: Batch  # The known words. Its rows are those of the model's vocabulary.
+    words: (
+        Batch  # The known words, and any landmarks. Its rows are those of the model's vocabulary.
+    )
     lengths: np.ndarray  # (D,): the number of known words.
     thetas: sparse.csr_array  # (D, T): the topics' shares. A row is empty if no word is known.
     # (D, T): the thetas, corrected for bias. They are meant for means, and one may be negative.
@@ -40,6 +44,43 @@ class Fit(NamedTuple):
     bias: sparse.csr_array
 
 
+class _Drawn(NamedTuple):
+    """New documents of known topics."""
+
+    planted: sparse.csr_array  # (D, T): their tokens by topic.
+    tokens: sparse.csr_array  # (D, W)
+
+
+class _Urn(NamedTuple):
+    """One modality of a model, from which tokens are drawn."""
+
+    phi: sparse.csr_array  # (T, W)
+    running: np.ndarray  # The sum before each of its values, and after the last.
+
+    @classmethod
+    def of(cls, model: Model, modality: str) -> Self:
+        phi = model.phi.above(modality, np.zeros(model.n_topics))
+        return cls(phi, np.append(0, np.cumsum(phi.data, dtype=np.float64)))
+
+    @property
+    def is_filled(self) -> np.ndarray:
+        """(T,): whether a topic has any token."""
+        return np.diff(self.phi.indptr) > 0
+
+    def drawn(self, thetas: sparse.csr_array, lengths: np.ndarray, keys: np.ndarray) -> _Drawn:
+        """Documents with these topics and lengths."""
+        indptr, topics = thetas.indptr.astype(np.int64), thetas.indices.astype(np.int64)
+        drawn, places = np.empty(len(topics), np.int64), np.empty(lengths.sum(), np.int64)
+        draw_topic_counts(indptr, thetas.data, lengths, keys, drawn)
+        starts = self.phi.indptr.astype(np.int64)
+        draw_words(indptr, topics, drawn, starts, self.running, keys, places)
+        entries = np.ones(len(places)), self.phi.indices[places], np.append(0, np.cumsum(lengths))
+        return _Drawn(
+            planted=sparse.csr_array((drawn, topics, indptr), thetas.shape),
+            tokens=sparse.csr_array(entries, (len(lengths), self.phi.shape[1])),
+        )
+
+
 class TopicCounter:
     """Counts the tokens of each topic, so that sums over documents have little bias.
 
@@ -50,22 +91,22 @@ class TopicCounter:
     """
 
     def __init__(self, model: Model) -> None:
-        span = model.vocabulary.span(model.main_modality)
         self._vocabulary = model.vocabulary
-        self._phi = model.phi.above(model.main_modality, np.zeros(model.n_topics))
-        self._running = np.append(0, np.cumsum(self._phi.data, dtype=np.float64))
-        self._has_words = np.diff(self._phi.indptr) > 0
+        self._words = _Urn.of(model, model.main_modality)
+        self._landmarks = _Urn.of(model, VECTORS) if model.uses_vectors else None
         self._smoothing = min(SMOOTHING, ALL_SMOOTHING / model.n_topics)
         prior = np.full(model.n_topics, self._smoothing, np.float32)
-        weights = (
-            np.arange(len(model.modality_weights)) == model.vocabulary.modality_of_row[span][0]
-        )
+        main = list(model.vocabulary.modalities).index(model.main_modality)
+        weights = np.zeros(len(model.modality_weights), np.float32)
+        weights[main] = 1
+        if self._landmarks:
+            weights[-1] = model.modality_weights[-1] / model.modality_weights[main]
         # Every family is fitted in the same way, whatever prior it was trained with.
         self._folding = ArtmFolding(
             replace(
                 model,
                 topics=model.topics._replace(prior=prior),
-                modality_weights=weights.astype(np.float32),
+                modality_weights=weights,
                 settings=model.settings | {"train": {"inner_passes": None}},
             )
         )
@@ -77,12 +118,23 @@ class TopicCounter:
     def fitted(self, batch: Batch, keys: np.ndarray) -> Fit:
         """`keys` (D,) decide each document's random numbers."""
         words, _ = self._folding.informative(batch)
-        lengths = np.bincount(words.owners, words.counts, words.n_documents).astype(float)
-        thetas = self._thetas(words, lengths)
+        is_word = (words.rows < self._vocabulary.n_input_rows)[words.words]
+        lengths = _sums(words, words.counts * is_word)
+        of_vectors = np.zeros(len(lengths))
+        if self._landmarks:
+            of_vectors = _sums(words, words.counts * ~is_word)
+        weight = self._folding.model.modality_weights[-1]
+        thetas = self._thetas(words, np.where(lengths > 0, lengths + weight * of_vectors, 0))
         lengths = lengths * (np.diff(thetas.indptr) > 0)
         n_drawn = np.where(lengths > LONGEST_CORRECTED, 0, np.ceil(lengths)).astype(np.int64)
-        planted, redrawn = self._redrawn(thetas, n_drawn, keys)
-        bias = self._thetas(redrawn, n_drawn) - _scaled(planted, 1 / np.maximum(n_drawn, 1))
+        planted, redrawn = self._words.drawn(thetas, n_drawn, keys)
+        if self._landmarks:
+            landmarks = _drawn_vectors(self._landmarks, thetas, of_vectors * (n_drawn > 0), keys)
+            planted = planted + weight * landmarks.planted
+            redrawn = redrawn + landmarks.tokens
+        masses = planted.sum(axis=1)
+        refitted = self._thetas(Batch.from_matrix(redrawn), masses)
+        bias = refitted - _scaled(planted, 1 / np.maximum(masses, 1))
         return Fit(words, lengths, thetas, bias)
 
     def _thetas(self, words: Batch, lengths: np.ndarray) -> sparse.csr_array:
@@ -93,24 +145,28 @@ class TopicCounter:
             lengths > 0, LEAST_TOKENS * np.minimum(lengths, 1), np.inf
         )
         least[lengths > 0] = np.minimum(least, counts.max(axis=1))[lengths > 0]
-        is_kept = (counts >= least.astype(np.float32)[:, None]) & self._has_words
+        is_kept = (counts >= least.astype(np.float32)[:, None]) & self._words.is_filled
         documents, topics = np.divmod(np.flatnonzero(is_kept), counts.shape[1])
         kept = np.maximum(counts[documents, topics].astype(np.float64) - self._smoothing, 1e-30)
         kept /= np.bincount(documents, kept)[documents]
         return sparse.csr_array((kept, (documents, topics)), counts.shape)
 
-    def _redrawn(
-        self, thetas: sparse.csr_array, lengths: np.ndarray, keys: np.ndarray
-    ) -> tuple[sparse.csr_array, Batch]:
-        """New documents with these topics and lengths: their tokens by topic, and their words."""
-        indptr, topics = thetas.indptr.astype(np.int64), thetas.indices.astype(np.int64)
-        drawn, places = np.empty(len(topics), np.int64), np.empty(lengths.sum(), np.int64)
-        draw_topic_counts(indptr, thetas.data, lengths, keys, drawn)
-        starts = self._phi.indptr.astype(np.int64)
-        draw_words(indptr, topics, drawn, starts, self._running, keys, places)
-        rows, ends = self._phi.indices[places], np.append(0, np.cumsum(lengths))
-        words = Batch.from_entries(ends, rows, np.ones(len(rows)))
-        return sparse.csr_array((drawn, topics, indptr), thetas.shape), words
+
+def _drawn_vectors(
+    urn: _Urn, thetas: sparse.csr_array, masses: np.ndarray, keys: np.ndarray
+) -> _Drawn:
+    """As many landmarks as a document holds, whose counts add up to its mass (D,)."""
+    possible = thetas.copy()
+    possible.data *= urn.is_filled[possible.indices]
+    possible.eliminate_zeros()
+    totals = possible.sum(axis=1)
+    lengths = np.where((masses > 0) & (totals > 0), NEAREST, 0)
+    drawn = urn.drawn(_scaled(possible, 1 / np.maximum(totals, 1e-30)), lengths, keys)
+    return _Drawn._make(_scaled(own, masses / NEAREST) for own in drawn)
+
+
+def _sums(batch: Batch, values: np.ndarray) -> np.ndarray:
+    return np.bincount(batch.owners, values, batch.n_documents).astype(float)
 
 
 def keys_of(chunk: Chunk) -> np.ndarray:

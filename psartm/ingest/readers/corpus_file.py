@@ -5,11 +5,15 @@ from itertools import chain
 from operator import attrgetter
 from pathlib import Path
 
-from psartm.ingest.document import Document, Edge
+import numpy as np
+
+from psartm.ingest.document import Document, Edge, Placed, Vector
+from psartm.ingest.vectors.placing import likely_vector
 from psartm.storage.corpus_file import Corpus
 from psartm.storage.edges import CONTINUES, DEFAULT_TYPE
 from psartm.storage.entries import Entries
 from psartm.storage.regrouping import sorted_documents
+from psartm.storage.vocabulary import Vocabulary
 from psartm.util.input_options import InputOptions
 
 
@@ -25,6 +29,13 @@ def read(path: Path, options: InputOptions) -> Iterator[Document]:
         types = vocabulary.types or [DEFAULT_TYPE]
         parts = sorted_documents(corpus, attrgetter("position"), with_edges)
         for label, rows, counts, items in chain.from_iterable(map(Entries.documents, parts)):
+            vector = None
+            if vocabulary.landmarks:
+                first = vocabulary.n_input_rows
+                vector = _vector(rows, counts, vocabulary, options)
+                counts = counts[rows < first]
+                rows = rows[rows < first]
+                items = items[items["word"] < first]
             bags: dict[str, dict[str, float]] = {}
             for row, count in zip(rows.tolist(), counts.tolist(), strict=True):
                 key, token = tokens[row]
@@ -38,4 +49,19 @@ def read(path: Path, options: InputOptions) -> Iterator[Document]:
                     members: list[tuple[str, str]] = []
                     edges.append(Edge(members, count, types[kind]))
                 members.append(tokens[row])
-            yield Document(bags, label.id, label.metadata, None, edges, label.date, label.snippet)
+            yield Document(
+                bags, label.id, label.metadata, None, edges, label.date, label.snippet, (), vector
+            )
+
+
+def _vector(
+    rows: np.ndarray, counts: np.ndarray, vocabulary: Vocabulary, options: InputOptions
+) -> Vector:
+    """A document's landmarks, or a vector if it is to be placed among other landmarks."""
+    is_landmark = rows >= vocabulary.n_input_rows
+    if not (vocabulary.landmarks and is_landmark.any()):
+        return None
+    placed = Placed(rows[is_landmark] - vocabulary.n_input_rows, counts[is_landmark])
+    if vocabulary.landmarks.digest == options.landmarks:
+        return placed
+    return likely_vector(placed, vocabulary.landmarks)

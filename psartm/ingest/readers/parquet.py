@@ -58,6 +58,7 @@ def _opened(path: Path) -> Iterator[Any]:
 def _records(path: Path, options: InputOptions) -> Iterator[dict[str, Any]]:
     fields = *options.text_field, *options.modality_fields, options.id_field, options.date_field
     used = {column_key(field) for field in fields if field}
+    vectors = options.vector_field and column_key(options.vector_field)
     with _opened(path) as file:
         pandas = file.schema_arrow.pandas_metadata or {}
         ranges = _named_ranges(pandas, file.metadata.num_rows)
@@ -67,6 +68,9 @@ def _records(path: Path, options: InputOptions) -> Iterator[dict[str, Any]]:
         for rows in file.iter_batches(ROWS_AT_ONCE):
             columns = {name: own[first : first + len(rows)] for name, own in ranges.items()}
             for name, column in zip(rows.schema.names, rows.columns, strict=True):
+                if column_key(name) == vectors:  # An array for each row is far faster than a list.
+                    columns[name] = column.to_numpy(zero_copy_only=False)
+                    continue
                 try:
                     columns[name] = _values(column, column_key(name) in used)
                 except _UNREADABLE as error:

@@ -9,9 +9,12 @@ from functools import lru_cache
 from itertools import chain
 from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
+
 from psartm.ingest.document import Bag, Document, Edge, bag_of
 from psartm.ingest.records.dates import UNKNOWN_STYLE, DateStyle, iso_date, style_of
 from psartm.ingest.records.values import int_if_whole, json_value
+from psartm.ingest.records.vectors import vector_of
 from psartm.ingest.sheets.table import column_key
 from psartm.storage.vocabulary import UNNAMED
 from psartm.util.errors import InputError
@@ -101,9 +104,15 @@ class RecordReader:
         self._options, self._in_cells, self._style = options, in_cells, style
         self._layouts: dict[tuple[str, ...], _Layout] = {}
         self._filtered = set(filter(options.may_drop, options.modality_fields))
+        self._vector_size = options.vector_size
 
     def document(self, record: Record) -> Document:
         """A bad record raises a ValueError that is worded for the user."""
+        vector = None
+        if self._options.vector_field:
+            key = key_of(record, self._options.vector_field)
+            vector = self._vector(record.get(key))
+            record = _without(record, key)
         fields: dict[Any, Any] = {
             str(name): value if type(value) is str else json_value(value)
             for name, value in record.items()
@@ -134,11 +143,19 @@ class RecordReader:
         if layout.date:
             date = iso_date(_date_text(fields[layout.date]), options.date_format, self._style)
         text = "\n\n".join(raw) or None
-        document = Document(bags, id_of(fields.get(layout.id)), others, text, edges, date)
+        document = Document(
+            bags, id_of(fields.get(layout.id)), others, text, edges, date, vector=vector
+        )
         if emptied := getattr(record, "emptied", None):
             named = tuple(layout.named[name] for name in emptied if name in layout.named)
             return document._replace(emptied=named)
         return document
+
+    def _vector(self, value: Any) -> np.ndarray | None:
+        vector = vector_of(value, self._vector_size)
+        if vector is not None:
+            self._vector_size = len(vector)
+        return vector
 
     def _layout(self, fields: dict[str, Any]) -> _Layout:
         options = self._options
@@ -171,6 +188,12 @@ def key_of(record: Record, field: str) -> Any:
 @lru_cache(256)
 def _key_among(keys: tuple[Any, ...], field: str) -> Any:
     return {column_key(str(key)): key for key in keys}.get(column_key(field))
+
+
+def _without(record: Record, key: Any) -> Record:
+    rest = RowWithGaps((name, value) for name, value in record.items() if name != key)
+    rest.emptied = getattr(record, "emptied", [])
+    return rest
 
 
 def _date_text(value: Any) -> str:

@@ -145,6 +145,10 @@ class Objective:
         )
         if not weights.astype(np.float32).any():
             raise ConfigError("model.modalities gives every modality the weight 0.")
+        if not weights[: len(vocabulary.input_modalities)].astype(np.float32).any():
+            raise ConfigError(
+                "model.modalities gives a weight only to the vectors. Topics need words."
+            )
         if self.options.relative_modalities:
             weights[listed] *= tokens[np.flatnonzero(weights)[0]] / tokens[listed]
         return weights.astype(np.float32)

@@ -9,7 +9,7 @@ def modality_of(setup: Setup, role: str) -> int:
     vocabulary, key = setup.corpus.vocabulary, f"model.{role}"
     others = [
         name
-        for name in list(vocabulary.modalities)[1:]
+        for name in vocabulary.input_modalities[1:]
         if name not in setup.corpus.reading["roles"].values()
     ]
     name = getattr(setup.model, role) or setup.corpus.reading["roles"].get(role)
@@ -17,6 +17,6 @@ def modality_of(setup: Setup, role: str) -> int:
     if name is None or not (index := vocabulary.index_of(name, key)):
         raise ConfigError(
             f"This family needs {role}. Import with --{role[:-1]}-field, or name their modality "
-            f"in {key}. The modalities present are: {', '.join(vocabulary.modalities)}."
+            f"in {key}. The modalities present are: {', '.join(vocabulary.input_modalities)}."
         )
     return index
