@@ -1,5 +1,6 @@
 """Time and memory of `edit`, `stability` and `describe`, with more documents and more topics."""
 
+import shutil
 from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,6 +10,7 @@ from benchmarks.data import Data
 from benchmarks.growth import repeated
 from benchmarks.jobs import cost, train
 from benchmarks.report import Row, Table
+from psartm.storage.run_folder import RunFolder
 
 TABLE = Table(
     "curating.md",
@@ -40,6 +42,12 @@ def measure(data: Data, _: Namespace) -> Iterator[Row]:
                     cost("edit", own, "-o", reduced, f"--reduce={n_topics // 10}"),
                     cost("describe", edited),
                     training,
-                    cost("stability", edited, "--seeds=1", "--json"),
-                    cost("stability", edited, "--seeds=1", "--json", "--set=cluster.kept_gib=0"),
+                    _stability_cost(edited),
+                    _stability_cost(edited, "--set=cluster.kept_gib=0"),
                 )
+
+
+def _stability_cost(run: Path, *more: str) -> str:
+    found = cost("stability", run, "--seeds=1", "--json", *more)
+    shutil.rmtree(RunFolder(run).reruns)  # The next command would train nothing.
+    return found

@@ -10,8 +10,10 @@ from typing import Any
 from psartm.analysis.description.files import FileFinder
 from psartm.analysis.editing import edited
 from psartm.analysis.resampling import Resampler
+from psartm.models.artm.options import ArtmOptions
 from psartm.models.families import family_of
 from psartm.runtime.world import World
+from psartm.storage.corpus_file import Corpus
 from psartm.storage.lineage import Changes, Edit, Step, Training
 from psartm.storage.model import Model
 from psartm.storage.model_file import save_model
@@ -66,10 +68,7 @@ class Repeater:
             samples.append(resampler.sample(self._corpora[place], number))
             # A stream's folder would get a copy of the documents.
             own = folder / str(place) if folder and config.model.arrival is None else None
-            with unwarned():
-                model = trained_model(self._world, samples[-1], config, folder=own, earlier=earlier)
-            paths = {key: str(path) for key, path in config.files.items()}
-            model = replace(model, settings=with_values(model.settings, paths))
+            model = trained_rerun(self._world, samples[-1], config, folder=own, earlier=earlier)
         assert model
         return model
 
@@ -86,6 +85,14 @@ class Repeater:
             overrides["model.previous"] = scratch / "previous.h5"
             save_model(overrides["model.previous"], previous)
         return Config.of(tables, {**overrides, **self._overrides, "train.seed": seed + number})
+
+
+def trained_rerun(world: World, sample: Path, config: Config, **options: Any) -> Model:
+    """Train as `trained_model` does. The model's settings keep their paths, for an update."""
+    with unwarned():
+        model = trained_model(world, sample, _with_present_keywords(config, sample), **options)
+    paths = {key: str(path) for key, path in config.files.items()}
+    return replace(model, settings=with_values(model.settings, paths))
 
 
 def unwarned() -> AbstractContextManager[None]:
@@ -117,6 +124,22 @@ def settings_to_repeat(step: Training, finder: FileFinder) -> Settings:
     }
     changes = found | {"train.held_out": None, "model.previous": None}
     return with_values(completed(step.settings), changes) | {"score": []}
+
+
+def _with_present_keywords(config: Config, sample: Path) -> Config:
+    """A sample may lack all keywords of a list, which training refuses. That topic is left free."""
+    options = config.model
+    if not (isinstance(options, ArtmOptions) and options.keywords):
+        return config
+    with Corpus(sample) as corpus:
+        vocabulary = corpus.vocabulary
+
+    def is_present(word: str) -> bool:
+        row = vocabulary.find(word, vocabulary.modalities)
+        return bool(row != UNKNOWN and vocabulary.frequency[row] > 0)
+
+    lists = tuple(words for words in options.keyword_lists if any(map(is_present, words)))
+    return config.model_copy(update={"model": options.model_copy(update={"keywords": lists})})
 
 
 def _with_same_words(model: Model, step: Edit) -> Model:

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from sklearn.base import BaseEstimator
 
 from psartm.analysis.description.files import FileFinder
-from psartm.analysis.repeating import settings_to_repeat, unwarned, without_words
+from psartm.analysis.repeating import settings_to_repeat, trained_rerun, unwarned, without_words
 from psartm.analysis.reruns import Reruns
 from psartm.analysis.resampling import Resampler
 from psartm.estimators.counts import Counts
@@ -17,7 +17,7 @@ from psartm.estimators.inputs import Data
 from psartm.regularizers.hooks import Hook
 from psartm.storage.lineage import Changes, Edit, Training
 from psartm.storage.model import Model
-from psartm.training.program import program_world, trained_model
+from psartm.training.program import program_world
 from psartm.training.start import scratch_beside
 from psartm.util.errors import InputError
 
@@ -80,8 +80,7 @@ def reruns_on(estimator: BaseEstimator, X: Any, y: Any, n: int) -> Iterator[Mode
         def rerun(number: int) -> Model:
             sample = resampler.sample(corpus, number)
             config = other._config({"train.seed": settings["train"]["seed"] + number})
-            with unwarned():
-                trained = trained_model(world, sample, config, callbacks=other.callbacks)
+            trained = trained_rerun(world, sample, config, callbacks=other.callbacks)
             return without_words(trained, edits)
 
         yield from map(rerun, range(1, n + 1))

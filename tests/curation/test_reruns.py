@@ -96,6 +96,14 @@ def test_a_word_that_an_edit_has_dropped_is_not_in_the_reruns(psartm, papers):
     assert word in read_model(*before).vocabulary.tokens
 
 
+def test_a_sample_may_lack_the_keywords_of_a_topic():
+    counts = np.c_[planted.plant().counts, np.zeros(120)]
+    counts[left_out(120, 1)[0], 60] = 5
+    model = ARTM(5, passes=3, settings={"model.keywords": [["60"]]}).fit(counts)
+
+    assert len(model.stability(counts, seeds=1)) == 5
+
+
 def test_a_folder_that_cannot_keep_them_gives_the_same_answer(psartm, papers):
     psartm(TRAIN)
     shutil.copytree("run", "closed")

@@ -33,8 +33,7 @@ WRITING = [
     "effects run --by tag -o t.md --figure f.svg --json",
     "effects run --by tag -o t.tex --figure f.pdf",
     "effects run --by tag --figure f.png",
-    "stability next --seeds 1 --threads 1 --json",
-    "effects run --by tag --reruns 1 --threads 1 --json",
+    "stability run --seeds 1 --threads 1 --json",
     "authors run --query cat --json",
     "demo -n 1",
 ]
@@ -69,7 +68,6 @@ def sweep(psartm, shim, tmp_path, monkeypatch):
     Path("b.txt").write_text("cat ferret\n")
     psartm("import a.vw -o c.h5")
     psartm(f"train c.h5 -o run {TRAIN}")
-    psartm("update run b.txt -o next --passes 1 --threads 1")
 
     def endings(command):
         done = subprocess.run(

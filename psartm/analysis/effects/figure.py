@@ -110,7 +110,8 @@ def _figure(effects: Effects, topics: Sequence[int] | None, captions: Sequence[s
 def _title(effects: Effects, topic: int, captions: Sequence[str], width: int) -> str:
     lines = [f"{topic}: {captions[topic]}"]
     if survival := effects.survival:
-        lines += [survival.findings[topic] or "no clear finding", survival.verdict(topic)]
+        lines += textwrap.wrap(survival.findings[topic] or "no clear finding", width, max_lines=3)
+        lines.append(survival.verdict(topic))
     return "\n".join(_cut(line, width) for line in lines)
 
 

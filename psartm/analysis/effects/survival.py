@@ -36,7 +36,7 @@ class Survival:
             return f"fails: the topic recurs in {self.recurs[topic]} of {n}"
         if not self._are_enough(self.confirmed[topic]):
             return f"fails: {self.confirmed[topic]} of {n} confirm it"
-        return "fails: its size varies too much"
+        return "fails: its interval reaches 0"
 
     def statement(self, topic: int) -> str:
         """The finding with its verdict, such as "rising (survives)"."""
