@@ -1,3 +1,4 @@
+import shutil
 import sys
 
 import pytest
@@ -55,12 +56,14 @@ def test_tuning_under_mpirun_gives_the_table_of_one_process(cluster, inputs):
 
 
 @pytest.mark.slow
-def test_stability_under_mpirun_gives_the_numbers_of_one_process(cluster, inputs):
+@pytest.mark.parametrize("question", ["stability run --seeds 2", "effects run --by id --reruns 2"])
+def test_reruns_under_mpirun_give_the_numbers_of_one_process(cluster, inputs, question):
     psartm = [sys.executable, "-m", "psartm"]
     cluster.execute([*psartm, "train", str(inputs / "c.h5"), "-o", "run", "--passes", "2"])
-    command = [*psartm, "stability", "run", "--seeds", "2", "--json"]
+    command = [*psartm, *question.split(), "--json"]
 
     spread = cluster.execute(Launcher.find(None, True).command(3, [], command))
 
+    shutil.rmtree(cluster.folder / "run/reruns")
     assert (spread.code, spread.out) == (0, cluster.execute(command).out), spread.err
     assert cluster.traces("_compute")
