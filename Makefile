@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-all lint install peers parity
+.PHONY: demo test test-all lint install install-embed peers parity
 
 demo: install
 	$(BIN)/psartm demo -o runs/demo
@@ -20,6 +20,10 @@ lint: install
 	$(BIN)/lint-imports
 
 install: .venv/installed
+
+# What `--embed` needs. It brings PyTorch, which is large. Its tests are skipped without it.
+install-embed: install
+	$(BIN)/pip install --quiet --editable ".[embed]" $(TORCH)
 
 # The programs that the benchmarks compare with.
 peers: install .venv-bigartm/installed

@@ -6,16 +6,18 @@ unless it is the quickest test of its feature.
 
 import shutil
 import subprocess
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
 WORDNET = Path("/usr/share/wordnet")
-# For each package that `pytest.mark.needs` can name, as Debian calls it: whether it is installed.
+# Whether each package is installed that `pytest.mark.needs` can name, as Debian or PyPI calls it.
 IS_INSTALLED = {
     "chromium-driver": lambda: bool(shutil.which("chromedriver")),
     "gcc": lambda: bool(shutil.which("cc")),
     "libc6-dev": Path("/usr/include/dlfcn.h").exists,
+    "sentence-transformers": lambda: bool(find_spec("sentence_transformers")),
     "texlive-lang-cyrillic": lambda: _tex_has("t2aenc.def"),
     "texlive-latex-recommended": lambda: _tex_has("booktabs.sty"),
     "wordnet-base": (WORDNET / "data.noun").exists,

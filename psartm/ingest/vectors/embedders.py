@@ -39,7 +39,8 @@ class Embedder(Options):
             found = cls(name=folder.name, revision="", sha256=_weights_digest(folder))
             _remember(folder, found.sha256)
         else:
-            folder = _downloaded(name, stored.revision if stored and stored.name == name else "")
+            revision = stored.revision if stored and stored.name == name else ""
+            folder = _in_hub_cache(name, revision) or _downloaded(name, revision)
             found = cls(name=name, revision=folder.name, sha256=_weights_digest(folder))
         if stored:
             stored.check_same(found)
