@@ -72,7 +72,11 @@ class Reruns:
             repeater = self._repeater
             is_kept = self._can_keep
             on_training(number)
-            rerun = repeater.repeated(number, resampler, unfinished if is_kept else None)
+            try:
+                rerun = repeater.repeated(number, resampler, unfinished if is_kept else None)
+            except SystemExit:  # A signal has asked for it, and a rerun's own warnings are hidden.
+                warn(f"Stopped in rerun {number}. Run the same command again to go on.")
+                raise
             rerun = without_words(rerun, edits_at_end(self._steps))
             if is_kept:
                 save_model(path, rerun)

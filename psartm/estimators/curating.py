@@ -15,6 +15,7 @@ from psartm.analysis.resampling import Resampler
 from psartm.estimators.counts import Counts
 from psartm.estimators.inputs import Data
 from psartm.regularizers.hooks import Hook
+from psartm.storage.corpus_file import Corpus
 from psartm.storage.lineage import Changes, Edit, Training
 from psartm.storage.model import Model
 from psartm.training.program import program_world
@@ -63,7 +64,7 @@ def reruns_of(estimator: BaseEstimator, n: int) -> Iterator[Model]:
     return Reruns(estimator.model_, run, program_world(), overrides).first(n)
 
 
-def reruns_on(estimator: BaseEstimator, X: Any, y: Any, n: int) -> Iterator[Model]:
+def reruns_on(estimator: BaseEstimator, X: Any, y: Any, vectors: Any, n: int) -> Iterator[Model]:
     """The models that the first training's settings give on n samples of X."""
     model = estimator.model_
     first = model.steps[0]
@@ -74,7 +75,13 @@ def reruns_on(estimator: BaseEstimator, X: Any, y: Any, n: int) -> Iterator[Mode
     world = program_world()
     with scratch_beside(None, world) as scratch:
         with unwarned():
-            corpus = other._first_corpus(_named(estimator, X), y, scratch)
+            corpus = other._first_corpus(_named(estimator, X), y, scratch, vectors=vectors)
+        with Corpus(corpus) as opened:
+            if model.uses_vectors and not opened.vocabulary.landmarks:
+                raise InputError(
+                    "The model has learned from vectors, so its reruns must too. Give those of X "
+                    "as vectors=, or the input_options that `fit` had."
+                )
         resampler = Resampler(scratch)
 
         def rerun(number: int) -> Model:

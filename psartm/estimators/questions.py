@@ -71,11 +71,13 @@ class Questions(ABC):
         figure: str | PathLike[str] | None = None,
         reruns: int = 0,
         y: Any = None,
+        vectors: Any = None,
     ) -> "pd.DataFrame":
         """Each topic's share in each level of the field `by`, with its 95% interval.
 
         The documents are X, or else those of the model's run. `fields` is a frame or a dict of more
-        fields, with a value for each document. The other arguments are those of `psartm effects`.
+        fields, with a value for each document, and `vectors` are those of X. The other arguments
+        are those of `psartm effects`.
 
         The reruns learn from the documents of the model's run. Without a run they learn from X,
         and from y if `fit` had one.
@@ -91,8 +93,8 @@ class Questions(ABC):
             others = curating.reruns_of(self, reruns)
         elif reruns:
             X = list(X) if isinstance(X, Iterator) else X  # It is read twice.
-            others = curating.reruns_on(self, X, y, reruns)
-        chunks = self._collection(X)
+            others = curating.reruns_on(self, X, y, vectors, reruns)
+        chunks = self._collection(X, vectors)
         chosen = None if topics is None else list(map(int, topics))
         listed = checked_topics(model, chosen)
         question = Question(
@@ -139,7 +141,9 @@ class Questions(ABC):
         )
         return curating.rebuilt(self, edited(self._model_to_apply(), changes))
 
-    def stability(self, X: Any = None, y: Any = None, *, seeds: int = SEEDS) -> "pd.DataFrame":
+    def stability(
+        self, X: Any = None, y: Any = None, *, seeds: int = SEEDS, vectors: Any = None
+    ) -> "pd.DataFrame":
         """How well each topic recurs in reruns, each on another 80% of the documents.
 
         The documents are X, or else those of the model's run, whose folder then keeps the reruns.
@@ -150,9 +154,10 @@ class Questions(ABC):
         if seeds < 1:
             raise InputError(f"seeds is {seeds}. It must be 1 or more.")
         if X is None:
+            _refuse_vectors(vectors)
             reruns = curating.reruns_of(self, seeds)
         else:
-            reruns = curating.reruns_on(self, X, y, seeds)
+            reruns = curating.reruns_on(self, X, y, vectors, seeds)
         return pd.DataFrame(stability(self.model_, reruns), self.model_.titles)
 
     def describe(self) -> "pd.DataFrame":
@@ -194,22 +199,24 @@ class Questions(ABC):
         found = nearest_tokens(self.model_, token, self.model_.trained_modality(modality), n)
         return pd.DataFrame([pair[::-1] for pair in found], columns=["similarity", "token"])
 
-    def index(self, X: Any, authors: Any = None) -> Self:
+    def index(self, X: Any, authors: Any = None, *, vectors: Any = None) -> Self:
         """Make X the documents that are searched, until the model changes. They are not saved.
 
         `authors` has each document's authors, if they are not a field of X.
         """
         check_is_fitted(self)
         tags = None if authors is None else Tagging.of(author_modality(self.model_), authors)
-        chunks, mapper = self._documents(X).chunks(tags), partial(in_threads, self.n_threads)
+        chunks = self._documents(X, vectors).chunks(tags)
+        mapper = partial(in_threads, self.n_threads)
         index = temporary_index(self._model_to_apply(), chunks, mapper)
         self._prepared.put("searcher", self._searcher_of(index))
         return self
 
-    def _collection(self, X: Any = None) -> Iterator[Chunk]:
+    def _collection(self, X: Any = None, vectors: Any = None) -> Iterator[Chunk]:
         """The documents of X, or else those of the model's run, in any order."""
         if X is not None:
-            return self._chunks(X)
+            return self._documents(X, vectors).chunks()
+        _refuse_vectors(vectors)
         return chunks_in(corpora_of(self._own_run("Give them as X.")))
 
     def _own_run(self, advice: str) -> Path:
@@ -242,10 +249,15 @@ class Questions(ABC):
     def _model_to_apply(self) -> model_file.Model: ...
 
     @abstractmethod
-    def _documents(self, X: Any) -> NewDocuments: ...
+    def _documents(self, X: Any, vectors: Any = None) -> NewDocuments: ...
 
     def _chunks(self, X: Any) -> Iterator[Chunk]:
         return self._documents(X).chunks()
+
+
+def _refuse_vectors(vectors: Any) -> None:
+    if vectors is not None:
+        raise InputError("vectors belong to the rows of X. Give X too, or leave them out.")
 
 
 def _names(given: str | Sequence[str]) -> list[str]:
