@@ -30,6 +30,10 @@ def imported_before(folder: Path, requested: Callable[[], Origin]) -> Path | Non
         old = _origin_of(own)
         if old is None or old.from_program or not all(file.sha256 for file in old.inputs):
             return None
+        # Before the first checkpoint nothing ties a run to its corpus. But embedding takes long.
+        is_dear = "embedder" in own.reading and old.is_of_today and not own.minibatches
+        if not (run.has_begun or is_dear):
+            return None
         new = requested()
         if old.inputs == new.inputs and old.request == new.request:
             _read_through(own)
@@ -43,7 +47,9 @@ def is_earlier_import(run: RunFolder, draft: Corpus) -> bool:
 
     This is for the inputs that have no digest, such as a pipe or a program's own documents.
     """
-    if not _has_own_corpus(run) or run.record().fingerprint == draft.fingerprint:
+    if not (run.has_begun and _has_own_corpus(run)):
+        return False
+    if run.record().fingerprint == draft.fingerprint:
         return False
     with suppress(InputError), _opened(run) as own:
         old, new = _origin_of(own), _origin_of(draft)
@@ -62,7 +68,7 @@ def warn_if_earlier(own: Corpus) -> None:
 
 
 def _has_own_corpus(run: RunFolder) -> bool:
-    return run.exists and run.has_begun and run.corpus == run.own_corpus
+    return run.exists and run.corpus == run.own_corpus
 
 
 @contextmanager

@@ -69,6 +69,9 @@ def topics_in(path):
 def test_texts_are_embedded_once_and_new_ones_in_the_same_way(psartm, embedded):
     psartm(TRAIN, NAME)
     psartm(TRAIN, NAME)
+    shutil.rmtree("run/checkpoints")  # So a kill before the first checkpoint leaves the folder.
+    Path("run/model.h5").unlink()
+    psartm(TRAIN, NAME)
     psartm("evaluate run a.txt")
     psartm("export run -o out")
     assert embedded == TEXTS

@@ -34,13 +34,24 @@ def test_a_document_holds_its_nearest_landmarks_with_the_mass_of_the_mean_text(p
     cosines = points / np.linalg.norm(points, axis=1, keepdims=True) @ landmarks.vectors.T
     leads = np.maximum(cosines - np.sort(cosines)[:, [-17]], 0)
     expected = 6 * finding.MASS * landmarks.weight * leads / leads.sum(axis=1, keepdims=True)
-    assert landmarks.vectors.shape == (400 // 5, SIZE)
+    assert 64 <= len(landmarks.vectors) <= 400 // 5
     assert landmarks.weight > 0.6
     np.testing.assert_allclose(stored_landmarks(path), expected, atol=2e-3)
     with Corpus(Path(path)) as corpus:
         frequency = corpus.vocabulary.frequency[corpus.vocabulary.span("vectors")]
         assert [label.metadata for label in corpus.labels(0) if label.metadata] == []
     np.testing.assert_array_equal(frequency, stored_landmarks(path).sum(axis=0))
+
+
+def test_no_landmark_gives_away_the_vector_of_a_document(psartm, notes):
+    vectors = notes.vectors.copy()
+    vectors[:40] += np.random.default_rng(0).standard_normal((40, SIZE))
+    landmarks = landmarks_in(imported(psartm, notes._replace(vectors=vectors).write("a.jsonl")))
+
+    points = vectors - landmarks.mean
+    cosines = points / np.linalg.norm(points, axis=1, keepdims=True) @ landmarks.vectors.T
+
+    assert cosines.max() < 0.999
 
 
 def _in_csv(spell, **options):

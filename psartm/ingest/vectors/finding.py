@@ -23,6 +23,7 @@ MASS = 1  # A document's landmarks weigh so many times as much as the words of t
 USUAL_DOCUMENTS, FEWEST_DOCUMENTS = 50, 5
 FEWEST_LANDMARKS, MOST_LANDMARKS = 512, 2048
 SAMPLE_PER_LANDMARK, ROUNDS = 10, 4
+FEWEST_MEMBERS = 3  # A model is shared, so no landmark may give away a single document's vector.
 # The vectors are judged on as many documents as have JUDGED_WORDS, within these bounds.
 FEWEST_JUDGED, MOST_JUDGED, JUDGED_WORDS = 300, 4000, 400_000
 
@@ -74,15 +75,15 @@ def found_in(
         sample = sample_of(holdings, SAMPLE_PER_LANDMARK * n_landmarks, n_judged, mapper)
         mean = sample.values.mean(axis=0, dtype=np.float64).astype(np.float32)
         weight = weight_of(directions(sample.values[:n_judged], mean), sample.words)
-        if not weight:
+        if weight and not known:
+            landmarks = _landmarks(sample, mean, n_landmarks, weight, MASS * weight * length)
+        if not (weight and landmarks):
             warn(
                 f"The {survey.n_vectors:,} vectors are left out, and the words alone decide: "
                 "documents with near vectors share no more words than chance would explain. "
                 "Check that each vector belongs to its document."
             )
             return Found(vocabulary, {})
-        if not known:
-            landmarks = _landmarks(sample, mean, n_landmarks, weight, MASS * weight * length)
     if not landmarks:
         return Found(vocabulary, {})
     return _counted(holdings, vocabulary, landmarks, keep, mapper)
@@ -95,14 +96,18 @@ def _n_landmarks(n_vectors: int) -> int:
 
 def _landmarks(
     sample: Sample, mean: np.ndarray, n_landmarks: int, weight: float, mass: float
-) -> Landmarks:
+) -> Landmarks | None:
+    """None if the vectors are too alike to have two landmarks."""
     points = directions(sample.values, mean)
     # Equal vectors, such as those that stand for a category, must not take all the landmarks.
     _, firsts = np.unique(points.view(f"V{points[0].nbytes}").ravel(), return_index=True)
-    sums = k_means(points, points[np.sort(firsts)[:n_landmarks]], ROUNDS).sums
+    members, sums = k_means(points, points[np.sort(firsts)[:n_landmarks]], ROUNDS)
+    is_kept = np.bincount(members, minlength=len(sums)) >= FEWEST_MEMBERS
+    if np.count_nonzero(is_kept) < 2:
+        return None
     distances = lengths_of_rows(sample.values.astype(np.float64) - mean)
     return Landmarks(
-        vectors=unit_rows(sums[sums.any(axis=1)]),
+        vectors=unit_rows(sums[is_kept]),
         mean=mean,
         radius=math.fsum(distances.tolist()) / len(distances),
         weight=weight,
