@@ -78,8 +78,8 @@ def _vectors(imported: Imported) -> str:
     assert landmarks
     n_landmarks, size = landmarks.vectors.shape
     line = f"  vectors: {imported.n_placed:,} of {size:,} numbers, among {n_landmarks:,} landmarks"
-    if landmarks.weight < 1:
-        line += f"; their weight is {landmarks.weight:.2g}, as they say less than a good embedding"
+    if round(landmarks.weight, 2) < 1:
+        line += f"; their weight is {landmarks.weight:.2g}, as they add little to the words"
     return line
 
 

@@ -1,5 +1,4 @@
 import json
-import re
 from pathlib import Path
 
 import h5py
@@ -26,7 +25,8 @@ def landmarks_in(path):
         return corpus.vocabulary.landmarks
 
 
-def test_a_document_holds_its_nearest_landmarks_with_the_mass_of_the_mean_text(psartm, notes):
+def test_a_document_holds_its_nearest_landmarks_with_the_mass_of_the_mean_text(psartm):
+    notes = notes_of(600)
     path = imported(psartm, notes.write("a.jsonl"))
     landmarks = landmarks_in(path)
 
@@ -34,8 +34,8 @@ def test_a_document_holds_its_nearest_landmarks_with_the_mass_of_the_mean_text(p
     cosines = points / np.linalg.norm(points, axis=1, keepdims=True) @ landmarks.vectors.T
     leads = np.maximum(cosines - np.sort(cosines)[:, [-17]], 0)
     expected = 6 * finding.MASS * landmarks.weight * leads / leads.sum(axis=1, keepdims=True)
-    assert 64 <= len(landmarks.vectors) <= 400 // 5
-    assert landmarks.weight > 0.6
+    assert 64 <= len(landmarks.vectors) < 600 // 5
+    assert landmarks.weight > 0.3
     np.testing.assert_allclose(stored_landmarks(path), expected, atol=2e-3)
     with Corpus(Path(path)) as corpus:
         frequency = corpus.vocabulary.frequency[corpus.vocabulary.span("vectors")]
@@ -162,15 +162,16 @@ def test_vectors_that_say_nothing_leave_the_corpus_of_the_words(psartm, notes, k
     assert fingerprint("both.h5") == fingerprint("words.h5")
 
 
-def test_vectors_of_which_half_are_wrong_weigh_less(psartm, notes):
+def test_vectors_of_which_a_quarter_are_wrong_weigh_less(psartm, notes):
     vectors = notes.vectors.copy()
-    vectors[:200] = np.random.default_rng(1).permutation(vectors[:200])
+    vectors[:100] = np.random.default_rng(1).permutation(vectors[:100])
     notes._replace(vectors=vectors).write("a.jsonl")
 
     said = psartm("import a.jsonl -o c.h5 --vector-field emb").out
 
-    assert 0 < float(re.search(r"their weight is ([\d.]+)", said)[1]) < 0.5
-    assert stored_landmarks("c.h5").sum(axis=1).max() < 0.5 * 6 * finding.MASS
+    right = stored_landmarks(imported(psartm, notes.write("b.jsonl")))
+    assert "their weight is 0." in said
+    assert 0 < stored_landmarks("c.h5").sum() < 0.5 * right.sum()
 
 
 def test_vectors_that_only_name_a_category_give_a_landmark_for_each(psartm, notes):

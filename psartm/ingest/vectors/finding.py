@@ -80,7 +80,7 @@ def found_in(
         if not (weight and landmarks):
             warn(
                 f"The {survey.n_vectors:,} vectors are left out, and the words alone decide: "
-                "documents with near vectors share no more words than chance would explain. "
+                "documents with near vectors share hardly more words than any others. "
                 "Check that each vector belongs to its document."
             )
             return Found(vocabulary, {})

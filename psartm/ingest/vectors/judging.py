@@ -5,6 +5,7 @@ import math
 import numpy as np
 from scipy import sparse
 
+from psartm.kernels.clustering import unit_rows
 from psartm.kernels.elementary import logs
 from psartm.kernels.nearest import nearest_rows
 from psartm.kernels.products import sparse_matmul
@@ -12,28 +13,38 @@ from psartm.kernels.products import sparse_matmul
 NEIGHBOURS = 8
 STRANGERS = 8  # A document's neighbours are compared with those of so many other documents.
 STANDARD_ERRORS = 4  # A lead of less may be chance.
-FULL_LEAD = 0.9  # The vectors of a good model of sentences have more, on short texts and long ones.
+# Vectors that reach half of their bar are often wrong, and would mislead the topics. So their
+# weight is a high power of that share.
+POWER = 6
+LEAST_WEIGHT = 0.01
+SKETCH_SIZE = 512
 
 
-def weight_of(points: np.ndarray, words: sparse.csr_array) -> float:
+def weight_of(points: np.ndarray, counts: sparse.csr_array) -> float:
     """What the vectors should weigh, from 0 to 1.
 
-    points: (D, F), unit vectors of documents in random order.  words: (D, W), their counts.
+    points: (D, F), unit vectors of documents in random order.  counts: (D, W), their words.
 
     A document wins if it shares more words with its own neighbours than with those of a stranger.
-    The lead is the share of wins less that of losses: about the share of the documents whose vector
-    means something. The others do harm, so the weight falls faster than the lead.
+    The vectors must win more often than chance explains. For their full weight, they must also
+    foretell one half of the words somewhat better than the other half does. So the bar is higher
+    for long texts, whose words need less help.
     """
-    distinct = _distinct(words)
+    distinct = _distinct(counts)
     if len(distinct) <= STANDARD_ERRORS**2:
         return 0
-    outcomes = _outcomes(points[distinct], _tf_idf(words[distinct]))
-    scores = outcomes.sum(axis=0)
+    words = _tf_idf(counts[distinct])
+    neighbours = _neighbours(points[distinct])
+    scores = _outcomes(neighbours, words).sum(axis=0)
     if scores.sum() <= STANDARD_ERRORS * math.sqrt((scores * scores).sum()):
         return 0
-    lead = int(scores.sum()) / np.count_nonzero(outcomes)
-    share = min(lead / FULL_LEAD, 1)
-    return float(share * share)
+    hidden = words[:, 1::2]
+    by_vectors = _lead(neighbours, hidden)
+    bar = math.sqrt(_lead(_neighbours(_sketch(words[:, ::2])), hidden))
+    if by_vectors >= bar:
+        return 1
+    weight = math.prod([by_vectors / bar] * POWER)  # `pow` differs between systems.
+    return weight if weight >= LEAST_WEIGHT else 0
 
 
 def _distinct(words: sparse.csr_array) -> np.ndarray:
@@ -56,19 +67,39 @@ def _tf_idf(words: sparse.csr_array) -> sparse.csr_array:
     return sparse.csr_array((values, words.indices, words.indptr), words.shape)
 
 
-def _outcomes(points: np.ndarray, words: sparse.csr_array) -> np.ndarray:
+def _sketch(words: sparse.csr_array) -> np.ndarray:
+    """(D, SKETCH_SIZE): unit vectors with about the cosines of the documents."""
+    entries = words.tocoo()
+    rounds, columns = np.divmod(entries.col, SKETCH_SIZE)
+    sketch = np.zeros((words.shape[0], SKETCH_SIZE))
+    np.add.at(sketch, (entries.row, columns), np.where(rounds % 2, -entries.data, entries.data))
+    return unit_rows(sketch)
+
+
+def _neighbours(points: np.ndarray) -> np.ndarray:
+    """In a small sample they are few, so that they can all be on the document's subject."""
+    return nearest_rows(points, min(NEIGHBOURS, len(points) // NEIGHBOURS))[0]
+
+
+def _lead(neighbours: np.ndarray, words: sparse.csr_array) -> float:
+    """The share of wins less that of losses, or 0 if there are more losses."""
+    outcomes = _outcomes(neighbours, words)
+    return max(int(outcomes.sum()), 0) / max(int(np.count_nonzero(outcomes)), 1)
+
+
+def _outcomes(neighbours: np.ndarray, words: sparse.csr_array) -> np.ndarray:
     """(STRANGERS, D): 1 for a win, -1 for a loss, and 0 for a tie."""
-    documents = np.arange(len(points))
-    neighbours, _ = nearest_rows(points, min(NEIGHBOURS, len(points) // 8))
+    n_documents = len(neighbours)
+    documents = np.arange(n_documents)
     owners = documents.repeat(neighbours.shape[1])
     links = sparse.csr_array(
-        (np.ones(len(owners)), (owners, neighbours.ravel())), (len(points), len(points))
+        (np.ones(len(owners)), (owners, neighbours.ravel())), (n_documents, n_documents)
     )
     around = sparse_matmul(links, words).sorted_indices()
 
     def shared_with(hosts: np.ndarray) -> np.ndarray:
         products = words.multiply(around[hosts]).tocoo()
-        return np.bincount(products.row, products.data, len(points))
+        return np.bincount(products.row, products.data, n_documents)
 
     own = shared_with(documents)
     outcomes = []
