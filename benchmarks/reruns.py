@@ -66,9 +66,9 @@ def main(path: str, field: str, topics: str) -> None:
     assert by_fresh.survival
     matcher = Matcher(model)
     for name, others in ("reruns", reruns), ("fresh models", fresh):
-        mean = np.mean([matcher.partners_in(other).stability for other in others])
-        print(f"mean stability in {name}: {mean:.2f}")
-    everywhere = by_reruns.survival.recurs + by_fresh.survival.recurs == 2 * N_OTHERS
+        squares = np.array([matcher.partners_in(other).stability for other in others])
+        print(f"{name}: agreement {np.sqrt(squares).mean():.2f}, its square {squares.mean():.2f}")
+    everywhere = by_reruns.survival.matched + by_fresh.survival.matched == 2 * N_OTHERS
     # A fresh model and the first one each have the error that the intervals must allow for.
     ratios = added_variance(by_fresh, everywhere) / 2 / added_variance(by_reruns, everywhere)
     print(f"error over the reruns' spread: {np.median(ratios) ** 0.5:.2f} ({len(ratios)} topics)")

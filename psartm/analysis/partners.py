@@ -4,7 +4,10 @@ The plain cosine of two topics is high if both lead with the words that all docu
 a word weighs phi ln(phi / (LIFT p)), where p is its frequency, and only positive weights count.
 That still leaves a cosine near 1 between any two of many copies of one subject. So a cosine c with
 another model's topic counts only as far as it exceeds the cosine s with the nearest topic of the
-same model: the topic's stability is (c - s) / (1 - s), as in Cohen's kappa.
+same model: their agreement is (c - s) / (1 - s), as in Cohen's kappa.
+
+A rerun shares most of the model's documents, and so much of their noise. The topic's stability is
+therefore the square of that agreement, which is near the agreement with a model of new documents.
 """
 
 from typing import NamedTuple
@@ -16,10 +19,10 @@ from psartm.scores.likeness import nearest
 from psartm.storage.lineage import Edit
 from psartm.storage.model import Model
 
-RECURS = 0.7  # A topic has a partner in a model in which its stability is at least this.
+PARTNER = 0.5  # A topic has a partner in a model in which its stability is at least this.
 WORDS = 1000  # So many of a topic's likeliest words are weighed.
 LIFT = 1.1  # Without this margin, a copy of the frequencies would be judged by its tiny errors.
-LEAST_GAP = 0.05  # 1 - s is taken as at least this, for the same reason.
+LEAST_GAP = 0.1  # 1 - s is taken as at least this, for the same reason.
 
 
 class Partners(NamedTuple):
@@ -30,8 +33,8 @@ class Partners(NamedTuple):
     cosines: np.ndarray  # (U,): that of each of theirs with the nearest of ours.
 
     @property
-    def recurs(self) -> np.ndarray:
-        return self.stability >= RECURS
+    def is_matched(self) -> np.ndarray:
+        return self.stability >= PARTNER
 
 
 class Matcher:
@@ -64,8 +67,8 @@ class Matcher:
                 chosen, with_partner[topic] = self._best_merge(topic, candidates, top, other)
             owners[chosen] = topic
         gaps = np.maximum(1 - self._with_sibling, LEAST_GAP)
-        stability = np.clip((with_partner - self._with_sibling) / gaps, 0, 1)
-        owners[stability[owners] < RECURS] = -1
+        stability = np.clip((with_partner - self._with_sibling) / gaps, 0, 1) ** 2
+        owners[stability[owners] < PARTNER] = -1
         return Partners(stability, owners, cosines)
 
     def _best_merge(

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from psartm.analysis.partners import RECURS, Matcher
+from psartm.analysis.partners import Matcher
 from psartm.models.families import require_probabilities
 from psartm.scores.likeness import DUPLICATE, nearest, topic_directions
 from psartm.storage.model import Model
 
 SEEDS = 3
 SHOWN_WORDS = 8
-TOLD_APART = 0.5  # With this stability, what sets a topic apart from a similar one is no chance.
+RECURS = 0.7  # A topic recurs in a rerun in which its stability is at least this.
 
 
 def stability(model: Model, reruns: Iterable[Model]) -> list[dict[str, Any]]:
@@ -48,4 +48,4 @@ def duplicates(model: Model, stabilities: np.ndarray) -> np.ndarray:
         return np.zeros(1, bool)
     directions = topic_directions(model)
     with_sibling = nearest(directions, directions, 2)[1][:, 1]
-    return (with_sibling > DUPLICATE) & (stabilities < TOLD_APART)
+    return (with_sibling > DUPLICATE) & (stabilities < RECURS)

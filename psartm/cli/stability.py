@@ -8,7 +8,6 @@ import typer
 from typer import Option
 
 from psartm.analysis import stability as measuring
-from psartm.analysis.partners import RECURS
 from psartm.cli import parameters as p
 from psartm.cli.rerunning import reruns_of
 from psartm.models.families import require_probabilities
@@ -35,10 +34,11 @@ def stability(
         say(json.dumps(topics, indent=1))
         return
     say("topic  share  stability  lowest  recurs  words", *map(_line, topics))
+    mean = fmean(topic["stability"] for topic in topics)
     n_stable = sum(topic["recurs"] == seeds for topic in topics)
     say(
         f"{n_stable:,} of {len(topics):,} topics recur in every rerun, with a stability of at "
-        f"least {RECURS}. The mean stability is {fmean(t['stability'] for t in topics):.2f}."
+        f"least {measuring.RECURS}. The mean stability is {mean:.2f}."
     )
     if n_duplicates := sum(topic["duplicate"] for topic in topics):
         say(

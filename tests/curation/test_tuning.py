@@ -26,7 +26,7 @@ def test_it_recommends_the_planted_number_of_topics_and_keeps_that_model(psartm,
     rows = table()
     assert "Recommended: --topics 5 --set model.alpha=0.1." in said
     assert [row["recommended"] for row in rows] == ["", "", "yes", "", "", ""]
-    assert float(rows[2]["stability"]) > 0.95 > float(rows[4]["stability"])
+    assert float(rows[2]["stability"]) > 0.9 > float(rows[4]["stability"])
     assert Path("tuning/tuning.png").read_bytes().startswith(b"\x89PNG")
     run = Path("tuning", rows[2]["run"])
     assert f"psartm topics {run}" in said

@@ -80,7 +80,7 @@ def test_a_topic_without_a_partner_counts_as_absent(planted):
 
     found = planted.effects(planted.model(topics), [topics, joined, topics])
 
-    missing = "fails: the topic recurs in 2 of 3"
+    missing = "fails: no such topic in 1 of 3"
     assert verdicts(found) == [missing, "survives", missing, "survives", ""]
     slope, _, high, _ = (array[0] for array in found.slopes)
     between = slope**2 / 3
@@ -101,13 +101,26 @@ def test_a_trend_that_comes_from_words_which_the_partner_lacks_is_not_confirmed(
     assert verdicts(found)[:2] == ["fails: 1 of 2 confirm it", "survives"]
 
 
+def test_a_partners_difference_is_scaled_up_since_it_has_seen_most_of_the_documents(planted):
+    rising, falling, hill, valley, flat = planted.topics
+    ours = np.array([rising, falling, hill + valley + flat])
+    theirs = np.array([rising + 0.1 * flat, falling, hill + valley + 1e-4 * flat])
+
+    found = planted.effects(planted.model(ours), [theirs])
+
+    difference = planted.effects(planted.model(theirs), None).shares.value - found.shares.value
+    added = found.survival.shares.error**2 - found.shares.error**2
+    assert difference[:, 0].min() > 0.05
+    np.testing.assert_allclose(added[:, 0], (1.5 * difference[:, 0]) ** 2, rtol=1e-3)
+
+
 def test_an_edit_is_no_difference_from_the_reruns(planted):
     topics = planted.topics + 0.01  # So the words of a dropped topic go to the others.
     model = edited(planted.model(topics), Changes(merge=[[0, 4]], drop=[2]))
 
     found = planted.effects(model, [topics[::-1]])
 
-    assert found.survival.recurs.tolist() == [1, 1, 1]
+    assert found.survival.matched.tolist() == [1, 1, 1]
     np.testing.assert_allclose(found.survival.shares.high, found.shares.high, atol=0.01)
     assert verdicts(found)[:2] == ["survives"] * 2
 

@@ -30,19 +30,19 @@ class Claims:
         else:
             claims = list(_of_trends(effects, effects.slopes))
             self.findings = effects.trends
-        self._topics = np.array([topic for topic, _ in claims], int)
+        self.topics = np.array([topic for topic, _ in claims], int)
         # (L + 1, K): the weight of each level's share, and then that of the slope.
         self._weights = np.reshape([own for _, own in claims], (-1, n_levels + 1)).T
 
     def estimates(self, effects: Effects) -> tuple[np.ndarray, np.ndarray]:
         """For each claim, the sum, and how far its interval reaches below it."""
-        values, lows, highs = (own[:, self._topics] for own in _stacked(effects))
+        values, lows, highs = (own[:, self.topics] for own in _stacked(effects))
         return (self._weights * values).sum(axis=0), _reach(self._weights, values, lows, highs)
 
     def by_topic(self, holds: np.ndarray) -> np.ndarray:
         """(T,): whether the topic has claims, and all of them hold. `holds` is (K,)."""
         is_shown = np.array(list(map(bool, self.findings)))
-        is_shown[self._topics[~holds]] = False
+        is_shown[self.topics[~holds]] = False
         return is_shown
 
 

@@ -54,7 +54,7 @@ class Recounter:
             for fit in self._fits(rerun):
                 shares.add((fit.thetas - fit.bias) @ as_ours)
                 bias.add(fit.bias @ as_ours)
-            return comparison.effects_of(shares.matrix(), bias.matrix()), partners.recurs
+            return comparison.effects_of(shares.matrix(), bias.matrix()), partners.is_matched
 
     def _groups(self, partners: Partners) -> list[list[int]]:
         """The rerun's topics after the like of the model's edits, each as the list of its parts.

@@ -18,7 +18,7 @@ class Survival:
     shares: Estimates  # (L, T), with widened intervals.
     slopes: Estimates | None  # (T,), likewise.
     findings: list[str]  # What the model itself shows of each topic, or "".
-    recurs: np.ndarray  # (T,): the reruns in which the topic has a partner.
+    matched: np.ndarray  # (T,): the reruns in which the topic has a partner.
     confirmed: np.ndarray  # (T,): those in which the partner shows the finding too.
     is_clear: np.ndarray  # (T,): whether there is a finding, and it holds in the wider intervals.
 
@@ -32,8 +32,8 @@ class Survival:
             return ""
         if self.survives(topic):
             return "survives"
-        if not self._are_enough(self.recurs[topic]):
-            return f"fails: the topic recurs in {self.recurs[topic]} of {n}"
+        if not self._are_enough(self.matched[topic]):
+            return f"fails: no such topic in {n - self.matched[topic]} of {n}"
         if not self._are_enough(self.confirmed[topic]):
             return f"fails: {self.confirmed[topic]} of {n} confirm it"
         return "fails: its interval reaches 0"
@@ -48,7 +48,7 @@ class Survival:
             "finding": self.findings[topic],
             "survives": self.survives(topic),
             "reruns": self.n_reruns,
-            "recurs": int(self.recurs[topic]),
+            "matched": int(self.matched[topic]),
             "confirmed": int(self.confirmed[topic]),
         }
 

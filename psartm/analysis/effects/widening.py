@@ -10,6 +10,11 @@ from psartm.analysis.effects.intervals import CONFIDENCE, CRITICAL, Estimates
 from psartm.analysis.effects.result import Effects
 from psartm.analysis.effects.survival import Survival
 
+# A rerun shares 80% of the documents, so it differs from the model by less than the model errs. The
+# factor is 2 for a smooth estimate, as in the jackknife, and 0.7 for one that the seed decides.
+# This one is measured by `benchmarks.reruns`.
+TO_NEW_SAMPLE = 1.5
+
 
 def survival_of(effects: Effects, reruns: Iterable[tuple[Effects, np.ndarray]]) -> Survival:
     """Each rerun gives the effects of the topics' partners, and which topics (T,) have one.
@@ -20,7 +25,7 @@ def survival_of(effects: Effects, reruns: Iterable[tuple[Effects, np.ndarray]]) 
     claimed, reaches = claims.estimates(effects)
     n_topics = len(claims.findings)
     n_reruns = 0
-    recurs = np.zeros(n_topics, int)
+    matched = np.zeros(n_topics, int)
     confirmed = np.zeros(n_topics, int)
     # These are the sums of the squared differences from the model's own estimates.
     of_shares = np.zeros_like(effects.shares.value)
@@ -29,19 +34,20 @@ def survival_of(effects: Effects, reruns: Iterable[tuple[Effects, np.ndarray]]) 
     for rerun, has_partner in reruns:
         values, own_reaches = claims.estimates(rerun)
         n_reruns += 1
-        recurs += has_partner
+        matched += has_partner
         confirmed += has_partner & claims.by_topic(values > own_reaches)
-        of_shares += (rerun.shares.value - effects.shares.value) ** 2
-        of_claims += (values - claimed) ** 2
+        scales = np.where(has_partner, TO_NEW_SAMPLE, 1)
+        of_shares += (scales * (rerun.shares.value - effects.shares.value)) ** 2
+        of_claims += (scales[claims.topics] * (values - claimed)) ** 2
         if rerun.slopes and effects.slopes:
-            of_slopes += (rerun.slopes.value - effects.slopes.value) ** 2
+            of_slopes += (scales * (rerun.slopes.value - effects.slopes.value)) ** 2
     shares = _widened(effects.shares, of_shares, n_reruns)
     return Survival(
         n_reruns=n_reruns,
         shares=shares._replace(low=shares.low.clip(0, 1), high=shares.high.clip(0, 1)),
         slopes=_widened(effects.slopes, of_slopes, n_reruns) if effects.slopes else None,
         findings=claims.findings,
-        recurs=recurs,
+        matched=matched,
         confirmed=confirmed,
         is_clear=claims.by_topic(claimed > _wider(reaches, of_claims, n_reruns)),
     )
