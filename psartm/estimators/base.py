@@ -154,9 +154,8 @@ class TopicModel(Questions, TransformerMixin, BaseEstimator):
     def fit_transform(self, X: Any, y: Any = None, *, vectors: Any = None) -> np.ndarray:
         data = list(X) if isinstance(X, Iterator) else X
         with self._fitted(data, y, vectors) as corpus:
-            if (
-                self.model_.uses_vectors
-            ):  # The corpus has the landmarks, so nothing is embedded twice.
+            # The corpus holds the landmarks, so no text is embedded twice.
+            if self.model_.uses_vectors:
                 return self._stored_thetas(corpus)
         return self.transform(data)
 
@@ -365,9 +364,8 @@ class TopicModel(Questions, TransformerMixin, BaseEstimator):
             thetas = np.empty((corpus.n_documents, inference.width), np.float32)
 
             def fill(chunk: Chunk) -> None:
-                thetas[[label.position for label in chunk.labels]] = inference.of_chunk(
-                    chunk
-                ).values
+                positions = [label.position for label in chunk.labels]
+                thetas[positions] = inference.of_chunk(chunk).values
 
             list(in_threads(self.n_threads, fill, stored_chunks(corpus)))
         return thetas

@@ -47,8 +47,12 @@ def _opened(path: Path) -> Iterator[Any]:
 
     try:
         # Spark's INT96 times would be read in nanoseconds, which wrap around before the year 1677.
+        # With `pre_buffer`, all that has been read would stay in memory.
         with pyarrow.parquet.ParquetFile(
-            path, page_checksum_verification=True, coerce_int96_timestamp_unit="us"
+            path,
+            page_checksum_verification=True,
+            coerce_int96_timestamp_unit="us",
+            pre_buffer=False,
         ) as file:
             yield file
     except (pyarrow.ArrowException, OSError, UnicodeDecodeError) as error:

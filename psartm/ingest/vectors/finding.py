@@ -26,6 +26,7 @@ SAMPLE_PER_LANDMARK, ROUNDS = 10, 4
 FEWEST_MEMBERS = 3  # A model is shared, so no landmark may give away a single document's vector.
 # The vectors are judged on as many documents as have JUDGED_WORDS, within these bounds.
 FEWEST_JUDGED, MOST_JUDGED, JUDGED_WORDS = 300, 4000, 400_000
+FEWEST_TO_TELL = 100  # With fewer documents, even good vectors may fail.
 
 
 class Found(NamedTuple):
@@ -78,15 +79,21 @@ def found_in(
         if weight and not known:
             landmarks = _landmarks(sample, mean, n_landmarks, weight, MASS * weight * length)
         if not (weight and landmarks):
-            warn(
-                f"The {survey.n_vectors:,} vectors are left out, and the words alone decide: "
-                "documents with near vectors share hardly more words than any others. "
-                "Check that each vector belongs to its document."
-            )
+            warn(_left_out(survey.n_vectors))
             return Found(vocabulary, {})
     if not landmarks:
         return Found(vocabulary, {})
     return _counted(holdings, vocabulary, landmarks, keep, mapper)
+
+
+def _left_out(n_vectors: int) -> str:
+    advice = "Check that each vector belongs to its document."
+    if n_vectors < FEWEST_TO_TELL:
+        advice = "They may be too few to tell."
+    return (
+        "The vectors are left out, and the words alone decide: documents with near vectors do not "
+        f"clearly share more words than others. {advice}"
+    )
 
 
 def _n_landmarks(n_vectors: int) -> int:
