@@ -15,6 +15,7 @@ from psartm.analysis.reruns import Reruns
 from psartm.analysis.resampling import Resampler, left_out
 from psartm.analysis.tuning import Trial
 from psartm.models.families import require_probabilities
+from psartm.models.survey.first_topics import sharing_starts
 from psartm.runtime.world import World
 from psartm.scores.coherence import TOP_WORDS, Coherence, diversity, mean_of
 from psartm.storage.chunk import stored_chunks
@@ -59,14 +60,18 @@ class Tuner:
         The trainings of one sample and one seed follow one another, so they can share their start.
         """
         by_seed = sorted(trials, key=lambda trial: trial.config.train.seed)
-        for trial in by_seed:
+        with sharing_starts():
+            self._measure_in_turn(by_seed, n_reruns)
+
+    def _measure_in_turn(self, trials: Sequence[Trial], n_reruns: int) -> None:
+        for trial in trials:
             self._measure_words(trial, self._run(trial))
         for number in range(1, n_reruns + 1):
             is_held = np.zeros(self._corpus.n_documents, bool)
             is_held[left_out(len(is_held), number)[:MOST_HELD]] = True
             write_part(self._corpus, is_held, self._scratch / "held.h5")
             with Corpus(self._scratch / "held.h5") as held:
-                for trial in by_seed:
+                for trial in trials:
                     self._measure_rerun(trial, number, held)
 
     def _run(self, trial: Trial) -> Model:

@@ -56,6 +56,10 @@ class Family(ABC, Generic[BatchT, DirectiveT, SumsT]):
         """On the scheduler: the first pass from which the objective no longer changes."""
         return 1
 
+    def warmup_passes(self, history: Sequence[Scores]) -> int:
+        """On the scheduler, if the pace `is_watched`: the warm-up's passes, as far as is known."""
+        raise NotImplementedError
+
     @abstractmethod
     def directive(
         self, pass_number: int, summary: Summary, history: Sequence[Scores]

@@ -22,7 +22,7 @@ class ModeLda(DenseArtm):
         classic = ArtmTrainOptions(e_step="classic", **setup.train.model_dump())
         super().__init__(*_as_artm(setup, classic, options.alpha - 1, options.beta - 1))
         self.pace = started_pace(setup)
-        collapsed = ArtmTrainOptions(e_step="collapsed")
+        collapsed = ArtmTrainOptions(schedule="detsync", e_step="collapsed")
         self._start = DenseArtm(*_as_artm(setup, collapsed, *start_priors(options.n_topics)))
 
     def directive(self, pass_number: int, summary: Summary, history: Sequence[Scores]) -> Directive:

@@ -1,6 +1,6 @@
 """The settings that all families have."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
@@ -8,6 +8,11 @@ from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveIn
 from psartm.tables.table import MAX_WIDTH
 from psartm.util.options import InputFile, Options, option
 from psartm.util.periods import Arrival
+
+WINDOWS_PER_PASS = 16
+WATCHED = "watched_loss"  # Only the passes of a watched warm-up have this score.
+
+StartName = Literal["spectral", "random"]
 
 
 class ModelOptions(Options):
@@ -29,6 +34,11 @@ class ModelOptions(Options):
     def arrival(self) -> Arrival | None:
         """How the documents form minibatches, if the family takes them as a stream."""
         return None
+
+    @property
+    def first_topics(self) -> StartName:
+        """Where the topics come from that no earlier model gives."""
+        return "random"
 
     @property
     def revisits(self) -> bool:
@@ -54,6 +64,12 @@ class ModelOptions(Options):
 def prior(of: str, default: float | None, more: str = "", former: Any = ...) -> Any:
     """Declare an option that is a Dirichlet prior."""
     return option(default, f"The Dirichlet prior of {of}.{more}", former, ge=1e-6, le=1e6)
+
+
+def start_choice() -> Any:
+    """Declare the option `start` of a family that finds its first topics by EM."""
+    meaning = "`spectral` starts from clusters of the documents, and repairs topics as it trains."
+    return option("spectral", meaning, former="random")
 
 
 def calibration() -> Any:
@@ -83,6 +99,9 @@ class Pace(NamedTuple):
     # If it is set, so many small windows and then one of all batches come before the first pass.
     # The family sees them as the pass 0.
     prelude: int | None = None
+    # Whether `Family.warmup_passes` decides how long the warm-up is. Training ends soon after it.
+    is_watched: bool = False
+    head_start: int = 0  # The first table is weighted as if so many updates had made it.
 
     def unused_keys(self) -> list[str]:
         """The keys of `TrainOptions` that have no effect at this pace."""
@@ -91,6 +110,11 @@ class Pace(NamedTuple):
         if self.is_fixed or self.minibatches:
             unused += ["schedule", "update_every", "staleness", *weights]
         return unused + ["passes", "max_passes", "tolerance"] * bool(self.minibatches)
+
+
+def has_moved(scores: Mapping[str, Any]) -> bool:
+    """Whether topics were still missing at the end of a pass, or have just been divided."""
+    return bool(scores.get("unformed_topics") or scores.get("repaired_topics"))
 
 
 class TrainOptions(Options):

@@ -9,11 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from psartm.models.options import Pace, TrainOptions
+from psartm.models.options import WINDOWS_PER_PASS, Pace, TrainOptions
 from psartm.tables.update import Blend
 from psartm.util.keyed import keyed_order
 
-WINDOWS_PER_PASS = 16
 WARMUP_PASSES, WARMUP_UPDATES = 4, 128  # A warm-up ends with the pass in which it has had either.
 # The staleness of `async`. It needs a limit, because each open window takes a table on the servers.
 ASYNC_LAG = 8
@@ -39,9 +38,15 @@ class Schedule:
     """
 
     def __init__(
-        self, options: TrainOptions, masses: Sequence[float], n_test: int, enough_batches: int
+        self,
+        options: TrainOptions,
+        masses: Sequence[float],
+        n_test: int,
+        enough_batches: int,
+        pace: Pace = Pace(),  # noqa: B008  # It cannot change.
     ) -> None:
         """A warm-up needs no more than `enough_batches` in a window."""
+        self._pace = pace
         self.options, self.n_batches, self.n_test = options, len(masses), n_test
         self._masses, self._whole = masses, fsum(masses)
         self.order = lru_cache(2)(self._order)
@@ -119,9 +124,8 @@ class Schedule:
         if not share:
             return Blend(1.0, 0.0, share)
         # Decimal's power gives the same bits on every system, and the C library's does not.
-        rho = float(
-            Context().power(Decimal(self.options.tau0 + update), Decimal(-self.options.kappa))
-        )
+        n_updates = self.options.tau0 + self._pace.head_start + update
+        rho = float(Context().power(Decimal(n_updates), Decimal(-self.options.kappa)))
         rho *= min(1.0, share * self.n_batches / self._size)
         if len(window.batches) > self._size:
             rho = max(rho, share)
@@ -137,12 +141,13 @@ class Preluded(Schedule):
         masses: Sequence[float],
         n_test: int,
         enough_batches: int,
-        n_small: int,
+        pace: Pace,
     ) -> None:
-        super().__init__(options, masses, n_test, enough_batches)
+        super().__init__(options, masses, n_test, enough_batches, pace)
         size = min(max(1, len(masses) // WINDOWS_PER_PASS), enough_batches)
         small = TrainOptions(schedule="detsync", seed=options.seed, update_every=size)
-        self._small, self._n_small = Schedule(small, masses, 0, enough_batches), n_small
+        self._small = Schedule(small, masses, 0, enough_batches, pace)
+        self._n_small = pace.prelude or 0
 
     def windows(self, pass_number: int) -> list[Window]:
         n = self._n_small + 1
@@ -170,8 +175,7 @@ class Stream(Schedule):
     def __init__(
         self, options: TrainOptions, masses: Sequence[float], n_test: int, pace: Pace
     ) -> None:
-        super().__init__(options, masses, n_test, len(masses))
-        self._pace = pace
+        super().__init__(options, masses, n_test, len(masses), pace)
 
     def _training_windows(self, pass_number: int) -> list[Window]:
         start, end = self._pace.first_updates[pass_number - 1 : pass_number + 1]

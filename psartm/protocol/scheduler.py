@@ -52,16 +52,18 @@ class Scheduler:
         self._is_enough = is_enough
         self._family, self._team, self._cluster = family, team, cluster
         self._n_servers = len(team.servers)
-        pace, schedule = family.pace, schedule.paced(family.pace)
+        pace, asked = family.pace, schedule
+        schedule = asked.paced(pace)
         masses, n_test = family.batch_masses, family.n_test_batches
-        self._schedule = Schedule(schedule, masses, n_test, family.enough_batches)
+        self._schedule = Schedule(schedule, masses, n_test, family.enough_batches, pace)
         if pace.minibatches:
             self._schedule = Stream(schedule, masses, n_test, pace)
         elif pace.prelude is not None:
-            self._schedule = Preluded(schedule, masses, n_test, family.enough_batches, pace.prelude)
-        self._rule = StoppingRule(
-            schedule, max(family.steady_from, self._schedule.warmup_passes + 1), pace.span
-        )
+            self._schedule = Preluded(schedule, masses, n_test, family.enough_batches, pace)
+        steady_from = family.steady_from
+        if not pace.is_watched:
+            steady_from = max(steady_from, self._schedule.warmup_passes + 1)
+        self._rule = StoppingRule(asked, pace, steady_from)
         self._progress = Progress.model_validate(resume.progress) if resume else Progress()
         self._ledger = Ledger(self._progress, self._schedule, team, cluster)
         self._monitor = Monitor(team, self._ledger.roster)
@@ -191,6 +193,8 @@ class Scheduler:
             self._ending = Finish("complete", reason)
             return
         number = progress.pass_number
+        if self._family.pace.is_watched:
+            self._schedule.warmup_passes = self._family.warmup_passes(progress.history)
         windows = self._schedule.windows(number)
         self._windows.extend(w for w in windows if w.number not in progress.closed)
         whole = sum(len(w.batches) for w in windows)

@@ -4,21 +4,29 @@ from collections.abc import Sequence
 from math import fsum, sqrt
 
 from psartm.models.interface import Scores
-from psartm.models.options import TrainOptions
+from psartm.models.options import WATCHED, Pace, TrainOptions, has_moved
 
 # The loss must be steady for this many passes, because one small step can be a turning point.
 CALM_PASSES = 2
+# So many offline passes follow a watched warm-up. They average out the noise of its windows, and
+# more of them would only learn the documents by heart.
+SETTLING_PASSES = 2
 TYPICAL_PASSES = 40
 CONVERGED = "converged"
 NOT_CONVERGED = "not converged within train.max_passes"
 
 
 class StoppingRule:
-    """Decides from the scores of the passes whether to stop. `span` passes are averaged."""
+    """Decides from the scores of the passes whether to stop."""
 
-    def __init__(self, options: TrainOptions, steady_from: int, span: int) -> None:
-        self._options, self._steady_from, self._span = options, steady_from, span
-        self._most, self._tolerance = options.max_passes or 0, options.tolerance or 0
+    def __init__(self, options: TrainOptions, pace: Pace, steady_from: int) -> None:
+        """`options` are the user's, before the pace has filled them in."""
+        self._ends_by_watch = pace.is_watched and options.tolerance is None
+        self._options = options.paced(pace)
+        self._steady_from = steady_from
+        self._span = pace.span
+        self._most = self._options.max_passes or 0
+        self._tolerance = self._options.tolerance or 0
 
     def reason(self, history: Sequence[Scores]) -> str | None:
         """The reason to end after passes with these scores, or None to go on."""
@@ -34,14 +42,19 @@ class StoppingRule:
         if self._options.passes is not None:
             return self._options.passes
         guess: float = TYPICAL_PASSES + self._steady_from
-        if steps := self._last_steps(history, "loss"):
+        if self._ends_by_watch:
+            guess = max(sum(WATCHED in scores for scores in history), 3) + SETTLING_PASSES
+        elif steps := self._last_steps(history, "loss"):
             guess = len(history) * sqrt(abs(steps[-1]) / self._tolerance) + CALM_PASSES
         return min(max(guess, len(history) + 1), self._most)
 
     def _has_converged(self, history: Sequence[Scores]) -> bool:
         tolerance = self._tolerance
-        if any(scores.get("unformed_topics") for scores in history[-CALM_PASSES - 1 :]):
+        recent = history[-SETTLING_PASSES if self._ends_by_watch else -CALM_PASSES - 1 :]
+        if not recent or any(has_moved(scores) or WATCHED in scores for scores in recent):
             return False
+        if self._ends_by_watch:
+            return True
         if self._options.stop_by == "phi" and history and "phi_change" in history[-1]:
             # A sampler's phi never stops moving, so its change may level off above the tolerance.
             has_levelled = min(self._last_steps(history, "phi_change"), default=-1) >= 0

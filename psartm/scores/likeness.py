@@ -50,8 +50,11 @@ def leading_words(phi: Table, lengths: np.ndarray) -> sparse.csr_array:
     return sparse.csr_array(phi.array() * (phi.array() >= limits))
 
 
-def twins_of(phi: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
-    """For each column, the number of its closest duplicate and their cosine, or else 0 and 0."""
+def twins_of(phi: sparse.csr_array, least: float = DUPLICATE) -> tuple[np.ndarray, np.ndarray]:
+    """For each column, the number of its closest duplicate and their cosine, or else 0 and 0.
+
+    A duplicate has a cosine above `least`.
+    """
     phi = phi.astype(np.float64)
     lengths = np.sqrt(np.bincount(phi.indices, phi.data**2, phi.shape[1]))
     phi.data /= lengths[phi.indices]
@@ -75,6 +78,6 @@ def twins_of(phi: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
         ]
         ours, theirs = rows[order], pairs.col[order]
         exact = topics[ours].multiply(topics[theirs]) @ np.ones(phi.shape[0])
-        for i in (rising := np.argsort(exact, kind="stable"))[exact[rising] > DUPLICATE]:
+        for i in (rising := np.argsort(exact, kind="stable"))[exact[rising] > least]:
             twins[ours[i]], cosines[ours[i]] = theirs[i], exact[i]
     return twins, cosines

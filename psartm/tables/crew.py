@@ -1,6 +1,6 @@
 """The threads among which a server divides the rows of its shard."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -14,7 +14,7 @@ class Crew(NamedTuple):
     """A number of threads, and the `map` that runs on them. The runtime supplies both."""
 
     size: int = 1
-    map: Callable[..., Iterable[Any]] = map
+    map: Callable[..., Iterator[Any]] = map
 
     def over(
         self, function: Callable[[slice], T], starts: np.ndarray, rows: slice = slice(None)

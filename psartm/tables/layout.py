@@ -103,8 +103,13 @@ class Shard:
 class Sharding:
     """The shards of all servers. Blocks are dealt in turn, to spread the frequent words evenly."""
 
-    def __init__(self, layout: Layout, n_servers: int, crew: Crew = ALONE) -> None:
+    def __init__(
+        self, layout: Layout, n_servers: int, crew: Crew = ALONE, solo_crew: Crew | None = None
+    ) -> None:
+        """A server has `solo_crew` while the others wait, if several share one process."""
+        self.layout = layout
         self.crew = crew
+        self.solo_crew = solo_crew or crew
         self.shards = [Shard(n, layout.blocks[n::n_servers], self) for n in range(n_servers)]
         self._owners = np.empty(layout.n_rows, np.uint16)
         # For each row, its place in its server's shard.

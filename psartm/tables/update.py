@@ -1,12 +1,14 @@
 """The types and helpers with which a family turns one version of a shard into the next."""
 
+from collections import ChainMap
 from collections.abc import Callable, Generator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from psartm.tables.layout import Parts, Shard
-from psartm.tables.table import Table
+from psartm.tables.table import Packed, Table
+from psartm.util.iterables import Mapper
 
 T = TypeVar("T")
 
@@ -48,6 +50,26 @@ Update = Rounds[Version]
 def from_all(shard: Shard, own: T) -> Rounds[list[T]]:
     """Send `own` to every server, and return the values of all servers."""
     return (yield Exchange([own] * len(shard.sharding.shards)))
+
+
+def to_one(shard: Shard, by_block: dict[int, T]) -> Rounds[list[T]]:
+    """Send a value for each of the shard's blocks to server 0, which gets all of them in order."""
+    n_servers = len(shard.sharding.shards)
+    parcels = yield Exchange([by_block] + [{}] * (n_servers - 1))
+    values = ChainMap(*parcels)
+    return [values[number] for number in sorted(values)]
+
+
+def from_one(shard: Shard, make: Callable[[Mapper], tuple[Packed, T]]) -> Rounds[tuple[Packed, T]]:
+    """Server 0 makes a whole table and one more value. Each server gets its rows, and that value.
+
+    `make` is given the `map` of all threads that it may use.
+    """
+    parcels: list[Any] = [None] * len(shard.sharding.shards)
+    if shard.number == 0:
+        table, value = make(shard.sharding.solo_crew.map)
+        parcels = [(table.take(rows), value) for rows in shard.sharding.rows]
+    return (yield Exchange(parcels))[0]
 
 
 def fetched(shard: Shard, rows: np.ndarray, table: Table) -> Rounds[np.ndarray]:

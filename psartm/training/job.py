@@ -20,6 +20,7 @@ from psartm.protocol.worker import Worker
 from psartm.storage.corpus_file import Corpus, StoredBatch
 from psartm.storage.joined import JoinedCorpus
 from psartm.storage.model import Model, ModelHead
+from psartm.tables.crew import ALONE, Crew
 from psartm.tables.layout import Shard, Sharding
 from psartm.tables.table import Table
 from psartm.training.config import Config
@@ -94,10 +95,11 @@ class Job:
         store: CheckpointStore,
         resume: Checkpoint | None,
         local: bool = False,
+        crew: Crew = ALONE,
     ) -> dict[Address, Role]:
         """The scheduler, all servers and all workers. `threads` has a number for each worker."""
         team = Team.in_order(self.config.cluster.servers or 1, len(threads))
-        sharding = Sharding(self.family.layout, len(team.servers))
+        sharding = Sharding(self.family.layout, len(team.servers), solo_crew=crew)
         if local:
             team = Team([0] * len(team.servers), [0] * len(threads))
         roles = {SCHEDULER: self.scheduler(team, store, resume)}

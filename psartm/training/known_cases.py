@@ -45,6 +45,7 @@ from psartm.util.scratch import scratch_folder
 
 N_DOCUMENTS, N_WORDS, N_LABELS = 48, 60, 4
 N_TOPICS = 37  # They fill two vectors, and a part of a third.
+N_DIFFERENT = 30  # With fewer different documents than topics, a training has to divide topics.
 
 Case = Callable[[int], Iterator[bytes]]  # It takes the number of topics.
 
@@ -56,7 +57,9 @@ def _numbers(purpose: str, *shape: int) -> np.ndarray:
 
 
 def _documents(has_labels: bool) -> Iterator[Document]:
-    for d, counts in enumerate(_numbers("counts", N_DOCUMENTS, N_WORDS)):
+    different = _numbers("counts", N_DIFFERENT, N_WORDS)
+    for d in range(N_DOCUMENTS):
+        counts = different[d % N_DIFFERENT]
         bags = {UNNAMED: {f"w{word}": float(counts[word]) for word in np.flatnonzero(counts)}}
         if has_labels:
             bags["labels"] = {f"l{label % N_LABELS}": 1.0 for label in (d, d // 3)}

@@ -53,7 +53,7 @@ def _ending(family: TopicFamily[Any, Any], config: Config, history: Sequence[Sco
     A callback may have stopped this one sooner, and a resumed run may have had other limits. The
     rule here ignores the warm-up, so in doubt the answer is "".
     """
-    rule = StoppingRule(config.train.paced(family.pace), family.steady_from, family.pace.span)
+    rule = StoppingRule(config.train, family.pace, family.steady_from)
     if any(rule.reason(history[:done]) for done in range(1, len(history))):
         return ""
     return rule.reason(history) or ""

@@ -98,8 +98,9 @@ class Leader:
         observe(self._began(resume))
         warn(*self._remarks)
         if world.network is None:
-            roles = job.all_roles(threads, store, resume, local=True)
-            return _run(world, job, roles, threads[0], observe, watch)
+            with crew_of(threads[0]) as crew:
+                roles = job.all_roles(threads, store, resume, local=True, crew=crew)
+                return _run(world, job, roles, threads[0], observe, watch)
         assignment = Assignment(
             corpus=job.corpus.path.absolute(),
             fingerprint=job.corpus.fingerprint,
@@ -122,7 +123,7 @@ class Leader:
     def _began(self, resume: Checkpoint | None) -> Began:
         return Began(
             documents=self.job.corpus.n_documents,
-            words=len(self.job.corpus.vocabulary),
+            words=self.job.corpus.vocabulary.n_input_rows,
             topics=self.job.family.n_topics,
             ranks=len(self.world.places),
             servers=list(self._team.servers),

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from psartm.analysis.reruns import hand_down
 from psartm.storage.lineage import Training
 from psartm.storage.model import ModelHead
 from psartm.storage.model_file import file_of, write_model
@@ -35,6 +36,7 @@ def write_run(path: Path, head: ModelHead, phi: Iterable[Table], source: Path) -
         origin = RunFolder(file_of(source).parent)
         if origin.exists and origin.model == file_of(source):
             record = replace(record, **_corpus(origin, draft))
+            hand_down(origin, draft, head.steps)
         draft.end(replace(record, state="finished", reason=EDITED))
         atomic_move(draft.path, path)
 

@@ -21,6 +21,8 @@ def edited_settings(model: Model, plan: Plan) -> tuple[Settings, dict[str, str]]
     if not plan.changes_phi:
         return settings, files
     options, family = settings["model"], family_of(model)
+    if "background_topics" in options:  # Training may have chosen their number.
+        options["background_topics"] = int(model.topics.background.sum())
     groups = family.options.model_validate(options).topic_groups
     if family.has_label_topics:
         groups = {"all": range(model.n_topics)}

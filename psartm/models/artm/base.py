@@ -1,17 +1,23 @@
 """What ARTM's training is, whichever E-step it has."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
+from psartm.models.artm.found import HEAD_START, Finder
 from psartm.models.artm.objective import Objective
+from psartm.models.artm.repairs import Repairs
 from psartm.models.artm.start import Start
+from psartm.models.artm.watch import Watch, watched_scores
 from psartm.models.base import Setup, TopicFamily
 from psartm.models.interface import DirectiveT, Scores, SumsT
+from psartm.models.options import WINDOWS_PER_PASS
+from psartm.models.survey.sample import Source
 from psartm.scores.perplexity import perplexity_of
 from psartm.tables.update import Summary
 from psartm.util.errors import ConfigError
 
+LEAST_WINDOWS = 8  # A corpus with fewer batches has no documents to spare for a watch.
 DEAD_SHARE = 1e-6  # A topic is dead if it has less than this fraction of the mean topic's tokens.
 
 
@@ -27,6 +33,13 @@ class Artm(TopicFamily[DirectiveT, SumsT]):
         super().__init__(setup, objective.targets, objective.needs_edges)
         self.objective = objective
         self.first = Start(objective, setup.corpus, self.train.seed)
+        if objective.options.first_topics == "spectral":
+            self.pace = self.pace._replace(head_start=HEAD_START, is_watched=self._can_watch())
+        self.watch = Watch(setup.corpus, self.main)
+        n_skipped = self.watch.n_first if self.pace.is_watched else 0
+        source = Source(setup.corpus, objective.weights, n_skipped)
+        self.finder = Finder(objective, source, self.first, self.train.seed)
+        self.repairs = Repairs(objective, source, self.first, self.train.seed)
         self.reasons: list[str] = []  # Why this E-step was chosen, if a user may wonder.
         labels = self.corpus.reading["roles"].get("labels", "labels")
         counted = np.flatnonzero(objective.count_weights)
@@ -38,6 +51,13 @@ class Artm(TopicFamily[DirectiveT, SumsT]):
     def steady_from(self) -> int:
         steady = max(self.objective.steady_from, (self.train.fast_passes or 0) + 1)
         return max(1, steady - self.passes_before)
+
+    def warmup_passes(self, history: Sequence[Scores]) -> int:
+        return self.watch.warmup_length(history)
+
+    def is_watched(self, pass_number: int, history: Sequence[Scores]) -> bool:
+        """Whether this pass leaves out the watched documents, and scores them."""
+        return self.pace.is_watched and pass_number <= self.warmup_passes(history)
 
     def check(self) -> None:
         super().check()
@@ -61,14 +81,18 @@ class Artm(TopicFamily[DirectiveT, SumsT]):
             "unexplained_share": parts["unexplained"] / parts["tokens"],
             "theta_sparsity": parts["theta_zeros"] / (parts["documents"] * self.n_topics),
             "fallbacks": parts["fallbacks"],
+            **watched_scores(parts),
         } | self.board.pass_scores(parts)
 
     def phi_scores(self, summary: Summary) -> Scores:
         size = len(self.layout.groups[self.main]) * self.n_topics
-        return {
+        scores = {
             "phi_sparsity": 1 - float(summary["nonzeros"][self.main].sum()) / size,
             "dead_topics": int(self.dead_topics(summary).sum()),
         }
+        if n_moved := int(summary.get("moved", [0])[0]):
+            scores["repaired_topics"] = n_moved
+        return scores
 
     def dead_topics(self, summary: Summary) -> np.ndarray:
         """(T,): whether a topic has no word, or so few tokens that only smoothing is left."""
@@ -86,3 +110,16 @@ class Artm(TopicFamily[DirectiveT, SumsT]):
             f"Every topic died in pass {pass_number}: phi is all zeros. "
             + (advice if terms else "Give model.beta a value above 0.")
         )
+
+    def _can_watch(self) -> bool:
+        """Whether held-out documents decide when training ends.
+
+        They do not if the user plans the passes, or if a regularizer needs passes to act. A large
+        corpus is not learned by heart, and a tiny one has no documents to spare.
+        """
+        train = self.train
+        is_planned = train.warmup_passes is not None or train.update_every or train.fast_passes
+        is_steered = self.objective.scopes or self.objective.needs_edges
+        window = self.corpus.n_batches // WINDOWS_PER_PASS
+        is_moderate = self.corpus.n_batches >= LEAST_WINDOWS and window <= self.enough_batches
+        return train.schedule == "auto" and is_moderate and not (is_planned or is_steered)

@@ -3,16 +3,24 @@
 from psartm.models.artm.base import Artm
 from psartm.models.artm.dense import DenseArtm
 from psartm.models.artm.objective import Objective
+from psartm.models.artm.options import ArtmOptions
 from psartm.models.artm.sparse.training import SparseArtm
 from psartm.models.base import Setup
+from psartm.storage.model_file import file_of
+from psartm.storage.model_rows import StoredPhi
 from psartm.util.errors import ConfigError
 
 SPARSE_FROM = 200  # Topics. With fewer, the dense step is faster.
+BACKGROUND_FROM = 50  # Topics. Of fewer, a user has none to spare.
+# In tokens of the mean document. Longer ones get topics for their common words without help.
+LONGEST_FOR_BACKGROUND = 5000
 
 
 def artm(setup: Setup) -> Artm:
     """The training that `train.e_step` chooses."""
-    objective, e_step = Objective(setup.model, setup.regularizers, setup.corpus), setup.train.e_step
+    setup = setup._replace(model=_with_background(setup))
+    objective = Objective(setup.model, setup.regularizers, setup.corpus)
+    e_step = setup.train.e_step
     obstacle = _need_of_dense(setup, objective)
     if e_step == "sparse" and obstacle:
         raise ConfigError(f"train.e_step is sparse, but {obstacle}. Leave train.e_step unset.")
@@ -25,6 +33,26 @@ def artm(setup: Setup) -> Artm:
             f"The E-step is dense, because {obstacle}. Its time and memory grow with the topics."
         )
     return dense
+
+
+def _with_background(setup: Setup) -> ArtmOptions:
+    """The options, with the number of background topics filled in."""
+    options: ArtmOptions = setup.model
+    if options.background_topics is not None:
+        return options
+    n_background = 1 if _needs_background(setup) else 0
+    if options.previous:
+        n_background = int(StoredPhi(file_of(options.previous)).head.topics.background.sum())
+    return options.model_copy(update={"background_topics": n_background})
+
+
+def _needs_background(setup: Setup) -> bool:
+    """Regularizers, groups and given topics tell the topics' roles, so psartm then adds none."""
+    options, corpus = setup.model, setup.corpus
+    has_roles = setup.regularizers or options.groups or options.initial_phi
+    has_many = options.n_topics - options.n_guided >= BACKGROUND_FROM
+    is_long = corpus.totals[:, 0].sum() > LONGEST_FOR_BACKGROUND * corpus.n_documents
+    return options.start == "spectral" and has_many and not (has_roles or is_long)
 
 
 def _need_of_dense(setup: Setup, objective: Objective) -> str | None:

@@ -13,6 +13,7 @@ from psartm.models.artm.e_step import Directive, EStep
 from psartm.models.artm.m_step import MStep
 from psartm.models.artm.objective import ALPHA, Objective
 from psartm.models.artm.result import result_of
+from psartm.models.artm.watch import watched_parts
 from psartm.models.base import FixedPointFamily, Result, Setup, Trained
 from psartm.models.batches import LoadedBatch
 from psartm.models.interface import Scores
@@ -24,6 +25,7 @@ from psartm.tables.update import Blend, Rounds, Summary, Update, Version
 
 INNER_PASSES = {"collapsed": 5, "classic": 10}
 BETA = 0.01
+BACKGROUND_PULL = 0.5
 
 
 class DenseArtm(Artm[Directive, Sums], FixedPointFamily[Directive]):
@@ -32,9 +34,12 @@ class DenseArtm(Artm[Directive, Sums], FixedPointFamily[Directive]):
     def __init__(self, setup: Setup, objective: Objective) -> None:
         super().__init__(setup, objective)
         corpus, vocabulary, options = setup.corpus, setup.corpus.vocabulary, objective.options
-        self.alpha = ALPHA if options.alpha is None else options.alpha
+        alpha = ALPHA if options.alpha is None else options.alpha
+        self.alpha = alpha + objective.background(BACKGROUND_PULL)
         self.beta = BETA if options.beta is None else options.beta
-        self._e_step_name = "classic" if self.train.e_step == "classic" else "collapsed"
+        self._e_step_name = self.train.e_step
+        if self._e_step_name == "auto":
+            self._e_step_name = "classic" if objective.has_long_rows else "collapsed"
 
         weights = objective.count_weights.copy()
         if objective.has_transactions:
@@ -42,29 +47,38 @@ class DenseArtm(Artm[Directive, Sums], FixedPointFamily[Directive]):
         weights = weights[vocabulary.modality_of_row]
         self.fixed = FixedPoint.fitting(vocabulary.frequency * weights, corpus.n_batches)
         self._e_step = EStep(objective, vocabulary, self.board_parts)
-        self._m_step = MStep(objective, self.layout, self.fixed.scales, self.first, self.beta)
+        self._m_step = MStep(
+            objective, self.layout, self.fixed.scales, self.first, self.repairs, self.beta
+        )
 
     def directive(self, pass_number: int, summary: Summary, history: Sequence[Scores]) -> Directive:
         options, pass_number = self.train, pass_number + self.passes_before
         is_fast = pass_number <= (options.fast_passes or pass_number)
         step = Step.of(
             self.objective.prior(self.alpha, pass_number),
-            options.inner_passes or INNER_PASSES[self._e_step_name],
+            options.inner_passes or self.objective.inner_passes(INNER_PASSES[self._e_step_name]),
             self._e_step_name == "collapsed",
             options.fast_inner_passes * is_fast,
             options.loss_power,
         )
         is_needed = self.objective.theta_terms(pass_number)
         sizes = self.objective.topic_sizes(summary) if is_needed else np.empty(0)
-        return Directive(pass_number, step, sizes)
+        return Directive(pass_number, step, sizes, self.is_watched(pass_number, history))
 
     def batch_step(
         self, batch: LoadedBatch, table: Rows, sums: Sums, directive: Directive
     ) -> dict[str, float]:
-        return self._e_step.run(batch, table, sums, directive)
+        if batch.is_test or not directive.is_watched:
+            return self._e_step.run(batch, table, sums, directive)
+        rest, watched = self.watch.divided(batch)
+        parts = watched_parts(*self._e_step.likelihood(watched, table, sums, directive.step))
+        return self._e_step.run(rest, table, sums, directive) | parts
 
     def start(self, shard: Shard) -> Update:
-        return self._m_step.first_version(shard, self.previous)
+        if not self.first.is_spectral:
+            return (yield from self._m_step.first_version(shard, self.previous))
+        found = yield from self.finder.found(shard)
+        return (yield from self._m_step.found_version(shard, found, self.vocabulary))
 
     def update(
         self, shard: Shard, old: Version, sums: Table, blend: Blend, pass_number: int

@@ -9,7 +9,7 @@ import numpy as np
 from psartm.kernels.fixed_point import Sums
 from psartm.kernels.lanes import aligned_zeros
 from psartm.kernels.likelihood import log_likelihood
-from psartm.kernels.thetas import Fit, Step, Words
+from psartm.kernels.thetas import Fit, Step, Words, fit_thetas
 from psartm.kernels.word_counts import count_words, fold_rows
 from psartm.models.artm.edge_step import EdgeStep
 from psartm.models.artm.objective import Objective
@@ -32,6 +32,7 @@ class Directive(NamedTuple):
     pass_number: int
     step: Step
     sizes: np.ndarray  # n_t (T,). Empty unless a regularizer may need it.
+    is_watched: bool = False  # See `psartm.models.artm.watch`.
 
 
 class EStep:
@@ -77,6 +78,16 @@ class EStep:
             "fallbacks": int(fit.fell_back.sum()),
             **self._scored(loaded, phi, step, fit.thetas[:, : step.n_topics]),
         }
+
+    def likelihood(
+        self, documents: Selection, table: Rows, sums: Sums, step: Step
+    ) -> tuple[float, float]:
+        """The log-likelihood and the tokens of some documents. Their counts are scaled to 0."""
+        batch, places = documents
+        words = Words.of(batch, table.for_computing().refs[places], self._weights.take(batch.rows))
+        muted = _sums_at(sums._replace(scales=np.zeros_like(sums.scales)), places)
+        entries = count_words(words, step, fit_thetas(words, step), muted)
+        return log_likelihood(entries, self._frequencies.take(batch.rows))[:2]
 
     def _by_edges(
         self,

@@ -12,14 +12,17 @@ import numpy as np
 
 from psartm.kernels import m_step
 from psartm.kernels.lanes import padded
+from psartm.models.artm.found import Found
 from psartm.models.artm.objective import Objective, Term
 from psartm.models.artm.options import ArtmOptions
 from psartm.models.artm.phi_terms import Weighted, dense_term, weighed
+from psartm.models.artm.repairs import Repairs
 from psartm.models.artm.start import Start
 from psartm.models.previous import Previous
 from psartm.regularizers.hooks import ShardView, WordView
+from psartm.storage.vocabulary import Vocabulary
 from psartm.tables.layout import Block, Layout, Parts, Shard
-from psartm.tables.table import Packed, Table
+from psartm.tables.table import Dense, Packed, Table, padded_row
 from psartm.tables.update import Blend, Rounds, Summary, Update, Version
 
 # `auto` packs phi when its fraction of nonzeros falls to the first number, and unpacks it above the
@@ -39,6 +42,7 @@ class MStep:
     layout: Layout
     scales: np.ndarray  # (W,): the scales of the fixed-point sums.
     start: Start
+    repairs: Repairs
     beta: float
 
     @property
@@ -65,11 +69,40 @@ class MStep:
             sizes = previous.model.arrays["sizes"] * self.weights[:, None]
         return Version(phi, private, summary | {"sizes": sizes})
 
+    def found_version(self, shard: Shard, found: Found, vocabulary: Vocabulary) -> Update:
+        """The first version of a spectral start. Its counts have the size of the corpus."""
+        start = self.start
+        width = self.options.n_topics
+
+        def fill(block: Block, place: slice, rows: np.ndarray) -> None:
+            start.fill(block, place, rows)
+            if self.objective.weights[block.group]:
+                noise = rows[:, :width] * width
+                shares = np.minimum(noise, 2) * vocabulary.shares[block.rows, None]
+                phi = found.phi(place, block.group, shares) * (noise > 0)
+                rows[:, start.n_given : width] = phi[:, start.n_given :]
+
+        raw = shard.build(width, self._packs(start.density, False), fill)
+        phi, summary = yield from self._normalized(shard, raw, self._by_modality(), {})
+        totals = np.bincount(vocabulary.modality_of_row, vocabulary.frequency) * self.weights
+        sizes = np.outer(totals, found.shares)
+
+        def fill_counts(block: Block, place: slice, rows: np.ndarray) -> None:
+            np.multiply(phi[place].padded(), padded_row(sizes[block.group]), out=rows)
+
+        counts = shard.build(width, isinstance(phi, Packed), fill_counts)
+        summary |= {"sizes": sizes} | self.repairs.first_summary(unformed=np.empty(0))
+        return Version(phi, {"counts": counts}, summary)
+
     def next_version(
         self, shard: Shard, old: Version, sums: Table, blend: Blend, terms: Sequence[Term]
     ) -> Update:
         counts, sizes = self._blended(shard, old, sums, blend)
         del sums
+        repaired = Summary()
+        if "repairs" in old.summary:
+            repaired = {name: old.summary[name] for name in Repairs.KEYS}
+            counts, sizes = yield from self._repaired(shard, counts, sizes, repaired, blend)
         # The counts carry their modality's weight, so the smoothing does too.
         shifts, notes = self._by_modality(), Summary()
         shifts[:, : counts.width] = self.beta * self.weights[:, None]
@@ -91,7 +124,7 @@ class MStep:
         if varying or self.options.sparse_start or frozen.any():
             raw, shifts = self._regularized(shard, counts, old.table, shifts, varying), 0 * shifts
         phi, summary = yield from self._normalized(shard, raw, shifts, sizes, frozen)
-        return Version(phi, old.private | {"counts": counts}, summary | notes)
+        return Version(phi, old.private | {"counts": counts}, summary | notes | repaired)
 
     def _blended(
         self, shard: Shard, old: Version, sums: Table, blend: Blend
@@ -110,6 +143,21 @@ class MStep:
 
         counts = shard.build(sums.width, isinstance(old.table, Packed), fill)
         return counts, {number: part[: sums.width] for number, part in sizes.items()}
+
+    def _repaired(
+        self, shard: Shard, counts: Table, sizes: Parts, summary: Summary, blend: Blend
+    ) -> Rounds[tuple[Table, Parts]]:
+        """The counts and each block's column totals after any repair. It updates the summary."""
+        if not self.repairs.is_due(summary, blend):
+            return counts, sizes
+        moved = yield from self.repairs.moved(shard, counts, (yield sizes), summary)
+        if moved is None:
+            return counts, sizes
+        sizes = {
+            block.number: np.bincount(moved[place].topics, moved[place].values, moved.width)
+            for block, place in shard
+        }
+        return moved if isinstance(counts, Packed) else Dense(moved.padded(), moved.width), sizes
 
     def _regularized(
         self, shard: Shard, counts: Table, phi: Table, shifts: np.ndarray, varying: list[Weighted]

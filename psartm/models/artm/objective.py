@@ -1,13 +1,14 @@
 """What ARTM maximizes: its options and regularizers, applied to one corpus."""
 
 from collections.abc import Iterator, Sequence
-from math import fsum
+from math import fsum, sqrt
 from typing import NamedTuple
 
 import numpy as np
 
 from psartm.models.artm.keywords import Keywords
 from psartm.models.artm.options import ArtmOptions
+from psartm.models.artm.tokens import token_counts
 from psartm.models.targets import Targets
 from psartm.regularizers import PhiRegularizer, Regularizer, TextRegularizer, ThetaRegularizer
 from psartm.regularizers.hooks import Scope
@@ -17,6 +18,9 @@ from psartm.util.errors import ConfigError
 from psartm.util.options import unknown
 
 ALPHA = 0.03  # The default smoothing of theta.
+# A document's tokens for each topic: up to the first number, the usual inner passes are enough.
+USUAL_TOKENS, LONG_ROW = 25, 100
+MOST_EFFORT = 4  # The inner passes grow by at most this factor.
 
 
 class Term(NamedTuple):
@@ -55,6 +59,8 @@ class Objective:
         self.document_mass = fsum((corpus.totals * self.weights).flat) / corpus.n_documents
         self.targets = Targets(corpus, self.weights, options.topic_groups, self.passive)
         self.main = self.targets.main
+        # The mass of one token of the main modality.
+        self.token_mass = float(token_counts(vocabulary)[self.main] * self.weights[self.main])
         for name in options.groups:
             self.targets.topics(name, f"model.groups.{name}")
         self.keywords = Keywords(options, vocabulary, self.weights)
@@ -71,18 +77,51 @@ class Objective:
     def steady_from(self) -> int:
         return max((scope.hook.steady_from for scope in self.scopes), default=1)
 
+    @property
+    def mean_length(self) -> float:
+        """The tokens of the mean document, weighted so that one of the main modality is 1."""
+        return self.document_mass / self.token_mass
+
+    def background(self, pull: float) -> np.ndarray:
+        """(T,): the further smoothing of the background topics in theta.
+
+        By default it is `pull` times the root of a document's length. A fixed share would be too
+        weak for short texts, and would take the subjects of long ones.
+        """
+        options = self.options
+        mass = pull * sqrt(self.mean_length) * self.token_mass
+        if options.background_share is not None:
+            mass = options.background_share * self.document_mass
+        smoothing = np.zeros(options.n_topics)
+        if n := options.n_background:
+            smoothing[-n:] = mass / n
+        return smoothing
+
     def prior(self, alpha: np.ndarray | float, pass_number: int) -> np.ndarray:
         """The part of r_td (T,) that is the same for every document and inner pass."""
-        options = self.options
-        prior = np.full(options.n_topics, alpha)
-        if n := options.background_topics:
-            prior[-n:] += options.background_share * self.document_mass / n
+        prior = np.full(self.options.n_topics, alpha)
         for scope, weight in self._terms(ThetaRegularizer, pass_number):
             if _is_uniform(scope.hook):
                 term = np.broadcast_to(scope.hook.constant, len(scope.topics))
                 unit = self.document_mass / (np.abs(term).sum() or 1) if scope.hook.relative else 1
                 prior[scope.topics] += weight * unit * term
         return prior
+
+    @property
+    def has_long_rows(self) -> bool:
+        """Whether a document has so many tokens for each topic that it cannot be overfitted."""
+        is_long = self.mean_length >= LONG_ROW * self.options.n_topics
+        return is_long and self.options.start == "spectral"
+
+    def inner_passes(self, usual: int) -> int:
+        """The default number. It grows with the tokens that a document has for each topic.
+
+        With too few passes, the topics of long rows stay mixtures, and the loss has a plateau.
+        """
+        if self.options.start == "random":
+            return usual
+        factor = sqrt(self.mean_length / self.options.n_topics / USUAL_TOKENS)
+        return int(usual * min(max(factor, 1), MOST_EFFORT))
 
     def topic_sizes(self, summary: Summary) -> np.ndarray:
         """n_t (T,), over all modalities that shape the topics."""

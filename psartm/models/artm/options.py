@@ -5,7 +5,14 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
-from psartm.models.options import FoldingOptions, ModelOptions, calibration, share_source
+from psartm.models.options import (
+    FoldingOptions,
+    ModelOptions,
+    StartName,
+    calibration,
+    share_source,
+    start_choice,
+)
 from psartm.regularizers.base import MAX_WEIGHT
 from psartm.regularizers.hooks.hook import TopicChoice
 from psartm.storage.vocabulary import Vocabulary
@@ -21,6 +28,7 @@ class ArtmOptions(ModelOptions):
 
     family: Literal["artm"] = option("artm", "The kind of model.")
     method: Literal["em"] = option("em", "Its algorithm.")
+    start: StartName = start_choice()
     alpha: float | None = option(
         None,
         "Smoothing of theta, added to every n_td. Unset, 0.03, or less with the sparse E-step.",
@@ -35,9 +43,19 @@ class ArtmOptions(ModelOptions):
         ge=0,
         le=MAX_WEIGHT,
     )
-    background_topics: NonNegativeInt = option(0, "This many last topics take the common words.")
-    background_share: float = option(
-        0.1, "Their smoothing in theta, as a share of the mean document.", ge=0, le=100
+    background_topics: NonNegativeInt | None = option(
+        None,
+        "This many last topics take the common words. Unset, 1 from 50 topics on, "
+        "unless there are regularizers, groups or given topics, or the documents are very long.",
+        former=0,
+    )
+    background_share: float | None = option(
+        None,
+        "Their smoothing in theta, as a share of the mean document. "
+        "Unset, the smoothing grows with the root of that document's length.",
+        former=0.1,
+        ge=0,
+        le=100,
     )
     modalities: dict[str, Annotated[float, Field(ge=0, le=MAX_MODALITY_WEIGHT)]] = option(
         {}, "The weight of each modality, by name. One that is not listed has 1, or `field_weight`."
@@ -87,9 +105,9 @@ class ArtmOptions(ModelOptions):
 
     @model_validator(mode="after")
     def _some_subject_topic(self) -> Self:
-        if self.background_topics >= self.n_topics:
+        if self.n_background >= self.n_topics:
             raise ValueError(f"background_topics must be fewer than the {self.n_topics} topics")
-        if self.n_guided + self.background_topics >= self.n_topics:
+        if self.n_guided + self.n_background >= self.n_topics:
             raise ValueError(
                 f"The keywords take {self.n_guided} topics, and leave none for the rest"
             )
@@ -106,6 +124,8 @@ class ArtmOptions(ModelOptions):
             modalities=dict.fromkeys(list(vocabulary.modalities)[1:], 0),
             field_weight=1,  # No field is passive, so one with the weight 0 is left out wholly.
             flatten=bool(vocabulary.types),
+            background_topics=0,
+            start=options.first_topics,
             **options.model_dump(include={"n_topics", "previous", "memory"}),
         )
         return own.model_copy(update={"family": options.family})
@@ -113,6 +133,10 @@ class ArtmOptions(ModelOptions):
     def weight_of(self, modality: str, fields: Collection[str]) -> float:
         """A modality's weight as it is given. `fields` are those of the labels and the authors."""
         return self.modalities.get(modality, self.field_weight if modality in fields else 1)
+
+    @property
+    def first_topics(self) -> StartName:
+        return "random" if self.previous else self.start
 
     @property
     def takes_regularizers(self) -> bool:
@@ -129,13 +153,17 @@ class ArtmOptions(ModelOptions):
         return lists or [tuple(map(str, self.keywords))] * bool(self.keywords)
 
     @property
+    def n_background(self) -> int:
+        return self.background_topics or 0
+
+    @property
     def n_guided(self) -> int:
         """The number of topics that keywords guide."""
         return len(self.keyword_lists) * self.keyword_topics
 
     @property
     def topic_groups(self) -> dict[str, Sequence[int]]:
-        topics, n_subject = range(self.n_topics), self.n_topics - self.background_topics
+        topics, n_subject = range(self.n_topics), self.n_topics - self.n_background
         built_in = {"all": topics, "subject": topics[:n_subject], "background": topics[n_subject:]}
         return {**built_in, "keyword": topics[: self.n_guided], **self.groups}
 
@@ -145,7 +173,7 @@ class ArtmOptions(ModelOptions):
             idle["keyword_topics"] = "there are no keywords"
         if self.flatten:
             idle["transactions"] = "they are flattened"
-        if not self.background_topics:
+        if self.background_topics == 0:
             idle["background_share"] = "there are no background topics"
         if not self.modalities:
             idle["relative_modalities"] = "no modality is given a weight"
@@ -159,8 +187,8 @@ class ArtmTrainOptions(FoldingOptions):
 
     e_step: Literal["auto", "sparse", "collapsed", "classic"] = option(
         "auto",
-        "`sparse` is fast with many topics, and `collapsed` with few. `auto` chooses between them. "
-        "`classic` is BigARTM's arithmetic, which overfits short documents.",
+        "`sparse` is fast with many topics, and `collapsed` with few. `classic` is BigARTM's "
+        "arithmetic, which overfits all but very long documents. `auto` chooses among them.",
         former="collapsed",
     )
     fast_inner_passes: NonNegativeInt = option(

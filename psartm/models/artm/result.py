@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from psartm.models.artm.base import Artm
+from psartm.models.artm.repairs import Repairs
 from psartm.models.base import Result, Trained
 from psartm.models.faults import Duplicates, collapse_note, dead_note
 from psartm.storage.model import Topics
@@ -22,14 +23,15 @@ def result_of(
     topics = Topics(
         shares=sizes[family.main] / sizes[family.main].sum(),
         dead=dead,
-        background=np.arange(family.n_topics) >= family.n_topics - family.options.background_topics,
+        background=np.arange(family.n_topics) >= family.n_topics - family.options.n_background,
         prior=np.where(dead, 0, prior),
     )
     arrays = trained.summary | {
         "sizes": sizes / np.where(weights > 0, weights, 1),
         "smoothing": np.full(len(weights), family.beta),
     }
-    del arrays["nonzeros"]
+    for name in "nonzeros", *Repairs.KEYS:
+        arrays.pop(name, None)
     if family.passive:
         arrays["passive"] = np.array(family.passive)
     main = [block.number for block in blocks if block.group == family.main]

@@ -95,6 +95,22 @@ class Start:
             )
         return GivenTopics(phi, rows, names)
 
+    @property
+    def n_given(self) -> int:
+        return self.given.phi.width if self.given else 0
+
+    @cached_property
+    def free_topics(self) -> np.ndarray:
+        """The topics that are not given, guided or background. Only they are divided or joined."""
+        options = self._options
+        first = max(options.n_guided, self.n_given)
+        return np.arange(first, options.n_topics - options.n_background)
+
+    @property
+    def is_spectral(self) -> bool:
+        """Whether any topics are to be found in a sample of the documents."""
+        return self._options.first_topics == "spectral" and len(self.free_topics) > 0
+
     @cached_property
     def covers(self) -> np.ndarray:
         """(M, G): whether a given topic has any word of a modality."""

@@ -10,8 +10,8 @@ import numpy as np
 
 from psartm.models.artm.objective import Objective
 from psartm.models.artm.options import ArtmOptions, ArtmTrainOptions
+from psartm.models.artm.repairs import PASS_AGE
 from psartm.models.artm.sparse import e_step
-from psartm.models.artm.sparse.growth import PASS_AGE
 from psartm.models.artm.sparse.training import SparseArtm
 from psartm.models.base import Setup
 from psartm.models.batches import LoadedBatch
@@ -41,7 +41,9 @@ class EmStart:
     """Sparse ARTM for `n_updates` windows. An update has its topics already, and needs none."""
 
     def __init__(self, setup: Setup) -> None:
-        own = Setup(setup.corpus, setup.model, ArtmTrainOptions(seed=setup.train.seed))
+        own = Setup(
+            setup.corpus, setup.model, ArtmTrainOptions(schedule="detsync", seed=setup.train.seed)
+        )
         objective = word_objective(setup)
         self.artm = SparseArtm(own._replace(model=objective.options), objective)
         age_of_update = max(1, PASS_AGE // setup.corpus.n_batches)

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import NonNegativeInt, PositiveInt
 
-from psartm.models.options import ModelOptions, calibration, prior
+from psartm.models.options import ModelOptions, StartName, calibration, prior, start_choice
 from psartm.util.options import option
 
 MOST_ALPHAS = 10  # A default alpha is lowered until those of all topics add up to no more.
@@ -35,6 +35,14 @@ class ChainOptions(SamplerOptions):
     average: bool = option(
         True, "A sampler's model is the mean of its later samples, and not the last.", former=False
     )
+    start: StartName = start_choice()
+
+    @property
+    def first_topics(self) -> StartName:
+        return self.start if self.em_start and not self.previous else "random"
+
+    def idle_keys(self) -> dict[str, str]:
+        return super().idle_keys() | ({} if self.em_start else {"start": "model.em_start is off"})
 
 
 class AuthorOptions(ChainOptions):

@@ -74,7 +74,9 @@ class Sampler(TopicFamily[Directive | StartDirective, SparseSums]):
             self.has_mean |= self.options.average
             if not self.keeps_counts and (self.options.em_start or self.options.previous):
                 self._em, self.width = EmStart(setup), self.n_topics + 1
-                self.pace = self.pace._replace(prelude=self._em.n_updates)
+                self.pace = self.pace._replace(
+                    prelude=self._em.n_updates, head_start=self._em.artm.pace.head_start
+                )
 
     @abstractmethod
     def sample(

@@ -3,8 +3,13 @@
 import numpy as np
 
 from psartm.kernels.thetas import Step
+from psartm.models.artm.found import HEAD_START, Finder
+from psartm.models.artm.objective import Objective
+from psartm.models.artm.options import ArtmOptions
+from psartm.models.artm.start import Start
 from psartm.models.base import Result, Setup, Trained
 from psartm.models.options import Pace
+from psartm.models.survey.sample import Source
 from psartm.models.variational.training import COLLAPSED_PASSES, Variational
 from psartm.tables.layout import Block, Shard
 from psartm.tables.table import Table, dense
@@ -22,7 +27,11 @@ def started_pace(setup: Setup) -> Pace:
     """With `model.em_start`, the topics form in a prelude, so the passes need no warm-up."""
     if not setup.model.em_start:
         return Pace()
-    return Pace("auto" if setup.train.warmup_passes else "offline", prelude=START_UPDATES)
+    return Pace(
+        "auto" if setup.train.warmup_passes else "offline",
+        prelude=START_UPDATES,
+        head_start=HEAD_START if setup.model.first_topics == "spectral" else 0,
+    )
 
 
 class VariationalLda(Variational):
@@ -36,6 +45,8 @@ class VariationalLda(Variational):
             self.first_step = Step.of(np.full(self.width, alpha), COLLAPSED_PASSES, collapsed=True)
 
     def start(self, shard: Shard) -> Update:
+        if self.options.first_topics == "spectral":
+            return self._found_version(shard)
         if not self.previous:
             return self._version(shard, dense(self.first_lambda(shard)), {})
         counts = self.previous.counts(shard.rows).toarray().astype(np.float32)
@@ -58,6 +69,18 @@ class VariationalLda(Variational):
 
     def conclude(self, trained: Trained) -> Result:
         return self.concluded(trained, self.options.beta)
+
+    def _found_version(self, shard: Shard) -> Update:
+        """Lambda holds the counts of the topics that ARTM would start from."""
+        corpus, seed = self.corpus, self.train.seed
+        objective = Objective(ArtmOptions.for_words(self.options, self.vocabulary), (), corpus)
+        source = Source(corpus, objective.weights)
+        finder = Finder(objective, source, Start(objective, corpus, seed), seed)
+        found = yield from finder.found(shard)
+        shares = self.first_lambda(shard) * self.vocabulary.shares[shard.rows, None]
+        counts = found.phi(slice(0, len(shares)), 0, shares) * found.shares * found.sizes.sum()
+        lambdas = (counts + self._first_beta).astype(np.float32)
+        return (yield from self._version(shard, dense(lambdas), {}))
 
     def _version(self, shard: Shard, lambdas: Table, private: dict[str, Table]) -> Update:
         totals = yield from column_totals(shard, lambdas.array())

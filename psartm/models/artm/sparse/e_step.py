@@ -14,8 +14,8 @@ from psartm.kernels.lanes import LANES
 from psartm.kernels.randomness import keyed_noise
 from psartm.models.artm.objective import Objective, Term
 from psartm.models.artm.sparse.active import MOST_CELLS, MOST_SLOTS, ActiveTopics, slot_counts
-from psartm.models.artm.sparse.tokens import token_counts
 from psartm.models.artm.stepwise import theta_term
+from psartm.models.artm.tokens import token_counts
 from psartm.models.batches import LoadedBatch
 from psartm.regularizers.hooks import ThetaView
 from psartm.regularizers.hooks.batch_views import Documents
@@ -39,6 +39,7 @@ class Directive(NamedTuple):
     columns: Columns
     generosity: float  # The factor for each document's number of slots.
     sizes: np.ndarray  # n_t (T,). Empty unless a regularizer needs it.
+    is_watched: bool = False  # See `psartm.models.artm.watch`.
 
 
 class SparseEStep:
@@ -48,7 +49,7 @@ class SparseEStep:
         self, objective: Objective, vocabulary: Vocabulary, seed: int, inner_passes: int | None
     ) -> None:
         self._objective, self._seed = objective, seed
-        self._inner_passes = inner_passes or INNER_PASSES
+        self._inner_passes = inner_passes or objective.inner_passes(INNER_PASSES)
         self._modalities, tokens = vocabulary.modality_of_row, token_counts(vocabulary)
         self._weights = objective.count_weights[self._modalities]
         self._discount = DISCOUNT * tokens[objective.main] * objective.weights[objective.main]

@@ -11,16 +11,22 @@ from psartm.tables.layout import Block
 
 
 def first_counts(
-    block: Block, objective: Objective, start: Start, vocabulary: Vocabulary, noisy: np.ndarray
+    block: Block,
+    objective: Objective,
+    start: Start,
+    vocabulary: Vocabulary,
+    noisy: np.ndarray,
+    n_found: int,
 ) -> sparse.csr_array:
     """n_wt (R, T). The `noisy` topics are the word frequencies with noise.
 
-    A guided topic has its keywords besides, and a given topic is as it was given.
+    A guided topic has its keywords besides, and a given topic is as it was given. They
+    share the corpus with `n_found` other topics.
     """
     n_topics = objective.options.n_topics
     weight = objective.count_weights[block.group]
     frequency, given = vocabulary.frequency[block.rows] * weight, start.given
-    n_started = len(noisy) + (given.phi.width if given else 0)
+    n_started = len(noisy) + start.n_given + n_found
     span = list(vocabulary.modalities.values())[block.group]
     size = vocabulary.frequency[span.start : span.stop].sum() * weight / n_started
 

@@ -1,4 +1,4 @@
-"""How topics are formed: a few at first, and then more by dividing the largest.
+"""How topics are formed after a random start: a few at first, then more by dividing the largest.
 
 Many topics that start from noise mostly end as copies of the word frequencies. Two halves of one
 topic, in contrast, soon move apart along the lines of its own documents. Later, duplicates and
@@ -16,6 +16,7 @@ from scipy import sparse
 from psartm.kernels.active.rows import divided
 from psartm.kernels.randomness import GOLDEN_GAMMA
 from psartm.models.artm.objective import Objective
+from psartm.models.artm.repairs import PASS_AGE
 from psartm.models.artm.start import Start
 from psartm.scores.likeness import DUPLICATE, leading_words, twins_of
 from psartm.tables.layout import Shard
@@ -25,8 +26,6 @@ from psartm.tables.update import Blend, Rounds, Summary, from_all
 from psartm.util.keyed import keyed_hash
 
 FIRST_TOPICS = 31  # With the prior column, they fill two vectors.
-# A model ages by 1 with each update, or by up to this much if the window is a large part of a pass.
-PASS_AGE = 4
 # Topics are divided at these ages. With the usual 16 windows, all are formed within three passes.
 DIVISIONS = 16, 24, 32, 40, 48
 # At these ages, duplicates and empty topics get new work. After the third time, that needs more
@@ -43,17 +42,14 @@ class Growth:
         self._objective, self._start, self._seed = objective, start, seed
         self._options = objective.options
 
-    @cached_property
+    @property
     def free_topics(self) -> np.ndarray:
-        """The topics that are not given, guided or background. Only they are divided."""
-        options = self._options
-        first = max(options.n_guided, self._n_given)
-        return np.arange(first, options.n_topics - options.background_topics)
+        return self._start.free_topics
 
     @cached_property
     def first_topics(self) -> np.ndarray:
         """The topics that start from noise."""
-        others = np.arange(self._n_given, self._options.n_topics)
+        others = np.arange(self._start.n_given, self._options.n_topics)
         return np.setdiff1d(others, self.free_topics[FIRST_TOPICS:])
 
     def first_summary(self) -> Summary:
@@ -110,10 +106,6 @@ class Growth:
         listed = np.concatenate(lists).astype(np.uint16)
         starts = np.cumsum([0, *map(len, lists)])
         return Packed(starts, listed, np.ones(len(listed), np.float32), len(sizes))
-
-    @property
-    def _n_given(self) -> int:
-        return self._start.given.phi.width if self._start.given else 0
 
     def _n_formed(self, age: int) -> int:
         """How many free topics there should be. Their number grows by one factor in each step."""

@@ -5,19 +5,22 @@ Only n + r is stored. Beta, and a regularizer that adds the same to every word, 
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import starmap
 from math import fsum, sqrt
 
 import numpy as np
 
 from psartm.kernels.active import rows as kernels
 from psartm.kernels.active.arrays import Columns
+from psartm.models.artm.found import Found
 from psartm.models.artm.objective import ALPHA, Objective
 from psartm.models.artm.phi_terms import weighed, with_terms
+from psartm.models.artm.repairs import Repairs
 from psartm.models.artm.sparse.active import columns_of, ranked_rows
 from psartm.models.artm.sparse.first_counts import first_counts
 from psartm.models.artm.sparse.growth import Growth
-from psartm.models.artm.sparse.tokens import token_counts
 from psartm.models.artm.start import Start
+from psartm.models.artm.tokens import token_counts
 from psartm.models.previous import Previous
 from psartm.regularizers.hooks import ShardView
 from psartm.storage.vocabulary import Vocabulary
@@ -31,22 +34,25 @@ LEAST_COUNT = 0.02
 PRIOR_SCALE = 1.3  # The priors of all topics add up to this times the root of a document's tokens.
 # The prior acts in all documents, so a topic for keywords gets only this share of it.
 GUIDED_PRIOR = 0.1
+# A document has only a few active topics, so the background competes with less smoothing.
+BACKGROUND_PULL = 0.15
 
 
 class SparseMStep:
     """Makes the versions of a sparse phi on one shard.
 
     Besides "sizes" and "nonzeros", a summary holds what the E-step needs: "smoothing" (M, T), and
-    "prior" and "factors" (T,). It also holds the "age" and the "unformed" topics of `Growth`.
+    "prior" and "factors" (T,). It also holds the keys of `Repairs` or of `Growth`.
     """
 
-    OWN_KEYS = "smoothing", "prior", "factors", "age", "unformed"
+    OWN_KEYS = "smoothing", "prior", "factors", *Repairs.KEYS
 
     def __init__(
         self,
         objective: Objective,
         vocabulary: Vocabulary,
         start: Start,
+        repairs: Repairs,
         previous: Previous | None,
         scales: np.ndarray,
         beta: float,
@@ -55,6 +61,7 @@ class SparseMStep:
         self._objective, self._vocabulary, self._start = objective, vocabulary, start
         self._previous, self._beta, self._n_topics = previous, beta, objective.options.n_topics
         self.growth = Growth(objective, start, seed)
+        self._repairs = repairs
         modalities = vocabulary.modality_of_row
         weights = objective.count_weights[modalities]
         # For each row, the mass that one pushed grain stands for.
@@ -68,21 +75,32 @@ class SparseMStep:
         is_passive = np.isin(modalities, objective.passive)
         self._bound = 64 * max(fsum(masses[~is_passive]), fsum(masses[is_passive]))
 
-    def first_version(self, shard: Shard, pass_number: int) -> Update:
-        def first(block: Block) -> Packed:
+    def first_version(self, shard: Shard, pass_number: int, found: Found | None) -> Update:
+        noisy, summary = self.growth.first_topics, self.growth.first_summary()
+        if found:
+            options = self._objective.options
+            noisy = np.setdiff1d(options.topic_groups["background"], range(self._start.n_given))
+            summary = self._repairs.first_summary(
+                np.setdiff1d(self._start.free_topics, found.topics)
+            )
+
+        def first(block: Block, place: slice) -> Packed:
             if self._previous:
                 weight = self._objective.count_weights[block.group]
                 matrix = self._previous.counts(block.rows) * weight
             else:
-                noisy = self.growth.first_topics
-                matrix = first_counts(block, self._objective, self._start, self._vocabulary, noisy)
+                n_found = len(found.topics) if found else 0
+                parts = self._objective, self._start, self._vocabulary
+                matrix = first_counts(block, *parts, noisy.astype(int), n_found)
+            if found:
+                matrix += found.counts[place].matrix()
             return Packed.of(matrix.astype(np.float32)).sorted()
 
-        counts = self._joined(shard, (first(block) for block, _ in shard))
+        counts = self._joined(shard, starmap(first, shard))
         private: dict[str, Table] = {"counts": counts}
         if self._previous:
             private["previous"] = counts
-        summary = self.growth.first_summary() | (yield from self._sizes(shard, counts))
+        summary |= yield from self._sizes(shard, counts)
         phi = yield from self._phi(shard, counts, summary, pass_number, self._shifts())
         return Version(phi, private, summary)
 
@@ -92,7 +110,7 @@ class SparseMStep:
         counts = self._joined(shard, self._blended(shard, old, sums, blend))
         del sums
         summary = old.summary | (yield from self._sizes(shard, counts))
-        if (grown := (yield from self.growth.step(shard, counts, summary, blend))) is not None:
+        if (grown := (yield from self._grown(shard, counts, summary, blend))) is not None:
             counts = grown
             summary |= yield from self._sizes(shard, counts)
 
@@ -124,7 +142,18 @@ class SparseMStep:
             token = self._token_masses[self._objective.main]
             whole = PRIOR_SCALE * sqrt(self._objective.document_mass * token)
             alpha = min(ALPHA * token, whole / n_formed)
-        return self._objective.prior(alpha, pass_number)
+        background = self._objective.background(BACKGROUND_PULL)
+        return self._objective.prior(alpha + background, pass_number)
+
+    def _grown(
+        self, shard: Shard, counts: Packed, summary: Summary, blend: Blend
+    ) -> Rounds[Packed | None]:
+        """The new counts if topics have been divided or joined. It updates the summary."""
+        if not self._start.is_spectral:
+            return (yield from self.growth.step(shard, counts, summary, blend))
+        if self._repairs.is_due(summary, blend):
+            return (yield from self._repairs.moved(shard, counts, summary["sizes"], summary))
+        return None
 
     def _blended(self, shard: Shard, old: Version, sums: Packed, blend: Blend) -> Iterator[Packed]:
         # The prior's part of a word goes to each topic in proportion to prior_t * phi_wt.

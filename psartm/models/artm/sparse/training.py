@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -14,11 +15,13 @@ from psartm.models.artm.sparse.growth import FIRST_TOPICS
 from psartm.models.artm.sparse.m_step import SparseMStep, columns_in
 from psartm.models.artm.sparse.result import sparse_result
 from psartm.models.artm.sparse.scoring import BlockScorer
-from psartm.models.artm.sparse.tokens import token_counts
+from psartm.models.artm.tokens import token_counts
+from psartm.models.artm.watch import watched_parts
 from psartm.models.base import Result, Setup, Trained
 from psartm.models.batches import LoadedBatch
 from psartm.models.interface import Scores
 from psartm.models.options import Pace
+from psartm.models.passive import Selection
 from psartm.tables.cache import Rows
 from psartm.tables.layout import Shard
 from psartm.tables.sparse_sums import SparseAccumulator, SparseSums
@@ -26,6 +29,7 @@ from psartm.tables.table import Table
 from psartm.tables.update import Blend, Rounds, Summary, Update, Version
 
 BETA = 0.005
+FIRST_CLUSTERS = 128  # More topics are formed by dividing these.
 # Once topics with so many tokens have settled, documents get twice the slots. Smaller topics are
 # limited by their data, and gain too little for the time.
 REFINING_AGE, REFINING_TOKENS = 96, 10_000
@@ -53,6 +57,7 @@ class SparseArtm(Artm[Directive, SparseSums]):
             self.objective,
             self.vocabulary,
             self.first,
+            self.repairs,
             self.previous,
             self.e_step.scales,
             self.beta,
@@ -77,13 +82,18 @@ class SparseArtm(Artm[Directive, SparseSums]):
         has_terms = bool(self.e_step.terms(pass_number))
         sizes = self.objective.topic_sizes(summary) if has_terms else np.empty(0)
         tokens = self.corpus.totals[:, self.main].sum() / self.n_topics
-        is_refining = summary["age"][0] >= REFINING_AGE and tokens >= REFINING_TOKENS
-        return Directive(pass_number, columns_in(summary), 2 if is_refining else 1, sizes)
+        is_watched = self.is_watched(pass_number, history)
+        has_settled = not is_watched if self.pace.is_watched else summary["age"][0] >= REFINING_AGE
+        generosity = 2 if has_settled and tokens >= REFINING_TOKENS else 1
+        return Directive(pass_number, columns_in(summary), generosity, sizes, is_watched)
 
     def batch_step(
         self, batch: LoadedBatch, table: Rows, sums: SparseSums, directive: Directive
     ) -> dict[str, float]:
         parts = defaultdict[str, float](float, unexplained=0, fallbacks=0)
+        if directive.is_watched and not batch.is_test:
+            batch, watched = self.watch.divided(batch)
+            parts |= self._watched_parts(batch, watched, table, directive)
         scorer = BlockScorer(self, batch, table, directive.columns, parts)
         if batch.is_test:
             scorer.add(slice(0, batch.batch.n_documents))
@@ -92,8 +102,20 @@ class SparseArtm(Artm[Directive, SparseSums]):
                 scorer.add(documents, active)
         return dict(parts)
 
+    def _watched_parts(
+        self, batch: LoadedBatch, watched: Selection, table: Rows, directive: Directive
+    ) -> dict[str, float]:
+        own = replace(batch, batch=watched.batch, split=None)
+        parts = defaultdict[str, float](float)
+        for _ in self.e_step.run(own, table.refs[watched.places], _discard, directive, parts):
+            pass
+        return watched_parts(parts["log_likelihood"], parts["tokens"])
+
     def start(self, shard: Shard) -> Update:
-        return self._m_step.first_version(shard, self.passes_before + 1)
+        found = None
+        if self.first.is_spectral:
+            found = yield from self.finder.found(shard, FIRST_CLUSTERS)
+        return (yield from self._m_step.first_version(shard, self.passes_before + 1, found))
 
     def update(
         self, shard: Shard, old: Version, sums: Table, blend: Blend, pass_number: int
@@ -117,3 +139,7 @@ class SparseArtm(Artm[Directive, SparseSums]):
     def conclude(self, trained: Trained) -> Result:
         prior = self._m_step.prior(self.n_topics, self.passes_before + max(1, len(trained.history)))
         return sparse_result(self, trained, self._m_step.growth, prior)
+
+
+def _discard(_counts: Table) -> None:
+    """Stands for the sums, if a step is made only for its score."""
