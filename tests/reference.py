@@ -66,12 +66,14 @@ def m_step(n_wt, r_wt, modality_of_row):
     return phi
 
 
-def train(batches, phi, weights, modality_of_row, options, prior, regularize):
+def train(batches, phi, weights, modality_of_row, options, prior, regularize, found=None):
     """Phi after `options.passes`, and each pass's perplexity over modality 0.
 
     prior(pass) is r_td, and regularize(pass, previous phi, new counts) is r_wt.
+    `found` has the counts of a spectral start, which weigh as 200 updates.
     """
-    n_wt, updates, perplexities = phi, 0, []
+    n_wt, updates = (phi, 0) if found is None else (found, 200)
+    perplexities = []
     masses = np.array([(batch * weights).sum() for batch in batches])
     main = modality_of_row == 0
     frequencies = norm(sum(batch.sum(axis=0) for batch in batches) * main, 0)

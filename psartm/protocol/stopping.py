@@ -16,6 +16,16 @@ CONVERGED = "converged"
 NOT_CONVERGED = "not converged within train.max_passes"
 
 
+def has_settled(history: Sequence[Scores]) -> bool:
+    """Whether a watched warm-up is over, and so are the passes that settle its topics."""
+    was_watched = any(WATCHED in scores for scores in history)
+    return was_watched and not any(map(_is_unsettled, history[-SETTLING_PASSES:]))
+
+
+def _is_unsettled(scores: Scores) -> bool:
+    return WATCHED in scores or has_moved(scores)
+
+
 class StoppingRule:
     """Decides from the scores of the passes whether to stop."""
 
@@ -50,11 +60,10 @@ class StoppingRule:
 
     def _has_converged(self, history: Sequence[Scores]) -> bool:
         tolerance = self._tolerance
-        recent = history[-SETTLING_PASSES if self._ends_by_watch else -CALM_PASSES - 1 :]
-        if not recent or any(has_moved(scores) or WATCHED in scores for scores in recent):
-            return False
         if self._ends_by_watch:
-            return True
+            return has_settled(history)
+        if any(map(_is_unsettled, history[-CALM_PASSES - 1 :])):
+            return False
         if self._options.stop_by == "phi" and history and "phi_change" in history[-1]:
             # A sampler's phi never stops moving, so its change may level off above the tolerance.
             has_levelled = min(self._last_steps(history, "phi_change"), default=-1) >= 0

@@ -64,7 +64,7 @@ def test_documents_that_are_gone_are_named(psartm, runs):
 
 def test_theta_from_the_words_alone_ignores_the_labels(tmp_path):
     texts = ["cat dog pet", "tax law court", "cat law"] * 4
-    records = [{"text": text, "venue": [f"v{n % 2}"]} for n, text in enumerate(texts)]
+    records = [{"text": text, "venue": [f"v{n % 3}"]} for n, text in enumerate(texts)]
     model = ARTM(2, passes=5, run_folder=tmp_path / "run").fit(records)
 
     def thetas(estimator, **options):

@@ -107,7 +107,7 @@ def test_the_threads_of_a_server_change_no_bit(corpus, monkeypatch, settings):
 
     with crew_of(3) as three:
         counted = three._replace(map=lambda *a: calls.append(a) or three.map(*a))
-        monkeypatch.setattr(job, "Sharding", lambda *a: layout.Sharding(*a, counted))
+        monkeypatch.setattr(job, "Sharding", lambda *a, **_: layout.Sharding(*a, counted))
         assert simulate(corpus, config, (1, 1)).bits == alone
 
     assert calls

@@ -1,6 +1,9 @@
+import warnings
+
 import numpy as np
 import pytest
 
+from psartm.models.artm import repairs
 from psartm.protocol.messages import Interrupt
 from psartm.training.config import Config
 from tests import planted, reference
@@ -11,9 +14,21 @@ T = 5
 BASE = {"model.n_topics": T, "train.passes": 4, "train.inner_passes": 6, "train.update_every": 3}
 
 
-def first_phi(corpus, config):
-    """Version 0, from a checkpoint before the first batch."""
-    return simulate(corpus, config, faults=[(0, Interrupt("at once"))]).phi.astype(float)
+def first_version(corpus, config):
+    """Phi and any counts of version 0, from a checkpoint before the first batch."""
+    outcome = simulate(corpus, config, faults=[(0, Interrupt("at once"))])
+    phi = outcome.phi.astype(float)
+    if config.model.start == "random":
+        return phi, None
+    family = outcome.job.family
+    with warnings.catch_warnings(action="ignore"):
+        sizes = outcome.job.model_in(outcome.store.newest).arrays["sizes"] * family.weights[:, None]
+    return phi, phi * sizes[corpus.vocabulary.modality_of_row]
+
+
+@pytest.fixture(autouse=True)
+def _no_repairs(monkeypatch):
+    monkeypatch.setattr(repairs, "REPAIRS", 0)
 
 
 def check(corpus, tables, overrides, prior=lambda _: 0, regularize=lambda *_: 0, weights=(1, 1)):
@@ -24,14 +39,16 @@ def check(corpus, tables, overrides, prior=lambda _: 0, regularize=lambda *_: 0,
 
     outcome = simulate(corpus, config, threads=(2, 1))
 
+    first, found = first_version(corpus, config)
     phi, perplexities = reference.train(
         planted.dense_batches(corpus),
-        first_phi(corpus, config),
+        first,
         row_weights,
         modalities,
         config.train,
         lambda number: reference.priors(config.model)[0] + np.zeros(T) + prior(number),
         lambda *state: smoothing + regularize(*state),
+        found,
     )
     np.testing.assert_allclose(outcome.phi, phi, atol=2e-5)
     history = outcome.store.newest.progress["history"]
@@ -47,6 +64,7 @@ def check(corpus, tables, overrides, prior=lambda _: 0, regularize=lambda *_: 0,
         {"train.schedule": "online"},
         {"train.schedule": "online", "train.tau0": 64, "train.kappa": 0.7},
         {"train.schedule": "detsync"},
+        {"train.schedule": "detsync", "model.start": "random"},
         {"train.schedule": "detsync", "train.staleness": 2, "train.update_every": 1},
         {"train.schedule": "auto", "train.warmup_passes": 2},
         {"train.schedule": "detsync", "model.storage": "sparse"},
@@ -95,6 +113,7 @@ def test_absolute_regularizers_agree_with_their_formulas(corpus, e_step, storage
         return np.where(subject, -sparsing - decorrelation, 0.2)
 
     overrides = {"model.background_topics": 1, "train.e_step": e_step, "model.storage": storage}
+    overrides["model.background_share"] = 0.1
     outcome = check(corpus, {"regularizer": tables}, overrides, prior, regularize)
 
     scores = outcome.store.newest.progress["history"][-1]
@@ -128,7 +147,8 @@ def test_relative_weights_are_shares_of_the_data(corpus, gamma):
 
 
 def test_the_first_phi_follows_the_seed_and_is_a_distribution(corpus):
-    one, other = (first_phi(corpus, Config.of({}, BASE | {"train.seed": s})) for s in (1, 2))
+    configs = (Config.of({}, BASE | {"train.seed": seed}) for seed in (1, 2))
+    one, other = (first_version(corpus, config)[0] for config in configs)
 
     assert (one != other).all()
     np.testing.assert_allclose(one[corpus.vocabulary.span("text")].sum(axis=0), 1, rtol=1e-6)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from psartm.models import base
-from psartm.models.options import TrainOptions
+from psartm.models.options import Pace, TrainOptions
 from psartm.protocol.schedule import Preluded, Schedule
 from psartm.training.config import Config
 from tests import planted
@@ -37,7 +37,7 @@ def test_a_warmup_makes_its_updates_from_bounded_windows(n_batches, warmup):
 @pytest.mark.parametrize(("n_batches", "n_small"), [(1, 3), (40, 0), (40, 25), (20_000, 95)])
 def test_a_prelude_has_its_windows_and_no_batch_is_in_two_at_once(n_batches, n_small):
     options, masses = TrainOptions(schedule="detsync"), np.ones(n_batches)
-    schedule = Preluded(options, masses, 1, 40, n_small)
+    schedule = Preluded(options, masses, 1, 40, Pace(prelude=n_small))
 
     windows = schedule.windows(1) + schedule.windows(2)
 

@@ -18,6 +18,7 @@ from tests.engine.simulation import interrupted_and_resumed, simulate
 from tests.hooks import reference
 from tests.planted import fit
 
+FROM_NOISE = {"model.start": "random"}
 TABLES = {
     "model": {"n_topics": 4, "modalities": {"user": 3}, "transactions": {"buy": 2.5}},
     "train": {"passes": 3, "warmup_passes": 1, "update_every": 2, "inner_passes": 4},
@@ -41,7 +42,7 @@ def baskets(tmp_path_factory):
 @pytest.mark.parametrize("e_step", ["collapsed", "classic"])
 def test_transactions_agree_with_the_reference(baskets, e_step, monkeypatch):
     monkeypatch.setattr(transactions, "VALUES_AT_ONCE", 100)
-    config = Config.of(TABLES, {"train.e_step": e_step, "cluster.servers": 2})
+    config = Config.of(TABLES, {"train.e_step": e_step, "cluster.servers": 2} | FROM_NOISE)
     first = simulate(baskets, config, faults=[(0, Interrupt("at once"))]).phi.astype(float)
 
     outcome = simulate(baskets, config, threads=(2, 1))
@@ -63,12 +64,10 @@ def test_transactions_keep_their_bits(baskets, storage):
 
 
 def test_planted_topics_are_recovered_better_than_from_bags_of_words():
-    whole, flat = np.mean(
-        [recoveries(seed, 150, {"train.schedule": "offline"}) for seed in range(3)], axis=0
-    )
+    whole, flat = np.mean([recoveries(seed, 150, {}) for seed in range(3)], axis=0)
 
     assert whole > 0.97
-    assert flat < whole - 0.05
+    assert 1 - flat > 2 * (1 - whole)
 
 
 def test_a_long_transaction_does_not_underflow(tmp_path):

@@ -52,6 +52,7 @@ def address(tmp_path_factory):
         phi=replace(model.phi, table=dense(phi / phi.sum(axis=0))),
         names=["Law & <order>" * (topic == NAMED) for topic in range(N_TOPICS)],
         topics=model.topics._replace(shares=np.linspace(0.03, 0.02, N_TOPICS), dead=phi[0] < 0),
+        arrays=model.arrays | {"sizes": np.full_like(model.arrays["sizes"], 1000)},
     )
     path = tmp_path_factory.mktemp("report") / "report.html"
     path.write_text(

@@ -80,7 +80,7 @@ def test_topic_selection_removes_surplus_topics_for_good(truth, counts):
 
 def test_a_training_that_ends_early_has_all_its_topics_and_says_so(counts):
     with pytest.warns(PsartmWarning, match="not gone far enough to form all topics"):
-        model = fitted(counts, passes=1)
+        model = fitted(counts, 600, passes=1)
 
     assert not len(model.dead_topics_)
     np.testing.assert_allclose(model.model_.phi.array().sum(axis=0), 1, rtol=1e-4)
@@ -125,6 +125,7 @@ def test_keywords_and_background_topics_keep_their_places(truth, counts):
     keywords = [str(word) for word in np.argsort(-truth.topics[17])[:3]]
     common = sparse.csr_array(np.random.default_rng(1).poisson(1, (5000, 10)))
     settings = {"model.keywords": keywords, "model.background_topics": 1}
+    settings["model.background_share"] = 0.1
 
     topics = fitted(sparse.hstack([counts, common]), settings=settings).components_
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from psartm.analysis.report.rounding import short
 from psartm.models.options import Pace
-from psartm.protocol.stopping import CALM_PASSES, CONVERGED, NOT_CONVERGED
+from psartm.protocol.stopping import CALM_PASSES, CONVERGED, NOT_CONVERGED, has_settled
 from psartm.storage.lineage import Training
 from psartm.storage.model import Model
 
@@ -26,7 +26,9 @@ def _verdict(model: Model) -> tuple[bool | None, str]:
     last = [step for step in model.steps if isinstance(step, Training)][-1:]
     n_passes = last[0].passes if last else len(history)
     passes = f"{n_passes:,} pass{'es' * (n_passes != 1)}"
-    if last and last[0].ending == CONVERGED:
+    is_cut = bool(last) and last[0].ending == NOT_CONVERGED
+    has_ended = bool(last) and last[0].ending == CONVERGED
+    if has_ended or (has_settled(history[-n_passes:]) and not is_cut):
         return True, f"Converged after {passes}."
     losses = [
         scores["loss"] for scores in history[-min(n_passes, CALM_PASSES + 1) :] if "loss" in scores
@@ -35,7 +37,7 @@ def _verdict(model: Model) -> tuple[bool | None, str]:
         return False, f"Not converged: training ended after {passes}."
     step = abs(losses[-1] - losses[0]) / (len(losses) - 1)
     is_calm = step < (model.settings["train"].get("tolerance") or Pace().tolerance)
-    if is_calm and not (last and last[0].ending == NOT_CONVERGED):
+    if is_calm and not is_cut:
         return True, f"Converged: after {passes}, the perplexity had stopped changing."
     change = f"the perplexity still changed by {step:.2%} in a pass"
     return False, f"Not converged: after {passes}, {change}. More passes may improve the topics."

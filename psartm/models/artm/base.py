@@ -1,6 +1,7 @@
 """What ARTM's training is, whichever E-step it has."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from psartm.models.artm.start import Start
 from psartm.models.artm.watch import Watch, watched_scores
 from psartm.models.base import Setup, TopicFamily
 from psartm.models.interface import DirectiveT, Scores, SumsT
-from psartm.models.options import WINDOWS_PER_PASS
+from psartm.models.options import WINDOWS_PER_PASS, Pace
 from psartm.models.survey.sample import Source
 from psartm.scores.perplexity import perplexity_of
 from psartm.tables.update import Summary
@@ -29,14 +30,14 @@ class Artm(TopicFamily[DirectiveT, SumsT]):
 
     beta: float
 
+    plain_pace = Pace()  # That of a training whose topics do not come from a sample.
+
     def __init__(self, setup: Setup, objective: Objective) -> None:
         super().__init__(setup, objective.targets, objective.needs_edges)
         self.objective = objective
         self.first = Start(objective, setup.corpus, self.train.seed)
-        if objective.options.first_topics == "spectral":
-            self.pace = self.pace._replace(head_start=HEAD_START, is_watched=self._can_watch())
         self.watch = Watch(setup.corpus, self.main)
-        n_skipped = self.watch.n_first if self.pace.is_watched else 0
+        n_skipped = self.watch.n_first if self._can_watch() else 0
         source = Source(setup.corpus, objective.weights, n_skipped)
         self.finder = Finder(objective, source, self.first, self.train.seed)
         self.repairs = Repairs(objective, source, self.first, self.train.seed)
@@ -51,6 +52,13 @@ class Artm(TopicFamily[DirectiveT, SumsT]):
     def steady_from(self) -> int:
         steady = max(self.objective.steady_from, (self.train.fast_passes or 0) + 1)
         return max(1, steady - self.passes_before)
+
+    @cached_property
+    def pace(self) -> Pace:  # type: ignore[override]
+        """It depends on any given topics, which a worker need not read."""
+        if not self.first.is_spectral:
+            return self.plain_pace
+        return self.plain_pace._replace(head_start=HEAD_START, is_watched=self._can_watch())
 
     def warmup_passes(self, history: Sequence[Scores]) -> int:
         return self.watch.warmup_length(history)

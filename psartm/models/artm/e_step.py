@@ -84,7 +84,8 @@ class EStep:
     ) -> tuple[float, float]:
         """The log-likelihood and the tokens of some documents. Their counts are scaled to 0."""
         batch, places = documents
-        words = Words.of(batch, table.for_computing().refs[places], self._weights.take(batch.rows))
+        rows = table.for_computing()  # It owns the memory that its refs point to.
+        words = Words.of(batch, rows.refs[places], self._weights.take(batch.rows))
         muted = _sums_at(sums._replace(scales=np.zeros_like(sums.scales)), places)
         entries = count_words(words, step, fit_thetas(words, step), muted)
         return log_likelihood(entries, self._frequencies.take(batch.rows))[:2]

@@ -39,7 +39,7 @@ class SparseArtm(Artm[Directive, SparseSums]):
     """The family that joins the sparse E-step and M-step."""
 
     # The loss goes on falling slowly after held-out documents have ceased to gain.
-    pace = Pace(tolerance=5e-3)
+    plain_pace = Pace(tolerance=5e-3)
 
     def __init__(self, setup: Setup, objective: Objective) -> None:
         super().__init__(setup, objective)
