@@ -71,6 +71,10 @@ class Matcher:
         owners[stability[owners] < PARTNER] = -1
         return Partners(stability, owners, cosines)
 
+    def nearest_in(self, other: Model) -> np.ndarray:
+        """(T,): for each of our topics, the nearest of theirs, whether or not it is a partner."""
+        return nearest(self._directions, self._distinctive(self._top_words(other)), 1)[0][:, 0]
+
     def _best_merge(
         self, topic: int, candidates: np.ndarray, top: sparse.csr_array, other: Model
     ) -> tuple[list[int], float]:

@@ -72,6 +72,10 @@ class Repeater:
         assert model
         return model
 
+    def samples(self, number: int, resampler: Resampler) -> list[Path]:
+        """The corpora from which that rerun has learned, the oldest first."""
+        return [resampler.sample(self._corpora[place], number) for place in sorted(self._corpora)]
+
     def _config(self, place: int, number: int, previous: Model | None, scratch: Path) -> Config:
         step = self._model.steps[place]
         assert isinstance(step, Training)

@@ -13,6 +13,7 @@ from typing import Any
 
 from psartm.analysis.repeating import Repeater, edits_at_end, without_words
 from psartm.analysis.resampling import Resampler
+from psartm.analysis.resplitting import with_splits
 from psartm.runtime.world import World
 from psartm.storage.lineage import Step, steps_to_json
 from psartm.storage.model import Model
@@ -82,11 +83,12 @@ class Reruns:
                 save_model(path, rerun)
         if self._key:
             remove(unfinished)
-        return without_words(rerun, edits_at_end(self._model.steps[len(self._steps) :]))
+        rerun = without_words(rerun, edits_at_end(self._model.steps[len(self._steps) :]))
+        return with_splits(rerun, self._model, lambda: self._repeater.samples(number, resampler))
 
     @cached_property
     def _repeater(self) -> Repeater:
-        """It needs the run's corpora, which kept reruns do not."""
+        """It needs the run's corpora, which kept reruns need only for a split."""
         return Repeater(self._model, self._run.path, self._world, self._overrides)
 
     @cached_property

@@ -1,4 +1,4 @@
-"""The command `edit`, which names, merges and drops topics."""
+"""The command `edit`, which names, merges, splits and drops topics."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -8,10 +8,10 @@ from typing import Annotated
 from typer import Option
 
 from psartm.analysis.editing import edited_parts
-from psartm.analysis.editing.run import check_new_folder, write_run
+from psartm.analysis.editing.run import check_new_folder, corpora_to_split, write_run
 from psartm.cli.parameters import Run
 from psartm.storage.lineage import Changes, Edit
-from psartm.storage.model import ModelHead
+from psartm.storage.model import Model, ModelHead
 from psartm.storage.model_file import finished_model
 from psartm.storage.run_folder import RunFolder
 from psartm.training.loading import located_settings
@@ -20,6 +20,8 @@ from psartm.util.errors import InputError
 from psartm.util.messages import say
 
 MOST_LINES, MOST_MEMBERS = 20, 12
+SHOWN_WORDS = 10
+WITHOUT_DOCUMENTS = "Give a run that has them, or call edit(split=..., X=documents) in Python."
 
 
 def edit(
@@ -31,6 +33,9 @@ def edit(
     merge: Annotated[
         list[str] | None, Option(metavar="N,M,...", help="Make one topic of these.")
     ] = None,
+    split: Annotated[
+        list[str] | None, Option(metavar="N", help="Divide a topic in two, by its documents.")
+    ] = None,
     drop: Annotated[list[str] | None, Option(metavar="N", help="Remove a topic.")] = None,
     drop_word: Annotated[
         list[str] | None, Option(metavar="W", help="Remove a word from all topics.")
@@ -39,19 +44,21 @@ def edit(
         int | None, Option(metavar="T", help="Then merge similar topics until T are left.")
     ] = None,
 ) -> None:
-    """Name, merge and drop topics, or drop words. Options may be repeated, with RUN's numbers."""
+    """Name, merge, split and drop topics, or drop words. Options repeat, with RUN's numbers."""
     changes = Changes(
         names=_names(name or []),
         merge=[_numbers("--merge", text) for text in merge or ()],
+        split=[topic for text in split or () for topic in _numbers("--split", text)],
         drop=[topic for text in drop or () for topic in _numbers("--drop", text)],
         drop_words=drop_word or [],
         reduce=reduce,
     )
     check_new_folder(output)
     model = finished_model(run)
-    head, phi = edited_parts(replace(model, settings=located_settings(model, run)), changes)
+    located = replace(model, settings=located_settings(model, run))
+    head, phi = edited_parts(located, changes, corpora_to_split(run, WITHOUT_DOCUMENTS))
     write_run(output, head, phi, run)
-    for line in _summary(model, head):
+    for line in _halves(finished_model(output)) if changes.split else _summary(model, head):
         say(line)
     if advice := sharing_advice(RunFolder(output)):
         say(advice)
@@ -75,6 +82,22 @@ def _names(texts: list[str]) -> dict[int, str]:
         if names.setdefault(topic, name) != name:
             raise InputError(f"Topic {topic} is given two names.")
     return names
+
+
+def _halves(model: Model) -> Iterator[str]:
+    """Show what each split topic has become, and where the background topics have moved."""
+    step = model.steps[-1]
+    assert isinstance(step, Edit)
+    top = model.phi.top_rows(model.main_modality, SHOWN_WORDS)
+    for old in sorted(set(step.changes.split)):
+        first, second = (topic for topic, own in enumerate(step.members) if own == [old])
+        yield f"Topic {old} is split into {first} and {second}:"
+        for half in first, second:
+            words = " ".join(model.vocabulary.tokens[row] for row in top[half])
+            yield f"{half:>5} {model.topics.shares[half]:6.1%}  {words}".replace("\n", " ")
+    if model.topics.background.any():
+        first = int(model.topics.background.argmax())
+        yield f"The background stays last, so it now begins at topic {first}."
 
 
 def _summary(old: ModelHead, new: ModelHead) -> Iterator[str]:

@@ -140,14 +140,7 @@ class TopicModel(Questions, TransformerMixin, BaseEstimator):
         world, old = program_world(), self.model_
         with scratch_beside(None, world) as scratch:
             model_file.save_model(previous := scratch / "previous.h5", old)
-            y = list(y) if isinstance(y, Iterator) else y
-            documents = self._documents(X, vectors)
-            options = documents.options.changed(label_field=spelled_modality(old))
-            given = self._given_labels(documents.data, y, options)
-            spellings = given.spellings_after(old)
-            documents.model = replace(old, reading=old.reading | {"spellings": spellings})
-            tags = self._tags(y, old.trained_modalities[-1], spellings, old)
-            corpus = documents.update_corpus(tags, scratch)
+            corpus = self._update_corpus(X, y, vectors, scratch)
             config = self._config({"model.previous": previous})
             return self._set_model(trained_model(world, corpus, config, callbacks=self.callbacks))
 
@@ -273,6 +266,18 @@ class TopicModel(Questions, TransformerMixin, BaseEstimator):
         given = {key: value for key, value in overrides.items() if value is not None}
         keys = {**(self.settings or {}), **given, **more, "model.family": self.family}
         return Config.of(tables, keys)
+
+    def _update_corpus(self, X: Any, y: Any, vectors: Any, scratch: Path) -> Path:
+        """A corpus file in `scratch`, whose vocabulary extends that of the model."""
+        old = self.model_
+        y = list(y) if isinstance(y, Iterator) else y
+        documents = self._documents(X, vectors)
+        options = documents.options.changed(label_field=spelled_modality(old))
+        given = self._given_labels(documents.data, y, options)
+        spellings = given.spellings_after(old)
+        documents.model = replace(old, reading=old.reading | {"spellings": spellings})
+        tags = self._tags(y, old.trained_modalities[-1], spellings, old)
+        return documents.update_corpus(tags, scratch)
 
     def _first_corpus(
         self, data: Data, y: Any, scratch: Path, folder: Path | None = None, *, vectors: Any = None

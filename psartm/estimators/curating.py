@@ -3,15 +3,19 @@
 from collections.abc import Iterator, Mapping
 from copy import copy
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
 from sklearn.base import BaseEstimator
 
 from psartm.analysis.description.files import FileFinder
+from psartm.analysis.editing import edited
+from psartm.analysis.editing.run import corpora_to_split
 from psartm.analysis.repeating import settings_to_repeat, trained_rerun, unwarned, without_words
 from psartm.analysis.reruns import Reruns
 from psartm.analysis.resampling import Resampler
+from psartm.analysis.resplitting import with_splits
 from psartm.estimators.counts import Counts
 from psartm.estimators.inputs import Data
 from psartm.regularizers.hooks import Hook
@@ -28,6 +32,7 @@ _NOT_IN_A_MODEL = "input_options", "tokenizer", "callbacks", "n_threads"
 _EXAMPLES = {
     "names": '{3: "Astronomy"}',
     "merge": "[(1, 4), (2, 5, 7)]",
+    "split": "[2, 7]",
     "drop": "[0, 6]",
     "drop_words": '["arxiv"]',
     "reduce": "10",
@@ -55,6 +60,25 @@ def rebuilt(estimator: E, model: Model) -> E:
         own = {hook.name: type(hook) for hook in getattr(estimator, name) if isinstance(hook, Hook)}
         parameters[name] = [_hook(table, own) for table in parameters[name]]
     return copy(estimator).set_params(**parameters)._set_model(model, estimator._run)
+
+
+def own_corpora(estimator: BaseEstimator) -> Iterator[Path]:
+    """The corpora of the estimator's run, for a split."""
+    advice = "Give them as X."
+    yield from corpora_to_split(estimator._own_run(advice), advice)
+
+
+def edited_on(estimator: BaseEstimator, changes: Changes, X: Any, y: Any, vectors: Any) -> Model:
+    """The edited model, whose split topics are divided by the documents of X."""
+    if not changes.split:
+        raise InputError("Only a split reads documents. Give split too, or leave X out.")
+    model = estimator._model_to_apply()
+
+    def imported(scratch: Path) -> Iterator[Path]:
+        yield estimator._update_corpus(X, y, vectors, scratch)
+
+    with scratch_beside(None) as scratch:
+        return edited(model, changes, imported(scratch))
 
 
 def reruns_of(estimator: BaseEstimator, n: int) -> Iterator[Model]:
@@ -88,7 +112,7 @@ def reruns_on(estimator: BaseEstimator, X: Any, y: Any, vectors: Any, n: int) ->
             sample = resampler.sample(corpus, number)
             config = other._config({"train.seed": settings["train"]["seed"] + number})
             trained = trained_rerun(world, sample, config, callbacks=other.callbacks)
-            return without_words(trained, edits)
+            return with_splits(without_words(trained, edits), model, lambda: [sample])
 
         yield from map(rerun, range(1, n + 1))
 

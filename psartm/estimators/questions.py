@@ -133,13 +133,25 @@ class Questions(ABC):
         drop: Iterable[int] = (),
         drop_words: Iterable[str] = (),
         reduce: int | None = None,
+        split: Iterable[int] = (),
+        X: Any = None,
+        y: Any = None,
+        vectors: Any = None,
     ) -> Self:
-        """A new model with the changes, as by `psartm edit`. The numbers are this model's."""
+        """A new model with the changes, as by `psartm edit`. The numbers are this model's.
+
+        A split reads the documents of the model's run, or else X, y and vectors as `fit` had them.
+        """
         check_is_fitted(self)
         changes = curating.changes_of(
-            names=names, merge=merge, drop=drop, drop_words=drop_words, reduce=reduce
+            names=names, merge=merge, drop=drop, drop_words=drop_words, reduce=reduce, split=split
         )
-        return curating.rebuilt(self, edited(self._model_to_apply(), changes))
+        if X is None:
+            _refuse_vectors(vectors)
+            model = edited(self._model_to_apply(), changes, curating.own_corpora(self))
+        else:
+            model = curating.edited_on(self, changes, X, y, vectors)
+        return curating.rebuilt(self, model)
 
     def stability(
         self, X: Any = None, y: Any = None, *, seeds: int = SEEDS, vectors: Any = None

@@ -121,6 +121,7 @@ class Changes(_Record):
     drop: list[int] = []
     drop_words: list[str] = []
     reduce: int | None = None
+    split: list[int] = []
 
 
 class Edit(_Record):
@@ -129,10 +130,12 @@ class Edit(_Record):
     kind: Literal["edit"] = "edit"
     version: str = Field(default_factory=own_version)
     changes: Changes
-    members: list[list[int]]  # For each new topic, the old topics that it is made of.
+    # For each new topic, the old topics that it is made of. Both halves list a split topic.
+    members: list[list[int]]
     columns: dict[int, str]  # The words that left the main modality, by their former column.
     settings: Settings  # The model's settings after the edit.
     files: dict[str, str]  # The digests of the files that those name.
+    corpora: list[str] = []  # The fingerprints of the corpora in which a split found its halves.
 
 
 Step = Training | Edit
@@ -144,4 +147,15 @@ def steps_from_json(stored: object) -> list[Step]:
 
 
 def steps_to_json(steps: Sequence[Step]) -> list[dict[str, Any]]:
-    return [step.model_dump() for step in steps]
+    return list(map(_stored, steps))
+
+
+def edits_that_split(steps: Sequence[Step]) -> list[Edit]:
+    return [step for step in steps if isinstance(step, Edit) and step.changes.split]
+
+
+def _stored(step: Step) -> dict[str, Any]:
+    """Any other edit than a split is stored as format version 2 has it."""
+    if isinstance(step, Edit) and not step.changes.split:
+        return step.model_dump(exclude={"corpora": True, "changes": {"split"}})
+    return step.model_dump()

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from psartm.storage import hdf5
-from psartm.storage.lineage import Training, steps_from_json, steps_to_json
+from psartm.storage.lineage import Training, edits_that_split, steps_from_json, steps_to_json
 from psartm.storage.model import Model, ModelHead, Topics
 from psartm.storage.model_checks import checked_blocks
 from psartm.storage.stored_settings import keys_of_paths, trusted_settings, without_folders
@@ -26,7 +26,8 @@ def write_model(path: Path, head: ModelHead, phi: Iterable[Table]) -> None:
         except InputError as error:
             raise PsartmError(f"{path} did not read back as it was written. {error}") from error
 
-    version = head.vocabulary.file_version
+    # A reader of version 2 would overlook a split, and misreport how the model was made.
+    version = 3 if edits_that_split(head.steps) else head.vocabulary.file_version
     with atomic_file(path, read_back) as stream, FORMAT.create(stream, version) as file:
         head.vocabulary.write(file)
         file.json("reading", head.reading)

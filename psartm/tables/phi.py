@@ -56,6 +56,13 @@ class Phi:
         for own in np.array_split(rows, n_blocks):
             yield own, self.rows(own).array()
 
+    def row_blocks(self, modality: str | None = None) -> Iterator[slice]:
+        """The rows of a modality, or of all, in runs that store a bounded number of values."""
+        span = self.modalities[modality] if modality else range(len(self.table))
+        step = 1 + VALUES_AT_ONCE * len(self.table) // max(1, self.table.values.size)
+        for first in span[::step]:
+            yield slice(first, min(first + step, span.stop))
+
     def top(self, modality: str, n: int) -> sparse.csr_array:
         """(T, W): the n likeliest tokens of each topic, the likeliest first, without smoothing.
 

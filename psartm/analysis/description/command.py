@@ -1,6 +1,6 @@
 """The shell command that repeats a model's steps."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ from psartm.ingest.stop_words import LANGUAGES
 from psartm.models.families import FAMILIES
 from psartm.regularizers import regularizer
 from psartm.scores import score
-from psartm.storage.lineage import Changes, NamedFile, Origin, Step, Training, own_version
+from psartm.storage.lineage import Changes, Edit, NamedFile, Origin, Step, Training, own_version
 from psartm.storage.model import ModelHead
 from psartm.storage.stored_settings import Settings, exists, value_at, with_values
 from psartm.training.config import completed
@@ -51,6 +51,7 @@ class Command:
                 lines += self._training(step, before, output, n_later)
             else:
                 lines.append(["edit", outputs[number - 1], "-o", output, *_edit(step.changes)])
+                self._note_split(step, steps[:number])
         self.text = " &&\n".join(shell_line(["psartm", *words]) for words in lines)
         for version in sorted({step.version or "0.1.0" for step in steps} - {own_version()}):
             self._notes.append(
@@ -103,6 +104,14 @@ class Command:
             self._notes.append(f"A program gave the {given}, so no command can repeat the import.")
             return None
         return origin if origin and origin.inputs and origin.is_update <= step.is_update else None
+
+    def _note_split(self, step: Edit, earlier: Sequence[Step]) -> None:
+        corpora = [own.corpus for own in earlier if isinstance(own, Training)]
+        if step.changes.split and step.corpora != [own and own.fingerprint for own in corpora]:
+            self._notes.append(
+                "A split did not read exactly the corpora of the run, as the command does. "
+                "So the command may give other halves."
+            )
 
     def _note_import(self, origin: Origin) -> None:
         absent = [file for file in _files(origin) if not self._finder.find(file)]
@@ -232,6 +241,7 @@ def _edit(changes: Changes) -> list[str]:
     return [
         *option_words("--name", [f"{topic}={name}" for topic, name in changes.names.items()]),
         *option_words("--merge", [",".join(map(str, group)) for group in changes.merge]),
+        *option_words("--split", changes.split),
         *option_words("--drop", changes.drop),
         *option_words("--drop-word", changes.drop_words),
         *option_words("--reduce", changes.reduce),

@@ -6,7 +6,9 @@ from itertools import groupby
 from typing import Any
 
 from psartm.ingest.vectors.source import EMBEDDER
+from psartm.models.artm.choice import BACKGROUND_FROM
 from psartm.models.families import weighs
+from psartm.models.options import WATCHED
 from psartm.storage.lineage import Edit, Filtering, Origin, Training
 from psartm.storage.model import Model
 from psartm.storage.stored_settings import value_at
@@ -57,7 +59,7 @@ def paragraph(model: Model) -> str:
     if first.version is None:
         versions = "(the version is not recorded)" + f" and then {versions}" * bool(versions)
     sentences = [f"Topics were estimated with psartm {versions}."]
-    sentences += [*_corpus(first), *_words(first, model), *_training(first)]
+    sentences += [*_corpus(first), *_words(first, model), *_training(first, model)]
     for kind, run in groupby(enumerate(later), lambda pair: pair[1].kind):
         if kind == "training":
             sentences += _updates(model, [place for place, _ in run])
@@ -157,16 +159,18 @@ def _rule(filtering: Filtering, origin: Origin | None) -> str:
     return rule
 
 
-def _training(step: Training) -> Iterator[str]:
+def _training(step: Training, model: Model) -> Iterator[str]:
     options = step.settings["model"]
     n_topics = step.n_topics or options["n_topics"]
     name = step.method if options["method"] == "auto" else options["method"]
     method = _METHODS.get(str(name), f"the method {name}")
     method += " from a start by EM" * bool(options.get("em_start"))
     method += " with a sparse E-step" * (step.is_sparse and options["family"] == "artm")
-    length = _some(step.passes, "pass", "passes") + ", until it converged" * (
-        step.ending == "converged"
-    )
+    length = _some(step.passes, "pass", "passes")
+    n_watched = sum(WATCHED in scores for scores in model.history[: step.passes])
+    has_tolerance = not n_watched or step.settings["train"]["tolerance"] is not None
+    if step.ending == "converged" and has_tolerance:
+        length += ", until it converged"
     if "minibatch" in options:
         size = (
             f"each {options['period']}"
@@ -179,6 +183,12 @@ def _training(step: Training) -> Iterator[str]:
         f"{_some(n_topics, 'topic')} by {method}, from the seed {step.settings['train']['seed']}, "
         f"for {length}."
     )
+    yield from _start(step)
+    if n_watched:
+        yield _warm_up(n_watched, step.passes - n_watched)
+    is_chosen = options.get("background_topics", 0) is None and n_topics >= BACKGROUND_FROM
+    if is_chosen and model.topics.background.any():
+        yield "The last topic was a background topic, for the common words."
     if _samples_with(step, "average"):
         yield "The model is a weighted mean of the samples."
     if _samples_with(step, "anchor"):
@@ -196,6 +206,29 @@ def _training(step: Training) -> Iterator[str]:
         f"The settings had {rest}, except for {settings}."
         if settings
         else f"All other settings had {rest}."
+    )
+
+
+def _start(step: Training) -> Iterator[str]:
+    """A random start needs no words. A run from before the setting `start` had one."""
+    options = step.settings["model"]
+    if options.get("start") != "spectral" or not options.get("em_start", True):
+        return
+    has_given = options.get("initial_phi") or options.get("keywords")
+    topics = "Apart from any given topics, the first" if has_given else "The first topics"
+    yield f"{topics} were clusters of a sample of the documents, in its main singular directions."
+    if options["method"] != "vb" and not step.settings["regularizer"]:
+        yield "In training, any duplicate topics were joined, and others divided in their place."
+
+
+def _warm_up(n_watched: int, n_later: int) -> str:
+    if not n_later:
+        return "A few documents were held out of all these passes, to watch the progress."
+    warm_up = _some(n_watched, "pass", "passes")
+    rest = _some(n_later, "pass", "passes")
+    return (
+        f"The warm-up ended after {warm_up}, when held-out documents ceased to gain, and {rest} "
+        "over all documents followed."
     )
 
 
@@ -249,12 +282,15 @@ def _edit(model: Model, place: int) -> str:
         merged = {topic for group in changes.merge for topic in group}
         n_groups = sum(not merged.isdisjoint(group) for group in step.members)
         done.append(f"merged {len(merged):,} topics of our choice into {n_groups:,}")
+    if changes.split:
+        topics = _some(len(set(changes.split)), "topic")
+        done.append(f"split {topics} of our choice along the main direction of the documents")
     if changes.reduce is not None:
         done.append("merged similar topics by agglomerative clustering")
     if changes.names:
         done.append(f"named {_some(len(changes.names), 'topic')}")
-    has_fewer = changes.drop or changes.merge or changes.reduce is not None
-    left = f", which left {_some(len(step.members), 'topic')}" if has_fewer else ""
+    has_others = changes.drop or changes.merge or changes.split or changes.reduce is not None
+    left = f", which left {_some(len(step.members), 'topic')}" if has_others else ""
     return f"We then {_listed(done)}{left}."
 
 

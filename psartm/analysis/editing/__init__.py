@@ -1,19 +1,23 @@
-"""Editing a finished model: naming, merging and dropping topics, and dropping words.
+"""Editing a finished model: naming, merging, splitting and dropping topics, and dropping words.
 
 An edit trains nothing. A topic that it does not touch keeps its bits.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from psartm.analysis.editing.arrays import edited_arrays
 from psartm.analysis.editing.columns import Columns
+from psartm.analysis.editing.halves import Halves
+from psartm.analysis.editing.lines import lines_of, passive_rows, with_tags
 from psartm.analysis.editing.plan import Plan
 from psartm.analysis.editing.settings import edited_settings
 from psartm.models.faults import dead_note
+from psartm.storage.joined import JoinedCorpus, opened
 from psartm.storage.lineage import Changes, Edit
 from psartm.storage.model import Model, ModelHead, Topics
 from psartm.storage.stored_settings import without_folders
@@ -22,15 +26,35 @@ from psartm.tables.table import Table
 from psartm.util.errors import InputError
 from psartm.util.messages import warn
 
-
-def edited(model: Model, changes: Changes) -> Model:
-    return Model.of(*edited_parts(model, changes))
+Parts = tuple[ModelHead, Iterator[Table]]
 
 
-def edited_parts(model: Model, changes: Changes) -> tuple[ModelHead, Iterator[Table]]:
-    """The edited model, with phi in blocks."""
+def edited(model: Model, changes: Changes, corpora: Iterable[Path] = ()) -> Model:
+    return Model.of(*edited_parts(model, changes, corpora))
+
+
+def edited_parts(model: Model, changes: Changes, corpora: Iterable[Path] = ()) -> Parts:
+    """The edited model, with phi in blocks.
+
+    `corpora` hold the model's documents, the oldest first. They are asked for only by a split, and
+    only after the changes have been checked.
+    """
     plan = Plan(model, changes)
-    columns = Columns(model, plan)
+    if not changes.split:
+        return _parts(model, plan, Columns(model, plan))
+    with opened(list(corpora)) as files:
+        corpus = JoinedCorpus(files)
+        lines = lines_of(model, plan.split, corpus)
+        if len(passive_rows(model)):
+            draft = Model.of(*_parts(model, plan, Halves(model, plan, lines)))
+            lines = with_tags(lines, draft, plan.halves, corpus)
+    fingerprints = [file.fingerprint for file in files]
+    return _parts(model, plan, Halves(model, plan, lines), fingerprints)
+
+
+def _parts(
+    model: Model, plan: Plan, columns: Columns | Halves, corpora: Sequence[str] = ()
+) -> Parts:
     if columns.dead.all():
         raise InputError("This edit leaves no topic that holds a word.")
     if (columns.dead != plan.combined(np.logical_and, model.topics.dead)).any():
@@ -38,14 +62,20 @@ def edited_parts(model: Model, changes: Changes) -> tuple[ModelHead, Iterator[Ta
     settings, files = edited_settings(model, plan)
     vocabulary, main = model.vocabulary, model.vocabulary.modalities[model.main_modality]
     step = Edit(
-        changes=changes,
+        changes=plan.changes,
         members=plan.members,
         columns={row - main.start: vocabulary.tokens[row] for row in plan.words if row in main},
         settings=without_folders(settings, files),
         files=files,
+        corpora=list(corpora),
     )
+    prior = _prior(model.topics.prior, plan) * ~columns.dead
+    if model.history and "alpha" in model.history[-1]:
+        prior *= columns.fractions  # A learned prior is in proportion to the topic's size.
+    new_vocabulary = _vocabulary(vocabulary, plan)
+    arrays = edited_arrays(model, plan, new_vocabulary, columns.fractions)
     head = ModelHead(
-        vocabulary=(new_vocabulary := _vocabulary(vocabulary, plan)),
+        vocabulary=new_vocabulary,
         reading=model.reading,
         settings=settings,
         files=files,
@@ -56,10 +86,10 @@ def edited_parts(model: Model, changes: Changes) -> tuple[ModelHead, Iterator[Ta
             shares=columns.shares,
             dead=columns.dead,
             background=model.topics.background[plan.leaders],
-            prior=_prior(model.topics.prior, plan) * ~columns.dead,
+            prior=prior,
         ),
         names=plan.names,
-        arrays=edited_arrays(model, plan, new_vocabulary) | {"sizes": columns.sizes},
+        arrays=arrays | {"sizes": columns.sizes},
         phi_smoothing=columns.smoothing,
     )
     return head, columns.blocks()

@@ -10,15 +10,20 @@ from psartm.storage.model import Model
 from psartm.storage.vocabulary import Vocabulary
 
 
-def edited_arrays(model: Model, plan: Plan, vocabulary: Vocabulary) -> dict[str, np.ndarray]:
-    """docs/formats.md describes each array. One without a value for each topic stays as it is."""
+def edited_arrays(
+    model: Model, plan: Plan, vocabulary: Vocabulary, fractions: np.ndarray
+) -> dict[str, np.ndarray]:
+    """docs/formats.md describes each array. One without a value for each topic stays as it is.
+
+    `fractions` (N,) is the part of its members that each new topic gets.
+    """
     arrays = dict(model.arrays)
     if not plan.changes_phi:
         return arrays
     if plan.lost_rows and (classifier := Classifier.of(model)):
         arrays |= classifier.moved(vocabulary).arrays()
     if "psi" in arrays:
-        arrays["psi"] = plan.combined(np.add, arrays["psi"])
+        arrays["psi"] = plan.combined(np.add, arrays["psi"]) * fractions
     if "fade" in arrays:
         fade, first = arrays["fade"], arrays["first"]
         arrays["fade"] = fade[plan.leaders]

@@ -40,6 +40,7 @@ class Columns:
         self.dead = plan.combined(np.logical_and, model.topics.dead)
         self.dead |= self.sizes[main] < DEAD_SHARE * plan.combined(np.add, old[main])
         self.shares = self._shares(left[main] / np.where(old[main] > 0, old[main], 1))
+        self.fractions = np.ones(len(plan.members))  # See `Halves`. Here no topic is divided.
 
         self.smoothing = floor = self._floor()
         totals = self._sums() if is_changed.any() else 0 * self.sizes

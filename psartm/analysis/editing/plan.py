@@ -12,6 +12,7 @@ from psartm.models.families import family_of, require_probabilities
 from psartm.storage.lineage import Changes
 from psartm.storage.model import Model
 from psartm.storage.vocabulary import UNKNOWN
+from psartm.tables.table import MAX_WIDTH
 from psartm.util.errors import InputError
 
 LONGEST_NAME = 200
@@ -21,17 +22,24 @@ class Plan:
     """The checked changes to one model, which has T topics before them and N after.
 
     Each new topic is a group of old ones, its *members*. It takes the place and the role of its
-    *leader*, the member with the lowest number.
+    *leader*, the member with the lowest number. A split topic is the only member of two groups.
     """
 
     def __init__(self, model: Model, changes: Changes) -> None:
-        self._model, self._changes = model, changes
+        self._model = model
+        self.changes = changes
         self._check()
         self.words = dict(sorted(map(self._word, changes.drop_words)))  # Each one's row and token.
+        self.split = np.array(sorted(set(changes.split)), int)  # (S,)
         self.members = self._groups()
         self._check_groups()
         if changes.reduce is not None:
             self.members = reduced(model, self.members, list(self.words), changes.reduce)
+        # The halves that leave come before the background topics, which must be the last.
+        first = model.n_topics - int(model.topics.background.sum())
+        self.members[first:first] = [[topic] for topic in self.split.tolist()]
+        # (2S,): the new numbers of the halves that stay, and then of those that leave.
+        self.halves = np.r_[self.split, first + np.arange(len(self.split))]
         self.leaders = np.array([group[0] for group in self.members])
         # In Labeled LDA a label goes with its topic. A merged label's heir is the leader's label.
         labels = self._label_rows
@@ -46,17 +54,27 @@ class Plan:
 
     @property
     def changes_phi(self) -> bool:
-        return bool(self.lost_rows) or len(self.members) < self._model.n_topics
+        return bool(self.lost_rows) or len(self.members) != self._model.n_topics
 
     @property
     def names(self) -> list[str]:
-        """A new name replaces those of all members. Otherwise a merged topic keeps them all."""
-        new, old = self._changes.names, self._model.names
+        """A new name replaces those of all members. Otherwise a merged topic keeps them all.
+
+        The name of a split topic stays with its number.
+        """
+        new, old = self.changes.names, self._model.names
         listed = (
             [new[t] for t in own if t in new] or [old[t] for t in own] for own in self.members
         )
         joined = (" + ".join(filter(None, dict.fromkeys(map(str.strip, own)))) for own in listed)
-        return [name if len(name) <= LONGEST_NAME else _shortened(name) for name in joined]
+        names = [name if len(name) <= LONGEST_NAME else _shortened(name) for name in joined]
+        for topic in self.halves[len(self.split) :]:
+            names[topic] = ""
+        return names
+
+    def places_of(self, topics: Iterable[int]) -> list[int]:
+        """The new topics that take the roles of these old ones."""
+        return [place for topic in topics for place in self._places.get(topic, ())]
 
     def combined(self, operation: np.ufunc, values: np.ndarray) -> np.ndarray:
         """Reduce the last axis from T to N, by applying the operation within each group."""
@@ -70,6 +88,13 @@ class Plan:
         totals = np.repeat(self.combined(np.add, weights), sizes)
         shares = np.where(totals > 0, weights[order] / np.maximum(totals, 1e-300), 1)
         return sparse.csc_array((shares, order, starts), (len(weights), len(sizes))).tocsr()
+
+    @cached_property
+    def _places(self) -> dict[int, list[int]]:
+        places: dict[int, list[int]] = {}
+        for place, leader in enumerate(self.leaders.tolist()):
+            places.setdefault(leader, []).append(place)
+        return places
 
     @cached_property
     def _by_group(self) -> tuple[np.ndarray, np.ndarray]:
@@ -86,12 +111,14 @@ class Plan:
         return dict(enumerate(rows, model.n_topics - len(rows)))
 
     def _check(self) -> None:
-        model, changes = self._model, self._changes
+        model, changes = self._model, self.changes
         if changes == Changes():
-            raise InputError("Say what to change: a name, a merge, a drop or a number of topics.")
-        if changes.merge or changes.drop_words or changes.reduce is not None:
+            raise InputError(
+                "Say what to change: a name, a merge, a split, a drop or a number of topics."
+            )
+        if changes.merge or changes.split or changes.drop_words or changes.reduce is not None:
             require_probabilities(model, "Anything but naming and dropping topics")
-        for topic in chain(changes.names, changes.drop, *changes.merge):
+        for topic in chain(changes.names, changes.drop, changes.split, *changes.merge):
             if not 0 <= topic < model.n_topics:
                 last = model.n_topics - 1
                 raise InputError(f"There is no topic {topic}. The topics are numbered 0 to {last}.")
@@ -107,6 +134,21 @@ class Plan:
                     f"The name of topic {topic} must be one line of text, with at most "
                     f"{LONGEST_NAME} characters."
                 )
+        if changes.split:
+            self._check_splits()
+
+    def _check_splits(self) -> None:
+        model, changes = self._model, self.changes
+        if changes != Changes(split=changes.split, names=changes.names):
+            raise InputError(
+                "An edit that splits topics can also name them, but can change nothing else. "
+                "Make the other changes in an edit of their own."
+            )
+        for topic in changes.split:
+            if obstacle := obstacle_to_split(model, topic):
+                raise InputError(f"Topic {topic} cannot be split, because {obstacle}.")
+        if model.n_topics + len(set(changes.split)) > MAX_WIDTH:
+            raise InputError(f"A model has at most {MAX_WIDTH:,} topics.")
 
     def _word(self, word: str) -> tuple[int, str]:
         vocabulary = self._model.vocabulary
@@ -120,22 +162,40 @@ class Plan:
     def _groups(self) -> list[list[int]]:
         """The groups before any reduction. Two merges that share a topic form one group."""
         leaders = np.arange(self._model.n_topics)
-        for group in self._changes.merge:
+        for group in self.changes.merge:
             leaders[np.isin(leaders, leaders[group])] = leaders[group].min()
         groups: dict[int, list[int]] = {}
-        for topic in np.setdiff1d(np.arange(len(leaders)), self._changes.drop).tolist():
+        for topic in np.setdiff1d(np.arange(len(leaders)), self.changes.drop).tolist():
             groups.setdefault(leaders[topic], []).append(topic)
         return list(groups.values())
 
     def _check_groups(self) -> None:
         if not self.members:
             raise InputError("This edit drops every topic.")
-        names, labels = self._changes.names, self._label_rows
+        names, labels = self.changes.names, self._label_rows
         for group in self.members:
             if len({names[topic] for topic in group if topic in names}) > 1:
                 raise InputError(f"The topics {_listed(group)} become one, so give them one name.")
             if labels and group[1:] and group[0] not in labels:
                 raise InputError("The common topic has no label, so it cannot be merged.")
+
+
+def obstacle_to_split(model: Model, topic: int) -> str | None:
+    """Why a topic cannot be split, if it cannot. Most have a role that only one half could keep."""
+    family = family_of(model)
+    options = family.options.model_validate(model.settings["model"])
+    groups = options.topic_groups
+    choice = model.settings["model"].get("frozen_topics") or ()
+    frozen = groups[choice] if isinstance(choice, str) else choice
+    obstacles = {
+        f"each topic of {model.family} stands for one label": family.has_label_topics,
+        f"{model.family} follows each topic through a stream": options.arrival is not None,
+        "it is dead": model.topics.dead[topic],
+        "it is a background topic": model.topics.background[topic],
+        "keywords guide it": topic in groups.get("keyword", ()),
+        "it is frozen": topic in frozen,
+    }
+    return next((reason for reason, holds in obstacles.items() if holds), None)
 
 
 def _is_control(character: str) -> bool:

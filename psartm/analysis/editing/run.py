@@ -1,7 +1,7 @@
 """Writing an edited model as a run folder of its own."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -13,15 +13,34 @@ from psartm.storage.model import ModelHead
 from psartm.storage.model_file import file_of, write_model
 from psartm.storage.run_folder import EDITED, RunFolder, RunRecord
 from psartm.tables.table import Table
+from psartm.training.ancestry import NoDocumentsError, learned_corpora
 from psartm.training.resuming import corpus_of
 from psartm.util.atomic import atomic_move
 from psartm.util.errors import InputError
+from psartm.util.messages import warn
 from psartm.util.scratch import scratch_folder
 
 
 def check_new_folder(path: Path) -> None:
     if path.exists() and (not path.is_dir() or any(path.iterdir())):
         raise InputError(f"{path} exists. Choose a new or an empty folder.")
+
+
+def corpora_to_split(source: Path, advice: str) -> Iterator[Path]:
+    """The corpora of a run, or of a model file inside one. `advice` is for when there are none."""
+    run = _run_of(source)
+    need = "A split needs the model's documents"
+    if run is None:
+        raise NoDocumentsError(f"{need}, and {source} is not in its run folder. {advice}")
+    try:
+        found, gaps = learned_corpora(run.path)
+    except NoDocumentsError:
+        found, gaps = [], [f"the corpus {run.corpus} is gone or has changed"]
+    if not found:
+        raise NoDocumentsError(f"{need}, but {'; '.join(gaps)}. {advice}")
+    if gaps:
+        warn(f"The split sees only some of the model's documents: {'; '.join(gaps)}.")
+    yield from (corpus.path for corpus in found)
 
 
 def write_run(path: Path, head: ModelHead, phi: Iterable[Table], source: Path) -> None:
@@ -33,12 +52,17 @@ def write_run(path: Path, head: ModelHead, phi: Iterable[Table], source: Path) -
         draft.path.mkdir()
         write_model(draft.model, head, phi)
         record = RunRecord(draft.own_corpus.name, _fingerprint(head), head.settings, head.files)
-        origin = RunFolder(file_of(source).parent)
-        if origin.exists and origin.model == file_of(source):
+        if origin := _run_of(source):
             record = replace(record, **_corpus(origin, draft))
             hand_down(origin, draft, head.steps)
         draft.end(replace(record, state="finished", reason=EDITED))
         atomic_move(draft.path, path)
+
+
+def _run_of(source: Path) -> RunFolder | None:
+    """The run whose model this is, given as its folder or as its file."""
+    run = RunFolder(file_of(source).parent)
+    return run if run.exists and run.model == file_of(source) else None
 
 
 def _fingerprint(head: ModelHead) -> str:

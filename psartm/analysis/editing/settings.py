@@ -29,15 +29,14 @@ def edited_settings(model: Model, plan: Plan) -> tuple[Settings, dict[str, str]]
         options["common_topic"] = bool(model.topics.background[plan.leaders[0]])
     else:
         options["n_topics"] = len(plan.members)
-    places = {topic: place for place, topic in enumerate(plan.leaders.tolist())}
     if "background" in groups:
-        options |= _artm_options(model, plan, groups, places)
+        options |= _artm_options(model, plan, groups)
     new_groups = family.options.model_validate(options).topic_groups
 
     def choice_after(choice: str | Sequence[int]) -> str | list[int] | None:
         if isinstance(choice, str):
             return choice if new_groups.get(choice) else None
-        return [places[topic] for topic in choice if topic in places] or None
+        return plan.places_of(choice) or None
 
     if options.get("frozen_topics") is not None:
         options["frozen_topics"] = choice_after(options["frozen_topics"])
@@ -51,8 +50,8 @@ def edited_settings(model: Model, plan: Plan) -> tuple[Settings, dict[str, str]]
             if weights := table.get("topic_weights"):
                 old = table["topics"]
                 topics = sorted(set(groups[old] if isinstance(old, str) else old))
-                pairs = zip(topics, weights, strict=True)
-                table["topic_weights"] = [weight for topic, weight in pairs if topic in places]
+                by_topic = dict(zip(topics, weights, strict=True))
+                table["topic_weights"] = [by_topic[t] for t in plan.leaders if t in by_topic]
             files |= {f"{section}.{len(kept)}.{key}": digest for key, digest in own.items()}
             kept.append(table | {"topics": choice})
         settings[section] = kept
@@ -64,25 +63,19 @@ def _take_files(files: dict[str, str], prefix: str) -> dict[str, str]:
     return {key.removeprefix(prefix): files.pop(key) for key in own}
 
 
-def _artm_options(
-    model: Model, plan: Plan, groups: Groups, places: Mapping[int, int]
-) -> dict[str, Any]:
+def _artm_options(model: Model, plan: Plan, groups: Groups) -> dict[str, Any]:
     """Keyword topics are the first and background topics the last, and an edit keeps that order."""
     old = model.settings["model"]
-
-    def moved(topics: Sequence[int]) -> list[int]:
-        return [places[topic] for topic in topics if topic in places]
-
-    n_background = len(moved(groups["background"]))
-    if n_background == len(places):
+    n_background = len(plan.places_of(groups["background"]))
+    if n_background == len(plan.members):
         raise InputError("This edit leaves only background topics. Keep one of the others.")
     new = {
         "background_topics": n_background,
-        "groups": {name: own for name in old["groups"] if (own := moved(groups[name]))},
+        "groups": {name: own for name in old["groups"] if (own := plan.places_of(groups[name]))},
     }
     if not groups["keyword"]:
         return new
-    if len(moved(groups["keyword"])) + n_background == len(places):
+    if len(plan.places_of(groups["keyword"])) + n_background == len(plan.members):
         warn("Only keyword topics are left, so an update will not use the keywords.")
         return new | {"keywords": [], "keyword_topics": 1}
     return new | _keywords(model, plan, len(groups["keyword"]))
