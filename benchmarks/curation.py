@@ -15,8 +15,8 @@ from psartm.storage.run_folder import RunFolder
 TABLE = Table(
     "curating.md",
     "curation",
-    "topics | documents | edit | reduce to a tenth | describe | one training | stability | "
-    "stability with no batches kept",
+    "topics | documents | edit | reduce to a tenth | split | describe | one training | "
+    "stability | stability with no batches kept",
     keys=2,
 )
 
@@ -40,6 +40,7 @@ def measure(data: Data, _: Namespace) -> Iterator[Row]:
                     f"{times * n_documents:,}",
                     cost("edit", own, "-o", edited, *changes),
                     cost("edit", own, "-o", reduced, f"--reduce={n_topics // 10}"),
+                    cost("edit", own, "-o", Path(folder, "split"), "--split=1"),
                     cost("describe", edited),
                     training,
                     _stability_cost(edited),

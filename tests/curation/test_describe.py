@@ -105,6 +105,47 @@ def test_every_family_is_repeated(psartm, papers, graph, repeat, family, method)
     assert "4 topics" in facts["methods"]
 
 
+def test_a_split_between_updates_is_repeated_to_the_byte(psartm, papers, repeat):
+    psartm("train old.jsonl -o run --topics 2 --passes 3 --label-field tag")
+    psartm("edit run -o three --split 0 --name 0=Half")
+    psartm("update three new.jsonl -o later --passes 2")
+    psartm("edit later -o last --split 1 --split 2")
+
+    facts, _ = repeat("last")
+
+    assert is_same_file("last", facts)
+    assert not facts["notes"]
+    assert "split 2 topics of our choice" in facts["methods"]
+    assert "which left 5 topics" in facts["methods"]
+
+
+@pytest.mark.parametrize(
+    ("options", "told"),
+    [
+        ("", {"clusters", "joined", "warm-up"}),
+        ("--passes 2", {"clusters", "joined", "held out of all"}),
+        ("--set train.tolerance=0.01", {"clusters", "joined", "warm-up", "converged"}),
+        ("--set model.start=random", {"converged"}),
+        ("--topics 50 --passes 1", {"clusters", "joined", "held out of all", "background topic"}),
+        ('--set regularizer=[{name="smooth_phi",weight=0.1}] --passes 2', {"clusters"}),
+        ("--family lda --passes 2", {"clusters", "joined"}),
+        ("--family lda --method vb --passes 2", {"clusters"}),
+        ("--family lda --set model.em_start=false --passes 2", set()),
+    ],
+)
+def test_the_paragraph_tells_how_training_began_and_ended(psartm, papers, options, told):
+    psartm(f"train old.jsonl -o run --batch-size 10 --topics 4 {options}")
+
+    methods = psartm("describe run --json").json["methods"]
+
+    known = "clusters", "joined", "warm-up", "held out of all", "converged", "background topic"
+    assert {words for words in known if words in methods} == told
+    if not options:
+        n_passes = load("run").n_iter_
+        assert f"ended after {n_passes - 2} passes, when held-out documents ceased" in methods
+        assert "2 passes over all documents followed" in methods
+
+
 def test_the_files_name_no_folder_and_the_fingerprint_ignores_the_record(psartm, papers, tmp_path):
     (secret := tmp_path / "secret").mkdir()
     shutil.copy("old.jsonl", secret / "other.jsonl")

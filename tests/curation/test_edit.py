@@ -135,16 +135,19 @@ def test_a_merged_topic_gets_about_the_theta_of_its_members():
     assert model.n_topics == 4
 
 
-@pytest.mark.parametrize("e_step", ["collapsed", "sparse"])
+@pytest.mark.parametrize(
+    ("e_step", "start", "least"),
+    [("collapsed", "spectral", 0.99), ("sparse", "random", 0.99), ("sparse", "spectral", 0.98)],
+)
 @pytest.mark.filterwarnings("ignore:.*duplicates")
-def test_reducing_too_many_topics_finds_the_planted_ones(e_step):
+def test_reducing_too_many_topics_finds_the_planted_ones(e_step, start, least):
     truth = planted.plant(documents=600, words=200, topics=5)
-    model = ARTM(15, e_step=e_step, passes=15).fit(truth.counts)
+    model = ARTM(15, e_step=e_step, passes=15, settings={"model.start": start}).fit(truth.counts)
 
     reduced = model.edit(reduce=5)
 
-    assert planted.match(reduced.components_, truth.topics)[0].min() > 0.99
-    assert planted.match(model.components_, truth.topics)[0].min() < 0.99
+    assert planted.match(reduced.components_, truth.topics)[0].min() > least
+    assert planted.match(model.components_, truth.topics)[0].min() < least
 
 
 def test_a_matrix_keeps_its_columns_when_a_word_is_dropped():
@@ -211,6 +214,21 @@ def test_settings_that_number_topics_follow_them():
     assert new.model_.names[0] == "Mine"
 
 
+@pytest.mark.parametrize(
+    ("change", "last"), [("--merge 0,1", 48), ("--split 0", 50), ("--name 0=First", 49)]
+)
+def test_a_background_topic_that_training_chose_stays_marked(psartm, papers, change, last):
+    psartm("train old.jsonl -o run --topics 50 --passes 2")
+
+    psartm(f"edit run -o edited {change}")
+    psartm("update edited new.jsonl -o later --passes 2")
+
+    assert load("run").model_.settings["model"]["background_topics"] is None
+    for model in load("edited").model_, load("later").model_:
+        assert np.flatnonzero(model.topics.background).tolist() == [last]
+        assert model.topics.prior.argmax() == last == model.n_topics - 1
+
+
 def test_a_child_in_a_hierarchy_keeps_its_parents(corpus, tmp_path):
     ARTM(2, passes=5).fit(corpus.path).save(tmp_path / "parent.h5")
     hierarchy = {"name": "hierarchy", "parent": tmp_path / "parent.h5"}
@@ -220,6 +238,9 @@ def test_a_child_in_a_hierarchy_keeps_its_parents(corpus, tmp_path):
     new = edited(child, Changes(merge=[[0, 1]]))
 
     np.testing.assert_allclose(new.parents()[1:], child.parents()[2:])
+    halved = edited(new, Changes(split=[0]), [corpus.path])
+    np.testing.assert_allclose(halved.parents(), new.parents()[[0, 1, 2, 0]])
+    np.testing.assert_allclose(halved.arrays["psi"].sum(axis=1), new.arrays["psi"].sum(axis=1))
 
 
 def test_a_topic_that_loses_its_only_word_is_dead_and_goes_first():

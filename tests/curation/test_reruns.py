@@ -96,6 +96,25 @@ def test_a_word_that_an_edit_has_dropped_is_not_in_the_reruns(psartm, papers):
     assert word in read_model(*before).vocabulary.tokens
 
 
+@pytest.mark.parametrize(
+    ("change", "n_new"),
+    [("--name 0=Mine", 0), ("--merge 0,1", 0), ("--split 0", 0), ("--drop-word WORD", 1)],
+)
+def test_an_edited_run_takes_over_the_reruns_that_still_hold(psartm, papers, change, n_new):
+    psartm(TRAIN)
+    change = change.replace("WORD", next(iter(load("run").vocabulary_)))
+    psartm(f"edit run -o early {change}")
+    psartm("stability run --seeds 1")
+    psartm(f"edit run -o late {change}")
+    shutil.rmtree("run")
+
+    early = psartm("stability early --seeds 1")
+    late = psartm("stability late --seeds 1")
+
+    assert (n_trained(early), n_trained(late)) == (1, n_new)
+    assert late.out == early.out
+
+
 def test_a_sample_may_lack_the_keywords_of_a_topic():
     counts = np.c_[planted.plant().counts, np.zeros(120)]
     counts[left_out(120, 1)[0], 60] = 5

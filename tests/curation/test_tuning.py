@@ -8,6 +8,8 @@ import numpy as np
 
 from psartm import load
 from psartm.analysis.tuning import Trial, recommended
+from psartm.models.survey import first_topics
+from psartm.storage.model_file import read_model
 from psartm.training import program
 from tests import planted
 
@@ -34,6 +36,35 @@ def test_it_recommends_the_planted_number_of_topics_and_keeps_that_model(psartm,
     np.testing.assert_array_equal(load(run).components_, load("own").components_)
     assert not psartm(f"stability {run} --seeds 1").err
     assert refused("tune c.h5 --try model.alfa=1,2").is_refusal("model.alpha")
+
+
+def test_all_numbers_of_topics_share_the_survey_of_each_sample(psartm, papers, monkeypatch):
+    survey = first_topics._survey
+    surveyed = []
+
+    def counted(source, effort, seed, mapper):
+        surveyed.append((source.corpus.n_documents, seed))
+        return survey(source, effort, seed, mapper)
+
+    monkeypatch.setattr(first_topics, "_survey", counted)
+    psartm("tune old.jsonl --topics 3,4,6 --seeds 3 --passes 2")
+
+    assert surveyed == [(90, 0), (72, 1), (72, 2)]
+    for n_topics, row in zip([3, 4, 6], table(), strict=True):
+        own = Path(f"own{n_topics}")
+        psartm(f"train old.jsonl -o {own} --topics {n_topics} --passes 2")
+        psartm(f"stability {own} --seeds 2")
+        ours, theirs = (
+            sorted(run.glob("reruns/*.h5")) for run in (Path("tuning", row["run"]), own)
+        )
+        pairs = [(Path("tuning", row["run"], "model.h5"), own / "model.h5")]
+        pairs += zip(ours, theirs, strict=True)
+        assert len(pairs) == 3
+        for shared, alone in pairs:
+            np.testing.assert_array_equal(
+                read_model(shared).phi.array(), read_model(alone).phi.array()
+            )
+    assert len(surveyed) == 3 + 9
 
 
 def test_it_recommends_nothing_if_smoothing_makes_all_topics_copies(psartm, papers):

@@ -13,11 +13,11 @@ import numpy as np
 from psartm.analysis.editing.arrays import edited_arrays
 from psartm.analysis.editing.columns import Columns
 from psartm.analysis.editing.halves import Halves
-from psartm.analysis.editing.lines import lines_of, passive_rows, with_tags
+from psartm.analysis.editing.lines import as_one, lines_of, passive_rows, with_tags
 from psartm.analysis.editing.plan import Plan
 from psartm.analysis.editing.settings import edited_settings
 from psartm.models.faults import dead_note
-from psartm.storage.joined import JoinedCorpus, opened
+from psartm.storage.joined import opened
 from psartm.storage.lineage import Changes, Edit
 from psartm.storage.model import Model, ModelHead, Topics
 from psartm.storage.stored_settings import without_folders
@@ -43,7 +43,7 @@ def edited_parts(model: Model, changes: Changes, corpora: Iterable[Path] = ()) -
     if not changes.split:
         return _parts(model, plan, Columns(model, plan))
     with opened(list(corpora)) as files:
-        corpus = JoinedCorpus(files)
+        corpus = as_one(files)
         lines = lines_of(model, plan.split, corpus)
         if len(passive_rows(model)):
             draft = Model.of(*_parts(model, plan, Halves(model, plan, lines)))

@@ -1,5 +1,8 @@
 """Finding, in a model's documents, the lines along which its topics divide."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+from math import fsum
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +14,7 @@ from psartm.models.survey.division import divisions_of, mattering, sample_size
 from psartm.models.survey.sample import Source
 from psartm.storage.batch import Batch
 from psartm.storage.corpus_file import Corpus
+from psartm.storage.joined import JoinedCorpus
 from psartm.storage.model import Model
 from psartm.tables.table import Packed, stacked
 from psartm.util.errors import InputError
@@ -28,6 +32,19 @@ class Lines(NamedTuple):
 
     shares: np.ndarray  # (S,)
     tilts: Packed  # (W, S)
+
+
+def as_one(corpora: Sequence[Corpus]) -> Corpus:
+    """The documents of all corpora, with the frequencies by which a sample's size is judged.
+
+    The vocabulary of an update also counts the earlier documents, which may not be among these.
+    """
+    corpus = JoinedCorpus(corpora)
+    vocabulary = corpus.vocabulary
+    share = fsum(corpus.totals.flat) / (fsum(vocabulary.frequency) or 1)
+    frequency = vocabulary.document_frequency * share
+    corpus.vocabulary = replace(vocabulary, document_frequency=frequency)
+    return corpus
 
 
 def lines_of(model: Model, topics: np.ndarray, corpus: Corpus) -> Lines:
