@@ -20,7 +20,11 @@ TABLE = Table("performance.md", "growth", "measure | the corpus | ten copies | r
 @contextmanager
 def repeated(corpus: Corpus, times: int) -> Iterator[Path]:
     """Write a temporary corpus that holds each batch several times."""
-    vocabulary = replace(corpus.vocabulary, frequency=times * corpus.vocabulary.frequency)
+    vocabulary = replace(
+        corpus.vocabulary,
+        frequency=times * corpus.vocabulary.frequency,
+        document_frequency=times * corpus.vocabulary.document_frequency,
+    )
     batches = (
         StoredBatch(corpus.batch(i), corpus.labels(i))
         for _ in range(times)
