@@ -53,8 +53,7 @@ def lines_of(model: Model, topics: np.ndarray, corpus: Corpus) -> Lines:
     sizes = (weights[:, None] * model.arrays["sizes"]).sum(axis=0) * ~model.topics.dead
     key = keyed_hash("split", model.settings["train"]["seed"])
     sample = _sample(model, corpus, weights, key)
-    counts, rest = _mattering(model, weights, sizes)
-    divisions = divisions_of(sample, counts, rest, sizes, key)
+    divisions = divisions_of(sample, _mattering(model, weights, sizes), sizes, key)
     for topic in topics[divisions.gaps[topics] < LEAST_GAP]:
         warn(
             f"The halves of topic {topic} hardly differ. It seems to hold one subject, or too few "
@@ -118,14 +117,12 @@ def _sample(model: Model, corpus: Corpus, weights: np.ndarray, key: int) -> spar
     return sparse.csr_array(arrays, (known.n_documents, len(vocabulary)))
 
 
-def _mattering(model: Model, weights: np.ndarray, sizes: np.ndarray) -> tuple[Packed, np.ndarray]:
+def _mattering(model: Model, weights: np.ndarray, sizes: np.ndarray) -> Packed:
     """See `mattering`. The counts carry the weights of their modalities, as in training."""
     row_weights = weights[model.vocabulary.modality_of_row]
-    tables, rests = [], []
+    tables = []
     for rows in model.phi.row_blocks():
         counts = model.counts(rows).astype(np.float32)
         counts.data *= row_weights[rows].repeat(np.diff(counts.indptr))
-        table, rest = mattering(Packed.of(counts), sizes)
-        tables.append(table)
-        rests.append(rest)
-    return stacked(tables), np.concatenate(rests)
+        tables.append(mattering(Packed.of(counts), sizes).sorted())
+    return stacked(tables)

@@ -20,6 +20,7 @@ from psartm.util.options import unknown
 ALPHA = 0.03  # The default smoothing of theta.
 # A document's tokens for each topic: up to the first number, the usual inner passes are enough.
 USUAL_TOKENS, LONG_ROW = 25, 100
+SHORT_DOCUMENT = 125  # Tokens.
 MOST_EFFORT = 4  # The inner passes grow by at most this factor.
 
 
@@ -85,11 +86,11 @@ class Objective:
     def background(self, pull: float) -> np.ndarray:
         """(T,): the further smoothing of the background topics in theta.
 
-        By default it is `pull` times the root of a document's length. A fixed share would be too
-        weak for short texts, and would take the subjects of long ones.
+        By default it is a small share of a short document, and `pull` times the root of a longer
+        one's length. A fixed share would take the subjects of long texts.
         """
         options = self.options
-        mass = pull * sqrt(self.mean_length) * self.token_mass
+        mass = pull * self.document_mass / sqrt(max(self.mean_length, SHORT_DOCUMENT))
         if options.background_share is not None:
             mass = options.background_share * self.document_mass
         smoothing = np.zeros(options.n_topics)

@@ -28,7 +28,7 @@ PASS_AGE = 4
 GROWTH = 8, 5
 LONGEST_WAIT, SHORTEST_WAIT = 8, 2  # In age, from one such turn to the next.
 GROWN_AGE = 48  # The waits are shortened, so that all topics are formed by about this age.
-REPAIRS = 6  # After that, at most so many passes end with a repair.
+REPAIRS = 3  # After that, at most so many passes end with a repair.
 EMPTY_SHARE = 0.02  # A topic counts as empty below this fraction of the mean topic's tokens.
 SIMILAR = 0.6  # Two topics with a greater cosine are twins.
 # Twins stay apart unless another division gains this many times as much as theirs. The first number
@@ -56,7 +56,9 @@ class Moves(NamedTuple):
     def applied(self, counts: Packed, tilts: Packed) -> Packed:
         """Some rows of the counts after the moves. `tilts` has those rows, and S columns."""
         places = sparse.eye_array(counts.width, dtype=np.float32, format="csr")
-        joined = counts.matrix() @ places[self.successors]
+        joined = counts.matrix()
+        if (self.successors != np.arange(counts.width)).any():
+            joined = joined @ places[self.successors]
         halves = halves_of(joined[:, self.parents], self.shares, tilts)
         moved = joined + halves @ (places[self.children] - places[self.parents])
         table = Packed.of(moved.sorted_indices())
@@ -134,16 +136,14 @@ class Repairs:
             return None
         return moves.applied(counts.packed(), tilts)
 
-    def _mattering(
-        self, shard: Shard, counts: Table, sizes: np.ndarray
-    ) -> dict[int, tuple[Packed, np.ndarray]]:
+    def _mattering(self, shard: Shard, counts: Table, sizes: np.ndarray) -> dict[int, Packed]:
         """See `mattering`. It has each of the shard's blocks, by number."""
 
-        def of_block(number: int, place: slice) -> tuple[Packed, np.ndarray]:
+        def of_block(number: int, place: slice) -> Packed:
             block = shard.sharding.layout.blocks[number]
             if self._objective.weights[block.group]:
                 return mattering(counts[place].packed(), sizes)
-            return nothing(block.size, counts.width, np.float32), np.zeros(block.size)
+            return nothing(block.size, counts.width, np.float32)
 
         numbers = [block.number for block, _ in shard]
         found = shard.crew.map(of_block, numbers, [place for _, place in shard])
@@ -151,26 +151,26 @@ class Repairs:
 
     def _planned(
         self,
-        blocks: list[tuple[Packed, np.ndarray]],
+        blocks: list[Packed],
         sizes: np.ndarray,
         new: np.ndarray,
         age: int,
         mapper: Mapper,
     ) -> tuple[Packed, Moves]:
         """The tilts (W, S) and the moves that form the `new` topics, or else those of a repair."""
-        counts = stacked([table for table, _ in blocks])
-        rest = np.concatenate([rest for _, rest in blocks])
+        counts = stacked(blocks)
         vacancies = Vacancies.of(new, counts.width) if len(new) else self._vacancies(counts, sizes)
         joining = Moves.joining(vacancies.successors)
         no_tilts = nothing(len(counts), 0, np.float32)
         if not len(vacancies.topics):
             return no_tilts, joining
 
-        counts = joining.applied(counts, no_tilts)
+        if not len(new):
+            counts = joining.applied(counts, no_tilts)
         sizes = np.bincount(vacancies.successors, sizes, len(sizes))
         key = keyed_hash("division", self._seed, age)
         sample = self._source.sample(sample_size(int(np.count_nonzero(sizes))), key)
-        divisions = divisions_of(sample, counts, rest, sizes, key, mapper)
+        divisions = divisions_of(sample, counts, sizes, key, mapper)
         moves = self._filling(vacancies, divisions, sizes)
         return divisions.tilts_of(moves.parents), moves
 
