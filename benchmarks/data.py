@@ -83,7 +83,7 @@ def load(arguments: argparse.Namespace, tag_field: str | None = None) -> Data:
     reading = InputOptions(text_field=(arguments.text_field,), modality_fields=fields)
     if arguments.vocab:
         reading = InputOptions(format="ldac", vocab=arguments.vocab)
-    read = partial(_cut, *CUTS[arguments.cut]) if arguments.cut else read_documents
+    read = partial(cut_texts, *CUTS[arguments.cut]) if arguments.cut else read_documents
     documents = read(arguments.inputs, reading)
     if arguments.documents:
         everything = list(documents)
@@ -124,7 +124,9 @@ def wide(corpus: Corpus, index: int) -> sparse.csr_array:
     return sparse.csr_array(arrays, (batch.n_documents, len(corpus.vocabulary)))
 
 
-def _cut(part: slice, sizes: range, paths: list[Path], reading: InputOptions) -> Iterator[Document]:
+def cut_texts(
+    part: slice, sizes: range, paths: list[Path], reading: InputOptions
+) -> Iterator[Document]:
     """Cut texts into distinct paragraphs. A repeated one could be in both training and test."""
     seen, tokenizer = set(), Tokenizer()
     for path in paths:

@@ -1,11 +1,13 @@
 """psartm in one process. Its times include reading, pulling, pushing, scores and the M-step."""
 
+from collections.abc import Callable
 from copy import copy
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
+from benchmarks.report import speed_up
 from psartm.protocol.effects import Event, PassDone
 from psartm.runtime.node import Node
 from psartm.storage.checkpoints import MemoryStore
@@ -36,6 +38,15 @@ class Psartm:
 
     def model(self) -> Model:
         return self._job.model_in(self._store.last())
+
+    def reaching(self, score: Callable[[np.ndarray], float], level: float, seconds: float) -> str:
+        """How soon this training's phi had the score for which a peer took so many seconds."""
+        again = type(self)(self._corpus, 0, self.threads, self.settings)
+        for elapsed in np.cumsum(self.pass_seconds):
+            again.train(1)
+            if score(again.phi()) <= level:
+                return f"after {elapsed:.1f} s, {speed_up(elapsed, seconds)} sooner"
+        return "never"
 
     def fork(self, settings: dict[str, Any]) -> Self:
         """A copy that continues from here with other settings."""

@@ -10,7 +10,7 @@ from psartm.models.options import WATCHED, Pace, TrainOptions, has_moved
 CALM_PASSES = 2
 # So many offline passes follow a watched warm-up. They average out the noise of its windows, and
 # more of them would only learn the documents by heart.
-SETTLING_PASSES = 2
+SETTLING_PASSES = 3
 TYPICAL_PASSES = 40
 CONVERGED = "converged"
 NOT_CONVERGED = "not converged within train.max_passes"
