@@ -1,5 +1,6 @@
-"""psartm in one process. Its times include reading, pulling, pushing, scores and the M-step."""
+"""psartm in one process. Its times include the start, reading, pulling, pushing and the M-step."""
 
+import time
 from collections.abc import Callable
 from copy import copy
 from typing import Any, Self
@@ -33,6 +34,7 @@ class Psartm:
         config = Config.of({}, self.settings | {"train.passes": steps and done + steps})
         self._job = Job(self._corpus, config)
         roles = self._job.all_roles([self.threads], self._store, self._store.newest, local=True)
+        self._began = time.perf_counter()
         Node(roles, self.threads, self._observe).run()
         return sum(self.pass_seconds[done:])
 
@@ -65,5 +67,9 @@ class Psartm:
         return sparse.vstack([part.packed().matrix() for part in parts], "csr")
 
     def _observe(self, event: Event) -> None:
-        if isinstance(event, PassDone):
+        if not isinstance(event, PassDone):
+            return
+        if self.pass_seconds:
             self.pass_seconds.append(event.seconds)
+        else:  # The first pass also pays for finding the first topics.
+            self.pass_seconds.append(time.perf_counter() - self._began)

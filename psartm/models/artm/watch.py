@@ -15,6 +15,7 @@ from psartm.models.batches import LoadedBatch
 from psartm.models.interface import Scores
 from psartm.models.options import WATCHED, has_moved
 from psartm.models.passive import Selection, Split
+from psartm.models.survey.sample import n_left_out
 from psartm.storage.batch import Batch
 from psartm.storage.corpus_file import Corpus
 
@@ -53,8 +54,8 @@ class Watch:
 
     def divided(self, loaded: LoadedBatch) -> tuple[LoadedBatch, Selection]:
         """The batch in which these documents are empty, and their tokens that shape the topics."""
-        n_first = min(self.n_first, loaded.batch.n_documents - 1)
         batch, places = loaded.split.shaping if loaded.split else (loaded.batch, slice(None))
+        n_first = n_left_out(batch, self.n_first)
         first = batch.part(slice(0, max(n_first, 1)))
         first_places = np.arange(len(loaded.rows))[places][batch.rows.searchsorted(first.rows)]
         rest = replace(loaded, batch=_emptied(loaded.batch, n_first))

@@ -45,12 +45,17 @@ class Source(NamedTuple):
             if not weights[batch.rows].all():
                 batch = batch.only(weights[batch.rows] > 0)
             usable = np.flatnonzero(lengths_of(batch.indptr))
-            chosen = usable[usable >= self.n_skipped][:n_missing]
+            chosen = usable[usable >= n_left_out(batch, self.n_skipped)][:n_missing]
             parts.append(_weighted(_shortened(batch, longest), weights)[chosen])
             n_missing -= len(chosen)
             if not n_missing:
                 break
         return sparse.vstack(parts, format="csr")
+
+
+def n_left_out(batch: Batch, wanted: int) -> int:
+    """How many first documents a batch can spare. It keeps one that has tokens."""
+    return min(wanted, int(np.flatnonzero(lengths_of(batch.indptr)).max(initial=0)))
 
 
 def damped(counts: np.ndarray) -> np.ndarray:
