@@ -8,7 +8,7 @@ from scipy import sparse
 from psartm.kernels.compiler import helper, kernel
 
 NO_CELL = -1
-ROUNDS = 10  # Of the power iteration.
+ROUNDS = 30  # Of the power iteration.
 # A word counts as if it were in this share of its topic's entries more. Rare words then weigh less.
 COMMONNESS = 0.1
 
@@ -36,6 +36,7 @@ def sides_of(pieces: sparse.csr_array, firsts: np.ndarray, noise: np.ndarray) ->
         pieces.indptr.astype(np.int64),
         pieces.indices.astype(np.uint32),
         pieces.data.astype(np.float32),
+        ROUNDS,
         np.zeros(pieces.shape[1]),
         sides,
     )
@@ -63,6 +64,7 @@ def _find_sides(
     indptr: np.ndarray,
     cells: np.ndarray,
     values: np.ndarray,
+    n_rounds: int,
     sums: np.ndarray,
     sides: np.ndarray,
 ) -> None:
@@ -72,7 +74,7 @@ def _find_sides(
         own = sides[firsts[t] : firsts[t + 1]]
         _scale(ends, cells, values, sums)
         _centre(ends, own)
-        for _ in range(ROUNDS):
+        for _ in range(n_rounds):
             for e in range(np.uint64(ends[0]), np.uint64(ends[-1])):
                 sums[cells[e]] = 0
             for p in range(len(own)):

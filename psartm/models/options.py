@@ -41,6 +41,11 @@ class ModelOptions(Options):
         return "random"
 
     @property
+    def chooses_background(self) -> bool:
+        """Whether training decides if there is a background topic."""
+        return False
+
+    @property
     def revisits(self) -> bool:
         """Whether this is an update that learns from the old documents again."""
         return False

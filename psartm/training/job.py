@@ -25,7 +25,7 @@ from psartm.tables.layout import Shard, Sharding
 from psartm.tables.table import Table
 from psartm.training.config import Config
 from psartm.training.lineage import steps_after
-from psartm.training.shares import measured_shares
+from psartm.training.shares import way_of_measuring
 from psartm.util.errors import ConfigError
 from psartm.util.messages import warn
 
@@ -146,9 +146,9 @@ class Job:
             arrays=result.arrays,
             phi_smoothing=result.phi_smoothing,
         )
-        if self.config.model.measures_shares(bool(self.config.regularizer)):
+        if measure := way_of_measuring(self.config, head):
             phi = family.conclude(trained).phi  # The blocks of a result can be read only once.
-            shares = measured_shares(family, head, phi, self.config.cluster.threads)
+            shares = measure(family, head, phi, self.config.cluster.threads)
             head = replace(head, topics=head.topics._replace(shares=shares))
 
         def blocks() -> Iterator[Table]:

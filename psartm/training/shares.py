@@ -4,7 +4,8 @@ Keywords, regularizers and background topics make the theta of training differ f
 `transform`. The counts of training then misstate how much of the corpus a topic has.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,19 +18,48 @@ from psartm.storage.chunk import Chunk, stored_chunks
 from psartm.storage.corpus_file import Corpus
 from psartm.storage.model import Model, ModelHead
 from psartm.tables.table import Table
+from psartm.training.config import Config
 from psartm.util.iterables import lengths_of
 from psartm.util.keyed import keyed_order
 
 # A larger corpus is sampled. So many documents measure a share of 1% to about 0.05%.
 MOST_DOCUMENTS = 50_000
+DOCUMENTS_FOR_BACKGROUND = 1000
+
+Measure = Callable[[TopicFamily[Any, Any], ModelHead, Iterable[Table], int | None], np.ndarray]
 
 
-def measured_shares(
+def way_of_measuring(config: Config, head: ModelHead) -> Measure | None:
+    """None if the counts of training give the right shares, as the sparse E-step's do."""
+    if config.model.measures_shares(bool(config.regularizer)):
+        return partial(_measured_shares, n_documents=MOST_DOCUMENTS)
+    is_dense = head.phi_smoothing is None
+    if config.model.chooses_background and is_dense and head.topics.background.any():
+        return _with_background
+    return None
+
+
+def _with_background(
     family: TopicFamily[Any, Any], head: ModelHead, phi: Iterable[Table], threads: int | None
+) -> np.ndarray:
+    """Only the background is measured, which needs few documents. The others share the rest."""
+    is_background = head.topics.background
+    measured = _measured_shares(family, head, phi, threads, DOCUMENTS_FOR_BACKGROUND)
+    others = head.topics.shares * ~is_background
+    factor = measured[~is_background].sum() / (others.sum() or 1)
+    return np.where(is_background, measured, factor * others)
+
+
+def _measured_shares(
+    family: TopicFamily[Any, Any],
+    head: ModelHead,
+    phi: Iterable[Table],
+    threads: int | None,
+    n_documents: int,
 ) -> np.ndarray:
     """(T,): the documents' mean theta, in which each counts by its tokens of the main modality."""
     corpus = family.corpus
-    n_batches = -(-MOST_DOCUMENTS * corpus.n_batches // corpus.n_documents)
+    n_batches = -(-n_documents * corpus.n_batches // corpus.n_documents)
     sample = sorted(keyed_order(corpus.n_batches, "shares")[:n_batches])
     inference = inference_for(Model.of(head, _rows_in_use(phi, corpus, sample)))
     main = head.vocabulary.keys[family.main]

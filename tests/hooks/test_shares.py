@@ -40,6 +40,16 @@ def test_the_listed_shares_are_those_of_transform(model):
     np.testing.assert_allclose(model.model_.topics.shares, wanted, atol=1e-5)
 
 
+def test_the_background_that_training_chose_has_the_share_of_transform():
+    counts = plant(600, 500, 49, 60).counts
+    model = ARTM(50).fit(counts)
+    wanted = by_transform(model, counts)
+
+    assert abs(by_counts(model)[-1] - wanted[-1]) > 1e-3  # Otherwise this proves nothing.
+    assert model.model_.topics.shares[-1] == pytest.approx(wanted[-1], abs=1e-5)
+    np.testing.assert_allclose(model.model_.topics.shares, wanted, atol=3e-3)
+
+
 def test_a_large_corpus_is_sampled(monkeypatch):
     monkeypatch.setattr(shares, "MOST_DOCUMENTS", 150)
     model = ARTM(5, settings=KEYWORDS, input_options={"batch_size": 10}).fit(COUNTS)

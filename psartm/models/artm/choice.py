@@ -38,7 +38,7 @@ def artm(setup: Setup) -> Artm:
 def _with_background(setup: Setup) -> ArtmOptions:
     """The options, with the number of background topics filled in."""
     options: ArtmOptions = setup.model
-    if options.background_topics is not None:
+    if not options.chooses_background:
         return options
     n_background = 1 if _needs_background(setup) else 0
     if options.previous:

@@ -139,6 +139,10 @@ class ArtmOptions(ModelOptions):
         return "random" if self.previous else self.start
 
     @property
+    def chooses_background(self) -> bool:
+        return self.background_topics is None
+
+    @property
     def takes_regularizers(self) -> bool:
         return True
 

@@ -5,7 +5,9 @@ twin. Each vacant topic takes one half of another, and the divisions that gain m
 """
 
 from collections.abc import Iterator
+from fractions import Fraction
 from functools import partial
+from math import ceil
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -24,10 +26,13 @@ from psartm.util.keyed import keyed_hash
 
 # A model ages by 1 with each update, or by up to this much if the window is a large part of a pass.
 PASS_AGE = 4
-# While topics are missing, their number grows by this ratio at each turn.
-GROWTH = 8, 5
+# While topics are missing, their number grows by one of these ratios at each turn. With the slow
+# one, more topics recur on another sample, but only if each has many tokens.
+SLOW_GROWTH, FAST_GROWTH = Fraction(4, 3), Fraction(8, 5)
+MANY_TOKENS = 10_000
+MOST_SLOWLY = 2000  # Topics. A turn with more is too costly to be made so often.
 LONGEST_WAIT, SHORTEST_WAIT = 8, 2  # In age, from one such turn to the next.
-GROWN_AGE = 48  # The waits are shortened, so that all topics are formed by about this age.
+GROWN_AGE = 64  # The waits are shortened, so that all topics are formed by about this age.
 REPAIRS = 3  # After that, at most so many passes end with a repair.
 EMPTY_SHARE = 0.02  # A topic counts as empty below this fraction of the mean topic's tokens.
 SIMILAR = 0.6  # Two topics with a greater cosine are twins.
@@ -91,6 +96,8 @@ class Repairs:
         self._source = source
         self._start = start
         self._seed = seed
+        n_tokens = objective.mean_length * source.corpus.n_documents
+        self._most_slowly = min(n_tokens / MANY_TOKENS, MOST_SLOWLY)
 
     def first_summary(self, unformed: np.ndarray) -> Summary:
         """`unformed` lists topics. A regularizer may empty or equal topics on purpose."""
@@ -118,7 +125,7 @@ class Repairs:
         """The new counts, or None if no topic moves. `totals` is (M, T). It updates the summary."""
         age = int(summary["age"][0])
         unformed = np.flatnonzero(summary["unformed"])
-        steps = list(_growth(len(self._start.free_topics), len(unformed)))
+        steps = list(_growth(len(self._start.free_topics), len(unformed), self._most_slowly))
         new = unformed[: steps[-1] if steps else 0]
         wait = np.clip((GROWN_AGE - age) // max(len(steps) - 1, 1), SHORTEST_WAIT, LONGEST_WAIT)
         summary["turn"] = np.array([age + (wait if len(steps) > 1 else LONGEST_WAIT)], float)
@@ -217,12 +224,12 @@ class Repairs:
         return Vacancies(free[is_vacant[free]], successors, margins)
 
 
-def _growth(n_free: int, n_unformed: int) -> Iterator[int]:
+def _growth(n_free: int, n_unformed: int, most_slowly: float) -> Iterator[int]:
     """How many topics each of the remaining turns forms, the last turn first."""
-    larger, smaller = GROWTH
     n_formed = max(n_free - n_unformed, 1)
     n_topics = n_free if n_unformed else n_formed
     while n_topics > n_formed:
-        before = max(min(-(-n_topics * smaller // larger), n_topics - 1), n_formed)
+        ratio = SLOW_GROWTH if n_topics <= most_slowly else FAST_GROWTH
+        before = max(min(ceil(n_topics / ratio), n_topics - 1), n_formed)
         yield n_topics - before
         n_topics = before
