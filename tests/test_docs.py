@@ -46,12 +46,12 @@ def test_the_commands_of_the_tutorial_run(psartm):
 
     assert "On galaxy formation" in Path("report.html").read_text()
     assert said["stability"].count("/3 ") == 50
-    assert " 32 " in next(line for line in said["topics"].splitlines() if "[Code]" in line)
+    assert " 34 " in next(line for line in said["topics"].splitlines() if "[Speech]" in line)
     assert "Robot learning" in Path("trends.csv").read_text()
     assert Path("trends.png").read_bytes().startswith(b"\x89PNG")
     sentence = re.search(r"We then .*", said["describe"])[0]
     assert sentence in page.replace("\n> ", " ")
-    assert load("later").top_words().index[41] == "topic_41 Agents"
+    assert load("later").top_words().index[34] == "topic_34 Speech"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -73,7 +73,10 @@ def prior(of: str, default: float | None, more: str = "", former: Any = ...) -> 
 
 def start_choice() -> Any:
     """Declare the option `start` of a family that finds its first topics by EM."""
-    meaning = "`spectral` starts from clusters of the documents, and repairs topics as it trains."
+    meaning = (
+        "`spectral` starts from clusters of the documents, and repairs topics as it trains. "
+        "`random` starts from noise."
+    )
     return option("spectral", meaning, former="random")
 
 
@@ -135,7 +138,8 @@ class TrainOptions(Options):
     staleness: NonNegativeInt = option(1, "How many updates behind a DetSync window may read.")
     warmup_passes: NonNegativeInt | None = option(
         None,
-        "The DetSync passes of `auto`. Unset, 4, or fewer with more windows on a large corpus.",
+        "The DetSync passes of `auto`. Unset, until ARTM's held-out documents cease to gain. "
+        "Without those, 4, or fewer with more windows on a large corpus.",
         former=4,
     )
     tau0: NonNegativeFloat = option(0.0, "Update u has the weight (tau0 + u) ^ -kappa.")
@@ -144,7 +148,8 @@ class TrainOptions(Options):
     tolerance: PositiveFloat | None = option(
         None,
         "Converged: ln perplexity moves less than this in two passes running. "
-        "A sampler's is the mean of five. Unset, 0.001, or 0.005 with the sparse E-step.",
+        "A sampler's is the mean of five. Unset, 0.001, or 0.005 with the sparse E-step, "
+        "unless held-out documents decide when ARTM stops.",
         former=1e-3,
     )
     max_passes: PositiveInt | None = option(
@@ -190,5 +195,5 @@ class FoldingOptions(TrainOptions):
     inner_passes: PositiveInt | None = option(
         None,
         "Iterations on each theta. Unset, 5 collapsed, 10 classic, up to 100 variational, "
-        "and 50 in `transform`.",
+        "and 50 in `transform`. ARTM makes more on very long documents.",
     )

@@ -13,6 +13,7 @@ from psartm import ARTM, LDA
 from psartm.models.artm import repairs
 from psartm.models.survey import first_topics
 from psartm.training.config import Config
+from psartm.training.job import Job
 from tests import planted
 from tests.engine.faults import Ordeal
 from tests.planted import match, plant
@@ -126,6 +127,14 @@ def test_the_warm_up_does_not_learn_the_watched_documents(e_step):
 
     assert learned(passes=2) < 0.1
     assert learned(passes=None) == pytest.approx(1, abs=0.1)
+
+
+def test_a_user_of_few_passes_is_told_of_the_watched_documents(corpus):
+    def notes(**train):
+        return list(Job(corpus, Config.of({"train": train})).family.notes())
+
+    assert "leaves out a few documents" in notes(passes=3)[0]
+    assert notes() == notes(passes=3, warmup_passes=2) == []
 
 
 @pytest.mark.parametrize("e_step", [slow("collapsed"), "sparse"])

@@ -19,6 +19,7 @@ from psartm.tables.update import Summary
 from psartm.util.errors import ConfigError
 
 LEAST_WINDOWS = 8  # A corpus with fewer batches has no documents to spare for a watch.
+FEW_PASSES = 5  # A watched warm-up often has so many.
 DEAD_SHARE = 1e-6  # A topic is dead if it has less than this fraction of the mean topic's tokens.
 
 
@@ -76,7 +77,12 @@ class Artm(TopicFamily[DirectiveT, SumsT]):
         return self.objective.remarks(self.passes_before + last_pass)
 
     def notes(self) -> Iterator[str]:
-        return iter(self.reasons)
+        yield from self.reasons
+        if self.pace.is_watched and self.train.passes and self.train.passes <= FEW_PASSES:
+            yield (
+                "The warm-up leaves out a few documents, and so few passes may end before they "
+                "are learned. Set train.warmup_passes to have all documents in every pass."
+            )
 
     def pass_scores(self, parts: Mapping[str, float]) -> Scores:
         """Where a word had the probability 0, its frequency was used instead."""
