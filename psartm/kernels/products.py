@@ -25,7 +25,7 @@ from psartm.kernels.lanes import (
 )
 
 _ZERO = np.float32(0)
-_STRIP = 64  # A graph reads rows at random, and a copy of so many columns stays in the cache.
+STRIP = 64  # A graph reads rows at random, and a copy of so many columns stays in the cache.
 
 
 def matmul(left: np.ndarray, right: np.ndarray) -> np.ndarray:
@@ -65,9 +65,9 @@ def sparse_matmul(left: Any, right: Any) -> Any:
 def graph_matmul(graph: sparse.csr_array, rows: np.ndarray) -> np.ndarray:
     """`sparse_matmul` in float32, for a graph that has many entries in each row. It is faster."""
     product = aligned_empty(graph.shape[0], rows.shape[1])
-    if rows.shape[1] > _STRIP:
-        for first in range(0, rows.shape[1], _STRIP):
-            strip = graph_matmul(graph, rows[:, first : first + _STRIP])
+    if rows.shape[1] > STRIP:
+        for first in range(0, rows.shape[1], STRIP):
+            strip = graph_matmul(graph, rows[:, first : first + STRIP])
             product[:, first : first + strip.shape[1]] = strip
         return product[:, : rows.shape[1]]
     indptr, columns = graph.indptr.astype(np.int64), graph.indices.astype(np.int32, copy=False)

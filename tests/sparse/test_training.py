@@ -20,6 +20,7 @@ from tests.engine.faults import Ordeal
 from tests.tiers import slow
 
 N_TOPICS, N_WORDS = 200, 4000
+FROM_NOISE = {"model.start": "random"}
 
 
 @pytest.fixture(scope="module")
@@ -90,7 +91,7 @@ def test_a_training_that_ends_early_has_all_its_topics_and_says_so(counts):
 @pytest.mark.slow
 def test_duplicates_are_named(counts):
     with pytest.warns(PsartmWarning, match=r"\d+ of 600 topics are duplicates"):
-        fitted(counts, 600, passes=3)
+        fitted(counts, 600, passes=3, settings=FROM_NOISE)
 
 
 @pytest.mark.filterwarnings("ignore::psartm.PsartmWarning")
@@ -145,7 +146,7 @@ class FirstTopicForAll(ThetaRegularizer):
 @pytest.mark.slow
 def test_a_users_regularizer_can_give_a_document_a_topic_that_had_no_votes(counts):
     plain, favoured = (
-        fitted(counts, passes=5, regularizers=own).model_.topics.shares[0]
+        fitted(counts, passes=5, regularizers=own, settings=FROM_NOISE).model_.topics.shares[0]
         for own in ([], [FirstTopicForAll(weight=20)])
     )
 
@@ -191,12 +192,13 @@ def test_a_run_with_the_former_defaults_stays_dense(counts, tmp_path):
 
 
 @pytest.mark.slow
-def test_growth_reuse_and_regularizers_have_the_same_bits_under_faults(corpus):
+@pytest.mark.parametrize(("start", "n_topics"), [("random", 90), ("spectral", 200)])
+def test_growth_reuse_and_regularizers_have_the_same_bits_under_faults(corpus, start, n_topics):
     regularizers = [
         {"name": "decorrelate_phi", "weight": 0.01, "relative": True},
         {"name": "select_topics", "weight": 0.05},
     ]
-    tables = {"model": {"n_topics": 90}, "regularizer": regularizers}
+    tables = {"model": {"n_topics": n_topics, "start": start}, "regularizer": regularizers}
     train = {"train.e_step": "sparse", "train.passes": 14, "train.update_every": 4}
     ordeal = Ordeal(corpus, Config.of(tables, train))
     assert "unformed_topics" in ordeal.calm.bits[1][0]

@@ -33,13 +33,13 @@ MANY_TOKENS = 10_000
 MOST_SLOWLY = 2000  # Topics. A turn with more is too costly to be made so often.
 LONGEST_WAIT, SHORTEST_WAIT = 8, 2  # In age, from one such turn to the next.
 GROWN_AGE = 64  # The waits are shortened, so that all topics are formed by about this age.
-REPAIRS = 3  # After that, at most so many passes end with a repair.
+REPAIRS = 6  # After that, at most so many passes end with a repair.
 EMPTY_SHARE = 0.02  # A topic counts as empty below this fraction of the mean topic's tokens.
 SIMILAR = 0.6  # Two topics with a greater cosine are twins.
 # Twins stay apart unless another division gains this many times as much as theirs. The first number
 # is for duplicates.
 LOW_MARGIN, HIGH_MARGIN = 2, 5
-NOTABLE_GAIN = 3e-3  # For each token of the corpus. A repair that gains less is the last one.
+NOTABLE_GAIN = 0.015  # For each token of the corpus. A repair that gains less is the last one.
 # The background topic gives up a half only if the gap is so wide that it must hide a subject.
 HIDDEN_SUBJECT = 0.4
 

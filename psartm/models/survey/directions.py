@@ -7,7 +7,7 @@ from scipy import sparse
 
 from psartm.kernels.clustering import unit_rows
 from psartm.kernels.factoring import cholesky, divided, left_singular
-from psartm.kernels.products import graph_matmul, matmul
+from psartm.kernels.products import STRIP, graph_matmul, matmul
 from psartm.kernels.randomness import keyed_noise
 from psartm.models.survey.sample import damped
 from psartm.util.iterables import Mapper, lengths_of
@@ -45,14 +45,11 @@ def directions_of(
     by_document = _in_parts(matrix)
     by_word = _in_parts(matrix.T.tocsr())
 
-    def times(parts: list[sparse.csr_array], rows: np.ndarray) -> np.ndarray:
-        return np.vstack(list(mapper(lambda part: graph_matmul(part, rows), parts)))
-
     noise = keyed_noise([""], matrix.shape[0] * n_directions, "directions", seed)
     basis = noise.reshape(-1, n_directions) - np.float32(0.5)
     shift = np.float32(0)
     for turn in range(ROUNDS):
-        image = times(by_document, times(by_word, basis))
+        image = _times(by_document, _times(by_word, basis, mapper), mapper)
         image -= shift * basis
         upper = cholesky(_gram(image, mapper))
         basis = _product(image, divided(np.eye(n_directions), upper), mapper)
@@ -83,6 +80,16 @@ def _scaled(sample: sparse.csr_array, weights: np.ndarray) -> sparse.csr_array:
 def _in_parts(matrix: sparse.csr_array) -> list[sparse.csr_array]:
     firsts = range(0, matrix.shape[0], ROWS_AT_ONCE)
     return [matrix[first : first + ROWS_AT_ONCE] for first in firsts]
+
+
+def _times(parts: list[sparse.csr_array], rows: np.ndarray, mapper: Mapper) -> np.ndarray:
+    """The strips are copied here once, or the product would copy them for each part."""
+    strips = [strip.copy() for strip in np.hsplit(rows, range(STRIP, rows.shape[1], STRIP))]
+
+    def of_part(part: sparse.csr_array) -> np.ndarray:
+        return np.hstack([graph_matmul(part, strip) for strip in strips])
+
+    return np.vstack(list(mapper(of_part, parts)))
 
 
 def _spans(rows: np.ndarray) -> list[np.ndarray]:
