@@ -41,7 +41,7 @@ def test_the_listed_shares_are_those_of_transform(model):
 
 
 def test_the_background_that_training_chose_has_the_share_of_transform():
-    counts = plant(600, 500, 49, 60).counts
+    counts = planted.plant(600, 500, 49, 60).counts
     model = ARTM(50).fit(counts)
     wanted = by_transform(model, counts)
 

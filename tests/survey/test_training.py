@@ -14,7 +14,6 @@ from psartm.models.artm import repairs
 from psartm.models.survey import first_topics
 from psartm.training.config import Config
 from psartm.training.job import Job
-from tests import planted
 from tests.engine.faults import Ordeal
 from tests.planted import match, plant
 from tests.tiers import slow

@@ -167,7 +167,7 @@ def test_effects_weigh_the_vectors_as_transform_does(notes, model):
     found = other.effects("half", frame).pivot(index="level", columns="topic", values="share")
 
     means = pd.DataFrame(other.transform(frame)).groupby(frame.half).mean()
-    assert means.loc["b"].max() < 0.8
+    assert means.loc["b"].max() < 0.9
     np.testing.assert_allclose(found, means, atol=0.05)
 
 

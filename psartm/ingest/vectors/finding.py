@@ -18,7 +18,7 @@ from psartm.util.errors import InputError
 from psartm.util.iterables import Mapper
 from psartm.util.messages import warn
 
-MASS = 1  # A document's landmarks weigh so many times as much as the words of the mean document.
+MASS = 0.4  # A document's landmarks weigh this share of the words of the mean document.
 # A landmark stands for this many documents, as far as the bounds on the landmarks' number allow.
 USUAL_DOCUMENTS, FEWEST_DOCUMENTS = 50, 5
 FEWEST_LANDMARKS, MOST_LANDMARKS = 512, 2048
