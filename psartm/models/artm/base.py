@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from psartm.models.artm.found import HEAD_START, Finder
+from psartm.models.artm.found import GUIDED_HEAD_START, HEAD_START, Finder
 from psartm.models.artm.objective import Objective
 from psartm.models.artm.repairs import Repairs
 from psartm.models.artm.start import Start
@@ -59,7 +59,8 @@ class Artm(TopicFamily[DirectiveT, SumsT]):
         """It depends on any given topics, which a worker need not read."""
         if not self.first.is_spectral:
             return self.plain_pace
-        return self.plain_pace._replace(head_start=HEAD_START, is_watched=self._can_watch())
+        head_start = GUIDED_HEAD_START if self.objective.options.n_guided else HEAD_START
+        return self.plain_pace._replace(head_start=head_start, is_watched=self._can_watch())
 
     def warmup_passes(self, history: Sequence[Scores]) -> int:
         return self.watch.warmup_length(history)

@@ -23,6 +23,7 @@ from psartm.util.iterables import Mapper
 BLUR = 0.3
 # The topics that were found count as so many updates, or the first windows would wash them out.
 HEAD_START = 200
+GUIDED_HEAD_START = 10  # A keyword topic is a mere guess, which the first passes must correct.
 MOST_CLUSTERS = 256  # Any further topics start from noise.
 
 
