@@ -142,8 +142,8 @@ def test_the_paragraph_tells_how_training_began_and_ended(psartm, papers, option
     assert {words for words in known if words in methods} == told
     if not options:
         n_passes = load("run").n_iter_
-        assert f"ended after {n_passes - 2} passes, when held-out documents ceased" in methods
-        assert "2 passes over all documents followed" in methods
+        assert f"ended after {n_passes - 3} passes, when held-out documents ceased" in methods
+        assert "3 passes over all documents followed" in methods
 
 
 def test_the_files_name_no_folder_and_the_fingerprint_ignores_the_record(psartm, papers, tmp_path):

@@ -20,7 +20,7 @@ def troubles(outcome):
     return [event.message for event in outcome.events if isinstance(event, Trouble)]
 
 
-@pytest.mark.parametrize("runs", [30, slow(150)])
+@pytest.mark.parametrize("runs", [40, slow(150)])
 def test_crashes_delays_and_duplicates_at_any_step_change_no_bit(corpus, runs):
     ordeals = cycle(Ordeal(corpus, Config.of(TABLES, schedule)) for schedule in SCHEDULES)
 

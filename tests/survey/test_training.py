@@ -12,6 +12,7 @@ from scipy import sparse
 from psartm import ARTM, LDA
 from psartm.models.artm import repairs
 from psartm.models.survey import first_topics
+from psartm.models.survey.division import divisions_of
 from psartm.training.config import Config
 from psartm.training.job import Job
 from tests.engine.faults import Ordeal
@@ -86,6 +87,13 @@ def test_twins_are_joined_and_a_topic_of_two_subjects_is_divided(e_step, monkeyp
     assert worst_match(model.fit(truth.counts), truth) < 0.9  # EM alone cannot mend it.
 
 
+@pytest.mark.usefixtures("spoiled_start")
+def test_a_sampler_starts_from_repaired_topics():
+    truth = plant(1000, 400, 8, 60)
+
+    assert worst_match(LDA(8, passes=2, input_options=MANY_BATCHES).fit(truth.counts), truth) > 0.95
+
+
 @pytest.mark.parametrize("e_step", ["collapsed", slow("sparse")])
 @pytest.mark.usefixtures("spoiled_start")
 def test_the_start_the_repairs_and_the_watch_have_the_same_bits_under_faults(corpus, e_step):
@@ -105,10 +113,12 @@ def test_threads_change_no_bit(e_step, n_topics, monkeypatch):
     monkeypatch.setattr("psartm.models.survey.directions.ROWS_AT_ONCE", 64)
     monkeypatch.setattr("psartm.models.survey.pieces.MOST_CELLS", 2**14)
     counts = plant(600, 200, 10, 40).counts
+    divisions = []
+    monkeypatch.setattr(repairs, "divisions_of", lambda *a: divisions.append(1) or divisions_of(*a))
 
     one, three = (ARTM(n_topics, e_step=e_step, n_threads=n).fit(counts) for n in (1, 3))
 
-    assert any("repaired_topics" in scores for scores in one.history_)
+    assert divisions  # Otherwise this proves little.
     np.testing.assert_array_equal(one.components_, three.components_)
 
 
@@ -185,7 +195,8 @@ def test_no_free_topic_starts_on_the_subject_of_a_keyword_or_a_given_topic(e_ste
 
         cosines, partners = match(model.components_, truth.topics)
         assert partners[5] == 0
-        assert cosines.min() > 0.9
+        assert cosines.min() > 0.8  # Keywords are taken from the other topics that have them.
+        assert np.median(cosines) > 0.99
 
 
 @pytest.mark.parametrize("e_step", ["collapsed", slow("sparse")])

@@ -71,5 +71,7 @@ class EmStart:
         return version._replace(summary=version.summary | {"updates": np.zeros(1)})
 
     def update(self, shard: Shard, old: Version, sums: Table, blend: Blend) -> Update:
+        if self.artm.first.is_spectral and not self.artm.objective.is_regularized:
+            blend = blend._replace(ends_pass=True)  # No pass ends here, and repairs wait for one.
         version = yield from self.artm.update(shard, old, sums, blend, 1)
         return version._replace(summary=version.summary | {"updates": old.summary["updates"] + 1})
