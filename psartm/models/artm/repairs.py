@@ -39,7 +39,9 @@ SIMILAR = 0.6  # Two topics with a greater cosine are twins.
 # Twins stay apart unless another division gains this many times as much as theirs. The first number
 # is for duplicates.
 LOW_MARGIN, HIGH_MARGIN = 2, 5
-NOTABLE_GAIN = 0.015  # For each token of the corpus. A repair that gains less is the last one.
+# A repair that gains less for each token of the corpus is the last one. The second number is for
+# topics without many tokens, whose divisions always seem to gain a little.
+NOTABLE_GAIN, NOTABLE_GAIN_OF_SMALL = 0.003, 0.015
 # The background topic gives up a half only if the gap is so wide that it must hide a subject.
 HIDDEN_SUBJECT = 0.4
 
@@ -98,6 +100,8 @@ class Repairs:
         self._seed = seed
         n_tokens = objective.mean_length * source.corpus.n_documents
         self._most_slowly = min(n_tokens / MANY_TOKENS, MOST_SLOWLY)
+        are_small = n_tokens < MANY_TOKENS * objective.options.n_topics
+        self._notable_gain = NOTABLE_GAIN_OF_SMALL if are_small else NOTABLE_GAIN
 
     def first_summary(self, unformed: np.ndarray) -> Summary:
         """`unformed` lists topics. A regularizer may empty or equal topics on purpose."""
@@ -135,7 +139,7 @@ class Repairs:
         gathered = yield from to_one(shard, self._mattering(shard, counts, sizes))
         planned = partial(self._planned, gathered, sizes, new, age)
         tilts, moves = yield from from_one(shard, planned)
-        if len(new) or moves.gain >= NOTABLE_GAIN:
+        if len(new) or moves.gain >= self._notable_gain:
             summary["moved"] = np.array([len(moves.children)], float)
         if not len(new):
             summary["repairs"] = summary["repairs"] - (1 if summary["moved"][0] else REPAIRS)
