@@ -13,6 +13,9 @@ WINDOWS_PER_PASS = 16
 WATCHED = "watched_loss"  # Only the passes of a watched warm-up have this score.
 
 StartName = Literal["spectral", "random"]
+# A division makes only two halves. Beyond so many topics, a few large ones are left with many
+# subjects each, which the random start's divisions into many parts avoid.
+MOST_SPECTRAL = 4000
 
 
 class ModelOptions(Options):
@@ -71,11 +74,16 @@ def prior(of: str, default: float | None, more: str = "", former: Any = ...) -> 
     return option(default, f"The Dirichlet prior of {of}.{more}", former, ge=1e-6, le=1e6)
 
 
+def start_for(start: StartName, n_topics: int) -> StartName:
+    """The start that a new model really has."""
+    return start if n_topics <= MOST_SPECTRAL else "random"
+
+
 def start_choice() -> Any:
     """Declare the option `start` of a family that finds its first topics by EM."""
     meaning = (
         "`spectral` starts from clusters of the documents, and repairs topics as it trains. "
-        "`random` starts from noise."
+        f"`random` starts from noise, as do more than {MOST_SPECTRAL:,} topics."
     )
     return option("spectral", meaning, former="random")
 

@@ -138,6 +138,14 @@ def test_the_warm_up_does_not_learn_the_watched_documents(e_step):
     assert learned(passes=None) == pytest.approx(1, abs=0.1)
 
 
+@pytest.mark.parametrize("family", ["artm", "lda"])
+def test_very_many_topics_start_from_noise(family):
+    def start(n_topics):
+        return Config.of({"model": {"family": family, "n_topics": n_topics}}).model.first_topics
+
+    assert (start(4000), start(4001)) == ("spectral", "random")
+
+
 def test_a_user_of_few_passes_is_told_of_the_watched_documents(corpus):
     def notes(**train):
         return list(Job(corpus, Config.of({"train": train})).family.notes())

@@ -8,7 +8,7 @@ from typing import Any
 from psartm.ingest.vectors.source import EMBEDDER
 from psartm.models.artm.choice import BACKGROUND_FROM
 from psartm.models.families import weighs
-from psartm.models.options import WATCHED
+from psartm.models.options import WATCHED, start_for
 from psartm.storage.lineage import Edit, Filtering, Origin, Training
 from psartm.storage.model import Model
 from psartm.storage.stored_settings import value_at
@@ -212,7 +212,8 @@ def _training(step: Training, model: Model) -> Iterator[str]:
 def _start(step: Training) -> Iterator[str]:
     """A random start needs no words. A run from before the setting `start` had one."""
     options = step.settings["model"]
-    if options.get("start") != "spectral" or not options.get("em_start", True):
+    start = start_for(options.get("start", "random"), options.get("n_topics", 0))
+    if start != "spectral" or not options.get("em_start", True):
         return
     has_given = options.get("initial_phi") or options.get("keywords")
     topics = "Apart from any given topics, the first" if has_given else "The first topics"

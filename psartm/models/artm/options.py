@@ -12,6 +12,7 @@ from psartm.models.options import (
     calibration,
     share_source,
     start_choice,
+    start_for,
 )
 from psartm.regularizers.base import MAX_WEIGHT
 from psartm.regularizers.hooks.hook import TopicChoice
@@ -136,7 +137,7 @@ class ArtmOptions(ModelOptions):
 
     @property
     def first_topics(self) -> StartName:
-        return "random" if self.previous else self.start
+        return "random" if self.previous else start_for(self.start, self.n_topics)
 
     @property
     def chooses_background(self) -> bool:

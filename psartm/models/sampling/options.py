@@ -4,7 +4,14 @@ from typing import Literal
 
 from pydantic import NonNegativeInt, PositiveInt
 
-from psartm.models.options import ModelOptions, StartName, calibration, prior, start_choice
+from psartm.models.options import (
+    ModelOptions,
+    StartName,
+    calibration,
+    prior,
+    start_choice,
+    start_for,
+)
 from psartm.util.options import option
 
 MOST_ALPHAS = 10  # A default alpha is lowered until those of all topics add up to no more.
@@ -39,7 +46,9 @@ class ChainOptions(SamplerOptions):
 
     @property
     def first_topics(self) -> StartName:
-        return self.start if self.em_start and not self.previous else "random"
+        if self.previous or not self.em_start:
+            return "random"
+        return start_for(self.start, self.n_topics)
 
     def idle_keys(self) -> dict[str, str]:
         return super().idle_keys() | ({} if self.em_start else {"start": "model.em_start is off"})
