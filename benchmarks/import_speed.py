@@ -25,10 +25,10 @@ from benchmarks.contenders import timed
 from benchmarks.jobs import run
 from benchmarks.machine import on_cores
 from benchmarks.report import Row, Table, speed_up
-from psartm.cli.documents import input_of
 from psartm.cli.importing import write_corpus
 from psartm.estimators.corpora import first_corpus
 from psartm.estimators.inputs import data_of
+from psartm.ingest.input import Input
 from psartm.runtime.launcher import Launcher
 from psartm.storage.corpus_file import Corpus
 from psartm.util.input_options import InputOptions
@@ -116,7 +116,7 @@ def contenders(records: list[Record], kind: str, folder: Path) -> list[Callable[
         ]
     save(records, path := folder / f"input.{kind}")
     return [
-        lambda: write_corpus(input_of([path], options, 1).for_import(), folder / "corpus.h5"),
+        lambda: write_corpus(Input([path], options).for_import(), folder / "corpus.h5"),
         lambda: vectorize_file(path),
     ]
 
@@ -168,7 +168,7 @@ def batches(records: list[Record]) -> Iterator[Row]:
         save(short, path := Path(folder, "input.jsonl"))
         corpus, seconds = Path(folder, "corpus.h5"), []
         for size in 1000, 1000, 1:
-            source = input_of([path], InputOptions(batch_size=size), 1).for_import()
+            source = Input([path], InputOptions(batch_size=size)).for_import()
             seconds.append(cpu_time(lambda source=source: write_corpus(source, corpus)))
         opening = cpu_time(lambda: Corpus(corpus).__exit__())
     each = (seconds[2] - seconds[1]) / len(short)

@@ -14,10 +14,12 @@ from scipy import sparse
 
 from psartm.storage.corpus_file import Corpus
 from psartm.util.errors import InputError
-from psartm.util.iterables import Mapper, in_groups
+from psartm.util.iterables import in_groups
+from psartm.util.runner import IN_TURN, Runner
 
 STRIPE_PAIRS = 2**24  # The most distinct pairs that one stripe may hold.
 GROUP_ENTRIES = 2**22  # About this many counts are read for each matrix product.
+SURVEYED_BATCHES = 16  # In one task.
 
 Measure = Literal["npmi", "ppmi", "count"]
 
@@ -28,6 +30,12 @@ class Pairs(NamedTuple):
     firsts: np.ndarray
     seconds: np.ndarray
     values: np.ndarray
+
+
+class _Survey(NamedTuple):
+    singles: np.ndarray  # For each word, the contexts that have it,
+    bounds: np.ndarray  # and the most pairs that it can be in.
+    n_contexts: int
 
 
 @dataclass(frozen=True)
@@ -44,16 +52,17 @@ class Cooccurrence:
     min_count: int = 1
     neighbours: int | None = None  # Each word keeps at most this many of its best pairs.
 
-    def pairs(self, mapper: Mapper = map) -> Iterator[Pairs]:
+    def pairs(self, runner: Runner = IN_TURN) -> Iterator[Pairs]:
         """The pairs that have a value above 0, sorted by their first word."""
         if self.window and not self.corpus.has_edges:
             raise InputError("A window needs the order of words. Import with --word-order.")
         size = len(self.corpus.vocabulary.modalities[self.modality])
         singles, bounds, n_contexts = np.zeros(size), np.zeros(size), 0
-        for contexts in map(self._contexts, range(self.corpus.n_batches)):
-            lengths = np.diff(contexts.indptr)
-            singles, bounds = singles + contexts.sum(axis=0), bounds + lengths @ contexts
-            n_contexts += int(np.count_nonzero(lengths))
+        groups = list(in_groups(range(self.corpus.n_batches), SURVEYED_BATCHES))
+        for found in runner.map(self._surveyed, groups, "Counting words"):
+            singles += found.singles
+            bounds += found.bounds
+            n_contexts += found.n_contexts
         stripe_of = np.cumsum(np.minimum(bounds, size)) // STRIPE_PAIRS
         cuts = [*np.flatnonzero(np.diff(stripe_of, prepend=-1)), size]
         per_group = max(1, int(GROUP_ENTRIES * self.corpus.n_batches / max(singles.sum(), 1)))
@@ -65,7 +74,19 @@ class Cooccurrence:
                 counts += contexts[:, span[0] : span[1]].T.tocsr() @ contexts
             return self._best(counts.tocoo(), span[0], singles, n_contexts)
 
-        return mapper(stripe, pairwise(cuts))
+        return runner.map(stripe, list(pairwise(cuts)), "Counting pairs")
+
+    def _surveyed(self, batches: list[int]) -> _Survey:
+        size = len(self.corpus.vocabulary.modalities[self.modality])
+        singles = np.zeros(size)
+        bounds = np.zeros(size)
+        n_contexts = 0
+        for contexts in map(self._contexts, batches):
+            lengths = np.diff(contexts.indptr)
+            singles += contexts.sum(axis=0)
+            bounds += lengths @ contexts
+            n_contexts += int(np.count_nonzero(lengths))
+        return _Survey(singles, bounds, n_contexts)
 
     def _contexts(self, index: int) -> sparse.csr_array:
         """A matrix (contexts, words) for one batch, with 1 where a context contains a word."""

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from psartm.analysis.ids import AS_GIVEN, Marker, marked
+from psartm.analysis.ids import Marker, marked
 from psartm.analysis.repeats import Span, repeats_in, spans_in
 from psartm.storage.batch import Label
-from psartm.storage.chunk import Chunk, stored_chunks
+from psartm.storage.chunk import Chunk
 from psartm.storage.corpus_file import Corpus
 from psartm.storage.edges import Edges
 
@@ -33,6 +33,11 @@ class Corpora:
     def n_documents(self) -> int:
         return sum(span.n_documents for span, is_kept in self._spans if is_kept)
 
+    @property
+    def has_repeats(self) -> bool:
+        """Whether some documents of the files are left out of the collection."""
+        return self.is_history and not all(is_kept for _, is_kept in self._spans)
+
     @cached_property
     def positions(self) -> np.ndarray:
         """For each document of the files, its position in the collection, or LEFT_OUT."""
@@ -41,12 +46,12 @@ class Corpora:
         return np.where(is_kept, np.cumsum(is_kept) - 1, LEFT_OUT)
 
     @cached_property
-    def marks(self) -> np.ndarray:
-        """For each position, what becomes of the id. With several inputs, this reads all ids."""
+    def marks(self) -> np.ndarray | None:
+        """For each position, what becomes of the id. It is None if all stay as they are."""
         kept = [span for span, is_kept in self._spans if is_kept]
         is_one_input = len(kept) == 1 and len(kept[0].digests) <= 1
         if is_one_input or _all_ids_differ(self.paths):
-            return np.full(self.n_documents, AS_GIVEN)
+            return None
         marker = Marker()
         marks: list[int] = []
         all_ids = chain.from_iterable(map(_ids_in, self.paths))
@@ -61,32 +66,21 @@ class Corpora:
                 marks += marker.of_input(ids, are_numbers)
         return np.array(marks)
 
-    def stored_chunks(self) -> Iterator[Chunk]:
-        """All batches of the files, as they are stored. `without_repeats` has not been applied."""
-        first = 0
-        for path in self.paths:
-            with Corpus(path) as corpus:
-                for chunk in stored_chunks(corpus):
-                    if first:
-                        moved = [
-                            own._replace(position=first + own.position) for own in chunk.labels
-                        ]
-                        chunk = chunk._replace(labels=moved)
-                    yield chunk
-                first += corpus.n_documents
-
     def without_repeats(self, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
         """Take the documents of the files, in any order, and give those of the collection."""
-        if not self.is_history or all(is_kept for _, is_kept in self._spans):
+        if not self.has_repeats:
             yield from chunks
             return
         for chunk in chunks:
             positions = self.positions[[label.position for label in chunk.labels]]
             if (positions != LEFT_OUT).any():
-                yield _at(chunk, positions)
+                yield at_positions(chunk, positions)
 
     def with_distinct_ids(self, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
         """Take the documents of the collection, in any order."""
+        if self.marks is None:
+            yield from chunks
+            return
         for chunk in chunks:
             marks = self.marks[[label.position for label in chunk.labels]].tolist()
             yield chunk._replace(labels=list(map(marked, chunk.labels, marks)))
@@ -128,7 +122,7 @@ def _count_up(ids: Sequence[str]) -> bool:
     return all(name == str(number) for number, name in enumerate(ids, int(ids[0])))
 
 
-def _at(chunk: Chunk, positions: np.ndarray) -> Chunk:
+def at_positions(chunk: Chunk, positions: np.ndarray) -> Chunk:
     """The chunk's documents at these new positions, without those that are LEFT_OUT."""
     is_kept = positions != LEFT_OUT
     pairs = compress(zip(chunk.labels, positions.tolist(), strict=True), is_kept)

@@ -2,56 +2,62 @@
 
 import filecmp
 import json
-import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import partial
-from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 
-from psartm.analysis.collection import Part
+from psartm.analysis.collection import Collection
 from psartm.analysis.field_choice import FieldChoice
 from psartm.analysis.pyldavis import CIRCLES_FILE, circle_rows, pyldavis_arguments
-from psartm.analysis.theta_csv import theta_lines
-from psartm.analysis.theta_table import Column, Rows, theta_table
+from psartm.analysis.table_files import BLOCK_VALUES, WRITERS, Rows, Table
+from psartm.analysis.theta_table import theta_table
 from psartm.storage.model import Model
 from psartm.util.atomic import atomic_file
 from psartm.util.errors import InputError
-from psartm.util.messages import warn
+from psartm.util.runner import Runner
 from psartm.util.spreadsheet import csv_bytes
-from psartm.util.text import encodable
 
-# An array of texts gives each the room of the longest, so an npz file holds no longer ones.
-LONGEST_IN_NPZ = 200
+PHI_DIGITS = 9
 
 
 def export(
     model: Model,
-    parts: Iterable[Part] | None,
+    documents: Collection | None,
     kind: str,
     folder: Path,
+    runner: Runner,
+    *,
     fields: FieldChoice,
-    date_field: str | None = None,
+    top: int | None = None,
+    words_only: bool = False,
 ) -> list[Path]:
-    """Write the files, and return their paths. Theta is written only if `parts` is given."""
+    """Write the files, and return their paths. Theta is written only if there are `documents`."""
+
+    def write_theta(file: BinaryIO) -> None:
+        assert documents
+        with theta_table(documents, folder, choice=fields, top=top, words_only=words_only) as found:
+            if not found.flags:
+                raise InputError("The input is empty: there are no documents.")
+            fields.check_found()
+            WRITERS[kind](file, found.table, runner)
+
     writers: dict[str, Callable[[BinaryIO], object]]
     if kind == "pyldavis":
-        if parts is None:
+        if documents is None:
             raise InputError("pyLDAvis needs documents. Name them after the model.")
-        lists = pyldavis_arguments(model, parts)
+        lists = pyldavis_arguments(documents, words_only)
         writers = {
             "pyldavis.json": lambda file: file.write(_as_json(lists)),
             CIRCLES_FILE: lambda file: file.write(csv_bytes(circle_rows(model))),
         }
     else:
-        write = {"csv": _csv, "parquet": _parquet, "npz": _npz}[kind]
-        writers = {f"phi.{kind}": lambda file: write(file, model.titles, _phi(model))}
-        if parts is not None:
-            rows = theta_table(model, parts, fields, date_field)
-            writers[f"theta.{kind}"] = lambda file: write(file, model.titles, rows)
+        writers = {f"phi.{kind}": lambda file: WRITERS[kind](file, _phi_table(model), runner)}
+        if documents:
+            writers[f"theta.{kind}"] = write_theta
     paths = {folder / name: write for name, write in writers.items()}
     _write_all(paths, folder)
     return list(paths)
@@ -85,67 +91,23 @@ def _write_all(writers: dict[Path, Callable[[BinaryIO], object]], folder: Path) 
         raise
 
 
-def _phi(model: Model) -> Iterator[Rows]:
+def _phi_table(model: Model) -> Table:
+    size = BLOCK_VALUES // model.n_topics
+    blocks = []
     for modality in model.trained_modalities:
-        for rows, values in model.phi.blocks(modality):
-            tokens = [model.vocabulary.tokens[row] for row in rows]
-            yield Rows({"token": tokens, "modality": [modality] * len(rows)}, values)
+        rows = model.vocabulary.modalities[modality]
+        blocks += [(modality, rows[start : start + size]) for start in range(0, len(rows), size)]
+    header = ["token", "modality", *model.titles]
+    return Table(header, model.titles, blocks, partial(_phi_rows, model), PHI_DIGITS)
 
 
-def _csv(file: BinaryIO, titles: list[str], blocks: Iterable[Rows]) -> None:
-    for number, (keys, values, metadata) in enumerate(blocks):
-        if "flags" in keys:  # Theta begins as the output of `transform` does.
-            header, more = ["id", *titles, "flags", *metadata], map(Column.cells, metadata.values())
-            lines = theta_lines(keys["id"], values, np.array(keys["flags"]), *more).content
-        else:
-            header, numbers = [*keys, *titles], b",%.9g" * len(titles) + b"\r\n"
-            rows = zip(zip(*keys.values(), strict=True), values.tolist(), strict=True)
-            lines = b"".join(csv_bytes([own])[:-2] + numbers % tuple(row) for own, row in rows)
-        file.write(csv_bytes([header]) * (not number) + lines)
-
-
-def _parquet(file: BinaryIO, titles: list[str], blocks: Iterable[Rows]) -> None:
-    import pyarrow as pa
-    import pyarrow.parquet
-
-    types = {bool: pa.bool_(), int: pa.int64(), float: pa.float64(), str: pa.string()}
-    types[list] = pa.list_(pa.string())
-
-    def table(rows: Rows) -> Any:
-        columns = {name: _encodable(texts) for name, texts in rows.keys.items()}
-        columns |= zip(titles, rows.values.T, strict=True)
-        for name, (kind, values) in rows.metadata.items():
-            columns[_encodable(name)] = pa.array(_encodable(values), types[kind])
-        return pa.table(columns)
-
-    tables = map(table, blocks)
-    first = next(tables)
-    with pyarrow.parquet.ParquetWriter(file, first.schema) as writer:
-        for own in chain([first], tables):
-            writer.write_table(own)
-
-
-def _npz(file: BinaryIO, titles: list[str], blocks: Iterable[Rows]) -> None:
-    keys, values, metadata = zip(*blocks, strict=True)
-    arrays: dict[str, Any] = {n: np.concatenate([block[n] for block in keys]) for n in keys[0]}
-    for name, (kind, _) in metadata[0].items():
-        cells = [cell for block in metadata for cell in block[name].cells()]
-        if kind not in (str, list):
-            cells = [np.nan if cell == "" else cell for cell in cells]
-        elif max(map(len, cells)) > LONGEST_IN_NPZ:
-            warn(
-                f"The field {name!r} is too long for npz, and is left out. Parquet and CSV hold it."
-            )
-            continue
-        # The name becomes that of a file in the archive, so it must not be a path.
-        arrays.setdefault(re.sub(r"[/\\\0]", "_", _encodable(name)), np.array(cells))
-    np.savez_compressed(file, values=np.concatenate(values), topics=titles, **arrays)
-
-
-def _encodable(value: Any) -> Any:
-    if isinstance(value, list):
-        return list(map(_encodable, value))
-    return encodable(value) if isinstance(value, str) else value
+def _phi_rows(model: Model, block: tuple[str, range], by_column: bool) -> Rows:
+    modality, rows = block
+    keys = {"token": model.vocabulary.tokens[rows.start : rows.stop]}
+    keys["modality"] = [modality] * len(rows)
+    if by_column:
+        return Rows(keys, model.phi.columns(modality, rows).T)
+    return Rows(keys, model.phi.rows(np.array(rows)).array())
 
 
 def _as_json(arguments: dict[str, Any]) -> bytes:

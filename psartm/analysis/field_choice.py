@@ -1,7 +1,6 @@
 """Which of the documents' fields an export writes. An input may have private columns."""
 
-from collections.abc import Collection, Mapping, Sequence
-from typing import Any
+from collections.abc import Collection, Iterable, Sequence
 
 from psartm.ingest.sheets.table import column_key
 from psartm.storage.lineage import Training
@@ -36,11 +35,10 @@ class FieldChoice:
 
     @property
     def left_out(self) -> list[str]:
-        return [name for name in self._seen if not self._is_chosen(name)]
+        return [name for name in self._seen if not self.is_chosen(name)]
 
-    def among(self, fields: Mapping[str, list[Any]]) -> dict[str, list[Any]]:
-        self._seen |= dict.fromkeys(fields)
-        return {name: values for name, values in fields.items() if self._is_chosen(name)}
+    def note(self, names: Iterable[str]) -> None:
+        self._seen |= dict.fromkeys(names)
 
     def check_found(self) -> None:
         """Call this after the last document, which may be the only one to have a field."""
@@ -54,5 +52,5 @@ class FieldChoice:
                 cause = f"The documents have no field {name!r}"
             raise InputError(f"{cause}. --field takes any column but those of the id and the text.")
 
-    def _is_chosen(self, name: str) -> bool:
+    def is_chosen(self, name: str) -> bool:
         return name in self._named or column_key(name) in self._asked

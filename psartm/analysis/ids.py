@@ -6,6 +6,8 @@ document's number in the collection, and a mark of 2 or more is appended to it, 
 
 from collections.abc import Iterable, Iterator, Sequence
 
+import numpy as np
+
 from psartm.storage.batch import Label
 from psartm.storage.chunk import Chunk
 from psartm.util.messages import warn
@@ -14,11 +16,17 @@ NUMBERED, AS_GIVEN = 0, 1
 
 
 def marked(label: Label, mark: int) -> Label:
+    return label._replace(id=_marked_id(label.id, label.position, mark))
+
+
+def marked_ids(ids: Sequence[str], positions: np.ndarray, marks: np.ndarray) -> list[str]:
+    return list(map(_marked_id, ids, positions.tolist(), marks.tolist()))
+
+
+def _marked_id(name: str, position: int, mark: int) -> str:
     if mark == AS_GIVEN:
-        return label
-    if mark == NUMBERED:
-        return label._replace(id=str(label.position + 1))
-    return label._replace(id=_with_suffix(label.id, mark))
+        return name
+    return str(position + 1) if mark == NUMBERED else _with_suffix(name, mark)
 
 
 class Marker:

@@ -4,14 +4,14 @@ Its page finds the circle of a topic by counting from 1, without gaps. So the ci
 psartm's numbers, and a table and the title of an axis tell which topic each is.
 """
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from psartm.analysis.collection import Part
+from psartm.analysis.collection import Collection
+from psartm.analysis.parts import Part
 from psartm.models.families import require_probabilities
-from psartm.models.inference import NO_KNOWN_WORDS
+from psartm.models.inference import FLAGS, NO_KNOWN_WORDS, dense_thetas
 from psartm.storage.model import Model
 from psartm.util.errors import InputError
 
@@ -19,26 +19,31 @@ CIRCLES_FILE = "pyldavis_topics.csv"
 SHOWN_WORDS = 5
 
 
-def pyldavis_arguments(model: Model, parts: Iterable[Part]) -> dict[str, Any]:
+def pyldavis_arguments(documents: Collection, words_only: bool) -> dict[str, Any]:
     """The arguments of `pyLDAvis.prepare`, without dead topics and documents of unknown words."""
+    model = documents.model
     require_probabilities(model, "pyLDAvis")
     live = _live_topics(model)
     if len(live) < 2:
         raise InputError("pyLDAvis needs at least two topics that are not dead.")
-    thetas = []
-    lengths = []
-    for part in parts:
-        values = part.thetas.values[:, live]
-        is_kept = (part.thetas.flags != NO_KNOWN_WORDS) & (part.lengths > 0) & values.any(axis=1)
-        thetas.append(values[is_kept])
-        lengths.append(part.lengths[is_kept])
+
+    def known(part: Part) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        found = part.thetas(words_only=words_only)
+        values = dense_thetas(found, part.lens.model.topics)[:, live]
+        is_kept = (FLAGS[found.flags] != NO_KNOWN_WORDS) & (part.lengths > 0) & values.any(axis=1)
+        return part.positions[is_kept], values[is_kept], part.lengths[is_kept]
+
+    if not (parts := list(documents.each(known, "Finding the topics"))):
+        raise InputError("The input is empty: there are no documents.")
+    positions, thetas, lengths = zip(*parts, strict=True)
     if not any(map(len, lengths)):
         raise InputError("The model knows no word of these documents.")
+    order = np.argsort(np.concatenate(positions))
     words = model.vocabulary.span(model.main_modality)
     return {
         "topic_term_dists": _normalized(model.phi.array(model.main_modality).T[live]),
-        "doc_topic_dists": _normalized(np.concatenate(thetas)),
-        "doc_lengths": np.concatenate(lengths),
+        "doc_topic_dists": _normalized(np.concatenate(thetas)[order]),
+        "doc_lengths": np.concatenate(lengths)[order],
         "vocab": model.vocabulary.tokens[words],
         "term_frequency": model.vocabulary.frequency[words],
         "sort_topics": False,

@@ -1,92 +1,171 @@
-"""Theta with the documents' metadata, as one table with the same columns in every row."""
+"""Theta with the documents' fields, as a table in the order of the input.
+
+The table is wide, with a column for each topic, or long, with a row for each of a document's
+largest topics.
+"""
 
 import json
-import tempfile
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Collection as Names
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from psartm.analysis.collection import Part
+from psartm.analysis.collection import Collection
 from psartm.analysis.field_choice import FieldChoice
-from psartm.analysis.metadata import fields_of
-from psartm.storage.model import Model
-from psartm.util.atomic import errors_naming
+from psartm.analysis.ordering import Columns, in_input_order
+from psartm.analysis.parts import Part
+from psartm.analysis.table_files import BLOCK_VALUES, Column, Rows, Table
+from psartm.models.inference import FLAGS, SparseThetas, dense_thetas
+from psartm.storage.model import Topics
+from psartm.storage.spool import Saved
+from psartm.tables.table import Packed
+from psartm.util.iterables import lengths_of, starts_of
 
 PREFIX = "metadata."  # A field gets it if another column has the field's name.
+LONG_TITLES = ["topic", "share", "length"]
+DIGITS = 7
+MOST_ROWS = 2**16  # In a block.
 # Besides the id and the flags, these are taken in an npz file, or by the function that writes one.
 _TAKEN = {"id", "flags", "values", "topics", "file", "allow_pickle"}
 _EXACT = 2**53  # A float holds every integer below this.
 
 
-class Column(NamedTuple):
-    """Some values of one field. Any of them may be None."""
+class _Field(NamedTuple):
+    """The key of a field among the other columns, whatever its name is."""
 
-    kind: type  # bool, int, float, str, or list for lists of strings. It is the same in all rows.
-    values: list[Any]
-
-    def cells(self) -> list[Any]:
-        """The values as the cells of a table. Tags are divided as an import divides them."""
-        if self.kind is not list:
-            return ["" if value is None else value for value in self.values]
-        return ["; ".join(tags or ()) for tags in self.values]
+    name: str
 
 
-class Rows(NamedTuple):
-    """Some rows of a table that has a column for each topic."""
+class _Summary(NamedTuple):
+    """What must be known of all documents before the first row is written."""
 
-    keys: dict[str, list[str]]  # The columns of text that every such table has.
-    values: np.ndarray  # (rows, T)
-    metadata: Mapping[str, Column] = {}
+    flags: Counter[str]
+    field_names: list[str]
+    kinds: dict[str, set[type]]  # Those of each chosen field's values.
 
 
+class ThetaTable(NamedTuple):
+    table: Table
+    flags: Counter[str]  # The number of documents with each flag, or with none.
+
+
+@contextmanager
 def theta_table(
-    model: Model, parts: Iterable[Part], choice: FieldChoice, date_field: str | None
-) -> Iterator[Rows]:
-    """The rows of theta, with each chosen field that any document has."""
-    blocks = (
-        (_theta_rows(part), choice.among(fields_of(part.chunk, model, date_field)))
-        for part in parts
+    documents: Collection,
+    near: Path,
+    *,
+    choice: FieldChoice | None = None,
+    top: int | None = None,
+    words_only: bool = False,
+) -> Iterator[ThetaTable]:
+    """With `top`, the table is long. It waits in the folder `near`."""
+    model = documents.model
+    choice = choice or FieldChoice()
+    titles = LONG_TITLES if top else model.titles
+    size = MOST_ROWS // min(top, model.n_topics) if top else BLOCK_VALUES // model.n_topics
+    with in_input_order(
+        documents,
+        partial(_columns_of, choice, top, words_only),
+        partial(_summary, choice),
+        block_size=min(size, MOST_ROWS),
+        near=near,
+    ) as (blocks, summaries):
+        flags = Counter[str]()
+        kinds: dict[str, set[type]] = {}
+        for summary in summaries:
+            flags += summary.flags
+            choice.note(summary.field_names)
+            for name, own in summary.kinds.items():
+                kinds.setdefault(name, set()).update(own)
+        names = _titles(kinds, {*_TAKEN, *titles})
+        rows_of = partial(_rows, model.topics, bool(top), kinds, names)
+        header = ["id", *titles, "flags", *names.values()]
+        yield ThetaTable(Table(header, titles, blocks, rows_of, DIGITS, is_long=bool(top)), flags)
+
+
+def _columns_of(choice: FieldChoice, top: int | None, words_only: bool, part: Part) -> Columns:
+    thetas = part.thetas(words_only=words_only)
+    named: dict[Any, Any] = {"id": part.ids, **thetas._asdict()}
+    if top:
+        named["own"] = _largest(thetas, part.lens.model.topics, top)
+        named["length"] = part.lengths
+    if not choice.is_empty:
+        for name in filter(choice.is_chosen, part.field_names):
+            named[_Field(name)] = part.field(name)
+    return Columns(len(part), named)
+
+
+def _largest(thetas: SparseThetas, topics: Topics, n: int) -> Packed:
+    """Theta in each document's n largest topics, the largest first. The prior alone gives none."""
+    own = thetas.own
+    owners = np.arange(len(own)).repeat(lengths_of(own.starts))
+    prior = np.maximum(topics.prior, 0).astype(np.float32)
+    shares = thetas.rest[owners] * prior[own.topics] + own.values
+    # Positive floats are in the same order as their bits, so one sort of integers does it.
+    order = np.argsort((owners << 32) - np.abs(shares).view(np.int32), kind="stable")
+    ranked = Packed(own.starts, own.topics[order], shares[order], own.width)
+    return ranked.only(np.arange(len(order)) - own.starts[owners] < n)
+
+
+def _summary(choice: FieldChoice, parts: list[Part], columns: Columns) -> _Summary:
+    counts = np.bincount(columns["flags"], minlength=len(FLAGS))
+    names = [] if choice.is_empty else [name for part in parts for name in part.field_names]
+    fields = (key for key in columns.named if isinstance(key, _Field))
+    return _Summary(
+        flags=Counter(dict(zip(FLAGS.tolist(), counts.tolist(), strict=True))),
+        field_names=list(dict.fromkeys(names)),
+        kinds={key.name: _kinds(columns[key]) for key in fields},
     )
-    if choice.is_empty:
-        return (rows for rows, _ in blocks)
-    return _with_fields(blocks, choice, taken={*_TAKEN, *model.titles})
 
 
-def _theta_rows(part: Part) -> Rows:
-    ids = [label.id for label in part.labels]
-    return Rows({"id": ids, "flags": part.thetas.flags.tolist()}, part.thetas.values)
+def _rows(
+    topics: Topics,
+    is_long: bool,
+    kinds: dict[str, set[type]],
+    titles: dict[str, str],
+    block: Saved[Columns],
+    by_column: bool,
+) -> Rows:
+    columns = block.load()
+    if is_long:
+        values, documents = _long_values(columns["own"], columns["length"])
+        lists = {key: own for key, own in columns.named.items() if key != "own"}
+        columns = Columns(columns.n_documents, lists).take(documents)
+    else:
+        thetas = SparseThetas._make(columns[name] for name in SparseThetas._fields)
+        values = dense_thetas(thetas, topics, by_column=by_column)
+    fields = {titles[name]: _column(columns[_Field(name)], own) for name, own in kinds.items()}
+    return Rows({"id": columns["id"], "flags": FLAGS[columns["flags"]].tolist()}, values, fields)
 
 
-def _with_fields(
-    blocks: Iterable[tuple[Rows, dict[str, list[Any]]]], choice: FieldChoice, taken: set[str]
-) -> Iterator[Rows]:
-    """The last document may bring a new field or type, so all rows wait in a temporary file."""
-    kinds: dict[str, set[type]] = {}
-    with errors_naming(Path(tempfile.gettempdir())), tempfile.TemporaryFile() as file:
-        for rows, fields in blocks:
-            for name, values in fields.items():
-                kinds.setdefault(name, set()).update(_kind(v) for v in values if v is not None)
-            file.write(json.dumps([rows.keys, fields]).encode() + b"\n")
-            np.save(file, rows.values)
-        choice.check_found()
-        titles = _titles(kinds, taken)
-        file.seek(0)
-        while line := file.readline():
-            keys, fields = json.loads(line)
-            values = np.load(file)
-            nothing = [None] * len(values)
-            columns = {titles[n]: _column(fields.get(n, nothing), own) for n, own in kinds.items()}
-            yield Rows(keys, values, columns)
+def _long_values(largest: Packed, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The numbers of each row, and its document. One without a topic gets a row without one."""
+    n_topics = lengths_of(largest.starts)
+    n_rows = np.maximum(n_topics, 1)
+    documents = np.arange(len(lengths)).repeat(n_rows)
+    values = np.full((starts_of(n_rows)[-1], len(LONG_TITLES)), np.nan, np.float32)
+    is_filled = n_topics[documents] > 0
+    values[is_filled, 0] = largest.topics
+    values[is_filled, 1] = largest.values
+    values[:, 2] = lengths[documents]
+    return values, documents
 
 
-def _kind(value: Any) -> type:
+def _kinds(values: list[Any]) -> set[type]:
     """`object` stands for a value that only its JSON text can hold in a table."""
-    if isinstance(value, list):
-        return list if all(isinstance(item, str) for item in value) else object
-    is_plain = not isinstance(value, dict | int) or (isinstance(value, int) and abs(value) < _EXACT)
-    return type(value) if is_plain else object
+    kinds = set(map(type, values)) - {type(None)}
+    items = chain.from_iterable(own for own in values if type(own) is list)
+    if dict in kinds or (list in kinds and set(map(type, items)) - {str}):
+        return {object}
+    if int in kinds and any(type(own) is int and abs(own) >= _EXACT for own in values):
+        return {object}
+    return kinds
 
 
 def _column(values: list[Any], kinds: set[type]) -> Column:
@@ -99,7 +178,7 @@ def _column(values: list[Any], kinds: set[type]) -> Column:
     return Column(str, list(texts))
 
 
-def _titles(names: Collection[str], taken: set[str]) -> dict[str, str]:
+def _titles(names: Names[str], taken: set[str]) -> dict[str, str]:
     titles: dict[str, str] = {}
     for name in names:
         title = name

@@ -11,17 +11,24 @@ import traceback
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 from psartm.runtime.grants import confine_libraries
+from psartm.runtime.joining import is_later_rank, join_world
 from psartm.runtime.signals import StopRequests, exit_on_signals
 from psartm.util.errors import InputError, LostRankError, PsartmError, PsartmWarning, error_message
 from psartm.util.messages import printable
 
 if TYPE_CHECKING:
-    from psartm.runtime.world import Process, World
+    from psartm.runtime.world import Process
 
 INTERRUPTED = 130
+# These commands read documents, and use all ranks. Under mpirun, any other runs on rank 0 alone.
+SPREAD = {
+    *("import", "cooccur", "train", "update", "tune", "stability", "transform", "predict"),
+    *("evaluate", "report", "search", "effects", "export", "authors"),
+}
+_STOPPABLE = {"train", "update", "launch"}  # A signal makes them stop at a checkpoint.
 _BAD_PATH = FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError
 
 
@@ -31,50 +38,16 @@ def main() -> NoReturn:
     warnings.showwarning = lambda message, *_: _complain(f"warning: {message}")
     exit_on_signals()
     confine_libraries()
-    ranked = {"train": _train, "update": _train, "tune": _tune, "transform": _transform}
-    starts = ranked | {"import": _import, "launch": _launch, "stability": _tune}
-    if any(word.startswith("--reruns") for word in sys.argv):  # Only then does `effects` train.
-        starts["effects"] = _tune
-    sys.exit(_exit_code(starts.get("".join(sys.argv[1:2]), _run_command)))
+    sys.exit(_exit_code(_start))
 
 
-def _launch() -> None:
-    _run_command(StopRequests())
-
-
-def _train() -> None:
-    stop = StopRequests()
-    with _collector_paused():
-        from psartm.training.ranks import follow
-
-    _on_every_rank(lambda world: follow(world, stop), stop)
-
-
-def _tune() -> None:
-    def follow(world: "World") -> None:
-        from psartm.training.ranks import follow_all
-
-        follow_all(world, StopRequests())
-
-    _on_every_rank(follow, None)
-
-
-def _transform() -> None:
-    def follow(world: Any) -> None:
-        from psartm.runtime.rank_map import serve
-
-        serve(world)
-
-    _on_every_rank(follow, None)
-
-
-def _import() -> None:
-    def follow(world: Any) -> None:
-        from psartm.runtime.rank_pool import serve
-
-        world.exit(serve(world))
-
-    _on_every_rank(follow, None)
+def _start() -> None:
+    name = "".join(sys.argv[1:2])
+    stop = StopRequests() if name in _STOPPABLE else None
+    if name in SPREAD:
+        _on_every_rank(name, stop)
+    elif not is_later_rank():
+        _run_command(stop)
 
 
 @contextmanager
@@ -87,19 +60,22 @@ def _collector_paused() -> Iterator[None]:
         gc.enable()
 
 
-def _on_every_rank(follow: Callable[["World"], None], stop: StopRequests | None) -> None:
-    """Run the command on rank 0, and `follow` on the others.
+def _on_every_rank(name: str, stop: StopRequests | None) -> None:
+    """Run the command on rank 0. The other ranks serve it.
 
     Only rank 0 reads the command line, so a mistake in it gives one message and not many.
     """
-    from psartm.runtime.joining import join_world
-    from psartm.runtime.pulse import Pulse
-    from psartm.runtime.world import Process
+    with _collector_paused():
+        from psartm.cli.app import function_of
+        from psartm.runtime.following import follow
+        from psartm.runtime.pulse import Pulse
+        from psartm.runtime.world import Process
+
+        function_of(name)  # All ranks load the code at once, and not when their first task comes.
 
     world = join_world()
     if world.rank:
-        follow(world)
-        world.exit(0)
+        follow(world, stop or StopRequests())
     process = Process(world, stop, Pulse())
     code = _exit_code(lambda: _lead(process))
     process.pulse.tell_end(code, stop.signal if stop else None)

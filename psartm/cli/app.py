@@ -1,5 +1,6 @@
 """The list of commands."""
 
+from collections.abc import Callable
 from importlib import import_module
 from importlib.metadata import version
 from typing import Annotated
@@ -48,9 +49,13 @@ def app_for(command: str) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     for name in [command] if command in COMMANDS else COMMANDS:
-        module, function = COMMANDS[name].split(".")
-        app.command(name)(getattr(import_module(f"psartm.cli.{module}"), function))
+        app.command(name)(function_of(name))
     return app
+
+
+def function_of(command: str) -> Callable[..., None]:
+    module, function = COMMANDS[command].split(".")
+    return getattr(import_module(f"psartm.cli.{module}"), function)
 
 
 def _show_version(asked: bool) -> None:

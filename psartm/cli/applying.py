@@ -1,63 +1,54 @@
 """The commands that apply a model to documents: `transform`, `predict` and `evaluate`."""
 
 import json
-from collections.abc import Callable
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-import typer
-from typer import Option
+from typer import Context, Option
 
 from psartm.analysis import evaluation
 from psartm.analysis.prediction import Predictor
-from psartm.analysis.theta_csv import ThetaLines, theta_lines, write_thetas
+from psartm.analysis.prediction_table import write_guesses
+from psartm.analysis.table_files import write_csv
+from psartm.analysis.theta_table import theta_table
 from psartm.cli import parameters as p
-from psartm.cli.documents import Documents
-from psartm.ingest.chunks import Group
-from psartm.models.families import inference_for
-from psartm.models.inference import Inference
+from psartm.cli.documents import Documents, model_for
+from psartm.cli.running import runner_of
 from psartm.models.labels.inference import Classifying
-from psartm.runtime.parallel import in_threads
-from psartm.storage.chunk import Chunk
 from psartm.training.config import parse_assignment
-from psartm.training.loading import for_predicting, load_model
+from psartm.training.loading import for_predicting
 from psartm.util.atomic import atomic_file
 from psartm.util.input_options import READ_KEYS, InputOptions
 from psartm.util.messages import say, warn
-from psartm.util.spreadsheet import check_replaceable, csv_bytes
+from psartm.util.spreadsheet import check_replaceable
 
 
 @p.with_input_options(READ_KEYS)
 def transform(
-    context: typer.Context,
+    context: Context,
     run: p.Run,
     inputs: p.Inputs,
     output: Annotated[Path, Option("-o", "--output", metavar="THETA.csv")],
     *,
     options: InputOptions,
+    top: p.Top = None,
     cores: p.Cores = None,
 ) -> None:
-    """Write each document's topics: one row for each, in input order. It also runs under mpirun."""
-    model = load_model(run)
-    work, world = inference_for(model), context.obj.world
-    # A rank does not know its share of the cores when it embeds, so it takes one unless told.
-    documents = Documents(model, inputs, options, (cores or 1) if world.network else cores)
-    if world.network:
-        from psartm.runtime.rank_map import on_ranks
-
-        lines_of_group = partial(_lines_of_group, work, documents.source.encode)
-        parts = on_ranks(world, lines_of_group, documents.source.groups(), cores)
-    else:
-        parts = in_threads(cores, partial(_lines, work), documents.chunks())
-    flags = write_thetas(output, model.titles, parts)
+    """Write each document's topics: one row for each, in input order."""
+    runner = runner_of(context, cores)
+    documents = Documents(model_for(runner, run), inputs, options, runner, cores).collection()
+    check_replaceable(output, b"id,topic_0", b'id,"topic_0', b"id,topic,share,length,flags")
+    with atomic_file(output) as file, theta_table(documents, output.parent, top=top) as found:
+        write_csv(file, found.table, runner)
+    flags = found.flags
     flagged = "".join(f", {n:,} flagged {flag}" for flag, n in sorted(flags.items()) if flag)
     say(f"{output}: {flags.total():,} documents{flagged}")
 
 
 @p.with_input_options(READ_KEYS)
 def predict(
+    context: Context,
     run: p.Run,
     inputs: p.Inputs,
     output: Annotated[Path, Option("-o", "--output", metavar="LABELS.csv")],
@@ -75,34 +66,22 @@ def predict(
 ) -> None:
     """Write each document's likeliest tokens of one modality, such as labels, from its others."""
     changes = dict(map(parse_assignment, assignments or ()))
-    predictor = Predictor(model := for_predicting(load_model(run), changes), modality)
+    runner = runner_of(context, cores)
+    model = for_predicting(model_for(runner, run), changes)
+    predictor = Predictor(model, modality)
     if isinstance(predictor.inference, Classifying):
         for key in sorted(changes.keys() - {"model.prediction"}):
             warn(f"{key} has no effect: model.prediction is classifier.")
-    documents = Documents(model, inputs, options, cores)
-
-    def lines(chunk: Chunk) -> tuple[int, bytes]:
-        thetas, flags = predictor.inference.of_chunk(chunk)
-        guesses = (
-            [cell for token, p in best for cell in (token, round(p, 6))]
-            for best in predictor.ranked(thetas, top)
-        )
-        rows = zip(chunk.labels, guesses, flags.tolist(), strict=True)
-        return len(flags), csv_bytes([label.id, *cells, flag] for label, cells, flag in rows)
-
-    ranks, n_documents = range(1, min(top, len(predictor.tokens)) + 1), 0
+    documents = Documents(model, inputs, options, runner, cores)
     check_replaceable(output, b"id,token_1,")
     with atomic_file(output) as file:
-        guesses = [f"{kind}_{n}" for n in ranks for kind in ("token", "probability")]
-        file.write(csv_bytes([["id", *guesses, "flags"]]))
-        for n, content in in_threads(cores, lines, documents.chunks()):
-            file.write(content)
-            n_documents += n
+        n_documents = write_guesses(file, documents.collection(), predictor, top)
     say(f"{output}: {n_documents:,} documents")
 
 
 @p.with_input_options(READ_KEYS)
 def evaluate(
+    context: Context,
     run: p.Run,
     inputs: p.Inputs,
     *,
@@ -112,9 +91,10 @@ def evaluate(
     as_json: p.AsJson = False,
 ) -> None:
     """Score a model on documents: held-out perplexity, unknown words, and coherence."""
-    model = load_model(run)
-    documents = Documents(model, inputs, options, cores, embeds=modality is not None)
-    result = evaluation.evaluate(model, documents.chunks(), partial(in_threads, cores), modality)
+    runner = runner_of(context, cores)
+    model = model_for(runner, run)
+    documents = Documents(model, inputs, options, runner, cores, embeds=modality is not None)
+    result = evaluation.evaluate(model, documents.collection().chunks(), runner.map, modality)
     if as_json:
         say(json.dumps(asdict(result), indent=1))
         return
@@ -132,11 +112,3 @@ def evaluate(
     ]:
         if value is not None:
             say(f"{name:20} {value:.3f}")
-
-
-def _lines(work: Inference, chunk: Chunk) -> ThetaLines:
-    return theta_lines([label.id for label in chunk.labels], *work.of_chunk(chunk))
-
-
-def _lines_of_group(work: Inference, encode: Callable[[Group], Chunk], group: Group) -> ThetaLines:
-    return _lines(work, encode(group))

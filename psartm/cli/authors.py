@@ -4,16 +4,16 @@ from pathlib import Path
 from typing import Annotated
 
 import numpy as np
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from psartm.analysis.authors import Authors
 from psartm.cli import parameters as p
 from psartm.cli.display import show
-from psartm.cli.documents import Documents
+from psartm.cli.documents import Documents, model_for
+from psartm.cli.running import runner_of
 from psartm.models.families import family_of
 from psartm.storage.model import Model
 from psartm.training.ancestry import NoDocumentsError
-from psartm.training.loading import load_model
 from psartm.util.errors import InputError
 from psartm.util.input_options import READ_KEYS, InputOptions
 from psartm.util.messages import warn
@@ -26,6 +26,7 @@ Rows = list[dict[str, object]]
 
 @p.with_input_options(READ_KEYS)
 def authors(
+    context: Context,
     run: p.Run,
     name: Annotated[
         str | None, Argument(metavar="[NAME]", help="List this author's topics.")
@@ -53,8 +54,9 @@ def authors(
         raise InputError("Give one of: an author's name, --new INPUT, --topic N, or --query TEXT.")
     if (by and (similar or not name)) or (similar and not (name or new)):
         raise InputError("--by goes with a name, and --similar with a name or with --new.")
-    model = load_model(run)
-    documents = Documents(model, new or inputs, options, cores, run)
+    runner = runner_of(context, cores)
+    model = model_for(runner, run)
+    documents = Documents(model, new or inputs, options, runner, cores, run)
     if query is not None:
         _show_experts(documents, query, top, papers, as_json)
         return
@@ -62,13 +64,15 @@ def authors(
     if topic is not None:
         rows = _people("tokens", known.experts_on_topic(topic, top))
     elif name is None and similar:
-        rows = _people("similarity", known.similar(known.profile(documents.chunks()), top))
+        rows = _people(
+            "similarity", known.similar(known.profile(documents.collection().chunks()), top)
+        )
     elif name is None:
-        [rows] = _topics(model, [known.profile(documents.chunks())], top)
+        [rows] = _topics(model, [known.profile(documents.collection().chunks())], top)
     elif similar:
         rows = _people("similarity", known.similar_to(name, top))
     elif by:
-        periods = known.by_period(name, documents.chunks(in_order=False), by)
+        periods = known.by_period(name, documents.collection().chunks(), by)
         listed = zip(periods, _topics(model, list(periods.values()), top), strict=True)
         rows = [{"period": period, **row} for period, own in listed for row in own]
     else:

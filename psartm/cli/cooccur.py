@@ -1,14 +1,13 @@
 """The command `cooccur`, which counts the pairs of words in a corpus."""
 
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from psartm.analysis.cooccurrence import Cooccurrence
 from psartm.cli import parameters as p
-from psartm.runtime.parallel import in_threads
+from psartm.cli.running import runner_of
 from psartm.storage.corpus_file import Corpus
 from psartm.util.atomic import atomic_file
 from psartm.util.errors import InputError
@@ -19,6 +18,7 @@ HEADER = csv_bytes([["first", "second", "value", "modality"]])
 
 
 def cooccur(
+    context: Context,
     corpus: Annotated[Path, Argument(metavar="CORPUS.h5")],
     output: Annotated[Path, Option("-o", "--output", metavar="PAIRS.csv")],
     measure: Annotated[Literal["npmi", "ppmi", "count"], Option(help="A pair's value.")] = "npmi",
@@ -43,7 +43,7 @@ def cooccur(
         vocabulary.index_of(modality, "--modality")
         counter = Cooccurrence(opened, modality, window, measure, min_count, neighbours)
         file.write(HEADER)
-        for pairs in counter.pairs(partial(in_threads, cores)):
+        for pairs in counter.pairs(runner_of(context, cores)):
             rows = zip(*(column.tolist() for column in pairs), strict=True)
             cells = ([tokens[u], tokens[v], float(f"{c:.7g}"), modality] for u, v, c in rows)
             file.write(csv_bytes(cells))

@@ -12,10 +12,10 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from psartm.cli.documents import input_of
 from psartm.cli.importing import summarize, write_corpus
 from psartm.cli.launch import launch
 from psartm.cli.topics import topics
+from psartm.ingest.input import Input
 from psartm.util.input_options import InputOptions
 from psartm.util.messages import say
 from psartm.util.scratch import scratch_folder
@@ -44,7 +44,7 @@ def demo(
         texts.write_text("".join(f"{text}\n" for text in sorted(set(_docstrings()))), "utf-8")
         stop_words.write_text(_JARGON)
         options = {"format": "text", "stop_words": ["english", stop_words], "max_df": 0.2}
-        source = input_of([texts], InputOptions.of(options), cores=None).for_import()
+        source = Input([texts], InputOptions.of(options)).for_import()
         summarize(write_corpus(source, corpus))
 
         train = ["train", str(corpus), "-o", str(output), "--topics", str(TOPICS)]

@@ -3,13 +3,13 @@
 import json
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.progress import BarColumn, Progress, TextColumn
 
 from psartm.protocol.effects import Advanced, CompilingBegan, Event, PassDone
 from psartm.training.ranks import Began
@@ -30,17 +30,6 @@ _SHOWN = {
     "theta_sparsity": "zeros in theta {:.0%}",
     "dead_topics": "dead topics {}",
 }
-
-
-def counted(items: Iterable[T], label: str, size: Callable[[T], int] = lambda _: 1) -> Iterator[T]:
-    """The items, with a running sum of their sizes on a terminal."""
-    columns = TextColumn("{task.description}: {task.completed:,.0f}"), TimeElapsedColumn()
-    console, hidden = Console(stderr=True), not sys.stderr.isatty()
-    with Progress(*columns, console=console, transient=True, disable=hidden) as progress:
-        task = progress.add_task(label, total=None)
-        for item in items:
-            yield item
-            progress.advance(task, size(item))
 
 
 def note(line: str) -> None:

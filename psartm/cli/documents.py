@@ -1,45 +1,56 @@
 """The documents that a command's arguments name."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cache, cached_property
 from pathlib import Path
 
-import typer
-
-from psartm.analysis.collection import Part, chunks_in, corpora_of, parts_of
+from psartm.analysis.collection import Collection, corpora_of, stored, streamed
 from psartm.analysis.corpora import Corpora
 from psartm.analysis.ids import with_distinct_ids
+from psartm.analysis.parts import Lens
 from psartm.analysis.search.keeping import index_of_run, temporary_index
 from psartm.analysis.search.ranking import Searcher
-from psartm.cli.display import counted, note
-from psartm.ingest.chunks import Group
+from psartm.cli.display import note
 from psartm.ingest.input import Input
-from psartm.runtime.parallel import in_processes, in_threads
-from psartm.runtime.signals import StopRequests
-from psartm.storage.chunk import Chunk
 from psartm.storage.model import Model
-from psartm.util.errors import RESUMABLE, InputError
+from psartm.storage.model_file import file_of, read_model
+from psartm.training.loading import load_model
+from psartm.util.errors import InputError
 from psartm.util.input_options import READ_KEYS, InputOptions
+from psartm.util.messages import warnings_copied_to
+from psartm.util.runner import Runner
 
 DATE_KEYS = {"date_field", "date_format", "earliest_year"}
 
 
-def input_of(
-    paths: Sequence[Path],
-    options: InputOptions,
-    cores: int | None,
-    stop: StopRequests | None = None,
-) -> Input:
-    """An input that is read in several processes, shows its progress, and obeys a stop signal."""
+def model_for(runner: Runner, path: Path) -> Model:
+    """Load a model. The other ranks read its file themselves, so rank 0 need not send it."""
+    file = file_of(path).absolute()
+    stamp = _stamp(file)
+    doubts: list[str] = []
+    with warnings_copied_to(doubts.append):
+        model = load_model(path)
+    if not doubts:  # Otherwise the model is that of a checkpoint.
+        runner.share(model.phi, lambda: _read_again(file, stamp).phi)
+        runner.share(model.vocabulary, lambda: _read_again(file, stamp).vocabulary)
+    return model
 
-    def watch(groups: Iterator[Group]) -> Iterator[Group]:
-        for group in counted(groups, "Documents", lambda own: len(own.documents)):
-            if stop and stop.signal:
-                raise typer.Exit(RESUMABLE)
-            yield group
 
-    return Input(paths, options, watch=watch, mapper=partial(in_processes, cores), cores=cores)
+@cache
+def _read_again(file: Path, stamp: tuple[int, int] | None) -> Model:
+    model = read_model(file)
+    if _stamp(file) != stamp:
+        raise InputError(f"{file} has changed, or is not the same file on all hosts.")
+    return model
+
+
+def _stamp(file: Path) -> tuple[int, int] | None:
+    with suppress(OSError):
+        facts = file.stat()
+        return facts.st_size, facts.st_mtime_ns
+    return None
 
 
 def import_options(
@@ -58,6 +69,7 @@ class Documents:
     model: Model
     inputs: Sequence[Path] | None
     options: InputOptions
+    runner: Runner
     cores: int | None
     run: Path | None = None  # If no input is named, the documents of this run are read.
     embeds: bool = True  # A command that reads the words alone need not wait for vectors.
@@ -65,7 +77,9 @@ class Documents:
     @cached_property
     def source(self) -> Input:
         """The named files, which may be none."""
-        named = input_of(self.inputs or (), self.options, self.cores)
+        # A rank does not know its share of the cores when it embeds, so it takes one unless told.
+        cores = (self.cores or 1) if self.runner.has_ranks else self.cores
+        named = Input(self.inputs or (), self.options, runner=self.runner, cores=cores)
         model = self.model
         source = named.for_model(model.reading, model.vocabulary, uses_vectors=model.uses_vectors)
         return source if self.embeds else source.without_embedding()
@@ -75,40 +89,30 @@ class Documents:
         """The named files, or else every corpus of the run that is at hand."""
         return self._corpora.paths if self._corpora else self.source.paths
 
-    def chunks(self, in_order: bool = True) -> Iterator[Chunk]:
-        """If their order does not matter, the batches of a corpus file are used as they are."""
-        if self._corpora is None:
-            yield from self.source.chunks()
-        elif in_order or self.source.vectors.places_anew:
-            source = replace(self.source, paths=self.paths)
-            yield from self._corpora.without_repeats(source.chunks())
+    def collection(self, *, distinct_ids: bool = False) -> Collection:
+        """With `distinct_ids`, documents of different inputs never have the same id."""
+        source, corpora = self.source, self._corpora
+        lens = Lens(self.model, source.options.date_field)
+        if corpora and not source.vectors.places_anew:
+            run = None if self.inputs else self.run
+            return stored(lens, corpora, self.runner, run=run, distinct_ids=distinct_ids)
+        if corpora:
+            chunks = corpora.without_repeats(replace(source, paths=self.paths).chunks())
+            chunks = corpora.with_distinct_ids(chunks) if distinct_ids else chunks
+        elif distinct_ids and len(self.paths) > 1:
+            chunks = with_distinct_ids(source.chunks())
+        elif self.runner.has_ranks:  # So the counts need not travel to rank 0 and back.
+            return streamed(lens, source.groups(), self.runner, source.encode)
         else:
-            yield from counted(chunks_in(self._corpora), "Batches")
-
-    def named_chunks(self, in_order: bool = True) -> Iterator[Chunk]:
-        """The chunks, in which documents of different inputs never have the same id."""
-        chunks = self.chunks(in_order)
-        if self._corpora:
-            return self._corpora.with_distinct_ids(chunks)
-        return with_distinct_ids(chunks) if len(self.paths) > 1 else chunks
-
-    def parts(self, in_order: bool = True, *, words_only: bool = False) -> Iterator[Part]:
-        """The chunks with their topics. With `words_only`, no label or other tag enters theta."""
-        mapper = partial(in_threads, self.cores)
-        found = parts_of(self.model, self.named_chunks(in_order), mapper, words_only=words_only)
-        if (first := next(found, None)) is None:
-            raise InputError("The input is empty: there are no documents.")
-        yield first
-        yield from found
+            chunks = source.chunks()
+        return streamed(lens, chunks, self.runner)
 
     def searcher(self) -> Searcher:
         """The run's own documents are indexed only once. Named ones are indexed each time."""
-        mapper = partial(in_threads, self.cores)
         if self.run and not self.inputs:
-            watch = partial(counted, label="Indexing for this and later searches. Batches")
-            index = index_of_run(self.run, self.model, mapper, watch, _note_index)
+            index = index_of_run(self.run, self.model, self.runner, _note_index)
         else:
-            index = temporary_index(self.model, self.named_chunks(in_order=False), mapper)
+            index = temporary_index(self.collection(distinct_ids=True))
         return Searcher(self.model, index, self.source.tokenizer)
 
     @cached_property

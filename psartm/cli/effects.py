@@ -2,12 +2,10 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-from typer import Option
+from typer import Context, Option
 
 from psartm.analysis.effects import checked_topics, effects_of
 from psartm.analysis.effects.figure import check_figure, write_figure
@@ -23,11 +21,10 @@ from psartm.analysis.effects.table import (
 )
 from psartm.analysis.effects.trends import FALLING, RISING, TRENDS
 from psartm.cli import parameters as p
-from psartm.cli.documents import Documents, import_options
+from psartm.cli.documents import Documents, import_options, model_for
 from psartm.cli.rerunning import reruns_of
-from psartm.runtime.parallel import in_threads
+from psartm.cli.running import runner_of
 from psartm.storage.model_file import finished_model
-from psartm.training.loading import load_model
 from psartm.util.errors import InputError
 from psartm.util.input_options import READ_KEYS, InputOptions
 from psartm.util.messages import say
@@ -38,7 +35,7 @@ LISTED = 10  # A summary lists this many topics of each trend, or twice as many 
 
 @p.with_input_options(READ_KEYS)
 def effects(
-    context: typer.Context,
+    context: Context,
     run: p.Run,
     by: Annotated[str, Option(metavar="FIELD", help="A field of categories, numbers or dates.")],
     inputs: p.Documents = None,
@@ -105,21 +102,22 @@ def effects(
     )
     if assignments and not reruns:
         raise InputError("--set is for the trainings of --reruns. Give that too, or leave it out.")
-    model = finished_model(run) if reruns else load_model(run)
+    runner = runner_of(context, cores)
+    model = finished_model(run) if reruns else model_for(runner, run)
     topics = checked_topics(model, topic)
     for check, path in (check_table, output), (check_figure, figure):
         if path:
             check(path)
-    documents = Documents(model, inputs, import_options(model, inputs, options), cores, run)
+    documents = Documents(model, inputs, import_options(model, inputs, options), runner, cores, run)
     others = None
     if reruns:
         others = reruns_of(model, run, reruns, context.obj.world, cores, assignments, as_json)
     found = effects_of(
         model,
-        documents.chunks(in_order=False),
+        documents.collection().chunks(),
         question,
         date_field=documents.source.options.date_field,
-        mapper=partial(in_threads, cores),
+        mapper=runner.map,
         reruns=others,
     )
     rows = found.slope_rows(topics) if slopes else found.rows(topics)

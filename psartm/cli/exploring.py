@@ -3,15 +3,15 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from psartm.analysis import export as exporting
 from psartm.analysis.field_choice import FieldChoice, named_fields
 from psartm.analysis.search.tokens import nearest_tokens
 from psartm.cli import parameters as p
 from psartm.cli.display import note, show
-from psartm.cli.documents import Documents
-from psartm.training.loading import load_model
+from psartm.cli.documents import Documents, model_for
+from psartm.cli.running import runner_of
 from psartm.util.errors import InputError
 from psartm.util.input_options import READ_KEYS, InputOptions
 from psartm.util.messages import listed, say
@@ -19,6 +19,7 @@ from psartm.util.messages import listed, say
 
 @p.with_input_options(READ_KEYS)
 def search(
+    context: Context,
     run: p.Run,
     query: Annotated[list[str] | None, Argument(metavar="[TEXT...]", help="A query.")] = None,
     like: Annotated[str | None, Option(metavar="ID", help="Documents near this one.")] = None,
@@ -36,12 +37,13 @@ def search(
     """List the best documents for a text, those like a document, or the words like a word."""
     if [bool(query), like is not None, word is not None].count(True) != 1:
         raise InputError("Give one of: a text, --like ID, or --word TOKEN.")
-    model = load_model(run)
+    runner = runner_of(context, cores)
+    model = model_for(runner, run)
     if word is not None:
         found = nearest_tokens(model, word, model.trained_modality(modality), top)
         show([{"similarity": value, "token": token} for token, value in found], as_json)
         return
-    searcher = Documents(model, inputs, options, cores, run).searcher()
+    searcher = Documents(model, inputs, options, runner, cores, run).searcher()
     if like is None:
         searcher.note_absent(text := " ".join(query or ()))
         hits = searcher.documents(text, top)
@@ -52,6 +54,7 @@ def search(
 
 @p.with_input_options(READ_KEYS)
 def export(
+    context: Context,
     run: p.Run,
     output: Annotated[Path, Option("-o", "--output", metavar="FOLDER")],
     inputs: p.Documents = None,
@@ -66,20 +69,29 @@ def export(
     words_only: Annotated[
         bool, Option("--words-only", help="Keep labels, authors and other tags out of theta.")
     ] = False,
+    top: p.Top = None,
     cores: p.Cores = None,
     *,
     options: InputOptions,
 ) -> None:
     """Write phi and theta for other programs."""
-    model = load_model(run)
-    documents = Documents(model, inputs, options, cores, run)
-    parts = documents.parts(words_only=words_only) if inputs or run.is_dir() else None
-    if fields and to == "pyldavis":
-        raise InputError("--field adds a column to theta, and pyLDAvis has no place for one.")
-    if fields and parts is None:
-        raise InputError(f"--field needs documents, and {run} holds none. Name them after it.")
+    runner = runner_of(context, cores)
+    model = model_for(runner, run)
+    documents = Documents(model, inputs, options, runner, cores, run)
+    has_documents = bool(inputs) or run.is_dir()
+    for flag, is_given in ("--field", fields), ("--top", top):
+        if is_given and to == "pyldavis":
+            raise InputError(
+                f"{flag} changes the table of theta, and pyLDAvis has no place for it."
+            )
+        if is_given and not has_documents:
+            raise InputError(f"{flag} needs documents, and {run} holds none. Name them after it.")
     dates = documents.source.options.date_field
     choice = FieldChoice(named_fields(model, dates) if metadata else (), fields or ())
-    say(*map(str, exporting.export(model, parts, to, output, choice, dates)))
+    collection = documents.collection(distinct_ids=True) if has_documents else None
+    paths = exporting.export(
+        model, collection, to, output, runner, fields=choice, top=top, words_only=words_only
+    )
+    say(*map(str, paths))
     if metadata and choice.left_out:
         note(f"Left out of theta: {listed(choice.left_out)}. --field NAME adds a column.")

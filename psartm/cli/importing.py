@@ -1,15 +1,13 @@
 """The command `import`, and the summary that every import prints."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 from typer import Context, Option
 
 from psartm.cli import parameters as p
-from psartm.cli.documents import input_of
+from psartm.cli.running import runner_of
 from psartm.ingest.counting import KeptWords
 from psartm.ingest.importing import Imported, import_input
 from psartm.ingest.input import Input
@@ -17,7 +15,7 @@ from psartm.storage import corpus_file as file
 from psartm.util.atomic import atomic_file
 from psartm.util.errors import InputError
 from psartm.util.input_options import IMPORT_KEYS, InputOptions
-from psartm.util.messages import say, warn
+from psartm.util.messages import say
 from psartm.util.text import JOINER
 
 EXAMPLES = 6
@@ -38,16 +36,8 @@ def import_corpus(
     file.FORMAT.check_replaceable(output)
     if output.exists() and not overwrite:
         raise InputError(f"{output} exists. Choose another name, or give --overwrite.")
-    source = input_of(inputs, options, cores)
-    with ExitStack() as stack:
-        if (world := context.obj.world).network:
-            from psartm.runtime.rank_pool import RankPool
-
-            if cores not in (None, 1):
-                warn("--threads has no effect under mpirun. Start one rank for each core.")
-            ranks = stack.enter_context(RankPool(world))
-            source = replace(source, ranks=ranks, mapper=ranks.map, cores=1)
-        imported = write_corpus(source.for_import(), output, seed)
+    source = Input(inputs, options, runner=runner_of(context, cores), cores=cores)
+    imported = write_corpus(source.for_import(), output, seed)
     summarize(imported, str(output))
 
 

@@ -7,7 +7,9 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from psartm.cli.train import config_of, train, update
+from psartm.cli import SPREAD
+from psartm.cli.app import COMMANDS, app_for, function_of
+from psartm.cli.train import config_of
 from psartm.runtime.allocation import allocated_hosts, host_count, read_hosts
 from psartm.runtime.launcher import Launcher
 from psartm.runtime.placement import Place
@@ -25,7 +27,7 @@ def launch(
     context: typer.Context,
     command: Annotated[
         list[str],
-        Argument(metavar="-- COMMAND ...", help="train, update or transform, and its arguments."),
+        Argument(metavar="-- COMMAND ...", help="A command, such as train, with its arguments."),
     ],
     ranks: Annotated[
         int | None,
@@ -43,6 +45,8 @@ def launch(
     ] = 3,
 ) -> None:
     """Run a command under mpirun with the right flags, and restart it until it is done."""
+    if command[0] in COMMANDS.keys() - SPREAD - {"launch"}:  # It has no use for more ranks.
+        app_for(command[0])(command, prog_name="psartm")
     stop = context.obj or StopRequests()
     work = _work_of(command, stop)
     try:
@@ -63,10 +67,10 @@ def launch(
 
 def _work_of(command: list[str], stop: StopRequests) -> Work:
     parameters = _parameters_of(command)
-    if "-" in map(str, parameters["inputs"]):
+    if "-" in map(str, parameters.get("inputs") or ()):
         raise InputError("A restart cannot read standard input again. Put the input in a file.")
-    output = Path(parameters["output"])
-    if command[0] == "transform":
+    output = Path(parameters.get("output") or "")
+    if command[0] not in ("train", "update"):
         return Work(command, output)
     if command[0] == "train":
         config = config_of(parameters)
@@ -79,15 +83,8 @@ def _work_of(command: list[str], stop: StopRequests) -> Work:
 def _parameters_of(command: list[str]) -> dict[str, Any]:
     """Parse the command here, so that a mistake in it starts no ranks."""
     name, *arguments = command
+    if name not in SPREAD:
+        raise InputError(f"{name!r} is no command to launch. Try: psartm launch -- train ...")
     parser = typer.Typer(add_completion=False, rich_markup_mode=None)
-    if name == "transform":
-        from psartm.cli.applying import transform  # It loads the readers, which takes time.
-
-        parser.command()(transform)
-    elif function := {"train": train, "update": update}.get(name):
-        parser.command()(function)
-    else:
-        raise InputError(
-            "The command must be train, update or transform: psartm launch -- train corpus.h5 ..."
-        )
+    parser.command()(function_of(name))
     return typer.main.get_command(parser).make_context(f"psartm {name}", arguments).params

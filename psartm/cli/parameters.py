@@ -22,6 +22,10 @@ Cluster = Annotated[
     str | None,
     Option(metavar="FIELD", help="The documents' source, or none. By default the first author."),
 ]
+Top = Annotated[
+    int | None,
+    Option(metavar="K", min=1, help="Write a long table, of each document's K largest topics."),
+]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 Cores = Annotated[int | None, Option("--threads", metavar="N", min=1, help="By default all cores.")]
 ConfigFile = Annotated[Path | None, Option("-c", "--config", metavar="CONFIG.toml")]

@@ -1,19 +1,17 @@
 """The command `report`, which writes a model as one HTML page."""
 
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Context, Option
 
 from psartm.analysis.effects.question import Question
 from psartm.analysis.report import PAGE_START, page_of
 from psartm.analysis.report.findings import Findings, findings_in
 from psartm.cli import parameters as p
-from psartm.cli.documents import Documents, import_options
+from psartm.cli.documents import Documents, import_options, model_for
+from psartm.cli.running import runner_of
 from psartm.models.families import require_probabilities
-from psartm.runtime.parallel import in_threads
-from psartm.training.loading import load_model
 from psartm.util.atomic import atomic_file
 from psartm.util.input_options import READ_KEYS, InputOptions
 from psartm.util.messages import say, warnings_copied_to
@@ -29,6 +27,7 @@ SOME_DOCUMENTS = (
 
 @p.with_input_options(READ_KEYS)
 def report(
+    context: Context,
     run: p.Run,
     inputs: p.Documents = None,
     output: Annotated[Path, Option("-o", "--output", metavar="REPORT.html")] = Path("report.html"),
@@ -45,18 +44,21 @@ def report(
     options: InputOptions,
 ) -> None:
     """Write one HTML file for reading the topics. It needs no network."""
-    model = load_model(run)
+    runner = runner_of(context, cores)
+    model = model_for(runner, run)
     require_probabilities(model, "A report")
     check_replaceable(output, PAGE_START.encode())
     found, note = Findings(), NO_DOCUMENTS
     if by or (documents and (inputs or run.is_dir())):
-        source = Documents(model, inputs, import_options(model, inputs, options), cores, run)
+        source = Documents(
+            model, inputs, import_options(model, inputs, options), runner, cores, run
+        )
         gaps: list[str] = []
         with warnings_copied_to(gaps.append):
             note = SOME_DOCUMENTS if source.paths and gaps else ""
         found = findings_in(
             model,
-            source.named_chunks(in_order=False),
+            source.collection(distinct_ids=True).chunks(),
             by or (),
             manner=Question(
                 "",
@@ -66,7 +68,7 @@ def report(
             ),
             quotes=documents,
             date_field=source.source.options.date_field,
-            mapper=partial(in_threads, cores),
+            mapper=runner.map,
         )
     with atomic_file(output) as file:
         file.write(page_of(model, found, run.absolute().name, note).encode())

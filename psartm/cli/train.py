@@ -16,6 +16,7 @@ from typer import Argument, Option
 
 from psartm.cli import parameters as p
 from psartm.cli.display import TrainingDisplay, duration
+from psartm.cli.running import runner_of
 from psartm.models.families import FAMILIES
 from psartm.runtime.joining import launched_size
 from psartm.runtime.signals import StopRequests
@@ -71,7 +72,7 @@ def train(
     """Train a model, alone or under mpirun. Run the same command again to resume."""
     settings = config_of(context.params)
     RunFolder(output).check_usable()
-    with corpus_for(inputs, options, output, threads, context.obj.stop) as (corpus, is_draft):
+    with corpus_for(context, inputs, options, output, threads) as (corpus, is_draft):
         _run(context.obj, corpus, is_draft, settings, output)
 
 
@@ -94,8 +95,8 @@ def update(
     options: InputOptions,
 ) -> None:
     """Go on with new documents and new words, and keep the topics. It also runs under mpirun."""
-    from psartm.cli.documents import input_of
     from psartm.cli.importing import summarize, write_corpus
+    from psartm.ingest.input import Input
 
     model = finished_model(run)
     if output.resolve() in (run.resolve(), run.resolve().parent):
@@ -106,7 +107,8 @@ def update(
         _run(context.obj, own, False, settings, output)
         return
     with scratch_beside(output) as scratch:
-        source, corpus = input_of(inputs, options, threads, context.obj.stop), scratch / "corpus.h5"
+        source = Input(inputs, options, runner=runner_of(context, threads), cores=threads)
+        corpus = scratch / "corpus.h5"
         imported = write_corpus(source.for_update(model), corpus)
         sources = imported.vocabulary.sources
         new = sources[len(model.vocabulary.sources) :]
@@ -121,11 +123,11 @@ def update(
 
 @contextmanager
 def corpus_for(
+    context: typer.Context,
     inputs: list[Path],
     options: InputOptions,
     folder: Path,
     cores: int | None,
-    stop: StopRequests | None = None,
 ) -> Iterator[tuple[Path, bool]]:
     """The input as a corpus file, and whether that file is a draft that was imported just now."""
     if options.is_corpus(inputs):
@@ -134,11 +136,11 @@ def corpus_for(
     if own := _own_corpus(inputs, options, folder):
         yield own, False
         return
-    from psartm.cli.documents import input_of
     from psartm.cli.importing import summarize, write_corpus
+    from psartm.ingest.input import Input
 
     with scratch_beside(folder) as scratch:
-        source = input_of(inputs, options, cores, stop).for_import()
+        source = Input(inputs, options, runner=runner_of(context, cores), cores=cores).for_import()
         summarize(write_corpus(source, scratch / "corpus.h5"))
         yield scratch / "corpus.h5", True
 

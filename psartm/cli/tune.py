@@ -69,7 +69,7 @@ def tune(
     configs = [_config(context.params, choice) for choice in choices]
     _check_folder(output)
     with (
-        corpus_for(inputs, options, output, threads) as (path, is_draft),
+        corpus_for(context, inputs, options, output, threads) as (path, is_draft),
         Corpus(path) as corpus,
         scratch_beside(output) as scratch,
     ):

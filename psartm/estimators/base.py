@@ -32,7 +32,6 @@ from psartm.ingest.origin import requested_origin
 from psartm.ingest.records.values import json_value
 from psartm.models.families import inference_for
 from psartm.models.inference import NO_KNOWN_WORDS, Inference, Thetas, joined
-from psartm.runtime.parallel import in_threads
 from psartm.scores import Score
 from psartm.storage import model_file
 from psartm.storage.chunk import Chunk, stored_chunks
@@ -175,7 +174,7 @@ class TopicModel(Questions, TransformerMixin, BaseEstimator):
         """
         check_is_fitted(self)
         chunks = self._documents(X, vectors).chunks(embeds=False)
-        return evaluate(self.model_, chunks, partial(in_threads, self.n_threads))
+        return evaluate(self.model_, chunks, self._runner().map)
 
     def score(self, X: Any, y: Any = None, *, vectors: Any = None) -> float:
         """The held-out log-likelihood per token, which a search over parameters maximizes.
@@ -184,7 +183,7 @@ class TopicModel(Questions, TransformerMixin, BaseEstimator):
         """
         check_is_fitted(self)
         chunks = self._documents(X, vectors).chunks(embeds=False)
-        return log_likelihood(self.model_, chunks, partial(in_threads, self.n_threads))
+        return log_likelihood(self.model_, chunks, self._runner().map)
 
     @cached_property
     def components_(self) -> np.ndarray:
@@ -372,7 +371,7 @@ class TopicModel(Questions, TransformerMixin, BaseEstimator):
                 positions = [label.position for label in chunk.labels]
                 thetas[positions] = inference.of_chunk(chunk).values
 
-            list(in_threads(self.n_threads, fill, stored_chunks(corpus)))
+            list(self._runner().map(fill, stored_chunks(corpus)))
         return thetas
 
     def _infer(self, inference: Inference, X: Any, vectors: Any = None) -> Thetas:
@@ -380,7 +379,7 @@ class TopicModel(Questions, TransformerMixin, BaseEstimator):
             return inference.of_batch(texts.batch(X))
         nothing = Thetas(np.empty((0, inference.width), np.float32), np.empty(0, str))
         chunks = self._documents(X, vectors).chunks()
-        return joined([nothing, *in_threads(self.n_threads, inference.of_chunk, chunks)])
+        return joined([nothing, *self._runner().map(inference.of_chunk, chunks)])
 
     def _set_model(self, model: model_file.Model, run: Path | None = None) -> Self:
         self.model_, self._run = model, run and run.absolute()

@@ -2,20 +2,20 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from sklearn.utils.validation import check_is_fitted
 
-from psartm.analysis.collection import chunks_in, corpora_of
+from psartm.analysis.collection import Collection, corpora_of, stored, streamed
 from psartm.analysis.description import description
 from psartm.analysis.editing import edited
 from psartm.analysis.effects import checked_topics, effects_of
 from psartm.analysis.effects.figure import write_figure
 from psartm.analysis.effects.question import Question
 from psartm.analysis.effects.table import captions_of, with_name
+from psartm.analysis.parts import Lens
 from psartm.analysis.search.keeping import index_of_run, temporary_index
 from psartm.analysis.search.ranking import Expert, Hit, Query, Searcher
 from psartm.analysis.search.tokens import nearest_tokens
@@ -28,13 +28,14 @@ from psartm.estimators.short_texts import ShortTexts
 from psartm.estimators.tagging import Tagging
 from psartm.ingest.language.tokenizer import Splitter
 from psartm.models.families import author_modality
-from psartm.runtime.parallel import in_threads
+from psartm.runtime.local_runner import LocalRunner
 from psartm.storage import model_file
 from psartm.storage.chunk import Chunk
 from psartm.storage.index_file import Index
 from psartm.training.ancestry import NoDocumentsError, is_run_of
 from psartm.util.errors import InputError
 from psartm.util.periods import Period
+from psartm.util.runner import Runner
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -94,7 +95,7 @@ class Questions(ABC):
         elif reruns:
             X = list(X) if isinstance(X, Iterator) else X  # It is read twice.
             others = curating.reruns_on(self, X, y, vectors, reruns)
-        chunks = self._collection(X, vectors)
+        chunks = self._collection(X, vectors).chunks()
         chosen = None if topics is None else list(map(int, topics))
         listed = checked_topics(model, chosen)
         question = Question(
@@ -116,7 +117,7 @@ class Questions(ABC):
             chunks if fields is None else with_fields(chunks, fields),
             question,
             date_field=(self.input_options or {}).get("date_field"),
-            mapper=partial(in_threads, self.n_threads),
+            mapper=self._runner().map,
             reruns=others,
         )
         captions = captions_of(model)
@@ -219,17 +220,26 @@ class Questions(ABC):
         check_is_fitted(self)
         tags = None if authors is None else Tagging.of(author_modality(self.model_), authors)
         chunks = self._documents(X, vectors).chunks(tags)
-        mapper = partial(in_threads, self.n_threads)
-        index = temporary_index(self._model_to_apply(), chunks, mapper)
+        index = temporary_index(self._streamed(chunks))
         self._prepared.put("searcher", self._searcher_of(index))
         return self
 
-    def _collection(self, X: Any = None, vectors: Any = None) -> Iterator[Chunk]:
-        """The documents of X, or else those of the model's run, in any order."""
+    def _collection(self, X: Any = None, vectors: Any = None) -> Collection:
+        """The documents of X, or else those of the model's run."""
         if X is not None:
-            return self._documents(X, vectors).chunks()
+            return self._streamed(self._documents(X, vectors).chunks())
         _refuse_vectors(vectors)
-        return chunks_in(corpora_of(self._own_run("Give them as X.")))
+        run = self._own_run("Give them as X.")
+        return stored(self._lens(), corpora_of(run), self._runner(), run=run)
+
+    def _streamed(self, chunks: Iterable[Chunk]) -> Collection:
+        return streamed(self._lens(), chunks, self._runner())
+
+    def _lens(self) -> Lens:
+        return Lens(self._model_to_apply(), (self.input_options or {}).get("date_field"))
+
+    def _runner(self) -> Runner:
+        return LocalRunner(self.n_threads)
 
     def _own_run(self, advice: str) -> Path:
         """The run folder that knows the model's documents. `advice` is for when there is none."""
@@ -244,8 +254,7 @@ class Questions(ABC):
     def _searcher(self) -> Searcher:
         def of_run() -> Searcher:
             run = self._own_run("Call index(X) first.")
-            mapper = partial(in_threads, self.n_threads)
-            return self._searcher_of(index_of_run(run, self._model_to_apply(), mapper))
+            return self._searcher_of(index_of_run(run, self._model_to_apply(), self._runner()))
 
         check_is_fitted(self)
         return self._prepared.get("searcher", of_run)

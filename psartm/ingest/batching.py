@@ -14,12 +14,11 @@ from psartm.storage.corpus_file import StoredBatch
 from psartm.storage.entries import Entries, in_sizes
 from psartm.storage.spool import Keyed, Pile, Range, Saved, Spool, sampled
 from psartm.util.input_options import InputOptions
-from psartm.util.iterables import Mapper, Ranks
+from psartm.util.iterables import Mapper
 from psartm.util.keyed import keyed_hashes
+from psartm.util.runner import Runner
 
 USUAL_BATCH, SMALLEST_BATCH, BATCHES_MULTIPLE = 1000, 16, 16
-# One process writes all batches. This many ranges are enough to keep it busy, and fit its memory.
-RANGES_AHEAD = 8
 
 
 class PlacedStretch(NamedTuple):
@@ -68,15 +67,13 @@ class Batching(NamedTuple):
         spool: Spool,
         stretches: Sequence[PlacedStretch],
         row_of: np.ndarray,
-        ranks: Ranks | None,
+        runner: Runner,
     ) -> Iterator[StoredBatch]:
         """`row_of` gives the vocabulary row for each token's number."""
         piles = [self._pile(spool, stretch, row_of) for stretch in stretches]
-        mapper: Mapper = partial(ranks.map, ahead=RANGES_AHEAD) if ranks else map
+        mapper: Mapper = runner.map if runner.has_ranks else map
         waiting: list[Entries] = []
-        for head, whole, tail in mapper(
-            self._cut, spool.ranges(piles, ranks.map if ranks else map)
-        ):
+        for head, whole, tail in mapper(self._cut, spool.ranges(piles, mapper)):
             waiting.append(head)
             if sum(part.n_documents for part in waiting) == self.size:
                 yield Entries.joined(waiting).stored()
@@ -93,13 +90,13 @@ class Batching(NamedTuple):
         )
 
     def _keyed(self, stretch: PlacedStretch, saved_rows: Saved[np.ndarray]) -> Keyed:
-        documents, rows = stretch.documents.pop(), saved_rows.pop()
+        documents, rows = stretch.documents.load(), saved_rows.load()
         entries = documents.entries
         edges = documents.edges().renumbered(rows, stretch.kinds) if self.with_edges else None
         labels = entries.labels.placed(stretch.positions.start)
         placed = entries._replace(labels=labels, rows=rows.take(entries.rows), edges=edges)
         if stretch.landmarks:
-            placed = placed.followed_by(stretch.landmarks.pop(), self.first_landmark)
+            placed = placed.followed_by(stretch.landmarks.load(), self.first_landmark)
         return self.keys(stretch.positions), placed
 
     def _cut(self, documents: Range) -> tuple[Entries, list[StoredBatch], Entries]:

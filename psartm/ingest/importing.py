@@ -87,13 +87,13 @@ def import_input(source: Input, stream: BinaryIO, scratch: Path | None, seed: in
     portions: list[Portion] = []
     stop_lists: list[str] = []
     counting: Counting
-    if source.ranks and not (source.given or source.has_pipe):
+    if source.runner.has_ranks and not (source.given or source.has_pipe):
         with warnings_diverted_to(lambda _: None):  # The ranks read these documents again.
             texts, _ = _first_texts(source.groups_by_file([]))
-        counting = partial(counted_on_ranks, source.paths, options, source.ranks, portions)
+        counting = partial(counted_on_ranks, source.paths, options, source.runner, portions)
     else:
         texts, groups = _first_texts(source.groups_by_file(portions))
-        counting = partial(counted_in_turn, source.watch(groups), source.counting_mapper)
+        counting = partial(counted_in_turn, groups, source.counting_mapper)
     lists, words = lists_and_words(options.stop_words, may_be_words=source.from_python)
     if source.base is None:
         tokenizer, stop_lists = fitted_tokenizer(
@@ -142,7 +142,7 @@ def import_documents(
     The documents are read once, and wait in files in `scratch` until the vocabulary is known.
     With `raw_text`, the words get default limits.
     """
-    counting = partial(counted_in_turn, groups_of(documents), source.mapper)
+    counting = partial(counted_in_turn, groups_of(documents), source.counting_mapper)
     return _import(counting, stream, source, raw_text=raw_text, seed=seed, scratch=scratch)
 
 
@@ -204,7 +204,7 @@ def _import(
 
         def batches() -> Iterator[StoredBatch]:
             nonlocal n_batches, n_empty
-            for stored in batching.batches(spool, stretches, row_of, source.ranks):
+            for stored in batching.batches(spool, stretches, row_of, source.runner):
                 indptr, n_batches = stored.batch.indptr, n_batches + 1
                 n_empty += int(np.count_nonzero(indptr[1:] == indptr[:-1]))
                 yield stored
@@ -247,7 +247,7 @@ def _placed(
     rows = spool.save(row_of)
     n_words = len(vocabulary.modalities[vocabulary.input_modalities[0]])
     holdings = [stretch.holding(rows, n_words) for stretch in having]
-    mapper = source.ranks.map if source.ranks else map
+    mapper = source.runner.map if source.runner.has_ranks else map
     known = source.vectors.landmarks
     return found_in(holdings, survey, vocabulary, length, known, spool.save, mapper)
 

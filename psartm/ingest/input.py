@@ -19,10 +19,11 @@ from psartm.storage.portions import Portion
 from psartm.storage.vocabulary import LANDMARKS, Vocabulary
 from psartm.util.errors import InputError
 from psartm.util.input_options import IMPORT_KEYS, READ_KEYS, UPDATE_KEYS, InputOptions, flag
-from psartm.util.iterables import Mapper, Ranks
+from psartm.util.iterables import Mapper
 from psartm.util.lines import STDIN
 from psartm.util.messages import warn
 from psartm.util.plugins import PluginFunction
+from psartm.util.runner import IN_TURN, Runner
 
 # Each of these options applies only to some formats.
 _APPLIES = {
@@ -53,9 +54,7 @@ class Input:
     in_cells: bool = False  # Whether the given documents are the rows of a table.
     given_orders: Orders = field(default_factory=dict)  # Those of the given documents.
     from_python: bool = False  # A program may list the stop words themselves.
-    watch: Callable[[Iterator[Group]], Iterator[Group]] = iter  # It may show progress.
-    mapper: Mapper = map  # It can spread the tokenizing over processes.
-    ranks: Ranks | None = None  # An import can spread all its work over them.
+    runner: Runner = IN_TURN
     base: Vocabulary | None = None  # The vocabulary that an update extends.
     asked: Mapping[str, Any] = field(default_factory=dict)  # The user's options, before completion.
     cores: int | None = None  # The threads that embed texts.
@@ -117,7 +116,9 @@ class Input:
     @property
     def counting_mapper(self) -> Mapper:
         """Texts are embedded in one process of a machine, since PyTorch has threads of its own."""
-        return map if self.vectors.embedding and not self.ranks else self.mapper
+        if self.vectors.embedding and not self.runner.has_ranks:
+            return map
+        return partial(self.runner.map, label="Reading", holds_gil=not self.vectors.embedding)
 
     @property
     def has_pipe(self) -> bool:
@@ -130,7 +131,7 @@ class Input:
         return readers.read_documents(self.paths, self.options)
 
     def groups(self) -> Iterator[Group]:
-        return self.watch(groups_of(self.documents()))
+        return groups_of(self.documents())
 
     def orders(self) -> Orders:
         stored = (readers.orders_in(path, self.options) for path in self.paths)

@@ -84,7 +84,7 @@ def _origin(
     return Origin(
         readers=READERS,
         is_update=is_update,
-        inputs=list((source.ranks.map if source.ranks else map)(_named_input, source.paths)),
+        inputs=list(source.runner.map(_named_input, source.paths)),
         options=options,
         files={key: list(map(_named_file, own)) for key, own in paths.items() if own},
         from_program=[name for name, is_given in objects.items() if is_given],

@@ -15,7 +15,8 @@ from psartm.ingest.stretches import CountedStretch, StretchCounter, stretches_of
 from psartm.storage.portions import Portion
 from psartm.util.errors import InputError
 from psartm.util.input_options import InputOptions
-from psartm.util.iterables import Mapper, Ranks
+from psartm.util.iterables import Mapper
+from psartm.util.runner import Runner
 
 # Each rank that has a share of a file reads all of it. With more ranks than this, the reading would
 # take longer than the counting.
@@ -47,6 +48,25 @@ class Share(NamedTuple):
         yield portions
 
 
+def _until_error(share: Share) -> list[CountedStretch | list[Portion] | InputError]:
+    """Another share of the file may have an earlier error."""
+    found: list[CountedStretch | list[Portion] | InputError] = []
+    try:
+        found.extend(share.counted())
+    except InputError as error:
+        found.append(error)
+    return found
+
+
+def _raising(
+    found: Iterable[CountedStretch | list[Portion] | InputError],
+) -> Iterator[CountedStretch | list[Portion]]:
+    for own in found:
+        if isinstance(own, InputError):
+            raise own
+        yield own
+
+
 def counted_in_turn(
     groups: Iterable[Group], mapper: Mapper, counter: StretchCounter
 ) -> Iterator[CountedStretch]:
@@ -67,13 +87,13 @@ def counted_in_turn(
 def counted_on_ranks(
     paths: Sequence[Path],
     options: InputOptions,
-    ranks: Ranks,
+    runner: Runner,
     portions: list[Portion],
     counter: StretchCounter,
 ) -> Iterator[CountedStretch]:
     """The ranks read the files themselves. Each file's portions are added to `portions`."""
     sizes = [path.stat().st_size for path in paths]
-    wanted = [round(ranks.size * size / max(sum(sizes), 1)) for size in sizes]
+    wanted = [round(runner.size * size / max(sum(sizes), 1)) for size in sizes]
     n_shares = [
         min(max(n, 1), MOST_SHARES) if readers.format_of(path, options) in readers.SHARED else 1
         for path, n in zip(paths, wanted, strict=True)
@@ -83,7 +103,7 @@ def counted_on_ranks(
         for path, n in zip(paths, n_shares, strict=True)
         for number in range(n)
     ]
-    results = iter(ranks.each(Share.counted, shares))
+    results = map(_raising, runner.map(_until_error, shares, "Reading", holds_gil=True))
     for path, n in zip(paths, n_shares, strict=True):
         turns = cycle([next(results) for _ in range(n)])
         while isinstance(found := next(next(turns)), CountedStretch):

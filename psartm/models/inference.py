@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -11,10 +11,13 @@ from psartm.kernels.proofs import of_width, prove
 from psartm.kernels.thetas import Step, Words, fit_thetas
 from psartm.storage.batch import Batch
 from psartm.storage.chunk import Chunk
-from psartm.storage.model import Model
+from psartm.storage.model import Model, Topics
+from psartm.tables.table import Packed, dense
 from psartm.util.iterables import lengths_of
 
 NO_KNOWN_WORDS, FALLBACK = "no_known_words", "fallback"
+FLAGS = np.array(["", NO_KNOWN_WORDS, FALLBACK])
+EVEN = -1
 
 
 class Thetas(NamedTuple):
@@ -22,6 +25,34 @@ class Thetas(NamedTuple):
 
     values: np.ndarray  # (D, T) float32; each row sums to 1, except in LSA.
     flags: np.ndarray  # (D,) str: empty, NO_KNOWN_WORDS or FALLBACK.
+
+
+class SparseThetas(NamedTuple):
+    """The same in little memory: theta_dt = own_dt + rest_d * prior_t. See `dense_thetas`."""
+
+    own: Packed  # (D, T) float32: the shares that the document's tokens give its topics.
+    rest: np.ndarray  # (D,) float32. It is EVEN if all topics that are alive have the same share.
+    flags: np.ndarray  # (D,) uint8: places in FLAGS.
+
+    @classmethod
+    def of(cls, thetas: Thetas) -> Self:
+        own = dense(thetas.values).packed()
+        return cls(own, np.zeros(len(own), np.float32), flag_numbers(thetas.flags))
+
+
+def flag_numbers(flags: np.ndarray) -> np.ndarray:
+    return (flags[:, None] == FLAGS).argmax(axis=1).astype(np.uint8)
+
+
+def dense_thetas(thetas: SparseThetas, topics: Topics, *, by_column: bool = False) -> np.ndarray:
+    """(D, T) float32. `by_column` makes the values of each topic neighbours in memory."""
+    prior = np.maximum(topics.prior, 0).astype(np.float32)
+    values = np.outer(prior, thetas.rest).T if by_column else np.outer(thetas.rest, prior)
+    own = thetas.own
+    values[np.arange(len(own)).repeat(lengths_of(own.starts)), own.topics] += own.values
+    if (is_even := thetas.rest == EVEN).any():
+        values[is_even] = ~topics.dead / np.count_nonzero(~topics.dead)
+    return values
 
 
 def joined(parts: Iterable[Thetas]) -> Thetas:
@@ -32,6 +63,7 @@ class Inference(ABC):
     """Finds the topics of documents. A theta depends only on its document and on the model."""
 
     reads_all_modalities = False  # Most families explain the words alone.
+    reads_edges = False  # Whether a chunk tells it more than that chunk's batch does.
     case = ""  # The known case that proves its kernels. See `kernels.proofs`.
 
     def __init__(self, model: Model, hidden: Iterable[str] = ()) -> None:
@@ -61,6 +93,12 @@ class Inference(ABC):
 
     def of_chunk(self, chunk: Chunk) -> Thetas:
         return self.of_batch(chunk.batch(self.model.vocabulary.rows_of(chunk.tokens)))
+
+    def sparse_of_batch(self, batch: Batch) -> SparseThetas:
+        return SparseThetas.of(self.of_batch(batch))
+
+    def sparse_of_chunk(self, chunk: Chunk) -> SparseThetas:
+        return SparseThetas.of(self.of_chunk(chunk))
 
     def informative(self, batch: Batch) -> tuple[Batch, np.ndarray]:
         """Return the batch without its rows of weight 0, and flags for documents left empty."""

@@ -25,6 +25,7 @@ from psartm.runtime.node import Mail, nap_after
 from psartm.runtime.placement import Place
 from psartm.runtime.world import JobEnded, World
 from psartm.util.errors import InputError, LostRankError, PsartmError
+from psartm.util.runner import Runner, Watch, unwatched
 
 if TYPE_CHECKING:
     from mpi4py import MPI
@@ -32,8 +33,8 @@ if TYPE_CHECKING:
     from psartm.runtime.wire import Wire
 
 INIT_SECONDS = 600
-START_SECONDS = 3600  # Rank 0 may have a very large checkpoint to verify.
 FAREWELL_SECONDS = 3.0
+OUTPUT_SECONDS = 1
 
 # ULFM is Open MPI's fault tolerance. Only this variable shows whether it is on, because its calls
 # also succeed when it is off.
@@ -86,30 +87,46 @@ class MpiWorld(World):
         self._wire = Wire(self._comm, self._tolerant, len(self._wires))
         self._wires.append(self._wire)
         self._wire.dead |= dead
-        self._team, self.usage, self._has_begun = Team.in_order(1, self._comm.size - 1), {}, False
+        self._team = Team.in_order(1, self._comm.size - 1)
+        self.usage = {}
+        self.job = None
         self._parted = set(dead)  # The ranks that have died or have sent their farewell.
         self._silent: set[int] | None = None  # The ranks that did not answer the farewell.
         self._reported: PsartmError | None = None
         self._moves, self._moved_at = 0, time.monotonic()
 
+    def runner(
+        self, threads: int | None, watch: Watch = unwatched, *, has_children: bool = False
+    ) -> Runner:
+        from psartm.runtime.rank_runner import RankRunner
+
+        return RankRunner(self, threads, watch)
+
     def renew(self) -> bool:
-        if self._has_begun:
-            self.dismiss()
-        if renews := self._has_begun and 0 not in self._wire.dead | (self._silent or set()):
-            self._connect(self._wire.dead)
-        return renews
+        if self.job is None:
+            return False
+        self.dismiss()
+        if 0 in self._wire.dead | (self._silent or set()):
+            return False
+        self._connect(self._wire.dead)
+        return True
 
     def begin(self, job: object, team: Team | None = None) -> None:
-        self._team, self._has_begun = team or self._team, True
+        from psartm.runtime.wire import Death
+
+        self.renew()
+        self._team = team or self._team
+        self.job = job
         for rank in range(1, self._comm.size):
             self._wire.send(rank, _Begin(job, self._team))
+        self._wire.inbox += [(rank, Death()) for rank in sorted(self._wire.dead)]
 
     def await_job(self) -> Any:
-        for _ in self.polling(math.inf if self.waits_forever else START_SECONDS):
+        while True:
             for _, message in self.poll():
                 if isinstance(message, _Begin):
                     return message.job
-        raise LostRankError(f"Rank 0 has not started the job within {START_SECONDS} s.")
+            time.sleep(self.nap_seconds)
 
     def send(self, to: Address, message: object) -> None:
         ranks = self._team.workers if to.role == "worker" else self._team.servers
@@ -125,7 +142,8 @@ class MpiWorld(World):
                 case (Address() as to, message):
                     yield to, message
                 case _Begin():
-                    self._team, self._has_begun = item.team, True
+                    self._team = item.team
+                    self.job = item.job
                     yield SCHEDULER, item
                 case _Failure(error):
                     raise error
@@ -178,8 +196,13 @@ class MpiWorld(World):
 
     def close(self, code: int) -> int:
         """End MPI. As long as rank 0 answers, it reports any error and decides the exit code."""
+        if self.rank == 0:
+            self.renew()
         self.dismiss()
         silent = self._silent or set()
+        if 0 in self._wire.dead:  # Under ULFM, mpirun would otherwise report success.
+            code = 1
+            self._tell_of_death()
         if 0 in silent:
             print(f"psartm: {self._reported or 'Rank 0 does not answer.'}", file=sys.stderr)
             code = 1
@@ -194,6 +217,12 @@ class MpiWorld(World):
             code = self._code_of_rank_0(code)
             self._mpi.Finalize()
         return code
+
+    def _tell_of_death(self) -> None:
+        if self.rank == 1:
+            print("psartm: Rank 0 died.", file=sys.stderr)
+        else:  # mpirun may drop all output that follows the first failed exit.
+            time.sleep(OUTPUT_SECONDS)
 
     def _code_of_rank_0(self, code: int) -> int:
         """MPICH's launcher sometimes misses the code of a single rank, so all exit with it."""
@@ -214,7 +243,7 @@ class MpiWorld(World):
         elif psutil.Process().parent().name() in ("prterun", "prted", "mpirun"):
             os.kill(os.getppid(), signal.SIGTERM)
 
-    def polling(self, seconds: float) -> Iterator[None]:
+    def polling(self, seconds: float = math.inf) -> Iterator[None]:
         """Yield again and again until the time is over, with a short sleep in between."""
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline:

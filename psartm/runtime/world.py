@@ -4,10 +4,12 @@ import sys
 from typing import Any, NamedTuple, NoReturn
 
 from psartm.protocol.options import Team
+from psartm.runtime.local_runner import LocalRunner
 from psartm.runtime.node import Network
 from psartm.runtime.placement import Place
 from psartm.runtime.pulse import Pulse
 from psartm.runtime.signals import StopRequests
+from psartm.util.runner import Runner, Watch, unwatched
 
 
 class JobEnded(Exception):
@@ -23,15 +25,21 @@ class World:
     rank = 0
     network: Network | None = None
     code = 0  # The code that the user's program is expected to exit with.
-    waits_forever = False  # Whether `await_job` waits without a time limit.
+    job: object = None  # What the ranks are serving.
 
     def __init__(self) -> None:
         # Where each rank runs, and how it has spent its time. Only rank 0 knows this for all ranks.
         self.places = [Place.here()]
         self.usage: dict[int, dict[str, float]] = {}
 
+    def runner(
+        self, threads: int | None, watch: Watch = unwatched, *, has_children: bool = False
+    ) -> Runner:
+        """What runs steps on all ranks. By default each has a thread for each of its cores."""
+        return LocalRunner(threads, watch, has_children=has_children)
+
     def begin(self, job: object, team: Team | None = None) -> None:
-        """Rank 0 calls this to send the job to the other ranks. Without a team, all are workers."""
+        """Rank 0 calls this to end any job and send the next. Without a team, all are workers."""
 
     def await_job(self) -> Any:
         """The other ranks call this to get the job that rank 0 has passed to `begin`."""

@@ -38,14 +38,18 @@ class Chunk(NamedTuple):
         return edges, [DEFAULT_TYPE]
 
 
-def stored_chunks(corpus: Corpus, indices: Sequence[int] = ()) -> Iterator[Chunk]:
-    """Some batches, or all in their stored order, which is much faster than the input's order."""
+def stored_chunk(corpus: Corpus, index: int) -> Chunk:
     vocabulary = corpus.vocabulary
-    for index in indices or range(corpus.n_batches):
-        batch, tokens = corpus.batch(index), []
-        for modality, key in enumerate(vocabulary.keys):
-            own = batch.rows[vocabulary.modality_of_row[batch.rows] == modality]
-            tokens.append((key, [vocabulary.tokens[row] for row in own.tolist()]))
-        edges = corpus.edges(index) if vocabulary.types else None
-        labels = corpus.labels(index)
-        yield Chunk(labels, tokens, batch.matrix(), edges, vocabulary.types, orders=corpus.orders)
+    batch = corpus.batch(index)
+    tokens = []
+    for modality, key in enumerate(vocabulary.keys):
+        own = batch.rows[vocabulary.modality_of_row[batch.rows] == modality]
+        tokens.append((key, [vocabulary.tokens[row] for row in own.tolist()]))
+    edges = corpus.edges(index) if vocabulary.types else None
+    labels = corpus.labels(index)
+    return Chunk(labels, tokens, batch.matrix(), edges, vocabulary.types, orders=corpus.orders)
+
+
+def stored_chunks(corpus: Corpus, indices: Sequence[int] = ()) -> Iterator[Chunk]:
+    """Some batches, or all in their stored order."""
+    return (stored_chunk(corpus, index) for index in indices or range(corpus.n_batches))

@@ -14,7 +14,7 @@ from psartm.kernels.entries import totals_by_kind
 from psartm.storage import hdf5
 from psartm.storage.batch import Batch, Label
 from psartm.storage.edges import ITEM, Edges
-from psartm.storage.labels import JsonLabels
+from psartm.storage.labels import JsonLabels, LabelColumns
 from psartm.storage.orders import NO_ORDERS, Orders
 from psartm.storage.vocabulary import Vocabulary
 
@@ -132,6 +132,10 @@ class Corpus:
             if self._ends.tolist() != lengths or not 0 < self.n_batches <= self.n_documents:
                 raise ValueError(_GARBLED)
 
+    def __reduce__(self) -> tuple[type, tuple[Path]]:
+        """Another process opens the file itself."""
+        return type(self), (self.path.absolute(),)
+
     def __enter__(self) -> Self:
         return self
 
@@ -186,6 +190,9 @@ class Corpus:
     def labels(self, index: int) -> list[Label]:
         with self._damage_reported(index):
             return list(map(Label._make, hdf5.from_json(*self._read(index, "labels"))))
+
+    def columns(self, index: int) -> LabelColumns:
+        return LabelColumns(self.labels(index))
 
     def label_spans(self, index: int) -> Iterator[tuple[int, int, int]]:
         """For each document of a batch: its position, and where its label starts and stops."""

@@ -4,6 +4,7 @@ import json
 import secrets
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from json.encoder import encode_basestring_ascii as quoted
 from operator import itemgetter
 from typing import Any, Self
@@ -13,6 +14,38 @@ import numpy as np
 from psartm.storage.batch import Label
 
 _DIVIDER = secrets.token_hex(8)  # No label holds it.
+
+
+class LabelColumns:
+    """The labels of some documents, field by field. Each list has a value for each document."""
+
+    def __init__(self, labels: Sequence[Label]) -> None:
+        self._labels = labels
+
+    @cached_property
+    def positions(self) -> np.ndarray:
+        return np.array([label.position for label in self._labels], np.int64)
+
+    @cached_property
+    def ids(self) -> list[str]:
+        return [label.id for label in self._labels]
+
+    @cached_property
+    def dates(self) -> list[str]:
+        return [label.date for label in self._labels]
+
+    @cached_property
+    def snippets(self) -> list[str]:
+        return [label.snippet for label in self._labels]
+
+    @cached_property
+    def field_names(self) -> list[str]:
+        """The names in any document's metadata, as they first appear."""
+        return list(dict.fromkeys(name for label in self._labels for name in label.metadata))
+
+    def field(self, name: str) -> list[Any]:
+        """The value is None for a document whose metadata lacks the name."""
+        return [label.metadata.get(name) for label in self._labels]
 
 
 @dataclass(frozen=True)

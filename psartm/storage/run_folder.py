@@ -78,6 +78,7 @@ class RunFolder:
         self.checkpoints = CheckpointFolder(path / "checkpoints", self.claim.check)
         self.own_corpus = path / "corpus.h5"  # It exists only if `train` has made the corpus.
         self.index = path / "search.h5"  # The first search makes it.
+        self.theta = path / "theta"  # The documents' topics, once a command has needed them.
         self.reruns = path / "reruns"  # The models of `stability` and of `effects --reruns`.
         self.in_flight = path / "in_flight"
         self._record, self._log = path / "run.json", path / "log.jsonl"

@@ -14,11 +14,10 @@ from functools import partial
 from itertools import pairwise
 from math import isqrt
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
-from psartm.storage.entries import Entries
 from psartm.util.errors import PsartmError
 from psartm.util.iterables import Mapper, runs_of
 from psartm.util.scratch import remove, scratch_folder
@@ -30,7 +29,22 @@ T = TypeVar("T")
 LEAST_BYTES, MOST_BYTES, PIECE_BYTES = 2**23, 2**28, 2**16
 SAMPLE_BYTES = 2**17  # The sample has one key for so many bytes of documents.
 
-Keyed = tuple[np.ndarray, Entries]  # An int64 key for each document, and the documents.
+
+class Sortable(Protocol):
+    """Something of each of some documents, such as their `Entries`."""
+
+    @property
+    def n_bytes(self) -> int: ...
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self: ...
+
+    def take(self, documents: np.ndarray) -> Self: ...
+
+    def between(self, start: int, stop: int) -> Self: ...
+
+
+Keyed = tuple[np.ndarray, Any]  # An int64 key for each document, and a `Sortable` of them.
 
 
 @dataclass(frozen=True)
@@ -66,7 +80,7 @@ class Range(NamedTuple):
     first: int  # How many documents have lower keys.
     pieces: list[Saved[Keyed]]
 
-    def sorted(self) -> Entries:
+    def sorted(self) -> Any:
         """The documents by key. Those with one key stay in the order of their piles."""
         keys, entries = _joined(piece.load() for piece in self.pieces)
         return entries.take(np.argsort(keys, kind="stable"))
@@ -105,7 +119,7 @@ class Spool(NamedTuple):
                 yield Range(first, [Saved(own.path, int(own.offsets[number])) for own in filled])
             first += sum(int(deal.sizes[number]) for deal in filled)
 
-    def sorted(self, parts: Iterable[Keyed]) -> Iterator[Entries]:
+    def sorted(self, parts: Iterable[Keyed]) -> Iterator[Any]:
         """The documents of all parts by key, a range at a time."""
         piles, waiting, size = list[Pile](), list[Keyed](), 0
 
@@ -167,7 +181,7 @@ def sampled(n_documents: int, n_bytes: int) -> np.ndarray:
 
 def _joined(parts: Iterable[Keyed]) -> Keyed:
     keys, entries = zip(*parts, strict=True)
-    return np.concatenate(keys), Entries.joined(entries)
+    return np.concatenate(keys), type(entries[0]).joined(entries)
 
 
 @contextmanager

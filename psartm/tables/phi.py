@@ -38,6 +38,18 @@ class Phi:
                 np.add(values, added.astype(np.float32), values, where=is_own[:, None])
         return table
 
+    def columns(self, modality: str, rows: range) -> np.ndarray:
+        """(T, rows): some rows of a modality, transposed."""
+        table = self.table[rows.start : rows.stop]
+        if isinstance(table, Dense) and self.smoothing is None:
+            return np.ascontiguousarray(table.array().T)
+        packed = table.packed()
+        values = np.zeros((table.width, len(rows)), np.float32)
+        if self.smoothing is not None:
+            values[:] = self.smoothing[list(self.modalities).index(modality), :, None]
+        values[packed.topics, np.arange(len(rows)).repeat(np.diff(packed.starts))] += packed.values
+        return values
+
     def for_computing(self, rows: np.ndarray) -> Rows:
         """Some rows for a kernel. They are copied only if they must be smoothed or unpacked."""
         if self.smoothing is None:

@@ -10,13 +10,13 @@ from contextlib import closing
 from functools import cache
 from pathlib import Path
 
+from psartm.runtime.following import follow
 from psartm.runtime.joining import join_world, launched_size
 from psartm.runtime.signals import StopRequests
 from psartm.runtime.world import World
 from psartm.storage.corpus_file import Corpus
 from psartm.storage.model import Model
 from psartm.training.config import Config
-from psartm.training.ranks import follow_all
 from psartm.training.start import Callback, train
 from psartm.util.errors import RESUMABLE
 from psartm.util.messages import warn
@@ -37,25 +37,22 @@ def trained_model(
     callbacks: Sequence[Callback] = (),
     earlier: Sequence[Path] = (),
 ) -> Model:
-    """Train on a corpus file, and leave the ranks ready for another training.
+    """Train on a corpus file.
 
     With a folder, a batch system's signal ends the program at a checkpoint, as it ends a command.
     """
     signals = (signal.SIGUSR1, signal.SIGTERM, signal.SIGHUP) if folder and _is_main() else ()
     with closing(StopRequests(signals)) as stop, Corpus(path) as corpus:
-        try:
-            outcome = train(
-                corpus,
-                config,
-                world=world,
-                folder=folder,
-                is_draft=is_draft,
-                stop=stop,
-                callbacks=callbacks,
-                earlier=earlier,
-            )
-        finally:
-            world.renew()
+        outcome = train(
+            corpus,
+            config,
+            world=world,
+            folder=folder,
+            is_draft=is_draft,
+            stop=stop,
+            callbacks=callbacks,
+            earlier=earlier,
+        )
     if outcome.finish.kind == "requested":
         warn(f"Stopped at a checkpoint: {outcome.finish.reason}. Run the program again to go on.")
         world.code = RESUMABLE
@@ -70,8 +67,7 @@ def _joined() -> World:
         return World()
     world = join_world()
     if world.rank:
-        follow_all(world, StopRequests())
-        world.exit(0)
+        follow(world, StopRequests())
     # MPICH's launcher misses the exit code of a single rank, so every rank must exit with it.
     atexit.register(lambda: world.close(1 if hasattr(sys, "last_value") else world.code))
     return world

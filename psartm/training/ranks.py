@@ -6,7 +6,6 @@ role itself.
 
 import pickle
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,7 +17,7 @@ from psartm.protocol.messages import Compiling, Interrupt
 from psartm.protocol.options import Team
 from psartm.runtime.node import Mail, Node, crew_of
 from psartm.runtime.signals import StopRequests
-from psartm.runtime.world import JobEnded, World
+from psartm.runtime.world import World
 from psartm.storage.corpus_file import Corpus, StoredBatch
 from psartm.storage.joined import opened
 from psartm.tables.layout import Sharding
@@ -62,6 +61,17 @@ class Assignment:
     held_out: Sequence[StoredBatch]
     team: Team
     threads: list[int]  # The threads of each rank.
+
+    def serve(self, world: World, stop: StopRequests) -> None:
+        """Take part in the training as a rank other than 0."""
+        with Corpus(self.corpus) as corpus, opened(self.earlier) as earlier:
+            if corpus.fingerprint != self.fingerprint:
+                raise InputError(f"{corpus.path} is not the file that rank 0 sees under this name.")
+            for plugin in self.plugins:
+                load_plugin(plugin)
+            config: Config = pickle.loads(self.config)
+            job = Job(corpus, config, held_out=self.held_out, earlier=earlier)
+            _play(world, job, self, _news(stop, None), lambda _: None, {})
 
 
 class Leader:
@@ -134,34 +144,6 @@ class Leader:
             passes_done=len(resume.progress["history"]) if resume else 0,
             notes=list(self.job.family.notes()),
         )
-
-
-def follow(world: World, stop: StopRequests) -> None:
-    """Take part in one job as a rank other than 0. Any error goes to rank 0, which reports it."""
-    try:
-        with suppress(JobEnded):
-            _serve(world, world.await_job(), stop)
-    except BaseException as error:
-        world.report(error)
-
-
-def follow_all(world: World, stop: StopRequests) -> None:
-    """Take part in one job after another, until rank 0 ends."""
-    world.waits_forever = True
-    follow(world, stop)
-    while world.renew():
-        follow(world, stop)
-
-
-def _serve(world: World, assignment: Assignment, stop: StopRequests) -> None:
-    with Corpus(assignment.corpus) as corpus, opened(assignment.earlier) as earlier:
-        if corpus.fingerprint != assignment.fingerprint:
-            raise InputError(f"{corpus.path} is not the file that rank 0 sees under this name.")
-        for plugin in assignment.plugins:
-            load_plugin(plugin)
-        config: Config = pickle.loads(assignment.config)
-        job = Job(corpus, config, held_out=assignment.held_out, earlier=earlier)
-        _play(world, job, assignment, _news(stop, None), lambda _: None, {})
 
 
 def _play(

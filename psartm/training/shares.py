@@ -13,7 +13,7 @@ import numpy as np
 from psartm.kernels.products import matmul
 from psartm.models.base import TopicFamily
 from psartm.models.families import inference_for
-from psartm.runtime.parallel import in_threads
+from psartm.runtime.local_runner import LocalRunner
 from psartm.storage.chunk import Chunk, stored_chunks
 from psartm.storage.corpus_file import Corpus
 from psartm.storage.model import Model, ModelHead
@@ -70,7 +70,7 @@ def _measured_shares(
         return matmul(lengths[None], inference.of_chunk(chunk).values)[0]
 
     tokens = np.zeros(head.n_topics)
-    for part in in_threads(threads, tokens_by_topic, stored_chunks(corpus, sample)):
+    for part in LocalRunner(threads).map(tokens_by_topic, stored_chunks(corpus, sample)):
         tokens += part
     tokens *= corpus.totals[:, family.main].sum() / (tokens.sum() or 1)
     if family.previous and not family.options.revisits:

@@ -56,7 +56,7 @@ def train(
     callbacks: Sequence[Callback] = (),
     earlier: Sequence[Path] = (),
 ) -> Outcome:
-    """Train in this process, or as rank 0 of `world`, whose other ranks run `ranks.follow`.
+    """Train in this process, or as rank 0 of `world`, whose other ranks run `follow`.
 
     With a `folder`, the training writes checkpoints there and resumes from them. A corpus that
     `is_draft` is a temporary file, which then moves into the folder. A sampler's update revisits

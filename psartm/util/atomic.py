@@ -56,6 +56,10 @@ def check_writable(folder: Path) -> None:
         remove(probe)
 
 
+def is_writable(folder: Path) -> bool:
+    return os.access(folder, os.W_OK | os.X_OK)
+
+
 def sync_folder(folder: Path) -> None:
     """Make the names in a folder survive a power cut."""
     # A user may be allowed to write in a folder, but not to open it.

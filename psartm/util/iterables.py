@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice, pairwise
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -17,22 +17,6 @@ def in_groups(items: Iterable[T], size: int) -> Iterator[list[T]]:
 
 # A mapper works like the built-in `map`, but it may use other threads or processes.
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
-
-
-class Ranks(Protocol):
-    """The ranks of an MPI job, which call functions for rank 0."""
-
-    size: int
-
-    def map(
-        self, function: Callable[[Any], Any], items: Iterable[Any], ahead: int | None = None
-    ) -> Iterator[Any]:
-        """Like the built-in `map`. At most `ahead` results are made before they are asked for."""
-
-    def each(
-        self, function: Callable[[Any], Iterator[Any]], items: Iterable[Any]
-    ) -> list[Iterator[Any]]:
-        """Like `list(map(function, items))`, but all the generators run without being asked."""
 
 
 def lengths_of(starts: np.ndarray) -> np.ndarray:

@@ -5,11 +5,14 @@ import io
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 from psartm.util.errors import InputError
 
 # This matches the cells that could be formulas. A number with a sign is harmless.
 _FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)'*(\s*[=+\-@]|[\t\r])")
+# In cells that are joined by line breaks, this finds any that may need quotes or be a formula.
+_SPECIAL = re.compile(r"""[,"\r]|\n(?:['=+\-@]|[^\S\n])""")
 
 
 def is_sheet(path: Path) -> bool:
@@ -30,6 +33,15 @@ def csv_bytes(rows: Iterable[Sequence[object]]) -> bytes:
         [to_cell(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
     )
     return text.getvalue().encode(errors="backslashreplace")
+
+
+def csv_cells(column: Sequence[Any]) -> list[bytes]:
+    """Each value as it stands between the commas of a line. Most columns need no quotes at all."""
+    if set(map(type, column)) == {str}:
+        joined = "\n".join(column)
+        if joined.count("\n") < len(column) and not _SPECIAL.search(f"\n{joined}"):
+            return joined.encode(errors="backslashreplace").split(b"\n")
+    return [csv_bytes([[value, ""]]).removesuffix(b",\r\n") for value in column]
 
 
 def check_replaceable(path: Path, *starts: bytes) -> None:

@@ -5,12 +5,13 @@ import os
 import socket
 import subprocess
 import sys
+from contextlib import closing
 
 import joblib
 import pytest
 
 from psartm import ARTM
-from psartm.runtime import parallel
+from psartm.runtime import local_runner
 from psartm.runtime.grants import granted_cores
 from psartm.runtime.placement import Place, binding_warnings, cores_per_worker
 
@@ -70,12 +71,12 @@ def test_training_inference_and_import_keep_to_the_grant(job, psartm, corpus_pat
     )  # The libraries of this process stay as they are.
     sizes = []
 
-    class Pool(parallel.ThreadPoolExecutor):
+    class Pool(local_runner.ThreadPoolExecutor):
         def __init__(self, size):
             sizes.append(size)
             super().__init__(size)
 
-    monkeypatch.setattr(parallel, "ThreadPoolExecutor", Pool)
+    monkeypatch.setattr(local_runner, "ThreadPoolExecutor", Pool)
 
     said = psartm("train -o run --topics 2 --passes 1", corpus_path)
     psartm("transform run -o theta.csv", corpus_path)
@@ -83,7 +84,8 @@ def test_training_inference_and_import_keep_to_the_grant(job, psartm, corpus_pat
 
     assert " 2 threads" in said.out + said.err
     assert set(sizes) == {2}
-    assert len(set(parallel.in_processes(None, _process_of, range(12)))) <= 2
+    with closing(local_runner.LocalRunner(None, has_children=True)) as runner:
+        assert len(set(runner.map(_process_of, range(12), holds_gil=True))) <= 2
     assert set(sizes) == {2}
 
 

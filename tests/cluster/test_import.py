@@ -18,10 +18,10 @@ from tests.tiers import slow
 PLUGIN = """
 import os, signal
 from pathlib import Path
-from psartm.runtime import rank_pool
+from psartm.runtime import rank_runner
 from psartm.storage import spool
 
-rank_pool.BEAT_SECONDS, rank_pool.SILENT_SECONDS = 0.2, {silent}
+rank_runner.BEAT_SECONDS, rank_runner.SILENT_SECONDS = 0.2, {silent}
 spool.LEAST_BYTES = spool.MOST_BYTES = 200_000
 RANK = os.environ.get("OMPI_COMM_WORLD_RANK") or os.environ.get("PMI_RANK")
 Path("traces", f"reader.{{RANK}}").touch()

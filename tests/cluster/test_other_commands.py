@@ -26,15 +26,16 @@ def alone(inputs, undisturbed, tmp_path_factory):
 @pytest.fixture
 def transform(cluster, alone):
     cluster.train = ["transform", str(alone / "model.h5"), str(alone / "a.vw"), "-o", "theta.csv"]
+    cluster.environment["SHORT_SILENCE"] = "1"
     return cluster
 
 
 @pytest.mark.parametrize(
     ("plan", "message"),
     [
-        ({"at": "theta_lines", "do": "SIGSTOP", "rank": 2}, "Rank 2 has been silent for 3 s"),
-        slow({"at": "theta_lines", "do": "SIGKILL", "rank": 1}, "Rank 1 died"),
-        slow({"at": "result", "do": "SIGKILL", "rank": 0}, "Restarting"),
+        ({"at": "attempt", "do": "SIGSTOP", "rank": 2}, "Rank 2 has been silent for 3 s"),
+        slow({"at": "attempt", "do": "SIGKILL", "rank": 1}, "Rank 1 died"),
+        slow({"at": "_await", "do": "SIGKILL", "rank": 0}, "Restarting"),
     ],
     ids=["stopped", "killed", "rank 0"],
 )
@@ -47,13 +48,13 @@ def test_transform_says_that_a_rank_failed_and_goes_on(transform, alone, plan, m
 
 
 @pytest.mark.slow
-def test_transform_fails_aloud_if_its_only_worker_is_stopped(transform):
-    result = transform.mpirun(
-        2, "--threads=1", plans=[{"at": "theta_lines", "do": "SIGSTOP", "call": 2}]
-    )
+def test_rank_0_finishes_alone_if_the_only_other_rank_is_stopped(transform, alone):
+    plan = {"at": "attempt", "do": "SIGSTOP", "call": 2, "rank": 1}
 
-    assert (result.code, "No worker answers" in result.err) == (1, True)
-    assert not (transform.folder / "theta.csv").exists()
+    result = transform.mpirun(2, "--threads=1", plans=[plan])
+
+    assert (result.code, "Rank 1 has been silent" in result.err) == (0, True), result.err
+    assert (transform.folder / "theta.csv").read_bytes() == (alone / "theta.csv").read_bytes()
 
 
 @pytest.mark.slow

@@ -7,7 +7,9 @@ import pandas as pd
 import pytest
 
 from psartm import ARTM, load
-from psartm.analysis.collection import chunks_in, corpora_of, parts_of
+from psartm.analysis.collection import corpora_of, stored
+from psartm.analysis.parts import Lens
+from psartm.models.inference import dense_thetas
 from psartm.util.errors import InputError, PsartmWarning
 
 MONTHS = {"jan": ["cat dog", "tax law", "dog pet"], "feb": ["cat ferret"], "mar": ["law court"] * 2}
@@ -26,7 +28,8 @@ def runs(psartm):
 
 
 def ids_of(run):
-    labels = [label for chunk in chunks_in(corpora_of(Path(run))) for label in chunk.labels]
+    chunks = stored(Lens(load(run).model_), corpora_of(Path(run))).chunks()
+    labels = [label for chunk in chunks for label in chunk.labels]
     assert sorted(label.position for label in labels) == list(range(len(labels)))
     return [label.id for label in sorted(labels)]
 
@@ -68,11 +71,10 @@ def test_theta_from_the_words_alone_ignores_the_labels(tmp_path):
     model = ARTM(2, passes=5, run_folder=tmp_path / "run").fit(records)
 
     def thetas(estimator, **options):
-        rows = {
-            label.position: theta
-            for part in parts_of(estimator.model_, estimator._collection(), **options)
-            for label, theta in zip(part.labels, part.thetas.values, strict=True)
-        }
+        rows = {}
+        for part in estimator._collection().each(lambda part: part):
+            values = dense_thetas(part.thetas(**options), estimator.model_.topics)
+            rows |= zip(part.positions.tolist(), values, strict=True)
         return np.array([rows[position] for position in sorted(rows)])
 
     for estimator in model, load(tmp_path / "run"):

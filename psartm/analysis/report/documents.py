@@ -4,8 +4,8 @@ from heapq import heappush, heappushpop
 
 import numpy as np
 
-from psartm.analysis.collection import snippet_of
 from psartm.analysis.effects.counting import Counted
+from psartm.analysis.parts import frequent_words
 from psartm.storage.model import Model
 
 DOCUMENTS = 6
@@ -37,7 +37,7 @@ class BestDocuments:
             shown = (
                 label.id,
                 label.date,
-                snippet_of(label, counted.words, documents[i], self._model),
+                label.snippet or frequent_words(counted.words, documents[i], self._model),
             )
             entry = float(scores[i]), -label.position, round(float(thetas[i]), 2), shown
             if all(shown[2] != other[3][2] for other in heap):  # A repeated text is shown once.

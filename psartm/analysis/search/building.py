@@ -1,23 +1,24 @@
 """Building the search index, in one reading of the documents."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from itertools import count, filterfalse, repeat
 from pathlib import Path
 
 import numpy as np
 from scipy import sparse
 
-from psartm.analysis.collection import Part, parts_of
+from psartm.analysis.collection import Collection
+from psartm.analysis.parts import Part
 from psartm.ingest.chunks import Group, encode
 from psartm.ingest.document import Document
 from psartm.ingest.language.tokenizer import BUILT_IN, Tokenizer
 from psartm.models.families import author_modality, family_of
+from psartm.models.inference import dense_thetas
 from psartm.storage.chunk import Chunk
 from psartm.storage.index_file import FORMAT, KEYWORDS, TOPICS, IndexWriter, Quotes
 from psartm.storage.model import Model
 from psartm.util.atomic import atomic_file
 from psartm.util.errors import InputError
-from psartm.util.iterables import Mapper
 from psartm.util.scratch import scratch_folder
 
 K1, B = 1.2, 0.75  # The usual constants of BM25.
@@ -28,13 +29,12 @@ FEW_TOKENS = 2
 
 def write_index(
     path: Path,
-    model: Model,
-    chunks: Iterable[Chunk],
+    documents: Collection,
     quotes: Quotes,
     key: str = "",
-    mapper: Mapper = map,
 ) -> None:
     """Index the documents. `key` says of which model and documents the index is."""
+    model = documents.model
     tokenizer = Tokenizer.from_json(model.reading["tokenizer"])
     lengths = []
     with (
@@ -43,14 +43,14 @@ def write_index(
         FORMAT.create(stream) as file,
     ):
         index = IndexWriter(file, scratch, key)
-        for part in parts_of(model, chunks, mapper, words_only=True):
-            words = _words(model, tokenizer, part.chunk, index.words)
+        for chunk, topics in documents.each(lambda part: (part.chunk, topic_vectors(model, part))):
+            words = _words(model, tokenizer, chunk, index.words)
             index.add(
-                part.labels,
+                chunk.labels,
                 words=words,
                 keywords=_keywords(words),
-                topics=topic_vectors(model, part),
-                authors=_counts(model, part.chunk, author_modality(model), index.authors).sign(),
+                topics=topics,
+                authors=_counts(model, chunk, author_modality(model), index.authors).sign(),
             )
             lengths.append(words.sum(axis=1))
         if not lengths:
@@ -66,7 +66,8 @@ def topic_vectors(model: Model, part: Part) -> sparse.csr_array:
     A row holds the square roots of the topics' shares, without the prior. So an empty document has
     no topics, and is similar to nothing.
     """
-    values, lengths = part.thetas.values, part.lengths[:, None].astype(np.float32)
+    values = dense_thetas(part.thetas(words_only=True), model.topics)
+    lengths = part.lengths[:, None].astype(np.float32)
     if family_of(model).has_probabilities:
         prior = np.maximum(model.topics.prior, 0).astype(np.float32)
         masses = lengths * np.float32(model.modality_weights[model.modality_weights > 0][0])

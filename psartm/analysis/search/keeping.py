@@ -3,29 +3,23 @@
 import errno
 import hashlib
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
-
-from psartm.analysis.collection import chunks_in, corpora_of
+from psartm.analysis.collection import Collection, corpora_of, digest_of, stored, streamed
+from psartm.analysis.parts import Lens
 from psartm.analysis.search.building import write_index
-from psartm.analysis.search.quoting import CopiedQuotes, CorpusQuotes, Stamp
-from psartm.storage import hdf5
-from psartm.storage.chunk import Chunk
+from psartm.analysis.search.quoting import CopiedQuotes, CorpusQuotes
 from psartm.storage.index_file import FORMAT, Index
 from psartm.storage.model import Model
 from psartm.storage.run_folder import RunFolder
-from psartm.storage.stored_settings import exists, with_values
+from psartm.storage.stored_settings import exists
 from psartm.util.atomic import check_writable
 from psartm.util.errors import DamageError, InputError, NewerFormatError
-from psartm.util.iterables import Mapper
 from psartm.util.messages import warn
+from psartm.util.runner import IN_TURN, Runner
 from psartm.util.scratch import scratch_folder
-
-# It gets the chunks that are about to be indexed, and may show their progress.
-Watch = Callable[[Iterator[Chunk]], Iterable[Chunk]]
 
 _DISK_FAULTS = errno.ENOSPC, errno.EDQUOT, errno.EIO
 
@@ -33,8 +27,7 @@ _DISK_FAULTS = errno.ENOSPC, errno.EDQUOT, errno.EIO
 def index_of_run(
     run: Path,
     model: Model,
-    mapper: Mapper = map,
-    watch: Watch = iter,
+    runner: Runner = IN_TURN,
     on_kept: Callable[[Path], None] = lambda _: None,
 ) -> Index:
     """The index of the run's documents. It is built and kept, unless a kept one still fits.
@@ -47,33 +40,34 @@ def index_of_run(
         _remove_if_it_quotes(path)
     corpora = corpora_of(run)
     quotes = CorpusQuotes(corpora)
-    key = _key(model, quotes.stamps)
+    key = digest_of(model, quotes.stamps)
     for path in places:
         with suppress(InputError):
             if exists(path) and (index := Index(path, quotes)).key == key:
                 return index
-    chunks = watch(corpora.with_distinct_ids(chunks_in(corpora)))
+    documents = stored(Lens(model), corpora, runner, run=run, distinct_ids=True)
     obstacles = []
     for path in places:
         if obstacle := _obstacle(path):
             obstacles.append(obstacle)
             continue
-        write_index(path, model, chunks, quotes, key, mapper)
+        write_index(path, documents, quotes, key)
         if obstacles:
             warn(f"The search index is kept in {path}, because {obstacles[0]}.")
         else:
             on_kept(path)
         return Index(path, quotes)
     warn(f"Each search must build its index anew, because {' and '.join(obstacles)}.")
-    return temporary_index(model, chunks, mapper)
+    return temporary_index(documents)
 
 
-def temporary_index(model: Model, chunks: Iterable[Chunk], mapper: Mapper = map) -> Index:
+def temporary_index(documents: Collection) -> Index:
     """An index whose files have no names, so their space is freed when it is no longer used."""
     with scratch_folder() as scratch:
         path = scratch / "search.h5"
         quotes = CopiedQuotes(scratch / "quotes")
-        write_index(path, model, quotes.copying(chunks, model), quotes, mapper=mapper)
+        chunks = quotes.copying(documents.chunks(), documents.model)
+        write_index(path, streamed(documents.lens, chunks, documents.runner), quotes)
         return Index(path, quotes)
 
 
@@ -123,15 +117,3 @@ def _is_index(path: Path) -> bool:
     except InputError:
         return path.is_file() and not path.stat().st_size
     return True
-
-
-def _key(model: Model, corpora: Sequence[Stamp]) -> str:
-    """A digest of all that the index depends on."""
-    settings = with_values(model.settings, dict.fromkeys(model.files))  # Their paths may change.
-    table = [own for own in vars(model.phi.table).values() if isinstance(own, np.ndarray)]
-    digest = hashlib.sha256(
-        hdf5.to_json([corpora, settings, model.reading, model.vocabulary.tokens]).data
-    )
-    for array in *table, *model.topics, model.modality_weights:
-        digest.update(np.ascontiguousarray(array).data)
-    return digest.hexdigest()

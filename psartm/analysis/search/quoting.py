@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from psartm.analysis.collection import snippet_of
 from psartm.analysis.corpora import LEFT_OUT, Corpora
-from psartm.analysis.ids import marked
+from psartm.analysis.ids import AS_GIVEN, marked
+from psartm.analysis.parts import frequent_words
 from psartm.storage.chunk import Chunk
 from psartm.storage.corpus_file import Corpus
 from psartm.storage.index_file import Shown
@@ -46,13 +46,15 @@ class CorpusQuotes:
                 places[own, 2] = np.arange(len(spans))
                 places[own, 3:] = spans[:, 1:]
             first += corpus.n_documents
-        return np.column_stack([places[self._corpora.positions != LEFT_OUT], self._corpora.marks])
+        marks = self._corpora.marks
+        marks = np.full(self._corpora.n_documents, AS_GIVEN) if marks is None else marks
+        return np.column_stack([places[self._corpora.positions != LEFT_OUT], marks])
 
     def shown(self, position: int, place: Sequence[int]) -> Shown:
         number, batch, row, start, stop, mark = place
         corpus = self._corpus(number)
         label = marked(corpus.label_between(start, stop)._replace(position=position), mark)
-        snippet = label.snippet or snippet_of(label, corpus.batch(batch), row, corpus)
+        snippet = label.snippet or frequent_words(corpus.batch(batch), row, corpus)
         return Shown(label.id, label.date, snippet)
 
 
@@ -98,7 +100,7 @@ def _shown_in(chunk: Chunk, model: Model) -> Iterator[Shown]:
         snippet = label.snippet
         if not snippet:
             batch = batch or chunk.batch(model.vocabulary.rows_of(chunk.tokens))
-            snippet = snippet_of(label, batch, row, model)
+            snippet = frequent_words(batch, row, model)
         yield Shown(label.id, label.date, snippet)
 
 

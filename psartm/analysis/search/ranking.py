@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from psartm.analysis.collection import parts_of
+from psartm.analysis.parts import ChunkPart, Lens
 from psartm.analysis.search.building import strongest, topic_vectors
 from psartm.ingest.chunks import Group, encode
 from psartm.ingest.document import Document, bag_of
@@ -179,7 +179,7 @@ class Searcher:
 def topics_of_words(model: Model, words: Sequence[str]) -> np.ndarray:
     """(T,): the topics that the model gives a query, in the form of `topic_vectors`."""
     chunk = encode(Group(0, [Document({model.main_modality: bag_of(words)})]), Tokenizer())
-    [part] = parts_of(model, [chunk], words_only=True)
+    part = ChunkPart(Lens(model), chunk)
     if not part.lengths[0]:
         raise InputError(f"The model knows no word of the query {' '.join(words)!r:.80}.")
     return topic_vectors(model, part).toarray()[0]

@@ -23,6 +23,7 @@ class ArtmFolding(Folding):
         if model.phi.smoothing is not None:
             self.case = "sparse folding"
         super().__init__(model, hidden)
+        self.reads_edges = bool(model.vocabulary.types) and not model.settings["model"]["flatten"]
 
     def of_batch(self, batch: Batch) -> Thetas:
         if self.model.phi.smoothing is None:
@@ -37,7 +38,7 @@ class ArtmFolding(Folding):
 
     def of_chunk(self, chunk: Chunk) -> Thetas:
         model, options = self.model, self.model.settings["model"]
-        if not model.vocabulary.types or options["flatten"]:
+        if not self.reads_edges:
             return super().of_chunk(chunk)
         rows = model.vocabulary.rows_of(chunk.tokens)
         batch, (edges, types) = chunk.batch(rows), chunk.as_edges()

@@ -8,7 +8,6 @@ import errno
 import json
 import os
 import signal
-import sys
 import threading
 import time
 from collections import Counter
@@ -82,22 +81,21 @@ if RANK is None and "STALE_FILES" in os.environ:
     remember_missing_names()
     time.time = lambda now=time.time: now() + 7200  # So each file looks two hours old.
 
-if RANK is not None and "transform" in sys.orig_argv:
-    from psartm.cli import applying
-    from psartm.runtime import rank_map
+if RANK is not None and "SHORT_SILENCE" in os.environ:
+    from psartm.runtime import rank_runner
 
-    (TRACES / f"rank.{RANK}.{os.getpid()}").touch()
-    rank_map.HEARTBEAT_SECONDS, rank_map.LATE_SECONDS, rank_map.PATIENCE_SECONDS = 0.2, 3, 5
-    for hook in (applying, "theta_lines"), (rank_map._Dealer, "result"):
-        watch(*hook, json.loads(os.environ["SABOTAGE"]))
-elif RANK is not None:
+    rank_runner.BEAT_SECONDS = 0.2
+    rank_runner.SILENT_SECONDS = 3
+
+if RANK is not None and "SABOTAGE" in os.environ:
     from psartm.protocol.server import Server
     from psartm.protocol.worker import Worker
-    from psartm.runtime import mpi
+    from psartm.runtime import local_runner, mpi, rank_runner
     from psartm.storage import checkpoints
 
     (TRACES / f"rank.{RANK}.{os.getpid()}").touch()
     # `_sha256` runs while a checkpoint's file is still a draft.
     hooks = (Worker, "_compute"), (Server, "_begin_update"), (checkpoints, "_sha256")
-    for hook in *hooks, (mpi, "_initialize"):
+    of_steps = (local_runner, "attempt"), (rank_runner.RankRunner, "_await")
+    for hook in *hooks, *of_steps, (mpi, "_initialize"):
         watch(*hook, json.loads(os.environ["SABOTAGE"]))

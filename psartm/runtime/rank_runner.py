@@ -1,0 +1,260 @@
+"""Running the tasks of a step on all MPI ranks. Rank 0 deals them out, and takes the results.
+
+The tasks of a rank that dies or falls silent go to the others, and the first outcome counts. If no
+other rank is left, rank 0 finishes alone.
+"""
+
+import time
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from itertools import count
+from typing import Any, NamedTuple, cast
+
+from psartm.protocol.effects import SCHEDULER, Address
+from psartm.protocol.messages import Lost
+from psartm.runtime.local_runner import Cores
+from psartm.runtime.mpi import MpiWorld
+from psartm.runtime.node import LONGEST_STEP
+from psartm.runtime.placement import cores_per_worker
+from psartm.runtime.signals import StopRequests
+from psartm.runtime.tasks import Function, Outcome, Parcel, for_sending, results_of
+from psartm.util.messages import warn
+from psartm.util.runner import Runner, Watch
+
+BEAT_SECONDS = 2  # A rank that has a task sends a sign of life this often.
+SILENT_SECONDS = 60  # A rank that is silent for this long loses its tasks.
+# In a job with this many other ranks, rank 0 is busy enough with dealing and with the results.
+MANY_RANKS = 8
+TASKS_AHEAD = 3  # For each core, so many results may wait for an earlier one.
+
+
+class _Key(NamedTuple):
+    """The name of a task."""
+
+    step: int
+    number: int
+
+
+class _Open(NamedTuple):
+    """A rank gets this before its first task of a step."""
+
+    step: int
+    function: Function
+    holds_gil: bool
+
+
+class _Order(NamedTuple):
+    key: _Key
+    item: Any
+
+
+class _Close(NamedTuple):
+    step: int
+
+
+class _Report(NamedTuple):
+    """A rank's finished tasks. Without any, it is a sign of life."""
+
+    rank: int
+    outcomes: dict[_Key, Outcome]
+
+
+class _Desk:
+    """Where one rank runs the tasks that it is given."""
+
+    def __init__(self, cores: Cores) -> None:
+        self._cores = cores
+        self._starters: dict[int, Callable[[Any], Future[Outcome]]] = {}
+        self.running: dict[_Key, Future[Outcome]] = {}
+
+    def take(self, message: object) -> None:
+        match message:
+            case _Open(step, function, holds_gil):
+                self._starters[step] = self._cores.starter(function, holds_gil)
+            case _Order(key, item):
+                self.running[key] = self._starters[key.step](item)
+            case _Close(step):
+                del self._starters[step]
+
+    def finished(self) -> dict[_Key, Outcome]:
+        keys = [key for key, task in self.running.items() if task.done()]
+        return {key: self.running.pop(key).result() for key in keys}
+
+
+@dataclass(frozen=True)
+class _Serving:
+    """The job of the other ranks: to run tasks until rank 0 has no more."""
+
+    cores: list[int]  # Those of each rank.
+
+    def serve(self, world: MpiWorld, _stop: StopRequests) -> None:
+        cores = Cores(self.cores[world.rank])
+        desk = _Desk(cores)
+        spoke = time.monotonic()
+        try:
+            for _ in world.polling():
+                for _, message in world.poll():
+                    desk.take(message)
+                outcomes = {key: for_sending(own) for key, own in desk.finished().items()}
+                if outcomes or (desk.running and time.monotonic() - spoke > BEAT_SECONDS):
+                    world.send(SCHEDULER, _Report(world.rank, outcomes))
+                    spoke = time.monotonic()
+        finally:
+            cores.close(waits=False)
+
+
+@dataclass(eq=False)
+class _Rank:
+    """Rank 0's record of a rank."""
+
+    number: int
+    owed: set[_Key] = field(default_factory=set)
+    steps: set[int] = field(default_factory=set)  # Those whose function it has.
+    heard: float = 0.0
+    is_lost: bool = False
+
+
+class RankRunner(Runner):
+    """Rank 0's side. Its clock runs only while it waits, and so not while it reads or writes."""
+
+    has_ranks = True
+
+    def __init__(self, world: MpiWorld, threads: int | None, watch: Watch) -> None:
+        """Each rank has `threads`, or else one thread for each core of its share."""
+        super().__init__(watch)
+        self._world = world
+        self._takes_part = len(world.places) <= MANY_RANKS
+        working = world.places if self._takes_part else world.places[1:]
+        cores = [threads or share for share in cores_per_worker(working)]
+        self.size = sum(cores)
+        self._job = _Serving(cores if self._takes_part else [cores[0], *cores])
+        self._cores = Cores(self._job.cores[0])
+        self._desk = _Desk(self._cores)
+        self._step_numbers = count()
+        self._steps: dict[int, tuple[_Open, _Open]] = {}  # For this rank, and for the others.
+        self._items: dict[_Key, Any] = {}  # Those without an outcome.
+        self._unsent = deque[_Key]()
+        self._outcomes: dict[_Key, Outcome] = {}
+        self._ranks: list[_Rank] = []
+        self._free = deque[_Rank]()  # A rank stands here once for each of its idle cores.
+        self._now = self._next_check = 0.0
+
+    def share(self, value: object, load: Callable[[], object]) -> None:
+        self._cores.shares.add(value, load)
+
+    def close(self) -> None:
+        self._cores.close(waits=False)
+
+    def _results(self, function: Function, items: Iterable[Any], holds_gil: bool) -> Iterator[Any]:
+        return results_of(self._in_order(function, items, holds_gil))
+
+    def _in_order(
+        self, function: Function, items: Iterable[Any], holds_gil: bool
+    ) -> Generator[Outcome, None, None]:
+        own = _Open(next(self._step_numbers), function, holds_gil)
+        self._steps[own.step] = own, own._replace(function=Parcel.of(function, self._cores.shares))
+        pending = deque[_Key]()
+        try:
+            for number, item in enumerate(items):
+                key = _Key(own.step, number)
+                pending.append(key)
+                self._items[key] = item
+                self._unsent.append(key)
+                self._exchange()
+                if len(pending) > TASKS_AHEAD * self.size:
+                    yield self._await(pending.popleft())
+            while pending:
+                yield self._await(pending.popleft())
+        finally:
+            self._close_step(own.step, pending)
+
+    def _await(self, key: _Key) -> Outcome:
+        self._exchange()
+        while key not in self._outcomes:
+            began = time.monotonic()
+            time.sleep(self._world.nap_seconds)
+            self._now += min(time.monotonic() - began, LONGEST_STEP)
+            self._exchange()
+            self._check_silence()
+        return self._outcomes.pop(key)
+
+    def _close_step(self, step: int, unwanted: Iterable[_Key]) -> None:
+        del self._steps[step]
+        for key in unwanted:
+            self._items.pop(key, None)
+            self._outcomes.pop(key, None)
+        for rank in self._ranks:
+            if step in rank.steps and self._world.job is self._job:
+                rank.steps.remove(step)
+                self._send(rank, _Close(step))
+
+    def _begin(self) -> None:
+        """The ranks may have trained a model since the last step, and so know nothing of it."""
+        self._world.begin(self._job)
+        cores = self._job.cores
+        self._ranks = [_Rank(number) for number in range(len(cores))]
+        working = [*self._ranks[1:], self._ranks[0]] if self._takes_part else self._ranks[1:]
+        turns = range(max(cores))
+        self._free = deque(own for turn in turns for own in working if turn < cores[own.number])
+        self._unsent = deque(self._items)
+
+    def _exchange(self) -> None:
+        if self._world.job is not self._job:
+            self._begin()
+        self._hear(_Report(0, self._desk.finished()))
+        for _, message in self._world.poll():
+            if isinstance(message, Lost):
+                self._lose(self._ranks[message.worker + 1], "died")
+            else:
+                self._hear(cast(_Report, message))
+        while self._unsent and self._free:
+            if self._unsent[0] not in self._items:
+                self._unsent.popleft()
+            elif not (rank := self._free.popleft()).is_lost:
+                self._give(rank, self._unsent.popleft())
+
+    def _give(self, rank: _Rank, key: _Key) -> None:
+        if key.step not in rank.steps:
+            rank.steps.add(key.step)
+            own, sent = self._steps[key.step]
+            self._send(rank, sent if rank.number else own)
+        if not rank.owed:
+            rank.heard = self._now
+        rank.owed.add(key)
+        self._send(rank, _Order(key, self._items[key]))
+
+    def _send(self, rank: _Rank, message: object) -> None:
+        if rank.number:
+            self._world.send(Address("worker", rank.number - 1), message)
+        else:
+            self._desk.take(message)
+
+    def _hear(self, report: _Report) -> None:
+        rank = self._ranks[report.rank]
+        rank.heard = self._now
+        for key, outcome in report.outcomes.items():
+            if key in rank.owed:
+                rank.owed.remove(key)
+                self._free.append(rank)
+            if key in self._items:
+                del self._items[key]
+                self._outcomes[key] = outcome
+
+    def _check_silence(self) -> None:
+        if self._now < self._next_check:
+            return
+        self._next_check = self._now + BEAT_SECONDS
+        for rank in self._ranks[1:]:
+            if rank.owed and self._now - rank.heard > SILENT_SECONDS:
+                self._lose(rank, f"has been silent for {SILENT_SECONDS} s")
+
+    def _lose(self, rank: _Rank, cause: str) -> None:
+        if rank.is_lost:
+            return
+        warn(f"Rank {rank.number} {cause}. Its documents go to the others.")
+        rank.is_lost = True
+        self._unsent.extendleft(sorted(rank.owed, reverse=True))
+        if not self._takes_part and all(other.is_lost for other in self._ranks[1:]):
+            self._free += [self._ranks[0]] * self._cores.size
