@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from psartm.analysis.corpora import LEFT_OUT, Corpora
-from psartm.analysis.ids import AS_GIVEN, marked
+from psartm.analysis.ids import AS_GIVEN, marked_ids
 from psartm.analysis.parts import frequent_words
 from psartm.storage.chunk import Chunk
 from psartm.storage.corpus_file import Corpus
@@ -25,7 +25,7 @@ Stamp = tuple[int, int]
 class CorpusQuotes:
     """Reads a run's own corpus files.
 
-    A document's place is its file, its batch, its row there, the span of its label, and its mark.
+    A document's place is its file, its batch, its row there counted from 1, and its mark.
     """
 
     def __init__(self, corpora: Corpora) -> None:
@@ -35,27 +35,27 @@ class CorpusQuotes:
         self._corpus = lru_cache(MOST_OPEN)(partial(_opened, corpora.paths, self.stamps))
 
     def places(self) -> np.ndarray:
-        places = np.zeros((len(self._corpora.positions), 5), np.int64)
+        places = np.zeros((len(self._corpora.positions), 3), np.int64)
         first = 0
         for number in range(len(self.stamps)):
             corpus = self._corpus(number)
             for batch in range(corpus.n_batches):
-                spans = np.array(list(corpus.label_spans(batch)))
-                own = first + spans[:, 0]
+                own = first + corpus.columns(batch).positions
                 places[own, :2] = number, batch
-                places[own, 2] = np.arange(len(spans))
-                places[own, 3:] = spans[:, 1:]
+                places[own, 2] = 1 + np.arange(len(own))
             first += corpus.n_documents
         marks = self._corpora.marks
         marks = np.full(self._corpora.n_documents, AS_GIVEN) if marks is None else marks
         return np.column_stack([places[self._corpora.positions != LEFT_OUT], marks])
 
     def shown(self, position: int, place: Sequence[int]) -> Shown:
-        number, batch, row, start, stop, mark = place
+        number, batch, ordinal, mark = place
+        row = ordinal - 1
         corpus = self._corpus(number)
-        label = marked(corpus.label_between(start, stop)._replace(position=position), mark)
-        snippet = label.snippet or frequent_words(corpus.batch(batch), row, corpus)
-        return Shown(label.id, label.date, snippet)
+        labels = corpus.columns(batch)
+        [name] = marked_ids([labels.ids[row]], np.array([position]), np.array([mark]))
+        snippet = labels.snippets[row] or frequent_words(corpus.batch(batch), row, corpus)
+        return Shown(name, labels.dates[row], snippet)
 
 
 class CopiedQuotes:
