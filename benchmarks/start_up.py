@@ -1,4 +1,4 @@
-"""The time to start training with and without compiled kernels."""
+"""The time to start training, with and without compiled kernels, and to answer at once."""
 
 import sys
 from argparse import Namespace
@@ -9,10 +9,11 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.contenders import timed
 from benchmarks.data import Data
-from benchmarks.jobs import run
+from benchmarks.jobs import PSARTM, run
 from benchmarks.report import Row, Table
 
 START = Table("performance.md", "start", "first run, which compiles | later runs")
+ANSWERS = Table("performance.md", "answers", "command | time", keys=1)
 # This program runs psartm's command line, and exits as soon as the first batch is computed.
 FIRST_BATCH = """
 import os
@@ -30,4 +31,13 @@ def measure(data: Data, arguments: Namespace) -> Iterator[Row]:
             timed(lambda n=n: run([*command, Path(folder, str(n))], NUMBA_CACHE_DIR=folder))
             for n in range(6)
         )
-    yield START.row(f"{cold:.0f} s", f"{median(cached):.1f} s")
+        yield START.row(f"{cold:.0f} s", f"{median(cached):.1f} s")
+
+        finished = Path(folder, "finished")
+        run([*PSARTM, "train", corpus.path, "--topics=10", "--passes=1", "-o", finished])
+        for name, *rest in ["--help"], ["status", finished], ["topics", finished]:
+            yield ANSWERS.row(f"`{name}`", f"{_usual_seconds([*PSARTM, name, *rest]):.2f} s")
+
+
+def _usual_seconds(command: list[object]) -> float:
+    return median(timed(lambda: run(command)) for _ in range(9))

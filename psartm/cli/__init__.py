@@ -52,11 +52,12 @@ def _start() -> None:
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
-    """Imports leave little garbage. Searching for it would make them a tenth slower."""
+    """Imports leave little garbage, so it is not searched for: neither now, nor at the exit."""
     gc.disable()
     try:
         yield
     finally:
+        gc.freeze()
         gc.enable()
 
 
@@ -92,10 +93,12 @@ def _lead(process: "Process") -> None:
 
 
 def _run_command(process: "Process | StopRequests | None" = None) -> None:
-    from psartm.cli.app import app_for
+    with _collector_paused():
+        from psartm.cli.app import app_for
 
+        app = app_for("".join(sys.argv[1:2]))
     try:
-        app_for("".join(sys.argv[1:2]))(prog_name="psartm", obj=process)
+        app(prog_name="psartm", obj=process)
     finally:
         _flush_output()
 

@@ -35,7 +35,6 @@ def transform(
     top: p.Top = None,
     cores: p.Cores = None,
 ) -> None:
-    """Write each document's topics: one row for each, in input order."""
     runner = runner_of(context, cores)
     documents = Documents(model_for(runner, run), inputs, options, runner, cores).collection()
     check_replaceable(output, b"id,topic_0", b'id,"topic_0', b"id,topic,share,length,flags")
@@ -64,7 +63,6 @@ def predict(
     options: InputOptions,
     cores: p.Cores = None,
 ) -> None:
-    """Write each document's likeliest tokens of one modality, such as labels, from its others."""
     changes = dict(map(parse_assignment, assignments or ()))
     runner = runner_of(context, cores)
     model = for_predicting(model_for(runner, run), changes)
@@ -90,7 +88,6 @@ def evaluate(
     modality: p.Modality = None,
     as_json: p.AsJson = False,
 ) -> None:
-    """Score a model on documents: held-out perplexity, unknown words, and coherence."""
     runner = runner_of(context, cores)
     model = model_for(runner, run)
     documents = Documents(model, inputs, options, runner, cores, embeds=modality is not None)

@@ -49,7 +49,6 @@ def authors(
     *,
     options: InputOptions,
 ) -> None:
-    """Find the experts on a text, or ask an author-topic model about an author."""
     if [name, new or None, topic, query].count(None) != 3:
         raise InputError("Give one of: an author's name, --new INPUT, --topic N, or --query TEXT.")
     if (by and (similar or not name)) or (similar and not (name or new)):

@@ -33,7 +33,6 @@ def cooccur(
     modality: p.Modality = None,
     cores: p.Cores = None,
 ) -> None:
-    """List the words that occur together, for the regularizers and scores that take `pairs`."""
     if output.suffix.lower() != ".csv":
         raise InputError(f"The pairs are a CSV file, so {output} must end in .csv.")
     check_replaceable(output, HEADER)

@@ -36,7 +36,6 @@ def demo(
     ranks: Annotated[int, Option("-n", "--ranks", metavar="RANKS", min=1)] = 3,
     output: Annotated[Path, Option("-o", "--output", metavar="RUN")] = Path("psartm-demo"),
 ) -> None:
-    """Find the topics in the docstrings of NumPy and SciPy, under mpirun."""
     with scratch_folder() as folder:
         texts, stop_words = Path(folder, "texts.txt"), Path(folder, "stop.txt")
         corpus = Path(folder, "corpus.h5")

@@ -11,7 +11,6 @@ from psartm.util.messages import say
 
 
 def describe(run: Run, as_json: AsJson = False) -> None:
-    """Write a methods paragraph, and a command that makes the same model again."""
     model = finished_model(run)
     facts = description(replace(model, settings=located_settings(model, run)), run)
     if as_json:

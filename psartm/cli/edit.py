@@ -44,7 +44,6 @@ def edit(
         int | None, Option(metavar="T", help="Then merge similar topics until T are left.")
     ] = None,
 ) -> None:
-    """Name, merge, split and drop topics, or drop words. Options repeat, with RUN's numbers."""
     changes = Changes(
         names=_names(name or []),
         merge=[_numbers("--merge", text) for text in merge or ()],

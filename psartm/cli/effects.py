@@ -85,7 +85,6 @@ def effects(
     *,
     options: InputOptions,
 ) -> None:
-    """Give each topic's share by a field, with 95% intervals, and the topics that rise or fall."""
     question = Question(
         by=by,
         controls=control or (),

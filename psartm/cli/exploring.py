@@ -34,7 +34,6 @@ def search(
     *,
     options: InputOptions,
 ) -> None:
-    """List the best documents for a text, those like a document, or the words like a word."""
     if [bool(query), like is not None, word is not None].count(True) != 1:
         raise InputError("Give one of: a text, --like ID, or --word TOKEN.")
     runner = runner_of(context, cores)
@@ -74,7 +73,6 @@ def export(
     *,
     options: InputOptions,
 ) -> None:
-    """Write phi and theta for other programs."""
     runner = runner_of(context, cores)
     model = model_for(runner, run)
     documents = Documents(model, inputs, options, runner, cores, run)

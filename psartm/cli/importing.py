@@ -32,7 +32,6 @@ def import_corpus(
     cores: p.Cores = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace a corpus file.")] = False,
 ) -> None:
-    """Turn texts or word counts into a corpus file. It also runs under mpirun."""
     file.FORMAT.check_replaceable(output)
     if output.exists() and not overwrite:
         raise InputError(f"{output} exists. Choose another name, or give --overwrite.")

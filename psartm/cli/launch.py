@@ -44,7 +44,6 @@ def launch(
         int, Option(metavar="N", min=1, help="Give up after N tries in a row without progress.")
     ] = 3,
 ) -> None:
-    """Run a command under mpirun with the right flags, and restart it until it is done."""
     if command[0] in COMMANDS.keys() - SPREAD - {"launch"}:  # It has no use for more ranks.
         app_for(command[0])(command, prog_name="psartm")
     stop = context.obj or StopRequests()
@@ -86,5 +85,5 @@ def _parameters_of(command: list[str]) -> dict[str, Any]:
     if name not in SPREAD:
         raise InputError(f"{name!r} is no command to launch. Try: psartm launch -- train ...")
     parser = typer.Typer(add_completion=False, rich_markup_mode=None)
-    parser.command()(function_of(name))
+    parser.command(help=COMMANDS[name].summary)(function_of(name))
     return typer.main.get_command(parser).make_context(f"psartm {name}", arguments).params

@@ -8,8 +8,6 @@ from typing import Annotated, Any, cast
 
 from typer import Argument, Option
 
-from psartm.util.input_options import InputOptions, flag
-
 Inputs = Annotated[
     list[Path], Argument(metavar="INPUT...", help="Files, a folder, or - for a pipe.")
 ]
@@ -46,6 +44,7 @@ Assignments = Annotated[
 
 def with_input_options(keys: Sequence[str]) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """Give a command a flag for each of these input options. It gets them as one `options`."""
+    from psartm.util.input_options import InputOptions  # `status` starts faster without pydantic.
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         @wraps(command)
@@ -64,6 +63,8 @@ def with_input_options(keys: Sequence[str]) -> Callable[[Callable[..., None]], C
 
 def _parameter(key: str) -> inspect.Parameter:
     """The flag for an input option. An option that holds several values may be repeated."""
+    from psartm.util.input_options import InputOptions, flag
+
     field = InputOptions.model_fields[key]
     kind: Any = list[str] if isinstance(field.default, tuple | dict) else field.annotation
     option = Option(flag(key), metavar=field.title, help=field.description)

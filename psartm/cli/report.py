@@ -43,7 +43,6 @@ def report(
     *,
     options: InputOptions,
 ) -> None:
-    """Write one HTML file for reading the topics. It needs no network."""
     runner = runner_of(context, cores)
     model = model_for(runner, run)
     require_probabilities(model, "A report")

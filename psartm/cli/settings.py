@@ -27,7 +27,6 @@ that hold [your own regularizers and scores](regularizers.md#your-own)."""
 
 
 def settings() -> None:
-    """List every key of the configuration, with its default and its meaning."""
     say("\n\n".join(_sections()))
 
 

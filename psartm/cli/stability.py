@@ -25,7 +25,6 @@ def stability(
     threads: p.Threads = None,
     assignments: p.Assignments = None,
 ) -> None:
-    """Train again on samples of the documents, and say which topics recur. Also under mpirun."""
     model = finished_model(run)
     require_probabilities(model, "Stability")
     reruns = reruns_of(model, run, seeds, context.obj.world, threads, assignments, as_json)

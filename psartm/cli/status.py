@@ -31,7 +31,6 @@ _NOT_RUNNING: dict[str, Any] = {
 
 
 def status(run: Annotated[Path, Argument(metavar="RUN")], as_json: AsJson = False) -> None:
-    """Say whether a run is running, how far it has come, and what holds it back."""
     facts = _summary(RunFolder(run))
     if as_json:
         say(json.dumps(facts, indent=1))

@@ -25,7 +25,6 @@ def topics(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """List each topic's number, its share of the corpus, and its likeliest words."""
     model = load_model(run)
     if follow is not None:
         show(_history(model, follow, top), as_json)

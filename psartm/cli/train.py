@@ -15,8 +15,9 @@ import typer
 from typer import Argument, Option
 
 from psartm.cli import parameters as p
-from psartm.cli.display import TrainingDisplay, duration
+from psartm.cli.display import duration
 from psartm.cli.running import runner_of
+from psartm.cli.training_display import TrainingDisplay
 from psartm.models.families import FAMILIES
 from psartm.runtime.joining import launched_size
 from psartm.runtime.signals import StopRequests
@@ -69,7 +70,6 @@ def train(
     *,
     options: InputOptions,
 ) -> None:
-    """Train a model, alone or under mpirun. Run the same command again to resume."""
     settings = config_of(context.params)
     RunFolder(output).check_usable()
     with corpus_for(context, inputs, options, output, threads) as (corpus, is_draft):
@@ -94,7 +94,6 @@ def update(
     *,
     options: InputOptions,
 ) -> None:
-    """Go on with new documents and new words, and keep the topics. It also runs under mpirun."""
     from psartm.cli.importing import summarize, write_corpus
     from psartm.ingest.input import Input
 

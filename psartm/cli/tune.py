@@ -60,7 +60,6 @@ def tune(
     *,
     options: InputOptions,
 ) -> None:
-    """Compare numbers of topics and other settings. It resumes, and also runs under mpirun."""
     texts = list(tries or ())
     if counts or not tries:
         texts.insert(0, f"{TOPICS}={counts or USUAL_TOPICS}")

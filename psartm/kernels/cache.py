@@ -18,6 +18,7 @@ import llvmlite
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 from psartm.util.atomic import atomic_file
@@ -72,6 +73,14 @@ class KernelCache(FunctionCache):
         name = f"{function.__module__.rpartition('.')[2]}.{function.__name__}"
         build = _build_digest(Path(function.__code__.co_filename))
         self._cache_file = _KernelFiles(Path(self.cache_path), name, build)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba's own method first loads the whole compiler, which takes a quarter of a second.
+
+        Machine code needs only Numba's runtime. If a kernel is missing, the compiler loads itself.
+        """
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with suppress(OSError):  # On a full disk the kernel is compiled again next time.

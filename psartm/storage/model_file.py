@@ -7,6 +7,7 @@ from psartm.storage import hdf5
 from psartm.storage.lineage import Training, edits_that_split, steps_from_json, steps_to_json
 from psartm.storage.model import Model, ModelHead, Topics
 from psartm.storage.model_checks import checked_blocks
+from psartm.storage.places import IN_RUN
 from psartm.storage.stored_settings import keys_of_paths, trusted_settings, without_folders
 from psartm.storage.vocabulary import Vocabulary
 from psartm.tables.table import Table, restored
@@ -14,7 +15,6 @@ from psartm.util.atomic import atomic_file
 from psartm.util.errors import DamageError, InputError, PsartmError
 
 FORMAT = hdf5.FileFormat("model", version=3, made_by="`psartm train`", has_digest=True)
-IN_RUN = "model.h5"
 
 
 def write_model(path: Path, head: ModelHead, phi: Iterable[Table]) -> None:

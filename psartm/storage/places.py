@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from psartm.storage.stored_settings import NOWHERE, exists
 
+IN_RUN = "model.h5"  # The name of the model file in a run folder.
 HOME, USER = "~", "$USER"  # In a stored path, these stand for the home folder and the user's name.
 # The folders of a path that begins at the root or leaves the working folder, within a sentence.
 _FOLDERS = re.compile(r"""(?<![^\s'"`(\[=])(?:~|\.\.)?/(?:[^\s/]+/)+""")

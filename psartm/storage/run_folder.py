@@ -7,17 +7,19 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from psartm.storage import places
-from psartm.storage.checkpoints import CheckpointFolder
 from psartm.storage.claim import Claim
-from psartm.storage.model_file import IN_RUN
 from psartm.storage.records import RecordFormat
 from psartm.storage.stored_settings import trusted_settings, value_at, with_values
 from psartm.util import owners, scratch
 from psartm.util.errors import DamageError, InputError
+
+if TYPE_CHECKING:
+    from psartm.storage.checkpoints import CheckpointFolder
 
 FORMAT = RecordFormat("run", version=2)
 
@@ -73,9 +75,8 @@ class RunFolder:
         self.path = path
         self._base = destination or path
         self._named: set[Path] = set()  # The paths that a message may hold.
-        self.model = path / IN_RUN
+        self.model = path / places.IN_RUN
         self.claim = Claim(path / "claim")
-        self.checkpoints = CheckpointFolder(path / "checkpoints", self.claim.check)
         self.own_corpus = path / "corpus.h5"  # It exists only if `train` has made the corpus.
         self.index = path / "search.h5"  # The first search makes it.
         self.theta = path / "theta"  # The documents' topics, once a command has needed them.
@@ -83,6 +84,13 @@ class RunFolder:
         self.in_flight = path / "in_flight"
         self._record, self._log = path / "run.json", path / "log.jsonl"
         self._live = path / "progress.json"
+
+    @cached_property
+    def checkpoints(self) -> "CheckpointFolder":
+        """Checkpoints need Numba, which `psartm status` must not wait for."""
+        from psartm.storage.checkpoints import CheckpointFolder
+
+        return CheckpointFolder(self.path / "checkpoints", self.claim.check)
 
     @property
     def exists(self) -> bool:

@@ -15,7 +15,8 @@ from psartm.util.errors import ConfigError
 class Options(BaseModel):
     """A group of settings. It cannot be changed, and it refuses unknown keys."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    # A command uses few of the groups, so each validator is built at its first use.
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     @model_validator(mode="before")
     @classmethod

@@ -1,5 +1,9 @@
 """What `status` says of a running job."""
 
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 
 from psartm.protocol import messages as m
@@ -80,3 +84,19 @@ def test_a_running_job_shows_its_workers_and_an_ended_one_none(psartm, corpus, t
     assert "now in pass 1" in said[1]
     assert (ended["progress"], ended["seconds_left"], ended["workers"]) == (1, None, [])
     assert ended.keys() == said[0].keys()
+
+
+@pytest.mark.parametrize(("command", "answer"), [("--help", "Write phi"), ("status run", "pass 1")])
+def test_a_quick_question_loads_no_numerical_library(psartm, command, answer):
+    Path("a.vw").write_text("a cat dog\nb tax law\n")
+    psartm("train a.vw -o run --topics 2 --passes 1")
+    program = (
+        "import sys, psartm.cli\n"
+        "try: psartm.cli.main()\n"
+        "finally: print('Loaded:', sys.modules.keys() & {'numba', 'numpy'})"
+    )
+
+    said = subprocess.check_output([sys.executable, "-c", program, *command.split()], text=True)
+
+    assert answer in said
+    assert said.endswith("Loaded: set()\n")
