@@ -93,7 +93,7 @@ class Batching(NamedTuple):
         documents, rows = stretch.documents.load(), saved_rows.load()
         entries = documents.entries
         edges = documents.edges().renumbered(rows, stretch.kinds) if self.with_edges else None
-        labels = entries.labels.placed(stretch.positions.start)
+        labels = documents.labels(stretch.positions.start)
         placed = entries._replace(labels=labels, rows=rows.take(entries.rows), edges=edges)
         if stretch.landmarks:
             placed = placed.followed_by(stretch.landmarks.load(), self.first_landmark)

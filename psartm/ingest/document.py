@@ -56,18 +56,18 @@ class Document(NamedTuple):
 
     def label_at(self, position: int) -> Label:
         """The document's label. Without an id, it gets its number in the input, from 1."""
-        own, *others = self.label_fields()
-        return Label._make((position, str(position + 1) if own is None else own, *others))
-
-    def label_fields(self) -> tuple[str | None, Mapping[str, object], str, str]:
-        """The fields of the label after its position. The id may be missing."""
-        snippet = unicodedata.normalize(
-            "NFC", (self.text or self.snippet).strip()[: 3 * SNIPPET_LENGTH]
+        name = str(position + 1) if self.id is None else self.id
+        return Label(
+            position, name, self.metadata, self.date, snippet_of(self.text or self.snippet)
         )
-        if len(snippet) > SNIPPET_LENGTH:
-            end = snippet.rfind(" ", SNIPPET_LENGTH - 30, SNIPPET_LENGTH)
-            snippet = snippet[: SNIPPET_LENGTH - 30 if end < 0 else end] + "..."
-        return self.id, self.metadata, self.date, snippet
+
+
+def snippet_of(text: str) -> str:
+    snippet = unicodedata.normalize("NFC", text.strip()[: 3 * SNIPPET_LENGTH])
+    if len(snippet) <= SNIPPET_LENGTH:
+        return snippet
+    end = snippet.rfind(" ", SNIPPET_LENGTH - 30, SNIPPET_LENGTH)
+    return snippet[: SNIPPET_LENGTH - 30 if end < 0 else end] + "..."
 
 
 class Bags(NamedTuple):

@@ -8,7 +8,7 @@ import gc
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from heapq import nsmallest
 from itertools import accumulate, chain, pairwise, starmap
 from typing import NamedTuple
@@ -27,18 +27,19 @@ from psartm.ingest.chunks import (
     with_given_tags,
 )
 from psartm.ingest.counting import Tally
-from psartm.ingest.document import Document
+from psartm.ingest.document import Document, snippet_of
 from psartm.ingest.language.phrases import SAMPLE_CHARACTERS
 from psartm.ingest.language.tokenizer import Tokenizer
 from psartm.ingest.lengths import Lengths
 from psartm.ingest.vectors.finding import Survey
 from psartm.ingest.vectors.placing import Vectors
 from psartm.ingest.vectors.source import VectorSource
+from psartm.kernels.strings import Strings
 from psartm.storage.batch import Batch
 from psartm.storage.chunk import Chunk
 from psartm.storage.edges import Edges
 from psartm.storage.entries import Entries
-from psartm.storage.labels import JsonLabels
+from psartm.storage.label_arrays import LabelArrays, Metadata
 from psartm.storage.spool import Saved, Spool
 from psartm.util.errors import InputError
 from psartm.util.input_options import InputOptions
@@ -64,11 +65,22 @@ class Findings(NamedTuple):
 
 
 class StretchDocuments(NamedTuple):
-    """The documents of a stretch. Their labels lack positions, and their rows are the tally's."""
+    """The documents of a stretch. Their positions count from 0, and their rows are the tally's."""
 
     entries: Entries
+    unnamed: list[int]  # The documents that have no id.
     groups: list[slice]
     orders: list[np.ndarray]  # For each group, its rows in the order of a chunk's columns.
+
+    def labels(self, first: int) -> LabelArrays:
+        """The labels, once the first position is known. The ids are those of `label_at`."""
+        labels = self.entries.labels
+        if self.unnamed:
+            ids = labels.ids.texts()
+            for d in self.unnamed:
+                ids[d] = str(first + d + 1)
+            labels = replace(labels, ids=Strings.of(ids))
+        return replace(labels, positions=first + labels.positions)
 
     def counts(self, rows: np.ndarray, n_rows: int) -> sparse.csr_array:
         """(D, n_rows): the counts in the first rows. `rows` has the row of each token."""
@@ -132,7 +144,7 @@ class StretchCounter:
         spans = list(starmap(slice, pairwise([0, *ends])))
         chunk = self._with_edges(counted(found, self.tokenizer), documents, spans)
         tally, counts = Tally.of(chunk, spans), chunk.counts
-        labels = JsonLabels.unplaced(map(Document.label_fields, documents))
+        labels = _labels_of(documents)
         dates = Counter(own.date for own in documents if own.date)
         indptr = counts.indptr.astype(np.int64)
         entries = Entries(labels, indptr, counts.indices, counts.data, chunk.edges)
@@ -140,18 +152,19 @@ class StretchCounter:
             _order(chunk, sums.columns, found.keys_in(span))
             for span, sums in zip(spans, tally.sums, strict=True)
         ]
+        unnamed = [d for d, own in enumerate(documents) if own.id is None]
         vectors = self._vectors_of(documents, spans)
         findings = Findings(
             tally=tally,
             dates=dates,
-            sample=_sample(stretch, spans, documents, labels),
+            sample=_sample(stretch, spans, documents),
             emptied=Counter(name for own in documents for name in own.emptied),
             lengths=Lengths.of(counts.sum(axis=1, dtype=np.float64), documents),
             vectors=Survey.of(vectors) if vectors else Survey(),
         )
         return CountedStretch(
             findings=self.spool.save(findings),
-            documents=self.spool.save(StretchDocuments(entries, spans, orders)),
+            documents=self.spool.save(StretchDocuments(entries, unnamed, spans, orders)),
             n_bytes=entries.n_bytes,
             vectors=self.spool.save(vectors) if vectors else None,
         )
@@ -210,13 +223,21 @@ def lowest(*samples: Sample) -> Sample:
     return nsmallest(LANGUAGE_SAMPLE, chain(*samples))
 
 
-def _sample(
-    groups: list[Group], spans: list[slice], documents: list[Document], labels: JsonLabels
-) -> Sample:
+def _labels_of(documents: list[Document]) -> LabelArrays:
+    return LabelArrays(
+        positions=np.arange(len(documents)),
+        ids=Strings.of([own.id or "" for own in documents]),
+        metadata=Metadata.of([own.metadata for own in documents]),
+        dates=Strings.of([own.date for own in documents]),
+        snippets=Strings.of([snippet_of(own.text or own.snippet) for own in documents]),
+    )
+
+
+def _sample(groups: list[Group], spans: list[slice], documents: list[Document]) -> Sample:
     """A group draws the same numbers in whatever stretch it is."""
     draws = np.empty(len(documents))
     for group, span in zip(groups, spans, strict=True):
-        seed = keyed_hash(group.position, labels.texts[span.start])
+        seed = keyed_hash(group.position, (documents[span.start].text or "")[:SAMPLE_CHARACTERS])
         np.random.default_rng(seed).random(out=draws[span])
     drawn = ((draws.item(d), documents[d].text) for d in np.argsort(draws)[:LANGUAGE_SAMPLE])
     return [(draw, text[:SAMPLE_CHARACTERS]) for draw, text in drawn if text]

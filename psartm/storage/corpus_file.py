@@ -1,45 +1,31 @@
 """Writing and reading the corpus file. docs/formats.md describes its layout."""
 
 import hashlib
-import json
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager
-from functools import cached_property
+from contextlib import AbstractContextManager, contextmanager
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple, Self
+from typing import Any, BinaryIO, Self
 
 import numpy as np
 
-from psartm.kernels.entries import totals_by_kind
 from psartm.storage import hdf5
 from psartm.storage.batch import Batch, Label
-from psartm.storage.edges import ITEM, Edges
-from psartm.storage.labels import JsonLabels, LabelColumns
+from psartm.storage.batch_stores import GARBLED, PackedBatches, PlainBatches
+from psartm.storage.edges import Edges
+from psartm.storage.labels import LabelColumns
 from psartm.storage.orders import NO_ORDERS, Orders
+from psartm.storage.packing import BLOCKS, Listing, StoredBatch, packed
 from psartm.storage.vocabulary import Vocabulary
+from psartm.util.iterables import starts_of
 
 FORMAT = hdf5.FileFormat("corpus", version=3, made_by="`psartm import`")
 
 # This JSON says how the input was read, so that `ingest` can read new documents in the same way.
 StoredReading = dict[str, Any]
 
-# Each part is one dataset, which holds all batches in a row. `offsets` has a column for each part.
-_PARTS = (*Batch._fields, "labels", "edge_indptr", "edge_items")
-_INDPTR = _PARTS.index("indptr")
-_WAITING_BYTES, _ARRAY_BYTES = 2**22, 128  # The second is what an array takes besides its values.
-_GARBLED = "its list of batches is garbled"
-_NO_EDGES = Edges(np.empty(0, np.int64), np.empty(0, ITEM))
-
-
-class StoredBatch(NamedTuple):
-    """A batch with everything that the corpus file stores about it."""
-
-    batch: Batch
-    labels: Sequence[Label]
-    edges: Edges | None = None  # Its words are indices into the batch's rows.
-    minibatch: str | None = (
-        None  # In a stream, the name of the minibatch that the batch belongs to.
-    )
+_CONTENT = "batches/content"
+_WAITING_BYTES = 2**22  # HDF5 has a high cost for each call, so small batches are written together.
 
 
 def write_corpus(
@@ -49,61 +35,45 @@ def write_corpus(
     batches: Iterable[StoredBatch],
     orders: Orders = NO_ORDERS,
 ) -> None:
-    sizes = [(name, len(rows)) for name, rows in vocabulary.modalities.items()]
-    fingerprint = hashlib.sha256(hdf5.to_json([sizes, vocabulary.tokens, vocabulary.types]).data)
-    with FORMAT.create(stream, vocabulary.file_version) as file:
+    """Pack and write the batches one after another."""
+    listings = []
+    waiting = bytearray()
+    with _created(stream, vocabulary, reading, orders) as file:
+        for stored in batches:
+            listing, content = packed(stored, vocabulary.modality_ends)
+            listings.append(listing)
+            waiting += content
+            if len(waiting) > _WAITING_BYTES:
+                file.append(_CONTENT, np.frombuffer(waiting, np.uint8))
+                waiting = bytearray()
+        file.append(_CONTENT, np.frombuffer(waiting, np.uint8))
+        _write_listings(file, vocabulary, listings)
+
+
+@contextmanager
+def _created(
+    stream: BinaryIO, vocabulary: Vocabulary, reading: StoredReading, orders: Orders
+) -> Iterator[hdf5.Writer]:
+    with FORMAT.create(stream) as file:
         vocabulary.write(file)
         file.json("reading", reading)
         if orders:  # They are no part of `reading`, because a model must not hold a field's values.
             file.json("orders", orders)
-        waiting, minibatches = _WaitingBatches(file), []
-        for batch, labels, edges, minibatch in batches:
-            minibatches += [minibatch] if minibatch else []
-            for part in *batch, *(edges or ()):
-                fingerprint.update(part.data)
-            totals = _totals(batch, vocabulary)
-            waiting.add((*batch, JsonLabels.of(labels).to_json(), *(edges or _NO_EDGES)), totals)
-        waiting.write()
-        file.json("batches/minibatches", minibatches)
-        file.set_attribute("largest_batch", waiting.largest)
-        file.set_attribute("fingerprint", fingerprint.hexdigest())
+        yield file
 
 
-def _totals(batch: Batch, vocabulary: Vocabulary) -> np.ndarray:
-    modalities = vocabulary.modality_of_row.take(batch.rows)
-    return totals_by_kind(batch.words, batch.counts, modalities, len(vocabulary.modalities))
-
-
-class _WaitingBatches:
-    """Writes small batches many at a time, because HDF5 has a high cost for each call."""
-
-    def __init__(self, file: hdf5.Writer) -> None:
-        self._file = file
-        self._parts: list[Sequence[np.ndarray]] = []
-        self._totals: list[np.ndarray] = []
-        self._ends = np.zeros((1, len(_PARTS)), np.int64)
-        self._n_bytes = self.largest = 0
-        file.append("batches/offsets", self._ends)
-
-    def add(self, parts: Sequence[np.ndarray], totals: np.ndarray) -> None:
-        self._parts.append(parts)
-        self._totals.append(totals)
-        self.largest = max(self.largest, len(parts[_INDPTR]) - 1)
-        self._n_bytes += sum(part.nbytes + _ARRAY_BYTES for part in parts)
-        if self._n_bytes > _WAITING_BYTES:
-            self.write()
-
-    def write(self) -> None:
-        if not self._parts:
-            return
-        for name, parts in zip(_PARTS, zip(*self._parts, strict=True), strict=True):
-            filled = [part for part in parts if len(part)]
-            self._file.append(f"batches/{name}", np.concatenate(filled) if filled else parts[0])
-        lengths = [list(map(len, parts)) for parts in self._parts]
-        self._ends = self._ends[-1] + np.cumsum(lengths, axis=0)
-        self._file.append("batches/offsets", self._ends)
-        self._file.append("batches/totals", np.array(self._totals, np.float64))
-        self._parts, self._totals, self._n_bytes = [], [], 0
+def _write_listings(file: hdf5.Writer, vocabulary: Vocabulary, listings: Sequence[Listing]) -> None:
+    n_documents = np.array([own.n_documents for own in listings], np.int64)
+    starts = starts_of(np.ravel([own.sizes for own in listings]))
+    starts = np.pad(starts, (0, len(BLOCKS) - 1), "edge").reshape(-1, len(BLOCKS))
+    file.append("batches/offsets", np.column_stack([starts_of(n_documents), starts]))
+    file.append("batches/totals", np.array([own.totals for own in listings], np.float64))
+    file.json("batches/minibatches", [own.minibatch for own in listings if own.minibatch])
+    file.set_attribute("largest_batch", int(n_documents.max(initial=0)))
+    sizes = [(name, len(rows)) for name, rows in vocabulary.modalities.items()]
+    fingerprint = hashlib.sha256(hdf5.to_json([sizes, vocabulary.tokens, vocabulary.types]).data)
+    fingerprint.update(b"".join(own.digest for own in listings))
+    file.set_attribute("fingerprint", fingerprint.hexdigest())
 
 
 class Corpus:
@@ -123,14 +93,12 @@ class Corpus:
             self.orders: Orders = contents.json("orders") if "orders" in self._file else {}
             self.fingerprint: str = self._file.attrs["fingerprint"].decode()
             group = self._file["batches"]
-            self._parts = {name: group[name] for name in _PARTS}
-            self._offsets, self._totals = group["offsets"], group["totals"]
+            self._batches = (PackedBatches if "content" in group else PlainBatches)(group)
+            self._totals = group["totals"]
             self.n_batches = len(self._totals)
-            self._ends = self._offsets[self.n_batches]
-            self.n_documents = int(self._ends[_INDPTR]) - self.n_batches
-            lengths = [len(part) for part in self._parts.values()]
-            if self._ends.tolist() != lengths or not 0 < self.n_batches <= self.n_documents:
-                raise ValueError(_GARBLED)
+            self.n_documents: int = self._batches.n_documents
+            if not 0 < self.n_batches <= self.n_documents:
+                raise ValueError(GARBLED)
 
     def __reduce__(self) -> tuple[type, tuple[Path]]:
         """Another process opens the file itself."""
@@ -158,9 +126,9 @@ class Corpus:
     def batch_sizes(self) -> list[int]:
         """The number of documents in each batch."""
         with hdf5.damage_reported(self.path):
-            sizes = np.diff(self._offsets[:, _INDPTR]) - 1
+            sizes = self._batches.sizes()
             if sizes.min() < 1:
-                raise ValueError(_GARBLED)
+                raise ValueError(GARBLED)
         return sizes.tolist()
 
     @cached_property
@@ -171,51 +139,29 @@ class Corpus:
 
     def batch(self, index: int) -> Batch:
         with self._damage_reported(index):
-            batch = Batch._make(self._read(index, *Batch._fields))
+            batch = self._batches.batch(index)
             batch.check(len(self.vocabulary))
         return batch
 
     @property
     def has_edges(self) -> bool:
         """Whether the corpus holds transactions, or the order of its words."""
-        return bool(self._ends[_PARTS.index("edge_indptr")])
+        return self._batches.has_edges
 
     def edges(self, index: int) -> Edges:
         with self._damage_reported(index):
-            edges = Edges._make(self._read(index, "edge_indptr", "edge_items"))
+            edges = self._batches.edges(index)
             if edges.indptr[-1] != len(edges.items) or not edges.items["count"].all():
                 raise ValueError("some of its tokens are missing")
         return edges
 
-    def labels(self, index: int) -> list[Label]:
-        with self._damage_reported(index):
-            return list(map(Label._make, hdf5.from_json(*self._read(index, "labels"))))
-
     def columns(self, index: int) -> LabelColumns:
-        return LabelColumns(self.labels(index))
-
-    def label_spans(self, index: int) -> Iterator[tuple[int, int, int]]:
-        """For each document of a batch: its position, and where its label starts and stops."""
         with self._damage_reported(index):
-            first = int(self._offsets[index, _PARTS.index("labels")])
-            [stored] = self._read(index, "labels")
-            text = stored.tobytes().decode("latin-1")  # So each byte is one character.
-            decoder = json.JSONDecoder()
-            stop = 1
-            while (start := text.find("[", stop)) > 0:
-                fields, stop = decoder.raw_decode(text, start)
-                yield fields[0], first + start, first + stop
+            return self._batches.columns(index, partial(self._damage_reported, index))
 
-    def label_between(self, start: int, stop: int) -> Label:
-        """One label, by its span. This is much faster than reading all labels of its batch."""
-        with hdf5.damage_reported(self.path):
-            return Label._make(hdf5.from_json(self._parts["labels"][start:stop]))
-
-    def _read(self, index: int, *names: str) -> list[np.ndarray]:
-        spans = dict(zip(_PARTS, self._offsets[index : index + 2].T.tolist(), strict=True))
-        if spans["indptr"][1] - spans["indptr"][0] < 2:
-            raise ValueError(_GARBLED)
-        return [self._parts[name][slice(*spans[name])] for name in names]
+    def labels(self, index: int) -> list[Label]:
+        """All that `columns` has. This takes many times as long as reading one column."""
+        return self.columns(index).labels()
 
     def _damage_reported(self, index: int) -> AbstractContextManager[None]:
         return hdf5.damage_reported(f"{self.path}, batch {index},")

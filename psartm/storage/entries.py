@@ -1,7 +1,7 @@
 """Many documents in a few arrays, on their way from an input or a corpus into new batches."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, pairwise
+from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -11,13 +11,13 @@ from psartm.kernels.entries import taken
 from psartm.storage.batch import Batch, Label
 from psartm.storage.corpus_file import Corpus, StoredBatch
 from psartm.storage.edges import ITEM, Edges, singles
-from psartm.storage.labels import JsonLabels
+from psartm.storage.label_arrays import LabelArrays
 
 
 class Entries(NamedTuple):
     """The labels, counts and transactions of D documents."""
 
-    labels: JsonLabels
+    labels: LabelArrays
     indptr: np.ndarray  # (D + 1,) int64: document d holds the entries indptr[d] : indptr[d + 1].
     rows: np.ndarray  # (N,) int32: each entry's token. A negative one will be left out.
     counts: np.ndarray  # (N,) float32: each entry's count.
@@ -25,7 +25,8 @@ class Entries(NamedTuple):
 
     @classmethod
     def of_batch(cls, corpus: Corpus, index: int, with_edges: bool) -> Self:
-        batch, labels = corpus.batch(index), JsonLabels.of(corpus.labels(index))
+        batch = corpus.batch(index)
+        labels = corpus.columns(index).arrays()
         edges = corpus.edges(index).renumbered(batch.rows) if with_edges else None
         return cls(labels, batch.indptr, batch.rows[batch.words], batch.counts, edges)
 
@@ -39,9 +40,8 @@ class Entries(NamedTuple):
         if any(part.edges for part in parts):
             starts, items = zip(*(part._edges_or_empty() for part in parts), strict=True)
             edges = Edges(_joined_indptr(starts), np.concatenate(items))
-        texts = JsonLabels(list(chain.from_iterable(own.texts for own in labels)))
         arrays = _joined_indptr(indptrs), np.concatenate(rows), np.concatenate(counts)
-        return cls(texts, *arrays, edges)
+        return cls(LabelArrays.joined(labels), *arrays, edges)
 
     @property
     def n_documents(self) -> int:
@@ -50,8 +50,8 @@ class Entries(NamedTuple):
     @property
     def n_bytes(self) -> int:
         """About how much memory the documents take."""
-        labels = sum(map(len, self.labels.texts)) + 80 * self.n_documents
-        return labels + 8 * len(self.rows) + (self.edges.items.nbytes if self.edges else 0)
+        edges = self.edges.items.nbytes if self.edges else 0
+        return self.labels.n_bytes + self.rows.nbytes + self.counts.nbytes + edges
 
     def documents(self) -> Iterator[tuple[Label, np.ndarray, np.ndarray, np.ndarray]]:
         """Each document's label, rows, counts and items."""
@@ -65,14 +65,14 @@ class Entries(NamedTuple):
         if edges := self.edges:
             starts, items = _span(edges.indptr, start, stop)
             edges = Edges(starts, edges.items[items])
-        labels = JsonLabels(self.labels.texts[start:stop])
+        labels = self.labels.between(start, stop)
         return type(self)(labels, indptr, self.rows[own], self.counts[own], edges)
 
     def take(self, documents: np.ndarray) -> Self:
         """A copy with these documents, in this order."""
         if edges := self.edges:
             edges = Edges(_taken_indptr(edges.indptr, documents), taken(*edges, documents))
-        labels = JsonLabels(list(map(self.labels.texts.__getitem__, documents.tolist())))
+        labels = self.labels.take(documents)
         rows, counts = (taken(self.indptr, own, documents) for own in (self.rows, self.counts))
         return type(self)(labels, _taken_indptr(self.indptr, documents), rows, counts, edges)
 

@@ -9,8 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
-from psartm.storage.batch import Batch, Label
+from psartm.storage.batch import Batch
 from psartm.storage.corpus_file import Corpus
+from psartm.storage.labels import LabelColumns
 from psartm.storage.orders import joined_orders
 
 
@@ -53,6 +54,6 @@ class JoinedCorpus(Corpus):
         rows = self._rows[number][batch.rows][batch.words]
         return Batch.from_entries(batch.indptr, rows, batch.counts)
 
-    def labels(self, index: int) -> list[Label]:
+    def columns(self, index: int) -> LabelColumns:
         number = bisect_right(self._firsts, index) - 1
-        return self._corpora[number].labels(index - self._firsts[number])
+        return self._corpora[number].columns(index - self._firsts[number])

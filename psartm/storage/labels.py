@@ -1,19 +1,22 @@
-"""Labels as JSON text, in which form they are moved and stored without being decoded."""
+"""The labels of a batch as columns, of which a reader decodes only those that it needs."""
 
 import json
-import secrets
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from functools import cached_property
-from json.encoder import encode_basestring_ascii as quoted
-from operator import itemgetter
-from typing import Any, Self
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
+from psartm.kernels.strings import Strings, texts_in
 from psartm.storage.batch import Label
+from psartm.storage.blocks import Block, block_of, numbers_in, planes_of
+from psartm.storage.label_arrays import LabelArrays, Metadata, values_in
+from psartm.util.iterables import starts_of
 
-_DIVIDER = secrets.token_hex(8)  # No label holds it.
+# The sections of a block of labels. From _VALUES on, each field has one.
+_POSITIONS, _IDS, _DATES, _SNIPPETS, _NAMES, _N_CELLS, _FIELDS, _VALUES = range(8)
 
 
 class LabelColumns:
@@ -47,53 +50,108 @@ class LabelColumns:
         """The value is None for a document whose metadata lacks the name."""
         return [label.metadata.get(name) for label in self._labels]
 
+    def labels(self) -> list[Label]:
+        return list(self._labels)
 
-@dataclass(frozen=True)
-class JsonLabels(Sequence[Label]):
-    """The labels of some documents. Each text lists a label's fields, without the brackets."""
+    def arrays(self) -> LabelArrays:
+        return LabelArrays.of(self._labels)
 
-    texts: list[str]
 
-    @classmethod
-    def of(cls, labels: Sequence[Label]) -> Self:
-        if isinstance(labels, cls):
-            return labels
-        texts = cls.unplaced(label[1:] for label in labels).texts
-        return cls([f"{own.position}, {text}" for own, text in zip(labels, texts, strict=True)])
+def labels_block(labels: LabelArrays) -> bytes:
+    metadata = labels.metadata.tidied()
+    by_field = metadata.values.take(np.argsort(metadata.fields, kind="stable"))
+    borders = by_field.starts[starts_of(np.bincount(metadata.fields))]
+    return block_of(
+        [
+            planes_of(labels.positions),
+            labels.ids.content,
+            labels.dates.content,
+            labels.snippets.content,
+            json.dumps(metadata.names).encode(),
+            planes_of(np.diff(metadata.indptr)),
+            planes_of(metadata.fields),
+            *(by_field.content[start:stop] for start, stop in pairwise(borders)),
+        ]
+    )
 
-    @classmethod
-    def unplaced(cls, labels: Iterable[tuple[str | None, Mapping[str, object], str, str]]) -> Self:
-        """Labels that lack their positions, and perhaps their ids. `placed` completes them."""
-        labels = list(labels)
-        # One call of the encoder for all documents takes a third of the time of a call for each.
-        divided: list[object] = [_DIVIDER] * (2 * len(labels))
-        divided[1::2] = map(itemgetter(1), labels)
-        metadata = json.dumps([0, *divided], check_circular=False)[:-1].split(f', "{_DIVIDER}", ')
-        return cls(
-            [
-                f"{'null' if name is None else quoted(name)}, {own}, {quoted(date)}, {quoted(text)}"
-                for (name, _, date, text), own in zip(labels, metadata[1:], strict=True)
-            ]
-        )
 
-    def __len__(self) -> int:
-        return len(self.texts)
+class StoredColumns(LabelColumns):
+    """The columns that `labels_block` has packed. They stay readable after the file is closed."""
 
-    def __getitem__(self, index: Any) -> Any:
-        return Label._make(json.loads(f"[{self.texts[index]}]"))
+    def __init__(
+        self, block: Block, n_documents: int, reporting: Callable[[], AbstractContextManager[None]]
+    ) -> None:
+        """The context that `reporting` gives words the errors of a damaged block."""
+        self._block = block
+        self._n_documents = n_documents
+        self._reporting = reporting
 
-    def placed(self, first: int) -> Self:
-        """Complete labels that lack their positions, which count from `first`.
+    @cached_property
+    def positions(self) -> np.ndarray:
+        with self._reporting():
+            return numbers_in(self._block[_POSITIONS], self._n_documents)
 
-        An id of None becomes the document's number, as in `Document.label_at`.
-        """
-        return type(self)(
-            [
-                f'{at}, "{at + 1}"{text[4:]}' if text[0] == "n" else f"{at}, {text}"
-                for at, text in enumerate(self.texts, first)
-            ]
-        )
+    @cached_property
+    def ids(self) -> list[str]:
+        return self._texts(_IDS)
 
-    def to_json(self) -> np.ndarray:
-        """The bytes of a JSON list of the labels, of which there is at least one."""
-        return np.frombuffer(f"[[{'], ['.join(self.texts)}]]".encode(), np.uint8)
+    @cached_property
+    def dates(self) -> list[str]:
+        return self._texts(_DATES)
+
+    @cached_property
+    def snippets(self) -> list[str]:
+        return self._texts(_SNIPPETS)
+
+    @cached_property
+    def field_names(self) -> list[str]:
+        with self._reporting():
+            return json.loads(self._block[_NAMES])
+
+    def field(self, name: str) -> list[Any]:
+        column: list[Any] = [None] * self._n_documents
+        if name not in self.field_names:
+            return column
+        number = self.field_names.index(name)
+        with self._reporting():
+            values = values_in(self._block[_VALUES + number])
+            if len(values) == self._n_documents:
+                return values
+            indptr, fields = self._cells
+            owners = np.searchsorted(indptr, np.flatnonzero(fields == number), side="right") - 1
+            for owner, value in zip(owners.tolist(), values, strict=True):
+                column[owner] = value
+        return column
+
+    def labels(self) -> list[Label]:
+        with self._reporting():
+            return list(self.arrays())
+
+    def arrays(self) -> LabelArrays:
+        with self._reporting():
+            indptr, fields = self._cells
+            sections = [self._block[_VALUES + number] for number in range(len(self.field_names))]
+            places = np.empty(len(fields), np.int64)
+            places[np.argsort(fields, kind="stable")] = np.arange(len(fields))
+            values = Strings.of_content(b"".join(sections)).take(places)
+            return LabelArrays(
+                positions=self.positions,
+                ids=Strings.of_content(self._block[_IDS]),
+                metadata=Metadata(self.field_names, indptr, fields, values),
+                dates=Strings.of_content(self._block[_DATES]),
+                snippets=Strings.of_content(self._block[_SNIPPETS]),
+            )
+
+    @cached_property
+    def _cells(self) -> tuple[np.ndarray, np.ndarray]:
+        """The `indptr` and the `fields` of the metadata."""
+        n_cells = numbers_in(self._block[_N_CELLS], self._n_documents, np.uint32)
+        indptr = starts_of(n_cells)
+        return indptr, numbers_in(self._block[_FIELDS], int(indptr[-1]), np.int32)
+
+    def _texts(self, section: int) -> list[str]:
+        with self._reporting():
+            texts = texts_in(self._block[section])
+            if len(texts) != self._n_documents:
+                raise ValueError("some of its labels are missing")
+        return texts

@@ -1,6 +1,6 @@
 """Copying a corpus with its documents in other batches: for a sample, or for a stream."""
 
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from itertools import groupby, pairwise
@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
-from psartm.storage.batch import Label
 from psartm.storage.corpus_file import Corpus, write_corpus
 from psartm.storage.entries import Entries, in_sizes
+from psartm.storage.labels import LabelColumns
 from psartm.storage.spool import open_spool
 from psartm.storage.vocabulary import Vocabulary
 from psartm.util.atomic import atomic_file
@@ -27,7 +27,7 @@ def write_part(corpus: Corpus, is_chosen: np.ndarray, path: Path) -> None:
     The copy has the whole vocabulary, with the frequencies of these documents.
     """
     batches = range(corpus.n_batches)
-    chosen = [is_chosen[[label.position for label in corpus.labels(index)]] for index in batches]
+    chosen = [is_chosen[corpus.columns(index).positions] for index in batches]
 
     def parts() -> Iterator[Entries]:
         for index in batches:
@@ -61,11 +61,11 @@ def _recounted(corpus: Corpus, chosen: Sequence[np.ndarray]) -> Vocabulary:
 
 
 def sorted_documents(
-    corpus: Corpus, key: Callable[[Label], int], with_edges: bool, scratch: Path | None = None
+    corpus: Corpus, with_edges: bool, period: Period | None = None, scratch: Path | None = None
 ) -> Generator[Entries, None, None]:
-    """All documents by key, some at a time. They wait in `scratch`."""
+    """All documents by their period and their position, some at a time. They wait in `scratch`."""
     parts = (
-        (np.fromiter(map(key, corpus.labels(i)), np.int64), Entries.of_batch(corpus, i, with_edges))
+        (_arrivals(corpus.columns(i), period), Entries.of_batch(corpus, i, with_edges))
         for i in range(corpus.n_batches)
     )
     with open_spool(scratch) as spool:
@@ -76,21 +76,22 @@ def write_stream(corpus: Corpus, path: Path, arrival: Arrival) -> None:
     """Copy the corpus in the order of arrival, in minibatches of a size or of a period."""
     size, period = (arrival, None) if isinstance(arrival, int) else (0, arrival)
 
-    def minibatch(number: int, label: Label) -> str:
+    def minibatch(number: int, date: str) -> str:
         if period:
-            return period_of(label.date, period)
+            return period_of(date, period)
         first = number // size * size
         return f"documents {first + 1}-{min(first + size, corpus.n_documents)}"
 
     def named(parts: Iterator[Entries]) -> Iterator[tuple[str, Entries]]:
         first = 0
         for part in parts:
-            names = [minibatch(number, label) for number, label in enumerate(part.labels, first)]
+            dates = part.labels.dates.texts()
+            names = [minibatch(number, date) for number, date in enumerate(dates, first)]
             cuts = [d for d, name in enumerate(names) if not d or name != names[d - 1]]
             yield from ((names[a], part.between(a, b)) for a, b in pairwise([*cuts, len(names)]))
             first += len(names)
 
-    parts = sorted_documents(corpus, lambda label: _arrival(label, period), False, path.parent)
+    parts = sorted_documents(corpus, with_edges=False, period=period, scratch=path.parent)
     batches = (
         entries.stored(name)
         for name, own in groupby(named(parts), itemgetter(0))
@@ -100,13 +101,16 @@ def write_stream(corpus: Corpus, path: Path, arrival: Arrival) -> None:
         write_corpus(stream, corpus.vocabulary, corpus.reading, batches, corpus.orders)
 
 
-def _arrival(label: Label, period: Period | None) -> int:
-    """The key that sorts documents by their period, and then by their position in the input."""
+def _arrivals(labels: LabelColumns, period: Period | None) -> np.ndarray:
+    """The keys that sort documents by their period, and then by their position in the input."""
     if not period:
-        return label.position
-    if len(label.date) < {"year": 4, "month": 7}.get(period, 10):
-        raise InputError(
-            f"model.period is {period}, and the document {label.id!r:.60} has no such date. "
-            "See --date-field."
-        )
-    return int(period_of(label.date, period).replace("-", "")) << 36 | label.position
+        return labels.positions
+    numbers = []
+    for document, date in enumerate(labels.dates):
+        if len(date) < {"year": 4, "month": 7}.get(period, 10):
+            raise InputError(
+                f"model.period is {period}, and the document {labels.ids[document]!r:.60} has no "
+                "such date. See --date-field."
+            )
+        numbers.append(int(period_of(date, period).replace("-", "")))
+    return np.array(numbers) << 36 | labels.positions

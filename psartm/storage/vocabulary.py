@@ -47,6 +47,10 @@ class Vocabulary:
         sizes = [len(rows) for rows in self.modalities.values()]
         return np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
 
+    @property
+    def modality_ends(self) -> list[int]:
+        return [rows.stop for rows in self.modalities.values()]
+
     @cached_property
     def shares(self) -> np.ndarray:
         """For each token, its count as a share of all counts in its modality."""
@@ -72,7 +76,7 @@ class Vocabulary:
 
     @property
     def file_version(self) -> int:
-        """The version of a corpus or a model file. Version 2 would take landmarks for tags."""
+        """The version of a model file. Version 2 would take landmarks for tags."""
         return 3 if self.landmarks else 2
 
     def with_landmarks(self, landmarks: Landmarks) -> Self:

@@ -88,7 +88,7 @@ def _read_through(corpus: Corpus) -> None:
     """Raise an error if the corpus is damaged, so that it is imported again."""
     for index in range(corpus.n_batches):
         corpus.batch(index)
-        corpus.labels(index)
+        corpus.columns(index)
         if corpus.has_edges:
             corpus.edges(index)
 
@@ -134,6 +134,6 @@ def _weighed(corpus: Corpus, weights: np.ndarray) -> np.ndarray:
     sums = np.zeros(corpus.n_documents)
     for index in range(corpus.n_batches):
         batch = corpus.batch(index)
-        positions = [label.position for label in corpus.labels(index)]
+        positions = corpus.columns(index).positions
         sums[positions] = batch.matrix() @ weights[batch.rows]
     return sums[sums > 0]

@@ -33,6 +33,7 @@ TESTS = {
     "kernels/test_sums.py": "not 1000000",
     "sparse/test_step.py": "",
     "survey/test_parts.py": "",
+    "storage/test_corpus_file.py": "table_of_strings",
     "ingest/test_fast_paths.py": "",
     "ingest/test_graph_files.py": "nearest_words",
     "hooks/test_transactions.py": "with_the_reference or their_bits",

@@ -20,9 +20,8 @@ from psartm.ingest.language.tokenizer import Tokenizer
 from psartm.ingest.readers import json_files, read_documents
 from psartm.ingest.sheets import rows
 from psartm.storage import spool
-from psartm.storage.batch import Batch, Label
+from psartm.storage.batch import Batch
 from psartm.storage.corpus_file import Corpus
-from psartm.storage.labels import JsonLabels
 from psartm.util.errors import InputError
 from psartm.util.input_options import InputOptions
 from psartm.util.keyed import keyed_hash
@@ -132,13 +131,6 @@ def test_a_batch_holds_the_sorted_sums_of_its_entries(documents):
     found = [list(zip(*document, strict=True)) for document in batch.documents()]
     assert found == [sorted(own.items()) for own in expected]
     assert batch.rows.tolist() == sorted(set().union(*expected))
-
-
-@given(st.lists(st.tuples(st.text(), st.dictionaries(st.text(), st.text())), min_size=1))
-def test_labels_are_stored_as_plain_json(fields):
-    labels = [Label(n, own, more, "2024", own) for n, (own, more) in enumerate(fields)]
-
-    assert JsonLabels.of(labels).to_json().tobytes() == json.dumps(labels).encode()
 
 
 @pytest.mark.parametrize("options", ["", "--keep-order --batch-size 150", "--batch-size 1"])

@@ -1,4 +1,3 @@
-import json
 from pathlib import Path
 
 import h5py
@@ -218,12 +217,9 @@ def test_merged_corpora_get_landmarks_in_common(psartm):
     np.testing.assert_array_equal(nearest % 4, np.arange(120) % 4)
 
 
-def test_only_a_file_with_landmarks_is_closed_to_earlier_releases(psartm, refused, notes):
+def test_a_corpus_with_a_lost_landmark_is_refused(psartm, refused, notes):
     path = imported(psartm, notes.write("a.jsonl"))
-    psartm("import a.jsonl -o words.h5")
 
-    with h5py.File("words.h5") as words, h5py.File(path, "r+") as both:
-        assert (words.attrs["version"], both.attrs["version"]) == (2, 3)
-        assert "vector_field" not in json.loads(words["reading"][:].tobytes())
-        both["vocabulary/landmarks/vectors"][3] = 0
+    with h5py.File(path, "r+") as file:
+        file["vocabulary/landmarks/vectors"][3] = 0
     assert refused("train -o run", path).is_refusal("damaged", "landmarks")

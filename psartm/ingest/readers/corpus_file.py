@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from itertools import chain
-from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +26,7 @@ def read(path: Path, options: InputOptions) -> Iterator[Document]:
             for m, token in zip(vocabulary.modality_of_row, vocabulary.tokens, strict=True)
         ]
         types = vocabulary.types or [DEFAULT_TYPE]
-        parts = sorted_documents(corpus, attrgetter("position"), with_edges)
+        parts = sorted_documents(corpus, with_edges)
         for label, rows, counts, items in chain.from_iterable(map(Entries.documents, parts)):
             vector = None
             if vocabulary.landmarks:

@@ -97,7 +97,7 @@ class Scope:
         return self.corpus.vocabulary
 
     def document_ids(self) -> Iterator[str]:
-        return (label.id for i in range(self.corpus.n_batches) for label in self.corpus.labels(i))
+        return (name for i in range(self.corpus.n_batches) for name in self.corpus.columns(i).ids)
 
     @property
     def columns(self) -> slice | np.ndarray:

@@ -1,0 +1,152 @@
+"""Many strings in one array of bytes, so that no Python object is made to move or compare one."""
+
+import secrets
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from psartm.kernels.compiler import helper, kernel
+from psartm.kernels.entries import taken
+
+END = b"\xff"  # This byte follows each string. UTF-8 has no use for it.
+MISSING = -1
+
+_FIXED_FACTOR = np.uint64(0x9E3779B97F4A7C15)
+# A table's hash is secret, so that no text can be written to fill one corner of the table.
+_SECRET_FACTOR = np.uint64(secrets.randbits(64) | 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Strings:
+    """N strings in UTF-8. They may hold lone surrogates, as JSON input can."""
+
+    content: np.ndarray  # uint8
+    starts: np.ndarray  # (N + 1,) int64
+
+    @classmethod
+    def of(cls, texts: Iterable[str]) -> Self:
+        return cls.of_encoded([text.encode("utf-8", "surrogatepass") for text in texts])
+
+    @classmethod
+    def of_encoded(cls, texts: Sequence[bytes]) -> Self:
+        return cls.of_content(END.join([*texts, b""]))
+
+    @classmethod
+    def of_content(cls, content: bytes) -> Self:
+        array = np.frombuffer(content, np.uint8)
+        return cls(array, np.append(0, np.flatnonzero(array == END[0]) + 1))
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """The strings of all parts, of which there is at least one."""
+        starts = [np.zeros(1, np.int64)]
+        size = 0
+        for part in parts:
+            starts.append(part.starts[1:] + size)
+            size += len(part.content)
+        return cls(np.concatenate([part.content for part in parts]), np.concatenate(starts))
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    @property
+    def n_bytes(self) -> int:
+        return self.content.nbytes + self.starts.nbytes
+
+    def texts(self) -> list[str]:
+        return texts_in(self.content.tobytes())
+
+    def take(self, chosen: np.ndarray) -> Self:
+        starts = np.append(0, np.cumsum(self.starts[chosen + 1] - self.starts[chosen]))
+        return type(self)(taken(self.starts, self.content, chosen), starts)
+
+    def between(self, start: int, stop: int) -> Self:
+        starts = self.starts[start : stop + 1]
+        return type(self)(self.content[starts[0] : starts[-1]], starts - starts[0])
+
+    def hashes(self) -> np.ndarray:
+        """(N,) int64: the same on every machine."""
+        hashes = np.empty(len(self), np.uint64)
+        _hash(self._arrays, _FIXED_FACTOR, hashes)
+        return hashes.view(np.int64)
+
+    @property
+    def _arrays(self) -> tuple[np.ndarray, np.ndarray]:
+        """Numba would compile each kernel a second time for an array that may be written."""
+        content, starts = self.content.view(), self.starts.view()
+        content.flags.writeable = starts.flags.writeable = False
+        return content, starts
+
+
+class StringTable:
+    """A hash table of some strings. `firsts` (N,) has the index of each one's first copy."""
+
+    def __init__(self, strings: Strings) -> None:
+        self._strings = strings
+        self._factor = _SECRET_FACTOR  # Another process has another one.
+        self._slots = np.full(2 ** (2 * len(strings)).bit_length(), MISSING, np.int32)
+        self.firsts = self._probed(strings, inserts=True)
+
+    def find(self, strings: Strings) -> np.ndarray:
+        """The index of each string in the table, or MISSING."""
+        return self._probed(strings, inserts=False)
+
+    def _probed(self, strings: Strings, inserts: bool) -> np.ndarray:
+        hashes = np.empty(len(strings), np.uint64)
+        _hash(strings._arrays, self._factor, hashes)
+        found = np.empty(len(strings), np.int32)
+        _probe(strings._arrays, hashes, self._strings._arrays, self._slots, inserts, found)
+        return found
+
+
+def texts_in(content: bytes) -> list[str]:
+    return [text.decode("utf-8", "surrogatepass") for text in content.split(END)[:-1]]
+
+
+@kernel
+def _hash(strings: tuple[np.ndarray, np.ndarray], factor: int, hashes: np.ndarray) -> None:
+    content, starts = strings
+    for n in range(len(hashes)):
+        mixed = factor
+        for i in range(np.uint64(starts[n]), np.uint64(starts[n + 1])):
+            mixed = (mixed ^ content[i]) * factor
+            mixed ^= mixed >> np.uint64(32)
+        hashes[n] = mixed
+
+
+@helper
+def _are_equal(content: np.ndarray, start: int, other: np.ndarray, other_start: int) -> bool:
+    i = np.uint64(start)
+    j = np.uint64(other_start)
+    while content[i] == other[j]:
+        if content[i] == 0xFF:
+            return True
+        i += np.uint64(1)
+        j += np.uint64(1)
+    return False
+
+
+@kernel
+def _probe(
+    strings: tuple[np.ndarray, np.ndarray],
+    hashes: np.ndarray,
+    known: tuple[np.ndarray, np.ndarray],
+    slots: np.ndarray,
+    inserts: bool,
+    found: np.ndarray,
+) -> None:
+    """A slot holds an index into `known`. With `inserts`, the strings must be the known ones."""
+    content, starts = strings
+    known_content, known_starts = known
+    last_slot = np.uint64(len(slots) - 1)
+    for n in range(len(found)):
+        slot = hashes[n] & last_slot
+        while slots[slot] != MISSING:
+            if _are_equal(content, starts[n], known_content, known_starts[np.uint64(slots[slot])]):
+                break
+            slot = (slot + np.uint64(1)) & last_slot
+        if inserts and slots[slot] == MISSING:
+            slots[slot] = n
+        found[n] = slots[slot]

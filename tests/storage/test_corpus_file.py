@@ -1,0 +1,80 @@
+"""The corpus file gives back what it was given."""
+
+import numpy as np
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+from scipy import sparse
+
+from psartm.kernels.strings import MISSING, Strings, StringTable
+from psartm.storage.batch import Batch, Label
+from psartm.storage.corpus_file import Corpus, StoredBatch, write_corpus
+from psartm.storage.edges import ITEM, Edges
+from psartm.storage.label_arrays import LabelArrays
+from psartm.storage.vocabulary import Vocabulary
+
+TEXT = st.text(st.sampled_from('a,"\0\n\xff中😀\ud800'), max_size=4)
+VALUE = st.recursive(
+    st.none() | st.booleans() | st.integers(-(10**30), 10**30) | st.floats(allow_nan=False) | TEXT,
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(TEXT, inner, max_size=2),
+    max_leaves=3,
+)
+METADATA = st.dictionaries(st.sampled_from(["a", "b", "", "\ud800"]), VALUE)
+LABEL = st.builds(Label, st.integers(0, 2**40), TEXT, METADATA, TEXT, TEXT)
+
+
+def written(path, n_words, batches):
+    ones = np.ones(n_words, np.int64)
+    vocabulary = Vocabulary.of({"text": list(map(str, range(n_words)))}, "text", 1.0 * ones, ones)
+    with path.open("wb+") as stream:
+        write_corpus(stream, vocabulary, {}, batches)
+    return Corpus(path)
+
+
+@settings(max_examples=30)
+@given(st.lists(LABEL, min_size=2, max_size=6))
+def test_labels_come_back_whole_and_by_column(tmp_path_factory, labels):
+    halves = [
+        LabelArrays.of(labels[1:]),
+        LabelArrays.of(labels[::-1]).take(np.array([len(labels) - 1])),
+    ]
+    labels = [*labels[1:], labels[0]]
+    batch = Batch.from_matrix(sparse.csr_array(np.ones((len(labels), 1))))
+    path = tmp_path_factory.mktemp("labels") / "c.h5"
+
+    with written(path, 1, [StoredBatch(batch, LabelArrays.joined(halves))]) as corpus:
+        columns = corpus.columns(0)
+
+    assert repr(columns.labels()) == repr(labels)
+    positions, ids, records, dates, snippets = map(list, zip(*labels, strict=True))
+    assert columns.positions.tolist() == positions
+    assert (columns.ids, columns.dates, columns.snippets) == (ids, dates, snippets)
+    assert columns.field_names == list({name: 0 for record in records for name in record})
+    for name in "a", "b", "", "absent":
+        assert columns.field(name) == [record.get(name) for record in records]
+
+
+def test_counts_and_edges_of_every_size_come_back_exactly(tmp_path):
+    batches = []
+    for largest, n_rows in (1, 3), (256, 257), (2**24 + 2, 70_000), (1e12, 9), (0.1, 9), (0, 9):
+        counts = np.zeros((3, n_rows), np.float32)
+        counts[0] = largest > 0
+        counts[2, -1] = largest
+        items = np.array([(n_rows - 1, 0.5, 300), (0, 0.5, -1)], ITEM)
+        edges = Edges(np.array([0, 0, 2, 2]), items)
+        batch = Batch.from_matrix(sparse.csr_array(counts))
+        batches.append(StoredBatch(batch, [Label(0, "a", {})] * 3, edges))
+
+    with written(tmp_path / "c.h5", 70_000, batches) as corpus:
+        for index, (batch, _, edges, _) in enumerate(batches):
+            np.testing.assert_equal(tuple(corpus.batch(index)), tuple(batch))
+            np.testing.assert_equal(tuple(corpus.edges(index)), tuple(edges))
+
+
+@given(st.lists(TEXT), st.lists(TEXT))
+@example([], ["a"])
+def test_a_table_of_strings_finds_what_a_list_finds(known, others):
+    table = StringTable(Strings.of(known))
+
+    assert table.firsts.tolist() == list(map(known.index, known))
+    wanted = [known.index(text) if text in known else MISSING for text in others]
+    assert table.find(Strings.of(others)).tolist() == wanted
