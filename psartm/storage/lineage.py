@@ -14,7 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 from psartm.storage.stored_settings import Settings, digest_of
 
 # Raise this when some input comes to give another corpus. Runs that were begun then keep theirs.
-READERS = 2
+READERS = 3
 
 
 def own_version() -> str:

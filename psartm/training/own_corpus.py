@@ -59,6 +59,18 @@ def is_earlier_import(run: RunFolder, draft: Corpus) -> bool:
     return False
 
 
+def is_earlier_copy(run: RunFolder, copy: Corpus) -> bool:
+    """Whether the run's own corpus has the batches of a copy that was written just now.
+
+    Before version 3, the same batches had another fingerprint.
+    """
+    if not (run.has_begun and _has_own_corpus(run)):
+        return False
+    with suppress(InputError), _opened(run) as own:
+        return own.version < copy.version and _have_same_batches(own, copy)
+    return False
+
+
 def warn_if_earlier(own: Corpus) -> None:
     if not ((origin := _origin_of(own)) and origin.is_of_today):
         warn(
@@ -98,6 +110,20 @@ def _may_be_same_input(old: Origin, new: Origin) -> bool:
         return False
     pairs = zip(old.inputs, new.inputs, strict=True)
     return all(then.sha256 in ("", now.sha256) for then, now in pairs)
+
+
+def _have_same_batches(own: Corpus, copy: Corpus) -> bool:
+    def outline(corpus: Corpus) -> tuple[object, ...]:
+        vocabulary = corpus.vocabulary
+        return vocabulary.tokens, vocabulary.modalities, corpus.n_batches, corpus.has_edges
+
+    def arrays(corpus: Corpus, index: int) -> tuple[np.ndarray, ...]:
+        return *corpus.batch(index), *(corpus.edges(index) if corpus.has_edges else ())
+
+    return outline(own) == outline(copy) and all(
+        all(map(np.array_equal, arrays(own, index), arrays(copy, index)))
+        for index in range(own.n_batches)
+    )
 
 
 def _have_same_documents(own: Corpus, draft: Corpus) -> bool:

@@ -20,7 +20,7 @@ from psartm.storage.regrouping import write_stream
 from psartm.storage.run_folder import RunFolder
 from psartm.training.config import Config
 from psartm.training.job import Job
-from psartm.training.own_corpus import is_earlier_import, warn_if_earlier
+from psartm.training.own_corpus import is_earlier_copy, is_earlier_import, warn_if_earlier
 from psartm.training.ranks import Leader
 from psartm.training.revisiting import corpora_to_revisit, without_revisit
 from psartm.training.run import train_in_folder
@@ -79,7 +79,10 @@ def train(
             config = without_revisit(config, run)
         ordered = stack.enter_context(arranged(corpus, config, folder, world))
         corpus_in_folder = is_draft or ordered is not corpus
-        if run and is_draft and is_earlier_import(run, ordered):
+        if run and corpus_in_folder and is_earlier_copy(run, ordered):
+            ordered = stack.enter_context(Corpus(run.own_corpus))
+            corpus_in_folder = False
+        elif run and is_draft and is_earlier_import(run, ordered):
             ordered = stack.enter_context(Corpus(run.own_corpus))
             corpus_in_folder = False
             warn_if_earlier(ordered)
