@@ -13,7 +13,7 @@ import numpy as np
 
 from psartm.analysis.corpora import LEFT_OUT, Corpora, at_positions
 from psartm.analysis.ids import marked_ids
-from psartm.analysis.parts import ChunkPart, Lens, OpenCorpus, Part, StoredPart
+from psartm.analysis.parts import ChunkPart, Lens, OpenCorpus, Origin, Part, StoredPart
 from psartm.storage import hdf5
 from psartm.storage.chunk import Chunk, stored_chunk
 from psartm.storage.corpus_file import Corpus
@@ -180,15 +180,17 @@ class _Reader:
         source = self._opened(file)
         place = partial(self._placed, file)
         for number, index in enumerate(task.batches):
-            part = StoredPart(
+            part: Part = StoredPart(
                 self._lens, source, index, kept, number, place=place, marks=self._marks
             )
-            is_kept = part.positions != LEFT_OUT
-            if is_kept.all():
-                yield part
-            elif is_kept.any():
+            rows = np.flatnonzero(part.positions != LEFT_OUT)
+            if not len(rows):
+                continue
+            if len(rows) < len(part):
                 chunk = at_positions(stored_chunk(source.corpus, index), part.positions)
-                yield ChunkPart(self._lens, self._marked(chunk), kept, number)
+                part = ChunkPart(self._lens, self._marked(chunk), kept, number)
+            part.origin = Origin(task.file, index, rows)
+            yield part
 
     def _placed(self, file: _File, positions: np.ndarray) -> np.ndarray:
         positions = positions + file.first

@@ -71,11 +71,20 @@ class Tokens(NamedTuple):
     names: Sequence[str]
 
 
+class Origin(NamedTuple):
+    """Where a collection's files have some documents."""
+
+    file: int
+    batch: int
+    rows: np.ndarray
+
+
 class Part(ABC):
     """D documents, which need not be neighbours in the input."""
 
     positions: np.ndarray  # (D,) int64: each document's position in the collection.
     orders: Orders  # The levels of the fields that are ordered categories.
+    origin: Origin | None = None  # It is None unless the collection is stored.
 
     def __init__(self, lens: Lens, labels: LabelColumns, kept: Kept, number: int) -> None:
         self.lens = lens

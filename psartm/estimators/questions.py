@@ -17,6 +17,7 @@ from psartm.analysis.effects.question import Question
 from psartm.analysis.effects.table import captions_of, with_name
 from psartm.analysis.parts import Lens
 from psartm.analysis.search.keeping import index_of_run, temporary_index
+from psartm.analysis.search.quoting import Index
 from psartm.analysis.search.ranking import Expert, Hit, Query, Searcher
 from psartm.analysis.search.tokens import nearest_tokens
 from psartm.analysis.stability import SEEDS, stability
@@ -31,7 +32,6 @@ from psartm.models.families import author_modality
 from psartm.runtime.local_runner import LocalRunner
 from psartm.storage import model_file
 from psartm.storage.chunk import Chunk
-from psartm.storage.index_file import Index
 from psartm.training.ancestry import NoDocumentsError, is_run_of
 from psartm.util.errors import InputError
 from psartm.util.periods import Period

@@ -6,104 +6,115 @@ words and ids only by digests.
 
 import hashlib
 import zlib
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from itertools import count
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
-from psartm.storage import hdf5
-from psartm.storage.batch import Label
-from psartm.storage.postings import Postings, PostingsWriter, Weighing
+from psartm.storage import hdf5, postings
+from psartm.storage.postings import Postings, Run
+from psartm.storage.sections import Pieces, Section, saved_arrays, write_sections
 from psartm.util.errors import DamageError, InputError
+from psartm.util.iterables import starts_of
+from psartm.util.runner import Runner
 
 FORMAT = hdf5.FileFormat("search index", version=2, made_by="`psartm search`")
 
-TOPICS, KEYWORDS = 16, 32  # A document keeps this many of its topics, and of its words.
-_OF_DOCUMENTS = "keywords", "topics", "weights", "places", "ids"
+TOPICS = 16  # A document keeps this many of its topics.
+PLACE_NUMBERS = 4
+NO_TERM = 0  # No word or topic has this key.
+
+SECTIONS: dict[str, np.dtype] = {
+    "documents/positions": np.dtype("<i8"),
+    "documents/lengths": np.dtype("<f4"),
+    "documents/ids": np.dtype("<u4"),
+    "documents/topics": np.dtype(("<u2", TOPICS)),
+    "documents/weights": np.dtype(("<f2", TOPICS)),
+    "documents/places": np.dtype(("<u4", PLACE_NUMBERS)),
+    "documents/authors": np.dtype("<u4"),
+    "authors/lengths": np.dtype("<u4"),
+    "authors/names": np.dtype("u1"),
+    "copies": np.dtype("u1"),
+}
 
 
-class Shown(NamedTuple):
-    """What a list of results says of a document."""
+class MainTopics(NamedTuple):
+    """Both arrays are (D, TOPICS). An unused place has the weight 0."""
 
-    id: str
-    date: str
-    snippet: str
-
-
-class Quotes(Protocol):
-    """Knows what is shown of each document. The index keeps only a few numbers, its *place*."""
-
-    def places(self) -> np.ndarray:
-        """A row for each position. No row is all zeros."""
-
-    def shown(self, position: int, place: Sequence[int]) -> Shown: ...
+    topics: np.ndarray
+    weights: np.ndarray
 
 
-class IndexWriter:
-    """Writes an index, some documents at a time. It numbers the words and authors as they come."""
+class Documents(NamedTuple):
+    """What an index holds of D documents, besides the lists of their terms."""
 
-    def __init__(self, file: hdf5.Writer, scratch: Path, key: str) -> None:
-        self._file = file
-        self.words: defaultdict[str, int] = defaultdict()
-        self.words.default_factory = self.words.__len__
-        self.authors: defaultdict[str, int] = defaultdict(count().__next__)
-        self._lists = {n: PostingsWriter(scratch / n) for n in ("words", "topics", "authors")}
-        file.set_attribute("key", key)
+    positions: np.ndarray
+    ids: Sequence[str]
+    lengths: np.ndarray  # (D,): the number of words.
+    topics: MainTopics
+    n_authors: np.ndarray  # (D,)
+    authors: Sequence[str]  # Those of all documents, one after another.
+    places: np.ndarray  # (D, PLACE_NUMBERS): they tell where to find a document again.
+    copies: bytes  # Only a temporary index may have any, for documents that are in no corpus.
 
-    def add(
-        self,
-        labels: Sequence[Label],
-        *,
-        words: sparse.csr_array,
-        keywords: sparse.csr_array,
-        topics: sparse.csr_array,
-        authors: sparse.csr_array,
-    ) -> None:
-        """Each matrix has a row for each label, with at most KEYWORDS keywords or TOPICS topics."""
-        for name, rows in ("words", words), ("topics", topics), ("authors", authors):
-            self._lists[name].add(rows)
-        for name, values in [
-            ("keywords", _in_rows(keywords, keywords.indices.astype(np.int32), KEYWORDS, -1)),
-            ("topics", _in_rows(topics, topics.indices.astype(np.uint16), TOPICS, 0)),
-            ("weights", _in_rows(topics, topics.data.astype(np.float16), TOPICS, 0)),
-            ("positions", np.array([label.position for label in labels])),
-            ("ids", np.array([_hashed(label.id) for label in labels], np.uint32)),
-        ]:
-            self._file.append(f"documents/{name}", values)
-
-    def finish(self, weigh_words: Weighing, quotes: Quotes) -> None:
-        self._file.append("documents/places", quotes.places())
-        self._lists["words"].write(self._file, "words", weigh_words)
-        self._lists["topics"].write(self._file, "topics")
-        self._lists["authors"].write(self._file, "authors")
-        self._file.append("words/digests", np.fromiter(map(_digest, self.words), np.uint64))
-        self._file.json("authors/names", list(self.authors))
+    def saved(self, folder: Path) -> Pieces:
+        arrays: Mapping[str, np.ndarray] = {
+            "documents/positions": self.positions,
+            "documents/lengths": self.lengths,
+            "documents/ids": _hashed(self.ids),
+            "documents/topics": self.topics.topics,
+            "documents/weights": self.topics.weights,
+            "documents/places": self.places,
+            "documents/authors": self.n_authors,
+            "authors/lengths": np.fromiter(map(len, self.authors), np.int64, len(self.authors)),
+            "authors/names": np.frombuffer(_encoded("".join(self.authors)), np.uint8),
+            "copies": np.frombuffer(self.copies, np.uint8),
+        }
+        typed = {name: np.asarray(own, SECTIONS[name].base) for name, own in arrays.items()}
+        return saved_arrays(folder, typed)
 
 
-class Index:
+class Indexed(NamedTuple):
+    """What one task has saved of its documents."""
+
+    documents: Pieces
+    lists: Run
+
+
+def write_index(
+    stream: BinaryIO, key: str, parts: Sequence[Indexed], scratch: Path, runner: Runner
+) -> None:
+    """`key` says of which model and documents the index is."""
+    contents = [part.documents for part in parts]
+    contents += postings.merged([part.lists for part in parts], scratch, runner)
+    write_sections(stream, FORMAT, {"key": key}, SECTIONS | postings.SECTIONS, contents, runner)
+
+
+class _Authors(NamedTuple):
+    text: str  # All names, end to end.
+    starts: np.ndarray  # Where each name begins in the text.
+    firsts: np.ndarray  # The number of each document's first name.
+
+
+class IndexFile:
     """An open index. A document's number is its place in the file. Use it within `reading`."""
 
-    def __init__(self, path: Path, quotes: Quotes) -> None:
+    def __init__(self, path: Path) -> None:
         self.path = path
-        self._quotes = quotes
-        self._file = FORMAT.open(path)
+        file = FORMAT.open(path)
         with hdf5.damage_reported(path):
-            self.key: str = self._file.attrs["key"].decode()
-            # Each document's position in the input.
-            self.positions: np.ndarray = self._file["documents/positions"][:]
-            self.words = Postings(self._file["words"], len(self.positions))
-            self.topics = Postings(self._file["topics"], len(self.positions))
-            digests = self._file["words/digests"][:]
-            if not digests.all():
-                raise ValueError("some of its words are missing")
-            self._word_numbers: dict[int, int] = dict(zip(digests.tolist(), count()))
-            self._documents = {name: self._file["documents"][name] for name in _OF_DOCUMENTS}
+            self.key: str = file.attrs["key"].decode()
+            self._sections = {name: Section(file, name) for name in SECTIONS}
+            # Each document's position in the input, and its number of words.
+            self.positions = self._sections["documents/positions"].all()
+            self.lengths = self._sections["documents/lengths"].all()
+            self.lists = Postings(file, len(self.positions))
+        self.places = self._sections["documents/places"]
+        self.copies = self._sections["copies"]
+        self.has_authors = len(self._sections["authors/lengths"]) > 0
 
     @contextmanager
     def reading(self) -> Iterator[None]:
@@ -116,50 +127,58 @@ class Index:
                 raise
             raise InputError(f"{error} Remove it, and the next search builds it again.") from error
 
-    @cached_property
-    def authors(self) -> tuple[list[str], sparse.csr_array]:
-        """The authors' names, and which documents each has written, (authors, D)."""
-        names = hdf5.from_json(self._file["authors/names"][:])
-        return names, Postings(self._file["authors"], len(self.positions)).matrix()
-
-    def number_of(self, word: str) -> int | None:
-        """The number of the word's list, if any document has the word."""
-        return self._word_numbers.get(_digest(word))
-
-    def keywords(self, document: int) -> np.ndarray:
-        """The numbers of the document's most telling words."""
-        words = self._documents["keywords"][document]
-        return words[words >= 0]
-
     def topics_of(self, document: int) -> tuple[np.ndarray, np.ndarray]:
         """The document's main topics and their weights. An unused place has the weight 0."""
-        return self._documents["topics"][document], self._documents["weights"][document]
+        topics = self._sections["documents/topics"].row(document)
+        return topics, self._sections["documents/weights"].row(document)
 
-    def shown(self, document: int) -> Shown:
-        position = int(self.positions[document])
-        place = self._documents["places"][position].tolist()
-        if not any(place):
-            raise ValueError("the place of a document is missing")
-        return self._quotes.shown(position, place)
+    def authors_of(self, documents: np.ndarray) -> tuple[list[str], np.ndarray]:
+        """The authors of all these documents, and for each the place of its document."""
+        text, starts, firsts = self._authors
+        sizes = firsts[documents + 1] - firsts[documents]
+        owners = np.arange(len(documents)).repeat(sizes)
+        names = np.arange(len(owners)) + (firsts[documents] - starts_of(sizes)[:-1])[owners]
+        spans = zip(starts[names].tolist(), starts[names + 1].tolist(), strict=True)
+        return [text[start:stop] for start, stop in spans], owners
 
-    def having_id(self, name: str) -> list[int]:
-        """The documents that have this id, in the order of the input."""
-        alike = np.flatnonzero(self._documents["ids"][:] == _hashed(name))
-        alike = alike[np.argsort(self.positions[alike])]
-        return [document for document in alike.tolist() if self.shown(document).id == name]
+    def perhaps_named(self, name: str) -> list[int]:
+        """The documents whose id has the same digest as this one, in the order of the input."""
+        alike = np.flatnonzero(self._ids == _hashed([name]))
+        return list(alike[np.argsort(self.positions[alike])].tolist())
+
+    @cached_property
+    def _ids(self) -> np.ndarray:
+        return self._sections["documents/ids"].all()
+
+    @cached_property
+    def _authors(self) -> _Authors:
+        return _Authors(
+            text=str(self._sections["authors/names"].all().data, "utf-8", "surrogatepass"),
+            starts=starts_of(self._sections["authors/lengths"].all()),
+            firsts=starts_of(self._sections["documents/authors"].all()),
+        )
 
 
-def _in_rows(matrix: sparse.csr_array, values: np.ndarray, width: int, unused: int) -> np.ndarray:
-    """(D, width): a value for each of the matrix's entries, at the start of the entry's row."""
-    rows = np.full((matrix.shape[0], width), unused, values.dtype)
-    rows[np.arange(width) < np.diff(matrix.indptr)[:, None]] = values
-    return rows
+def word_key(word: str) -> int:
+    return _key(_encoded(word), b"word")
 
 
-def _digest(word: str) -> int:
-    digest = hashlib.blake2b(word.encode(errors="surrogatepass"), digest_size=8)
-    return int.from_bytes(digest.digest())
+def word_keys(words: Iterable[str]) -> np.ndarray:
+    return np.fromiter(map(word_key, words), np.uint64)
 
 
-def _hashed(name: str) -> int:
-    return zlib.crc32(name.encode(errors="surrogatepass"))
+def topic_keys(topics: Iterable[int]) -> np.ndarray:
+    return np.fromiter((_key(b"%d" % topic, b"topic") for topic in topics), np.uint64)
+
+
+def _key(name: bytes, kind: bytes) -> int:
+    """It is odd, and so never NO_TERM."""
+    return int.from_bytes(hashlib.blake2b(name, digest_size=8, person=kind).digest()) | 1
+
+
+def _hashed(ids: Sequence[str]) -> np.ndarray:
+    return np.fromiter(map(zlib.crc32, map(_encoded, ids)), np.uint32, len(ids))
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode("utf-8", "surrogatepass")

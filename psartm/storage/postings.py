@@ -1,119 +1,193 @@
-"""Inverted lists on disk: for each term, the documents that have it, each with a weight."""
+"""Inverted lists on disk: for each term, the documents that have it, each with a weight.
 
-from bisect import bisect_left
-from collections.abc import Callable
+A term is known by its *key*, a random number of 64 bits. So tasks agree on the order of the terms
+without a common vocabulary. Each task saves the lists of its own documents as a *run*. The runs of
+a *segment* are then merged by other tasks, each of which takes a range of the keys. Segments stay
+apart, because the pieces to merge would otherwise grow with the square of the documents.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
+from typing import BinaryIO, NamedTuple
 
 import h5py
 import numpy as np
-from scipy import sparse
 
-from psartm.storage import hdf5
-from psartm.util.iterables import runs_of
+from psartm.kernels.entries import taken
+from psartm.kernels.inverting import Inverted
+from psartm.storage.sections import Pieces, Section, saved_arrays
+from psartm.util.iterables import in_groups, lengths_of, starts_of
+from psartm.util.runner import Runner
 
-POSTINGS_AT_ONCE = 2**21
+SEGMENT_RUNS = 256
+POSTINGS_AT_ONCE = 2**20  # One task merges about so many.
+BUCKET_BITS = 10  # The first bits of a key are its bucket. A task merges whole buckets.
+N_BUCKETS = 2**BUCKET_BITS
 
-_UNMERGED = np.dtype([("term", "<u4"), ("document", "<i4"), ("value", "<f4")])
+SECTIONS: dict[str, np.dtype] = {
+    "lists/segments": np.dtype(("<i8", 2)),
+    "lists/keys": np.dtype("<u8"),
+    "lists/lengths": np.dtype("<u4"),
+    "lists/documents": np.dtype("<u4"),
+    "lists/weights": np.dtype("<f2"),
+}
+_BUCKET = np.dtype(("<i8", 2))  # The numbers of its first list and of its first posting.
+_MOST_WEIGHT = np.finfo(np.float16).max
 
-# It maps the postings' documents and values to the weights that are stored.
+# It maps some postings' documents and stored weights to the weights that count.
 Weighing = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
-class PostingsWriter:
-    """Turns rows of documents into lists of terms by a merge sort on disk, in bounded memory."""
+class Run(NamedTuple):
+    """The lists of some consecutive documents, in a scratch file."""
 
-    def __init__(self, scratch: Path) -> None:
-        """The sorted pieces wait in the file `scratch`."""
-        self._scratch = scratch
-        self._held: list[sparse.csr_array] = []
-        self._ends = [0]  # Where each sorted piece ends in the file.
-        self._lengths = np.zeros(1, np.int64)  # The number of postings of each term.
-        self._n_documents = 0
-        scratch.touch()
+    pieces: Pieces
+    n_documents: int
+    n_postings: int
 
-    def add(self, rows: sparse.csr_array) -> None:
-        """Add the next documents, (D, terms). Later ones may have more terms."""
-        self._held.append(rows)
-        if sum(own.nnz for own in self._held) >= POSTINGS_AT_ONCE:
-            self._spill()
 
-    def write(self, file: hdf5.Writer, name: str, weigh: Weighing = lambda _, own: own) -> None:
-        self._spill()
-        file.append(f"{name}/starts", np.append(0, np.cumsum(self._lengths)))
-        for terms in runs_of(self._lengths, POSTINGS_AT_ONCE):
-            merged = self._merged(terms)
-            weights = weigh(merged["document"], merged["value"]).astype(np.float16)
-            # A weight is never 0, so that a reader can notice a part that never reached the disk.
-            weights[weights == 0] = np.finfo(np.float16).smallest_subnormal
-            file.append(f"{name}/documents", merged["document"])
-            file.append(f"{name}/weights", weights)
-        self._scratch.unlink()
+class _Lists(NamedTuple):
+    keys: np.ndarray
+    lengths: np.ndarray
+    documents: np.ndarray
+    weights: np.ndarray
 
-    def _spill(self) -> None:
-        if not self._held:
-            return
-        n_terms = max(len(self._lengths), self._held[-1].shape[1])
-        for rows in self._held:
-            rows.resize(rows.shape[0], n_terms)
-        by_term, self._held = sparse.vstack(self._held, format="csr").tocsc(), []
-        lengths, piece = np.diff(by_term.indptr), np.empty(by_term.nnz, _UNMERGED)
-        piece["term"], piece["value"] = np.repeat(np.arange(n_terms), lengths), by_term.data
-        piece["document"] = by_term.indices + self._n_documents
-        with self._scratch.open("ab") as file:
-            file.write(piece.data)
-        self._ends.append(self._ends[-1] + len(piece))
-        self._lengths = np.pad(self._lengths, (0, n_terms - len(self._lengths))) + lengths
-        self._n_documents += by_term.shape[0]
+    def by_section(self) -> dict[str, np.ndarray]:
+        return {
+            name: np.asarray(array, SECTIONS[name])
+            for name, array in zip(_LIST_SECTIONS, self, strict=True)
+        }
 
-    def _merged(self, terms: slice) -> np.ndarray:
-        """The postings of some consecutive terms from all pieces, by term and then by document."""
-        parts = [np.empty(0, _UNMERGED)]
-        for start, end in pairwise(dict.fromkeys(self._ends)):
-            # Each piece is mapped only for a moment, so that its pages do not stay in memory.
-            piece = np.memmap(
-                self._scratch, _UNMERGED, "r", start * _UNMERGED.itemsize, end - start
-            )
-            first, last = (bisect_left(piece["term"], term) for term in (terms.start, terms.stop))
-            parts.append(np.array(piece[first:last]))
-        joined = np.concatenate(parts)
-        return joined.take(np.argsort(joined["term"], kind="stable"))
+
+_LIST_SECTIONS = [f"lists/{field}" for field in _Lists._fields]
+
+
+class _Merge(NamedTuple):
+    segment: int
+    runs: list[Run]
+    buckets: range
+
+
+def saved_run(folder: Path, keys: np.ndarray, lists: Inverted) -> Run:
+    """`keys` has the key of each list, in rising order."""
+    buckets = keys >> np.uint64(64 - BUCKET_BITS)
+    firsts = buckets.searchsorted(np.arange(N_BUCKETS + 1, dtype=np.uint64))
+    weights = np.minimum(lists.weights, _MOST_WEIGHT)
+    arrays = _Lists(keys, lengths_of(lists.starts), lists.documents, weights).by_section()
+    arrays["buckets"] = np.column_stack([firsts, lists.starts[firsts]]).astype(_BUCKET.base)
+    return Run(saved_arrays(folder, arrays), lists.totals.shape[1], len(weights))
+
+
+def merged(runs: Sequence[Run], folder: Path, runner: Runner) -> list[Pieces]:
+    """The contents of the SECTIONS. Their bytes do not depend on how the merging is divided."""
+    segments = list(in_groups(runs, SEGMENT_RUNS))
+    merges = [own for pair in enumerate(segments) for own in _merges(*pair, runner.size)]
+    contents: list[Pieces] = list(runner.map(partial(_merge, folder), merges, "Merging"))
+    sizes = np.zeros((len(segments), 2), SECTIONS["lists/segments"].base)
+    sizes[:, 0] = [sum(run.n_documents for run in segment) for segment in segments]
+    for merge, pieces in zip(merges, contents, strict=True):
+        sizes[merge.segment, 1] += pieces["lists/keys"].size // SECTIONS["lists/keys"].itemsize
+    return [*contents, saved_arrays(folder, {"lists/segments": sizes})]
+
+
+def _merges(segment: int, runs: list[Run], n_workers: int) -> Iterator[_Merge]:
+    n_postings = sum(run.n_postings for run in runs)
+    n_tasks = max(n_postings // POSTINGS_AT_ONCE + 1, min(4 * n_workers, len(runs)))
+    n_tasks = min(n_tasks, N_BUCKETS)
+    for first, end in pairwise(N_BUCKETS * task // n_tasks for task in range(n_tasks + 1)):
+        yield _Merge(segment, runs, range(first, end))
+
+
+def _merge(folder: Path, merge: _Merge) -> Pieces:
+    parts = []
+    first = 0
+    for run in merge.runs:
+        part = _lists_in(run.pieces, merge.buckets)
+        parts.append(part._replace(documents=part.documents + np.uint32(first)))
+        first += run.n_documents
+    keys, lengths, documents, weights = map(np.concatenate, zip(*parts, strict=True))
+    order = np.argsort(keys, kind="stable")
+    keys = keys[order]
+    is_first = np.ones(len(keys), bool)
+    is_first[1:] = keys[1:] != keys[:-1]
+    firsts = np.flatnonzero(is_first)
+    starts = starts_of(lengths)
+    lists = _Lists(
+        keys=keys[firsts],
+        lengths=np.add.reduceat(lengths[order], firsts),
+        documents=taken(starts, documents, order),
+        weights=taken(starts, weights, order),
+    )
+    return saved_arrays(folder, lists.by_section())
+
+
+def _lists_in(pieces: Pieces, buckets: range) -> _Lists:
+    def read(file: BinaryIO, name: str, start: int, stop: int) -> np.ndarray:
+        row = SECTIONS.get(name, _BUCKET)
+        file.seek(pieces[name].offset + start * row.itemsize)
+        return np.frombuffer(file.read((stop - start) * row.itemsize), row, stop - start)
+
+    with pieces["buckets"].path.open("rb") as file:
+        bounds = read(file, "buckets", buckets.start, buckets.stop + 1)
+        lists, postings = bounds[[0, -1]].T.tolist()
+        return _Lists(
+            keys=read(file, "lists/keys", *lists),
+            lengths=read(file, "lists/lengths", *lists),
+            documents=read(file, "lists/documents", *postings),
+            weights=read(file, "lists/weights", *postings),
+        )
+
+
+class _Segment(NamedTuple):
+    first: int  # The number of the documents before it.
+    keys: np.ndarray
+    starts: np.ndarray  # Where each of its lists begins, and where the last one ends.
+
+    def spans(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Where the lists of these keys start and stop. A missing list is empty."""
+        firsts = self.keys.searchsorted(keys)
+        ends = self.keys.searchsorted(keys, side="right")
+        return self.starts[firsts], self.starts[ends]
 
 
 class Postings:
     """Stored lists. Only those of a query's terms are read."""
 
-    def __init__(self, group: h5py.Group, n_documents: int) -> None:
-        self._starts, self._n_documents = group["starts"][:], n_documents
-        self._documents, self._weights = group["documents"], group["weights"]
-        # The number of documents that have each term.
-        self.lengths: np.ndarray = np.diff(self._starts)
-        is_whole = self._starts[-1] == len(self._documents) == len(self._weights)
-        if not is_whole or (self.lengths < 0).any():
+    def __init__(self, file: h5py.File, n_documents: int) -> None:
+        self._n_documents = n_documents
+        self._documents = Section(file, "lists/documents")
+        self._weights = Section(file, "lists/weights")
+        keys = Section(file, "lists/keys").all()
+        starts = starts_of(Section(file, "lists/lengths").all())
+        documents, lists = map(starts_of, Section(file, "lists/segments").all().T)
+        is_whole = starts[-1] == len(self._documents) == len(self._weights)
+        if not (is_whole and documents[-1] == n_documents and lists[-1] == len(keys)):
             raise ValueError("its lists do not fit together")
+        self._segments = [
+            _Segment(own, keys[first:end], starts[first : end + 1])
+            for own, (first, end) in zip(documents[:-1], pairwise(lists), strict=True)
+        ]
 
-    def scores(self, terms: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    def lengths(self, keys: np.ndarray) -> np.ndarray:
+        """The number of documents that have each of these terms."""
+        lengths = np.zeros(len(keys), np.int64)
+        for segment in self._segments:
+            starts, stops = segment.spans(keys)
+            lengths += stops - starts
+        return lengths
+
+    def scores(
+        self, keys: np.ndarray, weights: np.ndarray, weigh: Weighing = lambda _, own: own
+    ) -> np.ndarray:
         """(D,): for each document, the sum over the terms of `weights` times its own weights."""
         scores = np.zeros(self._n_documents, np.float32)
-        for term, weight in zip(terms.tolist(), weights.astype(np.float32), strict=True):
-            documents, own = self._read(term, term + 1)
-            np.add.at(scores, documents, weight * own)
+        for segment in self._segments:
+            starts, stops = segment.spans(keys)
+            for term in np.flatnonzero(stops > starts):
+                span = int(starts[term]), int(stops[term])
+                documents = self._documents.between(*span).astype(np.int64) + segment.first
+                own = weigh(documents, self._weights.between(*span).astype(np.float32))
+                np.add.at(scores, documents, np.float32(weights[term]) * own)
         return scores
-
-    def matrix(self) -> sparse.csr_array:
-        """All lists in memory, (terms, D)."""
-        documents, weights = self._read(0, len(self.lengths))
-        shape = len(self.lengths), self._n_documents
-        return sparse.csr_array((weights, documents, self._starts.astype(documents.dtype)), shape)
-
-    def _read(self, first: int, last: int) -> tuple[np.ndarray, np.ndarray]:
-        """The documents and the weights of the terms from `first` up to `last`."""
-        own = slice(*self._starts[[first, last]])
-        documents, weights = self._documents[own], self._weights[own].astype(np.float32)
-        if (
-            not weights.all()
-            or np.count_nonzero(documents[1:] <= documents[:-1]) >= last - first  # Each list rises.
-            or not 0 <= documents.min(initial=0) <= documents.max(initial=0) < self._n_documents
-        ):
-            raise ValueError("a part of its lists is missing")
-        return documents, weights

@@ -5,13 +5,14 @@ import hashlib
 import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
-from psartm.analysis.collection import Collection, corpora_of, digest_of, stored, streamed
+from psartm.analysis.collection import Collection, corpora_of, digest_of, stored
 from psartm.analysis.parts import Lens
-from psartm.analysis.search.building import write_index
-from psartm.analysis.search.quoting import CopiedQuotes, CorpusQuotes
-from psartm.storage.index_file import FORMAT, Index
+from psartm.analysis.search.building import build_index
+from psartm.analysis.search.quoting import CopyingIndex, CorpusIndex, Index, stamp_of
+from psartm.storage.index_file import FORMAT
 from psartm.storage.model import Model
 from psartm.storage.run_folder import RunFolder
 from psartm.storage.stored_settings import exists
@@ -19,7 +20,6 @@ from psartm.util.atomic import check_writable
 from psartm.util.errors import DamageError, InputError, NewerFormatError
 from psartm.util.messages import warn
 from psartm.util.runner import IN_TURN, Runner
-from psartm.util.scratch import scratch_folder
 
 _DISK_FAULTS = errno.ENOSPC, errno.EDQUOT, errno.EIO
 
@@ -39,11 +39,12 @@ def index_of_run(
     for path in places:
         _remove_if_it_quotes(path)
     corpora = corpora_of(run)
-    quotes = CorpusQuotes(corpora)
-    key = digest_of(model, quotes.stamps)
+    stamps = list(map(stamp_of, corpora))
+    key = digest_of(model, stamps)
+    opened = partial(CorpusIndex, model=model, corpora=corpora.paths, stamps=stamps)
     for path in places:
         with suppress(InputError):
-            if exists(path) and (index := Index(path, quotes)).key == key:
+            if exists(path) and (index := opened(path)).key == key:
                 return index
     documents = stored(Lens(model), corpora, runner, run=run, distinct_ids=True)
     obstacles = []
@@ -51,24 +52,22 @@ def index_of_run(
         if obstacle := _obstacle(path):
             obstacles.append(obstacle)
             continue
-        write_index(path, documents, quotes, key)
+        build_index(path, documents, partial(CorpusIndex.place, corpora.marks), key)
         if obstacles:
             warn(f"The search index is kept in {path}, because {obstacles[0]}.")
         else:
             on_kept(path)
-        return Index(path, quotes)
+        return opened(path)
     warn(f"Each search must build its index anew, because {' and '.join(obstacles)}.")
     return temporary_index(documents)
 
 
 def temporary_index(documents: Collection) -> Index:
-    """An index whose files have no names, so their space is freed when it is no longer used."""
-    with scratch_folder() as scratch:
+    """An index whose file has no name, so its space is freed when it is no longer used."""
+    with documents.runner.scratch() as scratch:
         path = scratch / "search.h5"
-        quotes = CopiedQuotes(scratch / "quotes")
-        chunks = quotes.copying(documents.chunks(), documents.model)
-        write_index(path, streamed(documents.lens, chunks, documents.runner), quotes)
-        return Index(path, quotes)
+        build_index(path, documents, CopyingIndex.place)
+        return CopyingIndex(path)
 
 
 def _in_cache(run: Path) -> Iterator[Path]:

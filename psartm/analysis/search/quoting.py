@@ -1,116 +1,146 @@
-"""Where a search finds the id, the date and the first words of a hit. The index holds none."""
+"""Where a search finds the id, the date and the words of a document. A kept index holds none."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache, partial
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from functools import cached_property, lru_cache, partial
+from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from psartm.analysis.corpora import LEFT_OUT, Corpora
 from psartm.analysis.ids import AS_GIVEN, marked_ids
-from psartm.analysis.parts import frequent_words
-from psartm.storage.chunk import Chunk
+from psartm.analysis.parts import Lens, OpenCorpus, Part, StoredPart
+from psartm.analysis.search.terms import Keyed
 from psartm.storage.corpus_file import Corpus
-from psartm.storage.index_file import Shown
+from psartm.storage.index_file import PLACE_NUMBERS, IndexFile, word_keys
+from psartm.storage.kept import Kept
 from psartm.storage.model import Model
-from psartm.util.atomic import errors_naming
 from psartm.util.errors import InputError
+from psartm.util.iterables import starts_of
 
 MOST_OPEN = 32  # A run may have had hundreds of updates, and each corpus has a vocabulary.
+WORD = np.dtype([("key", "<u8"), ("count", "<f4")])
 
 Stamp = tuple[int, int]
+# It gets the parts of a task and their words, and gives their places and any copies.
+Placer = Callable[[Sequence[Part], Keyed], tuple[np.ndarray, bytes]]
 
 
-class CorpusQuotes:
-    """Reads a run's own corpus files.
+class Shown(NamedTuple):
+    """What a list of results says of a document."""
 
-    A document's place is its file, its batch, its row there counted from 1, and its mark.
+    id: str
+    date: str
+    snippet: str
+
+
+class Index(IndexFile, ABC):
+    """An index, with the way from its documents' places back to the documents."""
+
+    @abstractmethod
+    def shown(self, document: int) -> Shown: ...
+
+    @abstractmethod
+    def words_of(self, document: int) -> np.ndarray:
+        """The document's tokens of the main modality, as an array of WORD."""
+
+    def having_id(self, name: str) -> list[int]:
+        """The documents that have this id, in the order of the input."""
+        return [own for own in self.perhaps_named(name) if self.shown(own).id == name]
+
+
+class CorpusIndex(Index):
+    """It reads corpus files. A place is a file, a batch, a row there, and the id's mark."""
+
+    def __init__(
+        self, path: Path, model: Model, corpora: Sequence[Path], stamps: Sequence[Stamp]
+    ) -> None:
+        super().__init__(path)
+        self._lens = Lens(model)
+        self._source = lru_cache(MOST_OPEN)(partial(_opened, model, corpora, stamps))
+
+    @staticmethod
+    def place(
+        marks: np.ndarray | None, parts: Sequence[Part], _words: Keyed
+    ) -> tuple[np.ndarray, bytes]:
+        """`marks` are those of `Corpora`."""
+        places = []
+        for part in parts:
+            assert part.origin
+            mark = AS_GIVEN if marks is None else marks[part.positions]
+            places.append(np.column_stack(np.broadcast_arrays(*part.origin, mark)))
+        return np.concatenate(places), b""
+
+    def shown(self, document: int) -> Shown:
+        file, batch, row, mark = self.places.row(document).tolist()
+        shown = _shown_in(self._part(file, batch), row)
+        [name] = marked_ids([shown.id], self.positions[[document]], np.array([mark]))
+        return shown._replace(id=name)
+
+    def words_of(self, document: int) -> np.ndarray:
+        file, batch, row, _ = self.places.row(document).tolist()
+        counts, names = self._part(file, batch).tokens(self._lens.model.main_modality)
+        own = slice(counts.indptr[row], counts.indptr[row + 1])
+        return _words(word_keys(map(names.__getitem__, counts.indices[own])), counts.data[own])
+
+    def _part(self, file: int, batch: int) -> Part:
+        kept = Kept(None, 0, self._lens.model.n_topics)
+        source = self._source(file)
+        return StoredPart(self._lens, source, batch, kept, 0, place=np.asarray, marks=None)
+
+
+class CopyingIndex(Index):
+    """It holds a copy of each document, and so is never kept.
+
+    A copy is the JSON of what is shown, followed by the words. A place has the sizes of the two.
     """
 
-    def __init__(self, corpora: Corpora) -> None:
-        self._corpora = corpora
-        # A corpus's fingerprint leaves out the labels, so its size and time stand for it.
-        self.stamps = list(map(_stamp, corpora))
-        self._corpus = lru_cache(MOST_OPEN)(partial(_opened, corpora.paths, self.stamps))
+    @staticmethod
+    def place(parts: Sequence[Part], words: Keyed) -> tuple[np.ndarray, bytes]:
+        shown = (_shown_in(part, row) for part in parts for row in range(len(part)))
+        entries = _words(words.keys[words.columns], words.weights)
+        copies = []
+        for own, (start, stop) in zip(shown, pairwise(words.indptr.tolist()), strict=True):
+            copies += [json.dumps(own).encode(), entries[start:stop].tobytes()]
+        places = np.zeros((len(copies) // 2, PLACE_NUMBERS), np.int64)
+        places[:, :2] = np.reshape(list(map(len, copies)), (-1, 2))
+        return places, b"".join(copies)
 
-    def places(self) -> np.ndarray:
-        places = np.zeros((len(self._corpora.positions), 3), np.int64)
-        first = 0
-        for number in range(len(self.stamps)):
-            corpus = self._corpus(number)
-            for batch in range(corpus.n_batches):
-                own = first + corpus.columns(batch).positions
-                places[own, :2] = number, batch
-                places[own, 2] = 1 + np.arange(len(own))
-            first += corpus.n_documents
-        marks = self._corpora.marks
-        marks = np.full(self._corpora.n_documents, AS_GIVEN) if marks is None else marks
-        return np.column_stack([places[self._corpora.positions != LEFT_OUT], marks])
+    def shown(self, document: int) -> Shown:
+        return Shown._make(json.loads(self._copy(2 * document)))
 
-    def shown(self, position: int, place: Sequence[int]) -> Shown:
-        number, batch, ordinal, mark = place
-        row = ordinal - 1
-        corpus = self._corpus(number)
-        labels = corpus.columns(batch)
-        [name] = marked_ids([labels.ids[row]], np.array([position]), np.array([mark]))
-        snippet = labels.snippets[row] or frequent_words(corpus.batch(batch), row, corpus)
-        return Shown(name, labels.dates[row], snippet)
+    def words_of(self, document: int) -> np.ndarray:
+        return np.frombuffer(self._copy(2 * document + 1), WORD)
+
+    def _copy(self, half: int) -> bytes:
+        return self.copies.between(*self._starts[half : half + 2].tolist()).tobytes()
+
+    @cached_property
+    def _starts(self) -> np.ndarray:
+        return starts_of(self.places.all()[:, :2].ravel())
 
 
-class CopiedQuotes:
-    """Copies what is shown of documents that are in no corpus, into a temporary file.
-
-    A document's place is the span of its copy.
-    """
-
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._rows: list[np.ndarray] = []  # For each document: its position, and its span.
-        self._copies = np.empty(0, np.uint8)
-
-    def copying(self, chunks: Iterable[Chunk], model: Model) -> Iterator[Chunk]:
-        """Pass the chunks on. After the last one, the file may be removed."""
-        self._path.touch()
-        size = 0
-        for chunk in chunks:
-            copies = [json.dumps(shown).encode() for shown in _shown_in(chunk, model)]
-            with errors_naming(self._path), self._path.open("ab") as file:
-                file.writelines(copies)
-            bounds = size + np.cumsum([0, *map(len, copies)])
-            positions = [label.position for label in chunk.labels]
-            self._rows.append(np.column_stack([positions, bounds[:-1], bounds[1:]]))
-            size = bounds[-1]
-            yield chunk
-        if size:
-            self._copies = np.memmap(self._path, np.uint8, "r")
-
-    def places(self) -> np.ndarray:
-        rows = np.concatenate(self._rows)
-        return rows[np.argsort(rows[:, 0]), 1:]
-
-    def shown(self, position: int, place: Sequence[int]) -> Shown:
-        start, stop = place
-        return Shown._make(json.loads(self._copies[start:stop].tobytes()))
-
-
-def _shown_in(chunk: Chunk, model: Model) -> Iterator[Shown]:
-    batch = None
-    for row, label in enumerate(chunk.labels):
-        snippet = label.snippet
-        if not snippet:
-            batch = batch or chunk.batch(model.vocabulary.rows_of(chunk.tokens))
-            snippet = frequent_words(batch, row, model)
-        yield Shown(label.id, label.date, snippet)
-
-
-def _stamp(path: Path) -> Stamp:
+def stamp_of(path: Path) -> Stamp:
+    """A corpus's fingerprint leaves out the labels, so its size and time stand for it."""
     facts = path.stat()
     return facts.st_size, facts.st_mtime_ns
 
 
-def _opened(paths: Sequence[Path], stamps: Sequence[Stamp], number: int) -> Corpus:
-    path = paths[number]
-    if not path.exists() or _stamp(path) != stamps[number]:
+def _shown_in(part: Part, row: int) -> Shown:
+    return Shown(part.ids[row], part.labels.dates[row], part.snippet(row))
+
+
+def _words(keys: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    words = np.empty(len(keys), WORD)
+    words["key"] = keys
+    words["count"] = counts
+    return words
+
+
+def _opened(model: Model, paths: Sequence[Path], stamps: Sequence[Stamp], file: int) -> OpenCorpus:
+    path = paths[file]
+    if not path.exists() or stamp_of(path) != stamps[file]:
         raise InputError(f"{path} is gone or has changed since the first search.")
-    return Corpus(path)
+    return OpenCorpus(Corpus(path), model)

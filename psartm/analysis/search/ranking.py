@@ -6,21 +6,25 @@ say little about their topics, so the query borrows the topics of its best match
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from psartm.analysis.parts import ChunkPart, Lens
-from psartm.analysis.search.building import strongest, topic_vectors
+from psartm.analysis.search.quoting import Index, Shown
+from psartm.analysis.search.terms import TermFinder, main_topics
 from psartm.ingest.chunks import Group, encode
 from psartm.ingest.document import Document, bag_of
+from psartm.ingest.language.runs import numbered
 from psartm.ingest.language.tokenizer import Tokenizer
-from psartm.storage.index_file import TOPICS, Index, Shown
+from psartm.storage.index_file import TOPICS, topic_keys, word_keys
 from psartm.storage.model import Model
 from psartm.util.errors import InputError
 from psartm.util.messages import warn
 
+K1, B = 1.2, 0.75  # The usual constants of BM25.
+KEYWORDS = 32  # So many of a document's words stand for it.
 TOPIC_WEIGHT = 0.75  # Equal topics count this much, where the best match of words counts 1.
 # This many of the best matches lend their topics. Each counts by its score to this power.
 LENDERS, LENDER_POWER = 20, 8
@@ -55,7 +59,12 @@ class Searcher:
     """Answers queries from an index. It reads only the lists of a query's words and topics."""
 
     def __init__(self, model: Model, index: Index, tokenizer: Tokenizer) -> None:
-        self._model, self._index, self._tokenizer = model, index, tokenizer
+        self._model = model
+        self._index = index
+        self._tokenizer = tokenizer
+        mean = max(index.lengths.mean(dtype=np.float64), 1e-30)
+        # In each document, the count at which a word gets half of its greatest weight.
+        self._halfway = np.float32(K1 * (1 - B)) + np.float32(K1 * B / mean) * index.lengths
 
     def documents(self, query: Query, n: int) -> list[Hit]:
         """The n best documents for the query. In a tie, the earlier one wins."""
@@ -75,7 +84,7 @@ class Searcher:
                 raise InputError(f"No document has the id {name!r}.")
             if len(own) > 1:
                 warn(f"The input gives {len(own):,} documents the id {name!r}. The first is used.")
-            if not len(keywords := self._index.keywords(own[0])):
+            if not len(keywords := self._keywords(own[0])):
                 raise InputError(f"The model knows no word of the document {name!r}.")
             matches = self._matches(keywords, np.ones(len(keywords)))
             matches[own[0]] = 0
@@ -91,20 +100,20 @@ class Searcher:
         """
         words = self._words(query)
         with self._index.reading():
-            names, papers = self._index.authors
-            if not names:
+            if not self._index.has_authors:
                 raise InputError("The documents have no authors. See --author-field.")
             scores = self._matches_of_words(words)
             scores = scores if scores.any() else self._by_topics_alone(words)
-            weights, best = np.zeros_like(scores), _leading(scores, EVIDENCE)
-            weights[best] = (scores[best] / scores.max()) ** EVIDENCE_POWER
-            evidence = papers @ weights
+            best = np.array(self._in_order(_leading(scores, EVIDENCE), scores), np.int64)
+            weights = (scores[best] / scores.max()) ** EVIDENCE_POWER
+            listed, papers = self._index.authors_of(best)
+            names, _, authors = numbered([listed])
+            evidence = np.bincount(authors, weights[papers])
             contenders = sorted(_leading(evidence, n), key=lambda a: (-evidence[a], names[a]))
             experts = []
             for author in contenders[:n]:
-                own = papers.indices[papers.indptr[author] : papers.indptr[author + 1]]
-                listed = self._in_order(own[weights[own] > 0], scores)[: max(n_papers, 0)]
-                shown = list(map(self._index.shown, listed))
+                own = best[papers[authors == author]][: max(n_papers, 0)]
+                shown = list(map(self._index.shown, own.tolist()))
                 experts.append(Expert(float(evidence[author]), names[author], shown))
             return experts
 
@@ -127,17 +136,37 @@ class Searcher:
         return words
 
     def _has(self, word: str) -> bool:
-        return self._index.number_of(word) is not None
+        return bool(self._index.lists.lengths(word_keys([word])).any())
+
+    def _keywords(self, document: int) -> np.ndarray:
+        """The keys of the document's words of the greatest tf-idf."""
+        words = self._index.words_of(document)
+        first = self._finder.first_words([self._index.shown(document).snippet])
+        listed = np.append(words["key"], first.keys[first.columns])
+        keys, places = np.unique(listed, return_inverse=True)
+        counts = np.bincount(places, np.append(words["count"], first.weights))
+        having = self._index.lists.lengths(keys)
+        known = np.flatnonzero(having)
+        weights = np.log1p(counts[known]) * np.log1p(len(self._halfway) / having[known])
+        return keys[known[np.argsort(-weights, kind="stable")[:KEYWORDS]]]
+
+    @cached_property
+    def _finder(self) -> TermFinder:
+        return TermFinder(self._model)
 
     def _matches_of_words(self, words: Sequence[str]) -> np.ndarray:
-        counts = Counter(map(self._index.number_of, filter(self._has, words)))
-        return self._matches(np.array(list(counts), int), 1 + np.log(list(counts.values())))
+        counts = Counter(filter(self._has, words))
+        return self._matches(word_keys(counts), 1 + np.log(list(counts.values())))
 
-    def _matches(self, terms: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    def _matches(self, keys: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """(D,): each document's BM25, as a share of the greatest that is possible."""
-        having, n_documents = self._index.words.lengths[terms], len(self._index.positions)
-        weights = weights * np.log1p((n_documents - having + 0.5) / (having + 0.5))
-        return self._index.words.scores(terms, weights / weights.sum())
+
+        def saturated(documents: np.ndarray, counts: np.ndarray) -> np.ndarray:
+            return counts / (counts + self._halfway.take(documents))
+
+        having = self._index.lists.lengths(keys)
+        weights = weights * np.log1p((len(self._halfway) - having + 0.5) / (having + 0.5))
+        return self._index.lists.scores(keys, weights / weights.sum(), saturated)
 
     def _topics_of(self, documents: Sequence[int], weights: np.ndarray) -> np.ndarray:
         """(T,): the weighted sum of the documents' topics."""
@@ -149,9 +178,10 @@ class Searcher:
 
     def _similarities(self, topics: np.ndarray) -> np.ndarray:
         """(D,): the cosine between each document's topics and these, or 0 if it is negative."""
-        main = strongest(sparse.csr_array(topics[None]), TOPICS)
-        weights = main.data / max(np.linalg.norm(main.data), 1e-30)
-        return np.maximum(self._index.topics.scores(main.indices, weights), 0)
+        main = np.argsort(-np.abs(topics), kind="stable")[:TOPICS]
+        main = main[topics[main] != 0]
+        weights = topics[main] / max(np.linalg.norm(topics[main]), 1e-30)
+        return np.maximum(self._index.lists.scores(topic_keys(main.tolist()), weights), 0)
 
     def _blended(self, matches: np.ndarray, topics: np.ndarray) -> np.ndarray:
         weight = np.float32(TOPIC_WEIGHT * (matches.max() or 1))
@@ -177,12 +207,13 @@ class Searcher:
 
 
 def topics_of_words(model: Model, words: Sequence[str]) -> np.ndarray:
-    """(T,): the topics that the model gives a query, in the form of `topic_vectors`."""
+    """(T,): the topics that the model gives a query, in the form of `main_topics`."""
     chunk = encode(Group(0, [Document({model.main_modality: bag_of(words)})]), Tokenizer())
     part = ChunkPart(Lens(model), chunk)
     if not part.lengths[0]:
         raise InputError(f"The model knows no word of the query {' '.join(words)!r:.80}.")
-    return topic_vectors(model, part).toarray()[0]
+    topics, weights = main_topics(part)
+    return np.bincount(topics[0], weights[0], model.n_topics)
 
 
 def _leading(scores: np.ndarray, n: int) -> np.ndarray:

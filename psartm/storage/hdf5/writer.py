@@ -65,6 +65,18 @@ class Writer:
     def json(self, name: str, value: object) -> None:
         self.append(name, to_json(value))
 
+    def reserve(self, name: str, shape: tuple[int, ...], dtype: np.dtype) -> int:
+        """Make room for a contiguous dataset without checksums, and return where it begins.
+
+        Any process may write its bytes there, once this writer has been closed.
+        """
+        with _signals_deferred():
+            settings = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+            settings.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
+            settings.set_fill_time(h5py.h5d.FILL_TIME_NEVER)
+            dataset = self._file.create_dataset(name, shape, dtype, dcpl=settings)
+            return dataset.id.get_offset() or 0
+
     def _dataset(self, name: str, like: np.ndarray) -> h5py.Dataset:
         if name not in self._datasets:
             row = like.shape[1:]
