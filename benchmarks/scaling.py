@@ -1,98 +1,134 @@
-"""Strong and weak scaling of whole default trainings on a real cluster.
+"""The whole job, step by step, on several numbers of ranks.
 
-Run it inside an allocation, as launch/scaling.sbatch does. Weak scaling repeats the corpus as the
-ranks grow, in the current folder.
+On a cluster, run it inside an allocation, as launch/scaling.sbatch does. It works in a temporary
+folder inside the output folder, which all hosts must see.
 """
 
 import argparse
-from contextlib import nullcontext
+import json
+import shlex
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
 from math import ceil
 from pathlib import Path
-from statistics import fmean
-from typing import NamedTuple
+from tempfile import TemporaryDirectory
 
-from benchmarks import plots
-from benchmarks.growth import repeated
-from benchmarks.jobs import Log, train
+from benchmarks.jobs import PSARTM, Log
+from benchmarks.whole_job import Setup, Used, WholeJob
 from psartm.runtime.placement import Place
-from psartm.storage.corpus_file import Corpus
+from psartm.storage.run_folder import RunFolder
 from psartm.training.plan import ranks_for
 
-HEADER = (
-    "| scaling | ranks | servers | threads | passes | seconds | efficiency "
-    "| computing | M-step | GB sent | GiB of the largest rank |"
+OTHER = "other"
+COLUMNS = (
+    "step | ranks | wall | CPU | busiest rank over the median | largest process | output | "
+    "same bytes | CPU over the other's"
 )
 
-
-class Measured(NamedTuple):
-    """One training, on so many copies of the corpus."""
-
-    log: Log
-    copies: int
-
-    @property
-    def threads(self) -> int:
-        return self.log.of("start")[0]["threads"]
-
-    @property
-    def cost(self) -> float:
-        """The thread-seconds for one pass over one copy. A larger corpus needs fewer passes."""
-        return self.log.seconds * self.threads / self.copies / len(self.log.of("pass"))
-
-    def cells(self, first: "Measured") -> list[object]:
-        start, usages = self.log.of("start")[0], self.log.of("usage")
-        workers = [own for own in usages if own["rank"] not in start["servers"]] or usages
-        return [
-            start["ranks"],
-            len(start["servers"]),
-            self.threads,
-            len(self.log.of("pass")),
-            f"{self.log.seconds:.1f}",
-            f"{first.cost / self.cost:.0%}",
-            f"{fmean(own['compute'] / own['wall'] for own in workers):.0%}",
-            f"{usages[0]['tables'] / usages[0]['wall']:.0%}",
-            f"{sum(own.get('bytes_sent', 0) for own in usages) / 1e9:.1f}",
-            f"{max(own['peak_bytes'] for own in usages) / 2**30:.1f}",
-        ]
+Steps = dict[str, Used]
 
 
 def main() -> None:
+    arguments = _parser().parse_args()
+    out = arguments.out.absolute()
+    out.mkdir(parents=True, exist_ok=True)
+    job = WholeJob(
+        inputs=[str(path.absolute()) for path in arguments.inputs],
+        import_flags=shlex.split(arguments.import_flags),
+        train_flags=["--topics", str(arguments.topics), *shlex.split(arguments.train_flags)],
+        query=arguments.query,
+        by=arguments.by,
+        later_by=arguments.later_by or arguments.by,
+        top=arguments.top,
+    )
+    measured: dict[str, Steps] = {}
+    for _ in range(arguments.repeats):
+        for name, setup in _setups(arguments).items():
+            own = replace(job, top=None) if name == OTHER else job  # It may lack `--top`.
+            best = measured.setdefault(name, {})
+            for step, used in _run(own, setup, arguments.skip, out):
+                print(f"{step}, {name}: {used.cpu:.1f} s of CPU", flush=True)
+                if step not in best or used.cpu < best[step].cpu:
+                    best[step] = used
+    table = "\n".join(_table(measured))
+    print(table)
+    (out / "scaling.md").write_text(f"{table}\n")
+    figures = {
+        name: {step: used._asdict() for step, used in steps.items()}
+        for name, steps in measured.items()
+    }
+    (out / "scaling.json").write_text(json.dumps(figures, indent=1))
+    if "**no**" in table:
+        sys.exit("Some outputs depend on the number of ranks.")
+
+
+def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("python -m benchmarks.scaling", description=__doc__)
-    parser.add_argument("corpus", type=Path, help="a corpus made by `psartm import`")
-    parser.add_argument("--hosts", nargs="+", default=[], help="by default only this one")
-    parser.add_argument("--ranks", type=int, nargs="+", help="by default for 1, 2, 4, ... hosts")
-    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
-    parser.add_argument("--out", type=Path, default=Path("runs"))
-    arguments = parser.parse_args()
-    (arguments.out / "plots").mkdir(parents=True, exist_ok=True)
-    settings = {"model.n_topics": 1000} | dict(text.split("=", 1) for text in arguments.set)
+    add = parser.add_argument
+    add("inputs", nargs="+", type=Path, help="what `psartm import` reads")
+    add("--by", required=True, metavar="FIELD", help="the field of the first `effects`")
+    add("--later-by", metavar="FIELD", help="that of the second")
+    add("--query", default="history of science")
+    add("--topics", type=int, default=1000)
+    add("--top", type=int, metavar="K", help="export and transform write long tables")
+    add("--import-flags", default="", metavar="='FLAGS'")
+    add("--train-flags", default="", metavar="='FLAGS'")
+    add("--skip", nargs="+", default=[], metavar="STEP")
+    add("--hosts", nargs="+", default=[], help="by default only this one")
+    add("--ranks", type=int, nargs="+", help="by default for 1, 2, 4, ... hosts")
+    add("--threads", type=int, help="those of each rank")
+    add("--other", metavar="COMMAND", help="another psartm to compare with, in one process")
+    add("--repeats", type=int, default=1, help="each step's run with the least CPU time counts")
+    add("--out", type=Path, default=Path("runs"))
+    return parser
 
-    per_host, hosts = ranks_for(Place.here().usable), arguments.hosts
-    sizes = arguments.ranks or [per_host * 2**n for n in range(max(len(hosts), 1).bit_length())]
 
-    def trained(path: Path, ranks: int, **more: object) -> Log:
-        return train(path, settings | more, ranks, hosts=hosts[: ceil(ranks / per_host)])
+def _setups(arguments: argparse.Namespace) -> dict[str, Setup]:
+    per_host = ranks_for(Place.here().usable)
+    n_hosts = max(len(arguments.hosts), 1)
+    setups = {}
+    if arguments.other:
+        setups[OTHER] = Setup(shlex.split(arguments.other), threads=arguments.threads)
+    for ranks in arguments.ranks or [per_host * 2**n for n in range(n_hosts.bit_length())]:
+        hosts = arguments.hosts[: ceil(ranks / per_host)]
+        setups[str(ranks)] = Setup(PSARTM, ranks, hosts, arguments.threads)
+    return setups
 
-    lines = [HEADER, "| --- " * (HEADER.count("|") - 1) + "|"]
-    with (
-        Corpus(arguments.corpus) as corpus,
-        plots.panels(arguments, "scaling", "Scaling of whole trainings") as [axis],
-    ):
-        trained(corpus.path, sizes[-1], **{"train.passes": 4})  # It may compile.
-        first = Measured(trained(corpus.path, sizes[0]), 1)
-        for kind in "strong", "weak":
-            runs = [first]
-            for ranks in sizes[1:]:
-                copies = round(ranks / sizes[0]) if kind == "weak" else 1
-                with repeated(corpus, copies) if copies > 1 else nullcontext(corpus.path) as path:
-                    runs.append(Measured(trained(path, ranks), copies))
-            lines += (f"| {kind} | {' | '.join(map(str, run.cells(first)))} |" for run in runs)
-            efficiencies = [first.cost / run.cost for run in runs]
-            axis.semilogx([run.threads for run in runs], efficiencies, "o-", label=kind, base=2)
-        axis.set(xlabel="threads of all workers", ylabel="efficiency", ylim=0)
-    print(table := "\n".join(lines))
-    (arguments.out / "scaling.md").write_text(f"{table}\n")
-    print(f"The table and its plot are in {arguments.out}.")
+
+def _run(job: WholeJob, setup: Setup, skipped: list[str], out: Path) -> Iterator[tuple[str, Used]]:
+    with TemporaryDirectory(dir=out) as name:
+        folder = Path(name)
+        for step in job.steps():
+            if step.name in skipped:
+                continue
+            yield step.name, setup.run(step, folder)
+            if step.name == "train":
+                log = Log(RunFolder(folder / "run").events())
+                print(f"{len(log.of('pass'))} passes, the median in {log.pass_seconds:.2f} s")
+
+
+def _table(measured: dict[str, Steps]) -> Iterator[str]:
+    yield f"| {COLUMNS} |"
+    yield "| --- " * (COLUMNS.count("|") + 1) + "|"
+    other = measured.get(OTHER)
+    first = next(steps for name, steps in measured.items() if name != OTHER)
+    for step in first:
+        for name, steps in measured.items():
+            used = steps[step]
+            is_same = "yes" if used.digest == first[step].digest else "**no**"
+            cells = [
+                step,
+                name,
+                f"{used.wall_seconds:.1f} s",
+                f"{used.cpu:.1f} s",
+                f"{used.imbalance:.2f}",
+                f"{used.peak_bytes / 2**20:,.0f} MiB",
+                f"{used.output_bytes / 2**20:,.1f} MiB" if used.output_bytes else "",
+                "" if name == OTHER else is_same,
+                f"{used.cpu / other[step].cpu:.2f}" if other and name != OTHER else "",
+            ]
+            yield f"| {' | '.join(cells)} |"
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 #!/bin/bash
-# Strong and weak scaling on 1, 2, 4, ... nodes. From the top of the repository:
+# Times each step of the whole job on 1, 2, 4, ... nodes. From the top of the repository:
 #
-#   sbatch --nodes=16 launch/scaling.sbatch corpus.h5 --set model.n_topics=1000
+#   sbatch --nodes=16 launch/scaling.sbatch shards/*.jsonl --by year --topics 1000 --top 10
 #
 #SBATCH --job-name=psartm-scaling
 #SBATCH --ntasks-per-node=2
