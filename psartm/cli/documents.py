@@ -102,6 +102,7 @@ class Documents:
         elif distinct_ids and len(self.paths) > 1:
             chunks = with_distinct_ids(source.chunks())
         elif self.runner.has_ranks:  # So the counts need not travel to rank 0 and back.
+            source = self.runner.held.enter_context(source.opened())
             return streamed(lens, source.groups(), self.runner, source.encode)
         else:
             chunks = source.chunks()

@@ -25,6 +25,7 @@ def runner_of(context: typer.Context, threads: int | None) -> Runner:
     """It uses all ranks of the job, and ends with the command."""
     process: Process = context.obj
     runner = process.world.runner(threads, partial(_watched, process.stop), has_children=True)
+    context.with_resource(runner.held)
     context.call_on_close(runner.close)
     return runner
 

@@ -8,6 +8,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
+from psartm.estimators.anndata import annotated_documents
 from psartm.estimators.counts import Counts
 from psartm.estimators.inputs import Data
 from psartm.estimators.items import Items
@@ -17,6 +18,7 @@ from psartm.ingest.document import RawDocument, Vector, parsed
 from psartm.ingest.importing import import_input, import_matrix
 from psartm.ingest.input import Input
 from psartm.ingest.language.tokenizer import Splitter
+from psartm.ingest.matrices.annotated import Annotated
 from psartm.storage.chunk import Chunk
 from psartm.storage.lineage import Edit
 from psartm.storage.model import Model
@@ -174,12 +176,15 @@ class NewDocuments:
 
 
 def _input(
-    data: Path | Items, options: InputOptions, tokenizer: Splitter | None, **fields: Any
+    data: Path | Annotated | Items, options: InputOptions, tokenizer: Splitter | None, **fields: Any
 ) -> Input:
     """`fields` are the keyword arguments of `Items.documents`."""
     source = Input(options=options, function=tokenizer, from_python=True)
     if isinstance(data, Path):
         return replace(source, paths=[data])
+    if isinstance(data, Annotated):
+        cells = partial(annotated_documents, data, tag_field=fields.get("tag_field"))
+        return replace(source, given=cells, given_orders=data.documents.orders)
     given = partial(data.documents, **fields)
     return replace(source, given=given, in_cells=data.in_cells, given_orders=data.orders)
 

@@ -10,7 +10,7 @@ from sklearn.utils import check_array
 
 from psartm.estimators.frames import ids_in, index_of
 from psartm.ingest.chunks import CHUNK_DOCUMENTS
-from psartm.ingest.document import MAX_COUNT, Document
+from psartm.ingest.document import MAX_COUNT, ArrayBag, Document
 from psartm.storage.batch import Batch
 from psartm.storage.chunk import Chunk
 from psartm.storage.vocabulary import UNNAMED
@@ -37,8 +37,7 @@ class Counts(NamedTuple):
 
     def documents(self, words: Sequence[str]) -> Iterator[Document]:
         for position, (start, stop) in enumerate(pairwise(self.matrix.indptr)):
-            columns, counts = self.matrix.indices[start:stop], self.matrix.data[start:stop].tolist()
-            bag = {words[c]: n for c, n in zip(columns, counts, strict=True) if n}
+            bag = ArrayBag(words, self.matrix.indices[start:stop], self.matrix.data[start:stop])
             yield Document({UNNAMED: bag}, self._id(position))
 
     def _id(self, position: int) -> str | None:
@@ -52,6 +51,7 @@ def counts_of_matrix(data: Any) -> Counts:
         raise InputError(f"X is read as a matrix of counts (documents, words). {error}") from error
     matrix = sparse.csr_array(checked, dtype=np.float64, copy=True)
     matrix.sum_duplicates()
+    matrix.eliminate_zeros()
     if matrix.data.max(initial=0) > MAX_COUNT:
         raise InputError(f"A count is at most {MAX_COUNT:g}, and X holds {matrix.data.max():g}.")
     columns = [str(name) for name in data.columns] if hasattr(data, "columns") else None

@@ -1,4 +1,4 @@
-"""Recognizing what an estimator's X is: a path, counts, or a series of documents."""
+"""Recognizing what an estimator's X is: a path, counts, an AnnData, or a series of documents."""
 
 from collections.abc import Iterable, Mapping, Sized
 from itertools import chain
@@ -10,13 +10,15 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from psartm.estimators.anndata import annotated, is_anndata
 from psartm.estimators.counts import Counts, counts_of_matrix, counts_of_pairs
 from psartm.estimators.fields import orders_of
 from psartm.estimators.frames import columns_of, index_of
 from psartm.estimators.items import Items, Row
+from psartm.ingest.matrices.annotated import Annotated
 from psartm.util.errors import InputError
 
-Data = Path | Counts | Items
+Data = Path | Counts | Annotated | Items
 
 
 def data_of(data: Any) -> Data:
@@ -24,6 +26,8 @@ def data_of(data: Any) -> Data:
         if isinstance(data, str) and " " in data and not Path(data[:255]).exists():
             raise InputError("A single string is taken for a path. Put one text in a list: [text].")
         return Path(data)
+    if is_anndata(data):
+        return annotated(data)
     if hasattr(data, "columns"):
         return _of_frame(data.to_pandas() if hasattr(data, "to_pandas") else data)
     if sparse.issparse(data) or _is_numeric_array(data):

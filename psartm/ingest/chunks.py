@@ -4,14 +4,23 @@ This is most of the work of reading. Groups are independent, so any process can 
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from itertools import chain, compress, count
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, compress, count, groupby
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from psartm.ingest.document import Bag, Bags, BulkParser, Document, Parsed, RawDocument, parsed
+from psartm.ingest.document import (
+    ArrayBag,
+    Bag,
+    Bags,
+    BulkParser,
+    Document,
+    Parsed,
+    RawDocument,
+    parsed,
+)
 from psartm.ingest.language.runs import numbered
 from psartm.ingest.language.tokenizer import Tokenizer
 from psartm.ingest.vectors.source import VectorSource
@@ -23,8 +32,10 @@ from psartm.storage.orders import NO_ORDERS, Orders
 from psartm.storage.vocabulary import UNNAMED
 from psartm.util.errors import InputError
 from psartm.util.input_options import InputOptions
+from psartm.util.iterables import starts_of
 
 CHUNK_DOCUMENTS, CHUNK_CHARACTERS = 1000, 4_000_000
+ENTRY_CHARACTERS = 50  # An entry of a bag takes about the memory of so many characters.
 _DEFAULTS = InputOptions()
 _NO_VECTORS = VectorSource()
 
@@ -33,7 +44,7 @@ class Group(NamedTuple):
     """Consecutive documents of an input. `encode` turns a group into a chunk."""
 
     position: int  # The position of the first document in the input.
-    documents: list[RawDocument]
+    documents: Sequence[RawDocument]  # Those of a matrix are read by whoever goes through them.
     characters: int = 0
 
 
@@ -61,7 +72,7 @@ def encode(
     vectors: VectorSource = _NO_VECTORS,
 ) -> Chunk:
     """Parse and tokenize the documents, and count their tokens."""
-    found = parsed_all(group.documents)
+    found = parsed_all(list(group.documents))
     documents = with_given_tags(found, options)
     labels = list(map(Document.label_at, documents, count(group.position)))
     chunk = counted(found, tokenizer)._replace(labels=labels, orders=orders)
@@ -71,7 +82,7 @@ def encode(
     return vectors.added_to(chunk, documents)
 
 
-def parsed_all(raw: list[RawDocument]) -> Parsed:
+def parsed_all(raw: Sequence[RawDocument]) -> Parsed:
     parser = getattr(raw[0], "parse", None)
     if isinstance(parser, BulkParser) and all(getattr(own, "parse", None) is parser for own in raw):
         found = parser.at_once([own.text or "" for own in raw])
@@ -151,7 +162,26 @@ def with_edges(chunk: Chunk, documents: list[Document], tokenizer: Tokenizer) ->
 
 
 def _joined(bags: list[Bag]) -> Bags:
+    rows = [bag for bag in bags if type(bag) is ArrayBag and bag]
+    if rows and len(rows) == sum(map(bool, bags)):
+        return _joined_rows(rows, starts_of(np.fromiter(map(len, bags), np.int64)))
     return Bags(numbered(bags), np.fromiter(chain.from_iterable(b.values() for b in bags), float))
+
+
+def _joined_rows(rows: list[ArrayBag], indptr: np.ndarray) -> Bags:
+    """The rows may be those of several matrices. Only the tokens that they use are listed."""
+    known: defaultdict[str, int] = defaultdict(count().__next__)
+    numbers = []
+    for _, run in groupby(rows, lambda row: id(row.tokens)):
+        own = list(run)
+        tokens = own[0].tokens
+        columns = np.concatenate([row.columns for row in own], dtype=np.intp)
+        used = np.flatnonzero(np.bincount(columns))
+        number_of = np.empty(len(tokens), np.int32)
+        number_of[used] = [known[tokens[column]] for column in used.tolist()]
+        numbers.append(number_of[columns])
+    counts = np.concatenate([row.counts for row in rows], dtype=np.float64)
+    return Bags(Numbered(list(known), indptr, np.concatenate(numbers)), counts)
 
 
 def _matrix(

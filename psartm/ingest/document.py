@@ -4,6 +4,8 @@ import unicodedata
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from numbers import Real
 from pathlib import Path
 from typing import NamedTuple
@@ -21,6 +23,28 @@ Bag = Mapping[str, float]
 # This is far above real counts, but low enough that count / p(w | d) stays finite in float32.
 MAX_COUNT = 1e12
 SNIPPET_LENGTH = 300  # Characters.
+
+
+@dataclass(eq=False)
+class ArrayBag(Mapping[str, float]):
+    """A row of a matrix. It is counted without a Python object for each of its entries."""
+
+    tokens: Sequence[str]  # All rows of the matrix share this list.
+    columns: np.ndarray  # They are distinct.
+    counts: np.ndarray  # None is 0.
+
+    def __len__(self) -> int:
+        return len(self.columns)
+
+    def __iter__(self) -> Iterator[str]:
+        return map(self.tokens.__getitem__, self.columns.tolist())
+
+    def __getitem__(self, token: str) -> float:
+        return self._by_token[token]
+
+    @cached_property
+    def _by_token(self) -> dict[str, float]:
+        return dict(zip(self, self.counts.tolist(), strict=True))
 
 
 class Edge(NamedTuple):

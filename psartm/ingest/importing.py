@@ -83,11 +83,16 @@ def import_input(source: Input, stream: BinaryIO, scratch: Path | None, seed: in
 
     For a new corpus, the tokenizer is first fitted to the language of the first documents.
     """
+    with source.opened(scratch) as opened:
+        return _import_opened(opened, stream, scratch, seed)
+
+
+def _import_opened(source: Input, stream: BinaryIO, scratch: Path | None, seed: int) -> Imported:
     options = source.options
     portions: list[Portion] = []
     stop_lists: list[str] = []
     counting: Counting
-    if source.runner.has_ranks and not (source.given or source.has_pipe):
+    if source.runner.has_ranks and not (source.given or source.has_pipe or source.matrices):
         with warnings_diverted_to(lambda _: None):  # The ranks read these documents again.
             texts, _ = _first_texts(source.groups_by_file([]))
         counting = partial(counted_on_ranks, source.paths, options, source.runner, portions)

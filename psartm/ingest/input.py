@@ -1,6 +1,7 @@
 """The one description of an input: where its documents are, and how to read them."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
@@ -11,6 +12,8 @@ from psartm.ingest import readers
 from psartm.ingest.chunks import Group, encode, groups_of
 from psartm.ingest.document import RawDocument
 from psartm.ingest.language.tokenizer import BUILT_IN, Splitter, Tokenizer
+from psartm.ingest.matrices.reading import Matrix
+from psartm.ingest.readers import matrix_files
 from psartm.ingest.vectors.source import VectorSource
 from psartm.storage.chunk import Chunk
 from psartm.storage.model import ModelHead
@@ -34,7 +37,9 @@ _APPLIES = {
     "word_order": {*readers.WITH_TEXT, "vw", "batches", "corpus"},
     **dict.fromkeys(["stop_words", "phrases", "tokenizer", "embed"], readers.WITH_TEXT),
     "vector_field": readers.WITH_FIELDS,
-    **dict.fromkeys(["text_field", "id_field", "date_field", "separator"], readers.WITH_FIELDS),
+    "text_field": readers.WITH_FIELDS,
+    **dict.fromkeys(["id_field", "date_field", "separator"], readers.WITH_METADATA),
+    **dict.fromkeys(["layer", "word_field", "feature_type"], readers.ANNOTATED),
 }
 
 
@@ -59,6 +64,7 @@ class Input:
     asked: Mapping[str, Any] = field(default_factory=dict)  # The user's options, before completion.
     cores: int | None = None  # The threads that embed texts.
     vectors: VectorSource = field(default_factory=VectorSource)
+    matrices: Mapping[Path, Matrix] = field(default_factory=dict)  # See `opened`.
 
     def for_import(self) -> Self:
         """The input of a new corpus. The import fits the tokenizer to the texts."""
@@ -92,6 +98,20 @@ class Input:
     def without_embedding(self) -> Self:
         """The same input for a reader of the words alone, who need not wait for any vectors."""
         return replace(self, vectors=self.vectors._replace(embedding=None))
+
+    @contextmanager
+    def opened(self, near: Path | None = None) -> Iterator[Self]:
+        """The same input, with its matrices ready to be read in ranges, by any process.
+
+        Their groups can be read only within the context. Temporary files go into `near`.
+        """
+        matrices = {}
+        with ExitStack() as stack:
+            for path in () if self.given else self.paths:
+                if (name := readers.format_of(path, self.options)) in readers.MATRICES:
+                    matrix = matrix_files.opened(name, path, self.options, self.runner, near)
+                    matrices[path] = stack.enter_context(matrix)
+            yield replace(self, matrices=matrices)
 
     @property
     def name(self) -> str:
@@ -131,6 +151,8 @@ class Input:
         return readers.read_documents(self.paths, self.options)
 
     def groups(self) -> Iterator[Group]:
+        if self.matrices:
+            return _renumbered(self.groups_by_file(None))
         return groups_of(self.documents())
 
     def orders(self) -> Orders:
@@ -139,19 +161,28 @@ class Input:
 
     def chunks(self) -> Iterator[Chunk]:
         lacks_vectors = self.vectors.is_wanted and self.options.needs_vector_field
-        for chunk in self.counting_mapper(self.encode, self.groups()):
-            if LANDMARKS in dict(chunk.tokens):
-                lacks_vectors = False
-            yield chunk
+        with self.opened() as source:
+            for chunk in self.counting_mapper(self.encode, source.groups()):
+                if LANDMARKS in dict(chunk.tokens):
+                    lacks_vectors = False
+                yield chunk
         if lacks_vectors:
             warn(f"{self.name} has no vector in the field {self.options.vector_field!r}.")
 
-    def groups_by_file(self, portions: list[Portion]) -> Iterator[Group]:
+    def groups_by_file(self, portions: list[Portion] | None) -> Iterator[Group]:
         """Groups that begin anew in each file, as they do if each file has a reader of its own."""
         if self.given:
             return groups_of(self.documents())
-        files = [readers.read_documents([path], self.options, portions) for path in self.paths]
-        return chain.from_iterable(map(groups_of, files))
+        return chain.from_iterable([self._groups_in(path, portions) for path in self.paths])
+
+    def _groups_in(self, path: Path, portions: list[Portion] | None) -> Iterator[Group]:
+        if path not in self.matrices:
+            return groups_of(readers.read_documents([path], self.options, portions))
+        matrix = self.matrices[path]
+        if portions is None:
+            return matrix.groups()
+        # The digest is a step of its own, so it cannot wait until another step reads the groups.
+        return _then_added(matrix.groups(), matrix.portion(self.runner), portions)
 
     def to_json(self) -> dict[str, Any]:
         """What a corpus and its models store as their `reading`."""
@@ -192,3 +223,16 @@ class Input:
             )
         plugged: Any = PluginFunction(Path(file).resolve(), function)
         return replace(tokenizer, splitter=f"{function}()", function=plugged)
+
+
+def _renumbered(groups: Iterator[Group]) -> Iterator[Group]:
+    """The positions go on from one file to the next."""
+    position = 0
+    for group in groups:
+        yield group._replace(position=position)
+        position += len(group.documents)
+
+
+def _then_added(groups: Iterator[Group], own: Portion, portions: list[Portion]) -> Iterator[Group]:
+    yield from groups
+    portions.append(own)

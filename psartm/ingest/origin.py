@@ -12,6 +12,7 @@ from psartm.ingest import readers
 from psartm.ingest.counting import KeptWords
 from psartm.ingest.input import Input
 from psartm.ingest.language.tokenizer import BUILT_IN
+from psartm.ingest.matrices import tenx
 from psartm.ingest.readers import bigartm, text
 from psartm.ingest.readers.numbered import vocab_beside
 from psartm.ingest.stop_words import LANGUAGES, lists_and_words
@@ -42,7 +43,8 @@ def input_digest(path: Path) -> str:
     if not path.is_dir():
         return digest_of(path)
     digest = hashlib.sha256()
-    for name in *text.files_in(path), *(Path(own.name) for own in bigartm.files_in(path)):
+    others = [*bigartm.files_in(path), *tenx.files_in(path)]
+    for name in *text.files_in(path), *(Path(own.name) for own in others):
         spelled = unicodedata.normalize("NFC", name.as_posix())  # macOS may decompose a name.
         with (path / name).open("rb", buffering=0) as file:
             while block := file.read(BLOCK_BYTES):
@@ -129,6 +131,10 @@ def _take_paths(options: dict[str, Any], source: Input) -> dict[str, list[Any]]:
         paths["beside"] = []
         for path in source.paths:
             with suppress(InputError):  # An earlier release may have read what this one refuses.
-                if readers.format_of(path, source.options) in readers.NUMBERED:
+                name = readers.format_of(path, source.options)
+                if name in readers.NUMBERED:
                     paths["beside"].append(vocab_beside(path))
+                elif name == "10x" and tenx.has_lists(path):
+                    files = tenx.files_of(path)
+                    paths["beside"] += [files.features, files.barcodes]
     return paths

@@ -19,6 +19,7 @@ from scipy import sparse
 from psartm.ingest.chunks import (
     CHUNK_CHARACTERS,
     CHUNK_DOCUMENTS,
+    ENTRY_CHARACTERS,
     Group,
     counted,
     is_ordered,
@@ -46,7 +47,6 @@ from psartm.util.input_options import InputOptions
 from psartm.util.keyed import keyed_hash
 
 STRETCH_DOCUMENTS, STRETCH_CHARACTERS = 8 * CHUNK_DOCUMENTS, 2 * CHUNK_CHARACTERS
-ENTRY_CHARACTERS = 50  # An entry of a bag takes about the memory of so many characters.
 LANGUAGE_SAMPLE = 300  # The language is told from so many documents.
 
 # Texts with a random number each. Those with the lowest numbers are a uniform sample.
@@ -191,7 +191,8 @@ def stretches_of(groups: Iterable[Group], most_documents: int) -> Iterator[list[
     try:
         for group in groups:
             stretch.append(group)
-            bags = (bag for own in group.documents for bag in getattr(own, "bags", {}).values())
+            at_hand = group.documents if isinstance(group.documents, list) else []
+            bags = (bag for own in at_hand for bag in getattr(own, "bags", {}).values())
             documents += len(group.documents)
             characters += group.characters + ENTRY_CHARACTERS * sum(map(len, bags))
             if documents >= most_documents or characters >= STRETCH_CHARACTERS:

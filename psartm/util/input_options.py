@@ -11,19 +11,24 @@ from typing import Any, Literal, Self
 from pydantic import ConfigDict, Field, PositiveInt, field_validator
 
 from psartm.util.errors import ConfigError, InputError
+from psartm.util.hdf5_kinds import matrix_format
 from psartm.util.options import Options, option, unknown
 
 LabelType = Literal["str", "int", "float", "bool"]
 
-FORMATS = "text folder csv tsv xlsx parquet json jsonl vw uci ldac mm batches corpus".split()  # noqa: SIM905
+FORMATS = [
+    *("text", "folder", "csv", "tsv", "xlsx", "parquet", "json", "jsonl"),
+    *("vw", "uci", "ldac", "mm", "h5ad", "10x", "batches", "corpus"),
+]
 DATE_UNITS = "excel", "s", "ms", "us", "ns"
 LIMITS = "min_df", "max_df", "max_words"
 
 # A corpus and its models store these options, in this order.
 _STORED = (
     "no_header", "text_fields", "id_field", "date_field", "date_format", "roles", "label_type",
-    "spellings", "separator", "word_order", "earliest_year", "vector_field",
+    "spellings", "separator", "word_order", "earliest_year",
 )  # fmt: skip
+_STORED_IF_GIVEN = "vector_field", "layer", "word_field", "feature_type"
 _BY_MODALITY = "MODALITY=VALUE sets it for one modality."
 
 
@@ -70,6 +75,15 @@ class InputOptions(Options):
         title="MODEL",
         min_length=1,
     )
+    layer: str | None = option(
+        None, "Where an AnnData has its counts: X, raw or a layer.", title="NAME", min_length=1
+    )
+    word_field: str | None = option(
+        None, "The column of var that names the features, such as gene_ids.", title="NAME"
+    )
+    feature_type: tuple[str, ...] = option(
+        (), "The features to read, by default Gene Expression; may be repeated.", title="TYPE"
+    )
 
     # Each limit is given by modality. The value under "" holds for the modalities without one.
     min_df: dict[str, PositiveInt] = option(
@@ -101,6 +115,7 @@ class InputOptions(Options):
     # psartm sets the remaining fields itself.
     modality_fields: tuple[str, ...] = ()  # Each of these fields is read as a modality.
     required_fields: tuple[str, ...] = ()  # The user has just named these, so they must exist.
+    required_of_matrix: tuple[str, ...] = ()  # Likewise a layer, a word field or feature types.
     label_type: LabelType = "str"  # The Python type of the labels, before they became tokens.
     # By modality, the label that a program gave for each token, where the two differ.
     spellings: Mapping[str, Mapping[str, str]] = Field(default_factory=dict)
@@ -109,7 +124,7 @@ class InputOptions(Options):
     vector_size: int | None = None  # The length that a vector must have, if that is known.
     landmarks: str = ""  # The digest of the landmarks among which the documents are placed.
 
-    @field_validator("text_field", "modality", mode="before")
+    @field_validator("text_field", "modality", "feature_type", mode="before")
     @classmethod
     def _names(cls, value: Any) -> list[str]:
         return list(map(str, value if isinstance(value, list | tuple) else [value]))
@@ -188,7 +203,9 @@ class InputOptions(Options):
         if len(paths) != 1 or not paths[0].is_file() or self.given(IMPORT_KEYS).keys() - {"format"}:
             return False
         has_its_name = not {"h5", "hdf5"}.isdisjoint(paths[0].name.lower().split("."))
-        return self.format == "corpus" if self.format else has_its_name
+        if self.format:
+            return self.format == "corpus"
+        return has_its_name and not matrix_format(paths[0])
 
     def for_import(self) -> Self:
         """Complete the options for a new corpus."""
@@ -206,7 +223,7 @@ class InputOptions(Options):
         Only the user's options among `keys` apply. Each of `modalities` is read from the field of
         its name. Unknown stored keys are ignored, so that a file cannot name another file to read.
         """
-        known = {key: stored[key] for key in _STORED if key in stored}
+        known = {key: stored[key] for key in (*_STORED, *_STORED_IF_GIVEN) if key in stored}
         roles, text = known.pop("roles", {}), tuple(known.pop("text_fields", ["text"]))
         base = type(self)().changed(
             **known | {"word_order": False},  # Only an update needs the order of the words.
@@ -221,9 +238,7 @@ class InputOptions(Options):
     def to_json(self) -> dict[str, Any]:
         """The options that a corpus passes on to its models, for reading new documents."""
         stored = {key: getattr(self, key.replace("_fields", "_field")) for key in _STORED}
-        if not self.vector_field:
-            del stored["vector_field"]
-        return stored
+        return stored | {key: getattr(self, key) for key in _STORED_IF_GIVEN if getattr(self, key)}
 
     def _with(self, given: dict[str, Any]) -> Self:
         if "vector_field" in given and "embed" in given:
@@ -244,7 +259,12 @@ class InputOptions(Options):
         # New documents may lack the model's own field of vectors, even if a program names it again.
         if given.get("vector_field", self.vector_field) != self.vector_field:
             named.append(given["vector_field"])
-        options = base.changed(**given, required_fields=(*self.required_fields, *named))
+        of_matrix = [given[key] for key in ("layer", "word_field") if key in given]
+        options = base.changed(
+            **given,
+            required_fields=(*self.required_fields, *named),
+            required_of_matrix=(*of_matrix, *given.get("feature_type", ())),
+        )
         for key in "date_format", "earliest_year":
             if key in given and not options.date_field:
                 raise InputError(f"{flag(key)} needs --date-field.")

@@ -53,7 +53,13 @@ class FillerLimit:
 
     def count(self, number: int, line: Sized, is_filler: bool) -> None:
         """Count one line. Each line with content allows 100 more lines of filler."""
-        self._left += -1 - len(line) // 100 if is_filler else 100
+        if is_filler:
+            self.count_filler(number, 1 + len(line) // 100)
+        else:
+            self.count_contents(1)
+
+    def count_filler(self, number: int, n_lines: int) -> None:
+        self._left -= n_lines
         if self._left < 0:
             cause = f"a file holds {MAX_FILLER:,} blank lines, empty rows or comments at most"
             raise line_error(self._path, number, cause)

@@ -4,7 +4,7 @@ The runners with threads and with MPI ranks are in `psartm.runtime`.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sized
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -34,6 +34,7 @@ class Runner:
 
     def __init__(self, watch: Watch = unwatched) -> None:
         self._watch = watch
+        self.held = ExitStack()  # What later tasks will read. A command closes it at its end.
 
     def map(
         self,

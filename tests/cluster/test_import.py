@@ -8,10 +8,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 from psartm.runtime.launcher import Launcher
 from psartm.storage.corpus_file import Corpus
 from tests.cluster.conftest import on_both
+from tests.ingest import matrix_files
 from tests.tiers import slow
 
 # This tokenizer notes which ranks load it. One rank does a deed when it counts or when it sorts.
@@ -157,3 +159,17 @@ def test_a_lost_rank_fails_the_import_and_leaves_no_corpus(cluster, psartm, ulfm
     assert not Path("ranks.h5").exists()
     psartm("import a.txt -o again.h5 --threads 1")  # It sweeps up after a killed rank 0.
     assert leftovers() == ["again.h5"]
+
+
+def test_ranks_read_matrices_and_make_the_corpus_of_one_process(cluster, psartm):
+    counts = sparse.csc_matrix(matrix_files.COUNTS)
+    matrix_files.cells(counts).write("a.h5ad")
+    matrix_files.write_folder("b", version=2)
+    matrix_files.write_folder("c")
+
+    result = mpirun(cluster, "a.h5ad b c")
+
+    assert (result.code, result.err) == (0, "")
+    assert leftovers() == ["ranks.h5"]
+    psartm("import a.h5ad b c -o alone.h5 --threads 1")
+    assert Path("ranks.h5").read_bytes() == Path("alone.h5").read_bytes()

@@ -6,10 +6,12 @@ from functools import partial
 from pathlib import Path
 
 from psartm.ingest.document import RawDocument, parsed
+from psartm.ingest.matrices import tenx
 from psartm.ingest.readers import (
     bigartm,
     corpus_file,
     json_files,
+    matrix_files,
     numbered,
     parquet,
     table,
@@ -22,6 +24,7 @@ from psartm.storage.corpus_file import Corpus
 from psartm.storage.orders import Orders
 from psartm.storage.portions import Portion, portions_of
 from psartm.util.errors import InputError
+from psartm.util.hdf5_kinds import matrix_format
 from psartm.util.input_options import InputOptions
 from psartm.util.lines import STDIN, line_error
 
@@ -37,7 +40,9 @@ READERS: dict[str, Callable[[Path, InputOptions], Iterator[RawDocument]]] = {
     "vw": vowpal.read,
     "uci": numbered.read_uci,
     "ldac": numbered.read_ldac,
-    "mm": numbered.read_matrix_market,
+    "mm": partial(matrix_files.read, "mm"),
+    "h5ad": partial(matrix_files.read, "h5ad"),
+    "10x": partial(matrix_files.read, "10x"),
     "batches": bigartm.read,
     "corpus": corpus_file.read,
 }
@@ -46,14 +51,18 @@ WITH_CELLS = {*WITH_HEADER, "parquet"}
 WITH_FIELDS = {*WITH_CELLS, "json", "jsonl"}
 WITH_TEXT = {*WITH_FIELDS, "text", "folder"}
 NUMBERED = {"uci", "ldac", "mm"}
-BINARY = {"xlsx", "parquet", "batches", "corpus"}
+WITH_METADATA = {*WITH_FIELDS, "h5ad"}
+ANNOTATED = {"h5ad", "10x"}
+MATRICES = {*ANNOTATED, "mm"}
+BINARY = {"xlsx", "parquet", "h5ad", "batches", "corpus"}
 # Passing over the documents of these formats costs much less than counting them, so that several
 # ranks can share one file.
 SHARED = {"text", "csv", "tsv", "json", "jsonl", "vw", "parquet"}
-_NEED_A_FILE = {*BINARY, "folder"}
+_NEED_A_FILE = {*BINARY, "folder", "10x"}
 
 # These parts of a file's name, between dots, show its format. The first format that fits wins.
 _NAMES = {
+    "h5ad": {"h5ad"},
     "corpus": {"h5", "hdf5"},
     "jsonl": {"jsonl", "ndjson"},
     "json": {"json"},
@@ -96,6 +105,8 @@ def orders_in(path: Path, options: InputOptions) -> Orders:
     if name == "corpus":
         with Corpus(path) as corpus:
             return corpus.orders
+    if name == "h5ad":
+        return matrix_files.orders(path)
     return parquet.orders(path) if name == "parquet" else {}
 
 
@@ -111,8 +122,10 @@ def format_of(path: Path, options: InputOptions) -> str:
     if not path.exists():
         raise InputError(f"{path} does not exist.")
     if path.is_dir():
-        if name not in (None, "folder", "batches"):
+        if name not in (None, "folder", "batches", "10x"):
             raise InputError(f"{path} is a folder. Name the files in it.")
+        if name is None and tenx.matrices_in(path):
+            return "10x"
         return name or ("batches" if bigartm.files_in(path) else "folder")
     return name or _format_by_name(path, options)
 
@@ -122,6 +135,10 @@ def _format_by_name(path: Path, options: InputOptions) -> str:
         return "xlsx"
     parts = path.name.lower().split(".")
     name = next((name for name, own in _NAMES.items() if own.intersection(parts)), None)
+    if name == "corpus" and path.is_file():
+        return matrix_format(path) or name
+    if name == "mm" and not options.vocab and tenx.has_lists(path):
+        return "10x"
     # A pipe can be read only once, so it is not looked into.
     may_guess = (name == "text" or (name is None and options.vocab)) and path.is_file()
     guess = guessed_format(path, options.encoding) if may_guess else None

@@ -1,19 +1,16 @@
 """The formats that hold word numbers, with the words in a second file.
 
-They are UCI bag of words, LDA-C and Matrix Market.
+They are UCI bag of words and LDA-C. Matrix Market shares their files of words.
 """
 
-import io
 import re
 from collections.abc import Callable, Iterator
-from itertools import chain, islice, pairwise, product
+from itertools import chain, islice, product
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-from scipy import sparse
-
 from psartm.ingest.document import Document, parse_count
+from psartm.ingest.matrices.market import MAX_EMPTY_DOCUMENTS
 from psartm.ingest.readers.vowpal import modality_key
 from psartm.storage.vocabulary import UNNAMED
 from psartm.util.errors import InputError
@@ -21,7 +18,6 @@ from psartm.util.input_options import InputOptions
 from psartm.util.lines import (
     COMPRESSIONS,
     STDIN,
-    FillerLimit,
     line_error,
     read_lines,
     without_filler,
@@ -29,9 +25,6 @@ from psartm.util.lines import (
 from psartm.util.text import canonical
 
 Word = tuple[str, str]  # A key of `Document.bags`, and a token.
-
-# Documents without an entry still count, so a wrong header could ask for billions of them.
-MAX_EMPTY_DOCUMENTS = 1_000_000
 
 _WITH_ID = re.compile(r"\s*\d+\s+(\S+)\s+\d+\s*")  # gensim's and BigARTM's `id token count`.
 Lines = Iterator[tuple[int, list[str]]]
@@ -206,41 +199,3 @@ def _ldac_bag(promised: str, pairs: list[str], words: list[Word]) -> dict[str, f
             token = words[int(word)][1]
             bag[token] = bag.get(token, 0) + count
     return bag
-
-
-def read_matrix_market(path: Path, options: InputOptions) -> Iterator[Document]:
-    """Read a sparse matrix of counts. Its entries come in any order, so it is read at once."""
-    tokens = [token for _, token in words_for(path, options)]
-    content, limit = io.BytesIO(), FillerLimit(path)
-    for number, line in read_lines(path, options.encoding):
-        limit.count(number, line, is_filler=(text := line.strip())[:1] in "%")
-        content.write(f"{text}\n".encode())
-    try:
-        matrix = _matrix(content.getvalue(), len(tokens))
-    except (ValueError, OverflowError) as error:
-        raise InputError(f"{path}: {str(error).rstrip('.')}.") from error
-    for start, stop in pairwise(matrix.indptr):
-        words, counts = matrix.indices[start:stop].tolist(), matrix.data[start:stop].tolist()
-        yield Document({UNNAMED: dict(zip(map(tokens.__getitem__, words), counts, strict=True))})
-
-
-def _matrix(content: bytes, n_words: int) -> sparse.csr_array:
-    """The counts as (documents, words), even if the file holds the transpose."""
-    from scipy.io import mminfo, mmread
-
-    rows, columns, entries, layout, kind, _ = mminfo(io.BytesIO(content))
-    if layout != "coordinate" or kind == "complex":
-        raise ValueError(f"expected a `coordinate` matrix of counts, found `{layout} {kind}`")
-    if n_words not in (rows, columns):
-        raise ValueError(f"the matrix is {rows} by {columns}, and there are {n_words} words")
-    if entries > content.count(b"\n"):
-        raise ValueError(f"the header promises {entries} entries, and the file is cut short")
-    if rows + columns - n_words > entries + MAX_EMPTY_DOCUMENTS:
-        raise ValueError(f"more than {MAX_EMPTY_DOCUMENTS:,} documents would be empty")
-    # If the matrix were read as integers, 1.5 would silently become 1.
-    found = mmread(io.BytesIO(content.replace(b"integer", b"real", 1)), spmatrix=False)
-    for extreme in np.min(found.data, initial=0), np.max(found.data, initial=0):
-        parse_count(float(extreme))
-    matrix = sparse.csr_array(found if columns == n_words else found.T)
-    matrix.eliminate_zeros()
-    return matrix

@@ -36,7 +36,7 @@ class FileFormat:
         if not h5py.is_hdf5(source):
             raise self._foreign(source)
         with damage_reported(source):
-            file = _opened(source)
+            file = opened(source)
             try:
                 self._check_marks(source, file)
             except BaseException:
@@ -74,7 +74,7 @@ def damage_reported(source: object) -> Iterator[None]:
         raise DamageError(source, error) from error
 
 
-def _opened(source: Path) -> h5py.File:
+def opened(source: Path) -> h5py.File:
     """Open the file without locks, because Lustre and NFS often have none."""
     try:
         return h5py.File(source, "r", locking=False)
