@@ -26,7 +26,6 @@ from psartm.protocol.schedule import Schedule
 from psartm.runtime.launcher import Launcher
 from psartm.storage.batch import Batch
 from psartm.storage.corpus_file import Corpus
-from psartm.storage.model_file import write_model
 from psartm.storage.run_folder import RunFolder
 from psartm.tables.cache import Rows
 from psartm.tables.crew import ALONE, Crew
@@ -37,6 +36,7 @@ from psartm.tables.update import Blend, Exchange, Version
 from psartm.training import start
 from psartm.training.config import Config
 from psartm.training.job import Job
+from psartm.util.runner import IN_TURN
 
 THREADS = 32  # The M-step is cut for so many, to see how much of it stays on one thread.
 PUSHES = 8
@@ -197,7 +197,7 @@ class _Trained:
         began = time.perf_counter()
         store.commit(number, [store.write(number, 0, pieces)], self._checkpoint.progress)
         saved = time.perf_counter()
-        write_model(self._run.model, *self._job.result_in(store.open(number)))
+        self._job.conclusion_of(store.open(number)).write(self._run.model, IN_TURN)
         return saved - began, time.perf_counter() - saved
 
     def _step(self, batch: LoadedBatch, **changes: object) -> list[Delta]:

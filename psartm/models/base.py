@@ -11,7 +11,7 @@ import numpy as np
 from psartm.kernels.fixed_point import Sums
 from psartm.kernels.thetas import Step, Words, fit_thetas
 from psartm.models.batches import BatchSource, LoadedBatch
-from psartm.models.faults import dead_note
+from psartm.models.faults import Scan, dead_note
 from psartm.models.interface import DirectiveT, Family, Scores, SumsT
 from psartm.models.previous import Previous
 from psartm.models.scoring import ScoreBoard
@@ -22,11 +22,10 @@ from psartm.storage.corpus_file import Corpus, StoredBatch
 from psartm.storage.model import Topics
 from psartm.storage.model_file import file_of, verify_model
 from psartm.storage.model_rows import StoredPhi
-from psartm.tables.layout import LARGEST_BLOCK, Layout
+from psartm.tables.layout import BlockReader, Layout
 from psartm.tables.sums import FixedPoint, FixedPointAccumulator
-from psartm.tables.table import Dense, Packed, Table, dense_bytes, nothing
+from psartm.tables.table import Table, dense_bytes
 from psartm.tables.update import Summary
-from psartm.util.iterables import in_groups
 
 # An update gains little from more documents than this in all, or than this for each topic.
 WINDOW_DOCUMENTS, TOPIC_DOCUMENTS = 16_000, 50
@@ -62,10 +61,11 @@ class Result(NamedTuple):
     topics: Topics
     names: list[str]
     arrays: Summary
-    phi: Iterator[Table]  # It comes one block at a time.
+    # It gives blocks of the layout. Other ranks call it, so it must not refer to the family.
+    phi: BlockReader
     warnings: list[str]
     phi_smoothing: np.ndarray | None = None  # See `Phi.smoothing`.
-    late_warnings: Iterable[str] = ()  # These are read after the last block of phi.
+    flaws: Callable[[Scan], Iterable[str]] = lambda _: ()  # Warnings about the finished phi.
 
 
 class TopicFamily(Family[LoadedBatch, DirectiveT, SumsT]):
@@ -152,7 +152,7 @@ class TopicFamily(Family[LoadedBatch, DirectiveT, SumsT]):
     def result(
         self,
         sizes: np.ndarray,
-        phi: Iterator[Table],
+        phi: BlockReader,
         prior: np.ndarray | float,
         smoothing: float,
         **arrays: np.ndarray,
@@ -165,15 +165,8 @@ class TopicFamily(Family[LoadedBatch, DirectiveT, SumsT]):
             sizes[0] / (sizes.sum(axis=1)[0] or 1), dead, np.zeros_like(dead), prior * ~dead
         )
 
-        def blocks() -> Iterator[Table]:
-            for block in phi:
-                yield block
-            for rows in in_groups(range(self.layout.n_rows, len(self.vocabulary)), LARGEST_BLOCK):
-                empty = nothing(len(rows), self.n_topics, np.float32)
-                yield empty if isinstance(block, Packed) else Dense(empty.padded(), empty.width)
-
         names = self.previous.model.names if self.previous else [""] * self.n_topics
-        return Result(topics, names, arrays, blocks(), list(dead_note(dead)))
+        return Result(topics, names, arrays, phi, list(dead_note(dead)))
 
     def board_parts(
         self,

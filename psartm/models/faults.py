@@ -1,13 +1,15 @@
 """Warnings about a finished model: dead topics, equal topics, or one that dominates."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from psartm.scores.likeness import column_squares, leading_words, twins_of
-from psartm.tables.table import Packed, Table, stacked
+from psartm.tables.table import Table
 
 # A model has collapsed if the mean total variation between a topic and the mean topic is below
 # this.
@@ -15,6 +17,9 @@ COLLAPSED_DISTANCE = 0.01
 FEW_DUPLICATES, TOLERATED_DUPLICATES = 4, 0.02  # A number of topics, and a fraction of them.
 MOST_LISTED = 30
 MANY_TOPICS, DOMINANT_SHARE = 10, 0.5
+
+# It maps a function over some rows of a finished phi, block by block and in any process.
+Scan = Callable[[Callable[[Table], Any], range], Iterator[Any]]
 
 
 def dead_note(dead: np.ndarray) -> Iterator[str]:
@@ -35,29 +40,15 @@ def collapse_note(dead: np.ndarray, phi: Iterator[Table]) -> Iterator[str]:
             )
 
 
-class Duplicates:
-    """Counts the duplicate topics, from one look at each block of the main modality."""
-
-    def __init__(self, dead: np.ndarray) -> None:
-        self._is_live, self._squares = ~dead, np.zeros(len(dead))
-        self._candidates: list[Packed] = []
-
-    def see(self, block: Table) -> None:
-        # A topic's length only grows, so these include all words that lead it in the end.
-        self._squares += column_squares(block)
-        self._candidates.append(Packed.of(self._leading(block)))
-
-    def note(self) -> Iterator[str]:
-        n_topics = len(self._squares)
-        n_duplicates = np.count_nonzero(twins_of(self._leading(stacked(self._candidates)))[1])
-        if n_duplicates > max(FEW_DUPLICATES, TOLERATED_DUPLICATES * n_topics):
-            yield (
-                f"{n_duplicates:,} of {n_topics:,} topics are duplicates: each is nearly the same "
-                "as another. Train for more passes, or ask for fewer topics."
-            )
-
-    def _leading(self, block: Table) -> sparse.csr_array:
-        return leading_words(block, np.sqrt(self._squares) * self._is_live)
+def duplicates_note(dead: np.ndarray, scan: Scan, words: range) -> Iterator[str]:
+    lengths = np.sqrt(sum(scan(column_squares, words))) * ~dead
+    leading = sparse.vstack(list(scan(partial(leading_words, lengths=lengths), words)), "csr")
+    n_duplicates = np.count_nonzero(twins_of(leading)[1])
+    if n_duplicates > max(FEW_DUPLICATES, TOLERATED_DUPLICATES * len(dead)):
+        yield (
+            f"{n_duplicates:,} of {len(dead):,} topics are duplicates: each is nearly the same "
+            "as another. Train for more passes, or ask for fewer topics."
+        )
 
 
 def dominance_note(shares: np.ndarray) -> Iterator[str]:

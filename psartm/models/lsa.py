@@ -102,13 +102,16 @@ class Lsa(FixedPointFamily[None]):
     def conclude(self, trained: Trained) -> Result:
         squares, turn = (x[..., : self.n_topics] for x in left_singular(trained.summary["upper"]))
 
-        def blocks(turn: np.ndarray) -> Iterator[np.ndarray]:
-            basis = trained.read("table", range(len(self.layout.blocks)))
-            return (matmul(block.array(), turn) for block in basis)
+        def turned(turn: np.ndarray, numbers: Sequence[int]) -> Iterator[np.ndarray]:
+            return (matmul(block.array(), turn) for block in trained.read("table", numbers))
 
         # A direction's sign is arbitrary. It is chosen so that the heaviest words are positive.
-        signs = np.where(sum((rows * rows * rows).sum(axis=0) for rows in blocks(turn)) < 0, -1, 1)
-        phi = map(dense, blocks(turn * signs))
+        blocks = turned(turn, range(len(self.layout.blocks)))
+        signs = np.where(sum((rows * rows * rows).sum(axis=0) for rows in blocks) < 0, -1, 1)
+
+        def phi(numbers: Sequence[int]) -> Iterator[Table]:
+            return map(dense, turned(turn * signs, numbers))
+
         result = self.result(np.sqrt(squares)[None], phi, 0.0, 0.0, idf=self._idf)
         return result._replace(
             topics=result.topics._replace(shares=squares / self.corpus.n_documents)

@@ -79,6 +79,7 @@ class MpiWorld(World):
         self.places = self._comm.gather(Place.here()) or []
         signal.alarm(0)
         self._wires: list[Wire] = []  # Each job has a wire. MPI may still use an old wire's memory.
+        self.absent: set[int] = set()  # The ranks that were dead or silent when the last job ended.
         self._connect(set())
 
     def _connect(self, dead: set[int]) -> None:
@@ -106,7 +107,8 @@ class MpiWorld(World):
         if self.job is None:
             return False
         self.dismiss()
-        if 0 in self._wire.dead | (self._silent or set()):
+        self.absent = self._wire.dead | (self._silent or set())
+        if 0 in self.absent:
             return False
         self._connect(self._wire.dead)
         return True

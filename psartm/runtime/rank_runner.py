@@ -194,8 +194,11 @@ class RankRunner(Runner):
         """The ranks may have trained a model since the last step, and so know nothing of it."""
         self._world.begin(self._job)
         cores = self._job.cores
-        self._ranks = [_Rank(number) for number in range(len(cores))]
-        working = [*self._ranks[1:], self._ranks[0]] if self._takes_part else self._ranks[1:]
+        absent = self._world.absent
+        self._ranks = [_Rank(number, is_lost=number in absent) for number in range(len(cores))]
+        working = [rank for rank in self._ranks[1:] if not rank.is_lost]
+        if self._takes_part or not working:
+            working.append(self._ranks[0])
         turns = range(max(cores))
         self._free = deque(own for turn in turns for own in working if turn < cores[own.number])
         self._unsent = deque(self._items)

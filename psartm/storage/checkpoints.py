@@ -123,7 +123,7 @@ class CheckpointFolder:
         shutil.rmtree(self._folder(number), ignore_errors=True)
 
     def open(self, number: int) -> StoredCheckpoint:
-        folder = self._folder(number)
+        folder = self._folder(number).absolute()  # Other ranks may work in another folder.
         return StoredCheckpoint(folder, number, **FORMAT.read(folder / MANIFEST))
 
     def committed(self) -> list[int]:

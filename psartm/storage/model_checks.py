@@ -10,12 +10,8 @@ from psartm.tables.table import Dense, Table
 TOLERANCE = 1e-5  # Rounding to float32 moves the sum of a topic by far less.
 
 
-def checked_blocks(head: ModelHead, phi: Iterable[Table], check_sums: bool) -> Iterator[Table]:
-    """Yield the blocks of phi, and raise ValueError at the end if they are not a complete phi.
-
-    `check_sums` is for version 1, which has no digest. In such a file, a block that never reached
-    the disk reads as zeros. The only sign of that is that the topics no longer sum to 1.
-    """
+def check_head(head: ModelHead) -> None:
+    """Raise ValueError if its arrays do not fit together."""
     if {len(head.names), *map(len, head.topics)} != {head.n_topics}:
         raise ValueError("its lists of topics differ in length")
     if not (head.modality_weights.any() and head.arrays["sizes"].any()):
@@ -23,6 +19,15 @@ def checked_blocks(head: ModelHead, phi: Iterable[Table], check_sums: bool) -> I
     passive = head.arrays.get("passive", np.empty(0, int))
     if passive.dtype.kind != "i" or set(passive) - set(np.flatnonzero(head.modality_weights == 0)):
         raise ValueError("its list of passive modalities is wrong")
+
+
+def checked_blocks(head: ModelHead, phi: Iterable[Table], check_sums: bool) -> Iterator[Table]:
+    """Yield the blocks of phi, and raise ValueError at the end if they are not a complete phi.
+
+    `check_sums` is for version 1, which has no digest. In such a file, a block that never reached
+    the disk reads as zeros. The only sign of that is that the topics no longer sum to 1.
+    """
+    check_head(head)
     # LSA's topics are directions, so their squares sum to 1.
     power = 2 if _holds_directions(head) else 1
     spans = list(head.vocabulary.modalities.values())

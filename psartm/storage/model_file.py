@@ -1,51 +1,114 @@
 """Writing and reading the model file. docs/formats.md describes its layout."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
+from typing import TypeVar
 
-from psartm.storage import hdf5
-from psartm.storage.lineage import Training, edits_that_split, steps_from_json, steps_to_json
+from psartm.storage import hdf5, stripes
+from psartm.storage.lineage import Training, steps_from_json, steps_to_json
 from psartm.storage.model import Model, ModelHead, Topics
-from psartm.storage.model_checks import checked_blocks
-from psartm.storage.places import IN_RUN
+from psartm.storage.model_checks import check_head, checked_blocks
 from psartm.storage.stored_settings import keys_of_paths, trusted_settings, without_folders
 from psartm.storage.vocabulary import Vocabulary
 from psartm.tables.table import Table, restored
 from psartm.util.atomic import atomic_file
 from psartm.util.errors import DamageError, InputError, PsartmError
+from psartm.util.runner import IN_TURN, Runner
+from psartm.util.splicing import splice
+
+R = TypeVar("R")
 
 FORMAT = hdf5.FileFormat("model", version=3, made_by="`psartm train`", has_digest=True)
+IN_RUN = "model.h5"
+TASKS_FOR_A_CORE = 4  # The rows of frequent words are far longer than the others.
+
+RowsOf = Callable[[range], Iterable[Table]]  # It gives some rows of phi, in blocks.
 
 
 def write_model(path: Path, head: ModelHead, phi: Iterable[Table]) -> None:
     """Write a model, with phi in blocks. The file appears only after it has been read back."""
+    _write(path, head, lambda _: phi, [range(len(head.vocabulary))], IN_TURN)
+
+
+def write_spread(path: Path, head: ModelHead, rows_of: RowsOf, runner: Runner) -> None:
+    """Write the same file as `write_model`. Only the runner's tasks touch phi."""
+    _write(path, head, rows_of, row_ranges(len(head.vocabulary), runner), runner)
+
+
+def row_ranges(n_rows: int, runner: Runner) -> list[range]:
+    """The rows of each task of a step over phi, which are whole stripes."""
+    size = stripes.ROWS * -(-n_rows // (stripes.ROWS * TASKS_FOR_A_CORE * runner.size))
+    return [range(first, min(first + size, n_rows)) for first in range(0, n_rows, size)]
+
+
+def map_stripes(
+    function: Callable[[Table], R], path: Path, head: ModelHead, rows: range, runner: Runner
+) -> Iterator[R]:
+    """Check each stripe that has some of these rows, and call the function with those."""
+    path = path.absolute()
+    width = head.n_topics
+    with FORMAT.open(path) as file, hdf5.damage_reported(path):
+        found = stripes.stripes_in(file, len(head.vocabulary))
+    found = found[rows.start // stripes.ROWS : -(-rows.stop // stripes.ROWS)]
+
+    def of_some(some: Sequence[stripes.Stripe]) -> list[R]:
+        results = []
+        with FORMAT.open(path) as file:
+            for stripe in some:
+                with hdf5.damage_reported(path):
+                    table = stripe.read(file["phi"], width)
+                first = stripe.rows.start
+                results.append(function(table[max(rows.start - first, 0) : rows.stop - first]))
+        return results
+
+    size = len(found) // (TASKS_FOR_A_CORE * runner.size) + 1
+    tasks = [found[first : first + size] for first in range(0, len(found), size)]
+    return chain.from_iterable(runner.map(of_some, tasks))
+
+
+def _write(
+    path: Path, head: ModelHead, rows_of: RowsOf, tasks: list[range], runner: Runner
+) -> None:
+    """A stripe's place is known only when all are made, so they wait in a scratch folder."""
 
     def read_back(draft: Path) -> None:
         try:
-            verify_model(draft)
+            verify_model(draft, runner)
         except InputError as error:
             raise PsartmError(f"{path} did not read back as it was written. {error}") from error
 
-    # A reader of version 2 would overlook a split, and misreport how the model was made.
-    version = 3 if edits_that_split(head.steps) else head.vocabulary.file_version
-    with atomic_file(path, read_back) as stream, FORMAT.create(stream, version) as file:
-        head.vocabulary.write(file)
-        file.json("reading", head.reading)
-        file.json("settings", without_folders(head.settings, head.files))
-        file.json("files", head.files)
-        file.json("history", head.history)
-        file.json("steps", steps_to_json(head.steps))
-        file.append("modality_weights", head.modality_weights)
-        for name, values in head.topics._asdict().items():
-            file.append(f"topics/{name}", values)
-        file.json("topics/names", head.names)
-        for name, values in head.arrays.items():
-            file.append(f"arrays/{name}", values)
-        if head.phi_smoothing is not None:
-            file.append("arrays/floor", head.phi_smoothing)
-        for block in phi:
-            for part, array in block.stored().items():
-                file.append(f"phi/{part}", array)
+    with atomic_file(path, read_back) as stream, runner.scratch(path.parent) as folder:
+        made = runner.map(lambda rows: stripes.saved_stripes(folder, rows_of(rows)), tasks)
+        saved = list(chain.from_iterable(made))
+        arrays = {name: [stripe.parts[name] for stripe in saved] for name in saved[0].parts}
+        offsets = {}
+        with FORMAT.create(stream) as file:
+            _write_head(file, head)
+            file.append(stripes.DIGESTS, stripes.digests_of(saved))
+            for name, parts in arrays.items():
+                shape = sum(part.shape[0] for part in parts), *parts[0].shape[1:]
+                offsets[name] = file.reserve(f"phi/{name}", shape, parts[0].dtype)
+        for name, parts in arrays.items():
+            stream.seek(offsets[name])
+            splice([part.piece for part in parts], stream, runner)
+
+
+def _write_head(file: hdf5.Writer, head: ModelHead) -> None:
+    head.vocabulary.write(file)
+    file.json("reading", head.reading)
+    file.json("settings", without_folders(head.settings, head.files))
+    file.json("files", head.files)
+    file.json("history", head.history)
+    file.json("steps", steps_to_json(head.steps))
+    file.append("modality_weights", head.modality_weights)
+    for name, values in head.topics._asdict().items():
+        file.append(f"topics/{name}", values)
+    file.json("topics/names", head.names)
+    for name, values in head.arrays.items():
+        file.append(f"arrays/{name}", values)
+    if head.phi_smoothing is not None:
+        file.append("arrays/floor", head.phi_smoothing)
 
 
 def save_model(path: Path, model: Model) -> None:
@@ -75,11 +138,19 @@ def read_model(path: Path) -> Model:
         return Model.of(head, blocks)
 
 
-def verify_model(path: Path) -> None:
+def verify_model(path: Path, runner: Runner = IN_TURN) -> None:
     """Raise the errors that `read_model` would, but do not hold all of a dense phi in memory."""
     with FORMAT.open(path) as file, hdf5.damage_reported(path):
-        for _ in contents_of(hdf5.Reader(file))[1]:
-            pass
+        reader = hdf5.Reader(file)
+        head, blocks = contents_of(reader)
+        if stripes.DIGESTS not in file:
+            for _ in blocks:
+                pass
+            return
+        reader.check_digest(stripes.DATASETS)
+        check_head(head)
+    for _ in map_stripes(len, path, head, range(len(head.vocabulary)), runner):
+        pass
 
 
 def contents_of(reader: hdf5.Reader) -> tuple[ModelHead, Iterator[Table]]:
@@ -107,7 +178,13 @@ def contents_of(reader: hdf5.Reader) -> tuple[ModelHead, Iterator[Table]]:
         phi_smoothing=arrays.pop("floor", None),
     )
 
-    def blocks() -> Iterator[Table]:
+    def striped() -> Iterator[Table]:
+        reader.check_digest(stripes.DATASETS)
+        phi = reader.file["phi"]
+        for stripe in stripes.stripes_in(reader.file, len(head.vocabulary)):
+            yield stripe.read(phi, head.n_topics)
+
+    def whole() -> Iterator[Table]:
         if "phi/topics" in reader.file:
             yield restored(reader.group("phi"), head.n_topics)
         else:
@@ -116,4 +193,5 @@ def contents_of(reader: hdf5.Reader) -> tuple[ModelHead, Iterator[Table]]:
         if not is_first_version:
             reader.check_digest()
 
-    return head, checked_blocks(head, blocks(), check_sums=is_first_version)
+    blocks = striped() if stripes.DIGESTS in reader.file else whole()  # The latter up to version 2.
+    return head, checked_blocks(head, blocks, check_sums=is_first_version)

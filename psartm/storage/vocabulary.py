@@ -74,11 +74,6 @@ class Vocabulary:
         """The rows of the landmarks begin here."""
         return self.modalities[VECTORS].start if self.landmarks else len(self)
 
-    @property
-    def file_version(self) -> int:
-        """The version of a model file. Version 2 would take landmarks for tags."""
-        return 3 if self.landmarks else 2
-
     def with_landmarks(self, landmarks: Landmarks) -> Self:
         """A copy with a modality for the landmarks, which have not been counted yet."""
         n_new = len(landmarks.tokens)

@@ -1,6 +1,6 @@
 """How the rows are cut into blocks, and how the blocks are divided among the servers."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ LARGEST_BLOCK, ENOUGH_BLOCKS = 1024, 16
 
 Parts = dict[int, np.ndarray]  # The terms of a total, by block number.
 # It takes block numbers, and yields the rows of each block.
-BlockReader = Callable[[Iterable[int]], Iterator[Table]]
+BlockReader = Callable[[Sequence[int]], Iterator[Table]]
 
 
 class Block(NamedTuple):

@@ -23,11 +23,12 @@ from psartm.storage.model import Model, ModelHead
 from psartm.tables.crew import ALONE, Crew
 from psartm.tables.layout import Shard, Sharding
 from psartm.tables.table import Table
+from psartm.training.concluding import Conclusion, FinalRows
 from psartm.training.config import Config
 from psartm.training.lineage import steps_after
-from psartm.training.shares import way_of_measuring
+from psartm.training.shares import Measuring, way_of_measuring
 from psartm.util.errors import ConfigError
-from psartm.util.messages import warn
+from psartm.util.runner import IN_TURN, Runner
 
 
 class Job:
@@ -117,11 +118,9 @@ class Job:
 
     def model_in(self, checkpoint: Checkpoint) -> Model:
         """The model that a checkpoint holds, with all of phi in memory."""
-        head, blocks = self.result_in(checkpoint)
-        return Model.of(head, blocks)
+        return self.conclusion_of(checkpoint).model()
 
-    def result_in(self, checkpoint: Checkpoint) -> tuple[ModelHead, Iterator[Table]]:
-        """The model that a checkpoint holds, with phi in blocks. At their end, warn of flaws."""
+    def conclusion_of(self, checkpoint: Checkpoint, runner: Runner = IN_TURN) -> Conclusion:
         progress = Progress.model_validate(checkpoint.progress)
         family, version = self.family, progress.version
 
@@ -146,13 +145,8 @@ class Job:
             arrays=result.arrays,
             phi_smoothing=result.phi_smoothing,
         )
+        rows_of = FinalRows.of(result, family.layout)
         if measure := way_of_measuring(self.config, head):
-            phi = family.conclude(trained).phi  # The blocks of a result can be read only once.
-            shares = measure(family, head, phi, self.config.cluster.threads)
+            shares = measure(Measuring(family, head, rows_of, runner, self.config.cluster.threads))
             head = replace(head, topics=head.topics._replace(shares=shares))
-
-        def blocks() -> Iterator[Table]:
-            yield from result.phi
-            warn(*result.warnings, *result.late_warnings)
-
-        return head, blocks()
+        return Conclusion(head, rows_of, result)

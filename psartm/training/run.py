@@ -1,6 +1,6 @@
 """A training in a run folder: claim the folder, resume, record how it ends, and write the model."""
 
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import asdict, replace
 
 from psartm.protocol.effects import (
@@ -15,7 +15,7 @@ from psartm.protocol.monitor import Standing
 from psartm.runtime.placement import binding_warnings
 from psartm.storage.checkpoints import StoredCheckpoint
 from psartm.storage.claim import ClaimLostError
-from psartm.storage.model_file import verify_model, write_model
+from psartm.storage.model_file import verify_model
 from psartm.storage.run_folder import InFlightFile, RunFolder, RunRecord
 from psartm.training import resuming
 from psartm.training.config import LENGTH_KEYS, Config, completed, dotted
@@ -117,8 +117,9 @@ def _train(leader: Leader, run: RunFolder, resume: StoredCheckpoint | None) -> F
     for rank, usage in sorted(leader.world.usage.items()):
         run.log("usage", rank=rank, **usage)
     if finish.kind == "complete":
-        head, blocks = leader.job.result_in(run.checkpoints.open(run.checkpoints.committed()[0]))
-        write_model(run.model, head, blocks)
+        last = run.checkpoints.open(run.checkpoints.committed()[0])
+        with closing(leader.world.runner(leader.job.config.cluster.threads)) as runner:
+            leader.job.conclusion_of(last, runner).write(run.model, runner)
         run.in_flight.unlink()
     return finish
 

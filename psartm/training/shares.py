@@ -4,9 +4,10 @@ Keywords, regularizers and background topics make the theta of training differ f
 `transform`. The counts of training then misstate how much of the corpus a topic has.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,18 +16,30 @@ from psartm.models.base import TopicFamily
 from psartm.models.families import inference_for
 from psartm.runtime.local_runner import LocalRunner
 from psartm.storage.chunk import Chunk, stored_chunks
-from psartm.storage.corpus_file import Corpus
 from psartm.storage.model import Model, ModelHead
+from psartm.storage.model_file import RowsOf, row_ranges
 from psartm.tables.table import Table
 from psartm.training.config import Config
 from psartm.util.iterables import lengths_of
 from psartm.util.keyed import keyed_order
+from psartm.util.runner import Runner
 
 # A larger corpus is sampled. So many documents measure a share of 1% to about 0.05%.
 MOST_DOCUMENTS = 50_000
 DOCUMENTS_FOR_BACKGROUND = 1000
 
-Measure = Callable[[TopicFamily[Any, Any], ModelHead, Iterable[Table], int | None], np.ndarray]
+
+class Measuring(NamedTuple):
+    """A finished model whose shares are to be measured, and where the work is done."""
+
+    family: TopicFamily[Any, Any]
+    head: ModelHead
+    rows_of: RowsOf
+    runner: Runner  # It picks the sample's rows out of phi.
+    threads: int | None  # They fit the sample, whose size is bounded.
+
+
+Measure = Callable[[Measuring], np.ndarray]
 
 
 def way_of_measuring(config: Config, head: ModelHead) -> Measure | None:
@@ -39,29 +52,24 @@ def way_of_measuring(config: Config, head: ModelHead) -> Measure | None:
     return None
 
 
-def _with_background(
-    family: TopicFamily[Any, Any], head: ModelHead, phi: Iterable[Table], threads: int | None
-) -> np.ndarray:
+def _with_background(job: Measuring) -> np.ndarray:
     """Only the background is measured, which needs few documents. The others share the rest."""
+    head = job.head
     is_background = head.topics.background
-    measured = _measured_shares(family, head, phi, threads, DOCUMENTS_FOR_BACKGROUND)
+    measured = _measured_shares(job, DOCUMENTS_FOR_BACKGROUND)
     others = head.topics.shares * ~is_background
     factor = measured[~is_background].sum() / (others.sum() or 1)
     return np.where(is_background, measured, factor * others)
 
 
-def _measured_shares(
-    family: TopicFamily[Any, Any],
-    head: ModelHead,
-    phi: Iterable[Table],
-    threads: int | None,
-    n_documents: int,
-) -> np.ndarray:
+def _measured_shares(job: Measuring, n_documents: int) -> np.ndarray:
     """(T,): the documents' mean theta, in which each counts by its tokens of the main modality."""
+    family = job.family
+    head = job.head
     corpus = family.corpus
     n_batches = -(-n_documents * corpus.n_batches // corpus.n_documents)
     sample = sorted(keyed_order(corpus.n_batches, "shares")[:n_batches])
-    inference = inference_for(Model.of(head, _rows_in_use(phi, corpus, sample)))
+    inference = inference_for(Model.of(head, _rows_in_use(job, sample)))
     main = head.vocabulary.keys[family.main]
 
     def tokens_by_topic(chunk: Chunk) -> np.ndarray:
@@ -70,7 +78,7 @@ def _measured_shares(
         return matmul(lengths[None], inference.of_chunk(chunk).values)[0]
 
     tokens = np.zeros(head.n_topics)
-    for part in LocalRunner(threads).map(tokens_by_topic, stored_chunks(corpus, sample)):
+    for part in LocalRunner(job.threads).map(tokens_by_topic, stored_chunks(corpus, sample)):
         tokens += part
     tokens *= corpus.totals[:, family.main].sum() / (tokens.sum() or 1)
     if family.previous and not family.options.revisits:
@@ -80,14 +88,22 @@ def _measured_shares(
     return tokens / tokens.sum() if tokens.any() else head.topics.shares
 
 
-def _rows_in_use(phi: Iterable[Table], corpus: Corpus, sample: list[int]) -> Iterator[Table]:
+def _rows_in_use(job: Measuring, sample: list[int]) -> Iterator[Table]:
     """Phi with only the rows that these batches read, since all of it may not fit in memory."""
+    corpus = job.family.corpus
+    rows_of = job.rows_of
     is_used = np.zeros(len(corpus.vocabulary), bool)
     for index in sample:
         is_used[corpus.batch(index).rows] = True
-    first = 0
-    for block in phi:
-        table = block.packed()
-        own = is_used[first : first + len(table)]
-        yield table.only(own.repeat(lengths_of(table.starts)))
-        first += len(table)
+
+    def used_of(rows: range) -> list[Table]:
+        tables: list[Table] = []
+        first = rows.start
+        for block in rows_of(rows):
+            table = block.packed()
+            own = is_used[first : first + len(table)]
+            tables.append(table.only(own.repeat(lengths_of(table.starts))))
+            first += len(table)
+        return tables
+
+    return chain.from_iterable(job.runner.map(used_of, row_ranges(len(is_used), job.runner)))

@@ -92,6 +92,15 @@ def test_a_hung_worker_is_left_behind_and_the_job_ends(cluster, undisturbed, ulf
     assert cluster.model == undisturbed
 
 
+@pytest.mark.parametrize(("at", "rank"), [("attempt", 1), slow("_await", 0)])
+def test_a_rank_may_die_while_the_ranks_write_the_model(cluster, undisturbed, at, rank):
+    result = cluster.launch(3, plans=[{"at": at, "call": 2, "do": "SIGKILL", "rank": rank}])
+
+    assert (result.code, bool(cluster.traces("plan"))) == (0, True), result.err
+    assert cluster.model == undisturbed
+    assert not list(cluster.run.path.glob(".*.partial"))
+
+
 @pytest.mark.slow
 def test_a_rank_that_dies_before_mpi_is_set_up_costs_a_restart(cluster, undisturbed):
     plans = [{"at": "_initialize", "call": 1, "do": "SIGKILL", "rank": 1}]

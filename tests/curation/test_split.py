@@ -128,8 +128,7 @@ def test_the_command_shows_the_halves_and_every_command_takes_them(psartm, run, 
     assert np.abs(thetas[:, partners] - truth.thetas).mean() < 0.05
     assert "4 topics and 600 documents" in psartm("report split").out
     assert min(topic["stability"] for topic in psartm("stability split --json").json) > 0.7
-    with h5py.File("merged/model.h5") as old, h5py.File("split/model.h5") as new:
-        assert (old.attrs["version"], new.attrs["version"]) == (2, 3)
+    with h5py.File("merged/model.h5") as old:
         assert b"split" not in old["steps"][:].tobytes()
         assert b"corpora" not in old["steps"][:].tobytes()
 

@@ -6,6 +6,7 @@ gives its counts to its likeliest topic. As a program, this module is psartm wit
     mpirun -n 3 python -m tests.families.toy train corpus.h5 -o run --family toy
 """
 
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -69,7 +70,7 @@ class Toy(FixedPointFamily):
         return {"loss": -parts["likelihood"] / parts["tokens"]}
 
     def conclude(self, trained):
-        phi = trained.read("table", range(len(self.layout.blocks)))
+        phi = partial(trained.read, "table")
         sizes = trained.summary["sizes"][None]
         return self.result(sizes=sizes, phi=phi, prior=0.0, smoothing=self.options.beta)
 

@@ -15,6 +15,7 @@ from psartm.storage import hdf5
 from psartm.storage.corpus_file import Corpus
 from psartm.storage.hdf5 import writer
 from psartm.storage.records import RecordFormat
+from psartm.util import splicing
 from psartm.util.atomic import atomic_file
 from psartm.util.errors import InputError
 
@@ -141,13 +142,9 @@ def test_ctrl_c_inside_hdf5_is_raised_outside_it(tmp_path, monkeypatch):
 
 
 def test_a_model_that_does_not_read_back_never_appears(corpus_path, tmp_path, monkeypatch):
-    model, save = psartm.ARTM(3, passes=1).fit(corpus_path), writer._HeldPages.save
+    model = psartm.ARTM(3, passes=1).fit(corpus_path)
 
-    def lose_a_page(pages):
-        pages._pages[1][:] = bytes(writer.PAGE_BYTES)
-        save(pages)
-
-    monkeypatch.setattr(writer._HeldPages, "save", lose_a_page)
+    monkeypatch.setattr(splicing, "_fill", lambda *_: None)
     with pytest.raises(psartm.PsartmError, match="did not read back"):
         model.save(tmp_path / "model.h5")
 

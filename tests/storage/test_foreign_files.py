@@ -103,6 +103,7 @@ def test_a_sparse_phi_that_points_outside_itself_is_refused(psartm):
     assert isinstance(read_model(Path("run/model.h5")).phi.table, Packed)
     with h5py.File("run/model.h5", "r+") as file:
         file.attrs["version"], file["phi/topics"][0] = 1, 60_000
+        del file["phi/digests"]
 
     with pytest.raises(InputError, match="do not fit together"):
         load("run/model.h5")

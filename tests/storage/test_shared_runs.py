@@ -57,7 +57,7 @@ def test_a_failure_is_recorded_without_its_path(refused, project, tmp_path, monk
     def fail(path, *_):
         raise PermissionError(13, f"Refused on {HOST}", str(path))
 
-    monkeypatch.setattr("psartm.training.run.write_model", fail)
+    monkeypatch.setattr("psartm.training.concluding.write_spread", fail)
 
     assert str(project) in refused("train data/c.h5 --topics 2 -o", project / "run").err
 

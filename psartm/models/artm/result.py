@@ -1,13 +1,13 @@
 """From the last checkpoint to the model, one block of rows at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from psartm.models.artm.base import Artm
 from psartm.models.artm.repairs import Repairs
 from psartm.models.base import Result, Trained
-from psartm.models.faults import Duplicates, collapse_note, dead_note
+from psartm.models.faults import Scan, collapse_note, dead_note, duplicates_note
 from psartm.storage.model import Topics
 from psartm.tables.layout import BlockReader
 from psartm.tables.table import Dense, Packed, Table
@@ -35,24 +35,21 @@ def result_of(
     if family.passive:
         arrays["passive"] = np.array(family.passive)
     main = [block.number for block in blocks if block.group == family.main]
-    duplicates = Duplicates(dead)
 
-    def phi() -> Iterator[Table]:
-        for block, table in zip(blocks, read(range(len(blocks))), strict=True):
-            if block.group == family.main:
-                duplicates.see(table)
-            yield _without_dead(table, dead)
+    def phi(numbers: Sequence[int]) -> Iterator[Table]:
+        return (_without_dead(table, dead) for table in read(numbers))
 
-    def warnings() -> Iterator[str]:
+    def flaws(scan: Scan) -> Iterator[str]:
+        words = family.layout.groups[family.main]
         yield from dead_note(dead)
-        yield from list(collapse_note(dead, read(main))) or duplicates.note()
+        yield from list(collapse_note(dead, read(main))) or duplicates_note(dead, scan, words)
         if trained.history and (fallbacks := trained.history[-1]["fallbacks"]):
             yield (
                 f"Sparsing left {fallbacks:,.0f} documents no topic. "
                 "Their theta was fitted without it."
             )
 
-    return Result(topics, family.first.names, arrays, phi(), [], late_warnings=warnings())
+    return Result(topics, family.first.names, arrays, phi, [], flaws=flaws)
 
 
 def _without_dead(phi: Table, dead: np.ndarray) -> Table:

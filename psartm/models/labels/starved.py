@@ -1,6 +1,6 @@
 """Prior counts for the topics of Labeled LDA that the sampler has left with hardly any tokens."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -32,8 +32,12 @@ def topped_up(result: Result, family: TopicFamily[Any, Any], labels: range) -> R
     sizes[0] += counts.sum(axis=0)
     totals, dead = sizes[0] + smoothing_mass, sizes[0] == 0
 
-    def phi() -> Iterator[Table]:
-        for block, rows in zip(family.layout.blocks, result.phi, strict=True):
+    blocks = family.layout.blocks
+    sampled = result.phi
+
+    def phi(numbers: Sequence[int]) -> Iterator[Table]:
+        for number, rows in zip(numbers, sampled(numbers), strict=True):
+            block = blocks[number]
             if block.group == 0:
                 values = (
                     rows.packed().matrix() * (old_totals / totals) + counts[block.rows] / totals
@@ -47,7 +51,7 @@ def topped_up(result: Result, family: TopicFamily[Any, Any], labels: range) -> R
     return result._replace(
         topics=result.topics._replace(shares=shares, dead=dead, prior=prior),
         arrays=result.arrays | {"sizes": sizes},
-        phi=phi(),
+        phi=phi,
         phi_smoothing=np.vstack([beta / totals * ~dead, result.phi_smoothing[1:]]),
         warnings=[*dead_note(dead), *(own for own in result.warnings if own not in outdated)],
     )

@@ -1,6 +1,6 @@
 """Labeled LDA (Ramage and others, 2009): one topic for each label."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -78,16 +78,21 @@ class LabeledLda(Sampler):
         if n := trained.history[-1]["without_labels"]:
             result.warnings.append(f"{n:,} documents have no label. They could use every topic.")
 
-        def phi() -> Iterator[Table]:
-            for block, rows in zip(self.layout.blocks, result.phi, strict=True):
-                topic = block.rows.start - self._labels.start + self._first
-                if block.group == self._modality:
-                    rows = Packed.of(
-                        sparse.eye_array(block.size, self.width, k=topic, dtype=np.float32).tocsr()
-                    )
+        blocks = self.layout.blocks
+        sampled = result.phi
+        modality = self._modality
+        shift = self._first - self._labels.start
+
+        def phi(numbers: Sequence[int]) -> Iterator[Table]:
+            for number, rows in zip(numbers, sampled(numbers), strict=True):
+                block = blocks[number]
+                if block.group == modality:
+                    topic = block.rows.start + shift
+                    ones = sparse.eye_array(block.size, rows.width, k=topic, dtype=np.float32)
+                    rows = Packed.of(ones.tocsr())
                 yield rows
 
         names = [COMMON] * self._first + [self.vocabulary.tokens[row] for row in self._labels]
         if self.previous:  # A user may have renamed the topics.
             names[: self.previous.model.n_topics] = self.previous.model.names
-        return result._replace(names=names, phi=phi())
+        return result._replace(names=names, phi=phi)

@@ -260,14 +260,15 @@ class Sampler(TopicFamily[Directive | StartDirective, SparseSums]):
         smoothing = np.zeros((len(self.weights), self.n_topics))
         smoothing[0] = self._smoothing(summary) / totals[0] * is_alive
 
-        def phi() -> Iterator[Table]:
-            tables = trained.read("mean" if self.has_mean else "table", range(len(blocks)))
-            for block, table in zip(blocks, tables, strict=True):
+        name = "mean" if self.has_mean else "table"
+
+        def phi(numbers: Sequence[int]) -> Iterator[Table]:
+            for number, table in zip(numbers, trained.read(name, numbers), strict=True):
                 counts = table.packed().only(is_alive[table.packed().topics])
-                shares = counts.values / totals[block.group, counts.topics]
+                shares = counts.values / totals[blocks[number].group, counts.topics]
                 yield replace(counts, values=shares.astype(np.float32))
 
-        result = self.result(sizes, phi(), self.alpha(trained.history), self.beta(summary))
+        result = self.result(sizes, phi, self.alpha(trained.history), self.beta(summary))
         return result._replace(phi_smoothing=smoothing)
 
     def totals(self, sizes: np.ndarray, smoothing: np.ndarray | float) -> np.ndarray:

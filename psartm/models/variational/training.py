@@ -103,14 +103,15 @@ class Variational(FixedPointFamily[Directive]):
         return {"loss": loss, "perplexity": perplexity} | self.board.pass_scores(parts)
 
     def concluded(self, trained: Trained, smoothing: float, **arrays: np.ndarray) -> Result:
-        def phi() -> Iterator[Table]:
-            blocks = trained.read("table", range(len(self.layout.blocks)))
+        def phi(numbers: Sequence[int]) -> Iterator[Table]:
+            blocks = trained.read("table", numbers)
             return (_normalized(block, trained.summary["totals"]) for block in blocks)
 
         # No topic is dead here, because smoothing keeps every topic alive.
         sizes = np.maximum(trained.summary["sizes"][None], 1e-30)
-        result = self.result(sizes, phi(), self.options.alpha, smoothing, **arrays)
-        return result._replace(warnings=list(collapse_note(result.topics.dead, phi())))
+        result = self.result(sizes, phi, self.options.alpha, smoothing, **arrays)
+        blocks = phi(range(len(self.layout.blocks)))
+        return result._replace(warnings=list(collapse_note(result.topics.dead, blocks)))
 
     def noise(self, shard: Shard, width: int, purpose: str) -> np.ndarray:
         """Noise from -1 to 1 for each row of the shard. It is keyed by the row's word."""

@@ -6,7 +6,7 @@ checksum of zeros is zero.
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import h5py
@@ -57,12 +57,16 @@ class Reader:
             self._digest.add(name, values := dataset[rows])
             yield values
 
-    def check_digest(self) -> None:
-        """Read whatever has not been read yet. Raise ValueError if the file is not as written."""
+    def check_digest(self, reserved: Collection[str] = ()) -> None:
+        """Read whatever has not been read yet. Raise ValueError if the file is not as written.
+
+        The digest leaves out the datasets that were `reserved`.
+        """
         names: list[str] = []
         self.file.visit(names.append)
         for name in names:
-            if name not in self._digest and isinstance(self.file[name], h5py.Dataset):
+            is_due = name not in self._digest and name not in reserved
+            if is_due and isinstance(self.file[name], h5py.Dataset):
                 for _ in self.blocks(name):
                     pass
         if self._digest.hexdigest().encode() != self.file.attrs["digest"]:

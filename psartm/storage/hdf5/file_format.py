@@ -23,11 +23,10 @@ class FileFormat:
     has_digest: bool = False
 
     @contextmanager
-    def create(self, stream: BinaryIO, version: int | None = None) -> Iterator[Writer]:
-        """A file that needs nothing new may get an earlier `version`, for earlier releases."""
+    def create(self, stream: BinaryIO) -> Iterator[Writer]:
         with Writer(stream, self.has_digest) as writer:
             writer.set_attribute("format", f"psartm {self.kind}")
-            writer.set_attribute("version", version or self.version)
+            writer.set_attribute("version", self.version)
             yield writer
 
     def open(self, source: Path) -> h5py.File:

@@ -22,9 +22,10 @@ def sparse_result(family: Artm, trained: Trained, growth: Growth, prior: np.ndar
     n_heirs, origins = np.diff(heirs.starts), topics.copy()
     parents = np.repeat(topics, n_heirs)
     origins[heirs.topics[heirs.topics != parents]] = parents[heirs.topics != parents]
+    stored = trained.read  # The summary need not go to the ranks with `read`.
 
     def read(blocks: Iterable[int]) -> Iterator[Table]:
-        for block in trained.read("table", blocks):
+        for block in stored("table", blocks):
             phi = block.packed()
             phi = replace(phi.only(phi.topics < n_topics), width=n_topics)  # No prior column.
             if len(unformed):
@@ -44,5 +45,5 @@ def sparse_result(family: Artm, trained: Trained, growth: Growth, prior: np.ndar
             f"Training has not gone far enough to form all topics, so {len(unformed):,} are "
             "copies of others. Train for more passes, or leave the number of passes unset."
         )
-        result = result._replace(late_warnings=[warning])
+        result = result._replace(flaws=lambda _: [warning])
     return result._replace(phi_smoothing=summary["smoothing"][:, origins] * ~dead)
