@@ -1,7 +1,10 @@
 #!/bin/bash
-# Trains across as many Slurm time limits as it takes. The arguments are those of `psartm train`:
+# The whole job, from raw shards to the report, across as many Slurm time limits as it takes:
 #
-#   sbatch --nodes=8 launch/slurm.sbatch corpus.h5 -o run --topics 1000
+#   TOPICS=1000 BY=year sbatch --nodes=8 launch/slurm.sbatch results shards/*.jsonl
+#
+# Copy it to give the commands other options. What the folder holds already is not made again, so
+# choose a new folder for other inputs or options.
 #
 #SBATCH --job-name=psartm
 #SBATCH --nodes=2
@@ -17,15 +20,40 @@
 # Load your site's MPI and psartm's environment here, for example:
 #   module load openmpi; source ~/psartm/.venv/bin/activate
 
-psartm launch -- train "$@" &
-job=$!
+out=${1:?Name the folder for the results, and then the inputs.}
+shift
+mkdir -p "$out" || exit
 
 # Five minutes before the limit Slurm signals this script, which also interrupts `wait`.
-trap 'interrupted=1; kill -USR1 $job' USR1
-while interrupted=; wait $job; code=$?; [ -n "$interrupted" ]; do :; done
+trap 'is_late=1; interrupted=1; kill -USR1 $job' USR1
 
-# The code is 138 if the signal came before Python had started.
-if [ $code = 75 ] || [ $code = 138 ]; then
+# step FILE COMMAND... runs a command on all nodes, unless the last FILE that it writes is there.
+step() {
+    [ -e "$1" ] && return
+    shift
+    if [ -z "$is_late" ]; then
+        psartm launch -- "$@" &
+        job=$!
+        while interrupted=; wait $job; code=$?; [ -n "$interrupted" ]; do :; done
+        [ $code = 0 ] && return
+        # The code is 75 after a checkpoint, and 138 if the signal has ended another command.
+        [ $code = 75 ] || [ $code = 138 ] || exit $code
+    fi
+    if [ "$1" = import ]; then
+        echo "An import cannot resume. Give the job more time or more nodes." >&2
+        exit 1
+    fi
     scontrol requeue "$SLURM_JOB_ID"
+    exit 75
+}
+
+run=$out/run
+step "$out/corpus.h5" import "$@" -o "$out/corpus.h5"
+# Training knows by itself whether it has finished, and whether its settings are the same.
+step "" train "$out/corpus.h5" -o "$run" --topics "${TOPICS:-100}" ${PASSES:+--passes "$PASSES"}
+step "$out/tables/theta.csv" export "$run" -o "$out/tables" --top 10
+step "$run/search.h5" search "$run" "${QUERY:-first search}"
+if [ -n "$BY" ]; then
+    step "$out/effects.csv" effects "$run" --by "$BY" -o "$out/effects.csv"
 fi
-exit $code
+step "$out/report.html" report "$run" -o "$out/report.html"

@@ -1,7 +1,7 @@
 #!/bin/bash
 # Sends launch/slurm.sbatch through a real requeue, on a one-node Slurm that has only a loopback.
 # Needs root, iproute2, slurmctld, slurmd, slurm-client, munge, and psartm on the PATH:
-#   tests/drills/slurm_requeue.sh corpus.h5 PASSES
+#   tests/drills/slurm_requeue.sh texts.jsonl FIELD PASSES
 # The passes must take longer than the 30 s within which Slurm signals the job.
 set -euo pipefail
 
@@ -12,7 +12,8 @@ ip link set lo up
 ip address add 127.0.0.2/8 dev lo # With only 127.0.0.1, glibc resolves no name to IPv4.
 hostname localhost
 top=$(realpath "$(dirname "$0")/../..")
-train=("$(realpath "$1")" --topics 100 --passes "$2")
+input=$(realpath "$1")
+export TOPICS=100 BY=$2 PASSES=$3
 work=$(mktemp -d)
 chmod 755 "$work"
 cd "$work"
@@ -47,7 +48,7 @@ slurmctld -D -c 2>slurmctld.log &
 slurmd -D 2>slurmd.log &
 until sinfo --noheader 2>/dev/null | grep -q idle; do sleep 1; done
 
-job=$(sbatch --parsable --nodes=1 --time=60 "$top/launch/slurm.sbatch" "${train[@]}" -o run)
+job=$(sbatch --parsable --nodes=1 --time=60 "$top/launch/slurm.sbatch" results "$input")
 is_over() { scontrol show job "$job" | grep 'JobState=\(COMPLETED\|FAILED\|TIMEOUT\)' >/dev/null; }
 # Once the job is training, its time limit comes so near that Slurm sends the signal.
 until is_over || grep -qs '^pass 2:' "slurm-$job.out"; do sleep 0.2; done
@@ -59,6 +60,13 @@ until is_over; do sleep 1; done
 grep -v '^pass' "slurm-$job.out"
 scontrol show job "$job" | grep -o '\(JobState\|Restarts\|ExitCode\)=[^ ]*' | xargs | tee ending
 grep -q 'COMPLETED Restarts=[1-9]' ending
-psartm train "${train[@]}" -o calm >/dev/null
-cmp run/model.h5 calm/model.h5
-echo "The model files are identical."
+mkdir calm
+psartm import "$input" -o calm/corpus.h5
+psartm train calm/corpus.h5 -o calm/run --topics $TOPICS --passes "$PASSES" >/dev/null
+psartm export calm/run -o calm/tables --top 10
+psartm effects calm/run --by "$BY" -o calm/effects.csv >/dev/null
+for file in corpus.h5 run/model.h5 tables/theta.csv effects.csv; do
+    cmp "results/$file" "calm/$file"
+done
+test -s results/run/search.h5 -a -s results/report.html
+echo "The results are identical."
