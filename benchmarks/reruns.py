@@ -12,12 +12,14 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from psartm.analysis.collection import stored
+from psartm.analysis.corpora import Corpora
 from psartm.analysis.effects import effects_of
 from psartm.analysis.effects.question import Question
 from psartm.analysis.effects.result import Effects
 from psartm.analysis.partners import Matcher
+from psartm.analysis.parts import Lens
 from psartm.analysis.resampling import left_out
-from psartm.storage.chunk import stored_chunks
 from psartm.storage.corpus_file import Corpus
 from psartm.storage.model import Model
 from psartm.storage.regrouping import write_part
@@ -57,11 +59,9 @@ def main(path: str, field: str, topics: str) -> None:
             write_part(corpus, is_kept, sample := Path(folder, "sample.h5"))
             reruns.append(trained(sample, n_topics, number))
         fresh = [trained(parts[n], n_topics, n) for n in numbers]
-        with Corpus(parts[0]) as first:
-            by_reruns, by_fresh = (
-                effects_of(model, stored_chunks(first), Question(field), reruns=others)
-                for others in (reruns, fresh)
-            )
+        first = stored(Lens(model), Corpora([parts[0]]))
+        by_reruns = effects_of(first, Question(field), reruns=reruns)
+        by_fresh = effects_of(first, Question(field), reruns=fresh)
     assert by_reruns.survival
     assert by_fresh.survival
     matcher = Matcher(model)

@@ -111,14 +111,7 @@ def effects(
     others = None
     if reruns:
         others = reruns_of(model, run, reruns, context.obj.world, cores, assignments, as_json)
-    found = effects_of(
-        model,
-        documents.collection().chunks(),
-        question,
-        date_field=documents.source.options.date_field,
-        mapper=runner.map,
-        reruns=others,
-    )
+    found = effects_of(documents.collection(), question, reruns=others)
     rows = found.slope_rows(topics) if slopes else found.rows(topics)
     captions = captions_of(model)
     if figure:

@@ -56,8 +56,7 @@ def report(
         with warnings_copied_to(gaps.append):
             note = SOME_DOCUMENTS if source.paths and gaps else ""
         found = findings_in(
-            model,
-            source.collection(distinct_ids=True).chunks(),
+            source.collection(distinct_ids=True),
             by or (),
             manner=Question(
                 "",
@@ -66,8 +65,6 @@ def report(
                 earliest_year=options.earliest_year,
             ),
             quotes=documents,
-            date_field=source.source.options.date_field,
-            mapper=runner.map,
         )
     with atomic_file(output) as file:
         file.write(page_of(model, found, run.absolute().name, note).encode())

@@ -1,12 +1,11 @@
 """Fields that a program gives beside X, as `effects` takes them."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
+from psartm.analysis.effects.reading import GivenFields
 from psartm.ingest.records.values import json_value, level_text
-from psartm.storage.chunk import Chunk
 from psartm.storage.orders import Orders
-from psartm.util.errors import InputError
 
 
 def orders_of(fields: Mapping[Any, Any]) -> Orders:
@@ -18,26 +17,7 @@ def orders_of(fields: Mapping[Any, Any]) -> Orders:
     }
 
 
-def with_fields(chunks: Iterable[Chunk], fields: Mapping[str, Iterable[Any]]) -> Iterator[Chunk]:
-    """The chunks with more metadata. Each field has a value for each document, in input order."""
-    columns, n_documents = {str(name): list(values) for name, values in fields.items()}, 0
-    fewest = min(map(len, columns.values()), default=0)
-    orders = orders_of(fields)
-    for chunk in chunks:
-        n_documents += len(chunk.labels)
-        if all(label.position < fewest for label in chunk.labels):
-            labels = [
-                label._replace(metadata={**label.metadata, **_row(columns, label.position)})
-                for label in chunk.labels
-            ]
-            others = {name: own for name, own in chunk.orders.items() if name not in columns}
-            yield chunk._replace(labels=labels, orders={**others, **orders})
-    for name, values in columns.items():
-        if len(values) != n_documents:
-            raise InputError(
-                f"The field {name!r} has {len(values):,} values for {n_documents:,} documents."
-            )
-
-
-def _row(columns: Mapping[str, list[Any]], position: int) -> dict[str, Any]:
-    return {name: json_value(values[position]) for name, values in columns.items()}
+def given_fields(fields: Mapping[str, Iterable[Any]]) -> GivenFields:
+    """Each field has a value for each document, in input order."""
+    values = {str(name): list(map(json_value, own)) for name, own in fields.items()}
+    return GivenFields(values, orders_of(fields))

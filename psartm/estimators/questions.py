@@ -23,7 +23,7 @@ from psartm.analysis.search.tokens import nearest_tokens
 from psartm.analysis.stability import SEEDS, stability
 from psartm.estimators import curating
 from psartm.estimators.corpora import NewDocuments
-from psartm.estimators.fields import with_fields
+from psartm.estimators.fields import given_fields
 from psartm.estimators.prepared import Prepared
 from psartm.estimators.short_texts import ShortTexts
 from psartm.estimators.tagging import Tagging
@@ -95,7 +95,7 @@ class Questions(ABC):
         elif reruns:
             X = list(X) if isinstance(X, Iterator) else X  # It is read twice.
             others = curating.reruns_on(self, X, y, vectors, reruns)
-        chunks = self._collection(X, vectors).chunks()
+        collection = self._collection(X, vectors)
         chosen = None if topics is None else list(map(int, topics))
         listed = checked_topics(model, chosen)
         question = Question(
@@ -112,14 +112,8 @@ class Questions(ABC):
             date_format=date_format,
             earliest_year=earliest_year,
         )
-        found = effects_of(
-            model,
-            chunks if fields is None else with_fields(chunks, fields),
-            question,
-            date_field=(self.input_options or {}).get("date_field"),
-            mapper=self._runner().map,
-            reruns=others,
-        )
+        given = None if fields is None else given_fields(fields)
+        found = effects_of(collection, question, given=given, reruns=others)
         captions = captions_of(model)
         if figure:
             write_figure(Path(figure), found, chosen, captions)

@@ -12,6 +12,7 @@ C counts the contrasts, T the topics, and P the columns of the regression.
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from psartm.kernels.compiler import helper, kernel
 
@@ -26,6 +27,25 @@ class Totals(NamedTuple):
     # (C, 4): of the sizes, their squares, their fourth powers, and the squares of those clusters
     # that leave no residual.
     sizes: np.ndarray
+    n_clusters: int
+
+
+class Cells(NamedTuple):
+    """What the fit says of each cell. All rows of a cell have the same columns."""
+
+    influences: np.ndarray  # (cells, C): a row's influence, divided by its weight.
+    predicted: np.ndarray  # (cells, T)
+    whitened: np.ndarray  # (cells, P): the columns in a basis in which they are orthonormal.
+    group_weights: np.ndarray  # (cells,)
+
+
+class _Rows(NamedTuple):
+    """The weights (R,) of all rows, and their values in CSR form."""
+
+    weights: np.ndarray
+    starts: np.ndarray
+    topics: np.ndarray
+    values: np.ndarray
 
 
 class _Open(NamedTuple):
@@ -42,64 +62,69 @@ class _Open(NamedTuple):
 class ClusterSums:
     """Takes the rows in blocks. They are sorted by cluster, and within a cluster by group."""
 
-    def __init__(self, n_contrasts: int, n_topics: int, n_columns: int) -> None:
+    def __init__(
+        self, n_contrasts: int, n_columns: int, values: sparse.csr_array, weights: np.ndarray
+    ) -> None:
+        """`values` (R, T) and `weights` (R,) are those of all rows, in any order."""
+        n_topics = values.shape[1]
         second, third, scores = np.zeros((3, n_contrasts, n_topics))
-        self.totals = Totals(second, third, np.zeros((n_contrasts, 4)))
+        self.totals = Totals(second, third, np.zeros((n_contrasts, 4)), 0)
         self._open = _Open(scores, np.zeros((n_contrasts, n_columns)), *np.zeros((4, n_contrasts)))
+        self._rows = _Rows(
+            weights=weights,
+            starts=np.asarray(values.indptr, np.int64),
+            topics=np.asarray(values.indices, np.uint16),
+            values=np.asarray(values.data, np.float32),
+        )
 
     def add(
         self,
-        *,
-        influences: np.ndarray,
-        residuals: np.ndarray,
-        whitened: np.ndarray,
-        weights: np.ndarray,
-        group_weights: np.ndarray,
+        cells: Cells,
+        numbers: np.ndarray,
+        places: np.ndarray,
         ends_group: np.ndarray,
         ends_cluster: np.ndarray,
     ) -> None:
-        """The first three are (rows, C), (rows, T) and (rows, P). The others are (rows,)."""
-        _add_rows(
-            np.ascontiguousarray(influences.T),
-            np.ascontiguousarray(residuals),
-            np.ascontiguousarray(whitened),
-            weights,
-            group_weights,
-            ends_group,
-            ends_cluster,
-            self._open,
-            self.totals,
-        )
+        """Take the rows that have these `numbers`, and these `places` among the cells."""
+        cells = Cells._make(map(np.ascontiguousarray, cells))
+        totals = self.totals
+        _add_rows(cells, self._rows, numbers, places, ends_group, ends_cluster, self._open, totals)
+        self.totals = totals._replace(n_clusters=totals.n_clusters + int(ends_cluster.sum()))
 
 
 @kernel
 def _add_rows(
-    influences: np.ndarray,
-    residuals: np.ndarray,
-    whitened: np.ndarray,
-    weights: np.ndarray,
-    group_weights: np.ndarray,
+    cells: Cells,
+    rows: _Rows,
+    numbers: np.ndarray,
+    places: np.ndarray,
     ends_group: np.ndarray,
     ends_cluster: np.ndarray,
     cluster: _Open,
     totals: Totals,
 ) -> None:
-    """Add to `cluster` and `totals`. Here the influences are (C, rows)."""
-    for c in range(len(influences)):
-        for row in range(len(weights)):
-            influence = influences[c, row]
+    """Add to `cluster` and `totals`."""
+    for i, row in enumerate(numbers):
+        cell = places[i]
+        weight = rows.weights[row]
+        influences = cells.influences[cell]
+        for c in range(len(influences)):
+            influence = weight * influences[c]
             if influence != 0:
-                _add_scaled(cluster.scores[c], influence, residuals[row])
-                _add_scaled(cluster.columns[c], influence, whitened[row])
+                scores = cluster.scores[c]
+                _add_scaled(scores, -influence, cells.predicted[cell])
+                for entry in range(np.uint64(rows.starts[row]), np.uint64(rows.starts[row + 1])):
+                    scores[rows.topics[entry]] += influence * rows.values[entry]
+                _add_scaled(cluster.columns[c], influence, cells.whitened[cell])
                 cluster.sizes[c] += abs(influence)
-                cluster.variances[c] += influence * influence / weights[row]
+                cluster.variances[c] += influence * influence / weight
                 cluster.in_group[c] += influence
             if cluster.sizes[c] == 0:
                 continue
-            if ends_group[row]:
-                cluster.fitted[c] += cluster.in_group[c] ** 2 / group_weights[row]
+            if ends_group[i]:
+                cluster.fitted[c] += cluster.in_group[c] ** 2 / cells.group_weights[cell]
                 cluster.in_group[c] = 0
-            if ends_cluster[row]:
+            if ends_cluster[i]:
                 _close(c, cluster, totals)
 
 

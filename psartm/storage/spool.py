@@ -66,6 +66,20 @@ class Saved(Generic[T]):
         return value
 
 
+@dataclass(frozen=True)
+class SavedValues(Sequence[Saved[Any]]):
+    """The values in one file of a spool."""
+
+    path: Path
+    offsets: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.offsets)
+
+    def __getitem__(self, index: Any) -> Any:
+        return Saved(self.path, int(self.offsets[index]))
+
+
 class Pile(NamedTuple):
     """Documents that wait to be sorted."""
 
@@ -102,6 +116,10 @@ class Spool(NamedTuple):
     def save(self, value: T) -> Saved[T]:
         path, _ = self._save_all([value])
         return Saved(path)
+
+    def save_each(self, values: Iterable[Any]) -> "SavedValues":
+        """Save several values in one file, from which each can be loaded alone."""
+        return SavedValues(*self._save_all(values))
 
     def ranges(self, piles: Sequence[Pile], mapper: Mapper = map) -> Iterator[Range]:
         """Deal the piles, and yield the ranges in the order of their keys. None is empty."""

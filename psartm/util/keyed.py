@@ -20,6 +20,13 @@ def keyed_hashes(keys: Sequence[int | str], items: Iterable[int]) -> np.ndarray:
     return (np.frombuffer(b"".join(digests), "<u8") >> 1).astype(np.int64)
 
 
+def text_hashes(texts: Iterable[str]) -> np.ndarray:
+    """`keyed_hash(text)` for each text, as int64."""
+    encoded = (text.encode(errors="surrogatepass") for text in texts)
+    digests = b"".join([blake2b(own, digest_size=8).digest() for own in encoded])
+    return (np.frombuffer(digests, "<u8") >> 1).astype(np.int64)
+
+
 def keyed_order(size: int, *keys: int | str) -> list[int]:
     """A random permutation of range(size), which the keys decide."""
     return np.argsort(keyed_hashes(keys, range(size)), kind="stable").tolist()

@@ -9,8 +9,10 @@ from scipy import sparse
 from psartm import InputError
 from psartm.analysis.effects import regression
 from psartm.analysis.effects.controls import Control
-from psartm.analysis.effects.design import Design, Sample
+from psartm.analysis.effects.design import Layout
 from psartm.analysis.effects.levels import Levels
+from psartm.storage.spool import open_spool
+from psartm.util.runner import IN_TURN
 
 N = 900
 
@@ -44,9 +46,19 @@ def fitted(table, terms, clusters):
         for name in terms
     ]
     levels = Levels("number", list("012"), indicators("level"), np.arange(3.0))
-    sample = Sample(np.arange(N), table["level"].to_numpy(), table["weight"].to_numpy(), clusters)
+    layout = Layout(levels, np.bincount(table["level"]), controls)
     shares = sparse.csr_array(np.column_stack([table["share"], 1 - table["share"]]))
-    return regression.fit(Design(levels, controls, sample), shares, 0 * shares)
+
+    def sample(rows):
+        """Each document holds a value of its own in every control."""
+        holders = [sparse.eye_array(N, format="csr")[rows]] * len(controls)
+        columns = layout.columns(table["level"].to_numpy()[rows], holders)
+        weights = table["weight"].to_numpy()[rows]
+        return regression.Sample(rows, columns, weights, clusters[rows], shares, 0 * shares)
+
+    tasks = np.split(np.arange(N), [200, 200, 201, 700])
+    with open_spool() as spool:
+        return regression.fit(layout, sample, tasks, IN_TURN, spool)
 
 
 def peer(table, terms):

@@ -8,10 +8,12 @@ import pytest
 from scipy import stats
 
 from psartm import ARTM, InputError, load
+from psartm.analysis.collection import streamed
 from psartm.analysis.editing import edited
 from psartm.analysis.effects import effects_of
 from psartm.analysis.effects.question import Question
-from psartm.estimators.fields import with_fields
+from psartm.analysis.parts import Lens
+from psartm.estimators.fields import given_fields
 from psartm.storage.lineage import Changes
 from tests.given_topics import with_topics
 
@@ -43,9 +45,9 @@ class Planted:
 
     def effects(self, model, reruns, by="year"):
         fields = {"year": YEARS, "half": np.where(YEARS < 2005, "early", "late")}
-        chunks = with_fields(self.estimator._chunks(self.counts), fields)
+        documents = streamed(Lens(model), self.estimator._chunks(self.counts))
         others = reruns and [self.model(topics) for topics in reruns]
-        return effects_of(model, chunks, Question(by), reruns=others)
+        return effects_of(documents, Question(by), given=given_fields(fields), reruns=others)
 
 
 @pytest.fixture(scope="module")

@@ -8,8 +8,6 @@ import pandas as pd
 import pytest
 
 from psartm import ARTM, AuthorTopic
-from psartm.analysis.metadata import fields_of
-from psartm.storage.chunk import stored_chunks
 from psartm.storage.corpus_file import Corpus
 
 AUTHORS = [["Zed", "Ann"], ["Ann", "Rare"], ["Alone"], [], ["Ann", "Zed"], ["Zed"]]
@@ -28,9 +26,8 @@ def write(name, authors=AUTHORS):
 
 
 def stored_fields(model):
-    with Corpus(Path("run/corpus.h5")) as corpus:
-        [chunk] = stored_chunks(corpus)
-    return fields_of(chunk, model.model_)
+    [fields] = model._collection().each(lambda part: {n: part.field(n) for n in part.field_names})
+    return fields
 
 
 def exported(psartm, arguments, folder="out"):

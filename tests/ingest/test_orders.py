@@ -6,7 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from psartm import ARTM
-from psartm.estimators.fields import with_fields
+from psartm.estimators.fields import given_fields
 from psartm.ingest.input import Input
 from psartm.storage.chunk import stored_chunks
 from psartm.storage.corpus_file import Corpus
@@ -55,6 +55,7 @@ def test_a_frames_order_reaches_the_chunks_and_stays_out_of_the_model():
     model = ARTM(2, run_folder="run").fit(frame)
 
     assert stored_orders("run/corpus.h5") == {"level": LEVELS}
-    [chunk] = with_fields(model._chunks(frame), ranks)
-    assert chunk.orders == {"level": LEVELS, "rank": ["3", "1"]}
+    [chunk] = model._chunks(frame)
+    assert chunk.orders == {"level": LEVELS}
+    assert given_fields(ranks).orders == {"rank": ["3", "1"]}
     assert b"extreme" not in Path("run/model.h5").read_bytes()

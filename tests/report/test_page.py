@@ -9,6 +9,8 @@ from selenium.webdriver.common.keys import Keys
 from selenium.webdriver.support.wait import WebDriverWait
 
 from psartm import ARTM
+from psartm.analysis.collection import streamed
+from psartm.analysis.parts import Lens
 from psartm.analysis.report import page_of
 from psartm.analysis.report.findings import findings_in
 from psartm.tables.table import dense
@@ -56,7 +58,8 @@ def address(tmp_path_factory):
     )
     path = tmp_path_factory.mktemp("report") / "report.html"
     path.write_text(
-        page_of(model, findings_in(model, estimator._chunks(records)), "papers"), "utf-8"
+        page_of(model, findings_in(streamed(Lens(model), estimator._chunks(records))), "papers"),
+        "utf-8",
     )
     return path.as_uri()
 

@@ -10,7 +10,7 @@ from math import comb
 import numpy as np
 from scipy import special
 
-from psartm.analysis.effects.intervals import CONFIDENCE, CRITICAL, Estimates
+from psartm.analysis.effects.intervals import CONFIDENCE, CRITICAL, Estimates, discoveries
 from psartm.analysis.effects.result import Effects
 from psartm.analysis.effects.trends import FALLING, RISING
 
@@ -73,8 +73,6 @@ def _of_differences(effects: Effects) -> Iterator[tuple[int, np.ndarray]]:
 
     The two were picked from all pairs, so Bonferroni's bound over the pairs applies.
     """
-    from scipy.stats import false_discovery_control
-
     n_levels, n_topics = effects.shares.value.shape
     weights = np.zeros((n_topics, n_levels + 1))
     for topic, own in enumerate(weights):
@@ -83,7 +81,7 @@ def _of_differences(effects: Effects) -> Iterator[tuple[int, np.ndarray]]:
         own[low] -= 1
     errors = np.array([_clearness(own, effects, topic) for topic, own in enumerate(weights)])
     p_values = np.minimum(2 * special.ndtr(-errors) * max(comb(n_levels, 2), 1), 1)
-    for topic in np.flatnonzero(false_discovery_control(p_values) < 1 - CONFIDENCE).tolist():
+    for topic in np.flatnonzero(discoveries(p_values, 1 - CONFIDENCE)).tolist():
         yield topic, weights[topic]
 
 

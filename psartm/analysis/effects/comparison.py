@@ -1,20 +1,23 @@
 """Putting one question to the documents of a survey."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import cached_property, partial, reduce
+from operator import add
 
 import numpy as np
 from scipy import sparse
 
 from psartm.analysis.effects import regression
 from psartm.analysis.effects.controls import control_of
-from psartm.analysis.effects.design import Design, Sample
+from psartm.analysis.effects.design import Layout
 from psartm.analysis.effects.fields import Field
 from psartm.analysis.effects.levels import MOST_CATEGORIES, OTHER, levels_of
 from psartm.analysis.effects.question import NO_CLUSTER, Question, is_among
 from psartm.analysis.effects.result import Effects
+from psartm.analysis.effects.sampling import Sampler, Selection
 from psartm.analysis.effects.scales import Scale, compared_scale, control_scale
-from psartm.analysis.effects.survey import Survey
-from psartm.analysis.effects.weights import capped, given_weights
+from psartm.analysis.effects.survey import Bundle, Survey
+from psartm.analysis.effects.weights import GivenWeights, caps_of
 from psartm.models.families import has_shaped_topics
 from psartm.util.errors import InputError
 
@@ -27,57 +30,54 @@ class Comparison:
     def __init__(self, survey: Survey, question: Question) -> None:
         self._survey = survey
         self._question = question
-        self._lengths = survey.lengths
         field = survey.field(question.by)
         tags = [survey.authors, *survey.model.reading.get("roles", {}).values()]
         scale = compared_scale(field, question, is_among(question.by, tags))
         controls = map(survey.field, question.controls)
         self._scales = {field: scale} | {own: control_scale(own, question) for own in controls}
-        self._given = np.ones(len(self._lengths))
-        if question.weight:
-            self._given = given_weights(survey.field(question.weight))
-        self._used = (self._lengths > 0) & (self._given > 0)
-        for own, its_scale in self._scales.items():
-            self._used &= own.holds(its_scale.is_readable)
-        if not self._used.any():
+        self.selection = Selection(
+            fields=list(self._scales),
+            readable=[own.is_readable for own in self._scales.values()],
+            weights=GivenWeights.of(survey, question.weight) if question.weight else None,
+        )
+        self._take_census()
+        if not self._n_used:
             names = " and ".join(map(repr, question.needed))
             raise InputError(f"No document has both {names} and a word that the model knows.")
-        self.levels = levels_of(field, scale, self._used, question)
+        self.levels = levels_of(field, scale, self._sizes[field], question)
 
-    def effects(self) -> Effects:
-        return self.effects_of(*self._survey.topics())
-
-    def effects_of(self, shares: sparse.csr_array, bias: sparse.csr_array) -> Effects:
-        """The effects on any topics of the survey's documents. See `Counted` for the arguments."""
-        question = self._question
-        documents, levels = self.levels.members.nonzero()
-        lengths = self._lengths[documents]
-        counted = np.ones(len(lengths)) if question.per_document else capped(lengths, levels)
-        source = self._source()
-        clusters = _clusters(source, len(self._lengths))[documents]
-        sample = Sample(documents, levels, counted * self._given[documents], clusters)
+    def effects(self, bundles: Sequence[Bundle] | None = None) -> Effects:
+        """The effects on the survey's topics, or on those of `Survey.recounted`."""
+        survey = self._survey
+        source = self._source
         controls = [
-            control_of(field, scale, self._used, is_among(field.name, question.continuous))
-            for field, scale in list(self._scales.items())[1:]
+            control_of(own, scale, self._sizes[own], is_among(own.name, self._question.continuous))
+            for own, scale in list(self._scales.items())[1:]
         ]
-        fitted = regression.fit(Design(self.levels, controls, sample), shares, bias)
+        layout = Layout(self.levels, self._lengths.sum(axis=1), controls)
+        caps = None if self._question.per_document else caps_of(self._lengths)
+        sampler = Sampler(self.selection, layout, caps, source)
+        tasks = bundles or survey.bundles
+        fitted = regression.fit(layout, sampler, tasks, survey.runner, survey.spool)
+        if source and survey.presence(source).has_lists:
+            source = f"the first of {source}"
         return Effects(
-            question=question,
+            question=self._question,
             kind=self.levels.kind,
             is_ordered=self.levels.is_ordered,
             controls=[control.title for control in controls],
             levels=self.levels.names,
-            documents=self.levels.members.sum(axis=0),
+            documents=layout.sizes,
             positions=self.levels.positions,
             shares=fitted.shares,
             slopes=fitted.slopes,
             p_values=fitted.p_values,
-            source=_title_of(source),
-            n_clusters=len(np.unique(clusters)),
+            source=source or "",
+            n_clusters=fitted.n_clusters,
             is_circular=self._is_circular,
-            n_capped=0 if question.per_document else len(np.unique(documents[counted < lengths])),
-            n_used=int(self._used.sum()),
-            n_read=len(self._used),
+            n_capped=fitted.n_capped,
+            n_used=self._n_used,
+            n_read=survey.n_documents,
         )
 
     def warnings(self) -> Iterator[str]:
@@ -90,46 +90,54 @@ class Comparison:
         if len(self.levels.names) > MOST_CATEGORIES and self.levels.kind == "category":
             by = self._question.by
             yield f"{by!r} has over {MOST_CATEGORIES} values. The rarest are pooled as {OTHER}."
-        if self._used.all():
+        n_read = self._survey.n_documents
+        if self._n_used == n_read:
             return
         needed = ", ".join(map(repr, self._question.needed))
         strays = (_strays(field, scale) for field, scale in self._scales.items())
         yield (
-            f"{np.count_nonzero(~self._used):,} of {len(self._used):,} documents are left out, "
+            f"{n_read - self._n_used:,} of {n_read:,} documents are left out, "
             f"because they lack {needed} or a word that the model knows.{''.join(strays)}"
         )
+
+    def _take_census(self) -> None:
+        """Count the chosen documents, and those among them that hold each value."""
+        self._source = self._possible_source()
+        self._n_used = 0
+        self._sizes = {field: np.zeros(len(field.texts), np.int64) for field in self._scales}
+        sources: set[int] = set()
+        for census in self._survey.map(partial(self.selection.census, self._source)):
+            self._n_used += census.n_used
+            sources |= census.sources
+            for sizes, (values, counts) in zip(self._sizes.values(), census.values, strict=True):
+                sizes[values] += counts
+        if len(sources) < 2 and not self._question.cluster:  # A single author is not a sample.
+            self._source = None
+
+    def _possible_source(self) -> str | None:
+        """The field whose values are taken as independent, or None for single documents."""
+        survey = self._survey
+        cluster = self._question.cluster
+        if cluster == NO_CLUSTER:
+            return None
+        if cluster:
+            survey.presence(cluster)
+            return cluster
+        # A comparison of authors is about these very people, so they are not a sample.
+        if is_among(self._question.by, [survey.authors]) or not survey.has(survey.authors):
+            return None
+        return survey.authors
+
+    @cached_property
+    def _lengths(self) -> sparse.csr_array:
+        """The `length_tally` of all documents."""
+        return reduce(add, self._survey.map(partial(self.selection.lengths, self.levels)))
 
     @property
     def _is_circular(self) -> bool:
         model = self._survey.model
         same = (name for name in model.vocabulary.modalities if is_among(name, [self._question.by]))
         return any(has_shaped_topics(model, name) for name in same)
-
-    def _source(self) -> Field | None:
-        """The field whose values are taken as independent, or None for single documents."""
-        survey = self._survey
-        if self._question.cluster:
-            is_none = self._question.cluster == NO_CLUSTER
-            return None if is_none else survey.field(self._question.cluster)
-        # A comparison of authors is about these very people, so they are not a sample.
-        if is_among(self._question.by, [survey.authors]) or not survey.has(survey.authors):
-            return None
-        authors = survey.field(survey.authors)
-        return authors if np.ptp(authors.firsts[self._used]) else None  # Nor is a single author.
-
-
-def _clusters(source: Field | None, n_documents: int) -> np.ndarray:
-    """(D,): each document's cluster. One without a source is a cluster by itself."""
-    alone = np.arange(n_documents)
-    if source is None:
-        return alone
-    return np.where(source.firsts >= 0, n_documents + source.firsts, alone)
-
-
-def _title_of(source: Field | None) -> str:
-    if source is None:
-        return ""
-    return f"the first of {source.name}" if source.has_lists else source.name
 
 
 def _strays(field: Field, scale: Scale) -> str:

@@ -1,18 +1,21 @@
 """Counting each document's tokens by topic, from its words and its vector, without the prior."""
 
+import threading
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
+from psartm.analysis.parts import Part
 from psartm.ingest.vectors.placing import NEAREST
 from psartm.kernels.redrawing import draw_topic_counts, draw_words
 from psartm.models.artm.inference import ArtmFolding
 from psartm.storage.batch import Batch
-from psartm.storage.chunk import Chunk
 from psartm.storage.landmarks import VECTORS
 from psartm.storage.model import Model
+from psartm.tables.table import Packed, stacked
 
 # The fit needs a little smoothing, which is subtracted again: this much for each topic, but no more
 # than the second number of tokens in all.
@@ -22,26 +25,19 @@ LONGEST_CORRECTED = 2000  # A document with more tokens leaves too little doubt 
 
 
 class Counted(NamedTuple):
-    """Some documents, with their tokens by topic."""
+    """D documents, with their tokens by topic. `thetas - bias` is meant for means."""
 
-    chunk: Chunk
-    words: (
-        Batch  # The known words, and any landmarks. Its rows are those of the model's vocabulary.
-    )
     lengths: np.ndarray  # (D,): the number of known words.
-    thetas: sparse.csr_array  # (D, T): the topics' shares. A row is empty if no word is known.
-    # (D, T): the thetas, corrected for bias. They are meant for means, and one may be negative.
-    shares: sparse.csr_array
-    bias: sparse.csr_array  # (D, T): what the correction has subtracted.
+    thetas: Packed  # (D, T): the topics' shares. A row is empty if no word is known.
+    bias: Packed  # (D, T)
 
-
-class Fit(NamedTuple):
-    """What `Counted` is made of."""
-
-    words: Batch
-    lengths: np.ndarray
-    thetas: sparse.csr_array
-    bias: sparse.csr_array
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        return cls(
+            lengths=np.concatenate([own.lengths for own in parts]),
+            thetas=stacked([own.thetas for own in parts]),
+            bias=stacked([own.bias for own in parts]),
+        )
 
 
 class _Drawn(NamedTuple):
@@ -82,6 +78,27 @@ class _Urn(NamedTuple):
 
 
 class TopicCounter:
+    """Each process prepares the model when it first has to count, which may be never."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._lock = threading.Lock()
+        self._prepared: _Bootstrap | None = None
+
+    def __reduce__(self) -> tuple[type, tuple[Model]]:
+        return type(self), (self._model,)
+
+    def count(self, part: Part) -> Counted:
+        return self.count_batch(part.batch, part.positions)
+
+    def count_batch(self, batch: Batch, positions: np.ndarray) -> Counted:
+        """The `positions` (D,) decide each document's random numbers."""
+        with self._lock:
+            self._prepared = self._prepared or _Bootstrap(self._model)
+        return self._prepared.counted(batch, positions.astype(np.uint64))
+
+
+class _Bootstrap:
     """Counts the tokens of each topic, so that sums over documents have little bias.
 
     A short document does not show which topic a shared word came from. So a fit gives each topic
@@ -111,12 +128,7 @@ class TopicCounter:
             )
         )
 
-    def __call__(self, chunk: Chunk) -> Counted:
-        fit = self.fitted(chunk.batch(self._vocabulary.rows_of(chunk.tokens)), keys_of(chunk))
-        return Counted(chunk, fit.words, fit.lengths, fit.thetas, fit.thetas - fit.bias, fit.bias)
-
-    def fitted(self, batch: Batch, keys: np.ndarray) -> Fit:
-        """`keys` (D,) decide each document's random numbers."""
+    def counted(self, batch: Batch, keys: np.ndarray) -> Counted:
         words, _ = self._folding.informative(batch)
         is_word = (words.rows < self._vocabulary.n_input_rows)[words.words]
         lengths = _sums(words, words.counts * is_word)
@@ -135,7 +147,7 @@ class TopicCounter:
         masses = planted.sum(axis=1)
         refitted = self._thetas(Batch.from_matrix(redrawn), masses)
         bias = refitted - _scaled(planted, 1 / np.maximum(masses, 1))
-        return Fit(words, lengths, thetas, bias)
+        return Counted(lengths, packed(thetas), packed(bias))
 
     def _thetas(self, words: Batch, lengths: np.ndarray) -> sparse.csr_array:
         """The topics' shares of each document's own tokens, (D, T)."""
@@ -169,8 +181,8 @@ def _sums(batch: Batch, values: np.ndarray) -> np.ndarray:
     return np.bincount(batch.owners, values, batch.n_documents).astype(float)
 
 
-def keys_of(chunk: Chunk) -> np.ndarray:
-    return np.array([label.position for label in chunk.labels], np.uint64)
+def packed(matrix: sparse.csr_array) -> Packed:
+    return Packed.of(matrix.astype(np.float32))
 
 
 def _scaled(matrix: sparse.csr_array, factors: np.ndarray) -> sparse.csr_array:

@@ -1,101 +1,129 @@
-"""A field of all documents, as it was given."""
+"""A field as it was given: its values in some documents, and what all documents have of it."""
 
 import json
 import unicodedata
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import count
-from typing import Any
+from itertools import chain
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
 from psartm.ingest.records.values import int_if_whole
 from psartm.storage.orders import joined_orders
+from psartm.util.iterables import lengths_of, starts_of
+from psartm.util.keyed import text_hashes
+
+NO_SOURCE = -1
+
+
+class Column(NamedTuple):
+    """The values of one field in D documents. A list gives a document several."""
+
+    texts: list[str]  # The different values, as they first appear.
+    codes: np.ndarray  # The values of one document after another, as places in `texts`.
+    sizes: np.ndarray  # (D,): each document's number of values.
+
+    @classmethod
+    def of(cls, values: Sequence[Any]) -> Self:
+        # A list cannot be a key, and as keys True and 1 would be the same.
+        keys = [own if type(own) is str else (repr(own),) for own in values]
+        different = dict(zip(keys, values, strict=True))
+        spelled = [dict.fromkeys(_texts(own)) for own in different.values()]
+        numbers = _numbered(list(chain.from_iterable(spelled)))
+        codes = _looked_up(list(chain.from_iterable(spelled)), numbers)
+        starts = starts_of(np.fromiter(map(len, spelled), np.int32))
+        kinds = _looked_up(keys, _numbered(list(different)))
+        sizes = lengths_of(starts)[kinds]
+        shifts = np.repeat(starts[kinds] - starts_of(sizes)[:-1], sizes)
+        return cls(list(numbers), codes[np.arange(len(shifts)) + shifts], sizes.astype(np.int32))
+
+    @classmethod
+    def joined(cls, columns: Sequence[Self]) -> Self:
+        numbers = _numbered([text for own in columns for text in own.texts])
+        codes = np.concatenate([_looked_up(own.texts, numbers)[own.codes] for own in columns])
+        return cls(list(numbers), codes, np.concatenate([own.sizes for own in columns]))
+
+    def tally(self) -> dict[str, int]:
+        """How many documents hold each value."""
+        return dict(zip(self.texts, np.bincount(self.codes).tolist(), strict=True))
+
+
+class Sources(NamedTuple):
+    """A field that says where D documents come from. It may have as many values as documents.
+
+    So its values are never listed. Only their hashes are compared.
+    """
+
+    keys: np.ndarray  # (D,) int64: the hash of each document's first value, or NO_SOURCE.
+    has_lists: bool
+
+    @classmethod
+    def of(cls, values: Sequence[Any]) -> Self:
+        firsts = [next(_texts(own), "") for own in values]
+        numbers = _numbered(["", *firsts])
+        hashes = text_hashes(numbers)
+        hashes[0] = NO_SOURCE
+        lists = (own for own in values if isinstance(own, list) and len(own) > 1)
+        has_lists = any(len(set(_texts(own))) > 1 for own in lists)
+        return cls(hashes[_looked_up(firsts, numbers)], has_lists)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        keys = np.concatenate([own.keys for own in parts])
+        return cls(keys, any(own.has_lists for own in parts))
 
 
 class Field:
-    """The values of one field, collected from one chunk after another.
+    """The V different values of a field in all documents."""
 
-    Each different value has a number, and V counts them. Ask only after the last `add`.
-    """
-
-    def __init__(self, name: str) -> None:
+    def __init__(
+        self, name: str, tally: Counter[str], orders: Sequence[Sequence[str]], has_lists: bool
+    ) -> None:
+        """`orders` are those that the parts of the input have stored for the values."""
         self.name = name
-        self._orders: list[Sequence[str]] = []
-        self._numbers: defaultdict[str, int] = defaultdict(count().__next__)
-        self._codes: list[np.ndarray] = []
-        self._sizes: list[np.ndarray] = []
+        self.texts = list(tally)
+        self.sizes = np.array(list(tally.values()))  # (V,): the documents that hold each value.
+        joined = joined_orders({name: order} for order in orders)
+        self.order = list(_texts(list(joined.get(name, ()))))  # Most fields have none.
+        self.has_lists = has_lists
 
-    def add(self, values: Sequence[Any]) -> None:
-        """Take the next documents' values. A list gives a document several."""
-        codes = [[self._numbers[text] for text in dict.fromkeys(_texts(own))] for own in values]
-        self._codes.append(np.fromiter((code for own in codes for code in own), np.int32))
-        self._sizes.append(np.fromiter(map(len, codes), np.int32))
-
-    def add_order(self, order: Sequence[str]) -> None:
-        """Take the order of the values that one part of the input has stored."""
-        if order not in self._orders:
-            self._orders.append(order)
+    def holders(self, column: Column) -> sparse.csr_array:
+        """(D, V) bool: the values of some documents."""
+        codes = _looked_up(column.texts, self._numbers)[column.codes]
+        entries = np.ones(len(codes), bool), codes, starts_of(column.sizes)
+        return sparse.csr_array(entries, (len(column.sizes), len(self.texts)))
 
     @cached_property
-    def order(self) -> list[str]:
-        """The values in their stored order. Most fields have none."""
-        joined = joined_orders({self.name: order} for order in self._orders)
-        return list(_texts(list(joined.get(self.name, ()))))
-
-    @cached_property
-    def texts(self) -> list[str]:
-        """The V values."""
-        return list(self._numbers)
-
-    @cached_property
-    def holders(self) -> sparse.csr_array:
-        """(D, V) bool: the values of each document."""
-        codes = np.concatenate(self._codes)
-        entries = np.ones(len(codes), bool), codes, self._starts
-        return sparse.csr_array(entries, (len(self._starts) - 1, len(self.texts)))
-
-    @cached_property
-    def firsts(self) -> np.ndarray:
-        """(D,): each document's first value, or -1."""
-        codes = np.concatenate([*self._codes, [-1]])
-        return np.where(np.diff(self._starts) > 0, codes[self._starts[:-1]], -1)
-
-    @property
-    def has_lists(self) -> bool:
-        return bool((np.diff(self._starts) > 1).any())
-
-    def sizes(self, used: np.ndarray) -> np.ndarray:
-        """(V,): how many of the `used` (D,) documents hold each value."""
-        return used.astype(np.int64) @ self.holders
-
-    def holds(self, chosen: np.ndarray) -> np.ndarray:
-        """(D,): whether each document has one of the `chosen` (V,) values."""
-        return self.holders @ chosen
-
-    def members(self, group_of: np.ndarray, used: np.ndarray) -> sparse.csr_array:
-        """(D, groups) bool: the groups of the `used` documents, given each value's group or -1."""
-        values = np.flatnonzero(group_of >= 0)
-        entries = np.ones(len(values), bool), (values, group_of[values])
-        members = self.holders @ sparse.csr_array(entries, (len(group_of), group_of.max() + 1))
-        members.data &= np.repeat(used, np.diff(members.indptr))
-        members.eliminate_zeros()
-        return members
-
-    @cached_property
-    def _starts(self) -> np.ndarray:
-        return np.cumsum(np.concatenate([[0], *self._sizes]))
+    def _numbers(self) -> dict[str, int]:
+        return _numbered(self.texts)
 
 
-def _texts(value: Any) -> Iterable[str]:
+def grouping(group_of: np.ndarray) -> sparse.csr_array:
+    """(V, groups) bool, from each value's group or -1."""
+    values = np.flatnonzero(group_of >= 0)
+    entries = np.ones(len(values), bool), (values, group_of[values])
+    return sparse.csr_array(entries, (len(group_of), group_of.max() + 1))
+
+
+def _numbered(keys: Sequence[Any]) -> dict[Any, int]:
+    """A number for each different key, in the order in which they first appear."""
+    return {key: number for number, key in enumerate(dict.fromkeys(keys))}
+
+
+def _looked_up(keys: Sequence[Any], numbers: dict[Any, int]) -> np.ndarray:
+    return np.fromiter(map(numbers.__getitem__, keys), np.int32, len(keys))
+
+
+def _texts(value: Any) -> Iterator[str]:
     """A value as the texts that name its levels. A missing value has none."""
-    if isinstance(value, list):
-        return [text for item in value for text in _texts(item)]
-    if value is None:
-        return ()
-    if not isinstance(value, str):
-        return [json.dumps(int_if_whole(value), ensure_ascii=False)]
-    text = unicodedata.normalize("NFC", value.strip())
-    return [text] if text else ()
+    for item in value if isinstance(value, list) else [value]:
+        if isinstance(item, str):
+            if text := unicodedata.normalize("NFC", item.strip()):
+                yield text
+        elif isinstance(item, list):
+            yield from _texts(item)
+        elif item is not None:
+            yield json.dumps(int_if_whole(item), ensure_ascii=False)

@@ -99,6 +99,16 @@ class Spread:
         return np.where(greatest > 0, np.minimum(lumpiness, 1), 0)
 
 
+def discoveries(p_values: np.ndarray, rate: float) -> np.ndarray:
+    """The tests that pass at this false discovery rate, after Benjamini and Hochberg.
+
+    SciPy has this too, but its statistics take longer to load than a comparison takes.
+    """
+    rising = np.sort(p_values)
+    limits = rate * np.arange(1, len(rising) + 1) / len(rising)
+    return np.asarray(p_values <= rising[rising < limits].max(initial=-1))
+
+
 def on_simplex(values: np.ndarray) -> np.ndarray:
     """For each row, the nearest one that sums to 1 and has no negative value."""
     falling = -np.sort(-values, axis=1)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from psartm.analysis.effects.fields import Field
+from psartm.analysis.effects.fields import Field, grouping
 from psartm.analysis.effects.ordering import ranks_of
 from psartm.analysis.effects.question import Question
 from psartm.analysis.effects.scales import Kind, Scale
@@ -26,18 +26,19 @@ class Levels(NamedTuple):
 
     kind: Kind
     names: list[str]
-    members: sparse.csr_array  # (D, L) bool. A document with several tags is in several levels.
+    # (V, L) bool: the values of each level. A document with several tags is in several levels.
+    values: sparse.csr_array
     positions: np.ndarray | None = None  # (L,): the mean number or year. Categories have none.
     is_ordered: bool = True
 
 
-def levels_of(field: Field, scale: Scale, used: np.ndarray, question: Question) -> Levels:
-    """The levels of the `used` (D,) documents."""
+def levels_of(field: Field, scale: Scale, holders: np.ndarray, question: Question) -> Levels:
+    """The levels of some documents, of which so many `holders` (V,) have each value."""
     if question.period and scale.kind != "date":
         raise InputError(f"A period needs dates, and {field.name!r} holds a {scale.kind}.")
-    sizes = field.sizes(used) * scale.is_readable
+    sizes = holders * scale.is_readable
     if scale.kind == "category":
-        return _categories(field, scale, sizes, used)
+        return _categories(field, scale, sizes)
     present = np.flatnonzero(sizes)
     order = present[np.argsort(scale.positions[present], kind="stable")]
     if scale.kind == "date":
@@ -53,12 +54,12 @@ def levels_of(field: Field, scale: Scale, used: np.ndarray, question: Question) 
     return Levels(
         kind=scale.kind,
         names=[_span(units[first], units[end - 1]) for first, end in pairwise(edges)],
-        members=field.members(level_of, used),
+        values=grouping(level_of),
         positions=sums / np.bincount(level_of[order], sizes[order]),
     )
 
 
-def _categories(field: Field, scale: Scale, sizes: np.ndarray, used: np.ndarray) -> Levels:
+def _categories(field: Field, scale: Scale, sizes: np.ndarray) -> Levels:
     totals: dict[str, int] = {}
     for text, size in zip(scale.texts, sizes.tolist(), strict=True):
         if size:
@@ -70,8 +71,8 @@ def _categories(field: Field, scale: Scale, sizes: np.ndarray, used: np.ndarray)
     names = list(map(encodable, places))
     if len(kept) < len(totals):
         names.append(OTHER)
-    members = field.members(np.where(sizes > 0, level_of, -1), used)
-    return Levels("category", names, members, is_ordered=is_ordered)
+    values = grouping(np.where(sizes > 0, level_of, -1))
+    return Levels("category", names, values, is_ordered=is_ordered)
 
 
 def _periods(dates: list[str], period: Period | None) -> tuple[list[str], np.ndarray]:

@@ -52,13 +52,6 @@ class Question:
         names = [self.by, *self.controls]
         return [*names, self.weight] if self.weight else names
 
-    @property
-    def fields(self) -> list[str]:
-        """All fields that the question names."""
-        if self.cluster in (None, NO_CLUSTER):
-            return self.needed
-        return [*self.needed, str(self.cluster)]
-
 
 def is_among(name: str, names: Sequence[str]) -> bool:
     """Whether one of the names means the same field."""

@@ -1,46 +1,37 @@
 """Counting a survey's documents again, by the topics of a rerun."""
 
-from collections.abc import Iterable
-from contextlib import closing
 from dataclasses import replace
-from itertools import pairwise
+from functools import partial
 
 import numpy as np
 from scipy import sparse
 
+from psartm.analysis.collection import digest_of
 from psartm.analysis.effects.comparison import Comparison
-from psartm.analysis.effects.counting import Counted, Fit, TopicCounter, keys_of
+from psartm.analysis.effects.counting import Counted, TopicCounter, packed
 from psartm.analysis.effects.result import Effects
-from psartm.analysis.effects.spool import MatrixSpool
+from psartm.analysis.effects.survey import Survey
 from psartm.analysis.partners import Matcher, Partners
+from psartm.analysis.parts import Part
 from psartm.storage.batch import Batch
+from psartm.storage.kept import KEY_DIGITS
 from psartm.storage.model import Model, Topics
 from psartm.tables.phi import Phi
 from psartm.tables.table import Packed
-from psartm.util.iterables import Mapper, starts_of
 
 
 class Recounter:
-    """Keeps the documents' words on disk. So the input is read once, and may be a pipe."""
+    """Puts a comparison's question to each rerun."""
 
-    def __init__(self, model: Model, mapper: Mapper) -> None:
-        self._model = model
-        self._mapper = mapper
-        self._matcher = Matcher(model)
-        self._words = MatrixSpool()
-        self._keys: list[np.ndarray] = []
+    def __init__(self, survey: Survey, comparison: Comparison) -> None:
+        self._survey = survey
+        self._comparison = comparison
+        self._matcher = Matcher(survey.model)
 
-    def close(self) -> None:
-        self._words.close()
-
-    def add(self, counted: Counted) -> None:
-        words = counted.words
-        entries = words.counts, words.rows[words.words], words.indptr
-        self._words.add(sparse.csr_array(entries, (words.n_documents, len(self._model.vocabulary))))
-        self._keys.append(keys_of(counted.chunk))
-
-    def effects_in(self, comparison: Comparison, rerun: Model) -> tuple[Effects, np.ndarray]:
+    def effects_in(self, rerun: Model) -> tuple[Effects, np.ndarray]:
         """The effects of each topic's partner in the rerun, and which topics (T,) have one."""
+        model = self._survey.model
+        name = f"rerun-{digest_of(rerun, None)[:KEY_DIGITS]}"
         partners = self._matcher.partners_in(rerun)
         owners = partners.owners
         groups = self._groups(partners)
@@ -49,12 +40,11 @@ class Recounter:
             owners = owners[[group[0] for group in groups]]
         paired = np.flatnonzero(owners >= 0)
         entries = np.ones(len(paired)), (paired, owners[paired])
-        as_ours = sparse.csr_array(entries, (len(owners), self._model.n_topics))
-        with closing(MatrixSpool()) as shares, closing(MatrixSpool()) as bias:
-            for fit in self._fits(rerun):
-                shares.add((fit.thetas - fit.bias) @ as_ours)
-                bias.add(fit.bias @ as_ours)
-            return comparison.effects_of(shares.matrix(), bias.matrix()), partners.is_matched
+        as_ours = sparse.csr_array(entries, (len(owners), model.n_topics))
+        rows = np.where(_is_known(model), model.vocabulary.rows_in(rerun.vocabulary), -1)
+        count = partial(_counted, TopicCounter(rerun), rows, as_ours)
+        bundles = self._survey.recounted(lambda own: own.kept(name, Counted, partial(count, own)))
+        return self._comparison.effects(bundles), partners.is_matched
 
     def _groups(self, partners: Partners) -> list[list[int]]:
         """The rerun's topics after the like of the model's edits, each as the list of its parts.
@@ -69,19 +59,20 @@ class Recounter:
         single = unlike_first[owners[unlike_first] < 0][n_dropped:]
         return groups + [[topic] for topic in single.tolist()]
 
-    def _fits(self, rerun: Model) -> Iterable[Fit]:
-        counter = TopicCounter(rerun)
-        rows = self._model.vocabulary.rows_in(rerun.vocabulary)
-        words = self._words.matrix()
-        spans = pairwise(starts_of(np.array([len(keys) for keys in self._keys])))
 
-        def fitted(item: tuple[tuple[int, int], np.ndarray]) -> Fit:
-            (first, end), keys = item
-            own = words[first:end]
-            batch = Batch.from_entries(own.indptr, rows[own.indices], own.data)
-            return counter.fitted(batch, keys)
+def _is_known(model: Model) -> np.ndarray:
+    """(W,): the tokens that the model reads. A rerun knows those that an edit has dropped."""
+    return np.asarray((model.vocabulary.frequency > 0) & model.phi.filled_rows())
 
-        return self._mapper(fitted, zip(spans, self._keys, strict=True))
+
+def _counted(
+    counter: TopicCounter, rows: np.ndarray, as_ours: sparse.csr_array, part: Part
+) -> Counted:
+    """`rows` (W,) has the rerun's row for each of the model's, and `as_ours` maps its topics."""
+    own = part.batch
+    batch = Batch.from_entries(own.indptr, rows[own.rows][own.words], own.counts)
+    lengths, thetas, bias = counter.count_batch(batch, part.positions)
+    return Counted(lengths, packed(thetas.matrix() @ as_ours), packed(bias.matrix() @ as_ours))
 
 
 def _regrouped(rerun: Model, groups: list[list[int]]) -> Model:

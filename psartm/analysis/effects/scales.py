@@ -62,7 +62,7 @@ def control_scale(field: Field, question: Question) -> Scale:
         return _dates(field, question) or _checked(field, numbers)
     if is_among(field.name, question.categorical) or field.order:
         return _categories(field, numbers)
-    do_repeat = len(field.texts) <= max(FEW_NUMBERS, field.holders.nnz / 2)
+    do_repeat = len(field.texts) <= max(FEW_NUMBERS, field.sizes.sum() / 2)
     is_whole = numbers.positions[numbers.is_readable] % 1 == 0
     if has_leading_zeros(field.texts) or (do_repeat and is_whole.size and is_whole.all()):
         return _categories(field, numbers)
@@ -118,5 +118,4 @@ def _checked(field: Field, numbers: Scale) -> Scale:
 
 
 def _stray_share(field: Field, scale: Scale) -> float:
-    sizes = field.holders.sum(axis=0)
-    return float(sizes[~scale.is_readable].sum() / sizes.sum())
+    return float(field.sizes[~scale.is_readable].sum() / field.sizes.sum())

@@ -33,11 +33,13 @@ _NAME_OF_A_TIME = re.compile(
 
 
 def numbers_in(texts: Sequence[str]) -> list[float | None]:
+    has_commas = has_decimal_commas(texts)
+    return [number_in(text, has_commas) for text in texts]
+
+
+def has_decimal_commas(texts: Sequence[str]) -> bool:
     """A comma is the decimal mark if some value shows that it does not divide thousands."""
-    has_decimal_commas = any(
-        _DECIMAL_COMMA.fullmatch(text) and not _THOUSANDS.fullmatch(text) for text in texts
-    )
-    return [_number(text, has_decimal_commas) for text in texts]
+    return any(_DECIMAL_COMMA.fullmatch(text) and not _THOUSANDS.fullmatch(text) for text in texts)
 
 
 def has_leading_zeros(texts: Sequence[str]) -> bool:
@@ -67,8 +69,8 @@ def dates_in(texts: Sequence[str], name: str, question: Question) -> list[str | 
     return [found.get(text) for text in texts]
 
 
-def _number(text: str, has_decimal_commas: bool) -> float | None:
-    if has_decimal_commas:
+def number_in(text: str, is_comma_decimal: bool) -> float | None:
+    if is_comma_decimal:
         text = text.replace(",", ".")
     elif _THOUSANDS.fullmatch(text):
         text = text.replace(",", "")

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from psartm.analysis.effects.intervals import CRITICAL, Estimates
+from psartm.analysis.effects.intervals import CRITICAL, Estimates, discoveries
 
 RISING, FALLING = "rising", "falling"
 PEAKED, DIPPED, WAVERING = "rose, then fell", "fell, then rose", "up and down"
@@ -49,9 +49,7 @@ def courses_of(
     shares: Estimates, sizes: np.ndarray, slopes: np.ndarray, p_values: np.ndarray
 ) -> list[Course]:
     """The course of each topic. `sizes` (L,) are the levels' numbers of documents."""
-    from scipy.stats import false_discovery_control
-
-    is_sloped = false_discovery_control(p_values) < RATE_OF_SLOPES
+    is_sloped = discoveries(p_values, RATE_OF_SLOPES)
     directions = np.where(is_sloped, np.sign(slopes), 0).astype(int)
     courses = []
     for first in range(0, len(slopes), TOPICS_AT_ONCE):

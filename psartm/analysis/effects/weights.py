@@ -1,34 +1,67 @@
 """How much each document counts."""
 
-import numpy as np
+from typing import NamedTuple, Self
 
-from psartm.analysis.effects.fields import Field
-from psartm.analysis.effects.spellings import numbers_in
+import numpy as np
+from scipy import sparse
+
+from psartm.analysis.effects.reading import Documents
+from psartm.analysis.effects.spellings import has_decimal_commas, number_in
+from psartm.analysis.effects.survey import Survey
+from psartm.ingest.sheets.table import column_key
 from psartm.util.errors import InputError
 
 # A document counts for at most this many times the length at this quantile.
 LONGEST, USUAL = 3, 0.9
+# Lengths are tallied as float32 without so many last bits. Those up to 512 stay exact.
+DROPPED_BITS = 15
 
 
-def capped(lengths: np.ndarray, levels: np.ndarray) -> np.ndarray:
-    """The rows' lengths (R,), cut down so that no few documents can decide their level.
+def length_tally(lengths: np.ndarray, levels: np.ndarray, n_levels: int) -> sparse.csr_array:
+    """How many rows (R,) of each level have each length. The tallies of all bundles add up."""
+    classes = lengths.astype(np.float32).view(np.int32) >> DROPPED_BITS
+    entries = np.ones(len(levels), np.int64), (levels, classes)
+    return sparse.csr_array(entries, (n_levels, 2 ** (31 - DROPPED_BITS)))
 
-    The cap is that of the row's level or that of all rows, whichever is lower. A thin level may
-    have several huge documents, and a level of titles may have one that is usual elsewhere.
+
+def caps_of(tally: sparse.csr_array) -> np.ndarray:
+    """(L,): the most words that count in a document, so that no few can decide their level.
+
+    The cap is that of the level or that of all rows, whichever is lower. A thin level may have
+    several huge documents, and a level of titles may have one that is usual elsewhere.
     """
-    order = np.lexsort((lengths, levels))
-    sizes = np.bincount(levels)
-    usual = lengths[order[np.cumsum(sizes) - sizes + (USUAL * (sizes - 1)).astype(int)]]
-    overall = np.quantile(lengths, USUAL, method="lower")
-    return np.minimum(lengths, LONGEST * np.minimum(usual, overall)[levels])
+    overall = _usual_lengths(sparse.csr_array(tally.sum(axis=0)[None]))
+    return LONGEST * np.minimum(_usual_lengths(tally.sorted_indices()), overall)
 
 
-def given_weights(field: Field) -> np.ndarray:
-    """(D,): the numbers in a field, or 0 where a document has none."""
-    if field.has_lists:
-        raise InputError(f"A weight is one number, but {field.name!r} holds lists.")
-    numbers = numbers_in(field.texts)
-    for text, number in zip(field.texts, numbers, strict=True):
-        if number is None or number < 0:
-            raise InputError(f"A weight is 0 or more, but {field.name!r} holds {text!r:.60}.")
-    return np.array([*numbers, 0])[field.firsts]
+def _usual_lengths(tally: sparse.csr_array) -> np.ndarray:
+    sizes = tally.sum(axis=1)
+    ranks = np.cumsum(sizes) - sizes + (USUAL * (sizes - 1)).astype(int)
+    classes = tally.indices[np.searchsorted(np.cumsum(tally.data), ranks, "right")]
+    return (classes.astype(np.int32) << DROPPED_BITS).view(np.float32).astype(float)
+
+
+class GivenWeights(NamedTuple):
+    """A field of numbers by which the documents' weights are multiplied."""
+
+    name: str
+    has_decimal_commas: bool
+
+    @classmethod
+    def of(cls, survey: Survey, name: str) -> Self:
+        if survey.presence(name).has_lists:
+            raise InputError(f"A weight is one number, but {name!r} holds lists.")
+        key = column_key(name)
+        found = survey.map(lambda own: has_decimal_commas(own.documents.load().columns[key].texts))
+        return cls(name, any(list(found)))
+
+    def in_documents(self, documents: Documents) -> np.ndarray:
+        """(D,): the numbers, or 0 where a document has none."""
+        column = documents.columns[column_key(self.name)]
+        numbers = [number_in(text, self.has_decimal_commas) for text in column.texts]
+        for text, number in zip(column.texts, numbers, strict=True):
+            if number is None or number < 0:
+                raise InputError(f"A weight is 0 or more, but {self.name!r} holds {text!r:.60}.")
+        weights = np.zeros(len(column.sizes))
+        weights[column.sizes > 0] = np.array(numbers, float)[column.codes]
+        return weights

@@ -1,53 +1,112 @@
 """The documents that a report quotes: the best ones of each topic."""
 
-from heapq import heappush, heappushpop
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple, Self
+from zlib import crc32
 
 import numpy as np
 
+from psartm.analysis.collection import Collection
 from psartm.analysis.effects.counting import Counted
-from psartm.analysis.parts import frequent_words
-from psartm.storage.model import Model
+from psartm.analysis.parts import Part, frequent_words
+from psartm.storage.batch import Batch
+from psartm.util.iterables import lengths_of
 
 DOCUMENTS = 6
 # A document with this many tokens gets half of its score. A very short document may belong to a
 # single topic only by chance.
 SHORT_DOCUMENT = 30
+HEATS = 17  # See `_contenders`.
+
+Quote = tuple[str, str, str]  # A document's id, date and snippet.
 
 
-class BestDocuments:
-    """Collects the best documents of all topics, in one reading of the documents."""
+class BestDocuments(NamedTuple):
+    """Pairs of a topic and a document, by topic and then with the best first."""
 
-    def __init__(self, model: Model) -> None:
-        self._model = model
-        # Each topic has a heap of (score, -position, theta, the document).
-        self._best: list[list[tuple]] = [[] for _ in range(model.n_topics)]
-        self._least = np.zeros(model.n_topics)  # The score that a topic's next document must reach.
+    topics: np.ndarray
+    scores: np.ndarray
+    thetas: np.ndarray
+    positions: np.ndarray
+    texts: np.ndarray  # See `text_keys`.
 
-    def add(self, counted: Counted) -> None:
-        entries = counted.thetas.tocoo()
-        documents, topics, thetas = entries.row, entries.col, entries.data
-        scores = thetas * (counted.lengths / (counted.lengths + SHORT_DOCUMENT))[documents]
+    @classmethod
+    def among(cls, counted: Counted, positions: np.ndarray, texts: np.ndarray) -> Self:
+        thetas = counted.thetas
+        documents = np.arange(len(thetas)).repeat(lengths_of(thetas.starts))
+        scores = thetas.values * (counted.lengths / (counted.lengths + SHORT_DOCUMENT))[documents]
         # A topic that is below the mean in a document is not shown with it.
-        is_major = thetas >= 1 / self._model.n_topics
-        order = np.flatnonzero(is_major & (scores >= self._least[topics]))
-        order = order[np.lexsort((-scores[order], topics[order]))]
-        ranks = np.arange(len(order)) - np.searchsorted(topics[order], topics[order])
-        for i in np.sort(order[ranks < DOCUMENTS]).tolist():
-            label, heap = counted.chunk.labels[documents[i]], self._best[topics[i]]
-            shown = (
-                label.id,
-                label.date,
-                label.snippet or frequent_words(counted.words, documents[i], self._model),
-            )
-            entry = float(scores[i]), -label.position, round(float(thetas[i]), 2), shown
-            if all(shown[2] != other[3][2] for other in heap):  # A repeated text is shown once.
-                (heappushpop if len(heap) == DOCUMENTS else heappush)(heap, entry)
-                self._least[topics[i]] = heap[0][0] if len(heap) == DOCUMENTS else 0
+        scores *= thetas.values >= 1 / thetas.width
+        topics = thetas.topics.astype(np.int64)
+        own = _contenders(topics, scores, (texts % HEATS)[documents], thetas.width)
+        chosen = documents[own]
+        pairs = cls(topics[own], scores[own], thetas.values[own], positions[chosen], texts[chosen])
+        return pairs._best()
+
+    def joined(self, other: Self) -> Self:
+        return type(self)(*map(np.concatenate, zip(self, other, strict=True)))._best()
 
     def of(self, topic: int) -> list[list[float]]:
         """The topic's best documents, each as [its position, its share of the topic]."""
-        return [[-position, theta] for _, position, theta, _ in sorted(self._best[topic])[::-1]]
+        own = slice(*np.searchsorted(self.topics, [topic, topic + 1]))
+        pairs = zip(self.positions[own].tolist(), self.thetas[own].tolist(), strict=True)
+        return [[position, round(theta, 2)] for position, theta in pairs]
 
-    def quoted(self) -> dict[int, tuple[str, str, str]]:
-        """The id, the date and the snippet of every chosen document, under its position."""
-        return {-position: shown for heap in self._best for _, position, _, shown in heap}
+    def _best(self) -> Self:
+        """A repeated text is shown once."""
+        order = np.lexsort((self.positions, -self.scores, self.topics))
+        keys = self.topics[order] << 32 | self.texts[order]
+        order = order[np.sort(np.unique(keys, return_index=True)[1])]
+        ranks = np.arange(len(order)) - np.searchsorted(self.topics[order], self.topics[order])
+        return type(self)(*(array[order[ranks < DOCUMENTS]] for array in self))
+
+
+def text_keys(part: Part) -> np.ndarray:
+    """(D,): a number of 32 bits, which is the same for documents that would be quoted alike."""
+    texts = [own.encode(errors="surrogatepass") for own in part.labels.snippets]
+    if not all(texts):
+        words = _words(part)
+        sums = words.matrix() @ np.sqrt(words.rows + np.pi)
+        texts = [text or own.tobytes() for text, own in zip(texts, sums, strict=True)]
+    return np.fromiter(map(crc32, texts), np.int64, len(texts))
+
+
+def quotes_of(collection: Collection, best: BestDocuments) -> dict[int, Quote]:
+    """The quotation of each of these documents, under its position."""
+    found = collection.map(partial(_quotes, np.unique(best.positions)), "Quoting")
+    return dict(sorted(pair for quotes in found for pair in quotes.items()))
+
+
+def _contenders(
+    topics: np.ndarray, scores: np.ndarray, heats: np.ndarray, n_topics: int
+) -> np.ndarray:
+    """The few pairs that may be among the best, so that only these need to be sorted.
+
+    Equal texts are in the same heat. So a pair cannot win if enough heats have a better one.
+    """
+    winners = np.zeros(n_topics * HEATS)
+    np.maximum.at(winners, topics * HEATS + heats, scores)
+    least = np.sort(winners.reshape(n_topics, HEATS))[:, -DOCUMENTS]
+    return np.flatnonzero((scores >= least[topics]) & (scores > 0))
+
+
+def _quotes(wanted: np.ndarray, parts: Iterator[Part]) -> dict[int, Quote]:
+    quotes = {}
+    for part in parts:
+        words = None
+        for document in np.flatnonzero(np.isin(part.positions, wanted)).tolist():
+            snippet = part.labels.snippets[document]
+            if not snippet:
+                words = words or _words(part)
+                snippet = frequent_words(words, document, part.lens.model)
+            quote = part.ids[document], part.labels.dates[document], snippet
+            quotes[int(part.positions[document])] = quote
+    return quotes
+
+
+def _words(part: Part) -> Batch:
+    """The tokens of the main modality."""
+    model = part.lens.model
+    main = model.vocabulary.modalities[model.main_modality]
+    return part.batch.only((main.start <= part.batch.rows) & (part.batch.rows < main.stop))

@@ -6,66 +6,58 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from psartm.analysis.effects.counting import Counted
 from psartm.analysis.effects.result import Effects
-from psartm.analysis.effects.spool import MatrixSpool
+from psartm.kernels.claiming import Sparse, claimed
+from psartm.storage.batch import Batch
 from psartm.storage.model import Model
+from psartm.tables.table import Packed
 
 ERAS, SHOWN_WORDS = 5, 5
 MOST_WORDS, ALL_WORDS = 150, 400_000  # So many words are followed in a topic, and in all topics.
 LEAST_THETA = 0.1  # A topic's words are counted in the documents that have this much of it.
 LEAST_TOKENS = 10  # An era with fewer tokens of a topic is not shown.
-DOCUMENTS_AT_ONCE = 10_000
 SURPRISE = 3  # A word marks an era if it is this many standard deviations above its usual count.
 
 
+def eras_of(trends: Effects) -> np.ndarray:
+    """(periods, T): each period's era. A topic's eras hold about equal parts of its documents."""
+    weights = trends.shares.value * trends.documents[:, None]
+    middles = (weights.cumsum(axis=0) - weights / 2) / np.maximum(weights.sum(axis=0), 1e-30)
+    return np.minimum(ERAS * middles, ERAS - 1).astype(np.uint8)
+
+
 class EraWords:
-    """Keeps each document's counts of its topics' top words, until the periods are known.
+    """Counts the topics' top words. A slot is one top word of one topic, and S counts them."""
 
-    A slot is one top word of one topic.
-    """
-
-    def __init__(self, model: Model, spool: MatrixSpool) -> None:
-        self._vocabulary, self._spool = model.vocabulary, spool
+    def __init__(self, model: Model) -> None:
+        self._vocabulary = model.vocabulary
         n_words = min(MOST_WORDS, 1 + ALL_WORDS // model.n_topics)
         self._top = model.phi.top(model.main_modality, n_words).sorted_indices()
         self._topics = np.repeat(np.arange(model.n_topics), np.diff(self._top.indptr))
-        self._keys = self._key(self._topics, self._top.indices)
+        self.n_slots = len(self._topics)
 
-    def add(self, counted: Counted) -> None:
-        words, pairs = counted.words, counted.thetas.tocoo()
-        documents, topics, thetas = (
-            a[pairs.data >= LEAST_THETA] for a in (*pairs.coords, pairs.data)
+    def slots(self, batch: Batch, thetas: Packed) -> sparse.csr_array:
+        """(D, S): each document's tokens. They must wait until the eras are known."""
+        starts, slots, tokens = claimed(
+            words=_sparse(batch.indptr, batch.rows[batch.words], batch.counts),
+            thetas=_sparse(*thetas.only(thetas.values >= LEAST_THETA).arrays),
+            top=_sparse(self._top.indptr, self._top.indices, self._top.data),
+            frequencies=self._vocabulary.shares,
         )
-        sizes = np.diff(words.indptr)[documents]
-        pair_of = np.repeat(np.arange(len(sizes)), sizes)
-        entries = np.arange(sizes.sum()) + (words.indptr[documents + 1] - np.cumsum(sizes))[pair_of]
-        rows = words.rows[words.words]
-        keys = self._key(topics[pair_of], rows[entries])
-        slots = np.minimum(np.searchsorted(self._keys, keys), len(self._keys) - 1)
-        pair_of, entries, slots = (a[self._keys[slots] == keys] for a in (pair_of, entries, slots))
-        # The topics that claim a word share its tokens. Its frequency stands for all other topics.
-        claims = thetas[pair_of] * self._top.data[slots]
-        totals = np.bincount(entries, claims, len(rows)) + self._vocabulary.shares[rows]
-        tokens = words.counts[entries] * claims / totals[entries]
-        shape = words.n_documents, len(self._keys)
-        self._spool.add(sparse.csr_array((tokens, (documents[pair_of], slots)), shape))
+        entries = tokens, slots, starts.astype(np.int32)
+        return sparse.csr_array(entries, (batch.n_documents, self.n_slots))
 
-    def by_topic(self, members: sparse.csr_array, trends: Effects) -> Iterator[list[list[Any]]]:
-        """Each topic's eras, as [first period, last period, top words, words that mark it].
+    def counts(
+        self, slots: sparse.csr_array, periods: np.ndarray, era_of: np.ndarray
+    ) -> np.ndarray:
+        """(ERAS, S): the sums of the `slots` (R, S) of documents that have these periods (R,)."""
+        places = (periods * era_of.shape[1]).repeat(np.diff(slots.indptr))
+        eras = era_of.ravel()[places + self._topics[slots.indices]]
+        cells = eras.astype(np.int64) * self.n_slots + slots.indices
+        return np.bincount(cells, slots.data, ERAS * self.n_slots).reshape(ERAS, -1)
 
-        `members` (D, periods) gives each document's period. A topic's eras hold about equal parts
-        of its documents.
-        """
-        weights = trends.shares.value * trends.documents[:, None]
-        middles = (weights.cumsum(axis=0) - weights / 2) / np.maximum(weights.sum(axis=0), 1e-30)
-        era_of = np.minimum(ERAS * middles, ERAS - 1).astype(int)  # (periods, T)
-        counts = np.zeros((ERAS, len(self._keys)))
-        slots_of_documents = self._spool.matrix()
-        for first in range(0, members.shape[0], DOCUMENTS_AT_ONCE):
-            documents = slice(first, first + DOCUMENTS_AT_ONCE)
-            own = (members[documents].T @ slots_of_documents[documents]).tocoo()
-            np.add.at(counts, (era_of[own.row, self._topics[own.col]], own.col), own.data)
+    def by_topic(self, era_of: np.ndarray, counts: np.ndarray) -> Iterator[list[list[Any]]]:
+        """Each topic's eras, as [first period, last period, top words, words that mark it]."""
         for topic, eras in enumerate(era_of.T):
             slots = slice(*self._top.indptr[topic : topic + 2])
             found = list(self._eras(eras, counts[:, slots], self._top.indices[slots]))
@@ -87,5 +79,8 @@ class EraWords:
         best = np.argsort(-scores, kind="stable")[:SHOWN_WORDS]
         return [self._vocabulary.tokens[row] for row in rows[best[scores[best] > least]]]
 
-    def _key(self, topics: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        return topics.astype(np.int64) * len(self._vocabulary) + rows
+
+def _sparse(starts: np.ndarray, columns: np.ndarray, values: np.ndarray) -> Sparse:
+    return Sparse(
+        np.asarray(starts, np.int64), np.asarray(columns, np.int32), np.asarray(values, np.float32)
+    )

@@ -59,7 +59,7 @@ def facts_of(model: Model, found: Findings) -> dict[str, Any]:
         "nWords": len(model.vocabulary.modalities[model.main_modality]),
         "shownWords": WORDS,
         "topics": topics,
-        "documents": found.best.quoted() if found.best else {},
+        "documents": found.quotes,
         "time": found.time and _effects(found.time),
         "effects": list(map(_effects, found.effects)),
         "training": training_of(model),

@@ -1,25 +1,27 @@
 """What a report learns from the documents: quotations, trends, effects and words by period."""
 
-from collections.abc import Iterable, Sequence
-from contextlib import closing
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
-from typing import Any
+from functools import partial, reduce
+from operator import add
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
+from psartm.analysis.collection import Collection
 from psartm.analysis.effects.comparison import Comparison
-from psartm.analysis.effects.counting import TopicCounter
+from psartm.analysis.effects.counting import Counted
 from psartm.analysis.effects.question import NO_CLUSTER, Question, is_among
+from psartm.analysis.effects.reading import Documents
 from psartm.analysis.effects.result import Effects
-from psartm.analysis.effects.spool import MatrixSpool
-from psartm.analysis.effects.survey import Survey
-from psartm.analysis.metadata import DATE, date_field_of
-from psartm.analysis.report.documents import BestDocuments
-from psartm.analysis.report.eras import EraWords
+from psartm.analysis.effects.survey import Bundle, Survey, spool_for
+from psartm.analysis.parts import DATE, Part
+from psartm.analysis.report.documents import BestDocuments, Quote, quotes_of, text_keys
+from psartm.analysis.report.eras import EraWords, eras_of
 from psartm.ingest.sheets.table import column_key
-from psartm.storage.chunk import Chunk
-from psartm.storage.model import Model
-from psartm.util.iterables import Mapper
+from psartm.util.iterables import lengths_of
 
 USUAL_MANNER = Question("")
 
@@ -30,6 +32,7 @@ class Findings:
 
     n_documents: int = 0
     best: BestDocuments | None = None
+    quotes: dict[int, Quote] = field(default_factory=dict)
     # (T,): the documents in which each topic is the largest. None if too few were read to tell.
     owned: np.ndarray | None = None
     effects: list[Effects] = field(default_factory=list)
@@ -37,52 +40,120 @@ class Findings:
     eras: list[list[list[Any]]] | None = None  # See `EraWords.by_topic`.
 
 
+class _Note(NamedTuple):
+    """What a report needs of a part besides its topics and fields."""
+
+    texts: np.ndarray  # See `text_keys`.
+    slots: sparse.csr_array  # See `EraWords.slots`.
+
+
+class _Overview(NamedTuple):
+    """What one bundle shows of the topics."""
+
+    best: BestDocuments
+    owned: np.ndarray
+    n_tokens: float
+
+
 def findings_in(
-    model: Model,
-    chunks: Iterable[Chunk],
+    collection: Collection,
     by: Sequence[str] = (),
     *,
     manner: Question = USUAL_MANNER,
     quotes: bool = True,
-    date_field: str | None = None,
-    mapper: Mapper = map,
 ) -> Findings:
-    """Read the documents once. They are compared by date, by label and by the fields `by`.
+    """The documents are compared by date, by label and by the fields `by`.
 
     Each comparison is the question `manner`, for another field.
     """
-    dates, labels = date_field_of(model, date_field), model.reading.get("roles", {}).get("labels")
+    dates = collection.lens.date_field
+    labels = collection.model.reading.get("roles", {}).get("labels")
     others = (name for name in by if column_key(name) != DATE)
     names = {column_key(name): name for name in (dates, labels, *others) if name}.values()
-    found, owned, n_tokens = Findings(), np.zeros(model.n_topics, int), 0.0
-    found.best = BestDocuments(model) if quotes else None
+    questions = [_question(manner, name) for name in names]
+    words = EraWords(collection.model)
     with (
-        Survey(model, [*names, *manner.fields], date_field) as survey,
-        closing(MatrixSpool()) as spool,
+        collection.repeatable() if quotes else nullcontext(collection) as documents,
+        spool_for(collection) as spool,
     ):
-        eras = EraWords(model, spool)
-        for counted in mapper(TopicCounter(model), chunks):
-            survey.add(counted)
-            eras.add(counted)
-            if found.best:
-                found.best.add(counted)
-            np.add.at(owned, counted.thetas.argmax(axis=1)[counted.lengths > 0], 1)
-            n_tokens += counted.lengths.sum()
-        found.n_documents = survey.n_documents
-        for name in names:
-            if name not in by and not survey.has(name):
+        survey = Survey(documents, questions, spool, note=partial(_note, words, bool(by)))
+        found = _overview(survey)
+        if quotes and found.best:
+            found.quotes = quotes_of(documents, found.best)
+        else:
+            found.best = None
+        for question in questions:
+            if question.by not in by and not survey.has(question.by):
                 continue
-            is_source = is_among(name, [manner.cluster or ""])
-            cluster = NO_CLUSTER if is_source else manner.cluster
-            comparison = Comparison(survey, replace(manner, by=name, cluster=cluster))
+            comparison = Comparison(survey, question)
             if len(comparison.levels.names) < 2:
                 continue
             effects = comparison.effects()
             if effects.kind == "date" and not found.time:
                 found.time = effects
-                found.eras = list(eras.by_topic(comparison.levels.members, effects))
-            elif name != dates or name in by:
+                found.eras = _eras(survey, comparison, effects, words)
+            elif question.by != dates or question.by in by:
                 found.effects.append(effects)
+    return found
+
+
+def _question(manner: Question, name: str) -> Question:
+    is_source = is_among(name, [manner.cluster or ""])
+    return replace(manner, by=name, cluster=NO_CLUSTER if is_source else manner.cluster)
+
+
+def _note(words: EraWords, has_more_fields: bool, part: Part, counted: Counted) -> _Note:
+    """Any field that the user has named may turn out to hold dates."""
+    lens = part.lens
+    timed = [lens.date_field, DATE, lens.model.reading.get("roles", {}).get("labels") or DATE]
+    if has_more_fields or any(is_among(name, timed) for name in part.field_names):
+        return _Note(text_keys(part), words.slots(part.batch, counted.thetas))
+    return _Note(text_keys(part), sparse.csr_array((len(part), words.n_slots), dtype=np.float32))
+
+
+def _overview(survey: Survey) -> Findings:
+    model = survey.model
+    found = Findings(survey.n_documents)
+    owned = np.zeros(model.n_topics, int)
+    n_tokens = 0.0
+    for own in survey.map(_bundle_overview):
+        found.best = found.best.joined(own.best) if found.best else own.best
+        owned += own.owned
+        n_tokens += own.n_tokens
     if 2 * n_tokens >= model.vocabulary.frequency[model.vocabulary.span(model.main_modality)].sum():
         found.owned = owned
     return found
+
+
+def _bundle_overview(bundle: Bundle) -> _Overview:
+    counted = bundle.counted()
+    thetas = counted.thetas
+    texts = np.concatenate([note.texts for note in bundle.noted()])
+    sizes = lengths_of(thetas.starts)
+    highest = np.maximum.reduceat(thetas.values, thetas.starts[:-1][sizes > 0])
+    largest = thetas.topics[thetas.values == highest.repeat(sizes[sizes > 0])]
+    return _Overview(
+        best=BestDocuments.among(counted, bundle.documents.load().positions, texts),
+        owned=np.bincount(largest, minlength=thetas.width),
+        n_tokens=counted.lengths.sum(),
+    )
+
+
+def _eras(
+    survey: Survey, comparison: Comparison, trends: Effects, words: EraWords
+) -> list[list[list[Any]]]:
+    era_of = eras_of(trends)
+    members = partial(comparison.selection.members, comparison.levels)
+    counts = reduce(add, survey.map(partial(_era_counts, words, era_of, members)))
+    return list(words.by_topic(era_of, counts))
+
+
+def _era_counts(
+    words: EraWords,
+    era_of: np.ndarray,
+    members: Callable[[Documents], tuple[np.ndarray, np.ndarray]],
+    bundle: Bundle,
+) -> np.ndarray:
+    documents, periods = members(bundle.documents.load())
+    slots = sparse.vstack([note.slots for note in bundle.noted()], format="csr")
+    return words.counts(slots[documents], periods, era_of)
