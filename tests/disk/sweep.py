@@ -103,6 +103,8 @@ def sweep(inputs, seed, command):
             if first.code:
                 assert first.code in (1, 2), case
                 said = [line for line in first.errors if line not in undisturbed.errors]
+                # A failure to keep results for later is only a warning, which may come first.
+                said = [line for line in said if "topics cannot be kept" not in line]
                 assert [line[:8] for line in said] == ["psartm: "], case
                 for name, content in outputs(folder).items():  # Each file is whole or absent.
                     if not UNFINISHED_RERUN.search(name):
