@@ -83,7 +83,7 @@ def import_input(source: Input, stream: BinaryIO, scratch: Path | None, seed: in
 
     For a new corpus, the tokenizer is first fitted to the language of the first documents.
     """
-    with source.opened(scratch) as opened:
+    with source.opened(scratch, with_digests=True) as opened:
         return _import_opened(opened, stream, scratch, seed)
 
 

@@ -1,7 +1,7 @@
 """The one description of an input: where its documents are, and how to read them."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
@@ -12,6 +12,7 @@ from psartm.ingest import readers
 from psartm.ingest.chunks import Group, encode, groups_of
 from psartm.ingest.document import RawDocument
 from psartm.ingest.language.tokenizer import BUILT_IN, Splitter, Tokenizer
+from psartm.ingest.matrices.annotated import Workplace
 from psartm.ingest.matrices.reading import Matrix
 from psartm.ingest.readers import matrix_files
 from psartm.ingest.vectors.source import VectorSource
@@ -100,18 +101,21 @@ class Input:
         return replace(self, vectors=self.vectors._replace(embedding=None))
 
     @contextmanager
-    def opened(self, near: Path | None = None) -> Iterator[Self]:
+    def opened(self, near: Path | None = None, *, with_digests: bool = False) -> Iterator[Self]:
         """The same input, with its matrices ready to be read in ranges, by any process.
 
         Their groups can be read only within the context. Temporary files go into `near`.
+        Only an import needs the digests, which take one more reading.
         """
-        matrices = {}
-        with ExitStack() as stack:
-            for path in () if self.given else self.paths:
-                if (name := readers.format_of(path, self.options)) in readers.MATRICES:
-                    matrix = matrix_files.opened(name, path, self.options, self.runner, near)
-                    matrices[path] = stack.enter_context(matrix)
-            yield replace(self, matrices=matrices)
+        formats = {path: readers.format_of(path, self.options) for path in self.paths}
+        formats = {path: name for path, name in formats.items() if name in readers.MATRICES}
+        if self.given or not formats:
+            yield self
+            return
+        with self.runner.scratch(near) as folder:
+            place = Workplace(self.runner, folder)
+            found = matrix_files.prepared(formats, self.options, place, with_digests=with_digests)
+            yield replace(self, matrices=found)
 
     @property
     def name(self) -> str:
@@ -178,11 +182,7 @@ class Input:
     def _groups_in(self, path: Path, portions: list[Portion] | None) -> Iterator[Group]:
         if path not in self.matrices:
             return groups_of(readers.read_documents([path], self.options, portions))
-        matrix = self.matrices[path]
-        if portions is None:
-            return matrix.groups()
-        # The digest is a step of its own, so it cannot wait until another step reads the groups.
-        return _then_added(matrix.groups(), matrix.portion(self.runner), portions)
+        return _groups_of(self.matrices[path], [] if portions is None else portions)
 
     def to_json(self) -> dict[str, Any]:
         """What a corpus and its models store as their `reading`."""
@@ -233,6 +233,6 @@ def _renumbered(groups: Iterator[Group]) -> Iterator[Group]:
         position += len(group.documents)
 
 
-def _then_added(groups: Iterator[Group], own: Portion, portions: list[Portion]) -> Iterator[Group]:
-    yield from groups
-    portions.append(own)
+def _groups_of(matrix: Matrix, portions: list[Portion]) -> Iterator[Group]:
+    yield from matrix.groups()
+    portions.append(matrix.portion)

@@ -167,7 +167,7 @@ def test_ranks_read_matrices_and_make_the_corpus_of_one_process(cluster, psartm)
     matrix_files.write_folder("b", version=2)
     matrix_files.write_folder("c")
 
-    result = mpirun(cluster, "a.h5ad b c")
+    result = mpirun(cluster, "a.h5ad b c")  # All ranks share the first, which is far larger.
 
     assert (result.code, result.err) == (0, "")
     assert leftovers() == ["ranks.h5"]

@@ -260,11 +260,19 @@ def test_other_types_of_features_are_read_only_if_named():
         documents("a", feature_type="Peaks")
 
 
-def test_a_folder_whose_lists_do_not_fit_is_refused():
+@pytest.mark.parametrize(
+    ("name", "lines", "cause"),
+    [
+        ("barcodes", ["x", *BARCODES], "is 40 by 130, but .* 40 features and .* 131 cells"),
+        ("features", [f"id,{gene}" for gene in GENES], "must have tabs"),
+        ("features", [f"1\tid\t{gene}" for gene in GENES], "types 'g0', 'g1'"),
+    ],
+)
+def test_a_folder_with_a_wrong_list_is_refused(name, lines, cause):
     write_folder("a")
-    write_text("a/barcodes.tsv.gz", ["barcode", *BARCODES])
+    write_text(f"a/{name}.tsv.gz", lines)
 
-    with pytest.raises(InputError, match=r"is 40 by 130, but .* 40 features and .* 131 cells"):
+    with pytest.raises(InputError, match=cause):
         documents("a")
 
 

@@ -37,8 +37,9 @@ class Workplace(NamedTuple):
     folder: Path  # It lasts until all documents are read.
 
 
-# For some consecutive documents, a function that reads their counts in any process.
-RowReader = Callable[[range], Callable[[], sparse.csr_array]]
+class RowReader(Protocol):
+    def part(self, documents: range) -> Callable[[], sparse.csr_array]:
+        """A function that reads the counts of some documents, and is small enough to be sent."""
 
 
 class Counts(Protocol):

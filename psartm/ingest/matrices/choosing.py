@@ -1,7 +1,7 @@
 """Choosing which values of a matrix are its counts, and which of its columns are words."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -99,14 +99,11 @@ def chosen_words(name: str, table: Table, options: InputOptions) -> list[Words]:
     present = list(dict.fromkeys(types.tolist()))
     for wanted in options.feature_type:
         if wanted in options.required_of_matrix and wanted not in present:
-            listed = ", ".join(map(repr, present)) or "no types"
+            listed = _listed(present) or "no types"
             raise InputError(f"{name} has no features of the type {wanted!r}. It has {listed}.")
     if not present:
         return [Words(UNNAMED, np.arange(len(tokens)), tokens)]
-    main, *others = options.feature_type or [GENES if GENES in present else present[0]]
-    if not options.feature_type and len(present) > 1:
-        left_out = ", ".join(repr(own) for own in present if own != main)
-        warn(f"Of {name}, only {main!r} is read, and not {left_out}. See --feature-type.")
+    main, *others = options.feature_type or [_usual_type(name, present)]
     words = []
     for key, own in {UNNAMED: main, **{own: own for own in others if own != main}}.items():
         columns = np.flatnonzero(types == own)
@@ -114,12 +111,28 @@ def chosen_words(name: str, table: Table, options: InputOptions) -> list[Words]:
     return words
 
 
+def _usual_type(name: str, present: list[str]) -> str:
+    if len(present) == 1:
+        return present[0]
+    if GENES not in present:
+        raise InputError(
+            f"{name} has features of the types {_listed(present)}. Choose with --feature-type."
+        )
+    left_out = _listed(own for own in present if own != GENES)
+    warn(f"Of {name}, only {GENES!r} is read, and not {left_out}. See --feature-type.")
+    return GENES
+
+
+def _listed(names: Iterable[str]) -> str:
+    return f"{', '.join(map(repr, names)):.300}"
+
+
 def _names(name: str, table: Table, options: InputOptions) -> list[str]:
     names = table.names
     if (field := options.word_field) in table.fields:
         names = table.fields[str(field)]
     elif field in options.required_of_matrix:
-        present = ", ".join(map(repr, table.fields)) or "none"
+        present = _listed(table.fields) or "none"
         raise InputError(f"The features of {name} have no field {field!r}. They have {present}.")
     elif field:
         warn(f"The features of {name} lack the model's field {field!r}. Their names are read.")

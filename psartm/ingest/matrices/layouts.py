@@ -1,5 +1,6 @@
 """Counts in arrays that can be sliced: dense, compressed by rows, or compressed by columns."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -74,7 +75,10 @@ class _Compressed:
 
 class _ByRows(_Compressed):
     def by_rows(self, size: int, place: Workplace) -> RowReader:
-        return lambda documents: partial(self._rows, documents)
+        return self
+
+    def part(self, documents: range) -> Callable[[], sparse.csr_array]:
+        return partial(self._rows, documents)
 
     def _rows(self, documents: range) -> sparse.csr_array:
         offsets = self._offsets(slice(documents.start, documents.stop + 1))
@@ -119,7 +123,10 @@ class Dense:
         return np.asarray(self.values[: PIECE // max(self.shape[1], 1) + 1, :]).ravel()
 
     def by_rows(self, size: int, place: Workplace) -> RowReader:
-        return lambda documents: partial(self._rows, documents)
+        return self
+
+    def part(self, documents: range) -> Callable[[], sparse.csr_array]:
+        return partial(self._rows, documents)
 
     def _rows(self, documents: range) -> sparse.csr_array:
         """The rows are read in strips, because they may be far larger than their entries."""

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
@@ -110,9 +110,11 @@ class Matrix:
     entries_each: int  # The mean number of entries in a document.
     reader: RowReader
     has_ids: bool
+    digest: str = ""  # See `digested`.
 
     @classmethod
     def of(cls, matrix: Annotated, options: InputOptions, place: Workplace) -> Self:
+        """A matrix that does not lie by rows is sorted now."""
         (counts, table), advice = chosen_layer(matrix, options)
         n_documents, n_words = counts.shape
         if max(counts.shape) > MOST_LINES:
@@ -135,7 +137,7 @@ class Matrix:
     def ranges(self) -> Iterator[Rows]:
         for first in range(0, self.n_documents, self.size):
             span = range(first, min(first + self.size, self.n_documents))
-            yield Rows(self.common, span, self.reader(span))
+            yield Rows(self.common, span, self.reader.part(span))
 
     def groups(self) -> Iterator[Group]:
         """None of their documents is read yet."""
@@ -143,33 +145,24 @@ class Matrix:
             characters = ENTRY_CHARACTERS * self.entries_each * len(rows)
             yield Group(rows.span.start, rows, characters)
 
-    def portion(self, runner: Runner) -> Portion:
-        """The digest covers the words and the counts, so compression does not change it."""
+    @property
+    def portion(self) -> Portion:
+        return Portion(self.digest, self.n_documents, self.has_ids)
+
+    def digested(self, runner: Runner) -> Self:
+        """The same with a digest of the words and the counts, which compression does not change."""
         digest = hashlib.sha256()
         for words in _loaded(self.common.words):
             digest.update("\n".join([words.key, *words.tokens]).encode(errors="surrogatepass"))
         for own in runner.map(Rows.digest, self.ranges(), "Checking", holds_gil=True):
             digest.update(own)
-        return Portion(digest.hexdigest(), self.n_documents, self.has_ids)
-
-
-@contextmanager
-def open_matrix(
-    name: object,
-    describe: Describe,
-    options: InputOptions,
-    runner: Runner = IN_TURN,
-    near: Path | None = None,
-) -> Iterator[Matrix]:
-    """A matrix that does not lie by rows is first sorted, into a temporary folder in `near`."""
-    with runner.scratch(near) as folder:
-        with faults_of(name):
-            matrix = Matrix.of(describe(folder), options, Workplace(runner, folder))
-        yield matrix
+        return replace(self, digest=digest.hexdigest())
 
 
 def documents_of(name: object, describe: Describe, options: InputOptions) -> Iterator[Document]:
     """All documents, read by this process."""
-    with open_matrix(name, describe, options) as matrix:
+    with IN_TURN.scratch() as folder:
+        with faults_of(name):
+            matrix = Matrix.of(describe(folder), options, Workplace(IN_TURN, folder))
         for rows in matrix.ranges():
             yield from rows

@@ -1,6 +1,7 @@
 """What Cell Ranger of 10x Genomics writes: three files in a folder, or one HDF5 file."""
 
 import csv
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import product
@@ -22,6 +23,7 @@ from psartm.util.lines import COMPRESSIONS, line_error, read_lines
 # The fields of the words have the names that scanpy gives them.
 IDS, TYPES = "gene_ids", "feature_types"
 _MATRIX = "matrix.mtx"
+_OTHER_DELIMITER = re.compile("[,; ]")
 
 
 class Files(NamedTuple):
@@ -82,7 +84,7 @@ def described(path: Path, encoding: str | None, scratch: Path) -> Annotated:
         rows, columns = market.shape
         raise ValueError(
             f"the matrix is {rows:,} by {columns:,}, but {files.features.name} lists {n_words:,} "
-            f"features and {files.barcodes.name} {len(barcodes):,} cells. Neither has a header"
+            f"features and {files.barcodes.name} {len(barcodes):,} cells. Neither may have a header"
         )
     return Annotated(str(path), {MAIN: lambda: Layer(market, words)}, Table(barcodes))
 
@@ -112,6 +114,8 @@ def _features(path: Path, encoding: str | None) -> Table:
             raise line_error(path, number, cause)
         rows.append(row[:3])
     ids, *others = list(zip(*rows, strict=True)) or [()]
+    if ids and not others and all(map(_OTHER_DELIMITER.search, ids)):
+        raise InputError(f"{path} must have tabs between its cells, and has {ids[0]!r:.60}.")
     fields: dict[str, Sliced] = {IDS: ids}
     if len(others) == 2:
         fields[TYPES] = others[1]

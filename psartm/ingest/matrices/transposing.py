@@ -79,24 +79,29 @@ class Piles(NamedTuple):
             piles = merged
             if _depth(piles) >= depth:
                 break
-        firsts, ends = _bounds(piles)
-
-        def reader_of(documents: range) -> Callable[[], sparse.csr_array]:
-            group = documents.start // self.size
-            having = np.flatnonzero((firsts <= group) & (group < ends))
-            return partial(self._rows, [piles[i] for i in having], documents)
-
-        return reader_of
+        return _Reader(self, piles, *_bounds(piles))
 
     def _merged(self, merge: "_Merge") -> Pile:
         pile = self.save(_gathered(merge.piles, merge.groups))
         return pile._replace(groups=merge.groups)  # So piles of one range are merged together next.
 
-    def _rows(self, piles: list[Pile], documents: range) -> sparse.csr_array:
+    def rows(self, piles: list[Pile], documents: range) -> sparse.csr_array:
         group = documents.start // self.size
         entries = _gathered(piles, range(group, group + 1))
         places = entries["document"] - documents.start, entries["word"]
         return sparse.csr_array((entries["count"], places), (len(documents), self.n_words))
+
+
+class _Reader(NamedTuple):
+    place: Piles
+    piles: list[Pile]
+    firsts: np.ndarray  # Each pile's first group.
+    ends: np.ndarray
+
+    def part(self, documents: range) -> Callable[[], sparse.csr_array]:
+        group = documents.start // self.place.size
+        having = np.flatnonzero((self.firsts <= group) & (group < self.ends))
+        return partial(self.place.rows, [self.piles[i] for i in having], documents)
 
 
 class _Merge(NamedTuple):
