@@ -3,7 +3,8 @@
 import numpy as np
 from scipy.special import digamma
 
-from psartm.scores.held_out import seen_part
+from psartm.scores.held_out import Splitter
+from psartm.storage.batch import Batch
 from psartm.util.keyed import keyed_order
 
 
@@ -117,6 +118,12 @@ def gamma_of(counts, factors, alpha):
         if np.abs(gamma - before).mean() < 1e-3:
             break
     return gamma
+
+
+def seen_part(rows, counts, share=0.5):
+    """psartm's own split of one document."""
+    indptr = np.array([0, len(rows)])
+    return Splitter(Batch(indptr, np.arange(len(rows)), counts, rows)).seen(share)
 
 
 def log_predictive(phi, rows, counts, alpha):

@@ -1,29 +1,27 @@
 """Scoring a trained model on documents."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial, reduce
 from math import log
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from psartm.analysis.authors import Authors
+from psartm.analysis.collection import Collection
+from psartm.analysis.parts import Part
 from psartm.analysis.prediction import Predictor
 from psartm.kernels.elementary import logs
 from psartm.models.families import family_of, require_probabilities
 from psartm.scores.base import ratio
-from psartm.scores.coherence import TOP_WORDS, Coherence, diversity, mean_of
-from psartm.scores.held_out import Likelihood, held_out_likelihood
-from psartm.scores.log_predictive import split_and_predict
+from psartm.scores.coherence import NO_PAIRS, TOP_WORDS, Coherence, PairCounts, diversity, mean_of
+from psartm.scores.completion import Completion
+from psartm.scores.held_out import Likelihood
 from psartm.storage.batch import Batch
-from psartm.storage.chunk import Chunk
-from psartm.storage.model import Model
-from psartm.storage.vocabulary import UNKNOWN, Vocabulary
 from psartm.util.errors import InputError
-from psartm.util.iterables import Mapper, runs_of
 
 DIVERSITY_WORDS = 25
-DENSE_VALUES = 2**26
 UNKNOWN_COUNT = 0.5  # An unknown word is as likely as one with this count in training.
 
 
@@ -48,7 +46,7 @@ class Evaluation:
 
 
 class _Tokens(NamedTuple):
-    """A chunk's tokens of one modality."""
+    """A part's tokens of one modality."""
 
     batch: Batch  # It holds the known ones.
     n_known: float
@@ -56,25 +54,24 @@ class _Tokens(NamedTuple):
     n_documents: int  # The documents that have any, known or not.
 
     @classmethod
-    def of(cls, chunk: Chunk, vocabulary: Vocabulary, modality: str) -> Self:
-        runs = (
-            np.full(len(own), vocabulary.modality_for(key) == modality) for key, own in chunk.tokens
-        )
-        is_own = np.concatenate(list(runs))
-        rows = vocabulary.rows_of(chunk.tokens)
-        is_known = is_own & (rows != UNKNOWN) & (vocabulary.frequency[rows] > 0)
-        totals = chunk.counts.sum(axis=0, dtype=np.float64)
+    def of(cls, part: Part, modality: str) -> Self:
+        vocabulary = part.lens.model.vocabulary
+        span = vocabulary.span(modality)
+        rows = part.batch.rows
+        is_known = (span.start <= rows) & (rows < span.stop) & (vocabulary.frequency[rows] > 0)
+        batch = part.batch if is_known.all() else part.batch.only(is_known)
+        given = part.tokens(modality).counts
+        n_known = float(batch.counts.sum(dtype=np.float64))
         return cls(
-            batch=chunk.batch(np.where(is_known, rows, UNKNOWN)),
-            n_known=float(totals[is_known].sum()),
-            n_unknown=float(totals[is_own & ~is_known].sum()),
-            n_documents=int(np.count_nonzero(chunk.counts @ is_own)),
+            batch=batch,
+            n_known=n_known,
+            n_unknown=max(float(given.data.sum(dtype=np.float64)) - n_known, 0),
+            n_documents=int(np.count_nonzero(np.diff(given.indptr))),
         )
 
 
-@dataclass
-class _Sums:
-    """What the scores are made of. Each field adds up over the chunks."""
+class _Sums(NamedTuple):
+    """What the scores are made of. Each field adds up over the parts."""
 
     documents: int = 0
     known: float = 0
@@ -84,72 +81,64 @@ class _Sums:
     right: int = 0  # Those for which the first guess is right.
     lpp: float = 0
     long_enough: float = 0  # The documents that have an LPP.
+    likelihood: Likelihood = Likelihood()
+    by_authors: Likelihood = Likelihood()
+    pairs: PairCounts = NO_PAIRS
 
-    def add(self, other: Self) -> None:
-        for name, value in vars(other).items():
-            setattr(self, name, getattr(self, name) + value)
-
-
-class _Part(NamedTuple):
-    """What one chunk adds to the evaluation."""
-
-    batch: Batch
-    likelihood: Likelihood
-    by_authors: Likelihood
-    sums: _Sums
+    def plus(self, other: "_Sums") -> "_Sums":
+        return _Sums._make(map(_sum_of, self, other))
 
 
-def evaluate(
-    model: Model, chunks: Iterable[Chunk], mapper: Mapper = map, modality: str | None = None
-) -> Evaluation:
+def _sum_of(ours: Any, theirs: Any) -> Any:
+    return ours.plus(theirs) if isinstance(ours, Likelihood | PairCounts) else ours + theirs
+
+
+def evaluate(documents: Collection, modality: str | None = None) -> Evaluation:
     """Score the model. Unknown words are dropped first, so adding some changes no score."""
+    model = documents.model
     require_probabilities(model, "Perplexity")
-    vocabulary, modality = model.vocabulary, model.trained_modality(modality)
+    modality = model.trained_modality(modality)
     top = model.phi.top_rows(modality, DIVERSITY_WORDS)
     coherence = Coherence([rows[:TOP_WORDS] for rows in top])
+    completion = Completion(model, modality)
     predictor = Predictor(model, modality) if modality != model.main_modality else None
     authors = Authors(model) if family_of(model).has_authors and not predictor else None
 
-    def score(chunk: Chunk) -> _Part:
-        tokens = _Tokens.of(chunk, vocabulary, modality)
+    def score(part: Part) -> _Sums:
+        vocabulary = part.lens.model.vocabulary
+        tokens = _Tokens.of(part, modality)
         batch = tokens.batch
-        sums = _Sums(
+        right = 0
+        if predictor:
+            values = part.inferred(predictor.inference).values
+            guesses = vocabulary.modalities[modality].start + predictor.likeliest(values)
+            right = int((batch.rows[batch.words] == guesses[batch.owners]).sum())
+        likelihood, lpp = completion.scores(batch)
+        return _Sums(
             documents=batch.n_documents,
             known=tokens.n_known,
             unknown=tokens.n_unknown,
             by_frequency=(batch.counts * logs(vocabulary.shares[batch.rows])[batch.words]).sum(),
             labelled=tokens.n_documents,
+            right=right,
+            lpp=lpp["log"],
+            long_enough=lpp["documents"],
+            likelihood=likelihood,
+            by_authors=authors.likelihood(part.batch) if authors else Likelihood(),
+            pairs=coherence.counts_in(batch),
         )
-        if predictor:
-            values = predictor.inference.of_chunk(chunk).values
-            guesses = vocabulary.modalities[modality].start + predictor.likeliest(values)
-            sums.right = int((batch.rows[batch.words] == guesses[batch.owners]).sum())
-        likelihood = Likelihood()
-        for own, phi in _with_dense_rows(model, batch):
-            likelihood = likelihood.plus(held_out_likelihood(own, phi, vocabulary.shares[own.rows]))
-            lpp = split_and_predict(own, phi, model.topics.prior[~model.topics.dead])
-            sums.lpp += lpp["log"]
-            sums.long_enough += lpp["documents"]
-        by_authors = Likelihood()
-        if authors:
-            by_authors = authors.likelihood(chunk.batch(vocabulary.rows_of(chunk.tokens)))
-        return _Part(batch, likelihood, by_authors, sums)
 
-    likelihood = by_authors = Likelihood()
-    sums = _Sums()
-    for part in mapper(score, chunks):
-        coherence.add(part.batch)
-        likelihood = likelihood.plus(part.likelihood)
-        by_authors = by_authors.plus(part.by_authors)
-        sums.add(part.sums)
+    sums = _summed(documents, score)
+    likelihood = sums.likelihood
     _require_tokens(likelihood, modality)
+    coherence.counts = sums.pairs
 
     by_topics = sums.known * likelihood.log / likelihood.tokens
     return Evaluation(
         documents=sums.documents,
         perplexity=likelihood.perplexity,
         lpp=ratio(sums.lpp, sums.long_enough),
-        author_perplexity=by_authors.perplexity if by_authors.tokens else None,
+        author_perplexity=sums.by_authors.perplexity if sums.by_authors.tokens else None,
         unknown_share=sums.unknown / (sums.known + sums.unknown),
         npmi=mean_of(by_topic := coherence.by_topic()),
         umass=mean_of(coherence.umass_by_topic()),
@@ -160,43 +149,44 @@ def evaluate(
     )
 
 
-def log_likelihood(model: Model, chunks: Iterable[Chunk], mapper: Mapper = map) -> float:
+def log_likelihood(documents: Collection) -> float:
     """The held-out log-likelihood per token, over all tokens, whatever the model's vocabulary.
 
     Over the known words alone, the smallest vocabulary would always win. So each unknown or
     skipped token counts as a word that is rarer than any in the model, and the probabilities of
     the words are scaled down to the share of the tokens that are known.
     """
+    model = documents.model
     require_probabilities(model, "Perplexity")
-    vocabulary, modality = model.vocabulary, model.main_modality
+    vocabulary = model.vocabulary
+    modality = model.main_modality
+    completion = Completion(model, modality)
 
-    def score(chunk: Chunk) -> tuple[Likelihood, float, float]:
-        tokens = _Tokens.of(chunk, vocabulary, modality)
-        found = Likelihood()
-        for own, phi in _with_dense_rows(model, tokens.batch):
-            found = found.plus(held_out_likelihood(own, phi, vocabulary.shares[own.rows]))
-        return found, tokens.n_known, tokens.n_unknown + chunk.skipped
+    def score(part: Part) -> _Sums:
+        tokens = _Tokens.of(part, modality)
+        return _Sums(
+            known=tokens.n_known,
+            unknown=tokens.n_unknown + part.skipped,
+            likelihood=completion.likelihood(tokens.batch),
+        )
 
-    likelihood = Likelihood()
-    n_known = n_others = 0.0
-    for part, known, others in mapper(score, chunks):
-        likelihood = likelihood.plus(part)
-        n_known += known
-        n_others += others
+    sums = _summed(documents, score)
+    likelihood = sums.likelihood
     _require_tokens(likelihood, modality)
 
     of_known = likelihood.log / likelihood.tokens
     n_trained = vocabulary.frequency[vocabulary.span(modality)].sum()
     of_others = min(log(UNKNOWN_COUNT / n_trained), of_known)
-    share = n_known / (n_known + n_others)
+    share = sums.known / (sums.known + sums.unknown)
     return log(share) + share * of_known + (1 - share) * of_others
 
 
-def _with_dense_rows(model: Model, batch: Batch) -> Iterator[tuple[Batch, np.ndarray]]:
-    """A few documents at a time, and their rows of phi in the topics that are alive."""
-    for documents in runs_of(np.diff(batch.indptr) * model.n_topics, DENSE_VALUES):
-        own = batch.part(documents)
-        yield own, model.phi.rows(own.rows).array()[:, ~model.topics.dead]
+def _summed(documents: Collection, score: Callable[[Part], _Sums]) -> _Sums:
+    return reduce(_Sums.plus, documents.map(partial(_of_task, score), "Scoring"), _Sums())
+
+
+def _of_task(score: Callable[[Part], _Sums], parts: Iterator[Part]) -> _Sums:
+    return reduce(_Sums.plus, map(score, parts), _Sums())
 
 
 def _require_tokens(likelihood: Likelihood, modality: str) -> None:

@@ -84,6 +84,7 @@ class Part(ABC):
 
     positions: np.ndarray  # (D,) int64: each document's position in the collection.
     orders: Orders  # The levels of the fields that are ordered categories.
+    skipped = 0  # How many pieces of text the tokenizer dropped, as far as that is known.
     origin: Origin | None = None  # It is None unless the collection is stored.
 
     def __init__(self, lens: Lens, labels: LabelColumns, kept: Kept, number: int) -> None:
@@ -205,6 +206,7 @@ class ChunkPart(Part):
         self._chunk = chunk
         self.positions = self.labels.positions
         self.orders = chunk.orders
+        self.skipped = chunk.skipped
 
     @property
     def ids(self) -> list[str]:

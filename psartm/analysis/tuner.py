@@ -9,8 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
+from psartm.analysis.collection import stored
+from psartm.analysis.corpora import Corpora
 from psartm.analysis.evaluation import DIVERSITY_WORDS, evaluate
 from psartm.analysis.partners import Matcher
+from psartm.analysis.parts import Lens
 from psartm.analysis.reruns import Reruns
 from psartm.analysis.resampling import Resampler, left_out
 from psartm.analysis.tuning import Trial
@@ -18,7 +21,6 @@ from psartm.models.families import require_probabilities
 from psartm.models.survey.first_topics import sharing_starts
 from psartm.runtime.world import World
 from psartm.scores.coherence import TOP_WORDS, Coherence, diversity, mean_of
-from psartm.storage.chunk import stored_chunks
 from psartm.storage.corpus_file import Corpus
 from psartm.storage.model import Model
 from psartm.storage.model_file import finished_model
@@ -102,7 +104,8 @@ class Tuner:
         reruns = Reruns(model, trial.run, self._world, overrides)
         rerun = reruns.numbered(number, self._resampler, partial(self._on_training, trial))
         self._measure_words(trial, rerun)
-        trial.values["perplexity"].append(evaluate(rerun, stored_chunks(held)).perplexity)
+        documents = stored(Lens(rerun), Corpora([held.path]))
+        trial.values["perplexity"].append(evaluate(documents).perplexity)
         trial.add_stability(model, Matcher(model).partners_in(rerun).stability)
 
     def _measure_words(self, trial: Trial, model: Model) -> None:

@@ -91,7 +91,7 @@ def evaluate(
     runner = runner_of(context, cores)
     model = model_for(runner, run)
     documents = Documents(model, inputs, options, runner, cores, embeds=modality is not None)
-    result = evaluation.evaluate(model, documents.collection().chunks(), runner.map, modality)
+    result = evaluation.evaluate(documents.collection(), modality)
     if as_json:
         say(json.dumps(asdict(result), indent=1))
         return

@@ -15,7 +15,9 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from psartm.analysis.collection import streamed
 from psartm.analysis.evaluation import Evaluation, evaluate, log_likelihood
+from psartm.analysis.parts import Lens
 from psartm.analysis.prediction import Predictor
 from psartm.estimators.corpora import NewDocuments, first_corpus
 from psartm.estimators.counts import Counts
@@ -174,7 +176,7 @@ class TopicModel(Questions, TransformerMixin, BaseEstimator):
         """
         check_is_fitted(self)
         chunks = self._documents(X, vectors).chunks(embeds=False)
-        return evaluate(self.model_, chunks, self._runner().map)
+        return evaluate(streamed(Lens(self.model_), chunks, self._runner()))
 
     def score(self, X: Any, y: Any = None, *, vectors: Any = None) -> float:
         """The held-out log-likelihood per token, which a search over parameters maximizes.
@@ -183,7 +185,7 @@ class TopicModel(Questions, TransformerMixin, BaseEstimator):
         """
         check_is_fitted(self)
         chunks = self._documents(X, vectors).chunks(embeds=False)
-        return log_likelihood(self.model_, chunks, self._runner().map)
+        return log_likelihood(streamed(Lens(self.model_), chunks, self._runner()))
 
     @cached_property
     def components_(self) -> np.ndarray:

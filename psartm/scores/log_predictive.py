@@ -11,7 +11,7 @@ from psartm.kernels.products import dots
 from psartm.kernels.thetas import Step, Words
 from psartm.regularizers.hooks import BatchView
 from psartm.scores.base import DocumentScore, ratio, score
-from psartm.scores.held_out import seen_part
+from psartm.scores.held_out import Splitter
 from psartm.storage.batch import Batch
 from psartm.tables.table import dense
 
@@ -37,23 +37,29 @@ class LogPredictive(DocumentScore):
 
 def split_and_predict(batch: Batch, phi: np.ndarray, prior: np.ndarray) -> dict[str, float]:
     """Hide some tokens of each document, and predict them. phi (R, T) has the batch's rows."""
-    seen = np.concatenate(
-        [seen_part(rows, counts, SEEN_SHARE) for rows, counts in batch.documents()]
-    )
-    is_long = np.bincount(batch.owners, batch.counts, batch.n_documents) >= SHORTEST
-    is_scored = is_long[batch.owners]
-    return predict(batch, seen * is_scored, (batch.counts - seen) * is_scored, phi, prior)
-
-
-def predict(
-    batch: Batch, seen: np.ndarray, hidden: np.ndarray, phi: np.ndarray, prior: np.ndarray
-) -> dict[str, float]:
-    """Fit theta to `seen` and score `hidden`. Both have a count for each entry of the batch."""
+    seen, hidden = split(Splitter(batch))
     table = dense(np.maximum(phi, LEAST_PHI).astype(np.float32))
     words = Words(batch.indptr, batch.words, seen, np.ones(len(phi), np.float32), table.refs())
-    step = Step.of(np.maximum(prior, LEAST_ALPHA), INNER_PASSES)
-    gammas, _ = fit_gammas(words, step, TOLERANCE)
+    gammas, _ = fit_gammas(words, step_of(prior), TOLERANCE)
     p_wd = dots(table.values, batch.words, gammas / gammas.sum(axis=1, keepdims=True), batch.owners)
+    return parts_of(batch, hidden, p_wd)
+
+
+def split(splitter: Splitter) -> tuple[np.ndarray, np.ndarray]:
+    """The seen and the hidden count of each entry. A short document has neither."""
+    batch = splitter.batch
+    seen = splitter.seen(SEEN_SHARE)
+    is_long = np.bincount(batch.owners, batch.counts, batch.n_documents) >= SHORTEST
+    is_scored = is_long.repeat(np.diff(batch.indptr))
+    return seen * is_scored, (batch.counts - seen) * is_scored
+
+
+def step_of(prior: np.ndarray) -> Step:
+    return Step.of(np.maximum(prior, LEAST_ALPHA), INNER_PASSES)
+
+
+def parts_of(batch: Batch, hidden: np.ndarray, p_wd: np.ndarray) -> dict[str, float]:
+    """The score's parts, from the hidden count and the probability of each entry."""
     sums, sizes = (
         np.bincount(batch.owners, x, batch.n_documents) for x in (hidden * logs(p_wd), hidden)
     )

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from psartm import load
 from psartm.scores.coherence import Coherence
-from psartm.scores.held_out import held_out_likelihood, seen_part
+from psartm.scores.held_out import held_out_likelihood
 from psartm.storage.batch import Batch
 from tests import planted, reference
 
@@ -125,7 +125,7 @@ def test_held_out_perplexity_agrees_with_its_definition():
 
     phi, likelihood, tokens = 0.999 * truth.topics.T + 0.001 * frequencies[:, None], 0, 0
     for rows, counts in batch.documents():
-        seen = seen_part(rows, counts)
+        seen = reference.seen_part(rows, counts)
         assert seen.sum() == pytest.approx(counts.sum() // 2)
         theta = reference.norm(reference.fit_mass(seen, phi[rows], np.full(4, 0.1), 50), 0)
         likelihood += (counts - seen) @ np.log(phi[rows] @ theta)

@@ -3,7 +3,9 @@ from itertools import combinations
 import numpy as np
 import pytest
 
+from psartm.analysis.collection import streamed
 from psartm.analysis.evaluation import evaluate
+from psartm.analysis.parts import Lens
 from psartm.ingest.input import Input
 from psartm.scores import score
 from psartm.training.job import Job
@@ -117,9 +119,10 @@ def test_held_out_scores_are_those_of_evaluating_the_model(world):
 
     model = outcome.job.model_in(outcome.store.newest)
     source = Input([world.folder / "test.h5"]).for_model(model.reading, model.vocabulary)
-    chunks, last = list(source.chunks()), model.history[-1]
-    assert last["held_out.perplexity.text"] == pytest.approx(evaluate(model, chunks).perplexity)
-    precision = evaluate(model, chunks, modality="tag").precision
+    documents = streamed(Lens(model), list(source.chunks()))
+    last = model.history[-1]
+    assert last["held_out.perplexity.text"] == pytest.approx(evaluate(documents).perplexity)
+    precision = evaluate(documents, modality="tag").precision
     assert last["held_out.class_precision.tag"] == pytest.approx(precision, abs=0.04)
     assert precision > 0.4
 

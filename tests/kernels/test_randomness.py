@@ -7,8 +7,8 @@ import pytest
 from scipy import stats
 
 from psartm.kernels.randomness import keyed_noise, random_bits, uniform
-from psartm.scores.held_out import seen_part
 from psartm.util.keyed import keyed_hash
+from tests.reference import seen_part
 
 
 def splitmix64(state, n):
