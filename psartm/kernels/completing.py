@@ -1,8 +1,9 @@
-"""Fitting theta for the held-out perplexity, in a time that grows slowly with the topics.
+"""Fitting theta to some tokens of a document, and predicting the others.
 
-The fit is EM with the same smoothing for all T topics. Few topics of a document get much more than
-that smoothing. So between *wide* passes over all topics, many *narrow* passes take only the leading
-topics one by one. They take all the others as a single topic, in the proportions that these had.
+The held-out perplexity fits theta by EM, with the same smoothing for all T topics. Few topics of a
+document get much more than that smoothing. So between *wide* passes over all topics, many *narrow*
+passes take only the leading topics one by one. They take all the others as a single topic, in the
+proportions that these had.
 
 A row of phi is dense, and its column T holds a floor that counts as added to each topic. A theta
 has the sum of its T values in that column, so a dot product includes the floor.
@@ -14,6 +15,7 @@ import numpy as np
 
 from psartm.kernels.addresses import VALUES, floats_at
 from psartm.kernels.compiler import helper, kernel
+from psartm.kernels.gammas import Live, iterate_gammas, new_live
 from psartm.kernels.lanes import (
     LANES,
     add,
@@ -30,11 +32,19 @@ from psartm.kernels.lanes import (
     total,
 )
 from psartm.kernels.shares import ONE, ZERO, Line, clear_counts, new_line, share_classic
-from psartm.kernels.thetas import Words, load_document
+from psartm.kernels.thetas import Fit, Step, Words, load_document, uniform_fit
 
 FIRST_WIDE = 3  # So many passes are wide at the start. The last pass is wide too.
 LEAST_NARROW = 64  # A narrow pass has this many columns, or one for each word of the document.
 HALVINGS = 12  # The threshold of the leading topics is found to 2 ** -12 of its range.
+
+
+class Split(NamedTuple):
+    """Two parts of each document. Phi must be dense."""
+
+    seen: Words
+    hidden: Words
+    probabilities: np.ndarray  # The output: p(w | d) for each hidden entry.
 
 
 class Narrow(NamedTuple):
@@ -46,44 +56,82 @@ class Narrow(NamedTuple):
     priors: np.ndarray
 
 
-def completed_thetas(batch: Words, n_topics: int, smoothing: float, n_passes: int) -> np.ndarray:
-    """(D, padded(T + 1)): n_td + r_td. Phi must be dense."""
-    longest = int(np.diff(batch.indptr).max(initial=0))
-    thetas = aligned_empty(len(batch.indptr) - 1, n_topics + 1)
-    prior = aligned_zeros(1, n_topics + 1)[0]
-    prior[:n_topics] = smoothing
-    widest = padded(min(max(longest, LEAST_NARROW), n_topics // 2))
+class Halves(NamedTuple):
+    """The settings and the working memory of the fit by EM."""
+
+    n_topics: int
+    n_passes: int
+    prior: np.ndarray  # (padded(T + 1),)
+    theta: np.ndarray  # The same shape: n_td + r_td.
+    line: Line
+
+    @staticmethod
+    def of(split: Split, n_topics: int, smoothing: float, n_passes: int) -> "Halves":
+        prior, theta = aligned_zeros(2, n_topics + 1)
+        prior[:n_topics] = smoothing
+        return Halves(n_topics, n_passes, prior, theta, _line(_longest(split), n_topics + 1))
+
+
+class Variational(NamedTuple):
+    """The same for the fit by the variational step. It ignores the floors."""
+
+    split: Split
+    step: Step
+    tolerance: float
+    gammas: np.ndarray  # (1, P)
+    fit: Fit
+    line: Line
+    live: Live
+
+    @staticmethod
+    def of(split: Split, step: Step, tolerance: float) -> "Variational":
+        longest = _longest(split)
+        return Variational(
+            split=split,
+            step=step,
+            tolerance=tolerance,
+            gammas=aligned_zeros(1, step.n_topics),
+            fit=uniform_fit(1, step),
+            line=_line(longest, step.n_topics),
+            live=new_live(step.n_topics, longest),
+        )
+
+
+def complete(documents: slice, split: Split, halves: Halves, second: Variational | None) -> None:
+    """Fill the probabilities of some documents, for `split` and for that of any second fit.
+
+    A document's two fits follow each other, so its rows come from the main memory only once.
+    """
+    widest = padded(min(max(_longest(split), LEAST_NARROW), halves.n_topics // 2))
     masses, priors = aligned_zeros(2, widest)
-    cells = aligned_empty(min(longest, widest) + 1, widest).reshape(-1)
+    cells = aligned_empty(widest, widest).reshape(-1)
     narrow = Narrow(cells, np.zeros(widest, np.uint64), masses, priors)
-    # The passes of both widths share this line, so its loops cannot be unrolled.
-    line = new_line(longest, n_topics + 1)._replace(vectors=())
-    _complete(batch, n_topics, prior, n_passes, line, narrow, np.empty(0, np.int64), thetas)
-    return thetas
+    _complete(documents.start, documents.stop, split, halves, narrow, second, np.empty(0, np.int64))
 
 
-@kernel
-def fill_probabilities(batch: Words, thetas: np.ndarray, found: np.ndarray) -> None:
-    """Write the dot product of each entry's dense row and its theta (D, P) into found (N,)."""
-    for d, theta in enumerate(thetas):
-        for e in range(np.uint64(batch.indptr[d]), np.uint64(batch.indptr[d + 1])):
-            found[e] = _dot(batch.phi[np.uint64(batch.words[e]), VALUES], theta)
+def _line(longest: int, n_columns: int) -> Line:
+    """Its loops are not unrolled, so one compiled kernel serves every width."""
+    return new_line(longest, n_columns)._replace(vectors=())
+
+
+def _longest(split: Split) -> int:
+    return int(np.diff(split.seen.indptr).max(initial=0))
 
 
 @kernel
 def _complete(
-    batch: Words,
-    n_topics: int,
-    prior: np.ndarray,
-    n_passes: int,
-    line: Line,
+    first: int,
+    end: int,
+    split: Split,
+    halves: Halves,
     narrow: Narrow,
+    second: Variational | None,
     none: np.ndarray,
-    thetas: np.ndarray,
 ) -> None:
-    """Overwrite thetas (D, P). `none` is an empty list of packed entries."""
-    for d, theta in enumerate(thetas):
-        n, _, tokens = load_document(d, batch, line, none)
+    """`none` is an empty list of packed entries."""
+    n_topics, n_passes, prior, theta, line = halves
+    for d in range(first, end):
+        n, _, tokens = load_document(d, split.seen, line, none)
         for t in range(len(theta)):
             theta[t] = prior[t]
         theta[n_topics] = prior[0] * n_topics
@@ -92,8 +140,34 @@ def _complete(
         for inner in range(n_passes - n_narrow if n else 0):
             if n_narrow and inner == FIRST_WIDE:
                 _fit_narrow(n, tokens, n_topics, prior[0], n_narrow, width, line, narrow, theta)
-                load_document(d, batch, line, none)
+                load_document(d, split.seen, line, none)
             _wide_pass(n, n_topics, prior, line, theta, not inner)
+        _predict(d, split, theta, theta[n_topics])
+        if second is not None:
+            _complete_variationally(d, second, none)
+
+
+@helper
+def _complete_variationally(d: int, own: Variational, none: np.ndarray) -> None:
+    seen = own.split.seen
+    document = Words(seen.indptr[d : d + 2], seen.words, seen.counts, seen.weights, seen.phi)
+    for t in range(np.uint64(own.step.n_topics)):
+        own.fit.thetas[0, t] = ONE / np.float32(own.step.n_topics)
+    iterate_gammas(document, own.step, own.line, own.live, none, own.tolerance, own.gammas, own.fit)
+    gamma = own.gammas[0]
+    sums = splat(ZERO)
+    for k in range(0, len(gamma), LANES):
+        sums = add(sums, load(gamma, k))
+    _predict(d, own.split, gamma, total(sums))
+
+
+@helper
+def _predict(d: int, split: Split, masses: np.ndarray, whole: np.float32) -> None:
+    """The document's theta is masses / whole."""
+    hidden = split.hidden
+    for e in range(np.uint64(hidden.indptr[d]), np.uint64(hidden.indptr[d + 1])):
+        row = hidden.phi[np.uint64(hidden.words[e]), VALUES]
+        split.probabilities[e] = _dot(row, masses) / whole
 
 
 @helper

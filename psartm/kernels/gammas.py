@@ -62,12 +62,13 @@ def fit_gammas(
     fit = first or uniform_fit(len(batch.indptr) - 1, step)
     longest = np.diff(batch.indptr).max(initial=0)
     gammas, line = aligned_zeros(len(fit.thetas), step.n_topics), new_line(longest, step.n_topics)
-    live = _new_live(int(LIVE_SHARE * step.n_topics), longest) if prunes else None
-    _fit_gammas(batch, step, line, live, np.empty(0, np.int64), tolerance, gammas, fit)
+    live = new_live(step.n_topics, longest) if prunes else None
+    iterate_gammas(batch, step, line, live, np.empty(0, np.int64), tolerance, gammas, fit)
     return gammas, fit
 
 
-def _new_live(most: int, longest: int) -> Live:
+def new_live(n_topics: int, longest: int) -> Live:
+    most = int(LIVE_SHARE * n_topics)
     starts, topics = np.zeros((2, most + 4), np.int64)  # Topics go four at a time.
     priors, gammas, factors, counts = aligned_zeros(4, most + 4)
     cells = aligned_empty(most, longest).reshape(-1)
@@ -82,7 +83,7 @@ def word_factors(lambdas: np.ndarray, inverses: np.ndarray, factors: np.ndarray)
 
 
 @kernel
-def _fit_gammas(
+def iterate_gammas(
     batch: Words,
     step: Step,
     line: Line,

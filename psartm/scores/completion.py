@@ -4,28 +4,24 @@
 is prepared once for all batches, and a document's many small topics take little time.
 """
 
-from collections.abc import Iterator
-from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from psartm.kernels.completing import completed_thetas, fill_probabilities
+from psartm.kernels.completing import Halves, Split, Variational, complete
 from psartm.kernels.elementary import logs
-from psartm.kernels.gammas import fit_gammas
-from psartm.kernels.lanes import aligned_empty
+from psartm.kernels.lanes import aligned_empty, padded
 from psartm.kernels.thetas import Words
 from psartm.scores import held_out, log_predictive
 from psartm.scores.held_out import FREQUENCY_SHARE, Likelihood, Splitter
 from psartm.storage.batch import Batch
 from psartm.storage.model import Model
+from psartm.storage.vocabulary import Vocabulary
 from psartm.tables.table import Dense
 from psartm.util.iterables import lengths_of, runs_of
 
 KEPT_VALUES = 2**26  # A process keeps the rows of the most frequent words, up to so many values.
-# The rows of a group of documents hold about so many values. Both fits of a group follow each
-# other, so the second one finds the rows in the CPU's cache.
-GROUP_VALUES = 2**23
+GROUP_VALUES = 2**22  # Rows are made dense in groups of about so many values.
 NOT_KEPT = -1
 
 
@@ -41,56 +37,58 @@ class Completion:
         self._model = model
         self._modality = modality
         self._live = np.flatnonzero(~model.topics.dead)
+        self._kept = _KeptRows.of(model.vocabulary, modality, len(self._live) + 1)
 
     def __reduce__(self) -> tuple[type, tuple[Model, str]]:
         return type(self), (self._model, self._modality)
 
     def likelihood(self, batch: Batch) -> Likelihood:
-        halves = _Split.of(batch, Splitter(batch).seen(held_out.SEEN_SHARE))
-        for documents, phi in self._groups(batch):
-            self._complete_halves(halves, documents, phi)
-        return _likelihood(halves)
+        return self._completed(Splitter(batch), self._refs(batch), None)
 
     def scores(self, batch: Batch) -> Completed:
         splitter = Splitter(batch)
-        halves = _Split.of(batch, splitter.seen(held_out.SEEN_SHARE))
-        fifths = _Split.of(batch, *log_predictive.split(splitter))
+        phi = self._refs(batch)
+        split = _split(batch, phi, *log_predictive.split(splitter))
         step = log_predictive.step_of(self._model.topics.prior[self._live])
-        for documents, phi in self._groups(batch):
-            self._complete_halves(halves, documents, phi)
-            seen = _words(fifths.seen, documents, phi)
-            gammas, _ = fit_gammas(seen, step, log_predictive.TOLERANCE, prunes=True)
-            fifths.predict(documents, phi, gammas, gammas.sum(axis=1))
-        hidden = fifths.hidden
-        lpp = log_predictive.parts_of(hidden, hidden.counts, fifths.probabilities)
-        return Completed(_likelihood(halves), lpp)
+        second = Variational.of(split, step, log_predictive.TOLERANCE)
+        likelihood = self._completed(splitter, phi, second)
+        hidden = Batch(split.hidden.indptr, split.hidden.words, split.hidden.counts, batch.rows)
+        lpp = log_predictive.parts_of(hidden, hidden.counts, split.probabilities)
+        return Completed(likelihood, lpp)
 
-    def _complete_halves(self, halves: "_Split", documents: slice, phi: np.ndarray) -> None:
+    def _completed(
+        self, splitter: Splitter, phi: np.ndarray, second: Variational | None
+    ) -> Likelihood:
+        """`phi` comes from `_refs`. This fills in the rows that are not kept, as it needs them."""
+        batch = splitter.batch
         n_topics = len(self._live)
-        seen = _words(halves.seen, documents, phi)
-        smoothing = held_out.smoothing_of(n_topics)
-        thetas = completed_thetas(seen, n_topics, smoothing, held_out.INNER_PASSES)
-        halves.predict(documents, phi, thetas, thetas[:, n_topics] / (1 - FREQUENCY_SHARE))
+        seen = splitter.seen(held_out.SEEN_SHARE)
+        split = _split(batch, phi, seen, batch.counts - seen)
+        halves = Halves.of(split, n_topics, held_out.smoothing_of(n_topics), held_out.INNER_PASSES)
+        is_missing = self._kept.places[batch.rows] == NOT_KEPT
+        entries = np.flatnonzero(is_missing.take(batch.words))
+        bounds = entries.searchsorted(batch.indptr)
+        for documents in runs_of(lengths_of(bounds) * n_topics, GROUP_VALUES):
+            own = entries[bounds[documents.start] : bounds[documents.stop]]
+            words = np.unique(batch.words[own])
+            table = self._dense(batch.rows[words])
+            phi[words] = table.refs()
+            complete(documents, split, halves, second)
+        counts = split.hidden.counts.astype(np.float64)
+        p_wd = (1 - FREQUENCY_SHARE) * split.probabilities.astype(np.float64)
+        return Likelihood(float((counts * logs(p_wd)).sum()), float(counts.sum()))
 
-    def _groups(self, batch: Batch) -> Iterator[tuple[slice, np.ndarray]]:
-        """Some documents at a time, with the refs of the batch's rows. Theirs are valid."""
+    def _refs(self, batch: Batch) -> np.ndarray:
+        """The refs of the batch's rows. Only those of the kept rows are valid."""
         kept = self._kept
         places = kept.places[batch.rows]
-        is_kept = places != NOT_KEPT
-        is_new = is_kept & ~kept.is_filled[places]
-        for rows in np.array_split(batch.rows[is_new], self._n_groups(int(is_new.sum()))):
+        new = batch.rows[(places != NOT_KEPT) & ~kept.is_filled[places]]
+        step = GROUP_VALUES // kept.table.width + 1
+        for start in range(0, len(new), step):
+            rows = new[start : start + step]
             kept.table.values[kept.places[rows]] = self._dense(rows).values
             kept.is_filled[kept.places[rows]] = True
-        phi = kept.table.refs(places)
-        for documents in runs_of((lengths_of(batch.indptr) + 1) * len(self._live), GROUP_VALUES):
-            words = batch.words[batch.indptr[documents.start] : batch.indptr[documents.stop]]
-            others = np.unique(words[~is_kept[words]])
-            table = self._dense(batch.rows[others])  # It lives until the next group.
-            phi[others] = table.refs()
-            yield documents, phi
-
-    def _n_groups(self, n_rows: int) -> int:
-        return n_rows * len(self._live) // GROUP_VALUES + 1
+        return kept.table.refs(places)
 
     def _dense(self, rows: np.ndarray) -> Dense:
         """The rows in the topics that are alive, with the floor of `kernels.completing`."""
@@ -105,18 +103,6 @@ class Completion:
         table.array()[:, -1] = odds * model.vocabulary.shares[rows]
         return table
 
-    @cached_property
-    def _kept(self) -> "_KeptRows":
-        vocabulary = self._model.vocabulary
-        span = vocabulary.span(self._modality)
-        width = len(self._live) + 1
-        order = np.argsort(-vocabulary.document_frequency[span], kind="stable")
-        rows = span.start + order[: KEPT_VALUES // width]
-        places = np.full(len(vocabulary), NOT_KEPT)
-        places[rows] = np.arange(len(rows))
-        table = Dense(aligned_empty(len(rows), width), width)
-        return _KeptRows(places, table, np.zeros(len(rows) + 1, bool))
-
 
 class _KeptRows(NamedTuple):
     """A row is filled when it is first needed. Threads that both do so write the same values."""
@@ -125,39 +111,24 @@ class _KeptRows(NamedTuple):
     table: Dense
     is_filled: np.ndarray
 
-
-class _Split(NamedTuple):
-    """The two parts of a batch's documents. Both have all of its rows."""
-
-    seen: Batch
-    hidden: Batch
-    probabilities: np.ndarray  # p(w | d) for each hidden entry.
-
     @classmethod
-    def of(cls, batch: Batch, seen: np.ndarray, hidden: np.ndarray | None = None) -> "_Split":
-        others = _with_counts(batch, batch.counts - seen if hidden is None else hidden)
-        return cls(_with_counts(batch, seen), others, np.empty(len(others.words), np.float32))
-
-    def predict(
-        self, documents: slice, phi: np.ndarray, masses: np.ndarray, totals: np.ndarray
-    ) -> None:
-        """Set the probabilities of some documents, whose thetas are masses (D, P) / totals (D,)."""
-        words = _words(self.hidden, documents, phi)
-        fill_probabilities(words, masses, self.probabilities)
-        own = self.probabilities[words.indptr[0] : words.indptr[-1]]
-        own /= totals.repeat(lengths_of(words.indptr))
+    def of(cls, vocabulary: Vocabulary, modality: str, width: int) -> Self:
+        span = vocabulary.span(modality)
+        order = np.argsort(-vocabulary.document_frequency[span], kind="stable")
+        rows = span.start + order[: KEPT_VALUES // padded(width)]
+        places = np.full(len(vocabulary), NOT_KEPT)
+        places[rows] = np.arange(len(rows))
+        return cls(places, Dense(aligned_empty(len(rows), width), width), np.zeros(len(rows), bool))
 
 
-def _with_counts(batch: Batch, counts: np.ndarray) -> Batch:
+def _split(batch: Batch, phi: np.ndarray, seen: np.ndarray, hidden: np.ndarray) -> Split:
+    """`seen` and `hidden` have a count for each entry."""
+    others = _words(batch, phi, hidden)
+    return Split(_words(batch, phi, seen), others, np.empty(len(others.words), np.float32))
+
+
+def _words(batch: Batch, phi: np.ndarray, counts: np.ndarray) -> Words:
     entries = np.flatnonzero(counts > 0)
     indptr = entries.searchsorted(batch.indptr)
-    return batch._replace(indptr=indptr, words=batch.words[entries], counts=counts[entries])
-
-
-def _words(batch: Batch, documents: slice, phi: np.ndarray) -> Words:
-    return Words.of(batch._replace(indptr=batch.indptr[documents.start : documents.stop + 1]), phi)
-
-
-def _likelihood(halves: _Split) -> Likelihood:
-    counts = halves.hidden.counts.astype(np.float64)
-    return Likelihood(float((counts * logs(halves.probabilities)).sum()), float(counts.sum()))
+    weights = np.ones(len(phi), np.float32)
+    return Words(indptr, batch.words.take(entries), counts.take(entries), weights, phi)

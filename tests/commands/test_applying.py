@@ -1,15 +1,20 @@
 import csv
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from scipy import sparse
 
-from psartm import load
+from psartm import ARTM, load
+from psartm.scores import completion
 from psartm.scores.coherence import Coherence
 from psartm.scores.held_out import held_out_likelihood
+from psartm.scores.log_predictive import split_and_predict
 from psartm.storage.batch import Batch
+from psartm.tables.phi import Phi
+from psartm.tables.table import dense
 from tests import planted, reference
 
 
@@ -131,6 +136,39 @@ def test_held_out_perplexity_agrees_with_its_definition():
         likelihood += (counts - seen) @ np.log(phi[rows] @ theta)
         tokens += (counts - seen).sum()
     assert score.perplexity == pytest.approx(np.exp(-likelihood / tokens), rel=1e-5)
+
+
+@pytest.mark.parametrize("n_topics", [16, 300])
+def test_evaluate_agrees_with_the_plain_fits_over_all_topics(n_topics, monkeypatch):
+    random = np.random.default_rng(0)
+    topics = random.dirichlet(np.full(900, 0.02), n_topics)
+    mixes = random.dirichlet(np.full(n_topics, 3 / n_topics), 60)
+    lengths = [0, 1, 4, 300, 5000, *random.integers(5, 90, 55)]
+    counts = np.array(list(map(random.multinomial, lengths, mixes @ topics)))
+    model = ARTM(2, passes=1).fit(counts + 1).model_
+    phi = topics.T.astype(np.float32)
+    phi[:, 3] = 0
+    is_dead = np.arange(n_topics) == 3
+    prior = np.full(n_topics, 0.02)
+    model = SimpleNamespace(
+        vocabulary=model.vocabulary,
+        phi=Phi(dense(phi).packed(), model.vocabulary.modalities),
+        topics=SimpleNamespace(dead=is_dead, prior=prior),
+        n_topics=n_topics,
+    )
+    monkeypatch.setattr(completion, "KEPT_VALUES", 500 * n_topics)
+    monkeypatch.setattr(completion, "GROUP_VALUES", 100 * n_topics)
+    batch = as_batch(counts)
+    scorer = completion.Completion(model, "text")
+
+    likelihood, lpp = scorer.scores(batch)
+
+    live = phi[batch.rows][:, ~is_dead]
+    plain = held_out_likelihood(batch, live, model.vocabulary.shares[batch.rows])
+    assert likelihood.tokens == plain.tokens
+    assert likelihood.perplexity == pytest.approx(plain.perplexity, rel=2e-3)
+    assert lpp == pytest.approx(split_and_predict(batch, live, prior[~is_dead]), rel=1e-3)
+    assert scorer.likelihood(batch) == likelihood
 
 
 def test_coherence_is_filed_under_the_right_topic_and_survives_an_absent_word():

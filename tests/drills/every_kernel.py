@@ -31,6 +31,7 @@ TESTS = {
     "kernels/test_products.py": "",
     "kernels/test_randomness.py": "",
     "kernels/test_sums.py": "not 1000000",
+    "commands/test_applying.py": "plain_fits",
     "commands/test_search.py": "strongest or bm25",
     "sparse/test_step.py": "",
     "survey/test_parts.py": "",
