@@ -10,10 +10,10 @@ import numpy as np
 
 from psartm.analysis.ids import Marker, marked
 from psartm.analysis.repeats import Span, repeats_in, spans_in
-from psartm.storage.batch import Label
 from psartm.storage.chunk import Chunk
 from psartm.storage.corpus_file import Corpus
 from psartm.storage.edges import Edges
+from psartm.storage.joined import opened
 
 LEFT_OUT = -1
 MOST_DIGITS = 12  # No document's number has more.
@@ -96,22 +96,25 @@ class Corpora:
         return [(span, not is_repeat) for span, is_repeat in zip(spans, repeats, strict=True)]
 
 
-def _labels_in(path: Path) -> Iterator[Label]:
-    with Corpus(path) as corpus:
-        for index in range(corpus.n_batches):
-            yield from corpus.labels(index)
-
-
 def _all_ids_differ(paths: Sequence[Path]) -> bool:
     """This is the usual case. To see it takes far less memory than a `Marker` does."""
-    labels = chain.from_iterable(map(_labels_in, paths))
-    hashes = np.fromiter((hash(label.id) for label in labels), np.int64)
-    return bool(np.diff(np.sort(hashes)).all())
+    with opened(paths) as corpora:
+        if len(corpora) == 1 and corpora[0].ids_differ:
+            return True
+        hashes = [
+            corpus.columns(index).id_hashes()
+            for corpus in corpora
+            for index in range(corpus.n_batches)
+        ]
+    return bool(np.diff(np.sort(np.concatenate(hashes))).all())
 
 
 def _ids_in(path: Path) -> list[str]:
     """In the order of the input."""
-    ids = {label.position: label.id for label in _labels_in(path)}
+    ids: dict[int, str] = {}
+    with Corpus(path) as corpus:
+        for columns in map(corpus.columns, range(corpus.n_batches)):
+            ids.update(zip(columns.positions.tolist(), columns.ids, strict=True))
     return [ids[position] for position in sorted(ids)]
 
 

@@ -8,7 +8,7 @@ from typer import Context, Option
 
 from psartm.cli import parameters as p
 from psartm.cli.running import runner_of
-from psartm.ingest.counting import KeptWords
+from psartm.ingest.choosing import KeptWords
 from psartm.ingest.importing import Imported, import_input
 from psartm.ingest.input import Input
 from psartm.storage import corpus_file as file
@@ -49,8 +49,8 @@ def summarize(imported: Imported, name: str = "Imported") -> None:
     """Tell the user what the corpus holds, and what was dropped."""
     empty = f", {imported.n_empty:,} of them empty," if imported.n_empty else ""
     lines = [f"{name}: {imported.n_documents:,} documents{empty} in {imported.n_batches:,} batches"]
-    if dates := imported.dates:
-        lines.append(f"  {dates.total():,} have a date, from {min(dates)} to {max(dates)}")
+    if (dates := imported.dates).n_dated:
+        lines.append(f"  {dates.n_dated:,} have a date, from {dates.first} to {dates.last}")
     for number, (modality, kept) in enumerate(imported.modalities.items()):
         lines += _kept(imported, modality, kept)
         if not number and imported.skipped:

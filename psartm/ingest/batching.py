@@ -1,22 +1,27 @@
-"""Shuffling the counted stretches into batches, once the vocabulary is known."""
+"""Shuffling the counted stretches into batches and packing those, once the vocabulary is known."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from psartm.ingest.merging import StretchTokens
+from psartm.ingest.row_finder import RowFinder
 from psartm.ingest.stretches import StretchDocuments
 from psartm.ingest.vectors.placing import Vectors
 from psartm.ingest.vectors.sampling import Holding
-from psartm.storage.corpus_file import StoredBatch
+from psartm.storage.corpus_file import PackedCorpus
+from psartm.storage.distinct import pile_of_ids, surely_differ
 from psartm.storage.entries import Entries, in_sizes
+from psartm.storage.packing import Listing, packed
 from psartm.storage.spool import Keyed, Pile, Range, Saved, Spool, sampled
 from psartm.util.input_options import InputOptions
-from psartm.util.iterables import Mapper
 from psartm.util.keyed import keyed_hashes
 from psartm.util.runner import Runner
+from psartm.util.splicing import Piece
 
 USUAL_BATCH, SMALLEST_BATCH, BATCHES_MULTIPLE = 1000, 16, 16
 
@@ -26,19 +31,47 @@ class PlacedStretch(NamedTuple):
 
     documents: Saved[StretchDocuments]
     n_bytes: int
+    tokens: StretchTokens
     positions: range
-    numbers: Saved[np.ndarray]  # For each of the stretch's tokens, its number in the whole input.
-    kinds: np.ndarray  # The same for its types of transactions.
+    kinds: np.ndarray  # For each of its types of transactions, the number in the whole input.
     vectors: Saved[Vectors] | None = None
     landmarks: Saved[sparse.csr_array] | None = None  # (D, K): what has become of the vectors.
 
-    def holding(self, rows: Saved[np.ndarray], n_words: int) -> Holding:
-        """`rows` gives the vocabulary row for each token's number."""
+    def holding(self, finder: RowFinder, n_words: int) -> Holding:
         assert self.vectors
-        return Holding(self.positions.start, self.vectors.load, partial(self._words, rows, n_words))
+        words = partial(self._words, finder, n_words)
+        return Holding(self.positions.start, self.vectors.load, words)
 
-    def _words(self, rows: Saved[np.ndarray], n_words: int) -> sparse.csr_array:
-        return self.documents.load().counts(rows.load()[self.numbers.load()], n_words)
+    def remove(self) -> None:
+        for saved in self.documents, self.tokens.counts, self.vectors, self.landmarks:
+            if saved:
+                saved.remove()
+
+    def _words(self, finder: RowFinder, n_words: int) -> sparse.csr_array:
+        return self.documents.load().counts(self.tokens.rows(finder), n_words)
+
+
+class _Run(NamedTuple):
+    """Consecutive batches, packed into one file."""
+
+    first: int  # The number of the first batch.
+    listings: list[Listing]
+    piece: Piece
+
+
+class _Fragment(NamedTuple):
+    """The documents of a range that share their batch with those of other ranges."""
+
+    batch: int
+    entries: Saved[Entries]
+
+
+class _Cut(NamedTuple):
+    """What has become of a range."""
+
+    whole: _Run
+    fragments: list[_Fragment]
+    ids: Pile
 
 
 class Batching(NamedTuple):
@@ -48,6 +81,7 @@ class Batching(NamedTuple):
     seed: int | None  # It is None if the documents keep their order.
     with_edges: bool = False
     first_landmark: int = 0  # Its row.
+    modality_ends: Sequence[int] = ()
 
     @classmethod
     def of(cls, options: InputOptions, n_documents: int, seed: int = 0) -> "Batching":
@@ -62,47 +96,63 @@ class Batching(NamedTuple):
             return np.array(positions, np.int64)
         return keyed_hashes(("shuffle", self.seed), positions)
 
-    def batches(
-        self,
-        spool: Spool,
-        stretches: Sequence[PlacedStretch],
-        row_of: np.ndarray,
-        runner: Runner,
-    ) -> Iterator[StoredBatch]:
-        """`row_of` gives the vocabulary row for each token's number."""
-        piles = [self._pile(spool, stretch, row_of) for stretch in stretches]
-        mapper: Mapper = runner.map if runner.has_ranks else map
-        waiting: list[Entries] = []
-        for head, whole, tail in mapper(self._cut, spool.ranges(piles, mapper)):
-            waiting.append(head)
-            if sum(part.n_documents for part in waiting) == self.size:
-                yield Entries.joined(waiting).stored()
-                waiting = []
-            yield from whole
-            waiting.append(tail)
-        yield from map(Entries.stored, in_sizes(waiting, self.size))
-
-    def _pile(self, spool: Spool, stretch: PlacedStretch, row_of: np.ndarray) -> Pile:
-        rows = spool.save(row_of[stretch.numbers.pop()])
-        sample = stretch.positions.start + sampled(len(stretch.positions), stretch.n_bytes)
-        return Pile(
-            partial(self._keyed, stretch, rows), stretch.n_bytes, self.keys(sample.tolist())
+    def packed(
+        self, spool: Spool, stretches: Sequence[PlacedStretch], finder: RowFinder, runner: Runner
+    ) -> PackedCorpus:
+        """This uses up the stretches. No document passes through the calling process."""
+        piles = [self._pile(stretch, finder) for stretch in stretches]
+        ranges = spool.ranges(piles, partial(runner.map, label="Shuffling"))
+        for stretch in stretches:
+            stretch.remove()
+        cuts = list(runner.map(partial(self._cut, spool), ranges, "Packing"))
+        shared: dict[int, list[_Fragment]] = {}
+        for fragment in chain.from_iterable(cut.fragments for cut in cuts):
+            shared.setdefault(fragment.batch, []).append(fragment)
+        runs = [cut.whole for cut in cuts]
+        runs += runner.map(partial(self._joined, spool), shared.values(), "Packing")
+        runs.sort(key=lambda run: run.first)
+        return PackedCorpus(
+            listings=[listing for run in runs for listing in run.listings],
+            pieces=[run.piece for run in runs],
+            ids_differ=surely_differ([cut.ids for cut in cuts], spool, runner.map),
         )
 
-    def _keyed(self, stretch: PlacedStretch, saved_rows: Saved[np.ndarray]) -> Keyed:
-        documents, rows = stretch.documents.load(), saved_rows.load()
-        entries = documents.entries
-        edges = documents.edges().renumbered(rows, stretch.kinds) if self.with_edges else None
-        labels = documents.labels(stretch.positions.start)
-        placed = entries._replace(labels=labels, rows=rows.take(entries.rows), edges=edges)
+    def _pile(self, stretch: PlacedStretch, finder: RowFinder) -> Pile:
+        sample = stretch.positions.start + sampled(len(stretch.positions), stretch.n_bytes)
+        load = partial(self._keyed, stretch, finder)
+        return Pile(load, stretch.n_bytes, self.keys(sample.tolist()))
+
+    def _keyed(self, stretch: PlacedStretch, finder: RowFinder) -> Keyed:
+        documents = stretch.documents.load()
+        rows = stretch.tokens.rows(finder)
+        placed = documents.entries._replace(
+            labels=documents.labels(stretch.positions.start),
+            rows=rows.take(documents.entries.rows),
+            edges=documents.edges().renumbered(rows, stretch.kinds) if self.with_edges else None,
+        )
         if stretch.landmarks:
             placed = placed.followed_by(stretch.landmarks.load(), self.first_landmark)
         return self.keys(stretch.positions), placed
 
-    def _cut(self, documents: Range) -> tuple[Entries, list[StoredBatch], Entries]:
-        """A range's whole batches, between the documents that share a batch with other ranges."""
-        entries = documents.sorted()
-        start = min(-documents.first % self.size, entries.n_documents)
-        stop = start + (entries.n_documents - start) // self.size * self.size
-        whole = list(map(Entries.stored, in_sizes([entries.between(start, stop)], self.size)))
-        return entries.between(0, start), whole, entries.between(stop, entries.n_documents)
+    def _cut(self, spool: Spool, documents: Range) -> _Cut:
+        entries: Entries = documents.sorted()
+        end = entries.n_documents
+        start = min(-documents.first % self.size, end)
+        stop = start + (end - start) // self.size * self.size
+        fragments = [
+            _Fragment((documents.first + a) // self.size, spool.save(entries.between(a, b)))
+            for a, b in [(0, start), (stop, end)]
+            if a < b
+        ]
+        batches = in_sizes([entries.between(start, stop)], self.size)
+        whole = self._run(spool, (documents.first + start) // self.size, batches)
+        return _Cut(whole, fragments, pile_of_ids(entries.labels.ids, spool))
+
+    def _joined(self, spool: Spool, fragments: list[_Fragment]) -> _Run:
+        entries = Entries.joined([fragment.entries.load() for fragment in fragments])
+        return self._run(spool, fragments[0].batch, [entries])
+
+    def _run(self, spool: Spool, first: int, batches: Iterable[Entries]) -> _Run:
+        done = [packed(entries.stored(), self.modality_ends) for entries in batches]
+        piece = spool.save_bytes(content for _, content in done)
+        return _Run(first, [listing for listing, _ in done], piece)

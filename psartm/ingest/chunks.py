@@ -104,6 +104,8 @@ def with_given_tags(found: Parsed, options: InputOptions) -> list[Document]:
     Counts have no order, and they lack what a filter drops. A reader of records has seen to this
     already, since it also knows how the tags were spelled.
     """
+    if found.has_given_tags:
+        return found.documents
     documents = list(found.documents)
     for field in filter(found.bags.__contains__, options.tag_fields):
         tokens, indptr, numbers = found.bags[field].numbered

@@ -107,6 +107,7 @@ class Parsed(NamedTuple):
     documents: list[Document]
     bags: dict[str, Bags]
     keys_in: Callable[[slice], Iterable[str]]  # The keys of some documents' bags, in their order.
+    has_given_tags: bool = False  # Whether the metadata has all the tags that it needs.
 
 
 class BulkParser(ABC):

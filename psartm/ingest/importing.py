@@ -1,7 +1,6 @@
 """Writing a corpus file from an input, or from a matrix of counts."""
 
 import unicodedata
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -14,32 +13,29 @@ import numpy as np
 from scipy import sparse
 
 from psartm.ingest.batching import Batching, PlacedStretch
+from psartm.ingest.choosing import Chooser, KeptWords
 from psartm.ingest.chunks import Group, groups_of, parsed_all
-from psartm.ingest.counting import KeptWords, TokenCounter
 from psartm.ingest.document import Document, RawDocument, Vector
+from psartm.ingest.findings import Dates, Findings
 from psartm.ingest.input import Input
 from psartm.ingest.language.fitting import dictionary_filter, fitted_tokenizer, language_warnings
 from psartm.ingest.language.phrases import SAMPLE_CHARACTERS, with_phrases
+from psartm.ingest.language.sampling import LANGUAGE_SAMPLE, texts_in
 from psartm.ingest.language.tokenizer import Tokenizer
-from psartm.ingest.lengths import Lengths
+from psartm.ingest.merging import Candidates, Sieve
 from psartm.ingest.origin import reading_of
 from psartm.ingest.readers import WITH_CELLS
-from psartm.ingest.spreading import counted_in_turn, counted_on_ranks
+from psartm.ingest.row_finder import RowFinder
+from psartm.ingest.spreading import Inputs, can_be_spread, counted_by_file, counted_in_turn
 from psartm.ingest.stop_words import lists_and_words
-from psartm.ingest.stretches import (
-    LANGUAGE_SAMPLE,
-    CountedStretch,
-    Sample,
-    StretchCounter,
-    collector_paused,
-    lowest,
-)
+from psartm.ingest.stretches import CountedStretch, StretchCounter, collector_paused
+from psartm.ingest.tallies import Census
 from psartm.ingest.vectors.finding import Found, Survey, found_in
 from psartm.ingest.vectors.placing import Vectors
 from psartm.ingest.vectors.sampling import Holding
-from psartm.ingest.whole_texts import whole_text_among
+from psartm.ingest.whole_texts import example_among
 from psartm.storage.batch import Batch, Label
-from psartm.storage.corpus_file import StoredBatch, write_corpus
+from psartm.storage.corpus_file import StoredBatch, splice_corpus, write_corpus
 from psartm.storage.portions import PORTIONS, Portion
 from psartm.storage.spool import Spool, open_spool
 from psartm.storage.vocabulary import UNNAMED, Vocabulary
@@ -62,7 +58,7 @@ class Imported(NamedTuple):
     vocabulary: Vocabulary
     tokenizer: Tokenizer
     skipped: int  # The number of stop words, numbers and single letters that were dropped.
-    dates: Counter[str]
+    dates: Dates
     sample: Sequence[str]  # The beginnings of some texts, drawn from the whole input.
     notes: Sequence[str]  # What the user should know of the documents, in whole sentences.
     n_placed: int  # The documents whose vectors are used.
@@ -89,16 +85,16 @@ def import_input(source: Input, stream: BinaryIO, scratch: Path | None, seed: in
 
 def _import_opened(source: Input, stream: BinaryIO, scratch: Path | None, seed: int) -> Imported:
     options = source.options
-    portions: list[Portion] = []
+    inputs = Inputs(portions=[], named=[])
     stop_lists: list[str] = []
     counting: Counting
-    if source.runner.has_ranks and not (source.given or source.has_pipe or source.matrices):
-        with warnings_diverted_to(lambda _: None):  # The ranks read these documents again.
+    if can_be_spread(source):
+        with warnings_diverted_to(lambda _: None):  # The tasks read these documents again.
             texts, _ = _first_texts(source.groups_by_file([]))
-        counting = partial(counted_on_ranks, source.paths, options, source.runner, portions)
+        counting = partial(counted_by_file, source, inputs)
     else:
-        texts, groups = _first_texts(source.groups_by_file(portions))
-        counting = partial(counted_in_turn, groups, source.counting_mapper)
+        texts, groups = _first_texts(source.groups_by_file(inputs.portions))
+        counting = partial(counted_in_turn, groups, source, inputs)
     lists, words = lists_and_words(options.stop_words, may_be_words=source.from_python)
     if source.base is None:
         tokenizer, stop_lists = fitted_tokenizer(
@@ -118,7 +114,7 @@ def _import_opened(source: Input, stream: BinaryIO, scratch: Path | None, seed: 
         raw_text=bool(texts) and source.tokenizer.splitter != "spaces",
         seed=seed,
         scratch=scratch,
-        portions=portions,
+        inputs=inputs,
     )
     messages = list(_spelling_warnings(imported.vocabulary, options.modality_fields))
     if texts and source.base is None:
@@ -147,8 +143,11 @@ def import_documents(
     The documents are read once, and wait in files in `scratch` until the vocabulary is known.
     With `raw_text`, the words get default limits.
     """
-    counting = partial(counted_in_turn, groups_of(documents), source.counting_mapper)
-    return _import(counting, stream, source, raw_text=raw_text, seed=seed, scratch=scratch)
+    inputs = Inputs(portions=[], named=[])
+    counting = partial(counted_in_turn, groups_of(documents), source, inputs)
+    return _import(
+        counting, stream, source, raw_text=raw_text, seed=seed, scratch=scratch, inputs=inputs
+    )
 
 
 def _import(
@@ -159,76 +158,111 @@ def _import(
     raw_text: bool,
     seed: int,
     scratch: Path | None,
-    portions: Sequence[Portion] = (),
+    inputs: Inputs,
 ) -> Imported:
-    """`portions` is read after the last document."""
-    options, base = source.options, source.base
+    options = source.options
+    base = source.base
     allowed = dictionary_filter(options.dictionary, source.tokenizer)
-    counter, dates, sample, stretches = TokenCounter(base), Counter[str](), Sample(), []
-    n_batches = n_empty = 0
-    emptied = Counter[str]()
-    lengths = Lengths()
-    survey = Survey()
     with open_spool(scratch) as spool, collector_paused():
-        for stretch in counting(StretchCounter(spool, source.tokenizer, options, source.vectors)):
-            findings, first = stretch.findings.pop(), counter.n_documents
-            numbers, kinds = counter.add(findings.tally)
-            dates.update(findings.dates)
-            emptied.update(findings.emptied)
-            lengths = lengths.followed_by(findings.lengths)
-            survey = survey.plus(findings.vectors)
-            sample, positions = lowest(sample, findings.sample), range(first, counter.n_documents)
-            stretches.append(
-                PlacedStretch(
-                    stretch.documents,
-                    stretch.n_bytes,
-                    positions,
-                    spool.save(numbers),
-                    kinds,
-                    stretch.vectors,
-                )
-            )
-        _check_contents(counter, source, raw_text)
-        if options.date_field in options.required_fields and not dates:
-            raise InputError(f"{source.name} has no date in the field {options.date_field!r}.")
-        vocabulary, row_of, kept = counter.choose(options, raw_text, allowed)
+        counter = StretchCounter(spool, source.tokenizer, options, source.vectors)
+        read = _read(counting(counter), base)
+        census = read.census
+        _check_documents(census, source)
+        chooser = Chooser(census, options, raw_text, allowed)
+        candidates = _candidates(read, chooser, source, raw_text, scratch)
+        _check_fields(read, source)
+        vocabulary, kept = chooser.choose(candidates)
+        del candidates
         earlier = [Portion(digest, 0) for digest in base.sources] if base else []
-        portions = [*earlier, *portions]
+        portions = [*earlier, *inputs.portions]
         vocabulary = replace(vocabulary, sources=[own.digest for own in portions if own.digest])
+        finder = RowFinder(vocabulary, census.modalities, spool)
         main = kept.get(vocabulary.input_modalities[0])
-        length = main.tokens / counter.n_documents if main else 0
-        found = _placed(source, spool, stretches, survey, vocabulary, row_of, length)
+        length = main.tokens / census.n_documents if main else 0
+        survey = read.findings.vectors
+        found = _placed(source, spool, read.stretches, survey, vocabulary, finder, length)
         vocabulary = found.vocabulary
         stretches = [
-            own._replace(landmarks=found.counts.get(own.positions.start)) for own in stretches
+            own._replace(landmarks=found.counts.get(own.positions.start)) for own in read.stretches
         ]
-        batching = Batching.of(options, counter.n_documents, seed)._replace(
+        batching = Batching.of(options, census.n_documents, seed)._replace(
             with_edges=options.word_order or bool(vocabulary.types),
             first_landmark=vocabulary.n_input_rows,
+            modality_ends=vocabulary.modality_ends,
         )
-
-        def batches() -> Iterator[StoredBatch]:
-            nonlocal n_batches, n_empty
-            for stored in batching.batches(spool, stretches, row_of, source.runner):
-                indptr, n_batches = stored.batch.indptr, n_batches + 1
-                n_empty += int(np.count_nonzero(indptr[1:] == indptr[:-1]))
-                yield stored
-
-        reading = reading_of(source, seed, kept, raw_text) | {PORTIONS: portions}
-        write_corpus(stream, vocabulary, reading, batches(), source.orders())
+        batches = batching.packed(spool, stretches, finder, source.runner)
+        reading = reading_of(source, inputs.named, seed, kept, raw_text) | {PORTIONS: portions}
+        splice_corpus(stream, vocabulary, reading, batches, source.orders(), source.runner)
     return Imported(
-        n_documents=counter.n_documents,
-        n_empty=n_empty,
-        n_batches=n_batches,
+        n_documents=census.n_documents,
+        n_empty=sum(listing.n_empty for listing in batches.listings),
+        n_batches=len(batches.listings),
         modalities=kept,
         vocabulary=vocabulary,
         tokenizer=source.tokenizer,
-        skipped=counter.skipped,
-        dates=dates,
-        sample=[text for _, text in sample],
-        notes=[*_gap_notes(emptied), *lengths.notes()],
+        skipped=census.skipped,
+        dates=read.findings.dates,
+        sample=read.sample,
+        notes=list(read.findings.notes()),
         n_placed=found.n_placed,
     )
+
+
+class _Read(NamedTuple):
+    """An input that waits in the spool."""
+
+    census: Census
+    findings: Findings
+    stretches: list[PlacedStretch]
+    sample: list[str]
+
+
+def _read(counted: Iterable[CountedStretch], base: Vocabulary | None) -> _Read:
+    census = Census(base)
+    findings = Findings()
+    stretches = []
+    samples = []
+    for stretch in counted:
+        first = census.n_documents
+        kinds = census.add(stretch.tally)
+        findings = findings.followed_by(stretch.findings)
+        samples.append(stretch.sample)
+        stretches.append(
+            PlacedStretch(
+                documents=stretch.documents,
+                n_bytes=stretch.n_bytes,
+                tokens=stretch.tokens,
+                positions=range(first, census.n_documents),
+                kinds=kinds,
+                vectors=stretch.vectors,
+            )
+        )
+    return _Read(census, findings, stretches, texts_in(samples))
+
+
+def _candidates(
+    read: _Read, chooser: Chooser, source: Input, raw_text: bool, scratch: Path | None
+) -> dict[str, Candidates]:
+    """The tokens from which the vocabulary is chosen. Those that are whole texts are refused."""
+    census = read.census
+    tokens = [stretch.tokens for stretch in read.stretches]
+    # A user's own tokenizer may give tokens of any length.
+    may_be_ready_made = not (raw_text and source.tokenizer.function)
+    with open_spool(scratch) as spool:
+        sieve = Sieve(
+            fewest=chooser.fewest_documents,
+            base=RowFinder(source.base, census.modalities, spool) if source.base else None,
+            gathers_evidence=may_be_ready_made and census.has_divided,
+        )
+        candidates, evidence = sieve.merged(tokens, spool, source.runner)
+    if evidence.shows_texts(census.n_filled, is_update=bool(source.base)):
+        text = example_among(next(filter(None, (own.tokens(UNNAMED) for own in tokens))))
+        raise InputError(
+            f"{source.name} holds lists, which are read as ready-made tokens, but {text!r:.60} "
+            "and others look like whole texts. Give each text as one string, and not in a list or "
+            "a tuple. If they are tokens, join their words with _."
+        )
+    return candidates
 
 
 def _placed(
@@ -237,7 +271,7 @@ def _placed(
     stretches: Sequence[PlacedStretch],
     survey: Survey,
     vocabulary: Vocabulary,
-    row_of: np.ndarray,
+    finder: RowFinder,
     length: float,
 ) -> Found:
     """Turn the vectors of the stretches into landmarks, which wait in the spool."""
@@ -249,10 +283,9 @@ def _placed(
         if options.embed and not source.base:
             raise InputError(f"--embed needs texts, and {source.name} holds ready-made tokens.")
         return Found(vocabulary, {})
-    rows = spool.save(row_of)
     n_words = len(vocabulary.modalities[vocabulary.input_modalities[0]])
-    holdings = [stretch.holding(rows, n_words) for stretch in having]
-    mapper = source.runner.map if source.runner.has_ranks else map
+    holdings = [stretch.holding(finder, n_words) for stretch in having]
+    mapper = partial(source.runner.map, label="Placing the vectors")
     known = source.vectors.landmarks
     return found_in(holdings, survey, vocabulary, length, known, spool.save, mapper)
 
@@ -315,20 +348,16 @@ def _read_again(source: Input) -> Iterator[RawDocument]:
     return source.documents()
 
 
-def _check_contents(counter: TokenCounter, source: Input, raw_text: bool) -> None:
-    options, present = source.options, counter.modalities
-    if not counter.n_documents:
+def _check_documents(census: Census, source: Input) -> None:
+    if not census.n_documents:
         raise InputError(f"{source.name} is empty: there are no documents.")
-    if not present:
+    if not census.modalities:
         raise InputError(f"{source.name} holds only empty documents: none has a word.")
-    # A user's own tokenizer may give tokens of any length.
-    may_be_ready_made = not (raw_text and source.tokenizer.function)
-    if may_be_ready_made and (text := whole_text_among(counter, is_update=bool(source.base))):
-        raise InputError(
-            f"{source.name} holds lists, which are read as ready-made tokens, but {text!r:.60} "
-            "and others look like whole texts. Give each text as one string, and not in a list or "
-            "a tuple. If they are tokens, join their words with _."
-        )
+
+
+def _check_fields(read: _Read, source: Input) -> None:
+    options = source.options
+    present = read.census.modalities
     new_fields = () if source.base else options.modality_fields
     limited = (name for key in LIMITS for name in getattr(options, key) if name)
     for name in *new_fields, *limited:
@@ -341,21 +370,14 @@ def _check_contents(counter: TokenCounter, source: Input, raw_text: bool) -> Non
         raise InputError(f"{source.name} has no word in the field {options.text_field[0]!r}.")
     in_cells = source.in_cells or source.formats & WITH_CELLS
     for name in options.modality_fields if in_cells and not options.separator else ():
-        listing = next((token for token in counter.tokens(name) if "," in token), None)
-        if listing and name not in counter.several_per_document:
+        listing = read.census.listings.get(name)
+        if listing and name not in read.census.several_per_document:
             raise InputError(
                 f"The cells of {name!r} hold commas, as in {listing!r:.60}. Give --separator , if "
                 "they divide tags, or --separator ';' if they do not."
             )
-
-
-def _gap_notes(emptied: Counter[str]) -> Iterator[str]:
-    if emptied:
-        fields = ", ".join(f"{count:,} of {name!r}" for name, count in sorted(emptied.items()))
-        yield (
-            f"Cells with a mark such as NA or NULL count as empty: {fields}. Where NA is a value, "
-            "put it in quotes."
-        )
+    if options.date_field in options.required_fields and not read.findings.dates.n_dated:
+        raise InputError(f"{source.name} has no date in the field {options.date_field!r}.")
 
 
 def _spelling_warnings(vocabulary: Vocabulary, modalities: Iterable[str]) -> Iterator[str]:

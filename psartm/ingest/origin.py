@@ -2,14 +2,14 @@
 
 import hashlib
 import unicodedata
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from psartm.ingest import readers
-from psartm.ingest.counting import KeptWords
+from psartm.ingest.choosing import KeptWords
 from psartm.ingest.input import Input
 from psartm.ingest.language.tokenizer import BUILT_IN
 from psartm.ingest.matrices import tenx
@@ -26,16 +26,21 @@ BLOCK_BYTES = 2**16
 
 
 def reading_of(
-    source: Input, seed: int = 0, kept: Mapping[str, KeptWords] = {}, raw_text: bool = False
+    source: Input,
+    inputs: Sequence[NamedFile] = (),
+    seed: int = 0,
+    kept: Mapping[str, KeptWords] = {},
+    raw_text: bool = False,
 ) -> StoredReading:
     """What a corpus stores about its input: how to read more like it, and its `Origin`."""
-    origin = _origin(source, source.base is not None, seed, kept, raw_text)
+    origin = _origin(source, inputs, source.base is not None, seed, kept, raw_text)
     return source.to_json() | {"roles": _roles(source, kept), "origin": origin.model_dump()}
 
 
 def requested_origin(source: Input, is_update: bool = False) -> Origin:
     """The origin of an import that is yet to be made. It parses no document."""
-    return _origin(replace(source, asked=source.options.given(IMPORT_KEYS)), is_update)
+    inputs = list(source.runner.map(named_input, source.paths, "Comparing the input"))
+    return _origin(replace(source, asked=source.options.given(IMPORT_KEYS)), inputs, is_update)
 
 
 def input_digest(path: Path) -> str:
@@ -53,7 +58,7 @@ def input_digest(path: Path) -> str:
     return digest.hexdigest()
 
 
-def _named_input(path: Path) -> NamedFile:
+def named_input(path: Path) -> NamedFile:
     named = NamedFile.of(path)
     return NamedFile(name=named.name, sha256=input_digest(path)) if path.is_dir() else named
 
@@ -66,6 +71,7 @@ def _named_file(path: str | Path) -> NamedFile:
 
 def _origin(
     source: Input,
+    inputs: Sequence[NamedFile],
     is_update: bool,
     seed: int = 0,
     kept: Mapping[str, KeptWords] = {},
@@ -86,7 +92,7 @@ def _origin(
     return Origin(
         readers=READERS,
         is_update=is_update,
-        inputs=list(source.runner.map(_named_input, source.paths)),
+        inputs=list(inputs),
         options=options,
         files={key: list(map(_named_file, own)) for key, own in paths.items() if own},
         from_program=[name for name, is_given in objects.items() if is_given],

@@ -1,16 +1,14 @@
 """The part of an import that any process can do: counting a stretch of the input into the spool.
 
 A process that reads one file of several does not know how many documents come before it. So nothing
-here depends on a document's position. The result does not depend on where the stretches end either.
+here depends on a document's position.
 """
 
 import gc
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from heapq import nsmallest
-from itertools import accumulate, chain, pairwise, starmap
+from itertools import accumulate, pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -27,12 +25,12 @@ from psartm.ingest.chunks import (
     with_edges,
     with_given_tags,
 )
-from psartm.ingest.counting import Tally
 from psartm.ingest.document import Document, snippet_of
-from psartm.ingest.language.phrases import SAMPLE_CHARACTERS
+from psartm.ingest.findings import Findings
+from psartm.ingest.language.sampling import TextSample
 from psartm.ingest.language.tokenizer import Tokenizer
-from psartm.ingest.lengths import Lengths
-from psartm.ingest.vectors.finding import Survey
+from psartm.ingest.merging import StretchTokens
+from psartm.ingest.tallies import Tally, TokenCounts
 from psartm.ingest.vectors.placing import Vectors
 from psartm.ingest.vectors.source import VectorSource
 from psartm.kernels.strings import Strings
@@ -44,33 +42,18 @@ from psartm.storage.label_arrays import LabelArrays, Metadata
 from psartm.storage.spool import Saved, Spool
 from psartm.util.errors import InputError
 from psartm.util.input_options import InputOptions
-from psartm.util.keyed import keyed_hash
 
 STRETCH_DOCUMENTS, STRETCH_CHARACTERS = 8 * CHUNK_DOCUMENTS, 2 * CHUNK_CHARACTERS
-LANGUAGE_SAMPLE = 300  # The language is told from so many documents.
-
-# Texts with a random number each. Those with the lowest numbers are a uniform sample.
-Sample = list[tuple[float, str]]
-
-
-class Findings(NamedTuple):
-    """What the import must know of a stretch to choose the vocabulary and to inform the user."""
-
-    tally: Tally
-    dates: Counter[str]
-    sample: Sample
-    emptied: Counter[str]  # For each named field, the cells that held a mark such as NA.
-    lengths: Lengths
-    vectors: Survey
 
 
 class StretchDocuments(NamedTuple):
-    """The documents of a stretch. Their positions count from 0, and their rows are the tally's."""
+    """The documents of a stretch. Their positions count from 0, and their rows are its tokens."""
 
     entries: Entries
     unnamed: list[int]  # The documents that have no id.
     groups: list[slice]
-    orders: list[np.ndarray]  # For each group, its rows in the order of a chunk's columns.
+    key_sizes: list[int]  # How many tokens each part of the stretch's chunk has.
+    key_ranks: list[list[int]]  # For each group, where those parts stand in its own chunk.
 
     def labels(self, first: int) -> LabelArrays:
         """The labels, once the first position is known. The ids are those of `label_at`."""
@@ -96,14 +79,17 @@ class StretchDocuments(NamedTuple):
         In a group without any, each entry becomes one. They stand in the group's order of rows, as
         they do in the chunk that `encode` makes of that group.
         """
-        entries, places = self.entries, np.arange(len(self.entries.rows))
-        for group, order in zip(self.groups, self.orders, strict=True):
-            if not (entries.edges and np.diff(entries.edges.indptr)[group].any()):
-                indptr = entries.indptr[group.start : group.stop + 1]
-                own, ranks = slice(indptr[0], indptr[-1]), np.empty(order.max(initial=0) + 1, int)
-                ranks[order] = np.arange(len(order))
-                owners = np.repeat(np.arange(len(indptr) - 1), np.diff(indptr))
-                places[own] = own.start + np.lexsort([ranks[entries.rows[own]], owners])
+        entries = self.entries
+        places = np.arange(len(entries.rows))
+        for group, ranks in zip(self.groups, self.key_ranks, strict=True):
+            if entries.edges and np.diff(entries.edges.indptr)[group].any():
+                continue
+            indptr = entries.indptr[group.start : group.stop + 1]
+            rows = entries.rows[indptr[0] : indptr[-1]]
+            _, firsts, distinct = np.unique(rows, return_index=True, return_inverse=True)
+            owners = np.repeat(np.arange(len(indptr) - 1), np.diff(indptr))
+            order = np.lexsort([firsts[distinct], np.repeat(ranks, self.key_sizes)[rows], owners])
+            places[indptr[0] : indptr[-1]] = indptr[0] + order
         ordered = entries._replace(rows=entries.rows[places], counts=entries.counts[places])
         return ordered.complete_edges()
 
@@ -111,7 +97,10 @@ class StretchDocuments(NamedTuple):
 class CountedStretch(NamedTuple):
     """A stretch in the spool."""
 
-    findings: Saved[Findings]
+    tally: Tally
+    findings: Findings
+    sample: TextSample
+    tokens: StretchTokens
     documents: Saved[StretchDocuments]
     n_bytes: int
     vectors: Saved[Vectors] | None  # None if no document has one.
@@ -143,35 +132,33 @@ class StretchCounter:
         documents = with_given_tags(found, self.options)
         spans = list(starmap(slice, pairwise([0, *ends])))
         chunk = self._with_edges(counted(found, self.tokenizer), documents, spans)
-        tally, counts = Tally.of(chunk, spans), chunk.counts
-        labels = _labels_of(documents)
-        dates = Counter(own.date for own in documents if own.date)
+        counts = chunk.counts
+        tokens = TokenCounts.of(chunk)
         indptr = counts.indptr.astype(np.int64)
-        entries = Entries(labels, indptr, counts.indices, counts.data, chunk.edges)
-        orders = [
-            _order(chunk, sums.columns, found.keys_in(span))
-            for span, sums in zip(spans, tally.sums, strict=True)
-        ]
-        unnamed = [d for d, own in enumerate(documents) if own.id is None]
-        vectors = self._vectors_of(documents, spans)
-        findings = Findings(
-            tally=tally,
-            dates=dates,
-            sample=_sample(stretch, spans, documents),
-            emptied=Counter(name for own in documents for name in own.emptied),
-            lengths=Lengths.of(counts.sum(axis=1, dtype=np.float64), documents),
-            vectors=Survey.of(vectors) if vectors else Survey(),
+        entries = Entries(_labels_of(documents), indptr, counts.indices, counts.data, chunk.edges)
+        stored = StretchDocuments(
+            entries=entries,
+            unnamed=[d for d, own in enumerate(documents) if own.id is None],
+            groups=spans,
+            key_sizes=[len(own) for _, own in chunk.tokens],
+            key_ranks=[_key_ranks(chunk, found.keys_in(span)) for span in spans],
         )
+        vectors = self._vectors_of(documents, spans)
         return CountedStretch(
-            findings=self.spool.save(findings),
-            documents=self.spool.save(StretchDocuments(entries, unnamed, spans, orders)),
+            tally=Tally.of(chunk, tokens.frequency),
+            findings=Findings.of(documents, counts, vectors),
+            sample=TextSample.of(documents, spans, self.spool),
+            tokens=StretchTokens.saved(tokens, [key for key, _ in chunk.tokens], self.spool),
+            documents=self.spool.save(stored),
             n_bytes=entries.n_bytes,
             vectors=self.spool.save(vectors) if vectors else None,
         )
 
     def _vectors_of(self, documents: list[Document], groups: list[slice]) -> Vectors | None:
+        if not self.vectors.is_wanted:
+            return None
         found = [own for group in groups for own in self.vectors.vectors_of(documents[group])]
-        if self.vectors.is_wanted and any(own is not None for own in found):
+        if any(own is not None for own in found):
             return Vectors.of(found)
         return None
 
@@ -220,10 +207,6 @@ def collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def lowest(*samples: Sample) -> Sample:
-    return nsmallest(LANGUAGE_SAMPLE, chain(*samples))
-
-
 def _labels_of(documents: list[Document]) -> LabelArrays:
     return LabelArrays(
         positions=np.arange(len(documents)),
@@ -234,21 +217,9 @@ def _labels_of(documents: list[Document]) -> LabelArrays:
     )
 
 
-def _sample(groups: list[Group], spans: list[slice], documents: list[Document]) -> Sample:
-    """A group draws the same numbers in whatever stretch it is."""
-    draws = np.empty(len(documents))
-    for group, span in zip(groups, spans, strict=True):
-        seed = keyed_hash(group.position, (documents[span.start].text or "")[:SAMPLE_CHARACTERS])
-        np.random.default_rng(seed).random(out=draws[span])
-    drawn = ((draws.item(d), documents[d].text) for d in np.argsort(draws)[:LANGUAGE_SAMPLE])
-    return [(draw, text[:SAMPLE_CHARACTERS]) for draw, text in drawn if text]
-
-
-def _order(chunk: Chunk, columns: np.ndarray, keys: Iterable[str]) -> np.ndarray:
-    """Sort a group's columns by modality: the words of texts, and then those of `keys` in order."""
+def _key_ranks(chunk: Chunk, keys: Iterable[str]) -> list[int]:
+    """The words of texts come first, and then the tokens of `keys` in order."""
     if sum(bool(tokens) for _, tokens in chunk.tokens) < 2:
-        return columns
+        return [0] * len(chunk.tokens)
     ranks = {key: rank for rank, key in enumerate(dict.fromkeys(keys), 1)}
-    by_part = [0, *(ranks.get(key, 0) for key, _ in chunk.tokens[1:])]
-    by_column = np.repeat(by_part, [len(tokens) for _, tokens in chunk.tokens])
-    return columns[np.argsort(by_column[columns], kind="stable")]
+    return [0, *(ranks.get(key, 0) for key, _ in chunk.tokens[1:])]

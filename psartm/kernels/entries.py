@@ -47,12 +47,12 @@ def summed(
 
 def column_sums(
     columns: np.ndarray, counts: np.ndarray, n_columns: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The columns in the order of their first entries, with their sums and numbers of entries."""
-    sums, sizes = np.zeros(n_columns), np.zeros(n_columns, np.int32)
-    order = np.empty(n_columns + 1, np.int32)
-    order = order[: _sum_columns(columns, counts, sums, sizes, order)]
-    return order, sums.take(order), sizes.take(order)
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's sum as float64, and its number of entries as int32."""
+    sums = np.zeros(n_columns)
+    sizes = np.zeros(n_columns, np.int32)
+    _sum_columns(columns, counts, sums, sizes)
+    return sums, sizes
 
 
 def totals_by_kind(
@@ -167,15 +167,12 @@ def _sum(
 
 @kernel
 def _sum_columns(
-    columns: np.ndarray, counts: np.ndarray, sums: np.ndarray, sizes: np.ndarray, order: np.ndarray
-) -> int:
-    n = np.uint64(0)
+    columns: np.ndarray, counts: np.ndarray, sums: np.ndarray, sizes: np.ndarray
+) -> None:
     for i in range(np.uint64(len(columns))):
-        order[n] = column = np.uint32(columns[i])
-        n += np.uint64(sizes[column] == 0)
+        column = np.uint32(columns[i])
         sizes[column] += 1
         sums[column] += counts[i]
-    return n
 
 
 @kernel

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, BinaryIO, Self
+from typing import Any, BinaryIO, NamedTuple, Self
 
 import numpy as np
 
@@ -18,6 +18,8 @@ from psartm.storage.orders import NO_ORDERS, Orders
 from psartm.storage.packing import BLOCKS, Listing, StoredBatch, packed
 from psartm.storage.vocabulary import Vocabulary
 from psartm.util.iterables import starts_of
+from psartm.util.runner import Runner
+from psartm.util.splicing import Piece, splice
 
 FORMAT = hdf5.FileFormat("corpus", version=3, made_by="`psartm import`")
 
@@ -26,6 +28,32 @@ StoredReading = dict[str, Any]
 
 _CONTENT = "batches/content"
 _WAITING_BYTES = 2**22  # HDF5 has a high cost for each call, so small batches are written together.
+
+
+class PackedCorpus(NamedTuple):
+    """All batches of a corpus, packed into pieces of files."""
+
+    listings: list[Listing]
+    pieces: list[Piece]
+    ids_differ: bool
+
+
+def splice_corpus(
+    stream: BinaryIO,
+    vocabulary: Vocabulary,
+    reading: StoredReading,
+    batches: PackedCorpus,
+    orders: Orders,
+    runner: Runner,
+) -> None:
+    """The runner's tasks copy the pieces into the file."""
+    with _created(stream, vocabulary, reading, orders) as file:
+        _write_listings(file, vocabulary, batches.listings)
+        file.set_attribute("ids_differ", int(batches.ids_differ))
+        size = sum(piece.size for piece in batches.pieces)
+        start = file.reserve(_CONTENT, (size,), np.dtype(np.uint8))
+    stream.seek(start)
+    splice(batches.pieces, stream, runner)
 
 
 def write_corpus(
@@ -136,6 +164,12 @@ class Corpus:
         """The most documents that a batch has. Version 1 does not store the number."""
         with hdf5.damage_reported(self.path):
             return int(self._file.attrs.get("largest_batch") or max(self.batch_sizes))
+
+    @property
+    def ids_differ(self) -> bool:
+        """Whether the import has found that no two documents have the same id."""
+        with hdf5.damage_reported(self.path):
+            return bool(self._file.attrs.get("ids_differ"))
 
     def batch(self, index: int) -> Batch:
         with self._damage_reported(index):

@@ -50,6 +50,9 @@ class LabelColumns:
         """The value is None for a document whose metadata lacks the name."""
         return [label.metadata.get(name) for label in self._labels]
 
+    def id_hashes(self) -> np.ndarray:
+        return Strings.of(self.ids).hashes()
+
     def labels(self) -> list[Label]:
         return list(self._labels)
 
@@ -122,6 +125,10 @@ class StoredColumns(LabelColumns):
             for owner, value in zip(owners.tolist(), values, strict=True):
                 column[owner] = value
         return column
+
+    def id_hashes(self) -> np.ndarray:
+        with self._reporting():
+            return Strings.of_content(self._block[_IDS]).hashes()
 
     def labels(self) -> list[Label]:
         with self._reporting():

@@ -19,8 +19,9 @@ from typing import Any, Generic, NamedTuple, Protocol, Self, TypeVar
 import numpy as np
 
 from psartm.util.errors import PsartmError
-from psartm.util.iterables import Mapper, runs_of
+from psartm.util.iterables import Mapper, runs_of, starts_of
 from psartm.util.scratch import remove, scratch_folder
+from psartm.util.splicing import Piece, saved_piece
 
 T = TypeVar("T")
 
@@ -59,11 +60,8 @@ class Saved(Generic[T]):
             file.seek(self.offset)
             return pickle.load(file)
 
-    def pop(self) -> T:
-        """Load the value, and remove its file."""
-        value = self.load()
+    def remove(self) -> None:
         remove(self.path)
-        return value
 
 
 @dataclass(frozen=True)
@@ -83,7 +81,7 @@ class SavedValues(Sequence[Saved[Any]]):
 class Pile(NamedTuple):
     """Documents that wait to be sorted."""
 
-    pop: Callable[[], Keyed]  # It is called once, maybe in another process.
+    load: Callable[[], Keyed]  # It may be called in another process, and more than once.
     n_bytes: int
     sample: np.ndarray  # The keys of the documents that `sampled` names.
 
@@ -92,11 +90,19 @@ class Range(NamedTuple):
     """The documents whose keys lie between two bounds."""
 
     first: int  # How many documents have lower keys.
-    pieces: list[Saved[Keyed]]
+    folder: Path
+    # The file and the offset of each piece. There are deals times ranges, too many for objects.
+    names: np.ndarray
+    offsets: np.ndarray
+
+    def joined(self) -> Keyed:
+        """The documents in the order of their piles."""
+        pieces = zip(self.names.tolist(), self.offsets.tolist(), strict=True)
+        return _joined(Saved(self.folder / name.decode(), offset).load() for name, offset in pieces)
 
     def sorted(self) -> Any:
         """The documents by key. Those with one key stay in the order of their piles."""
-        keys, entries = _joined(piece.load() for piece in self.pieces)
+        keys, entries = self.joined()
         return entries.take(np.argsort(keys, kind="stable"))
 
 
@@ -121,21 +127,30 @@ class Spool(NamedTuple):
         """Save several values in one file, from which each can be loaded alone."""
         return SavedValues(*self._save_all(values))
 
-    def ranges(self, piles: Sequence[Pile], mapper: Mapper = map) -> Iterator[Range]:
-        """Deal the piles, and yield the ranges in the order of their keys. None is empty."""
+    def save_bytes(self, contents: Iterable[bytes]) -> Piece:
+        with _errors_reported(self.folder):
+            return saved_piece(self.folder, contents)
+
+    def ranges(self, piles: Sequence[Pile], mapper: Mapper = map) -> list[Range]:
+        """Deal the piles, and return the ranges in the order of their keys. None is empty."""
         if not piles:
-            return
+            return []
         sizes = np.array([pile.n_bytes for pile in piles])
         size = min(max(isqrt(int(sizes.sum()) * PIECE_BYTES), LEAST_BYTES), MOST_BYTES)
-        sample, n_ranges = np.concatenate([pile.sample for pile in piles]), sizes.sum() // size + 1
-        bounds = np.sort(sample)[np.arange(1, n_ranges) * len(sample) // n_ranges]
-        runs = ([pile.pop for pile in piles[run]] for run in runs_of(sizes, size))
-        deals, first = list(mapper(partial(self._deal, bounds), runs)), 0
-        for number in range(n_ranges):
-            filled = [deal for deal in deals if deal.sizes[number]]
-            if filled:
-                yield Range(first, [Saved(own.path, int(own.offsets[number])) for own in filled])
-            first += sum(int(deal.sizes[number]) for deal in filled)
+        sample = np.sort(np.concatenate([pile.sample for pile in piles]))
+        n_ranges = sizes.sum() // size + 1
+        bounds = sample[np.arange(1, n_ranges) * len(sample) // n_ranges]
+        runs = [[pile.load for pile in piles[run]] for run in runs_of(sizes, size)]
+        deals = list(mapper(partial(self._deal, bounds), runs))
+        names = np.array([deal.path.name for deal in deals], bytes)
+        offsets = np.column_stack([deal.offsets for deal in deals])
+        n_dealt = np.column_stack([deal.sizes for deal in deals])
+        firsts = starts_of(n_dealt.sum(axis=1)).tolist()
+        return [
+            Range(firsts[number], self.folder, names[is_filled], offsets[number, is_filled])
+            for number, is_filled in enumerate(n_dealt > 0)
+            if is_filled.any()
+        ]
 
     def sorted(self, parts: Iterable[Keyed]) -> Iterator[Any]:
         """The documents of all parts by key, a range at a time."""
@@ -144,7 +159,7 @@ class Spool(NamedTuple):
         def pile_up() -> None:
             keys, entries = _joined(waiting)
             sample = keys[sampled(len(keys), size)]
-            piles.append(Pile(self.save((keys, entries)).pop, size, sample))
+            piles.append(Pile(partial(_popped, self.save((keys, entries))), size, sample))
 
         for part in parts:
             waiting.append(part)
@@ -156,10 +171,11 @@ class Spool(NamedTuple):
         return map(Range.sorted, self.ranges(piles))
 
     def _deal(self, bounds: np.ndarray, piles: list[Callable[[], Keyed]]) -> _Deal:
-        keys, entries = _joined(pop() for pop in piles)
+        keys, entries = _joined(load() for load in piles)
         ranges = np.searchsorted(bounds, keys, side="right")
         sizes = np.bincount(ranges, minlength=len(bounds) + 1)
-        order = np.argsort(ranges, kind="stable")
+        # NumPy sorts short integers several times as fast.
+        order = np.argsort(ranges.astype(np.min_scalar_type(len(bounds))), kind="stable")
         keys, entries = keys[order], entries.take(order)
         spans = pairwise([0, *np.cumsum(sizes).tolist()])
         pieces = ((keys[a:b], entries.between(a, b)) if a < b else None for a, b in spans)
@@ -195,6 +211,13 @@ def sampled(n_documents: int, n_bytes: int) -> np.ndarray:
     """Which documents of a pile give their keys to the sample."""
     size = n_bytes // SAMPLE_BYTES + 1
     return np.arange(size) * n_documents // size
+
+
+def _popped(saved: Saved[Keyed]) -> Keyed:
+    """Only a step that is never repeated may free its piles as it goes."""
+    pile = saved.load()
+    saved.remove()
+    return pile
 
 
 def _joined(parts: Iterable[Keyed]) -> Keyed:

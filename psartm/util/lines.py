@@ -7,7 +7,7 @@ import re
 import sys
 import zipfile
 from collections.abc import Callable, Generator, Iterable, Iterator, Sized
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, TypeVar, cast
 
@@ -98,8 +98,14 @@ def read_lines(path: Path, encoding: str | None = None) -> Generator[Line, None,
     return lines_of(path, read_blocks(path, encoding))
 
 
-def lines_of(path: Path, blocks: Iterable[str]) -> Generator[Line, None, None]:
+def lines_between(path: Path, start: int, stop: int, first: int) -> Generator[Line, None, None]:
+    """The whole lines between two offsets of a plain UTF-8 file, numbered from `first`."""
+    return lines_of(path, _blocks_between(path, start, stop, first), first)
+
+
+def lines_of(path: Path, blocks: Iterable[str], first: int = 1) -> Generator[Line, None, None]:
     reader = LineReader(path, blocks)
+    reader.number = first
     while text := reader.read():
         yield from reader.numbered(text)
 
@@ -141,14 +147,49 @@ def read_blocks(
     path: Path, encoding: str | None = None, has_header: bool = False
 ) -> Generator[str, None, None]:
     """The text without its byte-order mark, and with a line feed as the end of each line."""
-    number = 1
+    with _failure_reported(path), _decoded(_opened(path), encoding) as file:
+        yield from _without_nul(path, _with_line_feeds(file, has_header), encoding, 1)
+
+
+def is_compressed(path: Path) -> bool:
+    with _failure_reported(path), _opened(path) as unpacked, path.open("rb") as stored:
+        return unpacked.read(BLOCK) != stored.read(BLOCK)
+
+
+def _blocks_between(path: Path, start: int, stop: int, first: int) -> Iterator[str]:
+    """Each block ends with a line, unless that is too long anyway."""
+
+    def blocks(file: IO[bytes]) -> Iterator[str]:
+        while (offset := file.tell()) < stop and (stored := file.read(min(BLOCK, stop - offset))):
+            if not stored.endswith(b"\n"):
+                stored += file.readline(4 * MAX_LINE + 4)
+            block = stored.decode(errors="psartm.nul")
+            yield _without_returns(block if offset else block.removeprefix("\N{BOM}"), " ")
+
+    with _failure_reported(path), path.open("rb") as file:
+        file.seek(start)
+        yield from _without_nul(path, blocks(file), "utf-8", first)
+
+
+def _decoded(file: IO[bytes], encoding: str | None) -> IO[str]:
+    return io.TextIOWrapper(file, encoding or "utf-8", "psartm.nul", "\n")
+
+
+def _without_nul(
+    path: Path, blocks: Iterable[str], encoding: str | None, number: int
+) -> Iterator[str]:
+    """`number` is that of the first line."""
+    for block in blocks:
+        if (at := block.find("\0")) >= 0:
+            raise line_error(path, number + block.count("\n", 0, at), _no_text(encoding))
+        number += block.count("\n")
+        yield block
+
+
+@contextmanager
+def _failure_reported(path: Path) -> Iterator[None]:
     try:
-        with io.TextIOWrapper(_opened(path), encoding or "utf-8", "psartm.nul", "\n") as file:
-            for block in _with_line_feeds(file, has_header):
-                if (at := block.find("\0")) >= 0:
-                    raise line_error(path, number + block.count("\n", 0, at), _no_text(encoding))
-                number += block.count("\n")
-                yield block
+        yield
     except InputError:
         raise
     except Exception as error:  # Each decompressor has errors of its own.
@@ -168,9 +209,13 @@ def _with_line_feeds(file: IO[str], has_header: bool) -> Iterator[str]:
         # Returns at the end wait for the next block, which may start with their line feed.
         end = max(len(text.rstrip("\r")), len(text) - 2) if more else len(text)
         block, text = text[:end], text[end:] + more
-        if "\r" in block:
-            block = _WINDOWS_END.sub("\n", block).replace("\r", "\n" if ends_lines else " ")
-        yield block
+        yield _without_returns(block, "\n" if ends_lines else " ")
+
+
+def _without_returns(block: str, for_lone_return: str) -> str:
+    if "\r" not in block:
+        return block
+    return _WINDOWS_END.sub("\n", block).replace("\r", for_lone_return)
 
 
 def _no_text(encoding: str | None) -> str:

@@ -20,11 +20,12 @@ from tests.tiers import slow
 PLUGIN = """
 import os, signal
 from pathlib import Path
+from psartm.ingest.readers import sections
 from psartm.runtime import rank_runner
 from psartm.storage import spool
 
 rank_runner.BEAT_SECONDS, rank_runner.SILENT_SECONDS = 0.2, {silent}
-spool.LEAST_BYTES = spool.MOST_BYTES = 200_000
+spool.LEAST_BYTES = spool.MOST_BYTES = sections.SECTION_BYTES = 200_000
 RANK = os.environ.get("OMPI_COMM_WORLD_RANK") or os.environ.get("PMI_RANK")
 Path("traces", f"reader.{{RANK}}").touch()
 
@@ -64,11 +65,12 @@ def leftovers():
 
 
 @on_both
-def test_ranks_share_one_file_and_make_the_corpus_of_one_process(cluster, psartm):
+def test_ranks_share_the_files_and_make_the_corpus_of_one_process(cluster, psartm):
     lines = [json.dumps({"text": text, "tag": n % 3}) for n, text in enumerate(texts(26_000))]
-    Path("a.jsonl.gz").write_bytes(gzip.compress("\n".join(lines).encode()))
+    Path("a.jsonl").write_text("\n".join(lines[:20_000]))
+    Path("b.jsonl.gz").write_bytes(gzip.compress("\n".join(lines[20_000:]).encode()))
     write_plugin()
-    arguments = "a.jsonl.gz --modality tag --tokenizer own.py:split"
+    arguments = "a.jsonl b.jsonl.gz --modality tag --tokenizer own.py:split"
 
     result = mpirun(cluster, arguments)
 
@@ -137,19 +139,40 @@ def test_the_first_bad_line_is_named_as_in_one_process(cluster, refused):
 
 
 @pytest.mark.parametrize(
+    ("ulfm", "plan", "message"),
+    [
+        (True, {"step": "sorting", "deed": KILL}, "Rank 2 died"),
+        slow(True, {"step": "counting", "deed": KILL}, "Rank 2 died"),
+        slow(False, {"step": "sorting", "deed": FREEZE, "silent": 5}, "Rank 2 has been silent"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_the_others_finish_the_import_of_a_lost_rank(cluster, psartm, ulfm, plan, message):
+    Path("a.txt").write_text("\n".join(texts(26_000)))
+    write_plugin(**plan)
+
+    result = mpirun(cluster, "a.txt --tokenizer own.py:split", ulfm=ulfm)
+
+    assert message in result.err
+    Path("own.py").write_text("split = str.split")
+    psartm("import a.txt --tokenizer own.py:split -o alone.h5 --threads 1")
+    assert sorted(leftovers()) == ["alone.h5", "ranks.h5"]
+    with Corpus(Path("alone.h5")) as alone, Corpus(Path("ranks.h5")) as ranks:
+        assert ranks.fingerprint == alone.fingerprint
+        assert all(ranks.labels(i) == alone.labels(i) for i in range(alone.n_batches))
+
+
+@pytest.mark.parametrize(
     ("cluster", "ulfm", "plan", "message"),
     [
         slow("openmpi", False, {"step": "counting", "deed": KILL}, ""),
-        slow("mpich", False, {"step": "sorting", "deed": KILL}, ""),
-        ("openmpi", True, {"step": "sorting", "deed": KILL}, "Rank 2 died"),
         slow("openmpi", True, {"step": "counting", "deed": KILL, "rank": 0}, "Rank 0 died"),
         slow("mpich", False, {"step": "counting", "deed": "1 / 0"}, "ZeroDivisionError"),
-        slow("openmpi", False, {"step": "sorting", "deed": FREEZE, "silent": 5}, "not answered"),
     ],
     indirect=["cluster"],
     ids=lambda value: str(value)[:20],
 )
-def test_a_lost_rank_fails_the_import_and_leaves_no_corpus(cluster, psartm, ulfm, plan, message):
+def test_a_failed_job_leaves_no_corpus(cluster, psartm, ulfm, plan, message):
     Path("a.txt").write_text("\n".join(texts(26_000)))
     write_plugin(**plan)
 

@@ -65,7 +65,7 @@ def test_an_estimator_resumes_without_reading_its_file_again(monkeypatch):
 def test_a_damaged_corpus_is_imported_again(psartm):
     psartm(f"train a.txt {TRAIN} --passes 1")
     with h5py.File("run/corpus.h5") as file:
-        start = file["batches/content"].id.get_chunk_info(0).byte_offset
+        start = file["batches/content"].id.get_offset()
     with Path("run/corpus.h5").open("r+b") as file:
         file.seek(start)
         file.write(b"garbled")

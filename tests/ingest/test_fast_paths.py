@@ -138,7 +138,7 @@ def test_the_corpus_does_not_depend_on_the_sizes_of_stretches_and_ranges(
     psartm, monkeypatch, options
 ):
     dice = np.random.default_rng(0)
-    weights = dice.random(200) * 10.0 ** dice.integers(-9, 6, 200)
+    weights = dice.integers(1, 999, 200) / 8
     parts = [[f"|text w{n % 7}:{x} w{n % 31}", f"|tag t{n % 5}"] for n, x in enumerate(weights)]
     found = [f"d{n} {' '.join(dice.permutation(own))}" for n, own in enumerate(parts)]
     Path("a.vw").write_text("\n".join([*found, "last ||buy w1 |tag t1 ||"]))

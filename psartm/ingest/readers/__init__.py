@@ -1,7 +1,7 @@
 """A reader for each input format, and the choice among them."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -55,9 +55,8 @@ WITH_METADATA = {*WITH_FIELDS, "h5ad"}
 ANNOTATED = {"h5ad", "10x"}
 MATRICES = {*ANNOTATED, "mm"}
 BINARY = {"xlsx", "parquet", "h5ad", "batches", "corpus"}
-# Passing over the documents of these formats costs much less than counting them, so that several
-# ranks can share one file.
-SHARED = {"text", "csv", "tsv", "json", "jsonl", "vw", "parquet"}
+# These formats are read from the start of one file, and need no other file and no child process.
+STREAMED = {"text", "csv", "tsv", "json", "jsonl", "vw", "parquet"}
 _NEED_A_FILE = {*BINARY, "folder", "10x"}
 
 # These parts of a file's name, between dots, show its format. The first format that fits wins.
@@ -80,7 +79,7 @@ _NAMES = {
 
 def read_documents(
     paths: Sequence[Path], options: InputOptions, portions: list[Portion] | None = None
-) -> Iterator[RawDocument]:
+) -> Generator[RawDocument, None, None]:
     """The documents of all files, in order. A missing or unnamed file is refused before any.
 
     When a file ends, it is added to `portions`, with the SHA-256 of its documents. Compression does
@@ -88,7 +87,7 @@ def read_documents(
     """
     formats = [format_of(path, options) for path in paths]
 
-    def documents() -> Iterator[RawDocument]:
+    def documents() -> Generator[RawDocument, None, None]:
         for path, name in zip(paths, formats, strict=True):
             own = READERS[name](path, options)
             if portions is not None and name == "corpus":
@@ -153,13 +152,17 @@ def _format_by_name(path: Path, options: InputOptions) -> str:
     return name
 
 
+def digested_bytes(document: RawDocument) -> bytes:
+    content = document.text or repr(getattr(document, "bags", ""))
+    return content.encode(errors="surrogatepass")
+
+
 def _digested(documents: Iterator[RawDocument], portions: list[Portion]) -> Iterator[RawDocument]:
     digest = hashlib.sha256()
     n_documents = 0
     has_ids = False
     for document in documents:
-        content = document.text or repr(getattr(document, "bags", ""))
-        digest.update(content.encode(errors="surrogatepass"))
+        digest.update(digested_bytes(document))
         if not n_documents:
             has_ids = parsed(document).id is not None
         n_documents += 1

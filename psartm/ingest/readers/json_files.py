@@ -4,15 +4,16 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from pydantic_core import from_json
 
-from psartm.ingest.document import Document, RawDocument, unparsed_lines
+from psartm.ingest.document import BulkParser, Document, Parsed, RawDocument, unparsed_lines
 from psartm.ingest.readers.json_stream import JsonStream, TooLongError, syntax_message
 from psartm.ingest.records import Record, RecordReader, documents_from, key_of, with_date_style
+from psartm.ingest.records.plain import plain_documents
 from psartm.ingest.records.values import are_names
 from psartm.util.errors import InputError
 from psartm.util.input_options import InputOptions
@@ -40,7 +41,7 @@ def read(
         yield from documents_from(enumerate(records, 1), options, error_at)
         return
     style, lines = with_date_style(lines_of(path, stream.rest()), options, _record_if_any)
-    yield from unparsed_lines(path, lines, partial(_document, RecordReader(options, style=style)))
+    yield from unparsed_lines(path, lines, _Parser(RecordReader(options, style=style)))
 
 
 def _records(
@@ -85,8 +86,18 @@ def _record_if_any(line: Line) -> Record:
     return {"": line[1]}  # It has no date, but its size counts.
 
 
-def _document(reader: RecordReader, line: str) -> Document:
-    return reader.document(_record(line))
+@dataclass(frozen=True)
+class _Parser(BulkParser):
+    reader: RecordReader
+
+    def __call__(self, line: str) -> Document:
+        return self.reader.document(_record(line))
+
+    def at_once(self, lines: list[str]) -> Parsed | None:
+        with suppress(ValueError, TypeError, RecursionError):
+            records = [from_json(line, cache_strings="keys") for line in lines]
+            return plain_documents(records, self.reader.options, self.reader.style)
+        return None
 
 
 def _record(line: str) -> Record:

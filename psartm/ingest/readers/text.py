@@ -2,14 +2,14 @@
 
 import os
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import repeat
 from pathlib import Path
 
 from psartm.ingest.document import Document
 from psartm.util.errors import InputError
 from psartm.util.input_options import InputOptions
-from psartm.util.lines import COMPRESSIONS, MAX_LINE, read_lines
+from psartm.util.lines import COMPRESSIONS, MAX_LINE, Line, read_lines
 from psartm.util.messages import warn
 
 SUFFIXES = ".txt", ".text", ".md", ".rst"
@@ -17,9 +17,13 @@ FIELD = "folder"  # This field holds the name of the subfolder that a file is in
 
 
 def read(path: Path, options: InputOptions) -> Iterator[Document]:
-    """Line n is document n, so a blank line is an empty document, except at the end."""
-    last = 0
-    for number, line in read_lines(path, options.encoding):
+    return documents_in(read_lines(path, options.encoding), 1)
+
+
+def documents_in(lines: Iterable[Line], first: int) -> Iterator[Document]:
+    """Each line is a document, so a blank line is an empty one, except at the end."""
+    last = first - 1
+    for number, line in lines:
         if line.strip():
             if number > last + 1:
                 yield from repeat(Document(), number - last - 1)

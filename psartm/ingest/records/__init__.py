@@ -67,7 +67,7 @@ def with_date_style(
         start.append(item)
         record = record_of(item)
         if (key := key_of(record, options.date_field)) is not None:
-            dates.add(_date_text(json_value(record[key])))
+            dates.add(date_text(json_value(record[key])))
         size += sum(len(str(value)) for value in record.values())
         if len(start) == MOST_AHEAD or size > CHARACTERS_AHEAD:
             break
@@ -101,7 +101,9 @@ class RecordReader:
     def __init__(
         self, options: InputOptions, in_cells: bool = False, style: DateStyle = UNKNOWN_STYLE
     ) -> None:
-        self._options, self._in_cells, self._style = options, in_cells, style
+        self.options = options
+        self.style = style
+        self._in_cells = in_cells
         self._layouts: dict[tuple[str, ...], _Layout] = {}
         self._filtered = set(filter(options.may_drop, options.modality_fields))
         self._vector_size = options.vector_size
@@ -109,15 +111,15 @@ class RecordReader:
     def document(self, record: Record) -> Document:
         """A bad record raises a ValueError that is worded for the user."""
         vector = None
-        if self._options.vector_field:
-            key = key_of(record, self._options.vector_field)
+        if self.options.vector_field:
+            key = key_of(record, self.options.vector_field)
             vector = self._vector(record.get(key))
             record = _without(record, key)
         fields: dict[Any, Any] = {
             str(name): value if type(value) is str else json_value(value)
             for name, value in record.items()
         }
-        options, layout = self._options, self._layouts.get(tuple(fields)) or self._layout(fields)
+        options, layout = self.options, self._layouts.get(tuple(fields)) or self._layout(fields)
         raw, ready = [], []
         for name in layout.texts:
             part = _listed(fields[name]) if self._in_cells else fields[name]
@@ -132,7 +134,7 @@ class RecordReader:
         bags: dict[str, Bag] = {UNNAMED: _merged(ready)} if ready else {}
         others = {name: fields[name] for name in layout.others}
         for field, key in layout.modalities.items():
-            tags = _tags(fields.get(key), options.separator, self._in_cells)
+            tags = tags_in(fields.get(key), options.separator, self._in_cells)
             bag = bags[field] = bag_of(tags)
             given = tags if tags == list(bag) else _spelled(tags)
             is_told_by_bag = isinstance(tags, dict) or given == sorted(bag)
@@ -141,7 +143,7 @@ class RecordReader:
         edges = _in_order(ready) if options.word_order else ()
         date = ""
         if layout.date:
-            date = iso_date(_date_text(fields[layout.date]), options.date_format, self._style)
+            date = iso_date(date_text(fields[layout.date]), options.date_format, self.style)
         text = "\n\n".join(raw) or None
         document = Document(
             bags, id_of(fields.get(layout.id)), others, text, edges, date, vector=vector
@@ -158,7 +160,7 @@ class RecordReader:
         return vector
 
     def _layout(self, fields: dict[str, Any]) -> _Layout:
-        options = self._options
+        options = self.options
         needs_id = options.id_field in options.required_fields
         for field in *options.text_field, *[options.id_field] * needs_id:
             if key_of(fields, field) is None:
@@ -196,7 +198,7 @@ def _without(record: Record, key: Any) -> Record:
     return rest
 
 
-def _date_text(value: Any) -> str:
+def date_text(value: Any) -> str:
     return "" if value is None or value is False else str(int_if_whole(value))
 
 
@@ -220,7 +222,7 @@ def _merged(parts: list[Any]) -> dict[str, float]:
     return merged
 
 
-def _tags(value: Any, separator: str | None, in_cells: bool) -> Any:
+def tags_in(value: Any, separator: str | None, in_cells: bool) -> Any:
     """A field's tags as a list, or as a mapping to counts."""
     if isinstance(value := _listed(value) if in_cells else value, str):
         if separator:
