@@ -1,4 +1,5 @@
 import json
+import gc
 import signal
 import sys
 import warnings
@@ -66,6 +67,7 @@ def psartm(tmp_path, monkeypatch, capsys):
         monkeypatch.setattr(sys, "argv", ["psartm", *words.split(), *map(str, more)])
         with warnings.catch_warnings(), pytest.raises(SystemExit) as end:
             cli.main()
+        gc.unfreeze()  # Otherwise the garbage of all earlier tests would stay.
         for number, handler in handlers.items():
             signal.signal(number, handler)
         result = Result(end.value.code, *capsys.readouterr())
