@@ -67,14 +67,23 @@ def cores_per_worker(workers: Sequence[Place]) -> list[int]:
     sharers = Counter((place.host, place.cores) for place in workers)
     on_host = Counter(place.host for place in workers)
     grants = {host: granted_cores(host) for host in on_host}
-
-    def share(place: Place) -> int:
-        cores = place.usable // sharers[place.host, place.cores]
+    earlier_sharers = Counter[tuple[str, frozenset[int]]]()
+    earlier_on_host = Counter[str]()
+    shares = []
+    for place in workers:
+        binding = place.host, place.cores
+        cores = _part(place.usable, sharers[binding], earlier_sharers[binding])
         if granted := grants[place.host]:
-            cores = min(cores, granted // on_host[place.host])
-        return max(1, cores)
+            cores = min(cores, _part(granted, on_host[place.host], earlier_on_host[place.host]))
+        shares.append(max(1, cores))
+        earlier_sharers[binding] += 1
+        earlier_on_host[place.host] += 1
+    return shares
 
-    return list(map(share, workers))
+
+def _part(total: int, n_parts: int, number: int) -> int:
+    """The first parts get the rest, so that no core is left unused."""
+    return len(range(number, total, n_parts))
 
 
 def binding_warnings(workers: Sequence[Place], threads: int | None) -> Iterator[str]:

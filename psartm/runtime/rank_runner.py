@@ -5,8 +5,8 @@ other rank is left, rank 0 finishes alone.
 """
 
 import time
-from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections import defaultdict, deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Sized
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from itertools import count
@@ -28,6 +28,11 @@ SILENT_SECONDS = 60  # A rank that is silent for this long loses its tasks.
 # In a job with this many other ranks, rank 0 is busy enough with dealing and with the results.
 MANY_RANKS = 8
 TASKS_AHEAD = 3  # For each core, so many results may wait for an earlier one.
+# With this many cores, rank 0 could not keep up with two messages for each task. So each rank
+# holds a second task for each core, and gets and reports many tasks at once.
+MANY_CORES = 128
+REPORT_SECONDS = 0.02  # Such a rank reports at most this often, while it has work.
+EXCHANGE_SECONDS = 0.002  # Rank 0 looks for messages this often, while it has results to pass on.
 
 
 class _Key(NamedTuple):
@@ -45,9 +50,8 @@ class _Open(NamedTuple):
     holds_gil: bool
 
 
-class _Order(NamedTuple):
-    key: _Key
-    item: Any
+class _Orders(NamedTuple):
+    items: dict[_Key, Any]
 
 
 class _Close(NamedTuple):
@@ -73,8 +77,9 @@ class _Desk:
         match message:
             case _Open(step, function, holds_gil):
                 self._starters[step] = self._cores.starter(function, holds_gil)
-            case _Order(key, item):
-                self.running[key] = self._starters[key.step](item)
+            case _Orders(items):
+                for key, item in items.items():
+                    self.running[key] = self._starters[key.step](item)
             case _Close(step):
                 del self._starters[step]
 
@@ -89,17 +94,35 @@ class _Serving:
 
     cores: list[int]  # Those of each rank.
 
+    @property
+    def is_large(self) -> bool:
+        return sum(self.cores) >= MANY_CORES
+
+    def is_due(self, rank: int, n_outcomes: int, n_unfinished: int, quiet_seconds: float) -> bool:
+        """Whether a rank should report now."""
+        if not n_unfinished:
+            return n_outcomes > 0
+        if quiet_seconds > BEAT_SECONDS:
+            return True
+        if not n_outcomes:
+            return False
+        has_none_waiting = n_unfinished <= self.cores[rank]
+        return not self.is_large or (has_none_waiting and quiet_seconds >= REPORT_SECONDS)
+
     def serve(self, world: MpiWorld, _stop: StopRequests) -> None:
         cores = Cores(self.cores[world.rank])
         desk = _Desk(cores)
+        outcomes: dict[_Key, Outcome] = {}
         spoke = time.monotonic()
         try:
             for _ in world.polling():
                 for _, message in world.poll():
                     desk.take(message)
-                outcomes = {key: for_sending(own) for key, own in desk.finished().items()}
-                if outcomes or (desk.running and time.monotonic() - spoke > BEAT_SECONDS):
+                outcomes |= {key: for_sending(own) for key, own in desk.finished().items()}
+                quiet_seconds = time.monotonic() - spoke
+                if self.is_due(world.rank, len(outcomes), len(desk.running), quiet_seconds):
                     world.send(SCHEDULER, _Report(world.rank, outcomes))
+                    outcomes = {}
                     spoke = time.monotonic()
         finally:
             cores.close(waits=False)
@@ -138,8 +161,8 @@ class RankRunner(Runner):
         self._unsent = deque[_Key]()
         self._outcomes: dict[_Key, Outcome] = {}
         self._ranks: list[_Rank] = []
-        self._free = deque[_Rank]()  # A rank stands here once for each of its idle cores.
-        self._now = self._next_check = 0.0
+        self._free = deque[_Rank]()  # A rank stands here once for each task that it could take.
+        self._now = self._next_check = self._next_exchange = 0.0
 
     def share(self, value: object, load: Callable[[], object]) -> None:
         self._cores.shares.add(value, load)
@@ -156,13 +179,15 @@ class RankRunner(Runner):
         own = _Open(next(self._step_numbers), function, holds_gil)
         self._steps[own.step] = own, own._replace(function=Parcel.of(function, self._cores.shares))
         pending = deque[_Key]()
+        is_streamed = not isinstance(items, Sized)  # Then the next item may be long in coming.
         try:
             for number, item in enumerate(items):
                 key = _Key(own.step, number)
                 pending.append(key)
                 self._items[key] = item
                 self._unsent.append(key)
-                self._exchange()
+                if is_streamed:
+                    self._exchange()
                 if len(pending) > TASKS_AHEAD * self.size:
                     yield self._await(pending.popleft())
             while pending:
@@ -171,7 +196,8 @@ class RankRunner(Runner):
             self._close_step(own.step, pending)
 
     def _await(self, key: _Key) -> Outcome:
-        self._exchange()
+        if key not in self._outcomes or time.monotonic() > self._next_exchange:
+            self._exchange()
         while key not in self._outcomes:
             began = time.monotonic()
             time.sleep(self._world.nap_seconds)
@@ -201,6 +227,8 @@ class RankRunner(Runner):
             working.append(self._ranks[0])
         turns = range(max(cores))
         self._free = deque(own for turn in turns for own in working if turn < cores[own.number])
+        if self._job.is_large:
+            self._free *= 2
         self._unsent = deque(self._items)
 
     def _exchange(self) -> None:
@@ -212,21 +240,26 @@ class RankRunner(Runner):
                 self._lose(self._ranks[message.worker + 1], "died")
             else:
                 self._hear(cast(_Report, message))
+        orders = defaultdict[_Rank, dict[_Key, Any]](dict)
         while self._unsent and self._free:
             if self._unsent[0] not in self._items:
                 self._unsent.popleft()
             elif not (rank := self._free.popleft()).is_lost:
-                self._give(rank, self._unsent.popleft())
+                key = self._unsent.popleft()
+                orders[rank][key] = self._items[key]
+        for rank, items in orders.items():
+            self._give(rank, items)
+        self._next_exchange = time.monotonic() + EXCHANGE_SECONDS
 
-    def _give(self, rank: _Rank, key: _Key) -> None:
-        if key.step not in rank.steps:
-            rank.steps.add(key.step)
-            own, sent = self._steps[key.step]
+    def _give(self, rank: _Rank, items: dict[_Key, Any]) -> None:
+        for step in {key.step for key in items} - rank.steps:
+            rank.steps.add(step)
+            own, sent = self._steps[step]
             self._send(rank, sent if rank.number else own)
         if not rank.owed:
             rank.heard = self._now
-        rank.owed.add(key)
-        self._send(rank, _Order(key, self._items[key]))
+        rank.owed.update(items)
+        self._send(rank, _Orders(items))
 
     def _send(self, rank: _Rank, message: object) -> None:
         if rank.number:

@@ -84,7 +84,7 @@ def test_workers_share_the_cores_that_they_are_bound_to():
 
     unbound, by_socket = [place("a", range(8))] * 3, [place("b", range(4)), place("b", range(4, 8))]
 
-    assert cores_per_worker(unbound + by_socket) == [2, 2, 2, 4, 4]
+    assert cores_per_worker(unbound + by_socket) == [3, 3, 2, 4, 4]
     assert not list(binding_warnings(unbound + [place("c", [n]) for n in range(7)], None))
     assert "1 of its 8 cores" in next(binding_warnings([place("c", [0]), place("c", [1])], None))
 

@@ -48,6 +48,16 @@ def test_transform_says_that_a_rank_failed_and_goes_on(transform, alone, plan, m
 
 
 @pytest.mark.slow
+def test_a_rank_that_holds_many_tasks_may_die(transform, alone):
+    plan = {"at": "attempt", "do": "SIGKILL", "call": 1, "rank": 1}
+
+    result = transform.launch(3, "--threads=50", plans=[plan])
+
+    assert (result.code, "Rank 1 died" in result.err) == (0, True), result.err
+    assert (transform.folder / "theta.csv").read_bytes() == (alone / "theta.csv").read_bytes()
+
+
+@pytest.mark.slow
 def test_rank_0_finishes_alone_if_the_only_other_rank_is_stopped(transform, alone):
     plan = {"at": "attempt", "do": "SIGSTOP", "call": 2, "rank": 1}
 
