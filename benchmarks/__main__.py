@@ -21,7 +21,6 @@ BENCHMARKS = [
     "start_up",
     "checkpoint_cost",
     "many_ranks",
-    "large_cluster",
 ]
 
 

@@ -1,24 +1,28 @@
-"""Whole default trainings on many real ranks, and how well the simulation predicts them.
+"""Whole default trainings and steps on many real ranks, and how well the simulation predicts them.
 
-The batch step sleeps, so that the ranks fit on a few cores.
+The batch steps and the tasks sleep, so that the ranks fit on a few cores.
 """
 
+import json
 import os
+import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import nullcontext
 from unittest.mock import patch
 
-from benchmarks.cluster_model import sleeper
+from benchmarks.cluster_model import sleeper, sleeping_steps
 from benchmarks.cluster_model.costed import Network
+from benchmarks.cluster_model.dealing import StepLoad, VirtualWorld, places_on
 from benchmarks.cluster_model.rates import Shape, measure_rates
 from benchmarks.cluster_model.slow_link import slow_link
 from benchmarks.cluster_model.training import Cluster
 from benchmarks.data import Data
-from benchmarks.jobs import train
+from benchmarks.jobs import run, train
 from benchmarks.report import Row, Table
 from psartm.protocol.options import Team
 from psartm.protocol.schedule import WARMUP_PASSES
+from psartm.runtime.launcher import Launcher
 
 TOPICS, BATCHES = 200, 1024
 SLOW_LINK = 25e6  # Bytes per second.
@@ -26,12 +30,15 @@ SLOW_LINK = 25e6  # Bytes per second.
 CASES = [(8, 0.03, None), (16, 0.08, None), (32, 0.2, None), (8, 0.03, SLOW_LINK)]
 COLUMNS = "run | a batch | real | efficiency | simulated | error"
 TABLE = Table("performance.md", "many ranks", COLUMNS, keys=1)
+STEP_COLUMNS = "step | threads | tasks | a task | real | simulated | error"
+STEPS = Table("performance.md", "sleeping steps", STEP_COLUMNS, keys=1)
 
 
 def measure(data: Data, _: Namespace) -> Iterator[Row]:
     with data.corpus(batch_size=-(-data.train.shape[0] // BATCHES)) as corpus:
         rates = measure_rates(corpus, TOPICS)
         shape = Shape.of(corpus, TOPICS)
+        yield from steps(rates.message, rates.received_byte)
         for ranks, seconds, link in CASES:
             if link and os.geteuid():  # Only root can set up the slow link.
                 continue
@@ -56,3 +63,23 @@ def measure(data: Data, _: Namespace) -> Iterator[Row]:
                 f"{simulated:.0f} s",
                 f"**{simulated / log.seconds - 1:+.0%}**",
             )
+
+
+def steps(message: float, received_byte: float) -> Iterator[Row]:
+    ranks = sleeping_steps.RANKS
+    program = [sys.executable, "-m", sleeping_steps.__name__]
+    real = json.loads(run(Launcher.find(ulfm=False).command(ranks, [], program)))
+    network = Network([0] * ranks, message, received_byte, has_cards=False, link=float("inf"))
+    for case, seconds in zip(sleeping_steps.CASES, real, strict=True):
+        world = VirtualWorld(places_on(1, ranks, ranks), network, case.threads)
+        load = StepLoad(case.tasks(), combining=case.combining, result_bytes=case.result_bytes)
+        simulated = world.run(load)
+        yield STEPS.row(
+            case.name,
+            (ranks - 1) * case.threads,
+            f"{case.n_tasks:,}",
+            f"{case.seconds} s",
+            f"{seconds:.1f} s",
+            f"{simulated:.1f} s",
+            f"**{simulated / seconds - 1:+.0%}**",
+        )

@@ -14,6 +14,7 @@ from math import ceil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmarks.cluster_model.costs import measure_costs
 from benchmarks.jobs import PSARTM, Log
 from benchmarks.whole_job import Setup, Used, WholeJob
 from psartm.runtime.placement import Place
@@ -42,6 +43,9 @@ def main() -> None:
         later_by=arguments.later_by or arguments.by,
         top=arguments.top,
     )
+    if arguments.costs:
+        measure_costs(job, arguments.costs, arguments.topics, out).save(out / "costs.json")
+        return
     measured: dict[str, Steps] = {}
     for _ in range(arguments.repeats):
         for name, setup in _setups(arguments).items():
@@ -80,6 +84,12 @@ def _parser() -> argparse.ArgumentParser:
     add("--threads", type=int, help="those of each rank")
     add("--other", metavar="COMMAND", help="another psartm to compare with, in one process")
     add("--repeats", type=int, default=1, help="each step's run with the least CPU time counts")
+    add(
+        "--costs",
+        type=Path,
+        metavar="TENTH",
+        help="only write the simulation's costs.json; TENTH has about a tenth of the documents",
+    )
     add("--out", type=Path, default=Path("runs"))
     return parser
 

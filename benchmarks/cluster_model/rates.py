@@ -15,6 +15,7 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks.jobs import run
+from psartm.models.artm import found, repairs
 from psartm.models.artm.sparse.e_step import GRAINS
 from psartm.models.artm.sparse.m_step import LEAST_COUNT
 from psartm.models.artm.sparse.training import SparseArtm
@@ -25,18 +26,18 @@ from psartm.protocol.progress import Progress
 from psartm.protocol.schedule import Schedule
 from psartm.runtime.launcher import Launcher
 from psartm.storage.batch import Batch
+from psartm.storage.checkpoints import CheckpointFolder
 from psartm.storage.corpus_file import Corpus
 from psartm.storage.run_folder import RunFolder
 from psartm.tables.cache import Rows
 from psartm.tables.crew import ALONE, Crew
-from psartm.tables.layout import Sharding
+from psartm.tables.layout import Shard, Sharding
 from psartm.tables.sums import Delta, PackedSums
 from psartm.tables.table import Packed
-from psartm.tables.update import Blend, Exchange, Version
+from psartm.tables.update import Blend, Exchange, Version, from_one
 from psartm.training import start
 from psartm.training.config import Config
 from psartm.training.job import Job
-from psartm.util.runner import IN_TURN
 
 THREADS = 32  # The M-step is cut for so many, to see how much of it stays on one thread.
 PUSHES = 8
@@ -53,7 +54,7 @@ class Shape(NamedTuple):
 
     @classmethod
     def of(cls, corpus: Corpus, topics: int) -> "Shape":
-        nonzeros = corpus.vocabulary.document_frequency.sum()
+        nonzeros = int(corpus.vocabulary.document_frequency.sum())
         return cls(corpus.n_documents, len(corpus.vocabulary), nonzeros, corpus.n_batches, topics)
 
     @property
@@ -77,9 +78,9 @@ class Rates(NamedTuple):
     added_entry: float  # A server's sum of the deltas.
     updated_entry: float
     serial_share: float  # The fraction of those two that a server's threads cannot share.
-    # For each row and for each entry: writing a checkpoint, and turning it into the model file.
-    saving: np.ndarray
-    concluding: np.ndarray
+    saving: list[float]  # Writing a checkpoint: for each row, and for each entry.
+    # Server 0 alone makes the start and the divisions. Its threads share only the second part.
+    alone: list[float]
     passes: int  # How many the training made.
     # The mean size of the table in the warm-up, over the size of the counts that have not decayed.
     # It is above 1 because topics start from noise, and are divided.
@@ -107,20 +108,53 @@ def cpu_seconds(action: Callable[[], object]) -> float:
     return time.process_time() - began
 
 
-def measure_rates(corpus: Corpus, topics: int) -> Rates:
+def measure_rates(corpus: Corpus, topics: int, folder: Path | None = None) -> Rates:
+    """With a `folder`, the run stays there."""
     probe = [sys.executable, "-m", "benchmarks.cluster_model.wire_probe"]
     wire = json.loads(run(Launcher.find(ulfm=False).command(2, [], probe)))
     config = Config.of({}, {"model.n_topics": topics, "cluster.threads": 1})
     spy = patch.object(SparseArtm, "directive", autospec=True, side_effect=SparseArtm.directive)
-    with TemporaryDirectory() as folder:
-        with spy as directives:
-            start.train(corpus, config, folder=Path(folder))
-        trained = _Trained(Job(corpus, config), RunFolder(Path(folder)))
-        costs = wire | trained.of_workers() | trained.of_servers() | trained.of_files()
+    alone = _Alone()
+    with TemporaryDirectory() as scratch:
+        folder = folder or Path(scratch, "run")
+        with (
+            spy as directives,
+            patch.object(found, "from_one", alone.from_one),
+            patch.object(repairs, "from_one", alone.from_one),
+        ):
+            start.train(corpus, config, folder=folder)
+        trained = _Trained(Job(corpus, config), RunFolder(folder))
+        costs = wire | trained.of_workers() | trained.of_servers() | trained.of_files(Path(scratch))
+    costs["alone"] = [alone.whole - alone.shared, alone.shared]
     rates, shape = Rates(**costs, swelling=1), Shape.of(corpus, topics)
     calls = (call.args for call in directives.call_args_list)
     early = [own["nonzeros"].sum() for _, n, own, _ in calls if n <= shape.schedule.warmup_passes]
     return rates._replace(swelling=fmean(early) / rates.early_entries(shape))
+
+
+class _Alone:
+    """Times what server 0 does while all others wait."""
+
+    def __init__(self) -> None:
+        self.whole = 0.0
+        self.shared = 0.0
+
+    def from_one(self, shard: Shard, make: Callable[[Any], Any]) -> Any:
+        def timed(_mapper: object) -> Any:
+            began = time.thread_time()
+            made = make(self._map)
+            self.whole += time.thread_time() - began
+            return made
+
+        return from_one(shard, timed)
+
+    def _map(self, function: Callable[..., Any], *items: Iterable[Any]) -> list[Any]:
+        """A map with few items is shared among as few threads."""
+        began = time.thread_time()
+        results = list(map(function, *items))
+        n_threads = np.clip(len(results), 1, THREADS)
+        self.shared += (time.thread_time() - began) * (1 - 1 / n_threads) / (1 - 1 / THREADS)
+        return results
 
 
 class _Trained:
@@ -181,24 +215,21 @@ class _Trained:
             "serial_share": 1 - sum(shared) / whole,
         }
 
-    def of_files(self) -> dict[str, np.ndarray]:
+    def of_files(self, scratch: Path) -> dict[str, list[float]]:
         """Two tables of different density separate the cost of a row from that of an entry."""
         whole = self._version.table
-        thin = whole.only(whole.topics % 16 == 0)
-        sizes = [[len(table), len(table.values)] for table in (whole, thin)]
-        seconds = [np.min([self._written(t) for _ in range(5)], axis=0) for t in (whole, thin)]
-        saving, concluding = np.maximum(np.linalg.solve(sizes, seconds), 0).T
-        return {"saving": saving, "concluding": concluding}
+        tables = whole, whole.only(whole.topics % 16 == 0)
+        store = CheckpointFolder(scratch / "checkpoints")
+        sizes = [[len(table), len(table.values)] for table in tables]
+        seconds = [min(self._written(table, store) for _ in range(3)) for table in tables]
+        return {"saving": np.maximum(np.linalg.solve(sizes, seconds), 0).tolist()}
 
-    def _written(self, table: Packed) -> tuple[float, float]:
+    def _written(self, table: Packed, store: CheckpointFolder) -> float:
         """These are seconds on the clock, because the disk's time counts too."""
-        store, number = self._run.checkpoints, self._checkpoint.number + 1
         pieces = self._shard.split(dict.fromkeys(self._checkpoint.arrays, table))
         began = time.perf_counter()
-        store.commit(number, [store.write(number, 0, pieces)], self._checkpoint.progress)
-        saved = time.perf_counter()
-        self._job.conclusion_of(store.open(number)).write(self._run.model, IN_TURN)
-        return saved - began, time.perf_counter() - saved
+        store.commit(1, [store.write(1, 0, pieces)], self._checkpoint.progress)
+        return time.perf_counter() - began
 
     def _step(self, batch: LoadedBatch, **changes: object) -> list[Delta]:
         directive, counts = self._directive._replace(**changes), []

@@ -34,13 +34,14 @@ class Estimate(NamedTuple):
 
     warmup: float
     offline: float
-    saving: float  # The last checkpoint and the model.
+    alone: float  # The start and the divisions.
+    saving: float  # The last checkpoint.
     computing: float
     passes: int
 
     @property
     def seconds(self) -> float:
-        return self.warmup + self.offline + self.saving
+        return self.warmup + self.offline + self.alone + self.saving
 
 
 class Cluster(NamedTuple):
@@ -68,7 +69,7 @@ class Cluster(NamedTuple):
 
         entries = self.rates.entries(shape.nonzeros, shape.topics)
         began, ended = self.simulate(shape, entries, shape.batches, 1).published
-        writing = self.rates.saving / len(self.team.servers) + self.rates.concluding
+        serial, shared = self.rates.alone
         passes = schedule.warmup_passes + offline_passes
         computing = shape.nonzeros * (
             nonzero * schedule.warmup_passes * (1 - rest)
@@ -80,7 +81,8 @@ class Cluster(NamedTuple):
         return Estimate(
             warmup=times[0] + schedule.warmup_passes * windowed,
             offline=(ended - began) * (offline_passes + rest),
-            saving=writing @ (shape.words, entries),
+            alone=serial + shared / self.threads[0],
+            saving=np.dot(self.rates.saving, (shape.words, entries)) / len(self.team.servers),
             computing=computing / cores,
             passes=passes,
         )
