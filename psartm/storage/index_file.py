@@ -4,9 +4,7 @@ An index may be passed on with its run folder. So it holds no text of the docume
 words and ids only by digests.
 """
 
-import hashlib
-import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +12,7 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
+from psartm.kernels.strings import Strings
 from psartm.storage import hdf5, postings
 from psartm.storage.postings import Postings, Run
 from psartm.storage.sections import Pieces, Section, saved_arrays, write_sections
@@ -35,8 +34,7 @@ SECTIONS: dict[str, np.dtype] = {
     "documents/weights": np.dtype(("<f2", TOPICS)),
     "documents/places": np.dtype(("<u4", PLACE_NUMBERS)),
     "documents/authors": np.dtype("<u4"),
-    "authors/lengths": np.dtype("<u4"),
-    "authors/names": np.dtype("u1"),
+    "authors": np.dtype("u1"),
     "copies": np.dtype("u1"),
 }
 
@@ -56,7 +54,7 @@ class Documents(NamedTuple):
     lengths: np.ndarray  # (D,): the number of words.
     topics: MainTopics
     n_authors: np.ndarray  # (D,)
-    authors: Sequence[str]  # Those of all documents, one after another.
+    authors: Strings  # Those of all documents, one after another.
     places: np.ndarray  # (D, PLACE_NUMBERS): they tell where to find a document again.
     copies: bytes  # Only a temporary index may have any, for documents that are in no corpus.
 
@@ -69,8 +67,7 @@ class Documents(NamedTuple):
             "documents/weights": self.topics.weights,
             "documents/places": self.places,
             "documents/authors": self.n_authors,
-            "authors/lengths": np.fromiter(map(len, self.authors), np.int64, len(self.authors)),
-            "authors/names": np.frombuffer(_encoded("".join(self.authors)), np.uint8),
+            "authors": self.authors.content,
             "copies": np.frombuffer(self.copies, np.uint8),
         }
         typed = {name: np.asarray(own, SECTIONS[name].base) for name, own in arrays.items()}
@@ -93,12 +90,6 @@ def write_index(
     write_sections(stream, FORMAT, {"key": key}, SECTIONS | postings.SECTIONS, contents, runner)
 
 
-class _Authors(NamedTuple):
-    text: str  # All names, end to end.
-    starts: np.ndarray  # Where each name begins in the text.
-    firsts: np.ndarray  # The number of each document's first name.
-
-
 class IndexFile:
     """An open index. A document's number is its place in the file. Use it within `reading`."""
 
@@ -114,7 +105,7 @@ class IndexFile:
             self.lists = Postings(file, len(self.positions))
         self.places = self._sections["documents/places"]
         self.copies = self._sections["copies"]
-        self.has_authors = len(self._sections["authors/lengths"]) > 0
+        self.has_authors = len(self._sections["authors"]) > 0
 
     @contextmanager
     def reading(self) -> Iterator[None]:
@@ -132,14 +123,13 @@ class IndexFile:
         topics = self._sections["documents/topics"].row(document)
         return topics, self._sections["documents/weights"].row(document)
 
-    def authors_of(self, documents: np.ndarray) -> tuple[list[str], np.ndarray]:
+    def authors_of(self, documents: np.ndarray) -> tuple[Strings, np.ndarray]:
         """The authors of all these documents, and for each the place of its document."""
-        text, starts, firsts = self._authors
+        names, firsts = self._authors
         sizes = firsts[documents + 1] - firsts[documents]
         owners = np.arange(len(documents)).repeat(sizes)
-        names = np.arange(len(owners)) + (firsts[documents] - starts_of(sizes)[:-1])[owners]
-        spans = zip(starts[names].tolist(), starts[names + 1].tolist(), strict=True)
-        return [text[start:stop] for start, stop in spans], owners
+        shifts = firsts[documents] - starts_of(sizes)[:-1]
+        return names.take(np.arange(len(owners)) + shifts[owners]), owners
 
     def perhaps_named(self, name: str) -> list[int]:
         """The documents whose id has the same digest as this one, in the order of the input."""
@@ -151,34 +141,22 @@ class IndexFile:
         return self._sections["documents/ids"].all()
 
     @cached_property
-    def _authors(self) -> _Authors:
-        return _Authors(
-            text=str(self._sections["authors/names"].all().data, "utf-8", "surrogatepass"),
-            starts=starts_of(self._sections["authors/lengths"].all()),
-            firsts=starts_of(self._sections["documents/authors"].all()),
-        )
+    def _authors(self) -> tuple[Strings, np.ndarray]:
+        """The authors of all documents, and where those of each document begin."""
+        names = Strings.of_content(self._sections["authors"].all().tobytes())
+        return names, starts_of(self._sections["documents/authors"].all())
 
 
-def word_key(word: str) -> int:
-    return _key(_encoded(word), b"word")
+def word_keys(words: Strings) -> np.ndarray:
+    """The lowest bit is set, so a key is never that of a topic, or NO_TERM."""
+    return words.hashes().view(np.uint64) | np.uint64(1)
 
 
-def word_keys(words: Iterable[str]) -> np.ndarray:
-    return np.fromiter(map(word_key, words), np.uint64)
-
-
-def topic_keys(topics: Iterable[int]) -> np.ndarray:
-    return np.fromiter((_key(b"%d" % topic, b"topic") for topic in topics), np.uint64)
-
-
-def _key(name: bytes, kind: bytes) -> int:
-    """It is odd, and so never NO_TERM."""
-    return int.from_bytes(hashlib.blake2b(name, digest_size=8, person=kind).digest()) | 1
+def topic_keys(n_topics: int) -> np.ndarray:
+    """They lie evenly among the words' keys, so that the tasks that merge have equal work."""
+    step = 2**63 // (n_topics + 1) * 2
+    return np.arange(1, n_topics + 1, dtype=np.uint64) * np.uint64(step)
 
 
 def _hashed(ids: Sequence[str]) -> np.ndarray:
-    return np.fromiter(map(zlib.crc32, map(_encoded, ids)), np.uint32, len(ids))
-
-
-def _encoded(text: str) -> bytes:
-    return text.encode("utf-8", "surrogatepass")
+    return Strings.of(ids).hashes().astype(np.uint32)

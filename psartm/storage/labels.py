@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,14 @@ from psartm.util.iterables import starts_of
 
 # The sections of a block of labels. From _VALUES on, each field has one.
 _POSITIONS, _IDS, _DATES, _SNIPPETS, _NAMES, _N_CELLS, _FIELDS, _VALUES = range(8)
+
+
+class Quotes(NamedTuple):
+    """What a list of results shows of some documents. A reader decodes only the few it needs."""
+
+    ids: Strings
+    dates: Strings
+    snippets: Strings
 
 
 class LabelColumns:
@@ -52,6 +60,9 @@ class LabelColumns:
 
     def id_hashes(self) -> np.ndarray:
         return Strings.of(self.ids).hashes()
+
+    def quotes(self) -> Quotes:
+        return Quotes._make(map(Strings.of, (self.ids, self.dates, self.snippets)))
 
     def labels(self) -> list[Label]:
         return list(self._labels)
@@ -129,6 +140,11 @@ class StoredColumns(LabelColumns):
     def id_hashes(self) -> np.ndarray:
         with self._reporting():
             return Strings.of_content(self._block[_IDS]).hashes()
+
+    def quotes(self) -> Quotes:
+        with self._reporting():
+            sections = (self._block[section] for section in (_IDS, _DATES, _SNIPPETS))
+            return Quotes._make(map(Strings.of_content, sections))
 
     def labels(self) -> list[Label]:
         with self._reporting():

@@ -12,7 +12,6 @@ from psartm.analysis.parts import Part
 from psartm.analysis.search.quoting import Placer
 from psartm.analysis.search.terms import Keyed, TermFinder, main_topics
 from psartm.kernels.inverting import Inverted, Terms, inverted
-from psartm.models.families import author_modality
 from psartm.storage.index_file import NO_TERM, Documents, Indexed, MainTopics, write_index
 from psartm.storage.postings import saved_run
 from psartm.util.atomic import atomic_file
@@ -42,7 +41,7 @@ def _indexed(
     words = finder.words(parts)
     first_words = finder.first_words(list(chain.from_iterable(p.labels.snippets for p in parts)))
     keys, lists = _lists_of([words, first_words, finder.topics(topics)])
-    n_authors, authors = _authors_of(parts)
+    n_authors, authors = finder.authors(parts)
     places, copies = place(parts, words)
     documents = Documents(
         positions=np.concatenate([part.positions for part in parts]),
@@ -68,14 +67,3 @@ def _lists_of(sources: Sequence[Keyed]) -> tuple[np.ndarray, Inverted]:
     used = np.flatnonzero(lengths_of(lists.starts))
     starts = np.append(lists.starts[used], lists.starts[-1])
     return keys[1:][used], lists._replace(starts=starts)
-
-
-def _authors_of(parts: Sequence[Part]) -> tuple[np.ndarray, list[str]]:
-    """The number of each document's authors, and all their names."""
-    sizes = []
-    authors: list[str] = []
-    for part in parts:
-        counts, names = part.tokens(author_modality(part.lens.model))
-        sizes.append(lengths_of(counts.indptr))
-        authors += map(names.__getitem__, counts.indices.tolist())
-    return np.concatenate(sizes), authors

@@ -13,14 +13,17 @@ import numpy as np
 from psartm.analysis.ids import AS_GIVEN, marked_ids
 from psartm.analysis.parts import Lens, OpenCorpus, Part, StoredPart
 from psartm.analysis.search.terms import Keyed
+from psartm.kernels.strings import Strings
 from psartm.storage.corpus_file import Corpus
 from psartm.storage.index_file import PLACE_NUMBERS, IndexFile, word_keys
 from psartm.storage.kept import Kept
+from psartm.storage.labels import Quotes
 from psartm.storage.model import Model
 from psartm.util.errors import InputError
 from psartm.util.iterables import starts_of
 
 MOST_OPEN = 32  # A run may have had hundreds of updates, and each corpus has a vocabulary.
+MOST_QUOTED = 128  # The ids, dates and snippets of so many batches stay in memory.
 WORD = np.dtype([("key", "<u8"), ("count", "<f4")])
 
 Stamp = tuple[int, int]
@@ -60,6 +63,7 @@ class CorpusIndex(Index):
         super().__init__(path)
         self._lens = Lens(model)
         self._source = lru_cache(MOST_OPEN)(partial(_opened, model, corpora, stamps))
+        self._quotes = lru_cache(MOST_QUOTED)(partial(_quotes_in, self._source))
 
     @staticmethod
     def place(
@@ -75,15 +79,18 @@ class CorpusIndex(Index):
 
     def shown(self, document: int) -> Shown:
         file, batch, row, mark = self.places.row(document).tolist()
-        shown = _shown_in(self._part(file, batch), row)
-        [name] = marked_ids([shown.id], self.positions[[document]], np.array([mark]))
-        return shown._replace(id=name)
+        name, date, snippet = (
+            column.between(row, row + 1).texts()[0] for column in self._quotes(file, batch)
+        )
+        [name] = marked_ids([name], self.positions[[document]], np.array([mark]))
+        return Shown(name, date, snippet or self._part(file, batch).snippet(row))
 
     def words_of(self, document: int) -> np.ndarray:
         file, batch, row, _ = self.places.row(document).tolist()
         counts, names = self._part(file, batch).tokens(self._lens.model.main_modality)
         own = slice(counts.indptr[row], counts.indptr[row + 1])
-        return _words(word_keys(map(names.__getitem__, counts.indices[own])), counts.data[own])
+        words = Strings.of(map(names.__getitem__, counts.indices[own]))
+        return _words(word_keys(words), counts.data[own])
 
     def _part(self, file: int, batch: int) -> Part:
         kept = Kept(None, 0, self._lens.model.n_topics)
@@ -137,6 +144,10 @@ def _words(keys: np.ndarray, counts: np.ndarray) -> np.ndarray:
     words["key"] = keys
     words["count"] = counts
     return words
+
+
+def _quotes_in(source: Callable[[int], OpenCorpus], file: int, batch: int) -> Quotes:
+    return source(file).corpus.columns(batch).quotes()
 
 
 def _opened(model: Model, paths: Sequence[Path], stamps: Sequence[Stamp], file: int) -> OpenCorpus:

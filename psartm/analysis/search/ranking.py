@@ -16,8 +16,8 @@ from psartm.analysis.search.quoting import Index, Shown
 from psartm.analysis.search.terms import TermFinder, main_topics
 from psartm.ingest.chunks import Group, encode
 from psartm.ingest.document import Document, bag_of
-from psartm.ingest.language.runs import numbered
 from psartm.ingest.language.tokenizer import Tokenizer
+from psartm.kernels.strings import Strings, StringTable
 from psartm.storage.index_file import TOPICS, topic_keys, word_keys
 from psartm.storage.model import Model
 from psartm.util.errors import InputError
@@ -107,9 +107,11 @@ class Searcher:
             best = np.array(self._in_order(_leading(scores, EVIDENCE), scores), np.int64)
             weights = (scores[best] / scores.max()) ** EVIDENCE_POWER
             listed, papers = self._index.authors_of(best)
-            names, _, authors = numbered([listed])
+            authors = StringTable(listed).firsts
             evidence = np.bincount(authors, weights[papers])
-            contenders = sorted(_leading(evidence, n), key=lambda a: (-evidence[a], names[a]))
+            leading = _leading(evidence, n)
+            names = dict(zip(leading.tolist(), listed.take(leading).texts(), strict=True))
+            contenders = sorted(names, key=lambda a: (-evidence[a], names[a]))
             experts = []
             for author in contenders[:n]:
                 own = best[papers[authors == author]][: max(n_papers, 0)]
@@ -136,7 +138,7 @@ class Searcher:
         return words
 
     def _has(self, word: str) -> bool:
-        return bool(self._index.lists.lengths(word_keys([word])).any())
+        return bool(self._index.lists.lengths(word_keys(Strings.of([word]))).any())
 
     def _keywords(self, document: int) -> np.ndarray:
         """The keys of the document's words of the greatest tf-idf."""
@@ -156,7 +158,7 @@ class Searcher:
 
     def _matches_of_words(self, words: Sequence[str]) -> np.ndarray:
         counts = Counter(filter(self._has, words))
-        return self._matches(word_keys(counts), 1 + np.log(list(counts.values())))
+        return self._matches(word_keys(Strings.of(counts)), 1 + np.log(list(counts.values())))
 
     def _matches(self, keys: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """(D,): each document's BM25, as a share of the greatest that is possible."""
@@ -181,7 +183,7 @@ class Searcher:
         main = np.argsort(-np.abs(topics), kind="stable")[:TOPICS]
         main = main[topics[main] != 0]
         weights = topics[main] / max(np.linalg.norm(topics[main]), 1e-30)
-        return np.maximum(self._index.lists.scores(topic_keys(main.tolist()), weights), 0)
+        return np.maximum(self._index.lists.scores(topic_keys(len(topics))[main], weights), 0)
 
     def _blended(self, matches: np.ndarray, topics: np.ndarray) -> np.ndarray:
         weight = np.float32(TOPIC_WEIGHT * (matches.max() or 1))

@@ -9,15 +9,15 @@ import numpy as np
 from psartm.analysis.parts import Part, Tokens
 from psartm.ingest.language.tokenizer import BUILT_IN, Tokenizer
 from psartm.kernels.inverting import strongest
-from psartm.models.families import family_of
-from psartm.storage.index_file import NO_TERM, TOPICS, MainTopics, topic_keys, word_key, word_keys
+from psartm.kernels.strings import END, Strings
+from psartm.models.families import author_modality, family_of
+from psartm.storage.index_file import NO_TERM, TOPICS, MainTopics, topic_keys, word_keys
 from psartm.storage.model import Model
 from psartm.util.iterables import lengths_of, starts_of
 
 LEAST_SHARE = 0.003  # A topic with a smaller share of a document's tokens is left out.
 # The topics of a document with this many tokens get half their weight. One word is weak evidence.
 FEW_TOKENS = 2
-MOST_REMEMBERED = 2**17  # A process keeps the keys of so many words of the snippets.
 
 
 class Keyed(NamedTuple):
@@ -29,33 +29,28 @@ class Keyed(NamedTuple):
     keys: np.ndarray  # (K,) uint64: the key of each column's term, or NO_TERM.
 
 
-class _Names(NamedTuple):
-    names: Sequence[str]
-    keys: np.ndarray  # NO_TERM stands for a key that has not been needed yet.
+class _Spellings:
+    """Encodes lists of tokens. It remembers the last one, since all parts of a file give it."""
 
+    def __init__(self) -> None:
+        self._latest: tuple[Sequence[str], Strings] = [], Strings.of([])
 
-class _SnippetKeys(dict[str, int]):
-    """The key of each run of letters, or NO_TERM if the run is no word."""
-
-    def __init__(self, tokenizer: Tokenizer) -> None:
-        self._tokenizer = tokenizer
-
-    def __missing__(self, run: str) -> int:
-        key = word_key(run) if self._tokenizer.keeps(run) else NO_TERM
-        if len(self) < MOST_REMEMBERED:
-            self[run] = key
-        return key
+    def of(self, names: Sequence[str]) -> Strings:
+        latest, strings = self._latest
+        if names is not latest:
+            strings = Strings.of(names)
+            self._latest = names, strings
+        return strings
 
 
 class TermFinder:
-    """Finds the terms of documents. It remembers keys, because a digest is slow to compute."""
+    """Finds the terms of documents, and their authors."""
 
     def __init__(self, model: Model) -> None:
         self._model = model
         self._tokenizer = Tokenizer.from_json(model.reading["tokenizer"])
-        self._snippet_keys = _SnippetKeys(self._tokenizer)
-        self._latest = _Names([], np.empty(0, np.uint64))
-        self._topic_keys = np.append(topic_keys(range(model.n_topics)), np.uint64(NO_TERM))
+        self._words = _Spellings()
+        self._authors = _Spellings()
 
     def __reduce__(self) -> tuple[type, tuple[Model]]:
         return type(self), (self._model,)
@@ -77,7 +72,7 @@ class TermFinder:
             places[used] = n_columns + np.arange(len(used))
             n_columns += len(used)
             columns.append(places.take(own))
-            keys.append(self._keys(group[0].names, used))
+            keys.append(word_keys(self._words.of(group[0].names).take(used)))
             lengths += (lengths_of(tokens.counts.indptr) for tokens in group)
             counts += (tokens.counts.data for tokens in group)
         return Keyed(
@@ -96,7 +91,10 @@ class TermFinder:
             runs, indptr, columns = self._tokenizer.numbered_runs(snippets)
         else:  # A user's own tokenizer is not always at hand.
             runs, indptr, columns = Tokenizer().numbered_runs([""] * len(snippets))
-        keys = np.fromiter(map(self._snippet_keys.__getitem__, runs), np.uint64, len(runs))
+        # No run holds a line break, so one call can encode them all.
+        lines = "\n".join([*runs, ""]).encode("utf-8", "surrogatepass")
+        keys = word_keys(Strings.of_content(lines.replace(b"\n", END)))
+        keys[~np.frombuffer(bytes(self._tokenizer.kept(runs)), bool)] = NO_TERM
         return Keyed(indptr, columns, np.ones(len(columns), np.float32), keys)
 
     def topics(self, main: MainTopics) -> Keyed:
@@ -105,17 +103,18 @@ class TermFinder:
             indptr=np.arange(0, main.topics.size + 1, TOPICS, dtype=np.int64),
             columns=np.where(main.weights != 0, main.topics, unused).astype(np.int32).ravel(),
             weights=main.weights.ravel(),
-            keys=self._topic_keys,
+            keys=np.append(topic_keys(self._model.n_topics), np.uint64(NO_TERM)),
         )
 
-    def _keys(self, names: Sequence[str], used: np.ndarray) -> np.ndarray:
-        latest = self._latest
-        if latest.names is not names:
-            latest = _Names(names, np.full(len(names), NO_TERM, np.uint64))
-            self._latest = latest
-        new = used[latest.keys[used] == NO_TERM]
-        latest.keys[new] = word_keys(map(names.__getitem__, new.tolist()))
-        return latest.keys[used]
+    def authors(self, parts: Sequence[Part]) -> tuple[np.ndarray, Strings]:
+        """The number of each document's authors, and all their names."""
+        sizes = []
+        authors = []
+        for part in parts:
+            counts, names = part.tokens(author_modality(self._model))
+            sizes.append(lengths_of(counts.indptr))
+            authors.append(self._authors.of(names).take(counts.indices))
+        return np.concatenate(sizes), Strings.joined(authors)
 
 
 def _with_same_names(found: Iterator[Tokens]) -> Iterator[list[Tokens]]:
