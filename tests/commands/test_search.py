@@ -17,7 +17,8 @@ from psartm import ARTM, LDA, LSA, AuthorTopic, InputError, PsartmWarning, load
 from psartm.analysis.search import keeping, ranking
 from psartm.kernels.inverting import strongest
 from psartm.storage import postings, sections
-from psartm.storage.index_file import FORMAT
+from psartm.kernels.strings import Strings
+from psartm.storage.index_file import FORMAT, word_keys
 
 PETS = ["cat dog pet vet", "dog dog leash pet", "cat purr vet", "pet purr leash cat"]
 LAW = ["tax law court judge", "court judge appeal", "law appeal tax tax", "judge law court"]
@@ -120,6 +121,27 @@ def test_the_index_is_built_again_only_for_another_model_or_corpus(psartm, found
     write("b.jsonl", [{"id": "new", "text": "ferret cat", "by": ["kim"]}])
     psartm("update run b.jsonl -o next --passes 2")
     assert found("next ferret Lexomatic")[:2] == ["new", "ONCE"]
+
+
+def test_the_bytes_of_the_index_do_not_depend_on_the_cores(found, monkeypatch):
+    found("run cat --threads 1")
+    alone = Path("run/search.h5").read_bytes()
+    Path("run/search.h5").unlink()
+    monkeypatch.setattr(postings, "POSTINGS_AT_ONCE", 5)
+
+    found("run cat --threads 3")
+
+    assert Path("run/search.h5").read_bytes() == alone
+
+
+def test_a_word_has_the_key_that_stored_indexes_give_it():
+    """Another hash needs another version of the index."""
+    factor = key = 0x9E3779B97F4A7C15
+    for byte in "né".encode() + b"\xff":
+        key = (key ^ byte) * factor % 2**64
+        key ^= key >> 32
+
+    assert word_keys(Strings.of(["né"])).tolist() == [key | 1]
 
 
 def test_a_read_only_run_says_that_it_keeps_its_index_in_a_private_cache(
