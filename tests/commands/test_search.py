@@ -16,8 +16,8 @@ from scipy import sparse
 from psartm import ARTM, LDA, LSA, AuthorTopic, InputError, PsartmWarning, load
 from psartm.analysis.search import keeping, ranking
 from psartm.kernels.inverting import strongest
-from psartm.storage import postings, sections
 from psartm.kernels.strings import Strings
+from psartm.storage import postings, sections
 from psartm.storage.index_file import FORMAT, word_keys
 
 PETS = ["cat dog pet vet", "dog dog leash pet", "cat purr vet", "pet purr leash cat"]
