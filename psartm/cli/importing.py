@@ -16,7 +16,6 @@ from psartm.util.atomic import atomic_file
 from psartm.util.errors import InputError
 from psartm.util.input_options import IMPORT_KEYS, InputOptions
 from psartm.util.messages import say
-from psartm.util.text import JOINER
 
 EXAMPLES = 6
 
@@ -77,7 +76,8 @@ def _kept(imported: Imported, modality: str, kept: KeptWords) -> Iterator[str]:
     new = f", {kept.new:,} of them new" * (kept.new < len(tokens))
     examples = _some(tokens[len(tokens) - kept.new :])
     yield f"  {modality}: {kept.words:,} words{new}{examples}; {kept.tokens:,.0f} tokens"
-    if phrases := [t for t in tokens if JOINER in t and t in imported.tokenizer.phrases]:
+    known = imported.tokenizer.phrases
+    if known and (phrases := [token for token in tokens if token in known]):
         yield f"    {len(phrases):,} are phrases{_some(phrases)}"
     if dropped := kept.words_seen - kept.words:
         share = 1 - kept.tokens / kept.tokens_seen

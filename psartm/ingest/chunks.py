@@ -4,8 +4,8 @@ This is most of the work of reading. Groups are independent, so any process can 
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, compress, count, groupby
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, count, groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +26,7 @@ from psartm.ingest.language.tokenizer import Tokenizer
 from psartm.ingest.vectors.source import VectorSource
 from psartm.kernels.entries import summed
 from psartm.kernels.splitting import Numbered
+from psartm.kernels.strings import Strings
 from psartm.storage.chunk import Chunk
 from psartm.storage.edges import CONTINUES, DEFAULT_TYPE, ITEM, Edges
 from psartm.storage.orders import NO_ORDERS, Orders
@@ -75,7 +76,8 @@ def encode(
     found = parsed_all(list(group.documents))
     documents = with_given_tags(found, options)
     labels = list(map(Document.label_at, documents, count(group.position)))
-    chunk = counted(found, tokenizer)._replace(labels=labels, orders=orders)
+    texts = [document.text or "" for document in documents]
+    chunk = counted(texts, found.bags, tokenizer).chunk()._replace(labels=labels, orders=orders)
     chunk.counts.sort_indices()
     if is_ordered(documents, options.word_order):
         chunk = with_edges(chunk, documents, tokenizer)
@@ -104,8 +106,6 @@ def with_given_tags(found: Parsed, options: InputOptions) -> list[Document]:
     Counts have no order, and they lack what a filter drops. A reader of records has seen to this
     already, since it also knows how the tags were spelled.
     """
-    if found.has_given_tags:
-        return found.documents
     documents = list(found.documents)
     for field in filter(found.bags.__contains__, options.tag_fields):
         tokens, indptr, numbers = found.bags[field].numbered
@@ -122,19 +122,37 @@ def with_given_tags(found: Parsed, options: InputOptions) -> list[Document]:
     return documents
 
 
-def counted(found: Parsed, tokenizer: Tokenizer) -> Chunk:
-    """A chunk without labels and edges. Its entries are in the order of each document's tokens."""
-    runs = tokenizer.numbered_runs([document.text or "" for document in found.documents])
+class Counts(NamedTuple):
+    """The tokens of some documents, in parts: first the words of the texts, and then each bag."""
+
+    tokens: list[tuple[str, Sequence[str]]]  # Each part's key and tokens.
+    widths: list[int]  # The most tokens that a document has in each part.
+    matrix: sparse.csr_array  # Its entries are in the order of each document's tokens.
+    skipped: int
+
+    def chunk(self) -> Chunk:
+        """A chunk without labels and edges."""
+        tokens = [(key, list(own)) for key, own in self.tokens]
+        return Chunk([], tokens, self.matrix, skipped=self.skipped)
+
+
+def counted(texts: Sequence[str], bags: Mapping[str, Bags], tokenizer: Tokenizer) -> Counts:
+    """Every text that is imported or transformed becomes words here."""
+    runs = tokenizer.numbered_runs(texts)
     # Each distinct run is judged once, and not at each of its occurrences.
-    kept = tokenizer.kept(runs.tokens)
-    matrix, skipped = _matrix(runs, None, np.frombuffer(bytes(kept), bool))
-    tokens, parts = [(UNNAMED, list(compress(runs.tokens, kept)))], [matrix]
-    for key, (own, counts) in found.bags.items():
+    is_kept = tokenizer.are_words(runs.tokens)
+    matrix, skipped = _matrix(runs, None, is_kept)
+    tokens: list[tuple[str, Sequence[str]]] = [
+        (UNNAMED, Strings.of(runs.tokens).take(np.flatnonzero(is_kept)))
+    ]
+    parts = [matrix]
+    for key, (own, counts) in bags.items():
         tokens.append((key, own.tokens))
         parts.append(_matrix(own, counts, np.ones(len(own.tokens), bool))[0])
+    widths = [int(np.diff(part.indptr).max()) for part in parts]
     parts = [part for part in parts if part.shape[1]] or [matrix]
     matrix = sparse.hstack(parts, format="csr") if parts[1:] else parts[0]
-    return Chunk([], tokens, matrix, skipped=skipped)
+    return Counts(tokens, widths, matrix, skipped)
 
 
 def is_ordered(documents: list[Document], word_order: bool) -> bool:

@@ -23,6 +23,7 @@ Bag = Mapping[str, float]
 # This is far above real counts, but low enough that count / p(w | d) stays finite in float32.
 MAX_COUNT = 1e12
 SNIPPET_LENGTH = 300  # Characters.
+SNIPPET_SLACK = 30  # A snippet gives up so many of them to end with a word.
 
 
 @dataclass(eq=False)
@@ -90,8 +91,8 @@ def snippet_of(text: str) -> str:
     snippet = unicodedata.normalize("NFC", text.strip()[: 3 * SNIPPET_LENGTH])
     if len(snippet) <= SNIPPET_LENGTH:
         return snippet
-    end = snippet.rfind(" ", SNIPPET_LENGTH - 30, SNIPPET_LENGTH)
-    return snippet[: SNIPPET_LENGTH - 30 if end < 0 else end] + "..."
+    end = snippet.rfind(" ", SNIPPET_LENGTH - SNIPPET_SLACK, SNIPPET_LENGTH)
+    return snippet[: SNIPPET_LENGTH - SNIPPET_SLACK if end < 0 else end] + "..."
 
 
 class Bags(NamedTuple):
@@ -107,7 +108,6 @@ class Parsed(NamedTuple):
     documents: list[Document]
     bags: dict[str, Bags]
     keys_in: Callable[[slice], Iterable[str]]  # The keys of some documents' bags, in their order.
-    has_given_tags: bool = False  # Whether the metadata has all the tags that it needs.
 
 
 class BulkParser(ABC):

@@ -7,10 +7,11 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from psartm.ingest.document import Document
 from psartm.ingest.lengths import Lengths
 from psartm.ingest.vectors.finding import Survey
 from psartm.ingest.vectors.placing import Vectors
+from psartm.kernels.strings import Strings
+from psartm.storage.label_arrays import LabelArrays
 
 
 class Dates(NamedTuple):
@@ -19,12 +20,17 @@ class Dates(NamedTuple):
     last: str = ""
 
     @classmethod
-    def of(cls, dates: Sequence[str]) -> Self:
-        return cls(len(dates), min(dates, default=""), max(dates, default=""))
+    def of(cls, dates: Strings) -> Self:
+        given = dates.take(np.flatnonzero(np.diff(dates.starts) > 1))
+        return cls._spanning(len(given), list(given.numbered()[0]))
+
+    @classmethod
+    def _spanning(cls, n_dated: int, dates: Sequence[str]) -> Self:
+        return cls(n_dated, min(dates, default=""), max(dates, default=""))
 
     def plus(self, other: Self) -> Self:
         ends = [date for date in (self.first, self.last, other.first, other.last) if date]
-        return self.of(ends)._replace(n_dated=self.n_dated + other.n_dated)
+        return self._spanning(self.n_dated + other.n_dated, ends)
 
 
 class Findings(NamedTuple):
@@ -37,12 +43,16 @@ class Findings(NamedTuple):
 
     @classmethod
     def of(
-        cls, documents: Sequence[Document], counts: sparse.csr_array, vectors: Vectors | None
+        cls,
+        labels: LabelArrays,
+        counts: sparse.csr_array,
+        emptied: Mapping[str, int],
+        vectors: Vectors | None,
     ) -> Self:
         return cls(
-            dates=Dates.of([own.date for own in documents if own.date]),
-            emptied=Counter(name for own in documents for name in own.emptied),
-            lengths=Lengths.of(counts.sum(axis=1, dtype=np.float64), documents),
+            dates=Dates.of(labels.dates),
+            emptied=emptied,
+            lengths=Lengths.of(counts.sum(axis=1, dtype=np.float64), labels.ids),
             vectors=Survey.of(vectors) if vectors else Survey(),
         )
 

@@ -5,8 +5,6 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from psartm.ingest.document import Document
-
 # An outlier has at least FEWEST_TOKENS, and TIMES as many as the document at USUAL_SHARE of all.
 FEWEST_TOKENS, TIMES, USUAL_SHARE = 5000, 20, 0.9
 N_NAMED = 3
@@ -17,7 +15,7 @@ _N_BINS = len(_BOUNDS) + 1
 class LongDocument(NamedTuple):
     length: float
     position: int
-    id: str | None
+    id: str  # It is empty if the document has none.
 
 
 class Lengths(NamedTuple):
@@ -28,13 +26,13 @@ class Lengths(NamedTuple):
     longest: Sequence[LongDocument] = ()
 
     @classmethod
-    def of(cls, lengths: np.ndarray, documents: Sequence[Document]) -> Self:
+    def of(cls, lengths: np.ndarray, ids: Sequence[str]) -> Self:
         bins = np.searchsorted(_BOUNDS, lengths)
         longest = np.argsort(-lengths, kind="stable")[:N_NAMED].tolist()
         return cls(
             documents=np.bincount(bins, minlength=_N_BINS),
             tokens=np.bincount(bins, lengths, _N_BINS),
-            longest=[LongDocument(lengths.item(d), d, documents[d].id) for d in longest],
+            longest=[LongDocument(lengths.item(d), d, ids[d]) for d in longest],
         )
 
     def followed_by(self, other: Self) -> Self:

@@ -15,7 +15,6 @@ import numpy as np
 from psartm.ingest.row_finder import RowFinder
 from psartm.ingest.tallies import TokenCounts
 from psartm.ingest.whole_texts import Evidence
-from psartm.kernels.strings import StringTable
 from psartm.storage.spool import Keyed, Pile, Range, Saved, Spool, sampled
 from psartm.storage.vocabulary import UNKNOWN, UNNAMED
 from psartm.util.runner import Runner
@@ -43,7 +42,7 @@ class StretchTokens(NamedTuple):
     def tokens(self, key: str) -> list[str]:
         counts = self.counts.load()
         is_wanted = np.array([own == key for own in self.keys])
-        return counts.tokens.take(np.flatnonzero(is_wanted[counts.keys])).texts()
+        return list(counts.tokens.take(np.flatnonzero(is_wanted[counts.keys])))
 
 
 class Candidates(NamedTuple):
@@ -100,24 +99,22 @@ class Sieve(NamedTuple):
         for number in np.flatnonzero(np.bincount(counts.keys - _LEFT_OUT)[1:]).tolist():
             key = keys[number]
             own = counts.take(np.flatnonzero(counts.keys == number))
-            firsts = StringTable(own.tokens).firsts
-            distinct = np.flatnonzero(firsts == np.arange(len(firsts)))
-            tokens = own.tokens.take(distinct)
-            frequency = np.bincount(firsts, own.frequency)[distinct]
-            documents = np.bincount(firsts, own.document_frequency)[distinct].astype(np.int64)
+            tokens, numbers = own.tokens.numbered()
+            frequency = np.bincount(numbers, own.frequency)
+            documents = np.bincount(numbers, own.document_frequency).astype(np.int64)
             if key == UNNAMED and self.gathers_evidence:
-                evidence = Evidence.of(tokens.texts(), frequency)
+                evidence = Evidence.of(list(tokens), frequency)
             is_kept = documents >= self.fewest[key]
             if self.base:
                 is_kept |= self.base.rows(key, tokens) != UNKNOWN
             kept = np.flatnonzero(is_kept)
-            texts = tokens.take(kept).texts()
+            texts = list(tokens.take(kept))
             order = sorted(range(len(texts)), key=texts.__getitem__)
             candidates[key] = Candidates(
                 tokens=list(map(texts.__getitem__, order)),
                 frequency=frequency[kept[order]],
                 document_frequency=documents[kept[order]],
-                n_seen=len(distinct),
+                n_seen=len(tokens),
             )
         return Merged(candidates, evidence)
 

@@ -22,11 +22,13 @@ from psartm.ingest.stretches import CountedStretch, StretchCounter, stretches_of
 from psartm.storage.lineage import NamedFile
 from psartm.storage.portions import Portion
 from psartm.util.errors import InputError
+from psartm.util.iterables import Mapper
 
 # A file that cannot be divided is one task, unless it is over this many times one core's share.
 MOST_SHARES = 1.5
 # A section is one stretch, unless it has over this many times a stretch's usual documents.
 STRETCHES_IN_SECTION = 4
+MOSTLY = 0.9
 
 
 class Inputs(NamedTuple):
@@ -58,7 +60,7 @@ def counted_in_turn(
     groups: Iterable[Group], source: Input, inputs: Inputs, counter: StretchCounter
 ) -> Iterator[CountedStretch]:
     """This process reads, and the tasks count."""
-    for counted in _results(_sent(groups, counter), source, counter):
+    for counted in _results(_sent(groups, counter), source.counting_mapper, counter):
         yield from counted.stretches
     inputs.named.extend(source.runner.map(named_input, source.paths))
 
@@ -68,7 +70,8 @@ def counted_by_file(
 ) -> Iterator[CountedStretch]:
     """The tasks read the files themselves, wherever that shares out the work."""
     plan = _Plan(source, counter)
-    results = _results(plan.tasks(), source, counter)
+    mapper = partial(source.runner.map, label="Reading", holds_gil=plan.holds_gil)
+    results = _results(plan.tasks(), mapper, counter)
     if plan.is_large:
         inputs.named.extend(islice(results, len(source.paths)))
     digested = {number: next(results) for number in plan.divided}
@@ -102,6 +105,14 @@ class _Plan:
         files = (sections.divided(path, source.options) for path in source.paths)
         self.divided = {number: file for number, file in enumerate(files) if file}
         self.portions: dict[int, list[Portion]] = {}
+
+    @property
+    def holds_gil(self) -> bool:
+        """Threads start at once, but help only if kernels do most of the work."""
+        if self._counter.options.word_order or not self._counter.tokenizer.is_compiled:
+            return True
+        plain = sum(file.size for file in self.divided.values() if file.is_plain)
+        return plain < MOSTLY * self._total
 
     def tasks(self) -> Iterable[_Task]:
         """It is a list where possible, so that the progress has an end."""
@@ -147,7 +158,7 @@ class _Plan:
         return sum(self._sizes)
 
 
-def _results(tasks: Iterable[_Task], source: Input, counter: StretchCounter) -> Iterator[Any]:
+def _results(tasks: Iterable[_Task], mapper: Mapper, counter: StretchCounter) -> Iterator[Any]:
     errors: list[InputError] = []
 
     def until_error() -> Iterator[_Task]:
@@ -157,7 +168,7 @@ def _results(tasks: Iterable[_Task], source: Input, counter: StretchCounter) -> 
             errors.append(error)
 
     items = tasks if isinstance(tasks, Sequence) else until_error()
-    yield from source.counting_mapper(partial(_run, counter), items)
+    yield from mapper(partial(_run, counter), items)
     if errors:
         raise errors[0]
 
@@ -191,6 +202,8 @@ def _count_section(number: int, file: LineFile, section: int, counter: StretchCo
         return _Counted(list(map(counter, stretches)), file=number)
 
     _check_visible(file.path)
+    if not counter.options.word_order and (columns := file.columns(section)):
+        return _Counted([counter.of_columns(columns)], file=number)
     # Only an error needs the true number of its line, and that takes reading all earlier lines.
     with suppress(InputError):
         return counted(1)

@@ -5,7 +5,8 @@ here depends on a document's position.
 """
 
 import gc
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise, starmap
@@ -18,6 +19,7 @@ from psartm.ingest.chunks import (
     CHUNK_CHARACTERS,
     CHUNK_DOCUMENTS,
     ENTRY_CHARACTERS,
+    Counts,
     Group,
     counted,
     is_ordered,
@@ -25,20 +27,21 @@ from psartm.ingest.chunks import (
     with_edges,
     with_given_tags,
 )
-from psartm.ingest.document import Document, snippet_of
+from psartm.ingest.columns import Columns
+from psartm.ingest.document import Document
 from psartm.ingest.findings import Findings
 from psartm.ingest.language.sampling import TextSample
 from psartm.ingest.language.tokenizer import Tokenizer
 from psartm.ingest.merging import StretchTokens
-from psartm.ingest.tallies import Tally, TokenCounts
+from psartm.ingest.readers import json_files
+from psartm.ingest.tallies import Tally, TokenCounts, Transactions
 from psartm.ingest.vectors.placing import Vectors
 from psartm.ingest.vectors.source import VectorSource
 from psartm.kernels.strings import Strings
 from psartm.storage.batch import Batch
-from psartm.storage.chunk import Chunk
 from psartm.storage.edges import Edges
 from psartm.storage.entries import Entries
-from psartm.storage.label_arrays import LabelArrays, Metadata
+from psartm.storage.label_arrays import LabelArrays
 from psartm.storage.spool import Saved, Spool
 from psartm.util.errors import InputError
 from psartm.util.input_options import InputOptions
@@ -50,7 +53,7 @@ class StretchDocuments(NamedTuple):
     """The documents of a stretch. Their positions count from 0, and their rows are its tokens."""
 
     entries: Entries
-    unnamed: list[int]  # The documents that have no id.
+    unnamed: np.ndarray  # The documents that have no id.
     groups: list[slice]
     key_sizes: list[int]  # How many tokens each part of the stretch's chunk has.
     key_ranks: list[list[int]]  # For each group, where those parts stand in its own chunk.
@@ -58,11 +61,8 @@ class StretchDocuments(NamedTuple):
     def labels(self, first: int) -> LabelArrays:
         """The labels, once the first position is known. The ids are those of `label_at`."""
         labels = self.entries.labels
-        if self.unnamed:
-            ids = labels.ids.texts()
-            for d in self.unnamed:
-                ids[d] = str(first + d + 1)
-            labels = replace(labels, ids=Strings.of(ids))
+        numbers = Strings.of_encoded([b"%d" % n for n in (first + 1 + self.unnamed).tolist()])
+        labels = replace(labels, ids=labels.ids.replaced(self.unnamed, numbers))
         return replace(labels, positions=first + labels.positions)
 
     def counts(self, rows: np.ndarray, n_rows: int) -> sparse.csr_array:
@@ -106,6 +106,16 @@ class CountedStretch(NamedTuple):
     vectors: Saved[Vectors] | None  # None if no document has one.
 
 
+class _Extras(NamedTuple):
+    """What a stretch has besides its columns."""
+
+    groups: list[slice]
+    keys_in: Callable[[slice], Iterable[str]]  # As in `Parsed`.
+    transactions: Transactions | None = None
+    vectors: Vectors | None = None
+    emptied: Mapping[str, int] = {}
+
+
 @dataclass(frozen=True)
 class StretchCounter:
     """Call it with a stretch. It can be sent to another process."""
@@ -126,32 +136,58 @@ class StretchCounter:
             gc.collect(0)  # A user's tokenizer may leave cycles.
         return done
 
+    def of_columns(self, columns: Columns) -> CountedStretch:
+        """Count documents that have no vectors and no transactions, and the same keys each."""
+        counts = counted(columns.texts, columns.bags, self.tokenizer)
+        borders = [*range(0, len(columns.texts), CHUNK_DOCUMENTS), len(columns.texts)]
+        groups = list(starmap(slice, pairwise(borders)))
+        return self._saved(columns, counts, _Extras(groups, lambda _: columns.bags))
+
     def _counted(self, stretch: list[Group]) -> CountedStretch:
-        found = parsed_all([document for group in stretch for document in group.documents])
-        ends = accumulate(len(group.documents) for group in stretch)
+        raw = [document for group in stretch for document in group.documents]
+        if not self.vectors.embedding and (columns := json_files.columns_of(raw)):
+            return self.of_columns(columns)
+        found = parsed_all(raw)
         documents = with_given_tags(found, self.options)
-        spans = list(starmap(slice, pairwise([0, *ends])))
-        chunk = self._with_edges(counted(found, self.tokenizer), documents, spans)
-        counts = chunk.counts
-        tokens = TokenCounts.of(chunk)
-        indptr = counts.indptr.astype(np.int64)
-        entries = Entries(_labels_of(documents), indptr, counts.indices, counts.data, chunk.edges)
+        ends = accumulate(len(group.documents) for group in stretch)
+        groups = list(starmap(slice, pairwise([0, *ends])))
+        columns = Columns.of(documents, found.bags)
+        counts = counted(columns.texts, columns.bags, self.tokenizer)
+        extras = _Extras(
+            groups=groups,
+            keys_in=found.keys_in,
+            transactions=self._transactions(counts, documents, groups),
+            vectors=self._vectors_of(documents, groups),
+            emptied=Counter(name for own in documents for name in own.emptied),
+        )
+        return self._saved(columns, counts, extras)
+
+    def _saved(self, columns: Columns, counts: Counts, extras: _Extras) -> CountedStretch:
+        matrix = counts.matrix
+        tokens = TokenCounts.of(counts)
+        entries = Entries(
+            labels=columns.labels,
+            indptr=matrix.indptr.astype(np.int64),
+            rows=matrix.indices,
+            counts=matrix.data,
+            edges=extras.transactions.edges if extras.transactions else None,
+        )
         stored = StretchDocuments(
             entries=entries,
-            unnamed=[d for d, own in enumerate(documents) if own.id is None],
-            groups=spans,
-            key_sizes=[len(own) for _, own in chunk.tokens],
-            key_ranks=[_key_ranks(chunk, found.keys_in(span)) for span in spans],
+            unnamed=columns.unnamed,
+            groups=extras.groups,
+            key_sizes=[len(own) for _, own in counts.tokens],
+            key_ranks=[_key_ranks(counts, extras.keys_in(group)) for group in extras.groups],
         )
-        vectors = self._vectors_of(documents, spans)
+        finds_words = self.tokenizer.finds_words
         return CountedStretch(
-            tally=Tally.of(chunk, tokens.frequency),
-            findings=Findings.of(documents, counts, vectors),
-            sample=TextSample.of(documents, spans, self.spool),
-            tokens=StretchTokens.saved(tokens, [key for key, _ in chunk.tokens], self.spool),
+            tally=Tally.of(counts, tokens.frequency, extras.transactions, finds_words),
+            findings=Findings.of(columns.labels, matrix, extras.emptied, extras.vectors),
+            sample=TextSample.of(columns.texts, self.spool),
+            tokens=StretchTokens.saved(tokens, [key for key, _ in counts.tokens], self.spool),
             documents=self.spool.save(stored),
             n_bytes=entries.n_bytes,
-            vectors=self.spool.save(vectors) if vectors else None,
+            vectors=self.spool.save(extras.vectors) if extras.vectors else None,
         )
 
     def _vectors_of(self, documents: list[Document], groups: list[slice]) -> Vectors | None:
@@ -162,14 +198,17 @@ class StretchCounter:
             return Vectors.of(found)
         return None
 
-    def _with_edges(self, chunk: Chunk, documents: list[Document], groups: list[slice]) -> Chunk:
+    def _transactions(
+        self, counts: Counts, documents: list[Document], groups: list[slice]
+    ) -> Transactions | None:
         """Only the groups that need edges get them here. See `StretchDocuments.edges`."""
         needed = [is_ordered(documents[group], self.options.word_order) for group in groups]
         if not any(needed):
-            return chunk
+            return None
         pairs = zip(groups, needed, strict=True)
         chosen = [own if need else Document() for group, need in pairs for own in documents[group]]
-        return with_edges(chunk, chosen, self.tokenizer)
+        chunk = with_edges(counts.chunk(), chosen, self.tokenizer)
+        return Transactions(*chunk.as_edges())
 
 
 def stretches_of(groups: Iterable[Group], most_documents: int) -> Iterator[list[Group]]:
@@ -207,19 +246,9 @@ def collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def _labels_of(documents: list[Document]) -> LabelArrays:
-    return LabelArrays(
-        positions=np.arange(len(documents)),
-        ids=Strings.of([own.id or "" for own in documents]),
-        metadata=Metadata.of([own.metadata for own in documents]),
-        dates=Strings.of([own.date for own in documents]),
-        snippets=Strings.of([snippet_of(own.text or own.snippet) for own in documents]),
-    )
-
-
-def _key_ranks(chunk: Chunk, keys: Iterable[str]) -> list[int]:
+def _key_ranks(counts: Counts, keys: Iterable[str]) -> list[int]:
     """The words of texts come first, and then the tokens of `keys` in order."""
-    if sum(bool(tokens) for _, tokens in chunk.tokens) < 2:
-        return [0] * len(chunk.tokens)
+    if sum(bool(tokens) for _, tokens in counts.tokens) < 2:
+        return [0] * len(counts.tokens)
     ranks = {key: rank for rank, key in enumerate(dict.fromkeys(keys), 1)}
-    return [0, *(ranks.get(key, 0) for key, _ in chunk.tokens[1:])]
+    return [0, *(ranks.get(key, 0) for key, _ in counts.tokens[1:])]

@@ -7,16 +7,16 @@ text have the key `UNNAMED`.
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate, chain, count
+from itertools import accumulate, count
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from psartm.ingest.chunks import Counts
 from psartm.ingest.whole_texts import are_some_divided
 from psartm.kernels.entries import column_sums
 from psartm.kernels.strings import Strings
-from psartm.storage.chunk import Chunk
-from psartm.storage.edges import DEFAULT_TYPE
+from psartm.storage.edges import DEFAULT_TYPE, Edges
 from psartm.storage.vocabulary import UNNAMED, Vocabulary
 
 
@@ -30,13 +30,13 @@ class TokenCounts:
     document_frequency: np.ndarray  # (K,) int32
 
     @classmethod
-    def of(cls, chunk: Chunk) -> Self:
-        """A token for each column. The keys are indices into `chunk.tokens`."""
-        counts = chunk.counts
-        frequency, document_frequency = column_sums(counts.indices, counts.data, counts.shape[1])
-        sizes = [len(tokens) for _, tokens in chunk.tokens]
+    def of(cls, counts: Counts) -> Self:
+        """A token for each column. The keys are the numbers of the parts."""
+        matrix = counts.matrix
+        frequency, document_frequency = column_sums(matrix.indices, matrix.data, matrix.shape[1])
+        sizes = [len(tokens) for _, tokens in counts.tokens]
         return cls(
-            tokens=Strings.of(chain.from_iterable(tokens for _, tokens in chunk.tokens)),
+            tokens=Strings.joined([Strings.of(tokens) for _, tokens in counts.tokens]),
             keys=np.repeat(np.arange(len(sizes), dtype=np.int32), sizes),
             frequency=frequency,
             document_frequency=document_frequency,
@@ -67,13 +67,20 @@ class TokenCounts:
         return type(self)(tokens, *(array[chosen] for array in arrays))
 
 
+class Transactions(NamedTuple):
+    """Those of a stretch."""
+
+    edges: Edges
+    types: Sequence[str]
+
+
 class KeyTally(NamedTuple):
     """The tokens of one key in a stretch."""
 
     key: str
     n_tokens: int  # The distinct ones.
     total: float
-    has_several: bool  # Whether some document has two of them. It is False for `UNNAMED`.
+    has_several: bool  # Whether some document has two of them.
     listing: str | None  # Unless so, the first one with a comma. It may be a list of tags.
 
 
@@ -89,28 +96,27 @@ class Tally(NamedTuple):
     skipped: int
 
     @classmethod
-    def of(cls, chunk: Chunk, frequency: np.ndarray) -> Self:
-        counts = chunk.counts
-        ends = accumulate(len(tokens) for _, tokens in chunk.tokens)
+    def of(
+        cls, counts: Counts, frequency: np.ndarray, edges: Transactions | None, finds_words: bool
+    ) -> Self:
+        """A tokenizer that `finds_words` never leaves a space in one."""
+        ends = accumulate(len(tokens) for _, tokens in counts.tokens)
         keys = []
-        for (key, tokens), end in zip(chunk.tokens, ends, strict=True):
-            columns = slice(end - len(tokens), end)
-            has_several = False
+        for (key, tokens), width, end in zip(counts.tokens, counts.widths, ends, strict=True):
             listing = None
-            if key and tokens:
-                has_several = bool(np.diff(counts[:, columns].indptr).max() > 1)
-            if key and not has_several:
+            if key and width == 1:
                 listing = next((token for token in tokens if "," in token), None)
-            total = float(frequency[columns].sum())
-            keys.append(KeyTally(key, len(tokens), total, has_several, listing))
+            total = float(frequency[end - len(tokens) : end].sum())
+            keys.append(KeyTally(key, len(tokens), total, width > 1, listing))
+        doubtful = counts.tokens[1:] if finds_words else counts.tokens
         return cls(
             keys=keys,
-            types=chunk.types or [DEFAULT_TYPE],
-            has_transactions=bool(chunk.edges and chunk.edges.items["kind"].any()),
-            has_divided=any(are_some_divided(own) for key, own in chunk.tokens if key == UNNAMED),
-            n_documents=counts.shape[0],
-            n_filled=int(np.count_nonzero(np.diff(counts.indptr))),
-            skipped=chunk.skipped,
+            types=edges.types if edges else [DEFAULT_TYPE],
+            has_transactions=bool(edges and edges.edges.items["kind"].any()),
+            has_divided=any(are_some_divided(own) for key, own in doubtful if key == UNNAMED),
+            n_documents=counts.matrix.shape[0],
+            n_filled=int(np.count_nonzero(np.diff(counts.matrix.indptr))),
+            skipped=counts.skipped,
         )
 
 

@@ -11,6 +11,7 @@ from numba.extending import intrinsic
 
 from psartm.kernels.compiler import helper, kernel
 from psartm.kernels.lanes import address_in, lowest_bit, pick
+from psartm.kernels.strings import Strings
 
 SPACE, _A, _ZERO = b" a0"
 OTHER, LETTER, MARK = 0, 1, 2  # The kinds of characters. A mark belongs to the letter before it.
@@ -25,7 +26,7 @@ _FACTORS = np.array([secrets.randbits(64) | 1 for _ in range(2)], np.uint64)
 class Numbered(NamedTuple):
     """D documents as sequences of numbers. Tokens are numbered in the order that they appear."""
 
-    tokens: list[str]
+    tokens: Sequence[str]
     indptr: np.ndarray  # (D + 1,) int64: document d holds numbers[indptr[d] : indptr[d + 1]].
     numbers: np.ndarray  # (N,) int32
 
@@ -42,12 +43,17 @@ class Texts(NamedTuple):
         np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)) + 1, out=starts[1:])
         return cls(np.frombuffer(bytearray(b" ").join([*texts, bytes(64)]), np.uint8), starts)
 
-    def keep_words(self, documents: Sequence[int], kinds: np.ndarray) -> None:
+    @classmethod
+    def for_words(cls, texts: Strings) -> "Texts":
+        """A copy in which `keep_words` has yet to put the spaces after the texts."""
+        return cls(np.concatenate([texts.content, np.zeros(64, np.uint8)]), texts.starts.copy())
+
+    def keep_words(self, documents: np.ndarray, kinds: np.ndarray) -> None:
         """Overwrite all but letters, digits and their marks with spaces, and lower ASCII letters.
 
         Only `documents` may hold more than ASCII. `kinds` has the kinds of their code points.
         """
-        _keep_words(*self, np.array(documents, np.int64), kinds)
+        _keep_words(*self, documents, kinds)
 
     def pieces(self, opener: str = " ") -> Numbered:
         """Cut the texts at the spaces, and before each `opener`."""
@@ -63,7 +69,7 @@ class Texts(NamedTuple):
         known = known[:n_pieces]
         listed = np.empty(int(known[:, _LENGTH].sum()) + n_pieces, np.uint8)
         _list(self.content, known, listed)
-        tokens = str(listed.data, "utf-8", "surrogatepass").split(" ")[:-1]
+        tokens = Strings(listed, np.append(0, np.cumsum(known[:, _LENGTH].astype(np.int64) + 1)))
         return Numbered(tokens, indptr, numbers[: indptr[-1]])
 
 
@@ -182,12 +188,12 @@ def _number(
 
 @kernel
 def _list(content: np.ndarray, known: np.ndarray, listed: np.ndarray) -> None:
-    """Overwrite `listed` with the distinct pieces, and a space after each."""
+    """Overwrite `listed` with the distinct pieces, as the content of `Strings`."""
     n, one = np.uint64(0), np.uint64(1)
     for k in range(len(known)):
         for i in range(known[k, _START], known[k, _START] + known[k, _LENGTH]):
             listed[n], n = content[i], n + one
-        listed[n], n = SPACE, n + one
+        listed[n], n = 0xFF, n + one
 
 
 @kernel
@@ -197,7 +203,7 @@ def _keep_words(
     for i in range(np.uint64(starts[-1])):
         byte = content[i]
         is_letter = np.uint8((byte | 32) - _A) < 26
-        is_kept = (np.uint8(byte - _ZERO) < 10) | (byte >= 128)
+        is_kept = (np.uint8(byte - _ZERO) < 10) | (np.uint8(byte - 128) < 127)
         content[i] = np.uint8(byte | 32) if is_letter else byte if is_kept else np.uint8(SPACE)
     for d in documents:
         i = starts[d]

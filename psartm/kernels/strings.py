@@ -1,14 +1,13 @@
 """Many strings in one array of bytes, so that no Python object is made to move or compare one."""
 
 import secrets
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from psartm.kernels.compiler import helper, kernel
-from psartm.kernels.entries import taken
 
 END = b"\xff"  # This byte follows each string. UTF-8 has no use for it.
 MISSING = -1
@@ -19,7 +18,7 @@ _SECRET_FACTOR = np.uint64(secrets.randbits(64) | 1)
 
 
 @dataclass(frozen=True, eq=False)
-class Strings:
+class Strings(Sequence[str]):
     """N strings in UTF-8. They may hold lone surrogates, as JSON input can."""
 
     content: np.ndarray  # uint8
@@ -27,6 +26,8 @@ class Strings:
 
     @classmethod
     def of(cls, texts: Iterable[str]) -> Self:
+        if isinstance(texts, cls):
+            return texts
         return cls.of_encoded([text.encode("utf-8", "surrogatepass") for text in texts])
 
     @classmethod
@@ -37,6 +38,18 @@ class Strings:
     def of_content(cls, content: bytes) -> Self:
         array = np.frombuffer(content, np.uint8)
         return cls(array, np.append(0, np.flatnonzero(array == END[0]) + 1))
+
+    @classmethod
+    def of_spans(cls, content: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> Self:
+        """Some byte of the content must follow each span."""
+        own_starts = np.append(0, np.cumsum(stops - starts + 1))
+        found = np.empty(own_starts[-1], np.uint8)
+        _gather(_fixed(content), np.ascontiguousarray(starts, np.int64), own_starts, found)
+        return cls(found, own_starts)
+
+    @classmethod
+    def blank(cls, size: int) -> Self:
+        return cls(np.full(size, END[0], np.uint8), np.arange(size + 1))
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
@@ -55,12 +68,35 @@ class Strings:
     def n_bytes(self) -> int:
         return self.content.nbytes + self.starts.nbytes
 
-    def texts(self) -> list[str]:
-        return texts_in(self.content.tobytes())
+    def __iter__(self) -> Iterator[str]:
+        return iter(texts_in(self.content.tobytes()))
+
+    def __getitem__(self, index: Any) -> Any:
+        """It takes only a number."""
+        own = self.content[self.starts[:-1][index] : self.starts[1:][index] - 1]
+        return str(own.data, "utf-8", "surrogatepass")
+
+    @property
+    def initials(self) -> np.ndarray:
+        """The first byte of each string, which is END for an empty one."""
+        return self.content[self.starts[:-1]]
 
     def take(self, chosen: np.ndarray) -> Self:
-        starts = np.append(0, np.cumsum(self.starts[chosen + 1] - self.starts[chosen]))
-        return type(self)(taken(self.starts, self.content, chosen), starts)
+        return self.of_spans(self.content, self.starts[chosen], self.starts[chosen + 1] - 1)
+
+    def replaced(self, chosen: np.ndarray, others: Self) -> Self:
+        if not len(chosen):
+            return self
+        order = np.arange(len(self))
+        order[chosen] = len(self) + np.arange(len(chosen))
+        return self.joined([self, others]).take(order)
+
+    def numbered(self) -> tuple[Self, np.ndarray]:
+        """The distinct strings as they first appear, and each string's int32 index among them."""
+        firsts = StringTable(self).firsts
+        is_first = firsts == np.arange(len(firsts), dtype=np.int32)
+        numbers = np.cumsum(is_first, dtype=np.int32) - 1
+        return self.take(np.flatnonzero(is_first)), numbers.take(firsts)
 
     def between(self, start: int, stop: int) -> Self:
         starts = self.starts[start : stop + 1]
@@ -69,15 +105,13 @@ class Strings:
     def hashes(self) -> np.ndarray:
         """(N,) int64: the same on every machine."""
         hashes = np.empty(len(self), np.uint64)
-        _hash(self._arrays, _FIXED_FACTOR, hashes)
+        _hash(self.arrays, _FIXED_FACTOR, hashes)
         return hashes.view(np.int64)
 
     @property
-    def _arrays(self) -> tuple[np.ndarray, np.ndarray]:
-        """Numba would compile each kernel a second time for an array that may be written."""
-        content, starts = self.content.view(), self.starts.view()
-        content.flags.writeable = starts.flags.writeable = False
-        return content, starts
+    def arrays(self) -> tuple[np.ndarray, np.ndarray]:
+        """The argument for a kernel."""
+        return _fixed(self.content), _fixed(self.starts)
 
 
 class StringTable:
@@ -95,14 +129,39 @@ class StringTable:
 
     def _probed(self, strings: Strings, inserts: bool) -> np.ndarray:
         hashes = np.empty(len(strings), np.uint64)
-        _hash(strings._arrays, self._factor, hashes)
+        _hash(strings.arrays, self._factor, hashes)
         found = np.empty(len(strings), np.int32)
-        _probe(strings._arrays, hashes, self._strings._arrays, self._slots, inserts, found)
+        _probe(strings.arrays, hashes, self._strings.arrays, self._slots, inserts, found)
         return found
 
 
 def texts_in(content: bytes) -> list[str]:
     return [text.decode("utf-8", "surrogatepass") for text in content.split(END)[:-1]]
+
+
+def _fixed(array: np.ndarray) -> np.ndarray:
+    """Numba would compile each kernel a second time for an array that may be written."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+@helper
+def copy_bytes(content: np.ndarray, start: int, stop: int, found: np.ndarray, n: int) -> int:
+    """Copy a span after the first n bytes of `found`, and return their new number."""
+    source, target = np.uint64(start), np.uint64(n)
+    for i in range(np.uint64(stop - start)):
+        found[target + i] = content[source + i]
+    return n + stop - start
+
+
+@kernel
+def _gather(
+    content: np.ndarray, starts: np.ndarray, found_starts: np.ndarray, found: np.ndarray
+) -> None:
+    for n, start in enumerate(starts):
+        size = found_starts[n + 1] - found_starts[n] - 1
+        found[copy_bytes(content, start, start + size, found, found_starts[n])] = 0xFF
 
 
 @kernel

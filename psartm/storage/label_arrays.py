@@ -34,7 +34,7 @@ class Metadata:
             names=list(numbers),
             indptr=starts_of(np.fromiter(map(len, records), np.int64, len(records))),
             fields=fields,
-            values=Strings.of_encoded(_in_json(values)),
+            values=in_json(values),
         )
 
     @classmethod
@@ -81,14 +81,12 @@ class Metadata:
         return replace(self, names=names, fields=numbers[self.fields])
 
 
-def _in_json(values: list[object]) -> list[bytes]:
+def in_json(values: Sequence[object]) -> Strings:
     """pydantic's encoder is several times as fast, but only Python's takes a lone surrogate."""
     try:
-        return list(map(to_json, values))
+        return Strings.of_encoded(list(map(to_json, values)))
     except ValueError:
-        if len(values) == 1:
-            return [json.dumps(values[0]).encode()]
-        return [_in_json([value])[0] for value in values]
+        return Strings.of(map(json.dumps, values))
 
 
 def values_in(content: bytes) -> list[Any]:
@@ -142,10 +140,10 @@ class LabelArrays(Sequence[Label]):
     def __iter__(self) -> Iterator[Label]:
         columns: Iterable[Iterable[Any]] = (
             self.positions.tolist(),
-            self.ids.texts(),
+            self.ids,
             self.metadata.records(),
-            self.dates.texts(),
-            self.snippets.texts(),
+            self.dates,
+            self.snippets,
         )
         return map(Label._make, zip(*columns, strict=True))
 

@@ -85,7 +85,7 @@ def write_stream(corpus: Corpus, path: Path, arrival: Arrival) -> None:
     def named(parts: Iterator[Entries]) -> Iterator[tuple[str, Entries]]:
         first = 0
         for part in parts:
-            dates = part.labels.dates.texts()
+            dates = part.labels.dates
             names = [minibatch(number, date) for number, date in enumerate(dates, first)]
             cuts = [d for d, name in enumerate(names) if not d or name != names[d - 1]]
             yield from ((names[a], part.between(a, b)) for a, b in pairwise([*cuts, len(names)]))

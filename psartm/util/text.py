@@ -1,7 +1,9 @@
 """Giving a text one spelling, however its letters were typed."""
 
 import unicodedata
+from functools import cache
 
+import numpy as np
 import regex
 
 from psartm.util.errors import InputError
@@ -22,6 +24,22 @@ def folded(text: str, language: str | None = "english") -> str:
     if n_others > _MOST_MARKS or any(map(text.__contains__, _INVISIBLE)):  # The search is slow.
         text = _IGNORED.sub("", text)
     return lowered(unicodedata.normalize("NFKC", text), language)
+
+
+@cache
+def settled_characters() -> np.ndarray:
+    """For the first 2^16 characters: whether no normalizing, lowering or stripping can touch it."""
+    changing = r"\p{NFKC_QC=No}\p{NFKC_QC=Maybe}\p{Changes_When_Lowercased}\p{M}\p{Cn}\p{Cs}\s"
+    return ~characters_in(changing + _INVISIBLE, 2**16)
+
+
+def characters_in(members: str, n_codes: int) -> np.ndarray:
+    """For each of the first code points, whether it is in a class of a regular expression."""
+    characters = np.arange(n_codes, dtype="<u4").tobytes().decode("utf-32-le", "surrogatepass")
+    is_member = np.zeros(n_codes, bool)
+    for match in regex.finditer(f"[{members}]+", characters):
+        is_member[match.start() : match.end()] = True
+    return is_member
 
 
 def lowered(text: str, language: str | None) -> str:

@@ -4,8 +4,9 @@ import csv
 import io
 import json
 from collections import Counter
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 import pytest
@@ -14,10 +15,11 @@ from hypothesis import strategies as st
 
 from psartm.ingest import chunks, stretches
 from psartm.ingest.chunks import Group, encode
-from psartm.ingest.document import parsed
+from psartm.ingest.document import Unparsed, parsed
 from psartm.ingest.language.runs import numbered, numbered_runs, runs_of
 from psartm.ingest.language.tokenizer import Tokenizer
-from psartm.ingest.readers import json_files, read_documents
+from psartm.ingest.readers import json_files, read_documents, sections
+from psartm.ingest.records import RecordReader
 from psartm.ingest.sheets import rows
 from psartm.storage import spool
 from psartm.storage.batch import Batch
@@ -26,6 +28,7 @@ from psartm.util.errors import InputError
 from psartm.util.input_options import InputOptions
 from psartm.util.keyed import keyed_hash
 from psartm.util.messages import warnings_diverted_to
+from psartm.util.text import folded, settled_characters
 
 LONG = "abcdefghijklmnopqrstuvwx"
 PIECES = [*"aZ9_ .\n\0IİıΣß½<ё中😀𐐀\u0301\u0338\xad\xa0\ud800", LONG[:7], LONG[:15], LONG]
@@ -51,7 +54,8 @@ def outcome(action):
 def test_many_texts_have_the_runs_of_each_text(texts, language):
     found, expected = numbered_runs(texts, language), numbered(runs_of(t, language) for t in texts)
 
-    np.testing.assert_equal(tuple(found), tuple(expected))
+    assert list(found.tokens) == expected.tokens
+    np.testing.assert_equal(found[1:], expected[1:])
 
 
 FIELDS = [" a", " b", " é", " e\u0301", "\tc", ":2", ":0", ":0.1", " |x", " |y", " |", " ", " \xa0"]
@@ -114,6 +118,108 @@ def test_a_json_line_has_the_values_that_python_gives_it(value):
     line = f'{{"a": 1, "b": [{value}], "a": {value}}}'
 
     assert repr(json_files._record(line)) == repr(json.loads(line))
+
+
+TEXT = joined([*PIECES, *'"\\/\t,é—\u2028', " ", LONG * 11], 12)
+TAG = st.sampled_from(["a", "b", "ab", "é", "É", "z😀"])
+JSON = st.recursive(
+    st.none() | st.booleans() | st.integers(-(10**19), 10**19) | st.floats() | TEXT,
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(TAG, inner, max_size=2),
+    max_leaves=3,
+)
+USUAL = {
+    "id": st.none() | st.integers(-9, 99) | TAG | st.just(""),
+    "Tag": st.none() | st.integers(-9, 99) | TAG | st.just("") | st.lists(TAG, max_size=3),
+    "date": st.sampled_from([None, "", 1999, "2024-03-05 10:00", "March 2020"]),
+    "a": JSON,
+    "é": JSON,
+}
+FIELD_OPTIONS = st.sampled_from([{}, {"min_df": 2}, {"text_field": ["title", "text"]}])
+
+
+def records(optional):
+    return st.fixed_dictionaries({"text": TEXT, "title": TEXT}, optional=optional)
+
+
+def both_readings(lines, more):
+    """What the kernels and the plain Python make of some lines. The first may be None."""
+    options = InputOptions.of({"modality": ["tag"], "date_field": "date", **more}).for_import()
+    parser = json_files.LineParser(RecordReader(options))
+    raw = [Unparsed(parser, Path("a"), 1, line) for line in lines]
+    if not (columns := json_files.columns_of(raw)):
+        return None, None
+    tokens, indptr, numbers = columns.bags["tag"].numbered
+    tags = [Counter(tokens[n] for n in numbers[a:b]) for a, b in pairwise(indptr)]
+    found = list(columns.texts), tags, list(map(repr, columns.labels)), columns.unnamed.tolist()
+    documents = list(map(parser, lines))
+    expected = (
+        [own.text or "" for own in documents],
+        [own.bags["tag"] for own in documents],
+        [repr(own._replace(id=own.id or "").label_at(d)) for d, own in enumerate(documents)],
+        [d for d, own in enumerate(documents) if own.id is None],
+    )
+    return found, expected
+
+
+@settings(max_examples=80)
+@given(st.lists(records(USUAL), min_size=1, max_size=4), FIELD_OPTIONS, st.booleans())
+def test_usual_json_lines_give_the_documents_of_each_line(records, options, is_escaped):
+    is_escaped = is_escaped or "\\ud800" in json.dumps(records)
+    separators = (",", ":") if is_escaped else (" , ", " : ")
+    lines = [json.dumps(own, ensure_ascii=is_escaped, separators=separators) for own in records]
+
+    found, expected = both_readings(lines, options)
+
+    assert found
+    assert found == expected
+
+
+@settings(max_examples=150)
+@given(
+    records(dict.fromkeys([*USUAL, "tag"], JSON | st.lists(TEXT, max_size=2))),
+    st.integers(0, 10**6),
+    st.sampled_from(["", "", *'{}[]",:\\\t0-', "\\u12", '"a":1,"a":2,']),
+    st.integers(0, 1),
+)
+def test_an_odd_json_line_is_never_misread(record, place, inserted, n_removed):
+    line = json.dumps(record)
+    place %= len(line)
+
+    found, expected = both_readings([line[:place] + inserted + line[place + n_removed :]], {})
+
+    assert found == expected
+
+
+def test_a_settled_character_needs_no_normalizing_after_any_other():
+    settled = [chr(code) for code in np.flatnonzero(settled_characters()) if code > 127]
+    later_halves = {half for code in range(0x110000) for half in normalize("NFD", chr(code))[1:]}
+
+    assert {"é", "—", "中"} <= set(settled)
+    assert folded("".join(settled)) == "".join(settled)
+    assert later_halves.isdisjoint(settled)
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+@pytest.mark.parametrize("name", ["a.txt", "a.jsonl", "a.vw"])
+def test_a_file_in_sections_gives_the_corpus_of_the_whole(psartm, refused, monkeypatch, name, end):
+    lines = [f"wörd{n % 7} w{n % 31} {'long ' * (n % 90 == 1) * 300}" for n in range(300)]
+    if name == "a.jsonl":
+        lines = [json.dumps({"text": line, "n": n}) for n, line in enumerate(lines)]
+    lines[100:130] = [" ", "", "\u2003"] * 10
+    lines[200] = lines[200].replace(" ", "\r", 1)
+    content = "\N{BOM}" + end.join([*lines, "", " "])
+    Path(name).write_bytes(content.encode())
+    Path(f"bad.{name}").write_bytes(content.encode() + b"\xff")
+    psartm(f"import {name} -o whole.h5 --threads 1")
+    monkeypatch.setattr(sections, "SECTION_BYTES", 100)
+
+    psartm(f"import {name} -o cut.h5 --threads 1")
+
+    assert sections.divided(Path(name), InputOptions().for_import())
+    with Corpus(Path("cut.h5")) as cut, Corpus(Path("whole.h5")) as whole:
+        assert (cut.fingerprint, cut.reading) == (whole.fingerprint, whole.reading)
+        assert all(cut.labels(i) == whole.labels(i) for i in range(whole.n_batches))
+    assert refused(f"import bad.{name} -o bad.h5 --threads 1").is_refusal("line 302:")
 
 
 ENTRY = st.tuples(st.sampled_from([-1, 0, 1, 62, 63, 64, 4095, 70_000]), st.integers(0, 3))

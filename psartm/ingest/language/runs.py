@@ -8,8 +8,10 @@ from itertools import count
 import numpy as np
 import regex
 
+from psartm.kernels.spelling import ASCII, UNSETTLED, spellings_of
 from psartm.kernels.splitting import LETTER, MARK, OTHER, Numbered, Texts
-from psartm.util.text import folded
+from psartm.kernels.strings import Strings
+from psartm.util.text import characters_in, folded, settled_characters
 
 # Marks belong to a word: many scripts write vowels with them.
 _LETTER, _MARK = r"\p{L}\p{Nd}", r"\p{M}"
@@ -27,12 +29,16 @@ def runs_of(text: str, language: str | None) -> list[str]:
 
 def numbered_runs(texts: Sequence[str], language: str | None) -> Numbered:
     """The same runs as `runs_of` gives for each text."""
-    texts, others = list(texts), [d for d, own in enumerate(texts) if not _is_plain(own, language)]
-    for d in others:
-        texts[d] = folded(texts[d], language)
-    joined = Texts.of([text.encode("utf-8", "surrogatepass") for text in texts])
-    n_codes = 0 if not others else _PLANE if joined.content.max() < 0xF0 else _ALL_CODES
-    joined.keep_words(others, _kinds(n_codes))
+    strings = Strings.of(texts)
+    spellings = spellings_of(strings, settled_characters())
+    if language == "turkish":
+        spellings[:] = UNSETTLED
+    unsettled = np.flatnonzero(spellings == UNSETTLED)
+    changed = Strings.of([folded(text, language) for text in strings.take(unsettled)])
+    joined = Texts.for_words(strings.replaced(unsettled, changed))
+    has_other_planes = np.count_nonzero(changed.content >= 0xF0) > len(changed)
+    kinds = _kinds(_ALL_CODES if has_other_planes else _PLANE)
+    joined.keep_words(np.flatnonzero(spellings != ASCII), kinds)
     return joined.pieces()
 
 
@@ -54,9 +60,7 @@ def _is_plain(text: str, language: str | None) -> bool:
 @cache
 def _kinds(n_codes: int) -> np.ndarray:
     """The kind of each of the first code points."""
-    characters = np.arange(n_codes, dtype="<u4").tobytes().decode("utf-32-le", "surrogatepass")
     kinds = np.full(n_codes, OTHER, np.uint8)
-    for kind, members in (LETTER, _LETTER), (MARK, _MARK):
-        for match in regex.finditer(f"[{members}]+", characters):
-            kinds[match.start() : match.end()] = kind
+    kinds[characters_in(_LETTER, n_codes)] = LETTER
+    kinds[characters_in(_MARK, n_codes)] = MARK
     return kinds

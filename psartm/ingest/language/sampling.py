@@ -5,8 +5,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from psartm.ingest.document import Document
 from psartm.ingest.language.phrases import SAMPLE_CHARACTERS
+from psartm.kernels.strings import Strings
 from psartm.storage.spool import Saved, Spool
 from psartm.util.keyed import keyed_hash
 
@@ -20,13 +20,13 @@ class TextSample(NamedTuple):
     texts: Saved[list[str]]
 
     @classmethod
-    def of(cls, documents: Sequence[Document], groups: Sequence[slice], spool: Spool) -> Self:
-        draws = np.empty(len(documents))
-        for group in groups:
-            ends = (_start_of(documents[d]) for d in (group.start, group.stop - 1))
-            np.random.default_rng(keyed_hash(group.start, *ends)).random(out=draws[group])
-        drawn = [d for d in np.argsort(draws)[:LANGUAGE_SAMPLE].tolist() if documents[d].text]
-        return cls(draws[drawn], spool.save([_start_of(documents[d]) for d in drawn]))
+    def of(cls, texts: Strings, spool: Spool) -> Self:
+        """The texts seed the draws, since the stretch's place in the input is not known."""
+        seed = keyed_hash(len(texts.content), texts[0], texts[-1])
+        draws = np.random.default_rng(seed).random(len(texts))
+        drawn = np.argsort(draws)[:LANGUAGE_SAMPLE]
+        drawn = drawn[np.diff(texts.starts)[drawn] > 1]
+        return cls(draws[drawn], spool.save([own[:SAMPLE_CHARACTERS] for own in texts.take(drawn)]))
 
 
 def texts_in(samples: Sequence[TextSample]) -> list[str]:
@@ -38,7 +38,3 @@ def texts_in(samples: Sequence[TextSample]) -> list[str]:
     drawn = owners[np.argsort(draws, kind="stable")[:LANGUAGE_SAMPLE]].tolist()
     texts = {owner: iter(samples[owner].texts.load()) for owner in set(drawn)}
     return [next(texts[owner]) for owner in drawn]
-
-
-def _start_of(document: Document) -> str:
-    return (document.text or "")[:SAMPLE_CHARACTERS]

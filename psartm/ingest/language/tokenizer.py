@@ -9,12 +9,14 @@ from functools import cached_property
 from itertools import compress
 from typing import Any, Self
 
+import numpy as np
 import regex
 
 from psartm.ingest.language.runs import numbered, numbered_runs, runs_of
 from psartm.ingest.language.scripts import SEGMENTERS, segmented
 from psartm.ingest.stop_words import function_words
 from psartm.kernels.splitting import Numbered
+from psartm.kernels.strings import MISSING, Strings, StringTable
 from psartm.util.errors import InputError
 from psartm.util.text import JOINER, MAX_TOKEN, canonical, lowered
 
@@ -61,9 +63,25 @@ class Tokenizer:
 
     def numbered_runs(self, texts: Sequence[str]) -> Numbered:
         """The runs of many texts. In the usual case, no string is made for each occurrence."""
-        if self.splitter != "words" or self._sequences or len(self.languages or ()) > 1:
+        if not self.is_compiled:
             return numbered(map(self.runs, texts))
         return numbered_runs(texts, self._main_language)
+
+    @property
+    def is_compiled(self) -> bool:
+        """Whether kernels find the runs."""
+        return self.splitter == "words" and not self._sequences and len(self.languages or ()) < 2
+
+    def are_words(self, runs: Sequence[str]) -> np.ndarray:
+        """`kept` for the tokens of `numbered_runs`. Python sees only those that may be unusual."""
+        if not isinstance(runs, Strings):
+            return np.array(self.kept(runs), bool)
+        n_bytes = np.diff(runs.starts) - 1
+        are_words = (n_bytes >= MIN_LENGTH) & (self._stop_table.find(runs) == MISSING)
+        initials = runs.initials
+        others = np.flatnonzero((initials < ord("a")) | (initials >= 0x80) | (n_bytes > MAX_LENGTH))
+        are_words[others] = self.kept(runs.take(others))
+        return are_words
 
     def keeps(self, run: str) -> bool:
         return self.kept([run])[0]
@@ -117,6 +135,10 @@ class Tokenizer:
             split(entry, language) for entry in entries for split in (runs_of, self._split)
         )
         return frozenset(map(JOINER.join, spellings))
+
+    @cached_property
+    def _stop_table(self) -> StringTable:
+        return StringTable(Strings.of(self._stopped))
 
     @cached_property
     def _sequences(self) -> frozenset[str]:

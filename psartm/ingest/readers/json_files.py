@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,10 +10,11 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from psartm.ingest.document import BulkParser, Document, Parsed, RawDocument, unparsed_lines
+from psartm.ingest.columns import Columns
+from psartm.ingest.document import Document, RawDocument, unparsed_lines
 from psartm.ingest.readers.json_stream import JsonStream, TooLongError, syntax_message
 from psartm.ingest.records import Record, RecordReader, documents_from, key_of, with_date_style
-from psartm.ingest.records.plain import plain_documents
+from psartm.ingest.records.json_columns import json_columns
 from psartm.ingest.records.values import are_names
 from psartm.util.errors import InputError
 from psartm.util.input_options import InputOptions
@@ -41,7 +42,7 @@ def read(
         yield from documents_from(enumerate(records, 1), options, error_at)
         return
     style, lines = with_date_style(lines_of(path, stream.rest()), options, _record_if_any)
-    yield from unparsed_lines(path, lines, _Parser(RecordReader(options, style=style)))
+    yield from unparsed_lines(path, lines, LineParser(RecordReader(options, style=style)))
 
 
 def _records(
@@ -87,17 +88,29 @@ def _record_if_any(line: Line) -> Record:
 
 
 @dataclass(frozen=True)
-class _Parser(BulkParser):
+class LineParser:
+    """Turns a line into a document, or many lines into columns."""
+
     reader: RecordReader
 
     def __call__(self, line: str) -> Document:
         return self.reader.document(_record(line))
 
-    def at_once(self, lines: list[str]) -> Parsed | None:
-        with suppress(ValueError, TypeError, RecursionError):
-            records = [from_json(line, cache_strings="keys") for line in lines]
-            return plain_documents(records, self.reader.options, self.reader.style)
+    def columns(self, lines: bytes) -> Columns | None:
+        """The result is None if some line is wrong or unusual."""
+        return json_columns(lines, self.reader.options, self.reader.style)
+
+
+def columns_of(documents: Sequence[RawDocument]) -> Columns | None:
+    """The columns, if all documents are usual lines of one JSON file."""
+    parser = getattr(documents[0], "parse", None)
+    if not isinstance(parser, LineParser):
         return None
+    if not all(getattr(own, "parse", None) is parser for own in documents):
+        return None
+    with suppress(UnicodeEncodeError):
+        return parser.columns(b"\n".join([*((own.text or "").encode() for own in documents), b""]))
+    return None
 
 
 def _record(line: str) -> Record:

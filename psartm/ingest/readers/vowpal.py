@@ -109,7 +109,8 @@ def _bags_of(lines: list[str]) -> Parsed | None:
     texts = Texts.of(bodies)
     if ((texts.content[:-1] == ord(" ")) & (texts.content[1:] == ord(":"))).any():
         return None
-    fields, indptr, numbers = texts.pieces(opener=":")  # A count is a field of its own.
+    pieces, indptr, numbers = texts.pieces(opener=":")  # A count is a field of its own.
+    fields = list(pieces)
     # It is much faster to search the distinct fields than the lines.
     if _OTHER_SPACE.search("".join([*fields, *filter(None, titles)])):
         return _bags_of([_OTHER_SPACE.sub(" ", line) for line in lines])

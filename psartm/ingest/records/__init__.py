@@ -67,7 +67,7 @@ def with_date_style(
         start.append(item)
         record = record_of(item)
         if (key := key_of(record, options.date_field)) is not None:
-            dates.add(date_text(json_value(record[key])))
+            dates.add(_date_text(json_value(record[key])))
         size += sum(len(str(value)) for value in record.values())
         if len(start) == MOST_AHEAD or size > CHARACTERS_AHEAD:
             break
@@ -134,7 +134,7 @@ class RecordReader:
         bags: dict[str, Bag] = {UNNAMED: _merged(ready)} if ready else {}
         others = {name: fields[name] for name in layout.others}
         for field, key in layout.modalities.items():
-            tags = tags_in(fields.get(key), options.separator, self._in_cells)
+            tags = _tags(fields.get(key), options.separator, self._in_cells)
             bag = bags[field] = bag_of(tags)
             given = tags if tags == list(bag) else _spelled(tags)
             is_told_by_bag = isinstance(tags, dict) or given == sorted(bag)
@@ -143,7 +143,7 @@ class RecordReader:
         edges = _in_order(ready) if options.word_order else ()
         date = ""
         if layout.date:
-            date = iso_date(date_text(fields[layout.date]), options.date_format, self.style)
+            date = iso_date(_date_text(fields[layout.date]), options.date_format, self.style)
         text = "\n\n".join(raw) or None
         document = Document(
             bags, id_of(fields.get(layout.id)), others, text, edges, date, vector=vector
@@ -198,7 +198,7 @@ def _without(record: Record, key: Any) -> Record:
     return rest
 
 
-def date_text(value: Any) -> str:
+def _date_text(value: Any) -> str:
     return "" if value is None or value is False else str(int_if_whole(value))
 
 
@@ -222,7 +222,7 @@ def _merged(parts: list[Any]) -> dict[str, float]:
     return merged
 
 
-def tags_in(value: Any, separator: str | None, in_cells: bool) -> Any:
+def _tags(value: Any, separator: str | None, in_cells: bool) -> Any:
     """A field's tags as a list, or as a mapping to counts."""
     if isinstance(value := _listed(value) if in_cells else value, str):
         if separator:
