@@ -67,15 +67,15 @@ class Chooser:
         too_common: dict[str, Iterable[str]] = dict(base.too_common if base else {})
         for key, name in self._names.items():
             passed, common = self._filtered(key, candidates[key])
-            spelled = np.array(candidates[key].tokens, object)
-            banned = dict.fromkeys([*too_common.get(name, ()), *spelled[common]])
+            spelled = candidates[key].tokens
+            banned = dict.fromkeys([*too_common.get(name, ()), *spelled.take(common)])
             too_common[name] = banned
             if name in tokens:
-                new = (token for token in spelled[passed] if token not in banned)
+                new = (token for token in spelled.take(passed) if token not in banned)
                 tokens[name] = list(dict.fromkeys([*tokens[name], *new]))
                 chosen.pop(name, None)
             else:
-                tokens[name] = spelled[passed].tolist()
+                tokens[name] = list(spelled.take(passed))
                 chosen[name] = passed
             if not tokens[name]:
                 cause = self._flags(key) or "--dictionary"
@@ -154,9 +154,8 @@ class Chooser:
 
     def _ranked(self, key: str, candidates: Candidates, is_chosen: np.ndarray) -> np.ndarray:
         """The most frequent tokens come first, so that the busy rows of phi lie together."""
-        tokens = candidates.tokens
-        chosen = np.flatnonzero(is_chosen).tolist()
+        chosen = np.flatnonzero(is_chosen)
         if self._allowed:
-            chosen = [i for i in chosen if self._allowed(key, tokens[i])]
-        by_name = np.array(sorted(chosen, key=tokens.__getitem__), np.intp)
+            chosen = chosen[[self._allowed(key, token) for token in candidates.tokens.take(chosen)]]
+        by_name = chosen[candidates.tokens.take(chosen).order()]
         return by_name[np.argsort(-candidates.frequency[by_name], kind="stable")]

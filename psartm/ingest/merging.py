@@ -15,6 +15,7 @@ import numpy as np
 from psartm.ingest.row_finder import RowFinder
 from psartm.ingest.tallies import TokenCounts
 from psartm.ingest.whole_texts import Evidence
+from psartm.kernels.strings import Strings
 from psartm.storage.spool import Keyed, Pile, Range, Saved, Spool, sampled
 from psartm.storage.vocabulary import UNKNOWN, UNNAMED
 from psartm.util.runner import Runner
@@ -48,7 +49,7 @@ class StretchTokens(NamedTuple):
 class Candidates(NamedTuple):
     """The distinct tokens of one key that may matter to the vocabulary."""
 
-    tokens: list[str]  # Those of each range are sorted, which makes it cheap to sort them all.
+    tokens: Strings  # Those of each range are sorted, which makes it cheap to sort them all.
     frequency: np.ndarray  # float64
     document_frequency: np.ndarray  # int64
     n_seen: int  # It counts the tokens that were dropped, too.
@@ -56,7 +57,7 @@ class Candidates(NamedTuple):
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
         return cls(
-            tokens=list(chain.from_iterable(part.tokens for part in parts)),
+            tokens=Strings.joined([part.tokens for part in parts]),
             frequency=np.concatenate([part.frequency for part in parts]),
             document_frequency=np.concatenate([part.document_frequency for part in parts]),
             n_seen=sum(part.n_seen for part in parts),
@@ -108,12 +109,11 @@ class Sieve(NamedTuple):
             if self.base:
                 is_kept |= self.base.rows(key, tokens) != UNKNOWN
             kept = np.flatnonzero(is_kept)
-            texts = list(tokens.take(kept))
-            order = sorted(range(len(texts)), key=texts.__getitem__)
+            kept = kept[tokens.take(kept).order()]
             candidates[key] = Candidates(
-                tokens=list(map(texts.__getitem__, order)),
-                frequency=frequency[kept[order]],
-                document_frequency=documents[kept[order]],
+                tokens=tokens.take(kept),
+                frequency=frequency[kept],
+                document_frequency=documents[kept],
                 n_seen=len(tokens),
             )
         return Merged(candidates, evidence)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from psartm.kernels.compiler import helper, kernel
-from psartm.kernels.strings import Strings, copy_bytes
+from psartm.kernels.strings import Strings, copy_bytes, precedes
 
 # A text is SETTLED if all its characters beyond ASCII are, and then it needs no normalizing.
 ASCII, SETTLED, UNSETTLED = range(3)
@@ -114,11 +114,6 @@ def _find_falls(
     content, starts = tokens
     for d in range(len(rising)):
         for token in range(indptr[d] + 1, indptr[d + 1]):
-            i, j = starts[token - 1], starts[token]
-            while content[i] == content[j] != 0xFF:
-                i += 1
-                j += 1
-            # With 1 added, the byte at the end of a string is the lowest.
-            if np.uint8(content[i] + 1) >= np.uint8(content[j] + 1):
+            if not precedes(content, starts[token - 1], starts[token]):
                 rising[d] = False
                 break

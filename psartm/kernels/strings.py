@@ -8,10 +8,12 @@ from typing import Any, Self
 import numpy as np
 
 from psartm.kernels.compiler import helper, kernel
+from psartm.kernels.lanes import prefetch
 
 END = b"\xff"  # This byte follows each string. UTF-8 has no use for it.
 MISSING = -1
 
+_AHEAD = 8  # Strings. Those that lie far apart are asked for so early.
 _FIXED_FACTOR = np.uint64(0x9E3779B97F4A7C15)
 # A table's hash is secret, so that no text can be written to fill one corner of the table.
 _SECRET_FACTOR = np.uint64(secrets.randbits(64) | 1)
@@ -102,6 +104,12 @@ class Strings(Sequence[str]):
         starts = self.starts[start : stop + 1]
         return type(self)(self.content[starts[0] : starts[-1]], starts - starts[0])
 
+    def order(self) -> np.ndarray:
+        """The indices that sort the strings as Python does. Sorted runs make it faster."""
+        order = np.arange(len(self))
+        _sort(self.arrays, order, np.empty_like(order))
+        return order
+
     def hashes(self) -> np.ndarray:
         """(N,) int64: the same on every machine."""
         hashes = np.empty(len(self), np.uint64)
@@ -160,8 +168,45 @@ def _gather(
     content: np.ndarray, starts: np.ndarray, found_starts: np.ndarray, found: np.ndarray
 ) -> None:
     for n, start in enumerate(starts):
+        prefetch(content, starts[min(n + _AHEAD, len(starts) - 1)])
         size = found_starts[n + 1] - found_starts[n] - 1
         found[copy_bytes(content, start, start + size, found, found_starts[n])] = 0xFF
+
+
+@helper
+def precedes(content: np.ndarray, start: int, other_start: int) -> bool:
+    """Whether a string is less than another. UTF-8 keeps the order of the code points."""
+    i, j = np.uint64(start), np.uint64(other_start)
+    while content[i] == content[j] != 0xFF:
+        i += np.uint64(1)
+        j += np.uint64(1)
+    # With 1 added, the byte at the end of a string is the lowest.
+    return np.uint8(content[i] + 1) < np.uint8(content[j] + 1)
+
+
+@kernel
+def _sort(strings: tuple[np.ndarray, np.ndarray], order: np.ndarray, spare: np.ndarray) -> None:
+    """A merge sort of the indices in `order`."""
+    content, starts = strings
+    width = 1
+    while width < len(order):
+        for middle in range(width, len(order), 2 * width):
+            if not precedes(content, starts[order[middle]], starts[order[middle - 1]]):
+                continue
+            first = middle - width
+            for i in range(width):
+                spare[i] = order[first + i]
+            end = min(middle + width, len(order))
+            left, right = 0, middle
+            while left < width:
+                place = first + left + right - middle
+                if right < end and precedes(content, starts[order[right]], starts[spare[left]]):
+                    order[place] = order[right]
+                    right += 1
+                else:
+                    order[place] = spare[left]
+                    left += 1
+        width *= 2
 
 
 @kernel
@@ -200,7 +245,13 @@ def _probe(
     content, starts = strings
     known_content, known_starts = known
     last_slot = np.uint64(len(slots) - 1)
+    last = len(found) - 1
     for n in range(len(found)):
+        # A slot leads to a start, and that to the bytes. Each of the three may miss the cache.
+        prefetch(slots, np.int64(hashes[min(n + 3 * _AHEAD, last)] & last_slot))
+        prefetch(known_starts, max(slots[hashes[min(n + 2 * _AHEAD, last)] & last_slot], 0))
+        soon = max(slots[hashes[min(n + _AHEAD, last)] & last_slot], 0)
+        prefetch(known_content, known_starts[soon])
         slot = hashes[n] & last_slot
         while slots[slot] != MISSING:
             if _are_equal(content, starts[n], known_content, known_starts[np.uint64(slots[slot])]):

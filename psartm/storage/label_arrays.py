@@ -73,8 +73,9 @@ class Metadata:
 
     def tidied(self) -> Self:
         """The same with only the names that are in use, as they first appear."""
-        used, firsts = np.unique(self.fields, return_index=True)
-        used = used[np.argsort(firsts)]
+        firsts = np.full(len(self.names), len(self.fields))
+        np.minimum.at(firsts, self.fields, np.arange(len(self.fields)))
+        used = np.argsort(firsts)[: np.count_nonzero(firsts < len(self.fields))]
         numbers = np.empty(len(self.names), np.int32)
         numbers[used] = np.arange(len(used))
         names = [self.names[field] for field in used.tolist()]

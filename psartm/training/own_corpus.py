@@ -16,9 +16,14 @@ from psartm.storage.run_folder import RunFolder
 from psartm.storage.vocabulary import UNKNOWN, Vocabulary
 from psartm.util.errors import InputError
 from psartm.util.messages import warn
+from psartm.util.runner import IN_TURN, Runner
+
+BATCHES_IN_TASK = 64
 
 
-def imported_before(folder: Path, requested: Callable[[], Origin]) -> Path | None:
+def imported_before(
+    folder: Path, requested: Callable[[], Origin], runner: Runner = IN_TURN
+) -> Path | None:
     """The run's own corpus, if it is whole and was made of the same files with the same options.
 
     `requested` gives the origin of the import that would be needed otherwise.
@@ -30,13 +35,12 @@ def imported_before(folder: Path, requested: Callable[[], Origin]) -> Path | Non
         old = _origin_of(own)
         if old is None or old.from_program or not all(file.sha256 for file in old.inputs):
             return None
-        # Before the first checkpoint nothing ties a run to its corpus. But embedding takes long.
-        is_dear = "embedder" in own.reading and old.is_of_today and not own.minibatches
-        if not (run.has_begun or is_dear):
+        # Before the first checkpoint, the corpus must be just what an import would give now.
+        if not (run.has_begun or (old.is_of_today and not own.minibatches)):
             return None
         new = requested()
         if old.inputs == new.inputs and old.request == new.request:
-            _read_through(own)
+            _read_through(own, runner)
             warn_if_earlier(own)
             return own.path
     return None
@@ -96,13 +100,19 @@ def _origin_of(corpus: Corpus) -> Origin | None:
     return Origin.model_validate(stored) if stored else None
 
 
-def _read_through(corpus: Corpus) -> None:
+def _read_through(corpus: Corpus, runner: Runner) -> None:
     """Raise an error if the corpus is damaged, so that it is imported again."""
-    for index in range(corpus.n_batches):
-        corpus.batch(index)
-        corpus.columns(index)
-        if corpus.has_edges:
-            corpus.edges(index)
+
+    def read(indices: range) -> None:
+        for index in indices:
+            corpus.batch(index)
+            corpus.columns(index)
+            if corpus.has_edges:
+                corpus.edges(index)
+
+    batches = range(corpus.n_batches)
+    runs = [batches[first : first + BATCHES_IN_TASK] for first in batches[::BATCHES_IN_TASK]]
+    list(runner.map(read, runs, "Checking the corpus"))
 
 
 def _may_be_same_input(old: Origin, new: Origin) -> bool:

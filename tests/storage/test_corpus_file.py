@@ -72,9 +72,11 @@ def test_counts_and_edges_of_every_size_come_back_exactly(tmp_path):
 
 @given(st.lists(TEXT), st.lists(TEXT))
 @example([], ["a"])
-def test_a_table_of_strings_finds_what_a_list_finds(known, others):
-    table = StringTable(Strings.of(known))
+def test_a_table_of_strings_sorts_and_finds_as_a_list_does(known, others):
+    strings = Strings.of(known)
+    table = StringTable(strings)
 
+    assert list(strings.take(strings.order())) == sorted(known)
     assert table.firsts.tolist() == list(map(known.index, known))
     wanted = [known.index(text) if text in known else MISSING for text in others]
     assert table.find(Strings.of(others)).tolist() == wanted
