@@ -1,5 +1,5 @@
-import json
 import gc
+import json
 import signal
 import sys
 import warnings

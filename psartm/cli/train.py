@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -34,6 +34,9 @@ from psartm.training.start import scratch_beside
 from psartm.util.errors import RESUMABLE, ConfigError, InputError
 from psartm.util.input_options import IMPORT_KEYS, UPDATE_KEYS, InputOptions
 from psartm.util.messages import say
+
+if TYPE_CHECKING:
+    from psartm.ingest.input import Input
 
 _KEYS = {
     "topics": "model.n_topics",
@@ -102,11 +105,11 @@ def update(
         raise InputError(f"An update leaves {run} as it is. Give -o a new folder.")
     settings = config_of(context.params, located_settings(model, run), file_of(run))
     RunFolder(output).check_usable()
-    if own := _own_corpus(inputs, options, output, is_update=True):
+    source = Input(inputs, options, runner=runner_of(context, threads), cores=threads)
+    if own := _own_corpus(source, output, is_update=True):
         _run(context.obj, own, False, settings, output)
         return
     with scratch_beside(output) as scratch:
-        source = Input(inputs, options, runner=runner_of(context, threads), cores=threads)
         corpus = scratch / "corpus.h5"
         imported = write_corpus(source.for_update(model), corpus)
         sources = imported.vocabulary.sources
@@ -132,25 +135,22 @@ def corpus_for(
     if options.is_corpus(inputs):
         yield inputs[0], False
         return
-    if own := _own_corpus(inputs, options, folder):
-        yield own, False
-        return
     from psartm.cli.importing import summarize, write_corpus
     from psartm.ingest.input import Input
 
+    source = Input(inputs, options, runner=runner_of(context, cores), cores=cores)
+    if own := _own_corpus(source, folder):
+        yield own, False
+        return
     with scratch_beside(folder) as scratch:
-        source = Input(inputs, options, runner=runner_of(context, cores), cores=cores).for_import()
-        summarize(write_corpus(source, scratch / "corpus.h5"))
+        summarize(write_corpus(source.for_import(), scratch / "corpus.h5"))
         yield scratch / "corpus.h5", True
 
 
-def _own_corpus(
-    inputs: list[Path], options: InputOptions, folder: Path, is_update: bool = False
-) -> Path | None:
-    from psartm.ingest.input import Input
+def _own_corpus(source: "Input", folder: Path, is_update: bool = False) -> Path | None:
     from psartm.ingest.origin import requested_origin
 
-    if own := imported_before(folder, partial(requested_origin, Input(inputs, options), is_update)):
+    if own := imported_before(folder, partial(requested_origin, source, is_update), source.runner):
         say(f"The input has not changed since it was imported into {own}.")
     return own
 

@@ -7,7 +7,6 @@ that are too rare. So only the candidates for the vocabulary ever come together 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain
 from typing import NamedTuple, Self
 
 import numpy as np

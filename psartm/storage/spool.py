@@ -29,6 +29,7 @@ T = TypeVar("T")
 # one deal gives one range about PIECE_BYTES, because smaller pieces are slow to read.
 LEAST_BYTES, MOST_BYTES, PIECE_BYTES = 2**23, 2**28, 2**16
 SAMPLE_BYTES = 2**17  # The sample has one key for so many bytes of documents.
+_NARROWED_SIZE = 2**12
 
 
 class Sortable(Protocol):
@@ -114,6 +115,22 @@ class _Deal(NamedTuple):
     sizes: np.ndarray  # The number of documents in each piece.
 
 
+class _NarrowingPickler(pickle.Pickler):
+    """Writes a long array of small whole numbers in a small type, since writing costs the most."""
+
+    def reducer_override(self, value: Any) -> Any:
+        if type(value) is not np.ndarray or value.size < _NARROWED_SIZE or value.itemsize < 4:
+            return NotImplemented
+        if value.dtype.kind not in "if" or not 0 < value.max() < 2**16:
+            return NotImplemented
+        if (least := value.min()) < 0 or (value.dtype.kind == "f" and least < 1):
+            return NotImplemented
+        narrow = value.astype(np.min_scalar_type(int(value.max())))
+        if value.dtype.kind == "f" and not np.array_equal(narrow, value):
+            return NotImplemented
+        return np.asarray, (narrow, value.dtype)
+
+
 class Spool(NamedTuple):
     """A private folder of temporary files. The spool may be sent to another process."""
 
@@ -187,7 +204,7 @@ class Spool(NamedTuple):
         with _errors_reported(self.folder), path.open("xb") as file:
             for value in values:
                 offsets.append(file.tell())
-                pickler = pickle.Pickler(file, protocol=5)
+                pickler = _NarrowingPickler(file, protocol=5)
                 pickler.fast = True  # Without it, the pickler keeps a table of all the strings.
                 pickler.dump(value)
         return path, np.array(offsets)

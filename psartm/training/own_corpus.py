@@ -35,8 +35,7 @@ def imported_before(
         old = _origin_of(own)
         if old is None or old.from_program or not all(file.sha256 for file in old.inputs):
             return None
-        # Before the first checkpoint, the corpus must be just what an import would give now.
-        if not (run.has_begun or (old.is_of_today and not own.minibatches)):
+        if not (run.has_begun or _is_as_new(own, old)):
             return None
         new = requested()
         if old.inputs == new.inputs and old.request == new.request:
@@ -81,6 +80,16 @@ def warn_if_earlier(own: Corpus) -> None:
             f"An earlier psartm imported {own.path}, and the run keeps that corpus. "
             "For today's import, or other options, choose a new run folder."
         )
+
+
+def _is_as_new(own: Corpus, origin: Origin) -> bool:
+    """Before the first checkpoint nothing ties a run to its corpus, so an import must give it too.
+
+    That of an update also depends on a model, and is kept only if its texts had to be embedded.
+    """
+    if origin.is_update and "embedder" not in own.reading:
+        return False
+    return origin.is_of_today and not own.minibatches
 
 
 def _has_own_corpus(run: RunFolder) -> bool:

@@ -1,6 +1,7 @@
 """A run that was begun on raw input goes on with the corpus that it has imported."""
 
 import io
+import shutil
 import sys
 from pathlib import Path
 
@@ -52,6 +53,16 @@ def test_an_input_is_read_again_only_if_one_of_its_files_has_changed(
     with Path(changed).open("a") as file:
         file.write("ferret\n")
     assert refused(f"train {source} {TRAIN}").is_refusal("readers refuse")
+
+
+def test_a_run_that_was_killed_before_its_first_checkpoint_keeps_its_import(psartm, monkeypatch):
+    psartm(f"train a.txt {TRAIN} --passes 1")
+    shutil.rmtree("run/checkpoints")
+    Path("run/model.h5").unlink()
+    refuse_all_input(monkeypatch)
+
+    assert "has not changed" in psartm(f"train a.txt {TRAIN} --passes 1").out
+    assert Path("run/model.h5").exists()
 
 
 def test_an_estimator_resumes_without_reading_its_file_again(monkeypatch):
