@@ -8,6 +8,9 @@ import numpy as np
 from psartm.kernels.compiler import kernel
 from psartm.util.iterables import starts_of
 
+# Numba has no float16, so a table gives the value of each pattern of 16 bits.
+_HALVES = np.arange(2**16, dtype=np.uint16).view(np.float16).astype(np.float32)
+
 
 class Terms(NamedTuple):
     """Some terms of D documents, in CSR form. A document may have a term several times."""
@@ -41,6 +44,41 @@ def inverted(sources: Sequence[Terms], n_numbers: int) -> Inverted:
     _list_documents(sources, latest, starts - 1, documents, weights)
     first = starts[1]
     return Inverted(starts[1:] - first, documents[first:], weights[first:], totals)
+
+
+def join_lists(
+    keys: np.ndarray,
+    starts: np.ndarray,
+    documents: np.ndarray,
+    weights: np.ndarray,
+    order: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Put lists with float16 weights in an order, and join neighbours that have the same key.
+
+    The result is the new lists' keys and lengths, and their documents and weights.
+    """
+    given = documents, weights.view(np.uint16)
+    joined = np.empty_like(documents), np.empty_like(given[1])
+    new_keys = np.empty_like(keys)
+    lengths = np.zeros(len(keys), np.uint32)
+    n = _join_lists(keys, starts, given, order, new_keys, lengths, joined)
+    return new_keys[:n], lengths[:n], joined[0], joined[1].view(np.float16)
+
+
+def add_list(
+    documents: np.ndarray,
+    weights: np.ndarray,
+    factor: float,
+    halfway: np.ndarray,
+    scores: np.ndarray,
+) -> None:
+    """Add factor * w to the documents' scores (D,), for their weights w in float16.
+
+    Unless halfway (D,) is empty, w / (w + halfway) stands for w.
+    """
+    if len(documents) != len(weights) or documents.max(initial=0) >= len(scores):
+        raise ValueError("a list has documents that do not exist")
+    _add_list(documents, weights.view(np.uint16), _HALVES, np.float32(factor), halfway, scores)
 
 
 def strongest(
@@ -97,6 +135,46 @@ def _list_documents(
                 latest[term] = d
                 documents[np.uint64(place)] = d
                 sums[np.uint64(place)] += weights[e]
+
+
+@kernel
+def _join_lists(
+    keys: np.ndarray,
+    starts: np.ndarray,
+    given: tuple[np.ndarray, np.ndarray],
+    order: np.ndarray,
+    new_keys: np.ndarray,
+    lengths: np.ndarray,
+    joined: tuple[np.ndarray, np.ndarray],
+) -> int:
+    """Fill the last three, and return the number of the new lists. `lengths` starts as zeros."""
+    n_lists = 0
+    place = np.uint64(0)
+    for old in order:
+        n_lists += n_lists == 0 or keys[old] != new_keys[n_lists - 1]
+        new_keys[n_lists - 1] = keys[old]
+        lengths[n_lists - 1] += starts[old + 1] - starts[old]
+        for e in range(np.uint64(starts[old]), np.uint64(starts[old + 1])):
+            joined[0][place] = given[0][e]
+            joined[1][place] = given[1][e]
+            place += np.uint64(1)
+    return n_lists
+
+
+@kernel
+def _add_list(
+    documents: np.ndarray,
+    weights: np.ndarray,
+    halves: np.ndarray,
+    factor: np.float32,
+    halfway: np.ndarray,
+    scores: np.ndarray,
+) -> None:
+    for e, document in enumerate(documents):
+        weight = halves[weights[e]]
+        if len(halfway):
+            weight /= weight + halfway[document]
+        scores[document] += factor * weight
 
 
 @kernel

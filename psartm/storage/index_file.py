@@ -98,10 +98,12 @@ class IndexFile:
         file = FORMAT.open(path)
         with hdf5.damage_reported(path):
             self.key: str = file.attrs["key"].decode()
-            self._sections = {name: Section(file, name) for name in SECTIONS}
+            self._sections = {name: Section(file, name, row) for name, row in SECTIONS.items()}
             # Each document's position in the input, and its number of words.
             self.positions = self._sections["documents/positions"].all()
             self.lengths = self._sections["documents/lengths"].all()
+            if len(self.lengths) != len(self.positions):
+                raise ValueError("its documents do not fit together")
             self.lists = Postings(file, len(self.positions))
         self.places = self._sections["documents/places"]
         self.copies = self._sections["copies"]

@@ -6,7 +6,7 @@ a *segment* are then merged by other tasks, each of which takes a range of the k
 apart, because the pieces to merge would otherwise grow with the square of the documents.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -15,8 +15,7 @@ from typing import BinaryIO, NamedTuple
 import h5py
 import numpy as np
 
-from psartm.kernels.entries import taken
-from psartm.kernels.inverting import Inverted
+from psartm.kernels.inverting import Inverted, add_list, join_lists
 from psartm.storage.sections import Pieces, Section, saved_arrays
 from psartm.util.iterables import in_groups, lengths_of, starts_of
 from psartm.util.runner import Runner
@@ -35,9 +34,7 @@ SECTIONS: dict[str, np.dtype] = {
 }
 _BUCKET = np.dtype(("<i8", 2))  # The numbers of its first list and of its first posting.
 _MOST_WEIGHT = np.finfo(np.float16).max
-
-# It maps some postings' documents and stored weights to the weights that count.
-Weighing = Callable[[np.ndarray, np.ndarray], np.ndarray]
+_AS_STORED = np.empty(0, np.float32)
 
 
 class Run(NamedTuple):
@@ -109,17 +106,7 @@ def _merge(folder: Path, merge: _Merge) -> Pieces:
         first += run.n_documents
     keys, lengths, documents, weights = map(np.concatenate, zip(*parts, strict=True))
     order = np.argsort(keys, kind="stable")
-    keys = keys[order]
-    is_first = np.ones(len(keys), bool)
-    is_first[1:] = keys[1:] != keys[:-1]
-    firsts = np.flatnonzero(is_first)
-    starts = starts_of(lengths)
-    lists = _Lists(
-        keys=keys[firsts],
-        lengths=np.add.reduceat(lengths[order], firsts),
-        documents=taken(starts, documents, order),
-        weights=taken(starts, weights, order),
-    )
+    lists = _Lists._make(join_lists(keys, starts_of(lengths), documents, weights, order))
     return saved_arrays(folder, lists.by_section())
 
 
@@ -157,13 +144,15 @@ class Postings:
 
     def __init__(self, file: h5py.File, n_documents: int) -> None:
         self._n_documents = n_documents
-        self._documents = Section(file, "lists/documents")
-        self._weights = Section(file, "lists/weights")
-        keys = Section(file, "lists/keys").all()
-        starts = starts_of(Section(file, "lists/lengths").all())
-        documents, lists = map(starts_of, Section(file, "lists/segments").all().T)
+        sections = {name: Section(file, name, row) for name, row in SECTIONS.items()}
+        self._documents = sections["lists/documents"]
+        self._weights = sections["lists/weights"]
+        keys = sections["lists/keys"].all()
+        starts = starts_of(sections["lists/lengths"].all())
+        documents, lists = map(starts_of, sections["lists/segments"].all().T)
         is_whole = starts[-1] == len(self._documents) == len(self._weights)
-        if not (is_whole and documents[-1] == n_documents and lists[-1] == len(keys)):
+        is_whole &= documents[-1] == n_documents and lists[-1] == len(keys)
+        if not is_whole:
             raise ValueError("its lists do not fit together")
         self._segments = [
             _Segment(own, keys[first:end], starts[first : end + 1])
@@ -179,15 +168,22 @@ class Postings:
         return lengths
 
     def scores(
-        self, keys: np.ndarray, weights: np.ndarray, weigh: Weighing = lambda _, own: own
+        self, keys: np.ndarray, weights: np.ndarray, halfway: np.ndarray = _AS_STORED
     ) -> np.ndarray:
-        """(D,): for each document, the sum over the terms of `weights` times its own weights."""
+        """(D,): for each document, the sum over the terms of `weights` times its own weights.
+
+        With `halfway` (D,), a document's own weight w counts as w / (w + halfway).
+        """
         scores = np.zeros(self._n_documents, np.float32)
         for segment in self._segments:
             starts, stops = segment.spans(keys)
             for term in np.flatnonzero(stops > starts):
                 span = int(starts[term]), int(stops[term])
-                documents = self._documents.between(*span).astype(np.int64) + segment.first
-                own = weigh(documents, self._weights.between(*span).astype(np.float32))
-                np.add.at(scores, documents, np.float32(weights[term]) * own)
+                add_list(
+                    self._documents.between(*span),
+                    self._weights.between(*span),
+                    weights[term],
+                    halfway[segment.first :],
+                    scores[segment.first :],
+                )
         return scores

@@ -4,6 +4,7 @@ HDF5's own checksums need chunks, which only one process can write. So each *sec
 contiguous dataset, and `checksums/NAME` has a CRC-32 of each of its blocks.
 """
 
+import os
 import zlib
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -18,8 +19,9 @@ from psartm.util.atomic import errors_naming
 from psartm.util.runner import Runner
 from psartm.util.splicing import Piece, saved_piece, splice
 
-BLOCK_BYTES = 2**15  # A block is the most rows that fit into so many bytes.
-TASK_BLOCKS = 2**8
+BLOCK_BYTES = 2**13  # A block is the most rows that fit into so many bytes.
+TASK_BLOCKS = 2**10
+MOST_READ = 2**30  # The system cuts a much longer read short.
 CHECKSUM = np.dtype("<u4")
 
 Pieces = Mapping[str, Piece]  # Some rows for each of some sections, by the sections' names.
@@ -81,14 +83,22 @@ def write_sections(
 
 
 class Section:
-    """Reading some rows checks the blocks that hold them."""
+    """Reading some rows checks the blocks that hold them.
 
-    def __init__(self, file: h5py.File, name: str) -> None:
+    It reads the file itself, since a call of HDF5 takes longer than most of these reads.
+    """
+
+    def __init__(self, file: h5py.File, name: str, row: np.dtype) -> None:
+        self._file = file  # It owns the descriptor.
+        self._descriptor = file.id.get_vfd_handle()
         self._name = name
-        self._rows = file[name]
+        self._row = row
+        self._n_rows = len(file[name])
+        self._offset = file[name].id.get_offset() or 0
         self._checksums = file[f"checksums/{name}"][:]
-        self._n_rows = len(self._rows)
-        self._step = _rows_in_block(self._rows.dtype.itemsize * int(np.prod(self._rows.shape[1:])))
+        self._step = _rows_in_block(row.itemsize)
+        if self._offset + self._n_rows * row.itemsize > os.fstat(self._descriptor).st_size:
+            raise ValueError(f"{name} has been cut short")
 
     def __len__(self) -> int:
         return self._n_rows
@@ -103,15 +113,19 @@ class Section:
         step = self._step
         blocks = range(start // step, -(-stop // step))
         first = blocks.start * step
-        rows = self._rows[first : blocks.stop * step]
-        found = [zlib.crc32(rows[at : at + step]) for at in range(0, len(rows), step)]
+        rows = np.empty(max(min(blocks.stop * step, len(self)) - first, 0), self._row)
+        content = rows.reshape(-1).view(np.uint8)
+        offset = self._offset + first * self._row.itemsize
+        for done in range(0, len(content), MOST_READ):
+            os.preadv(self._descriptor, [content[done : done + MOST_READ].data], offset + done)
+        found = [zlib.crc32(rows[at : at + step].data) for at in range(0, len(rows), step)]
         if stop > len(self) or found != self._checksums[blocks.start : blocks.stop].tolist():
             raise ValueError(f"a part of {self._name} is not as it was written")
         return rows[start - first : stop - first]
 
 
 def _rows_in_block(row_size: int) -> int:
-    return max(BLOCK_BYTES // max(row_size, 1), 1)
+    return max(BLOCK_BYTES // row_size, 1)
 
 
 def _runs_of(blocks: _Blocks) -> list[_Blocks]:

@@ -12,6 +12,7 @@ from psartm.analysis.parts import Part
 from psartm.analysis.search.quoting import Placer
 from psartm.analysis.search.terms import Keyed, TermFinder, main_topics
 from psartm.kernels.inverting import Inverted, Terms, inverted
+from psartm.kernels.strings import Strings
 from psartm.storage.index_file import NO_TERM, Documents, Indexed, MainTopics, write_index
 from psartm.storage.postings import saved_run
 from psartm.util.atomic import atomic_file
@@ -39,7 +40,7 @@ def _indexed(
         return None
     topics = MainTopics._make(map(np.concatenate, zip(*map(main_topics, parts), strict=True)))
     words = finder.words(parts)
-    first_words = finder.first_words(list(chain.from_iterable(p.labels.snippets for p in parts)))
+    first_words = finder.first_words(Strings.joined([p.labels.quotes().snippets for p in parts]))
     keys, lists = _lists_of([words, first_words, finder.topics(topics)])
     n_authors, authors = finder.authors(parts)
     places, copies = place(parts, words)

@@ -79,9 +79,7 @@ class CorpusIndex(Index):
 
     def shown(self, document: int) -> Shown:
         file, batch, row, mark = self.places.row(document).tolist()
-        name, date, snippet = (
-            column.between(row, row + 1).texts()[0] for column in self._quotes(file, batch)
-        )
+        name, date, snippet = (column[row] for column in self._quotes(file, batch))
         [name] = marked_ids([name], self.positions[[document]], np.array([mark]))
         return Shown(name, date, snippet or self._part(file, batch).snippet(row))
 

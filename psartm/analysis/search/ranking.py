@@ -17,7 +17,7 @@ from psartm.analysis.search.terms import TermFinder, main_topics
 from psartm.ingest.chunks import Group, encode
 from psartm.ingest.document import Document, bag_of
 from psartm.ingest.language.tokenizer import Tokenizer
-from psartm.kernels.strings import Strings, StringTable
+from psartm.kernels.strings import Strings
 from psartm.storage.index_file import TOPICS, topic_keys, word_keys
 from psartm.storage.model import Model
 from psartm.util.errors import InputError
@@ -107,11 +107,9 @@ class Searcher:
             best = np.array(self._in_order(_leading(scores, EVIDENCE), scores), np.int64)
             weights = (scores[best] / scores.max()) ** EVIDENCE_POWER
             listed, papers = self._index.authors_of(best)
-            authors = StringTable(listed).firsts
+            names, authors = listed.numbered()
             evidence = np.bincount(authors, weights[papers])
-            leading = _leading(evidence, n)
-            names = dict(zip(leading.tolist(), listed.take(leading).texts(), strict=True))
-            contenders = sorted(names, key=lambda a: (-evidence[a], names[a]))
+            contenders = sorted(_leading(evidence, n), key=lambda a: (-evidence[a], names[a]))
             experts = []
             for author in contenders[:n]:
                 own = best[papers[authors == author]][: max(n_papers, 0)]
@@ -162,13 +160,9 @@ class Searcher:
 
     def _matches(self, keys: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """(D,): each document's BM25, as a share of the greatest that is possible."""
-
-        def saturated(documents: np.ndarray, counts: np.ndarray) -> np.ndarray:
-            return counts / (counts + self._halfway.take(documents))
-
         having = self._index.lists.lengths(keys)
         weights = weights * np.log1p((len(self._halfway) - having + 0.5) / (having + 0.5))
-        return self._index.lists.scores(keys, weights / weights.sum(), saturated)
+        return self._index.lists.scores(keys, weights / weights.sum(), self._halfway)
 
     def _topics_of(self, documents: Sequence[int], weights: np.ndarray) -> np.ndarray:
         """(T,): the weighted sum of the documents' topics."""
@@ -188,7 +182,7 @@ class Searcher:
     def _blended(self, matches: np.ndarray, topics: np.ndarray) -> np.ndarray:
         weight = np.float32(TOPIC_WEIGHT * (matches.max() or 1))
         # Without any word of the query, topics count half. So a rare word's documents come first.
-        weights = np.where(matches > 0, weight, weight / 2)
+        weights = weight / 2 * (1 + np.sign(matches))
         return (matches + weights * self._similarities(topics)) / (1 + TOPIC_WEIGHT)
 
     def _by_topics_alone(self, words: Sequence[str]) -> np.ndarray:

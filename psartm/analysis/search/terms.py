@@ -9,7 +9,7 @@ import numpy as np
 from psartm.analysis.parts import Part, Tokens
 from psartm.ingest.language.tokenizer import BUILT_IN, Tokenizer
 from psartm.kernels.inverting import strongest
-from psartm.kernels.strings import END, Strings
+from psartm.kernels.strings import Strings
 from psartm.models.families import author_modality, family_of
 from psartm.storage.index_file import NO_TERM, TOPICS, MainTopics, topic_keys, word_keys
 from psartm.storage.model import Model
@@ -87,14 +87,13 @@ class TermFinder:
 
         So a title counts twice, and a name in it is found even if the import dropped it as rare.
         """
-        if self._tokenizer.splitter in BUILT_IN:
-            runs, indptr, columns = self._tokenizer.numbered_runs(snippets)
-        else:  # A user's own tokenizer is not always at hand.
-            runs, indptr, columns = Tokenizer().numbered_runs([""] * len(snippets))
-        # No run holds a line break, so one call can encode them all.
-        lines = "\n".join([*runs, ""]).encode("utf-8", "surrogatepass")
-        keys = word_keys(Strings.of_content(lines.replace(b"\n", END)))
-        keys[~np.frombuffer(bytes(self._tokenizer.kept(runs)), bool)] = NO_TERM
+        tokenizer = self._tokenizer
+        if tokenizer.splitter not in BUILT_IN:  # A user's own tokenizer is not always at hand.
+            tokenizer = Tokenizer()
+            snippets = Strings.blank(len(snippets))
+        runs, indptr, columns = tokenizer.numbered_runs(snippets)
+        keys = word_keys(Strings.of(runs))
+        keys[~tokenizer.are_words(runs)] = NO_TERM
         return Keyed(indptr, columns, np.ones(len(columns), np.float32), keys)
 
     def topics(self, main: MainTopics) -> Keyed:
