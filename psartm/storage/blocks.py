@@ -6,7 +6,7 @@ number has one. The higher planes are nearly all zeros, and so take next to no r
 
 import sys
 import zlib
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Any
 
 import numpy as np
@@ -16,15 +16,23 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-LEVEL = 1  # The next levels take a third longer, and save a twentieth.
+_THOROUGH: dict[int, int] = {zstd.CompressionParameter.compression_level: 1}
+# With these, Zstandard hardly looks for repeats. Prose then takes half the time and a fifth more
+# room.
+_QUICK = _THOROUGH | {zstd.CompressionParameter.hash_log: 6, zstd.CompressionParameter.min_match: 7}
 _WORD = np.dtype("<u8")
 _CHECKSUM_BYTES = 4
 
 
-def block_of(sections: Iterable[bytes | np.ndarray]) -> bytes:
-    """The number of sections, where each one ends, their Zstandard frames, and a CRC-32."""
-    compressor = zstd.ZstdCompressor(LEVEL)
-    frames = [compressor.compress(own, compressor.FLUSH_FRAME) for own in map(_bytes_of, sections)]
+def block_of(sections: Iterable[bytes | np.ndarray], quick: Container[int] = ()) -> bytes:
+    """The number of sections, where each one ends, their Zstandard frames, and a CRC-32.
+
+    `quick` has the numbers of the sections that are large and seldom repeat themselves.
+    """
+    frames = [
+        zstd.compress(_bytes_of(section), options=_QUICK if number in quick else _THOROUGH)
+        for number, section in enumerate(sections)
+    ]
     header = np.append(len(frames), np.cumsum([len(frame) for frame in frames]))
     content = b"".join([header.astype(_WORD).tobytes(), *frames])
     return content + zlib.crc32(content).to_bytes(_CHECKSUM_BYTES, "little")

@@ -69,7 +69,9 @@ class Metadata:
         indptr = self.indptr[start : stop + 1]
         first, end = indptr[[0, -1]].tolist()
         values = self.values.between(first, end)
-        return type(self)(self.names, indptr - first, self.fields[first:end], values).tidied()
+        own = type(self)(self.names, indptr - first, self.fields[first:end], values)
+        # Where each document has fields of its own, a small piece must not carry all their names.
+        return own.tidied() if len(self.names) > end - first else own
 
     def tidied(self) -> Self:
         """The same with only the names that are in use, as they first appear."""

@@ -85,7 +85,8 @@ def labels_block(labels: LabelArrays) -> bytes:
             planes_of(np.diff(metadata.indptr)),
             planes_of(metadata.fields),
             *(by_field.content[start:stop] for start, stop in pairwise(borders)),
-        ]
+        ],
+        quick=[_SNIPPETS],
     )
 
 

@@ -51,7 +51,7 @@ def packed(stored: StoredBatch, modality_ends: Sequence[int]) -> tuple[Listing, 
         digest.update(b"%d " % len(section))
         digest.update(section.data)
     blocks = [
-        block_of(of_counts),
+        block_of(of_counts, quick=[_WORDS]),
         block_of(of_edges) if edges else b"",
         labels_block(LabelArrays.of(labels)),
     ]

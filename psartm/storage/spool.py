@@ -27,7 +27,7 @@ T = TypeVar("T")
 
 # A deal and a range hold between these numbers of bytes. Within them, the size is chosen so that
 # one deal gives one range about PIECE_BYTES, because smaller pieces are slow to read.
-LEAST_BYTES, MOST_BYTES, PIECE_BYTES = 2**23, 2**28, 2**16
+LEAST_BYTES, MOST_BYTES, PIECE_BYTES = 2**23, 2**28, 2**18
 SAMPLE_BYTES = 2**17  # The sample has one key for so many bytes of documents.
 _NARROWED_SIZE = 2**12
 
