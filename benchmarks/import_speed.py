@@ -17,6 +17,7 @@ from statistics import median
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import h5py
 import numpy as np
 from sklearn.feature_extraction.text import CountVectorizer
 
@@ -31,12 +32,16 @@ from psartm.estimators.inputs import data_of
 from psartm.ingest.input import Input
 from psartm.runtime.launcher import Launcher
 from psartm.storage.corpus_file import Corpus
+from psartm.storage.packing import COUNTS, EDGES
 from psartm.util.input_options import InputOptions
 from psartm.util.lines import read_lines
 
 SPEED = Table("performance.md", "import", "input | psartm | CountVectorizer | speed-up", keys=1)
 START = Table("performance.md", "import start", "first run, which compiles | later runs | sklearn")
 CORES = Table("performance.md", "import cores", "one core | `--threads 2` | `mpirun -n 2`")
+SIZES = Table(
+    "performance.md", "corpus size", "JSON Lines | corpus file | bytes for a nonzero count"
+)
 BATCHES = Table(
     "performance.md", "batches", "batches | import, for each batch | opening the corpus"
 )
@@ -154,11 +159,24 @@ def two_cores(records: list[Record]) -> Iterator[Row]:
         ranks = Launcher.find(ulfm=False).command(2, [], command)
         seconds, digests = [], set()
         for own in [*command, "--threads=1"], [*command, "--threads=2"], ranks:
-            seconds.append(timed(lambda own=own: run(own)))
+            seconds.append(median(timed(lambda own=own: run(own)) for _ in range(3)))
             digests.add(sha256(corpus.read_bytes()).digest())
     if len(digests) > 1:
         raise SystemExit("The corpus files differ.")
     yield CORES.row(*(f"{own:.1f} s" for own in seconds))
+
+
+def sizes(records: list[Record]) -> Iterator[Row]:
+    """The bytes of a nonzero leave out the labels and the vocabulary."""
+    with TemporaryDirectory() as folder:
+        save(records, path := Path(folder, "input.jsonl"))
+        write_corpus(Input([path]).for_import(), stored := Path(folder, "corpus.h5"))
+        with h5py.File(stored) as file:
+            starts = file["batches/offsets"][:-1, 1:]
+            n_entries = file["vocabulary/document_frequency"][:].sum()
+        each = (starts[:, EDGES] - starts[:, COUNTS]).sum() / n_entries
+        megabytes = [f"{own.stat().st_size / 1e6:,.0f} MB" for own in (path, stored)]
+    yield SIZES.row(*megabytes, f"{each:.1f}")
 
 
 def batches(records: list[Record]) -> Iterator[Row]:
@@ -178,7 +196,7 @@ def batches(records: list[Record]) -> Iterator[Row]:
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.import_speed", description=__doc__)
     parser.add_argument("inputs", nargs="+", type=Path, help="JSON Lines with a field `text`")
-    others = {"start": start_up, "cores": two_cores, "batches": batches}
+    others = {"start": start_up, "cores": two_cores, "sizes": sizes, "batches": batches}
     kinds = [*FORMATS, LIST, *others]
     parser.add_argument("--only", nargs="+", choices=kinds, default=kinds)
     parser.add_argument("--copies", type=int, default=1, help="repeat the documents so many times")

@@ -29,10 +29,11 @@ def block_of(sections: Iterable[bytes | np.ndarray], quick: Container[int] = ())
 
     `quick` has the numbers of the sections that are large and seldom repeat themselves.
     """
-    frames = [
-        zstd.compress(_bytes_of(section), options=_QUICK if number in quick else _THOROUGH)
-        for number, section in enumerate(sections)
-    ]
+    thorough = zstd.ZstdCompressor(options=_THOROUGH)
+    frames = []
+    for number, section in enumerate(sections):
+        compressor = zstd.ZstdCompressor(options=_QUICK) if number in quick else thorough
+        frames.append(compressor.compress(_bytes_of(section), compressor.FLUSH_FRAME))
     header = np.append(len(frames), np.cumsum([len(frame) for frame in frames]))
     content = b"".join([header.astype(_WORD).tobytes(), *frames])
     return content + zlib.crc32(content).to_bytes(_CHECKSUM_BYTES, "little")
