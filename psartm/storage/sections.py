@@ -66,7 +66,8 @@ def write_sections(
             offset = file.reserve(name, (size // row.itemsize, *row.shape), row.base)
             block_size = _rows_in_block(row.itemsize) * row.itemsize
             blocks[name] = _Blocks(offset, size, block_size)
-            n_blocks = -(-size // block_size)
+        for name, own in blocks.items():
+            n_blocks = -(-own.size // own.block_size)
             checksum_offsets[name] = file.reserve(f"checksums/{name}", (n_blocks,), CHECKSUM)
     for name, own in blocks.items():
         stream.seek(own.offset)

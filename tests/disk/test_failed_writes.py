@@ -39,11 +39,16 @@ WRITING = [
 ]
 WRITING_TEMPORARILY = [
     "search run cat --in a.txt --json",
-    "evaluate run c.h5 --json",
     # Here only the writes of the supervising process fail. Those of the ranks are `train`'s.
     f"launch -n 1 -- train c.h5 -o new {TRAIN}",
 ]
-WRITING_NOTHING = ["describe run", "settings", "status run", "topics run"]
+WRITING_NOTHING = [
+    "describe run",
+    "evaluate run c.h5 --json",
+    "settings",
+    "status run",
+    "topics run",
+]
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="It needs LD_PRELOAD and /proc.")
 
