@@ -10,6 +10,7 @@ from scipy import sparse
 
 from psartm.ingest.merging import StretchTokens
 from psartm.ingest.row_finder import RowFinder
+from psartm.ingest.steps import Steps
 from psartm.ingest.stretches import StretchDocuments
 from psartm.ingest.vectors.placing import Vectors
 from psartm.ingest.vectors.sampling import Holding
@@ -20,7 +21,6 @@ from psartm.storage.packing import Listing, packed
 from psartm.storage.spool import Keyed, Pile, Range, Saved, Spool, sampled
 from psartm.util.input_options import InputOptions
 from psartm.util.keyed import keyed_hashes
-from psartm.util.runner import Runner
 from psartm.util.splicing import Piece
 
 USUAL_BATCH, SMALLEST_BATCH, BATCHES_MULTIPLE = 1000, 16, 16
@@ -97,24 +97,25 @@ class Batching(NamedTuple):
         return keyed_hashes(("shuffle", self.seed), positions)
 
     def packed(
-        self, spool: Spool, stretches: Sequence[PlacedStretch], finder: RowFinder, runner: Runner
+        self, spool: Spool, stretches: Sequence[PlacedStretch], finder: RowFinder, steps: Steps
     ) -> PackedCorpus:
         """This uses up the stretches. No document passes through the calling process."""
         piles = [self._pile(stretch, finder) for stretch in stretches]
-        ranges = spool.ranges(piles, partial(runner.map, label="Shuffling"))
+        ranges = spool.ranges(piles, steps.mapper("Shuffling"))
         for stretch in stretches:
             stretch.remove()
-        cuts = list(runner.map(partial(self._cut, spool), ranges, "Packing"))
+        packing = steps.mapper("Packing")
+        cuts = list(packing(partial(self._cut, spool), ranges))
         shared: dict[int, list[_Fragment]] = {}
         for fragment in chain.from_iterable(cut.fragments for cut in cuts):
             shared.setdefault(fragment.batch, []).append(fragment)
         runs = [cut.whole for cut in cuts]
-        runs += runner.map(partial(self._joined, spool), shared.values(), "Packing")
+        runs += packing(partial(self._joined, spool), shared.values())
         runs.sort(key=lambda run: run.first)
         return PackedCorpus(
             listings=[listing for run in runs for listing in run.listings],
             pieces=[run.piece for run in runs],
-            ids_differ=surely_differ([cut.ids for cut in cuts], spool, runner.map),
+            ids_differ=surely_differ([cut.ids for cut in cuts], spool, steps.runner.map),
         )
 
     def _pile(self, stretch: PlacedStretch, finder: RowFinder) -> Pile:

@@ -27,6 +27,7 @@ from psartm.ingest.origin import reading_of
 from psartm.ingest.readers import WITH_CELLS
 from psartm.ingest.row_finder import RowFinder
 from psartm.ingest.spreading import Inputs, can_be_spread, counted_by_file, counted_in_turn
+from psartm.ingest.steps import Steps
 from psartm.ingest.stop_words import lists_and_words
 from psartm.ingest.stretches import CountedStretch, StretchCounter, collector_paused
 from psartm.ingest.tallies import Census
@@ -190,7 +191,7 @@ def _import(
             first_landmark=vocabulary.n_input_rows,
             modality_ends=vocabulary.modality_ends,
         )
-        batches = batching.packed(spool, stretches, finder, source.runner)
+        batches = batching.packed(spool, stretches, finder, read.steps(source))
         reading = reading_of(source, inputs.named, seed, kept, raw_text) | {PORTIONS: portions}
         splice_corpus(stream, vocabulary, reading, batches, source.orders(), source.runner)
     return Imported(
@@ -215,6 +216,9 @@ class _Read(NamedTuple):
     findings: Findings
     stretches: list[PlacedStretch]
     sample: list[str]
+
+    def steps(self, source: Input) -> Steps:
+        return Steps(source.runner, sum(stretch.n_bytes for stretch in self.stretches))
 
 
 def _read(counted: Iterable[CountedStretch], base: Vocabulary | None) -> _Read:
@@ -254,7 +258,7 @@ def _candidates(
             base=RowFinder(source.base, census.modalities, spool) if source.base else None,
             gathers_evidence=may_be_ready_made and census.has_divided,
         )
-        candidates, evidence = sieve.merged(tokens, spool, source.runner)
+        candidates, evidence = sieve.merged(tokens, spool, read.steps(source))
     if evidence.shows_texts(census.n_filled, is_update=bool(source.base)):
         text = example_among(next(filter(None, (own.tokens(UNNAMED) for own in tokens))))
         raise InputError(

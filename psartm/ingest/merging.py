@@ -12,12 +12,12 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from psartm.ingest.row_finder import RowFinder
+from psartm.ingest.steps import Steps
 from psartm.ingest.tallies import TokenCounts
 from psartm.ingest.whole_texts import Evidence
 from psartm.kernels.strings import Strings
 from psartm.storage.spool import Keyed, Pile, Range, Saved, Spool, sampled
 from psartm.storage.vocabulary import UNKNOWN, UNNAMED
-from psartm.util.runner import Runner
 
 _LEFT_OUT = -1
 
@@ -75,7 +75,7 @@ class Sieve(NamedTuple):
     base: RowFinder | None  # A token of an earlier vocabulary needs none.
     gathers_evidence: bool
 
-    def merged(self, stretches: Sequence[StretchTokens], spool: Spool, runner: Runner) -> Merged:
+    def merged(self, stretches: Sequence[StretchTokens], spool: Spool, steps: Steps) -> Merged:
         numbers = {key: number for number, key in enumerate(self.fewest)}
         piles = []
         for stretch in stretches:
@@ -83,7 +83,7 @@ class Sieve(NamedTuple):
                 own = np.array([numbers.get(key, _LEFT_OUT) for key in stretch.keys], np.int32)
                 load = partial(_keyed, stretch.counts, own)
                 piles.append(Pile(load, stretch.n_bytes, stretch.sample))
-        mapper = partial(runner.map, label="Counting the words")
+        mapper = steps.mapper("Counting the words")
         parts = list(mapper(self._sifted, spool.ranges(piles, mapper)))
         candidates = {
             key: Candidates.joined([own.candidates[key] for own in parts if key in own.candidates])

@@ -18,6 +18,7 @@ from psartm.ingest.input import Input
 from psartm.ingest.origin import named_input
 from psartm.ingest.readers import sections
 from psartm.ingest.readers.sections import LineFile
+from psartm.ingest.steps import Steps
 from psartm.ingest.stretches import CountedStretch, StretchCounter, stretches_of
 from psartm.storage.lineage import NamedFile
 from psartm.storage.portions import Portion
@@ -28,7 +29,7 @@ from psartm.util.iterables import Mapper
 MOST_SHARES = 1.5
 # A section is one stretch, unless it has over this many times a stretch's usual documents.
 STRETCHES_IN_SECTION = 4
-MOSTLY = 0.9
+MOSTLY = 0.9  # Threads read an input of which this share is plain.
 
 
 class Inputs(NamedTuple):
@@ -110,6 +111,8 @@ class _Plan:
     def holds_gil(self) -> bool:
         """Threads start at once, but help only if kernels do most of the work."""
         if self._counter.options.word_order or not self._counter.tokenizer.is_compiled:
+            return True
+        if Steps(self._source.runner, self._total).need_processes:
             return True
         plain = sum(file.size for file in self.divided.values() if file.is_plain)
         return plain < MOSTLY * self._total

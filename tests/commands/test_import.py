@@ -5,9 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from psartm.ingest import stretches
+from psartm.ingest import steps, stretches
 from psartm.ingest.input import Input
 from psartm.ingest.readers import READERS, read_documents
+from psartm.storage import spool
 from psartm.storage.corpus_file import Corpus
 from psartm.util.input_options import FORMATS, InputOptions
 
@@ -107,6 +108,8 @@ def test_nothing_is_overwritten_unasked(psartm, refused):
 
 def test_several_processes_make_the_same_corpus_and_report_bad_lines(psartm, refused, monkeypatch):
     monkeypatch.setattr(stretches, "STRETCH_DOCUMENTS", 1000)
+    monkeypatch.setattr(steps.Steps, "need_processes", True)
+    monkeypatch.setattr(spool, "LEAST_BYTES", 10**5)
     lines = "".join(f"d{n} w{n % 97} w{n % 1013}:0.1 |tag t{n % 3}\n" for n in range(7000))
     Path("a.vw").write_text(lines)
     Path("bad.vw").write_text(f"{lines}d x:y\n{lines}\0")

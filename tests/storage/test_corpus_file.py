@@ -1,11 +1,17 @@
 """The corpus file gives back what it was given."""
 
+import shutil
+from pathlib import Path
+
+import h5py
 import numpy as np
+import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
 from psartm.kernels.strings import MISSING, Strings, StringTable
+from psartm.storage import spool
 from psartm.storage.batch import Batch, Label
 from psartm.storage.corpus_file import Corpus, StoredBatch, write_corpus
 from psartm.storage.edges import ITEM, Edges
@@ -68,6 +74,33 @@ def test_counts_and_edges_of_every_size_come_back_exactly(tmp_path):
         for index, (batch, _, edges, _) in enumerate(batches):
             np.testing.assert_equal(tuple(corpus.batch(index)), tuple(batch))
             np.testing.assert_equal(tuple(corpus.edges(index)), tuple(edges))
+
+
+def test_batches_are_found_beyond_four_gigabytes(corpus_path, tmp_path):
+    path = shutil.copy(corpus_path, tmp_path / "far.h5")
+    with h5py.File(path, "r+") as file:
+        content, offsets = (file.pop(f"batches/{name}")[:] for name in ("content", "offsets"))
+        far = file.create_dataset("batches/content", (2**32 + len(content),), "u1", chunks=(2**16,))
+        far[2**32 :] = content
+        offsets[:, 1:] += 2**32
+        file["batches/offsets"] = offsets
+
+    with Corpus(corpus_path) as near, Corpus(path) as corpus:
+        np.testing.assert_equal(tuple(corpus.batch(2)), tuple(near.batch(2)))
+        assert corpus.labels(2) == near.labels(2)
+
+
+@pytest.mark.parametrize(("last", "differ"), [("new", True), ("d7", False), ("1", False)])
+def test_an_import_records_whether_the_ids_differ(psartm, monkeypatch, last, differ):
+    for name in "LEAST_BYTES", "MOST_BYTES", "SAMPLE_BYTES":
+        monkeypatch.setattr(spool, name, 1000)
+    Path("a.vw").write_text("|text cat\n" + "".join(f"d{n} cat\n" for n in range(300)))
+    Path("b.vw").write_text(f"{last} dog")
+
+    psartm("import a.vw b.vw -o c.h5 --threads 1")
+
+    with Corpus(Path("c.h5")) as corpus:
+        assert corpus.ids_differ == differ
 
 
 @given(st.lists(TEXT), st.lists(TEXT))
