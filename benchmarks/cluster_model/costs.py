@@ -84,7 +84,8 @@ def measure_costs(job: WholeJob, small: Path, topics: int, out: Path) -> Costs:
 def _traced(job: WholeJob, command: str, folder: Path) -> Trace:
     step = {step.name: step for step in [*job.steps(), EXPORT]}[command]
     path = folder / "trace.json"
-    program = [sys.executable, "-m", "benchmarks.cluster_model.tracing", str(path)]
+    module = "benchmarks.cluster_model.tracing"
+    program = ["env", "OPENBLAS_NUM_THREADS=1", sys.executable, "-m", module, str(path)]
     Setup(program, threads=1).run(step, folder)
     return Trace.of(json.loads(path.read_text()))
 

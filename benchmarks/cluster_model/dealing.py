@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count
+from math import inf
 from types import SimpleNamespace
 from typing import Any, NamedTuple, cast
 from unittest.mock import patch
@@ -62,7 +63,6 @@ class VirtualWorld:
         self._now = 0.0
         self._moved_at = 0.0
         self._noted = 0.0  # The CPU time up to which the clock has been advanced.
-        self.busy_seconds = 0.0  # Those of rank 0.
         self._runner = rank_runner.RankRunner(cast(Any, self), threads, unwatched)
 
     def run(self, load: StepLoad) -> float:
@@ -73,7 +73,7 @@ class VirtualWorld:
         gc.disable()  # A collection over all ranks' objects would be charged to rank 0.
         self._noted = time.thread_time()
         try:
-            with patch.object(rank_runner, "time", clock):
+            with patch.multiple(rank_runner, time=clock, SILENT_SECONDS=inf):
                 for _ in self._runner.map(float, load.tasks):
                     self._spend(load.combining)
         finally:
@@ -125,10 +125,15 @@ class VirtualWorld:
 
     def _spend(self, seconds: float) -> None:
         self._now += seconds
-        self.busy_seconds += seconds
 
     def _sleep(self, seconds: float) -> None:
-        self._now += seconds
+        """Until a message comes, rank 0 would only take one nap after another."""
+        while self._events and not self._inbox:
+            when, _, action, arguments = heapq.heappop(self._events)
+            action(when, *arguments)
+            self._now = max(self._now, when)
+        self._now += seconds / 2
+        self._noted = time.thread_time()
 
     def _sent(self, n_bytes: float) -> float:
         """When a message from rank 0 arrives."""
@@ -159,7 +164,7 @@ class VirtualWorld:
     def _look(self, when: float, number: int) -> None:
         """A rank sees that a task has ended. Its signs of life are left out."""
         rank = self._ranks[number]
-        done = {task.key: Outcome(None, None, []) for task in rank.unreported if task.end <= when}
+        done = [task.key for task in rank.unreported if task.end <= when]
         if not done:
             return
         n_unfinished = len(rank.unreported) - len(done)
@@ -167,7 +172,8 @@ class VirtualWorld:
             rank.unreported = [task for task in rank.unreported if task.end > when]
             rank.spoke = when
             arrival = self._carried("in", when, self._load.result_bytes * len(done))
-            content = pickle.dumps(rank_runner._Report(number, done), protocol=5)
+            outcomes = {key: Outcome(None, None, []) for key in done}
+            content = pickle.dumps(rank_runner._Report(number, outcomes), protocol=5)
             self._at(arrival + self._network.message, self._arrive, content)
         elif when < (later := rank.spoke + 1.01 * rank_runner.REPORT_SECONDS):
             self._at(later, self._look, number)

@@ -1,7 +1,7 @@
 """The time of each command of a whole job on a cluster, put together from its simulated steps.
 
 The job was traced on a corpus and on a small part of it. That divides each cost into a part that
-grows with the documents, and a rest. All the rest is taken to grow with the vocabulary.
+grows with the documents or the model, and a rest. All the rest is taken to grow with the vocabulary.
 """
 
 from collections import Counter
@@ -42,9 +42,11 @@ class Timed(NamedTuple):
 
 
 class SimulatedJob:
-    """A job of this shape on so many nodes, with the ranks that `psartm launch` starts."""
+    """A job of this shape on so many nodes. It trains on the ranks that `psartm launch` starts."""
 
-    def __init__(self, costs: Costs, shape: Shape, n_nodes: int) -> None:
+    def __init__(self, costs: Costs, shape: Shape, n_nodes: int, ranks_per_node: int) -> None:
+        """The other commands have `ranks_per_node`."""
+        self._ranks_per_node = ranks_per_node
         self._costs = costs
         self._shape = shape
         self._n_nodes = n_nodes
@@ -58,16 +60,18 @@ class SimulatedJob:
         self._more_documents = shape.documents / real.documents
         self._more_nonzeros = shape.nonzeros / real.nonzeros
         self._more_topics = shape.topics / real.topics
-        entries = rates.entries(shape.nonzeros, shape.topics)
-        self._more_entries = entries / rates.entries(real.nonzeros, real.topics)
+        entries = rates.entries(real.nonzeros, real.topics)
+        self._more_entries = rates.entries(shape.nonzeros, shape.topics) / entries
+        self._small_entries = rates.entries(costs.small.shape.nonzeros, real.topics) / entries
 
     def parts(self, command: str) -> Iterator[Timed]:
         trace = self._costs.whole.traces[command]
         small = self._costs.small.traces[command]
-        world = VirtualWorld(places_on(self._n_nodes, CORES, ranks_for(CORES)), self._network)
+        per_node = ranks_for(CORES) if command == "train" else self._ranks_per_node
+        world = VirtualWorld(places_on(self._n_nodes, CORES, per_node), self._network)
         yield Timed("start", self._costs.launching + trace.start.seconds)
-        yield Timed("rank 0: the model", trace.model.seconds * self._more_entries)
-        if any(step.holds_gil for step in trace.steps):
+        yield Timed("rank 0: the model", self._of_model(trace, small, "model.seconds"))
+        if per_node < CORES and any(step.holds_gil for step in trace.steps):
             yield Timed("start of the children", trace.start.seconds)
         if command == "train":
             yield from self._training(trace)
@@ -110,7 +114,7 @@ class SimulatedJob:
     ) -> Timed:
         def of_tasks(quantity: str) -> float:
             if step.subject == "model":
-                return attrgetter(quantity)(step) * self._more_entries
+                return self._of_model(step, little, quantity)
             if step.subject == "phi":
                 return attrgetter(quantity)(step) * self._more_words * self._more_topics
             return self._grown(step, little, quantity, self._more_nonzeros)
@@ -122,7 +126,9 @@ class SimulatedJob:
         wider = self._more_topics if is_by_topic else 1
         # Each deal of a sort has a piece for each range.
         listing = PIECE_BYTES * n_tasks if step.sorted_bytes else 0
-        reading = (step.loading.seconds + step.warming_seconds) * self._more_entries
+        reading = self._of_model(step, little, "loading.seconds")
+        # Only a step that has read the model has to prepare it.
+        reading += step.warming_seconds * (self._more_entries if reading else self._more_words)
         load = StepLoad(
             tasks=(lengths * (work / lengths.sum())).tolist(),
             locked_share=0 if step.holds_gil else step.locked_share,
@@ -132,7 +138,7 @@ class SimulatedJob:
             item_bytes=self._per_task(step, little, "item_bytes", 1) / n_tasks + listing,
             result_bytes=self._per_task(step, little, "result_bytes", wider) / n_tasks + listing,
         )
-        loaded = step.loading.read * self._more_entries * min(self._n_ranks, n_tasks)
+        loaded = self._of_model(step, little, "loading.read") * min(len(world.places), n_tasks)
         read = of_tasks("tasks.read") + loaded
         return Timed(name, world.run(load), work / self._n_cores, read, written)
 
@@ -163,6 +169,12 @@ class SimulatedJob:
         if step.subject == "documents":
             return self._grown(step, little, quantity, self._more_documents * wider)
         return attrgetter(quantity)(step) * self._more_words * self._more_topics
+
+    def _of_model(self, whole: Any, small: Any, quantity: str) -> float:
+        get: Callable[[Any], float] = attrgetter(quantity)
+        more = get(whole) - (get(small) if small else 0)
+        growing = np.clip(more / (1 - self._small_entries), 0, get(whole))
+        return float(growing * self._more_entries + (get(whole) - growing) * self._more_words)
 
     def _grown(self, whole: Any, small: Any, quantity: str, factor: float) -> float:
         """`factor` is for the part that grows with the documents. In doubt, all of it does."""

@@ -16,12 +16,12 @@ from typing import Any, Self
 from unittest.mock import patch
 
 import psutil
+from numba.core.dispatcher import Dispatcher
 from numba.core.registry import cpu_target
 
 from benchmarks.cluster_model.gil import GilSampler
 from psartm import cli
 from psartm.analysis import collection, export
-from psartm.kernels.cache import KernelCache
 from psartm.runtime.tasks import Parcel, Shares
 from psartm.runtime.world import World
 from psartm.storage import model_file
@@ -71,8 +71,8 @@ class StepTrace:
     @property
     def warming_seconds(self) -> float:
         """The first task opens files and prepares the model, as each rank's first task does."""
-        first, *later = self.task_seconds
-        return max(first - max(later), 0) if len(later) > 2 else 0
+        later = self.task_seconds[1:]
+        return max(self.task_seconds[0] - max(later), 0) if len(later) > 2 else 0
 
     @property
     def steady_tasks(self) -> list[float]:
@@ -116,7 +116,7 @@ class Tracer:
     def switch(self, account: Account) -> Account:
         """Return the account that was charged until now."""
         files = self._process.io_counters()
-        now = Account(time.process_time(), files.read_chars, files.write_chars)
+        now = Account(time.thread_time(), files.read_chars, files.write_chars)
         old = self._account
         old.seconds += now.seconds - self._last.seconds
         old.read += now.read - self._last.read
@@ -256,7 +256,7 @@ def main() -> None:
             (Leader, "run", tracer.apart(Leader.run)),
             (CheckpointFolder, "newest", tracer.apart(CheckpointFolder.newest)),
             (Spool, "ranges", tracer.sorting(Spool.ranges)),
-            (KernelCache, "load_overload", tracer.as_start(KernelCache.load_overload)),
+            (Dispatcher, "_compile_for_args", tracer.as_start(Dispatcher._compile_for_args)),
             (importing, "_find_and_load", tracer.as_start(importing._find_and_load)),
         ]:
             stack.enter_context(patch.object(owner, name, value))
