@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks import report
+from benchmarks import many_ranks, report
 from benchmarks.cluster_model.costed import Network
 from benchmarks.cluster_model.costs import COMMANDS, Costs
 from benchmarks.cluster_model.job import CORES, SimulatedJob, Timed
@@ -30,11 +30,16 @@ NOTABLE_SECONDS = 2
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.large_cluster", description=__doc__)
     parser.add_argument("costs", type=Path)
+    parser.add_argument("--check", action="store_true", help="only compare with sleeping ranks")
     report.add_arguments(parser)
     arguments = parser.parse_args()
     costs = Costs.load(arguments.costs)
     print(costs.whole.shape, f"in {costs.rates.passes} passes")
-    report.update(arguments.out, arguments.name, measure(costs))
+    if arguments.check:
+        rows = many_ranks.steps(costs.rates.message, costs.rates.received_byte)
+    else:
+        rows = measure(costs)
+    report.update(arguments.out, arguments.name, rows)
 
 
 def measure(costs: Costs) -> Iterator[Row]:

@@ -9,6 +9,8 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import nullcontext
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 from benchmarks.cluster_model import sleeper, sleeping_steps
@@ -38,7 +40,6 @@ def measure(data: Data, _: Namespace) -> Iterator[Row]:
     with data.corpus(batch_size=-(-data.train.shape[0] // BATCHES)) as corpus:
         rates = measure_rates(corpus, TOPICS)
         shape = Shape.of(corpus, TOPICS)
-        yield from steps(rates.message, rates.received_byte)
         for ranks, seconds, link in CASES:
             if link and os.geteuid():  # Only root can set up the slow link.
                 continue
@@ -67,19 +68,22 @@ def measure(data: Data, _: Namespace) -> Iterator[Row]:
 
 def steps(message: float, received_byte: float) -> Iterator[Row]:
     ranks = sleeping_steps.RANKS
-    program = [sys.executable, "-m", sleeping_steps.__name__]
-    real = json.loads(run(Launcher.find(ulfm=False).command(ranks, [], program)))
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "timings.json")
+        program = [sys.executable, "-m", sleeping_steps.__name__, str(path)]
+        run(Launcher.find(ulfm=False).command(ranks, [], program))
+        timings = list(map(sleeping_steps.Timing._make, json.loads(path.read_text())))
     network = Network([0] * ranks, message, received_byte, has_cards=False, link=float("inf"))
-    for case, seconds in zip(sleeping_steps.CASES, real, strict=True):
+    for case, real in zip(sleeping_steps.CASES, timings, strict=True):
         world = VirtualWorld(places_on(1, ranks, ranks), network, case.threads)
-        load = StepLoad(case.tasks(), combining=case.combining, result_bytes=case.result_bytes)
+        load = StepLoad(real.tasks, combining=real.combining, result_bytes=case.result_bytes)
         simulated = world.run(load)
         yield STEPS.row(
             case.name,
             (ranks - 1) * case.threads,
             f"{case.n_tasks:,}",
             f"{case.seconds} s",
-            f"{seconds:.1f} s",
+            f"{real.seconds:.1f} s",
             f"{simulated:.1f} s",
-            f"**{simulated / seconds - 1:+.0%}**",
+            f"**{simulated / real.seconds - 1:+.0%}**",
         )

@@ -1,7 +1,7 @@
 """The time of each command of a whole job on a cluster, put together from its simulated steps.
 
 The job was traced on a corpus and on a small part of it. That divides each cost into a part that
-grows with the documents or the model, and a rest. All the rest is taken to grow with the vocabulary.
+grows with the documents or the model, and a rest. That is taken to grow with the vocabulary.
 """
 
 from collections import Counter

@@ -1,8 +1,10 @@
-"""Steps whose tasks sleep, on real ranks and in the simulation. Run it under mpirun."""
+"""Steps whose tasks sleep, on real ranks. Run it under mpirun, with a file for the timings."""
 
 import json
+import sys
 import time
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +12,7 @@ import numpy as np
 from psartm.runtime.following import follow
 from psartm.runtime.joining import join_world
 from psartm.runtime.signals import StopRequests
+from psartm.util.runner import Runner
 
 RANKS = 16
 
@@ -26,6 +29,14 @@ class Case(NamedTuple):
         return (self.seconds * np.random.default_rng(0).uniform(0.5, 1.5, self.n_tasks)).tolist()
 
 
+class Timing(NamedTuple):
+    """The seconds of a real step, of each of its tasks, and of combining one result."""
+
+    seconds: float
+    tasks: list[float]
+    combining: float
+
+
 CASES = [
     Case("few tasks", threads=1, n_tasks=40, seconds=1.0),
     Case("many tasks", threads=1, n_tasks=1500, seconds=0.05),
@@ -36,25 +47,35 @@ CASES = [
 ]
 
 
-def _task(n_bytes: int, seconds: float) -> np.ndarray:
+def _slept(seconds: float) -> float:
+    """On shared cores, a sleep takes longer than it should."""
+    began = time.perf_counter()
     time.sleep(seconds)
-    return np.zeros(n_bytes, np.uint8)
+    return time.perf_counter() - began
+
+
+def _task(n_bytes: int, seconds: float) -> tuple[float, np.ndarray]:
+    return _slept(seconds), np.zeros(n_bytes, np.uint8)
+
+
+def _timed(case: Case, runner: Runner) -> Timing:
+    list(runner.map(time.sleep, [0.1] * runner.size))  # The threads start.
+    tasks = []
+    combining = 0.0
+    began = time.perf_counter()
+    for seconds, _ in runner.map(partial(_task, case.result_bytes), case.tasks()):
+        tasks.append(seconds)
+        if case.combining:
+            combining += _slept(case.combining)
+    return Timing(time.perf_counter() - began, tasks, combining / len(tasks))
 
 
 def main() -> None:
     world = join_world()
     if world.rank:
         follow(world, StopRequests())
-    seconds = []
-    for case in CASES:
-        runner = world.runner(case.threads)
-        list(runner.map(time.sleep, [0.1] * runner.size))  # The threads start.
-        began = time.perf_counter()
-        for _ in runner.map(partial(_task, case.result_bytes), case.tasks()):
-            if case.combining:
-                time.sleep(case.combining)
-        seconds.append(time.perf_counter() - began)
-    print(json.dumps(seconds), flush=True)
+    timings = [_timed(case, world.runner(case.threads)) for case in CASES]
+    Path(sys.argv[1]).write_text(json.dumps(timings))
     world.exit(0)
 
 
