@@ -10,7 +10,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 from unittest.mock import patch
@@ -115,14 +115,15 @@ class Tracer:
 
     def switch(self, account: Account) -> Account:
         """Return the account that was charged until now."""
+        seconds = time.thread_time()
         files = self._process.io_counters()
-        now = Account(time.thread_time(), files.read_chars, files.write_chars)
+        now = Account(seconds, files.read_chars, files.write_chars)
         old = self._account
         old.seconds += now.seconds - self._last.seconds
         old.read += now.read - self._last.read
         old.written += now.written - self._last.written
         self._account = account
-        self._last = now
+        self._last = replace(now, seconds=time.thread_time())  # Its own time is left out.
         return old
 
     @contextmanager
@@ -214,7 +215,8 @@ class TracingRunner(Runner):
                     step.sorted_bytes = tracer.sorted_bytes
                 step.is_splice = isinstance(item, splicing._Extent)
                 sent = pickle.dumps(item, protocol=5)
-                result = self._result(received, sent, step)
+                with tracer.on(Account()):
+                    result = self._result(received, sent, step)
                 step.item_bytes += len(sent)
                 step.result_bytes += len(result)
                 yield pickle.loads(result)
