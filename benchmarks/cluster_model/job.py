@@ -18,6 +18,7 @@ from benchmarks.cluster_model.dealing import StepLoad, VirtualWorld, places_on
 from benchmarks.cluster_model.rates import Shape
 from benchmarks.cluster_model.tracing import StepTrace, Trace
 from benchmarks.cluster_model.training import Cluster, Estimate
+from psartm.analysis.report.topic_map import MOST_EMBEDDED
 from psartm.models.options import start_for
 from psartm.protocol.options import Team
 from psartm.storage import spool, stripes
@@ -83,6 +84,8 @@ class SimulatedJob:
                 yield self._step(name, step, little, world, command in BY_TOPIC)
         end = self._grown(trace, small, "end.seconds", self._more_documents)
         yield Timed("rank 0: the end", end)
+        more_circles = min(self._shape.topics, MOST_EMBEDDED) / self._costs.whole.shape.topics
+        yield Timed("rank 0: the map of the topics", trace.topic_map.seconds * more_circles)
 
     def training(self) -> Estimate:
         """It makes as many passes as the real one."""

@@ -22,6 +22,7 @@ from numba.core.registry import cpu_target
 from benchmarks.cluster_model.gil import GilSampler
 from psartm import cli
 from psartm.analysis import collection, export
+from psartm.analysis.report import topic_map
 from psartm.runtime.tasks import Parcel, Shares
 from psartm.runtime.world import World
 from psartm.storage import model_file
@@ -89,6 +90,7 @@ class Trace:
 
     start: Account = field(default_factory=Account)  # Loading Python, modules and kernels.
     model: Account = field(default_factory=Account)  # Rank 0 reads and hashes the model.
+    topic_map: Account = field(default_factory=Account)  # It grows with neither corpus nor words.
     steps: list[StepTrace] = field(default_factory=list)
     end: Account = field(default_factory=Account)  # Rank 0's work after the last step.
 
@@ -136,6 +138,9 @@ class Tracer:
 
     def as_start(self, function: Callable[..., Any]) -> Callable[..., Any]:
         return self._charged(function, lambda: self.trace.start)
+
+    def as_topic_map(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        return self._charged(function, lambda: self.trace.topic_map)
 
     def as_model(self, function: Callable[..., Any]) -> Callable[..., Any]:
         def account() -> Account:
@@ -257,6 +262,7 @@ def main() -> None:
             # The training itself has a simulation of its own, and a new one reads no checkpoint.
             (Leader, "run", tracer.apart(Leader.run)),
             (CheckpointFolder, "newest", tracer.apart(CheckpointFolder.newest)),
+            (topic_map, "_laid_out", tracer.as_topic_map(topic_map._laid_out)),
             (Spool, "ranges", tracer.sorting(Spool.ranges)),
             (Dispatcher, "_compile_for_args", tracer.as_start(Dispatcher._compile_for_args)),
             (importing, "_find_and_load", tracer.as_start(importing._find_and_load)),
