@@ -12,17 +12,12 @@ from benchmarks.cluster_model.rates import Rates, Shape
 from benchmarks.cluster_model.training import Cluster
 from benchmarks.report import Row, Table
 from psartm.protocol.options import Team
-from psartm.training.plan import ranks_for
 
 PUBMED = Shape(8_200_000, 141_000, 483e6, 8192, topics=1000)
 HUGE = Shape(820_000_000, 1_000_000, 483e8, 820_000, topics=10_000)
-# The nodes, and the ranks on each of them outside training.
-LAYOUTS = [(32, ranks_for(CORES)), (32, CORES // 2), (256, ranks_for(CORES)), (256, CORES // 2)]
-COLUMNS = (
-    "nodes | ranks on a node | command | time | start | rank 0 alone | efficiency | read | "
-    "written | traffic"
-)
-JOBS = Table("performance.md", "simulated cluster", COLUMNS, keys=3)
+NODES = 32, 256
+COLUMNS = "nodes | command | time | start | rank 0 alone | efficiency | read | written | traffic"
+JOBS = Table("performance.md", "simulated cluster", COLUMNS, keys=2)
 RANK_0 = Table("performance.md", "simulated rank 0", "workers | batches | time for a batch", keys=2)
 NOTABLE_SECONDS = 2
 
@@ -43,16 +38,15 @@ def main() -> None:
 
 
 def measure(costs: Costs) -> Iterator[Row]:
-    for n_nodes, per_node in LAYOUTS:
-        job = SimulatedJob(costs, HUGE, n_nodes, per_node)
+    for n_nodes in NODES:
+        job = SimulatedJob(costs, HUGE, n_nodes)
         whole: list[Timed] = []
         for command in COMMANDS:
             parts = list(job.parts(command))
             _print_losses(parts)
             whole += parts
-            if per_node == ranks_for(CORES):
-                yield JOBS.row(n_nodes, per_node, command, *_cells(parts))
-        yield JOBS.row(n_nodes, per_node, "**all**", *_cells(whole))
+            yield JOBS.row(n_nodes, command, *_cells(parts))
+        yield JOBS.row(n_nodes, "**all**", *_cells(whole))
     for workers, batches in (10, 8192), (1000, 8192), (1000, 100_000):
         seconds = scheduler_seconds(costs.rates, workers, batches)
         yield RANK_0.row(f"{workers:,}", f"{batches:,}", f"**{seconds * 1e6:.1f} µs**")

@@ -15,6 +15,7 @@ import numpy as np
 from benchmarks.cluster_model.costed import Network
 from benchmarks.cluster_model.costs import Costs
 from benchmarks.cluster_model.dealing import StepLoad, VirtualWorld, places_on
+from benchmarks.cluster_model.ghosts import ENTRY_BYTES
 from benchmarks.cluster_model.rates import Shape
 from benchmarks.cluster_model.tracing import StepTrace, Trace
 from benchmarks.cluster_model.training import Cluster, Estimate
@@ -23,10 +24,11 @@ from psartm.models.options import start_for
 from psartm.protocol.options import Team
 from psartm.storage import spool, stripes
 from psartm.storage.model_file import TASKS_FOR_A_CORE
-from psartm.training.plan import ranks_for
+from psartm.training.plan import ranks_for, ranks_for_steps
 from psartm.util import splicing
 
 CORES = 32
+MEMORY = 256 * 2**30
 LINK = 12.5e9  # Bytes per second.
 PIECE_BYTES = 32  # The name and the offset of a piece of a sort.
 BY_TOPIC = "effects", "report"  # Their tasks' results have some numbers for each topic.
@@ -43,11 +45,9 @@ class Timed(NamedTuple):
 
 
 class SimulatedJob:
-    """A job of this shape on so many nodes. It trains on the ranks that `psartm launch` starts."""
+    """A job of this shape on so many nodes, with the ranks that `psartm launch` starts."""
 
-    def __init__(self, costs: Costs, shape: Shape, n_nodes: int, ranks_per_node: int) -> None:
-        """The other commands have `ranks_per_node`."""
-        self._ranks_per_node = ranks_per_node
+    def __init__(self, costs: Costs, shape: Shape, n_nodes: int) -> None:
         self._costs = costs
         self._shape = shape
         self._n_nodes = n_nodes
@@ -68,11 +68,11 @@ class SimulatedJob:
     def parts(self, command: str) -> Iterator[Timed]:
         trace = self._costs.whole.traces[command]
         small = self._costs.small.traces[command]
-        per_node = ranks_for(CORES) if command == "train" else self._ranks_per_node
+        per_node = self._ranks_on_node(command)
         world = VirtualWorld(places_on(self._n_nodes, CORES, per_node), self._network)
         yield Timed("start", self._costs.launching + trace.start.seconds)
         yield Timed("rank 0: the model", self._of_model(trace, small, "model.seconds"))
-        if per_node < CORES and any(step.holds_gil for step in trace.steps):
+        if any(step.holds_gil for step in trace.steps):
             yield Timed("start of the children", trace.start.seconds)
         if command == "train":
             yield from self._training(trace)
@@ -86,6 +86,13 @@ class SimulatedJob:
         yield Timed("rank 0: the end", end)
         more_circles = min(self._shape.topics, MOST_EMBEDDED) / self._costs.whole.shape.topics
         yield Timed("rank 0: the map of the topics", trace.topic_map.seconds * more_circles)
+
+    def _ranks_on_node(self, command: str) -> int:
+        if command == "train":
+            return ranks_for(CORES)
+        entries = self._costs.rates.entries(self._shape.nonzeros, self._shape.topics)
+        model_bytes = 0 if command == "import" else int(ENTRY_BYTES * entries)
+        return ranks_for_steps(CORES, MEMORY, model_bytes)
 
     def training(self) -> Estimate:
         """It makes as many passes as the real one."""

@@ -17,10 +17,12 @@ from psartm.runtime.signals import StopRequests
 from psartm.storage.model_file import file_of, finished_model
 from psartm.storage.run_folder import RunFolder
 from psartm.training.loading import located_settings
-from psartm.training.plan import ranks_for
+from psartm.training.plan import ranks_for, ranks_for_steps
 from psartm.training.supervised import Training
 from psartm.training.supervisor import Supervisor, Work
 from psartm.util.errors import InputError
+
+_TRAINING = "train", "update", "tune", "stability"
 
 
 def launch(
@@ -47,7 +49,8 @@ def launch(
     if command[0] in COMMANDS.keys() - SPREAD - {"launch"}:  # It has no use for more ranks.
         app_for(command[0])(command, prog_name="psartm")
     stop = context.obj or StopRequests()
-    work = _work_of(command, stop)
+    parameters = _parameters_of(command)
+    work = _work_of(command, parameters, stop)
     try:
         extra = shlex.split(mpirun_args)
     except ValueError as error:
@@ -56,7 +59,7 @@ def launch(
     supervisor = Supervisor(
         work,
         Launcher.find(mpirun, ulfm, extra),
-        ranks=ranks or ranks_for(Place.here().usable) * host_count(hosts),
+        ranks=ranks or _ranks_on_host(command[0], parameters) * host_count(hosts),
         hosts=hosts,
         tries=tries,
         stop=stop,
@@ -64,8 +67,19 @@ def launch(
     raise typer.Exit(supervisor.supervise())
 
 
-def _work_of(command: list[str], stop: StopRequests) -> Work:
-    parameters = _parameters_of(command)
+def _ranks_on_host(name: str, parameters: dict[str, Any]) -> int:
+    here = Place.here()
+    if name in _TRAINING or parameters.get("reruns"):
+        return ranks_for(here.usable)
+    if not parameters.get("run"):
+        return ranks_for_steps(here.usable, here.memory, model_bytes=0)
+    model = file_of(Path(parameters["run"]))
+    if not model.exists():  # The size of a checkpoint's model is not known.
+        return ranks_for(here.usable)
+    return ranks_for_steps(here.usable, here.memory, model.stat().st_size)
+
+
+def _work_of(command: list[str], parameters: dict[str, Any], stop: StopRequests) -> Work:
     if "-" in map(str, parameters.get("inputs") or ()):
         raise InputError("A restart cannot read standard input again. Put the input in a file.")
     output = Path(parameters.get("output") or "")

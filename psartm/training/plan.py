@@ -21,6 +21,9 @@ WORKER_THREADS = 16
 LEAST_SHARD_BYTES = 2**20  # A smaller shard costs more in messages than it saves.
 KEPT_TOKEN_BYTES = 12
 MEMORY_SHARE = 0.1  # Of a worker's memory, for each cache of phi, and for its kept batches.
+# A step's tasks hold the GIL for about a quarter of their time, so more threads would wait.
+STEP_THREADS = 4
+MODEL_COPIES = 6  # Each rank of a step reads the model and prepares it. This leaves room to spare.
 
 
 class Plan(NamedTuple):
@@ -35,6 +38,12 @@ class Plan(NamedTuple):
 def ranks_for(cores: int) -> int:
     """How many ranks to start on a host: a server, and enough workers."""
     return 1 + ceil(cores / WORKER_THREADS)
+
+
+def ranks_for_steps(cores: int, memory: int, model_bytes: int) -> int:
+    """How many ranks to start on a host for a command that trains nothing."""
+    n_fitting = memory // (MODEL_COPIES * model_bytes) if model_bytes else cores
+    return max(min(cores // STEP_THREADS, n_fitting), ranks_for(cores))
 
 
 def plan_of(job: Job, places: Sequence[Place]) -> Plan:

@@ -5,6 +5,7 @@ import pytest
 
 from psartm.runtime.launcher import Launcher
 from psartm.runtime.placement import Place, binding_warnings, cores_per_worker
+from psartm.training.plan import ranks_for_steps
 from tests.cluster.conftest import MPICH, on_both
 from tests.hooks.test_commands import OWN
 from tests.tiers import slow, slow_except
@@ -133,3 +134,10 @@ def test_a_dead_model_stops_every_server_with_one_message(cluster):
 
     assert result.err.count("Every topic died") == 1
     assert cluster.run.status().state == "failed"
+
+
+@pytest.mark.parametrize(
+    ("cores", "model_gib", "ranks"), [(2, 0, 2), (32, 0, 8), (32, 2, 5), (32, 50, 3)]
+)
+def test_steps_get_a_rank_for_four_cores_if_the_models_fit(cores, model_gib, ranks):
+    assert ranks_for_steps(cores, 64 * 2**30, model_gib * 2**30) == ranks
