@@ -7,7 +7,8 @@ from psartm.models.artm.choice import artm
 from psartm.models.artm.inference import ArtmFolding
 from psartm.models.artm.options import ArtmOptions, ArtmTrainOptions
 from psartm.models.base import Setup, TopicFamily
-from psartm.models.inference import Folding, Inference
+from psartm.models.folding import Folding
+from psartm.models.inference import Inference
 from psartm.models.lda import LdaOptions, lda
 from psartm.models.lsa import Lsa, LsaOptions, Projection
 from psartm.models.options import FoldingOptions, ModelOptions, TrainOptions

@@ -1,22 +1,21 @@
 """Finding the topics of documents under a finished model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
-from functools import cached_property
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from psartm.kernels.proofs import of_width, prove
-from psartm.kernels.thetas import Step, Words, fit_thetas
 from psartm.storage.batch import Batch
 from psartm.storage.chunk import Chunk
 from psartm.storage.model import Model, Topics
-from psartm.tables.table import Packed, dense
+from psartm.tables.table import Packed, dense, stacked
 from psartm.util.iterables import lengths_of
 
 NO_KNOWN_WORDS, FALLBACK = "no_known_words", "fallback"
 FLAGS = np.array(["", NO_KNOWN_WORDS, FALLBACK])
+_NO_KNOWN_WORDS, _FALLBACK = 1, 2  # Their places there.
 EVEN = -1
 
 
@@ -38,6 +37,25 @@ class SparseThetas(NamedTuple):
     def of(cls, thetas: Thetas) -> Self:
         own = dense(thetas.values).packed()
         return cls(own, np.zeros(len(own), np.float32), flag_numbers(thetas.flags))
+
+    @classmethod
+    def flagged(
+        cls, own: Packed, rest: np.ndarray, is_blank: np.ndarray, fell_back: np.ndarray
+    ) -> Self:
+        """A document gets even shares if it has neither own shares nor a rest."""
+        flags = np.zeros(len(own), np.uint8)
+        flags[fell_back] = _FALLBACK
+        flags[is_blank] = _NO_KNOWN_WORDS
+        is_even = (lengths_of(own.starts) == 0) & (rest == 0)
+        return cls(own, np.where(is_even, np.float32(EVEN), rest), flags)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        own, rest, flags = zip(*parts, strict=True)
+        return cls(stacked(own), np.concatenate(rest), np.concatenate(flags))
+
+    def dense(self, topics: Topics) -> Thetas:
+        return Thetas(dense_thetas(self, topics), FLAGS[self.flags])
 
 
 def flag_numbers(flags: np.ndarray) -> np.ndarray:
@@ -105,33 +123,3 @@ class Inference(ABC):
         kept = self.weights[batch.rows] > 0
         own = batch if kept.all() else batch.only(kept)
         return own, np.where(lengths_of(own.indptr), "", NO_KNOWN_WORDS)
-
-
-INNER_PASSES = 50  # Here theta is the result, so it gets more iterations than in training.
-
-
-class Folding(Inference):
-    """Fits theta by the collapsed E-step, with phi held fixed."""
-
-    case = "folding"
-
-    def of_batch(self, batch: Batch) -> Thetas:
-        # Smoothed rows must be unpacked, so leaving out the useless ones saves time.
-        if self.model.phi.smoothing is not None:
-            batch, _ = self.informative(batch)
-        phi = self.model.phi.for_computing(batch.rows)
-        return self._fitted(Words.of(batch, phi.refs, self.weights[batch.rows]))
-
-    def _fitted(self, words: Words) -> Thetas:
-        thetas, _, fell_back = fit_thetas(words, self._step)
-        values = thetas[:, : self.model.n_topics].copy()
-        ends = (words.weights[words.words] > 0).nonzero()[0].searchsorted(words.indptr)
-        if (blank := lengths_of(ends) == 0).any():
-            live = ~self.model.topics.dead
-            values[blank] = live / live.sum()
-        return Thetas(values, np.where(blank, NO_KNOWN_WORDS, np.where(fell_back, FALLBACK, "")))
-
-    @cached_property
-    def _step(self) -> Step:
-        inner_passes = self.model.settings["train"]["inner_passes"] or INNER_PASSES
-        return Step.of(self.model.topics.prior, inner_passes)

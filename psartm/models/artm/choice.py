@@ -4,13 +4,13 @@ from psartm.models.artm.base import Artm
 from psartm.models.artm.dense import DenseArtm
 from psartm.models.artm.objective import Objective
 from psartm.models.artm.options import ArtmOptions
+from psartm.models.artm.sparse.active import SPARSE_FROM
 from psartm.models.artm.sparse.training import SparseArtm
 from psartm.models.base import Setup
 from psartm.storage.model_file import file_of
 from psartm.storage.model_rows import StoredPhi
 from psartm.util.errors import ConfigError
 
-SPARSE_FROM = 200  # Topics. With fewer, the dense step is faster.
 BACKGROUND_FROM = 50  # Topics. Of fewer, a user has none to spare.
 # In tokens of the mean document. Longer ones get topics for their common words without help.
 LONGEST_FOR_BACKGROUND = 5000

@@ -1,14 +1,13 @@
 """The topics of a new document under ARTM."""
 
 from collections.abc import Iterable
-from functools import cached_property
+
 
 import numpy as np
 
-from psartm.models.artm.sparse.folding import SparseFolding
 from psartm.models.artm.transactions import parts_of
-from psartm.models.inference import FALLBACK, Folding, Thetas, joined
-from psartm.storage.batch import Batch
+from psartm.models.folding import Folding
+from psartm.models.inference import SparseThetas, Thetas
 from psartm.storage.chunk import Chunk
 from psartm.storage.model import Model
 from psartm.tables.table import Dense
@@ -18,28 +17,19 @@ class ArtmFolding(Folding):
     """Folding that reads every modality, and reads transactions as training did."""
 
     reads_all_modalities = True
+    sparse_from = 1  # Only the sparse E-step makes a smoothed phi.
 
     def __init__(self, model: Model, hidden: Iterable[str] = ()) -> None:
-        if model.phi.smoothing is not None:
-            self.case = "sparse folding"
         super().__init__(model, hidden)
         self.reads_edges = bool(model.vocabulary.types) and not model.settings["model"]["flatten"]
 
-    def of_batch(self, batch: Batch) -> Thetas:
-        if self.model.phi.smoothing is None:
-            return super().of_batch(batch)
-        batch, flags = self.informative(batch)
-        thetas, fell_back = self._sparse.thetas(batch)
-        return Thetas(thetas, np.where(fell_back, FALLBACK, flags))
-
-    @cached_property
-    def _sparse(self) -> SparseFolding:
-        return SparseFolding(self.model, self.weights)
-
     def of_chunk(self, chunk: Chunk) -> Thetas:
+        return self.sparse_of_chunk(chunk).dense(self.model.topics)
+
+    def sparse_of_chunk(self, chunk: Chunk) -> SparseThetas:
         model, options = self.model, self.model.settings["model"]
         if not self.reads_edges:
-            return super().of_chunk(chunk)
+            return self.sparse_of_batch(chunk.batch(model.vocabulary.rows_of(chunk.tokens)))
         rows = model.vocabulary.rows_of(chunk.tokens)
         batch, (edges, types) = chunk.batch(rows), chunk.as_edges()
         phi = Dense(model.phi.rows(batch.rows).padded(), model.n_topics)
@@ -47,4 +37,4 @@ class ArtmFolding(Folding):
         parts = parts_of(
             edges.renumbered(rows).over(batch.rows), phi, self.weights[batch.rows], type_weights
         )
-        return joined([self._fitted(part.words) for part in parts])
+        return SparseThetas.joined([self._fitted(part.words) for part in parts])

@@ -13,6 +13,7 @@ from psartm.kernels.lanes import LANES, padded
 from psartm.tables.table import Packed, stacked
 from psartm.util.iterables import lengths_of, starts_of
 
+SPARSE_FROM = 200  # Topics. With fewer, the dense step is faster.
 MOST_CELLS = 2**22  # Documents are fitted in groups whose cells stay in the processor's cache.
 WORDS_FOR_A_VECTOR = 160  # A document with up to this many different words gets 16 slots.
 MOST_SLOTS = 256

@@ -11,9 +11,11 @@ from psartm.models.artm.sparse.active import (
     ranked_rows,
     slot_counts,
 )
+from psartm.models.inference import SparseThetas
 from psartm.storage.batch import Batch
 from psartm.storage.model import Model
 from psartm.tables.cache import RowStore
+from psartm.tables.table import Packed, nothing, stacked
 from psartm.util.iterables import lengths_of, runs_of
 
 GENEROSITY, INNER_PASSES = 2, 30  # Here theta is the result, so it gets more slots and passes.
@@ -27,9 +29,9 @@ class SparseFolding:
         assert model.phi.smoothing is not None
         prior, live = model.topics.prior, ~model.topics.dead
         self._columns = columns_of(model.phi.smoothing, prior, live)
-        self._smoothing = np.maximum(prior, 0).astype(np.float32)
-        self._prior_mass = self._smoothing.sum(dtype=np.float64)
-        self._uniform, self._weights = live / live.sum(), weights.astype(np.float32)
+        self._n_topics = len(prior)
+        self._prior_mass = np.maximum(prior, 0).astype(np.float32).sum(dtype=np.float64)
+        self._weights = weights.astype(np.float32)
         self._modalities = model.vocabulary.modality_of_row
         self._n_passes = model.settings["train"]["inner_passes"] or INNER_PASSES
         self._phi = RowStore(len(weights))
@@ -39,8 +41,7 @@ class SparseFolding:
                 phi, ones = model.phi.table[rows].packed(), np.ones((1, len(prior)))
                 self._phi.put(np.array(span), ranked_rows(phi, np.zeros(len(phi)), ones, own))
 
-    def thetas(self, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
-        """Return theta (D, T), and whether sparsing left a document no topic."""
+    def thetas(self, batch: Batch) -> SparseThetas:
         entries = Entries(
             indptr=batch.indptr,
             words=batch.words,
@@ -49,29 +50,35 @@ class SparseFolding:
             modalities=self._modalities[batch.rows],
             phi=self._phi.get(batch.rows).refs,
         )
-        thetas, has_topics = self._fitted(entries, self._columns)
+        own, rest = self._fitted(entries, self._columns)
         is_blank = lengths_of(batch.indptr) == 0
-        if (fell_back := ~(has_topics | is_blank)).any():
+        fell_back = (rest == 0) & ~is_blank
+        if fell_back.any():
             unsparsed = self._columns._replace(sparsing=0 * self._columns.sparsing)
-            others, has_topics = self._fitted(entries, unsparsed)
-            thetas[fell_back] = others[fell_back]
-        thetas[is_blank | ~has_topics] = self._uniform
-        return thetas, fell_back
+            others, other_rest = self._fitted(entries, unsparsed)
+            rows = np.arange(len(own))
+            rows[fell_back] += len(own)
+            own = stacked([own, others]).take(rows).packed()
+            rest[fell_back] = other_rest[fell_back]
+        rest[is_blank] = 0
+        return SparseThetas.flagged(own, rest, is_blank, fell_back)
 
-    def _fitted(self, entries: Entries, columns: Columns) -> tuple[np.ndarray, np.ndarray]:
-        """Return norm(n_td + r_td) (D, T), and whether each document has anything to normalize."""
-        votes, n_topics = votes_of(entries, columns), len(self._smoothing)
-        n_slots = slot_counts(entries.indptr, n_topics, GENEROSITY)
-        thetas, totals = np.empty((len(n_slots), n_topics), np.float32), np.empty(len(n_slots))
+    def _fitted(self, entries: Entries, columns: Columns) -> tuple[Packed, np.ndarray]:
+        """Return the own shares, and 1 / the sum of n_td + r_td. That is 0 if the sum is."""
+        votes = votes_of(entries, columns)
+        n_slots = slot_counts(entries.indptr, self._n_topics, GENEROSITY)
+        inverses = np.zeros(len(n_slots), np.float32)
+        parts = [nothing(0, self._n_topics, np.float32)]
         for part in runs_of(lengths_of(entries.indptr) * n_slots, MOST_CELLS):
             active = ActiveTopics(entries, columns, n_slots, part)
             active.choose(votes)
             active.fit(self._n_passes, discount=0)
-            _, topics, counts, _ = active.slots
+            starts, topics, counts, _ = active.slots
             counts[:] = np.maximum(counts + columns.sparsing[topics], 0)
-            totals[part] = active.masses + self._prior_mass
-            inverses = (1 / np.maximum(totals[part], 1e-30)).astype(np.float32)
-            np.multiply(inverses[:, None], self._smoothing, out=thetas[part])
-            owners = active.owners[used := counts.nonzero()[0]]
-            thetas[part][owners, topics[used]] += counts[used] * inverses[owners]
-        return thetas, totals > 1e-30
+            totals = active.masses + self._prior_mass
+            np.divide(1, totals, out=inverses[part], where=totals > 1e-30)
+            shares = counts * inverses[part][active.owners]
+            parts.append(Packed(starts, topics, shares, self._n_topics).only(shares > 0))
+        matrix = stacked(parts).matrix()
+        matrix.sort_indices()
+        return Packed.of(matrix), inverses
