@@ -1,12 +1,16 @@
 """Answering questions about the authors of an author-topic model."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from functools import cached_property
+from collections.abc import Sequence
+from functools import cached_property, partial
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from psartm.analysis.collection import Collection
+from psartm.analysis.parts import Part
 from psartm.analysis.search.ranking import topics_of_words
 from psartm.kernels.elementary import logs
 from psartm.kernels.products import dots
@@ -14,12 +18,30 @@ from psartm.models.families import author_modality, family_of, inference_for
 from psartm.models.inference import NO_KNOWN_WORDS
 from psartm.scores.held_out import Likelihood
 from psartm.storage.batch import Batch
-from psartm.storage.chunk import Chunk
 from psartm.storage.model import Model
 from psartm.storage.vocabulary import UNKNOWN
 from psartm.util.errors import InputError
 from psartm.util.options import unknown
 from psartm.util.periods import Period, period_of
+
+
+class _Paper(NamedTuple):
+    date: str
+    rows: np.ndarray
+    counts: np.ndarray
+
+
+def _dated_papers(author_row: int, part: Part) -> list[_Paper]:
+    if author_row not in part.batch.rows:
+        return []
+    pairs = zip(part.labels.dates, part.batch.documents(), strict=True)
+    return [
+        _Paper(date, rows, counts) for date, (rows, counts) in pairs if date and author_row in rows
+    ]
+
+
+def _row_totals(part: Part) -> tuple[np.ndarray, np.ndarray]:
+    return part.batch.rows, part.batch.matrix().sum(axis=0)
 
 
 class Authors:
@@ -74,34 +96,29 @@ class Authors:
             raise InputError(f"The topics are numbered 0 to {self._model.n_topics - 1}.")
         return self.experts(np.eye(1, self._model.n_topics, topic)[0], n)
 
-    def profile(self, chunks: Iterable[Chunk]) -> np.ndarray:
+    def profile(self, documents: Collection) -> np.ndarray:
         """The topic distribution of a new author, who is the only author of these documents."""
         counts = np.zeros(len(self._model.vocabulary))
-        for batch in map(self._batch, chunks):
-            counts[batch.rows] += batch.matrix().sum(axis=0)
+        for rows, totals in documents.each(_row_totals, "Reading"):
+            counts[rows] += totals
         document = Batch.from_matrix(sparse.csr_array(counts[None]))
         thetas = inference_for(self._model).of_batch(document)
         if thetas.flags[0] == NO_KNOWN_WORDS:
             raise InputError("The model knows no word of these documents.")
         return thetas.values[0]
 
-    def by_period(
-        self, name: str, chunks: Iterable[Chunk], period: Period
-    ) -> dict[str, np.ndarray]:
+    def by_period(self, name: str, documents: Collection, period: Period) -> dict[str, np.ndarray]:
         """The author's expected tokens in each topic and period. Co-authors take a part of each."""
         row = self.number_of(name) + self._span.start
         found: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(self._model.n_topics))
-        for chunk in chunks:
-            if row not in self._model.vocabulary.rows_of(chunk.tokens):
-                continue
-            documents = self._batch(chunk).documents()
-            for label, (rows, counts) in zip(chunk.labels, documents, strict=True):
-                if label.date and row in rows:
-                    is_word, authors = self._is_word(rows), rows[self._is_author(rows)]
-                    phi = self._model.phi.rows(rows[is_word]).array()
-                    thetas = self.topics(authors - self._span.start)
-                    pulls = counts[is_word] / (phi @ thetas.sum(axis=0)) @ phi
-                    found[period_of(label.date, period)] += thetas[authors == row][0] * pulls
+        papers = documents.each(partial(_dated_papers, row), "Reading")
+        for date, rows, counts in chain.from_iterable(papers):
+            is_word = self._is_word(rows)
+            authors = rows[self._is_author(rows)]
+            phi = self._model.phi.rows(rows[is_word]).array()
+            thetas = self.topics(authors - self._span.start)
+            pulls = counts[is_word] / (phi @ thetas.sum(axis=0)) @ phi
+            found[period_of(date, period)] += thetas[authors == row][0] * pulls
         if not found:
             raise InputError(f"No document of {name!r} has a date. See --date-field.")
         return dict(sorted(found.items()))
@@ -120,9 +137,6 @@ class Authors:
     @cached_property
     def _roots(self) -> sparse.csr_array:
         return self._counts.sqrt()
-
-    def _batch(self, chunk: Chunk) -> Batch:
-        return chunk.batch(self._model.vocabulary.rows_of(chunk.tokens))
 
     def _is_word(self, rows: np.ndarray) -> np.ndarray:
         vocabulary = self._model.vocabulary

@@ -89,6 +89,18 @@ def theta_table(
         yield ThetaTable(Table(header, titles, blocks, rows_of, DIGITS, is_long=bool(top)), flags)
 
 
+def long_columns(documents: Collection, top: int) -> dict[str, np.ndarray]:
+    """The long table, in memory."""
+    with documents.runner.scratch() as near, theta_table(documents, near, top=top) as found:
+        blocks = [found.table.rows_of(block, False) for block in found.table.blocks]
+    nothing = np.empty((0, len(LONG_TITLES)), np.float32)
+    values = np.concatenate([nothing, *(block.values for block in blocks)])
+    columns = dict(zip(LONG_TITLES, values.T, strict=True))
+    for name in "id", "flags":
+        columns[name] = np.array([text for block in blocks for text in block.keys[name]], object)
+    return {name: columns[name] for name in found.table.header}
+
+
 def _columns_of(choice: FieldChoice, top: int | None, words_only: bool, part: Part) -> Columns:
     thetas = part.thetas(words_only=words_only)
     named: dict[Any, Any] = {"id": part.ids, **thetas._asdict()}

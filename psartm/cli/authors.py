@@ -63,15 +63,13 @@ def authors(
     if topic is not None:
         rows = _people("tokens", known.experts_on_topic(topic, top))
     elif name is None and similar:
-        rows = _people(
-            "similarity", known.similar(known.profile(documents.collection().chunks()), top)
-        )
+        rows = _people("similarity", known.similar(known.profile(documents.collection()), top))
     elif name is None:
-        [rows] = _topics(model, [known.profile(documents.collection().chunks())], top)
+        [rows] = _topics(model, [known.profile(documents.collection())], top)
     elif similar:
         rows = _people("similarity", known.similar_to(name, top))
     elif by:
-        periods = known.by_period(name, documents.collection().chunks(), by)
+        periods = known.by_period(name, documents.collection(), by)
         listed = zip(periods, _topics(model, list(periods.values()), top), strict=True)
         rows = [{"period": period, **row} for period, own in listed for row in own]
     else:

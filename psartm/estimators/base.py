@@ -15,7 +15,8 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from psartm.analysis.collection import streamed
+from psartm.analysis.collection import stored, streamed
+from psartm.analysis.corpora import Corpora
 from psartm.analysis.evaluation import Evaluation, evaluate, log_likelihood
 from psartm.analysis.parts import Lens
 from psartm.analysis.prediction import Predictor
@@ -33,11 +34,9 @@ from psartm.ingest.language.tokenizer import Splitter
 from psartm.ingest.origin import requested_origin
 from psartm.ingest.records.values import json_value
 from psartm.models.families import inference_for
-from psartm.models.inference import NO_KNOWN_WORDS, Inference, Thetas, joined
+from psartm.models.inference import FLAGS, NO_KNOWN_WORDS, Inference, Thetas, joined
 from psartm.scores import Score
 from psartm.storage import model_file
-from psartm.storage.chunk import Chunk, stored_chunks
-from psartm.storage.corpus_file import Corpus
 from psartm.storage.run_folder import RunFolder
 from psartm.training.config import Config, completed, dotted
 from psartm.training.loading import for_predicting
@@ -150,7 +149,7 @@ class TopicModel(Questions, TransformerMixin, BaseEstimator):
         with self._fitted(data, y, vectors) as corpus:
             # The corpus holds the landmarks, so no text is embedded twice.
             if self.model_.uses_vectors:
-                return self._stored_thetas(corpus)
+                return self._stored_thetas(inference_for(self._model_to_apply()), corpus).values
         return self.transform(data)
 
     def transform(self, X: Any, *, vectors: Any = None) -> np.ndarray:
@@ -363,25 +362,27 @@ class TopicModel(Questions, TransformerMixin, BaseEstimator):
             cores=self.n_threads,
         )
 
-    def _stored_thetas(self, path: Path) -> np.ndarray:
+    def _stored_thetas(self, inference: Inference, path: Path) -> Thetas:
         """The thetas of a corpus file's documents, in the order of the input."""
-        inference = inference_for(self._model_to_apply())
-        with Corpus(path) as corpus:
-            thetas = np.empty((corpus.n_documents, inference.width), np.float32)
-
-            def fill(chunk: Chunk) -> None:
-                positions = [label.position for label in chunk.labels]
-                thetas[positions] = inference.of_chunk(chunk).values
-
-            list(self._runner().map(fill, stored_chunks(corpus)))
-        return thetas
+        corpora = Corpora([path])
+        values = np.empty((corpora.n_documents, inference.width), np.float32)
+        flags = np.empty(corpora.n_documents, FLAGS.dtype)
+        documents = stored(self._lens(), corpora, self._runner())
+        for positions, own in documents.each(
+            lambda part: (part.positions, part.inferred(inference))
+        ):
+            values[positions] = own.values
+            flags[positions] = own.flags
+        return Thetas(values, flags)
 
     def _infer(self, inference: Inference, X: Any, vectors: Any = None) -> Thetas:
         if vectors is None and are_short_texts(X) and (texts := self._texts()).is_enough:
             return inference.of_batch(texts.batch(X))
+        documents = self._documents(X, vectors)
+        if path := documents.stored_corpus:
+            return self._stored_thetas(inference, path)
         nothing = Thetas(np.empty((0, inference.width), np.float32), np.empty(0, str))
-        chunks = self._documents(X, vectors).chunks()
-        return joined([nothing, *self._runner().map(inference.of_chunk, chunks)])
+        return joined([nothing, *self._runner().map(inference.of_chunk, documents.chunks())])
 
     def _set_model(self, model: model_file.Model, run: Path | None = None) -> Self:
         self.model_, self._run = model, run and run.absolute()

@@ -89,6 +89,15 @@ class NewDocuments:
             model.reading, model.vocabulary, uses_vectors=model.uses_vectors
         )
 
+    @property
+    def stored_corpus(self) -> Path | None:
+        """The corpus file that X names, if its batches can be read as they are."""
+        path = self.data
+        if not isinstance(path, Path) or self.vectors is not None:
+            return None
+        source = self.source
+        return path if source.formats == {"corpus"} and not source.vectors.places_anew else None
+
     def update_corpus(self, tags: Tagging | None, scratch: Path) -> Path:
         """Write the corpus file for `partial_fit` into `scratch`."""
         source = self._input().for_update(self.model)

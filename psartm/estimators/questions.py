@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 from sklearn.utils.validation import check_is_fitted
 
 from psartm.analysis.collection import Collection, corpora_of, stored, streamed
+from psartm.analysis.corpora import Corpora
 from psartm.analysis.description import description
 from psartm.analysis.editing import edited
 from psartm.analysis.effects import checked_topics, effects_of
@@ -21,6 +22,7 @@ from psartm.analysis.search.quoting import Index
 from psartm.analysis.search.ranking import Expert, Hit, Query, Searcher
 from psartm.analysis.search.tokens import nearest_tokens
 from psartm.analysis.stability import SEEDS, stability
+from psartm.analysis.theta_table import long_columns
 from psartm.estimators import curating
 from psartm.estimators.corpora import NewDocuments
 from psartm.estimators.fields import given_fields
@@ -119,6 +121,19 @@ class Questions(ABC):
             write_figure(Path(figure), found, chosen, captions)
         rows = found.slope_rows(listed) if slopes else found.rows(listed)
         return pd.DataFrame(with_name(row, captions) for row in rows)
+
+    def top_topics(self, X: Any = None, n: int = 5, *, vectors: Any = None) -> "pd.DataFrame":
+        """The n largest topics of each document, as `--top` writes them: a row for each.
+
+        The documents are X, or else those of the model's run.
+        """
+        import pandas as pd
+
+        check_is_fitted(self)
+        if n < 1:
+            raise InputError(f"n is {n}. It must be 1 or more.")
+        columns = long_columns(self._collection(X, vectors), n)
+        return pd.DataFrame(columns).astype({"topic": "Int32"})
 
     def edit(
         self,
@@ -221,7 +236,10 @@ class Questions(ABC):
     def _collection(self, X: Any = None, vectors: Any = None) -> Collection:
         """The documents of X, or else those of the model's run."""
         if X is not None:
-            return self._streamed(self._documents(X, vectors).chunks())
+            documents = self._documents(X, vectors)
+            if path := documents.stored_corpus:
+                return stored(self._lens(), Corpora([path]), self._runner())
+            return self._streamed(documents.chunks())
         _refuse_vectors(vectors)
         run = self._own_run("Give them as X.")
         return stored(self._lens(), corpora_of(run), self._runner(), run=run)
@@ -265,9 +283,6 @@ class Questions(ABC):
 
     @abstractmethod
     def _documents(self, X: Any, vectors: Any = None) -> NewDocuments: ...
-
-    def _chunks(self, X: Any) -> Iterator[Chunk]:
-        return self._documents(X).chunks()
 
 
 def _refuse_vectors(vectors: Any) -> None:

@@ -71,11 +71,11 @@ class AuthorTopic(TopicModel):
         self, author: str, X: Any, period: Period = "year"
     ) -> dict[str, np.ndarray]:
         """The author's tokens in each topic, by period. X must hold the authors and the dates."""
-        return self._authors().by_period(author, self._chunks(X), period)
+        return self._authors().by_period(author, self._collection(X), period)
 
     def profile(self, X: Any) -> np.ndarray:
         """The topics of a new author of these documents."""
-        return self._authors().profile(self._chunks(X))
+        return self._authors().profile(self._collection(X))
 
     def _authors(self) -> Authors:
         check_is_fitted(self)

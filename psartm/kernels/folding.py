@@ -1,6 +1,6 @@
 """The theta of each document under a finished model with dense rows of phi."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -102,17 +102,24 @@ def _advance(
 ) -> float:
     """Overwrite `last` with theta, and `start` with where the next pass starts.
 
-    Return the length of the move. The momentum at most halves a share, since a topic that has
-    reached 0 cannot come back.
+    Return how far theta is from the last one or from its start. The first alone would be short
+    where theta has overshot and turns back. The momentum at most halves a share, since a topic
+    that has reached 0 cannot come back.
     """
     lengths = splat(ZERO)
     for k in range(0, width_of(line), LANES):
         new = load(theta, k)
         move = fma(load(last, k), splat(-ONE), new)
-        lengths = add(lengths, maximum(move, multiply(move, splat(-ONE))))
+        correction = fma(load(start, k), splat(-ONE), new)
+        lengths = add(lengths, maximum(_absolute(move), _absolute(correction)))
         store(start, k, maximum(fma(move, splat(momentum), new), multiply(new, splat(_HALF))))
         store(last, k, new)
     return total(lengths)
+
+
+@helper
+def _absolute(values: Any) -> Any:
+    return maximum(values, multiply(values, splat(-ONE)))
 
 
 @helper

@@ -16,7 +16,7 @@ from psartm.tables.table import Dense
 from psartm.util.iterables import lengths_of
 
 MOST_PASSES = 50  # Here theta is the result, so it may take more iterations than in training.
-PACE = Pace(momentum=np.float32(0.6), tolerance=np.float32(2e-3))
+PACE = Pace(momentum=np.float32(0.6), tolerance=np.float32(1e-3))
 STEADY = Pace(momentum=np.float32(0), tolerance=np.float32(0))
 # With more topics than this, those that have less than SMALL_COUNT tokens of a document are pooled.
 POOLED_ABOVE = 64

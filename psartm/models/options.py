@@ -203,5 +203,5 @@ class FoldingOptions(TrainOptions):
     inner_passes: PositiveInt | None = option(
         None,
         "Iterations on each theta. Unset, 5 collapsed, 10 classic, up to 100 variational, "
-        "and 50 in `transform`. ARTM makes more on very long documents.",
+        "and up to 50 in `transform`. ARTM makes more on very long documents.",
     )

@@ -23,6 +23,7 @@ from psartm.protocol.messages import Lost
 from psartm.protocol.options import Team
 from psartm.runtime.node import Mail, nap_after
 from psartm.runtime.placement import Place
+from psartm.runtime.rank_runner import RankRunner
 from psartm.runtime.world import JobEnded, World
 from psartm.util.errors import InputError, LostRankError, PsartmError
 from psartm.util.runner import Runner, Watch, unwatched
@@ -99,8 +100,6 @@ class MpiWorld(World):
     def runner(
         self, threads: int | None, watch: Watch = unwatched, *, has_children: bool = False
     ) -> Runner:
-        from psartm.runtime.rank_runner import RankRunner
-
         return RankRunner(self, threads, watch)
 
     def renew(self) -> bool:

@@ -10,14 +10,13 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sized
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from itertools import count
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple, Protocol, cast
 
 from psartm.protocol.effects import SCHEDULER, Address
 from psartm.protocol.messages import Lost
 from psartm.runtime.local_runner import Cores
-from psartm.runtime.mpi import MpiWorld
-from psartm.runtime.node import LONGEST_STEP
-from psartm.runtime.placement import cores_per_worker
+from psartm.runtime.node import LONGEST_STEP, Network
+from psartm.runtime.placement import Place, cores_per_worker
 from psartm.runtime.signals import StopRequests
 from psartm.runtime.tasks import Function, Outcome, Parcel, for_sending, results_of
 from psartm.util.messages import warn
@@ -33,6 +32,19 @@ TASKS_AHEAD = 3  # For each core, so many results may wait for an earlier one.
 MANY_CORES = 128
 REPORT_SECONDS = 0.02  # Such a rank reports at most this often, while it has work.
 EXCHANGE_SECONDS = 0.002  # Rank 0 looks for messages this often, while it has results to pass on.
+
+
+class Ranks(Network, Protocol):
+    """What a runner uses of an `MpiWorld`."""
+
+    rank: int
+    places: list[Place]
+    absent: set[int]
+    job: object
+
+    def begin(self, job: object) -> None: ...
+
+    def polling(self) -> Iterator[None]: ...
 
 
 class _Key(NamedTuple):
@@ -94,6 +106,7 @@ class _Serving:
 
     cores: list[int]  # Those of each rank.
 
+<<<<<<< HEAD
     @property
     def is_large(self) -> bool:
         return sum(self.cores) >= MANY_CORES
@@ -110,6 +123,9 @@ class _Serving:
         return not self.is_large or (has_none_waiting and quiet_seconds >= REPORT_SECONDS)
 
     def serve(self, world: MpiWorld, _stop: StopRequests) -> None:
+=======
+    def serve(self, world: Ranks, _stop: StopRequests) -> None:
+>>>>>>> 95ff6a1 (Give the long table in Python, and read authors' documents in steps)
         cores = Cores(self.cores[world.rank])
         desk = _Desk(cores)
         outcomes: dict[_Key, Outcome] = {}
@@ -144,7 +160,7 @@ class RankRunner(Runner):
 
     has_ranks = True
 
-    def __init__(self, world: MpiWorld, threads: int | None, watch: Watch) -> None:
+    def __init__(self, world: Ranks, threads: int | None, watch: Watch) -> None:
         """Each rank has `threads`, or else one thread for each core of its share."""
         super().__init__(watch)
         self._world = world

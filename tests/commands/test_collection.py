@@ -1,5 +1,6 @@
 import json
 import shutil
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -28,10 +29,11 @@ def runs(psartm):
 
 
 def ids_of(run):
-    chunks = stored(Lens(load(run).model_), corpora_of(Path(run))).chunks()
-    labels = [label for chunk in chunks for label in chunk.labels]
-    assert sorted(label.position for label in labels) == list(range(len(labels)))
-    return [label.id for label in sorted(labels)]
+    documents = stored(Lens(load(run).model_), corpora_of(Path(run)))
+    parts = documents.each(lambda part: zip(part.positions, part.ids, strict=True))
+    positions, ids = zip(*sorted(chain.from_iterable(parts)), strict=True)
+    assert positions == tuple(range(len(ids)))
+    return list(ids)
 
 
 def test_an_updated_run_covers_old_and_new_documents_even_after_a_move(psartm, runs):

@@ -27,6 +27,7 @@ TESTS = {
     "kernels/test_intrinsics.py": "not experimental",
     "kernels/test_clustering.py": "",
     "kernels/test_e_step.py": "",
+    "kernels/test_folding.py": "",
     "kernels/test_numerals.py": "",
     "kernels/test_products.py": "",
     "kernels/test_randomness.py": "",

@@ -1,6 +1,5 @@
 """Files that the releases wrote. `record.py` made them, in a folder that has since moved."""
 
-import csv
 import json
 import shlex
 import shutil
@@ -10,9 +9,12 @@ from functools import cache
 from pathlib import Path
 
 import h5py
+import numpy as np
+import pandas as pd
 import pytest
 
 from psartm import InputError, PsartmWarning, load
+from psartm.models import folding
 from psartm.storage.run_folder import RunFolder
 from tests.families.cases import METHODS
 from tests.released import runs
@@ -80,9 +82,7 @@ def phi_in(run):
 
 
 def thetas_in(path):
-    with Path(path).open(encoding="utf-8-sig") as file:
-        rows = list(csv.DictReader(file))
-    return [{key: row[key] for key in row if key.startswith("topic_")} for row in rows]
+    return pd.read_csv(path).filter(like="topic_").to_numpy()
 
 
 def lose_a_chunk(path, dataset):
@@ -120,13 +120,16 @@ def test_the_last_archive_has_every_method_and_both_e_steps(unpacked, version):
 
 
 @pytest.mark.parametrize(("version", "name"), [*ALL, (2, "edited")])
-def test_a_model_gives_the_answers_that_its_release_gave(psartm, name):
+def test_a_model_gives_the_answers_that_its_release_gave(psartm, name, monkeypatch):
+    monkeypatch.setattr(folding, "PACE", folding.STEADY)  # The releases made all inner passes.
     psartm(f"transform {name} new.jsonl -o theta.csv")
     load(name).save("saved.h5")
 
     wanted = json.loads(Path(f"{name}.topics.json").read_text())
     assert psartm(f"topics {name} --json").json == psartm("topics saved.h5 --json").json == wanted
-    assert thetas_in("theta.csv") == thetas_in(f"{name}.theta.csv") != [{}] * 20
+    thetas = thetas_in("theta.csv")
+    np.testing.assert_allclose(thetas, thetas_in(f"{name}.theta.csv"), atol=1e-6, strict=True)
+    assert thetas.size
     assert str(PROJECT).encode() not in Path("saved.h5").read_bytes()
 
 

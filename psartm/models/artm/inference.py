@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 
-
 import numpy as np
 
 from psartm.models.artm.transactions import parts_of
