@@ -1,35 +1,35 @@
-"""Time and memory of `effects` on a finished run whose documents have dates."""
+"""Time and memory of `effects` and `report` on a finished run whose documents have dates.
+
+It removes the topics that the run folder has kept, so that the first command must fit them.
+"""
 
 import argparse
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks import report
-from benchmarks.growth import repeated
 from benchmarks.jobs import cost
 from psartm.analysis.collection import corpora_of
-from psartm.storage.corpus_file import Corpus
+from psartm.storage.run_folder import RunFolder
 from psartm.training.loading import load_model
+from psartm.util.scratch import remove
 
-TABLE = report.Table("effects.md", "effects cost", "topics | documents | CPU time, memory", keys=2)
+COLUMNS = "topics | documents | the first `effects` | a later one | then `report`"
+TABLE = report.Table("effects.md", "effects cost", COLUMNS, keys=2)
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser("python -m benchmarks.effects_cost", description=__doc__)
     parser.add_argument("run", type=Path)
-    parser.add_argument("control", help="a field to hold equal")
-    parser.add_argument("--copies", type=int, default=1, help="repeat the documents so often")
+    parser.add_argument("field", help="the field of the later comparison")
     report.add_arguments(parser)
     arguments = parser.parse_args()
-    with (
-        Corpus(corpora_of(arguments.run).paths[-1]) as corpus,
-        repeated(corpus, arguments.copies) as path,
-        TemporaryDirectory() as folder,
-    ):
-        outputs = "-o", Path(folder, "table.csv"), "--figure", Path(folder, "figure.pdf")
-        fields = "--by=date", f"--control={arguments.control}"
+    remove(RunFolder(arguments.run).theta)
+    with TemporaryDirectory() as folder:
         row = TABLE.row(
             f"{load_model(arguments.run).n_topics:,}",
-            f"{arguments.copies * corpus.n_documents:,}",
-            cost("effects", arguments.run, path, *fields, *outputs),
+            f"{corpora_of(arguments.run).n_documents:,}",
+            cost("effects", arguments.run, "--by=date"),
+            cost("effects", arguments.run, f"--by={arguments.field}"),
+            cost("report", arguments.run, "-o", Path(folder, "report.html")),
         )
     report.update(arguments.out, arguments.name, [row])

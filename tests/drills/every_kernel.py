@@ -45,6 +45,8 @@ TESTS = {
     "families/test_variational.py": "with_scipy or with_scikit_learn or dead_topics",
     "families/test_labels.py": "gradient or documented_formula",
     "families/test_gctm.py": "gradients or online_em",
+    "report/test_parts.py": "",
+    "effects/test_steps.py": "drawn_words",
     "effects/test_regression.py": "small_sample_correction or huge_document",
 }
 

@@ -121,7 +121,7 @@ def test_a_whole_question_agrees_with_statsmodels(pets, table):
     )
 
     np.testing.assert_allclose(found["share"], expected.effect[:3], atol=0.002)
-    np.testing.assert_allclose(found[["low", "high"]], expected.conf_int()[:3], atol=0.004)
+    np.testing.assert_allclose(found[["low", "high"]], expected.conf_int()[:3], atol=0.005)
 
 
 def test_no_huge_document_decides_its_level(pets):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from psartm.analysis.effects.intervals import Estimates
+from psartm.analysis.effects.intervals import Estimates, discoveries
 from psartm.analysis.effects.trends import courses_of, in_words
 
 YEARS = np.arange(1997, 2027)
@@ -95,3 +95,12 @@ def test_a_rising_or_falling_curve_ends_on_that_side_of_its_start(n_levels):
         if side := {"rising": 1, "falling": -1}.get(course.trend):
             assert side * (values[-1] - values[0]) > 0, words
     assert {"rising", "falling"} <= {course.trend for course in courses}
+
+
+@pytest.mark.parametrize("power", [1, 3, 9])
+def test_discoveries_are_those_of_scipy(power):
+    p_values = np.random.default_rng(power).random(200) ** power
+
+    found = discoveries(p_values, 0.05)
+
+    assert found.tolist() == (stats.false_discovery_control(p_values) < 0.05).tolist()

@@ -10,16 +10,22 @@ from scipy import sparse
 
 from psartm.analysis.parts import Part
 from psartm.ingest.vectors.placing import NEAREST
-from psartm.kernels.redrawing import draw_topic_counts, draw_words
+from psartm.kernels.redrawing import draw_topic_counts, draw_words, urns_of
 from psartm.models.artm.inference import ArtmFolding
+from psartm.models.families import family_of, inference_from_words
+from psartm.models.inference import Inference
 from psartm.storage.batch import Batch
 from psartm.storage.landmarks import VECTORS
 from psartm.storage.model import Model
 from psartm.tables.table import Packed, stacked
+from psartm.util.iterables import lengths_of, starts_of
 
 # The fit needs a little smoothing, which is subtracted again: this much for each topic, but no more
 # than the second number of tokens in all.
 SMOOTHING, ALL_SMOOTHING = 0.03, 3
+# A model's own theta serves as well if its prior is no larger in any subject, and has at most this
+# many tokens in all. On documents drawn from known topics, the corrected counts are as accurate.
+MOST_PRIOR = 20
 LEAST_TOKENS = 0.05  # A smaller count is left by the smoothing, and is dropped.
 LONGEST_CORRECTED = 2000  # A document with more tokens leaves too little doubt to correct.
 
@@ -50,30 +56,37 @@ class _Drawn(NamedTuple):
 class _Urn(NamedTuple):
     """One modality of a model, from which tokens are drawn."""
 
-    phi: sparse.csr_array  # (T, W)
-    running: np.ndarray  # The sum before each of its values, and after the last.
+    starts: np.ndarray  # (T + 1,): where each topic's rows of the table begin.
+    table: np.ndarray  # See `urns_of`.
+    n_rows: int  # Of the vocabulary.
 
     @classmethod
     def of(cls, model: Model, modality: str) -> Self:
-        phi = model.phi.above(modality, np.zeros(model.n_topics))
-        return cls(phi, np.append(0, np.cumsum(phi.data, dtype=np.float64)))
+        span = model.vocabulary.span(modality)
+        phi = model.phi.table[span].packed().matrix().tocsc()
+        phi.eliminate_zeros()
+        starts = phi.indptr.astype(np.int64)
+        words = (phi.indices + span.start).astype(np.int32)
+        return cls(starts, urns_of(starts, words, phi.data), len(model.vocabulary))
 
     @property
     def is_filled(self) -> np.ndarray:
         """(T,): whether a topic has any token."""
-        return np.diff(self.phi.indptr) > 0
+        return np.diff(self.starts) > 0
 
     def drawn(self, thetas: sparse.csr_array, lengths: np.ndarray, keys: np.ndarray) -> _Drawn:
         """Documents with these topics and lengths."""
-        indptr, topics = thetas.indptr.astype(np.int64), thetas.indices.astype(np.int64)
-        drawn, places = np.empty(len(topics), np.int64), np.empty(lengths.sum(), np.int64)
+        indptr = thetas.indptr.astype(np.int64)
+        topics = thetas.indices.astype(np.int64)
+        drawn = np.empty(len(topics), np.int64)
         draw_topic_counts(indptr, thetas.data, lengths, keys, drawn)
-        starts = self.phi.indptr.astype(np.int64)
-        draw_words(indptr, topics, drawn, starts, self.running, keys, places)
-        entries = np.ones(len(places)), self.phi.indices[places], np.append(0, np.cumsum(lengths))
+        rows = np.empty(lengths.sum(), np.int64)
+        words = np.empty(len(rows), np.int32)
+        draw_words(indptr, topics, drawn, self.starts, self.table, keys, rows, words)
+        entries = np.ones(len(words), np.float32), words, starts_of(lengths)
         return _Drawn(
             planted=sparse.csr_array((drawn, topics, indptr), thetas.shape),
-            tokens=sparse.csr_array(entries, (len(lengths), self.phi.shape[1])),
+            tokens=sparse.csr_array(entries, (len(lengths), self.n_rows)),
         )
 
 
@@ -89,13 +102,20 @@ class TopicCounter:
         return type(self), (self._model,)
 
     def count(self, part: Part) -> Counted:
-        return self.count_batch(part.batch, part.positions)
+        """The part must be seen through this model."""
+        bootstrap = self._bootstrap()
+        if not bootstrap.is_usual_fit:
+            return self.count_batch(part.batch, part.positions)
+        return bootstrap.counted(part.batch, part.thetas(words_only=True).own, part.positions)
 
     def count_batch(self, batch: Batch, positions: np.ndarray) -> Counted:
-        """The `positions` (D,) decide each document's random numbers."""
+        bootstrap = self._bootstrap()
+        return bootstrap.counted(batch, bootstrap.fitted(batch), positions)
+
+    def _bootstrap(self) -> "_Bootstrap":
         with self._lock:
             self._prepared = self._prepared or _Bootstrap(self._model)
-        return self._prepared.counted(batch, positions.astype(np.uint64))
+        return self._prepared
 
 
 class _Bootstrap:
@@ -111,32 +131,22 @@ class _Bootstrap:
         self._vocabulary = model.vocabulary
         self._words = _Urn.of(model, model.main_modality)
         self._landmarks = _Urn.of(model, VECTORS) if model.uses_vectors else None
-        self._smoothing = min(SMOOTHING, ALL_SMOOTHING / model.n_topics)
-        prior = np.full(model.n_topics, self._smoothing, np.float32)
-        main = list(model.vocabulary.modalities).index(model.main_modality)
-        weights = np.zeros(len(model.modality_weights), np.float32)
-        weights[main] = 1
-        if self._landmarks:
-            weights[-1] = model.modality_weights[-1] / model.modality_weights[main]
-        # Every family is fitted in the same way, whatever prior it was trained with.
-        self._folding = ArtmFolding(
-            replace(
-                model,
-                topics=model.topics._replace(prior=prior),
-                modality_weights=weights,
-                settings=model.settings | {"train": {"inner_passes": None}},
-            )
-        )
+        usual = _usual_fit(model)
+        self.is_usual_fit = usual is not None  # Whether it fits the theta that a run folder keeps.
+        self._folding = usual or _plain_fit(model)
 
-    def counted(self, batch: Batch, keys: np.ndarray) -> Counted:
-        words, _ = self._folding.informative(batch)
-        is_word = (words.rows < self._vocabulary.n_input_rows)[words.words]
-        lengths = _sums(words, words.counts * is_word)
-        of_vectors = np.zeros(len(lengths))
-        if self._landmarks:
-            of_vectors = _sums(words, words.counts * ~is_word)
+    def fitted(self, batch: Batch) -> Packed:
+        return self._folding.sparse_of_batch(batch).own
+
+    def counted(self, batch: Batch, fitted: Packed, positions: np.ndarray) -> Counted:
+        """`fitted` is that of the batch. The `positions` (D,) decide the random numbers."""
+        keys = positions.astype(np.uint64)
+        is_read = self._folding.weights[batch.rows] > 0
+        is_word = batch.rows < self._vocabulary.n_input_rows
+        lengths = _sums(batch, is_read & is_word)
+        of_vectors = _sums(batch, is_read & ~is_word) if self._landmarks else 0 * lengths
         weight = self._folding.model.modality_weights[-1]
-        thetas = self._thetas(words, np.where(lengths > 0, lengths + weight * of_vectors, 0))
+        thetas = self._thetas(fitted, np.where(lengths > 0, lengths + weight * of_vectors, 0))
         lengths = lengths * (np.diff(thetas.indptr) > 0)
         n_drawn = np.where(lengths > LONGEST_CORRECTED, 0, np.ceil(lengths)).astype(np.int64)
         planted, redrawn = self._words.drawn(thetas, n_drawn, keys)
@@ -145,23 +155,65 @@ class _Bootstrap:
             planted = planted + weight * landmarks.planted
             redrawn = redrawn + landmarks.tokens
         masses = planted.sum(axis=1)
-        refitted = self._thetas(Batch.from_matrix(redrawn), masses)
+        refitted = self._thetas(self.fitted(Batch.from_matrix(redrawn)), masses)
         bias = refitted - _scaled(planted, 1 / np.maximum(masses, 1))
         return Counted(lengths, packed(thetas), packed(bias))
 
-    def _thetas(self, words: Batch, lengths: np.ndarray) -> sparse.csr_array:
+    def _thetas(self, fitted: Packed, lengths: np.ndarray) -> sparse.csr_array:
         """The topics' shares of each document's own tokens, (D, T)."""
-        counts = self._folding.of_batch(words).values
-        counts *= (lengths + self._smoothing * counts.shape[1]).astype(np.float32)[:, None]
-        least = self._smoothing + np.where(
-            lengths > 0, LEAST_TOKENS * np.minimum(lengths, 1), np.inf
+        sizes = lengths_of(fitted.starts)
+        values = fitted.values * self._words.is_filled[fitted.topics]
+        least = LEAST_TOKENS / np.maximum(lengths, 1) * _by_row(np.add, values, fitted.starts)
+        least = np.minimum(least, _by_row(np.maximum, values, fitted.starts))
+        least[(lengths == 0) | (least == 0)] = np.inf
+        starts, topics, kept = fitted.only(values >= least.repeat(sizes)).arrays
+        totals = _by_row(np.add, kept, starts).repeat(lengths_of(starts))
+        return sparse.csr_array((kept / totals, topics, starts), (len(fitted), fitted.width))
+
+
+def _usual_fit(model: Model) -> Inference | None:
+    """The model's own way to fit theta to words and vectors, if its prior blurs them little."""
+    prior = model.topics.prior.astype(np.float32)
+    weights = dict(zip(model.vocabulary.modalities, model.modality_weights, strict=True))
+    if (
+        family_of(model).inference is not ArtmFolding
+        or model.vocabulary.types
+        or model.settings["train"]["inner_passes"]
+        or weights[model.main_modality] != 1
+        or prior.min() < 0
+        or prior.sum() > MOST_PRIOR
+        or (prior[~model.topics.background] > np.float32(SMOOTHING)).any()
+    ):
+        return None
+    return inference_from_words(model)
+
+
+def _plain_fit(model: Model) -> Inference:
+    """A fit to words and vectors that is the same for every family and prior."""
+    prior = np.full(model.n_topics, min(SMOOTHING, ALL_SMOOTHING / model.n_topics), np.float32)
+    # Without its own prior, a background topic would lose the common words to the subjects.
+    np.maximum(prior, model.topics.prior, out=prior, where=model.topics.background)
+    main = list(model.vocabulary.modalities).index(model.main_modality)
+    weights = np.zeros(len(model.modality_weights), np.float32)
+    weights[main] = 1
+    if model.uses_vectors:
+        weights[-1] = model.modality_weights[-1] / model.modality_weights[main]
+    return ArtmFolding(
+        replace(
+            model,
+            topics=model.topics._replace(prior=prior),
+            modality_weights=weights,
+            settings=model.settings | {"train": {"inner_passes": None}},
         )
-        least[lengths > 0] = np.minimum(least, counts.max(axis=1))[lengths > 0]
-        is_kept = (counts >= least.astype(np.float32)[:, None]) & self._words.is_filled
-        documents, topics = np.divmod(np.flatnonzero(is_kept), counts.shape[1])
-        kept = np.maximum(counts[documents, topics].astype(np.float64) - self._smoothing, 1e-30)
-        kept /= np.bincount(documents, kept)[documents]
-        return sparse.csr_array((kept, (documents, topics)), counts.shape)
+    )
+
+
+def _by_row(operation: np.ufunc, values: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """Reduce the values of each row of a sparse table. An empty row gives 0."""
+    results = np.zeros(len(starts) - 1)
+    is_filled = lengths_of(starts) > 0
+    results[is_filled] = operation.reduceat(values, starts[:-1][is_filled])
+    return results
 
 
 def _drawn_vectors(
@@ -177,8 +229,9 @@ def _drawn_vectors(
     return _Drawn._make(_scaled(own, masses / NEAREST) for own in drawn)
 
 
-def _sums(batch: Batch, values: np.ndarray) -> np.ndarray:
-    return np.bincount(batch.owners, values, batch.n_documents).astype(float)
+def _sums(batch: Batch, is_counted: np.ndarray) -> np.ndarray:
+    """(D,): each document's tokens in some of the batch's rows (R,)."""
+    return np.asarray(batch.matrix() @ is_counted.astype(np.float32), float)
 
 
 def packed(matrix: sparse.csr_array) -> Packed:
@@ -186,4 +239,5 @@ def packed(matrix: sparse.csr_array) -> Packed:
 
 
 def _scaled(matrix: sparse.csr_array, factors: np.ndarray) -> sparse.csr_array:
-    return sparse.diags_array(factors, format="csr") @ matrix
+    values = matrix.data * factors.repeat(lengths_of(matrix.indptr))
+    return sparse.csr_array((values, matrix.indices, matrix.indptr), matrix.shape)

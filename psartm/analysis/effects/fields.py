@@ -3,9 +3,9 @@
 import json
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import chain
+from itertools import chain, count
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -13,7 +13,7 @@ from scipy import sparse
 
 from psartm.ingest.records.values import int_if_whole
 from psartm.storage.orders import joined_orders
-from psartm.util.iterables import lengths_of, starts_of
+from psartm.util.iterables import starts_of
 from psartm.util.keyed import text_hashes
 
 NO_SOURCE = -1
@@ -28,17 +28,19 @@ class Column(NamedTuple):
 
     @classmethod
     def of(cls, values: Sequence[Any]) -> Self:
-        # A list cannot be a key, and as keys True and 1 would be the same.
-        keys = [own if type(own) is str else (repr(own),) for own in values]
-        different = dict(zip(keys, values, strict=True))
-        spelled = [dict.fromkeys(_texts(own)) for own in different.values()]
-        numbers = _numbered(list(chain.from_iterable(spelled)))
-        codes = _looked_up(list(chain.from_iterable(spelled)), numbers)
-        starts = starts_of(np.fromiter(map(len, spelled), np.int32))
-        kinds = _looked_up(keys, _numbered(list(different)))
-        sizes = lengths_of(starts)[kinds]
-        shifts = np.repeat(starts[kinds] - starts_of(sizes)[:-1], sizes)
-        return cls(list(numbers), codes[np.arange(len(shifts)) + shifts], sizes.astype(np.int32))
+        lists = [_items(own) if type(own) is list else (own,) for own in values]
+        items = list(chain.from_iterable(lists))
+        # A mapping cannot be a key, and as keys True and 1 would be the same.
+        keys = [own if type(own) is str else (repr(own),) for own in items]
+        different = dict(zip(keys, items, strict=True))
+        spelled = list(map(_text, different.values()))
+        numbers = _numbered(["", *spelled])
+        codes = _looked_up(spelled, numbers)[_looked_up(keys, _numbered(different))]
+        owners = np.arange(len(lists)).repeat(np.fromiter(map(len, lists), np.int64, len(lists)))
+        pairs = np.unique((owners * len(numbers) + codes)[codes > 0])
+        owners, codes = np.divmod(pairs, len(numbers))
+        sizes = np.bincount(owners, minlength=len(lists))
+        return cls(list(numbers)[1:], codes.astype(np.int32) - 1, sizes.astype(np.int32))
 
     @classmethod
     def joined(cls, columns: Sequence[Self]) -> Self:
@@ -58,22 +60,27 @@ class Sources(NamedTuple):
     """
 
     keys: np.ndarray  # (D,) int64: the hash of each document's first value, or NO_SOURCE.
-    has_lists: bool
+    has_more: np.ndarray  # (D,) bool: whether it has other values too.
 
     @classmethod
     def of(cls, values: Sequence[Any]) -> Self:
-        firsts = [next(_texts(own), "") for own in values]
+        if all(value is None for value in values):
+            return cls(np.full(len(values), NO_SOURCE, np.int64), np.zeros(len(values), bool))
+        firsts = []
+        has_more = []
+        for value in values:
+            texts = _texts(value)
+            first = next(texts, "")
+            firsts.append(first)
+            has_more.append(any(map(first.__ne__, texts)))
         numbers = _numbered(["", *firsts])
         hashes = text_hashes(numbers)
         hashes[0] = NO_SOURCE
-        lists = (own for own in values if isinstance(own, list) and len(own) > 1)
-        has_lists = any(len(set(_texts(own))) > 1 for own in lists)
-        return cls(hashes[_looked_up(firsts, numbers)], has_lists)
+        return cls(hashes[_looked_up(firsts, numbers)], np.array(has_more, bool))
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
-        keys = np.concatenate([own.keys for own in parts])
-        return cls(keys, any(own.has_lists for own in parts))
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 class Field:
@@ -108,9 +115,9 @@ def grouping(group_of: np.ndarray) -> sparse.csr_array:
     return sparse.csr_array(entries, (len(group_of), group_of.max() + 1))
 
 
-def _numbered(keys: Sequence[Any]) -> dict[Any, int]:
+def _numbered(keys: Iterable[Any]) -> dict[Any, int]:
     """A number for each different key, in the order in which they first appear."""
-    return {key: number for number, key in enumerate(dict.fromkeys(keys))}
+    return dict(zip(dict.fromkeys(keys), count()))
 
 
 def _looked_up(keys: Sequence[Any], numbers: dict[Any, int]) -> np.ndarray:
@@ -119,11 +126,18 @@ def _looked_up(keys: Sequence[Any], numbers: dict[Any, int]) -> np.ndarray:
 
 def _texts(value: Any) -> Iterator[str]:
     """A value as the texts that name its levels. A missing value has none."""
-    for item in value if isinstance(value, list) else [value]:
-        if isinstance(item, str):
-            if text := unicodedata.normalize("NFC", item.strip()):
-                yield text
-        elif isinstance(item, list):
-            yield from _texts(item)
-        elif item is not None:
-            yield json.dumps(int_if_whole(item), ensure_ascii=False)
+    return filter(None, map(_text, _items(value) if type(value) is list else (value,)))
+
+
+def _items(values: list[Any]) -> list[Any]:
+    """The items of a list, and of any lists in it."""
+    if list not in map(type, values):
+        return values
+    return [item for own in values for item in (_items(own) if type(own) is list else (own,))]
+
+
+def _text(item: Any) -> str:
+    """It is empty for a missing value."""
+    if isinstance(item, str):
+        return unicodedata.normalize("NFC", item.strip())
+    return "" if item is None else json.dumps(int_if_whole(item), ensure_ascii=False)

@@ -11,6 +11,7 @@ from psartm.analysis.parts import DATE, Part
 from psartm.ingest.sheets.table import column_key
 from psartm.storage.orders import Orders
 from psartm.util.errors import InputError
+from psartm.util.keyed import keyed_hash
 
 
 @dataclass(frozen=True)
@@ -58,26 +59,40 @@ class FieldReader:
     given: GivenFields
 
     def read(self, part: Part, lengths: np.ndarray) -> Documents:
-        values = {key: self._values(part, key) for key in (*self.columns, *self.sources)}
         given = set(map(column_key, self.given.values))
         stored = {name: own for name, own in part.orders.items() if column_key(name) not in given}
         orders = {column_key(name): own for name, own in {**stored, **self.given.orders}.items()}
         return Documents(
             positions=part.positions,
             lengths=lengths,
-            columns={key: Column.of(values[key]) for key in self.columns},
-            sources={key: Sources.of(values[key]) for key in self.sources},
+            columns={key: Column.of(self._values(part, key)) for key in self.columns},
+            sources={key: self._sources(part, key) for key in self.sources},
             orders=[(key, tuple(orders[key])) for key in self.columns if key in orders],
         )
 
     def names_in(self, part: Part) -> list[str]:
         return list(dict.fromkeys([*part.field_names, *self.given.values]))
 
-    def _values(self, part: Part, key: str) -> list[Any]:
+    def _name(self, part: Part, key: str) -> str | None:
+        """The name that the field has in these documents, if they have it."""
         names = {column_key(name): name for name in self.names_in(part)}
-        name = names.get(key)
-        if name is None and key == DATE:  # Whatever the dates are called, `date` means them too.
-            name = names.get(column_key(part.lens.date_field))
+        if key == DATE and key not in names:  # Whatever the dates are called, `date` means them.
+            return names.get(column_key(part.lens.date_field))
+        return names.get(key)
+
+    def _sources(self, part: Part, key: str) -> Sources:
+        """Nearly all questions have the same sources, and authors are slow to read."""
+
+        def read() -> Sources:
+            return Sources.of(self._values(part, key))
+
+        name = self._name(part, key)
+        if name is None or name in self.given.values:
+            return read()
+        return part.kept(f"sources-{keyed_hash(name, part.lens.date_field):x}", Sources, read)
+
+    def _values(self, part: Part, key: str) -> list[Any]:
+        name = self._name(part, key)
         if name is None:
             id_field = part.lens.model.reading.get("id_field", "id")
             return part.ids if key in ("id", column_key(id_field)) else [None] * len(part)

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import pairwise
 from operator import add
+from pathlib import Path
 from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -22,7 +23,7 @@ from threadpoolctl import threadpool_limits
 from psartm.analysis.effects.design import Design, Layout, last_columns
 from psartm.analysis.effects.intervals import Estimates, Spread, on_simplex
 from psartm.kernels.cluster_sums import ClusterSums, Totals
-from psartm.storage.spool import Saved, Spool
+from psartm.storage.spool import Saved, SavedValues, Spool
 from psartm.util.runner import Runner
 
 T = TypeVar("T")
@@ -95,7 +96,7 @@ def fit(
     layout: Layout, sample: Callable[[T], Sample], tasks: Sequence[T], runner: Runner, spool: Spool
 ) -> Fitted:
     """Fit all topics at once. `sample` gives the rows of a task."""
-    deals: list[Sequence[Saved[_Rows]]] = []
+    deals: list[SavedValues] = []
     sums = None
     for own, deal in runner.map(partial(_summed_and_dealt, sample, len(tasks), spool), tasks):
         sums = own if sums is None else _added(sums, own)
@@ -106,8 +107,9 @@ def fit(
         contrasts = design.contrasts(sums.shares)
         corrections = DOUBT_OF_CORRECTION * design.contrasts(sums.bias)
         doubts = np.hypot(corrections, DOUBT_OF_MOVED * design.contrasts(sums.moved))
-        scattered = partial(_scattered, design, *design.solved(sums.shares))
-    hands = ([deal[number] for deal in deals] for number in range(len(tasks)))
+        solution = design.solved(sums.shares)
+    scattered = partial(_scattered, design, *solution, [deal.path for deal in deals])
+    hands = np.column_stack([deal.offsets for deal in deals])
     totals = None
     for found in runner.map(scattered, hands):
         totals = found if totals is None else _added(totals, found)
@@ -129,7 +131,7 @@ def _added(sums: _Summable, more: _Summable) -> _Summable:
 
 def _summed_and_dealt(
     sample_of: Callable[[T], Sample], n_hands: int, spool: Spool, task: T
-) -> tuple[_Sums, Sequence[Saved[_Rows]]]:
+) -> tuple[_Sums, SavedValues]:
     sample = sample_of(task)
     n_rows = len(sample.weights)
     entries = sample.weights, sample.documents, np.arange(n_rows + 1)
@@ -182,10 +184,14 @@ def _dealt(sample: Sample, n_hands: int) -> Iterator[_Rows]:
 
 
 def _scattered(
-    design: Design, coefficients: np.ndarray, means: sparse.csr_array, hand: list[Saved[_Rows]]
+    design: Design,
+    coefficients: np.ndarray,
+    means: sparse.csr_array,
+    deals: list[Path],
+    hand: np.ndarray,
 ) -> Totals:
-    """The sums over the clusters of one hand."""
-    pieces = [saved.load() for saved in hand]
+    """The sums over the clusters of one hand, which is given as its offset in each deal."""
+    pieces: list[_Rows] = [Saved(*place).load() for place in zip(deals, hand.tolist(), strict=True)]
     n_columns, n_topics = coefficients.shape
     columns = _stacked([own.columns for own in pieces], n_columns + means.shape[0])
     shares = _stacked([own.shares for own in pieces], n_topics)

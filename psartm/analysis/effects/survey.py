@@ -202,7 +202,7 @@ def _bundled(listed: list[str], spool: Spool, pieces: list[_Piece]) -> _Summary:
 
     presences = {}
     for key, sources in documents.sources.items():
-        presences[key] = presence(sources.keys != NO_SOURCE, sources.has_lists)
+        presences[key] = presence(sources.keys != NO_SOURCE, bool(sources.has_more.any()))
     for key, column in documents.columns.items():
         presences[key] = presence(column.sizes > 0, bool((column.sizes > 1).any()))
     bundle = Bundle(

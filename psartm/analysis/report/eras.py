@@ -54,7 +54,8 @@ class EraWords:
         places = (periods * era_of.shape[1]).repeat(np.diff(slots.indptr))
         eras = era_of.ravel()[places + self._topics[slots.indices]]
         cells = eras.astype(np.int64) * self.n_slots + slots.indices
-        return np.bincount(cells, slots.data, ERAS * self.n_slots).reshape(ERAS, -1)
+        sums = np.bincount(cells, slots.data, ERAS * self.n_slots)
+        return sums.astype(np.float32).reshape(ERAS, -1)
 
     def by_topic(self, era_of: np.ndarray, counts: np.ndarray) -> Iterator[list[list[Any]]]:
         """Each topic's eras, as [first period, last period, top words, words that mark it]."""

@@ -110,11 +110,21 @@ def _words(model: Model) -> Iterable[list[list[Any]]]:
         rows, values = shown.indices[start:end], shown.data[start:end]
         shares = vocabulary.shares[rows]
         usable = np.flatnonzero((values * size >= LEAST_COUNT) & (shares > 0))
-        likeliest = np.argsort(-values, kind="stable")[:WORDS]
-        chosen = set(likeliest[shares[likeliest] > 0])
+        likeliest = _highest(values[None])
         relevances = np.log(values[usable]) - np.outer(1 - RELEVANCES, np.log(shares[usable]))
-        chosen.update(usable[np.argsort(-relevances, kind="stable")[:, :WORDS]].flat)
+        chosen = np.union1d(likeliest[shares[likeliest] > 0], usable[_highest(relevances)])
+        chosen = chosen[np.argsort(-values[chosen], kind="stable")]
+        columns = (array[chosen].tolist() for array in (rows, values, shares))
         yield [
-            [vocabulary.tokens[rows[i]], short(values[i]), short(shares[i])]
-            for i in sorted(chosen, key=lambda i: (-values[i], i))
+            [vocabulary.tokens[row], short(value), short(share)]
+            for row, value, share in zip(*columns, strict=True)
         ]
+
+
+def _highest(scores: np.ndarray) -> np.ndarray:
+    """The columns of the WORDS highest scores in each row. Of equal ones, the first are taken."""
+    columns = np.arange(scores.shape[1])
+    if len(columns) > WORDS:  # So only a few need to be sorted.
+        least = np.partition(scores, -WORDS)[:, [-WORDS]]
+        columns = columns[(scores >= least).any(axis=0)]
+    return columns[np.argsort(-scores[:, columns], kind="stable")[:, :WORDS].ravel()]

@@ -3,11 +3,14 @@
 import numpy as np
 from scipy import sparse
 
+from psartm.analysis.report.tsne import tsne
+from psartm.kernels.mapping import overlap_moves
 from psartm.scores.likeness import nearest
 from psartm.storage.model import Model
 
 COVERED = 0.3  # The share of the map that the circles take.
 NUDGES = 60  # Overlapping circles are pushed apart this many times.
+CLEARANCE = 1.08  # In that, a circle counts as this much larger.
 # With more topics, only the largest are laid out. Each other one joins the most similar of them.
 MOST_EMBEDDED = 2000
 STRIP, FEWEST_IN_A_ROW = 0.1, 30  # The dead topics take at most this much of the height.
@@ -40,10 +43,8 @@ def _laid_out(shares: np.ndarray, directions: sparse.csr_array) -> tuple[np.ndar
     points = (points - points.min(axis=0)) / np.maximum(np.ptp(points, axis=0), 1e-9)
     points += np.random.default_rng(0).normal(0, 1e-3 if n <= MOST_EMBEDDED else 1e-2, points.shape)
     for _ in range(NUDGES if n <= MOST_EMBEDDED else 0):
-        gaps = points[:, None] - points
-        distances = np.sqrt((gaps**2).sum(axis=2)) + np.eye(n)
-        overlaps = np.maximum(1.08 * (radii[:, None] + radii) / distances - 1, 0)
-        points += 0.5 * (gaps * overlaps[:, :, None]).sum(axis=1)
+        overlap_moves(points, CLEARANCE * radii, moves := np.zeros_like(points))
+        points += moves
     return _in_unit_square(points, radii)
 
 
@@ -64,9 +65,6 @@ def _in_unit_square(points: np.ndarray, radii: np.ndarray) -> tuple[np.ndarray, 
 
 def _embedded(roots: sparse.csr_array) -> np.ndarray:
     """Place the topics by t-SNE, on distances that approximate the Hellinger distance."""
-    from sklearn.manifold import TSNE
-    from sklearn.metrics.pairwise import cosine_distances
-
-    perplexity = min(15, (roots.shape[0] - 1) / 3)
-    method = TSNE(perplexity=perplexity, metric="precomputed", init="random", random_state=0)
-    return method.fit_transform(cosine_distances(roots)).astype(np.float64)
+    products = (roots @ roots.T).toarray().astype(np.float64)
+    norms = np.sqrt(np.maximum(products.diagonal(), 1e-30))
+    return tsne(1 - products / np.outer(norms, norms))
