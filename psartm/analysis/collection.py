@@ -69,9 +69,6 @@ class Collection:
         """Run a step that has a result for each part."""
         return chain.from_iterable(self.map(lambda parts: list(map(function, parts)), label))
 
-    def chunks(self) -> Iterator[Chunk]:
-        return self.each(lambda part: part.chunk)
-
     @contextmanager
     def repeatable(self, near: Path | None = None) -> Iterator[Self]:
         """The same documents, for several steps. What must wait meanwhile does so in `near`."""

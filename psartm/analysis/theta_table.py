@@ -15,13 +15,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from psartm.analysis.collection import Collection
 from psartm.analysis.field_choice import FieldChoice
 from psartm.analysis.ordering import Columns, in_input_order
 from psartm.analysis.parts import Part
 from psartm.analysis.table_files import BLOCK_VALUES, Column, Rows, Table
-from psartm.models.inference import FLAGS, SparseThetas, dense_thetas
+from psartm.models.inference import FLAGS, NO_KNOWN_WORDS, SparseThetas, dense_thetas
 from psartm.storage.model import Topics
 from psartm.storage.spool import Saved
 from psartm.tables.table import Packed
@@ -114,15 +115,28 @@ def _columns_of(choice: FieldChoice, top: int | None, words_only: bool, part: Pa
 
 
 def _largest(thetas: SparseThetas, topics: Topics, n: int) -> Packed:
-    """Theta in each document's n largest topics, the largest first. The prior alone gives none."""
-    own = thetas.own
-    owners = np.arange(len(own)).repeat(lengths_of(own.starts))
-    prior = np.maximum(topics.prior, 0).astype(np.float32)
-    shares = thetas.rest[owners] * prior[own.topics] + own.values
+    """Theta in each document's n largest topics, the largest first."""
+    found = _contenders(thetas, topics, n)
+    owners = np.arange(len(found)).repeat(lengths_of(found.starts))
     # Positive floats are in the same order as their bits, so one sort of integers does it.
-    order = np.argsort((owners << 32) - np.abs(shares).view(np.int32), kind="stable")
-    ranked = Packed(own.starts, own.topics[order], shares[order], own.width)
-    return ranked.only(np.arange(len(order)) - own.starts[owners] < n)
+    order = np.argsort((owners << 32) - np.abs(found.values).view(np.int32), kind="stable")
+    ranked = Packed(found.starts, found.topics[order], found.values[order], found.width)
+    return ranked.only(np.arange(len(order)) - found.starts[owners] < n)
+
+
+def _contenders(thetas: SparseThetas, topics: Topics, n: int) -> Packed:
+    """Theta in each document's own topics, and in the n with the largest priors.
+
+    A document without a known word has no topics.
+    """
+    prior = np.maximum(topics.prior, 0).astype(np.float32)
+    rest = np.maximum(thetas.rest, 0) * (FLAGS[thetas.flags] != NO_KNOWN_WORDS)
+    own = thetas.own.matrix()
+    own.data = rest.repeat(lengths_of(own.indptr)) * prior[own.indices] + own.data
+    prior[np.argsort(-prior, kind="stable")[n:]] = 0
+    from_prior = sparse.csr_array(rest[:, None]) @ sparse.csr_array(prior[None])
+    from_prior.sort_indices()
+    return Packed.of(own.maximum(from_prior))
 
 
 def _summary(choice: FieldChoice, parts: list[Part], columns: Columns) -> _Summary:

@@ -18,7 +18,7 @@ from psartm.kernels.lanes import (
     total,
 )
 from psartm.kernels.shares import ONE, TINY, ZERO, Line, new_line, width_of
-from psartm.kernels.thetas import Step, Words, _normalize, count_topics, load_document
+from psartm.kernels.thetas import Step, Words, count_topics, load_document, normalize
 
 _HALF = np.float32(0.5)
 _PLAIN_PASSES = 2  # The first moves from a uniform theta are too large to carry on.
@@ -83,9 +83,9 @@ def _fold(
         for inner in range(step.inner_passes):
             count_topics(n, packed[:n_packed], start, ZERO, 0.0, batch, step, line, not inner)
             use = ONE
-            if _normalize(line, step.prior, use, theta) < TINY:
+            if normalize(line, step.prior, use, theta) < TINY:
                 use = ZERO
-                if _normalize(line, step.prior, use, theta) < TINY:
+                if normalize(line, step.prior, use, theta) < TINY:
                     break
             momentum = pace.momentum if inner >= _PLAIN_PASSES else ZERO
             if _advance(theta, last, start, momentum, line) < pace.tolerance:

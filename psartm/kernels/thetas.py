@@ -171,10 +171,10 @@ def _fit_thetas(
             if power:
                 _rescale(line, tokens, gradient, not inner)
 
-            mass = _normalize(line, step.prior, ONE, theta)
+            mass = normalize(line, step.prior, ONE, theta)
             fit.fell_back[d] = mass < TINY
             if mass < TINY:
-                mass = _normalize(line, step.prior, ZERO, theta)
+                mass = normalize(line, step.prior, ZERO, theta)
             if mass < TINY:
                 break
             fit.inverses[d] = ONE / mass
@@ -248,7 +248,7 @@ def _rescale(line: Line, tokens: np.float32, gradient: np.ndarray, first: bool) 
 
 
 @helper
-def _normalize(line: Line, prior: np.ndarray, use: np.float32, theta: np.ndarray) -> float:
+def normalize(line: Line, prior: np.ndarray, use: np.float32, theta: np.ndarray) -> float:
     """Return the sum of max(counts + use * prior, 0). Unless it is 0, normalize into theta."""
     sums = splat(ZERO)
     for k in range(0, width_of(line), LANES):

@@ -106,7 +106,6 @@ class _Serving:
 
     cores: list[int]  # Those of each rank.
 
-<<<<<<< HEAD
     @property
     def is_large(self) -> bool:
         return sum(self.cores) >= MANY_CORES
@@ -122,10 +121,7 @@ class _Serving:
         has_none_waiting = n_unfinished <= self.cores[rank]
         return not self.is_large or (has_none_waiting and quiet_seconds >= REPORT_SECONDS)
 
-    def serve(self, world: MpiWorld, _stop: StopRequests) -> None:
-=======
     def serve(self, world: Ranks, _stop: StopRequests) -> None:
->>>>>>> 95ff6a1 (Give the long table in Python, and read authors' documents in steps)
         cores = Cores(self.cores[world.rank])
         desk = _Desk(cores)
         outcomes: dict[_Key, Outcome] = {}
