@@ -120,7 +120,8 @@ class Searcher:
     def note_absent(self, query: Query) -> None:
         """Warn if only some of the query's words occur, as after a typing mistake."""
         words = dict.fromkeys(self._words(query))
-        absent = [word for word in words if not self._has(word)]
+        found = {word.lower() for word in words if self._has(word)}
+        absent = [word for word in words if word.lower() not in found]
         if 0 < len(absent) < len(words):
             warn(f"The search has found no {', '.join(map(repr, absent)):.200} in any document.")
 
