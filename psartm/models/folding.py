@@ -26,11 +26,13 @@ SMALL_COUNT = 0.05
 class Folding(Inference):
     """Fits theta by the E-step. With many topics and a sparse phi, it is the sparse E-step."""
 
+    case = "folding"
     sparse_from = SPARSE_FROM  # Topics.
 
     def __init__(self, model: Model, hidden: Iterable[str] = ()) -> None:
         self._is_sparse = model.phi.smoothing is not None and model.n_topics >= self.sparse_from
-        self.case = "sparse folding" if self._is_sparse else "folding"
+        if self._is_sparse:
+            self.case = "sparse folding"
         super().__init__(model, hidden)
 
     def of_batch(self, batch: Batch) -> Thetas:

@@ -19,6 +19,7 @@ import sys
 import tempfile
 from collections import Counter
 from contextlib import ExitStack
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,6 +28,7 @@ from psartm.cli import demo
 
 SHIM = ctypes.CDLL(None)
 TIMEOUT = 120
+MOST_TRIES = 100  # A command with more writes, as of several trainings, gets a sample.
 # These tell of the process and the time, and differ from run to run.
 RECORDS = {"run.json", "log.jsonl", "checkpoints", "in_flight", "progress.json", "claim"}
 KEPT = re.compile(r"(^|/)theta(/|$)")  # A later command makes what is missing there.
@@ -94,31 +96,31 @@ def sweep(inputs, seed, command):
     undisturbed = run_forked(command, folder)
     assert (undisturbed.code, outputs(folder)) == (0, wanted)
 
-    for n in range(1, undisturbed.n_calls + 1):
-        for error in errno.ENOSPC, errno.EIO:
-            start_afresh()
-            lasts = draw.random() < 0.5
-            is_short = draw.random() < 0.3
-            first = last = run_forked(command, folder, n, error, lasts, is_short)
-            case = f"call {n}, {errno.errorcode[error]}, {lasts=}, {is_short=}: {first}"
-            if first.code:
-                assert first.code in (1, 2), case
-                said = [line for line in first.errors if line not in undisturbed.errors]
-                # A failure to keep results for later is only a warning, which may come first.
-                said = [line for line in said if "topics cannot be kept" not in line]
-                assert [line[:8] for line in said] == ["psartm: "], case
-                for name, content in outputs(folder).items():  # Each file is whole or absent.
-                    if not UNFINISHED_RERUN.search(name):
-                        assert content in (wanted.get(name), before.get(name)), f"{name}, {case}"
-                last = run_forked(command, folder)
-                assert last.code == 0, case
-            found = outputs(folder)
-            if any("topics cannot be kept" in line for line in last.errors):
-                found = {name: own for name, own in wanted.items() if KEPT.search(name)} | found
-            assert found == wanted, case
-            if "--json" in command:  # Other output tells of the time.
-                assert last.output == undisturbed.output, case
-            endings["error" if first.code else "whole"] += 1
+    faults = list(product(range(1, undisturbed.n_calls + 1), [errno.ENOSPC, errno.EIO]))
+    for n, error in sorted(draw.sample(faults, min(len(faults), MOST_TRIES))):
+        start_afresh()
+        lasts = draw.random() < 0.5
+        is_short = draw.random() < 0.3
+        first = last = run_forked(command, folder, n, error, lasts, is_short)
+        case = f"call {n}, {errno.errorcode[error]}, {lasts=}, {is_short=}: {first}"
+        if first.code:
+            assert first.code in (1, 2), case
+            said = [line for line in first.errors if line not in undisturbed.errors]
+            # A failure to keep results for later is only a warning, which may come first.
+            said = [line for line in said if "topics cannot be kept" not in line]
+            assert [line[:8] for line in said] == ["psartm: "], case
+            for name, content in outputs(folder).items():  # Each file is whole or absent.
+                if not UNFINISHED_RERUN.search(name):
+                    assert content in (wanted.get(name), before.get(name)), f"{name}, {case}"
+            last = run_forked(command, folder)
+            assert last.code == 0, case
+        found = outputs(folder)
+        if any("topics cannot be kept" in line for line in first.errors):
+            found = {name: own for name, own in wanted.items() if KEPT.search(name)} | found
+        assert found == wanted, case
+        if "--json" in command:  # Other output tells of the time.
+            assert last.output == undisturbed.output, case
+        endings["error" if first.code else "whole"] += 1
     return endings
 
 

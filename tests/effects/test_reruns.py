@@ -45,7 +45,7 @@ class Planted:
 
     def effects(self, model, reruns, by="year"):
         fields = {"year": YEARS, "half": np.where(YEARS < 2005, "early", "late")}
-        documents = streamed(Lens(model), self.estimator._chunks(self.counts))
+        documents = streamed(Lens(model), self.estimator._documents(self.counts).chunks())
         others = reruns and [self.model(topics) for topics in reruns]
         return effects_of(documents, Question(by), given=given_fields(fields), reruns=others)
 

@@ -55,7 +55,7 @@ def test_a_frames_order_reaches_the_chunks_and_stays_out_of_the_model():
     model = ARTM(2, run_folder="run").fit(frame)
 
     assert stored_orders("run/corpus.h5") == {"level": LEVELS}
-    [chunk] = model._chunks(frame)
+    [chunk] = model._documents(frame).chunks()
     assert chunk.orders == {"level": LEVELS}
     assert given_fields(ranks).orders == {"rank": ["3", "1"]}
     assert b"extreme" not in Path("run/model.h5").read_bytes()

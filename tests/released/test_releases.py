@@ -78,7 +78,8 @@ def train(psartm, version, name):
 
 def phi_in(run):
     with h5py.File(Path(run, "model.h5")) as file:
-        return {name: (part.dtype, part[:].tobytes()) for name, part in file["phi"].items()}
+        parts = {name: part for name, part in file["phi"].items() if name != "digests"}
+        return {name: (part.dtype, part[:].tobytes()) for name, part in parts.items()}
 
 
 def thetas_in(path):

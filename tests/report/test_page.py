@@ -58,7 +58,11 @@ def address(tmp_path_factory):
     )
     path = tmp_path_factory.mktemp("report") / "report.html"
     path.write_text(
-        page_of(model, findings_in(streamed(Lens(model), estimator._chunks(records))), "papers"),
+        page_of(
+            model,
+            findings_in(streamed(Lens(model), estimator._documents(records).chunks())),
+            "papers",
+        ),
         "utf-8",
     )
     return path.as_uri()
