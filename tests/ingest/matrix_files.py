@@ -14,10 +14,12 @@ GENES = [f"g{n}" for n in range(N_GENES)]
 BARCODES = [f"cell-{n}" for n in range(N_CELLS)]
 COUNTS = np.random.default_rng(0).poisson(0.4, (N_CELLS, N_GENES))
 COUNTS[[0, 17, -1]] = 0
+anndata.settings.allow_write_nullable_strings = True
 
 
 def cells(X=COUNTS, genes=GENES, **more):
-    obs = pd.DataFrame(index=BARCODES)
+    # The two types of names are stored in the earlier and the later way.
+    obs = pd.DataFrame(index=pd.Index(BARCODES, dtype=object))
     return anndata.AnnData(X, obs=obs, var=pd.DataFrame(index=genes), **more)
 
 

@@ -167,8 +167,7 @@ def test_the_columns_of_obs_are_fields(psartm, monkeypatch, few_categories):
         data.obs[name] = pd.array(values, kind)
     data.obs["day"] = ["01/02/2020", "02/02/2020", "30/01/2020"]
     data.obs["type"] = ["T cell, CD4", "B", "B"]
-    with anndata.settings.override(allow_write_nullable_strings=True):
-        data.write("a.h5ad", convert_strings_to_categoricals=False)
+    data.write("a.h5ad", convert_strings_to_categoricals=False)
     options = {"date_field": "day", "label_field": "type"}
 
     found = documents("a.h5ad", **options)
