@@ -66,7 +66,7 @@ def settings(method: str) -> dict[str, object]:
 @contextmanager
 def split(documents: list[Document]) -> Iterator[tuple[Corpus, Batch]]:
     """The corpus to train on, and the papers that are held out. It leaves only one core."""
-    with on_cores(1), imported(documents[HELD_OUT:], raw_text=False) as corpus:
+    with on_cores(1), imported(documents[HELD_OUT:]) as corpus:
         chunk = encode(Group(0, list(documents[:HELD_OUT])), Tokenizer())
         yield corpus, chunk.batch(corpus.vocabulary.rows_of(chunk.tokens))
 
@@ -175,7 +175,7 @@ def growth(documents: list[Document], arguments: argparse.Namespace) -> Iterator
 
     def sweep(method: str, size: int = 3000, topics: int = TOPICS, workers: int = 0) -> float:
         options = TIMED_SWEEPS | {"model.n_topics": topics, "cluster.threads": 1}
-        with imported(documents[:size], raw_text=False) as corpus:
+        with imported(documents[:size]) as corpus:
             return train(corpus.path, settings(method) | options, 1 + workers).pass_seconds
 
     axes = {"size": (1500, 3000, 6000), "topics": (100, 1000, 10_000), "workers": (1, 2)}

@@ -15,7 +15,7 @@ import numpy as np
 from scipy import sparse
 
 from psartm.ingest.document import Document, RawDocument
-from psartm.ingest.importing import TagCounts, import_documents, import_matrix
+from psartm.ingest.importing import TagCounts, import_input, import_matrix
 from psartm.ingest.input import Input
 from psartm.ingest.language.tokenizer import Tokenizer
 from psartm.ingest.readers import read_documents
@@ -89,7 +89,7 @@ def load(arguments: argparse.Namespace, tag_field: str | None = None) -> Data:
         everything = list(documents)
         order = keyed_order(len(everything), "sample")
         documents = (everything[index] for index in islice(order, arguments.documents + HELD_OUT))
-    with imported(documents, raw_text=not arguments.vocab) as corpus:
+    with imported(documents) as corpus:
         whole = sparse.vstack([wide(corpus, index) for index in range(corpus.n_batches)])
     counts = whole[:, corpus.vocabulary.span(next(iter(corpus.vocabulary.modalities)))]
     counts = counts[has_words := np.diff(counts.indptr) > 0]
@@ -105,14 +105,12 @@ def load(arguments: argparse.Namespace, tag_field: str | None = None) -> Data:
 
 
 @contextmanager
-def imported(
-    documents: Iterable[RawDocument], raw_text: bool = True, **options: object
-) -> Iterator[Corpus]:
+def imported(documents: Iterable[RawDocument], **options: object) -> Iterator[Corpus]:
     """Import the documents into a temporary corpus file, and open it."""
     with TemporaryDirectory() as folder:
         with (path := Path(folder, "corpus.h5")).open("wb+") as stream:
-            source = Input(options=InputOptions.of(options))
-            import_documents(documents, stream, source, raw_text=raw_text)
+            source = Input(options=InputOptions.of(options), given=lambda _: iter(documents))
+            import_input(source.for_import(), stream, None)
         with Corpus(path) as corpus:
             yield corpus
 

@@ -42,7 +42,7 @@ def recovery(model: Model, topics: np.ndarray) -> float:
 def recoveries(seed: int, n_documents: int, settings: dict[str, object]) -> list[float]:
     """The recovery from the transactions, and from the same tokens as bags of words."""
     documents, topics = plant(seed, n_documents)
-    with imported(documents, raw_text=False) as corpus:
+    with imported(documents) as corpus:
         tables = ({"model": {"n_topics": TOPICS, "flatten": flat}} for flat in (False, True))
         models = (train(corpus, Config.of(own, settings)).model() for own in tables)
         return [recovery(model, topics) for model in models]

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from psartm.ingest.document import Document
-from psartm.ingest.importing import import_documents
+from psartm.ingest.importing import import_input
 from psartm.ingest.input import Input
 from psartm.storage.corpus_file import Corpus
 from psartm.storage.vocabulary import UNNAMED
@@ -45,7 +45,8 @@ def papers_of(planted):
 
 def write_corpus(path, documents, seed=0, **options):
     with path.open("wb+") as stream:
-        import_documents(documents, stream, Input(options=InputOptions.of(options)), seed=seed)
+        source = Input(options=InputOptions.of(options), given=lambda _: iter(documents))
+        import_input(source, stream, None, seed)
     return path
 
 

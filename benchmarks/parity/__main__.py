@@ -88,7 +88,7 @@ def main() -> None:
     sources = {path.name: read_documents([path], InputOptions()) for path in arguments.inputs}
     sources = sources or {"planted": documents_of(plant(600, 500))}
     for corpus_name, documents in sources.items():
-        with imported(documents, raw_text=False) as corpus, TemporaryDirectory() as folder:
+        with imported(documents) as corpus, TemporaryDirectory() as folder:
             for (name, schedule), regularizers in product(SCHEDULES.items(), ([], REGULARIZERS)):
                 apart, moved = difference(corpus, schedule, regularizers, Path(folder))
                 worst = max(worst, apart)

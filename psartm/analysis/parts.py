@@ -315,4 +315,4 @@ class StoredPart(Part):
 
     @cached_property
     def _stored(self) -> Batch:
-        return self.source.corpus.batch(self.index)
+        return self.source.corpus.batch(self.index, with_copies=True)

@@ -10,6 +10,7 @@ from typing import Any
 from psartm.analysis.description.files import FileFinder
 from psartm.analysis.editing import edited
 from psartm.analysis.resampling import Resampler
+from psartm.models.artm.keywords import rows_of_keyword
 from psartm.models.artm.options import ArtmOptions
 from psartm.models.families import family_of
 from psartm.runtime.world import World
@@ -137,10 +138,11 @@ def _with_present_keywords(config: Config, sample: Path) -> Config:
         return config
     with Corpus(sample) as corpus:
         vocabulary = corpus.vocabulary
+        reading = corpus.reading
 
     def is_present(word: str) -> bool:
-        row = vocabulary.find(word, vocabulary.modalities)
-        return bool(row != UNKNOWN and vocabulary.frequency[row] > 0)
+        rows = rows_of_keyword(word, vocabulary, reading, vocabulary.modalities)
+        return any(vocabulary.frequency[row] > 0 for row in rows)
 
     lists = tuple(words for words in options.keyword_lists if any(map(is_present, words)))
     return config.model_copy(update={"model": options.model_copy(update={"keywords": lists})})

@@ -12,12 +12,14 @@ from psartm.ingest.choosing import KeptWords
 from psartm.ingest.importing import Imported, import_input
 from psartm.ingest.input import Input
 from psartm.storage import corpus_file as file
+from psartm.storage.lineage import REMOVABLE
 from psartm.util.atomic import atomic_file
 from psartm.util.errors import InputError
 from psartm.util.input_options import IMPORT_KEYS, InputOptions
 from psartm.util.messages import say
 
 EXAMPLES = 6
+_WITHOUT_EXAMPLES = "quotes", "addresses", "broken_words"  # A log is no place for an address.
 
 
 @p.with_input_options(IMPORT_KEYS)
@@ -50,6 +52,7 @@ def summarize(imported: Imported, name: str = "Imported") -> None:
     lines = [f"{name}: {imported.n_documents:,} documents{empty} in {imported.n_batches:,} batches"]
     if (dates := imported.dates).n_dated:
         lines.append(f"  {dates.n_dated:,} have a date, from {dates.first} to {dates.last}")
+    lines += _cleaned(imported)
     for number, (modality, kept) in enumerate(imported.modalities.items()):
         lines += _kept(imported, modality, kept)
         if not number and imported.skipped:
@@ -59,6 +62,25 @@ def summarize(imported: Imported, name: str = "Imported") -> None:
         lines.append(_vectors(imported))
     lines += [f"  {note}" for note in imported.notes]
     say("\n".join(lines))
+
+
+def _cleaned(imported: Imported) -> Iterator[str]:
+    cleanup = imported.cleanup
+    if not (cleanup and (cleanup.removed or cleanup.copies)):
+        return
+    yield "  cleaned the texts, which --no-cleaning turns off:"
+    if cleanup.copies:
+        yield f"    copies of other documents: {cleanup.copies:,}, which are left out of training"
+    for kind, removed in cleanup.removed.items():
+        share = removed.bytes / cleanup.text_bytes
+        line = f"    {REMOVABLE[kind]}: {removed.places:,}, with {share:.1%} of the text"
+        if kind == "passages":
+            yield line
+            yield from (f"      {own!r}" for own in imported.removals.examples(kind, EXAMPLES))
+        elif kind in _WITHOUT_EXAMPLES:
+            yield line
+        else:
+            yield line + _some(imported.removals.examples(kind, 3))
 
 
 def _vectors(imported: Imported) -> str:

@@ -20,6 +20,7 @@ from psartm.ingest.document import (
     Parsed,
     RawDocument,
     parsed,
+    with_texts,
 )
 from psartm.ingest.language.runs import numbered
 from psartm.ingest.language.tokenizer import Tokenizer
@@ -72,16 +73,24 @@ def encode(
     orders: Orders = NO_ORDERS,
     vectors: VectorSource = _NO_VECTORS,
 ) -> Chunk:
-    """Parse and tokenize the documents, and count their tokens."""
+    """Parse, clean and tokenize the documents, and count their tokens."""
     found = parsed_all(list(group.documents))
     documents = with_given_tags(found, options)
-    labels = list(map(Document.label_at, documents, count(group.position)))
-    texts = [document.text or "" for document in documents]
+    texts = Strings.of([document.text or "" for document in documents])
+    shown = embedded = documents
+    if (cleaning := tokenizer.cleaning) and any(document.text for document in documents):
+        texts = cleaning.without_markup(texts)
+        if vectors.embedding:
+            embedded = with_texts(documents, texts)
+        cleaned = cleaning.finished(texts)
+        shown = with_texts(documents, cleaned.shown)
+        texts = cleaned.counted
+    labels = list(map(Document.label_at, shown, count(group.position)))
     chunk = counted(texts, found.bags, tokenizer).chunk()._replace(labels=labels, orders=orders)
     chunk.counts.sort_indices()
     if is_ordered(documents, options.word_order):
-        chunk = with_edges(chunk, documents, tokenizer)
-    return vectors.added_to(chunk, documents)
+        chunk = with_edges(chunk, with_texts(documents, texts), tokenizer)
+    return vectors.added_to(chunk, embedded)
 
 
 def parsed_all(raw: Sequence[RawDocument]) -> Parsed:
@@ -167,7 +176,7 @@ def with_edges(chunk: Chunk, documents: list[Document], tokenizer: Tokenizer) ->
     kinds: defaultdict[str, int] = defaultdict(count(1).__next__, {DEFAULT_TYPE: 0})
 
     def items(document: Document) -> Iterator[tuple[int, float, int]]:
-        for word in tokenizer(document.text or ""):
+        for word in tokenizer.words(document.text or ""):
             yield columns[UNNAMED, word], 1, 0
         for tokens, weight, name in document.edges:
             for place, token in enumerate(tokens):

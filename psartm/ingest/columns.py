@@ -1,6 +1,7 @@
 """Many documents as columns, so that they can be counted without a Python object for each."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -11,29 +12,33 @@ from psartm.kernels.strings import Strings
 from psartm.storage.label_arrays import LabelArrays, Metadata
 from psartm.util.text import settled_characters
 
+NO_COPIES = np.empty(0, np.int64)
+
 
 class Columns(NamedTuple):
     """D documents."""
 
     texts: Strings  # A document without a text has an empty one.
     bags: dict[str, Bags]
-    labels: LabelArrays  # The positions count from 0.
+    labels: LabelArrays  # The positions count from 0. Only a document without a text has a snippet.
     unnamed: np.ndarray  # The documents that have no id. In `labels`, theirs is empty.
+    copies: np.ndarray = NO_COPIES  # The documents that repeat an earlier one.
 
     @classmethod
     def of(cls, documents: Sequence[Document], bags: dict[str, Bags]) -> Self:
         texts = Strings.of([own.text or "" for own in documents])
-        shown = texts
+        shown = Strings.blank(len(documents))
         if any(own.snippet for own in documents):
-            shown = Strings.of([own.text or own.snippet for own in documents])
+            shown = snippets_of(Strings.of(["" if own.text else own.snippet for own in documents]))
         labels = LabelArrays(
             positions=np.arange(len(documents)),
             ids=Strings.of([own.id or "" for own in documents]),
             metadata=Metadata.of([own.metadata for own in documents]),
             dates=Strings.of([own.date for own in documents]),
-            snippets=snippets_of(shown),
+            snippets=shown,
         )
-        return cls(texts, bags, labels, np.flatnonzero([own.id is None for own in documents]))
+        unnamed = np.flatnonzero([own.id is None for own in documents])
+        return cls(texts, bags, labels, unnamed, np.flatnonzero([own.is_copy for own in documents]))
 
     @classmethod
     def of_texts(cls, texts: Strings) -> Self:
@@ -45,9 +50,21 @@ class Columns(NamedTuple):
             ids=empty,
             metadata=Metadata([], no_cells, np.empty(0, np.int32), Strings.blank(0)),
             dates=empty,
-            snippets=snippets_of(texts),
+            snippets=empty,
         )
         return cls(texts, {}, labels, np.arange(n_documents))
+
+    @property
+    def n_texts(self) -> int:
+        return int(np.count_nonzero(~self.texts.are_blank()))
+
+    def labels_showing(self, texts: Strings) -> LabelArrays:
+        """The labels with the snippets of these texts, which have become of the documents' own."""
+        given = self.labels.snippets
+        having = np.flatnonzero(np.diff(given.starts) > 1)
+        return replace(
+            self.labels, snippets=snippets_of(texts).replaced(having, given.take(having))
+        )
 
 
 def snippets_of(texts: Strings) -> Strings:

@@ -78,6 +78,7 @@ class Document(NamedTuple):
     snippet: str = ""  # What a report shows of a document that has no text.
     emptied: Sequence[str] = ()  # The named fields whose cells held a mark such as NA.
     vector: Vector = None
+    is_copy: bool = False  # An earlier import has found that its text repeats another one.
 
     def label_at(self, position: int) -> Label:
         """The document's label. Without an id, it gets its number in the input, from 1."""
@@ -85,6 +86,10 @@ class Document(NamedTuple):
         return Label(
             position, name, self.metadata, self.date, snippet_of(self.text or self.snippet)
         )
+
+
+def with_texts(documents: Iterable[Document], texts: Iterable[str]) -> list[Document]:
+    return [own._replace(text=text) for own, text in zip(documents, texts, strict=True)]
 
 
 def snippet_of(text: str) -> str:

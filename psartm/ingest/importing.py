@@ -1,10 +1,9 @@
 """Writing a corpus file from an input, or from a matrix of counts."""
 
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain
 from math import fsum
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -14,39 +13,37 @@ from scipy import sparse
 
 from psartm.ingest.batching import Batching, PlacedStretch
 from psartm.ingest.choosing import Chooser, KeptWords
-from psartm.ingest.chunks import Group, groups_of, parsed_all
-from psartm.ingest.document import Document, RawDocument, Vector
+from psartm.ingest.cleaning.removals import Removals
+from psartm.ingest.document import Vector
+from psartm.ingest.drafts import StretchReader
 from psartm.ingest.findings import Dates, Findings
 from psartm.ingest.input import Input
-from psartm.ingest.language.fitting import dictionary_filter, fitted_tokenizer, language_warnings
-from psartm.ingest.language.phrases import SAMPLE_CHARACTERS, with_phrases
-from psartm.ingest.language.sampling import LANGUAGE_SAMPLE, texts_in
+from psartm.ingest.language.fitting import script_warnings
 from psartm.ingest.language.tokenizer import Tokenizer
 from psartm.ingest.merging import Candidates, Sieve
 from psartm.ingest.origin import reading_of
 from psartm.ingest.readers import WITH_CELLS
 from psartm.ingest.row_finder import RowFinder
-from psartm.ingest.spreading import Inputs, can_be_spread, counted_by_file, counted_in_turn
+from psartm.ingest.spreading import Inputs, read_stretches
 from psartm.ingest.steps import Steps
-from psartm.ingest.stop_words import lists_and_words
-from psartm.ingest.stretches import CountedStretch, StretchCounter, collector_paused
+from psartm.ingest.stretches import CountedStretch, collector_paused
 from psartm.ingest.tallies import Census
 from psartm.ingest.vectors.finding import Found, Survey, found_in
 from psartm.ingest.vectors.placing import Vectors
 from psartm.ingest.vectors.sampling import Holding
+from psartm.ingest.waiting import Waiting
 from psartm.ingest.whole_texts import example_among
+from psartm.ingest.wording import Wording
 from psartm.storage.batch import Batch, Label
-from psartm.storage.corpus_file import StoredBatch, splice_corpus, write_corpus
+from psartm.storage.corpus_file import PackedCorpus, StoredBatch, splice_corpus, write_corpus
+from psartm.storage.lineage import Cleanup
 from psartm.storage.portions import PORTIONS, Portion
 from psartm.storage.spool import Spool, open_spool
 from psartm.storage.vocabulary import UNNAMED, Vocabulary
 from psartm.util.errors import InputError
 from psartm.util.input_options import LIMITS, InputOptions
 from psartm.util.iterables import in_groups
-from psartm.util.messages import warn, warnings_diverted_to
-
-# It counts all stretches of an input with the function that it gets.
-Counting = Callable[[StretchCounter], Iterator[CountedStretch]]
+from psartm.util.messages import warn
 
 
 class Imported(NamedTuple):
@@ -60,10 +57,11 @@ class Imported(NamedTuple):
     tokenizer: Tokenizer
     skipped: int  # The number of stop words, numbers and single letters that were dropped.
     dates: Dates
-    sample: Sequence[str]  # The beginnings of some texts, drawn from the whole input.
     notes: Sequence[str]  # What the user should know of the documents, in whole sentences.
     n_placed: int  # The documents whose vectors are used.
-    stop_lists: Sequence[str] = ()
+    stop_lists: Sequence[str]
+    cleanup: Cleanup | None
+    removals: Removals  # It has examples, which a corpus does not store.
 
 
 class TagCounts(NamedTuple):
@@ -78,134 +76,64 @@ class TagCounts(NamedTuple):
 def import_input(source: Input, stream: BinaryIO, scratch: Path | None, seed: int = 0) -> Imported:
     """Write the corpus, and warn of what looks wrong in its words.
 
-    For a new corpus, the tokenizer is first fitted to the language of the first documents.
+    The input is read once, and waits in files in `scratch` until the vocabulary is known.
     """
-    with source.opened(scratch, with_digests=True) as opened:
-        return _import_opened(opened, stream, scratch, seed)
-
-
-def _import_opened(source: Input, stream: BinaryIO, scratch: Path | None, seed: int) -> Imported:
-    options = source.options
-    inputs = Inputs(portions=[], named=[])
-    stop_lists: list[str] = []
-    counting: Counting
-    if can_be_spread(source):
-        with warnings_diverted_to(lambda _: None):  # The tasks read these documents again.
-            texts, _ = _first_texts(source.groups_by_file([]))
-        counting = partial(counted_by_file, source, inputs)
-    else:
-        texts, groups = _first_texts(source.groups_by_file(inputs.portions))
-        counting = partial(counted_in_turn, groups, source, inputs)
-    lists, words = lists_and_words(options.stop_words, may_be_words=source.from_python)
-    if source.base is None:
-        tokenizer, stop_lists = fitted_tokenizer(
-            source.tokenizer,
-            texts,
-            is_named=bool(options.tokenizer or source.function),
-            stop_lists=lists,
-            stop_words=words,
-        )
-        if options.phrases:
-            tokenizer = with_phrases(tokenizer, _read_again(source))
-        source = replace(source, tokenizer=tokenizer)
-    imported = _import(
-        counting,
-        stream,
-        source,
-        raw_text=bool(texts) and source.tokenizer.splitter != "spaces",
-        seed=seed,
-        scratch=scratch,
-        inputs=inputs,
-    )
-    messages = list(_spelling_warnings(imported.vocabulary, options.modality_fields))
-    if texts and source.base is None:
-        messages += language_warnings(
-            source.tokenizer,
-            imported.vocabulary,
-            lists_were_named=bool(lists or words),
-            texts=imported.sample,
-        )
-    for message in messages:
-        warn(message)
-    return imported._replace(stop_lists=stop_lists)
-
-
-def import_documents(
-    documents: Iterable[RawDocument],
-    stream: BinaryIO,
-    source: Input,
-    *,
-    raw_text: bool = False,
-    seed: int = 0,
-    scratch: Path | None = None,
-) -> Imported:
-    """Write a corpus of the documents, with the options and the tokenizer of `source`.
-
-    The documents are read once, and wait in files in `scratch` until the vocabulary is known.
-    With `raw_text`, the words get default limits.
-    """
-    inputs = Inputs(portions=[], named=[])
-    counting = partial(counted_in_turn, groups_of(documents), source, inputs)
-    return _import(
-        counting, stream, source, raw_text=raw_text, seed=seed, scratch=scratch, inputs=inputs
-    )
+    with (
+        source.opened(scratch, with_digests=True) as opened,
+        open_spool(scratch) as spool,
+        collector_paused(),
+    ):
+        imported = _import(opened, stream, spool, scratch, seed)
+    warn(*_spelling_warnings(imported.vocabulary, source.options.modality_fields))
+    return imported
 
 
 def _import(
-    counting: Counting,
-    stream: BinaryIO,
-    source: Input,
-    *,
-    raw_text: bool,
-    seed: int,
-    scratch: Path | None,
-    inputs: Inputs,
+    source: Input, stream: BinaryIO, spool: Spool, scratch: Path | None, seed: int
 ) -> Imported:
     options = source.options
-    base = source.base
-    allowed = dictionary_filter(options.dictionary, source.tokenizer)
-    with open_spool(scratch) as spool, collector_paused():
-        counter = StretchCounter(spool, source.tokenizer, options, source.vectors)
-        read = _read(counting(counter), base)
-        census = read.census
-        _check_documents(census, source)
-        chooser = Chooser(census, options, raw_text, allowed)
-        candidates = _candidates(read, chooser, source, raw_text, scratch)
-        _check_fields(read, source)
-        vocabulary, kept = chooser.choose(candidates)
-        del candidates
-        earlier = [Portion(digest, 0) for digest in base.sources] if base else []
-        portions = [*earlier, *inputs.portions]
-        vocabulary = replace(vocabulary, sources=[own.digest for own in portions if own.digest])
-        finder = RowFinder(vocabulary, census.modalities, spool)
-        main = kept.get(vocabulary.input_modalities[0])
-        length = main.tokens / census.n_documents if main else 0
-        survey = read.findings.vectors
-        found = _placed(source, spool, read.stretches, survey, vocabulary, finder, length)
-        vocabulary = found.vocabulary
-        stretches = [
-            own._replace(landmarks=found.counts.get(own.positions.start)) for own in read.stretches
-        ]
-        batching = Batching.of(options, census.n_documents, seed)._replace(
-            with_edges=options.word_order or bool(vocabulary.types),
-            first_landmark=vocabulary.n_input_rows,
-            modality_ends=vocabulary.modality_ends,
+    inputs = Inputs(portions=[], named=[])
+    reader = StretchReader(spool, source.tokenizer, options, source.vectors)
+    waiting = Waiting(list(read_stretches(source, inputs, reader)), spool, source.runner)
+    wording = Wording(source, waiting)
+    raw_text = bool(waiting.n_texts) and wording.tokenizer.splitter != "spaces"
+    while True:
+        source = replace(source, tokenizer=wording.tokenizer)
+        read = _read(waiting.counted(source.tokenizer, options.word_order), source.base)
+        vocabulary, kept = _chosen(read, source, wording, raw_text, scratch)
+        if not wording.learns_from(vocabulary):
+            break
+    waiting.remove()
+    if waiting.n_texts and not source.base:
+        warn(*script_warnings(source.tokenizer, vocabulary))
+
+    earlier = [Portion(digest, 0) for digest in source.base.sources] if source.base else []
+    portions = [*earlier, *inputs.portions]
+    vocabulary = replace(vocabulary, sources=[own.digest for own in portions if own.digest])
+    found, batches = _packed(read, source, vocabulary, kept, spool, seed)
+    removals = waiting.removals()
+    removals.add(read.removals)
+    cleanup = None
+    if source.tokenizer.cleaning and waiting.n_texts:
+        cleanup = Cleanup(
+            text_bytes=waiting.n_bytes, removed=removals.amounts, copies=read.census.n_copies
         )
-        batches = batching.packed(spool, stretches, finder, read.steps(source))
-        reading = reading_of(source, inputs.named, seed, kept, raw_text) | {PORTIONS: portions}
-        splice_corpus(stream, vocabulary, reading, batches, source.orders(), source.runner)
+    reading = reading_of(source, inputs.named, seed, kept, raw_text, cleanup) | {PORTIONS: portions}
+    splice_corpus(stream, found.vocabulary, reading, batches, source.orders(), source.runner)
     return Imported(
-        n_documents=census.n_documents,
+        n_documents=read.census.n_documents,
         n_empty=sum(listing.n_empty for listing in batches.listings),
         n_batches=len(batches.listings),
         modalities=kept,
-        vocabulary=vocabulary,
+        vocabulary=found.vocabulary,
         tokenizer=source.tokenizer,
-        skipped=census.skipped,
+        skipped=read.census.skipped,
         dates=read.findings.dates,
-        sample=read.sample,
         notes=list(read.findings.notes()),
         n_placed=found.n_placed,
+        stop_lists=wording.stop_lists,
+        cleanup=cleanup,
+        removals=removals,
     )
 
 
@@ -215,7 +143,7 @@ class _Read(NamedTuple):
     census: Census
     findings: Findings
     stretches: list[PlacedStretch]
-    sample: list[str]
+    removals: Removals
 
     def steps(self, source: Input) -> Steps:
         return Steps(source.runner, sum(stretch.n_bytes for stretch in self.stretches))
@@ -225,12 +153,12 @@ def _read(counted: Iterable[CountedStretch], base: Vocabulary | None) -> _Read:
     census = Census(base)
     findings = Findings()
     stretches = []
-    samples = []
+    removals = Removals()
     for stretch in counted:
         first = census.n_documents
         kinds = census.add(stretch.tally)
         findings = findings.followed_by(stretch.findings)
-        samples.append(stretch.sample)
+        removals.add(stretch.removals)
         stretches.append(
             PlacedStretch(
                 documents=stretch.documents,
@@ -241,7 +169,18 @@ def _read(counted: Iterable[CountedStretch], base: Vocabulary | None) -> _Read:
                 vectors=stretch.vectors,
             )
         )
-    return _Read(census, findings, stretches, texts_in(samples))
+    return _Read(census, findings, stretches, removals)
+
+
+def _chosen(
+    read: _Read, source: Input, wording: Wording, raw_text: bool, scratch: Path | None
+) -> tuple[Vocabulary, dict[str, KeptWords]]:
+    _check_documents(read.census, source)
+    allowed = wording.filter(main=next(iter(read.census.modalities)))
+    chooser = Chooser(read.census, source.options, raw_text, allowed)
+    candidates = _candidates(read, chooser, source, raw_text, scratch)
+    _check_fields(read, source)
+    return chooser.choose(candidates)
 
 
 def _candidates(
@@ -267,6 +206,32 @@ def _candidates(
             "a tuple. If they are tokens, join their words with _."
         )
     return candidates
+
+
+def _packed(
+    read: _Read,
+    source: Input,
+    vocabulary: Vocabulary,
+    kept: dict[str, KeptWords],
+    spool: Spool,
+    seed: int,
+) -> tuple[Found, PackedCorpus]:
+    """The batches, and the vocabulary with any landmarks."""
+    census = read.census
+    finder = RowFinder(vocabulary, census.modalities, spool)
+    main = kept.get(vocabulary.input_modalities[0])
+    length = main.tokens / (census.n_documents - census.n_copies or 1) if main else 0
+    survey = read.findings.vectors
+    found = _placed(source, spool, read.stretches, survey, vocabulary, finder, length)
+    stretches = [
+        own._replace(landmarks=found.counts.get(own.positions.start)) for own in read.stretches
+    ]
+    batching = Batching.of(source.options, census.n_documents, seed)._replace(
+        with_edges=source.options.word_order or bool(found.vocabulary.types),
+        first_landmark=found.vocabulary.n_input_rows,
+        modality_ends=found.vocabulary.modality_ends,
+    )
+    return found, batching.packed(spool, stretches, finder, read.steps(source))
 
 
 def _placed(
@@ -335,21 +300,6 @@ def import_matrix(
     )
     reading = reading_of(Input(options=options, tokenizer=Tokenizer(stop_words=())))
     write_corpus(stream, vocabulary, reading, batches)
-
-
-def _first_texts(groups: Iterator[Group]) -> tuple[list[str], Iterator[Group]]:
-    """The beginnings of the texts of the first documents, and all the groups again."""
-    start, documents = [], list[Document]()
-    while len(documents) < LANGUAGE_SAMPLE and (group := next(groups, None)):
-        start.append(group)
-        documents += parsed_all(group.documents[: LANGUAGE_SAMPLE - len(documents)]).documents
-    return [own.text[:SAMPLE_CHARACTERS] for own in documents if own.text], chain(start, groups)
-
-
-def _read_again(source: Input) -> Iterator[RawDocument]:
-    if source.has_pipe:
-        raise InputError("--phrases reads the input twice, so it needs files and no pipe.")
-    return source.documents()
 
 
 def _check_documents(census: Census, source: Input) -> None:

@@ -10,6 +10,7 @@ from typing import Any, Self
 
 from psartm.ingest import readers
 from psartm.ingest.chunks import Group, encode, groups_of
+from psartm.ingest.cleaning import Cleaning
 from psartm.ingest.document import RawDocument
 from psartm.ingest.language.tokenizer import BUILT_IN, Splitter, Tokenizer
 from psartm.ingest.matrices.annotated import Workplace
@@ -36,7 +37,8 @@ _APPLIES = {
     "sheet": {"xlsx"},
     "no_header": readers.WITH_HEADER,
     "word_order": {*readers.WITH_TEXT, "vw", "batches", "corpus"},
-    **dict.fromkeys(["stop_words", "phrases", "tokenizer", "embed"], readers.WITH_TEXT),
+    "stop_words": {*readers.WITH_TEXT, "corpus"},
+    **dict.fromkeys(["phrases", "tokenizer", "embed", "keep_quotes"], readers.WITH_TEXT),
     "vector_field": readers.WITH_FIELDS,
     "text_field": readers.WITH_FIELDS,
     **dict.fromkeys(["id_field", "date_field", "separator"], readers.WITH_METADATA),
@@ -69,8 +71,10 @@ class Input:
 
     def for_import(self) -> Self:
         """The input of a new corpus. The import fits the tokenizer to the texts."""
-        new = self._completed(self.options.for_import(), self.tokenizer, IMPORT_KEYS)
-        return new._with_vectors(VectorSource.for_import(new.options, new._corpora, self.cores))
+        cleaning = None if self.options.no_cleaning else Cleaning(self.options.keep_quotes)
+        tokenizer = replace(self.tokenizer, cleaning=cleaning)
+        new = self._completed(self.options.for_import(), tokenizer, IMPORT_KEYS)
+        return new._with_vectors(VectorSource.for_import(new.options, new.corpora, self.cores))
 
     def for_model(
         self,
@@ -86,7 +90,7 @@ class Input:
         new = self._completed(options, Tokenizer.from_json(stored["tokenizer"]), keys)
         landmarks = vocabulary.landmarks if uses_vectors else None
         return new._with_vectors(
-            VectorSource.for_model(self.options, stored, landmarks, new._corpora, self.cores)
+            VectorSource.for_model(self.options, stored, landmarks, new.corpora, self.cores)
         )
 
     def for_update(self, model: ModelHead) -> Self:
@@ -190,7 +194,7 @@ class Input:
         return self.options.to_json() | tokenizer | self.vectors.to_json()
 
     @property
-    def _corpora(self) -> list[Path]:
+    def corpora(self) -> list[Path]:
         return [path for path in self.paths if readers.format_of(path, self.options) == "corpus"]
 
     def _with_vectors(self, vectors: VectorSource) -> Self:
@@ -202,7 +206,10 @@ class Input:
     def _completed(
         self, options: InputOptions, tokenizer: Tokenizer, keys: Collection[str]
     ) -> Self:
-        completed = replace(self, options=options, tokenizer=self._with_splitter(tokenizer))
+        tokenizer = self._with_splitter(tokenizer)
+        if not tokenizer.finds_words:  # Whoever divides the texts gets them as they are.
+            tokenizer = replace(tokenizer, cleaning=None)
+        completed = replace(self, options=options, tokenizer=tokenizer)
         given, present = self.options.given(keys), completed.formats
         for key, formats in _APPLIES.items():
             if key in given and present and not formats & present:

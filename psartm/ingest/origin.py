@@ -17,7 +17,7 @@ from psartm.ingest.readers import bigartm, text
 from psartm.ingest.readers.numbered import vocab_beside
 from psartm.ingest.stop_words import LANGUAGES, lists_and_words
 from psartm.storage.corpus_file import Corpus, StoredReading
-from psartm.storage.lineage import READERS, Filtering, NamedFile, Origin
+from psartm.storage.lineage import READERS, Cleanup, Filtering, NamedFile, Origin
 from psartm.storage.stored_settings import digest_of
 from psartm.util.errors import InputError
 from psartm.util.input_options import IMPORT_KEYS
@@ -31,9 +31,11 @@ def reading_of(
     seed: int = 0,
     kept: Mapping[str, KeptWords] = {},
     raw_text: bool = False,
+    cleanup: Cleanup | None = None,
 ) -> StoredReading:
     """What a corpus stores about its input: how to read more like it, and its `Origin`."""
     origin = _origin(source, inputs, source.base is not None, seed, kept, raw_text)
+    origin = origin.model_copy(update={"cleanup": cleanup})
     return source.to_json() | {"roles": _roles(source, kept), "origin": origin.model_dump()}
 
 

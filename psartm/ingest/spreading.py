@@ -1,4 +1,4 @@
-"""Dividing the reading of an input into tasks, each of which counts some stretches.
+"""Dividing the reading of an input into tasks, each of which parses some stretches.
 
 The stretches are the same with any runner. They come in the order of the input, and so does the
 first error.
@@ -14,12 +14,12 @@ from typing import Any, NamedTuple
 
 from psartm.ingest import readers
 from psartm.ingest.chunks import Group, groups_of
+from psartm.ingest.drafts import ReadStretch, StretchReader, stretches_of
 from psartm.ingest.input import Input
 from psartm.ingest.origin import named_input
 from psartm.ingest.readers import sections
 from psartm.ingest.readers.sections import LineFile
 from psartm.ingest.steps import Steps
-from psartm.ingest.stretches import CountedStretch, StretchCounter, stretches_of
 from psartm.storage.lineage import NamedFile
 from psartm.storage.portions import Portion
 from psartm.util.errors import InputError
@@ -39,51 +39,48 @@ class Inputs(NamedTuple):
     named: list[NamedFile]
 
 
-class _Counted(NamedTuple):
+class _Read(NamedTuple):
     """The result of a task."""
 
-    stretches: list[CountedStretch]
+    stretches: list[ReadStretch]
     portions: Mapping[int, list[Portion]] = {}  # By the number of each file that it has read whole.
     file: int | None = None  # The number of the file, if the task has read a section.
 
 
-_Task = Callable[[StretchCounter], Any]
+_Task = Callable[[StretchReader], Any]
 
 
-def can_be_spread(source: Input) -> bool:
-    """Whether any process can read the input, and reading its start a second time is cheap."""
-    if source.given or source.has_pipe or source.vectors.embedding:
-        return False
-    return source.formats <= readers.STREAMED
+def read_stretches(source: Input, inputs: Inputs, reader: StretchReader) -> Iterator[ReadStretch]:
+    is_for_any_process = not (source.given or source.has_pipe or source.vectors.embedding)
+    if is_for_any_process and source.formats <= readers.STREAMED:
+        return _read_by_file(source, inputs, reader)
+    return _read_in_turn(source, inputs, reader)
 
 
-def counted_in_turn(
-    groups: Iterable[Group], source: Input, inputs: Inputs, counter: StretchCounter
-) -> Iterator[CountedStretch]:
-    """This process reads, and the tasks count."""
-    for counted in _results(_sent(groups, counter), source.counting_mapper, counter):
-        yield from counted.stretches
+def _read_in_turn(source: Input, inputs: Inputs, reader: StretchReader) -> Iterator[ReadStretch]:
+    """This process reads, and the tasks parse."""
+    groups = source.groups_by_file(inputs.portions)
+    for done in _results(_sent(groups, reader), source.counting_mapper, reader):
+        yield from done.stretches
     inputs.named.extend(source.runner.map(named_input, source.paths))
 
 
-def counted_by_file(
-    source: Input, inputs: Inputs, counter: StretchCounter
-) -> Iterator[CountedStretch]:
+def _read_by_file(source: Input, inputs: Inputs, reader: StretchReader) -> Iterator[ReadStretch]:
     """The tasks read the files themselves, wherever that shares out the work."""
-    plan = _Plan(source, counter)
+    plan = _Plan(source, reader)
     mapper = partial(source.runner.map, label="Reading", holds_gil=plan.holds_gil)
-    results = _results(plan.tasks(), mapper, counter)
+    results = _results(plan.tasks(), mapper, reader)
     if plan.is_large:
         inputs.named.extend(islice(results, len(source.paths)))
     digested = {number: next(results) for number in plan.divided}
-    n_counted = dict.fromkeys(plan.divided, 0)
-    for counted in results:
-        plan.portions.update(counted.portions)
-        if counted.file is not None:
-            n_counted[counted.file] += sum(own.tally.n_documents for own in counted.stretches)
-        yield from counted.stretches
+    n_read = dict.fromkeys(plan.divided, 0)
+    for done in results:
+        plan.portions.update(done.portions)
+        if done.file is not None:
+            n_read[done.file] += sum(own.n_documents for own in done.stretches)
+        yield from done.stretches
     for number, portion in digested.items():
-        if portion is None or portion.n_documents != n_counted[number]:
+        if portion is None or portion.n_documents != n_read[number]:
             path = source.paths[number]
             raise InputError(
                 f"{path} is not the same on all ranks, or has changed while it was read."
@@ -98,9 +95,9 @@ def counted_by_file(
 class _Plan:
     """The tasks of an input's files. The digests come first, since each takes a whole file."""
 
-    def __init__(self, source: Input, counter: StretchCounter) -> None:
+    def __init__(self, source: Input, reader: StretchReader) -> None:
         self._source = source
-        self._counter = counter
+        self._reader = reader
         self._sizes = [path.stat().st_size for path in source.paths]
         self.is_large = sum(self._sizes) > sections.SECTION_BYTES
         files = (sections.divided(path, source.options) for path in source.paths)
@@ -110,7 +107,7 @@ class _Plan:
     @property
     def holds_gil(self) -> bool:
         """Threads start at once, but help only if kernels do most of the work."""
-        if self._counter.options.word_order or not self._counter.tokenizer.is_compiled:
+        if self._reader.options.word_order:
             return True
         if Steps(self._source.runner, self._total).need_processes:
             return True
@@ -134,18 +131,18 @@ class _Plan:
             is_whole = number not in self.divided and not self._is_sent(number)
             n_bytes = sum(map(self._sizes.__getitem__, [*waiting, number]))
             if waiting and (not is_whole or n_bytes > sections.SECTION_BYTES):
-                yield partial(_count_files, waiting)
+                yield partial(_read_files, waiting)
                 waiting = {}
             if is_whole:
                 waiting[number] = path
             elif file := self.divided.get(number):
-                yield from (partial(_count_section, number, file, n) for n in file.sections)
+                yield from (partial(_read_section, number, file, n) for n in file.sections)
             else:
                 portions = self.portions.setdefault(number, [])
                 documents = readers.read_documents([path], self._source.options, portions)
-                yield from _sent(groups_of(documents), self._counter)
+                yield from _sent(groups_of(documents), self._reader)
         if waiting:
-            yield partial(_count_files, waiting)
+            yield partial(_read_files, waiting)
 
     def _is_sent(self, number: int) -> bool:
         """Whether this process reads a file, and sends its documents to the tasks."""
@@ -161,7 +158,7 @@ class _Plan:
         return sum(self._sizes)
 
 
-def _results(tasks: Iterable[_Task], mapper: Mapper, counter: StretchCounter) -> Iterator[Any]:
+def _results(tasks: Iterable[_Task], mapper: Mapper, reader: StretchReader) -> Iterator[Any]:
     errors: list[InputError] = []
 
     def until_error() -> Iterator[_Task]:
@@ -171,54 +168,54 @@ def _results(tasks: Iterable[_Task], mapper: Mapper, counter: StretchCounter) ->
             errors.append(error)
 
     items = tasks if isinstance(tasks, Sequence) else until_error()
-    yield from mapper(partial(_run, counter), items)
+    yield from mapper(partial(_run, reader), items)
     if errors:
         raise errors[0]
 
 
-def _run(counter: StretchCounter, task: _Task) -> Any:
-    return task(counter)
+def _run(reader: StretchReader, task: _Task) -> Any:
+    return task(reader)
 
 
-def _sent(groups: Iterable[Group], counter: StretchCounter) -> Iterator[_Task]:
-    return (partial(_count_groups, own) for own in stretches_of(groups, counter.most_documents))
+def _sent(groups: Iterable[Group], reader: StretchReader) -> Iterator[_Task]:
+    return (partial(_read_groups, own) for own in stretches_of(groups, reader.most_documents))
 
 
-def _count_groups(stretch: list[Group], counter: StretchCounter) -> _Counted:
-    return _Counted([counter(stretch)])
+def _read_groups(stretch: list[Group], reader: StretchReader) -> _Read:
+    return _Read([reader(stretch)])
 
 
-def _count_files(paths: dict[int, Path], counter: StretchCounter) -> _Counted:
-    stretches: list[CountedStretch] = []
+def _read_files(paths: dict[int, Path], reader: StretchReader) -> _Read:
+    stretches: list[ReadStretch] = []
     portions: dict[int, list[Portion]] = {number: [] for number in paths}
     for number, path in paths.items():
         _check_visible(path)
-        groups = groups_of(readers.read_documents([path], counter.options, portions[number]))
-        stretches += map(counter, stretches_of(groups, counter.most_documents))
-    return _Counted(stretches, portions)
+        groups = groups_of(readers.read_documents([path], reader.options, portions[number]))
+        stretches += map(reader, stretches_of(groups, reader.most_documents))
+    return _Read(stretches, portions)
 
 
-def _count_section(number: int, file: LineFile, section: int, counter: StretchCounter) -> _Counted:
-    def counted(first_line: int) -> _Counted:
+def _read_section(number: int, file: LineFile, section: int, reader: StretchReader) -> _Read:
+    def parsed(first_line: int) -> _Read:
         groups = groups_of(file.documents(section, first_line))
-        stretches = stretches_of(groups, STRETCHES_IN_SECTION * counter.most_documents)
-        return _Counted(list(map(counter, stretches)), file=number)
+        stretches = stretches_of(groups, STRETCHES_IN_SECTION * reader.most_documents)
+        return _Read(list(map(reader, stretches)), file=number)
 
     _check_visible(file.path)
-    if not counter.options.word_order and (columns := file.columns(section)):
-        return _Counted([counter.of_columns(columns)], file=number)
+    if not reader.options.word_order and (columns := file.columns(section)):
+        return _Read([reader.of_columns(columns)], file=number)
     # Only an error needs the true number of its line, and that takes reading all earlier lines.
     with suppress(InputError):
-        return counted(1)
-    return counted(file.first_line(section))
+        return parsed(1)
+    return parsed(file.first_line(section))
 
 
-def _name(path: Path, _counter: StretchCounter) -> NamedFile:
+def _name(path: Path, _reader: StretchReader) -> NamedFile:
     _check_visible(path)
     return named_input(path)
 
 
-def _digest(file: LineFile, _counter: StretchCounter) -> Portion | None:
+def _digest(file: LineFile, _reader: StretchReader) -> Portion | None:
     """It is None after an error, which is left to the sections, so that they name the first."""
     with suppress(InputError, OSError):
         return file.portion()

@@ -1,52 +1,45 @@
-"""The part of an import that any process can do: counting a stretch of the input into the spool.
-
-A process that reads one file of several does not know how many documents come before it. So nothing
-here depends on a document's position.
-"""
+"""Counting a stretch of the input into the spool. Any process can do it."""
 
 import gc
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import accumulate, pairwise, starmap
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
-from psartm.ingest.chunks import (
-    CHUNK_CHARACTERS,
-    CHUNK_DOCUMENTS,
-    ENTRY_CHARACTERS,
-    Counts,
-    Group,
-    counted,
-    is_ordered,
-    parsed_all,
-    with_edges,
-    with_given_tags,
-)
+from psartm.ingest.chunks import Counts, counted, with_edges
+from psartm.ingest.cleaning import Cleaned
+from psartm.ingest.cleaning.removals import Removals
 from psartm.ingest.columns import Columns
-from psartm.ingest.document import Document
+from psartm.ingest.document import Document, with_texts
 from psartm.ingest.findings import Findings
-from psartm.ingest.language.sampling import TextSample
 from psartm.ingest.language.tokenizer import Tokenizer
 from psartm.ingest.merging import StretchTokens
-from psartm.ingest.readers import json_files
 from psartm.ingest.tallies import Tally, TokenCounts, Transactions
 from psartm.ingest.vectors.placing import Vectors
-from psartm.ingest.vectors.source import VectorSource
 from psartm.kernels.strings import Strings
 from psartm.storage.batch import Batch
 from psartm.storage.edges import Edges
 from psartm.storage.entries import Entries
 from psartm.storage.label_arrays import LabelArrays
 from psartm.storage.spool import Saved, Spool
-from psartm.util.errors import InputError
-from psartm.util.input_options import InputOptions
 
-STRETCH_DOCUMENTS, STRETCH_CHARACTERS = 8 * CHUNK_DOCUMENTS, 2 * CHUNK_CHARACTERS
+
+class Draft(NamedTuple):
+    """A stretch that has been parsed."""
+
+    columns: Columns
+    groups: list[slice]
+    keys: list[list[str]]  # For each group, the keys of its bags in their order, if that matters.
+    ordered: Mapping[int, list[Document]] = {}  # The bags and edges of the groups that need edges.
+    emptied: Mapping[str, int] = {}
+    vectors: Vectors | None = None
+
+    def with_copies(self, documents: np.ndarray) -> Self:
+        copies = np.union1d(self.columns.copies, documents)
+        return self._replace(columns=self.columns._replace(copies=copies))
 
 
 class StretchDocuments(NamedTuple):
@@ -99,135 +92,76 @@ class CountedStretch(NamedTuple):
 
     tally: Tally
     findings: Findings
-    sample: TextSample
+    removals: Removals
     tokens: StretchTokens
     documents: Saved[StretchDocuments]
     n_bytes: int
     vectors: Saved[Vectors] | None  # None if no document has one.
 
-
-class _Extras(NamedTuple):
-    """What a stretch has besides its columns."""
-
-    groups: list[slice]
-    keys_in: Callable[[slice], Iterable[str]]  # As in `Parsed`.
-    transactions: Transactions | None = None
-    vectors: Vectors | None = None
-    emptied: Mapping[str, int] = {}
+    @property
+    def n_documents(self) -> int:
+        return self.tally.n_documents
 
 
 @dataclass(frozen=True)
 class StretchCounter:
-    """Call it with a stretch. It can be sent to another process."""
+    """It can be sent to another process."""
 
     spool: Spool
     tokenizer: Tokenizer
-    options: InputOptions
-    vectors: VectorSource
 
-    @property
-    def most_documents(self) -> int:
-        """Embedding is slow, so it comes in small parts for the ranks and for a stop signal."""
-        return 1 if self.vectors.embedding else STRETCH_DOCUMENTS
-
-    def __call__(self, stretch: list[Group]) -> CountedStretch:
+    def counted(self, draft: Draft) -> CountedStretch:
         with collector_paused():
-            done = self._counted(stretch)
+            done = self._counted(draft)
             gc.collect(0)  # A user's tokenizer may leave cycles.
         return done
 
-    def of_columns(self, columns: Columns) -> CountedStretch:
-        """Count documents that have no vectors and no transactions, and the same keys each."""
-        counts = counted(columns.texts, columns.bags, self.tokenizer)
-        borders = [*range(0, len(columns.texts), CHUNK_DOCUMENTS), len(columns.texts)]
-        groups = list(starmap(slice, pairwise(borders)))
-        return self._saved(columns, counts, _Extras(groups, lambda _: columns.bags))
-
-    def _counted(self, stretch: list[Group]) -> CountedStretch:
-        raw = [document for group in stretch for document in group.documents]
-        if not self.vectors.embedding and (columns := json_files.columns_of(raw)):
-            return self.of_columns(columns)
-        found = parsed_all(raw)
-        documents = with_given_tags(found, self.options)
-        ends = accumulate(len(group.documents) for group in stretch)
-        groups = list(starmap(slice, pairwise([0, *ends])))
-        columns = Columns.of(documents, found.bags)
-        counts = counted(columns.texts, columns.bags, self.tokenizer)
-        extras = _Extras(
-            groups=groups,
-            keys_in=found.keys_in,
-            transactions=self._transactions(counts, documents, groups),
-            vectors=self._vectors_of(documents, groups),
-            emptied=Counter(name for own in documents for name in own.emptied),
-        )
-        return self._saved(columns, counts, extras)
-
-    def _saved(self, columns: Columns, counts: Counts, extras: _Extras) -> CountedStretch:
+    def _counted(self, draft: Draft) -> CountedStretch:
+        columns = draft.columns
+        removals = Removals()
+        texts = Cleaned(columns.texts, columns.texts)
+        if cleaning := self.tokenizer.cleaning:
+            texts = cleaning.finished(columns.texts, removals)
+        counts = counted(texts.counted, columns.bags, self.tokenizer)
         matrix = counts.matrix
-        tokens = TokenCounts.of(counts)
+        tokens = TokenCounts.of(counts, columns.copies)
+        transactions = self._transactions(counts, draft, texts.counted)
         entries = Entries(
-            labels=columns.labels,
+            labels=columns.labels_showing(texts.shown),
             indptr=matrix.indptr.astype(np.int64),
             rows=matrix.indices,
             counts=matrix.data,
-            edges=extras.transactions.edges if extras.transactions else None,
+            is_copy=np.isin(np.arange(matrix.shape[0]), columns.copies),
+            edges=transactions.edges if transactions else None,
         )
         stored = StretchDocuments(
             entries=entries,
             unnamed=columns.unnamed,
-            groups=extras.groups,
+            groups=draft.groups,
             key_sizes=[len(own) for _, own in counts.tokens],
-            key_ranks=[_key_ranks(counts, extras.keys_in(group)) for group in extras.groups],
+            key_ranks=[_key_ranks(counts, keys) for keys in draft.keys],
         )
         finds_words = self.tokenizer.finds_words
         return CountedStretch(
-            tally=Tally.of(counts, tokens.frequency, extras.transactions, finds_words),
-            findings=Findings.of(columns.labels, matrix, extras.emptied, extras.vectors),
-            sample=TextSample.of(columns.texts, self.spool),
+            tally=Tally.of(counts, columns.copies, tokens.frequency, transactions, finds_words),
+            findings=Findings.of(entries.labels, matrix, draft.emptied, draft.vectors),
+            removals=removals,
             tokens=StretchTokens.saved(tokens, [key for key, _ in counts.tokens], self.spool),
             documents=self.spool.save(stored),
             n_bytes=entries.n_bytes,
-            vectors=self.spool.save(extras.vectors) if extras.vectors else None,
+            vectors=self.spool.save(draft.vectors) if draft.vectors else None,
         )
 
-    def _vectors_of(self, documents: list[Document], groups: list[slice]) -> Vectors | None:
-        if not self.vectors.is_wanted:
-            return None
-        found = [own for group in groups for own in self.vectors.vectors_of(documents[group])]
-        if any(own is not None for own in found):
-            return Vectors.of(found)
-        return None
-
-    def _transactions(
-        self, counts: Counts, documents: list[Document], groups: list[slice]
-    ) -> Transactions | None:
+    def _transactions(self, counts: Counts, draft: Draft, texts: Strings) -> Transactions | None:
         """Only the groups that need edges get them here. See `StretchDocuments.edges`."""
-        needed = [is_ordered(documents[group], self.options.word_order) for group in groups]
-        if not any(needed):
+        if not draft.ordered:
             return None
-        pairs = zip(groups, needed, strict=True)
-        chosen = [own if need else Document() for group, need in pairs for own in documents[group]]
+        chosen = [Document()] * len(texts)
+        for number, documents in draft.ordered.items():
+            group = draft.groups[number]
+            chosen[group] = with_texts(documents, texts.between(group.start, group.stop))
         chunk = with_edges(counts.chunk(), chosen, self.tokenizer)
         return Transactions(*chunk.as_edges())
-
-
-def stretches_of(groups: Iterable[Group], most_documents: int) -> Iterator[list[Group]]:
-    """Join groups into stretches. The groups before an error come first, as in `groups_of`."""
-    stretch, documents, characters = list[Group](), 0, 0
-    try:
-        for group in groups:
-            stretch.append(group)
-            at_hand = group.documents if isinstance(group.documents, list) else []
-            bags = (bag for own in at_hand for bag in getattr(own, "bags", {}).values())
-            documents += len(group.documents)
-            characters += group.characters + ENTRY_CHARACTERS * sum(map(len, bags))
-            if documents >= most_documents or characters >= STRETCH_CHARACTERS:
-                yield stretch
-                stretch, documents, characters = [], 0, 0
-    except InputError:
-        yield from filter(None, [stretch])
-        raise
-    yield from filter(None, [stretch])
 
 
 @contextmanager
@@ -235,7 +169,7 @@ def collector_paused() -> Iterator[None]:
     """Keep Python's cycle collector from running by itself.
 
     The many small objects of the documents would make it scan the whole heap again and again.
-    `StretchCounter` has it look at the new objects once for each stretch.
+    The tasks have it look at the new objects once for each stretch.
     """
     was_running = gc.isenabled()
     gc.disable()

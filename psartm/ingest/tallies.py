@@ -30,11 +30,20 @@ class TokenCounts:
     document_frequency: np.ndarray  # (K,) int32
 
     @classmethod
-    def of(cls, counts: Counts) -> Self:
-        """A token for each column. The keys are the numbers of the parts."""
+    def of(cls, counts: Counts, copies: np.ndarray) -> Self:
+        """A token for each column. The keys are the numbers of the parts.
+
+        The words of copies do not count. Their tags do, since they may be those of no other text.
+        """
         matrix = counts.matrix
         frequency, document_frequency = column_sums(matrix.indices, matrix.data, matrix.shape[1])
         sizes = [len(tokens) for _, tokens in counts.tokens]
+        if len(copies):
+            are_words = np.repeat([key == UNNAMED for key, _ in counts.tokens], sizes)
+            repeated = matrix[copies]
+            sums, documents = column_sums(repeated.indices, repeated.data, matrix.shape[1])
+            frequency[are_words] -= sums[are_words]
+            document_frequency[are_words] -= documents[are_words]
         return cls(
             tokens=Strings.joined([Strings.of(tokens) for _, tokens in counts.tokens]),
             keys=np.repeat(np.arange(len(sizes), dtype=np.int32), sizes),
@@ -92,12 +101,18 @@ class Tally(NamedTuple):
     has_transactions: bool
     has_divided: bool  # Whether some token without a key may be several words.
     n_documents: int
-    n_filled: int
+    n_copies: int
+    n_filled: int  # The documents that are neither empty nor copies.
     skipped: int
 
     @classmethod
     def of(
-        cls, counts: Counts, frequency: np.ndarray, edges: Transactions | None, finds_words: bool
+        cls,
+        counts: Counts,
+        copies: np.ndarray,
+        frequency: np.ndarray,
+        edges: Transactions | None,
+        finds_words: bool,
     ) -> Self:
         """A tokenizer that `finds_words` never leaves a space in one."""
         ends = accumulate(len(tokens) for _, tokens in counts.tokens)
@@ -115,18 +130,19 @@ class Tally(NamedTuple):
             has_transactions=bool(edges and edges.edges.items["kind"].any()),
             has_divided=any(are_some_divided(own) for key, own in doubtful if key == UNNAMED),
             n_documents=counts.matrix.shape[0],
-            n_filled=int(np.count_nonzero(np.diff(counts.matrix.indptr))),
+            n_copies=len(copies),
+            n_filled=int(np.count_nonzero(np.delete(np.diff(counts.matrix.indptr), copies))),
             skipped=counts.skipped,
         )
 
 
 class Census:
-    """The tallies of an input, added up. `n_filled` counts the documents that are not empty."""
+    """The tallies of an input, added up."""
 
     def __init__(self, base: Vocabulary | None = None) -> None:
         """With a `base`, the vocabulary keeps all its words in order, and adds no modality."""
         self.base = base
-        self.n_documents = self.n_filled = self.skipped = 0
+        self.n_documents = self.n_copies = self.n_filled = self.skipped = 0
         self.has_divided = False
         self.totals: dict[str, float] = {}  # For each key that has tokens, as they first appear.
         self.several_per_document: set[str] = set()
@@ -149,6 +165,7 @@ class Census:
         self.has_divided |= tally.has_divided
         self.skipped += tally.skipped
         self.n_documents += tally.n_documents
+        self.n_copies += tally.n_copies
         self.n_filled += tally.n_filled
         return np.array([self._kinds[name] for name in tally.types], np.int32)
 

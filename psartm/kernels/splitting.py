@@ -15,6 +15,8 @@ from psartm.kernels.strings import Strings
 
 SPACE, _A, _ZERO = b" a0"
 OTHER, LETTER, MARK = 0, 1, 2  # The kinds of characters. A mark belongs to the letter before it.
+# Within a word, a control character stands for each of these marks until the runs are found.
+JOINTS, FIRST_JOINT = "'.-+#", 0x10
 
 # For each distinct piece, the table keeps its first 16 bytes, its start and its length.
 _FIRST, _SECOND, _START, _LENGTH = range(4)
@@ -48,12 +50,12 @@ class Texts(NamedTuple):
         """A copy in which `keep_words` has yet to put the spaces after the texts."""
         return cls(np.concatenate([texts.content, np.zeros(64, np.uint8)]), texts.starts.copy())
 
-    def keep_words(self, documents: np.ndarray, kinds: np.ndarray) -> None:
+    def keep_words(self, documents: np.ndarray, kinds: np.ndarray, has_joints: bool) -> None:
         """Overwrite all but letters, digits and their marks with spaces, and lower ASCII letters.
 
         Only `documents` may hold more than ASCII. `kinds` has the kinds of their code points.
         """
-        _keep_words(*self, documents, kinds)
+        _keep_words(*self, documents, kinds, len(JOINTS) if has_joints else 0)
 
     def pieces(self, opener: str = " ") -> Numbered:
         """Cut the texts at the spaces, and before each `opener`."""
@@ -74,7 +76,7 @@ class Texts(NamedTuple):
 
 
 @intrinsic
-def _eight_bytes(_: Any, content: Any, start: Any) -> Any:
+def eight_bytes(_: Any, content: Any, start: Any) -> Any:
     """The bytes from any start as one number. The first byte is the lowest."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -130,7 +132,7 @@ def _list_bits(mask: int, offset: int, places: np.ndarray, n: int) -> int:
 def _part(content: np.ndarray, start: int, length: int, offset: int) -> int:
     """Eight bytes of a piece from an offset, with zeros in place of those after its end."""
     left = min(max(np.int64(length) - offset, 0), 8)
-    return _eight_bytes(content, start + np.uint64(offset)) & _MASKS[np.uint64(left)]
+    return eight_bytes(content, start + np.uint64(offset)) & _MASKS[np.uint64(left)]
 
 
 @helper
@@ -198,12 +200,13 @@ def _list(content: np.ndarray, known: np.ndarray, listed: np.ndarray) -> None:
 
 @kernel
 def _keep_words(
-    content: np.ndarray, starts: np.ndarray, documents: np.ndarray, kinds: np.ndarray
+    content: np.ndarray, starts: np.ndarray, documents: np.ndarray, kinds: np.ndarray, n_joints: int
 ) -> None:
     for i in range(np.uint64(starts[-1])):
         byte = content[i]
         is_letter = np.uint8((byte | 32) - _A) < 26
         is_kept = (np.uint8(byte - _ZERO) < 10) | (np.uint8(byte - 128) < 127)
+        is_kept |= np.uint8(byte - FIRST_JOINT) < np.uint8(n_joints)
         content[i] = np.uint8(byte | 32) if is_letter else byte if is_kept else np.uint8(SPACE)
     for d in documents:
         i = starts[d]

@@ -83,6 +83,12 @@ class Strings(Sequence[str]):
         """The first byte of each string, which is END for an empty one."""
         return self.content[self.starts[:-1]]
 
+    def are_blank(self) -> np.ndarray:
+        """For each string, whether it has nothing but ASCII's white space and control codes."""
+        are_blank = np.empty(len(self), np.bool_)
+        _find_blanks(self.arrays, are_blank)
+        return are_blank
+
     def take(self, chosen: np.ndarray) -> Self:
         return self.of_spans(self.content, self.starts[chosen], self.starts[chosen + 1] - 1)
 
@@ -171,6 +177,16 @@ def _gather(
         prefetch(content, starts[min(n + _AHEAD, len(starts) - 1)])
         size = found_starts[n + 1] - found_starts[n] - 1
         found[copy_bytes(content, start, start + size, found, found_starts[n])] = 0xFF
+
+
+@kernel
+def _find_blanks(strings: tuple[np.ndarray, np.ndarray], are_blank: np.ndarray) -> None:
+    content, starts = strings
+    for n in range(len(are_blank)):
+        place = starts[n]
+        while content[place] <= ord(" "):
+            place += 1
+        are_blank[n] = content[place] == 0xFF
 
 
 @helper

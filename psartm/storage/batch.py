@@ -82,6 +82,13 @@ class Batch(NamedTuple):
         indptr, words = np.searchsorted(entries, self.indptr), places[self.words[entries]]
         return type(self)(indptr, words, counts=self.counts[entries], rows=self.rows[kept])
 
+    def emptied(self, is_chosen: np.ndarray) -> Self:
+        """A copy in which the chosen documents have no entries. It lists the same rows."""
+        lengths = np.diff(self.indptr)
+        entries = np.flatnonzero(np.repeat(~is_chosen, lengths))
+        indptr = np.append(0, np.cumsum(np.where(is_chosen, 0, lengths)))
+        return self._replace(indptr=indptr, words=self.words[entries], counts=self.counts[entries])
+
     def part(self, documents: slice, more_rows: Sequence[int] = ()) -> Self:
         """Some consecutive documents, with only their own rows and any of `more_rows`."""
         indptr = self.indptr[documents.start : documents.stop + 1]

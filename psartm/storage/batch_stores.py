@@ -14,7 +14,7 @@ from psartm.storage.batch import Batch, Label
 from psartm.storage.blocks import Block
 from psartm.storage.edges import Edges
 from psartm.storage.labels import LabelColumns, StoredColumns
-from psartm.storage.packing import COUNTS, EDGES, LABELS, batch_in, edges_in
+from psartm.storage.packing import COUNTS, EDGES, LABELS, batch_in, copies_in, edges_in
 
 GARBLED = "its list of batches is garbled"
 
@@ -38,8 +38,13 @@ class PackedBatches:
     def sizes(self) -> np.ndarray:
         return np.diff(self._offsets[:, 0])
 
-    def batch(self, index: int) -> Batch:
-        return batch_in(*self._block(index, COUNTS))
+    def counts(self, index: int) -> tuple[Batch, np.ndarray]:
+        """A batch, and whether each of its documents is a copy."""
+        block = self._block(index, COUNTS)
+        return batch_in(*block), copies_in(*block)
+
+    def are_copies(self, index: int) -> np.ndarray:
+        return copies_in(*self._block(index, COUNTS))
 
     def edges(self, index: int) -> Edges:
         return edges_in(*self._block(index, EDGES))
@@ -73,8 +78,12 @@ class PlainBatches:
     def sizes(self) -> np.ndarray:
         return np.diff(self._offsets[:, self.PARTS.index("indptr")]) - 1
 
-    def batch(self, index: int) -> Batch:
-        return Batch._make(self._read(index, *Batch._fields))
+    def counts(self, index: int) -> tuple[Batch, np.ndarray]:
+        batch = Batch._make(self._read(index, *Batch._fields))
+        return batch, np.zeros(batch.n_documents, bool)
+
+    def are_copies(self, index: int) -> np.ndarray:
+        return np.zeros(len(self._read(index, "indptr")[0]) - 1, bool)
 
     def edges(self, index: int) -> Edges:
         return Edges._make(self._read(index, "edge_indptr", "edge_items"))

@@ -56,6 +56,9 @@ class Block:
         self._frames = content[header.nbytes :]
         self._starts = [0, *header[1:].tolist()]
 
+    def __len__(self) -> int:
+        return len(self._starts) - 1
+
     def __getitem__(self, section: int) -> bytes:
         frame = self._frames[self._starts[section] : self._starts[section + 1]]
         try:

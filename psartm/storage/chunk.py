@@ -40,12 +40,12 @@ class Chunk(NamedTuple):
 
 def stored_chunk(corpus: Corpus, index: int) -> Chunk:
     vocabulary = corpus.vocabulary
-    batch = corpus.batch(index)
+    batch = corpus.batch(index, with_copies=True)
     tokens = []
     for modality, key in enumerate(vocabulary.keys):
         own = batch.rows[vocabulary.modality_of_row[batch.rows] == modality]
         tokens.append((key, [vocabulary.tokens[row] for row in own.tolist()]))
-    edges = corpus.edges(index) if vocabulary.types else None
+    edges = corpus.edges(index, with_copies=True) if vocabulary.types else None
     labels = corpus.labels(index)
     return Chunk(labels, tokens, batch.matrix(), edges, vocabulary.types, orders=corpus.orders)
 

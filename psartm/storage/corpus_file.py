@@ -171,23 +171,30 @@ class Corpus:
         with hdf5.damage_reported(self.path):
             return bool(self._file.attrs.get("ids_differ"))
 
-    def batch(self, index: int) -> Batch:
+    def batch(self, index: int, *, with_copies: bool = False) -> Batch:
+        """A document that repeats another one is empty, unless its own topics are wanted."""
         with self._damage_reported(index):
-            batch = self._batches.batch(index)
+            batch, is_copy = self._batches.counts(index)
             batch.check(len(self.vocabulary))
-        return batch
+        return batch.emptied(is_copy) if is_copy.any() and not with_copies else batch
+
+    def are_copies(self, index: int) -> np.ndarray:
+        with self._damage_reported(index):
+            return self._batches.are_copies(index)
 
     @property
     def has_edges(self) -> bool:
         """Whether the corpus holds transactions, or the order of its words."""
         return self._batches.has_edges
 
-    def edges(self, index: int) -> Edges:
+    def edges(self, index: int, *, with_copies: bool = False) -> Edges:
         with self._damage_reported(index):
             edges = self._batches.edges(index)
             if edges.indptr[-1] != len(edges.items) or not edges.items["count"].all():
                 raise ValueError("some of its tokens are missing")
-        return edges
+        if with_copies or not (is_copy := self.are_copies(index)).any():
+            return edges
+        return edges.only(np.repeat(~is_copy, np.diff(edges.indptr)))
 
     def columns(self, index: int) -> LabelColumns:
         with self._damage_reported(index):

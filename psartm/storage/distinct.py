@@ -12,7 +12,7 @@ from psartm.util.iterables import Mapper
 
 
 @dataclass(frozen=True)
-class _Nothing:
+class Nothing:
     """The documents of a pile whose keys are all that matters."""
 
     n_bytes = 0
@@ -31,7 +31,7 @@ class _Nothing:
 def pile_of_ids(ids: Strings, spool: Spool) -> Pile:
     hashes = ids.hashes()
     sample = hashes[sampled(len(hashes), hashes.nbytes)]
-    return Pile(spool.save((hashes, _Nothing())).load, hashes.nbytes, sample)
+    return Pile(spool.save((hashes, Nothing())).load, hashes.nbytes, sample)
 
 
 def surely_differ(piles: Sequence[Pile], spool: Spool, mapper: Mapper) -> bool:

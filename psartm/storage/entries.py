@@ -21,27 +21,29 @@ class Entries(NamedTuple):
     indptr: np.ndarray  # (D + 1,) int64: document d holds the entries indptr[d] : indptr[d + 1].
     rows: np.ndarray  # (N,) int32: each entry's token. A negative one will be left out.
     counts: np.ndarray  # (N,) float32: each entry's count.
+    is_copy: np.ndarray  # (D,): whether each document repeats another one.
     edges: Edges | None = None  # Its words are numbered as `rows` are.
 
     @classmethod
     def of_batch(cls, corpus: Corpus, index: int, with_edges: bool) -> Self:
-        batch = corpus.batch(index)
+        batch = corpus.batch(index, with_copies=True)
         labels = corpus.columns(index).arrays()
-        edges = corpus.edges(index).renumbered(batch.rows) if with_edges else None
-        return cls(labels, batch.indptr, batch.rows[batch.words], batch.counts, edges)
+        edges = corpus.edges(index, with_copies=True).renumbered(batch.rows) if with_edges else None
+        rows = batch.rows[batch.words]
+        return cls(labels, batch.indptr, rows, batch.counts, corpus.are_copies(index), edges)
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
         """The documents of all parts, of which there is at least one."""
         if len(parts) == 1:
             return parts[0]
-        labels, indptrs, rows, counts, _ = zip(*parts, strict=True)
+        labels, indptrs, rows, counts, are_copies, _ = zip(*parts, strict=True)
         edges = None
         if any(part.edges for part in parts):
             starts, items = zip(*(part._edges_or_empty() for part in parts), strict=True)
             edges = Edges(_joined_indptr(starts), np.concatenate(items))
         arrays = _joined_indptr(indptrs), np.concatenate(rows), np.concatenate(counts)
-        return cls(LabelArrays.joined(labels), *arrays, edges)
+        return cls(LabelArrays.joined(labels), *arrays, np.concatenate(are_copies), edges)
 
     @property
     def n_documents(self) -> int:
@@ -66,7 +68,9 @@ class Entries(NamedTuple):
             starts, items = _span(edges.indptr, start, stop)
             edges = Edges(starts, edges.items[items])
         labels = self.labels.between(start, stop)
-        return type(self)(labels, indptr, self.rows[own], self.counts[own], edges)
+        return type(self)(
+            labels, indptr, self.rows[own], self.counts[own], self.is_copy[start:stop], edges
+        )
 
     def take(self, documents: np.ndarray) -> Self:
         """A copy with these documents, in this order."""
@@ -74,7 +78,8 @@ class Entries(NamedTuple):
             edges = Edges(_taken_indptr(edges.indptr, documents), taken(*edges, documents))
         labels = self.labels.take(documents)
         rows, counts = (taken(self.indptr, own, documents) for own in (self.rows, self.counts))
-        return type(self)(labels, _taken_indptr(self.indptr, documents), rows, counts, edges)
+        indptr = _taken_indptr(self.indptr, documents)
+        return type(self)(labels, indptr, rows, counts, self.is_copy[documents], edges)
 
     def followed_by(self, counts: sparse.csr_array, first: int) -> Self:
         """A copy with more tokens in each document: `counts` (D, K), in the rows from `first`."""
@@ -101,7 +106,7 @@ class Entries(NamedTuple):
         """The documents as one batch."""
         batch = Batch.from_entries(self.indptr, self.rows, self.counts)
         edges = self.edges.over(batch.rows) if self.edges else None
-        return StoredBatch(batch, self.labels, edges, minibatch)
+        return StoredBatch(batch, self.labels, edges, minibatch, self.is_copy)
 
     def _edges_or_empty(self) -> Edges:
         return self.edges or Edges(np.zeros_like(self.indptr), np.empty(0, ITEM))

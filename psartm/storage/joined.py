@@ -48,9 +48,9 @@ class JoinedCorpus(Corpus):
     def has_edges(self) -> bool:
         return False
 
-    def batch(self, index: int) -> Batch:
+    def batch(self, index: int, *, with_copies: bool = False) -> Batch:
         number = bisect_right(self._firsts, index) - 1
-        batch = self._corpora[number].batch(index - self._firsts[number])
+        batch = self._corpora[number].batch(index - self._firsts[number], with_copies=with_copies)
         rows = self._rows[number][batch.rows][batch.words]
         return Batch.from_entries(batch.indptr, rows, batch.counts)
 

@@ -15,6 +15,17 @@ from psartm.storage.stored_settings import Settings, digest_of
 
 # Raise this when some input comes to give another corpus. Runs that were begun then keep theirs.
 READERS = 3
+# What the cleaning removes or mends, in the order and in the words in which a user is told.
+REMOVABLE = {
+    "quotes": "quotations in replies",
+    "passages": "passages that many documents share",
+    "tags": "HTML tags",
+    "entities": "HTML entities",
+    "tex": "TeX commands",
+    "urls": "URLs",
+    "addresses": "e-mail addresses",
+    "broken_words": "hyphens at line ends",
+}
 
 
 def own_version() -> str:
@@ -47,6 +58,21 @@ class Filtering(_Record):
     words: int
 
 
+class Removed(_Record):
+    """How much of one kind the cleaning has removed."""
+
+    places: int
+    bytes: int
+
+
+class Cleanup(_Record):
+    """What the cleaning of an import did."""
+
+    text_bytes: int  # Those of all texts, as they came.
+    removed: dict[str, Removed]  # By the keys of REMOVABLE.
+    copies: int
+
+
 class Origin(_Record):
     """How a corpus was imported. The corpus keeps this as "origin" in its `reading`."""
 
@@ -61,6 +87,7 @@ class Origin(_Record):
     has_texts: bool = False  # Whether the tokenizer was used, or the tokens were ready-made.
     stop_lists: list[str] = []  # The languages and the files whose stop words were removed.
     filters: dict[str, Filtering] = {}
+    cleanup: Cleanup | None = None
 
     @property
     def is_of_today(self) -> bool:

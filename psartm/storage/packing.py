@@ -16,8 +16,8 @@ from psartm.util.iterables import starts_of
 
 COUNTS, EDGES, LABELS = BLOCKS = range(3)
 
-# The sections of a block of counts. One of the last two is empty.
-_N_ROWS, _ROWS, _LENGTHS, _WORDS, _WHOLE_COUNTS, _FLOAT_COUNTS = range(6)
+# The sections of a block of counts. One kind of counts is empty. The last is often absent.
+_N_ROWS, _ROWS, _LENGTHS, _WORDS, _WHOLE_COUNTS, _FLOAT_COUNTS, _IS_COPY = range(7)
 _LARGEST_WHOLE = 2**24  # Up to here, float32 has every whole number.
 
 
@@ -28,6 +28,7 @@ class StoredBatch(NamedTuple):
     labels: Sequence[Label]
     edges: Edges | None = None  # Its words are indices into the batch's rows.
     minibatch: str | None = None  # In a stream, the name of the batch's minibatch.
+    is_copy: np.ndarray | None = None  # (D,): whether each document repeats another one.
 
 
 class Listing(NamedTuple):
@@ -36,15 +37,19 @@ class Listing(NamedTuple):
     n_documents: int
     n_empty: int
     sizes: list[int]  # The bytes of each block.
-    totals: list[float]  # The tokens of each modality.
+    totals: list[float]  # The tokens of each modality, without those of copies.
     digest: bytes  # A SHA-256 of the counts and the edges, before their compression.
     minibatch: str | None
 
 
 def packed(stored: StoredBatch, modality_ends: Sequence[int]) -> tuple[Listing, bytes]:
     """A batch's listing, and its blocks. Each modality's rows stop at one of `modality_ends`."""
-    batch, labels, edges, minibatch = stored
+    batch, labels, edges, minibatch, is_copy = stored
     of_counts = _count_sections(batch)
+    counted = batch
+    if is_copy is not None and is_copy.any():
+        of_counts.append(is_copy.astype(np.uint8))
+        counted = batch.emptied(is_copy)
     of_edges = _edge_sections(edges) if edges else []
     digest = hashlib.sha256()
     for section in *of_counts, *of_edges:
@@ -56,11 +61,12 @@ def packed(stored: StoredBatch, modality_ends: Sequence[int]) -> tuple[Listing, 
         labels_block(LabelArrays.of(labels)),
     ]
     modalities = np.searchsorted(modality_ends, batch.rows, side="right").astype(np.int32)
+    totals = totals_by_kind(counted.words, counted.counts, modalities, len(modality_ends))
     listing = Listing(
         n_documents=batch.n_documents,
         n_empty=int(np.count_nonzero(np.diff(batch.indptr) == 0)),
         sizes=list(map(len, blocks)),
-        totals=totals_by_kind(batch.words, batch.counts, modalities, len(modality_ends)).tolist(),
+        totals=totals.tolist(),
         digest=digest.digest(),
         minibatch=minibatch,
     )
@@ -95,6 +101,13 @@ def batch_in(block: Block, n_documents: int) -> Batch:
         counts=counts,
         rows=np.cumsum(numbers_in(block[_ROWS], n_rows, np.int32), dtype=np.int32),
     )
+
+
+def copies_in(block: Block, n_documents: int) -> np.ndarray:
+    """(D,): whether each document of a block of counts is a copy."""
+    if len(block) <= _IS_COPY:
+        return np.zeros(n_documents, bool)
+    return numbers_in(block[_IS_COPY], n_documents).astype(bool)
 
 
 def _edge_sections(edges: Edges) -> list[np.ndarray]:

@@ -16,7 +16,7 @@ import numpy as np
 from scipy import sparse
 
 from psartm.ingest.document import Document
-from psartm.ingest.importing import import_documents
+from psartm.ingest.importing import import_input
 from psartm.ingest.input import Input
 from psartm.kernels import cache, proofs, shares
 from psartm.kernels.lanes import LANES
@@ -71,8 +71,10 @@ def _training(settings: dict[str, Any], has_labels: bool, n_topics: int) -> Iter
         settings = {"model.n_topics": n_topics} | settings
     with scratch_folder(None) as folder:
         with (folder / "corpus.h5").open("wb+") as stream:
-            source = Input(options=InputOptions.of({"batch_size": 6}))
-            import_documents(_documents(has_labels), stream, source)
+            options = InputOptions.of({"batch_size": 6})
+            import_input(
+                Input(options=options, given=lambda _: _documents(has_labels)), stream, None
+            )
         if settings["model.family"] == "gctm":
             edges = (f"w{word} w{(7 * word + 3) % N_WORDS}\n" for word in range(N_WORDS))
             (folder / "graph.txt").write_text("".join(edges))

@@ -110,6 +110,8 @@ class InputOptions(Options):
     )
     stop_words: Any = option((), "A language, none, or a file; may be repeated.", title="LIST")
     phrases: bool = option(False, "Join frequent phrases, such as new_york.")
+    no_cleaning: bool = option(False, "Keep markup, URLs, quotes, shared passages and copies.")
+    keep_quotes: bool = option(False, "Clean the texts, but keep what replies quote.")
     word_order: bool = option(False, "Keep the order of the words too.")
 
     # psartm sets the remaining fields itself.

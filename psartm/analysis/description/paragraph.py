@@ -9,7 +9,7 @@ from psartm.ingest.vectors.source import EMBEDDER
 from psartm.models.artm.choice import BACKGROUND_FROM
 from psartm.models.families import weighs
 from psartm.models.options import WATCHED, start_for
-from psartm.storage.lineage import Edit, Filtering, Origin, Training
+from psartm.storage.lineage import REMOVABLE, Cleanup, Edit, Filtering, Origin, Training
 from psartm.storage.model import Model
 from psartm.storage.stored_settings import value_at
 from psartm.training.config import completed
@@ -79,6 +79,8 @@ def _corpus(step: Training) -> Iterator[str]:
 
 def _words(step: Training, model: Model) -> Iterator[str]:
     origin = step.origin
+    if origin and origin.cleanup:
+        yield from _cleanup(origin.cleanup)
     if origin is None or origin.has_texts:
         yield from _tokenizer(model.reading["tokenizer"], origin)
     if not (origin and step.corpus):
@@ -108,6 +110,15 @@ def _words(step: Training, model: Model) -> Iterator[str]:
             )
         else:
             yield f"The vocabulary had {_some(n_words, 'word')}, with {tokens}."
+
+
+def _cleanup(cleanup: Cleanup) -> Iterator[str]:
+    if removed := cleanup.removed:
+        kinds = [f"{REMOVABLE[kind]} ({own.places:,})" for kind, own in removed.items()]
+        share = sum(own.bytes for own in removed.values()) / cleanup.text_bytes
+        yield f"Cleaning affected {share:.1%} of the text: {_listed(kinds)}."
+    if n := cleanup.copies:
+        yield f"Training left out {_some(n, 'exact copy', 'exact copies')} of other documents."
 
 
 def _vectors(model: Model) -> str:

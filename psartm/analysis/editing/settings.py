@@ -5,10 +5,10 @@ from copy import deepcopy
 from typing import Any
 
 from psartm.analysis.editing.plan import Plan
+from psartm.models.artm.keywords import rows_of_keyword
 from psartm.models.families import family_of
 from psartm.storage.model import Model
 from psartm.storage.stored_settings import Settings
-from psartm.storage.vocabulary import UNKNOWN
 from psartm.util.errors import InputError
 from psartm.util.messages import warn
 
@@ -86,11 +86,15 @@ def _keywords(model: Model, plan: Plan, n_guided: int) -> dict[str, Any]:
     old, vocabulary = model.settings["model"], model.vocabulary
     lists = old["keywords"] if isinstance(old["keywords"][0], list) else [old["keywords"]]
     by_topic = [words for words in lists for _ in range(old["keyword_topics"])]
-    rows = {w: vocabulary.find(w, model.trained_modalities) for words in lists for w in words}
+    rows = {
+        word: set(rows_of_keyword(word, vocabulary, model.reading, model.trained_modalities))
+        for words in lists
+        for word in words
+    }
     new = []
     for group in (group for group in plan.members if group[0] < n_guided):
         words = dict.fromkeys(w for topic in group if topic < n_guided for w in by_topic[topic])
-        new.append([word for word in words if rows[word] not in plan.words])
-        if all(rows[word] == UNKNOWN for word in new[-1]):
+        new.append([word for word in words if rows[word].isdisjoint(plan.words)])
+        if not any(rows[word] for word in new[-1]):
             raise InputError(f"This edit leaves topic {group[0]} none of its keywords.")
     return {} if new == by_topic else {"keywords": new, "keyword_topics": 1}

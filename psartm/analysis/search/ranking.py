@@ -5,15 +5,16 @@ say little about their topics, so the query borrows the topics of its best match
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from psartm.analysis.parts import ChunkPart, Lens
 from psartm.analysis.search.quoting import Index, Shown
-from psartm.analysis.search.terms import TermFinder, main_topics
+from psartm.analysis.search.terms import LETTERS, TermFinder, main_topics
 from psartm.ingest.chunks import Group, encode
 from psartm.ingest.document import Document, bag_of
 from psartm.ingest.language.tokenizer import Tokenizer
@@ -31,6 +32,8 @@ LENDERS, LENDER_POWER = 20, 8
 # This many of the best matches are evidence for their authors. Each counts by its score to this
 # power, so that weak matches do not add up to make an expert.
 EVIDENCE, EVIDENCE_POWER = 1000, 3.5
+# Reading a snippet is slow. After so many copies, all with their score and length count as copies.
+MOST_REPEATS = 100
 
 Query = str | Sequence[str]  # A text, or ready-made tokens.
 
@@ -130,6 +133,10 @@ class Searcher:
         if not isinstance(query, str):
             return list(Counter(bag_of(query)).elements())
         words = self._tokenizer(query)
+        if self._tokenizer.cleaning:
+            words += (
+                run for run in self._tokenizer.runs(query) if run in LETTERS and self._has(run)
+            )
         found = set(words)
         words += [piece for piece in query.split() if self._has(piece) and piece not in found]
         if not words:
@@ -193,7 +200,27 @@ class Searcher:
         return self._blended(np.zeros(len(self._index.positions), np.float32), topics)
 
     def _hits(self, scores: np.ndarray, n: int) -> list[Hit]:
+        if self._tokenizer.cleaning:
+            return list(islice(self._different_hits(scores, n), max(n, 1)))
         return [Hit(float(scores[d]), *self._index.shown(d)) for d in self._best(scores, n)]
+
+    def _different_hits(self, scores: np.ndarray, n: int) -> Iterator[Hit]:
+        """Best first. A copy has the score, the length and the snippet of its original."""
+        seen = set()
+        repeats = Counter[tuple[float, float]]()
+        n_done = 0
+        while n_done < len(best := self._best(scores, 4 * (n_done + n))):
+            for document in best[n_done:]:
+                likeness = float(scores[document]), float(self._index.lengths[document])
+                if repeats[likeness] > MOST_REPEATS:
+                    continue
+                hit = Hit(likeness[0], *self._index.shown(document))
+                if (key := (*likeness, *hit.snippet.split())) in seen:
+                    repeats[likeness] += 1
+                else:
+                    seen.add(key)
+                    yield hit
+            n_done = len(best)
 
     def _best(self, scores: np.ndarray, n: int) -> list[int]:
         return self._in_order(_leading(scores, n), scores)[:n]

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from string import ascii_lowercase
 from typing import NamedTuple
 
 import numpy as np
 
 from psartm.analysis.parts import Part, Tokens
+from psartm.ingest.cleaning import without_tex
 from psartm.ingest.language.tokenizer import BUILT_IN, Tokenizer
 from psartm.kernels.inverting import strongest
-from psartm.kernels.strings import Strings
+from psartm.kernels.strings import MISSING, Strings, StringTable
 from psartm.models.families import author_modality, family_of
 from psartm.storage.index_file import NO_TERM, TOPICS, MainTopics, topic_keys, word_keys
 from psartm.storage.model import Model
@@ -18,6 +20,7 @@ from psartm.util.iterables import lengths_of, starts_of
 LEAST_SHARE = 0.003  # A topic with a smaller share of a document's tokens is left out.
 # The topics of a document with this many tokens get half their weight. One word is weak evidence.
 FEW_TOKENS = 2
+LETTERS = frozenset(ascii_lowercase) - set("ais")  # These three are mostly parts of the grammar.
 
 
 class Keyed(NamedTuple):
@@ -86,14 +89,21 @@ class TermFinder:
         """The words of the documents' starts. They are counted on top of `words`.
 
         So a title counts twice, and a name in it is found even if the import dropped it as rare.
+        So is the letter of `vitamin C`.
         """
         tokenizer = self._tokenizer
         if tokenizer.splitter not in BUILT_IN:  # A user's own tokenizer is not always at hand.
             tokenizer = Tokenizer()
             snippets = Strings.blank(len(snippets))
+        if tokenizer.cleaning:
+            snippets = without_tex(Strings.of(snippets))
         runs, indptr, columns = tokenizer.numbered_runs(snippets)
-        keys = word_keys(Strings.of(runs))
-        keys[~tokenizer.are_words(runs)] = NO_TERM
+        strings = Strings.of(runs)
+        is_term = tokenizer.are_words(runs)
+        if tokenizer.cleaning:
+            is_term |= StringTable(Strings.of(LETTERS)).find(strings) != MISSING
+        keys = word_keys(strings)
+        keys[~is_term] = NO_TERM
         return Keyed(indptr, columns, np.ones(len(columns), np.float32), keys)
 
     def topics(self, main: MainTopics) -> Keyed:

@@ -9,11 +9,19 @@ from psartm.ingest.language import detection
 from psartm.ingest.language.scripts import SEGMENTERS, splitter_for, undivided_scripts
 from psartm.ingest.language.tokenizer import Tokenizer
 from psartm.ingest.side_files import read_values
-from psartm.ingest.stop_words import ENGLISH_HOMOGRAPHS, LANGUAGES, function_words, listed_words
+from psartm.ingest.stop_words import (
+    ENGLISH_CONTRACTIONS,
+    ENGLISH_HOMOGRAPHS,
+    LANGUAGES,
+    function_words,
+    listed_words,
+)
 from psartm.storage.vocabulary import UNNAMED, Vocabulary
 from psartm.util.errors import InputError
 from psartm.util.messages import warn
 from psartm.util.text import JOINER, canonical
+
+LANGUAGE_SAMPLE = 300  # The language is told from so many texts.
 
 
 def fitted_tokenizer(
@@ -23,11 +31,13 @@ def fitted_tokenizer(
     is_named: bool,
     stop_lists: Sequence[str],
     stop_words: Sequence[str] = (),
+    further: Sequence[str] = (),
 ) -> tuple[Tokenizer, list[str]]:
-    """The tokenizer for an input that begins with these texts, and the names of its stop lists.
+    """The tokenizer for an input with this sample of texts, and the names of its stop lists.
 
     `is_named` says that the user chose the splitter. `stop_lists` are languages, `none` or files,
-    and `stop_words` are the words themselves. If both are empty, the texts decide.
+    and `stop_words` are the words themselves. If both are empty, the texts decide, and
+    `further` are languages that the sample may not show.
     """
     splitter = tokenizer.splitter if is_named else splitter_for(" ".join(texts))
     tokenizer = replace(tokenizer, splitter=splitter, stop_words=(), languages={})
@@ -40,17 +50,21 @@ def fitted_tokenizer(
         languages = dict.fromkeys(names[:1], frozenset[str]())
         return replace(tokenizer, stop_words=stopped, languages=languages), list(stop_lists)
 
-    documents = [Counter(tokenizer.runs(text)) for text in texts]
+    documents = list(map(Counter, tokenizer.runs_in(texts)))
     words = detection.pooled(documents)
     # This cannot wait until the import ends: each clause is rare, so --min-df removes them.
-    for message in (undivided := undivided_scripts(words)).values():
-        warn(message)
+    undivided = undivided_scripts(words)
+    warn(*(undivided[name] for name in undivided if name not in tokenizer.reported_scripts))
 
     main = detection.language_of(words) or _likely_language(splitter, texts, words)
     if is_automatic := not (stop_lists or stop_words):
-        stop_lists = names = [main, *detection.further_languages(main, documents)]
+        stop_lists = names = list(
+            dict.fromkeys([main, *detection.further_languages(main, documents), *further])
+        )
     lists = {name: function_words(name) for name in sorted(names, key=lambda name: name != main)}
     spared = _content_words(lists, documents if is_automatic else [])
+    if tokenizer.cleaning and "english" in lists:
+        stopped |= ENGLISH_CONTRACTIONS
     fitted = replace(
         tokenizer,
         stop_words=stopped.union(*(own - spared for own in lists.values())),
@@ -60,32 +74,24 @@ def fitted_tokenizer(
     return fitted, list(stop_lists)
 
 
-def language_warnings(
-    tokenizer: Tokenizer,
-    vocabulary: Vocabulary,
-    *,
-    lists_were_named: bool,
-    texts: Sequence[str] = (),
-) -> Iterator[str]:
-    """What the words of a whole input show to be wrong with its tokenizer or its stop lists.
+def overlooked_languages(tokenizer: Tokenizer, vocabulary: Vocabulary) -> list[str]:
+    """The languages whose function words are still among the words, where they would be a topic."""
+    leftover = detection.leftover_languages(_words_of(tokenizer, vocabulary))
+    return [name for name in leftover if name not in (tokenizer.languages or ())]
 
-    `texts` are a sample of the whole input. They show the clauses that the filters have removed.
-    """
+
+def script_warnings(tokenizer: Tokenizer, vocabulary: Vocabulary) -> Iterator[str]:
+    """Warn of the scripts without spaces that the sample has not shown."""
+    undivided = undivided_scripts(_words_of(tokenizer, vocabulary))
+    return (text for name, text in undivided.items() if name not in tokenizer.reported_scripts)
+
+
+def _words_of(tokenizer: Tokenizer, vocabulary: Vocabulary) -> Counter[str]:
     if not tokenizer.finds_words or vocabulary.unnamed is None:
-        return
+        return Counter()
     rows = vocabulary.span(vocabulary.unnamed)
     counts = map(round, vocabulary.frequency[rows].tolist())
-    words = Counter(dict(zip(vocabulary.tokens[rows], counts, strict=True)))
-    sampled = Counter(tokenizer.runs(" ".join(texts)))
-    undivided = undivided_scripts(words) | undivided_scripts(sampled)
-    yield from (text for name, text in undivided.items() if name not in tokenizer.reported_scripts)
-    if not lists_were_named and (leftover := detection.leftover_languages(words)):
-        names = sorted({*(tokenizer.languages or ()), *leftover})
-        yield (
-            f"Some of the text is in {' and '.join(map(str.title, leftover))}, and its stop words "
-            "are still among the words, where they would form a topic. "
-            f"Give {' '.join(f'--stop-words {name}' for name in names)}."
-        )
+    return Counter(dict(zip(vocabulary.tokens[rows], counts, strict=True)))
 
 
 def dictionary_filter(

@@ -1,31 +1,20 @@
 """Finding the words that belong together, such as new_york."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from heapq import nsmallest
 from itertools import pairwise
 from math import log
 
-from psartm.ingest.document import RawDocument, parsed
 from psartm.ingest.language.tokenizer import Tokenizer
-from psartm.util.keyed import keyed_hash
 from psartm.util.text import JOINER
 
-SAMPLE_DOCUMENTS, SAMPLE_CHARACTERS = 20_000, 2000
+PHRASE_SAMPLE = 20_000  # Texts. Only a sample is used, to bound the memory.
 LEAST_COUNT, LEAST_NPMI = 10, 0.5
 
 
-def with_phrases(tokenizer: Tokenizer, documents: Iterable[RawDocument]) -> Tokenizer:
-    """Return the tokenizer with the phrases that these documents contain.
-
-    Only a random sample is used, to bound the memory. A second round joins pairs into longer
-    phrases.
-    """
-    sample = nsmallest(
-        SAMPLE_DOCUMENTS, enumerate(documents), key=lambda item: keyed_hash("phrases", item[0])
-    )
-    texts = [(parsed(document).text or "")[:SAMPLE_CHARACTERS] for _, document in sample]
+def with_phrases(tokenizer: Tokenizer, texts: list[str]) -> Tokenizer:
+    """The tokenizer with the phrases of these texts. A second round makes longer ones."""
     for _ in range(2):
         tokenizer = replace(tokenizer, phrases=tokenizer.phrases | set(_pairs(tokenizer, texts)))
     return tokenizer
@@ -33,7 +22,7 @@ def with_phrases(tokenizer: Tokenizer, documents: Iterable[RawDocument]) -> Toke
 
 def _pairs(tokenizer: Tokenizer, texts: list[str]) -> Iterator[str]:
     singles, pairs = Counter[str](), Counter[tuple[str, str]]()
-    for runs in map(tokenizer.runs, texts):
+    for runs in tokenizer.runs_in(texts):
         singles.update(runs)
         pairs.update(pairwise(runs))
     total = singles.total()

@@ -1,17 +1,19 @@
 """Splitting raw text into words.
 
-A *run* is a candidate for a word: by default, an unbroken sequence of letters and digits.
+A *run* is a candidate for a word: by default, an unbroken sequence of letters and digits. With
+cleaning, it goes on over a mark within a word, as in `won't`, `node.js`, `IL-10` and `C++`.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import compress
 from typing import Any, Self
 
 import numpy as np
 import regex
 
+from psartm.ingest.cleaning import Cleaning, with_joints
 from psartm.ingest.language.runs import numbered, numbered_runs, runs_of
 from psartm.ingest.language.scripts import SEGMENTERS, segmented
 from psartm.ingest.stop_words import function_words
@@ -26,6 +28,7 @@ BUILT_IN = "words", *SEGMENTERS, "spaces"
 
 _KANJI = regex.compile(r"\p{Han}")
 _BETWEEN_ENTRIES = regex.compile(r"[,;|、，]")  # noqa: RUF001
+_NO_APOSTROPHES = str.maketrans("'\N{RIGHT SINGLE QUOTATION MARK}", "  ")
 
 Splitter = Callable[[str], Iterable[str]]
 
@@ -41,31 +44,37 @@ class Tokenizer:
     case. If there are several, each has its function words, which show the language of a text and
     are dropped from it. It is None in the tokenizers that version 0.1 stored, which still split as
     they did: they lower letters as Python does, and drop each run of a stop entry everywhere.
+
+    Only a call cleans a text. The other methods take texts that `cleaning` has seen already.
     """
 
     stop_words: Iterable[str] = function_words("english")
     splitter: str = "words"  # The name of a built-in splitter, or of `function`.
     phrases: frozenset[str] = frozenset()
     languages: Mapping[str, frozenset[str]] | None = field(default_factory=dict, hash=False)
+    cleaning: Cleaning | None = None
     function: Splitter | None = field(default=None, compare=False)  # It is never stored.
     # The scripts without spaces that an import has warned of already. They are never stored.
     reported_scripts: frozenset[str] = field(default=frozenset(), compare=False)
 
     def __call__(self, text: str) -> list[str]:
+        return self.words(self.cleaning(Strings.of([text])).counted[0] if self.cleaning else text)
+
+    def words(self, text: str) -> list[str]:
         return list(compress(runs := self.runs(text), self.kept(runs)))
 
     def runs(self, text: str) -> list[str]:
         """The candidates for words, in order."""
-        runs = self._split(text, self._main_language)
-        if self.languages and len(self.languages) > 1:
-            runs = self._in_own_language(text, runs, self.languages)
-        return list(self._joined(runs)) if self._sequences else runs
+        return self._runs(self._prepared([text])[0])
+
+    def runs_in(self, texts: Sequence[str]) -> Iterator[list[str]]:
+        return map(self._runs, self._prepared(texts))
 
     def numbered_runs(self, texts: Sequence[str]) -> Numbered:
         """The runs of many texts. In the usual case, no string is made for each occurrence."""
         if not self.is_compiled:
-            return numbered(map(self.runs, texts))
-        return numbered_runs(texts, self._main_language)
+            return numbered(self.runs_in(texts))
+        return numbered_runs(self._prepared(texts), self._main_language, self._has_joints)
 
     @property
     def is_compiled(self) -> bool:
@@ -86,6 +95,10 @@ class Tokenizer:
     def keeps(self, run: str) -> bool:
         return self.kept([run])[0]
 
+    def stops(self, token: str) -> bool:
+        """Whether a ready-made token is a stop word."""
+        return lowered(token, self._main_language) in self._stopped
+
     def kept(self, runs: Iterable[str]) -> list[bool]:
         """For each run, whether it is a word."""
         stopped, language = self._stopped, self._main_language
@@ -94,7 +107,7 @@ class Tokenizer:
         has_kanji = self.splitter == "japanese"  # Many Japanese nouns are a single kanji.
         return [
             (MIN_LENGTH <= len(run) <= MAX_LENGTH or (has_kanji and bool(_KANJI.fullmatch(run))))
-            and not (run in stopped or run.isdecimal())
+            and not (run in stopped or run.replace(".", "").isdecimal())
             for run in runs
         ]
 
@@ -108,6 +121,8 @@ class Tokenizer:
         stored |= {"stop_words": sorted(self.stop_words), "phrases": sorted(self.phrases)}
         if self.languages is not None:  # They are stored as pairs, because their order matters.
             stored["languages"] = [[name, sorted(own)] for name, own in self.languages.items()]
+        if self.cleaning:
+            stored["cleaning"] = self.cleaning.to_json()
         return stored
 
     @classmethod
@@ -115,7 +130,25 @@ class Tokenizer:
         pairs = stored.get("languages")
         languages = None if pairs is None else {name: frozenset(own) for name, own in pairs}
         phrases = frozenset(stored["phrases"])
-        return cls(stored["stop_words"], stored["splitter"], phrases, languages)
+        cleaning = Cleaning.from_json(stored["cleaning"]) if "cleaning" in stored else None
+        return cls(stored["stop_words"], stored["splitter"], phrases, languages, cleaning)
+
+    @property
+    def _has_joints(self) -> bool:
+        return self.cleaning is not None
+
+    def _prepared(self, texts: Sequence[str]) -> Sequence[str]:
+        if not self._has_joints:
+            return texts
+        if self._main_language == "turkish":  # Its apostrophe parts a name from the endings.
+            texts = [text.translate(_NO_APOSTROPHES) for text in texts]
+        return with_joints(Strings.of(texts))
+
+    def _runs(self, text: str) -> list[str]:
+        runs = self._split(text, self._main_language)
+        if self.languages and len(self.languages) > 1:
+            runs = self._in_own_language(text, runs, self.languages)
+        return list(self._joined(runs)) if self._sequences else runs
 
     @cached_property
     def _main_language(self) -> str | None:
@@ -131,8 +164,9 @@ class Tokenizer:
             return frozenset(run for word in self.stop_words for run in runs_of(word, language))
         entries = [part for word in self.stop_words for part in _BETWEEN_ENTRIES.split(word)]
         # A segmenter may divide an entry that stands alone, and leave it whole within a sentence.
+        splits = partial(runs_of, has_joints=self._has_joints), self._split
         spellings = (
-            split(entry, language) for entry in entries for split in (runs_of, self._split)
+            split(entry, language) for entry in self._prepared(entries) for split in splits
         )
         return frozenset(map(JOINER.join, spellings))
 
@@ -156,9 +190,9 @@ class Tokenizer:
 
     def _split(self, text: str, language: str | None) -> list[str]:
         if self.splitter == "words":
-            return runs_of(text, language)
+            return runs_of(text, language, self._has_joints)
         if self.splitter in SEGMENTERS:
-            return segmented(runs_of(text, language), self.splitter)
+            return segmented(runs_of(text, language, self._has_joints), self.splitter)
         tokens = text.split() if self.splitter == "spaces" else self._own(text)
         return [canonical(token) for token in tokens if len(token) <= MAX_TOKEN]
 

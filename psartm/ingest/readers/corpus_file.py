@@ -10,7 +10,6 @@ from psartm.ingest.document import Document, Edge, Placed, Vector
 from psartm.ingest.vectors.placing import likely_vector
 from psartm.storage.corpus_file import Corpus
 from psartm.storage.edges import CONTINUES, DEFAULT_TYPE
-from psartm.storage.entries import Entries
 from psartm.storage.regrouping import sorted_documents
 from psartm.storage.vocabulary import Vocabulary
 from psartm.util.input_options import InputOptions
@@ -27,7 +26,8 @@ def read(path: Path, options: InputOptions) -> Iterator[Document]:
         ]
         types = vocabulary.types or [DEFAULT_TYPE]
         parts = sorted_documents(corpus, with_edges)
-        for label, rows, counts, items in chain.from_iterable(map(Entries.documents, parts)):
+        marked = (zip(part.documents(), part.is_copy.tolist(), strict=True) for part in parts)
+        for (label, rows, counts, items), is_copy in chain.from_iterable(marked):
             vector = None
             if vocabulary.landmarks:
                 first = vocabulary.n_input_rows
@@ -49,7 +49,14 @@ def read(path: Path, options: InputOptions) -> Iterator[Document]:
                     edges.append(Edge(members, count, types[kind]))
                 members.append(tokens[row])
             yield Document(
-                bags, label.id, label.metadata, None, edges, label.date, label.snippet, (), vector
+                bags=bags,
+                id=label.id,
+                metadata=label.metadata,
+                edges=edges,
+                date=label.date,
+                snippet=label.snippet,
+                vector=vector,
+                is_copy=is_copy,
             )
 
 

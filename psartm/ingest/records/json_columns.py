@@ -9,7 +9,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from psartm.ingest.columns import Columns, snippets_of
+from psartm.ingest.columns import Columns
 from psartm.ingest.document import Bags
 from psartm.ingest.records.dates import DateStyle, iso_date
 from psartm.ingest.records.values import json_value
@@ -65,7 +65,7 @@ class _Records:
             ids=ids,
             metadata=self._metadata(),
             dates=dates,
-            snippets=snippets_of(texts),
+            snippets=Strings.blank(self._n_records),
         )
         return Columns(texts, bags, labels, unnamed)
 

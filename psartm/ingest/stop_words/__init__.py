@@ -38,6 +38,16 @@ tom ton vain van volt want war wilt word
 """
 ENGLISH_HOMOGRAPHS = frozenset(_ENGLISH_HOMOGRAPHS.split())
 
+# With cleaning these stay whole, so the English list gets them too.
+_CONTRACTIONS = """
+i'm i've i'll i'd you're you've you'll you'd he'll he'd she'll she'd it'll it'd we're we've we'll
+we'd they're they've they'll they'd that'll that'd there'll there'd who're who've who'll who'd
+what're what've what'll could've should've would've might've must've ain't aren't can't couldn't
+didn't doesn't don't hadn't hasn't haven't isn't mightn't mustn't needn't shan't shouldn't wasn't
+weren't won't wouldn't e.g i.e
+"""
+ENGLISH_CONTRACTIONS = frozenset(_CONTRACTIONS.split())
+
 _FILE_NAME = re.compile(r"(?i)^(\.\.?|~)?/\w|.\.(txt|text|csv|tsv|dat|lst|list|gz)$")
 
 

@@ -1,12 +1,13 @@
 """Keyword-guided topics, after Apishev and others (2016): the regularizers that they need."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from psartm.models.artm.options import ArtmOptions
 from psartm.regularizers import ConfineTheta, Regularizer, SmoothPhi, SparsePhi
-from psartm.storage.vocabulary import UNKNOWN, Vocabulary
+from psartm.storage.corpus_file import Corpus, StoredReading
+from psartm.storage.vocabulary import UNKNOWN, UNNAMED, Vocabulary
 from psartm.util.errors import ConfigError
 
 # Without a limit, a guided topic grows to the mean size, and a related subject hides its keywords.
@@ -18,25 +19,43 @@ DENSITY = 0.1
 PULL, PULL_PASSES = 4, 3
 
 
+def rows_of_keyword(
+    word: str, vocabulary: Vocabulary, reading: StoredReading, modalities: Iterable[str]
+) -> list[int]:
+    """The keyword's own row, or else those of the words that a text would give, as for `X-rays`."""
+    if (row := vocabulary.find(word, modalities)) != UNKNOWN:
+        return [row]
+    if "cleaning" not in reading["tokenizer"]:
+        return []
+    from psartm.ingest.language.tokenizer import Tokenizer  # Few trainings need its libraries.
+
+    rows = vocabulary.rows_of([(UNNAMED, Tokenizer.from_json(reading["tokenizer"])(word))])
+    return list(rows[rows != UNKNOWN].tolist())
+
+
 class Keywords:
     """The user's keyword lists, as rows of the vocabulary. `unknown` lists the missing words."""
 
-    def __init__(self, options: ArtmOptions, vocabulary: Vocabulary, weights: np.ndarray) -> None:
-        self._options, self._vocabulary, self._weights = options, vocabulary, weights
+    def __init__(self, options: ArtmOptions, corpus: Corpus, weights: np.ndarray) -> None:
+        self._options = options
+        self._vocabulary = vocabulary = corpus.vocabulary
+        self._weights = weights
         self._lists: list[np.ndarray] = []
         self.unknown: list[str] = []
         modalities = [
             name for name, weight in zip(vocabulary.modalities, weights, strict=True) if weight
         ]
         for words in options.keyword_lists:
-            rows = np.array([vocabulary.find(word, modalities) for word in words], int)
-            known = (rows != UNKNOWN) & (vocabulary.frequency[rows] > 0)
-            if not known.any():
+            found: list[int] = []
+            for word in words:
+                rows = rows_of_keyword(word, vocabulary, corpus.reading, modalities)
+                rows = [row for row in rows if vocabulary.frequency[row] > 0]
+                found += rows
+                if not rows:
+                    self.unknown.append(word.strip())
+            if not found:
                 raise ConfigError(f"The corpus has none of the keywords {list(words)}.")
-            self._lists.append(rows[known][np.sort(np.unique(rows[known], return_index=True)[1])])
-            self.unknown += (
-                word.strip() for word, found in zip(words, known, strict=True) if not found
-            )
+            self._lists.append(np.array(list(dict.fromkeys(found))))
 
     def by_topic(self) -> list[np.ndarray]:
         """The rows of the keywords of each guided topic."""

@@ -64,7 +64,7 @@ class Objective:
         self.token_mass = float(token_counts(vocabulary)[self.main] * self.weights[self.main])
         for name in options.groups:
             self.targets.topics(name, f"model.groups.{name}")
-        self.keywords = Keywords(options, vocabulary, self.weights)
+        self.keywords = Keywords(options, corpus, self.weights)
         self._own = [self.targets.scope(regularizer) for regularizer in regularizers]
         self.scopes = self._own + [
             self.targets.scope(r) for r in self.keywords.regularizers(self.document_mass)
