@@ -19,7 +19,7 @@ from psartm.util.input_options import IMPORT_KEYS, InputOptions
 from psartm.util.messages import say
 
 EXAMPLES = 6
-_WITHOUT_EXAMPLES = "quotes", "addresses", "broken_words"  # A log is no place for an address.
+_WITH_EXAMPLES = "tags", "entities", "tex", "urls"  # The others are seldom alike, or are personal.
 
 
 @p.with_input_options(IMPORT_KEYS)
@@ -77,10 +77,10 @@ def _cleaned(imported: Imported) -> Iterator[str]:
         if kind == "passages":
             yield line
             yield from (f"      {own!r}" for own in imported.removals.examples(kind, EXAMPLES))
-        elif kind in _WITHOUT_EXAMPLES:
-            yield line
-        else:
+        elif kind in _WITH_EXAMPLES:
             yield line + _some(imported.removals.examples(kind, 3))
+        else:
+            yield line
 
 
 def _vectors(imported: Imported) -> str:

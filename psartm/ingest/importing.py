@@ -36,7 +36,7 @@ from psartm.ingest.whole_texts import example_among
 from psartm.ingest.wording import Wording
 from psartm.storage.batch import Batch, Label
 from psartm.storage.corpus_file import PackedCorpus, StoredBatch, splice_corpus, write_corpus
-from psartm.storage.lineage import Cleanup
+from psartm.storage.lineage import CLOSING_WORDS, Cleanup
 from psartm.storage.portions import PORTIONS, Portion
 from psartm.storage.spool import Spool, open_spool
 from psartm.storage.vocabulary import UNNAMED, Vocabulary
@@ -119,6 +119,8 @@ def _import(
             text_bytes=waiting.n_bytes, removed=removals.amounts, copies=read.census.n_copies
         )
     reading = reading_of(source, inputs.named, seed, kept, raw_text, cleanup) | {PORTIONS: portions}
+    if (closing := wording.closing_words()) is not None:
+        reading[CLOSING_WORDS] = closing
     splice_corpus(stream, found.vocabulary, reading, batches, source.orders(), source.runner)
     return Imported(
         n_documents=read.census.n_documents,

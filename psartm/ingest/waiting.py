@@ -53,7 +53,7 @@ class Waiting:
         return shared_in(list(self._keys.values()), n_different, self._spool, mapper)
 
     def sample(self, size: int, cleaning: Cleaning | None) -> list[str]:
-        """The beginnings of different texts, drawn evenly from the whole input."""
+        """Different texts, drawn evenly from the whole input. A long one lacks its middle."""
         size = min(size, self.n_texts)
         offsets = keyed_hashes(("sample",), range(size)) % max(self.n_texts, 1)
         drawn = np.unique((np.arange(size) * self.n_texts + offsets) // max(size, 1))
@@ -63,7 +63,7 @@ class Waiting:
             if len(own := _within(drawn, first, stretch.n_texts)):
                 chosen.append((stretch.draft, own))
             first += stretch.n_texts
-        parts = self._steps.mapper("Sampling")(partial(_beginnings, cleaning), chosen)
+        parts = self._steps.mapper("Sampling")(partial(_texts_of, cleaning), chosen)
         texts = [text for part in parts for text in part]
         return list(dict.fromkeys(texts)) if cleaning else texts
 
@@ -95,13 +95,18 @@ def _within(numbers: np.ndarray, first: int, size: int) -> np.ndarray:
     return numbers[start:stop] - first
 
 
-def _beginnings(cleaning: Cleaning | None, chosen: _Chosen) -> list[str]:
+def _texts_of(cleaning: Cleaning | None, chosen: _Chosen) -> list[str]:
     draft, numbers = chosen
     texts: Strings = draft.load().columns.texts
     texts = texts.take(np.flatnonzero(~texts.are_blank())[numbers])
     if cleaning:
         texts = cleaning.finished(texts).counted
-    return [text[:SAMPLE_CHARACTERS] for text in texts]
+    return list(map(_abridged, texts))
+
+
+def _abridged(text: str) -> str:
+    half = SAMPLE_CHARACTERS // 2
+    return text if len(text) <= SAMPLE_CHARACTERS else f"{text[:half]}\n{text[-half:]}"
 
 
 def _counted(counter: StretchCounter, chosen: _Chosen) -> CountedStretch:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from psartm.ingest.input import Input
+from psartm.ingest.language.closings import CLOSING_SAMPLE, closing_words
 from psartm.ingest.language.fitting import (
     LANGUAGE_SAMPLE,
     dictionary_filter,
@@ -61,15 +62,21 @@ class Wording:
 
         return is_kept
 
+    def closing_words(self) -> list[str] | None:
+        """It is None unless psartm has found the words in texts."""
+        if not (self._waiting.n_texts and self.tokenizer.finds_words):
+            return None
+        return closing_words(self.tokenizer, self._sample)
+
     @cached_property
     def _sample(self) -> list[str]:
-        return self._waiting.sample(LANGUAGE_SAMPLE, self.tokenizer.cleaning)
+        return self._waiting.sample(CLOSING_SAMPLE, self.tokenizer.cleaning)
 
     def _fit(self, further: Sequence[str] = ()) -> None:
         source = self._source
         self.tokenizer, self.stop_lists = fitted_tokenizer(
             replace(self.tokenizer, phrases=frozenset()),
-            self._sample,
+            self._sample[:: len(self._sample) // LANGUAGE_SAMPLE or 1],
             is_named=bool(source.options.tokenizer or source.function),
             stop_lists=self._lists,
             stop_words=self._words,

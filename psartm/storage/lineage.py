@@ -15,10 +15,13 @@ from psartm.storage.stored_settings import Settings, digest_of
 
 # Raise this when some input comes to give another corpus. Runs that were begun then keep theirs.
 READERS = 3
+CLOSING_WORDS = "closing_words"  # Where a `reading` has the words with which its texts close.
 # What the cleaning removes or mends, in the order and in the words in which a user is told.
 REMOVABLE = {
     "quotes": "quotations in replies",
     "passages": "passages that many documents share",
+    "signatures": "signatures",
+    "headers": "mail headers",
     "tags": "HTML tags",
     "entities": "HTML entities",
     "tex": "TeX commands",

@@ -5,12 +5,12 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from psartm.analysis.effects.figure import MOST_ORDERED
 from psartm.analysis.effects.result import Effects
 from psartm.analysis.effects.table import basis
 from psartm.analysis.report.findings import Findings
+from psartm.analysis.report.junk import junk_reasons
 from psartm.analysis.report.rounding import millionths, short
 from psartm.analysis.report.topic_map import MOST_EMBEDDED, places_of
 from psartm.analysis.report.training import training_of
@@ -21,9 +21,6 @@ WORDS, OTHER_TOKENS, NEIGHBOURS, CATEGORIES = 20, 8, 4, 8
 RELEVANCES = np.linspace(0, 1, 11)  # The slider's positions.
 # A word needs this count in a topic. Rarer words would lead every list, because of their high lift.
 LEAST_COUNT = 3
-# A topic is near the word frequencies if its cosine with them is this much more than its share.
-# The share is allowed for because a large topic makes up much of those frequencies itself.
-GENERIC = 0.65
 
 
 def facts_of(model: Model, found: Findings) -> dict[str, Any]:
@@ -32,9 +29,7 @@ def facts_of(model: Model, found: Findings) -> dict[str, Any]:
     closest, cosines = nearest(directions, directions, NEIGHBOURS + 1)
     others = {name: model.phi.top_rows(name, OTHER_TOKENS) for name in model.trained_modalities[1:]}
     places, tokens, topics = places_of(model, directions), model.vocabulary.tokens, []
-    is_subject = ~(model.topics.dead | model.topics.background)
-    is_generic = is_subject & _near_frequencies(model, directions)
-    is_unused = is_subject & (False if found.owned is None else found.owned == 0)
+    junk = junk_reasons(model, directions, found.owned)
     for t, words in enumerate(_words(model)):
         pairs = zip(closest[t].tolist(), cosines[t].tolist(), strict=True)
         neighbours = [(s, cosine) for s, cosine in pairs if s != t and cosine > 0][:NEIGHBOURS]
@@ -43,8 +38,7 @@ def facts_of(model: Model, found: Findings) -> dict[str, Any]:
             "share": short(model.topics.shares[t]),
             "dead": bool(model.topics.dead[t]),
             "background": bool(model.topics.background[t]),
-            "generic": bool(is_generic[t]),
-            "unused": bool(is_unused[t]),
+            "junk": junk[t],
             "duplicates": [s for s, cosine in neighbours if cosine >= DUPLICATE],
             "neighbours": [[s, short(cosine)] for s, cosine in neighbours],
             "place": list(map(short, places[t])),
@@ -64,11 +58,6 @@ def facts_of(model: Model, found: Findings) -> dict[str, Any]:
         "effects": list(map(_effects, found.effects)),
         "training": training_of(model),
     }
-
-
-def _near_frequencies(model: Model, directions: sparse.csr_array) -> np.ndarray:
-    frequencies = model.vocabulary.frequency[model.vocabulary.span(model.main_modality)]
-    return directions @ frequencies / np.linalg.norm(frequencies) >= GENERIC + model.topics.shares
 
 
 def _effects(effects: Effects) -> dict[str, Any]:

@@ -43,7 +43,8 @@ class Cleaning:
         texts = _applied(Rule.TAGS, texts, removals)
         if not self.keeps_quotes:
             texts = _without("quotes", Spans.of(texts, Rule.QUOTES), texts, removals)
-        for rule in Rule.URLS, Rule.ADDRESSES, Rule.BROKEN_WORDS:
+        texts = _without("signatures", Spans.of(texts, Rule.SIGNATURES), texts, removals)
+        for rule in Rule.HEADERS, Rule.URLS, Rule.ADDRESSES, Rule.BROKEN_WORDS:
             texts = _applied(rule, texts, removals)
         return texts
 

@@ -36,7 +36,7 @@ _BRACKETS = np.array([_OPEN, _CLOSE, END], np.uint8)
 _AMPERSAND = names("amp")
 _OFTEN_UNCLOSED = names("nbsp")
 _WITHIN_WORDS = names("b i u em strong sub sup mark wbr")
-_WITHIN_LINES = names("a span font code cite abbr small italic bold")
+_WITHIN_LINES = names("a span font code cite abbr small italic bold at")
 _WITHOUT_TEXT = names("script style")
 _DECLARATIONS = names("doctype xml")
 

@@ -15,6 +15,7 @@ NO_SPAN = 0, 0, NOTHING
 Span = tuple[int, int, int]  # Its start, its stop, and what replaces it.
 
 _LINE_ENDS = np.array([NEWLINE, END], np.uint8)
+IN_LINE = ~np.isin(np.arange(256), _LINE_ENDS)
 _NAME_BYTES = 7
 
 
@@ -117,6 +118,14 @@ def after_blanks(content: np.ndarray, place: int) -> int:
     while is_blank(content[place]):
         place += 1
     return place
+
+
+@helper
+def has_time(content: np.ndarray, start: int, stop: int) -> bool:
+    for i in range(start + 1, stop):
+        if content[i] == ord(":") and is_digit(content[i - 1]) and is_digit(content[i + 1]):
+            return True
+    return False
 
 
 @helper

@@ -4,6 +4,7 @@ import numpy as np
 
 from psartm.kernels.cleaning.letters import (
     END,
+    IN_LINE,
     NEWLINE,
     NO_SPAN,
     Span,
@@ -12,6 +13,7 @@ from psartm.kernels.cleaning.letters import (
     before_all,
     begins_letter,
     byte_set,
+    has_time,
     is_digit,
     line_end,
     next_of,
@@ -19,13 +21,11 @@ from psartm.kernels.cleaning.letters import (
 from psartm.kernels.compiler import helper
 
 _LONGEST_MARGIN, _LONGEST_LINE, _LONGEST_HEADER_NAME = 4, 160, 16
-_FEWEST_HEADERS, _HEADER_LINES = 3, 8
+_FEWEST_HEADERS, _HEADER_LINES = 3, 12
 _MARK, _COLON, _DASH = b">:-"
 _MARGIN = byte_set(" \t|")
 _WHITE = byte_set(" \t\r\n")
 _RULER = byte_set("- ")
-_IN_LINE = ~byte_set("\n")
-_IN_LINE[END] = False
 _TEXT_END = np.array([END], np.uint8)
 
 
@@ -41,7 +41,7 @@ def quote_at(content: np.ndarray, place: int, floor: int) -> Span:
 def _marked_lines_at(content: np.ndarray, place: int, floor: int) -> Span:
     """Lines that begin with `>`, and the line that tells who wrote them."""
     start = before_all(content, place, _MARGIN, max(floor, place - _LONGEST_MARGIN))
-    if _IN_LINE[content[start - 1]]:
+    if IN_LINE[content[start - 1]]:
         return NO_SPAN
     first_end = stop = line_end(content, place)
     while content[stop] == NEWLINE and content[after_all(content, stop + 1, _MARGIN)] == _MARK:
@@ -54,21 +54,17 @@ def _marked_lines_at(content: np.ndarray, place: int, floor: int) -> Span:
 
 @helper
 def _attribution_start(content: np.ndarray, quote: int, floor: int) -> int:
-    """That line ends with a colon. If it is wrapped, its first part has a time or an address."""
+    """That line ends with a colon. If it is wrapped, its first part has a time."""
     stop = before_all(content, quote, _WHITE, floor)
-    start = before_all(content, stop, _IN_LINE, max(floor, stop - _LONGEST_LINE))
-    if content[stop - 1] != _COLON or _IN_LINE[content[start - 1]]:
+    start = before_all(content, stop, IN_LINE, max(floor, stop - _LONGEST_LINE))
+    if content[stop - 1] != _COLON or IN_LINE[content[start - 1]]:
         return quote
     if start <= floor or content[start - 1] == END:
         return start
-    earlier = before_all(content, start - 1, _IN_LINE, max(floor, start - _LONGEST_LINE))
-    if _IN_LINE[content[earlier - 1]]:
+    earlier = before_all(content, start - 1, IN_LINE, max(floor, start - _LONGEST_LINE))
+    if IN_LINE[content[earlier - 1]]:
         return start
-    for i in range(earlier + 1, start - 1):
-        is_time = content[i] == _COLON and is_digit(content[i - 1]) and is_digit(content[i + 1])
-        if is_time or content[i] == ord("@"):
-            return earlier
-    return start
+    return earlier if has_time(content, earlier, start - 1) else start
 
 
 @helper
@@ -89,6 +85,9 @@ def _appended_message_at(content: np.ndarray, place: int) -> Span:
             break
         if _is_header(content, after_blanks(content, stop + 1)):
             n_headers += 1
+        elif content[after_all(content, stop + 1, _MARGIN)] == _MARK:
+            # The quotation is marked, so the reply may stand below it.
+            return (start, stop, NEWLINE) if n_headers >= _FEWEST_HEADERS else NO_SPAN
         stop = line_end(content, stop + 1)
     if n_headers < _FEWEST_HEADERS:
         return NO_SPAN
@@ -98,7 +97,7 @@ def _appended_message_at(content: np.ndarray, place: int) -> Span:
 @helper
 def _is_header(content: np.ndarray, start: int) -> bool:
     for i in range(start, start + _LONGEST_HEADER_NAME):
-        if not _IN_LINE[content[i]]:
+        if not IN_LINE[content[i]]:
             return False
         if content[i] == _COLON:
             return begins_letter(content, start)

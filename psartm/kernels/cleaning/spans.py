@@ -10,6 +10,7 @@ from psartm.kernels.cleaning.html import entity_at, tag_at
 from psartm.kernels.cleaning.joints import broken_word_at, joint_at
 from psartm.kernels.cleaning.letters import DECODED, NOTHING, Span, next_of
 from psartm.kernels.cleaning.links import address_at, url_at
+from psartm.kernels.cleaning.mail import header_at, signature_at
 from psartm.kernels.cleaning.quotes import quote_at
 from psartm.kernels.cleaning.tex import command_at
 from psartm.kernels.compiler import helper, kernel
@@ -21,11 +22,13 @@ class Rule(IntEnum):
     ENTITIES = 0
     TAGS = 1
     QUOTES = 2
-    URLS = 3
-    ADDRESSES = 4
-    BROKEN_WORDS = 5
-    TEX = 6
-    JOINTS = 7
+    HEADERS = 3
+    SIGNATURES = 4
+    URLS = 5
+    ADDRESSES = 6
+    BROKEN_WORDS = 7
+    TEX = 8
+    JOINTS = 9
 
 
 # A rule is asked only where one of its bytes stands.
@@ -33,6 +36,8 @@ _TRIGGERS = {
     Rule.ENTITIES: b"&",
     Rule.TAGS: b"<",
     Rule.QUOTES: b">-",
+    Rule.HEADERS: b":",
+    Rule.SIGNATURES: b"\n",
     Rule.URLS: b"./",
     Rule.ADDRESSES: b"@",
     Rule.BROKEN_WORDS: b"\n",
@@ -96,6 +101,10 @@ def _span_at(content: np.ndarray, place: int, floor: int, rule: int) -> Span:
         return tag_at(content, place)
     if rule == Rule.QUOTES:
         return quote_at(content, place, floor)
+    if rule == Rule.HEADERS:
+        return header_at(content, place, floor)
+    if rule == Rule.SIGNATURES:
+        return signature_at(content, place)
     if rule == Rule.URLS:
         return url_at(content, place, floor)
     if rule == Rule.ADDRESSES:

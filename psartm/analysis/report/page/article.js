@@ -136,10 +136,7 @@ function faults(topic) {
     "span",
     { class: "fault" },
     topic.dead ? " It is dead: it holds no words." : "",
-    topic.generic
-      ? " It looks like junk: its words are near the word frequencies of all documents."
-      : "",
-    topic.unused ? " It may be junk: it is the largest topic of no document." : "",
+    ...topic.junk.map((reason) => ` ${JUNK[reason]}`),
     ...(twins.length ? [" It nearly duplicates topic ", ...separated(twins, ", "), "."] : []),
   );
 }

@@ -11,6 +11,17 @@ const ARROWS = {
   "up and down": "~",
 };
 
+const JUNK = {
+  generic: "It looks like junk: its words are near the word frequencies of all documents.",
+  closing:
+    "It looks like junk: its words stand mostly at the ends of documents, " +
+    "as those of signatures, courtesies and disclaimers do.",
+  codes:
+    "It looks like junk: its words are mostly codes, with digits or of two letters, " +
+    "as in a dump of data.",
+  unused: "It may be junk: it is the largest topic of no document.",
+};
+
 const folded = (text) => text.normalize("NFKC").toLowerCase();
 const piecesOf = (text) =>
   folded(text)
@@ -24,9 +35,9 @@ function ranked(topic, lambda) {
 
 function faultOf(topic) {
   if (topic.dead) return "dead";
-  if (topic.generic) return "junk";
+  if (topic.junk.some((reason) => reason !== "unused")) return "junk";
   if (topic.duplicates.length) return "duplicate";
-  return topic.unused ? "junk" : "";
+  return topic.junk.length ? "junk" : "";
 }
 
 for (const topic of topics) {
