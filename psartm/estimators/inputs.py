@@ -28,6 +28,7 @@ def data_of(data: Any) -> Data:
         return Path(data)
     if is_anndata(data):
         return annotated(data)
+    data = _in_memory(data)
     if hasattr(data, "columns"):
         return _of_frame(data.to_pandas() if hasattr(data, "to_pandas") else data)
     if sparse.issparse(data) or _is_numeric_array(data):
@@ -39,6 +40,17 @@ def data_of(data: Any) -> Data:
             f"X must be counts, token lists, texts or a path, not {type(data).__name__}."
         )
     return _of_series(data)
+
+
+def _in_memory(data: Any) -> Any:
+    """The table of a lazy frame or of a reader, and the values of one of Arrow's columns."""
+    library = type(data).__module__.partition(".")[0]
+    if library not in ("polars", "pyarrow") or hasattr(type(data), "column_names"):
+        return data
+    for method in "collect", "read_all", "to_table", "to_pylist":
+        if hasattr(data, method):
+            return getattr(data, method)()
+    return data
 
 
 def _of_frame(frame: Any) -> Data:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from psartm.estimators.frames import ids_in
 from psartm.estimators.vectors import is_of_floats
 from psartm.ingest.document import Document, bag_of
-from psartm.ingest.records import Record, documents_from, key_of
+from psartm.ingest.records import Record, documents_from, key_of, with_nested
 from psartm.ingest.records.values import in_hexadecimal, is_binary, json_value
 from psartm.ingest.sheets.table import column_key
 from psartm.storage.orders import NO_ORDERS, Orders
@@ -61,6 +61,8 @@ class Items(NamedTuple):
         main: str | None,
         tag_field: str | None,
     ) -> Iterator[Document]:
+        if options.dotted_fields:
+            records = ((index, with_nested(record, options)) for index, record in records)
         start = list(islice(records, RECORDS_AHEAD))
         sample = [record for _, record in start]
         if main is None:

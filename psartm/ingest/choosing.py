@@ -142,7 +142,10 @@ class Chooser:
     def _bounds(self, key: str) -> tuple[float, float]:
         """The least and the most documents in which a token may occur."""
         limits = self._limits[key]
-        return limits["min_df"] or 1, (limits["max_df"] or 1) * self._census.n_filled + 1e-9
+        n_documents = self._census.n_filled
+        if key != UNNAMED:  # The tags of copies count.
+            n_documents += self._census.n_copies
+        return limits["min_df"] or 1, (limits["max_df"] or 1) * n_documents + 1e-9
 
     def _filtered(self, key: str, candidates: Candidates) -> tuple[np.ndarray, np.ndarray]:
         """The indices of the tokens that pass, and of those that are too common."""

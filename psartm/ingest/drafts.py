@@ -14,6 +14,8 @@ from dataclasses import dataclass
 from itertools import accumulate, pairwise, starmap
 from typing import NamedTuple
 
+import numpy as np
+
 from psartm.ingest.chunks import (
     CHUNK_CHARACTERS,
     CHUNK_DOCUMENTS,
@@ -105,7 +107,8 @@ class StretchReader:
 
     def _saved(self, draft: Draft, documents: list[Document]) -> ReadStretch:
         columns = draft.columns
-        n_bytes = len(columns.texts.content) - len(columns.texts)
+        sizes = np.diff(columns.texts.starts) - 1
+        n_bytes = int(sizes[~columns.texts.are_blank()].sum())
         removals = Removals()
         keys = None
         if n_bytes and (cleaning := self.tokenizer.cleaning):

@@ -119,8 +119,8 @@ def _import(
             text_bytes=waiting.n_bytes, removed=removals.amounts, copies=read.census.n_copies
         )
     reading = reading_of(source, inputs.named, seed, kept, raw_text, cleanup) | {PORTIONS: portions}
-    if (closing := wording.closing_words()) is not None:
-        reading[CLOSING_WORDS] = closing
+    if wording.closing_words is not None:
+        reading[CLOSING_WORDS] = wording.closing_words
     splice_corpus(stream, found.vocabulary, reading, batches, source.orders(), source.runner)
     return Imported(
         n_documents=read.census.n_documents,

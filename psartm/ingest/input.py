@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
 from typing import Any, Self
@@ -18,6 +18,7 @@ from psartm.ingest.matrices.reading import Matrix
 from psartm.ingest.readers import matrix_files
 from psartm.ingest.vectors.source import VectorSource
 from psartm.storage.chunk import Chunk
+from psartm.storage.lineage import CLOSING_WORDS
 from psartm.storage.model import ModelHead
 from psartm.storage.orders import Orders, joined_orders
 from psartm.storage.portions import Portion
@@ -64,6 +65,7 @@ class Input:
     from_python: bool = False  # A program may list the stop words themselves.
     runner: Runner = IN_TURN
     base: Vocabulary | None = None  # The vocabulary that an update extends.
+    closing_words: Sequence[str] | None = None  # Those that an update's model has.
     asked: Mapping[str, Any] = field(default_factory=dict)  # The user's options, before completion.
     cores: int | None = None  # The threads that embed texts.
     vectors: VectorSource = field(default_factory=VectorSource)
@@ -98,7 +100,9 @@ class Input:
         stored = model.reading
         new = self.for_model(stored, model.vocabulary, UPDATE_KEYS, uses_vectors=model.uses_vectors)
         options = new.options.changed(word_order=stored.get("word_order", False), is_update=True)
-        return replace(new, options=options, base=model.vocabulary)
+        return replace(
+            new, options=options, base=model.vocabulary, closing_words=stored.get(CLOSING_WORDS)
+        )
 
     def without_embedding(self) -> Self:
         """The same input for a reader of the words alone, who need not wait for any vectors."""
@@ -111,7 +115,7 @@ class Input:
         Their groups can be read only within the context. Temporary files go into `near`.
         Only an import needs the digests, which take one more reading.
         """
-        formats = {path: readers.format_of(path, self.options) for path in self.paths}
+        formats = {path: readers.format_of(path, self.options) for path in self.files}
         formats = {path: name for path, name in formats.items() if name in readers.MATRICES}
         if self.given or not formats:
             yield self
@@ -126,9 +130,14 @@ class Input:
         """What an error message calls the input."""
         return "X" if self.given else str(self.paths[0]) if len(self.paths) == 1 else "The input"
 
+    @cached_property
+    def files(self) -> list[Path]:
+        """The paths, with the shards of a table in place of their folder."""
+        return [file for path in self.paths for file in readers.files_of(path, self.options)]
+
     @property
     def formats(self) -> set[str]:
-        return {readers.format_of(path, self.options) for path in self.paths}
+        return {readers.format_of(path, self.options) for path in self.files}
 
     @property
     def encode(self) -> Callable[[Group], Chunk]:
@@ -151,12 +160,12 @@ class Input:
     @property
     def has_pipe(self) -> bool:
         """Whether some of the input can be read only once, and only by this process."""
-        return not all(path != STDIN and (path.is_file() or path.is_dir()) for path in self.paths)
+        return not all(path != STDIN and (path.is_file() or path.is_dir()) for path in self.files)
 
     def documents(self) -> Iterator[RawDocument]:
         if self.given:
             return self.given(self.options)
-        return readers.read_documents(self.paths, self.options)
+        return readers.read_documents(self.files, self.options)
 
     def groups(self) -> Iterator[Group]:
         if self.matrices:
@@ -164,7 +173,7 @@ class Input:
         return groups_of(self.documents())
 
     def orders(self) -> Orders:
-        stored = (readers.orders_in(path, self.options) for path in self.paths)
+        stored = (readers.orders_in(path, self.options) for path in self.files)
         return joined_orders([self.given_orders, *stored])
 
     def chunks(self) -> Iterator[Chunk]:
@@ -181,7 +190,7 @@ class Input:
         """Groups that begin anew in each file, as they do if each file has a reader of its own."""
         if self.given:
             return groups_of(self.documents())
-        return chain.from_iterable([self._groups_in(path, portions) for path in self.paths])
+        return chain.from_iterable([self._groups_in(path, portions) for path in self.files])
 
     def _groups_in(self, path: Path, portions: list[Portion] | None) -> Iterator[Group]:
         if path not in self.matrices:
@@ -195,7 +204,7 @@ class Input:
 
     @property
     def corpora(self) -> list[Path]:
-        return [path for path in self.paths if readers.format_of(path, self.options) == "corpus"]
+        return [path for path in self.files if readers.format_of(path, self.options) == "corpus"]
 
     def _with_vectors(self, vectors: VectorSource) -> Self:
         options = self.options

@@ -13,7 +13,7 @@ from psartm.ingest.choosing import KeptWords
 from psartm.ingest.input import Input
 from psartm.ingest.language.tokenizer import BUILT_IN
 from psartm.ingest.matrices import tenx
-from psartm.ingest.readers import bigartm, text
+from psartm.ingest.readers import bigartm, shards, text
 from psartm.ingest.readers.numbered import vocab_beside
 from psartm.ingest.stop_words import LANGUAGES, lists_and_words
 from psartm.storage.corpus_file import Corpus, StoredReading
@@ -51,7 +51,8 @@ def input_digest(path: Path) -> str:
         return digest_of(path)
     digest = hashlib.sha256()
     others = [*bigartm.files_in(path), *tenx.files_in(path)]
-    for name in *text.files_in(path), *(Path(own.name) for own in others):
+    tables = [own.relative_to(path) for own in shards.files_in(path)]
+    for name in *text.files_in(path), *tables, *(Path(own.name) for own in others):
         spelled = unicodedata.normalize("NFC", name.as_posix())  # macOS may decompose a name.
         with (path / name).open("rb", buffering=0) as file:
             while block := file.read(BLOCK_BYTES):
@@ -119,7 +120,7 @@ def _implied_roles(source: Input) -> Iterator[tuple[str, str]]:
     """A corpus file knows its roles, and a program's records have them as the names of fields."""
     if source.from_python and source.given:
         yield from ((role, role) for role in ("labels", "authors"))
-    for path in source.paths:
+    for path in source.files:
         if readers.format_of(path, source.options) == "corpus":
             with Corpus(path) as corpus:
                 yield from corpus.reading["roles"].items()
@@ -137,7 +138,7 @@ def _take_paths(options: dict[str, Any], source: Input) -> dict[str, list[Any]]:
         paths["embed"] = [Path(options.pop("embed")).expanduser()]
     if "vocab" not in paths:
         paths["beside"] = []
-        for path in source.paths:
+        for path in source.files:
             with suppress(InputError):  # An earlier release may have read what this one refuses.
                 name = readers.format_of(path, source.options)
                 if name in readers.NUMBERED:

@@ -81,14 +81,14 @@ def _read_by_file(source: Input, inputs: Inputs, reader: StretchReader) -> Itera
         yield from done.stretches
     for number, portion in digested.items():
         if portion is None or portion.n_documents != n_read[number]:
-            path = source.paths[number]
+            path = source.files[number]
             raise InputError(
                 f"{path} is not the same on all ranks, or has changed while it was read."
             )
         plan.portions[number] = [portion]
     if not plan.is_large:
         inputs.named.extend(map(named_input, source.paths))
-    for number in range(len(source.paths)):
+    for number in range(len(source.files)):
         inputs.portions.extend(plan.portions[number])
 
 
@@ -98,9 +98,9 @@ class _Plan:
     def __init__(self, source: Input, reader: StretchReader) -> None:
         self._source = source
         self._reader = reader
-        self._sizes = [path.stat().st_size for path in source.paths]
+        self._sizes = [path.stat().st_size for path in source.files]
         self.is_large = sum(self._sizes) > sections.SECTION_BYTES
-        files = (sections.divided(path, source.options) for path in source.paths)
+        files = (sections.divided(path, source.options) for path in source.files)
         self.divided = {number: file for number, file in enumerate(files) if file}
         self.portions: dict[int, list[Portion]] = {}
 
@@ -122,12 +122,11 @@ class _Plan:
         return self._tasks()
 
     def _tasks(self) -> Iterator[_Task]:
-        paths = self._source.paths
         if self.is_large:
-            yield from (partial(_name, path) for path in paths)
+            yield from (partial(_name, path) for path in self._source.paths)
         yield from (partial(_digest, file) for file in self.divided.values())
         waiting: dict[int, Path] = {}
-        for number, path in enumerate(paths):
+        for number, path in enumerate(self._source.files):
             is_whole = number not in self.divided and not self._is_sent(number)
             n_bytes = sum(map(self._sizes.__getitem__, [*waiting, number]))
             if waiting and (not is_whole or n_bytes > sections.SECTION_BYTES):

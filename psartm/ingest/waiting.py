@@ -8,7 +8,7 @@ import numpy as np
 
 from psartm.ingest.cleaning import Cleaning
 from psartm.ingest.cleaning.removals import Removals
-from psartm.ingest.cleaning.repeats import copies_in, shared_in
+from psartm.ingest.cleaning.repeats import SHORTEST_COPY, copies_in, shared_in
 from psartm.ingest.drafts import ReadStretch, WaitingStretch
 from psartm.ingest.language.tokenizer import Tokenizer
 from psartm.ingest.steps import Steps
@@ -65,7 +65,10 @@ class Waiting:
             first += stretch.n_texts
         parts = self._steps.mapper("Sampling")(partial(_texts_of, cleaning), chosen)
         texts = [text for part in parts for text in part]
-        return list(dict.fromkeys(texts)) if cleaning else texts
+        if not cleaning:
+            return texts
+        short = [text for text in texts if len(text) < SHORTEST_COPY]
+        return short + list(dict.fromkeys(text for text in texts if len(text) >= SHORTEST_COPY))
 
     def counted(self, tokenizer: Tokenizer, word_order: bool) -> Iterator[CountedStretch]:
         """All stretches in their order."""

@@ -17,6 +17,7 @@ from psartm.ingest.language.tokenizer import Tokenizer
 from psartm.ingest.stop_words import listed_words, lists_and_words
 from psartm.ingest.waiting import Waiting
 from psartm.storage.corpus_file import Corpus
+from psartm.storage.lineage import CLOSING_WORDS
 from psartm.storage.vocabulary import UNNAMED, Vocabulary
 
 
@@ -29,6 +30,7 @@ class Wording:
         self._lists, self._words = lists_and_words(source.options.stop_words, source.from_python)
         self.tokenizer = source.tokenizer
         self.stop_lists: list[str] = []
+        self.closing_words = source.closing_words  # None unless psartm has found words in texts.
         if source.base:
             return
         if not waiting.n_texts:
@@ -62,12 +64,6 @@ class Wording:
 
         return is_kept
 
-    def closing_words(self) -> list[str] | None:
-        """It is None unless psartm has found the words in texts."""
-        if not (self._waiting.n_texts and self.tokenizer.finds_words):
-            return None
-        return closing_words(self.tokenizer, self._sample)
-
     @cached_property
     def _sample(self) -> list[str]:
         return self._waiting.sample(CLOSING_SAMPLE, self.tokenizer.cleaning)
@@ -85,10 +81,13 @@ class Wording:
         if source.options.phrases:
             texts = self._waiting.sample(PHRASE_SAMPLE, self.tokenizer.cleaning)
             self.tokenizer = with_phrases(self.tokenizer, texts)
+        if self._sample and self.tokenizer.finds_words:
+            self.closing_words = closing_words(self.tokenizer, self._sample)
 
     def _inherit(self) -> None:
         """A corpus that is imported again passes on how it reads new texts."""
         with Corpus(self._source.corpora[0]) as corpus:
             stored = Tokenizer.from_json(corpus.reading["tokenizer"])
+            self.closing_words = corpus.reading.get(CLOSING_WORDS)
         stopped = frozenset(stored.stop_words).union(self._words, *map(listed_words, self._lists))
         self.tokenizer = replace(stored, stop_words=stopped)

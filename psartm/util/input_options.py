@@ -17,7 +17,8 @@ from psartm.util.options import Options, option, unknown
 LabelType = Literal["str", "int", "float", "bool"]
 
 FORMATS = [
-    *("text", "folder", "csv", "tsv", "xlsx", "parquet", "json", "jsonl"),
+    *("text", "folder", "csv", "tsv", "xlsx", "parquet", "arrow", "json", "jsonl"),
+    *("ris", "pubmed", "wos", "bibtex"),
     *("vw", "uci", "ldac", "mm", "h5ad", "10x", "batches", "corpus"),
 ]
 DATE_UNITS = "excel", "s", "ms", "us", "ns"
@@ -189,6 +190,16 @@ class InputOptions(Options):
     def tag_fields(self) -> tuple[str, ...]:
         """The modalities that the user has named as labels, authors or other tags."""
         return tuple(dict.fromkeys([*self.roles.values(), *self.modality]))
+
+    @property
+    def dotted_fields(self) -> list[str]:
+        """The named fields that may lie within others."""
+        single = self.id_field, self.date_field, self.vector_field
+        return [
+            name
+            for name in (*self.text_field, *self.modality_fields, *single)
+            if name and "." in name
+        ]
 
     @property
     def needs_vector_field(self) -> bool:

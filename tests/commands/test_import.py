@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from psartm.ingest import steps, stretches
+from psartm.ingest import drafts, steps
 from psartm.ingest.input import Input
 from psartm.ingest.readers import READERS, read_documents
 from psartm.storage import spool
@@ -78,7 +78,7 @@ def test_document_frequency_limits_and_stop_words(psartm):
         ("a cat |tag pet\n", "--modality label", "modalities present are: text, tag"),
         ("a cat\n", "--min-df 5", "--min-df 5 leaves none"),
         ("a cat\n", "--max-df 5", "a share"),
-        ("a cat\n", "--text-field body", "applies to csv, json, jsonl"),
+        ("a cat\n", "--text-field body", "applies to arrow, bibtex, csv, json, jsonl"),
         ("a cat\n", "--format csvx", "Unknown format"),
         ("a cat\n" * 3000 + "b x:-2\n", "", "a.vw, line 3001"),
     ],
@@ -107,7 +107,7 @@ def test_nothing_is_overwritten_unasked(psartm, refused):
 
 
 def test_several_processes_make_the_same_corpus_and_report_bad_lines(psartm, refused, monkeypatch):
-    monkeypatch.setattr(stretches, "STRETCH_DOCUMENTS", 1000)
+    monkeypatch.setattr(drafts, "STRETCH_DOCUMENTS", 1000)
     monkeypatch.setattr(steps.Steps, "need_processes", True)
     monkeypatch.setattr(spool, "LEAST_BYTES", 10**5)
     lines = "".join(f"d{n} w{n % 97} w{n % 1013}:0.1 |tag t{n % 3}\n" for n in range(7000))

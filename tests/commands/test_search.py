@@ -41,7 +41,7 @@ def found(psartm, tmp_path, monkeypatch):
     """Train `run`, and return a function that gives the ids that a search finds."""
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     write("a.jsonl", PAPERS)
-    psartm("import a.jsonl -o a.h5 --author-field by --min-df text=2 --batch-size 5")
+    psartm("import a.jsonl -o a.h5 --author-field by --min-df text=2 --batch-size 5 --no-cleaning")
     psartm("train a.h5 -o run --topics 2 --passes 10")
     return lambda query: [hit["id"] for hit in psartm(f"search {query} --json").json]
 
@@ -115,7 +115,9 @@ def test_the_index_is_built_again_only_for_another_model_or_corpus(psartm, found
     assert len(builds) == 2
 
     write("a.jsonl", [paper | {"id": paper["id"].upper()} for paper in PAPERS])
-    psartm("import a.jsonl -o a.h5 --author-field by --min-df text=2 --batch-size 5 --overwrite")
+    psartm(
+        "import a.jsonl -o a.h5 --author-field by --min-df text=2 --batch-size 5 --overwrite --no-cleaning"
+    )
     assert found("run Lexomatic")[0] == "ONCE"
 
     write("b.jsonl", [{"id": "new", "text": "ferret cat", "by": ["kim"]}])

@@ -136,19 +136,17 @@ def test_clauses_give_one_warning_even_if_the_filters_remove_them_all(psartm, re
     assert "--tokenizer spaces" in refused("import rare.txt -o x.h5").err
 
 
-def test_a_second_language_gets_its_list_or_a_warning_that_names_it(psartm):
-    english, french = [f"{ENGLISH} w{n % 9}" for n in range(360)], [FRENCH] * 40
+def test_a_second_language_gets_its_list_wherever_it_stands(psartm):
+    english = [f"{ENGLISH} w{n % 9} {n}" for n in range(360)]
+    french = [f"{FRENCH} {n}" for n in range(40)]
     Path("early.txt").write_text("\n".join(french + english))
     Path("late.txt").write_text("\n".join(english + french))
-    options = "--stop-words english --stop-words french"
 
     early = psartm("import early.txt -o early.h5 --max-df 1")
-    late = psartm("import late.txt -o late.h5")
-    advised = psartm(f"import late.txt -o c.h5 --max-df 1 {options}")
+    late = psartm("import late.txt -o c.h5 --max-df 1")
 
     assert "stop words (english, french)" in early.out
-    assert options in " ".join(late.err.split())
-    assert early.err == advised.err == ""
+    assert early.err == late.err == ""
     assert tokens("early.h5") == tokens()
     assert {"car", "chat"} <= set(tokens()["text"])
     assert {"les", "dans", "the"}.isdisjoint(tokens()["text"])

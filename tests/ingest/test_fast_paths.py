@@ -13,7 +13,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from psartm.ingest import chunks, stretches
+from psartm.ingest import chunks, drafts
 from psartm.ingest.chunks import Group, encode
 from psartm.ingest.document import Unparsed, parsed
 from psartm.ingest.language.runs import numbered, numbered_runs, runs_of
@@ -150,7 +150,8 @@ def both_readings(lines, more):
         return None, None
     tokens, indptr, numbers = columns.bags["tag"].numbered
     tags = [Counter(tokens[n] for n in numbers[a:b]) for a, b in pairwise(indptr)]
-    found = list(columns.texts), tags, list(map(repr, columns.labels)), columns.unnamed.tolist()
+    labels = columns.labels_showing(columns.texts)
+    found = list(columns.texts), tags, list(map(repr, labels)), columns.unnamed.tolist()
     documents = list(map(parser, lines))
     expected = (
         [own.text or "" for own in documents],
@@ -217,7 +218,8 @@ def test_a_file_in_sections_gives_the_corpus_of_the_whole(psartm, refused, monke
 
     assert sections.divided(Path(name), InputOptions().for_import())
     with Corpus(Path("cut.h5")) as cut, Corpus(Path("whole.h5")) as whole:
-        assert (cut.fingerprint, cut.reading) == (whole.fingerprint, whole.reading)
+        assert cut.fingerprint == whole.fingerprint
+        assert cut.reading | {"origin": None} == whole.reading | {"origin": None}
         assert all(cut.labels(i) == whole.labels(i) for i in range(whole.n_batches))
     assert refused(f"import bad.{name} -o bad.h5 --threads 1").is_refusal("line 302:")
 
@@ -250,7 +252,7 @@ def test_the_corpus_does_not_depend_on_the_sizes_of_stretches_and_ranges(
     Path("a.vw").write_text("\n".join([*found, "last ||buy w1 |tag t1 ||"]))
     monkeypatch.setattr(chunks, "CHUNK_DOCUMENTS", 7)
     psartm(f"import a.vw a.vw -o whole.h5 --threads 1 {options}")
-    monkeypatch.setattr(stretches, "STRETCH_DOCUMENTS", 20)
+    monkeypatch.setattr(drafts, "STRETCH_DOCUMENTS", 20)
     for name, size in ("LEAST_BYTES", 3000), ("MOST_BYTES", 3000), ("SAMPLE_BYTES", 300):
         monkeypatch.setattr(spool, name, size)
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from psartm.ingest.language import scripts
-from psartm.ingest.language.fitting import fitted_tokenizer, language_warnings
+from psartm.ingest.language.fitting import fitted_tokenizer, overlooked_languages, script_warnings
 from psartm.ingest.language.scripts import is_installed
 from psartm.ingest.language.tokenizer import Tokenizer
 from psartm.ingest.stop_words import LANGUAGES, function_words
@@ -71,10 +71,9 @@ def fitted(texts, *stop_lists, splitter=None, stop_words=()):
     return Tokenizer.from_json(json.loads(json.dumps(tokenizer.to_json(), sort_keys=True))), names
 
 
-def warnings_for(counts, **more):
+def vocabulary_of(counts):
     frequency = np.array(list(counts.values()), float)
-    vocabulary = Vocabulary.of({"text": list(counts)}, "text", frequency, frequency)
-    return list(language_warnings(Tokenizer(), vocabulary, lists_were_named=False, **more))
+    return Vocabulary.of({"text": list(counts)}, "text", frequency, frequency)
 
 
 @pytest.mark.parametrize("language", LANGUAGES)
@@ -152,12 +151,10 @@ def test_stray_characters_and_divided_text_give_no_warning():
     fitted(["แมวกินปลา"], splitter="spaces")
 
 
-def test_clauses_after_the_first_texts_give_a_warning():
-    [from_vocabulary] = warnings_for({"cat": 90, "แมวกินปลา": 10})
-    [from_sample] = warnings_for({"cat": 90}, texts=["cat", "แมวกินปลา"])
+def test_clauses_that_the_sample_lacks_give_a_warning():
+    [message] = script_warnings(Tokenizer(), vocabulary_of({"cat": 90, "แมวกินปลา": 10}))
 
-    assert from_vocabulary == from_sample
-    assert "--tokenizer" in from_sample
+    assert "--tokenizer" in message
 
 
 def test_japanese_without_its_extra_gives_a_warning_or_an_error(monkeypatch):
@@ -208,9 +205,8 @@ def test_one_foreign_text_and_terms_that_look_foreign_are_no_language():
     terms = dict.fromkeys(["os", "dos", "em", "da"], 100)
 
     assert fitted([ENGLISH] * 99 + [FRENCH])[1] == ["english"]
-    assert (
-        warnings_for(terms | dict.fromkeys(["de", "se", "eu", "um", "ao"], 1) | {"pc": 9e4}) == []
-    )
+    counts = terms | dict.fromkeys(["de", "se", "eu", "um", "ao"], 1) | {"pc": 9e4}
+    assert overlooked_languages(Tokenizer(), vocabulary_of(counts)) == []
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from psartm import ARTM
-from psartm.ingest import chunks, stretches
+from psartm.ingest import chunks, drafts
 from psartm.util.errors import InputError, PsartmWarning
 
 TEXTS = ["boats leave the harbour", "roses bloom by the pond", "boats carry roses"]
@@ -48,7 +48,7 @@ def test_names_and_phrases_are_words(documents):
 
 def test_the_import_names_documents_that_dwarf_the_others(psartm, monkeypatch):
     monkeypatch.setattr(chunks, "CHUNK_DOCUMENTS", 7)
-    monkeypatch.setattr(stretches, "STRETCH_DOCUMENTS", 7)
+    monkeypatch.setattr(drafts, "STRETCH_DOCUMENTS", 7)
     lines = ["boats harbour"] * 500
     Path("even.txt").write_text("\n".join(["boats " * 9000] * 5 + ["roses " * 4000] * 5))
     lines[40] = "error " * 9000

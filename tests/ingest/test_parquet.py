@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from psartm.estimators.inputs import data_of
-from psartm.ingest.readers import parquet
+from psartm.ingest.sheets import columnar
 from psartm.util.errors import InputError
 from psartm.util.input_options import InputOptions
 from tests.ingest.test_readers import documents
@@ -17,7 +17,7 @@ TEXTS = ["boats", "roses", "taxes"]
 
 @pytest.fixture(autouse=True)
 def _in_several_batches(monkeypatch):
-    monkeypatch.setattr(parquet, "ROWS_AT_ONCE", 2)
+    monkeypatch.setattr(columnar, "ROWS_AT_ONCE", 2)
 
 
 def test_sparks_times_keep_their_century():

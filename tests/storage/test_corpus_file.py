@@ -71,7 +71,7 @@ def test_counts_and_edges_of_every_size_come_back_exactly(tmp_path):
         batches.append(StoredBatch(batch, [Label(0, "a", {})] * 3, edges))
 
     with written(tmp_path / "c.h5", 70_000, batches) as corpus:
-        for index, (batch, _, edges, _) in enumerate(batches):
+        for index, (batch, _, edges, *_) in enumerate(batches):
             np.testing.assert_equal(tuple(corpus.batch(index)), tuple(batch))
             np.testing.assert_equal(tuple(corpus.edges(index)), tuple(edges))
 

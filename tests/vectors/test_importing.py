@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet
 import pytest
 
-from psartm.ingest import chunks, stretches
+from psartm.ingest import chunks, drafts
 from psartm.ingest.vectors import finding
 from psartm.storage.corpus_file import Corpus
 from tests.vectors.conftest import SIZE, fingerprint, notes_of, stored_landmarks
@@ -186,7 +186,7 @@ def test_the_division_of_the_input_does_not_change_the_corpus(psartm, notes, mon
     monkeypatch.setattr(finding, "MOST_JUDGED", 150)
     whole = imported(psartm, notes.write("a.jsonl"))
     monkeypatch.setattr(chunks, "CHUNK_DOCUMENTS", 30)
-    monkeypatch.setattr(stretches, "STRETCH_DOCUMENTS", 30)
+    monkeypatch.setattr(drafts, "STRETCH_DOCUMENTS", 30)
 
     in_parts = imported(psartm, notes.write("b.jsonl"), "--threads", 1)
 

@@ -16,6 +16,7 @@ from psartm.analysis.parts import ChunkPart, Lens
 from psartm.analysis.search.quoting import Index, Shown
 from psartm.analysis.search.terms import LETTERS, TermFinder, main_topics
 from psartm.ingest.chunks import Group, encode
+from psartm.ingest.cleaning.repeats import SHORTEST_COPY
 from psartm.ingest.document import Document, bag_of
 from psartm.ingest.language.tokenizer import Tokenizer
 from psartm.kernels.strings import Strings
@@ -215,7 +216,8 @@ class Searcher:
                 if repeats[likeness] > MOST_REPEATS:
                     continue
                 hit = Hit(likeness[0], *self._index.shown(document))
-                if (key := (*likeness, *hit.snippet.split())) in seen:
+                key = *likeness, *hit.snippet.split()
+                if key in seen and len(hit.snippet.encode(errors="replace")) >= SHORTEST_COPY:
                     repeats[likeness] += 1
                 else:
                     seen.add(key)

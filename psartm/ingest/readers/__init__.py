@@ -8,12 +8,14 @@ from pathlib import Path
 from psartm.ingest.document import RawDocument, parsed
 from psartm.ingest.matrices import tenx
 from psartm.ingest.readers import (
+    bibliographies,
     bigartm,
     corpus_file,
     json_files,
     matrix_files,
     numbered,
     parquet,
+    shards,
     table,
     text,
     vowpal,
@@ -28,6 +30,7 @@ from psartm.util.hdf5_kinds import matrix_format
 from psartm.util.input_options import InputOptions
 from psartm.util.lines import STDIN, line_error
 
+BIBLIOGRAPHIES = "ris", "pubmed", "wos", "bibtex"
 READERS: dict[str, Callable[[Path, InputOptions], Iterator[RawDocument]]] = {
     "text": text.read,
     "folder": text.read_folder,
@@ -35,8 +38,10 @@ READERS: dict[str, Callable[[Path, InputOptions], Iterator[RawDocument]]] = {
     "tsv": table.read_delimited,
     "xlsx": table.read_workbook,
     "parquet": parquet.read,
+    "arrow": parquet.read,
     "json": json_files.read,
     "jsonl": partial(json_files.read, lists_are_tokens=True),
+    **{name: partial(bibliographies.read, name) for name in BIBLIOGRAPHIES},
     "vw": vowpal.read,
     "uci": numbered.read_uci,
     "ldac": numbered.read_ldac,
@@ -47,16 +52,16 @@ READERS: dict[str, Callable[[Path, InputOptions], Iterator[RawDocument]]] = {
     "corpus": corpus_file.read,
 }
 WITH_HEADER = {"csv", "tsv", "xlsx"}
-WITH_CELLS = {*WITH_HEADER, "parquet"}
-WITH_FIELDS = {*WITH_CELLS, "json", "jsonl"}
+WITH_CELLS = {*WITH_HEADER, "parquet", "arrow"}
+WITH_FIELDS = {*WITH_CELLS, "json", "jsonl", *BIBLIOGRAPHIES}
 WITH_TEXT = {*WITH_FIELDS, "text", "folder"}
 NUMBERED = {"uci", "ldac", "mm"}
 WITH_METADATA = {*WITH_FIELDS, "h5ad"}
 ANNOTATED = {"h5ad", "10x"}
 MATRICES = {*ANNOTATED, "mm"}
-BINARY = {"xlsx", "parquet", "h5ad", "batches", "corpus"}
+BINARY = {"xlsx", "parquet", "arrow", "h5ad", "batches", "corpus"}
 # These formats are read from the start of one file, and need no other file and no child process.
-STREAMED = {"text", "csv", "tsv", "json", "jsonl", "vw", "parquet"}
+STREAMED = {"text", "csv", "tsv", "json", "jsonl", "vw", "parquet", "arrow", *BIBLIOGRAPHIES}
 _NEED_A_FILE = {*BINARY, "folder", "10x"}
 
 # These parts of a file's name, between dots, show its format. The first format that fits wins.
@@ -68,12 +73,17 @@ _NAMES = {
     "csv": {"csv"},
     "tsv": {"tsv"},
     "parquet": {"parquet", "pq"},
+    "arrow": {"arrow", "feather"},
     "batches": {"batch"},
     "mm": {"mtx", "mm"},
     "ldac": {"ldac", "lda-c"},
     "uci": {"docword"},
     "vw": {"vw"},
     "text": {"txt"},
+    "ris": {"ris"},
+    "pubmed": {"nbib"},
+    "wos": {"ciw"},
+    "bibtex": {"bib", "bibtex"},
 }
 
 
@@ -98,6 +108,13 @@ def read_documents(
     return documents()
 
 
+def files_of(path: Path, options: InputOptions) -> list[Path]:
+    """The shards of a folder that holds a table, or else the path itself."""
+    if path.is_dir() and options.format in (None, *STREAMED) and not tenx.matrices_in(path):
+        return shards.files_in(path) or [path]
+    return [path]
+
+
 def orders_in(path: Path, options: InputOptions) -> Orders:
     """The levels of a file's ordered fields. Most formats cannot store any."""
     name = format_of(path, options)
@@ -106,7 +123,7 @@ def orders_in(path: Path, options: InputOptions) -> Orders:
             return corpus.orders
     if name == "h5ad":
         return matrix_files.orders(path)
-    return parquet.orders(path) if name == "parquet" else {}
+    return parquet.orders(path) if name in ("parquet", "arrow") else {}
 
 
 def format_of(path: Path, options: InputOptions) -> str:
@@ -146,6 +163,8 @@ def _format_by_name(path: Path, options: InputOptions) -> str:
     if name is None:
         choices = ", ".join(READERS)
         raise InputError(f"The name {path} does not show a format. Give --format: {choices}.")
+    if guess in BIBLIOGRAPHIES:  # These begin with a mark of their own, and are exported as .txt.
+        return guess
     if guess:
         cause = f"this looks like {guess}, not plain text. Give --format {guess} or --format text"
         raise line_error(path, 1, cause)

@@ -16,6 +16,10 @@ from psartm.util.lines import read_blocks
 LINES, BLOCKS = 20, 3  # The guess reads at most this much of the file.
 
 _STARTS = {
+    "pubmed": re.compile(r"\s*PMID- \d"),
+    "ris": re.compile(r"\s*TY  - [A-Z]"),
+    "wos": re.compile(r"\s*FN .*\nVR \d"),
+    "bibtex": re.compile(r"\s*@[A-Za-z]+\{[^\s,]+,\s*[\w-]+\s*="),
     "jsonl": re.compile(r'\s*\{\s*"'),
     "json": re.compile(r'\s*\[\s*(\{\s*"|"(?:[^"\\]|\\.)*+"\s*(,\s*"|\]\s*\Z))'),
     "mm": re.compile(r"%%MatrixMarket"),

@@ -13,8 +13,16 @@ from pydantic_core import from_json
 from psartm.ingest.columns import Columns
 from psartm.ingest.document import Document, RawDocument, unparsed_lines
 from psartm.ingest.readers.json_stream import JsonStream, TooLongError, syntax_message
-from psartm.ingest.records import Record, RecordReader, documents_from, key_of, with_date_style
+from psartm.ingest.records import (
+    Record,
+    RecordReader,
+    documents_from,
+    key_of,
+    with_date_style,
+    with_nested,
+)
 from psartm.ingest.records.json_columns import json_columns
+from psartm.ingest.records.nesting import is_inverted
 from psartm.ingest.records.values import are_names
 from psartm.util.errors import InputError
 from psartm.util.input_options import InputOptions
@@ -134,7 +142,9 @@ def _decoded(line: str) -> Any:
 
 
 def is_record(value: Any, options: InputOptions) -> bool:
-    return isinstance(value, dict) and key_of(value, options.text_field[0]) is not None
+    if not isinstance(value, dict):
+        return False
+    return key_of(with_nested(value, options), options.text_field[0]) is not None
 
 
 def listed_records(stream: JsonStream, options: InputOptions) -> Iterator[Record]:
@@ -149,7 +159,9 @@ def rows_in(
 ) -> Iterator[Record] | None:
     """The rows of an object that is a table, as pandas saves them, or None if it is no table."""
     if is_record(value, options):
-        texts = value[key_of(value, options.text_field[0])]
+        texts = value.get(key_of(value, options.text_field[0]))
+        if is_inverted(texts):
+            return None
         if isinstance(texts, dict) and not all(isinstance(n, int | float) for n in texts.values()):
             return _named(_rows_by_key(value, texts), list(texts), options)
         if isinstance(texts, list) and not lists_are_tokens and _is_column(texts, value, options):

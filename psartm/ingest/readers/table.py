@@ -51,7 +51,7 @@ def _takes_only_column(options: InputOptions) -> bool:
 def _documents(table: Table, options: InputOptions) -> Iterator[Document]:
     for name in *_required(options), options.id_field:
         table.column(name)  # This refuses two columns of that name.
-    rows = table.rows()
+    rows = _after_survey_headers(table.names, table.rows())
     names = table.names
     may_name_rows = not names[0] and table.column(options.id_field) is None
     start = list(islice(rows, HEADER_WITHIN if options.no_header or may_name_rows else 0))
@@ -64,6 +64,16 @@ def _documents(table: Table, options: InputOptions) -> Iterator[Document]:
     dates = column_key(options.date_field or "")
     records = ((line, _record(table, names, cells, dates)) for line, cells in chain(start, rows))
     return documents_from(records, options, table.error, in_cells=True)
+
+
+def _after_survey_headers(names: list[str], rows: Iterator[Row]) -> Iterator[Row]:
+    """Qualtrics has two more rows of headers: the questions, and in a CSV file their ids."""
+    start = list(islice(rows, 2))
+    if start[1:] and start[1][1][0].startswith('{"ImportId":'):
+        return rows
+    if start and ("ResponseId", "Response ID") in zip(names, start[0][1], strict=False):
+        del start[0]
+    return chain(start, rows)
 
 
 def _header_warning(table: Table, start: list[Row]) -> str | None:

@@ -33,7 +33,7 @@ def documents_in(lines: Iterable[Line], first: int) -> Iterator[Document]:
 
 def read_folder(path: Path, options: InputOptions) -> Iterator[Document]:
     """Each text file is a document, and its path within the folder is its id."""
-    names = _visible_files(path)
+    names = visible_files(path)
     others = [name for name in names if not _is_text(name)]
     if len(others) == len(names):
         raise InputError(f"{path} holds no {', '.join(SUFFIXES)} or .batch file. Name its files.")
@@ -48,10 +48,10 @@ def read_folder(path: Path, options: InputOptions) -> Iterator[Document]:
 
 def files_in(folder: Path) -> list[Path]:
     """The files that `read_folder` reads, each by its path within the folder."""
-    return list(filter(_is_text, _visible_files(folder)))
+    return list(filter(_is_text, visible_files(folder)))
 
 
-def _visible_files(folder: Path) -> list[Path]:
+def visible_files(folder: Path) -> list[Path]:
     return sorted(map(Path, _names_below(os.fspath(folder))), key=_id)
 
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from psartm.ingest.document import Bag, Document, Edge, bag_of
 from psartm.ingest.records.dates import UNKNOWN_STYLE, DateStyle, iso_date, style_of
+from psartm.ingest.records.nesting import is_inverted, nested_value, tags_among, uninverted
 from psartm.ingest.records.values import int_if_whole, json_value
 from psartm.ingest.records.vectors import vector_of
 from psartm.ingest.sheets.table import column_key
@@ -65,7 +66,7 @@ def with_date_style(
     enough = FEWEST_AHEAD
     for item in rest:
         start.append(item)
-        record = record_of(item)
+        record = with_nested(record_of(item), options)
         if (key := key_of(record, options.date_field)) is not None:
             dates.add(_date_text(json_value(record[key])))
         size += sum(len(str(value)) for value in record.values())
@@ -107,9 +108,12 @@ class RecordReader:
         self._layouts: dict[tuple[str, ...], _Layout] = {}
         self._filtered = set(filter(options.may_drop, options.modality_fields))
         self._vector_size = options.vector_size
+        self._has_nested = bool(options.dotted_fields)
 
     def document(self, record: Record) -> Document:
         """A bad record raises a ValueError that is worded for the user."""
+        if self._has_nested:
+            record = with_nested(record, self.options)
         vector = None
         if self.options.vector_field:
             key = key_of(record, self.options.vector_field)
@@ -127,6 +131,8 @@ class RecordReader:
                 raw.append(encoded.decode(errors="replace"))
             elif isinstance(part, str):
                 raw.append(part)
+            elif is_inverted(part):
+                raw.append(uninverted(part))
             elif isinstance(part, list | dict):
                 ready.append(part)
             elif part is not None:
@@ -135,6 +141,8 @@ class RecordReader:
         others = {name: fields[name] for name in layout.others}
         for field, key in layout.modalities.items():
             tags = _tags(fields.get(key), options.separator, self._in_cells)
+            if isinstance(tags, list) and dict in map(type, tags):
+                tags = tags_among(tags, field)
             bag = bags[field] = bag_of(tags)
             given = tags if tags == list(bag) else _spelled(tags)
             is_told_by_bag = isinstance(tags, dict) or given == sorted(bag)
@@ -180,6 +188,19 @@ class RecordReader:
             named={key: field for field, key in keys.items() if field and key},
         )
         return layout
+
+
+def with_nested(record: Record, options: InputOptions) -> Record:
+    """The record, and beside its own fields those that the options name within them."""
+    found = {}
+    for field in options.dotted_fields:
+        root, *path = field.split(".")
+        if key_of(record, field) is None and (key := key_of(record, root)) is not None:
+            outer = json_value(record[key])
+            found[field] = nested_value(outer, path)
+            if field in options.text_field and isinstance(nested_value(outer, path[:-1]), list):
+                found[field] = "\n\n".join(map(str, found[field]))  # Each object has a paragraph.
+    return {**record, **found} if found else record
 
 
 def key_of(record: Record, field: str) -> Any:

@@ -33,7 +33,8 @@ class _UnusualError(ValueError):
 
 def json_columns(lines: bytes, options: InputOptions, style: DateStyle) -> Columns | None:
     """`lines` is valid UTF-8 in which each line ends with a line feed."""
-    if options.vector_field or options.word_order or not (members := j.members_of(lines)):
+    is_unusual = options.vector_field or options.word_order or options.dotted_fields
+    if is_unusual or not (members := j.members_of(lines)):
         return None
     with suppress(ValueError, RecursionError):
         return _Records(members, options).columns(style)

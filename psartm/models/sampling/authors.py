@@ -72,7 +72,7 @@ class AuthorTopic(Sampler):
             likelihood = metropolis(sweep.tokens, lists, counts, random, outside, is_ergodic)
         else:
             likelihood = sweep.gibbs(counts, random, delayed=method == "mcatm")
-        return {"log_likelihood": likelihood, "without_authors": sweep.n_alone}
+        return {"log_likelihood": likelihood, "without_authors": sweep.n_without_authors}
 
     def push(self, sweep: Sweep, sums: SparseSums, pass_number: int) -> None:
         super().push(sweep, sums, pass_number)

@@ -58,7 +58,8 @@ class LabeledLda(Sampler):
         raised = plus(Packed.of(allowed.astype(np.int32)), sweep.by_owner())
         lists = sweep.lists(replace(raised, values=raised.values - 1), grows=False)
         likelihood = among_labels(sweep.tokens, lists, counts, random, np.empty(self.width))
-        return {"log_likelihood": likelihood, "without_labels": int(bare.sum())}
+        n_without = int(np.count_nonzero(sweep.lengths[bare]))  # A copy has no words here.
+        return {"log_likelihood": likelihood, "without_labels": n_without}
 
     def pass_scores(self, parts: Mapping[str, float]) -> Scores:
         return super().pass_scores(parts) | {"without_labels": int(parts["without_labels"])}

@@ -51,6 +51,13 @@ class Sweep:
         """The n_k of this batch before the sweep."""
         return np.bincount(self._old & TOPIC_MASK, minlength=self.n_topics)
 
+    @property
+    def n_without_authors(self) -> int:
+        """Only documents with words count, so no copy does."""
+        tokens = self.tokens
+        is_alone = tokens.owners[tokens.owner_starts[:-1]] >= len(self._authors)
+        return int(np.count_nonzero(self.lengths[is_alone]))
+
     def by_owner(self) -> Packed:
         """n_ak before the sweep. The authors' rows are followed by the documents without one."""
         n, like = len(self._authors), nothing(0, self.n_topics, np.int32)
