@@ -14,6 +14,7 @@ from psartm.runtime.launcher import Launcher
 from psartm.storage.corpus_file import Corpus
 from tests.cluster.conftest import on_both
 from tests.ingest import matrix_files
+from tests.ingest.test_repeats import plain_texts, with_boilerplate, write
 from tests.tiers import slow
 
 # This tokenizer notes which ranks load it. One rank does a deed when it counts or when it sorts.
@@ -82,6 +83,20 @@ def test_ranks_share_the_files_and_make_the_corpus_of_one_process(cluster, psart
     with Corpus(Path("alone.h5")) as alone, Corpus(Path("ranks.h5")) as ranks:
         assert (ranks.fingerprint, ranks.n_documents) == (alone.fingerprint, 26_000)
         assert ranks.labels(3) == alone.labels(3)
+
+
+def test_ranks_find_the_repeated_text_that_one_process_finds(cluster, psartm):
+    posts = with_boilerplate(plain_texts(900))
+    for part in range(5):
+        write(posts[part::5], f"part{part}.jsonl.gz")
+    arguments = " ".join(f"part{part}.jsonl.gz" for part in range(5))
+
+    result = mpirun(cluster, arguments)
+
+    said = psartm(f"import {arguments} -o alone.h5 --threads 1").out
+    assert "copies of other documents: 40," in said
+    assert result.out.replace("ranks.h5", "alone.h5") == said
+    assert Path("ranks.h5").read_bytes() == Path("alone.h5").read_bytes()
 
 
 @pytest.mark.parametrize(

@@ -30,6 +30,7 @@ PAPERS = [
     {"id": "once", "text": "Lexomatic court law judge tax appeal", "by": ["lee"]},
     {"id": "both", "text": "cat dog pet vet purr leash law", "by": ["kim"]},
 ]
+IMPORT = "import a.jsonl -o a.h5 --author-field by --min-df text=2 --batch-size 5 --no-cleaning"
 
 
 def write(name, papers):
@@ -41,7 +42,7 @@ def found(psartm, tmp_path, monkeypatch):
     """Train `run`, and return a function that gives the ids that a search finds."""
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     write("a.jsonl", PAPERS)
-    psartm("import a.jsonl -o a.h5 --author-field by --min-df text=2 --batch-size 5 --no-cleaning")
+    psartm(IMPORT)
     psartm("train a.h5 -o run --topics 2 --passes 10")
     return lambda query: [hit["id"] for hit in psartm(f"search {query} --json").json]
 
@@ -115,9 +116,7 @@ def test_the_index_is_built_again_only_for_another_model_or_corpus(psartm, found
     assert len(builds) == 2
 
     write("a.jsonl", [paper | {"id": paper["id"].upper()} for paper in PAPERS])
-    psartm(
-        "import a.jsonl -o a.h5 --author-field by --min-df text=2 --batch-size 5 --overwrite --no-cleaning"
-    )
+    psartm(f"{IMPORT} --overwrite")
     assert found("run Lexomatic")[0] == "ONCE"
 
     write("b.jsonl", [{"id": "new", "text": "ferret cat", "by": ["kim"]}])

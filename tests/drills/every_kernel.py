@@ -38,6 +38,7 @@ TESTS = {
     "survey/test_parts.py": "",
     "storage/test_corpus_file.py": "table_of_strings",
     "ingest/test_fast_paths.py": "",
+    "ingest/test_cleaning.py": "not long_repetition",
     "ingest/test_graph_files.py": "nearest_words",
     "hooks/test_transactions.py": "with_the_reference or their_bits",
     "hooks/test_regularizers.py": "its_formula and confine",
