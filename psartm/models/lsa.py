@@ -65,7 +65,7 @@ class Lsa(FixedPointFamily[None]):
         more = 10 + self.n_topics // 2 if options.oversampling is None else options.oversampling
         self.width = min(self.n_topics + more, self.layout.n_rows)
         documents = self.vocabulary.document_frequency
-        self._idf = idf_of(documents, corpus.n_documents)
+        self._idf = idf_of(documents, corpus.n_originals)
         # Documents and directions have length 1, so each document adds at most 1 to a word's sums.
         self.fixed = FixedPoint.fitting(documents[: self.layout.n_rows] + 1.0, corpus.n_batches)
 
@@ -114,7 +114,7 @@ class Lsa(FixedPointFamily[None]):
 
         result = self.result(np.sqrt(squares)[None], phi, 0.0, 0.0, idf=self._idf)
         return result._replace(
-            topics=result.topics._replace(shares=squares / self.corpus.n_documents)
+            topics=result.topics._replace(shares=squares / self.corpus.n_originals)
         )
 
     def _version(self, shard: Shard, rows: np.ndarray) -> Update:

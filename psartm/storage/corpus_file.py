@@ -98,6 +98,8 @@ def _write_listings(file: hdf5.Writer, vocabulary: Vocabulary, listings: Sequenc
     file.append("batches/totals", np.array([own.totals for own in listings], np.float64))
     file.json("batches/minibatches", [own.minibatch for own in listings if own.minibatch])
     file.set_attribute("largest_batch", int(n_documents.max(initial=0)))
+    if n_copies := sum(own.n_copies for own in listings):
+        file.set_attribute("copies", n_copies)
     sizes = [(name, len(rows)) for name, rows in vocabulary.modalities.items()]
     fingerprint = hashlib.sha256(hdf5.to_json([sizes, vocabulary.tokens, vocabulary.types]).data)
     fingerprint.update(b"".join(own.digest for own in listings))
@@ -125,6 +127,8 @@ class Corpus:
             self._totals = group["totals"]
             self.n_batches = len(self._totals)
             self.n_documents: int = self._batches.n_documents
+            # The documents that training sees. A part of a corpus may have nothing but copies.
+            self.n_originals = max(self.n_documents - int(self._file.attrs.get("copies", 0)), 1)
             if not 0 < self.n_batches <= self.n_documents:
                 raise ValueError(GARBLED)
 

@@ -31,6 +31,7 @@ class JoinedCorpus(Corpus):
         self.orders = joined_orders(corpus.orders for corpus in corpora)
         self._firsts = list(accumulate((corpus.n_batches for corpus in corpora), initial=0))
         self.n_batches = self._firsts[-1]
+        self.n_originals = sum(corpus.n_originals for corpus in corpora)
         self.n_documents = sum(corpus.n_documents for corpus in corpora)
         self.largest_batch = max(corpus.largest_batch for corpus in corpora)
         self._rows = [corpus.vocabulary.rows_in(last.vocabulary) for corpus in corpora]

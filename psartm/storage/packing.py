@@ -36,6 +36,7 @@ class Listing(NamedTuple):
 
     n_documents: int
     n_empty: int
+    n_copies: int
     sizes: list[int]  # The bytes of each block.
     totals: list[float]  # The tokens of each modality, without those of copies.
     digest: bytes  # A SHA-256 of the counts and the edges, before their compression.
@@ -65,6 +66,7 @@ def packed(stored: StoredBatch, modality_ends: Sequence[int]) -> tuple[Listing, 
     listing = Listing(
         n_documents=batch.n_documents,
         n_empty=int(np.count_nonzero(np.diff(batch.indptr) == 0)),
+        n_copies=0 if is_copy is None else int(is_copy.sum()),
         sizes=list(map(len, blocks)),
         totals=totals.tolist(),
         digest=digest.digest(),

@@ -60,7 +60,7 @@ def test_planted_boilerplate_leaves_the_counts_of_the_plain_texts(psartm, flags)
     assert counts_in("c.h5") == expected
     with Corpus(Path("c.h5")) as corpus:
         batches = range(corpus.n_batches)
-        assert corpus.n_documents == 160
+        assert (corpus.n_documents, corpus.n_originals) == (160, 120)
         assert corpus.totals.sum() == sum(corpus.batch(n).counts.sum() for n in batches) == 3000
         assert sum(corpus.batch(n, with_copies=True).counts.sum() for n in batches) == 4000
         if corpus.has_edges:

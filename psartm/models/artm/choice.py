@@ -51,7 +51,7 @@ def _needs_background(setup: Setup) -> bool:
     options, corpus = setup.model, setup.corpus
     has_roles = setup.regularizers or options.groups or options.initial_phi
     has_many = options.n_topics - options.n_guided >= BACKGROUND_FROM
-    is_long = corpus.totals[:, 0].sum() > LONGEST_FOR_BACKGROUND * corpus.n_documents
+    is_long = corpus.totals[:, 0].sum() > LONGEST_FOR_BACKGROUND * corpus.n_originals
     return options.start == "spectral" and has_many and not (has_roles or is_long)
 
 

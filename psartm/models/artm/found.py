@@ -74,7 +74,7 @@ class Finder(NamedTuple):
         topics = np.r_[self.start.n_given : objective.options.n_guided, free[: clusters.shape[0]]]
         places = sparse.eye_array(objective.options.n_topics, dtype=np.float32, format="csr")
         counts = sparse.vstack([guided, clusters]).T.tocsr() @ places[topics]
-        whole = objective.document_mass * self.source.corpus.n_documents
+        whole = objective.document_mass * self.source.corpus.n_originals
         counts.data *= np.float32(whole / survey.sample.data.sum(dtype=np.float64))
         table = Packed.of(counts.sorted_indices().astype(np.float32))
         by_modality = (table[rows.start : rows.stop] for rows in vocabulary.modalities.values())

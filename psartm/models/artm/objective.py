@@ -57,7 +57,7 @@ class Objective:
         # (M,) float32: what one token of each modality adds to the counts n_wt.
         self.count_weights = self.weights.copy()
         self.count_weights[list(self.passive)] = 1
-        self.document_mass = fsum((corpus.totals * self.weights).flat) / corpus.n_documents
+        self.document_mass = fsum((corpus.totals * self.weights).flat) / corpus.n_originals
         self.targets = Targets(corpus, self.weights, options.topic_groups, self.passive)
         self.main = self.targets.main
         # The mass of one token of the main modality.

@@ -98,7 +98,7 @@ class Repairs:
         self._source = source
         self._start = start
         self._seed = seed
-        n_tokens = objective.mean_length * source.corpus.n_documents
+        n_tokens = objective.mean_length * source.corpus.n_originals
         self._most_slowly = min(n_tokens / MANY_TOKENS, MOST_SLOWLY)
         are_small = n_tokens < MANY_TOKENS * objective.options.n_topics
         self._notable_gain = NOTABLE_GAIN_OF_SMALL if are_small else NOTABLE_GAIN

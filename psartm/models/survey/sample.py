@@ -35,9 +35,9 @@ class Source(NamedTuple):
         corpus = self.corpus
         weights = self.weights[corpus.vocabulary.modality_of_row]
         n_entries = max(int(corpus.vocabulary.document_frequency[weights > 0].sum()), 1)
-        n_missing = size.entries * corpus.n_documents // n_entries
+        n_missing = size.entries * corpus.n_originals // n_entries
         n_missing = min(max(n_missing, size.least_documents), size.most_documents)
-        longest = max(size.entries // min(n_missing, corpus.n_documents), LEAST_KEPT)
+        longest = max(size.entries // min(n_missing, corpus.n_originals), LEAST_KEPT)
 
         parts = []
         for index in keyed_order(corpus.n_batches, "sample", seed):
