@@ -6,7 +6,7 @@ grows with the documents or the model, and a rest. That is taken to grow with th
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from math import ceil, isqrt
+from math import ceil, isqrt, sqrt
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -19,6 +19,7 @@ from benchmarks.cluster_model.ghosts import ENTRY_BYTES
 from benchmarks.cluster_model.rates import Shape
 from benchmarks.cluster_model.tracing import StepTrace, Trace
 from benchmarks.cluster_model.training import Cluster, Estimate
+from psartm.analysis.effects import regression
 from psartm.analysis.report.topic_map import MOST_EMBEDDED
 from psartm.models.options import start_for
 from psartm.protocol.options import Team
@@ -30,8 +31,8 @@ from psartm.util import splicing
 CORES = 32
 MEMORY = 256 * 2**30
 LINK = 12.5e9  # Bytes per second.
+NUMBER_BYTES = 8
 PIECE_BYTES = 32  # The name and the offset of a piece of a sort.
-BY_TOPIC = "effects", "report"  # Their tasks' results have some numbers for each topic.
 
 
 class Timed(NamedTuple):
@@ -81,7 +82,7 @@ class SimulatedJob:
             little = smaller.get(name)
             yield Timed(f"rank 0: before {name}", self._serial(step, little, "before.seconds"))
             if step.task_seconds:
-                yield self._step(name, step, little, world, command in BY_TOPIC)
+                yield self._step(name, step, little, world)
         end = self._grown(trace, small, "end.seconds", self._more_documents)
         yield Timed("rank 0: the end", end)
         more_circles = min(self._shape.topics, MOST_EMBEDDED) / self._costs.whole.shape.topics
@@ -120,7 +121,6 @@ class SimulatedJob:
         step: StepTrace,
         little: StepTrace | None,
         world: VirtualWorld,
-        is_by_topic: bool,
     ) -> Timed:
         def of_tasks(quantity: str) -> float:
             if step.subject == "model":
@@ -133,9 +133,15 @@ class SimulatedJob:
         work = of_tasks("steady_seconds")
         n_tasks = self._n_tasks(step, written, of_tasks("sorted_bytes"))
         lengths = np.random.default_rng(0).choice(step.steady_tasks, n_tasks)
-        wider = self._more_topics if is_by_topic else 1
+        wider = 1.0
+        # Such a result has some numbers for each topic, however many documents its bundle holds.
+        n_numbers = step.result_bytes / len(step.task_seconds) / NUMBER_BYTES
+        if step.is_by_bundle and n_numbers > self._costs.whole.shape.topics:
+            wider = self._more_topics / sqrt(self._more_documents)
         # Each deal of a sort has a piece for each range.
-        listing = PIECE_BYTES * n_tasks if step.sorted_bytes else 0
+        listing = (
+            PIECE_BYTES * n_tasks if step.sorted_bytes or step.caller == regression.__name__ else 0
+        )
         reading = self._of_model(step, little, "loading.seconds")
         # Only a step that has read the model has to prepare it.
         reading += step.warming_seconds * (self._more_entries if reading else self._more_words)
@@ -154,6 +160,8 @@ class SimulatedJob:
 
     def _n_tasks(self, step: StepTrace, written: float, sorted_bytes: float) -> int:
         """As many as the step's own code would make."""
+        if step.is_by_bundle:
+            return ceil(len(step.task_seconds) * sqrt(self._more_documents))
         if step.is_splice:
             n_blocks = written // splicing.BLOCK_BYTES // (4 * self._n_cores) + 1
             size = min(n_blocks, splicing.MOST_BLOCKS) * splicing.BLOCK_BYTES

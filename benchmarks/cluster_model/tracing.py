@@ -22,6 +22,7 @@ from numba.core.registry import cpu_target
 from benchmarks.cluster_model.gil import GilSampler
 from psartm import cli
 from psartm.analysis import collection, export
+from psartm.analysis.effects import regression, survey
 from psartm.analysis.report import topic_map
 from psartm.runtime.tasks import Parcel, Shares
 from psartm.runtime.world import World
@@ -32,6 +33,8 @@ from psartm.training.job import Job
 from psartm.training.ranks import Leader
 from psartm.util import splicing
 from psartm.util.runner import Runner
+
+BY_BUNDLE = survey.__name__, regression.__name__
 
 
 @dataclass
@@ -64,6 +67,7 @@ class StepTrace:
     samples: int = 0
     sorted_bytes: int = 0  # If the tasks are the deals or the ranges of a sort, the size of that.
     is_splice: bool = False
+    is_by_bundle: bool = False  # Those are as many as the root of the documents.
 
     @property
     def locked_share(self) -> float:
@@ -219,6 +223,7 @@ class TracingRunner(Runner):
                 if isinstance(item, Range) or step.caller == Spool.__module__:
                     step.sorted_bytes = tracer.sorted_bytes
                 step.is_splice = isinstance(item, splicing._Extent)
+                step.is_by_bundle = step.caller in BY_BUNDLE
                 sent = pickle.dumps(item, protocol=5)
                 with tracer.on(Account()):
                     result = self._result(received, sent, step)

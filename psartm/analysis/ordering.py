@@ -85,7 +85,7 @@ def in_input_order(
 ) -> Iterator[Ordered[S]]:
     """A block has at most `block_size` documents. The blocks wait in the folder `near`."""
     runner = documents.runner
-    with open_spool(near) as spool:
+    with open_spool(near, runner) as spool:
         piled = documents.map(partial(_pile, spool, columns_of, summarize), "Finding the topics")
         piles, summaries = [], []
         for pile, summary in filter(None, piled):

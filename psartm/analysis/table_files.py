@@ -3,12 +3,13 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from itertools import chain, pairwise
+from itertools import chain
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
-from psartm.kernels.numerals import numerals
+from psartm.kernels.numerals import lines_of, numerals
+from psartm.kernels.strings import Strings
 from psartm.util.messages import warn
 from psartm.util.runner import Runner
 from psartm.util.splicing import write_in_order
@@ -40,6 +41,11 @@ class Rows(NamedTuple):
     keys: dict[str, list[str]]  # The columns of text that every such table has.
     values: np.ndarray  # (rows, titles) float32. NaN stands for no value.
     metadata: Mapping[str, Column] = {}
+    # In a long table, several rows have the same keys and metadata. This is their index.
+    owners: np.ndarray | None = None
+
+    def by_row(self, cells: list[Any]) -> list[Any]:
+        return cells if self.owners is None else [cells[owner] for owner in self.owners.tolist()]
 
 
 class Table(NamedTuple):
@@ -64,17 +70,17 @@ def _lines(table: Table, block: Any) -> list[bytes]:
     n_before = table.header.index(table.titles[0])
     columns = [*rows.keys.values(), *map(Column.cells, rows.metadata.values())]
     cells = list(map(csv_cells, columns))
-    heads = list(map(b",".join, zip(*cells[:n_before], strict=True)))
+    heads = Strings.of_encoded(list(map(b",".join, zip(*cells[:n_before], strict=True))))
     tails = [b"\r\n"] * len(heads)
     if after := cells[n_before:]:
         tails = [b",%s\r\n" % own for own in map(b",".join, zip(*after, strict=True))]
+    ends = Strings.of_encoded(tails)
+    owners = np.arange(len(heads)) if rows.owners is None else rows.owners
     lines = []
     size = TEXT_VALUES // len(table.titles) + 1
-    for first in range(0, len(heads), size):
+    for first in range(0, len(owners), size):
         own = slice(first, first + size)
-        text, starts = numerals(rows.values[own], table.digits)
-        numbers = [text[start:stop] for start, stop in pairwise(starts)]
-        lines.append(b"".join(chain(*zip(heads[own], numbers, tails[own], strict=True))))
+        lines.append(lines_of(heads, numerals(rows.values[own], table.digits), ends, owners[own]))
     return lines
 
 
@@ -100,9 +106,10 @@ def _arrow_table(table: Table, rows: Rows) -> Any:
 
     def array(column: Column) -> Any:
         try:
-            return pa.array(column.values, types[column.kind])
+            cells = pa.array(column.values, types[column.kind])
         except UnicodeEncodeError:
-            return pa.array(_encodable(column.values), types[column.kind])
+            cells = pa.array(_encodable(column.values), types[column.kind])
+        return cells if rows.owners is None else cells.take(rows.owners)
 
     columns = {name: array(Column(str, texts)) for name, texts in rows.keys.items()}
     for title, values in zip(table.titles, np.ascontiguousarray(rows.values.T), strict=True):
@@ -128,9 +135,9 @@ def write_npz(file: BinaryIO, table: Table, _runner: Runner) -> None:
         arrays = dict(zip(table.titles, values.T, strict=True))
         arrays[table.titles[0]] = np.nan_to_num(values[:, 0], nan=-1).astype(np.int32)
     for name in blocks[0].keys:
-        arrays[name] = np.concatenate([block.keys[name] for block in blocks])
+        arrays[name] = np.concatenate([block.by_row(block.keys[name]) for block in blocks])
     for name, (kind, _) in blocks[0].metadata.items():
-        cells = [cell for block in blocks for cell in block.metadata[name].cells()]
+        cells = [cell for block in blocks for cell in block.by_row(block.metadata[name].cells())]
         if kind not in (str, list):
             cells = [np.nan if cell == "" else cell for cell in cells]
         elif max(map(len, cells)) > LONGEST_IN_NPZ:

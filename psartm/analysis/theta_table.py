@@ -98,7 +98,8 @@ def long_columns(documents: Collection, top: int) -> dict[str, np.ndarray]:
     values = np.concatenate([nothing, *(block.values for block in blocks)])
     columns = dict(zip(LONG_TITLES, values.T, strict=True))
     for name in "id", "flags":
-        columns[name] = np.array([text for block in blocks for text in block.keys[name]], object)
+        texts = (text for block in blocks for text in block.by_row(block.keys[name]))
+        columns[name] = np.array(list(texts), object)
     return {name: columns[name] for name in found.table.header}
 
 
@@ -159,15 +160,15 @@ def _rows(
     by_column: bool,
 ) -> Rows:
     columns = block.load()
+    documents = None
     if is_long:
         values, documents = _long_values(columns["own"], columns["length"])
-        lists = {key: own for key, own in columns.named.items() if key != "own"}
-        columns = Columns(columns.n_documents, lists).take(documents)
     else:
         thetas = SparseThetas._make(columns[name] for name in SparseThetas._fields)
         values = dense_thetas(thetas, topics, by_column=by_column)
     fields = {titles[name]: _column(columns[_Field(name)], own) for name, own in kinds.items()}
-    return Rows({"id": columns["id"], "flags": FLAGS[columns["flags"]].tolist()}, values, fields)
+    keys = {"id": columns["id"], "flags": FLAGS[columns["flags"]].tolist()}
+    return Rows(keys, values, fields, documents)
 
 
 def _long_values(largest: Packed, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

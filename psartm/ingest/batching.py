@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import chain
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -42,10 +43,10 @@ class PlacedStretch(NamedTuple):
         words = partial(self._words, finder, n_words)
         return Holding(self.positions.start, self.vectors.load, words)
 
-    def remove(self) -> None:
-        for saved in self.documents, self.tokens.counts, self.vectors, self.landmarks:
-            if saved:
-                saved.remove()
+    @property
+    def files(self) -> list[Path]:
+        parts = self.documents, self.tokens.counts, self.vectors, self.landmarks
+        return [saved.path for saved in parts if saved]
 
     def _words(self, finder: RowFinder, n_words: int) -> sparse.csr_array:
         return self.documents.load().counts(self.tokens.rows(finder), n_words)
@@ -102,8 +103,7 @@ class Batching(NamedTuple):
         """This uses up the stretches. No document passes through the calling process."""
         piles = [self._pile(stretch, finder) for stretch in stretches]
         ranges = spool.ranges(piles, steps.mapper("Shuffling"))
-        for stretch in stretches:
-            stretch.remove()
+        steps.runner.remove([file for stretch in stretches for file in stretch.files])
         packing = steps.mapper("Packing")
         cuts = list(packing(partial(self._cut, spool), ranges))
         shared: dict[int, list[_Fragment]] = {}

@@ -80,7 +80,7 @@ def import_input(source: Input, stream: BinaryIO, scratch: Path | None, seed: in
     """
     with (
         source.opened(scratch, with_digests=True) as opened,
-        open_spool(scratch) as spool,
+        open_spool(scratch, source.runner) as spool,
         collector_paused(),
     ):
         imported = _import(opened, stream, spool, scratch, seed)
@@ -193,7 +193,7 @@ def _candidates(
     tokens = [stretch.tokens for stretch in read.stretches]
     # A user's own tokenizer may give tokens of any length.
     may_be_ready_made = not (raw_text and source.tokenizer.function)
-    with open_spool(scratch) as spool:
+    with open_spool(scratch, source.runner) as spool:
         sieve = Sieve(
             fewest=chooser.fewest_documents,
             base=RowFinder(source.base, census.modalities, spool) if source.base else None,

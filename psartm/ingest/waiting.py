@@ -83,8 +83,7 @@ class Waiting:
         return (next(done) if isinstance(own, WaitingStretch) else own for own in self._stretches)
 
     def remove(self) -> None:
-        for own in self._waiting.values():
-            own.draft.remove()
+        self._steps.runner.remove([own.draft.path for own in self._waiting.values()])
 
     @cached_property
     def _copies(self) -> np.ndarray:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from psartm.kernels.compiler import helper, kernel
+from psartm.kernels.strings import Strings, copy_bytes
 
 WIDEST = 16  # A comma, a sign, nine digits, a point and an exponent.
 _LOWEST = -60
@@ -10,7 +11,7 @@ _POWERS = np.array([float(f"1e{exponent}") for exponent in range(_LOWEST, -_LOWE
 _COMMA, _MINUS, _PLUS, _POINT, _ZERO, _E = b",-+.0e"
 
 
-def numerals(values: np.ndarray, digits: int) -> tuple[memoryview, list[int]]:
+def numerals(values: np.ndarray, digits: int) -> tuple[np.ndarray, np.ndarray]:
     """Each of the values (R, C) as a comma and then as `%.{digits}g` gives it. NaN is left empty.
 
     Return the text, and where each row starts in it and the last one ends.
@@ -19,7 +20,32 @@ def numerals(values: np.ndarray, digits: int) -> tuple[memoryview, list[int]]:
     starts = np.zeros(len(values) + 1, np.int64)
     cell = np.zeros(WIDEST, np.uint8)
     _write_rows(np.ascontiguousarray(values, np.float32), digits, _POWERS, cell, text, starts)
-    return text.data, starts.tolist()
+    return text, starts
+
+
+def lines_of(
+    heads: Strings, numbers: tuple[np.ndarray, np.ndarray], tails: Strings, owners: np.ndarray
+) -> bytes:
+    """Each row of the `numerals`, between the head and the tail that `owners` names for it."""
+    around = np.diff(heads.starts) + np.diff(tails.starts) - 2
+    lines = np.empty(numbers[1][-1] + around[owners].sum(), np.uint8)
+    _join(heads.arrays, numbers, tails.arrays, owners, lines)
+    return lines.tobytes()
+
+
+@kernel
+def _join(
+    heads: tuple[np.ndarray, np.ndarray],
+    numbers: tuple[np.ndarray, np.ndarray],
+    tails: tuple[np.ndarray, np.ndarray],
+    owners: np.ndarray,
+    lines: np.ndarray,
+) -> None:
+    end = 0
+    for row, owner in enumerate(owners):
+        end = copy_bytes(heads[0], heads[1][owner], heads[1][owner + 1] - 1, lines, end)
+        end = copy_bytes(numbers[0], numbers[1][row], numbers[1][row + 1], lines, end)
+        end = copy_bytes(tails[0], tails[1][owner], tails[1][owner + 1] - 1, lines, end)
 
 
 @kernel

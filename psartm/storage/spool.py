@@ -20,7 +20,8 @@ import numpy as np
 
 from psartm.util.errors import PsartmError
 from psartm.util.iterables import Mapper, runs_of, starts_of
-from psartm.util.scratch import remove, scratch_folder
+from psartm.util.runner import IN_TURN, Runner
+from psartm.util.scratch import remove
 from psartm.util.splicing import Piece, saved_piece
 
 T = TypeVar("T")
@@ -211,9 +212,9 @@ class Spool(NamedTuple):
 
 
 @contextmanager
-def open_spool(parent: Path | None = None) -> Iterator[Spool]:
-    """A spool whose files are in `parent`, or else in the system's temporary folder."""
-    with scratch_folder(parent) as scratch:
+def open_spool(parent: Path | None = None, runner: Runner = IN_TURN) -> Iterator[Spool]:
+    """A spool whose files are in `parent`, or else where the runner keeps temporary files."""
+    with runner.scratch(parent) as scratch:
         with _errors_reported(folder := scratch.absolute() / "spool"):
             folder.mkdir()
         try:

@@ -3,15 +3,19 @@
 The runners with threads and with MPI ranks are in `psartm.runtime`.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sized
-from contextlib import AbstractContextManager, ExitStack
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-from psartm.util.scratch import scratch_folder
+from psartm.util.iterables import in_groups
+from psartm.util.scratch import remove, scratch_folder
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+FILES_AT_ONCE = 4
 
 # It passes a step's results on, and may show their progress. It also gets the step's label, and
 # the number of the results if that is known.
@@ -58,13 +62,19 @@ class Runner:
     def share(self, value: object, load: Callable[[], object]) -> None:
         """Have the other processes get a large value by calling `load`, and not in a message."""
 
-    def scratch(
-        self, parent: Path | None = None, purpose: str = ""
-    ) -> AbstractContextManager[Path]:
+    @contextmanager
+    def scratch(self, parent: Path | None = None, purpose: str = "") -> Iterator[Path]:
         """A temporary folder that all tasks can see. Other hosts cannot see the system's own."""
         if parent is None and self.has_ranks:
             parent = Path.cwd()
-        return scratch_folder(parent and parent.absolute(), purpose)
+        with scratch_folder(parent and parent.absolute(), purpose) as folder:
+            yield folder
+            self.remove([Path(at, name) for at, _, names in os.walk(folder) for name in names])
+
+    def remove(self, files: Sequence[Path]) -> None:
+        """Ranks share the work, since freeing a file's room takes time too."""
+        mapper = self.map if self.has_ranks and len(files) > FILES_AT_ONCE else map
+        list(mapper(_remove_all, list(in_groups(files, FILES_AT_ONCE))))
 
     def close(self) -> None:
         """End any child processes."""
@@ -73,6 +83,11 @@ class Runner:
         self, function: Callable[[T], R], items: Iterable[T], holds_gil: bool
     ) -> Iterator[R]:
         return map(function, items)
+
+
+def _remove_all(files: Sequence[Path]) -> None:
+    for file in files:
+        remove(file)
 
 
 IN_TURN = Runner()

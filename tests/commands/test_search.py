@@ -220,7 +220,8 @@ def test_experts_have_written_on_the_query_and_their_papers_are_shown(psartm, fo
 def test_an_author_of_one_paper_is_not_the_most_similar():
     texts = [f"{text} " * 9 for text in (*PETS, *PETS, *LAW, PETS[0], "cat dog law")]
     names = ["kim"] * 4 + ["ng"] * 4 + ["judge"] * 4 + ["once", "ng"]
-    model = AuthorTopic(2, passes=40, random_state=3).fit(texts, names)
+    model = AuthorTopic(2, passes=40, random_state=3, input_options={"no_cleaning": True})
+    model.fit(texts, names)
 
     assert [name for name, _ in model.similar_authors("kim", 2)] == ["ng", "once"]
     assert model.experts("appeal", 1)[0][0] == "judge"  # Only the model is at hand.

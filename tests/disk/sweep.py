@@ -115,9 +115,11 @@ def sweep(inputs, seed, command):
             last = run_forked(command, folder)
             assert last.code == 0, case
         found = outputs(folder)
-        if any("topics cannot be kept" in line for line in first.errors):
+        # Another task's error may come before that warning.
+        if first.code or any("topics cannot be kept" in line for line in first.errors):
             found = {name: own for name, own in wanted.items() if KEPT.search(name)} | found
-        assert found == wanted, case
+        differing = [name for name in found | wanted if found.get(name) != wanted.get(name)]
+        assert not differing, f"{differing}, {case}"
         if "--json" in command:  # Other output tells of the time.
             assert last.output == undisturbed.output, case
         endings["error" if first.code else "whole"] += 1

@@ -144,7 +144,7 @@ def _authors(psartm):
     ]
     records = ({"text": f"{text} " * 5, "by": by, "year": year} for by, text, year in papers)
     Path("a.jsonl").write_text("\n".join(map(json.dumps, records)))
-    command = "train a.jsonl -o run --family author_topic --topics 2 --passes 50"
+    command = "train a.jsonl -o run --family author_topic --topics 2 --passes 50 --no-cleaning"
     assert (
         "1 documents have no author" in psartm(f"{command} --author-field by --date-field year").err
     )

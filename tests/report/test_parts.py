@@ -6,7 +6,7 @@ from scipy.spatial.distance import pdist, squareform
 from sklearn.manifold import TSNE, trustworthiness
 
 from psartm.analysis.effects.counting import Counted, packed
-from psartm.analysis.report.documents import DOCUMENTS, SHORT_DOCUMENT, BestDocuments
+from psartm.analysis.report.documents import DOCUMENTS, SHORT_DOCUMENT, BestDocuments, Contest
 from psartm.analysis.report.tsne import tsne
 from psartm.kernels.claiming import Sparse, claimed
 from psartm.kernels.mapping import overlap_moves
@@ -48,7 +48,7 @@ def test_topics_share_a_words_tokens_by_their_claims():
     np.testing.assert_allclose(found, expected[:, *top.nonzero()], rtol=1e-5)
 
 
-def test_the_best_documents_of_two_bundles_are_the_best_of_all_without_repeats():
+def test_the_best_documents_of_many_bundles_are_the_best_of_all_without_repeats():
     random = np.random.default_rng(0)
     texts = random.integers(300, size=600)
     thetas = random.dirichlet(np.full(5, 0.3), 300).astype(np.float32)[texts]
@@ -60,7 +60,10 @@ def test_the_best_documents_of_two_bundles_are_the_best_of_all_without_repeats()
             Counted(lengths[documents], table, table), documents, texts[documents]
         )
 
-    best = among(np.arange(1, 600, 2)).joined(among(np.arange(0, 600, 2)))
+    contest = Contest(thetas.shape[1])
+    for first in reversed(range(12)):
+        contest.add(among(np.arange(first, 600, 12)))
+    best = contest.best()
 
     firsts = np.unique(texts, return_index=True)[1]
     scores = (thetas * (lengths / (lengths + SHORT_DOCUMENT))[:, None])[firsts]

@@ -20,10 +20,11 @@ from psartm.analysis.effects.question import Question
 from psartm.analysis.effects.reading import GivenFields
 from psartm.analysis.effects.recounting import Recounter
 from psartm.analysis.effects.result import Effects
-from psartm.analysis.effects.survey import Survey, spool_for
+from psartm.analysis.effects.survey import Survey
 from psartm.analysis.effects.widening import survival_of
 from psartm.models.families import require_probabilities
 from psartm.storage.model import Model
+from psartm.storage.spool import open_spool
 from psartm.util.errors import InputError
 from psartm.util.messages import warn
 
@@ -42,7 +43,7 @@ def effects_of(
     require_probabilities(collection.model, "An effect")
     with (
         collection.repeatable() if reruns else nullcontext(collection) as documents,
-        spool_for(collection) as spool,
+        open_spool(runner=collection.runner) as spool,
     ):
         survey = Survey(documents, [question], spool, given=given)
         comparison = Comparison(survey, question)

@@ -7,11 +7,9 @@ their size grow as the root of the documents, so neither the tasks nor their rea
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
 from functools import partial
 from itertools import chain
 from math import isqrt
-from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -24,7 +22,7 @@ from psartm.analysis.effects.reading import Documents, FieldReader, GivenFields
 from psartm.analysis.parts import Part
 from psartm.ingest.sheets.table import column_key
 from psartm.models.families import author_modality
-from psartm.storage.spool import Saved, Spool, open_spool
+from psartm.storage.spool import Saved, Spool
 from psartm.util.errors import InputError
 from psartm.util.iterables import runs_of
 
@@ -161,11 +159,6 @@ class Survey:
                 self._presences[key] |= presence
             for key, tally in summary.tallies.items():
                 self._tallies[key].update(tally)
-
-
-def spool_for(collection: Collection) -> AbstractContextManager[Spool]:
-    """The spool of a survey. Other hosts cannot see the system's temporary folder."""
-    return open_spool(Path.cwd() if collection.runner.has_ranks else None)
 
 
 def _keys(names: Sequence[str]) -> list[str]:

@@ -44,8 +44,20 @@ class BestDocuments(NamedTuple):
         pairs = cls(topics[own], scores[own], thetas.values[own], positions[chosen], texts[chosen])
         return pairs._best()
 
-    def joined(self, other: Self) -> Self:
-        return type(self)(*map(np.concatenate, zip(self, other, strict=True)))._best()
+    def joined(self, *others: Self) -> Self:
+        return type(self)(*map(np.concatenate, zip(self, *others, strict=True)))._best()
+
+    def least_scores(self, n_topics: int) -> np.ndarray:
+        """(T,): what a further document needs to be among each topic's best."""
+        ranks = np.arange(len(self.topics)) - np.searchsorted(self.topics, self.topics)
+        lasts = np.flatnonzero(ranks == DOCUMENTS - 1)
+        least = np.zeros(n_topics)
+        least[self.topics[lasts]] = self.scores[lasts]
+        return least
+
+    def reaching(self, least: np.ndarray) -> Self:
+        chosen = np.flatnonzero(self.scores >= least[self.topics])
+        return type(self)(*(array[chosen] for array in self))
 
     def of(self, topic: int) -> list[list[float]]:
         """The topic's best documents, each as [its position, its share of the topic]."""
@@ -60,6 +72,26 @@ class BestDocuments(NamedTuple):
         order = order[np.sort(np.unique(keys, return_index=True)[1])]
         ranks = np.arange(len(order)) - np.searchsorted(self.topics[order], self.topics[order])
         return type(self)(*(array[order[ranks < DOCUMENTS]] for array in self))
+
+
+class Contest:
+    """Gathers the best of many parts. Sorting is slow, so it waits until enough have a chance."""
+
+    def __init__(self, n_topics: int) -> None:
+        self._least = np.zeros(n_topics)
+        self._entered: list[BestDocuments] = []
+        self._n_new = 0
+
+    def add(self, part: BestDocuments) -> None:
+        self._entered.append(part.reaching(self._least))
+        self._n_new += len(self._entered[-1].topics)
+        if self._n_new >= DOCUMENTS * len(self._least) and (best := self.best()):
+            self._entered = [best]
+            self._least = best.least_scores(len(self._least))
+            self._n_new = 0
+
+    def best(self) -> BestDocuments | None:
+        return BestDocuments.joined(*self._entered) if self._entered else None
 
 
 def text_keys(part: Part) -> np.ndarray:

@@ -16,11 +16,12 @@ from psartm.analysis.effects.counting import Counted
 from psartm.analysis.effects.question import NO_CLUSTER, Question, is_among
 from psartm.analysis.effects.reading import Documents
 from psartm.analysis.effects.result import Effects
-from psartm.analysis.effects.survey import Bundle, Survey, spool_for
+from psartm.analysis.effects.survey import Bundle, Survey
 from psartm.analysis.parts import DATE, Part
-from psartm.analysis.report.documents import BestDocuments, Quote, quotes_of, text_keys
+from psartm.analysis.report.documents import BestDocuments, Contest, Quote, quotes_of, text_keys
 from psartm.analysis.report.eras import EraWords, eras_of
 from psartm.ingest.sheets.table import column_key
+from psartm.storage.spool import open_spool
 from psartm.util.iterables import lengths_of
 
 USUAL_MANNER = Question("")
@@ -74,7 +75,7 @@ def findings_in(
     words = EraWords(collection.model)
     with (
         collection.repeatable() if quotes else nullcontext(collection) as documents,
-        spool_for(collection) as spool,
+        open_spool(runner=collection.runner) as spool,
     ):
         survey = Survey(documents, questions, spool, note=partial(_note, words, bool(by)))
         found = _overview(survey)
@@ -116,10 +117,12 @@ def _overview(survey: Survey) -> Findings:
     found = Findings(survey.n_documents)
     owned = np.zeros(model.n_topics, int)
     n_tokens = 0.0
+    contest = Contest(model.n_topics)
     for own in survey.map(_bundle_overview):
-        found.best = found.best.joined(own.best) if found.best else own.best
+        contest.add(own.best)
         owned += own.owned
         n_tokens += own.n_tokens
+    found.best = contest.best()
     if 2 * n_tokens >= model.vocabulary.frequency[model.vocabulary.span(model.main_modality)].sum():
         found.owned = owned
     return found

@@ -25,8 +25,10 @@ def junk_reasons(
     """
     reasons = {"generic": _near_frequencies(model, directions)}
     if CLOSING_WORDS in model.reading:  # Ready-made tokens, such as genes, may well be codes.
-        words = model.vocabulary.tokens[model.vocabulary.span(model.main_modality)]
         first = model.phi.top(model.main_modality, FIRST_WORDS)
+        rows = np.unique(first.indices)
+        first = first[:, rows]
+        words = [model.vocabulary.tokens[row] for row in rows.tolist()]
         closing = set(model.reading[CLOSING_WORDS])
         reasons["closing"] = _shares(first, [word in closing for word in words]) >= CLOSING_SHARE
         reasons["codes"] = _shares(first, [bool(_CODE.fullmatch(w)) for w in words]) >= CODE_SHARE
