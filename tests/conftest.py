@@ -8,10 +8,11 @@ from typing import NamedTuple
 import pytest
 from hypothesis import HealthCheck, settings
 
-from psartm import cli
+from psartm import ARTM, cli
 from psartm.runtime.signals import STOP_SIGNALS
 from psartm.storage.corpus_file import Corpus
 from tests import planted
+from tests.themes.planted import papers
 from tests.tiers import IS_INSTALLED
 
 settings.register_profile(
@@ -93,6 +94,17 @@ def corpus_path(tmp_path_factory):
 def corpus(corpus_path):
     with Corpus(corpus_path) as opened:
         yield opened
+
+
+@pytest.fixture(scope="session")
+def themed_run(tmp_path_factory):
+    """49 subjects and the background, trained on the papers of `tests.themes.planted`."""
+    folder = tmp_path_factory.mktemp("themes")
+    (folder / "papers.jsonl").write_text("\n".join(map(json.dumps, papers())))
+    options = {"date_field": "year", "label_field": "venue", "author_field": "by"}
+    with warnings.catch_warnings(action="ignore"):  # One topic is a duplicate.
+        ARTM(50, input_options=options, run_folder=folder / "run").fit(folder / "papers.jsonl")
+    return folder / "run"
 
 
 @pytest.fixture(scope="session")

@@ -15,6 +15,7 @@ WORDNET = Path("/usr/share/wordnet")
 # Whether each package is installed that `pytest.mark.needs` can name, as Debian or PyPI calls it.
 IS_INSTALLED = {
     "chromium-driver": lambda: bool(shutil.which("chromedriver")),
+    "firefox-esr": lambda: shutil.which("firefox-esr"),
     "gcc": lambda: bool(shutil.which("cc")),
     "libc6-dev": Path("/usr/include/dlfcn.h").exists,
     "sentence-transformers": lambda: bool(find_spec("sentence_transformers")),

@@ -14,8 +14,9 @@ from psartm.analysis.collection import Collection
 from psartm.analysis.field_choice import FieldChoice
 from psartm.analysis.pyldavis import CIRCLES_FILE, circle_rows, pyldavis_arguments
 from psartm.analysis.table_files import BLOCK_VALUES, WRITERS, Rows, Table
+from psartm.analysis.themes import Themes
 from psartm.analysis.theta_table import theta_table
-from psartm.storage.model import Model
+from psartm.storage.model import Model, titles_of
 from psartm.util.atomic import atomic_file
 from psartm.util.errors import InputError
 from psartm.util.runner import Runner
@@ -34,12 +35,15 @@ def export(
     fields: FieldChoice,
     top: int | None = None,
     words_only: bool = False,
+    themes: Themes | None = None,
 ) -> list[Path]:
     """Write the files, and return their paths. Theta is written only if there are `documents`."""
 
     def write_theta(file: BinaryIO) -> None:
         assert documents
-        with theta_table(documents, folder, choice=fields, top=top, words_only=words_only) as found:
+        with theta_table(
+            documents, folder, choice=fields, top=top, words_only=words_only, themes=themes
+        ) as found:
             if not found.flags:
                 raise InputError("The input is empty: there are no documents.")
             fields.check_found()
@@ -55,7 +59,9 @@ def export(
             CIRCLES_FILE: lambda file: file.write(csv_bytes(circle_rows(model))),
         }
     else:
-        writers = {f"phi.{kind}": lambda file: WRITERS[kind](file, _phi_table(model), runner)}
+        writers = {
+            f"phi.{kind}": lambda file: WRITERS[kind](file, _phi_table(model, themes), runner)
+        }
         if documents:
             writers[f"theta.{kind}"] = write_theta
     paths = {folder / name: write for name, write in writers.items()}
@@ -91,14 +97,16 @@ def _write_all(writers: dict[Path, Callable[[BinaryIO], object]], folder: Path) 
         raise
 
 
-def _phi_table(model: Model) -> Table:
+def _phi_table(model: Model, themes: Themes | None) -> Table:
+    titles = titles_of("theme", themes.names) if themes else model.titles
+    model = themes.model if themes else model
     size = BLOCK_VALUES // model.n_topics
     blocks = []
     for modality in model.trained_modalities:
         rows = model.vocabulary.modalities[modality]
         blocks += [(modality, rows[start : start + size]) for start in range(0, len(rows), size)]
-    header = ["token", "modality", *model.titles]
-    return Table(header, model.titles, blocks, partial(_phi_rows, model), PHI_DIGITS)
+    header = ["token", "modality", *titles]
+    return Table(header, titles, blocks, partial(_phi_rows, model), PHI_DIGITS)
 
 
 def _phi_rows(model: Model, block: tuple[str, range], by_column: bool) -> Rows:

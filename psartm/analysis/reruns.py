@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -54,6 +55,11 @@ class Reruns:
             if model.steps == [*stored, *edits_at_end(later)] and not changes_training:
                 self._steps = stored
                 self._key = _key_of(stored)
+
+    @cached_property
+    def n_kept(self) -> int:
+        paths = (self._run.reruns / f"{self._key}-{number}.h5" for number in count(1))
+        return sum(1 for _ in takewhile(Path.exists, paths))
 
     def first(self, n: int, on_training: Callable[[int], None] = lambda _: None) -> Iterator[Model]:
         """The first n reruns. `on_training` gets the number of each that is not kept yet."""
@@ -109,6 +115,12 @@ class Reruns:
             if (name := _NAME.fullmatch(path.name)) and name["key"] != self._key:
                 remove(path)
         return True
+
+
+def kept_reruns(model: Model, run: Path) -> Iterator[Model] | None:
+    """The reruns that the folder has kept, without training any. None if there are none."""
+    reruns = Reruns(model, run, World())
+    return reruns.first(reruns.n_kept) if reruns.n_kept else None
 
 
 def hand_down(origin: RunFolder, edited: RunFolder, steps: Sequence[Step]) -> None:

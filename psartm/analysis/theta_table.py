@@ -6,8 +6,8 @@ largest topics.
 
 import json
 from collections import Counter
+from collections.abc import Callable, Iterator
 from collections.abc import Collection as Names
-from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import chain
@@ -22,8 +22,9 @@ from psartm.analysis.field_choice import FieldChoice
 from psartm.analysis.ordering import Columns, in_input_order
 from psartm.analysis.parts import Part
 from psartm.analysis.table_files import BLOCK_VALUES, Column, Rows, Table
+from psartm.analysis.themes import Themes
 from psartm.models.inference import FLAGS, NO_KNOWN_WORDS, SparseThetas, dense_thetas
-from psartm.storage.model import Topics
+from psartm.storage.model import Topics, titles_of
 from psartm.storage.spool import Saved
 from psartm.tables.table import Packed
 from psartm.util.iterables import lengths_of, starts_of
@@ -64,15 +65,18 @@ def theta_table(
     choice: FieldChoice | None = None,
     top: int | None = None,
     words_only: bool = False,
+    themes: Themes | None = None,
 ) -> Iterator[ThetaTable]:
     """With `top`, the table is long. It waits in the folder `near`."""
-    model = documents.model
+    model = themes.model if themes else documents.model
+    noun = "theme" if themes else "topic"
     choice = choice or FieldChoice()
-    titles = LONG_TITLES if top else model.titles
+    titles = [noun, *LONG_TITLES[1:]] if top else titles_of(noun, model.names)
+    fit = partial(_thetas, words_only, themes.mixing if themes else None)
     size = MOST_ROWS // min(top, model.n_topics) if top else BLOCK_VALUES // model.n_topics
     with in_input_order(
         documents,
-        partial(_columns_of, choice, top, words_only),
+        partial(_columns_of, choice, top, fit, model.topics),
         partial(_summary, choice),
         block_size=min(size, MOST_ROWS),
         near=near,
@@ -90,24 +94,44 @@ def theta_table(
         yield ThetaTable(Table(header, titles, blocks, rows_of, DIGITS, is_long=bool(top)), flags)
 
 
-def long_columns(documents: Collection, top: int) -> dict[str, np.ndarray]:
+def long_columns(
+    documents: Collection, top: int, themes: Themes | None = None
+) -> dict[str, np.ndarray]:
     """The long table, in memory."""
-    with documents.runner.scratch() as near, theta_table(documents, near, top=top) as found:
+    with (
+        documents.runner.scratch() as near,
+        theta_table(documents, near, top=top, themes=themes) as found,
+    ):
         blocks = [found.table.rows_of(block, False) for block in found.table.blocks]
     nothing = np.empty((0, len(LONG_TITLES)), np.float32)
     values = np.concatenate([nothing, *(block.values for block in blocks)])
-    columns = dict(zip(LONG_TITLES, values.T, strict=True))
+    columns = dict(zip(found.table.titles, values.T, strict=True))
     for name in "id", "flags":
         texts = (text for block in blocks for text in block.by_row(block.keys[name]))
         columns[name] = np.array(list(texts), object)
     return {name: columns[name] for name in found.table.header}
 
 
-def _columns_of(choice: FieldChoice, top: int | None, words_only: bool, part: Part) -> Columns:
+def _thetas(words_only: bool, mixing: sparse.csr_array | None, part: Part) -> SparseThetas:
     thetas = part.thetas(words_only=words_only)
+    if mixing is None:
+        return thetas
+    return thetas._replace(
+        own=Packed.of(sparse.csr_array(thetas.own.matrix() @ mixing).sorted_indices())
+    )
+
+
+def _columns_of(
+    choice: FieldChoice,
+    top: int | None,
+    fit: Callable[[Part], SparseThetas],
+    topics: Topics,
+    part: Part,
+) -> Columns:
+    thetas = fit(part)
     named: dict[Any, Any] = {"id": part.ids, **thetas._asdict()}
     if top:
-        named["own"] = _largest(thetas, part.lens.model.topics, top)
+        named["own"] = _largest(thetas, topics, top)
         named["length"] = part.lengths
     if not choice.is_empty:
         for name in filter(choice.is_chosen, part.field_names):

@@ -47,7 +47,10 @@ COMMANDS = {
     ),
     "topics": Command(
         "topics.topics",
-        "List each topic's number, its share of the corpus, and its likeliest words.",
+        "List each topic's share of the corpus and its words, or write a table for a paper.",
+    ),
+    "themes": Command(
+        "themes.themes", "Group the topics into a few themes, with their names and their shares."
     ),
     "edit": Command(
         "edit.edit",
@@ -86,7 +89,7 @@ COMMANDS = {
     "export": Command("exploring.export", "Write phi and theta for other programs."),
     "authors": Command(
         "authors.authors",
-        "Find the experts on a text, or ask an author-topic model about an author.",
+        "Find the experts on a text or a topic, or ask an author-topic model about an author.",
     ),
 }
 

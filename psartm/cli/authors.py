@@ -1,4 +1,4 @@
-"""The command `authors`, which asks questions of an author-topic model."""
+"""The command `authors`, which finds experts, and asks questions of an author-topic model."""
 
 from pathlib import Path
 from typing import Annotated
@@ -7,6 +7,7 @@ import numpy as np
 from typer import Argument, Context, Option
 
 from psartm.analysis.authors import Authors
+from psartm.analysis.search.ranking import Expert
 from psartm.cli import parameters as p
 from psartm.cli.display import show
 from psartm.cli.documents import Documents, model_for
@@ -40,7 +41,7 @@ def authors(
     query: Annotated[str | None, Option(metavar="TEXT", help="List the experts on a text.")] = None,
     inputs: Annotated[
         list[Path] | None,
-        Option("--in", metavar="INPUT", help="What --by and --query read, if not the run's own."),
+        Option("--in", metavar="INPUT", help="The documents, if not the run's own."),
     ] = None,
     top: Annotated[int, Option(metavar="N", min=1)] = 5,
     papers: Annotated[int, Option(metavar="N", min=0, help="Documents to show per expert.")] = 3,
@@ -58,6 +59,9 @@ def authors(
     documents = Documents(model, new or inputs, options, runner, cores, run)
     if query is not None:
         _show_experts(documents, query, top, papers, as_json)
+        return
+    if topic is not None and not family_of(model).has_authors:
+        _show(documents.searcher().experts_on_topic(topic, top, papers), as_json)
         return
     known = Authors(model)
     if topic is not None:
@@ -88,7 +92,10 @@ def _show_experts(documents: Documents, query: str, n: int, papers: int, as_json
         show(_people("tokens", found), as_json)
         return
     searcher.note_absent(query)
-    experts = searcher.experts(query, n, papers)
+    _show(searcher.experts(query, n, papers), as_json)
+
+
+def _show(experts: list[Expert], as_json: bool) -> None:
     if as_json:
         show([expert.to_json() for expert in experts], as_json)
         return

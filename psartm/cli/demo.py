@@ -54,7 +54,7 @@ def demo(
             if end.exit_code:
                 raise
     say(f"\n$ psartm topics {shlex.quote(str(output))}")
-    topics(output, top=8)
+    topics(context, output, top=8)
 
 
 def _docstrings() -> Iterator[str]:

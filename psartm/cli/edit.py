@@ -10,6 +10,7 @@ from typer import Option
 from psartm.analysis.editing import edited_parts
 from psartm.analysis.editing.run import check_new_folder, corpora_to_split, write_run
 from psartm.cli.parameters import Run
+from psartm.ingest.sheets.delimited import DelimitedTable
 from psartm.storage.lineage import Changes, Edit
 from psartm.storage.model import Model, ModelHead
 from psartm.storage.model_file import finished_model
@@ -18,6 +19,7 @@ from psartm.training.loading import located_settings
 from psartm.training.privacy import sharing_advice
 from psartm.util.errors import InputError
 from psartm.util.messages import say
+from psartm.util.spreadsheet import from_cell
 
 MOST_LINES, MOST_MEMBERS = 20, 12
 SHOWN_WORDS = 10
@@ -30,6 +32,9 @@ def edit(
         Path, Option("-o", "--output", metavar="NEW_RUN", help="The new run folder.")
     ],
     name: Annotated[list[str] | None, Option(metavar="N=TEXT", help="Name a topic.")] = None,
+    names: Annotated[
+        Path | None, Option(metavar="TABLE", help="A CSV file with the columns topic and name.")
+    ] = None,
     merge: Annotated[
         list[str] | None, Option(metavar="N,M,...", help="Make one topic of these.")
     ] = None,
@@ -41,11 +46,11 @@ def edit(
         list[str] | None, Option(metavar="W", help="Remove a word from all topics.")
     ] = None,
     reduce: Annotated[
-        int | None, Option(metavar="T", help="Then merge similar topics until T are left.")
+        int | None, Option(metavar="T", help="Then merge the topics into T themes.")
     ] = None,
 ) -> None:
     changes = Changes(
-        names=_names(name or []),
+        names=(_names_in(names) if names else {}) | _names(name or []),
         merge=[_numbers("--merge", text) for text in merge or ()],
         split=[topic for text in split or () for topic in _numbers("--split", text)],
         drop=[topic for text in drop or () for topic in _numbers("--drop", text)],
@@ -80,6 +85,20 @@ def _names(texts: list[str]) -> dict[int, str]:
         [topic] = _numbers("--name", number)
         if names.setdefault(topic, name) != name:
             raise InputError(f"Topic {topic} is given two names.")
+    return names
+
+
+def _names_in(path: Path) -> dict[int, str]:
+    table = DelimitedTable(path, ["name", "topic"])
+    numbers = table.columns.index("topic")
+    texts = table.columns.index("name")
+    names: dict[int, str] = {}
+    for line, cells in table.rows():
+        if not cells[numbers].isdecimal():
+            raise table.error(line, f"{cells[numbers]!r:.40} is not the number of a topic")
+        name = from_cell(cells[texts])
+        if names.setdefault(int(cells[numbers]), name) != name:
+            raise table.error(line, f"topic {cells[numbers]} is given a second name")
     return names
 
 

@@ -7,19 +7,19 @@ from typing import Annotated, Any
 
 from typer import Context, Option
 
-from psartm.analysis.effects import checked_topics, effects_of
+from psartm.analysis.effects import captions_of, checked_topics, effects_of
 from psartm.analysis.effects.figure import check_figure, write_figure
 from psartm.analysis.effects.question import Question
 from psartm.analysis.effects.result import Effects
 from psartm.analysis.effects.table import (
-    captions_of,
-    check_table,
+    TABLE,
     intervals,
     legend,
     slope_cells,
     write_table,
 )
 from psartm.analysis.effects.trends import FALLING, RISING, TRENDS
+from psartm.analysis.themes import Themes
 from psartm.cli import parameters as p
 from psartm.cli.documents import Documents, import_options, model_for
 from psartm.cli.rerunning import reruns_of
@@ -63,8 +63,12 @@ def effects(
         Path | None, Option(metavar="FILE", help="A .pdf, .svg or .png file.")
     ] = None,
     topic: Annotated[
-        list[int] | None, Option(metavar="N", help="Only this topic; may be repeated.")
+        list[int] | None,
+        Option(
+            "--topic", "--theme", metavar="N", help="Only this topic or theme; may be repeated."
+        ),
     ] = None,
+    n_themes: p.NThemes = None,
     slopes: Annotated[
         bool, Option("--slopes", help="Give each topic's slope, in place of its shares.")
     ] = False,
@@ -103,17 +107,18 @@ def effects(
         raise InputError("--set is for the trainings of --reruns. Give that too, or leave it out.")
     runner = runner_of(context, cores)
     model = finished_model(run) if reruns else model_for(runner, run)
-    topics = checked_topics(model, topic)
-    for check, path in (check_table, output), (check_figure, figure):
+    themes = Themes(model, n_themes) if n_themes else None
+    topics = checked_topics(model, themes, topic)
+    for check, path in (TABLE.check, output), (check_figure, figure):
         if path:
             check(path)
     documents = Documents(model, inputs, import_options(model, inputs, options), runner, cores, run)
     others = None
     if reruns:
         others = reruns_of(model, run, reruns, context.obj.world, cores, assignments, as_json)
-    found = effects_of(documents.collection(), question, reruns=others)
+    found = effects_of(documents.collection(), question, themes=themes, reruns=others)
     rows = found.slope_rows(topics) if slopes else found.rows(topics)
-    captions = captions_of(model)
+    captions = captions_of(model, themes)
     if figure:
         write_figure(figure, found, topic, captions)
     if output:
@@ -152,7 +157,7 @@ def _summary(found: Effects, captions: Sequence[str]) -> Iterator[str]:
     if trending:
         yield legend(found, slopes=True)
         for trend, topics in trending.items():
-            yield f"\n{trend.capitalize()}: {len(topics):,} of {len(captions):,} topics"
+            yield f"\n{trend.capitalize()}: {len(topics):,} of {len(captions):,} {found.noun}s"
             cells = slope_cells(found, topics[:LISTED], captions)
             shown = []
             for title, slope, _, course, *verdict in cells:
@@ -164,8 +169,8 @@ def _summary(found: Effects, captions: Sequence[str]) -> Iterator[str]:
     else:
         yield legend(found)
         if found.slopes is not None:
-            yield "No topic clearly rises or falls."
-        yield "\nThe topics that differ most, each with its clearest high and low:"
+            yield f"No {found.noun} clearly rises or falls."
+        yield f"\nThe {found.noun}s that differ most, each with its clearest high and low:"
         yield from _aligned(
             _extremes(found, t, captions) for t in found.most_varied()[: 2 * LISTED]
         )
@@ -173,7 +178,8 @@ def _summary(found: Effects, captions: Sequence[str]) -> Iterator[str]:
         n_findings = sum(map(bool, survival.findings))
         n_surviving = sum(map(survival.survives, range(len(captions))))
         yield f"\n{n_surviving:,} of {n_findings:,} findings survive the reruns."
-    yield f"\n{len(found.levels):,} levels. --topic N lists a topic's, and -o TABLE writes all."
+    noun = found.noun
+    yield f"\n{len(found.levels):,} levels. --{noun} N lists a {noun}'s, and -o TABLE writes all."
 
 
 def _extremes(found: Effects, topic: int, captions: Sequence[str]) -> list[str]:

@@ -8,6 +8,7 @@ from typer import Argument, Context, Option
 from psartm.analysis import export as exporting
 from psartm.analysis.field_choice import FieldChoice, named_fields
 from psartm.analysis.search.tokens import nearest_tokens
+from psartm.analysis.themes import Themes
 from psartm.cli import parameters as p
 from psartm.cli.display import note, show
 from psartm.cli.documents import Documents, model_for
@@ -69,6 +70,7 @@ def export(
         bool, Option("--words-only", help="Keep labels, authors and other tags out of theta.")
     ] = False,
     top: p.Top = None,
+    n_themes: p.NThemes = None,
     cores: p.Cores = None,
     *,
     options: InputOptions,
@@ -84,11 +86,22 @@ def export(
             )
         if is_given and not has_documents:
             raise InputError(f"{flag} needs documents, and {run} holds none. Name them after it.")
+    if n_themes and to == "pyldavis":
+        raise InputError("For themes in pyLDAvis, export the run that `edit --reduce` makes.")
+    themes = Themes(model, n_themes) if n_themes else None
     dates = documents.source.options.date_field
     choice = FieldChoice(named_fields(model, dates) if metadata else (), fields or ())
     collection = documents.collection(distinct_ids=True) if has_documents else None
     paths = exporting.export(
-        model, collection, to, output, runner, fields=choice, top=top, words_only=words_only
+        model,
+        collection,
+        to,
+        output,
+        runner,
+        fields=choice,
+        top=top,
+        words_only=words_only,
+        themes=themes,
     )
     say(*map(str, paths))
     if metadata and choice.left_out:

@@ -20,6 +20,10 @@ Cluster = Annotated[
     str | None,
     Option(metavar="FIELD", help="The documents' source, or none. By default the first author."),
 ]
+NThemes = Annotated[
+    int | None,
+    Option("--themes", metavar="N", min=1, help="Add the topics up into so many themes."),
+]
 Top = Annotated[
     int | None,
     Option(metavar="K", min=1, help="Write a long table, of each document's K largest topics."),

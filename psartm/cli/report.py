@@ -8,6 +8,7 @@ from typer import Context, Option
 from psartm.analysis.effects.question import Question
 from psartm.analysis.report import PAGE_START, page_of
 from psartm.analysis.report.findings import Findings, findings_in
+from psartm.analysis.themes import Themes
 from psartm.cli import parameters as p
 from psartm.cli.documents import Documents, import_options, model_for
 from psartm.cli.running import runner_of
@@ -36,6 +37,7 @@ def report(
         Option(metavar="FIELD", help="Also show the shares by this field; may be repeated."),
     ] = None,
     cluster: p.Cluster = None,
+    n_themes: p.NThemes = None,
     documents: Annotated[
         bool, Option(help="Include quotations from the documents, and their dates.")
     ] = True,
@@ -47,7 +49,9 @@ def report(
     model = model_for(runner, run)
     require_probabilities(model, "A report")
     check_replaceable(output, PAGE_START.encode())
-    found, note = Findings(), NO_DOCUMENTS
+    themes = Themes(model, n_themes)
+    found = Findings(themes=themes)
+    note = NO_DOCUMENTS
     if by or (documents and (inputs or run.is_dir())):
         source = Documents(
             model, inputs, import_options(model, inputs, options), runner, cores, run
@@ -65,6 +69,7 @@ def report(
                 earliest_year=options.earliest_year,
             ),
             quotes=documents,
+            themes=themes,
         )
     with atomic_file(output) as file:
         file.write(page_of(model, found, run.absolute().name, note).encode())

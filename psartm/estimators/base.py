@@ -20,6 +20,7 @@ from psartm.analysis.corpora import Corpora
 from psartm.analysis.evaluation import Evaluation, evaluate, log_likelihood
 from psartm.analysis.parts import Lens
 from psartm.analysis.prediction import Predictor
+from psartm.analysis.relevance import distinctive_words
 from psartm.estimators.corpora import NewDocuments, first_corpus
 from psartm.estimators.counts import Counts
 from psartm.estimators.inputs import Data, data_of
@@ -202,13 +203,19 @@ class TopicModel(Questions, TransformerMixin, BaseEstimator):
         tokens = model.vocabulary.tokens[model.vocabulary.span(name)]
         return pd.DataFrame(model.phi.array(name), pd.Index(tokens, name=name), model.titles)
 
-    def top_words(self, n: int = 10, modality: str | None = None) -> "pd.DataFrame":
-        """The n likeliest words, with a row for each topic and a column for each rank from 1."""
+    def top_words(
+        self, n: int = 10, modality: str | None = None, *, distinctive: bool = False
+    ) -> "pd.DataFrame":
+        """The n likeliest or most distinctive words, by topic and by their rank from 1."""
         import pandas as pd
 
         check_is_fitted(self)
         model = self.model_
-        top = model.phi.top_rows(model.trained_modality(modality), n)
+        modality = model.trained_modality(modality)
+        if distinctive:
+            top = [own.rows for own in distinctive_words(model, modality, n)]
+        else:
+            top = model.phi.top_rows(modality, n)
         words = [{i: model.vocabulary.tokens[r] for i, r in enumerate(rows, 1)} for rows in top]
         return pd.DataFrame(words, model.titles)
 

@@ -6,23 +6,26 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from psartm.analysis.collection import Collection, corpora_of, stored, streamed
 from psartm.analysis.corpora import Corpora
 from psartm.analysis.description import description
 from psartm.analysis.editing import edited
-from psartm.analysis.effects import checked_topics, effects_of
+from psartm.analysis.effects import captions_of, checked_topics, effects_of
 from psartm.analysis.effects.figure import write_figure
 from psartm.analysis.effects.question import Question
-from psartm.analysis.effects.table import captions_of, with_name
+from psartm.analysis.effects.table import with_name
 from psartm.analysis.parts import Lens
 from psartm.analysis.search.keeping import index_of_run, temporary_index
 from psartm.analysis.search.quoting import Index
 from psartm.analysis.search.ranking import Expert, Hit, Query, Searcher
 from psartm.analysis.search.tokens import nearest_tokens
 from psartm.analysis.stability import SEEDS, stability
+from psartm.analysis.themes import Themes
 from psartm.analysis.theta_table import long_columns
+from psartm.analysis.topic_table import topic_rows, write_topics
 from psartm.estimators import curating
 from psartm.estimators.corpora import NewDocuments
 from psartm.estimators.fields import given_fields
@@ -68,6 +71,7 @@ class Questions(ABC):
         earliest_year: int | None = None,
         fields: Mapping[str, Any] | None = None,
         topics: Sequence[int] | None = None,
+        themes: int | None = None,
         slopes: bool = False,
         period: Period | None = None,
         min_documents: int | None = None,
@@ -99,7 +103,8 @@ class Questions(ABC):
             others = curating.reruns_on(self, X, y, vectors, reruns)
         collection = self._collection(X, vectors)
         chosen = None if topics is None else list(map(int, topics))
-        listed = checked_topics(model, chosen)
+        level = None if themes is None else Themes(model, themes)
+        listed = checked_topics(model, level, chosen)
         question = Question(
             by=by,
             controls=_names(controls),
@@ -115,25 +120,53 @@ class Questions(ABC):
             earliest_year=earliest_year,
         )
         given = None if fields is None else given_fields(fields)
-        found = effects_of(collection, question, given=given, reruns=others)
-        captions = captions_of(model)
+        found = effects_of(collection, question, themes=level, given=given, reruns=others)
+        captions = captions_of(model, level)
         if figure:
             write_figure(Path(figure), found, chosen, captions)
         rows = found.slope_rows(listed) if slopes else found.rows(listed)
         return pd.DataFrame(with_name(row, captions) for row in rows)
 
-    def top_topics(self, X: Any = None, n: int = 5, *, vectors: Any = None) -> "pd.DataFrame":
+    def top_topics(
+        self, X: Any = None, n: int = 5, *, themes: int | None = None, vectors: Any = None
+    ) -> "pd.DataFrame":
         """The n largest topics of each document, as `--top` writes them: a row for each.
 
-        The documents are X, or else those of the model's run.
+        The documents are X, or else those of the model's run. With `themes`, the topics are added
+        up into so many themes.
         """
         import pandas as pd
 
         check_is_fitted(self)
         if n < 1:
             raise InputError(f"n is {n}. It must be 1 or more.")
-        columns = long_columns(self._collection(X, vectors), n)
-        return pd.DataFrame(columns).astype({"topic": "Int32"})
+        level = None if themes is None else Themes(self.model_, themes)
+        columns = long_columns(self._collection(X, vectors), n, level)
+        return pd.DataFrame(columns).astype({"theme" if level else "topic": "Int32"})
+
+    def themes(self, n: int | None = None, *, n_words: int = 10) -> "pd.DataFrame":
+        """The topics in n groups, as by `psartm themes`. By default there are up to 12."""
+        import pandas as pd
+
+        check_is_fitted(self)
+        return pd.DataFrame(Themes(self.model_, n).rows(n_words))
+
+    def topic_table(
+        self, X: Any = None, *, n_words: int = 10, output: str | PathLike[str] | None = None
+    ) -> "pd.DataFrame":
+        """Each topic's name, share and words, as by `psartm topics -o`. `output` also writes them.
+
+        The examples are from X, or else from the documents of the model's run, if it has one.
+        """
+        import pandas as pd
+
+        check_is_fitted(self)
+        run = self._run if self._run and is_run_of(self._run, self.model_) else None
+        documents = self._collection(X) if run or X is not None else None
+        rows = topic_rows(self.model_, n_words, documents, run)
+        if output:
+            write_topics(Path(output), rows)
+        return pd.DataFrame(rows)
 
     def edit(
         self,
@@ -154,7 +187,12 @@ class Questions(ABC):
         """
         check_is_fitted(self)
         changes = curating.changes_of(
-            names=names, merge=merge, drop=drop, drop_words=drop_words, reduce=reduce, split=split
+            names=dict(names) if hasattr(names, "keys") else names,
+            merge=merge,
+            drop=drop,
+            drop_words=drop_words,
+            reduce=reduce,
+            split=split,
         )
         if X is None:
             _refuse_vectors(vectors)
@@ -206,11 +244,14 @@ class Questions(ABC):
         )
         return pd.DataFrame(hits, columns=Hit._fields)
 
-    def search_authors(self, query: Query, n: int = 10, papers: int = 3) -> "pd.DataFrame":
-        """The n experts on a query, each with the evidence and with their best papers on it."""
+    def search_authors(self, query: Query | int, n: int = 10, papers: int = 3) -> "pd.DataFrame":
+        """The n experts on a query or a topic, each with the evidence and their best papers."""
         import pandas as pd
 
-        experts = self._searcher().experts(query, n, papers)
+        if isinstance(query, int | np.integer):
+            experts = self._searcher().experts_on_topic(int(query), n, papers)
+        else:
+            experts = self._searcher().experts(query, n, papers)
         return pd.DataFrame([expert.to_json() for expert in experts], columns=Expert._fields)
 
     def search_words(self, token: str, n: int = 10, modality: str | None = None) -> "pd.DataFrame":

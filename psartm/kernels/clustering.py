@@ -68,11 +68,23 @@ def membership(members: np.ndarray, n_clusters: int, weights: np.ndarray) -> spa
 
 def joined(sums: np.ndarray, n_left: int) -> np.ndarray:
     """Join the two clusters whose sum loses the least length, until `n_left` remain."""
-    products = matmul(sums, sums.T).astype(np.float64)
+    pairs, _ = joins_of(sums, n_left)
     successors = np.arange(len(sums))
-    _join(products, n_left, successors, np.empty(len(sums), np.int64), np.empty(len(sums)))
+    for kept, gone in pairs[::-1].tolist():
+        successors[gone] = successors[kept]
     _, members = np.unique(successors, return_inverse=True)
     return graph_matmul(membership(members, members.max() + 1, np.ones(len(sums))), sums)
+
+
+def joins_of(sums: np.ndarray, n_left: int = 1) -> tuple[np.ndarray, np.ndarray]:
+    """For each join, the cluster that stays and the one that goes (J, 2), and the lost length."""
+    products = matmul(sums, sums.T).astype(np.float64)
+    n_joins = max(len(sums) - n_left, 0)
+    pairs = np.empty((n_joins, 2), np.int64)
+    costs = np.empty(n_joins)
+    is_left = np.ones(len(sums), np.bool_)
+    _join(products, pairs, costs, is_left, np.empty(len(sums), np.int64), np.empty(len(sums)))
+    return pairs, costs
 
 
 def _nearest(points: np.ndarray, centres: np.ndarray, mapper: Mapper) -> np.ndarray:
@@ -87,45 +99,48 @@ def _nearest(points: np.ndarray, centres: np.ndarray, mapper: Mapper) -> np.ndar
 @kernel
 def _join(
     products: np.ndarray,
-    n_left: int,
-    successors: np.ndarray,
+    pairs: np.ndarray,
+    costs: np.ndarray,
+    is_left: np.ndarray,
     partners: np.ndarray,
     losses: np.ndarray,
 ) -> None:
-    """Overwrite successors (K,), which starts as 0 to K - 1, with the cluster that each ends in.
+    """Fill pairs (J, 2) and costs (J,). is_left (K,) starts as True.
 
     products (K, K) holds the dot products of the sums, and is spoiled. partners and losses (K,) are
     working memory for each cluster's cheapest join.
     """
     n = len(products)
     for a in range(n):
-        _find_partner(a, products, successors, partners, losses)
-    for _ in range(n - n_left):
+        _find_partner(a, products, is_left, partners, losses)
+    for join in range(len(costs)):
         kept = 0
         for a in range(n):
             if losses[a] < losses[kept]:
                 kept = a
         gone = partners[kept]
+        pairs[join, 0] = kept
+        pairs[join, 1] = gone
+        costs[join] = losses[kept]
+        is_left[gone] = False
         square = products[kept, kept] + products[gone, gone] + 2 * products[kept, gone]
         for a in range(n):
             products[kept, a] += products[gone, a]
             products[a, kept] = products[kept, a]
-            if successors[a] == gone:
-                successors[a] = kept
         products[kept, kept] = max(square, 0.0)
         losses[gone] = np.inf
         for a in range(n):
-            if successors[a] == a and (a == kept or partners[a] == kept or partners[a] == gone):
-                _find_partner(a, products, successors, partners, losses)
+            if is_left[a] and (a == kept or partners[a] == kept or partners[a] == gone):
+                _find_partner(a, products, is_left, partners, losses)
 
 
 @helper
 def _find_partner(
-    a: int, products: np.ndarray, successors: np.ndarray, partners: np.ndarray, losses: np.ndarray
+    a: int, products: np.ndarray, is_left: np.ndarray, partners: np.ndarray, losses: np.ndarray
 ) -> None:
     losses[a] = np.inf
     for b in range(len(products)):
-        if b == a or successors[b] != b:
+        if b == a or not is_left[b]:
             continue
         square = products[a, a] + products[b, b] + 2 * products[a, b]
         apart = math.sqrt(products[a, a]) + math.sqrt(products[b, b])

@@ -49,7 +49,7 @@ FAMILIES = {
 }
 
 
-def family_of(model: Model) -> FamilyEntry:
+def family_of(model: ModelHead) -> FamilyEntry:
     if model.family not in FAMILIES:
         raise InputError(f"The model is of the family {model.family!r}, which this psartm lacks.")
     return FAMILIES[model.family]

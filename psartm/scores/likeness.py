@@ -44,7 +44,12 @@ def column_squares(phi: Table) -> np.ndarray:
 
 def leading_words(phi: Table, lengths: np.ndarray) -> sparse.csr_array:
     """Some rows, with only the values that matter to a cosine. A topic of length 0 keeps none."""
-    limits = np.where(lengths > 0, LEADING * lengths, np.inf).astype(np.float32)
+    return at_least(phi, np.where(lengths > 0, LEADING * lengths, np.inf))
+
+
+def at_least(phi: Table, limits: np.ndarray) -> sparse.csr_array:
+    """Some rows, without the values below their topic's limit (T,)."""
+    limits = limits.astype(np.float32)
     if isinstance(phi, Packed):
         return phi.only(phi.values >= limits[phi.topics]).matrix()
     return sparse.csr_array(phi.array() * (phi.array() >= limits))

@@ -1,6 +1,8 @@
 """A trained model in memory: phi, the vocabulary, the settings and the facts about each topic."""
 
-from collections.abc import Iterator
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any, NamedTuple, Self
@@ -16,6 +18,8 @@ from psartm.tables.phi import Phi
 from psartm.tables.table import Table, joined
 from psartm.util.errors import InputError
 
+PLACES = "places"  # The array (T, F) from which the tree of themes is made.
+
 
 class Topics(NamedTuple):
     """The facts about a model's topics. Each field has one value for each topic."""
@@ -24,6 +28,12 @@ class Topics(NamedTuple):
     dead: np.ndarray  # Whether the topic has lost nearly all its tokens.
     background: np.ndarray  # Whether the topic is meant for common words.
     prior: np.ndarray  # r_td, as it was in the last pass.
+
+
+def titles_of(noun: str, names: Sequence[str]) -> list[str]:
+    """The titles of columns, such as `topic_3_Dark_matter`. R takes them as they are."""
+    words = (re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", name)) for name in names)
+    return ["_".join([noun, str(number), *own]) for number, own in enumerate(words)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +65,7 @@ class ModelHead:
     @property
     def titles(self) -> list[str]:
         """A different title for each topic, for the columns of a table."""
-        return [f"topic_{t}" + f" {name}" * bool(name) for t, name in enumerate(self.names)]
+        return titles_of("topic", self.names)
 
     @property
     def main_modality(self) -> str:

@@ -106,10 +106,14 @@ class Phi:
     def top_probabilities(self, modality: str, n: int) -> list[np.ndarray]:
         """For each topic, p(w | t) of its n likeliest tokens."""
         top = self.top(modality, n)
-        if self.smoothing is not None:
-            added = self.smoothing[list(self.modalities).index(modality)].astype(np.float32)
-            top.data += np.repeat(added, np.diff(top.indptr))
-        return np.split(top.data, top.indptr[1:-1])
+        stored = np.split(top.data, top.indptr[1:-1])
+        return [self.smoothed(modality, topic, own) for topic, own in enumerate(stored)]
+
+    def smoothed(self, modality: str, topic: int, stored: np.ndarray) -> np.ndarray:
+        """p(w | t) for some values of the table."""
+        if self.smoothing is None:
+            return stored
+        return stored + np.float32(self.smoothing[list(self.modalities).index(modality), topic])
 
     def above(self, modality: str, limits: np.ndarray) -> sparse.csr_array:
         """(T, W): the values that are above their topic's limit (T,), without smoothing."""

@@ -8,7 +8,7 @@ from typing import Self
 
 from psartm.models.base import Setup, Trained
 from psartm.models.batches import read_held_out
-from psartm.models.families import FAMILIES
+from psartm.models.families import FAMILIES, family_of
 from psartm.models.labels.fitting import with_classifier
 from psartm.protocol.effects import SCHEDULER, Address, Role
 from psartm.protocol.interfaces import Checkpoint, CheckpointStore
@@ -19,13 +19,14 @@ from psartm.protocol.server import Server
 from psartm.protocol.worker import Worker
 from psartm.storage.corpus_file import Corpus, StoredBatch
 from psartm.storage.joined import JoinedCorpus
-from psartm.storage.model import Model, ModelHead
+from psartm.storage.model import PLACES, Model, ModelHead
 from psartm.tables.crew import ALONE, Crew
 from psartm.tables.layout import Shard, Sharding
 from psartm.tables.table import Table
 from psartm.training.concluding import Conclusion, FinalRows
 from psartm.training.config import Config
 from psartm.training.lineage import steps_after
+from psartm.training.placing import places_of
 from psartm.training.shares import Measuring, way_of_measuring
 from psartm.util.errors import ConfigError
 from psartm.util.runner import IN_TURN, Runner
@@ -149,4 +150,7 @@ class Job:
         if measure := way_of_measuring(self.config, head):
             shares = measure(Measuring(family, head, rows_of, runner, self.config.cluster.threads))
             head = replace(head, topics=head.topics._replace(shares=shares))
+        if family_of(head).has_probabilities:
+            places = places_of(family, head, rows_of, runner)
+            head = replace(head, arrays=head.arrays | {PLACES: places})
         return Conclusion(head, rows_of, result)

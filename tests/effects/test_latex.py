@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from psartm import PsartmWarning
-from psartm.analysis.effects import latex
+from psartm.analysis import latex
 
 NAMES = "Налоги, суды и законодательство", "β-blockers & 100% Donaudampfschifffahrtsgesellschaft"
 LEVELS = "Республика Башкортостан", "Île-de-France", "Łódź", "[x] <y> _z_", "W" * 30

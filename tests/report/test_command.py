@@ -4,7 +4,6 @@ import csv
 import shutil
 from dataclasses import replace
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -28,8 +27,9 @@ def page(browser):
     def select(selector):
         return browser.find_elements("css selector", selector)
 
-    def opened():
-        browser.get(Path("report.html").absolute().as_uri())
+    def opened(fragment=""):
+        browser.get("about:blank")
+        browser.get(f"{Path('report.html').absolute().as_uri()}#{fragment}")
         return select
 
     yield opened
@@ -47,18 +47,18 @@ def test_a_report_shows_topics_documents_and_time_and_text_stays_text(psartm, br
     psartm("train a.csv -o run --topics 2 --label-field tag --date-field year")
     psartm("report run")
     select = page()
+    select("#themes a")[0].click()
 
     assert select("blockquote small")[0].text.startswith(ATTACK)
     assert select("#others p")[0].text.startswith(ATTACK)
     assert browser.execute_script("return [window.hit, document.images.length]") == [None, 0]
 
     select("#filter")[0].send_keys("CAT")
-    [pets] = [item for item in select("#list li") if item.is_displayed()]
-    pets.click()
+    select("#list a")[0].click()
     assert "cat dog" in select("blockquote")[0].text
     early, late = (float(point.get_attribute("cy")) for point in select("#trend circle"))
     assert late < early  # Higher up.
-    assert select("#curves figcaption")[0].text == "perplexity"
+    assert select("#curves figcaption")[0].get_property("textContent") == "perplexity"
     for key, leader in (Keys.END, "said"), (Keys.HOME, "cat"):
         select("#relevance")[0].send_keys(key)
         assert select("#words th")[0].text == leader
@@ -79,9 +79,9 @@ def test_a_thousand_topics_with_a_dead_and_two_alike(psartm, browser, page):
 
     assert len(select("#map circle")) == 1000
     select("#flagged")[0].click()
-    flagged = select("#list li:not(.unmatched) button")
-    assert {int(button.get_attribute("data-topic")) for button in flagged} == {5, 7, 900}
-    select('#map [data-topic="7"] circle')[0].click()
+    flagged = select("#list a")
+    assert {int(button.get_attribute("data-to")) for button in flagged} == {5, 7, 900}
+    select('#map circle[data-to="7"]')[0].click()
     WebDriverWait(browser, 30).until(lambda _: "duplicates topic 5" in select("#about")[0].text)
     assert select("#words th")[0].text in load("model.h5").top_words(5).iloc[7].tolist()
     assert Path("report.html").stat().st_size < 5e6
@@ -109,7 +109,7 @@ def test_a_report_covers_all_inputs_of_an_update_or_says_what_it_lacks(psartm, p
     psartm("update first b.csv -o run")
 
     assert "20 documents" in psartm("report run --by pages").out
-    select = page()
+    select = page(0)
     assert (len(select("#trend circle")), select("#note")[0].text) == (2, "")
     assert "SHARE BY PAGES" in select("#details")[0].text
 
@@ -136,12 +136,13 @@ def test_the_verdict_on_convergence_follows_the_training(passes, converged):
 def test_thousands_of_dead_topics_are_not_laid_out(monkeypatch):
     model = ARTM(8).fit(np.random.default_rng(0).poisson(1, (40, 30))).model_
     shares = np.append(model.topics.shares, np.zeros(8000))
-    many = SimpleNamespace(n_topics=8008, topics=SimpleNamespace(shares=shares, dead=shares == 0))
     directions = sparse.vstack([topic_directions(model), sparse.csr_array((8000, 30))], "csr")
     sizes, embedded = [], topic_map._embedded
-    monkeypatch.setattr(topic_map, "_embedded", lambda x: sizes.append(x.shape[0]) or embedded(x))
+    monkeypatch.setattr(
+        topic_map, "_embedded", lambda x, t: sizes.append(x.shape[0]) or embedded(x, t)
+    )
 
-    places = topic_map.places_of(many, directions)
+    places = topic_map.circles_of(shares, directions, [[0, 1, 2], [3, 4, 5, 6, 7]])
 
     assert sizes == [8]
     assert len(np.unique(places[:, :2].round(4), axis=0)) == 8008

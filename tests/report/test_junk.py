@@ -12,8 +12,9 @@ DUMP = ["1l", "2l", "3l", "na", "x1", "x2", "v1", "v2"]
 
 
 def reasons_by_first_word(documents):
-    topics = facts_of(ARTM(5).fit(documents).model_, Findings())["topics"]
-    return {topic["words"][0][0]: topic["junk"] for topic in topics if topic["junk"]}
+    facts = facts_of(ARTM(5).fit(documents).model_, Findings())
+    marked = (topic for topic in facts["topics"] if "junk" in topic)
+    return {facts["vocabulary"][topic["words"][0]]: topic["junk"] for topic in marked}
 
 
 def test_signatures_and_dumps_are_marked_in_texts_but_not_among_tokens():

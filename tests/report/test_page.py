@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from selenium.webdriver import ActionChains
 from selenium.webdriver.common.keys import Keys
-from selenium.webdriver.support.wait import WebDriverWait
 
 from psartm import ARTM
 from psartm.analysis.collection import streamed
@@ -14,6 +13,7 @@ from psartm.analysis.parts import Lens
 from psartm.analysis.report import page_of
 from psartm.analysis.report.findings import findings_in
 from psartm.tables.table import dense
+from tests.report.pages import Page
 
 pytestmark = [
     pytest.mark.needs("chromium-driver"),
@@ -68,36 +68,6 @@ def address(tmp_path_factory):
     return path.as_uri()
 
 
-class Page:
-    def __init__(self, browser, address):
-        self.browser, self.address = browser, address
-
-    def __getitem__(self, selector):
-        return self.browser.find_element("css selector", selector)
-
-    def open(self, fragment):
-        self.browser.get(f"{self.address}#{fragment}")
-
-    def texts(self, selector):
-        script = "return [...document.querySelectorAll(arguments[0])].map((n) => n.textContent)"
-        return self.browser.execute_script(script, selector)
-
-    def listed(self):
-        return list(map(int, self.texts("#list li:not(.unmatched) b")))
-
-    def wait_for(self, heading):
-        WebDriverWait(self.browser, 20, 0.02).until(lambda _: heading in self["#heading"].text)
-
-    def view(self):
-        return list(map(float, self["#map"].get_dom_attribute("viewBox").split()))
-
-    def is_on_screen(self, selector):
-        script = """const box = arguments[0].getBoundingClientRect();
-            const top = document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2);
-            return arguments[0].contains(top)"""
-        return self.browser.execute_script(script, self[selector])
-
-
 @pytest.fixture
 def page(browser, address):
     (page := Page(browser, address)).open(0)
@@ -140,7 +110,7 @@ def test_effects_names_and_words_by_period_are_shown(page):
     page.wait_for("generation")
     assert page.listed()[0] == GENERATION
     assert page.texts(".levels th") == ["ACL", "SIGIR"]
-    assert page.texts(".levels td:last-child")[1].startswith("0.0% 0.0% to")
+    assert page.texts(".levels td:last-child")[1].startswith("0.0% of 6")
 
     page.open(COMPUTERS)
     page.wait_for("Topic 2:")
@@ -150,7 +120,7 @@ def test_effects_names_and_words_by_period_are_shown(page):
 
     page.open(NAMED)
     page.wait_for("Topic 3: Law & <order>")
-    assert page.texts(".chosen text") == ["Law & <order>"]
+    assert page.texts("#labels text")[0] == "Law & <order>"
 
 
 def test_duplicates_are_the_closest_twins_as_links(page):
@@ -173,9 +143,9 @@ def test_junk_topics_are_marked(page):
         assert reason in page["#about"].text
 
 
-def test_the_training_curve_says_that_it_has_not_converged(page):
+def test_the_header_says_that_training_has_not_converged(page):
+    assert page.is_on_screen("header #verdict.fault")
     assert page["#verdict"].text.startswith("Not converged: after 3 passes")
-    assert page["#summary"].text.endswith("not converged")
 
 
 @pytest.mark.parametrize(
@@ -197,16 +167,16 @@ def test_search_matches_whole_words_first_and_says_when_nothing_matches(
 
 def test_dragging_the_map_moves_it_and_does_not_select(page):
     page["#zoom-in"].click()
-    circle, before = page['#map [data-topic="0"] circle'], page.view()
+    circle, before = page['#map circle[data-to="0"]'], page.view()
     page.open("0?relevance=1")
-    page.browser.execute_script("arguments[0].parentNode.dataset.topic = 9", circle)
+    page.browser.execute_script("arguments[0].dataset.to = 9", circle)
     step = 40 if before[0] > 250 else -40
 
     ActionChains(page.browser, 0).drag_and_drop_by_offset(circle, step, 0).perform()
     after_drag = page.browser.current_url
     circle.click()
 
-    page.browser.execute_script("arguments[0].parentNode.dataset.topic = 0", circle)
+    page.browser.execute_script("arguments[0].dataset.to = 0", circle)
     assert page.view()[0] != before[0]
     assert after_drag.endswith("#0?relevance=1")
     page.wait_for("Topic 9:")
@@ -216,28 +186,22 @@ def test_the_map_has_zoom_buttons_and_follows_the_selection(page):
     for button, size in ("in", 500), ("in", 250), ("in", 125), ("out", 250):
         page[f"#zoom-{button}"].click()
         assert page.view()[2] == size
-    assert page.is_on_screen("#map .chosen circle")
-    far = next(
-        t for t in range(N_TOPICS) if not page.is_on_screen(f'#map [data-topic="{t}"] circle')
-    )
+    assert page.is_on_screen("#map circle.chosen")
+    far = next(t for t in range(N_TOPICS) if not page.is_on_screen(f'#map circle[data-to="{t}"]'))
 
-    page[f'#list [data-topic="{far}"]'].click()
+    page[f'#list [data-to="{far}"]'].click()
     page.wait_for(f"Topic {far}:")
 
-    assert page.is_on_screen("#map .chosen circle")
+    assert page.is_on_screen("#map circle.chosen")
     assert page.view()[2] == 250
 
 
 @pytest.mark.parametrize(("width", "height"), [(1200, 600), (375, 667)], ids=["desktop", "phone"])
 def test_a_new_selection_scrolls_into_view(page, width, height, request):
-    screen = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
-    page.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
-    request.addfinalizer(
-        lambda: page.browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
-    )
+    page.resize(request, width, height)
 
-    for selector in '#list [data-topic="30"]', "#details .link":
-        topic = page[selector].get_dom_attribute("data-topic")
+    for selector in '#list [data-to="30"]', "#details .link":
+        topic = page[selector].get_dom_attribute("data-to")
         page.browser.execute_script(
             "arguments[0].scrollIntoView({block: 'center'})", page[selector]
         )
@@ -247,7 +211,7 @@ def test_a_new_selection_scrolls_into_view(page, width, height, request):
 
     assert page.browser.execute_script("return document.documentElement.scrollWidth") <= width
     if width < 900:
-        page["#back"].click()
+        page["#to-list"].click()
     assert page.is_on_screen("#list .chosen")
 
 
@@ -259,7 +223,7 @@ def test_back_restores_what_the_controls_show(page):
     page["#filter"].send_keys("generation")
     page["#relevance"].send_keys(Keys.HOME)
     before = state()
-    page["#list li:not(.unmatched) button"].click()
+    page["#list li a"].click()
     page.wait_for("Topic 1:")
     page["#filter"].send_keys("s")
     page["#relevance"].send_keys(Keys.END)

@@ -3,10 +3,11 @@
 import numpy as np
 
 from psartm.analysis.editing.plan import Plan
+from psartm.kernels.clustering import unit_rows
 from psartm.kernels.elementary import exps, logs
 from psartm.kernels.products import sparse_matmul
 from psartm.models.labels.classifier import Classifier
-from psartm.storage.model import Model
+from psartm.storage.model import PLACES, Model
 from psartm.storage.vocabulary import Vocabulary
 
 
@@ -22,6 +23,9 @@ def edited_arrays(
         return arrays
     if plan.lost_rows and (classifier := Classifier.of(model)):
         arrays |= classifier.moved(vocabulary).arrays()
+    if PLACES in arrays:
+        weighted = arrays[PLACES].T * np.maximum(model.topics.shares, 1e-9)
+        arrays[PLACES] = unit_rows(np.ascontiguousarray(plan.combined(np.add, weighted).T))
     if "psi" in arrays:
         arrays["psi"] = plan.combined(np.add, arrays["psi"]) * fractions
     if "fade" in arrays:

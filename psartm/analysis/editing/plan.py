@@ -34,7 +34,7 @@ class Plan:
         self.members = self._groups()
         self._check_groups()
         if changes.reduce is not None:
-            self.members = reduced(model, self.members, list(self.words), changes.reduce)
+            self.members = reduced(model, self.members, changes.reduce)
         # The halves that leave come before the background topics, which must be the last.
         first = model.n_topics - int(model.topics.background.sum())
         self.members[first:first] = [[topic] for topic in self.split.tolist()]

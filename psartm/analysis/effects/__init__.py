@@ -22,6 +22,8 @@ from psartm.analysis.effects.recounting import Recounter
 from psartm.analysis.effects.result import Effects
 from psartm.analysis.effects.survey import Survey
 from psartm.analysis.effects.widening import survival_of
+from psartm.analysis.themes import Themes
+from psartm.analysis.themes.naming import topic_names
 from psartm.models.families import require_probabilities
 from psartm.storage.model import Model
 from psartm.storage.spool import open_spool
@@ -33,10 +35,11 @@ def effects_of(
     collection: Collection,
     question: Question,
     *,
+    themes: Themes | None = None,
     given: GivenFields | None = None,
     reruns: Iterable[Model] | None = None,
 ) -> Effects:
-    """Each topic's share in each level of a field, with the controls held equal.
+    """Each topic's or theme's share in each level of a field, with the controls held equal.
 
     The `reruns` are asked for last, so that a wrong question is refused before any is trained.
     """
@@ -47,18 +50,25 @@ def effects_of(
     ):
         survey = Survey(documents, [question], spool, given=given)
         comparison = Comparison(survey, question)
-        effects = comparison.effects()
+        effects = comparison.effects(themes)
         warn(*comparison.warnings())
         if question.slopes:
             effects.require_slopes()
         if reruns:
-            found = map(Recounter(survey, comparison).effects_in, reruns)
+            found = map(Recounter(survey, comparison, themes).effects_in, reruns)
             effects = replace(effects, survival=survival_of(effects, found))
     return effects
 
 
-def checked_topics(model: Model, topics: Sequence[int] | None) -> Sequence[int]:
-    """The topics that a user has chosen, or else all."""
-    if any(topic not in range(model.n_topics) for topic in topics or ()):
-        raise InputError(f"The topics are numbered 0 to {model.n_topics - 1}.")
-    return topics or range(model.n_topics)
+def captions_of(model: Model, themes: Themes | None) -> list[str]:
+    return themes.names if themes else topic_names(model)
+
+
+def checked_topics(
+    model: Model, themes: Themes | None, chosen: Sequence[int] | None
+) -> Sequence[int]:
+    """The topics or themes that a user has chosen, or else all."""
+    numbers = range(len(themes.groups) if themes else model.n_topics)
+    if any(number not in numbers for number in chosen or ()):
+        raise InputError(f"The {'themes' if themes else 'topics'} are numbered 0 to {numbers[-1]}.")
+    return chosen or numbers

@@ -18,6 +18,7 @@ from psartm.analysis.effects.sampling import Sampler, Selection
 from psartm.analysis.effects.scales import Scale, compared_scale, control_scale
 from psartm.analysis.effects.survey import Bundle, Survey
 from psartm.analysis.effects.weights import GivenWeights, caps_of
+from psartm.analysis.themes import Themes
 from psartm.models.families import has_shaped_topics
 from psartm.util.errors import InputError
 
@@ -46,8 +47,10 @@ class Comparison:
             raise InputError(f"No document has both {names} and a word that the model knows.")
         self.levels = levels_of(field, scale, self._sizes[field], question)
 
-    def effects(self, bundles: Sequence[Bundle] | None = None) -> Effects:
-        """The effects on the survey's topics, or on those of `Survey.recounted`."""
+    def effects(
+        self, themes: Themes | None = None, bundles: Sequence[Bundle] | None = None
+    ) -> Effects:
+        """The effects on the survey's topics or their themes. `bundles` may be recounted ones."""
         survey = self._survey
         source = self._source
         controls = [
@@ -56,7 +59,7 @@ class Comparison:
         ]
         layout = Layout(self.levels, self._lengths.sum(axis=1), controls)
         caps = None if self._question.per_document else caps_of(self._lengths)
-        sampler = Sampler(self.selection, layout, caps, source)
+        sampler = Sampler(self.selection, layout, caps, source, themes.mixing if themes else None)
         tasks = bundles or survey.bundles
         fitted = regression.fit(layout, sampler, tasks, survey.runner, survey.spool)
         if source and survey.presence(source).has_lists:
@@ -78,6 +81,7 @@ class Comparison:
             n_capped=fitted.n_capped,
             n_used=self._n_used,
             n_read=survey.n_documents,
+            noun="theme" if themes else "topic",
         )
 
     def warnings(self) -> Iterator[str]:

@@ -1,6 +1,5 @@
 """Counting a survey's documents again, by the topics of a rerun."""
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -13,38 +12,47 @@ from psartm.analysis.effects.result import Effects
 from psartm.analysis.effects.survey import Survey
 from psartm.analysis.partners import Matcher, Partners
 from psartm.analysis.parts import Part
+from psartm.analysis.themes import Themes, regrouped
+from psartm.scores.likeness import nearest, topic_directions
 from psartm.storage.batch import Batch
 from psartm.storage.kept import KEY_DIGITS
-from psartm.storage.model import Model, Topics
-from psartm.tables.phi import Phi
-from psartm.tables.table import Packed
+from psartm.storage.model import Model
 
 
 class Recounter:
     """Puts a comparison's question to each rerun."""
 
-    def __init__(self, survey: Survey, comparison: Comparison) -> None:
+    def __init__(self, survey: Survey, comparison: Comparison, themes: Themes | None) -> None:
         self._survey = survey
         self._comparison = comparison
+        self._themes = themes
         self._matcher = Matcher(survey.model)
 
     def effects_in(self, rerun: Model) -> tuple[Effects, np.ndarray]:
         """The effects of each topic's partner in the rerun, and which topics (T,) have one."""
-        model = self._survey.model
         name = f"rerun-{digest_of(rerun, None)[:KEY_DIGITS]}"
+        if self._themes:
+            owners = _likest_topics(self._survey.model, rerun)
+            is_matched = np.ones(len(self._themes.groups), bool)
+            return self._effects(rerun, f"{name}-themes", owners), is_matched
         partners = self._matcher.partners_in(rerun)
         owners = partners.owners
         groups = self._groups(partners)
         if len(groups) < len(owners):
-            rerun = _regrouped(rerun, groups)
+            rerun = regrouped(rerun, groups)
             owners = owners[[group[0] for group in groups]]
+        return self._effects(rerun, name, owners), partners.is_matched
+
+    def _effects(self, rerun: Model, name: str, owners: np.ndarray) -> Effects:
+        """Each topic of the rerun counts for its owner among ours, unless that is negative."""
+        model = self._survey.model
         paired = np.flatnonzero(owners >= 0)
         entries = np.ones(len(paired)), (paired, owners[paired])
         as_ours = sparse.csr_array(entries, (len(owners), model.n_topics))
         rows = np.where(_is_known(model), model.vocabulary.rows_in(rerun.vocabulary), -1)
         count = partial(_counted, TopicCounter(rerun), rows, as_ours)
         bundles = self._survey.recounted(lambda own: own.kept(name, Counted, partial(count, own)))
-        return self._comparison.effects(bundles), partners.is_matched
+        return self._comparison.effects(self._themes, bundles)
 
     def _groups(self, partners: Partners) -> list[list[int]]:
         """The rerun's topics after the like of the model's edits, each as the list of its parts.
@@ -60,6 +68,16 @@ class Recounter:
         return groups + [[topic] for topic in single.tolist()]
 
 
+def _likest_topics(model: Model, rerun: Model) -> np.ndarray:
+    """For each topic of the rerun, the likest of ours. A theme takes any number of them."""
+    ours = model.vocabulary.span(model.main_modality)
+    theirs = rerun.vocabulary.span(rerun.main_modality)
+    rows = model.vocabulary.rows_in(rerun.vocabulary)[ours]
+    common = np.flatnonzero(rows >= 0)
+    directions = topic_directions(rerun)[:, rows[common] - theirs.start]
+    return nearest(directions, topic_directions(model)[:, common], 1)[0][:, 0]
+
+
 def _is_known(model: Model) -> np.ndarray:
     """(W,): the tokens that the model reads. A rerun knows those that an edit has dropped."""
     return np.asarray((model.vocabulary.frequency > 0) & model.phi.filled_rows())
@@ -73,21 +91,3 @@ def _counted(
     batch = Batch.from_entries(own.indptr, rows[own.rows][own.words], own.counts)
     lengths, thetas, bias = counter.count_batch(batch, part.positions)
     return Counted(lengths, packed(thetas.matrix() @ as_ours), packed(bias.matrix() @ as_ours))
-
-
-def _regrouped(rerun: Model, groups: list[list[int]]) -> Model:
-    """The rerun with a topic for each group, as far as a `TopicCounter` reads a model.
-
-    An edit would not do, because it refuses some groups for the sake of later trainings.
-    """
-    members = np.concatenate(groups)
-    numbers = np.repeat(np.arange(len(groups)), list(map(len, groups)))
-    shares = np.maximum(rerun.topics.shares[members], 1e-12)
-    sizes = np.bincount(numbers, shares)
-    entries = (shares / sizes[numbers]).astype(np.float32), (members, numbers)
-    mixture = sparse.csr_array(entries, (rerun.n_topics, len(groups)))
-    table = sparse.csr_array(rerun.phi.table.packed().matrix() @ mixture).sorted_indices()
-    smoothing = None if rerun.phi.smoothing is None else rerun.phi.smoothing @ mixture
-    topics = Topics._make(own[[group[0] for group in groups]] for own in rerun.topics)
-    phi = Phi(Packed.of(table), rerun.phi.modalities, smoothing)
-    return replace(rerun, phi=phi, phi_smoothing=smoothing, topics=topics._replace(shares=sizes))

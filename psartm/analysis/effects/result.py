@@ -37,6 +37,7 @@ class Effects:
     n_used: int  # The documents that have the field, the controls and a known word.
     n_read: int
     survival: Survival | None = None  # It is None without reruns.
+    noun: str = "topic"  # What has the shares. All that is said of topics holds for a "theme" too.
 
     @property
     def field(self) -> str:
@@ -105,7 +106,7 @@ class Effects:
                 self.levels, self.documents.tolist(), *numbers, strict=True
             ):
                 yield {
-                    "topic": topic,
+                    self.noun: topic,
                     "level": level,
                     "documents": n,
                     "share": share,
@@ -128,7 +129,7 @@ class Effects:
         slopes, lows, highs = (array.tolist() for array in self.require_slopes()[:3])
         return (
             {
-                "topic": t,
+                self.noun: t,
                 "slope": slopes[t],
                 "low": lows[t],
                 "high": highs[t],

@@ -82,6 +82,7 @@ class Sampler:
     layout: Layout
     caps: np.ndarray | None  # (L,): see `caps_of`. Without them, a document's length is ignored.
     source: str | None  # The field whose values are the clusters.
+    mixing: sparse.csr_array | None = None  # (T, G): it adds up the topics of each theme.
 
     def __call__(self, bundle: Bundle) -> Sample:
         documents = bundle.documents.load()
@@ -95,13 +96,17 @@ class Sampler:
             weights = weights * np.minimum(lengths, self.caps[levels])
             n_capped = len(np.unique(numbers[lengths > self.caps[levels]]))
         counted = bundle.counted()
+        thetas = counted.thetas.matrix()
         bias = counted.bias.matrix()
+        if self.mixing is not None:
+            thetas = thetas @ self.mixing
+            bias = bias @ self.mixing
         return Sample(
             documents=numbers,
             columns=self.layout.columns(levels, [own[places] for own in chosen.holders[1:]]),
             weights=weights,
             clusters=self._clusters(documents)[numbers],
-            shares=counted.thetas.matrix() - bias,
+            shares=thetas - bias,
             bias=bias,
             n_capped=n_capped,
         )

@@ -1,42 +1,24 @@
 """Effects as a table: CSV for other programs, and Markdown or LaTeX for a paper."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain
 from pathlib import Path
 from statistics import median
 from typing import Any
 
-from psartm.analysis.effects import latex
-from psartm.analysis.effects.latex import Cells
 from psartm.analysis.effects.result import Effects
-from psartm.storage.model import Model
-from psartm.util.atomic import atomic_file
-from psartm.util.errors import InputError
-from psartm.util.iterables import in_groups
-from psartm.util.spreadsheet import check_replaceable, csv_bytes
-from psartm.util.text import encodable
+from psartm.analysis.latex import Cells
+from psartm.analysis.paper_table import Layout, TableKind, one_line
 
-CAPTION_WORDS = 3
 MOST_ACROSS = 5  # With more levels, they do not fit side by side on a page.
-# Each kind of table begins in this way. No other file is replaced by one.
-_STARTS = {
-    ".csv": (b"topic,level,documents,share,low,high,", b"topic,slope,low,high,trend,"),
-    ".md": (b"<!-- psartm effects -->",),
-    ".tex": (b"% psartm effects",),
-}
+_CSV_HEADERS = b"level,documents,share,low,high,", b"slope,low,high,trend,"
+TABLE = TableKind(
+    "effects", tuple(b"%s,%s" % (n, h) for n in (b"topic", b"theme") for h in _CSV_HEADERS)
+)
 # The parts of the width that the columns of a LaTeX table get.
 TITLE_WIDTH = 0.25
 LONG_WIDTHS = 0.36, 0.22, 0.14, 0.28
 SLOPE_WIDTHS = 0.27, 0.23, 0.12, 0.38
 JUDGED_SLOPE_WIDTHS = 0.22, 0.21, 0.11, 0.3, 0.16
-
-
-def captions_of(model: Model) -> list[str]:
-    """For each topic, its name, or else its first words."""
-    top, tokens = model.phi.top_rows(model.main_modality, CAPTION_WORDS), model.vocabulary.tokens
-    words = (", ".join(tokens[row] for row in rows) for rows in top)
-    return [encodable(name or own) for name, own in zip(model.names, words, strict=True)]
 
 
 def intervals(rows: Iterable[Mapping[str, Any]]) -> list[str]:
@@ -78,13 +60,15 @@ def legend(effects: Effects, slopes: bool = False) -> str:
     """What the numbers are, as the caption of a table or a figure."""
     question = effects.question
     whole = "the mean document" if question.per_document else "the words"
-    what = f"Share of each topic in {whole} (%), by {effects.field}"
+    what = f"Share of each {effects.noun} in {whole} (%), by {effects.field}"
     if slopes:
         unit = "a year" if effects.kind == "date" else f"for each unit of {effects.field}"
         span = (
             f"from {effects.levels[0].split(' to ')[0]} to {effects.levels[-1].split(' to ')[-1]}"
         )
-        what = f"Change in each topic's share of {whole} {span}, in percentage points {unit}"
+        what = (
+            f"Change in each {effects.noun}'s share of {whole} {span}, in percentage points {unit}"
+        )
     if effects.controls:
         what += f", adjusted for {' and '.join(effects.controls)}"
     if question.weight:
@@ -113,38 +97,20 @@ def basis(effects: Effects) -> str:
     return text
 
 
-def check_table(path: Path) -> None:
-    """Refuse a table of an unknown kind, or one that would replace another kind of file."""
-    if (starts := _STARTS.get(path.suffix.lower())) is None:
-        raise InputError(f"The name of a table ends in {', '.join(_STARTS)}, and {path} does not.")
-    check_replaceable(path, *starts)
-
-
 def write_table(
     path: Path, effects: Effects, topics: Sequence[int], captions: Sequence[str]
 ) -> None:
-    """Write the shares of some topics, or their slopes. The name's ending decides the format."""
-    check_table(path)
-    kind = path.suffix.lower()
+    """Write the shares of some topics, or their slopes."""
     slopes = effects.question.slopes
-    with atomic_file(path) as file:
-        if kind == ".csv":
-            rows = effects.slope_rows(topics) if slopes else effects.rows(topics)
-            file.writelines(map(csv_bytes, in_groups(_with_names(rows, captions), 1000)))
-            return
-        cells, widths = _cells(effects, topics, captions)
-        if kind == ".md":
-            lines = _markdown(cells, legend(effects, slopes))
-        else:
-            lines = latex.lines_of(list(cells), legend(effects, slopes), widths)
-        for line in chain([_STARTS[kind][0].decode()], lines):
-            file.write(f"{line}\n".encode(errors="backslashreplace"))
+    rows = effects.slope_rows(topics) if slopes else effects.rows(topics)
+    layout = Layout(legend(effects, slopes), *_cells(effects, topics, captions), are_numbers=True)
+    TABLE.write(path, _with_names(rows, captions), layout)
 
 
 def with_name(row: Mapping[str, Any], captions: Sequence[str]) -> dict[str, Any]:
     """A row with its topic's name. It follows the numbers, and comes before the course."""
     first = {key: value for key, value in row.items() if key != "course"}
-    return first | {"name": captions[row["topic"]]} | dict(row)
+    return first | {"name": captions[next(iter(row.values()))]} | dict(row)
 
 
 def _with_names(rows: Iterator[Mapping[str, Any]], captions: Sequence[str]) -> Iterator[list[Any]]:
@@ -160,7 +126,7 @@ def _cells(
 ) -> tuple[Iterator[Cells], Sequence[float]]:
     """The heading and the rows, and the columns' widths. A few levels are columns."""
     if effects.question.slopes:
-        heading = ["Topic", "Slope", "Trend", "Course"]
+        heading = [effects.noun.capitalize(), "Slope", "Trend", "Course"]
         rows = slope_cells(effects, topics, captions)
         if effects.survival:
             return iter([[*heading, "Reruns"], *rows]), JUDGED_SLOPE_WIDTHS
@@ -175,7 +141,7 @@ def _cells(
 def _wide_cells(
     effects: Effects, topics: Sequence[int], captions: Sequence[str]
 ) -> Iterator[Cells]:
-    yield ["Topic", *map(_one_line, effects.levels)]
+    yield [effects.noun.capitalize(), *map(one_line, effects.levels)]
     for topic in topics:
         shares = intervals(effects.rows([topic]))
         title = _judged_title(effects, topic, captions)
@@ -186,37 +152,20 @@ def _wide_cells(
 def _long_cells(
     effects: Effects, topics: Sequence[int], captions: Sequence[str]
 ) -> Iterator[Cells]:
-    levels = list(map(_one_line, effects.levels))
+    levels = list(map(one_line, effects.levels))
     sizes = [f"{n:,}" for n in effects.documents.tolist()]
-    yield ["Topic", _one_line(effects.field), "Documents", "Share"]
+    yield [effects.noun.capitalize(), one_line(effects.field), "Documents", "Share"]
     for topic in topics:
         rows = zip(levels, sizes, intervals(effects.rows([topic])), strict=True)
         for number, cells in enumerate(rows):
             yield ["" if number else _judged_title(effects, topic, captions), *cells]
 
 
-def _markdown(rows: Iterator[Cells], caption: str) -> Iterator[str]:
-    def escaped(text: str) -> str:
-        return re.sub(r"[\\`*_\[\]<>|&$~!@^]", r"\\\g<0>", _one_line(text))
-
-    def line(cells: Cells) -> str:
-        return f"| {' | '.join(map(escaped, cells))} |"
-
-    heading = next(rows)
-    yield from ("", escaped(caption), "", line(heading))
-    yield "| --- " + "| ---: " * (len(heading) - 1) + "|"
-    yield from map(line, rows)
-
-
 def _title(topic: int, captions: Sequence[str]) -> str:
-    return f"{topic}: {_one_line(captions[topic])}"
+    return f"{topic}: {one_line(captions[topic])}"
 
 
 def _judged_title(effects: Effects, topic: int, captions: Sequence[str]) -> str:
     if effects.survival and (statement := effects.survival.statement(topic)):
-        return f"{_title(topic, captions)};\n{_one_line(statement)}"
+        return f"{_title(topic, captions)};\n{one_line(statement)}"
     return _title(topic, captions)
-
-
-def _one_line(text: str) -> str:
-    return " ".join(text.split())

@@ -12,7 +12,7 @@ from psartm.storage.model import Model
 
 PAGE_START = "<!doctype html>\n<!-- A psartm report. -->"
 # The scripts are joined in this order. Each may use what the earlier ones define.
-SCRIPTS = "elements", "topics", "charts", "map", "article", "page"
+SCRIPTS = "elements", "items", "finding", "charts", "map", "shares", "article", "list", "page"
 
 
 def page_of(model: Model, found: Findings, title: str, note: str = "") -> str:

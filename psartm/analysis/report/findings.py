@@ -20,6 +20,7 @@ from psartm.analysis.effects.survey import Bundle, Survey
 from psartm.analysis.parts import DATE, Part
 from psartm.analysis.report.documents import BestDocuments, Contest, Quote, quotes_of, text_keys
 from psartm.analysis.report.eras import EraWords, eras_of
+from psartm.analysis.themes import Themes
 from psartm.ingest.sheets.table import column_key
 from psartm.storage.spool import open_spool
 from psartm.util.iterables import lengths_of
@@ -27,17 +28,25 @@ from psartm.util.iterables import lengths_of
 USUAL_MANNER = Question("")
 
 
+class Compared(NamedTuple):
+    """The shares by one field."""
+
+    topics: Effects
+    themes: Effects
+
+
 @dataclass
 class Findings:
     """The findings in some documents. A report without documents has none."""
 
     n_documents: int = 0
+    themes: Themes | None = None  # None stands for the usual ones.
     best: BestDocuments | None = None
     quotes: dict[int, Quote] = field(default_factory=dict)
     # (T,): the documents in which each topic is the largest. None if too few were read to tell.
     owned: np.ndarray | None = None
-    effects: list[Effects] = field(default_factory=list)
-    time: Effects | None = None
+    comparisons: list[Compared] = field(default_factory=list)
+    has_time: bool = False  # Whether the first comparison is by date.
     eras: list[list[list[Any]]] | None = None  # See `EraWords.by_topic`.
 
 
@@ -62,6 +71,7 @@ def findings_in(
     *,
     manner: Question = USUAL_MANNER,
     quotes: bool = True,
+    themes: Themes | None = None,
 ) -> Findings:
     """The documents are compared by date, by label and by the fields `by`.
 
@@ -79,6 +89,7 @@ def findings_in(
     ):
         survey = Survey(documents, questions, spool, note=partial(_note, words, bool(by)))
         found = _overview(survey)
+        found.themes = themes or Themes(collection.model)
         if quotes and found.best:
             found.quotes = quotes_of(documents, found.best)
         else:
@@ -90,12 +101,23 @@ def findings_in(
             if len(comparison.levels.names) < 2:
                 continue
             effects = comparison.effects()
-            if effects.kind == "date" and not found.time:
-                found.time = effects
+            if effects.kind == "date" and not found.has_time:
+                found.has_time = True
+                found.comparisons.insert(0, Compared(effects, comparison.effects(found.themes)))
                 found.eras = _eras(survey, comparison, effects, words)
             elif question.by != dates or question.by in by:
-                found.effects.append(effects)
+                found.comparisons.append(Compared(effects, comparison.effects(found.themes)))
     return found
+
+
+def examples_in(collection: Collection) -> list[Quote | None]:
+    """Each topic's best document, if it has one."""
+    words = EraWords(collection.model)
+    with collection.repeatable() as documents, open_spool(runner=collection.runner) as spool:
+        best = _overview(Survey(documents, [], spool, note=partial(_note, words, False))).best
+        quotes = quotes_of(documents, best) if best else {}
+    firsts = (best.of(topic)[:1] if best else [] for topic in range(collection.model.n_topics))
+    return [quotes[int(first[0][0])] if first else None for first in firsts]
 
 
 def _question(manner: Question, name: str) -> Question:

@@ -31,7 +31,9 @@ def junk_reasons(
         words = [model.vocabulary.tokens[row] for row in rows.tolist()]
         closing = set(model.reading[CLOSING_WORDS])
         reasons["closing"] = _shares(first, [word in closing for word in words]) >= CLOSING_SHARE
-        reasons["codes"] = _shares(first, [bool(_CODE.fullmatch(w)) for w in words]) >= CODE_SHARE
+        # With the roots, one word such as `ai` or `3d` does not decide alone.
+        are_codes = [bool(_CODE.fullmatch(word)) for word in words]
+        reasons["codes"] = _shares(first.sqrt(), are_codes) >= CODE_SHARE
     if owned is not None:
         reasons["unused"] = owned == 0
     is_subject = ~(model.topics.dead | model.topics.background)

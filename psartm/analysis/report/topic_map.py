@@ -6,9 +6,9 @@ from scipy import sparse
 from psartm.analysis.report.tsne import tsne
 from psartm.kernels.mapping import overlap_moves
 from psartm.scores.likeness import nearest
-from psartm.storage.model import Model
 
 COVERED = 0.3  # The share of the map that the circles take.
+BETWEEN_THEMES = 0.25  # Topics of different themes count as this much further apart.
 NUDGES = 60  # Overlapping circles are pushed apart this many times.
 CLEARANCE = 1.08  # In that, a circle counts as this much larger.
 # With more topics, only the largest are laid out. Each other one joins the most similar of them.
@@ -16,30 +16,38 @@ MOST_EMBEDDED = 2000
 STRIP, FEWEST_IN_A_ROW = 0.1, 30  # The dead topics take at most this much of the height.
 
 
-def places_of(model: Model, directions: sparse.csr_array) -> np.ndarray:
+def circles_of(
+    shares: np.ndarray, directions: sparse.csr_array, themes: list[list[int]]
+) -> np.ndarray:
     """The x, the y and the radius of each topic's circle, (T, 3), within the unit square.
 
-    A dead topic is like no other, and thousands may be dead. So they only stand in rows below.
+    Dead topics and the background belong to no theme, and only stand in rows below.
     """
-    live = np.flatnonzero(~model.topics.dead)
-    dead = np.flatnonzero(model.topics.dead)
-    points = np.empty((model.n_topics, 2))
-    radii = np.empty(model.n_topics)
-    if len(live):
-        points[live], radii[live] = _laid_out(model.topics.shares[live], directions[live])
-    points[dead], radii[dead] = _in_rows(len(dead))
+    subjects = np.array([topic for theme in themes for topic in theme], int)
+    others = np.setdiff1d(np.arange(len(shares)), subjects)
+    points = np.empty((len(shares), 2))
+    radii = np.empty(len(shares))
+    if themes:
+        numbers = np.repeat(np.arange(len(themes)), list(map(len, themes)))
+        own = shares[subjects] / shares[subjects].sum()
+        points[subjects], radii[subjects] = _laid_out(own, directions[subjects], numbers)
+    points[others], radii[others] = _in_rows(len(others))
     return np.column_stack(_in_unit_square(points, radii))
 
 
-def _laid_out(shares: np.ndarray, directions: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
+def _laid_out(
+    shares: np.ndarray, directions: sparse.csr_array, themes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     n = len(shares)
     radii = np.sqrt(COVERED / np.pi * np.clip(shares, 0.15 / n, 0.2))
-    roots = directions.sqrt()
+    largest = np.argsort(-shares, kind="stable")[:MOST_EMBEDDED]
+    laid = _embedded(directions[largest].sqrt(), themes[largest])
+    points = np.empty((n, 2))
     if n > MOST_EMBEDDED:
-        largest = np.argsort(-shares, kind="stable")[:MOST_EMBEDDED]
-        points = _embedded(roots[largest])[nearest(directions, directions[largest], 1)[0][:, 0]]
-    else:
-        points = _embedded(roots) if n > 3 else np.array([[0, 0], [1, 0.2], [0.4, 1]])[:n]
+        marks = sparse.csr_array((np.ones(n, np.float32), themes, np.arange(n + 1)))
+        marked = sparse.hstack([directions, marks], "csr")
+        points = laid[nearest(marked, marked[largest], 1)[0][:, 0]]
+    points[largest] = laid
     points = (points - points.min(axis=0)) / np.maximum(np.ptp(points, axis=0), 1e-9)
     points += np.random.default_rng(0).normal(0, 1e-3 if n <= MOST_EMBEDDED else 1e-2, points.shape)
     for _ in range(NUDGES if n <= MOST_EMBEDDED else 0):
@@ -63,8 +71,11 @@ def _in_unit_square(points: np.ndarray, radii: np.ndarray) -> tuple[np.ndarray, 
     return (points - (low + high) / 2) / scale + 0.5, radii / scale
 
 
-def _embedded(roots: sparse.csr_array) -> np.ndarray:
+def _embedded(roots: sparse.csr_array, themes: np.ndarray) -> np.ndarray:
     """Place the topics by t-SNE, on distances that approximate the Hellinger distance."""
+    if len(themes) < 4:
+        return np.array([[0, 0], [1, 0.2], [0.4, 1]])[: len(themes)]
     products = (roots @ roots.T).toarray().astype(np.float64)
     norms = np.sqrt(np.maximum(products.diagonal(), 1e-30))
-    return tsne(1 - products / np.outer(norms, norms))
+    distances = 1 - products / np.outer(norms, norms)
+    return tsne(np.where(themes == themes[:, None], distances, distances + BETWEEN_THEMES))

@@ -9,6 +9,7 @@ from psartm.storage.lineage import Training
 from psartm.storage.model import Model
 
 CURVE_POINTS, MOST_CURVES = 300, 8
+COUNTS = "unformed_topics", "repaired_topics"  # A pass that has none of these does not say so.
 
 
 def training_of(model: Model) -> dict[str, Any]:
@@ -48,7 +49,10 @@ def _curves(model: Model) -> dict[str, list[list[float]]]:
     history, curves = model.history, {}
     every = 1 + len(history) // CURVE_POINTS
     for key in dict.fromkeys(key for scores in history for key in scores if key != "loss"):
-        values = ((n, scores.get(key)) for n, scores in enumerate(history, 1))
+        values = (
+            (n, scores.get(key, 0 if key in COUNTS else None))
+            for n, scores in enumerate(history, 1)
+        )
         points = [[n, short(value)] for n, value in values if isinstance(value, int | float)]
         if len({value for _, value in points}) > 1:
             curves[key] = points[::-every][::-1]

@@ -33,6 +33,7 @@ LENDERS, LENDER_POWER = 20, 8
 # This many of the best matches are evidence for their authors. Each counts by its score to this
 # power, so that weak matches do not add up to make an expert.
 EVIDENCE, EVIDENCE_POWER = 1000, 3.5
+SHOWN_SHARE = 0.7  # A paper with less than this of its author's best score is on something else.
 # Reading a snippet is slow. After so many copies, all with their score and length count as copies.
 MOST_REPEATS = 100
 
@@ -104,22 +105,37 @@ class Searcher:
         """
         words = self._words(query)
         with self._index.reading():
-            if not self._index.has_authors:
-                raise InputError("The documents have no authors. See --author-field.")
             scores = self._matches_of_words(words)
-            scores = scores if scores.any() else self._by_topics_alone(words)
-            best = np.array(self._in_order(_leading(scores, EVIDENCE), scores), np.int64)
-            weights = (scores[best] / scores.max()) ** EVIDENCE_POWER
-            listed, papers = self._index.authors_of(best)
-            names, authors = listed.numbered()
-            evidence = np.bincount(authors, weights[papers])
-            contenders = sorted(_leading(evidence, n), key=lambda a: (-evidence[a], names[a]))
-            experts = []
-            for author in contenders[:n]:
-                own = best[papers[authors == author]][: max(n_papers, 0)]
-                shown = list(map(self._index.shown, own.tolist()))
-                experts.append(Expert(float(evidence[author]), names[author], shown))
-            return experts
+            return self._experts(
+                scores if scores.any() else self._by_topics_alone(words), n, n_papers
+            )
+
+    def experts_on_topic(self, topic: int, n: int, n_papers: int) -> list[Expert]:
+        """The same for the documents of which a topic is a large part."""
+        n_topics = self._model.n_topics
+        if not 0 <= topic < n_topics:
+            raise InputError(f"The topics are numbered 0 to {n_topics - 1}.")
+        with self._index.reading():
+            return self._experts(self._similarities(np.eye(1, n_topics, topic)[0]), n, n_papers)
+
+    def _experts(self, scores: np.ndarray, n: int, n_papers: int) -> list[Expert]:
+        if not self._index.has_authors:
+            raise InputError("The documents have no authors. See --author-field.")
+        best = np.array(self._in_order(_leading(scores, EVIDENCE), scores), np.int64)
+        if not len(best):
+            return []
+        weights = (scores[best] / scores.max()) ** EVIDENCE_POWER
+        listed, papers = self._index.authors_of(best)
+        names, authors = listed.numbered()
+        evidence = np.bincount(authors, weights[papers])
+        contenders = sorted(_leading(evidence, n), key=lambda a: (-evidence[a], names[a]))
+        experts = []
+        for author in contenders[:n]:
+            own = best[papers[authors == author]]
+            own = own[scores[own] >= SHOWN_SHARE * scores[own[0]]][: max(n_papers, 0)]
+            shown = list(map(self._index.shown, own.tolist()))
+            experts.append(Expert(float(evidence[author]), names[author], shown))
+        return experts
 
     def note_absent(self, query: Query) -> None:
         """Warn if only some of the query's words occur, as after a typing mistake."""

@@ -13,6 +13,7 @@ from psartm.models.survey.sample import damped
 from psartm.util.iterables import Mapper, lengths_of
 
 ROUNDS = 10
+BROAD_DIRECTIONS = 48
 ROWS_AT_ONCE = 2048
 # This share of the largest square is added to each square, so that a sample with fewer directions
 # than were asked for does not blow up its rounding errors.
@@ -58,6 +59,13 @@ def directions_of(
             shift = np.float32(upper.diagonal().min() + shift) / 2
     squares, turning = left_singular(upper)
     return Directions(_product(basis, turning, mapper), squares + shift)
+
+
+def points_of(sample: sparse.csr_array) -> np.ndarray:
+    """The documents as unit vectors in which their broad subjects stand out."""
+    n_directions = min(BROAD_DIRECTIONS, sample.shape[0])
+    found = directions_of(sample, np.ones(sample.shape[0]), n_directions, 0, map)
+    return found.points(n_directions // 2)
 
 
 def _scaled(sample: sparse.csr_array, weights: np.ndarray) -> sparse.csr_array:

@@ -1,6 +1,7 @@
 // Charts. A point has x, y, its readout, and perhaps the low and the high end of its interval.
 
 const CHART = { width: 440, height: 140, left: 48, right: 16, top: 8, bottom: 20 };
+const USUAL_DOCUMENTS = 0.8; // The levels that hold this share of them set the axis.
 const MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(" ");
 
 // About `most` round numbers from low to high.
@@ -37,15 +38,29 @@ function dateTicks(low, high) {
   return ticks.filter((_, i) => ticks.length <= 8 || i % 2 === 0);
 }
 
-function chart(name, points, { ticks, format, fromZero }) {
+// The end of an axis of shares. The wide intervals of thin levels would press the line flat.
+function topOf(points) {
+  const total = points.reduce((sum, point) => sum + point.weight, 0);
+  let covered = 0;
+  const byHigh = [...points].sort((a, b) => a.high - b.high);
+  const usual = byHigh.find((point) => (covered += point.weight) >= USUAL_DOCUMENTS * total).high;
+  const sure = Math.max(...points.map((point) => point.low));
+  return Math.min(byHigh.at(-1).high, 1.5 * Math.max(usual, sure)) || 0.01;
+}
+
+const isVague = (point, top) => point.high - point.low > top;
+
+// With `top`, the axis runs from 0 to there, and the line leaves out the vague points.
+function chart(name, points, { ticks, format, top: given }) {
   const { width, height, left, right, top, bottom } = CHART;
   const [first, last] = [points[0].x, points.at(-1).x];
-  const low = fromZero ? 0 : Math.min(...points.map((point) => point.y));
-  const high = Math.max(...points.map((point) => point.high ?? point.y));
+  const low = given ? 0 : Math.min(...points.map((point) => point.y));
+  const high = given ?? Math.max(...points.map((point) => point.y));
+  const clear = given ? points.filter((point) => !isVague(point, given)) : points;
   const x = (value) => left + ((width - left - right) * (value - first)) / (last - first || 1);
   const y = (value) =>
-    height - bottom - ((height - bottom - top) * (value - low)) / (high - low || 1);
-  const path = (key) => points.map((point) => `${x(point.x)},${y(point[key])}`);
+    height - bottom - ((height - bottom - top) * (Math.min(value, high) - low)) / (high - low || 1);
+  const path = (key, own = points) => own.map((point) => `${x(point.x)},${y(point[key])}`);
   const band = "low" in points[0] ? [...path("low"), ...path("high").reverse()] : [];
   const cursor = make("line", { class: "cursor", y1: top, y2: height - bottom });
   const svg = make(
@@ -70,9 +85,14 @@ function chart(name, points, { ticks, format, fromZero }) {
     ),
     make("polygon", { points: band.join(" ") }),
     cursor,
-    make("polyline", { points: path("y").join(" ") }),
+    make("polyline", { points: path("y", clear).join(" ") }),
     ...points.map((point) =>
-      make("circle", { cx: x(point.x), cy: y(point.y), r: points.length > 60 ? 1 : 2.2 }),
+      make("circle", {
+        class: clear.includes(point) ? "" : "vague",
+        cx: x(point.x),
+        cy: y(point.y),
+        r: points.length > 60 ? 1 : 2.2,
+      }),
     ),
   );
   return [

@@ -1,7 +1,7 @@
 // Making elements, and writing numbers.
 
 const byId = (id) => document.getElementById(id);
-const SVG = new Set(["svg", "g", "circle", "text", "title", "line", "polyline", "polygon"]);
+const SVG = new Set(["svg", "g", "circle", "text", "title", "line", "polyline", "polygon", "tspan"]);
 
 // Children that are strings become text nodes, so no text is ever parsed as markup.
 function make(tag, attributes, ...children) {
@@ -24,3 +24,11 @@ function percent(share) {
   const decimals = share >= 0.01 || share === 0 ? 1 : share >= 0.0005 ? 2 : 3;
   return `${(100 * share).toFixed(decimals)}%`;
 }
+
+const shortened = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
+const piecesOf = (text) =>
+  text
+    .normalize("NFKC")
+    .toLowerCase()
+    .split(/[^\p{L}\p{M}\p{N}]+/u)
+    .filter(Boolean);

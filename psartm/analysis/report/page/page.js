@@ -1,4 +1,4 @@
-// The controls and the list. The address holds their state, as in #12?find=tax&order=rising, so
+// The controls and the header. The address holds their state, as in #12?find=tax&order=rising, so
 // that Back, Reload and a copied link all show the same page.
 
 const CONTROLS = {
@@ -7,16 +7,8 @@ const CONTROLS = {
   relevance: { node: byId("relevance"), property: "value", usual: `${USUAL_RELEVANCE}` },
   flagged: { node: byId("flagged"), property: "checked", usual: false },
 };
-const slopeOf = (topic) => topic.time?.slope ?? 0;
-const has = (topic, trend) => Number(topic.time?.trend === trend);
-const ORDERS = {
-  largest: (a, b) => b.share - a.share,
-  numbered: (a, b) => a.number - b.number,
-  rising: (a, b) => has(b, "rising") - has(a, "rising") || slopeOf(b) - slopeOf(a),
-  falling: (a, b) => has(b, "falling") - has(a, "falling") || slopeOf(a) - slopeOf(b),
-};
-const byShare = [...topics].sort(ORDERS.largest);
-const shown = { name: null, topic: undefined, order: null };
+const article = document.querySelector("article");
+const shown = { name: null, item: undefined, listing: null, hits: null };
 
 function addressOf(name) {
   const changed = Object.entries(CONTROLS).filter(
@@ -35,67 +27,76 @@ function followAddress() {
     node[property] = values.get(key) ?? usual;
   }
   byId("order").value ||= CONTROLS.order.usual; // The address has named an order that is not offered.
+  const isFirst = shown.name === null;
   const isNew = name !== shown.name;
-  if (isNew) choose(name);
+  if (isNew) {
+    Object.assign(shown, { name, item: items.get(name) });
+    showArticle(name, shown.item);
+    if (shown.item?.place && !isInView(shown.item)) centreOn(shown.item);
+  }
   applyControls();
-  if (isNew && name) reveal();
+  if (isNew) reveal(!isFirst);
 }
 
-function choose(name) {
-  const topic = name ? (/^\d+$/.test(name) ? topics[+name] : undefined) : byShare[0];
-  for (const node of shown.topic?.nodes ?? []) node.classList.remove("chosen");
-  for (const node of topic?.nodes ?? []) node.classList.add("chosen");
-  Object.assign(shown, { name, topic });
-  byId("topic").hidden = !topic;
-  if (!topic) return showMissing(name);
-  showTopic(topic);
-  if (!isInView(topic)) centreOn(topic);
+// After Back, the reader is where they left this page. On a phone that is often in the list.
+function reveal(takesFocus) {
+  const [ofWindow, ofArticle] = history.state?.scrolled ?? [0, 0];
+  if (takesFocus) byId("heading").focus({ preventScroll: true });
+  article.scrollTop = ofArticle;
+  window.scrollTo(0, ofWindow);
 }
 
-// On a phone the topic stands below the list, so the last scroll wins there.
-function reveal() {
-  shown.topic?.nodes[1].scrollIntoView({ block: "nearest" });
-  const article = document.querySelector("article");
-  article.scrollTop = 0;
-  article.scrollIntoView({ block: "start" });
+function goTo(name) {
+  if (name === shown.name) {
+    history.replaceState(null, "");
+    reveal(true);
+    return;
+  }
+  history.replaceState({ scrolled: [window.scrollY, article.scrollTop] }, "");
+  location.hash = addressOf(name);
 }
 
 function applyControls() {
-  if (shown.topic) showWords(shown.topic);
-  if (shown.order !== byId("order").value) {
-    shown.order = byId("order").value;
-    byId("list").replaceChildren();
-    for (const topic of [...topics].sort(ORDERS[shown.order])) byId("list").append(topic.nodes[1]);
-    byId("list").scrollTop = 0;
-  }
+  if (shown.item?.words) showWords(shown.item);
   const query = byId("filter").value.trim();
+  const order = byId("order").value;
   const onlyFlagged = byId("flagged").checked;
-  const { matches, partial } = found(
-    query,
-    topics.filter((topic) => topic.fault || !onlyFlagged),
-  );
-  const kept = new Set(matches);
-  for (const topic of topics) {
-    for (const node of topic.nodes) node.classList.toggle("unmatched", !kept.has(topic));
+  const listing = JSON.stringify([query, order, onlyFlagged]);
+  if (listing !== shown.listing) {
+    const candidates = topics.filter((topic) => topic.fault || !onlyFlagged).sort(ORDERS[order]);
+    const hits = query ? found(query, candidates) : { named: [], matches: candidates, others: [] };
+    showList([...hits.named, ...hits.matches, ...hits.others]);
+    byId("status").textContent = query && searchStatus(query, hits, onlyFlagged);
+    shown.listing = listing;
+    shown.hits = query || onlyFlagged ? hits.matches : null;
   }
-  byId("status").textContent = query && searchStatus(query, matches.length, partial, onlyFlagged);
+  markInList(shown.item);
+  markOnMap(shown.item, shown.hits);
 }
 
-function searchStatus(query, n, partial, onlyFlagged) {
-  if (!n) return `No ${onlyFlagged ? "marked " : ""}topic matches “${query}”.`;
-  const count = `${plural(n, "topic")} ${n === 1 ? "matches" : "match"}.`;
+function searchStatus(query, hits, onlyFlagged) {
+  const { matches, partial } = hits;
+  const others = [...hits.named, ...hits.others];
+  const kinds = [...new Set(others.map((item) => item.kind))];
+  const counts = kinds.map((kind) => [others.filter((item) => item.kind === kind).length, kind]);
+  if (matches.length) counts.unshift([matches.length, "topic"]);
+  if (!counts.length) return `No ${onlyFlagged ? "marked " : ""}topic matches “${query}”.`;
+  const verb = matches.length + others.length === 1 ? "matches" : "match";
+  const count = `${counts.map((own) => plural(...own)).join(" and ")} ${verb}.`;
   return partial.length ? `${count} None has “${partial.join("” or “")}” as a whole word.` : count;
 }
 
 function showHeader() {
-  document.title = document.querySelector("h1").textContent = `Topics of ${data.title}`;
+  document.title = byId("home").textContent = `Topics of ${data.title}`;
   byId("summary").textContent = [
-    data.family,
-    plural(topics.length, "topic"),
-    plural(data.nWords, "word"),
     ...(data.nDocuments ? [plural(data.nDocuments, "document")] : []),
-    ...(data.training.converged === false ? ["not converged"] : []),
+    plural(data.nWords, "word"),
+    plural(topics.length, "topic"),
+    data.family,
   ].join(" · ");
+  const { converged, verdict } = data.training;
+  byId("verdict").textContent = converged === null ? "" : verdict;
+  byId("verdict").classList.toggle("fault", converged === false);
   byId("note").textContent = data.note;
   const counts = ["dead", "duplicate", "junk"]
     .map((fault) => [topics.filter((topic) => topic.fault === fault).length, fault])
@@ -103,35 +104,35 @@ function showHeader() {
     .map(([n, fault]) => `${n.toLocaleString("en")} ${fault}`);
   byId("flagged").parentNode.append(` Show only the marked topics: ${counts.join(", ")}`);
   byId("flagged").parentNode.hidden = !counts.length;
-  if (!counts.length) byId("faults").append("No dead, duplicate or junk topics.");
 }
 
-for (const topic of byShare) {
-  topic.nodes = [circle(topic), make("li", {}, link(topic, percent(topic.share)))];
-  map.append(topic.nodes[0]);
-}
-if (data.time)
+if (data.hasTime) {
   byId("order").append(...["rising", "falling"].map((value) => make("option", {}, value)));
+}
 showHeader();
-showTraining(data.training);
-enableZooming(() => shown.topic);
+showOverview();
+drawMap();
+enableZooming(() => (shown.item?.place ? shown.item : undefined));
 enableDragging();
 history.scrollRestoration = "manual";
 followAddress();
 
 document.addEventListener("click", (event) => {
-  const chosen = event.target.closest("[data-topic]");
+  const chosen = event.target.closest("[data-to]");
   if (!chosen || (chosen.href && (event.ctrlKey || event.metaKey || event.shiftKey))) return;
   event.preventDefault();
-  if (chosen.dataset.topic === shown.name) reveal();
-  else location.hash = addressOf(chosen.dataset.topic);
+  goTo(chosen.dataset.to);
 });
 for (const { node } of Object.values(CONTROLS)) {
   node.addEventListener("input", () => {
     applyControls();
-    history.replaceState(null, "", addressOf(shown.name));
+    history.replaceState(history.state, "", addressOf(shown.name));
   });
 }
-byId("back").addEventListener("click", () => byId("filter").scrollIntoView({ block: "center" }));
+byId("filter").addEventListener("keydown", (event) => {
+  if (event.key === "Enter" && listed.length) goTo(listed[0].address);
+  if (event.key === "ArrowDown") list.querySelector("a")?.focus();
+});
+byId("to-list").addEventListener("click", () => byId("filter").scrollIntoView({ block: "start" }));
 window.addEventListener("hashchange", followAddress);
 window.addEventListener("pageshow", followAddress);

@@ -48,7 +48,9 @@ _SWITCH = (
 )
 
 
-def lines_of(rows: Sequence[Cells], caption: str, widths: Sequence[float]) -> Iterator[str]:
+def lines_of(
+    rows: Sequence[Cells], caption: str, widths: Sequence[float], are_numbers: bool = True
+) -> Iterator[str]:
     """The lines of the file. The first row is the heading, and the `widths` sum to 1.
 
     A line break in a cell is kept.
@@ -67,9 +69,9 @@ def lines_of(rows: Sequence[Cells], caption: str, widths: Sequence[float]) -> It
         yield r"\smallskip\centering\footnotesize\setlength{\tabcolsep}{3pt}"
         yield rf"\begin{{tabular}}{{{columns}}}"
         yield r"\toprule"
-        yield _row(heading, widths)
+        yield _row(heading, widths, are_numbers)
         yield r"\midrule"
-        yield from (_row(cells, widths) for cells in page)
+        yield from (_row(cells, widths, are_numbers) for cells in page)
         yield from (r"\bottomrule", r"\end{tabular}", r"\end{table*}")
         if number % WAITING_FLOATS == 0:
             yield r"\clearpage"
@@ -117,12 +119,13 @@ def _height(row: Cells, widths: Sequence[float]) -> int:
     )
 
 
-def _row(cells: Cells, widths: Sequence[float]) -> str:
+def _row(cells: Cells, widths: Sequence[float], are_numbers: bool) -> str:
     title, *others = (
         r"\\ ".join(_escaped(line, width) for line in cell.split("\n"))
         for cell, width in zip(cells, widths, strict=True)
     )
-    return r" & \raggedleft ".join([rf"\raggedright {title}", *others]) + r" \tabularnewline"
+    between = r" & \raggedleft " if are_numbers else r" & \raggedright "
+    return between.join([rf"\raggedright {title}", *others]) + r" \tabularnewline"
 
 
 def _escaped(text: str, width: float) -> str:
