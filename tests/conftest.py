@@ -101,7 +101,7 @@ def themed_run(tmp_path_factory):
     """49 subjects and the background, trained on the papers of `tests.themes.planted`."""
     folder = tmp_path_factory.mktemp("themes")
     (folder / "papers.jsonl").write_text("\n".join(map(json.dumps, papers())))
-    options = {"date_field": "year", "label_field": "venue", "author_field": "by"}
+    options = {"date_field": "year", "label_field": "venue"}
     with warnings.catch_warnings(action="ignore"):  # One topic is a duplicate.
         ARTM(50, input_options=options, run_folder=folder / "run").fit(folder / "papers.jsonl")
     return folder / "run"

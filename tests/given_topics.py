@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from psartm.storage.model import Topics
+from psartm.storage.model import PLACES, Topics
 from psartm.tables.phi import Phi
 from psartm.tables.table import Packed
 
@@ -16,11 +16,12 @@ def with_topics(model, topics, shares=None):
     phi = (topics / topics.sum(axis=1, keepdims=True)).astype(np.float32)
     shares = np.full(n_topics, 1 / n_topics) if shares is None else np.array(shares)
     nowhere = np.zeros(n_topics, bool)
+    arrays = {name: array for name, array in model.arrays.items() if name != PLACES}
     return replace(
         model,
         phi=Phi(Packed.of(sparse.csr_array(phi.T)), model.phi.modalities),
         topics=Topics(shares, nowhere, nowhere, np.full(n_topics, 0.03, np.float32)),
         names=[""] * n_topics,
-        arrays=model.arrays | {"sizes": shares[None] * model.vocabulary.frequency.sum()},
+        arrays=arrays | {"sizes": shares[None] * model.vocabulary.frequency.sum()},
         settings=model.settings | {"model": model.settings["model"] | {"n_topics": n_topics}},
     )

@@ -51,7 +51,7 @@ def test_the_commands_of_the_tutorial_run(psartm):
     assert Path("trends.png").read_bytes().startswith(b"\x89PNG")
     sentence = re.search(r"We then .*", said["describe"])[0]
     assert sentence in page.replace("\n> ", " ")
-    assert load("later").top_words().index[34] == "topic_34 Speech"
+    assert load("later").top_words().index[34] == "topic_34_Speech"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -26,7 +26,7 @@ INTERRUPTED = 130
 # These commands read documents, and use all ranks. Under mpirun, any other runs on rank 0 alone.
 SPREAD = {
     *("import", "cooccur", "train", "update", "tune", "stability", "transform", "predict"),
-    *("evaluate", "report", "search", "effects", "export", "authors"),
+    *("evaluate", "report", "search", "effects", "export", "authors", "topics"),
 }
 _STOPPABLE = {"train", "update", "launch"}  # A signal makes them stop at a checkpoint.
 _BAD_PATH = FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError

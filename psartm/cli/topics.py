@@ -52,7 +52,7 @@ def topics(
         return
     for topic in listed:
         marks = [f"({kind})" for kind in ("dead", "background") if topic[kind]]
-        if topic["named"]:
+        if topic["name"]:
             marks.append(f"[{topic['name']}]")
         if parents := topic.get("parents"):
             marks.append(f"(under {', '.join(str(parent['topic']) for parent in parents)})")
@@ -109,7 +109,7 @@ def _summary(model: Model, modality: str, top: int, distinctive: bool) -> list[d
         probabilities = model.phi.top_probabilities(modality, top)
     for number, rows in enumerate(all_rows):
         share, dead, background, _ = (values[number].item() for values in model.topics)
-        topic = {"topic": number, "name": names[number], "named": bool(model.names[number])}
+        topic = {"topic": number, "name": model.names[number], "caption": names[number]}
         topic |= {"share": share, "dead": dead}
         topic |= {
             "background": background,

@@ -28,6 +28,7 @@ WRITING = [
     "predict run b.txt -o labels.csv --modality tag",
     "edit run -o new --merge 0,1",
     "report run",
+    "topics run -o t.md",
     *(f"export run -o out --to {kind}" for kind in ("csv", "parquet", "npz", "pyldavis")),
     "export run -o out --field tag",
     "effects run --by tag -o t.md --figure f.svg --json",
@@ -47,6 +48,7 @@ WRITING_NOTHING = [
     "evaluate run c.h5 --json",
     "settings",
     "status run",
+    "themes run",
     "topics run",
 ]
 

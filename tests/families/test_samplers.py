@@ -130,7 +130,7 @@ def test_the_common_topic_takes_general_words_and_is_never_predicted(prediction)
         [t.split() for t in texts], labels
     )
 
-    assert model.top_words(1)[1]["topic_0 (common)"] == "said"
+    assert model.top_words(1)[1]["topic_0_common"] == "said"
     assert model.set_params(prediction=prediction).score(texts, labels) == 1
     assert [label for label, _ in model.ranked_labels(["said tax"])[0]] == ["law", "pet"]
 

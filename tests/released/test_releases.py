@@ -127,7 +127,10 @@ def test_a_model_gives_the_answers_that_its_release_gave(psartm, name, monkeypat
     load(name).save("saved.h5")
 
     wanted = json.loads(Path(f"{name}.topics.json").read_text())
-    assert psartm(f"topics {name} --json").json == psartm("topics saved.h5 --json").json == wanted
+    listed = psartm(f"topics {name} --json").json
+    assert listed == psartm("topics saved.h5 --json").json
+    assert all(topic.pop("caption") for topic in listed["topics"])  # The releases had none.
+    assert listed == wanted
     thetas = thetas_in("theta.csv")
     np.testing.assert_allclose(thetas, thetas_in(f"{name}.theta.csv"), atol=1e-6, strict=True)
     assert thetas.size

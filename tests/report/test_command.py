@@ -47,12 +47,13 @@ def test_a_report_shows_topics_documents_and_time_and_text_stays_text(psartm, br
     psartm("train a.csv -o run --topics 2 --label-field tag --date-field year")
     psartm("report run")
     select = page()
-    select("#themes a")[0].click()
+    select("#filter")[0].send_keys("tax", Keys.ENTER)
 
     assert select("blockquote small")[0].text.startswith(ATTACK)
     assert select("#others p")[0].text.startswith(ATTACK)
     assert browser.execute_script("return [window.hit, document.images.length]") == [None, 0]
 
+    select("#filter")[0].clear()
     select("#filter")[0].send_keys("CAT")
     select("#list a")[0].click()
     assert "cat dog" in select("blockquote")[0].text

@@ -153,7 +153,11 @@ def test_the_header_says_that_training_has_not_converged(page):
     [
         ("NER", [NER, GENERIC], "2 topics match."),
         ("law", [NAMED], "1 topic matches."),
-        ("gener", [GENERATION, GENERIC], "2 topics match. None has “gener” as a whole word."),
+        (
+            "gener",
+            [GENERATION, GENERIC],
+            "2 topics and 1 theme match. None has “gener” as a whole word.",
+        ),
         ("zebra", [], "No topic matches “zebra”."),
     ],
 )

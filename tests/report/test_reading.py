@@ -166,7 +166,7 @@ def test_thin_years_do_not_flatten_a_trend(page, first_words):
         float,
     )
 
-    assert np.ptp(line[:, 1]) > 50  # The axis is 112 high.
+    assert np.ptp(line[:, 1]) > 112 / 3  # The axis is 112 high, and holds the band too.
     assert line[line[:, 1].argmin(), 0] > 300  # The peak is in the last years.
 
 

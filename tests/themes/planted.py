@@ -5,7 +5,10 @@ So only the documents show the families: each paper is on two subjects of one fa
 
 import numpy as np
 
-FAMILIES = ["astro", "bio", "chem", "drama", "econ", "farm", "geo", "hist", "law", "math", "naval", "opera"]
+FAMILIES = [
+    *("astro", "bio", "chem", "drama", "econ", "farm"),
+    *("geo", "hist", "law", "math", "naval", "opera"),
+]
 N_SUBJECTS, N_WORDS = 4, 8
 COMMON = [f"common{letter}" for letter in "abcdefghij"]
 RECENT = "operadd"  # The words of this subject come up in 2015, and in one paper of 1985.

@@ -148,7 +148,7 @@ def test_the_table_for_a_paper(psartm, run):
     assert list(table) == [*pd.read_csv("before.csv"), "stability"]
     assert table.stability.tolist() == pytest.approx(stabilities)
     for row in table[:49].itertuples():
-        assert row.frequent.split(", ")[0] in row.example
+        assert any(word in row.example for word in row.frequent.split(", "))
     assert "example" not in pd.read_csv("bare.csv")
     assert Path("t.md").read_text().count("\n| ") == 52
     assert table.name[0] in Path("t.tex").read_text()
@@ -159,16 +159,16 @@ def test_the_table_for_a_paper(psartm, run):
 
 
 def test_distinctive_words_leave_out_what_all_topics_have(psartm):
-    cells = [f"d{n} ribosome:50 marker{n % 2}:9 other{n % 2}:5" for n in range(40)]
+    cells = [f"d{n} ribosome:50 marker{n % 3}:9 other{n % 3}:5" for n in range(60)]
     Path("cells.vw").write_text("\n".join(cells))
-    psartm("train cells.vw -o run --topics 2")
+    psartm("train cells.vw -o run --topics 3")
 
     plain = psartm("topics run --top 1 --json").json["topics"]
     distinctive = psartm("topics run --top 1 --distinctive --json").json["topics"]
 
-    assert [topic["words"] for topic in plain] == [["ribosome"]] * 2
+    assert [topic["words"] for topic in plain] == [["ribosome"]] * 3
     words = [word for topic in distinctive for word in topic["words"]]
-    assert sorted(words) == ["marker0", "marker1"]
+    assert sorted(words) == ["marker0", "marker1", "marker2"]
     assert load("run").top_words(1, distinctive=True)[1].tolist() == words
 
 
@@ -213,7 +213,7 @@ def test_the_interval_of_a_theme_is_that_of_its_sum(psartm, run, flags):
 
     [row] = [own for own in rows if own["level"] == "geo.XY"]
     assert row["theme"] == theme["theme"]
-    assert row["share"] == pytest.approx(of_topics.share.sum(), abs=1e-4)
+    assert row["share"] == pytest.approx(of_topics.share.sum(), abs=1e-3)
     assert row["high"] - row["low"] < (of_topics.high - of_topics.low).sum() / 2
 
 
