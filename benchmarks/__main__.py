@@ -32,7 +32,8 @@ def main() -> None:
     parser.add_argument("--few-peers", action="store_true", help="`quality` runs only tomotopy")
     arguments = parser.parse_args()
     (arguments.out / "plots").mkdir(parents=True, exist_ok=True)
-    print(counts := data.load(arguments))
+    counts = data.load(arguments)
+    print(counts)
     for name in arguments.only:
         module = import_module(f"benchmarks.{name}")
         report.update(arguments.out, arguments.name, module.measure(counts, arguments))

@@ -13,7 +13,8 @@ from benchmarks.likeness import duplicate_share
 from benchmarks.machine import on_cores
 from benchmarks.report import Row, Table
 
-TOPICS, SWEEPS = 1000, 500
+TOPICS = 1000
+SWEEPS = 500
 COLUMNS = "program | time | perplexity | NPMI | duplicates | MALLET's perplexity is reached"
 TABLE = Table("performance.md", "against MALLET", COLUMNS, keys=1)
 

@@ -36,11 +36,16 @@ from psartm.util.input_options import InputOptions
 
 METHODS = "gibbs", "mcatm", "mhatm", "ergodic"
 LDA_SWEEPS = AuthorOptions().lda_sweeps
-TOPICS, HELD_OUT, AUTHOR_SWEEPS, TURN = 100, 600, 12, 4
+TOPICS = 100
+HELD_OUT = 600
+AUTHOR_SWEEPS = 12
+TURN = 4
 PAPERS = {"quality": 6000, "samplers": 12_000, "growth": 6000}
 # gensim predicts much better with this alpha than with its default.
-PEER_ALPHA, PEER_PASSES = 0.5, 5
-LEAST_PAPERS, LOST_SHARE = 8, 0.1
+PEER_ALPHA = 0.5
+PEER_PASSES = 5
+LEAST_PAPERS = 8
+LOST_SHARE = 0.1
 # Only the last two sweeps are timed.
 TIMED_SWEEPS = {"model.lda_sweeps": 1, "train.passes": 3}
 GENSIM = Table(
@@ -83,7 +88,8 @@ def quality(documents: list[Document], _: argparse.Namespace) -> Iterator[Row]:
         ours, stepped = (Psartm(corpus, TOPICS, 1, settings("auto")) for _ in range(2))
         whole = ours.train(None)
         # The sweeps of LDA do not count, and the perplexity has to stay below the level.
-        curve, reached = {}, "not before it stops"
+        curve = {}
+        reached = "not before it stops"
         for sweeps in [*range(LDA_SWEEPS + 1, len(ours.pass_seconds), 5), len(ours.pass_seconds)]:
             stepped.train(sweeps - len(stepped.pass_seconds))
             curve[sweeps] = _perplexity(stepped, test)
@@ -102,8 +108,10 @@ def quality(documents: list[Document], _: argparse.Namespace) -> Iterator[Row]:
 
 def _lost(corpus: Corpus, model: Model) -> str:
     """How many prolific authors have hardly any of the topic that leads in their papers' thetas."""
-    authors, inference = Authors(model), inference_from_words(model)
-    span, of_papers = corpus.vocabulary.span(authors.modality), 0
+    authors = Authors(model)
+    inference = inference_from_words(model)
+    span = corpus.vocabulary.span(authors.modality)
+    of_papers = 0
     for index in range(corpus.n_batches):
         of_papers += wide(corpus, index)[:, span].T @ inference.of_batch(corpus.batch(index)).values
     prolific = np.flatnonzero(corpus.vocabulary.document_frequency[span] >= LEAST_PAPERS)
@@ -131,9 +139,11 @@ def samplers(documents: list[Document], _: argparse.Namespace) -> Iterator[Row]:
 
 def _log_probability(run: Psartm) -> float:
     """ln p(words, topics | the tokens' authors) of the chain's last sample, for each token."""
-    model, table = run.model(), run.table()
+    model = run.model()
+    table = run.table()
     words, names = map(model.vocabulary.span, model.vocabulary.modalities)
-    priors, total = (model.arrays["smoothing"][0], model.topics.prior.max()), 0
+    priors = (model.arrays["smoothing"][0], model.topics.prior.max())
+    total = 0
     for counts, prior in zip((table[words].T, table[names]), priors, strict=True):
         whole = prior * counts.shape[1]
         total += (gammaln(counts.data + prior) - gammaln(prior)).sum()
@@ -162,7 +172,8 @@ def _gensim(corpus: Corpus, test: Batch) -> Iterator[tuple[float, float]]:
     step = partial(model.update, bags, dict(enumerate(links.T.rows)), dict(enumerate(links.rows)))
     seconds = 0.0
     for _ in range(PEER_PASSES):
-        seconds, step = seconds + timed(step), model.update
+        seconds = seconds + timed(step)
+        step = model.update
         gamma = model.state.gamma[[model.author2id[author] for author in range(len(names))]]
         mixes = known[:, names.start :] @ (gamma / gamma.sum(axis=1, keepdims=True))
         chances = mixes / mixes.sum(axis=1, keepdims=True) @ model.get_topics()

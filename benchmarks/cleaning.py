@@ -26,7 +26,9 @@ from psartm.util.lines import read_lines
 HARM = Table("quality.md", "cleaning", "fewer tokens | NMI without | NMI with cleaning")
 PLANTED = Table("quality.md", "planted boilerplate", "topics | without | with cleaning")
 COST = Table("performance.md", "cleaning", "`--no-cleaning` | with cleaning | ratio")
-SEEDS, REPEATS, PLANTED_TOPICS = 6, 5, 20
+SEEDS = 6
+REPEATS = 5
+PLANTED_TOPICS = 20
 WITHOUT = {"no_cleaning": True}
 FOOTER = """
 ______________________________________________

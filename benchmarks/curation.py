@@ -23,7 +23,8 @@ TABLE = Table(
 
 def measure(data: Data, _: Namespace) -> Iterator[Row]:
     """Few passes suffice, since the memory does not grow with them. `stability` has one seed."""
-    word, n_documents = data.words[0], data.train.shape[0]
+    word = data.words[0]
+    n_documents = data.train.shape[0]
     with data.corpus() as corpus, repeated(corpus, 10) as larger:
         for n_topics in 100, 200:  # This compiles the dense and the sparse step.
             train(corpus.path, {"model.n_topics": n_topics, "train.passes": 2})

@@ -51,7 +51,8 @@ class Data:
     ) -> Iterator[Corpus]:
         options = InputOptions(batch_size=batch_size)
         with TemporaryDirectory() as folder:
-            with (path := Path(folder, "corpus.h5")).open("wb+") as stream:
+            path = Path(folder, "corpus.h5")
+            with path.open("wb+") as stream:
                 import_matrix(self.train, self.words, stream, options, more)
             with Corpus(path) as corpus:
                 yield corpus
@@ -59,7 +60,8 @@ class Data:
     def perplexity(self, phi: np.ndarray) -> float:
         """The held-out perplexity of any program's phi (words, topics)."""
         frequencies = self.train.sum(axis=0) / self.train.sum()
-        batch, phi = Batch.from_matrix(self.test), phi / phi.sum(axis=0, dtype=np.float64)
+        batch = Batch.from_matrix(self.test)
+        phi = phi / phi.sum(axis=0, dtype=np.float64)
         return held_out_likelihood(batch, phi[batch.rows], frequencies[batch.rows]).perplexity
 
     def npmi(self, phi: np.ndarray) -> float:
@@ -92,7 +94,8 @@ def load(arguments: argparse.Namespace, tag_field: str | None = None) -> Data:
     with imported(documents) as corpus:
         whole = sparse.vstack([wide(corpus, index) for index in range(corpus.n_batches)])
     counts = whole[:, corpus.vocabulary.span(next(iter(corpus.vocabulary.modalities)))]
-    counts = counts[has_words := np.diff(counts.indptr) > 0]
+    has_words = np.diff(counts.indptr) > 0
+    counts = counts[has_words]
     held_out = min(HELD_OUT, counts.shape[0] // 5)
     seen = np.flatnonzero(counts[held_out:].sum(axis=0))
     words = [corpus.vocabulary.tokens[row] for row in seen]
@@ -108,7 +111,8 @@ def load(arguments: argparse.Namespace, tag_field: str | None = None) -> Data:
 def imported(documents: Iterable[RawDocument], **options: object) -> Iterator[Corpus]:
     """Import the documents into a temporary corpus file, and open it."""
     with TemporaryDirectory() as folder:
-        with (path := Path(folder, "corpus.h5")).open("wb+") as stream:
+        path = Path(folder, "corpus.h5")
+        with path.open("wb+") as stream:
             source = Input(options=InputOptions.of(options), given=lambda _: iter(documents))
             import_input(source.for_import(), stream, None)
         with Corpus(path) as corpus:
@@ -126,7 +130,8 @@ def cut_texts(
     part: slice, sizes: range, paths: list[Path], reading: InputOptions
 ) -> Iterator[Document]:
     """Cut texts into distinct paragraphs. A repeated one could be in both training and test."""
-    seen, tokenizer = set(), Tokenizer()
+    seen = set()
+    tokenizer = Tokenizer()
     for path in paths:
         for _, line in read_lines(path):
             for paragraph in re.split(r"\n\s*\n", json.loads(line)[reading.text_field[0]])[part]:

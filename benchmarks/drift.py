@@ -17,7 +17,11 @@ from psartm.ingest.document import parsed
 from psartm.ingest.readers import read_documents
 from psartm.util.input_options import InputOptions
 
-TOPICS, MINIBATCH, PER_CLASS, HELD_OUT, WORDS = 50, 200, 4000, 300, 8000
+TOPICS = 50
+MINIBATCH = 200
+PER_CLASS = 4000
+HELD_OUT = 300
+WORDS = 8000
 EARLY = 5  # The LPP after a change of class is the mean over this many minibatches.
 TABLE = report.Table(
     "streams.md",
@@ -36,7 +40,8 @@ def by_class(arguments: argparse.Namespace) -> tuple[list[sparse.csr_array], lis
     chosen = defaultdict(list)
     for document in map(parsed, read_documents(arguments.inputs, reading)):
         chosen[next(iter(document.bags[arguments.field]), "")].append(document._replace(bags={}))
-    random, size = np.random.default_rng(0), PER_CLASS + HELD_OUT
+    random = np.random.default_rng(0)
+    size = PER_CLASS + HELD_OUT
     documents = [
         chosen[name][i]
         for name in arguments.classes
@@ -60,14 +65,16 @@ def main() -> None:
     report.add_arguments(parser)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", PsartmWarning)
-    classes, steps = by_class(arguments)[0], PER_CLASS // MINIBATCH
+    classes = by_class(arguments)[0]
+    steps = PER_CLASS // MINIBATCH
     models = {
         m: StreamingLDA(TOPICS, method=m, minibatch=MINIBATCH)
         for m in ("svb", "svb_pp", "hpp", "pvb")
     }
     models["gctm"] = GCTM(TOPICS, minibatch=MINIBATCH)
 
-    curves, rows = {}, []
+    curves = {}
+    rows = []
     with plots.panels(
         arguments, "drift", f"{arguments.name}: {', '.join(arguments.classes)}", 2
     ) as (left, right):
@@ -75,7 +82,8 @@ def main() -> None:
             kept = []
             for n, counts in enumerate(classes, 1):
                 model.partial_fit(counts[HELD_OUT:])
-                phi, alpha = model.components_.T, model.model_.topics.prior
+                phi = model.components_.T
+                alpha = model.model_.topics.prior
                 kept.append(np.mean([lpp(seen[:HELD_OUT], phi, alpha) for seen in classes[:n]]))
             curves[name] = np.reshape([scores["lpp"] for scores in model.history_], (-1, steps))
             left.plot(

@@ -49,7 +49,8 @@ class Training:
     """One run of `psartm launch`. Every `interval` seconds, it loses the next of the `victims`."""
 
     def __init__(self, folder: Path, passes: int, arguments: argparse.Namespace) -> None:
-        self.run, self._limit = RunFolder(folder), SLOWEST * arguments.minutes * 60 + 300
+        self.run = RunFolder(folder)
+        self._limit = SLOWEST * arguments.minutes * 60 + 300
         self._command = [sys.executable, "-m", "psartm", "launch", f"--ranks={arguments.ranks}"]
         self._command += ["--", "train", arguments.corpus, "-o", str(folder), f"--passes={passes}"]
         self._command += [f"--topics={arguments.topics}"]
@@ -114,11 +115,13 @@ def main() -> None:
     arguments = parser.parse_args()
 
     with TemporaryDirectory(dir=".") as folder:
-        (trial := Training(Path(folder, "trial"), TRIAL_PASSES, arguments)).seconds()
+        trial = Training(Path(folder, "trial"), TRIAL_PASSES, arguments)
+        trial.seconds()
         passes = max(1, round(arguments.minutes * 60 / Log(trial.run.events()).pass_seconds))
         calm, disturbed = (Training(Path(folder, n), passes, arguments) for n in ("calm", "hit"))
         print(f"{passes} passes, undisturbed:", end=" ", flush=True)
-        print(f"{(calm_seconds := calm.seconds()):.0f} s", flush=True)
+        calm_seconds = calm.seconds()
+        print(f"{calm_seconds:.0f} s", flush=True)
         seconds = disturbed.seconds(_victims(arguments.ranks, arguments.seed), arguments.interval)
         is_same = calm.run.model.read_bytes() == disturbed.run.model.read_bytes()
         restarts = list(disturbed.restart_seconds())

@@ -14,7 +14,9 @@ from benchmarks.machine import on_cores
 from benchmarks.report import Row, Table, speed_up
 from psartm.models.sampling.options import small_alpha
 
-TOPICS, TOMOTOPY_SWEEPS, MALLET_SWEEPS = (100, 1000), 200, 1000
+TOPICS = (100, 1000)
+TOMOTOPY_SWEEPS = 200
+MALLET_SWEEPS = 1000
 CHECKED_SWEEPS = 1, 2, 3, 5, 10, 15, 20, 30, 40, 50, 100, 200
 COLUMNS = "topics | program | time | perplexity | NPMI | psartm reaches that perplexity"
 TABLE = Table("samplers.md", "gibbs", COLUMNS, keys=2)
@@ -34,7 +36,8 @@ def measure(data: Data, _: Namespace) -> Iterator[Row]:
             results["MALLET"] = mallet(data.train, topics, MALLET_SWEEPS)
 
             for name, (phi, seconds) in results.items():
-                level, reached = data.perplexity(phi), "not before it stops"
+                level = data.perplexity(phi)
+                reached = "not before it stops"
                 stepped = Psartm(corpus, topics, 1, SETTINGS)  # The same chain, with pauses.
                 for sweeps in (n for n in CHECKED_SWEEPS if n <= len(ours.pass_seconds)):
                     stepped.train(sweeps - len(stepped.pass_seconds))

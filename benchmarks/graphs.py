@@ -37,9 +37,12 @@ class Contest:
     """Trains the models on one corpus. Each graph is built once, and given as a list of edges."""
 
     def __init__(self, data: Data, arguments: argparse.Namespace, folder: Path) -> None:
-        self.data, self._vectors, self._folder = data, arguments.vectors, folder
+        self.data = data
+        self._vectors = arguments.vectors
+        self._folder = folder
         with data.corpus() as corpus:
-            self._words, start = np.array(corpus.vocabulary.tokens), time.perf_counter()
+            self._words = np.array(corpus.vocabulary.tokens)
+            start = time.perf_counter()
             self._edges = {"vectors": word_graph(corpus.vocabulary, vectors=self._vectors).edges}
             print(f"The vectors' graph took {time.perf_counter() - start:.1f} s.")
             self._edges["WordNet"] = word_graph(corpus.vocabulary, wordnet=arguments.wordnet).edges
@@ -54,13 +57,13 @@ class Contest:
     def _graph(self, kind: str, seed: int) -> dict[str, Path]:
         if kind == "no graph":
             return {}
-        words, edges = self._words, sparse.triu(self._edges.get(kind, self._edges["vectors"]))
+        words = self._words
+        edges = sparse.triu(self._edges.get(kind, self._edges["vectors"]))
         if kind == "shuffled":
             words = np.random.default_rng(seed).permutation(words)
         lines = zip(words[edges.row], words[edges.col], edges.data.tolist(), strict=True)
-        (path := self._folder / "edges.txt").write_text(
-            "".join(f"{u} {v} {w}\n" for u, v, w in lines)
-        )
+        path = self._folder / "edges.txt"
+        path.write_text("".join(f"{u} {v} {w}\n" for u, v, w in lines))
         return {"graph": path} | ({"features": self._vectors} if "features" in kind else {})
 
 
@@ -72,7 +75,8 @@ def names(*graphs: str) -> list[str]:
 
 def with_noise(data: Data) -> Data:
     """Add words that are drawn uniformly from the vocabulary to the training documents."""
-    random, (n_documents, n_words) = np.random.default_rng(0), data.train.shape
+    random = np.random.default_rng(0)
+    n_documents, n_words = data.train.shape
     owners = np.arange(n_documents).repeat(random.poisson(NOISE * data.train.sum(axis=1)))
     entries = np.ones(len(owners)), (owners, random.integers(n_words, size=len(owners)))
     return replace(data, train=data.train + sparse.csr_array(entries, data.train.shape))

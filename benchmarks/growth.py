@@ -31,7 +31,8 @@ def repeated(corpus: Corpus, times: int) -> Iterator[Path]:
         for i in range(corpus.n_batches)
     )
     with TemporaryDirectory(dir=".") as folder:
-        with (path := Path(folder, "corpus.h5")).open("wb+") as stream:
+        path = Path(folder, "corpus.h5")
+        with path.open("wb+") as stream:
             write_corpus(stream, vocabulary, corpus.reading, batches)
         yield path
 

@@ -119,7 +119,8 @@ def contenders(records: list[Record], kind: str, folder: Path) -> list[Callable[
             lambda: first_corpus(data_of(texts), options, folder, **none),
             lambda: vectorize(texts),
         ]
-    save(records, path := folder / f"input.{kind}")
+    path = folder / f"input.{kind}"
+    save(records, path)
     return [
         lambda: write_corpus(Input([path], options).for_import(), folder / "corpus.h5"),
         lambda: vectorize_file(path),
@@ -139,7 +140,8 @@ def speed(records: list[Record], kind: str, repeats: int) -> Row:
 def start_up(records: list[Record]) -> Iterator[Row]:
     """The time of the command for ten documents, and that of loading the peer."""
     with TemporaryDirectory() as folder, on_cores(1):
-        save(records[:10], path := Path(folder, "input.jsonl"))
+        path = Path(folder, "input.jsonl")
+        save(records[:10], path)
         command = [sys.executable, "-m", "psartm", "import", path, "--overwrite", "-o"]
         first, *later = (
             cpu_time(lambda: run([*command, Path(folder, "c.h5")], NUMBA_CACHE_DIR=folder))
@@ -153,11 +155,14 @@ def start_up(records: list[Record]) -> Iterator[Row]:
 def two_cores(records: list[Record]) -> Iterator[Row]:
     """The whole command, start-up included. All three ways must write the same bytes."""
     with TemporaryDirectory() as folder, on_cores(2):
-        save(records, path := Path(folder, "input.jsonl"))
+        path = Path(folder, "input.jsonl")
+        save(records, path)
         command = [sys.executable, "-m", "psartm", "import", str(path), "--overwrite", "-o"]
-        command.append(str(corpus := Path(folder, "corpus.h5")))
+        corpus = Path(folder, "corpus.h5")
+        command.append(str(corpus))
         ranks = Launcher.find(ulfm=False).command(2, [], command)
-        seconds, digests = [], set()
+        seconds = []
+        digests = set()
         for own in [*command, "--threads=1"], [*command, "--threads=2"], ranks:
             seconds.append(median(timed(lambda own=own: run(own)) for _ in range(3)))
             digests.add(sha256(corpus.read_bytes()).digest())
@@ -169,7 +174,8 @@ def two_cores(records: list[Record]) -> Iterator[Row]:
 def sizes(records: list[Record]) -> Iterator[Row]:
     """The bytes of a nonzero leave out the labels and the vocabulary."""
     with TemporaryDirectory() as folder:
-        save(records, path := Path(folder, "input.jsonl"))
+        path = Path(folder, "input.jsonl")
+        save(records, path)
         write_corpus(Input([path]).for_import(), stored := Path(folder, "corpus.h5"))
         with h5py.File(stored) as file:
             starts = file["batches/offsets"][:-1, 1:]
@@ -183,8 +189,10 @@ def batches(records: list[Record]) -> Iterator[Row]:
     """The extra time for a batch of each document's first words, over batches of the usual size."""
     short = [{"text": record["text"][:40]} for record in records]
     with TemporaryDirectory() as folder, on_cores(1):
-        save(short, path := Path(folder, "input.jsonl"))
-        corpus, seconds = Path(folder, "corpus.h5"), []
+        path = Path(folder, "input.jsonl")
+        save(short, path)
+        corpus = Path(folder, "corpus.h5")
+        seconds = []
         for size in 1000, 1000, 1:
             source = Input([path], InputOptions(batch_size=size)).for_import()
             seconds.append(cpu_time(lambda source=source: write_corpus(source, corpus)))

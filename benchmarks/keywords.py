@@ -25,7 +25,8 @@ TABLE = report.Table("quality.md", "keywords", COLUMNS, keys=2)
 def precisions(corpus: Corpus, label: str, settings: dict[str, object]) -> np.ndarray:
     """Each topic's average precision, when documents are ranked by their share of that topic."""
     model = train(corpus, Config.of({}, settings)).model()
-    inference, batches = inference_for(model), range(corpus.n_batches)
+    inference = inference_for(model)
+    batches = range(corpus.n_batches)
     thetas = np.concatenate([inference.of_batch(corpus.batch(i)).values for i in batches])
     wanted = [entry.metadata["label"] == label for i in batches for entry in corpus.labels(i)]
     return np.array([average_precision_score(wanted, column) for column in thetas.T])
@@ -51,7 +52,8 @@ def main() -> None:
     arguments = parser.parse_args()
 
     with imported(thinned(arguments.input, arguments.label)) as corpus:
-        plain, guided = [], []
+        plain = []
+        guided = []
         for seed in SEEDS:
             settings = {"model.n_topics": arguments.topics, "train.seed": seed}
             plain.append(precisions(corpus, arguments.label, settings).max())

@@ -17,8 +17,12 @@ from benchmarks.report import Row, Table
 from psartm import LabeledLDA
 from psartm.ingest.language.tokenizer import Tokenizer
 
-SWEEPS, MIN_DF, TUNING_SHARE = 50, 5, 0.8
-ALPHAS, BETAS, CUTS = (0.01, 0.1, 1.0), (0.001, 0.01, 0.1), (0.1, 0.2, 0.3, 0.4, 0.5, 0.7)
+SWEEPS = 50
+MIN_DF = 5
+TUNING_SHARE = 0.8
+ALPHAS = (0.01, 0.1, 1.0)
+BETAS = (0.001, 0.01, 0.1)
+CUTS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.7)
 COLUMNS = "measure | psartm | psartm, `frozen` | tomotopy"
 AGAINST_PEER = Table("families.md", "labeled", COLUMNS, keys=1)
 UPDATE = Table("families.md", "labeled update", "training | sweeps | precision at 1", keys=1)
@@ -74,7 +78,8 @@ def _update(train: Part, test: Part) -> Iterator[Row]:
     """Find the fewest sweeps with which an update comes within 0.005 of a new training."""
     old, new = train.cut(TUNING_SHARE)
     whole = LabeledLDA(prediction="frozen").fit(train.texts, train.labels)
-    level, sweeps = whole.score(test.texts, test.labels), len(whole.history_)
+    level = whole.score(test.texts, test.labels)
+    sweeps = len(whole.history_)
     print(f"{len(whole.dead_topics_)} of {len(whole.classes_)} topics are dead.")
     yield UPDATE.row("from the beginning", sweeps, f"{level:.3f}")
     for needed in 1, 2, 4, sweeps // 2, sweeps:
@@ -88,7 +93,8 @@ def _update(train: Part, test: Part) -> Iterator[Row]:
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.labeled", description=__doc__)
     guesses.add_arguments(parser)
-    arguments, tokenizer = parser.parse_args(), Tokenizer()
+    arguments = parser.parse_args()
+    tokenizer = Tokenizer()
     parts = guesses.parts_in(arguments.input)
     train, test = (Part(list(map(tokenizer, part.texts)), part.labels) for part in parts)
     report.update(arguments.out, arguments.name, measure(train, test))

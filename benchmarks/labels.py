@@ -29,7 +29,9 @@ from psartm.training.loading import for_predicting
 from psartm.util.input_options import InputOptions
 
 PREDICTION = "model.prediction"
-TOPICS, PASSES, WEIGHTS = 100, 15, (1, 30, 100, 300)
+TOPICS = 100
+PASSES = 15
+WEIGHTS = (1, 30, 100, 300)
 METHODS = Table("labels.md", "labels", "model | predicts by | precision at 1 | time", keys=2)
 WEIGHED = Table(
     "labels.md",
@@ -48,9 +50,11 @@ def guesses_of(model: Model, prediction: str, test: Part) -> Guesses:
 
 def regression(train: Part, test: Part, c: float) -> Guesses:
     """It is multinomial if each document has one label, and otherwise one against the rest."""
-    began, marks = time.perf_counter(), MultiLabelBinarizer()
+    began = time.perf_counter()
+    marks = MultiLabelBinarizer()
     tfidf = TfidfVectorizer(sublinear_tf=True, dtype=np.float32)
-    vectors, truth = tfidf.fit_transform(train.texts), marks.fit_transform(train.labels)
+    vectors = tfidf.fit_transform(train.texts)
+    truth = marks.fit_transform(train.labels)
     if truth.sum(axis=1).max() == 1:
         model = LogisticRegression(C=c, max_iter=300).fit(vectors, truth.argmax(axis=1))
     else:
@@ -86,9 +90,11 @@ def weighed(train: Part, test: Part, weight: float) -> Row:
         ("SmoothSparseThetaRegularizer", {"tau": 0.03}),
     ]
     with TemporaryDirectory() as folder:
-        run, settings = Path(folder, "run"), {"model.modalities.labels": weight}
+        run = Path(folder, "run")
+        settings = {"model.modalities.labels": weight}
         ours = ARTM(TOPICS, passes=PASSES, settings=settings, run_folder=run).fit(train.records())
-        model, labels = ours.model_, ours.model_.vocabulary.span("labels")
+        model = ours.model_
+        labels = ours.model_.vocabulary.span("labels")
         with Corpus(run / "corpus.h5") as corpus:
             job["passes"] = [(list(range(corpus.n_batches)), None)] * PASSES
             width = len(model.vocabulary)
@@ -99,7 +105,8 @@ def weighed(train: Part, test: Part, weight: float) -> Row:
             peer = run_bigartm(corpus, Path(folder), job, sparse.vstack(parts))
     found = [guesses_of(model, way, test) for way in ("classifier", "topics")]
     found.append(Guesses(model.vocabulary.tokens[labels], peer["theta"] @ peer["phi"][labels].T))
-    precisions, scores = (f"{own.precision(test):.3f}" for own in found), ours.evaluate(test.texts)
+    precisions = (f"{own.precision(test):.3f}" for own in found)
+    scores = ours.evaluate(test.texts)
     return WEIGHED.row(weight, *precisions, f"{scores.perplexity:.0f}", f"{scores.npmi:.3f}")
 
 

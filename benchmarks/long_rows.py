@@ -14,8 +14,11 @@ from benchmarks.data import Data
 from benchmarks.likeness import recurring_share
 from benchmarks.machine import on_cores
 
-WORDS, TOPICS_OF_A_ROW, HELD_OUT = 20_000, 4, 100
-SHORTEST, LONGEST = 10_000, 100_000
+WORDS = 20_000
+TOPICS_OF_A_ROW = 4
+HELD_OUT = 100
+SHORTEST = 10_000
+LONGEST = 100_000
 COLUMNS = "topics | rows | program | found | perplexity | time | MALLET's perplexity is reached"
 TABLE = report.Table("quality.md", "long rows", COLUMNS, keys=3)
 

@@ -26,7 +26,8 @@ def on_cores(n: int) -> Iterator[None]:
 
 def fma_peak() -> float:
     """One core's peak rate of float32 operations per second, with all operands in registers."""
-    values, rounds = np.ones(LANES, np.float32), 10**7
+    values = np.ones(LANES, np.float32)
+    rounds = 10**7
     seconds = min(timed(lambda: _spin(values, rounds)) for _ in range(5))
     return rounds * 8 * LANES * 2 / seconds
 
@@ -35,9 +36,21 @@ def fma_peak() -> float:
 def _spin(values: np.ndarray, rounds: int) -> None:
     """Run eight independent chains of multiply-adds. values: (LANES,) float32, overwritten."""
     x = load(values, 0)
-    a, b, c, d = splat(1), splat(2), splat(3), splat(4)
-    e, f, g, h = splat(5), splat(6), splat(7), splat(8)
+    a = splat(1)
+    b = splat(2)
+    c = splat(3)
+    d = splat(4)
+    e = splat(5)
+    f = splat(6)
+    g = splat(7)
+    h = splat(8)
     for _ in range(rounds):
-        a, b, c, d = fma(x, x, a), fma(x, x, b), fma(x, x, c), fma(x, x, d)
-        e, f, g, h = fma(x, x, e), fma(x, x, f), fma(x, x, g), fma(x, x, h)
+        a = fma(x, x, a)
+        b = fma(x, x, b)
+        c = fma(x, x, c)
+        d = fma(x, x, d)
+        e = fma(x, x, e)
+        f = fma(x, x, f)
+        g = fma(x, x, g)
+        h = fma(x, x, h)
     store(values, 0, minimum(fma(fma(a, b, c), fma(d, e, f), fma(g, h, x)), x))

@@ -26,7 +26,8 @@ from psartm.protocol.options import Team
 from psartm.protocol.schedule import WARMUP_PASSES
 from psartm.runtime.launcher import Launcher
 
-TOPICS, BATCHES = 200, 1024
+TOPICS = 200
+BATCHES = 1024
 SLOW_LINK = 25e6  # Bytes per second.
 # The ranks, the seconds of a batch, and the link. Fewer ranks get shorter batches, to save time.
 CASES = [(8, 0.03, None), (16, 0.08, None), (32, 0.2, None), (8, 0.03, SLOW_LINK)]

@@ -15,7 +15,9 @@ from benchmarks.machine import on_cores
 from benchmarks.report import Row, Table, speed_up
 from psartm.storage.model_file import save_model
 
-TOPICS, FORMING_PASSES, ROUNDS = 1000, 5, 2
+TOPICS = 1000
+FORMING_PASSES = 5
+ROUNDS = 2
 DENSE = {"train.e_step": "collapsed"}
 PASS = Table(
     "performance.md",
@@ -36,7 +38,8 @@ def measure(data: Data, _: Namespace) -> Iterator[Row]:
         with on_cores(1), bigartm(data.train, TOPICS, 1) as peer:
             for run in runs:
                 run.train(FORMING_PASSES + 1)
-            files, peer_seconds = [_file_size(run) for run in runs[:2]], []
+            files = [_file_size(run) for run in runs[:2]]
+            peer_seconds = []
             for _round in range(ROUNDS):
                 peer_seconds.append(peer.train(1))
                 for run in runs:
@@ -62,5 +65,6 @@ def measure(data: Data, _: Namespace) -> Iterator[Row]:
 
 def _file_size(run: Psartm) -> int:
     with TemporaryDirectory() as folder:
-        save_model(path := Path(folder, "model.h5"), run.model())
+        path = Path(folder, "model.h5")
+        save_model(path, run.model())
         return path.stat().st_size

@@ -50,7 +50,8 @@ def main() -> None:
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", PsartmWarning)
     family, field = arguments.tags or (None, None)
-    data, n_topics = loading.load(arguments, field), arguments.topics
+    data = loading.load(arguments, field)
+    n_topics = arguments.topics
     rows = tagged(data, family, n_topics) if family else plain(data, n_topics)
     report.update(arguments.out, arguments.name, rows)
 

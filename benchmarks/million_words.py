@@ -17,14 +17,18 @@ from psartm.scores.likeness import nearest, topic_directions
 from psartm.storage.model_file import finished_model
 from psartm.storage.run_folder import RunFolder
 
-OWN_WORDS, BORROWED_WORDS, DOCUMENTS, LENGTH = 50, 10, 12, 70
+OWN_WORDS = 50
+BORROWED_WORDS = 10
+DOCUMENTS = 12
+LENGTH = 70
 COLUMNS = "training | largest rank | topics found | `topics` | `report`"
 TABLE = report.Table("performance.md", "million words", COLUMNS)
 
 
 def planted(n_topics: int) -> tuple[sparse.csr_array, sparse.csr_array]:
     """Return the counts and the topics. A document has three topics, and a topic borrows words."""
-    random, n_words = np.random.default_rng(0), n_topics * OWN_WORDS
+    random = np.random.default_rng(0)
+    n_words = n_topics * OWN_WORDS
     own = random.permutation(n_words).reshape(n_topics, OWN_WORDS)
     words = random.permuted(
         np.c_[own, random.integers(n_words, size=(n_topics, BORROWED_WORDS))], axis=1
@@ -48,7 +52,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--topics", type=int, default=20_000)
     report.add_arguments(parser)
-    arguments, psartm = parser.parse_args(), [sys.executable, "-m", "psartm"]
+    arguments = parser.parse_args()
+    psartm = [sys.executable, "-m", "psartm"]
     counts, topics = planted(arguments.topics)
     data = Data(counts, counts[:0], [f"w{word}" for word in range(counts.shape[1])])
     with data.corpus() as corpus, TemporaryDirectory() as folder:

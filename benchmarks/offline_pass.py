@@ -30,13 +30,16 @@ def measure(data: Data, _: Namespace) -> Iterator[Row]:
             data.corpus() as corpus,
             bigartm(data.train, topics, threads) as peer,
         ):
-            ours, peer_seconds = Psartm(corpus, topics, threads, PLSA), []
+            ours = Psartm(corpus, topics, threads, PLSA)
+            peer_seconds = []
             ours.train(1)  # Compile before timing.
             for _round in range(rounds):
                 peer_seconds.append(peer.train(1))
                 ours.train(4)
             peak = threads * fma_peak()
-        seconds, theirs = median(ours.pass_seconds[1:]), median(peer_seconds)
+        seconds = median(ours.pass_seconds[1:])
+        theirs = median(peer_seconds)
         operations = data.train.nnz * topics * 4 * (PLSA["train.inner_passes"] + 1)
-        ratio, share = speed_up(seconds, theirs), f"{operations / seconds / peak:.0%}"
+        ratio = speed_up(seconds, theirs)
+        share = f"{operations / seconds / peak:.0%}"
         yield TABLE.row(topics, threads, f"{seconds:.3f} s", f"{theirs:.2f} s", ratio, share)

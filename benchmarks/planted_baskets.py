@@ -13,14 +13,18 @@ from psartm.storage.vocabulary import UNNAMED
 from psartm.training.config import Config
 from psartm.training.start import train
 
-TOPICS, WORDS, BASKETS, SIZE = 8, 200, 20, 3
+TOPICS = 8
+WORDS = 200
+BASKETS = 20
+SIZE = 3
 TABLE = report.Table("quality.md", "transactions", "documents | T-ARTM | bags of words", keys=1)
 
 
 def plant(seed: int, n_documents: int) -> tuple[list[Document], np.ndarray]:
     """Draw random topics (T, W), and documents whose baskets each come from one topic."""
     random = np.random.default_rng(seed)
-    topics, documents = random.dirichlet(np.full(WORDS, 0.1), TOPICS), []
+    topics = random.dirichlet(np.full(WORDS, 0.1), TOPICS)
+    documents = []
     for theta in random.dirichlet(np.ones(TOPICS), n_documents):
         baskets = (
             random.choice(WORDS, SIZE, p=topics[t]) for t in random.choice(TOPICS, BASKETS, p=theta)

@@ -12,8 +12,12 @@ from benchmarks import report
 from psartm import ARTM
 from psartm.estimators.base import TopicModel
 
-YEARS, ABSENT_YEARS = 10, 4
-SHORT, LONG, HUGE = 7, 100, 200_000  # The mean lengths of a title, an abstract and a log.
+YEARS = 10
+ABSENT_YEARS = 4
+# The mean lengths of a title, an abstract and a log.
+SHORT = 7
+LONG = 100
+HUGE = 200_000
 CONCENTRATION = 1.5  # A document has about two topics.
 LIKENESS = 20  # The documents of one source stay this close to its mix of topics.
 COLUMNS = "documents | a year | covered | the absent topic | a false trend"
@@ -91,7 +95,8 @@ def trained(planted: Planted) -> TopicModel:
     """A model that starts at the true topics, so that it keeps their order and merges none."""
     with TemporaryDirectory() as folder:
         start = pd.DataFrame(planted.topics.T).add_prefix("topic_")
-        start.to_csv(path := Path(folder, "phi.csv"), index_label="token")
+        path = Path(folder, "phi.csv")
+        start.to_csv(path, index_label="token")
         model = ARTM(len(planted.topics), settings={"model.initial_phi": path})
         return model.fit(planted.counts)
 

@@ -31,17 +31,20 @@ class Point(NamedTuple):
 
 
 def curve(data: Data, contender: Contender, steps: tuple[int, ...]) -> list[Point]:
-    points, seconds = [], 0.0
+    points = []
+    seconds = 0.0
     for step in steps:
         seconds += contender.train(step)
-        points.append(Point(seconds, data.perplexity(phi := contender.phi()), data.npmi(phi)))
+        phi = contender.phi()
+        points.append(Point(seconds, data.perplexity(phi), data.npmi(phi)))
     return points
 
 
 def measure(data: Data, arguments: Namespace) -> Iterator[Row]:
     with on_cores(1), data.corpus() as corpus:
         Psartm(corpus, TOPICS, 1).train(1)  # Compile before timing.
-        peers, runs = {}, [Psartm(corpus, TOPICS, 1) for _ in range(3)]
+        peers = {}
+        runs = [Psartm(corpus, TOPICS, 1) for _ in range(3)]
         runs[0].train(None)
         for run, (name, learns) in zip(
             runs[1:], [("tomotopy", False), ("tomotopy, learning alpha", True)], strict=True
@@ -74,9 +77,11 @@ def _against_tomotopy(ours: list[Point], peers: dict[str, list[Point]]) -> Itera
 
 
 def _race(table: Table, level: str, peer: Point, reached: list[Point], final: str) -> Row:
-    time, ratio = "not reached", ""
+    time = "not reached"
+    ratio = ""
     if reached:
-        time, ratio = f"{reached[0].seconds:.1f} s", speed_up(reached[0].seconds, peer.seconds)
+        time = f"{reached[0].seconds:.1f} s"
+        ratio = speed_up(reached[0].seconds, peer.seconds)
     return table.row(level, f"{peer.seconds:.0f} s", time, ratio, final)
 
 

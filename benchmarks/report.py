@@ -53,7 +53,8 @@ def update(folder: Path, corpus: str, rows: Iterable[Row]) -> None:
 
 def with_row(text: str, table: Table, cells: list[str], cpu: str) -> str:
     """The page's text with this row, which replaces any row that measured the same thing."""
-    marker, caption = f"<!-- table: {table.name} -->", f"Measured on the CPU `{cpu}`."
+    marker = f"<!-- table: {table.name} -->"
+    caption = f"Measured on the CPU `{cpu}`."
     header = [f"| corpus | {table.columns} |", "| --- " * len(cells) + "|"]
     pattern = re.escape(marker) + r"\n\n((?:\|.*\n)+)\n(Measured on the CPU .*)"
     old = re.search(pattern, text)

@@ -56,7 +56,8 @@ def main(path: str, field: str, topics: str) -> None:
         for number in numbers:
             is_kept = places % len(parts) == 0
             is_kept[positions[left_out(len(positions), number)]] = False
-            write_part(corpus, is_kept, sample := Path(folder, "sample.h5"))
+            sample = Path(folder, "sample.h5")
+            write_part(corpus, is_kept, sample)
             reruns.append(trained(sample, n_topics, number))
         fresh = [trained(parts[n], n_topics, n) for n in numbers]
         first = stored(Lens(model), Corpora([parts[0]]))

@@ -153,7 +153,8 @@ def against_labels(whole: Collection, program: str, n_pairs: int) -> report.Row:
 
 
 def recurring(whole: Collection, program: str, n_topics: int, n_pairs: int) -> report.Row:
-    runs, scores = [], []
+    runs = []
+    scores = []
     for run, counts in trainings(whole, program, n_topics, n_pairs):
         seen = np.flatnonzero(counts.train.sum(axis=0))
         known = data.Data(counts.train[:, seen], counts.test[:, seen], [])

@@ -26,7 +26,9 @@ from psartm.storage.corpus_file import Corpus, StoredBatch, write_corpus
 from psartm.storage.run_folder import RunFolder
 from psartm.training.resuming import corpus_of
 
-QUERIES, DEPTH = 2000, 10  # A right answer below the rank DEPTH counts as not found.
+# A right answer below the rank DEPTH counts as not found.
+QUERIES = 2000
+DEPTH = 10
 DOCUMENTS = Table("quality.md", "search", "query | measure | psartm | BM25 | difference", keys=2)
 EXPERTS = Table("quality.md", "experts", "query | measure | psartm | tf-idf | difference", keys=2)
 SPEED = Table(
@@ -56,7 +58,8 @@ def quality(arguments: argparse.Namespace) -> Iterator[Row]:
     held_ids = {paper["id"] for half in halves for paper in half[:QUERIES]}
     held, known = (halves[not arguments.tuning][n : n + QUERIES] for n in (0, QUERIES))
     kept = [paper for paper in papers if paper["id"] not in held_ids]
-    model, peers = psartm.load(_trained(kept, arguments.work)), Baselines(kept)
+    model = psartm.load(_trained(kept, arguments.work))
+    peers = Baselines(kept)
 
     def found(query: str) -> list[str]:
         return list(model.search(query, DEPTH).id)
@@ -101,7 +104,8 @@ class Baselines:
         self._ids = np.array([paper["id"] for paper in papers])
         self._words = CountVectorizer(analyzer=Tokenizer(), dtype=np.float32)
         counts = self._words.fit_transform(map(_text, papers))
-        weights, lengths = sparse.csc_array(counts), counts.sum(axis=1).A1
+        weights = sparse.csc_array(counts)
+        lengths = counts.sum(axis=1).A1
         having = np.diff(weights.indptr)
         halfway = 1.2 * (0.25 + 0.75 * lengths / lengths.mean())[weights.indices]
         idf = np.log1p((len(papers) - having + 0.5) / (having + 0.5))
@@ -137,7 +141,8 @@ def speed(arguments: argparse.Namespace) -> Iterator[Row]:
             ends.append(process_time())
         return 1000 * np.diff(ends)
 
-    searches, experts = times(model.search), times(model.search_authors)
+    searches = times(model.search)
+    experts = times(model.search_authors)
     figures = np.median(searches), np.quantile(searches, 0.95), np.median(experts)
     transform = np.median(times(lambda title: model.transform([title])))
     cells = [f"{figure:.0f} ms" for figure in figures]
@@ -176,7 +181,8 @@ def _trained(papers: Sequence[Paper], folder: Path) -> Path:
     if not (corpus := folder / "papers.h5").exists():
         folder.mkdir(parents=True, exist_ok=True)
         records = ({"id": p["id"], "text": _text(p), "authors": p["authors"]} for p in papers)
-        (texts := folder / "papers.jsonl").write_text("\n".join(map(json.dumps, records)))
+        texts = folder / "papers.jsonl"
+        texts.write_text("\n".join(map(json.dumps, records)))
         run([*PSARTM, "import", texts, "-o", corpus, "--author-field", "authors"])
     run([*PSARTM, "train", corpus, "-o", folder / "run", "--topics", 100])
     return folder / "run"

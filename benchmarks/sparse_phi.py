@@ -30,7 +30,8 @@ def measure(data: Data, _: Namespace) -> Iterator[Row]:
         model = formed.model()
         counts = model.phi.array() * model.topics.shares * data.train.sum()
         for share in 0.95, 0.99:
-            name, weight = f"{share:.0%}", float(np.quantile(counts, share))
+            name = f"{share:.0%}"
+            weight = float(np.quantile(counts, share))
             forms = {
                 s: formed.fork(sparsing(weight) | {"model.storage": s}) for s in ("sparse", "dense")
             }
@@ -52,6 +53,7 @@ def measure(data: Data, _: Namespace) -> Iterator[Row]:
 
 def _file_size(trained: Psartm) -> int:
     with TemporaryDirectory() as folder:
-        model, path = trained.model(), Path(folder, "model.h5")
+        model = trained.model()
+        path = Path(folder, "model.h5")
         save_model(path, model)
         return path.stat().st_size

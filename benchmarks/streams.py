@@ -28,7 +28,8 @@ STREAMS = report.Table("streams.md", "streaming LDA", COLUMNS, keys=1)
 
 def lpp(test: sparse.csr_array, phi: np.ndarray, alpha: np.ndarray) -> float:
     """The log predictive probability of the test documents."""
-    parts = split_and_predict(batch := Batch.from_matrix(test), phi[batch.rows], alpha)
+    batch = Batch.from_matrix(test)
+    parts = split_and_predict(batch, phi[batch.rows], alpha)
     return parts["log"] / parts["documents"]
 
 

@@ -52,7 +52,8 @@ def measure(data: Data, _: Namespace) -> Iterator[Row]:
         ("two worker ranks", "two separate runs"),
         ("`detsync`", "`async`"),
     ]:
-        a, b = median(seconds[setup]), median(seconds[baseline])
+        a = median(seconds[setup])
+        b = median(seconds[baseline])
         yield THROUGHPUT.row(setup, baseline, f"{a:.3f} s", f"{b:.3f} s", f"**{b / a:.0%}**")
 
     yield from _whole_trainings(data)

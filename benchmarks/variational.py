@@ -19,8 +19,11 @@ from benchmarks.report import Row, Table, speed_up
 from psartm.kernels.randomness import keyed_noise
 from psartm.models.variational.training import NOISE
 
-TOPICS, PRIOR = 100, 0.1
-PASSES, MOST_PASSES = 10, 50  # scikit-learn makes 10 passes by default.
+TOPICS = 100
+PRIOR = 0.1
+# scikit-learn makes 10 passes by default.
+PASSES = 10
+MOST_PASSES = 50
 VB = Table("families.md", "vb", "measure | psartm | scikit-learn | comparison", keys=1)
 LSA = Table("families.md", "lsa", "largest relative error | passes")
 
@@ -44,15 +47,18 @@ def _peer(data: Data) -> _FlatStart:
 
 
 def measure(data: Data, _: Namespace) -> Iterator[Row]:
-    peer, default = _peer(data), {"model.family": "lda", "model.method": "vb"}
+    peer = _peer(data)
+    default = {"model.family": "lda", "model.method": "vb"}
     settings = default | {"train.schedule": "offline", "model.em_start": False}
     with on_cores(1), data.corpus() as corpus:
         Psartm(corpus, TOPICS, 1, default).train(1)  # Compile before timing.
-        ours, times = Psartm(corpus, TOPICS, 1, settings), []
+        ours = Psartm(corpus, TOPICS, 1, settings)
+        times = []
         for _pass in range(PASSES):
             step = partial(peer._em_step, data.train, data.train.shape[0], True)
             times.append((ours.train(1), timed(step)))
-        goal, started = data.perplexity(peer.components_.T), Psartm(corpus, TOPICS, 1, default)
+        goal = data.perplexity(peer.components_.T)
+        started = Psartm(corpus, TOPICS, 1, default)
         started.train(1)
         while (reached := data.perplexity(started.phi())) > goal:
             if len(started.pass_seconds) == MOST_PASSES:
@@ -60,7 +66,8 @@ def measure(data: Data, _: Namespace) -> Iterator[Row]:
             started.train(1)
         lsa = Psartm(corpus, TOPICS, 1, {"model.family": "lsa"})
         lsa.train(None)
-        singular_values, phi = lsa.model().arrays["sizes"][0], ours.phi()
+        singular_values = lsa.model().arrays["sizes"][0]
+        phi = ours.phi()
 
     def timing(measure: str, own: float, theirs: float) -> Row:
         return VB.row(measure, f"{own:.1f} s", f"{theirs:.0f} s", speed_up(own, theirs))

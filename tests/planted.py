@@ -56,7 +56,8 @@ def corpus_of(folder, documents, **options):
 
 def topics_of(model, n_words, modality="text"):
     """(T, n_words), with each word in the column of its number."""
-    span, found = model.vocabulary.span(modality), np.zeros((model.n_topics, n_words))
+    span = model.vocabulary.span(modality)
+    found = np.zeros((model.n_topics, n_words))
     found[:, [int(token[1:]) for token in model.vocabulary.tokens[span]]] = model.phi.array(
         modality
     ).T

@@ -48,7 +48,8 @@ def priors(options):
 
 def e_step(counts, weights, phi, prior, inner_passes, collapsed, fast=(0, 1)):
     """n_wt, theta and p(w | d) for dense counts (D, W)."""
-    n_wt, thetas = np.zeros_like(phi), np.empty((len(counts), phi.shape[1]))
+    n_wt = np.zeros_like(phi)
+    thetas = np.empty((len(counts), phi.shape[1]))
     for d, document in enumerate(counts):
         words = np.flatnonzero(document)
         weighted = document[words] * weights[words]
@@ -85,20 +86,23 @@ def train(batches, phi, weights, modality_of_row, options, prior, regularize, fo
     for number in range(1, options.passes + 1):
         order = keyed_order(len(batches), "batches", options.seed, number)
         size = options.update_every if number <= windowed else len(order)
-        versions, likelihood = [phi], 0
+        versions = [phi]
+        likelihood = 0
         is_fast = number <= (options.fast_passes or number)
         fast = options.fast_inner_passes * is_fast, options.loss_power
         for g, start in enumerate(range(0, len(order), size)):
             window = order[start : start + size]
             counts = np.vstack([batches[index] for index in window])
-            seen, collapsed = versions[max(0, g - lag)], options.e_step != "classic"
+            seen = versions[max(0, g - lag)]
+            collapsed = options.e_step != "classic"
             new, _, p = e_step(
                 counts, weights, seen, prior(number), options.inner_passes, collapsed, fast
             )
             scored = (counts > 0) & main
             likelihood += (counts[scored] * np.log(np.where(p > 0, p, frequencies)[scored])).sum()
 
-            share, rho = masses[window].sum() / masses.sum(), 1
+            share = masses[window].sum() / masses.sum()
+            rho = 1
             if number <= windowed:
                 updates += 1
                 rho = (options.tau0 + updates) ** -options.kappa * min(1, share * len(order) / size)
@@ -114,7 +118,8 @@ def gamma_of(counts, factors, alpha):
     gamma = np.full(len(factors), alpha + counts.sum() / len(factors))
     for _ in range(100):
         shares = factors * np.exp(digamma(gamma))[:, None]
-        gamma, before = alpha + shares / shares.sum(axis=0) @ counts, gamma
+        before = gamma
+        gamma = alpha + shares / shares.sum(axis=0) @ counts
         if np.abs(gamma - before).mean() < 1e-3:
             break
     return gamma

@@ -81,7 +81,8 @@ def test_bad_input_is_named(data, cause):
 
 
 def test_mistakes_are_errors_and_idle_settings_are_warnings(tmp_path):
-    model, notes = ARTM(2, passes=2).fit(COUNTS), tmp_path / "notes.txt"
+    model = ARTM(2, passes=2).fit(COUNTS)
+    notes = tmp_path / "notes.txt"
     notes.write_text("keep")
 
     with pytest.raises(InputError, match="59 features"):

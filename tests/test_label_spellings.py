@@ -10,7 +10,8 @@ pytestmark = pytest.mark.filterwarnings("ignore:The field .* holds both")
 
 TEXTS = ["cat dog fur", "tax law court", "sun moon star"] * 4
 COUNTS = np.kron(np.eye(3, dtype=int), [1, 2])[[0, 1, 2] * 4]
-COMPOSED, DECOMPOSED = "caf\N{LATIN SMALL LETTER E WITH ACUTE}", "cafe\N{COMBINING ACUTE ACCENT}"
+COMPOSED = "caf\N{LATIN SMALL LETTER E WITH ACUTE}"
+DECOMPOSED = "cafe\N{COMBINING ACUTE ACCENT}"
 
 
 @pytest.mark.parametrize("X", [TEXTS, COUNTS], ids=["texts", "counts"])

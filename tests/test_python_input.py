@@ -33,7 +33,8 @@ WORDS = {"cat", "dog", "vet", "tax", "law"}
     ids=range(8),
 )
 def test_texts_in_any_container_give_the_model_of_a_list(data):
-    model, wanted = ARTM(2).fit(data), ARTM(2).fit(T)
+    model = ARTM(2).fit(data)
+    wanted = ARTM(2).fit(T)
 
     assert model.model_.vocabulary.tokens == wanted.model_.vocabulary.tokens
     np.testing.assert_array_equal(model.transform(data), wanted.transform(T))
@@ -107,7 +108,8 @@ def test_a_frame_without_the_models_field_is_refused():
 
 def test_texts_and_a_bare_matrix_are_not_mixed_in_silence():
     matrix = CountVectorizer().fit_transform(T)
-    of_texts, of_matrix = ARTM(2).fit(T), ARTM(2).fit(matrix)
+    of_texts = ARTM(2).fit(T)
+    of_matrix = ARTM(2).fit(matrix)
 
     for method in of_texts.transform, of_texts.partial_fit:
         with pytest.warns(PsartmWarning, match="order of `vocabulary_`"):
@@ -120,7 +122,8 @@ def test_texts_and_a_bare_matrix_are_not_mixed_in_silence():
 
 
 def test_gensims_pairs_are_counts():
-    pairs, matrix = [[], [(0, 2), (1, 1)], [(2, 3.0)]], np.array([[0, 0, 0], [2, 1, 0], [0, 0, 3]])
+    pairs = [[], [(0, 2), (1, 1)], [(2, 3.0)]]
+    matrix = np.array([[0, 0, 0], [2, 1, 0], [0, 0, 3]])
 
     model = ARTM(2).fit(iter(pairs))
 

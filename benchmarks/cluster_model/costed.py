@@ -28,7 +28,9 @@ class Meter:
         self._locked += locked
 
     def read(self) -> tuple[float, float]:
-        charged, self._seconds, self._locked = (self._seconds, self._locked), 0, 0
+        charged = (self._seconds, self._locked)
+        self._seconds = 0
+        self._locked = 0
         return charged
 
 
@@ -55,7 +57,9 @@ class CostedSimulation:
     def __init__(
         self, roles: Mapping[Address, Role], team: Team, threads: Sequence[int], network: Network
     ) -> None:
-        self._roles, self._threads, self._network = roles, threads, network
+        self._roles = roles
+        self._threads = threads
+        self._network = network
         self._ranks = {
             address: (team.workers if address.role == "worker" else team.servers)[address.number]
             for address in roles
@@ -91,7 +95,8 @@ class CostedSimulation:
         rank = self._ranks[to]
         if receiving and (quiet := self._now - self._free_at[rank]) > 0:
             self._free_at[rank] = self._now + min(nap_after(quiet) / 2, quiet)
-        now, began = max(self._now, self._free_at[rank]), time.thread_time()
+        now = max(self._now, self._free_at[rank])
+        began = time.thread_time()
         effects = list(self._roles[to].handle(message, now))
         self._occupy(to, time.thread_time() - began + METER.read()[0] + (receiving or 0))
         if isinstance(message, m.Published) and not message.server:
@@ -117,7 +122,8 @@ class CostedSimulation:
                 self._at(arrival, self._deliver, to, message, receiving)
             case Compute(pool, task):
                 threads = self._threads[rank] if pool.is_wide else 1
-                free_at, result = self._pools.setdefault((owner, pool), [0.0] * threads), task()
+                free_at = self._pools.setdefault((owner, pool), [0.0] * threads)
+                result = task()
                 seconds, locked = METER.read()
                 begin = max(self._now, free_at[0])
                 end = max(begin + seconds, self._occupy(owner, locked + HANDOVER))
@@ -126,15 +132,16 @@ class CostedSimulation:
 
     def _transfer(self, source: int, target: int, size: float) -> tuple[float, float]:
         """When a message has passed both links, and the receiver's CPU time for it."""
-        network, end = self._network, self._now
-        a, b = network.hosts[source], network.hosts[target]
+        network = self._network
+        end = self._now
+        a = network.hosts[source]
+        b = network.hosts[target]
         for link in (("out", a), ("in", b)) if size and a != b else ():
             self._free_at[link] = max(self._now, self._free_at[link]) + size / network.link
             end = max(end, self._free_at[link])
         # Messages between two ranks arrive in order.
-        end = self._free_at[source, target] = max(
-            end + network.latency, self._free_at[source, target]
-        )
+        end = max(end + network.latency, self._free_at[source, target])
+        self._free_at[source, target] = end
         is_copied = a == b or not network.has_cards
         return end, network.message + size * network.copied_byte * is_copied
 

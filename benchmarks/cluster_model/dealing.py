@@ -108,7 +108,8 @@ class VirtualWorld:
         while self._events and self._events[0][0] <= now:
             when, _, action, arguments = heapq.heappop(self._events)
             action(when, *arguments)
-        arrived, self._inbox = self._inbox, []
+        arrived = self._inbox
+        self._inbox = []
         self._noted = time.thread_time()
         for content in cast(list[bytes], arrived):
             report = pickle.loads(content)

@@ -15,7 +15,8 @@ from psartm.tables.sums import WAITING_BYTES, Accumulator, Delta
 from psartm.tables.table import Packed
 from psartm.tables.update import Blend, Rounds, Update, Version
 
-ENTRY_BYTES, NONZERO_BYTES = 6, 9
+ENTRY_BYTES = 6
+NONZERO_BYTES = 9
 ROW_BYTES = 12  # A row's start and its place.
 PLACED_ROW = 1e-8  # The seconds in which a worker notes the address of a row that has arrived.
 
@@ -44,7 +45,8 @@ class Ghost(Packed):
 
 
 _EMPTY = np.zeros(2, np.int64), np.empty(0, np.uint16), np.empty(0, np.int32)
-_REFS, _PLACES = np.zeros((1, 3), np.int64), np.zeros(1, np.int32)
+_REFS = np.zeros((1, 3), np.int64)
+_PLACES = np.zeros(1, np.int32)
 
 
 @dataclass
@@ -57,19 +59,24 @@ class _Batch:
 class GhostFamily(Family[_Batch, np.ndarray, Any]):
     """Takes the time, and sends the bytes, of the sparse E-step with a table of `entries`."""
 
-    width, n_test_batches, enough_batches = 1, 0, 1
+    width = 1
+    n_test_batches = 0
+    enough_batches = 1
 
     def __init__(
         self, rates: Rates, shape: Shape, entries: float, servers: int, batch_seconds: float | None
     ) -> None:
-        self.rates, self.shape, self.servers = rates, shape, servers
+        self.rates = rates
+        self.shape = shape
+        self.servers = servers
         self.batch_nonzeros = shape.nonzeros / shape.batches
         self.batch_masses = np.ones(shape.batches)
         self.layout = Layout([range(servers)])
         self.layout.blocks = [Block(n, 0, slice(n, n + 1)) for n in range(servers)]
         self._shard = Ghost.sized(entries / servers, shape.words / servers)
         self._batch_seconds = batch_seconds or self.batch_nonzeros * rates.nonzero
-        self._rows, self._totals = np.arange(servers), np.zeros((3, shape.topics))
+        self._rows = np.arange(servers)
+        self._totals = np.zeros((3, shape.topics))
 
     def directive(self, *_: object) -> np.ndarray:
         return self._totals[:2]  # Four arrays of float32.
@@ -108,10 +115,12 @@ class GhostFamily(Family[_Batch, np.ndarray, Any]):
 
 
 class _Sums(Accumulator[Any]):
-    dtype, nbytes = np.dtype(np.int32), 0
+    dtype = np.dtype(np.int32)
+    nbytes = 0
 
     def __init__(self, family: GhostFamily) -> None:
-        self._family, self._nonzeros = family, 0.0
+        self._family = family
+        self._nonzeros = 0.0
 
     def add_batch(self) -> float:
         """Return the seconds of adding up on the way. The last batches are left for the push."""
@@ -125,7 +134,9 @@ class _Sums(Accumulator[Any]):
         return self
 
     def deltas(self, shards: Sequence[np.ndarray], for_wire: bool) -> list[Delta | None]:
-        rates, shape, servers = self._family.rates, self._family.shape, self._family.servers
+        rates = self._family.rates
+        shape = self._family.shape
+        servers = self._family.servers
         entries = rates.entries(self._nonzeros, shape.topics)
         seconds = min(self._nonzeros, self._waiting) * rates.packed_nonzero
         METER.charge(max(seconds, 2 * entries * rates.added_entry) * len(shards) / servers)
@@ -141,7 +152,8 @@ class GhostSums:
     """Stands for a server's `PackedSums`."""
 
     def __init__(self, family: GhostFamily, *arguments: Any) -> None:
-        self._family, self._crew = family, arguments[-1]
+        self._family = family
+        self._crew = arguments[-1]
 
     def add(self, rows: np.ndarray, table: Ghost) -> None:
         self._family.charge_server(table.entries * self._family.rates.added_entry, self._crew)

@@ -90,13 +90,15 @@ class Rates(NamedTuple):
 
     def entries(self, nonzeros: float, topics: int) -> float:
         """The size of the sum of so many nonzeros. Beyond what was measured, the slope goes on."""
-        (xs, ys), x = self.growth, np.log(max(nonzeros, 1) / topics)
+        xs, ys = self.growth
+        x = np.log(max(nonzeros, 1) / topics)
         beyond = max(0, x - xs[-1]) * (ys[-1] - ys[-2]) / (xs[-1] - xs[-2]) + min(0, x - xs[0])
         return topics * float(np.exp(np.interp(x, xs, ys) + beyond))
 
     def early_entries(self, shape: Shape) -> float:
         """The size of the table in the warm-up. A count stays until it has decayed too far."""
-        windows = (schedule := shape.schedule).windows(1)
+        schedule = shape.schedule
+        windows = schedule.windows(1)
         decay, gain, *_ = schedule.blend(windows[0], len(windows) * schedule.warmup_passes // 2, 1)
         share = min(1, windows[0].share * np.log(LEAST_COUNT * GRAINS / gain) / np.log(decay))
         return self.swelling * self.entries(shape.nonzeros * share, shape.topics)
@@ -126,7 +128,8 @@ def measure_rates(corpus: Corpus, topics: int, folder: Path | None = None) -> Ra
         trained = _Trained(Job(corpus, config), RunFolder(folder))
         costs = wire | trained.of_workers() | trained.of_servers() | trained.of_files(Path(scratch))
     costs["alone"] = [alone.whole - alone.shared, alone.shared]
-    rates, shape = Rates(**costs, swelling=1), Shape.of(corpus, topics)
+    rates = Rates(**costs, swelling=1)
+    shape = Shape.of(corpus, topics)
     calls = (call.args for call in directives.call_args_list)
     early = [own["nonzeros"].sum() for _, n, own, _ in calls if n <= shape.schedule.warmup_passes]
     return rates._replace(swelling=fmean(early) / rates.early_entries(shape))
@@ -161,7 +164,9 @@ class _Trained:
     """Repeats the steps of one more pass on a finished run, and times each."""
 
     def __init__(self, job: Job, run: RunFolder) -> None:
-        self._job, self._family, self._run = job, job.family, run
+        self._job = job
+        self._family = job.family
+        self._run = run
         self._checkpoint = run.checkpoints.newest()
         progress = Progress.model_validate(self._checkpoint.progress)
         self._shard = Sharding(job.family.layout, 1).shards[0]
@@ -171,11 +176,13 @@ class _Trained:
         )
         self._version = Version(table, {"counts": counts}, progress.summaries[progress.version])
         self._directive = job.family.directive(progress.pass_number, self._version.summary, [])
-        self._entries, self._batches = len(counts.values), list[LoadedBatch]()
+        self._entries = len(counts.values)
+        self._batches = list[LoadedBatch]()
         self._counts: list[list[Delta]] = []  # What each batch has added to its sums.
 
     def of_workers(self) -> dict[str, Any]:
-        family, batches = self._family, self._batches
+        family = self._family
+        batches = self._batches
         read = cpu_seconds(
             lambda: batches.extend(map(family.batch, range(len(family.batch_masses))))
         )
@@ -200,7 +207,8 @@ class _Trained:
         }
 
     def of_servers(self) -> dict[str, float]:
-        pushes, shared = [self._pushed(self._counts[n::PUSHES]) for n in range(PUSHES)], []
+        pushes = [self._pushed(self._counts[n::PUSHES]) for n in range(PUSHES)]
+        shared = []
 
         def timed_map(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
             results: list[Any] = []
@@ -232,7 +240,8 @@ class _Trained:
         return time.perf_counter() - began
 
     def _step(self, batch: LoadedBatch, **changes: object) -> list[Delta]:
-        directive, counts = self._directive._replace(**changes), []
+        directive = self._directive._replace(**changes)
+        counts = []
         rows = Rows.of(self._version.table, batch.rows)
         self._family.batch_step(
             batch, rows, lambda table: counts.append(Delta(batch.rows, table)), directive
@@ -248,7 +257,8 @@ class _Trained:
 
     def _update(self, pushes: list[Delta], crew: Crew) -> tuple[float, float]:
         """The seconds to add the pushes, and those of the M-step."""
-        family, totals = self._family, []
+        family = self._family
+        totals = []
         shard = Sharding(family.layout, 1, crew).shards[0]
         sums = PackedSums(shard.n_rows, family.width, pushes[0].table.values.dtype, crew)
         added = cpu_seconds(lambda: ([sums.add(*p) for p in pushes], totals.append(sums.total())))

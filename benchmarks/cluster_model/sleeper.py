@@ -32,7 +32,8 @@ def load_kernels() -> None:
 
 def slowed(step: Callable[..., Any], seconds: float) -> Callable[..., Any]:
     def slow_step(*arguments: object) -> Any:
-        end, scores = time.monotonic() + seconds, step(*arguments)
+        end = time.monotonic() + seconds
+        scores = step(*arguments)
         time.sleep(max(0, end - time.monotonic()))
         return scores
 

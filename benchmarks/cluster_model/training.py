@@ -54,7 +54,8 @@ class Cluster(NamedTuple):
     batch_seconds: float | None = None  # It replaces the measured time of a batch step.
 
     def estimate(self, shape: Shape, offline_passes: int) -> Estimate:
-        windows = (schedule := shape.schedule).windows(1)
+        schedule = shape.schedule
+        windows = schedule.windows(1)
         size = len(windows[0].batches)
         rest = windows.pop().share if len(windows[-1].batches) > size else 0
 
@@ -91,7 +92,8 @@ class Cluster(NamedTuple):
         self, shape: Shape, entries: float, size: int, windows: int, passes: int = 1
     ) -> CostedSimulation:
         """Simulate passes of some windows of `size` batches, on a table with so many entries."""
-        team, store = self.team, MemoryStore()
+        team = self.team
+        store = MemoryStore()
         family = GhostFamily(self.rates, shape, entries, len(team.servers), self.batch_seconds)
         family.batch_masses = np.ones(size * windows)
         schedule = "detsync" if windows > 1 else "offline"

@@ -20,7 +20,9 @@ def cost(message: object, at_once: int) -> float:
     Time in which it only waits for the other rank does not count.
     """
     comm = MPI.COMM_WORLD
-    wire, peer, seconds = Wire(comm, tolerant=False), 1 - comm.rank, []
+    wire = Wire(comm, tolerant=False)
+    peer = 1 - comm.rank
+    seconds = []
     for _ in range(ROUNDS):
         comm.Barrier()
         began = time.thread_time()

@@ -18,7 +18,8 @@ class Bigartm:
     """A Contender that passes each call to the process of bigartm_child.py."""
 
     def __init__(self, process: subprocess.Popen[str], folder: Path) -> None:
-        self._process, self._folder = process, folder
+        self._process = process
+        self._folder = folder
 
     def train(self, steps: int) -> float:
         return self._ask(steps)

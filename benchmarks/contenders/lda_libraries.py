@@ -11,7 +11,8 @@ from sklearn.decomposition import LatentDirichletAllocation
 
 from benchmarks.contenders import timed
 
-ALPHA, BETA = 0.03, 0.01
+ALPHA = 0.03
+BETA = 0.01
 
 
 class Tomotopy:

@@ -24,7 +24,9 @@ class Psartm:
     def __init__(
         self, corpus: Corpus, topics: int, threads: int, settings: dict[str, Any] | None = None
     ) -> None:
-        self._corpus, self.threads, self._store = corpus, threads, MemoryStore()
+        self._corpus = corpus
+        self.threads = threads
+        self._store = MemoryStore()
         self.settings = {"model.n_topics": topics, **(settings or {})}
         self.pass_seconds: list[float] = []
 
@@ -53,16 +55,19 @@ class Psartm:
     def fork(self, settings: dict[str, Any]) -> Self:
         """A copy that continues from here with other settings."""
         other = copy(self)
-        other._store, other.pass_seconds = copy(self._store), list(self.pass_seconds)
+        other._store = copy(self._store)
+        other.pass_seconds = list(self.pass_seconds)
         other.settings = self.settings | settings
         return other
 
     def phi(self) -> np.ndarray:
-        return (model := self.model()).phi.array(model.main_modality)
+        model = self.model()
+        return model.phi.array(model.main_modality)
 
     def table(self) -> sparse.csr_array:
         """The table that workers would pull next. A sampler's holds its last sample."""
-        checkpoint, blocks = self._store.last(), range(len(self._job.family.layout.blocks))
+        checkpoint = self._store.last()
+        blocks = range(len(self._job.family.layout.blocks))
         parts = checkpoint.read(f"table.{checkpoint.progress['version']}", blocks)
         return sparse.vstack([part.packed().matrix() for part in parts], "csr")
 

@@ -20,7 +20,12 @@ from psartm.util.keyed import keyed_order
 from psartm.util.spreadsheet import csv_bytes
 from tests.planted import documents_of, plant
 
-TOPICS, PASSES, WINDOW, TAU0, KAPPA, TOLERANCE = 10, 3, 2, 16, 0.7, 1e-4
+TOPICS = 10
+PASSES = 3
+WINDOW = 2
+TAU0 = 16
+KAPPA = 0.7
+TOLERANCE = 1e-4
 SCHEDULES = {"offline": "offline", "online": "online", "asynchronous": "detsync"}
 REGULARIZERS = [
     ({"name": "smooth_phi", "weight": 0.05}, "SmoothSparsePhiRegularizer", {"tau": 0.05}),
@@ -42,7 +47,8 @@ TABLE = report.Table("bigartm.md", "parity", COLUMNS, keys=2)
 
 def passes(masses: np.ndarray, schedule: str) -> list[tuple[list[int], dict[str, Any] | None]]:
     """psartm's order of batches, and its scaling of a window to the corpus, in BigARTM's terms."""
-    ends, listed = [*range(WINDOW, len(masses), WINDOW), len(masses)], []
+    ends = [*range(WINDOW, len(masses), WINDOW), len(masses)]
+    listed = []
     for number in range(PASSES):
         order = keyed_order(len(masses), "batches", 0, number + 1)
         shares = np.diff(masses[order].cumsum()[np.subtract(ends, 1)], prepend=0) / masses.sum()
@@ -84,7 +90,8 @@ def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.parity", description=__doc__)
     parser.add_argument("inputs", nargs="*", type=Path, help="corpora; by default a synthetic one")
     parser.add_argument("--out", type=Path, default=Path("runs"), help="`docs` updates the manual")
-    arguments, worst = parser.parse_args(), 0.0
+    arguments = parser.parse_args()
+    worst = 0.0
     sources = {path.name: read_documents([path], InputOptions()) for path in arguments.inputs}
     sources = sources or {"planted": documents_of(plant(600, 500))}
     for corpus_name, documents in sources.items():

@@ -26,7 +26,8 @@ def batches(names: list[object]) -> artm.BatchVectorizer:
 
 
 def dictionary() -> artm.Dictionary:
-    data, made = artm.messages.DictionaryData(name="words"), artm.Dictionary()
+    data = artm.messages.DictionaryData(name="words")
+    made = artm.Dictionary()
     data.token.extend(map(str, range(len(JOB["shares"]))))
     data.class_id.extend(JOB["modalities"])
     for values in data.token_value, data.token_tf, data.token_df:

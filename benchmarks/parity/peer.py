@@ -19,7 +19,8 @@ def run_bigartm(
     """Return the phi before ("first") and after ("phi") training, and the test "theta" (D, T)."""
     if not PYTHON.exists():
         raise SystemExit("BigARTM is not installed. Run `make peers`.")
-    vocabulary, names = corpus.vocabulary, list(corpus.vocabulary.modalities)
+    vocabulary = corpus.vocabulary
+    names = list(corpus.vocabulary.modalities)
     matrices = {str(index): wide(corpus, index) for index in range(corpus.n_batches)}
     for name, matrix in (matrices | ({} if test is None else {"test": test})).items():
         sparse.save_npz(folder / f"{name}.npz", sparse.csr_matrix(matrix))

@@ -50,7 +50,8 @@ class Authors:
     def __init__(self, model: Model) -> None:
         if not family_of(model).has_authors:
             raise InputError(f"This needs a model of the family author_topic, not {model.family}.")
-        self._model, self.modality = model, author_modality(model)
+        self._model = model
+        self.modality = author_modality(model)
         self._span = model.vocabulary.span(self.modality)
         self.names = model.vocabulary.tokens[self._span]
         self._counts = model.counts(self._span)  # Each author's tokens in each topic.

@@ -57,7 +57,9 @@ class Cooccurrence:
         if self.window and not self.corpus.has_edges:
             raise InputError("A window needs the order of words. Import with --word-order.")
         size = len(self.corpus.vocabulary.modalities[self.modality])
-        singles, bounds, n_contexts = np.zeros(size), np.zeros(size), 0
+        singles = np.zeros(size)
+        bounds = np.zeros(size)
+        n_contexts = 0
         groups = list(in_groups(range(self.corpus.n_batches), SURVEYED_BATCHES))
         for found in runner.map(self._surveyed, groups, "Counting words"):
             singles += found.singles
@@ -90,14 +92,17 @@ class Cooccurrence:
 
     def _contexts(self, index: int) -> sparse.csr_array:
         """A matrix (contexts, words) for one batch, with 1 where a context contains a word."""
-        batch, span = self.corpus.batch(index), self.corpus.vocabulary.span(self.modality)
-        words, indptr = batch.words, batch.indptr
+        batch = self.corpus.batch(index)
+        span = self.corpus.vocabulary.span(self.modality)
+        words = batch.words
+        indptr = batch.indptr
         if self.window:
             indptr, items = self.corpus.edges(index)
             words = items["word"]
         rows = batch.rows[words] - span.start
         own = (rows >= 0) & (rows < span.stop - span.start)
-        rows, indptr = rows[own], np.append(0, np.cumsum(own))[indptr]
+        rows = rows[own]
+        indptr = np.append(0, np.cumsum(own))[indptr]
         if self.window:
             indptr, places = _windows(indptr, self.window)
             rows = rows[places]
@@ -111,7 +116,9 @@ class Cooccurrence:
 
     def _best(self, counts: sparse.coo_array, first: int, singles: np.ndarray, total: int) -> Pairs:
         kept = (counts.data >= self.min_count) & (counts.row + first != counts.col)
-        u, v, both = counts.row[kept] + first, counts.col[kept], counts.data[kept].astype(float)
+        u = counts.row[kept] + first
+        v = counts.col[kept]
+        both = counts.data[kept].astype(float)
         values = both
         if self.measure != "count":
             values = np.log(total * both / (singles[u] * singles[v]))

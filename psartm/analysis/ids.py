@@ -12,7 +12,8 @@ from psartm.storage.batch import Label
 from psartm.storage.chunk import Chunk
 from psartm.util.messages import warn
 
-NUMBERED, AS_GIVEN = 0, 1
+NUMBERED = 0
+AS_GIVEN = 1
 
 
 def marked(label: Label, mark: int) -> Label:

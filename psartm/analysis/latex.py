@@ -13,7 +13,9 @@ from psartm.util.messages import printable, warn
 
 Cells = list[str]
 
-LINES, LINE = 42, 58  # A float holds this many lines of this many characters, on a narrow page.
+# A float holds this many lines of this many characters, on a narrow page.
+LINES = 42
+LINE = 58
 WAITING_FLOATS = 10  # LaTeX cannot hold many floats back, so it is told to place them.
 
 _GREEK = (

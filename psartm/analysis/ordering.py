@@ -87,7 +87,8 @@ def in_input_order(
     runner = documents.runner
     with open_spool(near, runner) as spool:
         piled = documents.map(partial(_pile, spool, columns_of, summarize), "Finding the topics")
-        piles, summaries = [], []
+        piles = []
+        summaries = []
         for pile, summary in filter(None, piled):
             piles.append(pile)
             summaries.append(summary)

@@ -122,7 +122,8 @@ class Part(ABC):
     @cached_property
     def lengths(self) -> np.ndarray:
         """(D,): each document's number of known tokens in the main modality."""
-        model, batch = self.lens.model, self.batch
+        model = self.lens.model
+        batch = self.batch
         main = model.vocabulary.modalities[model.main_modality]
         return batch.matrix() @ ((main.start <= batch.rows) & (batch.rows < main.stop))
 
@@ -252,7 +253,8 @@ class OpenCorpus:
     @cached_property
     def rows(self) -> np.ndarray | None:
         """The model's row for each of the corpus's, or None if the two are the same."""
-        own, other = self.corpus.vocabulary, self._vocabulary
+        own = self.corpus.vocabulary
+        other = self._vocabulary
         if (own.keys, own.modalities, own.tokens) == (other.keys, other.modalities, other.tokens):
             return None
         return own.rows_in(other)

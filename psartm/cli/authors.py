@@ -109,7 +109,8 @@ def _people(measure: str, found: list[tuple[str, float]]) -> Rows:
 
 
 def _topics(model: Model, mixes: list[np.ndarray], n: int) -> list[Rows]:
-    tokens, top = model.vocabulary.tokens, model.phi.top_rows(model.main_modality, WORDS)
+    tokens = model.vocabulary.tokens
+    top = model.phi.top_rows(model.main_modality, WORDS)
 
     def row(mix: np.ndarray, topic: int) -> dict[str, object]:
         words = " ".join(tokens[r] for r in top[topic])

@@ -37,8 +37,10 @@ def cooccur(
         raise InputError(f"The pairs are a CSV file, so {output} must end in .csv.")
     check_replaceable(output, HEADER)
     with Corpus(corpus) as opened, atomic_file(output) as file:
-        vocabulary, n_pairs = opened.vocabulary, 0
-        modality, tokens = modality or next(iter(vocabulary.modalities)), vocabulary.tokens
+        vocabulary = opened.vocabulary
+        n_pairs = 0
+        modality = modality or next(iter(vocabulary.modalities))
+        tokens = vocabulary.tokens
         vocabulary.index_of(modality, "--modality")
         counter = Cooccurrence(opened, modality, window, measure, min_count, neighbours)
         file.write(HEADER)

@@ -20,7 +20,9 @@ from psartm.util.input_options import InputOptions
 from psartm.util.messages import say
 from psartm.util.scratch import scratch_folder
 
-PACKAGES, TOPICS, SHORTEST = ("numpy", "scipy"), 16, 25
+PACKAGES = ("numpy", "scipy")
+TOPICS = 16
+SHORTEST = 25
 _END_OF_PROSE = re.compile(r"^\s*(Examples|References|>>>)", re.MULTILINE)
 _MARKUP = re.compile(
     r"^\s*(\S+ : .*|\.\. .*|\w[\w ]*\n\s*-{3,})$|`+[^`]*`+|\\\w+|:\w+:", re.MULTILINE
@@ -37,7 +39,8 @@ def demo(
     output: Annotated[Path, Option("-o", "--output", metavar="RUN")] = Path("psartm-demo"),
 ) -> None:
     with scratch_folder() as folder:
-        texts, stop_words = Path(folder, "texts.txt"), Path(folder, "stop.txt")
+        texts = Path(folder, "texts.txt")
+        stop_words = Path(folder, "stop.txt")
         corpus = Path(folder, "corpus.h5")
         say(f"Collecting the docstrings of {' and '.join(PACKAGES)}.")
         texts.write_text("".join(f"{text}\n" for text in sorted(set(_docstrings()))), "utf-8")

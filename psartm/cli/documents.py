@@ -91,7 +91,8 @@ class Documents:
 
     def collection(self, *, distinct_ids: bool = False) -> Collection:
         """With `distinct_ids`, documents of different inputs never have the same id."""
-        source, corpora = self.source, self._corpora
+        source = self.source
+        corpora = self._corpora
         lens = Lens(self.model, source.options.date_field)
         if corpora and not source.vectors.places_anew:
             run = None if self.inputs else self.run

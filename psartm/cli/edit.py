@@ -21,7 +21,8 @@ from psartm.util.errors import InputError
 from psartm.util.messages import say
 from psartm.util.spreadsheet import from_cell
 
-MOST_LINES, MOST_MEMBERS = 20, 12
+MOST_LINES = 20
+MOST_MEMBERS = 12
 SHOWN_WORDS = 10
 WITHOUT_DOCUMENTS = "Give a run that has them, or call edit(split=..., X=documents) in Python."
 

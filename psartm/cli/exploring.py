@@ -45,7 +45,8 @@ def search(
         return
     searcher = Documents(model, inputs, options, runner, cores, run).searcher()
     if like is None:
-        searcher.note_absent(text := " ".join(query or ()))
+        text = " ".join(query or ())
+        searcher.note_absent(text)
         hits = searcher.documents(text, top)
     else:
         hits = searcher.documents_like(like, top)

@@ -15,7 +15,8 @@ from psartm.storage.run_folder import RunFolder
 from psartm.training.diagnosis import advice
 from psartm.util.messages import say
 
-SHOWN_TROUBLES, SHOWN_WORKERS = 5, 16
+SHOWN_TROUBLES = 5
+SHOWN_WORKERS = 16
 _ACTIVITY_NAMES = {"m_step": "M-step"}
 _NOT_RUNNING: dict[str, Any] = {
     "pass_number": None,
@@ -48,7 +49,8 @@ def status(run: Annotated[Path, Argument(metavar="RUN")], as_json: AsJson = Fals
 
 
 def _summary(run: RunFolder) -> dict[str, Any]:
-    record, events = run.status(), run.events()
+    record = run.status()
+    events = run.events()
     last = {event["event"]: event for event in events}
     standing = _NOT_RUNNING | {"progress": 1.0 if record.state == "finished" else None}
     if record.state == "running" and (live := run.live()):

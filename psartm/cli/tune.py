@@ -33,8 +33,10 @@ from psartm.util.messages import say
 from psartm.util.shell import shell_line
 from psartm.util.spreadsheet import csv_bytes
 
-TOPICS, USUAL_TOPICS = "model.n_topics", "10,20,40,80"
-TABLE, PLOT = "tuning.csv", "tuning.png"
+TOPICS = "model.n_topics"
+USUAL_TOPICS = "10,20,40,80"
+TABLE = "tuning.csv"
+PLOT = "tuning.png"
 # What `tune` writes. An earlier psartm kept its results in trials.json.
 OWN_NAME = re.compile(r"tuning\.(csv|png)|trials\.json|topics-\d+-[0-9a-f]{8}")
 
@@ -89,7 +91,8 @@ def tune(
         for trial in trials
     )
     _write(output / TABLE, csv_bytes([heading, *rows]))
-    tuning.plot(trials, picture := io.BytesIO())
+    picture = io.BytesIO()
+    tuning.plot(trials, picture)
     _write(output / PLOT, picture.getvalue())
     say(*_aligned(trials), _advice(best, trials))
     say(f"The table and the plot: {output / TABLE}, {output / PLOT}")

@@ -116,7 +116,9 @@ class TopicModel(Questions, TransformerMixin, BaseEstimator):
     @contextmanager
     def _fitted(self, X: Any, y: Any, vectors: Any) -> Iterator[Path]:
         """Train a new model, and lend the corpus file that it has learned from."""
-        world, config, data = program_world(), self._config(), data_of(X)
+        world = program_world()
+        config = self._config()
+        data = data_of(X)
         folder = Path(self.run_folder) if self.run_folder else None
         self.__dict__.pop("feature_names_in_", None)
         with scratch_beside(folder, world) as scratch:
@@ -138,9 +140,11 @@ class TopicModel(Questions, TransformerMixin, BaseEstimator):
         """Learn from new documents, and keep the topics. New words get the last columns."""
         if not hasattr(self, "model_"):
             return self.fit(X, y, vectors=vectors)
-        world, old = program_world(), self.model_
+        world = program_world()
+        old = self.model_
         with scratch_beside(None, world) as scratch:
-            model_file.save_model(previous := scratch / "previous.h5", old)
+            previous = scratch / "previous.h5"
+            model_file.save_model(previous, old)
             corpus = self._update_corpus(X, y, vectors, scratch)
             config = self._config({"model.previous": previous})
             return self._set_model(trained_model(world, corpus, config, callbacks=self.callbacks))
@@ -199,7 +203,8 @@ class TopicModel(Questions, TransformerMixin, BaseEstimator):
         import pandas as pd
 
         check_is_fitted(self)
-        model, name = self.model_, self.model_.trained_modality(modality)
+        model = self.model_
+        name = self.model_.trained_modality(modality)
         tokens = model.vocabulary.tokens[model.vocabulary.span(name)]
         return pd.DataFrame(model.phi.array(name), pd.Index(tokens, name=name), model.titles)
 
@@ -319,7 +324,8 @@ class TopicModel(Questions, TransformerMixin, BaseEstimator):
         return {}
 
     def _model_to_apply(self) -> model_file.Model:
-        return for_predicting(self.model_, changes) if (changes := self._changes()) else self.model_
+        changes = self._changes()
+        return for_predicting(self.model_, changes) if changes else self.model_
 
     def _predictor(self, modality: str | None = None) -> Predictor:
         check_is_fitted(self)
@@ -392,12 +398,14 @@ class TopicModel(Questions, TransformerMixin, BaseEstimator):
         return joined([nothing, *self._runner().map(inference.of_chunk, documents.chunks())])
 
     def _set_model(self, model: model_file.Model, run: Path | None = None) -> Self:
-        self.model_, self._run = model, run and run.absolute()
+        self.model_ = model
+        self._run = run and run.absolute()
         self._prepared = Prepared()
         span = model.vocabulary.span(model.main_modality)
         self.vocabulary_ = {token: i for i, token in enumerate(model.vocabulary.tokens[span])}
         self.n_features_in_ = len(self.vocabulary_)
         self.__dict__.pop("components_", None)
         self.dead_topics_ = np.flatnonzero(model.topics.dead)
-        self.history_, self.n_iter_ = model.history, len(model.history)
+        self.history_ = model.history
+        self.n_iter_ = len(model.history)
         return self

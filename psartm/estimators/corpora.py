@@ -29,7 +29,8 @@ from psartm.util.input_options import IMPORT_KEYS, InputOptions
 from psartm.util.messages import warn
 
 # One order of the columns is clearly likelier than another by so many nats, in all and per token.
-CLEAR_GAIN, CLEAR_TOKEN_GAIN = 20, 0.5
+CLEAR_GAIN = 20
+CLEAR_TOKEN_GAIN = 0.5
 
 
 def first_corpus(
@@ -51,7 +52,8 @@ def first_corpus(
         return data
     if vectors and all(vector is None for vector in vectors):
         warn("vectors has no effect: each of its rows is empty, NaN or zeros.")
-    with atomic_file(path := scratch / "corpus.h5") as stream:
+    path = scratch / "corpus.h5"
+    with atomic_file(path) as stream:
         if isinstance(data, Counts):
             _import_counts(data, options, tags, vectors, stream)
         else:
@@ -101,7 +103,8 @@ class NewDocuments:
     def update_corpus(self, tags: Tagging | None, scratch: Path) -> Path:
         """Write the corpus file for `partial_fit` into `scratch`."""
         source = self._input().for_update(self.model)
-        with atomic_file(path := scratch / "corpus.h5") as stream:
+        path = scratch / "corpus.h5"
+        with atomic_file(path) as stream:
             warn(*import_input(self._completed(source, tags), stream, scratch).notes)
         return path
 
@@ -150,7 +153,8 @@ class NewDocuments:
         return replace(source, given=without_texts) if self.is_numbered else source
 
     def _column_words(self, counts: Counts) -> list[str]:
-        words, n_words = self._words_before_edits, counts.matrix.shape[1]
+        words = self._words_before_edits
+        n_words = counts.matrix.shape[1]
         if counts.has_width and n_words != len(words):
             words = self._words
         if counts.has_width and n_words != len(words):

@@ -79,12 +79,14 @@ def _of_strings(array: np.ndarray) -> Items:
 
 def _of_series(data: Iterable[Any]) -> Data:
     """The first document that is not empty decides the kind. An iterator is read only once."""
-    rest, start = iter(data), []
+    rest = iter(data)
+    start = []
     for item in rest:
         start.append(item)
         if isinstance(item, str) or (isinstance(item, Sized) and len(item)):
             break
-    items, sample = chain(start, rest), start[-1] if start else None
+    items = chain(start, rest)
+    sample = start[-1] if start else None
     if isinstance(sample, list | tuple | np.ndarray) and len(sample):
         if isinstance(sample[0], Real):
             return counts_of_matrix(list(items))

@@ -13,7 +13,8 @@ from psartm.estimators.corpora import NewDocuments
 from psartm.storage.batch import Batch
 from psartm.storage.vocabulary import UNNAMED
 
-MOST_TEXTS, MOST_CHARACTERS = 64, 20_000
+MOST_TEXTS = 64
+MOST_CHARACTERS = 20_000
 
 
 def are_short_texts(X: Any) -> bool:

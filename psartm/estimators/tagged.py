@@ -37,7 +37,8 @@ class AuthorTopic(TopicModel):
     `method` is "gibbs", "mcatm", "mhatm" or "ergodic". `TopicModel` has the other parameters.
     """
 
-    family, role = "author_topic", "authors"
+    family = "author_topic"
+    role = "authors"
 
     n_topics: int = 20
     _: KW_ONLY
@@ -90,7 +91,8 @@ class LabeledLDA(TopicModel):
     `TopicModel` has the other parameters.
     """
 
-    family, role = "labeled_lda", "labels"
+    family = "labeled_lda"
+    role = "labels"
 
     _: KW_ONLY
     labels: str | None = None

@@ -42,7 +42,8 @@ class Tagging(NamedTuple):
             if not isinstance(tag, int | float):
                 return tag
             forms = [str(own) for own in (tag, int(tag), float(tag), bool(tag)) if own == tag]
-            tokens.add(chosen := next(filter(tokens.__contains__, forms), forms[0]))
+            chosen = next(filter(tokens.__contains__, forms), forms[0])
+            tokens.add(chosen)
             return chosen
 
         spelled = {label: own for own, label in spellings.items()}
@@ -65,7 +66,8 @@ class Tagging(NamedTuple):
 
         if n_documents != len(self.bags):
             raise self.mismatch()
-        counts = (vectorizer := DictVectorizer(dtype=np.float32)).fit_transform(self.bags)
+        vectorizer = DictVectorizer(dtype=np.float32)
+        counts = vectorizer.fit_transform(self.bags)
         given = list(map(list, self.bags))
         return TagCounts(self.modality, vectorizer.feature_names_, sparse.csr_array(counts), given)
 

@@ -24,7 +24,9 @@ from psartm.util.input_options import InputOptions
 from psartm.util.keyed import keyed_hashes
 from psartm.util.splicing import Piece
 
-USUAL_BATCH, SMALLEST_BATCH, BATCHES_MULTIPLE = 1000, 16, 16
+USUAL_BATCH = 1000
+SMALLEST_BATCH = 16
+BATCHES_MULTIPLE = 16
 
 
 class PlacedStretch(NamedTuple):

@@ -36,7 +36,8 @@ from psartm.util.errors import InputError
 from psartm.util.input_options import InputOptions
 from psartm.util.iterables import starts_of
 
-CHUNK_DOCUMENTS, CHUNK_CHARACTERS = 1000, 4_000_000
+CHUNK_DOCUMENTS = 1000
+CHUNK_CHARACTERS = 4_000_000
 ENTRY_CHARACTERS = 50  # An entry of a bag takes about the memory of so many characters.
 _DEFAULTS = InputOptions()
 _NO_VECTORS = VectorSource()
@@ -52,14 +53,18 @@ class Group(NamedTuple):
 
 def groups_of(documents: Iterable[RawDocument]) -> Iterator[Group]:
     """The documents before a reader's error come first, since one of them may be wrong too."""
-    position, group, characters = 0, list[RawDocument](), 0
+    position = 0
+    group = list[RawDocument]()
+    characters = 0
     try:
         for document in documents:
             group.append(document)
             characters += len(document.text or "")
             if len(group) == CHUNK_DOCUMENTS or characters > CHUNK_CHARACTERS:
                 yield Group(position, group, characters)
-                position, group, characters = position + len(group), [], 0
+                position = position + len(group)
+                group = []
+                characters = 0
     except InputError:
         yield from [Group(position, group, characters)] * bool(group)
         raise
@@ -99,7 +104,8 @@ def parsed_all(raw: Sequence[RawDocument]) -> Parsed:
         found = parser.at_once([own.text or "" for own in raw])
         if found:
             return found
-    documents, by_key = list(map(parsed, raw)), dict[str, list[Bag]]()
+    documents = list(map(parsed, raw))
+    by_key = dict[str, list[Bag]]()
     for d, document in enumerate(documents):
         for key, bag in document.bags.items():
             if key not in by_key:

@@ -38,7 +38,8 @@ from psartm.storage.spool import Saved, Spool
 from psartm.util.errors import InputError
 from psartm.util.input_options import InputOptions
 
-STRETCH_DOCUMENTS, STRETCH_CHARACTERS = 8 * CHUNK_DOCUMENTS, 2 * CHUNK_CHARACTERS
+STRETCH_DOCUMENTS = 8 * CHUNK_DOCUMENTS
+STRETCH_CHARACTERS = 2 * CHUNK_CHARACTERS
 
 
 class WaitingStretch(NamedTuple):
@@ -139,7 +140,9 @@ class StretchReader:
 
 def stretches_of(groups: Iterable[Group], most_documents: int) -> Iterator[list[Group]]:
     """Join groups into stretches. The groups before an error come first, as in `groups_of`."""
-    stretch, documents, characters = list[Group](), 0, 0
+    stretch = list[Group]()
+    documents = 0
+    characters = 0
     try:
         for group in groups:
             stretch.append(group)
@@ -149,7 +152,9 @@ def stretches_of(groups: Iterable[Group], most_documents: int) -> Iterator[list[
             characters += group.characters + ENTRY_CHARACTERS * sum(map(len, bags))
             if documents >= most_documents or characters >= STRETCH_CHARACTERS:
                 yield stretch
-                stretch, documents, characters = [], 0, 0
+                stretch = []
+                documents = 0
+                characters = 0
     except InputError:
         yield from filter(None, [stretch])
         raise

@@ -275,7 +275,8 @@ def import_matrix(
         raise InputError("The matrix holds only zeros.")
     tokens = {"text": words}
     if tags and tags.tokens:
-        tokens[tags.modality], counts = tags.tokens, sparse.hstack([counts, tags.counts], "csr")
+        tokens[tags.modality] = tags.tokens
+        counts = sparse.hstack([counts, tags.counts], "csr")
     frequency = np.bincount(counts.indices, counts.data, counts.shape[1])
     document_frequency = np.bincount(counts.indices[counts.data > 0], minlength=counts.shape[1])
     vocabulary = Vocabulary.of(tokens, "text", frequency, document_frequency)

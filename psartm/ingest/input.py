@@ -219,7 +219,8 @@ class Input:
         if not tokenizer.finds_words:  # Whoever divides the texts gets them as they are.
             tokenizer = replace(tokenizer, cleaning=None)
         completed = replace(self, options=options, tokenizer=tokenizer)
-        given, present = self.options.given(keys), completed.formats
+        given = self.options.given(keys)
+        present = completed.formats
         for key, formats in _APPLIES.items():
             if key in given and present and not formats & present:
                 wanted, found = (", ".join(sorted(names)) for names in (formats, present))

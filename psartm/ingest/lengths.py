@@ -6,7 +6,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 # An outlier has at least FEWEST_TOKENS, and TIMES as many as the document at USUAL_SHARE of all.
-FEWEST_TOKENS, TIMES, USUAL_SHARE = 5000, 20, 0.9
+FEWEST_TOKENS = 5000
+TIMES = 20
+USUAL_SHARE = 0.9
 N_NAMED = 3
 _BOUNDS = 2 ** (np.arange(400) / 8)  # A length is in the first bin whose bound is not below it.
 _N_BINS = len(_BOUNDS) + 1

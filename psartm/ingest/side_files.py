@@ -67,7 +67,9 @@ def _binary_dictionary(
 
     The file is a zero byte and then protobuf messages, each with its length in front.
     """
-    content, start, merged = path.read_bytes(), 1, []
+    content = path.read_bytes()
+    start = 1
+    merged = []
     while start < len(content):
         end = start + 4 + int.from_bytes(content[start : start + 4], "little")
         merged.append(content[start + 4 : end])
@@ -86,7 +88,8 @@ def _binary_dictionary(
 def _table(path: Path, names: list[str]) -> Iterator[tuple[list[Word], float]]:
     sheet = DelimitedTable(path, names)
     tokens = [column for column in map(sheet.column, names) if column is not None]
-    modality, value = sheet.column("modality"), sheet.column("value")
+    modality = sheet.column("modality")
+    value = sheet.column("value")
     if others := sorted(set(sheet.columns) - {*names, "modality", "value", ""}) * (value is None):
         raise line_error(path, 1, f"there is no column 'value'. Rename or remove {others[0]!r}")
     for line, cells in sheet.rows():
@@ -107,7 +110,9 @@ def _text_dictionary(path: Path) -> Iterator[tuple[Word, float]]:
 
 def _cooccurrences(path: Path) -> Iterator[tuple[list[Word], float]]:
     for number, line in read_lines(path):
-        fields, first, key = iter(_PAIR_FIELD.findall(line)), None, None
+        fields = iter(_PAIR_FIELD.findall(line))
+        first = None
+        key = None
         for field in fields:
             if field.startswith("|"):
                 key = modality_key(field[1:])

@@ -10,7 +10,9 @@ from numba.extending import intrinsic
 
 # The columns of refs. VALUES is the address of a row's values, and LENGTH is their number. TOPICS
 # is the address of a packed row's uint16 topics, or 0 for a dense row.
-VALUES, TOPICS, LENGTH = 0, 1, 2
+VALUES = 0
+TOPICS = 1
+LENGTH = 2
 
 
 def _pointing_to(pointee: Any, *more: Any) -> Any:

@@ -91,7 +91,9 @@ class _KernelFiles:
     """One file for each of Numba's keys. A key holds the signature and the CPU's features."""
 
     def __init__(self, folder: Path, name: str, build: str) -> None:
-        self._folder, self._name, self._build = folder, name, build
+        self._folder = folder
+        self._name = name
+        self._build = build
 
     def load(self, key: Any) -> Any:
         """Return None if the file is missing or damaged. Numba then compiles the kernel."""
@@ -103,7 +105,8 @@ class _KernelFiles:
 
     def save(self, key: Any, compiled: Any) -> None:
         content = dumps(compiled)
-        checksum = USED[str(self._path(key))] = digest(content)
+        checksum = digest(content)
+        USED[str(self._path(key))] = checksum
         with atomic_file(self._path(key)) as file:
             file.write(checksum.encode() + b"\n" + content)
         for path in self._folder.glob(f"{self._name}.*{SUFFIX}"):

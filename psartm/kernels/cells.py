@@ -27,8 +27,10 @@ def usual_rows(text: str, delimiter: str, width: int, spans_lines: bool) -> Usua
     The text ends with a line feed, and holds no NUL. Spaces before a line feed are dropped.
     """
     encoded = text.encode("utf-8", "surrogatepass")
-    content, size = np.frombuffer(encoded + bytes(64), np.uint8), len(encoded)
-    cells, lines = np.empty(size + 64, np.uint8), np.zeros(size + 1, np.int64)
+    content = np.frombuffer(encoded + bytes(64), np.uint8)
+    size = len(encoded)
+    cells = np.empty(size + 64, np.uint8)
+    lines = np.zeros(size + 1, np.int64)
     is_quoted = np.zeros(size + 1, np.bool_)
     layout = ord(delimiter), width, spans_lines
     n_rows, n_read, n_written, is_open = _cut(content, size, *layout, cells, is_quoted, lines)
@@ -43,7 +45,8 @@ def _copy_until(content: np.ndarray, i: int, stop: int, cells: np.ndarray, n: in
     """Copy from i to n, until the byte `stop` or a line feed. Return the number of bytes."""
     length = np.uint64(0)
     while True:
-        source, target = content[i + np.int64(length) :], cells[n + np.int64(length) :]
+        source = content[i + np.int64(length) :]
+        target = cells[n + np.int64(length) :]
         for j in range(np.uint64(64)):
             target[j] = source[j]
         at = np.uint64(i) + length
@@ -74,20 +77,26 @@ def _cut(
         for column in range(width):
             if content[i] == _QUOTE:
                 is_quoted[n_rows * width + column] = True
-                i, first = i + 1, n
+                i = i + 1
+                first = n
                 while True:
                     if i == size:
                         return (*so_far, True)
                     length = _copy_until(content, i, _QUOTE, cells, n)
-                    i, n = i + length + 1, n + length
+                    i = i + length + 1
+                    n = n + length
                     if content[i - 1] == _LINE_FEED:
                         if not spans_lines:
                             return (*so_far, False)
                         while n > first and cells[n - 1] == SPACE:
                             n -= 1
-                        cells[n], n, n_lines = _LINE_FEED, n + 1, n_lines + 1
+                        cells[n] = _LINE_FEED
+                        n = n + 1
+                        n_lines = n_lines + 1
                     elif content[i] == _QUOTE:
-                        i, n = i + 1, n + 1  # The first quote of the two has been copied.
+                        # The first quote of the two has been copied.
+                        i = i + 1
+                        n = n + 1
                     else:
                         break
             else:
@@ -98,10 +107,14 @@ def _cut(
                 if content[start] == _QUOTE or may_be_blank:
                     return (*so_far, False)
                 length = _copy_until(content, i, delimiter, cells, n)
-                i, n = i + length, n + length
+                i = i + length
+                n = n + length
             if content[i] != (_LINE_FEED if column == width - 1 else delimiter):
                 return (*so_far, False)
-            cells[n], i, n = 0, i + 1, n + 1
-        n_rows, n_lines = n_rows + 1, n_lines + 1
+            cells[n] = 0
+            i = i + 1
+            n = n + 1
+        n_rows = n_rows + 1
+        n_lines = n_lines + 1
         lines[n_rows] = n_lines
     return n_rows, i, n, False

@@ -7,7 +7,9 @@ import numpy as np
 from psartm.kernels.compiler import helper, kernel
 from psartm.kernels.elementary import exp
 
-RATE, DAMPING = 0.5, 0.1  # AdaGrad's step is RATE / sqrt(DAMPING + the squared gradients so far).
+# AdaGrad's step is RATE / sqrt(DAMPING + the squared gradients so far).
+RATE = 0.5
+DAMPING = 0.1
 FLOOR = -60.0  # A score counts as at most this far below the best, so that no sum is 0.
 
 
@@ -52,7 +54,8 @@ def descend(
     squared gradients. work (2, L) float32 is working memory.
     """
     starts, labels = truth
-    gradient, spare = work[0], work[1]
+    gradient = work[0]
+    spare = work[1]
     for d in order:
         _softmax(documents, d, weights, gradient)
         if starts[d] < starts[d + 1]:
@@ -65,7 +68,8 @@ def descend(
         for value in gradient:
             square += value * value
         for i in range(documents.starts[d], documents.starts[d + 1]):
-            row, x = documents.rows[i], documents.values[i]
+            row = documents.rows[i]
+            x = documents.values[i]
             squares[row] += x * x * square
             step = np.float32(RATE * x / np.sqrt(DAMPING + squares[row]))
             for pair in range(weights.starts[row], weights.starts[row + 1]):
@@ -77,10 +81,12 @@ def _softmax(documents: Features, d: int, weights: Weights, found: np.ndarray) -
     """Overwrite found (L,) with the probabilities of the labels in document d."""
     found[:] = 0
     for i in range(documents.starts[d], documents.starts[d + 1]):
-        row, x = documents.rows[i], documents.values[i]
+        row = documents.rows[i]
+        x = documents.values[i]
         for pair in range(weights.starts[row], weights.starts[row + 1]):
             found[weights.labels[pair]] += x * weights.values[pair]
-    best, total = -np.inf, 0.0
+    best = -np.inf
+    total = 0.0
     for label in range(len(found)):
         if weights.is_known[label]:
             best = max(best, found[label])
@@ -100,8 +106,10 @@ def _against_truth(true: np.ndarray, values: np.ndarray, kept: np.ndarray) -> No
     the mean of -ln(p_c / (p_c + p_false)). With one true label, that is the usual cross-entropy.
     """
     for label in true:
-        kept[label], values[label] = values[label], 0
-    false, pull = 0.0, 0.0
+        kept[label] = values[label]
+        values[label] = 0
+    false = 0.0
+    pull = 0.0
     for value in values:
         false += value
     for label in true:

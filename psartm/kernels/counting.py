@@ -27,7 +27,8 @@ def summed(refs: np.ndarray, rows: np.ndarray, shape: tuple[int, int], dtype: An
     order = np.argsort(rows, kind="stable")
     ends = np.cumsum(np.bincount(rows, minlength=shape[0]))
     size = np.minimum(np.bincount(rows, refs[:, LENGTH]), shape[1]).sum()
-    found, marks = room_for(shape[0], int(size), dtype), np.zeros(shape[1] // 64 + 1, np.uint64)
+    found = room_for(shape[0], int(size), dtype)
+    marks = np.zeros(shape[1] // 64 + 1, np.uint64)
     _sum_rows(refs.take(order, axis=0), ends, np.zeros(shape[1], dtype), marks, found)
     return trimmed(found)
 
@@ -44,24 +45,32 @@ def trimmed(found: Arrays) -> Arrays:
 @kernel
 def _merge(a: Arrays, b: Arrays, found: Arrays) -> None:
     """Fill `found` with a + b, row by row."""
-    (a_starts, a_topics, a_values), (b_starts, b_topics, b_values) = a, b
+    a_starts, a_topics, a_values = a
+    b_starts, b_topics, b_values = b
     starts, topics, values = found
     n = i = np.uint64(0)
     one = np.uint64(1)
     for row in range(len(starts) - 1):
         end = np.uint64(a_starts[row + 1])
         for j in range(np.uint64(b_starts[row]), np.uint64(b_starts[row + 1])):
-            topic, value = b_topics[j], b_values[j]
+            topic = b_topics[j]
+            value = b_values[j]
             while i < end and a_topics[i] < topic:
-                topics[n], values[n] = a_topics[i], a_values[i]
-                n, i = n + one, i + one
+                topics[n] = a_topics[i]
+                values[n] = a_values[i]
+                n = n + one
+                i = i + one
             if i < end and a_topics[i] == topic:
-                value, i = value + a_values[i], i + one
-            topics[n], values[n] = topic, value
+                value = value + a_values[i]
+                i = i + one
+            topics[n] = topic
+            values[n] = value
             n += np.uint64(value != 0)
         while i < end:
-            topics[n], values[n] = a_topics[i], a_values[i]
-            n, i = n + one, i + one
+            topics[n] = a_topics[i]
+            values[n] = a_values[i]
+            n = n + one
+            i = i + one
         starts[row + 1] = n
 
 
@@ -71,18 +80,26 @@ def _sum_rows(
 ) -> None:
     """Add each row up in `row` (T,). `marks` has a bit for each topic, to find them in order."""
     starts, topics, values = found
-    n, first, one = np.uint64(0), 0, np.uint64(1)
+    n = np.uint64(0)
+    first = 0
+    one = np.uint64(1)
     for r, end in enumerate(ends):
         for i in range(first, end):
-            own, added = topics_at(refs[i, TOPICS]), values_at(refs[i, VALUES], values)
+            own = topics_at(refs[i, TOPICS])
+            added = values_at(refs[i, VALUES], values)
             for j in range(np.uint64(refs[i, LENGTH])):
                 topic = np.uint64(own[j])
                 row[topic] += added[j]
                 marks[topic >> np.uint64(6)] |= one << (topic & np.uint64(63))
         for word in range(np.uint64(len(marks) if first < end else 0)):
-            mask, marks[word] = marks[word], 0
+            mask = marks[word]
+            marks[word] = 0
             while mask:
                 topic = (word << np.uint64(6)) + lowest_bit(mask)
-                topics[n], values[n], row[topic] = topic, row[topic], 0
-                n, mask = n + np.uint64(values[n] != 0), mask & (mask - one)
-        starts[r + 1], first = n, end
+                topics[n] = topic
+                values[n] = row[topic]
+                row[topic] = 0
+                n = n + np.uint64(values[n] != 0)
+                mask = mask & (mask - one)
+        starts[r + 1] = n
+        first = end

@@ -15,7 +15,8 @@ def edge_rows(phi: np.ndarray, starts: np.ndarray, words: np.ndarray) -> tuple[n
     logarithm of that value. phi is (R, P). Transaction e holds the rows words[starts[e] : starts[e
     + 1]].
     """
-    rows, scales = aligned_empty(len(starts) - 1, phi.shape[1]), np.zeros(len(starts) - 1)
+    rows = aligned_empty(len(starts) - 1, phi.shape[1])
+    scales = np.zeros(len(starts) - 1)
     _edge_rows(phi, starts, np.ascontiguousarray(words), np.empty(phi.shape[1]), rows, scales)
     return rows, scales
 
@@ -31,9 +32,11 @@ def _edge_rows(
 ) -> None:
     """Overwrite rows (E, P), and add to scales (E,). product (P,) is working memory."""
     for e in range(len(rows)):
-        product[:], inverse = 1.0, 1.0
+        product[:] = 1.0
+        inverse = 1.0
         for word in words[starts[e] : starts[e + 1]]:
-            factors, largest = phi[word], 1e-300
+            factors = phi[word]
+            largest = 1e-300
             for t in range(len(product)):
                 product[t] *= inverse * factors[t]
                 largest = max(largest, product[t])

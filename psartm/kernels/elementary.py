@@ -10,7 +10,8 @@ import numpy as np
 from psartm.kernels.compiler import helper, kernel
 
 _LN_2 = 0.6931471805599453
-_LN_ROOT_TAU, _SHIFT = 0.9189385332046728, 6
+_LN_ROOT_TAU = 0.9189385332046728
+_SHIFT = 6
 _SQRT_HALF_BITS = np.float64(math.sqrt(0.5)).view(np.int64)
 
 
@@ -72,7 +73,8 @@ def _exps(values: np.ndarray) -> None:
 def digammas(values: np.ndarray) -> np.ndarray:
     """psi(x) for positive x, by psi(x) = psi(x + 1) - 1 / x and the series for large x."""
     x = np.asarray(values, np.float64)
-    y, steps = x + _SHIFT, sum(1 / (x + i) for i in range(_SHIFT))
+    y = x + _SHIFT
+    steps = sum(1 / (x + i) for i in range(_SHIFT))
     q = 1 / (y * y)
     return logs(y) - 0.5 / y - q * (1 / 12 - q * (1 / 120 - q / 252)) - steps
 
@@ -80,7 +82,8 @@ def digammas(values: np.ndarray) -> np.ndarray:
 def log_gammas(values: np.ndarray) -> np.ndarray:
     """ln Gamma(x) for positive x, by a shift to larger x and Stirling's series."""
     x = np.asarray(values, np.float64)
-    y, steps = x + _SHIFT, math.prod(x + i for i in range(_SHIFT))
+    y = x + _SHIFT
+    steps = math.prod(x + i for i in range(_SHIFT))
     q = 1 / (y * y)
     series = (1 / 12 - q * (1 / 360 - q / 1260)) / y
     return (y - 0.5) * logs(y) - y + _LN_ROOT_TAU + series - logs(np.asarray(steps))

@@ -18,7 +18,8 @@ def tidied(
     Entries with a negative row or a count of 0 are left out. The result is a new indptr, each
     entry's index into the rows that occur, the sums as float32, and those rows in order.
     """
-    indptr, rows = np.ascontiguousarray(indptr, np.int64), np.ascontiguousarray(rows, np.int32)
+    indptr = np.ascontiguousarray(indptr, np.int64)
+    rows = np.ascontiguousarray(rows, np.int32)
     n_marks = (int(rows.max(initial=0)) + 1) // 64 + 1
     marks = np.zeros(n_marks, np.uint64), np.zeros(n_marks // 64 + 1, np.uint64)
     room = np.empty(64 * n_marks), np.empty(n_marks + 1, np.uint64), np.zeros(n_marks, np.uint64)
@@ -59,13 +60,15 @@ def totals_by_kind(
     words: np.ndarray, counts: np.ndarray, kinds: np.ndarray, n_kinds: int
 ) -> np.ndarray:
     """The sum of the counts for each kind, added in order. kinds: (R,) int32, by word."""
-    _sum_kinds(words, counts, kinds, totals := np.zeros(n_kinds))
+    totals = np.zeros(n_kinds)
+    _sum_kinds(words, counts, kinds, totals)
     return totals
 
 
 def taken(indptr: np.ndarray, values: np.ndarray, documents: np.ndarray) -> np.ndarray:
     """The values of these documents, one after another."""
-    starts, stops = indptr[documents] * values.itemsize, indptr[documents + 1] * values.itemsize
+    starts = indptr[documents] * values.itemsize
+    stops = indptr[documents + 1] * values.itemsize
     found = np.empty((stops - starts).sum(), np.uint8)
     _take(np.ascontiguousarray(values).view(np.uint8), starts, stops, found)
     return found.view(values.dtype)
@@ -91,12 +94,18 @@ def _tidy(
     each 64 of those. Row r has the place r + 1, and all entries that are left out have the place 0.
     The last array of `room` gets the marks of all documents. The inner loops have no branches.
     """
-    (low, high), (totals, filled, all_marks), (starts, sorted_rows, sums) = marks, room, found
-    n, one, six, last = np.uint64(0), np.uint64(1), np.uint64(6), np.uint64(63)
+    low, high = marks
+    totals, filled, all_marks = room
+    starts, sorted_rows, sums = found
+    n = np.uint64(0)
+    one = np.uint64(1)
+    six = np.uint64(6)
+    last = np.uint64(63)
     for d in range(len(indptr) - 1):
         for i in range(np.uint64(indptr[d]), np.uint64(indptr[d + 1])):
             place = np.uint64(max(rows[i] + 1, 0) * (counts[i] != 0))
-            word, bit = place >> six, place & last
+            word = place >> six
+            bit = place & last
             # The row's total so far counts only if it is marked, so `totals` needs no clearing.
             before = np.float64(totals[place]).view(np.uint64) * (low[word] >> bit & one)
             totals[place] = np.uint64(before).view(np.float64) + counts[i]
@@ -104,17 +113,21 @@ def _tidy(
             high[word >> six] |= one << (word & last)
         n_filled = np.uint64(0)
         for group in range(np.uint64(len(high))):
-            mask, high[group] = high[group], 0
+            mask = high[group]
+            high[group] = 0
             while mask:
-                filled[n_filled] = word = (group << six) + lowest_bit(mask)
+                word = (group << six) + lowest_bit(mask)
+                filled[n_filled] = word
                 all_marks[word] |= low[word]
-                n_filled, mask = n_filled + one, mask & (mask - one)
+                n_filled = n_filled + one
+                mask = mask & (mask - one)
         at = np.uint64(0)
         while at < n_filled:
             word = filled[at]
             mask = low[word]
             place = (word << six) + lowest_bit(mask)
-            sorted_rows[n], sums[n] = place - one, totals[place]
+            sorted_rows[n] = place - one
+            sums[n] = totals[place]
             low[word] = mask & (mask - one)
             n += np.uint64(place != 0)
             at += np.uint64(low[word] == 0)
@@ -125,13 +138,16 @@ def _tidy(
 @kernel
 def _localize(marks: np.ndarray, places: np.ndarray, used: np.ndarray, rows: np.ndarray) -> int:
     """List the marked rows in `used`, and return their number. Each of `rows` becomes an index."""
-    n, one = 0, np.uint64(1)
+    n = 0
+    one = np.uint64(1)
     for word in range(np.uint64(len(marks))):
         mask = marks[word]
         while mask:
             row = (word << np.uint64(6)) + lowest_bit(mask) - one
-            places[row], used[n] = n, row
-            n, mask = n + 1, mask & (mask - one)
+            places[row] = n
+            used[n] = row
+            n = n + 1
+            mask = mask & (mask - one)
     for i in range(np.uint64(len(rows))):
         rows[i] = places[np.uint32(rows[i])]
     return n
@@ -147,20 +163,26 @@ def _sum(
     found: tuple[np.ndarray, np.ndarray, np.ndarray],
 ) -> int:
     """`counts` may hold one value for all entries. `totals` and `sizes` start as zeros."""
-    (totals, sizes, distinct), (starts, kept, sums) = room, found
-    n, left_out, step = np.uint64(0), 0, np.uint64(len(counts) > 1)
+    totals, sizes, distinct = room
+    starts, kept, sums = found
+    n = np.uint64(0)
+    left_out = 0
+    step = np.uint64(len(counts) > 1)
     for d in range(len(indptr) - 1):
         n_distinct = np.uint64(0)
         for i in range(np.uint64(indptr[d]), np.uint64(indptr[d + 1])):
-            distinct[n_distinct] = number = np.uint32(numbers[i])
+            number = np.uint32(numbers[i])
+            distinct[n_distinct] = number
             n_distinct += np.uint64(sizes[number] == 0)
             sizes[number] += 1
             totals[number] += counts[i * step]
         for number in distinct[:n_distinct]:
-            kept[n], sums[n] = columns[number], totals[number]
+            kept[n] = columns[number]
+            sums[n] = totals[number]
             left_out += sizes[number] * (columns[number] < 0)
             n += np.uint64(columns[number] >= 0)
-            totals[number], sizes[number] = 0, 0
+            totals[number] = 0
+            sizes[number] = 0
         starts[d + 1] = n
     return left_out
 
@@ -179,12 +201,15 @@ def _sum_columns(
 def _sum_kinds(
     words: np.ndarray, counts: np.ndarray, kinds: np.ndarray, totals: np.ndarray
 ) -> None:
-    current, total = 0, 0.0  # The current kind's total stays in a register.
+    # The current kind's total stays in a register.
+    current = 0
+    total = 0.0
     for i in range(np.uint64(len(words))):
         kind = kinds[np.uint32(words[i])]
         if kind != current:
             totals[current] = total
-            current, total = kind, totals[kind]
+            current = kind
+            total = totals[kind]
         total += counts[i]
     totals[current] = total
 
@@ -193,7 +218,8 @@ def _sum_kinds(
 def _take(values: np.ndarray, starts: np.ndarray, stops: np.ndarray, found: np.ndarray) -> None:
     n = 0
     for d in range(len(starts)):
-        source, target = values[starts[d] : stops[d]], found[n:]
+        source = values[starts[d] : stops[d]]
+        target = found[n:]
         for i in range(np.uint64(len(source))):
             target[i] = source[i]
         n += len(source)

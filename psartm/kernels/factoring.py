@@ -89,10 +89,13 @@ def _orthogonalize(vectors: np.ndarray) -> None:
             for b in vectors[i + 1 :]:
                 aa = bb = ab = 0.0
                 for k in range(len(a)):
-                    aa, bb, ab = aa + a[k] * a[k], bb + b[k] * b[k], ab + a[k] * b[k]
+                    aa = aa + a[k] * a[k]
+                    bb = bb + b[k] * b[k]
+                    ab = ab + a[k] * b[k]
                 if ab * ab <= 1e-20 * aa * bb:
                     continue
-                ratio, turned = (bb - aa) / (2 * ab), True
+                ratio = (bb - aa) / (2 * ab)
+                turned = True
                 tangent = math.copysign(1, ratio) / (abs(ratio) + math.sqrt(1 + ratio * ratio))
                 cosine = 1 / math.sqrt(1 + tangent * tangent)
                 for k in range(len(a)):

@@ -6,7 +6,9 @@ import numpy as np
 
 from psartm.kernels.compiler import kernel
 
-TOKEN, COUNT = -1, -2  # These are roles of a field. A role from 0 on is the number of a modality.
+# These are roles of a field. A role from 0 on is the number of a modality.
+TOKEN = -1
+COUNT = -2
 
 
 class Tokens(NamedTuple):
@@ -20,7 +22,8 @@ class Tokens(NamedTuple):
     def modalities_in(self, lines: slice) -> list[int]:
         """The modalities that have a count in these lines, in the order that they appear."""
         own = slice(self.indptr[lines.start], self.indptr[lines.stop])
-        modalities, counts = self.modalities[own], self.counts[own]
+        modalities = self.modalities[own]
+        counts = self.counts[own]
         modalities = modalities if counts.all() else modalities[counts > 0]
         changes = modalities[1:][modalities[1:] != modalities[:-1]]
         return list(dict.fromkeys([*modalities[:1].tolist(), *changes.tolist()]))
@@ -30,7 +33,8 @@ class Tokens(NamedTuple):
 
         Those tokens are numbered by their places in the first array.
         """
-        own, distinct = Tokens._make(map(np.empty_like, self)), np.empty(n_fields, np.int32)
+        own = Tokens._make(map(np.empty_like, self))
+        distinct = np.empty(n_fields, np.int32)
         n = _select(tuple(self), modality, np.full(n_fields, -1, np.int32), distinct, tuple(own))
         return distinct[:n], own._trimmed()
 
@@ -59,18 +63,23 @@ def _read(
     found: tuple[np.ndarray, ...],
 ) -> bool:
     starts, tokens, modalities, counts = found
-    n, is_valid = np.uint64(0), True
+    n = np.uint64(0)
+    is_valid = True
     for d in range(len(indptr) - 1):
-        modality, follows_token = 0, False
+        modality = 0
+        follows_token = False
         for field in fields[indptr[d] : indptr[d + 1]]:
             role = roles[np.uint32(field)]
-            is_token, is_count = role == TOKEN, role == COUNT
+            is_token = role == TOKEN
+            is_count = role == COUNT
             is_valid &= follows_token | (not is_count)
             modality = role if role >= 0 else modality
             # Each field is written at n, but only a token moves n on. So no branch is needed.
-            tokens[n], modalities[n] = field, modality
+            tokens[n] = field
+            modalities[n] = modality
             counts[n - np.uint64(is_count & follows_token)] = values[np.uint32(field)]
-            n, follows_token = n + np.uint64(is_token), is_token
+            n = n + np.uint64(is_token)
+            follows_token = is_token
         starts[d + 1] = n
     return is_valid
 
@@ -86,15 +95,20 @@ def _select(
     """Fill `found` and `distinct`, and return how many fields that holds. `places` starts as -1."""
     indptr, fields, modalities, counts = tokens
     starts, own_fields, own_modalities, own_counts = found
-    n, n_distinct, starts[0] = np.uint64(0), 0, 0
+    n = np.uint64(0)
+    n_distinct = 0
+    starts[0] = 0
     for d in range(len(indptr) - 1):
         for i in range(np.uint64(indptr[d]), np.uint64(indptr[d + 1])):
             if modalities[i] == modality and counts[i]:
                 field = np.uint32(fields[i])
                 if places[field] < 0:
-                    places[field], distinct[n_distinct] = n_distinct, field
+                    places[field] = n_distinct
+                    distinct[n_distinct] = field
                     n_distinct += 1
-                own_fields[n], own_modalities[n], own_counts[n] = places[field], modality, counts[i]
+                own_fields[n] = places[field]
+                own_modalities[n] = modality
+                own_counts[n] = counts[i]
                 n += np.uint64(1)
         starts[d + 1] = n
     return n_distinct

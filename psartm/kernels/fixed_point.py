@@ -52,7 +52,8 @@ def fold_row(row: int, counts: np.ndarray, sums: Sums) -> None:
 
     Many threads may call it at once. A packed row takes only the topics that it lists.
     """
-    values, scale = values_at(sums.refs[row, VALUES], sums.kind), sums.scales[row]
+    values = values_at(sums.refs[row, VALUES], sums.kind)
+    scale = sums.scales[row]
     topics = topics_at(sums.refs[row, TOPICS])
     while not _try_lock(sums.locks, sums.lock_index[row]):
         pass

@@ -72,7 +72,9 @@ def _fold(
     found: Folded,
 ) -> None:
     """Fill `found`, which must be zeros. `line`, `packed` and `thetas` (3, P) are scratch."""
-    start, last, theta = thetas[0], thetas[1], thetas[2]
+    start = thetas[0]
+    last = thetas[1]
+    theta = thetas[2]
     for d, own in enumerate(found.own):
         n, n_packed, tokens = load_document(d, batch, line, packed)
         if not tokens:

@@ -61,7 +61,8 @@ def fit_gammas(
     """
     fit = first or uniform_fit(len(batch.indptr) - 1, step)
     longest = np.diff(batch.indptr).max(initial=0)
-    gammas, line = aligned_zeros(len(fit.thetas), step.n_topics), new_line(longest, step.n_topics)
+    gammas = aligned_zeros(len(fit.thetas), step.n_topics)
+    line = new_line(longest, step.n_topics)
     live = new_live(step.n_topics, longest) if prunes else None
     iterate_gammas(batch, step, line, live, np.empty(0, np.int64), tolerance, gammas, fit)
     return gammas, fit
@@ -97,7 +98,8 @@ def iterate_gammas(
     for t in range(width_of(line)):
         line.shares[0, t] = t < step.n_topics
     for d, factors in enumerate(fit.thetas):
-        (n, _, tokens), gamma = load_document(d, batch, line, none), gammas[d]
+        n, _, tokens = load_document(d, batch, line, none)
+        gamma = gammas[d]
         for t in range(step.n_topics):
             gamma[t] = step.prior[t] + tokens / step.n_topics
         for inner in range(step.inner_passes if tokens else 0):
@@ -132,7 +134,8 @@ def _choose(
     line: Line, step: Step, gamma: np.ndarray, factors: np.ndarray, least: float, live: Live
 ) -> int:
     """List the topics whose count is above `least`, and return their number, or 0 if too many."""
-    n_live, limit = np.int32(0), np.float32(least)
+    n_live = np.int32(0)
+    limit = np.float32(least)
     for t in range(np.uint64(width_of(line))):
         n_live = np.int32(n_live + np.int32(line.counts[t] > limit))
     if n_live > live.most:
@@ -146,7 +149,9 @@ def _choose(
             store(row, k, splat(ZERO))
     for j in range(np.uint64(n_live)):
         t = live.topics[j]
-        live.priors[j], live.gammas[j], live.factors[j] = step.prior[t], gamma[t], factors[t]
+        live.priors[j] = step.prior[t]
+        live.gammas[j] = gamma[t]
+        live.factors[j] = factors[t]
     return n_live
 
 
@@ -155,17 +160,19 @@ def _gather(n: int, n_live: int, line: Line, live: Live) -> None:
     """Copy the live topics' cells. Entries of weight 0 fill the last vector."""
     length = -(-n // LANES) * LANES
     for i in range(n, length):
-        line.rows[i], line.weighted[i] = line.rows[0], ZERO
+        line.rows[i] = line.rows[0]
+        line.weighted[i] = ZERO
     for j in range(n_live + 3):
         live.starts[j] = j * length if j < n_live else 0
     for i in range(np.uint64(0), np.uint64(length), np.uint64(4)):
         r0, r1, r2, r3 = four_rows(line.rows, i)
         for j in range(np.uint64(n_live)):
-            t, cells = (
-                live.topics[j],
-                floats_at(np.int64(live.cells.ctypes.data) + 4 * (live.starts[j] + np.int64(i))),
-            )
-            cells[0], cells[1], cells[2], cells[3] = r0[t], r1[t], r2[t], r3[t]
+            t = live.topics[j]
+            cells = floats_at(np.int64(live.cells.ctypes.data) + 4 * (live.starts[j] + np.int64(i)))
+            cells[0] = r0[t]
+            cells[1] = r1[t]
+            cells[2] = r2[t]
+            cells[3] = r3[t]
 
 
 @helper
@@ -188,10 +195,12 @@ def _fit_live(
         _exp_digammas(live.gammas, line.shares[0], live.factors, n_live)
         for j in range(n_live - 1, -1, -1):
             if live.counts[np.uint64(j)] <= tolerance and n_live > 1:
-                gamma[live.topics[j]], n_live = live.gammas[j], n_live - 1
+                gamma[live.topics[j]] = live.gammas[j]
+                n_live = n_live - 1
                 live.topics[j], live.starts[j] = live.topics[n_live], live.starts[n_live]
                 for row in live.priors, live.gammas, live.factors, live.counts:
-                    row[j], row[n_live] = row[n_live], ZERO
+                    row[j] = row[n_live]
+                    row[n_live] = ZERO
     for j in range(n_live):
         gamma[live.topics[j]] = live.gammas[j]
 
@@ -203,7 +212,8 @@ def _count_live(n: int, n_live: int, line: Line, live: Live) -> None:
     for i in range(0, n, LANES):
         store(line.z, i, splat(ZERO))
     for j in range(0, n_live, 4):
-        (a, b, c, d), (f0, f1, f2, f3) = four(live.starts, j), four(live.factors, j)
+        a, b, c, d = four(live.starts, j)
+        f0, f1, f2, f3 = four(live.factors, j)
         for i in range(0, n, LANES):
             z = fma(load(cells, a + i), splat(f0), load(line.z, i))
             z = fma(load(cells, b + i), splat(f1), z)
@@ -217,8 +227,10 @@ def _count_live(n: int, n_live: int, line: Line, live: Live) -> None:
         s0 = s1 = s2 = s3 = splat(ZERO)
         for i in range(0, n, LANES):
             ratio = load(line.z, i)
-            s0, s1 = fma(load(cells, a + i), ratio, s0), fma(load(cells, b + i), ratio, s1)
-            s2, s3 = fma(load(cells, c + i), ratio, s2), fma(load(cells, d + i), ratio, s3)
+            s0 = fma(load(cells, a + i), ratio, s0)
+            s1 = fma(load(cells, b + i), ratio, s1)
+            s2 = fma(load(cells, c + i), ratio, s2)
+            s3 = fma(load(cells, d + i), ratio, s3)
         store_totals(live.counts, j, s0, s1, s2, s3)
     for k in range(0, n_live, LANES):
         store(live.counts, k, multiply(load(live.counts, k), load(live.factors, k)))
@@ -230,7 +242,8 @@ def _exp_digammas(values: np.ndarray, scales: np.ndarray, found: np.ndarray, wid
 
     exp(psi(x)) = (y + 1/24y - ...) exp(-1/x - 1/(x + 1) - 1/(x + 2)), where y = x + 2.5.
     """
-    sums, tiny = splat(ZERO), splat(np.float32(1e-7))
+    sums = splat(ZERO)
+    tiny = splat(np.float32(1e-7))
     for k in range(0, width, LANES):
         x = maximum(load(values, k), tiny)
         y = add(x, splat(np.float32(2.5)))

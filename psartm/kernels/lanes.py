@@ -14,7 +14,8 @@ from numba.core import cgutils
 from numba.core.errors import TypingError
 from numba.extending import intrinsic, models, register_model
 
-LANES, LINE_BYTES = 16, 64
+LANES = 16
+LINE_BYTES = 64
 _LN_2 = 0.6931471805599453
 IR_LANES = ir.VectorType(ir.FloatType(), LANES)
 
@@ -88,7 +89,8 @@ def pick(builder: Any, left: Any, right: Any, lanes: Iterable[int]) -> Any:
 
 def _halve(builder: Any, value: Any) -> Any:
     n = value.type.count
-    low, high = range(n // 2), range(n // 2, n)
+    low = range(n // 2)
+    high = range(n // 2, n)
     return builder.fadd(pick(builder, value, value, low), pick(builder, value, value, high))
 
 
@@ -277,7 +279,8 @@ def exponential(_: Any, value: Any) -> Any:
         twos = builder.fmul(x, constant(1 / _LN_2))
         nearest = builder.fptosi(builder.fsub(twos, constant(0.5)), whole)
         rest = builder.fsub(twos, builder.sitofp(nearest, IR_LANES))
-        rest, series = builder.fmul(rest, constant(_LN_2)), constant(1 / 720)
+        rest = builder.fmul(rest, constant(_LN_2))
+        series = constant(1 / 720)
         for factorial in 120, 24, 6, 2, 1, 1:
             series = builder.fadd(builder.fmul(series, rest), constant(1 / factorial))
         biased = builder.add(nearest, ir.Constant(whole, [127] * LANES))

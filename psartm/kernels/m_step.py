@@ -20,7 +20,8 @@ def random_rows(keys: np.ndarray, zero_rates: np.ndarray, n_topics: int, rows: n
     keys and zero_rates have a value for each row. A zero rate is the chance that a topic gets 0.
     """
     for w, key in enumerate(keys):
-        row, total = rows[w], 0.0
+        row = rows[w]
+        total = 0.0
         for t in range(n_topics):
             bits = random_bits(key, t)
             size = 1 + _CONTRAST * np.int32(bits >> np.uint64(40)) / 2**24
@@ -49,7 +50,10 @@ def blend(
     There is one gain for each row.
     """
     for w in range(len(new)):
-        before, added, row, gain = old[w], sums[w], new[w], gains[w]
+        before = old[w]
+        added = sums[w]
+        row = new[w]
+        gain = gains[w]
         for t in range(len(row)):
             count = gain * np.float32(added[t])
             if decay:
@@ -73,7 +77,8 @@ def measure(raw: np.ndarray, shift: np.ndarray, totals: np.ndarray, nonzeros: np
 def normalize(raw: np.ndarray, shift: np.ndarray, inverses: np.ndarray, phi: np.ndarray) -> None:
     """Overwrite phi with max(raw + shift, 0) * inverses. shift and inverses are (P,)."""
     for w in range(len(phi)):
-        source, row = raw[w], phi[w]
+        source = raw[w]
+        row = phi[w]
         for t in range(len(row)):
             share = (source[t] + shift[t]) * inverses[t]
             row[t] = share if share >= _TINY_PROBABILITY else _ZERO

@@ -5,7 +5,8 @@ import numpy as np
 from psartm.kernels.compiler import kernel
 from psartm.kernels.lanes import LANES, add, divide, fma, load, multiply, splat, total
 
-_ZERO, _ONE = np.float32(0), np.float32(1)
+_ZERO = np.float32(0)
+_ONE = np.float32(1)
 
 
 @kernel
@@ -22,7 +23,8 @@ def tsne_forces(
     pulls (2, N) is overwritten with the sums of p_ij q_ij (y_j - y_i), and pushes (2, N) with those
     of q_ij ** 2 (y_j - y_i).
     """
-    xs, ys = points[0], points[1]
+    xs = points[0]
+    ys = points[1]
     closeness = 0.0
     for i, own in enumerate(affinities):
         sums = pull_x = pull_y = push_x = push_y = splat(_ZERO)
@@ -38,8 +40,10 @@ def tsne_forces(
             push_x = fma(push, dx, push_x)
             push_y = fma(push, dy, push_y)
         closeness += total(sums) - 1
-        pulls[0, i], pulls[1, i] = total(pull_x), total(pull_y)
-        pushes[0, i], pushes[1, i] = total(push_x), total(push_y)
+        pulls[0, i] = total(pull_x)
+        pulls[1, i] = total(pull_y)
+        pushes[0, i] = total(push_x)
+        pushes[1, i] = total(push_y)
     return closeness
 
 

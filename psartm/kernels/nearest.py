@@ -5,7 +5,9 @@ import numpy as np
 from psartm.kernels.compiler import helper, kernel
 from psartm.kernels.products import matmul
 
-TILE_ROWS, TILE_COLUMNS = 2048, 64  # The columns' vectors should stay in the cache.
+# The columns' vectors should stay in the cache.
+TILE_ROWS = 2048
+TILE_COLUMNS = 64
 
 
 def nearest_rows(vectors: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
@@ -14,7 +16,8 @@ def nearest_rows(vectors: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
     Each pair is multiplied once. A row meets the others in rising order, so ties go to the first.
     """
     others = np.zeros((len(vectors), n), np.int64)
-    best, least = np.full(others.shape, -np.inf, "f"), np.full(len(vectors), -np.inf, "f")
+    best = np.full(others.shape, -np.inf, "f")
+    least = np.full(len(vectors), -np.inf, "f")
     for column in range(0, len(vectors) if n else 0, TILE_COLUMNS):
         earlier = vectors[: column + TILE_COLUMNS]
         columns = earlier[column:].T.copy()
@@ -51,7 +54,9 @@ def _insert(other: int, product: float, others: np.ndarray, best: np.ndarray) ->
     """Insert into one falling list, which loses its last entry. Return the new last product."""
     at = len(best) - 1
     while at and product > best[at - 1]:
-        others[at], best[at] = others[at - 1], best[at - 1]
+        others[at] = others[at - 1]
+        best[at] = best[at - 1]
         at -= 1
-    others[at], best[at] = other, product
+    others[at] = other
+    best[at] = product
     return best[-1]

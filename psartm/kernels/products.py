@@ -57,7 +57,8 @@ def sparse_matmul(left: Any, right: Any) -> Any:
         raise ValueError(f"The shapes {left.shape} and {right.shape} cannot be multiplied.")
     rows = np.ascontiguousarray(right if right.ndim == 2 else right[:, None], dtype)
     product = np.zeros((left.shape[0], rows.shape[1]), dtype)
-    indptr, columns = left.indptr.astype(np.int64), left.indices.astype(np.int64)
+    indptr = left.indptr.astype(np.int64)
+    columns = left.indices.astype(np.int64)
     _sparse_matmul(indptr, columns, left.data.astype(dtype), rows, product)
     return product if right.ndim == 2 else product[:, 0]
 
@@ -70,7 +71,8 @@ def graph_matmul(graph: sparse.csr_array, rows: np.ndarray) -> np.ndarray:
             strip = graph_matmul(graph, rows[:, first : first + STRIP])
             product[:, first : first + strip.shape[1]] = strip
         return product[:, : rows.shape[1]]
-    indptr, columns = graph.indptr.astype(np.int64), graph.indices.astype(np.int32, copy=False)
+    indptr = graph.indptr.astype(np.int64)
+    columns = graph.indices.astype(np.int32, copy=False)
     _graph_matmul(indptr, columns, graph.data, _padded(rows), product)
     return product[:, : rows.shape[1]]
 
@@ -89,15 +91,20 @@ def _matmul(left: np.ndarray, right: np.ndarray, product: np.ndarray) -> None:
 
     It makes four rows at a time. Past the end, it makes the last row again.
     """
-    last, width = len(left) - 1, product.shape[1]
+    last = len(left) - 1
+    width = product.shape[1]
     for i in range(0, len(left), 4):
-        j, k, m = min(i + 1, last), min(i + 2, last), min(i + 3, last)
+        j = min(i + 1, last)
+        k = min(i + 2, last)
+        m = min(i + 3, last)
         for column in range(0, width, LANES):
             a = b = c = d = splat(_ZERO)
             for n in range(len(right)):
                 row = load(right, n * width + column)
-                a, b = fma(splat(left[i, n]), row, a), fma(splat(left[j, n]), row, b)
-                c, d = fma(splat(left[k, n]), row, c), fma(splat(left[m, n]), row, d)
+                a = fma(splat(left[i, n]), row, a)
+                b = fma(splat(left[j, n]), row, b)
+                c = fma(splat(left[k, n]), row, c)
+                d = fma(splat(left[m, n]), row, d)
             store(product, i * width + column, a)
             store(product, j * width + column, b)
             store(product, k * width + column, c)
@@ -112,7 +119,8 @@ def _sparse_matmul(
     for i in range(len(sums)):
         own = sums[i]
         for n in range(indptr[i], indptr[i + 1]):
-            value, row = values[n], rows[columns[n]]
+            value = values[n]
+            row = rows[columns[n]]
             for t in range(len(own)):
                 own[t] += value * row[t]
 
@@ -131,7 +139,8 @@ def _graph_matmul(
             second = min(first + LANES, width - LANES)
             a = b = splat(_ZERO)
             for n in range(np.uint64(indptr[i]), np.uint64(indptr[i + 1])):
-                value, start = splat(values[n]), columns[n] * width
+                value = splat(values[n])
+                start = columns[n] * width
                 a = add(a, multiply(value, load(rows, start + first)))
                 b = add(b, multiply(value, load(rows, start + second)))
             store(sums, i * width + first, a)

@@ -37,7 +37,8 @@ def uniform(random: np.ndarray) -> float:
 def keyed_noise(names: Iterable[str], width: int, *keys: int | str) -> np.ndarray:
     """For each name, a row of float32 from [0, 1) that depends only on the name and the keys."""
     row_keys = np.fromiter((keyed_hash(*keys, name) for name in names), np.uint64)
-    _fill_with_noise(row_keys, noise := np.empty((len(row_keys), width), np.float32))
+    noise = np.empty((len(row_keys), width), np.float32)
+    _fill_with_noise(row_keys, noise)
     return noise
 
 
@@ -63,4 +64,5 @@ def draw_without_replacement(
         for _ in range(size):
             is_drawn = uniform(random) * left < wanted
             drawn[group] += is_drawn
-            wanted, left = wanted - is_drawn, left - 1
+            wanted = wanted - is_drawn
+            left = left - 1

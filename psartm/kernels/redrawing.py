@@ -25,11 +25,13 @@ def draw_topic_counts(
     """
     for d, length in enumerate(lengths):
         keys[d] = random_bits(_STREAM, keys[d])
-        reach, given = uniform(keys[d : d + 1]), 0
+        reach = uniform(keys[d : d + 1])
+        given = 0
         for entry in range(indptr[d], indptr[d + 1]):
             reach += length * shares[entry]
             end = length if entry == indptr[d + 1] - 1 else min(int(reach), length)
-            drawn[entry], given = end - given, end
+            drawn[entry] = end - given
+            given = end
 
 
 def urns_of(starts: np.ndarray, words: np.ndarray, phi: np.ndarray) -> np.ndarray:

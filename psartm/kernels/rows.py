@@ -11,7 +11,8 @@ from psartm.kernels.lanes import LANES
 def add_rows(refs: np.ndarray, table: np.ndarray, places: np.ndarray) -> None:
     """Add the rows at refs (R, 3) to table[places], which is dense and has the same dtype."""
     for i, place in enumerate(places):
-        values, row = values_at(refs[i, VALUES], table), table[place]
+        values = values_at(refs[i, VALUES], table)
+        row = table[place]
         if refs[i, TOPICS]:
             topics = topics_at(refs[i, TOPICS])
             for j in range(refs[i, LENGTH]):
@@ -26,7 +27,8 @@ def copy_rows(refs: np.ndarray, values: np.ndarray, topics: np.ndarray) -> None:
     """Copy the rows at refs (R, 3) end to end into `values`, and any topics into `topics`."""
     end = np.uint64(0)
     for i in range(len(refs)):
-        length, source = np.uint64(refs[i, LENGTH]), values_at(refs[i, VALUES], values)
+        length = np.uint64(refs[i, LENGTH])
+        source = values_at(refs[i, VALUES], values)
         for j in range(length):
             values[end + j] = source[j]
         if refs[i, TOPICS]:
@@ -53,7 +55,8 @@ def pack(table: np.ndarray, values: np.ndarray, topics: np.ndarray) -> None:
             if _nonzeros(row, first, np.uint64(LANES)):
                 for t in range(first, first + np.uint64(LANES)):
                     # Zeros are stored too, and then overwritten. That avoids a branch.
-                    values[end], topics[end] = row[t], t
+                    values[end] = row[t]
+                    topics[end] = t
                     end += np.uint64(row[t] != 0)
 
 

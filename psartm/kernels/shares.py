@@ -31,7 +31,8 @@ from psartm.kernels.lanes import (
     zero_below,
 )
 
-ZERO, ONE = np.float32(0), np.float32(1)
+ZERO = np.float32(0)
+ONE = np.float32(1)
 # A smaller probability counts as 0. So a product of two never becomes denormal, which is slow.
 TINY = np.float32(1e-16)
 L1_FLOATS = 4096  # The rows of one group of entries may take this much of the L1 cache.
@@ -58,14 +59,17 @@ class Line(NamedTuple):
 def new_line(longest: int, n_topics: int) -> Line:
     """Working memory for lines of up to `longest` entries."""
     weighted, single, inverses, z = aligned_zeros(4, longest + LANES)
-    factors, shares = aligned_zeros(1, LANES)[0], aligned_zeros(LANES, n_topics)
-    rows, counts = np.zeros(longest + LANES, np.int64), aligned_zeros(1, n_topics)[0]
+    factors = aligned_zeros(1, LANES)[0]
+    shares = aligned_zeros(LANES, n_topics)
+    rows = np.zeros(longest + LANES, np.int64)
+    counts = aligned_zeros(1, n_topics)[0]
     return Line(rows, weighted, single, inverses, z, factors, shares, counts, unrolled(n_topics))
 
 
 def unrolled(n_topics: int) -> tuple:
     """The tuple that makes numba unroll the loops over topics. See `Line.vectors`."""
-    return (0,) * n if (n := padded(n_topics) // LANES) <= MOST_UNROLLED else ()
+    n = padded(n_topics) // LANES
+    return (0,) * n if n <= MOST_UNROLLED else ()
 
 
 @helper
@@ -86,7 +90,8 @@ def own_vote(weighted: np.float32, weight: np.float32) -> np.float32:
 def close_line(n: int, line: Line) -> None:
     """Append three entries of weight 0 to the n entries, because entries go four at a time."""
     for i in range(n, n + 3):
-        line.rows[i], line.weighted[i] = line.rows[0], ZERO
+        line.rows[i] = line.rows[0]
+        line.weighted[i] = ZERO
 
 
 @helper
@@ -102,7 +107,8 @@ def share_classic(n: int, vector: Any, line: Line, power: float, cold: bool) -> 
     Power 0 is the usual step, whose loss is ln p. Power 1 is the fast step, which needs no p.
     `cold` says that the rows are not in L1, so they are prefetched.
     """
-    width, factors = width_of(line), line.factors
+    width = width_of(line)
+    factors = line.factors
     group = _group_size(width)
     for first in range(0, n, group):
         size = min(group, n - first)
@@ -116,7 +122,8 @@ def share_classic(n: int, vector: Any, line: Line, power: float, cold: bool) -> 
             for i in range(size):
                 factors[i] *= _slope(line.z[first + i], power)
         for i in range(0, size, 4):
-            rows, later = four_rows(line.rows, first + i), first + i + group
+            rows = four_rows(line.rows, first + i)
+            later = first + i + group
             if cold and later < n:
                 _add_four(rows, four(factors, i), line, four_rows(line.rows, later))
             else:
@@ -132,12 +139,15 @@ def share_collapsed(n: int, vector: Any, line: Line, min_mass: float, along_word
     With m = theta times its mass, it adds this to `line.counts`:
     n_t = sum c norm(phi_wt max(m_t - single p_t, min(m_t, min_mass)))
     """
-    width, factors, shares = width_of(line), line.factors, line.shares
+    width = width_of(line)
+    factors = line.factors
+    shares = line.shares
     group = _group_size(2 * width)
     for first in range(0, n, group):
         size = min(group, n - first)
         _probabilities(first, size, vector, line)
-        z, own = load(line.z, first), multiply(load(line.single, first), load(line.inverses, first))
+        z = load(line.z, first)
+        own = multiply(load(line.single, first), load(line.inverses, first))
         store(factors, 0, divide(own, maximum(z, splat(TINY))))
         for i in range(0, size, 4):
             r0, r1, r2, r3 = four_rows(line.rows, first + i)
@@ -145,12 +155,16 @@ def share_collapsed(n: int, vector: Any, line: Line, min_mass: float, along_word
             a0, a1, a2, a3 = four(factors, i)
             z0 = z1 = z2 = z3 = splat(ZERO)
             for k in range(0, width, LANES):
-                v, at = load(vector, k), i * width + k
+                v = load(vector, k)
+                at = i * width + k
                 s0 = _without_own(v, load(r0, k), a0, f0 * min_mass, along_word)
                 s1 = _without_own(v, load(r1, k), a1, f1 * min_mass, along_word)
                 s2 = _without_own(v, load(r2, k), a2, f2 * min_mass, along_word)
                 s3 = _without_own(v, load(r3, k), a3, f3 * min_mass, along_word)
-                z0, z1, z2, z3 = add(z0, s0), add(z1, s1), add(z2, s2), add(z3, s3)
+                z0 = add(z0, s0)
+                z1 = add(z1, s1)
+                z2 = add(z2, s2)
+                z3 = add(z3, s3)
                 store(shares, at, s0)
                 store(shares, at + width, s1)
                 store(shares, at + 2 * width, s2)
@@ -176,8 +190,11 @@ def share_packed(
     `own` and `min_mass` are on the scale of theta. The step is classic if own is 0, and else
     collapsed.
     """
-    phi, topics, length = floats_at(ref[VALUES]), topics_at(ref[TOPICS]), ref[LENGTH]
-    shares, z = line.shares[0], ZERO
+    phi = floats_at(ref[VALUES])
+    topics = topics_at(ref[TOPICS])
+    length = ref[LENGTH]
+    shares = line.shares[0]
+    z = ZERO
     for j in range(length):
         shares[j] = phi[j] * theta[topics[j]]
         z += shares[j]
@@ -185,7 +202,8 @@ def share_packed(
         return ZERO
     size = z
     if own:
-        size, ratio = ZERO, own / z
+        size = ZERO
+        ratio = own / z
         for j in range(length):
             whole = theta[topics[j]]
             shares[j] = phi[j] * max(whole - shares[j] * ratio, min(whole, min_mass))
@@ -225,8 +243,10 @@ def _probabilities(first: int, size: int, vector: Any, line: Line) -> None:
         z0 = z1 = z2 = z3 = splat(ZERO)
         for k in range(0, width_of(line), LANES):
             v = load(vector, k)
-            z0, z1 = fma(load(r0, k), v, z0), fma(load(r1, k), v, z1)
-            z2, z3 = fma(load(r2, k), v, z2), fma(load(r3, k), v, z3)
+            z0 = fma(load(r0, k), v, z0)
+            z1 = fma(load(r1, k), v, z1)
+            z2 = fma(load(r2, k), v, z2)
+            z3 = fma(load(r3, k), v, z3)
         store_totals(line.z, i, z0, z1, z2, z3)
 
 

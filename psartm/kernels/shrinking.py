@@ -29,7 +29,8 @@ def to_odds(rows: np.ndarray, counts: np.ndarray, unseen: float, totals: np.ndar
     Add the columns of the result to totals (P,) float64.
     """
     for w in range(len(rows)):
-        row, sums = rows[w], splat(_ZERO)
+        row = rows[w]
+        sums = splat(_ZERO)
         for k in range(0, len(row), LANES):
             sums = add(sums, load(counts[w], k))
         frequency = splat(total(sums) + np.float32(unseen))
@@ -50,7 +51,8 @@ def to_shrunk(
     """
     weight = np.float32(strength)
     for w in range(len(rows)):
-        row, own = rows[w], counts[w]
+        row = rows[w]
+        own = counts[w]
         for t in range(len(row)):
             root = np.sqrt(row[t] * scales[t])
             row[t] = root * (own[t] + weight * root) / (root + weight)
@@ -62,6 +64,8 @@ def to_shrunk(
 def add_scaled(rows: np.ndarray, scales: np.ndarray, others: np.ndarray, sums: np.ndarray) -> None:
     """Overwrite sums with rows * scales + others, in the columns that `scales` has."""
     for w in range(len(rows)):
-        row, other, own = rows[w], others[w], sums[w]
+        row = rows[w]
+        other = others[w]
+        own = sums[w]
         for t in range(len(scales)):
             own[t] = row[t] * scales[t] + other[t]

@@ -43,7 +43,8 @@ def _find_spellings(
 ) -> None:
     content, starts = texts
     for d in range(len(spellings)):
-        first, end = np.uint64(starts[d]), np.uint64(starts[d + 1] - 1)
+        first = np.uint64(starts[d])
+        end = np.uint64(starts[d + 1] - 1)
         bits = np.uint8(0)
         for i in range(first, end):
             bits = np.uint8(bits | content[i])
@@ -87,7 +88,8 @@ def _shorten(
     fewest, most = lengths
     n = 0
     for d in range(len(spellings)):
-        start, stop = starts[d], starts[d + 1] - 1
+        start = starts[d]
+        stop = starts[d + 1] - 1
         while start < stop and _IS_SPACE[content[start]]:
             start += 1
         while start < stop and _IS_SPACE[content[stop - 1]]:

@@ -14,9 +14,13 @@ from psartm.kernels.lanes import address_in, lowest_bit, pick
 from psartm.kernels.strings import Strings
 
 SPACE, _A, _ZERO = b" a0"
-OTHER, LETTER, MARK = 0, 1, 2  # The kinds of characters. A mark belongs to the letter before it.
+# The kinds of characters. A mark belongs to the letter before it.
+OTHER = 0
+LETTER = 1
+MARK = 2
 # Within a word, a control character stands for each of these marks until the runs are found.
-JOINTS, FIRST_JOINT = "'.-+#", 0x10
+JOINTS = "'.-+#"
+FIRST_JOINT = 0x10
 
 # For each distinct piece, the table keeps its first 16 bytes, its start and its length.
 _FIRST, _SECOND, _START, _LENGTH = range(4)
@@ -59,15 +63,19 @@ class Texts(NamedTuple):
 
     def pieces(self, opener: str = " ") -> Numbered:
         """Cut the texts at the spaces, and before each `opener`."""
-        size, indptr = int(self.starts[-1]), np.zeros_like(self.starts)
+        size = int(self.starts[-1])
+        indptr = np.zeros_like(self.starts)
         numbers = np.empty(size, np.int32)
         borders = np.empty((2, np.diff(self.starts).max(initial=0)), np.uint64)
         # The table begins small enough for the cache, and grows if it must.
-        bits, n_pieces = min(max(8, size.bit_length() - 4), 18), -1
+        bits = min(max(8, size.bit_length() - 4), 18)
+        n_pieces = -1
         while n_pieces < 0:
-            slots, known = np.zeros(2**bits, np.int32), np.empty((2**bits // 2, 4), np.uint64)
+            slots = np.zeros(2**bits, np.int32)
+            known = np.empty((2**bits // 2, 4), np.uint64)
             table = slots, known, np.uint64(64 - bits), _FACTORS
-            n_pieces, bits = _number(*self, ord(opener), borders, table, indptr, numbers), bits + 2
+            n_pieces = _number(*self, ord(opener), borders, table, indptr, numbers)
+            bits = bits + 2
         known = known[:n_pieces]
         listed = np.empty(int(known[:, _LENGTH].sum()) + n_pieces, np.uint8)
         _list(self.content, known, listed)
@@ -109,12 +117,15 @@ def _find_borders(
 
     Masks of 64 bytes avoid a branch at the end of each word, which would be mispredicted.
     """
-    one, carry = np.uint64(1), np.uint64(0)
+    one = np.uint64(1)
+    carry = np.uint64(0)
     n_starts = n_stops = np.uint64(0)
     for at in range(np.uint64(start), np.uint64(stop), np.uint64(64)):
         own = ~np.uint64(0) >> np.uint64(max(np.int64(at) + 64 - stop, 0))
-        inside, opens = ~matches(content, at, SPACE) & own, matches(content, at, opener)
-        follows, carry = inside << one | carry, inside >> np.uint64(63)
+        inside = ~matches(content, at, SPACE) & own
+        opens = matches(content, at, opener)
+        follows = inside << one | carry
+        carry = inside >> np.uint64(63)
         n_starts = _list_bits(inside & (~follows | opens), at, borders[0], n_starts)
         n_stops = _list_bits(follows & (~inside | opens), at, borders[1], n_stops)
     return n_starts
@@ -124,7 +135,8 @@ def _find_borders(
 def _list_bits(mask: int, offset: int, places: np.ndarray, n: int) -> int:
     while mask:
         places[n] = offset + lowest_bit(mask)
-        n, mask = n + np.uint64(1), mask & (mask - np.uint64(1))
+        n = n + np.uint64(1)
+        mask = mask & (mask - np.uint64(1))
     return n
 
 
@@ -158,13 +170,16 @@ def _number(
     A slot of the table holds 0, or a piece's number plus 1.
     """
     slots, known, shift, factors = table
-    one, last_slot = np.uint64(1), np.uint64(len(slots) - 1)
-    n, n_known = np.uint64(0), 0
+    one = np.uint64(1)
+    last_slot = np.uint64(len(slots) - 1)
+    n = np.uint64(0)
+    n_known = 0
     for d in range(len(starts) - 1):
         for b in range(_find_borders(content, starts[d], starts[d + 1], opener, borders)):
             start = borders[0, b]
             length = borders[1, b] - start
-            first, second = _part(content, start, length, 0), _part(content, start, length, 8)
+            first = _part(content, start, length, 0)
+            second = _part(content, start, length, 8)
             mixed = first * factors[0] + second * factors[1]
             for offset in range(16, np.int64(length), 8):
                 mixed ^= mixed >> np.uint64(32)
@@ -180,10 +195,14 @@ def _number(
             if not slots[slot]:
                 if n_known == len(known):
                     return -1
-                known[n_known, _FIRST], known[n_known, _SECOND] = first, second
-                known[n_known, _START], known[n_known, _LENGTH] = start, length
-                slots[slot] = n_known = n_known + 1
-            numbers[n], n = slots[slot] - 1, n + one
+                known[n_known, _FIRST] = first
+                known[n_known, _SECOND] = second
+                known[n_known, _START] = start
+                known[n_known, _LENGTH] = length
+                n_known = n_known + 1
+                slots[slot] = n_known
+            numbers[n] = slots[slot] - 1
+            n = n + one
         indptr[d + 1] = n
     return n_known
 
@@ -191,11 +210,14 @@ def _number(
 @kernel
 def _list(content: np.ndarray, known: np.ndarray, listed: np.ndarray) -> None:
     """Overwrite `listed` with the distinct pieces, as the content of `Strings`."""
-    n, one = np.uint64(0), np.uint64(1)
+    n = np.uint64(0)
+    one = np.uint64(1)
     for k in range(len(known)):
         for i in range(known[k, _START], known[k, _START] + known[k, _LENGTH]):
-            listed[n], n = content[i], n + one
-        listed[n], n = 0xFF, n + one
+            listed[n] = content[i]
+            n = n + one
+        listed[n] = 0xFF
+        n = n + one
 
 
 @kernel

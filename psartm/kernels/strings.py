@@ -163,7 +163,8 @@ def _fixed(array: np.ndarray) -> np.ndarray:
 @helper
 def copy_bytes(content: np.ndarray, start: int, stop: int, found: np.ndarray, n: int) -> int:
     """Copy a span after the first n bytes of `found`, and return their new number."""
-    source, target = np.uint64(start), np.uint64(n)
+    source = np.uint64(start)
+    target = np.uint64(n)
     for i in range(np.uint64(stop - start)):
         found[target + i] = content[source + i]
     return n + stop - start
@@ -192,7 +193,8 @@ def _find_blanks(strings: tuple[np.ndarray, np.ndarray], are_blank: np.ndarray) 
 @helper
 def precedes(content: np.ndarray, start: int, other_start: int) -> bool:
     """Whether a string is less than another. UTF-8 keeps the order of the code points."""
-    i, j = np.uint64(start), np.uint64(other_start)
+    i = np.uint64(start)
+    j = np.uint64(other_start)
     while content[i] == content[j] != 0xFF:
         i += np.uint64(1)
         j += np.uint64(1)
@@ -213,7 +215,8 @@ def _sort(strings: tuple[np.ndarray, np.ndarray], order: np.ndarray, spare: np.n
             for i in range(width):
                 spare[i] = order[first + i]
             end = min(middle + width, len(order))
-            left, right = 0, middle
+            left = 0
+            right = middle
             while left < width:
                 place = first + left + right - middle
                 if right < end and precedes(content, starts[order[right]], starts[spare[left]]):

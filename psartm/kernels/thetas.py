@@ -102,8 +102,10 @@ class Fit(NamedTuple):
 
 def fit_thetas(batch: Words, step: Step) -> Fit:
     """Fit the theta of each document in the batch, starting from a uniform one."""
-    fit, longest = uniform_fit(len(batch.indptr) - 1, step), np.diff(batch.indptr).max(initial=0)
-    line, gradient = new_line(longest, step.n_topics), aligned_zeros(1, step.n_topics)[0]
+    fit = uniform_fit(len(batch.indptr) - 1, step)
+    longest = np.diff(batch.indptr).max(initial=0)
+    line = new_line(longest, step.n_topics)
+    gradient = aligned_zeros(1, step.n_topics)[0]
     _fit_thetas(batch, step, line, np.empty(longest, np.int64), gradient, fit)
     return fit
 
@@ -116,8 +118,10 @@ def uniform_fit(n_documents: int, step: Step) -> Fit:
 
 def topic_counts(batch: Words, step: Step, fit: Fit, inner: int) -> np.ndarray:
     """n_td (D, P) of a single inner pass, for a caller that makes the next thetas itself."""
-    counts, longest = np.zeros_like(fit.thetas), np.diff(batch.indptr).max(initial=0)
-    line, gradient = new_line(longest, step.n_topics), aligned_zeros(1, step.n_topics)[0]
+    counts = np.zeros_like(fit.thetas)
+    longest = np.diff(batch.indptr).max(initial=0)
+    line = new_line(longest, step.n_topics)
+    gradient = aligned_zeros(1, step.n_topics)[0]
     _topic_counts(batch, step, line, np.empty(longest, np.int64), gradient, fit, inner, counts)
     return counts
 
@@ -196,7 +200,8 @@ def load_document(d: int, batch: Words, line: Line, packed: np.ndarray) -> tuple
             packed[n_packed] = entry
             n_packed += np.uint64(1)
         else:
-            line.rows[n], line.weighted[n] = batch.phi[word, VALUES], c
+            line.rows[n] = batch.phi[word, VALUES]
+            line.weighted[n] = c
             line.single[n] = own_vote(c, batch.weights[word])
             n += np.uint64(1)
     close_line(np.int64(n), line)

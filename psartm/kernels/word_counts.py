@@ -55,7 +55,8 @@ def entry_shares(batch: Words, step: Step, fit: Fit) -> tuple[np.ndarray, np.nda
 
     An entry whose p(w | d) is 0 gets a row of zeros.
     """
-    shares, p_wd = aligned_empty(len(batch.words), step.n_topics), np.empty_like(batch.counts)
+    shares = aligned_empty(len(batch.words), step.n_topics)
+    p_wd = np.empty_like(batch.counts)
     _entry_shares(
         batch, step, fit, fit.thetas.ctypes.data, new_line(1, step.n_topics), shares, p_wd
     )
@@ -81,11 +82,13 @@ def _entry_shares(
 ) -> None:
     """Overwrite shares (N, P) and p_wd (N,). `thetas` is the address of fit.thetas."""
     for d in range(len(fit.thetas)):
-        line.rows[0], line.inverses[0] = thetas + 4 * width_of(line) * d, fit.inverses[d]
+        line.rows[0] = thetas + 4 * width_of(line) * d
+        line.inverses[0] = fit.inverses[d]
         for entry in range(batch.indptr[d], batch.indptr[d + 1]):
             word = batch.words[entry]
             weight = batch.weights[word]
-            line.weighted[0], line.single[0] = 1, own_vote(batch.counts[entry] * weight, weight)
+            line.weighted[0] = 1
+            line.single[0] = own_vote(batch.counts[entry] * weight, weight)
             _share(1, batch.phi[word], step, line)
             p_wd[entry] = line.z[0] if line.z[0] >= TINY else ZERO
             for k in range(0, width_of(line), LANES):
@@ -105,7 +108,8 @@ def _sort_by_word(batch: Words, entries: ByWord) -> None:
             slot = np.uint64(batch.words[entry] + 1)
             place = np.uint64(starts[slot])
             starts[slot] += 1
-            entries.documents[place], entries.counts[place] = d, batch.counts[entry]
+            entries.documents[place] = d
+            entries.counts[place] = batch.counts[entry]
 
 
 @kernel
@@ -120,11 +124,15 @@ def _count_words(
         word = turn - n_words * (turn >= n_words)
         weight = batch.weights[word]
         _prefetch(min(word + AHEAD, n_words - 1), batch, sums)
-        start, n = np.uint64(entries.starts[word]), entries.starts[word + 1] - entries.starts[word]
+        start = np.uint64(entries.starts[word])
+        n = entries.starts[word + 1] - entries.starts[word]
         for i in range(np.uint64(n)):
-            d, c = entries.documents[start + i], entries.counts[start + i] * weight
-            line.rows[i], line.weighted[i] = thetas + 4 * width_of(line) * np.int64(d), c
-            line.single[i], line.inverses[i] = own_vote(c, weight), fit.inverses[d]
+            d = entries.documents[start + i]
+            c = entries.counts[start + i] * weight
+            line.rows[i] = thetas + 4 * width_of(line) * np.int64(d)
+            line.weighted[i] = c
+            line.single[i] = own_vote(c, weight)
+            line.inverses[i] = fit.inverses[d]
         _share(n, batch.phi[word], step, line)
         fold_row(word, line.counts, sums)
         for i in range(np.uint64(n)):

@@ -28,7 +28,8 @@ from psartm.tables.table import Table, dense_bytes
 from psartm.tables.update import Summary
 
 # An update gains little from more documents than this in all, or than this for each topic.
-WINDOW_DOCUMENTS, TOPIC_DOCUMENTS = 16_000, 50
+WINDOW_DOCUMENTS = 16_000
+TOPIC_DOCUMENTS = 50
 
 
 def enough_batches(n_topics: int, n_batches: int, n_documents: int) -> int:
@@ -77,7 +78,9 @@ class TopicFamily(Family[LoadedBatch, DirectiveT, SumsT]):
         self, setup: Setup, targets: Targets, with_edges: bool = False, words_only: bool = False
     ) -> None:
         """With `words_only` the table has no rows for the other modalities."""
-        self.corpus, self.options, self.train = setup.corpus, setup.model, setup.train
+        self.corpus = setup.corpus
+        self.options = setup.model
+        self.train = setup.train
         self.vocabulary = self.corpus.vocabulary
         self.method: str = self.options.method  # A family replaces `auto` by what it has chosen.
         self.weights = targets.weights
@@ -158,7 +161,8 @@ class TopicFamily(Family[LoadedBatch, DirectiveT, SumsT]):
         **arrays: np.ndarray,
     ) -> Result:
         """Make a result from the sizes and blocks of the table's modalities. Others stay empty."""
-        missing, dead = len(self.weights) - len(sizes), sizes[0] == 0
+        missing = len(self.weights) - len(sizes)
+        dead = sizes[0] == 0
         arrays["sizes"] = np.pad(sizes, [(0, missing), (0, 0)])
         arrays["smoothing"] = smoothing * np.eye(len(self.weights))[0]
         topics = Topics(

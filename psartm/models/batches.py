@@ -61,7 +61,8 @@ class BatchSource:
         """
         self._n_rows = n_rows
         self._passive = passive
-        self._corpus, self._with_edges = corpus, with_edges
+        self._corpus = corpus
+        self._with_edges = with_edges
         self._more_rows = np.array(more_rows, np.int32)
         self.test = held_out
 
@@ -90,7 +91,8 @@ class BatchSource:
 def read_held_out(path: Path, corpus: Corpus) -> list[StoredBatch]:
     from psartm.ingest.input import Input  # Only a user's file needs the readers.
 
-    vocabulary, batches = corpus.vocabulary, []
+    vocabulary = corpus.vocabulary
+    batches = []
     # The scores of words read no vector, so no text is worth embedding at each start.
     source = Input([path]).for_model(corpus.reading, vocabulary).without_embedding()
     options = source.options.changed(encoding=None, date_field=None)  # No score reads a date.

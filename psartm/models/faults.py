@@ -14,9 +14,12 @@ from psartm.tables.table import Table
 # A model has collapsed if the mean total variation between a topic and the mean topic is below
 # this.
 COLLAPSED_DISTANCE = 0.01
-FEW_DUPLICATES, TOLERATED_DUPLICATES = 4, 0.02  # A number of topics, and a fraction of them.
+# A number of topics, and a fraction of them.
+FEW_DUPLICATES = 4
+TOLERATED_DUPLICATES = 0.02
 MOST_LISTED = 30
-MANY_TOPICS, DOMINANT_SHARE = 10, 0.5
+MANY_TOPICS = 10
+DOMINANT_SHARE = 0.5
 
 # It maps a function over some rows of a finished phi, block by block and in any process.
 Scan = Callable[[Callable[[Table], Any], range], Iterator[Any]]

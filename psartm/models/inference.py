@@ -13,9 +13,12 @@ from psartm.storage.model import Model, Topics
 from psartm.tables.table import Packed, dense, stacked
 from psartm.util.iterables import lengths_of
 
-NO_KNOWN_WORDS, FALLBACK = "no_known_words", "fallback"
+NO_KNOWN_WORDS = "no_known_words"
+FALLBACK = "fallback"
 FLAGS = np.array(["", NO_KNOWN_WORDS, FALLBACK])
-_NO_KNOWN_WORDS, _FALLBACK = 1, 2  # Their places there.
+# Their places there.
+_NO_KNOWN_WORDS = 1
+_FALLBACK = 2
 EVEN = -1
 
 
@@ -86,7 +89,8 @@ class Inference(ABC):
 
     def __init__(self, model: Model, hidden: Iterable[str] = ()) -> None:
         """The tokens of the `hidden` modalities are ignored."""
-        self.model, vocabulary = model, model.vocabulary
+        self.model = model
+        vocabulary = model.vocabulary
         # A word says nothing if training never saw it, or if sparsing removed it from every topic.
         is_informative = (vocabulary.frequency > 0) & model.phi.filled_rows()
         if not self.reads_all_modalities:

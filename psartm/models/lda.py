@@ -69,8 +69,10 @@ class LdaOptions(ChainOptions):
 
 def lda(setup: Setup) -> TopicFamily:
     """The training that `model.method` chooses."""
-    options, (usual_alpha, usual_beta) = setup.model, _usual_priors(setup.model)
-    alpha, beta = options.alpha or usual_alpha, options.beta or usual_beta
+    options = setup.model
+    usual_alpha, usual_beta = _usual_priors(setup.model)
+    alpha = options.alpha or usual_alpha
+    beta = options.beta or usual_beta
     if options.method == "gibbs":
         return _gibbs(setup, alpha, beta)
     filled = setup._replace(model=options.model_copy(update={"alpha": alpha, "beta": beta}))

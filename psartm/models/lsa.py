@@ -52,7 +52,8 @@ class Lsa(FixedPointFamily[None]):
     pace = Pace("offline", is_fixed=True)
 
     def __init__(self, setup: Setup) -> None:
-        options, corpus = setup.model, setup.corpus
+        options = setup.model
+        corpus = setup.corpus
         if options.previous:
             raise ConfigError("LSA cannot be updated. Train it on all the documents.")
         if setup.scores or setup.train.held_out:

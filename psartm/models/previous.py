@@ -13,8 +13,10 @@ class Previous:
     """The previous model, with its rows matched to the vocabulary of the new corpus."""
 
     def __init__(self, phi: StoredPhi, options: ModelOptions, vocabulary: Vocabulary) -> None:
-        self.phi, self._memory = phi, options.memory
-        self.model = model = phi.head
+        self.phi = phi
+        self._memory = options.memory
+        model = phi.head
+        self.model = model
         # (W,): each word's row in the previous model, or UNKNOWN.
         self.rows = vocabulary.rows_in(model.vocabulary)
         for key in "family", "n_topics":

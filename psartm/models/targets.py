@@ -42,7 +42,8 @@ class Targets:
 
     def scope(self, hook: Hook) -> Scope:
         topics = self.topics(hook.topics, hook.title)
-        n_topics, modalities = len(self.groups["all"]), self._modalities(hook)
+        n_topics = len(self.groups["all"])
+        modalities = self._modalities(hook)
         return Scope(hook, self.corpus, self.weights, n_topics, topics, modalities, self.passive)
 
     def topics(self, choice: TopicChoice, asker: str) -> np.ndarray:

@@ -22,7 +22,10 @@ from psartm.util.errors import PsartmError, error_message
 FLUSH_SECONDS = 20
 # Unless the user sets an interval, the first checkpoint comes soon after the first results. Then
 # writing takes this share of the time, but the interval stays within these limits.
-FIRST_SECONDS, WRITING_SHARE, SHORTEST_SECONDS, LONGEST_SECONDS = 2, 0.02, 2, 900
+FIRST_SECONDS = 2
+WRITING_SHARE = 0.02
+SHORTEST_SECONDS = 2
+LONGEST_SECONDS = 900
 
 
 @dataclass
@@ -46,8 +49,10 @@ class Checkpointer:
     def __init__(
         self, store: CheckpointStore, newest: int, n_servers: int, options: CheckpointOptions
     ) -> None:
-        self._store, self._number = store, newest + 1
-        self._n_servers, self._every_seconds = n_servers, options.every_seconds
+        self._store = store
+        self._number = newest + 1
+        self._n_servers = n_servers
+        self._every_seconds = options.every_seconds
         self._failure_seconds = options.failure_seconds or inf
         self._due = inf if options.every_seconds is None else options.every_seconds
         self._attempt: _Attempt | None = None
@@ -67,7 +72,8 @@ class Checkpointer:
             attempt.awaited.pop()
         if attempt.awaited and now < attempt.began + FLUSH_SECONDS:
             return
-        attempt.progress, attempt.ordered = progress.model_dump(mode="json"), now
+        attempt.progress = progress.model_dump(mode="json")
+        attempt.ordered = now
         yield from ledger.commit()
         yield from to_servers(self._n_servers, m.Snapshot(self._number))
 
@@ -93,7 +99,8 @@ class Checkpointer:
                     yield Trouble(
                         f"Cannot write a checkpoint, and training goes on. {error_message(error)}"
                     )
-                self._attempt, self._due = None, now + self._interval(now - attempt.ordered, now)
+                self._due = now + self._interval(now - attempt.ordered, now)
+                self._attempt = None
 
     def _interval(self, writing_seconds: float, now: float) -> float:
         if self._every_seconds is not None:

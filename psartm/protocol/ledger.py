@@ -53,9 +53,13 @@ class Ledger:
     def __init__(
         self, progress: Progress, schedule: Schedule, team: Team, options: ClusterOptions
     ) -> None:
-        self.roster, self.suspects = Roster(options), Suspects(options.suspects or ())
-        self._progress, self._team, self._reads_newest = progress, team, schedule.is_async
-        self._is_tracing, self._budget = options.suspects is not None, options.cache_bytes
+        self.roster = Roster(options)
+        self.suspects = Suspects(options.suspects or ())
+        self._progress = progress
+        self._team = team
+        self._reads_newest = schedule.is_async
+        self._is_tracing = options.suspects is not None
+        self._budget = options.cache_bytes
         self._windows: dict[int, _OpenWindow] = {}
         self._bundles: dict[int, _Bundle] = {}
         self._numbers = count()
@@ -68,7 +72,8 @@ class Ledger:
     def open(self, window: Window, brief: m.Brief) -> None:
         batches = np.setdiff1d(window.batches, list(self._progress.counted_in(window.number)), True)
         is_suspect = np.isin(batches, list(self.suspects.untried))
-        others, repeats = batches[~is_suspect], deque(batches[is_suspect].tolist())
+        others = batches[~is_suspect]
+        repeats = deque(batches[is_suspect].tolist())
         backlog = Backlog(others, self._holders[others])
         self._windows[window.number] = _OpenWindow(brief, backlog, repeats)
         self.roster.prefer(backlog.holders)
@@ -137,7 +142,8 @@ class Ledger:
                 yield from self._expire(now)
 
     def _lease_repeats(self, entry: _OpenWindow, now: float) -> Iterator[Effect]:
-        queue, counted = entry.repeats, self._progress.counted_in(entry.brief.window)
+        queue = entry.repeats
+        counted = self._progress.counted_in(entry.brief.window)
         while queue:
             if queue[0] in counted:
                 queue.popleft()
@@ -170,7 +176,8 @@ class Ledger:
         is_repeat: bool = False,
         alone: bool = False,
     ) -> Iterator[Effect]:
-        brief, key = None, (member.number, is_repeat)
+        brief = None
+        key = (member.number, is_repeat)
         if (bundle := entry.filling.get(key)) is None:
             bundle = _Bundle(next(self._numbers), member.number, entry.brief.window)
             entry.filling[key] = self._bundles[bundle.number] = bundle

@@ -51,7 +51,8 @@ class _Fading(defaultdict[str, float]):
         self._now = 0.0
 
     def add(self, terms: dict[str, float], now: float) -> None:
-        kept, self._now = exp((self._now - now) / MEMORY_SECONDS), now
+        kept = exp((self._now - now) / MEMORY_SECONDS)
+        self._now = now
         for key in self.keys() | terms.keys():
             self[key] = kept * self[key] + terms.get(key, 0)
 
@@ -63,17 +64,23 @@ class Monitor:
     """The part of the scheduler that watches the job. It decides nothing."""
 
     def __init__(self, team: Team, roster: Roster) -> None:
-        self._team, self._roster = team, roster
-        self._job, self._workers = _Fading(), defaultdict[int, _Fading](_Fading)
+        self._team = team
+        self._roster = roster
+        self._job = _Fading()
+        self._workers = defaultdict[int, _Fading](_Fading)
         self._new = defaultdict[str, float](float)  # What has happened since the last tick.
-        self._pass_batches, self._done = 1, 0  # Repeats count too, so `_done` may be too high.
+        # Repeats count too, so `_done` may be too high.
+        self._pass_batches = 1
+        self._done = 0
         self._later_batches = 1
         self._has_results = self._has_compiled = False
         self._now = self._moved = self._next_report = 0.0
 
     def begin_pass(self, n_batches: int, done: int, n_later: int) -> None:
         """`n_later` is the number of batches to expect in each later pass."""
-        self._pass_batches, self._done, self._later_batches = n_batches, done, n_later
+        self._pass_batches = n_batches
+        self._done = done
+        self._later_batches = n_later
 
     def note(self, message: object, now: float, updating: bool) -> Iterator[Event]:
         """`updating` says whether the servers have been at an update since the last message."""
@@ -85,7 +92,8 @@ class Monitor:
             case m.Done():
                 self._done += message.n_batches
                 self._new["batches"] += message.n_batches * self._has_results
-                self._has_results, self._moved = True, now
+                self._has_results = True
+                self._moved = now
             case m.Lost():  # `psartm launch` may want to bring the worker back at once.
                 self._next_report = now
             case m.Published():
@@ -101,7 +109,8 @@ class Monitor:
         """Call this at each tick, with the passes that are done and those expected in all."""
         self._job.add(self._new, now)
         self._new.clear()
-        progress, left = min(1.0, self._done / self._pass_batches), None
+        progress = min(1.0, self._done / self._pass_batches)
+        left = None
         if rate := self._job.ratio("batches", "seconds"):
             later = (expected - passes - 1) * self._later_batches
             left = max(0.0, (1 - progress) * self._pass_batches + later) / rate
@@ -130,7 +139,8 @@ class Monitor:
         return shares
 
     def _standing_of(self, worker: int) -> WorkerStanding:
-        member, spent = self._roster.members.get(worker), self._workers[worker]
+        member = self._roster.members.get(worker)
+        spent = self._workers[worker]
         state: WorkerState = "lost" if worker in self._roster.dead else "starting"
         if member:
             state = "late" if not member.trusted else "working" if member.runs else "idle"

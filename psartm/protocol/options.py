@@ -7,7 +7,9 @@ from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveIn
 
 from psartm.util.options import Options, option
 
-CACHE_GIB, KEPT_GIB = 2.0, 0.25  # These hold if nothing is known of the hosts.
+# These hold if nothing is known of the hosts.
+CACHE_GIB = 2.0
+KEPT_GIB = 0.25
 
 
 class ClusterOptions(Options):

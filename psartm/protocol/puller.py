@@ -34,7 +34,10 @@ class Puller:
     """The part of a worker that chooses what to pull, and keeps the rows that arrive."""
 
     def __init__(self, worker: int, sharding: Sharding, budget: float, local: bool) -> None:
-        self._worker, self._sharding, self._budget, self._local = worker, sharding, budget, local
+        self._worker = worker
+        self._sharding = sharding
+        self._budget = budget
+        self._local = local
         self._n_rows = len(sharding.places)
         self._current: dict[int, Supply] = {}  # The cache in use for each version.
         self._asked: dict[int, tuple[Supply, np.ndarray]] = {}  # The rows of each open request.
@@ -48,7 +51,8 @@ class Puller:
         supply = self._current.get(brief.reads)
         if supply is None or self._is_full(supply, brief):
             whole = self._local or self._whole_is_cheaper(brief, len(rows))
-            supply = self._current[brief.reads] = Supply(brief.reads, RowCache(self._n_rows), whole)
+            supply = Supply(brief.reads, RowCache(self._n_rows), whole)
+            self._current[brief.reads] = supply
             if whole:
                 supply.rows.ask_all()
                 return supply, list(self._pulls(supply, self._sharding.rows))
@@ -79,7 +83,8 @@ class Puller:
     def _pulls(self, supply: Supply, by_server: list[np.ndarray]) -> Iterator[Send]:
         for server in self._sharding.staggered(self._worker):
             if len(rows := by_server[server]):
-                self._asked[number := next(self._numbers)] = supply, rows
+                number = next(self._numbers)
+                self._asked[number] = supply, rows
                 places = None if supply.whole else self._sharding.places.take(rows)
                 pull = m.Pull(self._worker, number, supply.version, places)
                 yield Send(Address("server", server), pull)

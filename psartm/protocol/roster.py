@@ -10,7 +10,8 @@ from psartm.protocol.options import ClusterOptions
 SLOW_FACTOR = 10  # A worker is slow once it takes this many times the longest run so far.
 # The seconds of work in a run. A short one wastes messages. A long one makes the other workers wait
 # at the end of a window, and delays a checkpoint.
-SHORTEST_RUN, LONGEST_RUN = 0.002, 0.1
+SHORTEST_RUN = 0.002
+LONGEST_RUN = 0.1
 # Rank 0 needs about so long for one run. With many workers, runs grow so that it keeps up.
 SERVING_SECONDS = 1e-4
 
@@ -61,7 +62,8 @@ class Roster:
 
     def hear(self, worker: int, threads: int, computing: bool, now: float) -> Member:
         if (member := self.members.get(worker)) is None:
-            member = self.members[worker] = Member(worker, threads, now, now)
+            member = Member(worker, threads, now, now)
+            self.members[worker] = member
             self.threads += threads
             self._line_up(member)
         member.heard = now
@@ -104,7 +106,8 @@ class Roster:
 
         It gets half of its share, so runs shrink toward the end, and all workers end together.
         """
-        share, rate = member.threads / self.threads, member.threads / member.batch_seconds
+        share = member.threads / self.threads
+        rate = member.threads / member.batch_seconds
         serving = SERVING_SECONDS * len(self.members)
         least = min(rate * max(SHORTEST_RUN, serving), whole * share)
         # Each worker of a window pulls and pushes, so a small window had better fill only a few.

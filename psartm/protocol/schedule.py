@@ -13,7 +13,9 @@ from psartm.models.options import WINDOWS_PER_PASS, Pace, TrainOptions
 from psartm.tables.update import Blend
 from psartm.util.keyed import keyed_order
 
-WARMUP_PASSES, WARMUP_UPDATES = 4, 128  # A warm-up ends with the pass in which it has had either.
+# A warm-up ends with the pass in which it has had either.
+WARMUP_PASSES = 4
+WARMUP_UPDATES = 128
 # The staleness of `async`. It needs a limit, because each open window takes a table on the servers.
 ASYNC_LAG = 8
 
@@ -47,8 +49,11 @@ class Schedule:
     ) -> None:
         """A warm-up needs no more than `enough_batches` in a window."""
         self._pace = pace
-        self.options, self.n_batches, self.n_test = options, len(masses), n_test
-        self._masses, self._whole = masses, fsum(masses)
+        self.options = options
+        self.n_batches = len(masses)
+        self.n_test = n_test
+        self._masses = masses
+        self._whole = fsum(masses)
         self.order = lru_cache(2)(self._order)
         self._size = min(
             options.update_every or max(1, len(masses) // WINDOWS_PER_PASS), len(masses)
@@ -65,7 +70,8 @@ class Schedule:
     def windows(self, pass_number: int) -> list[Window]:
         """The windows of a pass; passes count from 1."""
         windows = self._training_windows(pass_number)
-        last, test = windows[-1].number, range(self.n_batches, self.n_batches + self.n_test)
+        last = windows[-1].number
+        test = range(self.n_batches, self.n_batches + self.n_test)
         return windows + [Window(last + 1, np.array(test), last, None, True)] * bool(test)
 
     def is_windowed(self, pass_number: int) -> bool:
@@ -93,7 +99,8 @@ class Schedule:
         if not self.is_windowed(pass_number):
             return [Window(start + 1, np.arange(self.n_batches), start, None)]
 
-        windows, masses = [], np.asarray(self._masses)
+        windows = []
+        masses = np.asarray(self._masses)
         parts = np.split(self.order(pass_number), self._starts[1:])
         for number, batches in enumerate(parts, start + 1):
             reads = max(start, number - 1 - self._staleness)
@@ -116,7 +123,8 @@ class Schedule:
         The gain scales the window up to the whole corpus. A window with little data, such as a
         short last one, gets a smaller weight, and the long rest of a pass a greater one.
         """
-        update, share = version - self._tests_before(pass_number), window.share
+        update = version - self._tests_before(pass_number)
+        share = window.share
         if window.is_test:
             return None
         if share is None:

@@ -50,11 +50,15 @@ class Scheduler:
     ) -> None:
         """`is_enough` is called after each `PassDone`. If it returns True, training ends there."""
         self._is_enough = is_enough
-        self._family, self._team, self._cluster = family, team, cluster
+        self._family = family
+        self._team = team
+        self._cluster = cluster
         self._n_servers = len(team.servers)
-        pace, asked = family.pace, schedule
+        pace = family.pace
+        asked = schedule
         schedule = asked.paced(pace)
-        masses, n_test = family.batch_masses, family.n_test_batches
+        masses = family.batch_masses
+        n_test = family.n_test_batches
         self._schedule = Schedule(schedule, masses, n_test, family.enough_batches, pace)
         if pace.minibatches:
             self._schedule = Stream(schedule, masses, n_test, pace)
@@ -123,9 +127,12 @@ class Scheduler:
         return len(self._progress.counted_in(window.number)) == len(window.batches)
 
     def _close(self, window: Window) -> Iterator[Effect]:
-        self._updating, self._closing = True, window
-        progress, later = self._progress, [other for other in self._windows if other is not window]
-        version, number = progress.version + 1, self._pass_of(window)
+        self._updating = True
+        self._closing = window
+        progress = self._progress
+        later = [other for other in self._windows if other is not window]
+        version = progress.version + 1
+        number = self._pass_of(window)
         keep_from = min((other.reads for other in later), default=version)
         yield from self._ledger.close(window)
         if blend := self._schedule.blend(window, version, number):
@@ -142,8 +149,10 @@ class Scheduler:
 
     def _published(self, replies: list[m.Published], now: float) -> Iterator[Effect]:
         """Record the servers' new version, and open the windows that may now run."""
-        progress, news = self._progress, replies[0]
-        self._updating, self._table_bytes = False, sum(reply.nbytes for reply in replies)
+        progress = self._progress
+        news = replies[0]
+        self._updating = False
+        self._table_bytes = sum(reply.nbytes for reply in replies)
         if self._closing:
             self._windows.remove(self._closing)
             progress.version += 1
@@ -159,7 +168,8 @@ class Scheduler:
             scores = self._family.pass_scores(real_scores(progress.score_parts)) | news.scores
             yield PassDone(progress.pass_number, now - self._pass_began, scores)
             progress.history.append(scores)
-            progress.score_parts, progress.closed = {}, set()
+            progress.score_parts = {}
+            progress.closed = set()
         if not self._windows:
             yield from self._begin_pass(now)
         for window in self._windows:
@@ -170,7 +180,8 @@ class Scheduler:
 
     def _brief(self, window: Window) -> m.Brief:
         progress = self._progress
-        number, summary = self._pass_of(window), progress.summaries[window.reads]
+        number = self._pass_of(window)
+        summary = progress.summaries[window.reads]
         return m.Brief(
             window=window.number,
             pass_number=number,

@@ -50,8 +50,12 @@ class Server:
         resume: Checkpoint | None,
         options: ClusterOptions,
     ) -> None:
-        self._shard, self._family, self._store, self._resume = shard, family, store, resume
-        self._number, self._heartbeat = shard.number, Heartbeat(options)
+        self._shard = shard
+        self._family = family
+        self._store = store
+        self._resume = resume
+        self._number = shard.number
+        self._heartbeat = Heartbeat(options)
         self._kind = family.accumulator().dtype
         self._tables: dict[int, Table] = {}  # The shard's table in each version that is still read.
         self._private: dict[str, Table] = {}  # The private tables of the newest version.
@@ -160,7 +164,8 @@ class Server:
         return _Updated((yield from self._family.start(self._shard)), None)
 
     def _next(self, version: Version, sums: Sums, order: m.Advance) -> Rounds[_Updated]:
-        family, shard = self._family, self._shard
+        family = self._family
+        shard = self._shard
         if order.blend:
             update = family.update(shard, version, sums.total(), order.blend, order.pass_number)
             del sums  # This lets the update free them early.
@@ -182,7 +187,8 @@ class Server:
         """Only the sums can change during the write, so only they are copied."""
         arrays = {f"table.{version}": table for version, table in self._tables.items()}
         arrays |= {f"private.{name}": array for name, array in self._private.items()}
-        open_sums, states = dict(self._sums), self._states.pieces()
+        open_sums = dict(self._sums)
+        states = self._states.pieces()
 
         def copy_sums() -> Compute:
             copies = {f"sums.{window}": sums.copy() for window, sums in open_sums.items()}

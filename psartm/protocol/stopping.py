@@ -40,7 +40,8 @@ class StoppingRule:
 
     def reason(self, history: Sequence[Scores]) -> str | None:
         """The reason to end after passes with these scores, or None to go on."""
-        options, done = self._options, len(history)
+        options = self._options
+        done = len(history)
         if options.passes is not None:
             return "all passes are done" if done >= options.passes else None
         if self._has_converged(history):
@@ -75,7 +76,8 @@ class StoppingRule:
 
         It is empty if too early.
         """
-        span, ends = self._span, range(len(history) - CALM_PASSES + 1, len(history) + 1)
+        span = self._span
+        ends = range(len(history) - CALM_PASSES + 1, len(history) + 1)
         if ends[0] - 2 * span < self._steady_from - 1:
             return []
 

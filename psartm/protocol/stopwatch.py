@@ -12,13 +12,16 @@ class Stopwatch:
     """Adds up the time of threads that compute, and what holds up the others."""
 
     def __init__(self, threads: int) -> None:
-        self._threads, self._now = threads, 0.0
+        self._threads = threads
+        self._now = 0.0
         self._totals = defaultdict[str, float](float)
         self._laps: dict[str, Spent] = {}
 
     def advance(self, now: float, running: int, hindrance: Hindrance) -> None:
         """Account for the time up to now, in which so many batch steps were under way."""
-        seconds, busy, self._now = now - self._now, min(running, self._threads), now
+        seconds = now - self._now
+        busy = min(running, self._threads)
+        self._now = now
         self._totals["computing"] += seconds * busy
         self._totals[hindrance] += seconds * (self._threads - busy)
 
@@ -27,5 +30,6 @@ class Stopwatch:
 
     def lap(self, name: str) -> Spent:
         """What was spent since the last lap of this name."""
-        before, self._laps[name] = self._laps.get(name, {}), dict(self._totals)
+        before = self._laps.get(name, {})
+        self._laps[name] = dict(self._totals)
         return {key: total - before.get(key, 0) for key, total in self._totals.items()}

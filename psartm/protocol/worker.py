@@ -68,12 +68,17 @@ class Worker(Generic[BatchT, DirectiveT, SumsT]):
         local: bool,
     ) -> None:
         """A `local` worker is in the servers' process, so tables pass without a copy."""
-        self._number, self._threads, self._local = number, threads, local
-        self._family, self._sharding, self._n_servers = family, sharding, len(sharding.shards)
+        self._number = number
+        self._threads = threads
+        self._local = local
+        self._family = family
+        self._sharding = sharding
+        self._n_servers = len(sharding.shards)
         self._budget = options.cache_bytes
         self._puller = Puller(number, sharding, self._budget, local)
         self._shelf = Shelf[BatchT](options.kept_bytes)
-        self._heartbeat, self._stopwatch = Heartbeat(options), Stopwatch(threads)
+        self._heartbeat = Heartbeat(options)
+        self._stopwatch = Stopwatch(threads)
         self._bundles: dict[int, _Bundle[SumsT]] = {}
         self._queue: deque[tuple[_Bundle[SumsT], list[int], int]] = deque()
         # These jobs wait for their rows or their state.
@@ -106,7 +111,8 @@ class Worker(Generic[BatchT, DirectiveT, SumsT]):
             case m.State(number, batch, state):
                 for job, _ in self._waiting:
                     if (job.bundle.number, job.number) == (number, batch):
-                        job.batch.state, job.lacks_state = state, False
+                        job.batch.state = state
+                        job.lacks_state = False
             case m.Seal(number):
                 self._bundles[number].sealed = True
                 yield from self._pack_if_complete(self._bundles[number])
@@ -132,7 +138,9 @@ class Worker(Generic[BatchT, DirectiveT, SumsT]):
         return "transfer" if self._waiting or self._pushing else "waiting"
 
     def _sign_of_life(self) -> m.WorkerAlive:
-        idle, computing, self._computing = not self._tasks.total(), self._computing, False
+        idle = not self._tasks.total()
+        computing = self._computing
+        self._computing = False
         spent = self._stopwatch.lap("alive")
         return m.WorkerAlive(self._number, self._threads, idle, computing, spent)
 
@@ -141,13 +149,15 @@ class Worker(Generic[BatchT, DirectiveT, SumsT]):
             self._puller.drop_before(lease.brief.keep_from)
             sums = self._family.accumulator()
             self._bundles[lease.bundle] = _Bundle(lease.bundle, lease.brief, sums)
-        bundle, run = self._bundles[lease.bundle], lease.batches
+        bundle = self._bundles[lease.bundle]
+        run = lease.batches
         bundle.left[run[0]] = len(run)
         self._queue.extend((bundle, run, number) for number in run)
 
     def _load(self) -> Iterator[Effect]:
         """Take batches from the queue, until each thread has one and half of them have the next."""
-        tasks, most = self._tasks, self._threads + (self._threads + 1) // 2
+        tasks = self._tasks
+        most = self._threads + (self._threads + 1) // 2
         while self._queue and tasks[Pool.READS] + len(self._waiting) + tasks[Pool.BATCHES] < most:
             bundle, run, number = self._queue.popleft()
             if kept := self._shelf.take(number):
@@ -176,7 +186,8 @@ class Worker(Generic[BatchT, DirectiveT, SumsT]):
             yield Send(Address("server", job.number % self._n_servers), fetch)
 
     def _start_ready(self) -> Iterator[Effect]:
-        jobs, self._waiting = self._waiting, []
+        jobs = self._waiting
+        self._waiting = []
         for job, supply in jobs:
             if job.lacks_state or not supply.holds(job.batch.rows):
                 self._waiting.append((job, supply))
@@ -190,9 +201,11 @@ class Worker(Generic[BatchT, DirectiveT, SumsT]):
                 yield Send(SCHEDULER, m.Full(bundle.number))
 
     def _compute(self, job: _Job[BatchT], supply: Supply) -> _Computed:
-        rows, directive = job.batch.rows, cast(DirectiveT, job.bundle.brief.directive)
+        rows = job.batch.rows
+        directive = cast(DirectiveT, job.bundle.brief.directive)
         try:
-            table, own = supply.rows.get(rows), job.bundle.sums.sums_for(rows)
+            table = supply.rows.get(rows)
+            own = job.bundle.sums.sums_for(rows)
             scores = self._family.batch_step(job.batch, table, own, directive)
         except Exception as error:
             error.add_note(f"This happened in batch {job.number}.")
@@ -200,7 +213,8 @@ class Worker(Generic[BatchT, DirectiveT, SumsT]):
         return _Computed(job, fixed_scores(scores))
 
     def _finish(self, job: _Job[BatchT], scores: dict[str, int]) -> Iterator[Effect]:
-        bundle, first = job.bundle, job.run[0]
+        bundle = job.bundle
+        first = job.run[0]
         self._stopwatch.count_batch()
         self._shelf.put(job.number, job.batch, bundle.brief.pass_number)
         bundle.scores.update(scores)
@@ -220,7 +234,8 @@ class Worker(Generic[BatchT, DirectiveT, SumsT]):
             report = m.Pushed(bundle.number, dict(bundle.scores))
             self._pushing[bundle.number] = self._n_servers, report
             servers = self._sharding.staggered(self._number)
-            for first in range(n_tasks := min(self._threads, len(servers))):
+            n_tasks = min(self._threads, len(servers))
+            for first in range(n_tasks):
                 yield self._task(Pool.TABLES, partial(self._pack, bundle, servers[first::n_tasks]))
 
     def _pack(self, bundle: _Bundle[SumsT], servers: list[int]) -> _Packed:

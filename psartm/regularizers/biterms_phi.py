@@ -19,7 +19,8 @@ class BitermsPhi(PairRegularizer):
         return neighbours(shard, shard.data, shard.phi)
 
     def phi_term(self, words: WordView) -> np.ndarray:
-        links, own = words.data.of(words), words.phi * words.all_sizes
+        links = words.data.of(words)
+        own = words.phi * words.all_sizes
         used, others = np.unique(links.indices, return_inverse=True)
         norms = dots(own, sources(links), words.data.values[used], others)
         links.data = np.divide(links.data, norms, out=np.zeros(len(norms)), where=norms > 0)

@@ -32,7 +32,8 @@ class Hierarchy(PhiRegularizer):
 
     def prepare(self, scope: Scope) -> sparse.csr_array:
         """n_wa (W, A): a pseudo-document for each parent topic."""
-        parent, vocabulary = finished_model(self.parent), scope.vocabulary
+        parent = finished_model(self.parent)
+        vocabulary = scope.vocabulary
         rows = vocabulary.rows_in(parent.vocabulary)
         own = np.isin(vocabulary.modality_of_row, scope.modalities) & (rows != UNKNOWN)
         if not own.any():
@@ -57,7 +58,8 @@ class Hierarchy(PhiRegularizer):
         return words.phi * matmul(_ratios(words, words.data), words.data)
 
     def sparse_term(self, words: WordView) -> sparse.csr_array:
-        phi, ratios = words.sparse_phi.tocoo(), _ratios(words, words.data).astype(np.float32)
+        phi = words.sparse_phi.tocoo()
+        ratios = _ratios(words, words.data).astype(np.float32)
         pulls = dots(ratios, phi.row, words.data.T.astype(np.float32, order="C"), phi.col)
         return sparse.csr_array((phi.data * pulls, phi.coords), phi.shape)
 

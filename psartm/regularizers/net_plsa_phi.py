@@ -22,7 +22,8 @@ class NetPlsaPhi(PairRegularizer):
 
     def prepare(self, scope: Scope) -> sparse.csr_array:
         """The graph's Laplacian, negated, with each row and column divided by its D."""
-        links, sizes = super().prepare(scope), np.ones(len(scope.vocabulary))
+        links = super().prepare(scope)
+        sizes = np.ones(len(scope.vocabulary))
         if self.dictionary is not None:
             sizes = word_values(self.dictionary, scope, absent=1)
         if (sizes[links.nonzero()[0]] <= 0).any() or (sizes[links.indices] <= 0).any():

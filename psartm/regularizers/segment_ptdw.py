@@ -20,12 +20,15 @@ class SegmentPtdw(TextRegularizer):
     threshold: float = option(0.5, "The threshold in the formula.", ge=0, le=1)
 
     def text_term(self, text: TextView) -> np.ndarray:
-        places, weighted = np.arange(len(text.shares)), text.shares * text.own_share
+        places = np.arange(len(text.shares))
+        weighted = text.shares * text.own_share
         left, right = (
             text.window(weighted, *span) / np.maximum(text.window(text.own_share, *span), 1e-9)
             for span in [(-self.window, -1), (0, self.window - 1)]
         )
-        old, new, change = left.argmax(axis=1), right.argmax(axis=1), right - left
+        old = left.argmax(axis=1)
+        new = right.argmax(axis=1)
+        change = right - left
         begins = (change[places, new] - change[places, old]) / 2 > self.threshold
         first = places == text.starts
         new[first] = text.shares[first].argmax(axis=1)

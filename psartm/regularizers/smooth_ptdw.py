@@ -24,12 +24,14 @@ class SmoothPtdw(TextRegularizer):
     )
 
     def text_term(self, text: TextView) -> np.ndarray:
-        shares, takes_part = text.shares, 1 - text.own_share <= self.threshold
+        shares = text.shares
+        takes_part = 1 - text.own_share <= self.threshold
         if self.mode == "sum":
             return takes_part * text.window(
                 shares * takes_part, -(self.window // 2), self.window // 2
             )
-        places, products = np.arange(len(shares)), shares.astype(np.float64)
+        places = np.arange(len(shares))
+        products = shares.astype(np.float64)
         for others in places - 1, places + 1:
             inside = (text.starts <= others) & (others < text.ends)
             inside[inside] = takes_part[others[inside], 0]

@@ -37,7 +37,8 @@ class SmoothTimePhi(PhiRegularizer):
         return neighbours(shard, shard.data, shard.phi)
 
     def phi_term(self, words: WordView) -> np.ndarray:
-        links, signs = words.data.of(words), np.zeros(words.phi.shape)
+        links = words.data.of(words)
+        signs = np.zeros(words.phi.shape)
         own = sources(links)
         np.add.at(signs, own, np.sign(words.data.values[links.indices] - words.phi[own]))
         return words.phi * signs

@@ -13,7 +13,8 @@ class Hosts:
     """The hosts that answer. A host answers if the launcher can start a process on it."""
 
     def __init__(self, launcher: Launcher, names: Sequence[str]) -> None:
-        self.all, self.present = list(names), list(names)
+        self.all = list(names)
+        self.present = list(names)
         self._launcher = launcher
         self._returned: set[str] = set()
         self._probes: dict[str, Mpirun] = {}
@@ -39,7 +40,8 @@ class Hosts:
         if len(self.all) > 1 and not self._answering([asked], seconds):
             asked = self._answering([[host] for host in asked], seconds)
         self.close()
-        self.present, self._returned = asked or self.all, set()
+        self.present = asked or self.all
+        self._returned = set()
         self._next_probe = time.monotonic() + RETRY_SECONDS
 
     def close(self) -> None:
@@ -47,7 +49,8 @@ class Hosts:
             self._probes.popitem()[1].end()
 
     def _answering(self, groups: Sequence[Sequence[str]], seconds: float) -> list[str]:
-        probes, deadline = [self._probe(group) for group in groups], time.monotonic() + seconds
+        probes = [self._probe(group) for group in groups]
+        deadline = time.monotonic() + seconds
         codes = [probe.wait(deadline - time.monotonic()) for probe in probes]
         for probe in probes:
             probe.end()

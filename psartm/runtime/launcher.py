@@ -57,7 +57,8 @@ class Launcher:
 
     def command(self, ranks: int, hosts: Sequence[str], program: Sequence[str]) -> list[str]:
         """The command line. The ranks are spread evenly over the hosts, and not bound to cores."""
-        dialect, flags = self.dialect, list(self._placement(ceil(ranks / host_count(hosts))))
+        dialect = self.dialect
+        flags = list(self._placement(ceil(ranks / host_count(hosts))))
         if hosts:
             flags += [dialect.hosts, ",".join(hosts)]
         if self.ulfm:

@@ -76,7 +76,8 @@ class MpiWorld(World):
         self._mpi = _initialize(launched)
         self._comm: MPI.Intracomm = self._mpi.COMM_WORLD
         self._tolerant = os.environ.get(_ULFM_VARIABLE) in ("1", "true")
-        self.rank, self.network = self._comm.rank, self
+        self.network = self
+        self.rank = self._comm.rank
         self.places = self._comm.gather(Place.here()) or []
         signal.alarm(0)
         self._wires: list[Wire] = []  # Each job has a wire. MPI may still use an old wire's memory.
@@ -95,7 +96,8 @@ class MpiWorld(World):
         self._parted = set(dead)  # The ranks that have died or have sent their farewell.
         self._silent: set[int] | None = None  # The ranks that did not answer the farewell.
         self._reported: PsartmError | None = None
-        self._moves, self._moved_at = 0, time.monotonic()
+        self._moves = 0
+        self._moved_at = time.monotonic()
 
     def runner(
         self, threads: int | None, watch: Watch = unwatched, *, has_children: bool = False
@@ -163,7 +165,8 @@ class MpiWorld(World):
     def nap_seconds(self) -> float:
         now = time.monotonic()
         if self._wire.moves != self._moves:
-            self._moves, self._moved_at = self._wire.moves, now
+            self._moves = self._wire.moves
+            self._moved_at = now
         return nap_after(now - self._moved_at)
 
     def report(self, error: BaseException) -> None:

@@ -19,7 +19,8 @@ TICK_SECONDS = 0.1
 # The roles' clock advances by at most this many seconds at once. A longer gap means that the
 # process was suspended, and that must not count as the silence of a worker.
 LONGEST_STEP = 1.0
-SHORTEST_NAP, LONGEST_NAP = 1e-4, 4e-3
+SHORTEST_NAP = 1e-4
+LONGEST_NAP = 4e-3
 
 _RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
@@ -80,13 +81,19 @@ class Node:
         self._may_compute = may_compute
         self._is_ready = may_compute()
         self._tasks: deque[tuple[Address, Compute]] = deque()
-        self._roles, self._observe, self._watch, self._network = roles, observe, watch, network
+        self._roles = roles
+        self._observe = observe
+        self._watch = watch
+        self._network = network
         self._pools: dict[tuple[Pool, Address | None], ThreadPoolExecutor] = {}
         self._mail: deque[Mail] = deque((address, Start()) for address in roles)
         # In Python 3.11, `SimpleQueue.get` can miss a short timeout and wait forever.
         self._finished: Queue[tuple[Address, Future[_Timed]]] = Queue()
-        self._now, self._read_at, self._next_tick = 0.0, time.monotonic(), 0.0
-        self._task_cpu, self._threads = 0.0, threads
+        self._now = 0.0
+        self._read_at = time.monotonic()
+        self._next_tick = 0.0
+        self._task_cpu = 0.0
+        self._threads = threads
         self._began = time.monotonic(), time.process_time(), time.thread_time()
         self._spent = dict.fromkeys(Pool, 0.0)
 
@@ -140,7 +147,8 @@ class Node:
         self._read_at = reading
         if self._now >= self._next_tick:
             self._next_tick = self._now + TICK_SECONDS
-            before, self._task_cpu = self._task_cpu, time.process_time() - time.thread_time()
+            before = self._task_cpu
+            self._task_cpu = time.process_time() - time.thread_time()
             self._is_ready = self._is_ready or self._may_compute()
             self._start_tasks()
             tick = Tick(computing=not self._is_ready or self._task_cpu - before > TICK_SECONDS / 20)

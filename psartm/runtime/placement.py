@@ -52,12 +52,15 @@ def memory_limits(root: Path = Path("/")) -> Iterator[int]:
         lines = (root / "proc/self/cgroup").read_text().splitlines()
     for _, controllers, name in (line.split(":", 2) for line in lines):
         if not controllers:  # Version 2 has one tree for all controllers.
-            tree, file = "", "memory.max"
+            tree = ""
+            file = "memory.max"
         elif "memory" in controllers.split(","):
-            tree, file = controllers, "memory.limit_in_bytes"
+            tree = controllers
+            file = "memory.limit_in_bytes"
         else:
             continue
-        for group in (own := Path(name.lstrip("/"))), *own.parents:
+        own = Path(name.lstrip("/"))
+        for group in own, *own.parents:
             with suppress(OSError, ValueError):
                 yield int(Path(root, "sys/fs/cgroup", tree, group, file).read_text())
 
@@ -88,7 +91,8 @@ def _part(total: int, n_parts: int, number: int) -> int:
 
 def binding_warnings(workers: Sequence[Place], threads: int | None) -> Iterator[str]:
     """Warn once if a worker is bound to one core while its host has unused cores."""
-    on_host, dialect = Counter(place.host for place in workers), own_dialect()
+    on_host = Counter(place.host for place in workers)
+    dialect = own_dialect()
     bound = {place.host: place for place in workers if len(place.cores) == 1}
     for host, place in bound.items():
         unused = (granted_cores(host) or place.host_cores) >= 2 * on_host[host]

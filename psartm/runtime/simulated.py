@@ -57,7 +57,8 @@ class Simulation:
         observe: Callable[[Event], None] = lambda _: None,
     ) -> None:
         """Each fault comes with a number, and happens after that many messages."""
-        self._roles, self._observe = dict(roles), observe
+        self._roles = dict(roles)
+        self._observe = observe
         self._random = random.Random(seed)
         self._faults = sorted(faults, key=lambda fault: fault[0], reverse=True)
         self._queue: list[tuple[float, int, Delivery]] = []
@@ -135,7 +136,8 @@ class Simulation:
     def _post(self, delivery: Delivery, channel: object) -> None:
         """Send with a random delay. A message can overtake any other, except on its own channel."""
         delay = min(self._random.lognormvariate(-4, 2), 2.0) if channel else 0.0
-        arrival = self._free_at[channel] = max(self.now + delay, self._free_at.get(channel, 0))
+        arrival = max(self.now + delay, self._free_at.get(channel, 0))
+        self._free_at[channel] = arrival
         self._at(arrival, delivery)
 
     def _at(self, time: float, delivery: Delivery) -> None:

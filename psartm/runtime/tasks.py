@@ -93,7 +93,8 @@ class Parcel:
             def persistent_id(self, value: object) -> Shared | None:
                 return shares.find(value)
 
-        Pickler(content := io.BytesIO(), protocol=5).dump(function)
+        content = io.BytesIO()
+        Pickler(content, protocol=5).dump(function)
         return cls(content.getvalue())
 
     def __reduce__(self) -> tuple[type, tuple[bytes]]:

@@ -53,7 +53,8 @@ class Watch:
         `wants_stop` is called often with the job's age, and may have it stop at a checkpoint.
         """
         with ExitStack() as stack:
-            began, file = time.monotonic(), new_pulse_file(folder)
+            began = time.monotonic()
+            file = new_pulse_file(folder)
             stack.callback(remove, file)
             program = ["env", f"{pulse.VARIABLE}={file}", sys.executable, "-m", "psartm"]
             job = Mpirun(self.launcher, ranks, hosts, [*program, *arguments])
@@ -93,13 +94,16 @@ class Watch:
         self, job: Mpirun, file: Path, beat: Beat, wants_stop: Callable[[], bool]
     ) -> tuple[Beat, str | None]:
         """Return the last beat, and a fault if the job must be ended from here."""
-        is_local, has_asked = beat.host == socket.gethostname(), False
+        is_local = beat.host == socket.gethostname()
+        has_asked = False
         # The silence is counted in polls, so a job that was suspended with this process is spared.
         silence = 0.0
         while True:
             # These are noted before the file is read, because rank 0 writes it just before it ends.
-            has_ended, has_died = job.code is not None, is_local and job.ended_ranks(beat.pid)
-            last, beat = beat, read_beat(file) or beat
+            has_ended = job.code is not None
+            has_died = is_local and job.ended_ranks(beat.pid)
+            last = beat
+            beat = read_beat(file) or beat
             silence = silence + POLL_SECONDS if beat == last else 0
             if beat.code is not None or has_ended:
                 return beat, None

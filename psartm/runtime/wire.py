@@ -33,8 +33,10 @@ class Wire:
 
     def __init__(self, comm: MPI.Intracomm, tolerant: bool, channel: int = 0) -> None:
         """Wires on different channels do not see each other's messages."""
-        self._head, self._body = 2 * channel % TAGS, 2 * channel % TAGS + 1
-        self._comm, self._tolerant = comm, tolerant
+        self._head = 2 * channel % TAGS
+        self._body = 2 * channel % TAGS + 1
+        self._comm = comm
+        self._tolerant = tolerant
         self._sends: defaultdict[int, Requests] = defaultdict(deque)  # The key is the rank.
         self._arrivals: defaultdict[int, deque[Arrival]] = defaultdict(deque)
         self._abandoned: list[object] = []  # MPI may still touch the memory of such transfers.

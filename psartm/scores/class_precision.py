@@ -20,7 +20,8 @@ class ClassPrecision(DocumentScore):
         return scope.vocabulary.modalities[self.modality]
 
     def parts(self, documents: BatchView) -> dict[str, float]:
-        batch, is_label = documents.batch, documents.is_own
+        batch = documents.batch
+        is_label = documents.is_own
         theta = documents.infer(documents.weights * ~is_label)
         guesses = np.flatnonzero(is_label)[matmul(theta, documents.phi[is_label].T).argmax(axis=1)]
         labelled = np.unique(batch.owners[is_label[batch.words]])

@@ -20,7 +20,8 @@ from psartm.util.keyed import keyed_hash
 # The word frequencies are mixed into phi with this weight, so that no word is impossible.
 FREQUENCY_SHARE = 0.001
 # The smoothing of theta, and the most that all topics get together. More would hide the document.
-SMOOTHING, MOST_SMOOTHING = 0.1, 10
+SMOOTHING = 0.1
+MOST_SMOOTHING = 10
 SEEN_SHARE = 0.5
 INNER_PASSES = 50
 MOST_PIECES = 10_000  # No count is cut into more pieces, which bounds the time of a split.

@@ -12,7 +12,8 @@ WORDS = 200
 DUPLICATE = 0.9  # Two topics with a greater cosine are duplicates.
 LEADING = 0.03  # A word leads a topic if it has this much of the topic's length as a vector.
 STRONG = 0.5  # A strong word has this share of the probability of its topic's first word.
-CANDIDATES, TOPICS_AT_ONCE = 8, 256
+CANDIDATES = 8
+TOPICS_AT_ONCE = 256
 
 
 def topic_directions(model: Model, n_words: int = WORDS) -> sparse.csr_array:
@@ -26,7 +27,9 @@ def nearest(
     ours: sparse.csr_array, theirs: sparse.csr_array, n: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each of our topics, the n most similar of theirs and their cosines, both (T, n)."""
-    numbers, cosines, columns = [], [], theirs.T.tocsr()
+    numbers = []
+    cosines = []
+    columns = theirs.T.tocsr()
     for first in range(0, ours.shape[0], TOPICS_AT_ONCE):
         own = (ours[first : first + TOPICS_AT_ONCE] @ columns).toarray()
         best = np.sort(np.argpartition(-own, min(n, own.shape[1]) - 1)[:, :n])
@@ -69,8 +72,10 @@ def twins_of(phi: sparse.csr_array, least: float = DUPLICATE) -> tuple[np.ndarra
     strong = phi.copy()
     strong.data *= strong.data >= STRONG * strongest[strong.indices]
     strong.eliminate_zeros()
-    topics, strong_by_topic = phi.T.tocsr(), strong.T.tocsr()
-    twins, cosines = np.zeros(len(lengths), int), np.zeros(len(lengths))
+    topics = phi.T.tocsr()
+    strong_by_topic = strong.T.tocsr()
+    twins = np.zeros(len(lengths), int)
+    cosines = np.zeros(len(lengths))
     for first in range(0, len(lengths), TOPICS_AT_ONCE):
         own = slice(first, first + TOPICS_AT_ONCE)
         pairs = sparse_matmul(strong_by_topic[own], strong).tocoo()
@@ -81,8 +86,11 @@ def twins_of(phi: sparse.csr_array, least: float = DUPLICATE) -> tuple[np.ndarra
         order = order[
             np.arange(len(order)) - np.searchsorted(rows[order], rows[order]) < CANDIDATES
         ]
-        ours, theirs = rows[order], pairs.col[order]
+        ours = rows[order]
+        theirs = pairs.col[order]
         exact = topics[ours].multiply(topics[theirs]) @ np.ones(phi.shape[0])
-        for i in (rising := np.argsort(exact, kind="stable"))[exact[rising] > least]:
-            twins[ours[i]], cosines[ours[i]] = theirs[i], exact[i]
+        rising = np.argsort(exact, kind="stable")
+        for i in rising[exact[rising] > least]:
+            twins[ours[i]] = theirs[i]
+            cosines[ours[i]] = exact[i]
     return twins, cosines

@@ -15,10 +15,13 @@ from psartm.scores.held_out import Splitter
 from psartm.storage.batch import Batch
 from psartm.tables.table import dense
 
-SEEN_SHARE, SHORTEST = 0.8, 5
-INNER_PASSES, TOLERANCE = 100, 1e-3
+SEEN_SHARE = 0.8
+SHORTEST = 5
+INNER_PASSES = 100
+TOLERANCE = 1e-3
 # Alpha and phi are raised to these values, because sparsing can leave less.
-LEAST_ALPHA, LEAST_PHI = 0.01, 1e-12
+LEAST_ALPHA = 0.01
+LEAST_PHI = 1e-12
 
 
 @score("lpp")

@@ -23,14 +23,16 @@ class Perplexity(DocumentScore):
     )
 
     def parts(self, documents: BatchView) -> dict[str, float]:
-        batch, own = documents.batch, documents.is_own
+        batch = documents.batch
+        own = documents.is_own
         own &= np.isin(np.arange(len(own)), batch.words)
         frequencies = documents.word_shares
         if self.held_out:
             return held_out_likelihood(
                 batch.only(own), documents.phi[own], frequencies[own]
             )._asdict()
-        counts, backups = batch.counts * own[batch.words].astype(float), frequencies[batch.words]
+        counts = batch.counts * own[batch.words].astype(float)
+        backups = frequencies[batch.words]
         if self.zero_words == "document":
             backups = counts / np.maximum(np.bincount(batch.owners, counts)[batch.owners], 1e-300)
         found = documents.probabilities

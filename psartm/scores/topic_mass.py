@@ -14,5 +14,6 @@ class TopicMass(PhiScore):
     def measure(self, shard: ShardView) -> Rounds[dict[str, Any]]:
         yield from ()
         sizes = shard.sizes[shard.scope.modalities[0]]
-        own, whole = sizes[shard.scope.columns], sizes.sum()
+        own = sizes[shard.scope.columns]
+        whole = sizes.sum()
         return {"sizes": own, "shares": own / (whole or 1), "total": ratio(own.sum(), whole)}

@@ -79,7 +79,8 @@ class Batch(NamedTuple):
         """A copy with only the rows for which `kept` (R,) is True."""
         entries = np.flatnonzero(kept.take(self.words) if kept.any() else ())
         places = np.cumsum(kept, dtype=np.int32) - 1
-        indptr, words = np.searchsorted(entries, self.indptr), places[self.words[entries]]
+        indptr = np.searchsorted(entries, self.indptr)
+        words = places[self.words[entries]]
         return type(self)(indptr, words, counts=self.counts[entries], rows=self.rows[kept])
 
     def emptied(self, is_chosen: np.ndarray) -> Self:

@@ -66,7 +66,8 @@ class StoredCheckpoint:
             for block in blocks:
                 if (server := block % len(self.checksums)) not in archives:
                     archives[server] = stack.enter_context(np.load(_file(self.folder, server)))
-                archive, prefix = archives[server], f"{array}/{block}/"
+                archive = archives[server]
+                prefix = f"{array}/{block}/"
                 is_packed = f"{prefix}topics.npy" in archive.zip.NameToInfo
                 parts = PACKED_PARTS if is_packed else ["values"]
                 with _READING:
@@ -90,7 +91,8 @@ class CheckpointFolder:
 
     def __init__(self, path: Path, check_claim: Callable[[], None] = lambda: None) -> None:
         """`check_claim` raises an error if another job has taken the run folder."""
-        self.path, self._check_claim = path, check_claim
+        self.path = path
+        self._check_claim = check_claim
 
     def __reduce__(self) -> tuple[type, tuple[Path]]:
         """Pickle the folder without its claim, because only rank 0 holds the claim."""

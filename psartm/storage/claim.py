@@ -18,7 +18,8 @@ from psartm.util.atomic import check_writable, errors_naming
 from psartm.util.errors import InputError, PsartmError
 from psartm.util.messages import warn
 
-TOUCH_SECONDS, EXPIRY_SECONDS = 1, 30
+TOUCH_SECONDS = 1
+EXPIRY_SECONDS = 30
 QUIET_SECONDS = 3  # The user is told of a longer wait. A running holder touches the file sooner.
 
 
@@ -81,8 +82,10 @@ class Claim:
                 time.sleep(QUIET_SECONDS)
 
     def _acquire(self) -> None:
-        folder, first_seen = self._path.parent, self._touched()
-        began, has_warned = time.monotonic(), False
+        folder = self._path.parent
+        first_seen = self._touched()
+        began = time.monotonic()
+        has_warned = False
         while (waited := time.monotonic() - began) < 2 * EXPIRY_SECONDS:
             with suppress(Timeout):
                 self._lease.acquire(timeout=TOUCH_SECONDS / 4)

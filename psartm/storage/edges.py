@@ -13,13 +13,15 @@ from scipy import sparse
 # An item is one token of a transaction, with the transaction's count. The kind of the first item
 # is the number of the transaction's type. The kind of the other items is CONTINUES.
 ITEM = np.dtype([("word", "<i4"), ("count", "<f4"), ("kind", "<i4")])
-CONTINUES, DEFAULT_TYPE = -1, "default"
+CONTINUES = -1
+DEFAULT_TYPE = "default"
 
 
 def singles(words: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """Make each word a transaction of its own. Its type is the default one, with the number 0."""
     items = np.zeros(len(words), ITEM)
-    items["word"], items["count"] = words, counts
+    items["word"] = words
+    items["count"] = counts
     return items
 
 
@@ -51,8 +53,10 @@ class Edges(NamedTuple):
 
         A whole transaction is left out if its type or one of its words gets a negative number.
         """
-        items, owners = self.items.copy(), self.owners
-        items["word"], first = words[items["word"]], items["kind"] != CONTINUES
+        items = self.items.copy()
+        owners = self.owners
+        first = items["kind"] != CONTINUES
+        items["word"] = words[items["word"]]
         if kinds is not None:
             items["kind"][first] = kinds[items["kind"][first]]
         unknown = (items["word"] < 0) | (first & (items["kind"] < 0))
@@ -60,7 +64,8 @@ class Edges(NamedTuple):
 
     def only(self, kept: np.ndarray) -> Self:
         """A copy with the items for which `kept` is True. A transaction keeps its other items."""
-        items, owners = self.items[kept], self.owners[kept]
+        items = self.items[kept]
+        owners = self.owners[kept]
         kinds = self.items["kind"][self.starts[owners]]
         items["kind"] = np.where(np.diff(owners, prepend=-1), kinds, CONTINUES)
         return type(self)(np.append(0, np.cumsum(kept))[self.indptr], items)

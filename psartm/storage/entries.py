@@ -57,7 +57,8 @@ class Entries(NamedTuple):
 
     def documents(self) -> Iterator[tuple[Label, np.ndarray, np.ndarray, np.ndarray]]:
         """Each document's label, rows, counts and items."""
-        spans, items = pairwise(self.indptr.tolist()), self._edges_or_empty().documents()
+        spans = pairwise(self.indptr.tolist())
+        items = self._edges_or_empty().documents()
         for label, (start, stop), own in zip(self.labels, spans, items, strict=True):
             yield label, self.rows[start:stop], self.counts[start:stop], own
 
@@ -114,12 +115,15 @@ class Entries(NamedTuple):
 
 def in_sizes(parts: Iterable[Entries], size: int) -> Iterator[Entries]:
     """The same documents, `size` at a time. Only the last piece may have fewer."""
-    waiting, missing = list[Entries](), size
+    waiting = list[Entries]()
+    missing = size
     for part in parts:
         start = 0
         while start + missing <= part.n_documents:
             yield Entries.joined([*waiting, part.between(start, start + missing)])
-            waiting, start, missing = [], start + missing, size
+            waiting = []
+            start = start + missing
+            missing = size
         if start < part.n_documents:
             waiting.append(part.between(start, part.n_documents))
             missing -= part.n_documents - start

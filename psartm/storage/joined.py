@@ -25,9 +25,13 @@ class JoinedCorpus(Corpus):
     """The batches of all corpora, as bags of tokens in the vocabulary of the last one."""
 
     def __init__(self, corpora: Sequence[Corpus]) -> None:
-        last, self._corpora = corpora[-1], corpora
-        self.path, self.version, self.fingerprint = last.path, last.version, last.fingerprint
-        self.vocabulary, self.reading = last.vocabulary, last.reading
+        last = corpora[-1]
+        self._corpora = corpora
+        self.path = last.path
+        self.version = last.version
+        self.fingerprint = last.fingerprint
+        self.vocabulary = last.vocabulary
+        self.reading = last.reading
         self.orders = joined_orders(corpus.orders for corpus in corpora)
         self._firsts = list(accumulate((corpus.n_batches for corpus in corpora), initial=0))
         self.n_batches = self._firsts[-1]

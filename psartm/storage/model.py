@@ -123,7 +123,8 @@ class Model(ModelHead):
 
     @classmethod
     def of(cls, head: ModelHead, blocks: Iterator[Table]) -> Self:
-        first, vocabulary = next(blocks), head.vocabulary
+        first = next(blocks)
+        vocabulary = head.vocabulary
         table = joined(chain([first], blocks), len(vocabulary), first)
         return cls(**vars(head), phi=Phi(table, vocabulary.modalities, head.phi_smoothing))
 

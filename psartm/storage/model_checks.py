@@ -31,7 +31,9 @@ def checked_blocks(head: ModelHead, phi: Iterable[Table], check_sums: bool) -> I
     # LSA's topics are directions, so their squares sum to 1.
     power = 2 if _holds_directions(head) else 1
     spans = list(head.vocabulary.modalities.values())
-    sums, n_rows, has_gap = np.zeros((len(spans), head.n_topics)), 0, False
+    sums = np.zeros((len(spans), head.n_topics))
+    n_rows = 0
+    has_gap = False
     for block in phi:
         if block.values.dtype != np.float32:
             raise ValueError("phi is not of float32")

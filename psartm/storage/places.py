@@ -14,7 +14,9 @@ from typing import NamedTuple
 from psartm.storage.stored_settings import NOWHERE, exists
 
 IN_RUN = "model.h5"  # The name of the model file in a run folder.
-HOME, USER = "~", "$USER"  # In a stored path, these stand for the home folder and the user's name.
+# In a stored path, these stand for the home folder and the user's name.
+HOME = "~"
+USER = "$USER"
 # The folders of a path that begins at the root or leaves the working folder, within a sentence.
 _FOLDERS = re.compile(r"""(?<![^\s'"`(\[=])(?:~|\.\.)?/(?:[^\s/]+/)+""")
 

@@ -82,7 +82,8 @@ class RunFolder:
         self.theta = path / "theta"  # The documents' topics, once a command has needed them.
         self.reruns = path / "reruns"  # The models of `stability` and of `effects --reruns`.
         self.in_flight = path / "in_flight"
-        self._record, self._log = path / "run.json", path / "log.jsonl"
+        self._record = path / "run.json"
+        self._log = path / "log.jsonl"
         self._live = path / "progress.json"
 
     @cached_property

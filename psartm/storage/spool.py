@@ -28,7 +28,9 @@ T = TypeVar("T")
 
 # A deal and a range hold between these numbers of bytes. Within them, the size is chosen so that
 # one deal gives one range about PIECE_BYTES, because smaller pieces are slow to read.
-LEAST_BYTES, MOST_BYTES, PIECE_BYTES = 2**23, 2**28, 2**18
+LEAST_BYTES = 2**23
+MOST_BYTES = 2**28
+PIECE_BYTES = 2**18
 SAMPLE_BYTES = 2**17  # The sample has one key for so many bytes of documents.
 _NARROWED_SIZE = 2**12
 
@@ -172,7 +174,9 @@ class Spool(NamedTuple):
 
     def sorted(self, parts: Iterable[Keyed]) -> Iterator[Any]:
         """The documents of all parts by key, a range at a time."""
-        piles, waiting, size = list[Pile](), list[Keyed](), 0
+        piles = list[Pile]()
+        waiting = list[Keyed]()
+        size = 0
 
         def pile_up() -> None:
             keys, entries = _joined(waiting)
@@ -183,7 +187,8 @@ class Spool(NamedTuple):
             waiting.append(part)
             if (size := size + part[1].n_bytes) >= LEAST_BYTES:
                 pile_up()
-                waiting, size = [], 0
+                waiting = []
+                size = 0
         if size:
             pile_up()
         return map(Range.sorted, self.ranges(piles))
@@ -194,14 +199,16 @@ class Spool(NamedTuple):
         sizes = np.bincount(ranges, minlength=len(bounds) + 1)
         # NumPy sorts short integers several times as fast.
         order = np.argsort(ranges.astype(np.min_scalar_type(len(bounds))), kind="stable")
-        keys, entries = keys[order], entries.take(order)
+        keys = keys[order]
+        entries = entries.take(order)
         spans = pairwise([0, *np.cumsum(sizes).tolist()])
         pieces = ((keys[a:b], entries.between(a, b)) if a < b else None for a, b in spans)
         return _Deal(*self._save_all(pieces), sizes)
 
     def _save_all(self, values: Iterable[Any]) -> tuple[Path, np.ndarray]:
         """Write a new file. Return it, and the offset of each value."""
-        path, offsets = self.folder / secrets.token_hex(12), []
+        path = self.folder / secrets.token_hex(12)
+        offsets = []
         with _errors_reported(self.folder), path.open("xb") as file:
             for value in values:
                 offsets.append(file.tell())
@@ -215,7 +222,8 @@ class Spool(NamedTuple):
 def open_spool(parent: Path | None = None, runner: Runner = IN_TURN) -> Iterator[Spool]:
     """A spool whose files are in `parent`, or else where the runner keeps temporary files."""
     with runner.scratch(parent) as scratch:
-        with _errors_reported(folder := scratch.absolute() / "spool"):
+        folder = scratch.absolute() / "spool"
+        with _errors_reported(folder):
             folder.mkdir()
         try:
             yield Spool(folder)

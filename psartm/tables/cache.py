@@ -34,7 +34,8 @@ class Rows(NamedTuple):
         if not self.holders or not isinstance(like := self.holders[0], Packed):
             return self
         full = np.flatnonzero(self.refs[:, LENGTH] > PACKED_SHARE * like.width)
-        table, refs = unpacked(self.refs[full], like.width, like.values.dtype), self.refs.copy()
+        table = unpacked(self.refs[full], like.width, like.values.dtype)
+        refs = self.refs.copy()
         refs[full] = table.refs()
         return Rows(refs, (*self.holders, table))
 
@@ -79,7 +80,8 @@ class RowCache(RowStore):
         return new
 
     def ask_all(self) -> None:
-        self._has_asked_all, self.n_missing = True, len(self._asked)
+        self._has_asked_all = True
+        self.n_missing = len(self._asked)
 
     def put(self, rows: np.ndarray, piece: Table) -> None:
         super().put(rows, piece)

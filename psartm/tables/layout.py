@@ -8,7 +8,8 @@ import numpy as np
 from psartm.tables.crew import ALONE, Crew
 from psartm.tables.table import Table, built, joined
 
-LARGEST_BLOCK, ENOUGH_BLOCKS = 1024, 16
+LARGEST_BLOCK = 1024
+ENOUGH_BLOCKS = 16
 
 Parts = dict[int, np.ndarray]  # The terms of a total, by block number.
 # It takes block numbers, and yields the rows of each block.
@@ -61,7 +62,9 @@ class Shard:
     """
 
     def __init__(self, number: int, blocks: Iterable[Block], sharding: "Sharding") -> None:
-        self.number, self.sharding, self.crew = number, sharding, sharding.crew
+        self.number = number
+        self.sharding = sharding
+        self.crew = sharding.crew
         self._places: list[tuple[Block, slice]] = []
         self.n_rows = 0
         for block in blocks:

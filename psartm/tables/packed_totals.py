@@ -30,11 +30,13 @@ def column_totals(
     shard: Shard, table: Packed, bound: float
 ) -> Rounds[tuple[np.ndarray, np.ndarray]]:
     """Each column's sum and number of values, both (M, T). No sum may be greater than `bound`."""
-    scale, parts = ldexp(1, 62 - frexp(bound)[1]), {}
+    scale = ldexp(1, 62 - frexp(bound)[1])
+    parts = {}
     numbers = {block.group: block.number for block, _ in shard}
 
     def of_span(place: slice) -> np.ndarray:
-        add_columns(table[place].arrays, scale, totals := np.zeros((table.width, 2), np.int64))
+        totals = np.zeros((table.width, 2), np.int64)
+        add_columns(table[place].arrays, scale, totals)
         return totals
 
     for group, place in by_group(shard):

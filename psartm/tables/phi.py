@@ -32,7 +32,8 @@ class Phi:
         table = self.table.take(rows)
         if self.smoothing is None:
             return table
-        values = (table := Dense(table.padded(), table.width)).array()
+        table = Dense(table.padded(), table.width)
+        values = table.array()
         for span, added in zip(self.modalities.values(), self.smoothing, strict=True):
             if (is_own := (span.start <= rows) & (rows < span.stop)).any():
                 np.add(values, added.astype(np.float32), values, where=is_own[:, None])
@@ -80,8 +81,10 @@ class Phi:
 
         Of equal tokens, the earlier comes first. A dead topic has none.
         """
-        span, width = self.modalities[modality], self.table.width
-        limits, size = np.full(width, -np.inf, np.float32), n
+        span = self.modalities[modality]
+        width = self.table.width
+        limits = np.full(width, -np.inf, np.float32)
+        size = n
         rows, topics, values = self._above(slice(0, 0), limits)
         first = span.start
         while first < span.stop:  # The limits rise, so ever fewer values need a look.

@@ -38,6 +38,7 @@ class SparseAccumulator(Accumulator[SparseSums]):
         return partial(self._sums.add, rows)
 
     def deltas(self, shards: Sequence[np.ndarray], for_wire: bool) -> list[Delta | None]:
-        sums, ends = self._sums.of_rows(np.concatenate(shards)), np.cumsum([0, *map(len, shards)])
+        sums = self._sums.of_rows(np.concatenate(shards))
+        ends = np.cumsum([0, *map(len, shards)])
         deltas = (filled(sums[first:end]) for first, end in pairwise(ends))
         return [delta if len(delta.places) else None for delta in deltas]

@@ -88,7 +88,8 @@ class DenseSums:
                 self._sums = table
                 return
             self._sums = Dense(self._sums.padded(), table.width)
-        refs, values = table.refs(), self._sums.values
+        refs = table.refs()
+        values = self._sums.values
         starts = starts_of(refs[:, LENGTH])
         self._crew.over(lambda span: kernels.add_rows(refs[span], values, rows[span]), starts)
 
@@ -107,21 +108,27 @@ class PackedSums:
     """
 
     def __init__(self, n_rows: int, width: int, dtype: np.dtype, crew: Crew = ALONE) -> None:
-        self._n_rows, self._width, self._dtype, self._crew = n_rows, width, dtype, crew
+        self._n_rows = n_rows
+        self._width = width
+        self._dtype = dtype
+        self._crew = crew
         self._parts: deque[Delta] = deque()
         self._most_bytes = WAITING_BYTES
         self.nbytes = 0  # Threads may miss each other's changes, so it is only an estimate.
 
     def add(self, rows: np.ndarray, table: Table) -> None:
         require_type(table, self._dtype)
-        self._parts.append(Delta(rows, packed := table.packed()))
+        packed = table.packed()
+        self._parts.append(Delta(rows, packed))
         self.nbytes += packed.nbytes
         if self.nbytes > self._most_bytes:
-            self.nbytes, taken = 0, []
+            self.nbytes = 0
+            taken = []
             with suppress(IndexError):  # Each part is taken by one thread only.
                 while True:
                     taken.append(self._parts.popleft())
-            self._parts.append(total := filled(self._sum_of(taken)))
+            total = filled(self._sum_of(taken))
+            self._parts.append(total)
             self.nbytes += total.table.nbytes
             self._most_bytes = max(WAITING_BYTES, 3 * total.table.nbytes)
 
@@ -139,7 +146,8 @@ class PackedSums:
         numbers[rows] = np.arange(len(rows))
         pieces = []
         for own, table in self._parts:
-            chosen = np.flatnonzero((targets := numbers.take(own)) >= 0)
+            targets = numbers.take(own)
+            chosen = np.flatnonzero(targets >= 0)
             pieces.append((table.refs(chosen), targets[chosen]))
         return self._summed(pieces, len(rows))
 
@@ -207,10 +215,12 @@ class FixedPointAccumulator(Accumulator[Sums]):
     """
 
     def __init__(self, fixed: FixedPoint) -> None:
-        self._fixed, self._store = fixed, RowStore(len(fixed.scales))
+        self._fixed = fixed
+        self._store = RowStore(len(fixed.scales))
         self._locks = np.zeros(len(fixed.scales), np.int32)
         self._pieces: dict[bytes, Table] = {}  # The key is the bytes of the piece's row numbers.
-        self.n_rows, self.dtype = 0, fixed.dtype
+        self.n_rows = 0
+        self.dtype = fixed.dtype
 
     @property
     def nbytes(self) -> int:
@@ -225,7 +235,8 @@ class FixedPointAccumulator(Accumulator[Sums]):
                 self.n_rows += len(new)
 
     def sums_for(self, rows: np.ndarray) -> Sums:
-        refs, kind = self._store.get(rows).refs, np.empty(0, self._fixed.dtype)
+        refs = self._store.get(rows).refs
+        kind = np.empty(0, self._fixed.dtype)
         return Sums(refs, self._fixed.scales.take(rows), rows, self._locks, kind)
 
     def deltas(self, shards: Sequence[np.ndarray], for_wire: bool) -> list[Delta | None]:

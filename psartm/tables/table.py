@@ -68,7 +68,8 @@ class Dense:
         starts = np.zeros(len(self) + 1, np.int64)
         kernels.count_nonzeros(self.values, starts[1:])
         n = np.cumsum(starts, out=starts)[-1]
-        values, topics = np.empty(n + 1, self.values.dtype), np.empty(n + 1, np.uint16)
+        values = np.empty(n + 1, self.values.dtype)
+        topics = np.empty(n + 1, np.uint16)
         kernels.pack(self.values, values, topics)
         return Packed(starts, topics[:n], values[:n], self.width)
 
@@ -153,7 +154,8 @@ class Packed:
 
     @classmethod
     def of(cls, matrix: sparse.csr_array) -> Self:
-        starts, topics = matrix.indptr.astype(np.int64), matrix.indices.astype(np.uint16)
+        starts = matrix.indptr.astype(np.int64)
+        topics = matrix.indices.astype(np.uint16)
         return cls(starts, topics, matrix.data, matrix.shape[1])
 
 
@@ -208,7 +210,8 @@ def restored(stored: Mapping[str, np.ndarray], width: int) -> Table:
         if values.shape[1:] != (width,):
             raise ValueError("a table has the wrong width")
         return dense(values)
-    starts, topics = starts_of(stored["lengths"]), stored["topics"]
+    starts = starts_of(stored["lengths"])
+    topics = stored["topics"]
     is_unsigned = topics.dtype == stored["lengths"].dtype == np.uint16
     if not (is_unsigned and starts[-1] == len(topics) == len(values) and (topics < width).all()):
         raise ValueError("the parts of a sparse table do not fit together")
@@ -224,7 +227,8 @@ def unpacked(refs: np.ndarray, width: int, dtype: Any) -> Dense:
 
 def gathered(refs: np.ndarray, like: Table) -> Table:
     """A copy of the rows that `refs` locates. All must have the form and the dtype of `like`."""
-    dtype, width = like.values.dtype, like.width
+    dtype = like.values.dtype
+    width = like.width
     if isinstance(like, Dense):
         values = aligned_empty(len(refs), width, dtype)
         kernels.copy_rows(refs, values.reshape(-1), _NO_TOPICS)
@@ -251,12 +255,14 @@ def stacked(parts: Sequence[Packed], crew: Crew = ALONE) -> Packed:
     starts = np.concatenate(
         [[0], *(p.starts[1:] + end for p, end in zip(parts, ends, strict=False))]
     )
-    topics, values = np.empty(ends[-1], np.uint16), np.empty(ends[-1], parts[0].values.dtype)
+    topics = np.empty(ends[-1], np.uint16)
+    values = np.empty(ends[-1], parts[0].values.dtype)
 
     def copy(span: slice) -> None:
         for i in range(span.start, span.stop):
             place = slice(ends[i], ends[i + 1])
-            topics[place], values[place] = parts[i].topics, parts[i].values
+            topics[place] = parts[i].topics
+            values[place] = parts[i].values
 
     crew.over(copy, ends)
     return Packed(starts, topics, values, parts[0].width)
@@ -266,7 +272,8 @@ def joined(parts: Iterable[Table], n_rows: int, like: Table) -> Table:
     """Join the parts end to end. Dense parts are copied one at a time, to save memory."""
     if isinstance(like, Packed):
         return stacked([like[:0], *(part.packed() for part in parts)])
-    values, end = aligned_empty(n_rows, like.width, like.values.dtype), 0
+    values = aligned_empty(n_rows, like.width, like.values.dtype)
+    end = 0
     for part in parts:
         values[end : (end := end + len(part))] = part.padded()
     return Dense(values, like.width)
@@ -288,9 +295,11 @@ def built(
             fill(i, values[places[i]])
 
     def packed(span: slice) -> list[Packed]:
-        scratch, parts = aligned_empty(sizes.max(initial=0), width), []
+        scratch = aligned_empty(sizes.max(initial=0), width)
+        parts = []
         for i in range(span.start, span.stop):
-            fill(i, rows := scratch[: sizes[i]])
+            rows = scratch[: sizes[i]]
+            fill(i, rows)
             parts.append(Dense(rows, width).packed())
         return parts
 

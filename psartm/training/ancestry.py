@@ -63,7 +63,8 @@ def is_run_of(path: Path, model: ModelHead) -> bool:
 
     The folder may have been emptied since, and filled by another training.
     """
-    run, wanted = RunFolder(path), _fingerprints(model.steps)
+    run = RunFolder(path)
+    wanted = _fingerprints(model.steps)
     with suppress(InputError):
         if not wanted[-1]:
             return _has_the_counts_of(run, model)

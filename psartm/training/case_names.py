@@ -10,7 +10,8 @@ _SHARED = {"mcatm": "gibbs", "ergodic": "mhatm"}
 
 
 def case_of(job: Job) -> str:
-    family, options = job.family, job.config.model
+    family = job.family
+    options = job.config.model
     parts = [options.family]
     if options.family == "artm":
         if isinstance(family, SparseArtm):

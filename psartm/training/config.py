@@ -121,7 +121,8 @@ class Config(Options):
 
     def continuing(self, stored: Mapping[str, Any]) -> Self:
         """A copy for a run with the `stored` settings, in which unset keys keep former defaults."""
-        sections, stored = {}, completed(stored)
+        sections = {}
+        stored = completed(stored)
         for name in "model", "train":
             section = getattr(self, name)
             changed = section.model_dump(exclude_defaults=True)
@@ -141,7 +142,8 @@ class Config(Options):
         idle = {"model": model.idle_keys(), "train": self.train.idle_keys() | unused}
         for name, reasons in idle.items():
             section = getattr(self, name)
-            changed, former = section.model_dump(exclude_defaults=True), section.former_defaults()
+            changed = section.model_dump(exclude_defaults=True)
+            former = section.former_defaults()
             for key, why in reasons.items():
                 if key in changed and changed[key] != former.get(key, ...):
                     yield f"{name}.{key} has no effect: {why}."

@@ -53,8 +53,11 @@ class Job:
         """
         if held_out is None:
             held_out = read_held_out(config.train.held_out, corpus) if config.train.held_out else ()
-        self.corpus, self.config, self._is_enough = corpus, config, is_enough
-        self.held_out, self.earlier = held_out, earlier
+        self.corpus = corpus
+        self.config = config
+        self._is_enough = is_enough
+        self.held_out = held_out
+        self.earlier = earlier
         whole = JoinedCorpus([*earlier, corpus]) if earlier else corpus
         setup = Setup(whole, config.model, config.train, config.regularizer, config.score, held_out)
         self.family = FAMILIES[config.model.family].training(setup)
@@ -82,7 +85,9 @@ class Job:
         return remarks
 
     def scheduler(self, team: Team, store: CheckpointStore, resume: Checkpoint | None) -> Role:
-        train, cluster, saving = self.config.train, self.config.cluster, self.config.checkpoint
+        train = self.config.train
+        cluster = self.config.cluster
+        saving = self.config.checkpoint
         return Scheduler(self.family, team, store, resume, train, cluster, saving, self._is_enough)
 
     def server(self, shard: Shard, store: CheckpointStore, resume: Checkpoint | None) -> Role:
@@ -113,7 +118,8 @@ class Job:
 
     def with_settings(self, section: str, **values: object) -> Self:
         """A copy with other values of `[cluster]` or `[checkpoint]`, which no family reads."""
-        job, changed = copy(self), getattr(self.config, section).model_copy(update=values)
+        job = copy(self)
+        changed = getattr(self.config, section).model_copy(update=values)
         job.config = self.config.model_copy(update={section: changed})
         return job
 
@@ -123,7 +129,8 @@ class Job:
 
     def conclusion_of(self, checkpoint: Checkpoint, runner: Runner = IN_TURN) -> Conclusion:
         progress = Progress.model_validate(checkpoint.progress)
-        family, version = self.family, progress.version
+        family = self.family
+        version = progress.version
 
         def read(name: str, blocks: Iterable[int]) -> Iterator[Table]:
             array = f"table.{version}" if name == "table" else f"private.{name}"

@@ -43,7 +43,9 @@ from psartm.util.keyed import keyed_hashes
 from psartm.util.messages import warnings_diverted_to
 from psartm.util.scratch import scratch_folder
 
-N_DOCUMENTS, N_WORDS, N_LABELS = 48, 60, 4
+N_DOCUMENTS = 48
+N_WORDS = 60
+N_LABELS = 4
 N_TOPICS = 37  # They fill two vectors, and a part of a third.
 N_DIFFERENT = 30  # With fewer different documents than topics, a training has to divide topics.
 
@@ -81,7 +83,8 @@ def _training(settings: dict[str, Any], has_labels: bool, n_topics: int) -> Iter
             settings = settings | {"model.graph": str(folder / "graph.txt")}
         config = Config.of({}, settings)
         with Corpus(folder / "corpus.h5") as corpus, arranged(corpus, config) as ordered:
-            job, store = Job(ordered, config), MemoryStore()
+            job = Job(ordered, config)
+            store = MemoryStore()
             Simulation(job.all_roles([1], store, None), seed=0).run()
             model = job.model_in(store.last())
     yield model.phi.array().tobytes()

@@ -18,7 +18,8 @@ def needed_bytes(
     job: Job, places: Sequence[Place], team: Team, threads: Sequence[int]
 ) -> Counter[str]:
     """The bytes on each host. `places` and `threads` have an entry for each rank."""
-    config, family = job.config, job.family
+    config = job.config
+    family = job.family
     table = family.first_bytes
     lag = config.train.staleness if config.train.schedule in ("auto", "detsync") else 0
     # An update holds five tables: the old and new phi, the old and new counts, and the sums. Each
@@ -26,7 +27,9 @@ def needed_bytes(
     on_server = table * (5 + 2 * lag) / len(team.servers)
     on_worker = 2 * (1 + lag) * min(table, config.cluster.cache_bytes)
 
-    needs, host_threads, servers = Counter[str](), Counter[str](), set(team.servers)
+    needs = Counter[str]()
+    host_threads = Counter[str]()
+    servers = set(team.servers)
     for rank, place in enumerate(places):
         tables = on_server if rank in servers else on_worker
         needs[place.host] += int(PROCESS_BYTES + TOKEN_BYTES * family.layout.n_rows + tables)

@@ -55,7 +55,8 @@ def is_earlier_import(run: RunFolder, draft: Corpus) -> bool:
     if run.record().fingerprint == draft.fingerprint:
         return False
     with suppress(InputError), _opened(run) as own:
-        old, new = _origin_of(own), _origin_of(draft)
+        old = _origin_of(own)
+        new = _origin_of(draft)
         if old and new and not _may_be_same_input(old, new):
             return False
         return _have_same_documents(own, draft)
@@ -147,7 +148,8 @@ def _have_same_batches(own: Corpus, copy: Corpus) -> bool:
 
 def _have_same_documents(own: Corpus, draft: Corpus) -> bool:
     """Whether each document has the same counts of the tokens that both imports have kept."""
-    old, new = own.vocabulary, draft.vocabulary
+    old = own.vocabulary
+    new = draft.vocabulary
     if list(old.modalities) != list(new.modalities):
         return False
     rows = old.rows_in(new)
@@ -161,7 +163,8 @@ def _have_same_documents(own: Corpus, draft: Corpus) -> bool:
     old_weights = np.random.default_rng(0).random(len(old)) * is_shared
     new_weights = np.zeros(len(new))
     new_weights[rows[is_shared]] = old_weights[is_shared]
-    then, now = _weighed(own, old_weights), _weighed(draft, new_weights)
+    then = _weighed(own, old_weights)
+    now = _weighed(draft, new_weights)
     return len(then) == len(now) and np.allclose(then, now, rtol=1e-9)
 
 

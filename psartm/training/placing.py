@@ -21,7 +21,9 @@ from psartm.storage.model import PLACES, ModelHead
 from psartm.storage.model_file import RowsOf, row_ranges
 from psartm.util.runner import Runner
 
-DOCUMENTS_FOR_A_TOPIC, FEWEST_DOCUMENTS, MOST_DOCUMENTS = 50, 2000, 15_000
+DOCUMENTS_FOR_A_TOPIC = 50
+FEWEST_DOCUMENTS = 2000
+MOST_DOCUMENTS = 15_000
 ENTRIES_FOR_A_DOCUMENT = 100
 LEAST_PROBABILITY = 2e-4  # A topic's other words add little to its place.
 

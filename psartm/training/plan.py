@@ -72,7 +72,8 @@ def plan_of(job: Job, places: Sequence[Place]) -> Plan:
 
 def _teams(job: Job, places: Sequence[Place]) -> list[Team]:
     """The fastest team, and then ones with more servers, in case phi does not fit."""
-    on_host, before = Counter(place.host for place in places), Counter[str]()
+    on_host = Counter(place.host for place in places)
+    before = Counter[str]()
     turns = []
     for rank, place in enumerate(places):
         # Hosts give a server in turn. One that has a single rank would lose its only worker.
@@ -101,7 +102,8 @@ def _threads(job: Job, places: Sequence[Place], team: Team) -> list[int]:
 
 
 def _with_cache(job: Job, places: Sequence[Place], team: Team, threads: Sequence[int]) -> Job:
-    cluster, n_servers = job.config.cluster, len(team.servers)
+    cluster = job.config.cluster
+    n_servers = len(team.servers)
     if len(places) == 1:  # Each thread gets a server, to share the M-step.
         n_servers = max(cluster.servers or 1, min(threads[0], MOST_LOCAL_SERVERS))
     sharers = Counter(places[rank].host for rank in team.workers)
@@ -112,7 +114,8 @@ def _with_cache(job: Job, places: Sequence[Place], team: Team, threads: Sequence
 
 def _with_kept_batches(plan: Plan, places: Sequence[Place], needs: Counter[str]) -> Plan:
     """Keeping batches only saves time, so it takes just a part of the memory that is left over."""
-    job, workers = plan.job, [places[rank] for rank in plan.team.workers]
+    job = plan.job
+    workers = [places[rank] for rank in plan.team.workers]
     sharers = Counter(place.host for place in workers)
     if (kept_gib := job.config.cluster.kept_gib) is None:
         spare = (

@@ -80,7 +80,9 @@ class Leader:
     def __init__(
         self, world: World, job: Job, stop: StopRequests, observe: Callable[[Event], None]
     ) -> None:
-        self.world, self._stop, self._observe = world, stop, observe
+        self.world = world
+        self._stop = stop
+        self._observe = observe
         self._remarks = job.check()
         self.job, self._team, self._threads, self._memory = plan_of(job, world.places)
         self.workers = [world.places[rank] for rank in self._team.workers]
@@ -94,7 +96,10 @@ class Leader:
         check: Callable[[], None] = lambda: None,
     ) -> Finish:
         """Train to the end. `record` gets each event, and `check` may raise to end the job."""
-        world, job, team, threads = self.world, self.job, self._team, self._threads
+        world = self.world
+        job = self.job
+        team = self._team
+        threads = self._threads
 
         def observe(event: Event) -> None:
             record(event)
@@ -155,11 +160,13 @@ def _play(
     roles: dict[Address, Role],
 ) -> Finish:
     """Run this rank's server or worker, beside any other `roles`."""
-    (servers, workers), threads = assignment.team, assignment.threads[world.rank]
+    servers, workers = assignment.team
+    threads = assignment.threads[world.rank]
     with crew_of(threads) as crew:
         sharding = Sharding(job.family.layout, len(servers), crew)
         if world.rank in servers:
-            shard = sharding.shards[number := servers.index(world.rank)]
+            number = servers.index(world.rank)
+            shard = sharding.shards[number]
             own = {
                 Address("server", number): job.server(shard, assignment.store, assignment.resume)
             }
@@ -171,7 +178,8 @@ def _play(
 
 def _news(stop: StopRequests, time_limit: float | None) -> Callable[[], Iterator[Mail]]:
     """A function that yields what the scheduler must hear of this process."""
-    compiled_before, has_told = len(COMPILED), False
+    compiled_before = len(COMPILED)
+    has_told = False
 
     def news() -> Iterator[Mail]:
         nonlocal has_told

@@ -44,7 +44,8 @@ def check_same_training(run: RunFolder, corpus: Corpus, config: Config) -> None:
         raise ConfigError(f"{run.path} holds an edited model. Use `psartm update`, {_ADVICE}")
     _check_same_corpus(run, corpus)
     # Parse the stored settings again, so that any key that was added later gets a value.
-    old, new = dotted(Config.of(completed(record.settings)).settings), dotted(config.settings)
+    old = dotted(Config.of(completed(record.settings)).settings)
+    new = dotted(config.settings)
     files = config.digests()
     differences = [
         f"{key} = {_shown(old.get(key))}, not {_shown(new.get(key))}"
@@ -65,7 +66,8 @@ def check_same_training(run: RunFolder, corpus: Corpus, config: Config) -> None:
 
 def check_passes(run: RunFolder, checkpoint: Checkpoint, job: Job) -> None:
     """Refuse fewer passes than the run has already begun. A stream sets that number itself."""
-    progress, config = Progress.model_validate(checkpoint.progress), job.config
+    progress = Progress.model_validate(checkpoint.progress)
+    config = job.config
     begun = len(progress.history) + progress.inside_pass
     if not job.family.pace.minibatches and (config.train.passes or begun) < begun:
         raise ConfigError(

@@ -16,7 +16,8 @@ class Revival:
     """Watches one job. Its clock starts when the job does."""
 
     def __init__(self, run: RunFolder, lease_seconds: float) -> None:
-        self._run, self._lease_seconds = run, lease_seconds
+        self._run = run
+        self._lease_seconds = lease_seconds
         self._leftover = run.live()  # A killed job leaves its last report behind.
         self._start_seconds: float | None = None
         self._writing_seconds: float | None = None
@@ -33,7 +34,8 @@ class Revival:
             return None
         assert live
         self._start_seconds = self._start_seconds or age
-        n_lost, returned = self._count_lost(live["workers"], age), hosts.returned()
+        n_lost = self._count_lost(live["workers"], age)
+        returned = hosts.returned()
         if not (n_lost or returned) or live["seconds_left"] is None:
             return None
         speed = 1 - n_lost / len(live["workers"])  # It is a share of the speed after a restart.

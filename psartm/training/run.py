@@ -37,7 +37,8 @@ def train_in_folder(leader: Leader, run: RunFolder, *, corpus_in_folder: bool = 
 
     With `corpus_in_folder`, the corpus is a temporary file that must be moved into the folder.
     """
-    job, corpus = leader.job, leader.job.corpus
+    job = leader.job
+    corpus = leader.job.corpus
     place = run.own_corpus.name if corpus_in_folder else str(corpus.path.absolute())
     record = RunRecord(place, corpus.fingerprint, job.config.settings, job.digests)
 
@@ -68,7 +69,8 @@ def _is_finished(run: RunFolder, config: Config) -> bool:
     """Whether the folder holds an undamaged model of exactly this training."""
     old = run.record()
     # The other settings are known to be the same, though their files may have moved.
-    before, now = dotted(Config.of(completed(old.settings)).settings), dotted(config.settings)
+    before = dotted(Config.of(completed(old.settings)).settings)
+    now = dotted(config.settings)
     is_same = all(before.get(key) == now.get(key) for key in LENGTH_KEYS)
     if not (old.state == "finished" and is_same and run.model.exists()):
         return False
@@ -126,7 +128,9 @@ def _train(leader: Leader, run: RunFolder, resume: StoredCheckpoint | None) -> F
 
 def _facts(standing: Standing, leader: Leader) -> dict[str, object]:
     """A standing, with what the scheduler does not know: the hosts and the documents."""
-    places, corpus, rate = leader.world.places, leader.job.corpus, standing.batches_per_second
+    places = leader.world.places
+    corpus = leader.job.corpus
+    rate = standing.batches_per_second
     return vars(standing) | {
         "documents_per_second": rate and rate * corpus.n_documents / corpus.n_batches,
         "workers": [vars(own) | {"host": places[own.rank].host} for own in standing.workers],

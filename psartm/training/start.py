@@ -62,7 +62,8 @@ def train(
     `is_draft` is a temporary file, which then moves into the folder. A sampler's update revisits
     the corpora `earlier`, or else those that it finds through the previous model's run.
     """
-    world, answers = world or World(), list[bool | None]()
+    world = world or World()
+    answers = list[bool | None]()
 
     def on_event(event: Event) -> None:
         if isinstance(event, PassDone):
@@ -131,6 +132,7 @@ def _train_without_folder(leader: Leader) -> Outcome:
             model = Outcome(finish, partial(finished_model, scratch / "run")).model()
     else:
         leader.job.config.model.check_new()
-        finish = leader.run(store := MemoryStore(), resume=None)
+        store = MemoryStore()
+        finish = leader.run(store, resume=None)
         model = Outcome(finish, lambda: leader.job.model_in(store.last())).model()
     return Outcome(finish, lambda: model)

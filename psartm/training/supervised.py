@@ -24,8 +24,10 @@ class Training(Work):
         self, arguments: Sequence[str], run: RunFolder, config: Config, stop: StopRequests
     ) -> None:
         super().__init__(arguments, run.path)
-        self.cluster, self.time_limit = config.cluster, config.checkpoint.time_limit_seconds
-        self._run, self._stop = run, stop
+        self.cluster = config.cluster
+        self.time_limit = config.checkpoint.time_limit_seconds
+        self._run = run
+        self._stop = stop
         self._furthest = 0, 0
         self._n_setbacks = 0  # The jobs that have ended without a last checkpoint.
         # The batches that were under way at each of the last failures. While jobs advance, it is
@@ -59,7 +61,8 @@ class Training(Work):
             self._run.claim.evict(beat.host, beat.pid)
             self._n_setbacks += beat.code != RESUMABLE
         if stalls == 0 or self._suspects is None:
-            self._suspects, self._n_sightings = set() if stalls else None, 0
+            self._suspects = set() if stalls else None
+            self._n_sightings = 0
         else:
             under_way = read_in_flight(self._run.in_flight) if self._is_recorded(beat) else set()
             self._suspects = self._suspects & under_way if self._n_sightings else under_way

@@ -18,7 +18,8 @@ from psartm.util.messages import warn
 PAUSE_SECONDS = 1.0  # The pause before a restart grows by this with each further fruitless try.
 LEAST_SILENCE_SECONDS = 10  # A healthy rank 0 can be silent for a few seconds.
 # Hosts have this long to answer before a restart, or else twice the time that a job took to start.
-LEAST_ANSWER_SECONDS, FIRST_ANSWER_SECONDS = 5, 30
+LEAST_ANSWER_SECONDS = 5
+FIRST_ANSWER_SECONDS = 30
 
 
 class Work:
@@ -29,7 +30,8 @@ class Work:
     time_limit: float | None = None
 
     def __init__(self, arguments: Sequence[str], output: Path) -> None:
-        self._arguments, self._output = list(arguments), output.absolute()
+        self._arguments = list(arguments)
+        self._output = output.absolute()
 
     @property
     def folder(self) -> Path:
@@ -69,7 +71,10 @@ class Supervisor:
         stop: StopRequests,
     ) -> None:
         """The supervisor gives up after `tries` jobs in a row without progress."""
-        self._work, self._ranks, self._tries, self._stop = work, ranks, tries, stop
+        self._work = work
+        self._ranks = ranks
+        self._tries = tries
+        self._stop = stop
         self._hosts = Hosts(launcher, hosts)
         self._watch = Watch(
             launcher=launcher,
@@ -82,14 +87,16 @@ class Supervisor:
 
     def supervise(self) -> int:
         """Return the exit code of the whole work."""
-        work, stalls = self._work, 0
+        work = self._work
+        stalls = 0
         with closing(self._hosts):
             while True:
                 check_writable(work.folder)  # On a full disk, no job can even record its failure.
                 ending = self._attempt()
                 if (code := self._verdict(ending)) is not None:
                     return code
-                cause, had_hosts = self._cause(ending), len(self._hosts.present)
+                cause = self._cause(ending)
+                had_hosts = len(self._hosts.present)
                 self._hosts.call_roll(self._answer_seconds)
                 # A try that met a lost host says nothing about the next one.
                 is_excused = len(self._hosts.present) < had_hosts and not ending.beat
@@ -107,7 +114,9 @@ class Supervisor:
                 pause(PAUSE_SECONDS * max(stalls - 1, 0))
 
     def _attempt(self) -> Ending:
-        work, hosts, ranks = self._work, self._hosts, self._ranks
+        work = self._work
+        hosts = self._hosts
+        ranks = self._ranks
         if n_absent := len(hosts.all) - len(hosts.present):
             fewest = min(ranks, (work.cluster.servers or 1) + 1)
             ranks = max(fewest, ranks - n_absent * (ranks // len(hosts.all)))
@@ -124,7 +133,8 @@ class Supervisor:
 
     def _verdict(self, ending: Ending) -> int | None:
         """The exit code, or None if the job is to be started again."""
-        beat, launcher_code = ending.beat, ending.launcher_code
+        beat = ending.beat
+        launcher_code = ending.launcher_code
         if beat is None and launcher_code == InputError.exit_code:  # The ranks could not join.
             return launcher_code
         code = beat.code if beat and not beat.accident else None

@@ -237,7 +237,8 @@ class InputOptions(Options):
         its name. Unknown stored keys are ignored, so that a file cannot name another file to read.
         """
         known = {key: stored[key] for key in (*_STORED, *_STORED_IF_GIVEN) if key in stored}
-        roles, text = known.pop("roles", {}), tuple(known.pop("text_fields", ["text"]))
+        roles = known.pop("roles", {})
+        text = tuple(known.pop("text_fields", ["text"]))
         base = type(self)().changed(
             **known | {"word_order": False},  # Only an update needs the order of the words.
             text_field=text,

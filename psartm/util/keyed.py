@@ -13,9 +13,11 @@ def keyed_hash(*keys: int | str) -> int:
 
 def keyed_hashes(keys: Sequence[int | str], items: Iterable[int]) -> np.ndarray:
     """`keyed_hash(*keys, item)` for each item, as int64."""
-    start, digests = blake2b(_message([*keys, ""]), digest_size=8), []
+    start = blake2b(_message([*keys, ""]), digest_size=8)
+    digests = []
     for item in items:
-        (own := start.copy()).update(b"%d" % item)
+        own = start.copy()
+        own.update(b"%d" % item)
         digests.append(own.digest())
     return (np.frombuffer(b"".join(digests), "<u8") >> 1).astype(np.int64)
 

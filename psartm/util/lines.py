@@ -15,9 +15,12 @@ from xopen import xopen
 
 from psartm.util.errors import InputError
 
-MAX_LINE, MAX_NUMBER = 50_000_000, 1e15
+MAX_LINE = 50_000_000
+MAX_NUMBER = 1e15
 MAX_FILLER = 2_000_000  # Excel may save all 1,048,576 rows of a sheet, however few are filled.
-BLOCK, FIRST_LINE = 2**16, 2**20  # Both sizes are in characters.
+# Both sizes are in characters.
+BLOCK = 2**16
+FIRST_LINE = 2**20
 STDIN = Path("-")
 COMPRESSIONS = ".gz", ".bz2", ".xz", ".zst", ".zip"
 
@@ -49,7 +52,8 @@ class FillerLimit:
     """
 
     def __init__(self, path: Path) -> None:
-        self._path, self._left = path, MAX_FILLER
+        self._path = path
+        self._left = MAX_FILLER
 
     def count(self, number: int, line: Sized, is_filler: bool) -> None:
         """Count one line. Each line with content allows 100 more lines of filler."""
@@ -88,7 +92,8 @@ def without_filler(
 ) -> Iterator[tuple[int, Content]]:
     limit = FillerLimit(path)
     for number, line in lines:
-        limit.count(number, line, skipped := is_filler(line))
+        skipped = is_filler(line)
+        limit.count(number, line, skipped)
         if not skipped:
             yield number, line
 
@@ -114,13 +119,16 @@ class LineReader:
     """Reads whole lines, many at a time. Each must then go to `numbered` or to `skip`."""
 
     def __init__(self, path: Path, blocks: Iterable[str]) -> None:
-        self.path, self._blocks, self._limit = path, iter(blocks), FillerLimit(path)
+        self.path = path
+        self._blocks = iter(blocks)
+        self._limit = FillerLimit(path)
         self._unfinished = ""
         self.number = 1  # The number of the next line.
 
     def read(self, start: str = "") -> str:
         """`start`, and more lines if there are any. Each line ends with a line feed."""
-        parts, size = [start, self._unfinished], len(self._unfinished)
+        parts = [start, self._unfinished]
+        size = len(self._unfinished)
         for block in self._blocks:
             end = block.rfind("\n") + 1
             if (size := size + (block.find("\n") if end else len(block))) > MAX_LINE:
@@ -208,7 +216,8 @@ def _with_line_feeds(file: IO[str], has_header: bool) -> Iterator[str]:
         more = file.read(BLOCK)
         # Returns at the end wait for the next block, which may start with their line feed.
         end = max(len(text.rstrip("\r")), len(text) - 2) if more else len(text)
-        block, text = text[:end], text[end:] + more
+        block = text[:end]
+        text = text[end:] + more
         yield _without_returns(block, "\n" if ends_lines else " ")
 
 

@@ -86,7 +86,8 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> str:
 def _message_of(error: ErrorDetails) -> str:
     # If a value may have several types, pydantic adds the type to the key. Leave the type out.
     parts = takewhile(lambda part: "[" not in part and part != "str", map(str, error["loc"]))
-    where, message = ".".join(filter(None, parts)), error["msg"]
+    where = ".".join(filter(None, parts))
+    message = error["msg"]
     if error["type"] == "missing":
         return f"{where} is missing."
     if error["type"] == "value_error":

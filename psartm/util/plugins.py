@@ -18,7 +18,8 @@ def load_plugin(path: Path) -> ModuleType:
     name = f"psartm_plugin_{keyed_hash(str(path))}"
     if not (path.is_file() and (spec := spec_from_file_location(name, path)) and spec.loader):
         raise ConfigError(f"{path} is not a Python file.")
-    module = sys.modules[name] = module_from_spec(spec)
+    module = module_from_spec(spec)
+    sys.modules[name] = module
     try:
         spec.loader.exec_module(module)
     except Exception as error:

@@ -29,7 +29,8 @@ def from_cell(cell: str) -> str:
 
 
 def csv_bytes(rows: Iterable[Sequence[object]]) -> bytes:
-    csv.writer(text := io.StringIO()).writerows(
+    text = io.StringIO()
+    csv.writer(text).writerows(
         [to_cell(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
     )
     return text.getvalue().encode(errors="backslashreplace")

@@ -14,7 +14,8 @@ DOTLESS_I = "\N{LATIN SMALL LETTER DOTLESS I}"
 
 # Invisible characters are dropped, and so are more than 30 marks in a row. No script uses so many
 # marks, and normalizing them takes quadratic time.
-_INVISIBLE, _MOST_MARKS = "\N{SOFT HYPHEN}\N{ZWNJ}\N{ZWJ}\N{WORD JOINER}", 30
+_INVISIBLE = "\N{SOFT HYPHEN}\N{ZWNJ}\N{ZWJ}\N{WORD JOINER}"
+_MOST_MARKS = 30
 _IGNORED = regex.compile(rf"[{_INVISIBLE}]|\p{{M}}{{{_MOST_MARKS + 1},}}")
 
 

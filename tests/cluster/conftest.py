@@ -31,7 +31,8 @@ class Cluster:
     """Runs trainings of one corpus under a real mpirun, in a folder of its own."""
 
     def __init__(self, folder, inputs, mpi="openmpi"):
-        self.folder, self.run = folder, RunFolder(folder / "run")
+        self.folder = folder
+        self.run = RunFolder(folder / "run")
         self.train = ["train", str(inputs / "c.h5"), "-c", str(inputs / "c.toml"), "-o", "run"]
         code = Path(__file__).with_name("sabotage"), TOP  # Another copy of psartm may be installed.
         self.environment = AS_ROOT | {"PYTHONPATH": os.pathsep.join(map(str, code))}

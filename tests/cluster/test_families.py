@@ -31,7 +31,8 @@ def test_two_servers_and_a_killed_worker_give_the_model_of_one_process(
 @pytest.mark.slow
 def test_every_rank_of_an_update_finds_the_old_documents(cluster, corpus_path):
     (cluster.folder / "new.vw").write_text("a w1 w2 novel\nb w3 w4 w1\n")
-    program, options = [sys.executable, "-m", "psartm"], ["--passes", "3", "-o"]
+    program = [sys.executable, "-m", "psartm"]
+    options = ["--passes", "3", "-o"]
     cluster.execute([*program, "train", str(corpus_path), "--family", "lda", *options, "old"])
     cluster.train = ["update", "old", "new.vw", *options, "run"]
     cluster.execute([*program, *cluster.train[:-1], "alone"])

@@ -44,7 +44,8 @@ def sorted_range(self, original=spool.Range.sorted):
 
 spool.Range.sorted = sorted_range
 """
-KILL, FREEZE = "os.kill(os.getpid(), signal.SIGKILL)", "os.kill(os.getpid(), signal.SIGSTOP)"
+KILL = "os.kill(os.getpid(), signal.SIGKILL)"
+FREEZE = "os.kill(os.getpid(), signal.SIGSTOP)"
 
 
 def texts(n, seed=0):
@@ -141,7 +142,9 @@ def test_many_files_give_the_bytes_and_the_warnings_of_one_process(cluster, psar
 @pytest.mark.parametrize("cluster", [slow("openmpi"), slow("mpich")], indirect=True)
 def test_the_first_bad_line_is_named_as_in_one_process(cluster, refused):
     lines = [f"d{n} {text}" for n, text in enumerate(texts(30_000))]
-    lines[15_990], lines[16_005], lines[25_000] = "d x:-1", "d x:y", "d \0"
+    lines[15_990] = "d x:-1"
+    lines[16_005] = "d x:y"
+    lines[25_000] = "d \0"
     Path("a.vw").write_text("\n".join(lines))
     Path("b.vw").write_text("d x:z")
 

@@ -83,7 +83,8 @@ def test_workers_share_the_cores_that_they_are_bound_to():
     def place(host, cores):
         return Place(host, 0, frozenset(cores), len(cores), host_cores=8, memory=2**30)
 
-    unbound, by_socket = [place("a", range(8))] * 3, [place("b", range(4)), place("b", range(4, 8))]
+    unbound = [place("a", range(8))] * 3
+    by_socket = [place("b", range(4)), place("b", range(4, 8))]
 
     assert cores_per_worker(unbound + by_socket) == [3, 3, 2, 4, 4]
     assert not list(binding_warnings(unbound + [place("c", [n]) for n in range(7)], None))

@@ -7,7 +7,10 @@ import pytest
 from psartm.storage.run_folder import RunFolder
 from psartm.training.revival import Revival
 
-START_SECONDS, WRITING_SECONDS, LEASE_SECONDS = 10, 5, 60  # So a restart costs 20 s.
+# So a restart costs 20 s.
+START_SECONDS = 10
+WRITING_SECONDS = 5
+LEASE_SECONDS = 60
 
 
 def hosts(returned=()):

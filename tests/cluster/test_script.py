@@ -30,7 +30,8 @@ assert sys.argv[1] == "0"
 @on_both
 def test_one_script_trains_alone_and_across_ranks(cluster):
     (cluster.folder / "train.py").write_text(SCRIPT)
-    launcher, program = Launcher.find(cluster.program, False), [sys.executable, "train.py"]
+    launcher = Launcher.find(cluster.program, False)
+    program = [sys.executable, "train.py"]
 
     alone = cluster.execute([*program, "0"])
     spread = cluster.execute(launcher.command(3, [], [*program, "0"]))

@@ -210,7 +210,8 @@ def test_status_is_right_when_the_file_servers_clock_is_behind(tmp_path, monkeyp
 
 def test_only_the_claim_of_the_ended_job_is_evicted(tmp_path, monkeypatch):
     monkeypatch.setattr(claim, "QUIET_SECONDS", 0)
-    own = claim.Claim(path := tmp_path / "claim")
+    path = tmp_path / "claim"
+    own = claim.Claim(path)
     with own.held():
         left = path.read_text().replace(f"host={socket.gethostname()}", "host=elsewhere")
     path.write_text(left)

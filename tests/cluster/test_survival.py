@@ -233,7 +233,8 @@ def test_the_pbs_script_resubmits_itself_until_it_is_done(cluster, inputs):
         "OMPI_MCA_btl": "self,sm",
     }
 
-    first, second = cluster.execute(["./short.sh"]), cluster.execute(["./pbs.sh"])
+    first = cluster.execute(["./short.sh"])
+    second = cluster.execute(["./pbs.sh"])
 
     assert (first.code, "submitted ./short.sh" in first.out) == (75, True)
     assert (second.code, "submitted" in second.out) == (0, False)

@@ -20,7 +20,8 @@ def test_messages_of_any_size_arrive_whole_and_in_order(monkeypatch):
 
     monkeypatch.setattr(wire, "PIECE_BYTES", 100_003)
     comm = MPI.COMM_WORLD
-    own, peers = wire.Wire(comm, tolerant=False), set(range(comm.size)) - {comm.rank}
+    own = wire.Wire(comm, tolerant=False)
+    peers = set(range(comm.size)) - {comm.rank}
 
     for peer in peers:
         for message in messages(comm.rank, peer):

@@ -124,11 +124,14 @@ def as_batch(counts):
 
 def test_held_out_perplexity_agrees_with_its_definition():
     truth = planted.plant(documents=40)
-    frequencies, batch = reference.norm(truth.counts.sum(axis=0) + 1.0, 0), as_batch(truth.counts)
+    frequencies = reference.norm(truth.counts.sum(axis=0) + 1.0, 0)
+    batch = as_batch(truth.counts)
 
     score = held_out_likelihood(batch, truth.topics.T[batch.rows], frequencies[batch.rows])
 
-    phi, likelihood, tokens = 0.999 * truth.topics.T + 0.001 * frequencies[:, None], 0, 0
+    phi = 0.999 * truth.topics.T + 0.001 * frequencies[:, None]
+    likelihood = 0
+    tokens = 0
     for rows, counts in batch.documents():
         seen = reference.seen_part(rows, counts)
         assert seen.sum() == pytest.approx(counts.sum() // 2)

@@ -72,11 +72,10 @@ def test_an_exported_theta_carries_the_metadata_of_all_documents(psartm):
     said = [psartm(f"export run -o out {asked} --to {k}").err for k in ("csv", "parquet", "npz")]
     psartm("export run -o bare --no-metadata --words-only")
 
-    sheet, table = pd.read_csv("out/theta.csv"), pd.read_parquet("out/theta.parquet")
-    bare, fields = (
-        pd.read_csv("bare/theta.csv"),
-        ["when", "tag", "n", "metadata.flags", "odd", "late"],
-    )
+    sheet = pd.read_csv("out/theta.csv")
+    table = pd.read_parquet("out/theta.parquet")
+    bare = pd.read_csv("bare/theta.csv")
+    fields = ["when", "tag", "n", "metadata.flags", "odd", "late"]
     assert list(sheet)[:4] == list(bare) == ["id", "topic_0", "topic_1", "flags"]
     assert sheet[fields].iloc[-1].tolist() == ["2024-03", "t1; all", 0.5, "'=1+1", '{"a": 1}', True]
     assert (list(table["tag"][0]), table["metadata.flags"][0]) == (["t0", "all"], "=1+1")

@@ -146,7 +146,8 @@ def test_new_input_has_no_header_either_unless_its_text_field_has_a_name(psartm,
     psartm("import a.csv -o c.h5 --no-header --text-field 2 --id-field 1")
 
     with Corpus(Path("c.h5")) as corpus:
-        stored, vocabulary = corpus.reading, corpus.vocabulary
+        stored = corpus.reading
+        vocabulary = corpus.vocabulary
     for name, fields, expected in ("a.csv", None, ["a", "b"]), ("b.csv", ["body"], ["c"]):
         source = Input([Path(name)], InputOptions.of({"text_field": fields}))
         documents = source.for_model(stored, vocabulary).documents()

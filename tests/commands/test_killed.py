@@ -37,10 +37,12 @@ def half_done(psartm):
         job = subprocess.Popen(
             [sys.executable, "-m", "psartm", *command.split()], stdin=pipe, stderr=pipe, text=True
         )
-        started.append(process := psutil.Process(job.pid))
+        process = psutil.Process(job.pid)
+        started.append(process)
         job.stdin.write(LINES * 12)  # It returns once all but the pipe's buffer has been read.
         job.stdin.flush()
-        deadline, pool = time.monotonic() + 60, []
+        deadline = time.monotonic() + 60
+        pool = []
         while len(pool) < 2:
             assert time.monotonic() < deadline
             family = process.children(recursive=True)

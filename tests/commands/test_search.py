@@ -75,7 +75,8 @@ def test_without_topics_the_scores_are_those_of_bm25(monkeypatch):
 
     hits = model.search(["3", "7", "unknown"], n=5000)
 
-    own, lengths = counts[:, [3, 7]], counts.sum(axis=1, keepdims=True)
+    own = counts[:, [3, 7]]
+    lengths = counts.sum(axis=1, keepdims=True)
     idf = np.log((len(counts) + 1) / ((own > 0).sum(axis=0) + 0.5))
     wanted = own / (own + 1.2 * (0.25 + 0.75 * lengths / lengths.mean())) @ idf / idf.sum()
     assert len(hits) == np.count_nonzero(wanted)
@@ -105,7 +106,8 @@ def test_documents_without_a_text_are_shown_by_their_most_frequent_words(psartm)
 
 
 def test_the_index_is_built_again_only_for_another_model_or_corpus(psartm, found, monkeypatch):
-    builds, build = [], keeping.build_index
+    builds = []
+    build = keeping.build_index
     monkeypatch.setattr(keeping, "build_index", lambda *given: builds.append(build(*given)))
 
     assert found("run Lexomatic") == list(load("run").search("Lexomatic").id)
@@ -187,7 +189,8 @@ def test_an_empty_index_or_a_full_disk_sends_nothing_to_the_cache(refused, found
 
 
 def test_a_damaged_index_is_never_believed_and_another_file_is_never_replaced(refused, found):
-    hits, index = found("run appeal"), Path("run/search.h5")
+    hits = found("run appeal")
+    index = Path("run/search.h5")
 
     os.truncate(index, index.stat().st_size // 2)
     assert found("run appeal") == hits

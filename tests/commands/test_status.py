@@ -70,7 +70,8 @@ def test_compiling_is_announced_once():
 
 
 def test_a_running_job_shows_its_workers_and_an_ended_one_none(psartm, corpus, tmp_path):
-    said, run = [], tmp_path / "run"
+    said = []
+    run = tmp_path / "run"
 
     def ask(_):
         said.extend([psartm("status", run, "--json").json, psartm("status", run).out])

@@ -112,7 +112,8 @@ def test_a_samplers_memory_is_estimated_by_its_tokens(refused, monkeypatch, fami
 
 def test_an_unfinished_run_shows_its_newest_checkpoint_aloud(psartm):
     psartm(f"{TRAIN} --passes 2")
-    finished, run = psartm("topics run").out, RunFolder(Path("run"))
+    finished = psartm("topics run").out
+    run = RunFolder(Path("run"))
     run.save(replace(run.record(), state="running"))
     run.model.unlink()
 

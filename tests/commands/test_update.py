@@ -20,7 +20,8 @@ def test_an_update_learns_a_new_word_and_keeps_the_old(psartm):
 
     said = psartm("update old new.vw -o new").out
 
-    old, new = load("old"), load("new")
+    old = load("old")
+    new = load("new")
     assert "1 of them new (ferret)" in said
     assert probability(new, "ferret") > 0.2
     for word in "tax", "law":
@@ -31,7 +32,8 @@ def test_an_update_learns_a_new_word_and_keeps_the_old(psartm):
 
 @pytest.mark.parametrize("schedule", ["auto", "offline", "online"])
 def test_one_topic_after_updates_is_the_frequencies_of_all_documents(schedule):
-    counts, settings = planted.plant().counts, {"model.beta": 0.5}
+    counts = planted.plant().counts
+    settings = {"model.beta": 0.5}
     model = ARTM(1, schedule=schedule, passes=60 if schedule == "online" else 6, settings=settings)
 
     for part in np.array_split(counts, 3):

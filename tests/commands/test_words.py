@@ -34,7 +34,8 @@ def test_the_language_is_found_and_its_stop_words_are_dropped(psartm, language):
 
 
 def test_phrases_are_joined_in_new_documents_too(psartm):
-    random, phrases = np.random.default_rng(0), ["New York City", "the ice cream"]
+    random = np.random.default_rng(0)
+    phrases = ["New York City", "the ice cream"]
     lines = (
         f"{' '.join(f'w{n % 2}x{w}' for w in random.integers(40, size=12))} {phrases[n % 2]}\n"
         for n in range(90)

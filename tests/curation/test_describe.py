@@ -147,7 +147,8 @@ def test_the_paragraph_tells_how_training_began_and_ended(psartm, papers, option
 
 
 def test_the_files_name_no_folder_and_the_fingerprint_ignores_the_record(psartm, papers, tmp_path):
-    (secret := tmp_path / "secret").mkdir()
+    secret = tmp_path / "secret"
+    secret.mkdir()
     shutil.copy("old.jsonl", secret / "other.jsonl")
     (secret / "stop.txt").write_text("absent\n")
     psartm("import old.jsonl -o plain.h5")
@@ -180,7 +181,8 @@ def test_a_model_file_alone_says_which_inputs_it_needs(psartm, papers, monkeypat
     Path("2024").mkdir()
     Path("new.jsonl").rename("2024/old.jsonl")
     psartm("train old.jsonl 2024/old.jsonl -o run --topics 2 --passes 1")
-    (far := Path("far/away")).mkdir(parents=True)
+    far = Path("far/away")
+    far.mkdir(parents=True)
     shutil.copy("run/model.h5", far)
     monkeypatch.chdir(far)
 

@@ -89,7 +89,8 @@ def test_an_edited_run_is_updated_like_any_other(psartm, papers, graph, family, 
     psartm(f"edit run -o edited --merge 1,3 --drop 0 --drop-word {word} --name 2=Kept")
     psartm("update edited few.jsonl -o later --set train.passes=2")
 
-    before, after = load("edited"), load("later")
+    before = load("edited")
+    after = load("later")
     assert "novel" in after.vocabulary_
     assert word not in after.vocabulary_
     assert after.model_.names[1] == "Kept"
@@ -161,7 +162,8 @@ def test_a_matrix_keeps_its_columns_when_a_word_is_dropped():
 
 
 def test_merged_labels_are_one_class_also_in_an_update():
-    texts, labels = ["cat dog", "tax law", "fur paw", "sun sky"], ["cats", "law", "pets", "sky"]
+    texts = ["cat dog", "tax law", "fur paw", "sun sky"]
+    labels = ["cats", "law", "pets", "sky"]
     model = LabeledLDA(passes=3).fit(texts, labels)
     number = {name: topic for topic, name in enumerate(model.model_.names)}
 

@@ -100,11 +100,14 @@ def test_each_tag_goes_to_the_half_of_its_documents(truth, kind):
     texts = [[f"w{w}" for w in np.repeat(range(WORDS), counts)] for counts in truth.counts]
     tags = [[f"t{topic}"] for topic in truth.thetas.argmax(axis=1)]
     if kind == "authors":
-        estimator, X, y = AuthorTopic(4, passes=10), texts, tags
+        estimator = AuthorTopic(4, passes=10)
+        X = texts
+        y = tags
     else:
         field = "labels" if kind == "passive" else "tag"
         X = [{"text": " ".join(own), field: tag} for own, tag in zip(texts, tags, strict=True)]
-        estimator, y = ARTM(4, passes=10), None
+        estimator = ARTM(4, passes=10)
+        y = None
 
     model = estimator.fit(X, y).edit(merge=[(0, 1)]).edit(split=[0], X=X, y=y)
 

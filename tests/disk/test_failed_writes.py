@@ -66,7 +66,8 @@ def shim(tmp_path_factory):
 @pytest.fixture
 def sweep(psartm, shim, tmp_path, monkeypatch):
     """A function that sweeps a command, and returns how often it ended in each way."""
-    (inputs := tmp_path / "inputs").mkdir()
+    inputs = tmp_path / "inputs"
+    inputs.mkdir()
     monkeypatch.chdir(inputs)
     Path("a.txt").write_text("cat dog vet\ntax law fee\n" * 12)
     Path("a.vw").write_text(

@@ -58,7 +58,8 @@ def versions_in(paths):
 
 def copy_source(folder):
     """Numba keeps kernels by the path of their source, so a copy serves every checkout."""
-    shutil.rmtree(source := folder / "source", ignore_errors=True)
+    source = folder / "source"
+    shutil.rmtree(source, ignore_errors=True)
     for name in "psartm", "tests", "benchmarks":
         shutil.copytree(
             PROJECT / name, source / name, ignore=shutil.ignore_patterns("*.kernel", "*.proven")
@@ -69,7 +70,8 @@ def copy_source(folder):
 
 def emulated_python(folder, cpu):
     """A program that starts ARM's Python. Tests can start it again as `sys.executable`."""
-    python, root = folder / f"python-{cpu}", folder / "root"
+    python = folder / f"python-{cpu}"
+    root = folder / "root"
     variables = {
         "NUMBA_CPU_NAME": cpu,
         "NUMBA_CPU_FEATURES": "",

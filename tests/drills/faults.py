@@ -28,8 +28,10 @@ def main():
         folder = Path(stack.enter_context(TemporaryDirectory()))
         documents = planted.documents_of(planted.plant(documents=24))
         corpus = stack.enter_context(planted.corpus_of(folder, documents, batch_size=6))
-        (graph := folder / "edges.txt").write_text("".join(f"w{n} w{n + 1}\n" for n in range(40)))
-        ordeals, seen = [], Counter()
+        graph = folder / "edges.txt"
+        graph.write_text("".join(f"w{n} w{n + 1}\n" for n in range(40)))
+        ordeals = []
+        seen = Counter()
         for family, method in METHODS:
             is_stream = family in ("streaming_lda", "gctm")
             more = {"model.minibatch": 12} if is_stream else SHORT

@@ -37,7 +37,8 @@ def soak(job, run, kills, draw):
         assert job.poll() is None, "psartm launch has given up"
         if ranks := ranks_of(job):
             with suppress(psutil.NoSuchProcess):
-                ranks[rank := draw.choice(sorted(ranks))].kill()
+                rank = draw.choice(sorted(ranks))
+                ranks[rank].kill()
                 victims[rank] += 1
     return victims
 
@@ -50,7 +51,8 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     with TemporaryDirectory() as folder:
-        soaked, calm = RunFolder(Path(folder, "soaked")), RunFolder(Path(folder, "calm"))
+        soaked = RunFolder(Path(folder, "soaked"))
+        calm = RunFolder(Path(folder, "calm"))
         train = ["train", arguments.corpus, "--topics=100", "--set=train.schedule=detsync"]
         launch = [*PSARTM, "launch", "-n", arguments.ranks, "--tries=20", "--", *train]
         launch += [

@@ -3,7 +3,8 @@ import pytest
 
 from psartm import ARTM
 
-PETS, LAW = ["cat", "dog", "pet"], ["tax", "law", "court"]
+PETS = ["cat", "dog", "pet"]
+LAW = ["tax", "law", "court"]
 
 
 class Pets:

@@ -52,7 +52,8 @@ def test_tables_and_figures_keep_text_as_text_and_replace_only_their_like(psartm
         for field in "date", "venue":
             psartm(f"effects run --by {field} -o {table} --figure {figure}")
 
-    written, printed = pd.read_csv("t.csv"), psartm("effects run --by venue --json").out
+    written = pd.read_csv("t.csv")
+    printed = psartm("effects run --by venue --json").out
     assert written["level"].tolist() == [f"'{ODD}", "b"] * 2
     assert written["share"].tolist() == [row["share"] for row in json.loads(printed)]
     assert r"| =A1 \& \$x\_1\$ \\input{a} \<b\> | b |" in Path("t.md").read_text()

@@ -80,7 +80,8 @@ def test_other_families_find_the_planted_shares(planted, estimator):
     shares = shares_of(model.effects("year", planted.counts, fields={"year": planted.years}))
 
     # The topics may be mixed up, so the words that the shares imply are compared.
-    ours, truth = shares @ model.components_, planted.shares @ planted.topics
+    ours = shares @ model.components_
+    truth = planted.shares @ planted.topics
     changes = [(words - words.mean(axis=0)).ravel() for words in (ours, truth)]
     assert np.corrcoef(changes)[0, 1] > 0.6
     np.testing.assert_allclose(shares.sum(axis=1), 1, atol=1e-5)
@@ -88,7 +89,8 @@ def test_other_families_find_the_planted_shares(planted, estimator):
 
 @pytest.mark.filterwarnings("ignore:.*has shaped the topics")
 def test_a_label_does_not_enter_its_own_comparison():
-    random, planted = np.random.default_rng(0), plant(0, Case(60, "short"))
+    random = np.random.default_rng(0)
+    planted = plant(0, Case(60, "short"))
     texts = [[f"w{w}" for w in np.repeat(np.arange(len(n)), n)] for n in planted.counts]
     records = [{"text": text, "venue": "ab"[random.integers(2)]} for text in texts]
     model = ARTM(4, input_options={"modality": "venue"}).fit(records)
@@ -177,7 +179,8 @@ def test_a_question_without_an_answer_is_refused(planted, model, arguments, caus
 
 def test_a_few_documents_prove_nothing():
     texts = ["cat dog", "cat dog", "tax law", "tax law"]
-    model, fields = ARTM(2).fit(texts), {"n": [1, 2, 3, 4], "v": ["a", "a", "b\ud800", "b\ud800"]}
+    model = ARTM(2).fit(texts)
+    fields = {"n": [1, 2, 3, 4], "v": ["a", "a", "b\ud800", "b\ud800"]}
 
     shares = model.effects("v", texts, fields=fields)
     slopes = model.effects("n", texts, fields=fields, min_documents=1, slopes=True)

@@ -83,7 +83,8 @@ def test_every_spelling_of_a_date_gives_the_same_result(pets, name, values, date
 
 
 def test_ambiguous_dates_are_a_question_that_an_option_answers(pets):
-    days, years = ["01/02/2020", "03/04/2021"], ["3/25/68", "4/25/45"]
+    days = ["01/02/2020", "03/04/2021"]
+    years = ["3/25/68", "4/25/45"]
 
     with pytest.raises(InputError, match=r"2020-01-02 or 2020-02-01.*--date-format"):
         pets.levels(days)

@@ -10,7 +10,8 @@ from psartm.analysis.effects.intervals import Estimates, discoveries
 from psartm.analysis.effects.trends import courses_of, in_words
 
 YEARS = np.arange(1997, 2027)
-PEAKED, DIPPED = "rose, then fell", "fell, then rose"
+PEAKED = "rose, then fell"
+DIPPED = "fell, then rose"
 
 
 @pytest.mark.parametrize(

@@ -29,16 +29,20 @@ class Ordeal:
 
     def __init__(self, corpus, config):
         self.calm = simulate(corpus, config, (2, 1))
-        self._wanted, self._steps = self.calm.bits, len(self.calm.simulation.log)
+        self._wanted = self.calm.bits
+        self._steps = len(self.calm.simulation.log)
 
     def survive(self, seed, store=None, servers=(1, 2, 3), faulty_jobs=4):
         """Check the bits, and count which of the rare situations came up."""
-        draw, store, seen = random.Random(seed), store or MemoryStore(), Counter()
+        draw = random.Random(seed)
+        store = store or MemoryStore()
+        seen = Counter()
         for attempt in range(20):
             threads = [draw.randint(1, 3) for _ in range(draw.randint(1, 5))]
+            n_servers = draw.choice(servers)
             job = self.calm.job.with_settings(
                 "cluster",
-                servers=(n_servers := draw.choice(servers)),
+                servers=n_servers,
                 cache_gib=draw.choice([1e-6, 1]),
                 kept_gib=draw.choice([0, 1e-5, 1]),
                 lease_seconds=draw.choice([3, 10]),

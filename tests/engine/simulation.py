@@ -40,7 +40,8 @@ def simulate(corpus, config, threads=(1,), seed=0, faults=(), store=None, observ
 
 
 def simulate_job(job, threads=(1,), seed=0, faults=(), store=None, observe=None):
-    store, events = store or MemoryStore(), []
+    store = store or MemoryStore()
+    events = []
     roles = job.all_roles(list(threads), store, store.newest)
     simulation = Simulation(roles, seed, faults, observe or events.append)
     return Outcome(simulation.run(), store, job, simulation, events)
@@ -51,7 +52,8 @@ def interrupted_and_resumed(corpus, configs):
     store = MemoryStore()
     for seed, config in enumerate(configs[:-1]):
         for steps in count(40, 15):
-            trial, faults = copy(store), [(steps - 20, Kill(0)), (steps, Interrupt("a test"))]
+            trial = copy(store)
+            faults = [(steps - 20, Kill(0)), (steps, Interrupt("a test"))]
             outcome = simulate(corpus, config, (1, 2, 1), seed, faults, trial)
             assert outcome.finish.kind == "requested"
             before, after = (s.newest.progress if s.newest else {} for s in (store, trial))

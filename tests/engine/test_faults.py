@@ -77,7 +77,9 @@ class Mortal:
     """A worker that dies when it is given the deadly batch."""
 
     def __init__(self, worker, number, kill):
-        self.worker, self.number, self.kill = worker, number, kill
+        self.worker = worker
+        self.number = number
+        self.kill = kill
 
     def handle(self, message, now):
         if isinstance(message, m.Lease) and 7 in message.batches:
@@ -107,7 +109,8 @@ def test_no_batch_is_blamed_when_many_workers_die_at_once(corpus, step):
 
 
 def test_suspect_batches_never_run_together(corpus):
-    under_way, most = set(), 0
+    under_way = set()
+    most = 0
 
     def observe(event):
         nonlocal most

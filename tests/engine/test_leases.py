@@ -39,11 +39,14 @@ def many(tmp_path_factory):
 @given(holders=st.lists(st.integers(NOBODY, 4), max_size=60), seed=st.integers(0, 99))
 def test_a_backlog_gives_each_batch_once_and_a_worker_its_own_first(holders, seed):
     backlog = Backlog(np.arange(len(holders)), np.array(holders, int))
-    random, left = np.random.default_rng(seed), set(range(len(holders)))
+    random = np.random.default_rng(seed)
+    left = set(range(len(holders)))
 
     while backlog:
-        worker, most = int(random.integers(6)), int(random.integers(1, 8))
-        own, run = {b for b in left if holders[b] == worker}, backlog.take(worker, most)
+        worker = int(random.integers(6))
+        most = int(random.integers(1, 8))
+        own = {b for b in left if holders[b] == worker}
+        run = backlog.take(worker, most)
         assert len(set(run) & left) == len(run) == min(most, len(left))
         assert len(own & set(run)) == min(most, len(own))
         left -= set(run)
@@ -69,7 +72,8 @@ def test_rank_0_hears_nothing_for_each_pair_of_a_worker_and_a_server(many):
         own = (d.message for d in outcome.simulation.log if SCHEDULER in (d.source, d.target))
         return Counter(map(type, own))
 
-    few, more = messages(1), messages(12)
+    few = messages(1)
+    more = messages(12)
 
     assert few[m.Pushed] == more[m.Pushed] == 12
     assert more[m.Commit] <= 2 * 12
@@ -78,7 +82,8 @@ def test_rank_0_hears_nothing_for_each_pair_of_a_worker_and_a_server(many):
 
 @pytest.mark.parametrize(("kept_gib", "least", "most"), [(1, 400, 700), (0, 1600, 1600)])
 def test_a_worker_keeps_its_batches_and_their_states(many, monkeypatch, kept_gib, least, most):
-    read, reads = BatchSource.batch, []
+    read = BatchSource.batch
+    reads = []
     monkeypatch.setattr(BatchSource, "batch", lambda *a: reads.append(a) or read(*a))
     settings = OFFLINE | {"cluster.kept_gib": kept_gib, "model.em_start": False}
     config = config_of("lda", "gibbs", None, settings)
@@ -102,7 +107,8 @@ def test_a_worker_keeps_its_batches_and_their_states(many, monkeypatch, kept_gib
 )
 def test_the_threads_of_a_server_change_no_bit(corpus, monkeypatch, settings):
     config = Config.of({}, {"model.n_topics": 5, "train.passes": 2} | settings)
-    alone, calls = simulate(corpus, config, (1, 1)).bits, []
+    alone = simulate(corpus, config, (1, 1)).bits
+    calls = []
     monkeypatch.setattr(crew, "LEAST_ENTRIES", 4)
 
     with crew_of(3) as three:

@@ -101,7 +101,8 @@ def test_absolute_regularizers_agree_with_their_formulas(corpus, e_step, storage
         {"name": "sparse_theta", "weight": 0.3, "topics": [0, 2]},
         {"name": "smooth_theta", "weight": 0.1, "topics": "all", "first_pass": 2},
     ]
-    subject, text = np.arange(T) < 4, corpus.vocabulary.modality_of_row[:, None] == 0
+    subject = np.arange(T) < 4
+    text = corpus.vocabulary.modality_of_row[:, None] == 0
     mean_length = corpus.totals.sum() / corpus.n_documents
 
     def prior(number):
@@ -109,7 +110,8 @@ def test_absolute_regularizers_agree_with_their_formulas(corpus, e_step, storage
 
     def regularize(number, phi, _):
         others = (phi * subject).sum(axis=1, keepdims=True) - phi
-        sparsing, decorrelation = 0.5 * text * (number >= 3), 50 * phi * others * (number <= 2)
+        sparsing = 0.5 * text * (number >= 3)
+        decorrelation = 50 * phi * others * (number <= 2)
         return np.where(subject, -sparsing - decorrelation, 0.2)
 
     overrides = {"model.background_topics": 1, "train.e_step": e_step, "model.storage": storage}
@@ -133,7 +135,8 @@ def test_relative_weights_are_shares_of_the_data(corpus, gamma):
         terms = -phi * (phi.sum(axis=1, keepdims=True) - phi)
         for modality in corpus.vocabulary.modalities:
             rows = corpus.vocabulary.span(modality)
-            n_t, r_t = n_wt[rows].sum(axis=0), np.abs(terms[rows]).sum(axis=0)
+            n_t = n_wt[rows].sum(axis=0)
+            r_t = np.abs(terms[rows]).sum(axis=0)
             terms[rows] *= 0.05 * (gamma * n_t / r_t + (1 - gamma) * n_t.sum() / r_t.sum())
         return terms
 

@@ -29,7 +29,8 @@ TABLES = {
 )
 @pytest.mark.parametrize("n_orders", [20, slow(200)])
 def test_any_message_order_and_cluster_gives_one_model(corpus, schedule, n_orders):
-    wanted, orders = simulate(corpus, Config.of(TABLES, schedule)).bits, set()
+    wanted = simulate(corpus, Config.of(TABLES, schedule)).bits
+    orders = set()
 
     for seed in range(n_orders):
         draw = random.Random(seed)
@@ -62,7 +63,8 @@ def test_a_worker_pushes_once_per_window_and_pulls_a_row_once_per_version(corpus
 
     assert sum(done.n_batches for done in outcome.messages(Done)) == 3 * corpus.n_batches
     assert len(outcome.messages(Push)) <= 3 * 2
-    pulls, every_row = outcome.messages(Pull), range(len(corpus.vocabulary))
+    pulls = outcome.messages(Pull)
+    every_row = range(len(corpus.vocabulary))
     pulled = [
         (p.worker, p.version, row)
         for p in pulls

@@ -39,7 +39,8 @@ def test_phi_is_packed_while_it_is_sparse_and_equals_the_dense_one(wide, tmp_pat
         settings = {"model.n_topics": 100, "model.storage": storage, "train.passes": passes}
         return fit(wide, Config.of(SPARSING, settings))
 
-    packed, dense = train(6), train(6, "dense")
+    packed = train(6)
+    dense = train(6, "dense")
 
     assert [type(m.phi.table) for m in (train(3), packed, train(8))] == [Dense, Packed, Dense]
     np.testing.assert_allclose(packed.phi.array(), dense.phi.array(), atol=1e-4)
@@ -68,7 +69,8 @@ def test_a_model_that_starts_sparse_is_never_dense(wide):
 
 def test_a_worker_keeps_within_its_budget(wide, monkeypatch):
     offline = {"model.n_topics": 16, "train.passes": 1, "train.schedule": "offline"}
-    budget, caches = len(wide.vocabulary) * 64 / 8, []
+    budget = len(wide.vocabulary) * 64 / 8
+    caches = []
     free = simulate(wide, Config.of({}, offline))
     monkeypatch.setattr(puller, "RowCache", lambda n: caches.append(RowCache(n)) or caches[-1])
 
@@ -92,7 +94,8 @@ def test_async_depends_on_timing_yet_counts_each_batch_once(corpus):
         TABLES, {"train.schedule": "async", "train.update_every": 1, "train.passes": 12}
     )
     detsync = simulate(corpus, Config.of(config.settings, {"train.schedule": "detsync"}))
-    models, merged_early = set(), False
+    models = set()
+    merged_early = False
 
     for seed in range(8):
         first = simulate(corpus, config, (1, 1, 1), seed, [(300, Kill(0)), (700, Crash())])

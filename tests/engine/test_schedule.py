@@ -36,7 +36,8 @@ def test_a_warmup_makes_its_updates_from_bounded_windows(n_batches, warmup):
 
 @pytest.mark.parametrize(("n_batches", "n_small"), [(1, 3), (40, 0), (40, 25), (20_000, 95)])
 def test_a_prelude_has_its_windows_and_no_batch_is_in_two_at_once(n_batches, n_small):
-    options, masses = TrainOptions(schedule="detsync"), np.ones(n_batches)
+    options = TrainOptions(schedule="detsync")
+    masses = np.ones(n_batches)
     schedule = Preluded(options, masses, 1, 40, Pace(prelude=n_small))
 
     windows = schedule.windows(1) + schedule.windows(2)

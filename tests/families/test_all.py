@@ -39,8 +39,10 @@ def test_clusters_faults_and_resumes_change_no_bit(
     monkeypatch.setattr(regrouping, "STREAM_BATCH", 8)
     monkeypatch.setattr(em_start, "AGE", 7)
     monkeypatch.setattr(lda, "START_UPDATES", 5)
-    with arranged(corpus, config := config_of(family, method, graph)) as own:
-        ordeal, seen = Ordeal(own, config), Counter()
+    config = config_of(family, method, graph)
+    with arranged(corpus, config) as own:
+        ordeal = Ordeal(own, config)
+        seen = Counter()
         for seed in range(12):
             store = MemoryStore() if seed % 3 else OnDisk(tmp_path / str(seed))
             seen += ordeal.survive(seed, store, servers=(3, 20) if seed == 1 else (1, 2, 3))
@@ -54,8 +56,11 @@ def test_clusters_faults_and_resumes_change_no_bit(
 
 class OnDisk:
     def __init__(self, path):
-        self._folder = folder = CheckpointFolder(path)
-        self.write, self.commit, self.abandon = folder.write, folder.commit, folder.abandon
+        folder = CheckpointFolder(path)
+        self._folder = folder
+        self.write = folder.write
+        self.commit = folder.commit
+        self.abandon = folder.abandon
 
     @property
     def newest(self):
@@ -113,7 +118,8 @@ def test_every_command_works(psartm, refused, corpus_path, graph, family, method
 def test_planted_topics_are_found_at_the_stated_rate(tmp_path, family, method):
     is_stream = family in ("streaming_lda", "gctm")
     truth = planted.plant(documents=1500 if is_stream else 400, length=40)
-    documents, more = planted.documents_of(truth), {"train.passes": 60}
+    documents = planted.documents_of(truth)
+    more = {"train.passes": 60}
     if is_stream:
         more = {"model.minibatch": 25}
     if is_stream and method != "adam":
@@ -121,7 +127,8 @@ def test_planted_topics_are_found_at_the_stated_rate(tmp_path, family, method):
     if family == "gctm":
         more |= {"model.graph": None, "model.steps": 3}
     if family == "author_topic":  # A token that may be either author's settles slowly.
-        documents, more = planted.papers_of(truth), {"train.passes": 30, "model.alpha": 0.15}
+        documents = planted.papers_of(truth)
+        more = {"train.passes": 30, "model.alpha": 0.15}
 
     def finds_all(corpus, seed):
         config = config_of(family, method, None, more | {"train.seed": seed, "cluster.threads": 1})

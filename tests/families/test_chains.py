@@ -50,7 +50,8 @@ def test_the_model_is_the_weighted_mean_of_the_samples():
 
 def test_the_learned_beta_is_where_the_evidence_of_the_counts_is_greatest():
     model = LDA(4, passes=40, settings=LAST_SAMPLE).fit(TRUTH.counts)
-    counts, n_words = counts_of(model), model.n_features_in_
+    counts = counts_of(model)
+    n_words = model.n_features_in_
 
     def loss(beta):
         sizes = gammaln(counts.sum(axis=0) + n_words * beta) - gammaln(n_words * beta)
@@ -144,7 +145,8 @@ def test_an_update_revisits_all_earlier_documents_and_counts_each_once(psartm, f
     assert "All 26 documents are sampled" in said.out + said.err
     wanted = {"cat": 15, "dog": 15, "pet": 10, "tax": 11, "law": 10, "court": 10}
     assert tokens_by_word("last") == wanted | {"kitten": 5, "fine": 1}
-    old, new = load("run"), load("last")
+    old = load("run")
+    new = load("last")
     for word in "pet", "law":
         assert len({own.components_[:, own.vocabulary_[word]].argmax() for own in (old, new)}) == 1
     assert [step.corpus.documents for step in new.model_.steps] == [20, 5, 1]

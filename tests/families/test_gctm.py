@@ -53,7 +53,8 @@ def alone(rounds, layout):
 
 @pytest.mark.parametrize("n_features", [None, 3])
 def test_the_gradients_agree_with_finite_differences(n_features):
-    random, layout = np.random.default_rng(0), Layout([range(20)])
+    random = np.random.default_rng(0)
+    layout = Layout([range(20)])
     graph = random.random((20, 20)) * (random.random((20, 20)) < 0.1)
     graph = graph + graph.T + np.eye(20)
     inputs = n_features and random.normal(size=(20, n_features))
@@ -94,9 +95,11 @@ def test_training_agrees_with_adam_on_the_objective_and_the_prior_acts(tmp_path,
         )
         documents = np.vstack(planted.dense_batches(corpus))
     first = family.first_weights(Sharding(family.layout, 1).shards[0])
-    weights, links = {n: w.astype(float) for n, w in first.items()}, family.graph.links.toarray()
+    weights = {n: w.astype(float) for n, w in first.items()}
+    links = family.graph.links.toarray()
 
-    moments, step = dict.fromkeys(weights, (0, 0)), 0
+    moments = dict.fromkeys(weights, (0, 0))
+    step = 0
     for minibatch in np.split(documents, 2):
         counts = local_step(minibatch, np.exp(log_phi(weights, links, None)).T, True).T
         before = dict(weights)
@@ -127,16 +130,19 @@ def test_training_agrees_with_adam_on_the_objective_and_the_prior_acts(tmp_path,
 
 @pytest.mark.parametrize("with_features", [False, True])
 def test_online_em_agrees_with_its_formulas(tmp_path, graph, with_features):
-    random, path = np.random.default_rng(0), tmp_path / "features.txt"
+    random = np.random.default_rng(0)
+    path = tmp_path / "features.txt"
     path.write_text("".join(f"w{n} {random.normal()} {random.normal()}\n" for n in range(60)))
     options = {"family": "gctm", "n_topics": 4, "hidden": 2, "graph": graph, "alpha": ALPHA}
     options |= {"minibatch": 10, "first_rounds": 3, "rounds": 1, "span": 5, "strength": 2}
     config = Config.of({"model": options | {"features": path if with_features else None}})
     documents = planted.documents_of(planted.plant(documents=20, length=200), tags=False)
     with planted.corpus_of(tmp_path, documents, keep_order=True) as corpus:
-        family, model = Job(corpus, config).family, fit(corpus, config)
+        family = Job(corpus, config).family
+        model = fit(corpus, config)
         minibatches = np.split(np.vstack(planted.dense_batches(corpus)), 2)
-    shard, links = Sharding(family.layout, 1).shards[0], family.graph.links.toarray().astype(float)
+    shard = Sharding(family.layout, 1).shards[0]
+    links = family.graph.links.toarray().astype(float)
     weights = {name: w.astype(float) for name, w in family.layer_noise(shard).items()}
     weights["w2"] *= np.sqrt(3 / 2)
     inputs = family.graph.inputs if with_features else links / np.diag(links @ links)
@@ -153,14 +159,18 @@ def test_online_em_agrees_with_its_formulas(tmp_path, graph, with_features):
         mixed = q * (counts + 2 * np.sqrt(m)) / (m + 2 * np.sqrt(m))
         return mixed / mixed.sum(axis=0)
 
-    counts, sizes, moments, step = np.zeros((len(links), 4)), np.zeros(4), {}, 0
+    counts = np.zeros((len(links), 4))
+    sizes = np.zeros(4)
+    moments = {}
+    step = 0
     phi = phi_of(counts, sizes)
     for minibatch, rounds in zip(minibatches, (3, 1), strict=True):
         before = counts
         for _ in range(rounds):
             news = collapsed_step(minibatch, phi.T).T
             counts = before * np.exp(-10 * news.sum(axis=0) / news.sum() / 5) + news
-            phi, step = phi_of(counts, sizes + news.sum(axis=0)), step + 1
+            phi = phi_of(counts, sizes + news.sum(axis=0))
+            step = step + 1
 
             def objective(own, counts=counts, free=np.log(phi) - h_of(weights)):  # noqa: B008
                 decay = em.WEIGHT_DECAY / 2 * sum((w**2).sum() for w in own.values())
@@ -197,7 +207,8 @@ def test_an_update_keeps_its_method():
 )
 def test_an_edge_list_gives_the_normalized_graph_and_its_coverage(tmp_path, name, content):
     (tmp_path / name).write_bytes(content.encode())
-    (vocab := tmp_path / "vocab").write_text("eel\ndog\ncat\n")
+    vocab = tmp_path / "vocab"
+    vocab.write_text("eel\ndog\ncat\n")
 
     graph = word_graph(
         vocabulary_of("cat dog eel"), tmp_path / name, vocab if "num" in name else None
@@ -212,7 +223,8 @@ def test_an_edge_list_gives_the_normalized_graph_and_its_coverage(tmp_path, name
 
 
 def test_vectors_give_nearest_neighbours_and_features(tmp_path):
-    (path := tmp_path / "a.vec").write_text("5 2\ncat 2 0 \ndog 3 4\nDog 9 9\ntax -1 0\nzzz 0 1\n")
+    path = tmp_path / "a.vec"
+    path.write_text("5 2\ncat 2 0 \ndog 3 4\nDog 9 9\ntax -1 0\nzzz 0 1\n")
 
     graph = word_graph(vocabulary_of("cat dog tax eel"), vectors=path, neighbours=1, features=path)
 

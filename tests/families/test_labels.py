@@ -18,7 +18,8 @@ from psartm.models.labels.features import for_kernel
 from psartm.storage.corpus_file import Corpus
 from psartm.storage.model_file import save_model
 
-N_WORDS, N_LABELS = 120, 6
+N_WORDS = 120
+N_LABELS = 6
 
 
 def posts(n, seed, labels=range(N_LABELS)):
@@ -46,17 +47,21 @@ def test_a_step_follows_the_gradient_of_the_loss(true):
     x, first, taught = (random.random(shape, np.float32) for shape in [5, (5, 4), (5, 4)])
 
     def loss(weights):
-        p, q = np.exp(x @ weights), np.exp(x @ taught)
+        p = np.exp(x @ weights)
+        q = np.exp(x @ taught)
         if not true:
             return -q @ np.log(p / p.sum()) / q.sum()
         return -np.log(p[true] / (p[true] + np.delete(p, true).sum())).mean()
 
     def table(values):
-        starts, labels = 4 * np.arange(6, dtype=np.uint64), np.arange(20, dtype=np.uint16) % 4
+        starts = 4 * np.arange(6, dtype=np.uint64)
+        labels = np.arange(20, dtype=np.uint16) % 4
         return Weights(starts, labels, values.flatten(), np.ones(4, bool))
 
-    weights, truth = table(first), (np.array([0, len(true)]), np.array(true, np.int64))
-    documents, work = for_kernel(sparse.csr_array(x[None])), np.empty((2, 4), np.float32)
+    weights = table(first)
+    truth = (np.array([0, len(true)]), np.array(true, np.int64))
+    documents = for_kernel(sparse.csr_array(x[None]))
+    work = np.empty((2, 4), np.float32)
 
     descend(documents, truth, np.array([0]), weights, table(taught), 0 * x, work)
 
@@ -67,12 +72,14 @@ def test_a_step_follows_the_gradient_of_the_loss(true):
 
 
 def test_the_probabilities_are_those_of_the_documented_formula(model):
-    (counts, y), (new, _) = posts(300, seed=1), posts(20, seed=2)
+    counts, y = posts(300, seed=1)
+    new, _ = posts(20, seed=2)
     tfidf = TfidfTransformer(sublinear_tf=True).fit(counts)
     order = [int(name) for name in model.model_.names]
     masses = tfidf.transform(counts).T @ np.eye(N_LABELS)[y][:, order]
     lifts = masses / masses.sum(axis=0) / (masses.sum(axis=1, keepdims=True) / masses.sum())
-    stored, weights = Classifier.of(model.model_), np.log1p(lifts)
+    stored = Classifier.of(model.model_)
+    weights = np.log1p(lifts)
     weights[stored.rows, stored.labels] += stored.corrections
     expected = np.exp(tfidf.transform(new) @ weights)
 
@@ -117,7 +124,8 @@ def test_an_update_with_one_new_label_does_not_forget_the_others(kind):
 
 
 def test_an_update_without_labels_keeps_the_predictions(model):
-    (test, y), later = posts(200, seed=3), LabeledLDA.of(model.model_)
+    test, y = posts(200, seed=3)
+    later = LabeledLDA.of(model.model_)
 
     with pytest.warns(PsartmWarning, match="no label"):
         later.partial_fit(posts(20, seed=2)[0], [[]] * 20)
@@ -136,7 +144,8 @@ def test_labels_whose_documents_have_no_words_are_predicted_by_their_frequencies
 
 
 def test_an_edit_merges_and_drops_labels_and_words(model):
-    (test, y), topic = posts(400, seed=3), model.model_.names.index
+    test, y = posts(400, seed=3)
+    topic = model.model_.names.index
 
     edited = model.edit(merge=[(topic("1"), topic("2"))], drop=[topic("0")], drop_words=["7"])
 
@@ -154,10 +163,8 @@ def test_the_sample_is_bounded_and_holds_every_label(tmp_path, monkeypatch):
     monkeypatch.setattr(examples, "MOST_PAIRS", 2000)
 
     with Corpus(tmp_path / "corpus.h5") as corpus:
-        labels, is_word = (
-            corpus.vocabulary.modalities["labels"],
-            corpus.vocabulary.modality_of_row == 0,
-        )
+        labels = corpus.vocabulary.modalities["labels"]
+        is_word = corpus.vocabulary.modality_of_row == 0
         sample = examples.examples_in(corpus, labels, 1.0 * is_word, seed=0)
 
     assert 1900 < sample.vectors.nnz < 2100
@@ -207,7 +214,8 @@ def test_a_label_that_never_stands_alone_gets_the_words_of_its_document(common_t
 
     model = kind().fit(texts, labels)
 
-    rare, words = np.isin(bare.names, list("abcde")), model.vocabulary_
+    rare = np.isin(bare.names, list("abcde"))
+    words = model.vocabulary_
     before, after = (own.counts().toarray()[: len(words)] for own in (bare, model.model_))
     assert not len(model.dead_topics_)
     assert not model.history_[-1].get("dead_topics")

@@ -52,7 +52,8 @@ def model(request):
     ],
 )
 def test_the_fields_change_no_bit_of_phi_or_theta(parameters):
-    ours, plain = fitted(FIELDS, **parameters), fitted({}, **parameters)
+    ours = fitted(FIELDS, **parameters)
+    plain = fitted({}, **parameters)
 
     assert ours.model_.trained_modalities == ["text", "by", "kind"]
     np.testing.assert_array_equal(ours.components_, plain.components_)
@@ -66,7 +67,8 @@ def test_they_change_no_bit_of_an_update_or_of_a_child(tmp_path, e_step):
     results = []
     for number, (fields, more) in enumerate([(FIELDS, PAPERS[:60]), ({}, TEXTS[:60])]):
         parent = fitted(fields, e_step=e_step)
-        parent.save(path := tmp_path / f"{number}.h5")
+        path = tmp_path / f"{number}.h5"
+        parent.save(path)
         hierarchy = [{"name": "hierarchy", "parent": path}]
         child = fitted(fields, n_topics=6, e_step=e_step, regularizers=hierarchy)
         results.append((parent.partial_fit(more).components_, child.components_))

@@ -23,7 +23,10 @@ from psartm.training.job import Job
 from tests import planted
 from tests.tiers import slow
 
-ALPHA, BETA, TOPICS, SWEEPS = 0.4, 0.3, 2, 4000
+ALPHA = 0.4
+BETA = 0.3
+TOPICS = 2
+SWEEPS = 4000
 # Words and tags. The last document has no tag, so it is its own author, or may use every label.
 DOCUMENTS = [("aab", "xy"), ("b", "x"), ("a", "")]
 TOKENS = [(d, word) for d, (words, _) in enumerate(DOCUMENTS) for word in words]
@@ -90,10 +93,12 @@ def frequencies(folder, family, method, batch_size):
         assert corpus.vocabulary.tokens == list("abxy")
         sampler = Job(corpus, Config.of({"model": options})).family
         batches = list(map(sampler.batch, range(corpus.n_batches)))
-    table, seen = nothing(sampler.layout.n_rows, TOPICS, np.int32), Counter()
+    table = nothing(sampler.layout.n_rows, TOPICS, np.int32)
+    seen = Counter()
     for sweep in range(1, SWEEPS + 1):
         for batch in batches:
-            changes, sizes = [], table.array()[:2].sum(axis=0, dtype=float)[None]
+            changes = []
+            sizes = table.array()[:2].sum(axis=0, dtype=float)[None]
             directive = sampler.directive(sweep, {"sizes": sizes}, [])
             sampler.batch_step(batch, Rows.of(table, batch.rows), changes.append, directive)
             for own in changes:
@@ -142,8 +147,11 @@ def test_the_delayed_sampler_has_its_own_law_which_is_not_the_posterior(
 
 @pytest.mark.parametrize("own_counts", [False, True])
 def test_prediction_has_the_exact_mean(own_counts):
-    counts, words = np.array([[3, 0, 1], [0, 2, 1]]) + BETA, np.array([0, 0, 1, 1])
-    sizes, mean, whole = counts.sum(axis=0), 0, 0
+    counts = np.array([[3, 0, 1], [0, 2, 1]]) + BETA
+    words = np.array([0, 0, 1, 1])
+    sizes = counts.sum(axis=0)
+    mean = 0
+    whole = 0
     for topics in map(np.array, product(range(3), repeat=4)):
         own = np.zeros((2, 3))
         np.add.at(own, (words, topics), 1)
@@ -154,7 +162,8 @@ def test_prediction_has_the_exact_mean(own_counts):
             else (own * np.log(counts / sizes)).sum()
         )
         chance = np.exp(log + gammaln(held + ALPHA).sum())
-        mean, whole = mean + chance * held, whole + chance
+        mean = mean + chance * held
+        whole = whole + chance
 
     found = mean_counts(
         words, counts / sizes, sizes if own_counts else None, Chains(ALPHA, 50, 5, 2000, 2), 1
@@ -166,7 +175,9 @@ def test_prediction_has_the_exact_mean(own_counts):
 @pytest.mark.parametrize("seed", range(10))
 def test_alias_tables_and_tallies_agree_with_numpy(seed):
     random = np.random.default_rng(seed)
-    weights, table = random.gamma(0.3, size=(n := 1 + 7 * seed)), new_alias(n)
+    n = 1 + 7 * seed
+    weights = random.gamma(0.3, size=n)
+    table = new_alias(n)
     table.chances[:] = weights
     rows, topics, values = random.integers([[0], [0], [-2]], [[5], [9], [3]], (3, 6 * seed))
     wanted = np.zeros((5, 9), int)

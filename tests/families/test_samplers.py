@@ -75,7 +75,8 @@ def test_map_refuses_a_prior_below_one(psartm, refused, corpus_path, prior):
 
 @pytest.mark.slow
 def test_a_planted_alpha_is_learned():
-    random, alpha = np.random.default_rng(0), np.array([0.1, 0.4, 1.2])
+    random = np.random.default_rng(0)
+    alpha = np.array([0.1, 0.4, 1.2])
     phi = np.kron(np.eye(3), np.full(10, 0.1))
     counts = [random.multinomial(60, theta @ phi) for theta in random.dirichlet(alpha, 800)]
 
@@ -188,7 +189,8 @@ def test_perplexity_given_the_authors_agrees_with_its_definition():
 
 
 def test_the_first_sweeps_are_those_of_lda_and_co_authors_share_alike():
-    texts, priors = [text * 20 for text in ("cat dog ", "tax law ", "cat law ")], {"alpha": 0.3}
+    texts = [text * 20 for text in ("cat dog ", "tax law ", "cat law ")]
+    priors = {"alpha": 0.3}
 
     with pytest.warns(PsartmWarning, match="All sweeps were LDA's"):
         model = AuthorTopic(3, passes=5, **priors).fit(texts, [["kim", "ng"], "lee", "lee"])

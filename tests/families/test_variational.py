@@ -23,7 +23,10 @@ from tests.reference import e_step, gamma_of, log_predictive
 from tests.tiers import slow_except
 
 COUNTS = planted.plant(documents=90).counts
-ALPHA, ETA, TOPICS, WORDS = 0.3, 0.2, 4, COUNTS.shape[1]
+ALPHA = 0.3
+ETA = 0.2
+TOPICS = 4
+WORDS = COUNTS.shape[1]
 FIRST = 1 + NOISE * (keyed_noise(map(str, range(WORDS)), TOPICS, "lambda", 0).T.astype(float) - 0.5)
 RANDOM_START = {"model.em_start": False}
 
@@ -78,11 +81,9 @@ def test_batch_vb_agrees_with_scikit_learn_from_the_same_start(monkeypatch):
 
 
 def test_stochastic_vb_agrees_with_its_formula():
-    batch, lambdas, settings = (
-        COUNTS[:20],
-        FIRST,
-        RANDOM_START | {"train.tau0": 2, "train.kappa": 0.7},
-    )
+    batch = COUNTS[:20]
+    lambdas = FIRST
+    settings = RANDOM_START | {"train.tau0": 2, "train.kappa": 0.7}
     for step in range(1, 7):
         rate = (2 + step) ** -0.7
         lambdas = (1 - rate) * lambdas + rate * (ETA + 3 * local_step(batch, lambdas))
@@ -102,9 +103,11 @@ def test_stochastic_vb_agrees_with_its_formula():
 def test_leaving_out_dead_topics_hardly_changes_gamma(n_topics, alpha):
     truth = planted.plant(documents=30, words=200, topics=n_topics, length=40)
     counts = truth.counts * (np.arange(30) % 7 > 0)[:, None]  # Some documents are empty.
-    batch, phi = Batch.from_matrix(sparse.csr_array(counts)), truth.topics + 1e-5
+    batch = Batch.from_matrix(sparse.csr_array(counts))
+    phi = truth.topics + 1e-5
     table = dense(phi.T[batch.rows].astype(np.float32))
-    words, step = Words.of(batch, table.refs()), Step.of(np.full(n_topics, alpha), 100)
+    words = Words.of(batch, table.refs())
+    step = Step.of(np.full(n_topics, alpha), 100)
 
     pruned, whole = (fit_gammas(words, step, 1e-3, prunes)[0] for prunes in (True, False))
 
@@ -120,7 +123,8 @@ def test_vb_ends_at_a_fixed_point_of_the_mean_field_step_and_map_at_one_of_em():
 
     lambdas = vb.components_ * (vb.model_.arrays["sizes"].T + WORDS * ETA)
     assert_same_topics(vb, ETA + local_step(COUNTS, lambdas))
-    phi, alphas = mode.components_.T.astype(float), np.full(TOPICS, ALPHA)
+    phi = mode.components_.T.astype(float)
+    alphas = np.full(TOPICS, ALPHA)
     assert_same_topics(mode, ETA + e_step(COUNTS, np.ones(WORDS), phi, alphas, 100, False)[0].T)
 
 
@@ -158,7 +162,8 @@ def rho_by_bound(before, counts, by_topic):
         new = rho[:, None] * before + (1 - rho[:, None]) * ETA + counts
         omega = divergence(new, 0 * new + ETA) - divergence(new, before)
         omega = 0.1 + (omega if by_topic else np.full(TOPICS, omega.sum()))
-        rho, last = 1 / (1 - np.exp(-omega)) - 1 / omega, rho
+        last = rho
+        rho = 1 / (1 - np.exp(-omega)) - 1 / omega
         if np.abs(rho - last).max() < 1e-3:
             break
     return rho[:, None]
@@ -186,7 +191,8 @@ def test_each_stream_agrees_with_its_formula_also_across_an_update(
     for t, documents in enumerate(np.split(COUNTS, [25, 50, 75]), 1):
         before = lambdas
         for _ in range(rounds[t - 1]):
-            counts, keep = STEPS[step](documents, lambdas), own.get("rho", 1)
+            counts = STEPS[step](documents, lambdas)
+            keep = own.get("rho", 1)
             if method == "hpp" and t > 1:
                 keep = rho_by_evidence(before, counts)
             if "rho_by" in own and t > 1:
@@ -215,7 +221,8 @@ def test_each_stream_agrees_with_its_formula_also_across_an_update(
 
 @pytest.mark.parametrize("method", ["svb", "svb_pp", "hpp", "pvb"])
 def test_later_minibatches_change_no_bit_of_the_earlier_history_or_model(method, tmp_path):
-    random, path = np.random.default_rng(0), tmp_path / "held.vw"
+    random = np.random.default_rng(0)
+    path = tmp_path / "held.vw"
     path.write_text("".join(f"d {w}:5 {(7 * w + 1) % WORDS}:5\n" for w in range(WORDS)))
     other = np.vstack([COUNTS[:50], random.poisson(300 * random.random(WORDS) ** 8, (40, WORDS))])
     scores = [{"name": "perplexity"}, {"name": "top_words"}]
@@ -225,7 +232,9 @@ def test_later_minibatches_change_no_bit_of_the_earlier_history_or_model(method,
         model = StreamingLDA(TOPICS, method=method, minibatch=25, settings=settings)
         return model.fit(counts + (np.arange(len(counts)) == 0)[:, None])  # No word is missing.
 
-    first, second, alone = fitted(COUNTS), fitted(other), fitted(COUNTS[:50])
+    first = fitted(COUNTS)
+    second = fitted(other)
+    alone = fitted(COUNTS[:50])
 
     assert first.history_[:2] == second.history_[:2]
     assert first.history_[2] != second.history_[2]
@@ -254,7 +263,9 @@ def test_a_topic_that_takes_most_of_a_stream_is_named():
 
 def test_log_predictive_probability_agrees_with_its_definition():
     truth = planted.plant(documents=30, length=6)
-    batch, phi, means = Batch.from_matrix(sparse.csr_array(truth.counts)), truth.topics + 1e-4, []
+    batch = Batch.from_matrix(sparse.csr_array(truth.counts))
+    phi = truth.topics + 1e-4
+    means = []
     for rows, counts in batch.documents():
         if counts.sum() >= 5:
             means.append(log_predictive(phi.T, rows, counts, ALPHA))

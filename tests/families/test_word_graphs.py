@@ -11,7 +11,8 @@ from tests.families.cases import config_of
 from tests.families.test_variational import ALPHA, COUNTS, ETA, FIRST, WORDS, collapsed_step
 
 both_families = pytest.mark.parametrize("kind", [GCTM, StreamingLDA])
-GROUPS, GROUP_WORDS = 4, 150
+GROUPS = 4
+GROUP_WORDS = 150
 
 
 @pytest.fixture(autouse=True)
@@ -26,7 +27,8 @@ def edge_file(pairs):
 
 def titles(n, seed):
     """Each title has six words of one group. Most words are rare."""
-    random, odds = np.random.default_rng(seed), 1 / np.arange(3, GROUP_WORDS + 3)
+    random = np.random.default_rng(seed)
+    odds = 1 / np.arange(3, GROUP_WORDS + 3)
     words = random.choice(GROUP_WORDS, (n, 6), p=odds / odds.sum())
     words += GROUP_WORDS * random.integers(GROUPS, size=(n, 1))
     return [[f"w{word}" for word in title] for title in words]
@@ -34,7 +36,8 @@ def titles(n, seed):
 
 @both_families
 def test_a_true_graph_predicts_better_than_none_or_a_shuffled_one(kind):
-    random, words = np.random.default_rng(0), np.arange(GROUPS * GROUP_WORDS).repeat(10)
+    random = np.random.default_rng(0)
+    words = np.arange(GROUPS * GROUP_WORDS).repeat(10)
     pairs = (
         words,
         words // GROUP_WORDS * GROUP_WORDS + random.integers(GROUP_WORDS, size=len(words)),
@@ -65,7 +68,8 @@ def test_later_minibatches_change_no_bit_of_the_earlier_history(kind):
         counts = counts + (np.arange(len(counts)) == 0)[:, None]  # No word is missing.
         return kind(4, minibatch=25, graph=graph, settings=settings).fit(counts).history_
 
-    first, second = history(COUNTS), history(other)
+    first = history(COUNTS)
+    second = history(other)
 
     assert first[:2] == second[:2]
     assert first[2] != second[2]
@@ -82,7 +86,8 @@ def test_the_graph_prior_agrees_with_its_formula_also_across_an_update(first_inp
         counts = np.maximum(lambdas.T - ETA, 0)
         frequencies = counts.sum(axis=1, keepdims=True)
         votes = links @ (counts / (frequencies + 1))
-        evidence, squares = votes.sum(axis=1, keepdims=True), (votes / votes.sum(axis=0)) ** 2
+        evidence = votes.sum(axis=1, keepdims=True)
+        squares = (votes / votes.sum(axis=0)) ** 2
         masses = 2 * np.sqrt(frequencies + 0.5) * evidence / (evidence + 10)
         return lambdas + (masses * squares / (squares.sum(axis=1, keepdims=True) + 1e-99)).T
 
@@ -101,7 +106,8 @@ def test_the_graph_prior_agrees_with_its_formula_also_across_an_update(first_inp
     if first_input < len(COUNTS):
         model.partial_fit(COUNTS[first_input:])
 
-    wanted, tokens = with_lent(lambdas), (lambdas - ETA - 0.8**4 * (0.5 - ETA)).sum(axis=1)
+    wanted = with_lent(lambdas)
+    tokens = (lambdas - ETA - 0.8**4 * (0.5 - ETA)).sum(axis=1)
     np.testing.assert_allclose(model.components_.T, wanted.T / wanted.sum(axis=1), rtol=5e-3)
     np.testing.assert_allclose(model.model_.topics.shares, tokens / tokens.sum(), rtol=1e-3)
 
@@ -130,7 +136,8 @@ def test_an_edit_merges_the_lent_counts_so_that_an_update_takes_them_out(psartm,
     psartm("edit run -o edited --merge 1,3 --drop-word w1")
     psartm("update edited few.txt -o later")
 
-    old, new = load("run"), load("edited")
+    old = load("run")
+    new = load("edited")
     lent = np.delete(old.model_.arrays["lent"], old.vocabulary_["w1"], axis=0)
     np.testing.assert_allclose(new.model_.arrays["lent"][:, 1], lent[:, 1] + lent[:, 3])
     later = load("later").components_[:, : new.n_features_in_]

@@ -25,7 +25,8 @@ def write_csv(path, rows):
 
 def documents(seed):
     """Each is two runs of words, from a topic each."""
-    random, topics = np.random.default_rng(seed), planted.plant(words=40).topics
+    random = np.random.default_rng(seed)
+    topics = planted.plant(words=40).topics
     for d in range(60):
         pair = random.choice(len(topics), 2)
         words = [(UNNAMED, f"w{w}") for t in pair for w in random.choice(40, 9, p=topics[t])]
@@ -35,7 +36,8 @@ def documents(seed):
 
 @pytest.fixture(scope="session")
 def world(tmp_path_factory):
-    folder, random = tmp_path_factory.mktemp("world"), np.random.default_rng(1)
+    folder = tmp_path_factory.mktemp("world")
+    random = np.random.default_rng(1)
     path = planted.write_corpus(folder / "c.h5", documents(0), word_order=True, batch_size=13)
     with Corpus(path) as corpus:
         vocabulary = corpus.vocabulary

@@ -81,16 +81,19 @@ def net_plsa(w, s):
 
 @case("phi", "smooth_time_phi", weight=2, modalities=["week"])
 def time(w, s):
-    term, weeks = np.zeros_like(s.n), [w.tokens.index(f"week{n}") for n in range(7, 12)]
+    term = np.zeros_like(s.n)
+    weeks = [w.tokens.index(f"week{n}") for n in range(7, 12)]
     for before, now, after in zip(weeks, weeks[1:], weeks[2:], strict=False):
         term[now] = 2 * s.phi[now] * np.sign(s.phi[[before, after]] - s.phi[now]).sum(axis=0)
     return term
 
 
 def beyond_the_largest(counts, keep, share):
-    dropped, total = np.ones(len(counts), bool), 0
+    dropped = np.ones(len(counts), bool)
+    total = 0
     for place in np.argsort(-counts, kind="stable")[:keep]:
-        dropped[place], total = False, total + counts[place]
+        dropped[place] = False
+        total = total + counts[place]
         if total >= share * counts.sum():
             break
     return dropped
@@ -98,7 +101,8 @@ def beyond_the_largest(counts, keep, share):
 
 @case("phi", "specified_sparse_phi", keep=9, share=0.9, modalities=["text"], first_pass=3)
 def specified_by_topic(w, s):
-    rows, dropped = w.rows["text"], np.zeros(s.n.shape, bool)
+    rows = w.rows["text"]
+    dropped = np.zeros(s.n.shape, bool)
     dropped[rows] = np.transpose([beyond_the_largest(column, 9, 0.9) for column in s.n[rows].T])
     return -(s.n + s.beta) * dropped * (s.number == 3)
 
@@ -112,7 +116,8 @@ def specified_by_token(w, s):
 def hierarchy(w, s):
     smoothed_sizes = w.parent.arrays["sizes"] + 0.01 * np.bincount(w.modalities)[:, None]
     unsmoothed = w.parent.phi.array() * smoothed_sizes[w.modalities] - 0.01
-    n_wa, psi = unsmoothed * np.array([1, 2, 1])[w.modalities, None], np.full((2, 5), 0.2)
+    n_wa = unsmoothed * np.array([1, 2, 1])[w.modalities, None]
+    psi = np.full((2, 5), 0.2)
     for _ in range(10):
         n_at = np.einsum("wa,wat->at", n_wa, norm(s.phi[:, None] * psi, 2))
         psi = norm(n_at - 0.2 * n_at.sum() / 5 * (1 / 2 - norm(norm(n_at, 1), 0)), 1)
@@ -159,11 +164,13 @@ def ptdw_product(w, p):
 
 @case("text", "segment_ptdw", weight=0.8, window=4, threshold=0.2, topics=[0, 1, 2, 3])
 def segmentation(w, p):
-    topics, weights = [p[0].argmax()], 1 - p[:, 4]
+    topics = [p[0].argmax()]
+    weights = 1 - p[:, 4]
     for j in range(1, len(p)):
         spans = slice(max(0, j - 4), j), slice(j, j + 4)
         left, right = (np.average(p[span], axis=0, weights=weights[span]) for span in spans)
-        old, new = left.argmax(), right.argmax()
+        old = left.argmax()
+        new = right.argmax()
         turns = (left[old] - right[old] + right[new] - left[new]) / 2 > 0.2
         topics.append(new if turns else topics[-1])
     return 0.8 * (np.eye(5)[topics] - p)

@@ -13,7 +13,8 @@ def read(corpus, in_order):
     """By batch, each document's id and its transactions as (rows, count, kind)."""
     batches = []
     for index in range(corpus.n_batches):
-        batch, documents = corpus.batch(index), []
+        batch = corpus.batch(index)
+        documents = []
         for items in corpus.edges(index).documents():
             edges = []
             for word, count, kind in items.tolist():
@@ -31,8 +32,10 @@ def read(corpus, in_order):
 
 
 def e_step(documents, phi, sizes, weights, modalities, config, terms):
-    n_wt, fitted = np.zeros_like(phi), {}
-    alpha, passes = np.full(phi.shape[1], priors(config.model)[0]), config.train.inner_passes
+    n_wt = np.zeros_like(phi)
+    fitted = {}
+    alpha = np.full(phi.shape[1], priors(config.model)[0])
+    passes = config.train.inner_passes
     for name, edges in documents:
         rows = np.array([phi[own].prod(axis=0) for own, _, _ in edges])
         unit = np.array([weights[own].mean() * terms.types[kind] for own, _, kind in edges])
@@ -42,7 +45,8 @@ def e_step(documents, phi, sizes, weights, modalities, config, terms):
             if config.train.e_step != "classic"
             else None
         )
-        is_text, mass = [modalities[e[0][0]] == 0 for e in edges], norm(np.ones(len(alpha)), 0)
+        is_text = [modalities[e[0][0]] == 0 for e in edges]
+        mass = norm(np.ones(len(alpha)), 0)
         for inner in range(passes + 1):
             p = shares(rows, mass, own if inner >= 2 else None, alpha)
             p[is_text] = norm(p[is_text] + terms.text(p[is_text]), 1)
@@ -61,23 +65,30 @@ def e_step(documents, phi, sizes, weights, modalities, config, terms):
 def train(corpus, phi, config, in_order=False, /, **given):
     """A DetSync pass, and offline ones. Returns the last state."""
     nothing = dict.fromkeys(["phi", "theta", "text"], lambda _: 0)
-    terms, options = SimpleNamespace(**nothing | {"types": [1]} | given), config.train
-    vocabulary, batches = corpus.vocabulary, read(corpus, in_order)
+    terms = SimpleNamespace(**nothing | {"types": [1]} | given)
+    options = config.train
+    vocabulary = corpus.vocabulary
+    batches = read(corpus, in_order)
     by_modality = np.array([config.model.modalities.get(name, 1) for name in vocabulary.modalities])
-    modalities, masses = vocabulary.modality_of_row, corpus.totals @ by_modality
-    weights, n_wt = by_modality[modalities], phi
+    modalities = vocabulary.modality_of_row
+    masses = corpus.totals @ by_modality
+    weights = by_modality[modalities]
+    n_wt = phi
     beta = priors(config.model)[1] * weights[:, None]
     for number in range(1, options.passes + 1):
         order = keyed_order(len(batches), "batches", options.seed, number)
         size = options.update_every if number == 1 else len(order)
-        versions, thetas = [(phi, n_wt.sum(axis=0))], {}
+        versions = [(phi, n_wt.sum(axis=0))]
+        thetas = {}
         for g, start in enumerate(range(0, len(order), size)):
-            window, seen = order[start : start + size], versions[max(0, g - 1)]
+            window = order[start : start + size]
+            seen = versions[max(0, g - 1)]
             documents = [document for index in window for document in batches[index]]
             new, fitted = e_step(documents, *seen, weights, modalities, config, terms)
             share = masses[window].sum() / masses.sum()
             rho = (g + 1) ** -options.kappa * min(1, share * len(order) / size)
-            n_wt, thetas = (1 - rho) * n_wt + rho * new / share, thetas | fitted
+            n_wt = (1 - rho) * n_wt + rho * new / share
+            thetas = thetas | fitted
             state = SimpleNamespace(phi=phi, n=n_wt, beta=beta, number=number)
             phi = m_step(n_wt, beta + terms.phi(state), modalities)
             versions.append((phi, n_wt.sum(axis=0)))

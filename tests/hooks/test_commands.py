@@ -127,7 +127,8 @@ def test_labels_are_predicted_from_text_alone(psartm, refused, imported):
     for name in "ab":
         psartm(f"predict run {name}.jsonl --modality labels -o {name}.csv --top 2")
 
-    (header, *rows), (_, *others) = rows_of("a.csv"), rows_of("b.csv")
+    header, *rows = rows_of("a.csv")
+    _, *others = rows_of("b.csv")
     assert header == ["id", "token_1", "probability_1", "token_2", "probability_2", "flags"]
     assert [row[1:] for row in rows] == [row[1:] for row in others]
     assert others[0][0] == "'=1+1"
@@ -185,7 +186,8 @@ def test_pairs_agree_with_counting_by_hand(psartm, imported, monkeypatch, window
 
     size = min(window or 18, 18)
     contexts = [set(r["text"][i : i + size]) for r in records() for i in range(19 - size)]
-    alone, wanted = Counter(word for context in contexts for word in context), {}
+    alone = Counter(word for context in contexts for word in context)
+    wanted = {}
     for (u, v), n in Counter(p for c in contexts for p in permutations(c, 2)).items():
         pmi = np.log(n * len(contexts) / alone[u] / alone[v])
         value = {"count": n, "ppmi": pmi, "npmi": pmi / np.log(len(contexts) / n)}[measure]

@@ -107,7 +107,8 @@ def test_a_regularizer_has_its_effect(world, name, e_step):
 
 @pytest.mark.parametrize("e_step", ["collapsed", slow("sparse"), slow("classic")])
 def test_a_hierarchy_puts_each_topic_under_the_parent_that_it_was_planted_in(tmp_path, e_step):
-    random, topics = np.random.default_rng(0), planted.plant(words=200, topics=6).topics
+    random = np.random.default_rng(0)
+    topics = planted.plant(words=200, topics=6).topics
     thetas = np.array(
         [np.roll([*random.dirichlet([0.3] * 3), 0, 0, 0], 3 * (d % 2)) for d in range(400)]
     )
@@ -133,7 +134,8 @@ def test_a_hierarchy_puts_each_topic_under_the_parent_that_it_was_planted_in(tmp
 
 @pytest.mark.parametrize("e_step", ["collapsed", "classic"])
 def test_keywords_find_a_rare_topic_that_a_plain_model_misses(tmp_path, e_step):
-    random, topics = np.random.default_rng(0), planted.plant(words=400, topics=9).topics
+    random = np.random.default_rng(0)
+    topics = planted.plant(words=400, topics=9).topics
     thetas = random.dirichlet([0.02] + [0.3] * 8, 600)
     counts = np.array([random.multinomial(80, theta @ topics) for theta in thetas])
     keywords = [f"w{word}" for word in np.argsort(-topics[0] / (topics[1:].sum(axis=0) + 0.01))[:5]]

@@ -43,7 +43,9 @@ def mean_link(world, sets):
 
 
 def document_scores(world, state):
-    logs, right, predicted = {"text": [], "tag": []}, [], []
+    logs = {"text": [], "tag": []}
+    right = []
+    predicted = []
     for name, edges in state.documents:
         rows, counts = np.array([(rows[0], n) for rows, n, _ in edges]).T.astype(int)
         for modality, own in logs.items():
@@ -69,8 +71,10 @@ def document_scores(world, state):
 
 
 def phi_scores(world, state):
-    text, tags = world.rows["text"], state.n[world.rows["tag"]].sum(axis=0)
-    phi, top = state.phi[text], np.argsort(-state.phi[text].T)[:, :4]
+    text = world.rows["text"]
+    tags = state.n[world.rows["tag"]].sum(axis=0)
+    phi = state.phi[text]
+    top = np.argsort(-state.phi[text].T)[:, :4]
     posterior = norm((phi * state.n[text].sum(axis=0))[:, :3], 1)
     kernels = [np.flatnonzero(column >= 0.5) for column in posterior.T]
     prior = norm(state.n.sum(axis=0), 0)

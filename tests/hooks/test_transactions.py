@@ -82,7 +82,8 @@ def test_a_long_transaction_does_not_underflow(tmp_path):
 def test_bigartms_syntax_is_read(tmp_path):
     line = "d1 hello ||buy |user u1 |item tea:2 || |user u2 |item jam || bye "
     line += "||@default_transaction a b ||"
-    (path := tmp_path / "a.vw").write_text(line)
+    path = tmp_path / "a.vw"
+    path.write_text(line)
 
     [document] = map(parsed, read_documents([path], InputOptions()))
 

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy import io, sparse
 
-N_CELLS, N_GENES = 130, 40
+N_CELLS = 130
+N_GENES = 40
 GENES = [f"g{n}" for n in range(N_GENES)]
 BARCODES = [f"cell-{n}" for n in range(N_CELLS)]
 COUNTS = np.random.default_rng(0).poisson(0.4, (N_CELLS, N_GENES))

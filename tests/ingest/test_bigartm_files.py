@@ -105,7 +105,8 @@ def test_a_dictionary_gives_values_and_pairs_and_filters_an_import(psartm):
     write_dictionary("a.dict")
     write_dictionary("cut.dict", cut=-5)
     Path("a.batch").write_bytes(batch_of([{0: 1, 1: 5, 2: 1}]))
-    cat, eel = Word("cat", ""), Word("eel", "")
+    cat = Word("cat", "")
+    eel = Word("eel", "")
 
     psartm("import a.batch -o c.h5 --dictionary a.dict")
 

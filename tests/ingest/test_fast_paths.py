@@ -52,7 +52,8 @@ def outcome(action):
 )
 @example([" ".join(map(str, range(5000)))], "english")  # The hash table has to grow.
 def test_many_texts_have_the_runs_of_each_text(texts, language):
-    found, expected = numbered_runs(texts, language), numbered(runs_of(t, language) for t in texts)
+    found = numbered_runs(texts, language)
+    expected = numbered(runs_of(t, language) for t in texts)
 
     assert list(found.tokens) == expected.tokens
     np.testing.assert_equal(found[1:], expected[1:])
@@ -94,11 +95,13 @@ CELL = joined(["a", "é", " ", '"', "\n", ",", "\t", "x" * 70, "NA"], 5)
 )
 def test_the_kernel_cuts_rows_as_the_csv_module_does(table, damage, layout, block):
     delimiter, width = layout
-    writer = csv.writer(text := io.StringIO(), delimiter=delimiter.strip("\0") or ",")
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=delimiter.strip("\0") or ",")
     writer.writerows(row[:width] for row in table)
     whole = text.getvalue().replace("\r", "")
     whole += damage + "\n" + whole
-    path, blocks = Path("a.csv"), [whole[at : at + block] for at in range(0, len(whole), block)]
+    path = Path("a.csv")
+    blocks = [whole[at : at + block] for at in range(0, len(whole), block)]
     layout = rows.Layout(delimiter, width, may_be_literal=delimiter == "\t")
 
     def filled(start):

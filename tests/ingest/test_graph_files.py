@@ -66,7 +66,8 @@ PADDING = {
 
 
 def model_folder(tensors, name="model"):
-    (folder := Path(name)).mkdir(parents=True)
+    folder = Path(name)
+    folder.mkdir(parents=True)
     tokenizer = Tokenizer(models.WordPiece({piece: n for n, piece in enumerate(PIECES)}))
     tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
     tokenizer.add_special_tokens(["[UNK]"])

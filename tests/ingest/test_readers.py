@@ -47,7 +47,8 @@ def read(path, **options):
     for chunk in Input([Path(path)], InputOptions(**options)).chunks():
         columns = [(key, token) for key, tokens in chunk.tokens for token in tokens]
         for counts in chunk.counts.toarray():
-            documents.append(bags := {})
+            bags = {}
+            documents.append(bags)
             for column in counts.nonzero()[0]:
                 bags.setdefault(columns[column][0], {})[columns[column][1]] = counts[column]
     return documents

@@ -116,7 +116,8 @@ def test_any_texts_come_back_from_a_folder(tmp_path_factory, contents):
 
 def test_a_folder_gives_ids_and_labels_and_says_what_it_leaves_out():
     for name in "pets/a.TXT", "pets/.hidden", "law/b", "law/c.pdf", ".git/d.txt":
-        (path := Path("texts", name)).parent.mkdir(parents=True, exist_ok=True)
+        path = Path("texts", name)
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text("two\nlines")
 
     with pytest.warns(PsartmWarning, match=r"1 files .* law/c\.pdf"):
@@ -126,7 +127,8 @@ def test_a_folder_gives_ids_and_labels_and_says_what_it_leaves_out():
 
 
 def zipped(content):
-    with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("a.csv", content)
     return packed.getvalue()
 

@@ -34,7 +34,8 @@ def kernels(tmp_path):
 
 def start(kernels, **variables):
     environment = os.environ | {"NUMBA_CACHE_DIR": ""} | variables
-    command, pipe = [sys.executable, "-B", "-c", PROGRAM], subprocess.PIPE
+    command = [sys.executable, "-B", "-c", PROGRAM]
+    pipe = subprocess.PIPE
     return subprocess.Popen(command, cwd=kernels.parents[1], env=environment, stdout=pipe)
 
 

@@ -41,7 +41,8 @@ def test_joining_takes_the_cheapest_pair_each_time(seed):
     random = np.random.default_rng(seed)
     sums = (random.standard_normal((24, 7)) * random.exponential(size=(24, 1))).astype(np.float32)
 
-    ours, theirs = joined(sums, 5), plainly_joined(sums, 5)
+    ours = joined(sums, 5)
+    theirs = plainly_joined(sums, 5)
 
     np.testing.assert_allclose(np.sort(ours, axis=0), np.sort(theirs, axis=0), atol=1e-4)
 

@@ -16,11 +16,14 @@ from tests import reference
 
 def count_topics(counts, weights, phi, step, packed=False):
     """n_wt, theta, and p(w | d) by word."""
-    batch, table = Batch.from_matrix(sparse.csr_array(counts)), dense(phi.astype(np.float32))
-    store, every_row = RowStore(len(phi)), np.arange(len(phi), dtype=np.int32)
+    batch = Batch.from_matrix(sparse.csr_array(counts))
+    table = dense(phi.astype(np.float32))
+    store = RowStore(len(phi))
+    every_row = np.arange(len(phi), dtype=np.int32)
     store.put(every_row, table.packed() if packed else table)
     fixed = FixedPoint.fitting(counts.sum(axis=0) * weights, n_batches=1)
-    accumulator, rows = FixedPointAccumulator(fixed), store.get(batch.rows).for_computing()
+    accumulator = FixedPointAccumulator(fixed)
+    rows = store.get(batch.rows).for_computing()
     accumulator.reserve([every_row], store)
     words = Words.of(batch, rows.refs, weights[batch.rows].astype(np.float32))
 
@@ -50,7 +53,8 @@ def test_the_kernel_agrees_with_the_formulas(
     phi = reference.norm(
         random.random((70, n_topics)) * (random.random((70, n_topics)) >= zeros), 0
     )
-    weights, prior = random.choice([1, 1, 3], 70), np.full(n_topics, float(alpha))
+    weights = random.choice([1, 1, 3], 70)
+    prior = np.full(n_topics, float(alpha))
 
     step = Step.of(prior, inner_passes, collapsed, *fast)
     n_wt, thetas, p_wd = count_topics(counts, weights, phi, step, packed)
@@ -65,7 +69,8 @@ def test_the_kernel_agrees_with_the_formulas(
 @pytest.mark.parametrize("count", [1e-9, 1, 1e12])
 def test_every_token_is_counted_once_at_any_scale(collapsed, count):
     random = np.random.default_rng(0)
-    counts, phi = count * random.integers(0, 3, (9, 40)), reference.norm(random.random((40, 5)), 0)
+    counts = count * random.integers(0, 3, (9, 40))
+    phi = reference.norm(random.random((40, 5)), 0)
 
     n_wt, _, _ = count_topics(counts, np.ones(40), phi, Step.of(np.full(5, 0.03), 10, collapsed))
 
@@ -75,8 +80,10 @@ def test_every_token_is_counted_once_at_any_scale(collapsed, count):
 def test_the_likelihood_agrees_with_numpy_and_backs_up_zeros():
     random = np.random.default_rng(0)
     p_wd = np.float32(10.0 ** random.uniform(-16, 0, 999) * (random.random(999) < 0.9))
-    words, counts = np.sort(random.integers(0, 5, 999)), np.float32(random.integers(1, 9, 999))
-    backups, scored = np.array([0.25, 0.5, 0, 0.1, 0]), np.isin(words, [0, 1, 3])
+    words = np.sort(random.integers(0, 5, 999))
+    counts = np.float32(random.integers(1, 9, 999))
+    backups = np.array([0.25, 0.5, 0, 0.1, 0])
+    scored = np.isin(words, [0, 1, 3])
 
     found = log_likelihood(
         ByWord(np.searchsorted(words, range(7)), np.uint32(words), counts, p_wd), backups

@@ -24,7 +24,9 @@ def bits_of(flags):
 
 @njit
 def _lane_wise(a, b, c, out):
-    x, y, z = load(a, 0), load(b, 0), load(c, 0)
+    x = load(a, 0)
+    y = load(b, 0)
+    z = load(c, 0)
     store(out[0], 0, lanes.add(x, y))
     store(out[1], 0, lanes.multiply(x, y))
     store(out[2], 0, lanes.divide(x, y))
@@ -51,7 +53,8 @@ def test_operations_on_lanes():
 
 @njit
 def _across_lanes(a, b, c, d, totals, integers):
-    x, y = load(a, 0), load(b, 0)
+    x = load(a, 0)
+    y = load(b, 0)
     lanes.prefetch(a, 0)
     lanes.store_totals(totals, 0, x, y, load(c, 0), load(d, 0))
     lanes.add_rounded(integers, 0, lanes.multiply(x, splat(np.float32(0.5))))
@@ -61,7 +64,8 @@ def _across_lanes(a, b, c, d, totals, integers):
 
 @pytest.mark.parametrize("kind", [np.int32, np.int64])
 def test_operations_across_lanes(kind):
-    totals, integers = np.empty(4, np.float32), np.arange(LANES, dtype=kind)
+    totals = np.empty(4, np.float32)
+    integers = np.arange(LANES, dtype=kind)
 
     found = _across_lanes(A, B, C, D, totals, integers)
 
@@ -81,7 +85,8 @@ def test_moves_and_matches():
     square = RANDOM.random((LANES, LANES), np.float32)
     indexes = RANDOM.integers(0, square.size, 1 + LANES).astype(np.uint16)
     content = RANDOM.integers(0, 4, 3 + 64).astype(np.uint8)
-    turned, gathered = np.empty_like(square), np.empty(LANES, np.float32)
+    turned = np.empty_like(square)
+    gathered = np.empty(LANES, np.float32)
 
     mask = _moved(square, indexes, content, turned, gathered)
 
@@ -103,7 +108,8 @@ def test_every_choice_of_lanes_is_stored_side_by_side(is_x86, monkeypatch):
     is_kept = (np.arange(2**LANES)[:, None] >> np.arange(LANES) & 1).ravel() > 0
     topics = RANDOM.integers(0, 2**16, len(is_kept)).astype(np.uint16)
     values = (is_kept * RANDOM.integers(1, 99, len(is_kept))).astype(np.float32)
-    kept_values, kept_topics = np.empty(len(values), np.int32), np.empty_like(topics)
+    kept_values = np.empty(len(values), np.int32)
+    kept_topics = np.empty_like(topics)
     compiled = njit(_kept)
 
     n = compiled(values, topics, kept_values, kept_topics)

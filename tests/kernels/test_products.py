@@ -47,7 +47,8 @@ def test_a_sparse_product_rounds_each_term_and_adds_in_order(dtypes):
 
 def test_the_compiler_is_not_allowed_to_fuse_on_any_cpu():
     kernel = njit(**_SETTINGS)(products._sparse_matmul.py_func)
-    places, rows = np.zeros(2, np.int64), np.zeros((1, 1))
+    places = np.zeros(2, np.int64)
+    rows = np.zeros((1, 1))
     kernel(places, places, rows[0], rows, rows)
     code = next(iter(kernel.inspect_llvm().values()))
 
@@ -103,7 +104,8 @@ def test_no_training_depends_on_whether_scipy_fuses(fusable, corpus, graph, worl
 @pytest.mark.parametrize("width", [1, 16, 40, 150])
 def test_a_product_with_a_graph_rounds_twice(width):
     random = np.random.default_rng(width)
-    left, right = random.random((9, 7), "f"), random.random((7, width), "f")
+    left = random.random((9, 7), "f")
+    right = random.random((7, width), "f")
     left[left < 0.4] = left[3] = 0
 
     found = products.graph_matmul(sparse.csr_array(left), right)

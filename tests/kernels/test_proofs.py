@@ -89,16 +89,19 @@ def start(tmp_path, monkeypatch):
             path for path in map(Path, cache.USED) if path.exists() and without not in path.name
         ]
         for name in set(map(UserProvidedCacheLocator.get_suitable_cache_subpath, cache.SOURCES)):
-            (folder := tmp_path / "cache" / name).mkdir(parents=True)
+            folder = tmp_path / "cache" / name
+            folder.mkdir(parents=True)
             for path in kept:
                 shutil.copy(path, folder)
         return run
 
     def run(*arguments, ranks=None, **variables):
-        command, environment = [sys.executable, *map(str, arguments)], dict(os.environ)
+        command = [sys.executable, *map(str, arguments)]
+        environment = dict(os.environ)
         if ranks:
             launcher = Launcher.find(ulfm=False)
-            command, environment = launcher.command(ranks, [], command), launcher.environment
+            command = launcher.command(ranks, [], command)
+            environment = launcher.environment
         if "MISCOMPILE" in variables:
             paths = [str(Path(__file__).with_name("miscompiler")), *map(os.path.abspath, sys.path)]
             environment["PYTHONPATH"] = os.pathsep.join(paths)

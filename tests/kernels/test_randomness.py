@@ -48,7 +48,8 @@ def test_a_row_of_noise_is_the_stream_of_its_name():
 
 @pytest.mark.parametrize(("share", "n_seen"), [(0.5, 5), (0.8, 8)])
 def test_the_held_out_split_is_hypergeometric(share, n_seen):
-    counts, n_documents = [1, 5, 2, 3], 20_000
+    counts = [1, 5, 2, 3]
+    n_documents = 20_000
 
     found = Counter(
         tuple(seen_part(np.arange(4, dtype=np.int32) + d, np.float32(counts), share).tolist())

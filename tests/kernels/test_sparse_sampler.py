@@ -16,13 +16,19 @@ from psartm.kernels.sampling import dense, metropolis, sparse
 from psartm.kernels.sampling.counts import SLOT_BITS, TOPIC_MASK, UNASSIGNED, Counts, Lists, Tokens
 from psartm.tables.table import Packed
 
-SWEEPS, BETA, N_WORDS, N_OWNERS = 2000, 0.1, 10, 3
-METROPOLIS, STRIDE = ("mhatm", "ergodic"), 4  # These score only every fourth token.
+SWEEPS = 2000
+BETA = 0.1
+N_WORDS = 10
+N_OWNERS = 3
+# These score only every fourth token.
+METROPOLIS = ("mhatm", "ergodic")
+STRIDE = 4
 # The word and the document of each token, sorted by word.
 WORDS = np.repeat([0, 1, 2], [10, 8, 2])
 DOCUMENTS = np.arange(len(WORDS)) % 3
 # The owners of each document.
-LDA, AUTHORS = [[0], [1], [2]], [[0, 1, 2], [2, 0], [1]]
+LDA = [[0], [1], [2]]
+AUTHORS = [[0, 1, 2], [2, 0], [1]]
 
 
 class Problem(NamedTuple):
@@ -59,7 +65,8 @@ def count(problem, n_wk, n_ak, token, state, change):
 
 
 def counts_with_batch(problem):
-    n_wk, n_ak = problem.n_wk.copy(), problem.n_ak.copy()
+    n_wk = problem.n_wk.copy()
+    n_ak = problem.n_ak.copy()
     for token, state in enumerate(problem.start):
         count(problem, n_wk, n_ak, token, state, 1)
     return n_wk, n_ak
@@ -67,9 +74,12 @@ def counts_with_batch(problem):
 
 def sweeps(problem, method):
     """Yield the states and the log-likelihood of each of the kernel's sweeps from the start."""
-    (n_wk, n_ak), n_topics = counts_with_batch(problem), len(problem.alpha)
-    table, sizes = Packed.of(csr_array(n_wk[:3], dtype=np.int32)), n_wk.sum(0) + N_WORDS * BETA
-    nonzeros_first, starts = np.argsort(n_ak == 0, stable=True), n_topics * np.arange(N_OWNERS + 1)
+    n_wk, n_ak = counts_with_batch(problem)
+    n_topics = len(problem.alpha)
+    table = Packed.of(csr_array(n_wk[:3], dtype=np.int32))
+    sizes = n_wk.sum(0) + N_WORDS * BETA
+    nonzeros_first = np.argsort(n_ak == 0, stable=True)
+    starts = n_topics * np.arange(N_OWNERS + 1)
     random = np.array([1], np.uint64)
     for _ in range(SWEEPS):
         tokens = Tokens(
@@ -109,9 +119,12 @@ def phi_row(n_wk, word):
 
 def stepped(law, target, proposal, allowed=1):
     """The law after one Metropolis-Hastings step, whose proposal is the same from every state."""
-    ratios, chances = (target / proposal).ravel(), (proposal * allowed).ravel()
+    ratios = (target / proposal).ravel()
+    chances = (proposal * allowed).ravel()
     order = np.argsort(ratios)
-    r, q, p = ratios[order], chances[order] / chances.sum(), law.ravel()[order]
+    r = ratios[order]
+    q = chances[order] / chances.sum()
+    p = law.ravel()[order]
     # A move to a greater ratio is always taken, and one to a smaller ratio in proportion.
     arriving = q * (p.cumsum() + r * ((p / r).sum() - (p / r).cumsum()))
     leaving = p * ((q * r).cumsum() / r + 1 - q.cumsum())
@@ -123,11 +136,13 @@ def replay(problem, method, states):
     n_wk, n_ak = counts_with_batch(problem)
     for token, (word, old, new) in enumerate(zip(WORDS, problem.start, states, strict=True)):
         count(problem, n_wk, n_ak, token, old, -1)
-        held, phi = n_ak[problem.owners[DOCUMENTS[token]]], phi_row(n_wk, word)
+        held = n_ak[problem.owners[DOCUMENTS[token]]]
+        phi = phi_row(n_wk, word)
         totals = held.sum(axis=1, keepdims=True) + problem.alpha.sum()
         target = (held + problem.alpha) * phi / totals
         law = target / target.sum()
-        chance, place = target.sum() / len(held), (old >> SLOT_BITS, old & TOPIC_MASK)
+        chance = target.sum() / len(held)
+        place = (old >> SLOT_BITS, old & TOPIC_MASK)
         if method in METROPOLIS:
             outside = phi_row(problem.n_wk, word)
             proposal = (held * phi + problem.alpha * outside) / totals
@@ -147,9 +162,11 @@ def replay(problem, method, states):
 
 def shares_of_the_parts(problem):
     """How much of the batch's draws falls to the owners' topics, the word's, and the smoothing."""
-    (n_wk, n_ak), shares = (problem.n_wk, problem.n_ak), []
+    n_wk, n_ak = (problem.n_wk, problem.n_ak)
+    shares = []
     for word, document in zip(WORDS, DOCUMENTS, strict=True):
-        held, sizes = n_ak[problem.owners[document]], n_wk.sum(axis=0) + N_WORDS * BETA
+        held = n_ak[problem.owners[document]]
+        sizes = n_wk.sum(axis=0) + N_WORDS * BETA
         scale = 1 / sizes / (held.sum(axis=1, keepdims=True) + problem.alpha.sum())
         parts = held * (n_wk[word] + BETA), problem.alpha * n_wk[word], problem.alpha * BETA
         masses = np.array([(part * scale).sum() for part in parts])
@@ -162,7 +179,8 @@ def surprise(observed, expected):
     cells = np.where(expected < 5, 0, 1 + np.arange(expected.size).reshape(expected.shape)).ravel()
     observed, expected = (np.bincount(cells, side.ravel()) for side in (observed, expected))
     assert not observed[expected == 0].any()
-    observed, expected = observed[expected > 0], expected[expected > 0]
+    observed = observed[expected > 0]
+    expected = expected[expected > 0]
     return ((observed - expected) ** 2 / expected).sum() / chi2.isf(1e-4, len(expected) - 1)
 
 

@@ -23,7 +23,8 @@ def fold(counts, sums):
 
 
 def through_workers(groups, fixed, phi, pack):
-    table, sums = RowStore(ROWS), (PackedSums if pack else DenseSums)(ROWS, phi.width, fixed.dtype)
+    table = RowStore(ROWS)
+    sums = (PackedSums if pack else DenseSums)(ROWS, phi.width, fixed.dtype)
     table.put(EVERY_ROW, phi)
     for group in filter(None, groups):
         accumulator = FixedPointAccumulator(fixed)
@@ -40,13 +41,16 @@ def through_workers(groups, fixed, phi, pack):
 def test_sums_are_accurate_and_ignore_order_grouping_and_form(n_batches, error, seed, width, zeros):
     random = np.random.default_rng(seed)
     sizes = 10.0 ** random.integers(-8, 13, (ROWS, 1)) * (random.random((ROWS, width)) >= zeros)
-    batches, exact = [], np.zeros((ROWS, width))
+    batches = []
+    exact = np.zeros((ROWS, width))
     for _ in range(12):
         rows = np.union1d(0, np.flatnonzero(random.random(ROWS) < 0.5)).astype(np.int32)
         batches.append((rows, np.float32(random.random((len(rows), width)) * sizes[rows])))
         exact[rows] += batches[-1][1]
-    totals, phi = exact.sum(axis=1, keepdims=True), dense(np.float32(sizes))
-    fixed, cut = FixedPoint.fitting(totals[:, 0], n_batches), random.integers(13)
+    totals = exact.sum(axis=1, keepdims=True)
+    phi = dense(np.float32(sizes))
+    fixed = FixedPoint.fitting(totals[:, 0], n_batches)
+    cut = random.integers(13)
     shuffled = [batches[index] for index in random.permutation(12)]
 
     sums = through_workers([batches], fixed, phi, False)
@@ -59,7 +63,8 @@ def test_sums_are_accurate_and_ignore_order_grouping_and_form(n_batches, error, 
 
 @pytest.mark.parametrize(("counts", "form"), [(np.ones((10, 64)), Dense), (np.eye(10, 64), Packed)])
 def test_a_delta_holds_only_touched_rows_and_leaves_out_zeros_where_that_pays(counts, form):
-    table, rows = RowStore(ROWS), EVERY_ROW[:10]
+    table = RowStore(ROWS)
+    rows = EVERY_ROW[:10]
     table.put(EVERY_ROW, dense(np.ones((ROWS, 64), np.float32)))
     accumulator = FixedPointAccumulator(FixedPoint.fitting(np.full(ROWS, 64), 1))
     accumulator.reserve([rows], table)
@@ -76,12 +81,14 @@ def test_a_table_behaves_like_its_array(pack, seed, width, zeros):
     random = np.random.default_rng(seed)
     array = np.float32(random.random((ROWS, width)) * (random.random((ROWS, width)) >= zeros))
     table = dense(array).packed() if pack else dense(array)
-    rows, cut = random.choice(EVERY_ROW, random.integers(9)), random.integers(ROWS + 1)
+    rows = random.choice(EVERY_ROW, random.integers(9))
+    cut = random.integers(ROWS + 1)
 
     np.testing.assert_array_equal(table.take(rows).array(), array[rows])
     np.testing.assert_array_equal(joined([table[:cut], table[cut:]], ROWS, table).array(), array)
     np.testing.assert_array_equal(restored(table.stored(), width).array(), array)
-    phi, n = Phi(table, {"a": range(cut), "b": range(cut, ROWS)}), int(random.integers(1, 9))
+    phi = Phi(table, {"a": range(cut), "b": range(cut, ROWS)})
+    n = int(random.integers(1, 9))
     for own, column in zip(phi.top_rows("b", n), array[cut:].T, strict=True):
         best = np.argsort(-column, kind="stable")[:n]
         np.testing.assert_array_equal(own - cut, best[column[best] > 0])

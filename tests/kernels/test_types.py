@@ -52,7 +52,8 @@ def test_tables_of_different_types_are_not_mixed():
 
 
 def test_a_vector_instruction_does_not_compile_for_doubles():
-    indptr, values = np.arange(4), np.ones(3, np.float32)
+    indptr = np.arange(4)
+    values = np.ones(3, np.float32)
 
     with pytest.raises(TypingError, match="float64 in place of float32"):
         _graph_matmul(indptr, ROWS, values, np.ones((3, 16)), np.empty((3, 16), np.float32))

@@ -51,7 +51,8 @@ def train(command, name):
 
 
 def die_inside_a_pass(command, name):
-    compute, commit = Worker._compute, CheckpointFolder.commit
+    compute = Worker._compute
+    commit = CheckpointFolder.commit
 
     def slow_compute(*arguments):
         time.sleep(0.2)

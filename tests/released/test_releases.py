@@ -262,7 +262,8 @@ def test_a_phi_that_a_full_disk_left_zero_is_refused_and_rebuilt(psartm, refused
     def words(result):
         return [topic["words"] for topic in result.json["topics"]]
 
-    wanted, topics = phi_in(name), words(psartm(f"topics {name} --json"))
+    wanted = phi_in(name)
+    topics = words(psartm(f"topics {name} --json"))
     lose_a_chunk(f"{name}/model.h5", "phi/values")
 
     assert refused(f"topics {name}/model.h5").is_refusal("damaged", "rebuild")

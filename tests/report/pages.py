@@ -5,7 +5,8 @@ from selenium.webdriver.support.wait import WebDriverWait
 
 class Page:
     def __init__(self, browser, address):
-        self.browser, self.address = browser, address
+        self.browser = browser
+        self.address = address
 
     def __getitem__(self, selector):
         return self.browser.find_element("css selector", selector)

@@ -72,7 +72,8 @@ def test_a_thousand_topics_with_a_dead_and_two_alike(psartm, browser, page):
     random = np.random.default_rng(0)
     model = ARTM(1000, passes=1).fit(random.poisson(0.05, (300, 2000)) * 100).model_
     phi = random.dirichlet(np.full(2000, 0.02), 1000).T.astype(np.float32)
-    phi[:, 7], phi[:, 900] = phi[:, 5], 0
+    phi[:, 7] = phi[:, 5]
+    phi[:, 900] = 0
     topics = model.topics._replace(dead=np.arange(1000) == 900)
     write_model(Path("model.h5"), replace(model, topics=topics), [dense(phi)])
     psartm("report model.h5")
@@ -138,7 +139,8 @@ def test_thousands_of_dead_topics_are_not_laid_out(monkeypatch):
     model = ARTM(8).fit(np.random.default_rng(0).poisson(1, (40, 30))).model_
     shares = np.append(model.topics.shares, np.zeros(8000))
     directions = sparse.vstack([topic_directions(model), sparse.csr_array((8000, 30))], "csr")
-    sizes, embedded = [], topic_map._embedded
+    sizes = []
+    embedded = topic_map._embedded
     monkeypatch.setattr(
         topic_map, "_embedded", lambda x, t: sizes.append(x.shape[0]) or embedded(x, t)
     )

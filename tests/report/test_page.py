@@ -20,11 +20,19 @@ pytestmark = [
     pytest.mark.filterwarnings("ignore:.*duplicates"),
 ]
 
-N_TOPICS, YEARS = 40, range(1990, 2025)
-NER, GENERATION, COMPUTERS, NAMED, ORIGINAL, GENERIC, UNUSED = 0, 1, 2, 3, 36, 38, 39
+N_TOPICS = 40
+YEARS = range(1990, 2025)
+NER = 0
+GENERATION = 1
+COMPUTERS = 2
+NAMED = 3
+ORIGINAL = 36
+GENERIC = 38
+UNUSED = 39
 TWINS = range(30, 36)  # Each is closer to the original than the one before it.
 WORDS = [[f"t{topic}w{n}" for n in range(4)] for topic in range(N_TOPICS)]
-WORDS[NER][0], WORDS[GENERATION][0] = "ner", "generation"
+WORDS[NER][0] = "ner"
+WORDS[GENERATION][0] = "generation"
 WORDS[COMPUTERS][:2] = "punchcard", "cloud"
 
 
@@ -70,7 +78,8 @@ def address(tmp_path_factory):
 
 @pytest.fixture
 def page(browser, address):
-    (page := Page(browser, address)).open(0)
+    page = Page(browser, address)
+    page.open(0)
     page.wait_for("Topic 0:")
     page["#zoom-all"].click()
     yield page
@@ -171,7 +180,8 @@ def test_search_matches_whole_words_first_and_says_when_nothing_matches(
 
 def test_dragging_the_map_moves_it_and_does_not_select(page):
     page["#zoom-in"].click()
-    circle, before = page['#map circle[data-to="0"]'], page.view()
+    circle = page['#map circle[data-to="0"]']
+    before = page.view()
     page.open("0?relevance=1")
     page.browser.execute_script("arguments[0].dataset.to = 9", circle)
     step = 40 if before[0] > 250 else -40

@@ -23,8 +23,10 @@ from tests.themes.planted import FAMILIES, RECENT, family_of
 
 pytestmark = pytest.mark.needs("chromium-driver")
 
-DESKTOP, PHONE = (1366, 700), (375, 667)
-NAMED, BACKGROUND = 0, 49
+DESKTOP = (1366, 700)
+PHONE = (375, 667)
+NAMED = 0
+BACKGROUND = 49
 LONG_NAME = "A name that goes on and on " * 7
 
 
@@ -50,7 +52,8 @@ def first_words(themed_run):
 @pytest.fixture
 def page(browser, address):
     browser.get("about:blank")
-    (page := Page(browser, address)).open("")
+    page = Page(browser, address)
+    page.open("")
     page.wait_for("12 themes")
     yield page
     assert browser.get_log("browser") == []

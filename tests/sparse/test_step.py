@@ -17,21 +17,26 @@ from psartm.models.artm.sparse.active import MOST_SLOTS, ActiveTopics, columns_o
 from psartm.storage.batch import Batch
 from psartm.tables.table import Packed
 
-WORDS, DISCOUNT, PASSES = 70, 0.3, 4
+WORDS = 70
+DISCOUNT = 0.3
+PASSES = 4
 
 
 class Case:
     """Two modalities, an uneven prior with sparsing, and one topic under selection."""
 
     def __init__(self, seed, n_topics):
-        random, self.n_topics = np.random.default_rng(seed), n_topics
+        random = np.random.default_rng(seed)
+        self.n_topics = n_topics
         self.counts = random.poisson(random.choice([0.02, 0.3, 2], (12, 1)), (12, WORDS))
-        self.counts[0], self.counts[1] = 0, 1
+        self.counts[0] = 0
+        self.counts[1] = 1
         self.stored = random.random((WORDS, n_topics)) * (random.random((WORDS, n_topics)) < 0.4)
         self.stored = np.float32(self.stored / 15)
         self.modalities = np.int32(np.arange(WORDS) >= 60)
         self.weights = np.float32([1, 2.5])[self.modalities]
-        self.prior, self.factors = random.uniform(-0.02, 0.1, n_topics), np.ones(n_topics)
+        self.prior = random.uniform(-0.02, 0.1, n_topics)
+        self.factors = np.ones(n_topics)
         self.factors[0] = 0.5
         smoothing = random.uniform(1e-4, 1e-3, (2, n_topics))
         self.phi = self.stored + smoothing[self.modalities]
@@ -58,13 +63,16 @@ class Case:
     def with_all_topics(self, is_stepwise=False):
         active = self.active(padded(self.n_topics + 1), is_stepwise)
         topics, counts = (x.reshape(12, -1) for x in (active.slots.topics, active.slots.counts))
-        topics[:], counts[:] = self.n_topics, 0
-        topics[:, 1 : self.n_topics + 1], counts[:, 1 : self.n_topics + 1] = range(self.n_topics), 1
+        topics[:] = self.n_topics
+        counts[:] = 0
+        topics[:, 1 : self.n_topics + 1] = range(self.n_topics)
+        counts[:, 1 : self.n_topics + 1] = 1
         return active
 
     def pushed(self, active, n_passes, scale, key=0):
         dice = keyed_noise([""], DICE + MOST_SLOTS * LANES, key)[0]
-        scales, used = np.full(WORDS, scale, np.float32), np.empty(12, np.int64)
+        scales = np.full(WORDS, scale, np.float32)
+        used = np.empty(12, np.int64)
         rounding = Rounding(scales, self.modalities == 0, dice, np.uint64(key), used)
         likelihood, _ = active.fit(n_passes, DISCOUNT, rounding)
         return active.rounded_counts(rounding).sorted().array() / scale, likelihood
@@ -72,9 +80,12 @@ class Case:
     def reference(self):
         """n_wt with the prior column, and the log-likelihood, when every topic starts at 1."""
         prior = np.maximum(self.prior, 0) * self.factors
-        n_wt, likelihood = np.zeros((WORDS, self.n_topics + 1)), 0
+        n_wt = np.zeros((WORDS, self.n_topics + 1))
+        likelihood = 0
         for counts in self.counts:
-            n_td, own, stays = np.ones(self.n_topics), 0, True
+            n_td = np.ones(self.n_topics)
+            own = 0
+            stays = True
             for inner in range(PASSES + 1):
                 level = n_td + np.minimum(self.prior, 0) - DISCOUNT * (inner > 0)
                 stays &= level > 0
@@ -112,7 +123,8 @@ def test_passes_one_by_one_give_the_same_counts():
 
 
 def test_rounding_has_no_bias():
-    case, n_draws = Case(0, 20), 2000
+    case = Case(0, 20)
+    n_draws = 2000
     exact = case.reference()[0]
 
     draws = np.array([case.pushed(case.with_all_topics(), PASSES, 2, k)[0] for k in range(n_draws)])
@@ -127,13 +139,15 @@ def test_rounding_has_no_bias():
 @given(seed=st.integers(0, 1000))
 def test_the_topics_with_the_most_votes_become_active(seed):
     case = Case(seed, 90)
-    prior, votes = case.columns.prior[:-1], votes_of(case.entries, case.columns)
+    prior = case.columns.prior[:-1]
+    votes = votes_of(case.entries, case.columns)
     shares = case.stored * prior * (case.weights / (case.phi @ prior))[:, None]
     cast = np.take_along_axis(shares, votes.topics.astype(int), 1)
     np.testing.assert_allclose(votes.shares, cast, rtol=1e-5)
     # Within a word, votes that differ by less than 1% count as equal.
     assert (cast.sum(axis=1) >= 0.99 * np.sort(shares)[:, -kernels.VOTES :].sum(axis=1)).all()
-    np.put_along_axis(by_word := np.zeros_like(shares), votes.topics.astype(int), cast, 1)
+    by_word = np.zeros_like(shares)
+    np.put_along_axis(by_word, votes.topics.astype(int), cast, 1)
 
     counts = case.active(16).counts()
 
@@ -146,7 +160,8 @@ def test_the_topics_with_the_most_votes_become_active(seed):
 @given(seed=st.integers(0, 1000), width=st.integers(1, 200))
 def test_rows_in_any_order_add_up(seed, width):
     random = np.random.default_rng(seed)
-    starts, targets = np.append(0, np.cumsum(random.integers(0, 30, 20))), random.integers(0, 7, 20)
+    starts = np.append(0, np.cumsum(random.integers(0, 30, 20)))
+    targets = random.integers(0, 7, 20)
     topics = random.integers(0, width, starts[-1]).astype(np.uint16)
     table = Packed(starts, topics, np.int32(random.integers(-2, 3, starts[-1])), width)
 
@@ -162,7 +177,8 @@ def test_a_blend_spreads_the_prior_column_and_drops_only_small_counts(seed):
     random = np.random.default_rng(seed)
     old, new = (random.poisson(0.5, (30, n)) for n in (12, 13))
     old[:, 0] += 1
-    gains, spread = np.float32(random.random(30)), np.float32(random.random(12) + 0.1)
+    gains = np.float32(random.random(30))
+    spread = np.float32(random.random(12) + 0.1)
     tables = (Packed.of(sparse.csr_array(x)).arrays for x in (np.float32(old), np.int32(new)))
 
     found = kernels.blended(next(tables), 0.6, next(tables), gains, spread, np.float32([0.3] * 30))

@@ -19,14 +19,16 @@ from tests import planted
 from tests.engine.faults import Ordeal
 from tests.tiers import slow
 
-N_TOPICS, N_WORDS = 200, 4000
+N_TOPICS = 200
+N_WORDS = 4000
 FROM_NOISE = {"model.start": "random"}
 
 
 @pytest.fixture(scope="module")
 def truth():
     """Each topic has 25 words, and each document has two topics."""
-    random, topics = np.random.default_rng(0), np.zeros((N_TOPICS, N_WORDS))
+    random = np.random.default_rng(0)
+    topics = np.zeros((N_TOPICS, N_WORDS))
     for topic in topics:
         topic[random.choice(N_WORDS, 25, replace=False)] = random.dirichlet(np.ones(25))
     thetas = np.zeros((5000, N_TOPICS))
@@ -182,7 +184,8 @@ def test_what_needs_the_dense_step_selects_it_and_says_so(corpus):
 @pytest.mark.filterwarnings("ignore::psartm.PsartmWarning")
 def test_a_run_with_the_former_defaults_stays_dense(counts, tmp_path):
     former = {"model.alpha": 0.03, "model.beta": 0.01, "train.tolerance": 1e-3}
-    small, folder = counts[:300], tmp_path / "run"
+    small = counts[:300]
+    folder = tmp_path / "run"
     fitted(small, passes=1, e_step="collapsed", settings=former, run_folder=folder)
 
     fitted(small, passes=2, run_folder=folder)

@@ -42,7 +42,9 @@ def stored(request, corpus_path, tmp_path):
 
 def test_a_damaged_file_is_refused_or_reads_as_it_was(stored):
     path, read = stored
-    whole, wanted, refusals = path.read_bytes(), read(path), 0
+    whole = path.read_bytes()
+    wanted = read(path)
+    refusals = 0
     used = np.flatnonzero(np.frombuffer(whole, np.uint8))
     flipped = [
         whole[:at] + bytes([whole[at] ^ 4]) + whole[at + 1 :]
@@ -103,7 +105,8 @@ def test_a_file_that_another_program_is_writing_is_not_called_damaged(stored):
 def test_whatever_is_appended_comes_back_however_often_pages_are_saved(
     tmp_path_factory, appends, most_pages
 ):
-    path, random = tmp_path_factory.mktemp("appends") / "file.h5", np.random.default_rng(0)
+    path = tmp_path_factory.mktemp("appends") / "file.h5"
+    random = np.random.default_rng(0)
     blocks = [(name, random.random((n_rows, 7))) for name, n_rows in appends]
 
     with (
@@ -122,7 +125,8 @@ def test_whatever_is_appended_comes_back_however_often_pages_are_saved(
 
 
 def test_ctrl_c_inside_hdf5_is_raised_outside_it(tmp_path, monkeypatch):
-    write, finished = writer._HeldPages.write, []
+    write = writer._HeldPages.write
+    finished = []
 
     def interrupted(pages, content):
         signal.raise_signal(signal.SIGINT)

@@ -31,7 +31,8 @@ def planted_code(psartm):
 
 @pytest.mark.parametrize("version", [1, 2])
 def test_a_plugin_named_in_a_model_never_runs(psartm, planted_code, version):
-    model = read_model(path := Path("run/model.h5"))
+    path = Path("run/model.h5")
+    model = read_model(path)
     save_model(path, replace(model, settings=model.settings | planted_code))
     with h5py.File(path, "r+") as file:
         file.attrs["version"] = version
@@ -102,7 +103,8 @@ def test_a_sparse_phi_that_points_outside_itself_is_refused(psartm):
     psartm(f"{TRAIN} --family lda")
     assert isinstance(read_model(Path("run/model.h5")).phi.table, Packed)
     with h5py.File("run/model.h5", "r+") as file:
-        file.attrs["version"], file["phi/topics"][0] = 1, 60_000
+        file.attrs["version"] = 1
+        file["phi/topics"][0] = 60_000
         del file["phi/digests"]
 
     with pytest.raises(InputError, match="do not fit together"):
@@ -113,7 +115,8 @@ def test_a_changed_number_is_found_by_the_digest(psartm):
     Path("a.txt").write_text("cat dog\ntax law\n")
     psartm(TRAIN)
     with h5py.File("run/model.h5") as file:
-        file.visit((names := []).append)
+        names = []
+        file.visit(names.append)
         datasets = [name for name in names if isinstance(file[name], h5py.Dataset)]
     assert len(datasets) > 12
 

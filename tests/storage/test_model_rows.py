@@ -12,7 +12,8 @@ def test_any_rows_of_a_file_are_those_of_the_model(corpus, tmp_path, monkeypatch
     monkeypatch.setattr(model_rows, "LONGEST_GAP", 3)
     model = fit(corpus, Config.of({}, {"model.n_topics": 3, "train.e_step": e_step}))
     save_model(tmp_path / "m.h5", model)
-    stored, random = model_rows.StoredPhi(tmp_path / "m.h5"), np.random.default_rng(0)
+    stored = model_rows.StoredPhi(tmp_path / "m.h5")
+    random = np.random.default_rng(0)
 
     for size in 0, 1, 5, 20, 200:
         rows = random.integers(len(corpus.vocabulary), size=size)

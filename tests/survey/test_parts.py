@@ -32,7 +32,8 @@ def test_a_small_corpus_is_its_own_sample_without_the_skipped_documents(corpus):
 
 
 def test_a_sample_reads_only_the_batches_that_it_needs(corpus, monkeypatch):
-    read, batch = [], corpus.batch
+    read = []
+    batch = corpus.batch
     monkeypatch.setattr(corpus, "batch", lambda index: read.append(index) or batch(index))
 
     found = Source(corpus, WORDS_ONLY).sample(Size(10**6, 5, 20), seed=0)
@@ -110,7 +111,8 @@ def test_only_a_topic_with_two_subjects_has_a_gap_and_it_divides_into_them():
     truth = planted.plant(documents=1500, words=300, topics=5, length=60)
     by_subject = truth.topics.T * (truth.counts.sum(axis=1) @ truth.thetas)
     counts = np.column_stack([by_subject[:, :3], by_subject[:, 3:].sum(axis=1)]).astype(np.float32)
-    table, sizes = Packed.of(sparse.csr_array(counts)), counts.sum(axis=0, dtype=float)
+    table = Packed.of(sparse.csr_array(counts))
+    sizes = counts.sum(axis=0, dtype=float)
     documents = sparse.csr_array(truth.counts.astype(np.float32))
 
     divisions = divisions_of(documents, mattering(table, sizes), sizes, key=0)

@@ -157,7 +157,8 @@ def test_a_user_of_few_passes_is_told_of_the_watched_documents(corpus):
 @pytest.mark.parametrize("e_step", [slow("collapsed"), "sparse"])
 def test_training_ends_where_held_out_documents_cease_to_gain(e_step):
     counts = plant(900, 3000, 40, 150).counts
-    own, held_out = counts[:600], counts[600:]
+    own = counts[:600]
+    held_out = counts[600:]
 
     def perplexity(model):
         return model.evaluate(held_out).perplexity

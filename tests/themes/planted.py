@@ -9,7 +9,8 @@ FAMILIES = [
     *("astro", "bio", "chem", "drama", "econ", "farm"),
     *("geo", "hist", "law", "math", "naval", "opera"),
 ]
-N_SUBJECTS, N_WORDS = 4, 8
+N_SUBJECTS = 4
+N_WORDS = 8
 COMMON = [f"common{letter}" for letter in "abcdefghij"]
 RECENT = "operadd"  # The words of this subject come up in 2015, and in one paper of 1985.
 
@@ -35,7 +36,8 @@ def papers(n=3000, seed=0):
         first, second = random.choice(n_subjects, 2, replace=False)
         if not number:
             family = "opera"
-            first, second = 3, 0
+            first = 3
+            second = 0
         words = [
             *random.choice(words_of(family, first), 30),
             *random.choice(words_of(family, second), 6),

@@ -7,7 +7,8 @@ import pytest
 
 from psartm.storage.corpus_file import Corpus
 
-N_SUBJECTS, SIZE = 4, 12
+N_SUBJECTS = 4
+SIZE = 12
 
 
 class Notes(NamedTuple):

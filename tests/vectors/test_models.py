@@ -107,7 +107,8 @@ def test_a_saved_edited_and_updated_model_keeps_its_landmarks(model, tmp_path):
 
     other.partial_fit(texts, vectors=NEW.vectors)
 
-    old, new = model.model_.vocabulary, other.model_.vocabulary
+    old = model.model_.vocabulary
+    new = other.model_.vocabulary
     added = new.frequency[new.span("vectors")] - old.frequency[old.span("vectors")]
     assert "novel" in other.vocabulary_
     assert added.sum() == pytest.approx(40 * old.landmarks.mass, rel=1e-3)

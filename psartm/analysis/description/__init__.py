@@ -19,7 +19,8 @@ def description(model: Model, path: Path | None) -> dict[str, Any]:
     trainings = [step for step in model.steps if isinstance(step, Training)]
     origins = [step.origin for step in trainings if step.origin]
     inputs = [file.model_dump() for origin in origins for file in origin.inputs]
-    first, command = trainings[0].origin, Command(model, FileFinder(model, path))
+    first = trainings[0].origin
+    command = Command(model, FileFinder(model, path))
     return {
         "methods": paragraph(model),
         "command": command.text,

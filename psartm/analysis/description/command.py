@@ -35,7 +35,8 @@ class Command:
     """
 
     def __init__(self, model: ModelHead, finder: FileFinder) -> None:
-        steps, sources = model.steps, model.vocabulary.sources
+        steps = model.steps
+        sources = model.vocabulary.sources
         self._again = option_words("--again", len(set(sources)) < len(sources))
         self._finder = finder
         self._notes: list[str] = []
@@ -205,7 +206,8 @@ class Command:
             return _argument(found)
         if file not in self._missing:
             # Two different files may have one name, and one that is here is not the right one.
-            name, taken = Path(file.name).name, self._missing.values()
+            name = Path(file.name).name
+            taken = self._missing.values()
             places = (Path(str(number) * (number > 1), name) for number in count(1))
             self._missing[file] = next(
                 path for path in places if path not in taken and not exists(path)
@@ -228,9 +230,11 @@ def _input(origin: Origin, path_of: Callable[[NamedFile], str]) -> list[str]:
     words = ["-" if file.name == "-" else path_of(file) for file in origin.inputs]
     paths = {key: list(map(path_of, files)) for key, files in origin.files.items()}
     for key in IMPORT_KEYS:
-        value, files = origin.options.get(key, []), paths.get(key, [])
+        value = origin.options.get(key, [])
+        files = paths.get(key, [])
         if key == "tokenizer" and files:
-            value, files = f"{files[0]}:{value}", []
+            value = f"{files[0]}:{value}"
+            files = []
         elif key in LIMITS:
             value = [f"{name}={n}" if name else n for name, n in dict(value).items()]
         words += option_words(flag(key), value) + option_words(flag(key), files)

@@ -157,7 +157,8 @@ def _tokenizer(stored: dict[str, Any], origin: Origin | None) -> Iterator[str]:
 def _rule(filtering: Filtering, origin: Origin | None) -> str:
     """Which words the filters keep, as a relative clause. It is empty if they keep all."""
     words = filtering.limits.split()
-    limits, clauses = dict(zip(words[::2], words[1::2], strict=False)), []
+    limits = dict(zip(words[::2], words[1::2], strict=False))
+    clauses = []
     if least := limits.get("--min-df"):
         clauses.append(f"in at least {_some(int(least), 'document')}")
     if most := limits.get("--max-df"):
@@ -268,7 +269,8 @@ def _updates(model: Model, places: Sequence[int]) -> Iterator[str]:
     steps = [own for place in places if isinstance(own := model.steps[place + 1], Training)]
     times = f" {len(steps):,} times" * (len(steps) > 1)
     n_documents = sum(step.corpus.documents for step in steps if step.corpus)
-    source = f" from {inputs}" if (inputs := _inputs(steps)) else ""
+    inputs = _inputs(steps)
+    source = f" from {inputs}" if inputs else ""
     yield f"The model was then updated{times} with {_some(n_documents, 'document')}{source}."
     if _samples_with(steps[-1], "revisit"):
         yield "The earlier documents were sampled again."
@@ -284,7 +286,8 @@ def _edit(model: Model, place: int) -> str:
     """`place` is that of the step before the edit."""
     step = model.steps[place + 1]
     assert isinstance(step, Edit)
-    changes, done = step.changes, []
+    changes = step.changes
+    done = []
     if changes.drop_words:
         words = _listed(f'"{word}"' for word in changes.drop_words)
         done.append(f"removed the word{'s' * (len(changes.drop_words) > 1)} {words}")

@@ -60,7 +60,8 @@ def _parts(
     if (columns.dead != plan.combined(np.logical_and, model.topics.dead)).any():
         warn(*dead_note(columns.dead))
     settings, files = edited_settings(model, plan)
-    vocabulary, main = model.vocabulary, model.vocabulary.modalities[model.main_modality]
+    vocabulary = model.vocabulary
+    main = model.vocabulary.modalities[model.main_modality]
     step = Edit(
         changes=plan.changes,
         members=plan.members,
@@ -106,7 +107,9 @@ def _prior(prior: np.ndarray, plan: Plan) -> np.ndarray:
 
 def _vocabulary(old: Vocabulary, plan: Plan) -> Vocabulary:
     """The vocabulary without the rows that go. It remembers them, so that no update adds them."""
-    tokens, banned, aliases = {}, dict(old.too_common), {}
+    tokens = {}
+    banned = dict(old.too_common)
+    aliases = {}
     for name, rows in old.modalities.items():
         tokens[name] = [old.tokens[row] for row in rows if plan.keeps_row[row]]
         gone = dict.fromkeys(old.tokens[row] for row in plan.lost_rows if row in rows)

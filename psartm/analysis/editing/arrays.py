@@ -29,7 +29,8 @@ def edited_arrays(
     if "psi" in arrays:
         arrays["psi"] = plan.combined(np.add, arrays["psi"]) * fractions
     if "fade" in arrays:
-        fade, first = arrays["fade"], arrays["first"]
+        fade = arrays["fade"]
+        first = arrays["first"]
         arrays["fade"] = fade[plan.leaders]
         # A merged topic holds what is left of each member's first lambda.
         left = plan.combined(np.add, fade * first)
@@ -43,8 +44,10 @@ def edited_arrays(
 
 def _network(model: Model, plan: Plan) -> dict[str, np.ndarray]:
     """GCTM's weights. A merged topic has its leader's, with any b moved to give the new phi."""
-    arrays, phi = model.arrays, model.phi.array(model.main_modality)
-    rows, leaders = plan.keeps_row[: len(phi)], plan.leaders
+    arrays = model.arrays
+    phi = model.phi.array(model.main_modality)
+    rows = plan.keeps_row[: len(phi)]
+    leaders = plan.leaders
     layers = {
         "w1": arrays["w1"] if model.settings["model"]["features"] else arrays["w1"][rows],
         "w2": arrays["w2"][:, leaders],

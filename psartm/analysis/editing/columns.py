@@ -23,8 +23,10 @@ class Columns:
     """
 
     def __init__(self, model: Model, plan: Plan) -> None:
-        self._model, self._plan = model, plan
-        vocabulary, old = model.vocabulary, model.arrays["sizes"]
+        self._model = model
+        self._plan = plan
+        vocabulary = model.vocabulary
+        old = model.arrays["sizes"]
         self._spans = list(vocabulary.modalities.values())
         main = list(vocabulary.modalities).index(model.main_modality)
         n_rows = np.c_[[len(rows) for rows in self._spans]]
@@ -42,7 +44,8 @@ class Columns:
         self.shares = self._shares(left[main] / np.where(old[main] > 0, old[main], 1))
         self.fractions = np.ones(len(plan.members))  # See `Halves`. Here no topic is divided.
 
-        self.smoothing = floor = self._floor()
+        floor = self._floor()
+        self.smoothing = floor
         totals = self._sums() if is_changed.any() else 0 * self.sizes
         if floor is not None:
             totals += floor * np.c_[[plan.keeps_row[own].sum() for own in self._spans]]
@@ -65,7 +68,8 @@ class Columns:
 
     def _losses(self) -> tuple[np.ndarray, np.ndarray]:
         """The tokens (M, T) that go with the lost rows, and which columns (M, N) change."""
-        model, plan = self._model, self._plan
+        model = self._model
+        plan = self._plan
         lost = np.zeros(model.arrays["sizes"].shape)
         is_touched = np.zeros(lost.shape, bool)
         for row in plan.lost_rows:

@@ -47,7 +47,8 @@ class Halves:
             self.smoothing[:, plan.halves] = [part.floors for part in parts]
 
     def blocks(self) -> Iterator[Table]:
-        table, plan = self._model.phi.table, self._plan
+        table = self._model.phi.table
+        plan = self._plan
         sources = plan.leaders.copy()
         sources[plan.halves] = table.width + np.arange(len(plan.halves))
         for rows in self._model.phi.row_blocks():
@@ -56,7 +57,8 @@ class Halves:
             yield Dense(block.padded(), block.width) if isinstance(table, Dense) else block
 
     def _divided(self, modality: int, name: str) -> _Divided:
-        model, topics = self._model, self._plan.split
+        model = self._model
+        topics = self._plan.split
         rows = model.vocabulary.span(name)
         n_rows = rows.stop - rows.start
         old = self._split_columns(name)

@@ -62,7 +62,8 @@ class Plan:
 
         The name of a split topic stays with its number.
         """
-        new, old = self.changes.names, self._model.names
+        new = self.changes.names
+        old = self._model.names
         listed = (
             [new[t] for t in own if t in new] or [old[t] for t in own] for own in self.members
         )
@@ -111,7 +112,8 @@ class Plan:
         return dict(enumerate(rows, model.n_topics - len(rows)))
 
     def _check(self) -> None:
-        model, changes = self._model, self.changes
+        model = self._model
+        changes = self.changes
         if changes == Changes():
             raise InputError(
                 "Say what to change: a name, a merge, a split, a drop or a number of topics."
@@ -138,7 +140,8 @@ class Plan:
             self._check_splits()
 
     def _check_splits(self) -> None:
-        model, changes = self._model, self.changes
+        model = self._model
+        changes = self.changes
         if changes != Changes(split=changes.split, names=changes.names):
             raise InputError(
                 "An edit that splits topics can also name them, but can change nothing else. "
@@ -172,7 +175,8 @@ class Plan:
     def _check_groups(self) -> None:
         if not self.members:
             raise InputError("This edit drops every topic.")
-        names, labels = self.changes.names, self._label_rows
+        names = self.changes.names
+        labels = self._label_rows
         for group in self.members:
             if len({names[topic] for topic in group if topic in names}) > 1:
                 raise InputError(f"The topics {_listed(group)} become one, so give them one name.")

@@ -35,7 +35,8 @@ def corpora_to_split(source: Path, advice: str) -> Iterator[Path]:
     try:
         found, gaps = learned_corpora(run.path)
     except NoDocumentsError:
-        found, gaps = [], [f"the corpus {run.corpus} is gone or has changed"]
+        found = []
+        gaps = [f"the corpus {run.corpus} is gone or has changed"]
     if not found:
         raise NoDocumentsError(f"{need}, but {'; '.join(gaps)}. {advice}")
     if gaps:

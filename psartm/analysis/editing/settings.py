@@ -17,10 +17,12 @@ Groups = Mapping[str, Sequence[int]]
 
 def edited_settings(model: Model, plan: Plan) -> tuple[Settings, dict[str, str]]:
     """The new settings, and the digests of the files that they name."""
-    settings, files = deepcopy(model.settings), dict(model.files)
+    settings = deepcopy(model.settings)
+    files = dict(model.files)
     if not plan.changes_phi:
         return settings, files
-    options, family = settings["model"], family_of(model)
+    options = settings["model"]
+    family = family_of(model)
     if "background_topics" in options:  # Training may have chosen their number.
         options["background_topics"] = int(model.topics.background.sum())
     groups = family.options.model_validate(options).topic_groups
@@ -83,7 +85,8 @@ def _artm_options(model: Model, plan: Plan, groups: Groups) -> dict[str, Any]:
 
 def _keywords(model: Model, plan: Plan, n_guided: int) -> dict[str, Any]:
     """A list for each guided topic that is left, with the keywords of all its members."""
-    old, vocabulary = model.settings["model"], model.vocabulary
+    old = model.settings["model"]
+    vocabulary = model.vocabulary
     lists = old["keywords"] if isinstance(old["keywords"][0], list) else [old["keywords"]]
     by_topic = [words for words in lists for _ in range(old["keyword_topics"])]
     rows = {

@@ -22,7 +22,8 @@ from psartm.util.iterables import lengths_of, starts_of
 
 # The fit needs a little smoothing, which is subtracted again: this much for each topic, but no more
 # than the second number of tokens in all.
-SMOOTHING, ALL_SMOOTHING = 0.03, 3
+SMOOTHING = 0.03
+ALL_SMOOTHING = 3
 # A model's own theta serves as well if its prior is no larger in any subject, and has at most this
 # many tokens in all. On documents drawn from known topics, the corrected counts are as accurate.
 MOST_PRIOR = 20

@@ -56,7 +56,8 @@ class Design:
 
     def __init__(self, layout: Layout, moments: sparse.csr_array) -> None:
         """`moments` (P + G, P + G) are those of the columns themselves."""
-        self._n_columns = width = layout.n_columns
+        width = layout.n_columns
+        self._n_columns = width
         self.n_levels = len(layout.sizes)
         self.total_weight = moments.diagonal()[width:].sum()
         weights = moments.diagonal() / self.total_weight

@@ -15,11 +15,16 @@ from psartm.util.atomic import atomic_file
 from psartm.util.errors import InputError
 from psartm.util.messages import printable, warn
 
-PANELS, MOST_PANELS = 12, 60  # The first is the default.
+# The first is the default.
+PANELS = 12
+MOST_PANELS = 60
 MOST_CATEGORIES = 12  # A panel shows the categories with the most documents.
 MOST_ORDERED = 24  # A gap among ordered levels would mislead, so more of those are shown.
-COLUMNS, WIDTH = 3, 7.0  # In inches, the width of a page of text.
-INK, GREY = "#1f5fa8", "#666666"
+# In inches, the width of a page of text.
+COLUMNS = 3
+WIDTH = 7.0
+INK = "#1f5fa8"
+GREY = "#666666"
 MARK = "psartm effects"  # Each figure's metadata holds it. No other file is replaced by a figure.
 _FORMATS: dict[str, dict[str, Any]] = {
     ".pdf": {"Creator": MARK, "CreationDate": None},
@@ -124,7 +129,8 @@ def _curve(axes: Any, effects: Effects, topic: int) -> None:
     share, low, high = (100 * array[:, topic] for array in effects.shares[:3])
     if effects.kind == "date" and len(effects.levels[0].split()[0]) > len("2024"):
         x = np.datetime64("1970") + ((x - 1970) * 365.2425 * 24).astype("timedelta64[h]")
-        axes.xaxis.set_major_locator(locator := dates.AutoDateLocator(minticks=3, maxticks=6))
+        locator = dates.AutoDateLocator(minticks=3, maxticks=6)
+        axes.xaxis.set_major_locator(locator)
         layouts = ["%Y", "%b\n%Y", "%d %b\n%Y", "%H:%M", "%H:%M", "%S"]
         formatter = dates.ConciseDateFormatter(locator, None, layouts, None, layouts, False)
         axes.xaxis.set_major_formatter(formatter)

@@ -12,7 +12,8 @@ CRITICAL = float(special.ndtri((1 + CONFIDENCE) / 2))  # Of the normal distribut
 # These two give the best coverage in simulations with 5 to 200 clusters in a level. The first is
 # how far skewness moves an interval, for which the Cornish-Fisher expansion has 1.45. The second
 # is added to the degrees of freedom, because the other levels tell of a level's variance too.
-SHIFT, BORROWED_FREEDOM = 1.1, 3
+SHIFT = 1.1
+BORROWED_FREEDOM = 3
 
 
 class Estimates(NamedTuple):

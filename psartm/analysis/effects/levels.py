@@ -18,7 +18,9 @@ from psartm.util.text import encodable
 MOST_CATEGORIES = 500  # The rarest categories beyond this number are pooled.
 OTHER = "(other)"
 MOST_PERIODS = 60
-MOST_NUMBERS, RANGES = 120, 20  # More different numbers than the first are cut into ranges.
+# More different numbers than the first are cut into ranges.
+MOST_NUMBERS = 120
+RANGES = 20
 
 
 class Levels(NamedTuple):

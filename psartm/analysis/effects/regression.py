@@ -32,7 +32,8 @@ VALUES_AT_ONCE = 2**21
 # The correction for bias leaves some, and topics that were learned from short documents are
 # blurred. More documents reduce neither error. So two further standard errors are added: a part of
 # the correction, and a part of all tokens that it moved. The values were chosen on planted topics.
-DOUBT_OF_CORRECTION, DOUBT_OF_MOVED = 0.55, 0.14
+DOUBT_OF_CORRECTION = 0.55
+DOUBT_OF_MOVED = 0.14
 
 
 class Sample(NamedTuple):

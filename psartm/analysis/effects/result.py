@@ -81,7 +81,8 @@ class Effects:
 
     def most_varied(self, levels: np.ndarray | slice = slice(None)) -> list[int]:
         """All topics, by how much their shares differ between these levels beyond chance."""
-        shares, sizes = self.shares.value[levels], self.documents[levels]
+        shares = self.shares.value[levels]
+        sizes = self.documents[levels]
         weights = sizes / sizes.sum()
         means = weights @ shares
         excess = weights @ ((shares - means) ** 2 - self.shares.error[levels] ** 2)

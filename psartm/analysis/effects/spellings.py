@@ -13,7 +13,8 @@ from psartm.util.input_options import DATE_UNITS
 LARGEST_NUMBER = 1e50  # The cube of a difference must not overflow.
 # A bare number may be anything. Unless its field is named like a time, it is a date only in these
 # years. They are narrower for a count of seconds than for a number that spells its year.
-SPELLED_YEARS, COUNTED_YEARS = range(1400, 2201), range(1973, 2060)
+SPELLED_YEARS = range(1400, 2201)
+COUNTED_YEARS = range(1973, 2060)
 LEAST_COUNT = 10_000  # A smaller number is not taken for a count of days.
 PROBED = 200  # A field in which so many values are mostly no dates is not read further.
 

@@ -29,7 +29,8 @@ from psartm.util.iterables import runs_of
 R = TypeVar("R")
 
 # A bundle holds this many times the root of all documents, or else the second number.
-BUNDLE_ROOTS, SMALLEST_BUNDLE = 16, 4096
+BUNDLE_ROOTS = 16
+SMALLEST_BUNDLE = 4096
 
 
 class Bundle(NamedTuple):

@@ -13,14 +13,18 @@ from scipy import special
 
 from psartm.analysis.effects.intervals import CRITICAL, Estimates, discoveries
 
-RISING, FALLING = "rising", "falling"
-PEAKED, DIPPED, WAVERING = "rose, then fell", "fell, then rose", "up and down"
+RISING = "rising"
+FALLING = "falling"
+PEAKED = "rose, then fell"
+DIPPED = "fell, then rose"
+WAVERING = "up and down"
 TRENDS = RISING, FALLING, PEAKED, DIPPED, WAVERING
 
 # A topic has a trend if its slope is clear, or else if two stretches of its curve differ beyond
 # all doubt. Flat topics may be given one at a rate of 5%. The two tests share less than that,
 # because their p-values are only approximate.
-RATE_OF_SLOPES, RATE_OF_STRETCHES = 0.035, 0.005
+RATE_OF_SLOPES = 0.035
+RATE_OF_STRETCHES = 0.005
 CLEAR = 2.2  # Two stretches differ clearly if they stay apart by this many errors of each.
 LEAST_MOVE = 1 / 3  # A move covers this part of the curve's range.
 LEAST_TURN = 1 / 2  # A smaller move against the slope is only a setback, if more follows.

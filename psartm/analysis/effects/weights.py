@@ -12,7 +12,8 @@ from psartm.ingest.sheets.table import column_key
 from psartm.util.errors import InputError
 
 # A document counts for at most this many times the length at this quantile.
-LONGEST, USUAL = 3, 0.9
+LONGEST = 3
+USUAL = 0.9
 # Lengths are tallied as float32 without so many last bits. Those up to 512 stay exact.
 DROPPED_BITS = 15
 

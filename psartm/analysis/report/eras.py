@@ -12,8 +12,11 @@ from psartm.storage.batch import Batch
 from psartm.storage.model import Model
 from psartm.tables.table import Packed
 
-ERAS, SHOWN_WORDS = 5, 5
-MOST_WORDS, ALL_WORDS = 150, 400_000  # So many words are followed in a topic, and in all topics.
+ERAS = 5
+SHOWN_WORDS = 5
+# So many words are followed in a topic, and in all topics.
+MOST_WORDS = 150
+ALL_WORDS = 400_000
 LEAST_THETA = 0.1  # A topic's words are counted in the documents that have this much of it.
 LEAST_TOKENS = 10  # An era with fewer tokens of a topic is not shown.
 SURPRISE = 3  # A word marks an era if it is this many standard deviations above its usual count.

@@ -20,11 +20,16 @@ from psartm.analysis.themes.naming import topic_names
 from psartm.scores.likeness import DUPLICATE, nearest, topic_directions
 from psartm.storage.model import Model
 
-WORDS, OTHER_TOKENS, NEIGHBOURS, THEME_DOCUMENTS = 20, 8, 4, 6
+WORDS = 20
+OTHER_TOKENS = 8
+NEIGHBOURS = 4
+THEME_DOCUMENTS = 6
 RELEVANCES = np.linspace(0, 1, 11)  # The slider's positions.
 # Only so many topics, the largest, are given in full. That bounds the size of the file.
 MOST_DETAILED = 1500
-BRIEF_WORDS, BRIEF_RELEVANCES, BRIEF_CHARACTERS = 10, np.array([0.6]), 110
+BRIEF_WORDS = 10
+BRIEF_RELEVANCES = np.array([0.6])
+BRIEF_CHARACTERS = 110
 
 Item = dict[str, Any]
 

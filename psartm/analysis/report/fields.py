@@ -10,7 +10,8 @@ from psartm.analysis.effects.table import basis
 from psartm.analysis.report.rounding import millionths, short
 from psartm.storage.model import Model
 
-CATEGORIES, LEADERS = 8, 15
+CATEGORIES = 8
+LEADERS = 15
 LEAST_SHARE = 0.01  # A leader has at least this much of the share of the first one.
 ENOUGH_DOCUMENTS = 20  # A thinner level heads no list, unless most levels are so thin.
 
@@ -51,7 +52,8 @@ def shares_of_item(effects: Effects, item: int, is_whole: bool = False) -> dict[
     elif not effects.is_ordered or len(effects.levels) > MOST_ORDERED:
         facts["shown"] = _shown(effects, item).tolist()
         if not is_whole:
-            stored = facts["levels"] = facts["shown"]
+            stored = facts["shown"]
+            facts["levels"] = stored
     return facts | {"values": [millionths(array[stored, item]) for array in effects.shares[:3]]}
 
 

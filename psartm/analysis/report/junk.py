@@ -11,7 +11,9 @@ from psartm.storage.model import Model
 # The share is allowed for because a large topic makes up much of those frequencies itself.
 GENERIC = 0.65
 # A topic is made of some kind of words if they have this share of its first words' probability.
-FIRST_WORDS, CLOSING_SHARE, CODE_SHARE = 30, 0.25, 0.5
+FIRST_WORDS = 30
+CLOSING_SHARE = 0.25
+CODE_SHARE = 0.5
 
 _CODE = regex.compile(r".*\d.*|[a-z]{1,2}|(.)\1+", regex.DOTALL)
 

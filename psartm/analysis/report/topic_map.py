@@ -13,7 +13,9 @@ NUDGES = 60  # Overlapping circles are pushed apart this many times.
 CLEARANCE = 1.08  # In that, a circle counts as this much larger.
 # With more topics, only the largest are laid out. Each other one joins the most similar of them.
 MOST_EMBEDDED = 2000
-STRIP, FEWEST_IN_A_ROW = 0.1, 30  # The dead topics take at most this much of the height.
+# The dead topics take at most this much of the height.
+STRIP = 0.1
+FEWEST_IN_A_ROW = 30
 
 
 def circles_of(
@@ -51,7 +53,8 @@ def _laid_out(
     points = (points - points.min(axis=0)) / np.maximum(np.ptp(points, axis=0), 1e-9)
     points += np.random.default_rng(0).normal(0, 1e-3 if n <= MOST_EMBEDDED else 1e-2, points.shape)
     for _ in range(NUDGES if n <= MOST_EMBEDDED else 0):
-        overlap_moves(points, CLEARANCE * radii, moves := np.zeros_like(points))
+        moves = np.zeros_like(points)
+        overlap_moves(points, CLEARANCE * radii, moves)
         points += moves
     return _in_unit_square(points, radii)
 

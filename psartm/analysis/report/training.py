@@ -8,7 +8,8 @@ from psartm.protocol.stopping import CALM_PASSES, CONVERGED, NOT_CONVERGED, has_
 from psartm.storage.lineage import Training
 from psartm.storage.model import Model
 
-CURVE_POINTS, MOST_CURVES = 300, 8
+CURVE_POINTS = 300
+MOST_CURVES = 8
 COUNTS = "unformed_topics", "repaired_topics"  # A pass that has none of these does not say so.
 
 
@@ -46,7 +47,8 @@ def _verdict(model: Model) -> tuple[bool | None, str]:
 
 def _curves(model: Model) -> dict[str, list[list[float]]]:
     """The points [pass, value] of each score that is a number and has changed in training."""
-    history, curves = model.history, {}
+    history = model.history
+    curves = {}
     every = 1 + len(history) // CURVE_POINTS
     for key in dict.fromkeys(key for scores in history for key in scores if key != "loss"):
         values = (

@@ -25,14 +25,18 @@ from psartm.storage.model import Model
 from psartm.util.errors import InputError
 from psartm.util.messages import warn
 
-K1, B = 1.2, 0.75  # The usual constants of BM25.
+# The usual constants of BM25.
+K1 = 1.2
+B = 0.75
 KEYWORDS = 32  # So many of a document's words stand for it.
 TOPIC_WEIGHT = 0.75  # Equal topics count this much, where the best match of words counts 1.
 # This many of the best matches lend their topics. Each counts by its score to this power.
-LENDERS, LENDER_POWER = 20, 8
+LENDERS = 20
+LENDER_POWER = 8
 # This many of the best matches are evidence for their authors. Each counts by its score to this
 # power, so that weak matches do not add up to make an expert.
-EVIDENCE, EVIDENCE_POWER = 1000, 3.5
+EVIDENCE = 1000
+EVIDENCE_POWER = 3.5
 SHOWN_SHARE = 0.7  # A paper with less than this of its author's best score is on something else.
 # Reading a snippet is slow. After so many copies, all with their score and length count as copies.
 MOST_REPEATS = 100

@@ -29,7 +29,8 @@ def nearest_tokens(model: Model, token: str, modality: str, n: int) -> list[tupl
             phi * sizes + TOKEN_SMOOTHING * vocabulary.frequency[row] * sizes / sizes.sum()
         )
 
-    [own] = places(rows := np.array([row]), model.phi.rows(rows).array())
+    rows = np.array([row])
+    [own] = places(rows, model.phi.rows(rows).array())
     blocks = model.phi.blocks(modality)
     scores = np.concatenate([cosines(places(rows, phi), own) for rows, phi in blocks])
     first = vocabulary.modalities[modality].start

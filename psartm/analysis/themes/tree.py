@@ -27,9 +27,13 @@ USUAL_THEMES = 12
 FEW_TOPICS = 15  # So many can be read as they are.
 TOPICS_FOR_A_THEME = 3
 MOST_JOINED = 2000  # Joining takes memory for every pair, so k-means divides a larger group first.
-FEWEST_TRIES, MOST_TRIES, TRIED_POINTS = 8, 40, 200_000
+FEWEST_TRIES = 8
+MOST_TRIES = 40
+TRIED_POINTS = 200_000
 SEEDS_FOR_A_CLUSTER = 4
-WORDS, TOKENS = 300, 3000  # A model without places has each topic stand for a text of this size.
+# A model without places has each topic stand for a text of this size.
+WORDS = 300
+TOKENS = 3000
 
 
 def usual_number(n_topics: int) -> int:

@@ -10,7 +10,9 @@ from psartm.kernels.strings import Strings
 from psartm.storage.lineage import REMOVABLE, Removed
 
 # The examples are the beginnings of the spans. They are counted among a sample of each stretch's.
-EXAMPLE_BYTES, SAMPLED, KEPT = 64, 500, 20
+EXAMPLE_BYTES = 64
+SAMPLED = 500
+KEPT = 20
 
 
 class Removals:

@@ -19,7 +19,8 @@ from psartm.util.iterables import Mapper
 
 SHORTEST_COPY = 32  # Bytes. Many people may give the same short answer, and each of them counts.
 # A passage is shared if so many different texts have it, and at least this share of all texts.
-FEWEST_TEXTS, LEAST_SHARE = 10, 1 / 20_000
+FEWEST_TEXTS = 10
+LEAST_SHARE = 1 / 20_000
 MOST_SHARED = 50_000  # Each model stores their keys.
 
 _SPARE = 2**SPARE_BITS - 1

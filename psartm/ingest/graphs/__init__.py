@@ -51,7 +51,8 @@ def word_graph(
         share = vocabulary.shares[span][words].sum()
         return f"{words.sum():,} of {span.stop:,} words, which are {share:.0%} of the tokens"
 
-    joined, coverage = sparse.csr_array((span.stop, span.stop)), []
+    joined = sparse.csr_array((span.stop, span.stop))
+    coverage = []
     for path, links in sources.items():
         if not (own := _symmetric(links, span.stop)).nnz:
             raise ConfigError(f"{path} links no two words of the corpus.")

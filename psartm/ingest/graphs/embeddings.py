@@ -42,7 +42,8 @@ def embedded(folder: Path, words: Sequence[str]) -> np.ndarray:
     )
     if not tokenizer:
         raise ConfigError(f"{folder} has no tokenizer.json, so it is not an embedding model.")
-    table, pieces = _table(tokenizer.parent), _pieces(tokenizer, words)
+    table = _table(tokenizer.parent)
+    pieces = _pieces(tokenizer, words)
     rows = np.repeat(np.arange(len(words)), list(map(len, pieces)))
     columns = np.array([piece for own in pieces for piece in own], int)
     if columns.max(initial=0) >= len(table):

@@ -24,7 +24,8 @@ def read_vectors(path: Path, vocabulary: Vocabulary) -> np.ndarray:
 def nearest_links(vectors: np.ndarray, n: int) -> np.ndarray:
     """Link each word to its n nearest words. Each row holds two words and their cosine."""
     known = np.flatnonzero(vectors.any(axis=1))
-    others, cosines = nearest_rows(vectors[known], n := min(n, len(known) - 1))
+    n = min(n, len(known) - 1)
+    others, cosines = nearest_rows(vectors[known], n)
     return np.column_stack([known.repeat(n), known[others.ravel()], cosines.ravel()])
 
 
@@ -43,7 +44,8 @@ def _listed(path: Path, vocabulary: Vocabulary, n_words: int) -> np.ndarray:
         width = width or len(fields) - 1
         if len(fields) <= width or not width:
             raise line_error(path, number, f"expected a word and {width or 'some'} numbers")
-        row = vocabulary.find(word := " ".join(filter(None, fields[:-width])), [UNNAMED])
+        word = " ".join(filter(None, fields[:-width]))
+        row = vocabulary.find(word, [UNNAMED])
         if row != UNKNOWN and (row not in found or word == vocabulary.tokens[row]):
             found[row] = np.array([number_at(path, number, text) for text in fields[-width:]])
     vectors = np.zeros((n_words, width))

@@ -59,7 +59,8 @@ def wordnet_links(folder: Path, words: Sequence[str]) -> Links:
         own = [rows[key[0]].get(lemma, ()) for lemma in lemmas]
         links += ((u, v, 1.0) for u, v in combinations(sorted({r for rs in own for r in rs}), 2))
         for ours, other, theirs in antonyms:
-            a, b = ancestors(key), ancestors(other)
+            a = ancestors(key)
+            b = ancestors(other)
             weight = 2 * max((a[k] for k in a.keys() & b.keys()), default=1) / (a[key] + b[other])
             opposite = rows[other[0]].get(senses[other].lemmas[theirs], ())
             links += ((u, v, weight) for u, v in product(own[ours], opposite))
@@ -90,7 +91,8 @@ def _rows_by_lemma(folder: Path, part: str, words: Sequence[str]) -> dict[str, l
     """For each lemma, the words that may be forms of it."""
     lines = (line.split() for _, line in read_lines(folder / f"{PARTS[part]}.exc"))
     irregular = {fields[0]: fields[1:] for fields in lines if fields}
-    endings, rows = [rule.split(":") for rule in _ENDINGS[part].split()], defaultdict(list)
+    endings = [rule.split(":") for rule in _ENDINGS[part].split()]
+    rows = defaultdict(list)
     for row, word in enumerate(map(str.lower, words)):
         regular = [word.removesuffix(old) + new for old, new in endings if word.endswith(old)]
         for lemma in {word, *irregular.get(word, [stem for stem in regular if len(stem) > 2])}:

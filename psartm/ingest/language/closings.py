@@ -6,7 +6,8 @@ from psartm.ingest.language.tokenizer import Tokenizer
 
 CLOSING_SAMPLE = 3000  # Texts.
 # A word closes texts if this share of its occurrences lies in their last quarters.
-LEAST_SHARE, FEWEST_TEXTS = 0.5, 8
+LEAST_SHARE = 0.5
+FEWEST_TEXTS = 8
 SHORTEST = 20  # Runs. A shorter text has no closing.
 
 

@@ -11,12 +11,14 @@ from psartm.util.text import DOTLESS_I
 
 # A language is detected if its function words make up this share of a text, and if at least
 # FEWEST different ones occur.
-LEAST_SHARE, FEWEST = 0.04, 8
+LEAST_SHARE = 0.04
+FEWEST = 8
 # A second language needs this share of the documents. Fewer documents could not form a topic.
 LEAST_DOCUMENTS = 0.03
 # Function words that remain in a vocabulary are reported if they have this share of its tokens.
 # The most frequent few do not count, since they may be terms: "os" and "dos" are also Portuguese.
-LEAST_LEFT, UNCOUNTED = 0.01, 3
+LEAST_LEFT = 0.01
+UNCOUNTED = 3
 
 _DOTLESS_WORD = regex.compile(rf"\b(?=\p{{Ll}})\w{{0,40}}{DOTLESS_I}")
 
@@ -57,7 +59,8 @@ def further_languages(main: str, documents: Sequence[Counter[str]]) -> list[str]
 
 def leftover_languages(frequency: Counter[str]) -> list[str]:
     """The languages whose function words are so frequent in a vocabulary as to form a topic."""
-    languages, least = list[str](), LEAST_LEFT * frequency.total()
+    languages = list[str]()
+    least = LEAST_LEFT * frequency.total()
     left = frozenset(frequency.keys() - ENGLISH_HOMOGRAPHS)
     while True:
         found = {name: _among(frequency, function_words(name) & left) for name in LANGUAGES}
@@ -81,14 +84,16 @@ def _is_foreign(words: Counter[str], known: frozenset[str]) -> bool:
 
     The words that both hold are left out, or a related language would never stand out.
     """
-    present, least = _all_function_words().intersection(words), LEAST_SHARE * words.total()
+    present = _all_function_words().intersection(words)
+    least = LEAST_SHARE * words.total()
     familiar = present & known
     unknown = {word for word in present - known - ENGLISH_HOMOGRAPHS if len(word) > 1}
     if sum(map(words.__getitem__, unknown)) < least:
         return False
     for name in LANGUAGES:
         hits = present & function_words(name)
-        stands_out = len(new := hits & unknown) > max(1, 2 * len(familiar - hits))
+        new = hits & unknown
+        stands_out = len(new) > max(1, 2 * len(familiar - hits))
         if stands_out and sum(words[word] for word in new) >= least:
             return True
     return False

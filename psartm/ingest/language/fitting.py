@@ -138,7 +138,8 @@ def _content_words(lists: Mapping[str, frozenset[str]], documents: list[Counter[
 def _as_text(entry: str, tokenizer: Tokenizer) -> list[str]:
     """The tokens that a dictionary's entry would give if it stood in a text."""
     if not tokenizer.finds_words:
-        return [phrase] if (phrase := JOINER.join(entry.split())) in tokenizer.phrases else []
+        phrase = JOINER.join(entry.split())
+        return [phrase] if phrase in tokenizer.phrases else []
     # A tokenizer without a language or a stop list has met only ready-made tokens.
     return tokenizer.runs(entry) if tokenizer.languages or tokenizer.stop_words else []
 

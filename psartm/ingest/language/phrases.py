@@ -10,7 +10,8 @@ from psartm.ingest.language.tokenizer import Tokenizer
 from psartm.util.text import JOINER
 
 PHRASE_SAMPLE = 20_000  # Texts. Only a sample is used, to bound the memory.
-LEAST_COUNT, LEAST_NPMI = 10, 0.5
+LEAST_COUNT = 10
+LEAST_NPMI = 0.5
 
 
 def with_phrases(tokenizer: Tokenizer, texts: list[str]) -> Tokenizer:
@@ -21,7 +22,8 @@ def with_phrases(tokenizer: Tokenizer, texts: list[str]) -> Tokenizer:
 
 
 def _pairs(tokenizer: Tokenizer, texts: list[str]) -> Iterator[str]:
-    singles, pairs = Counter[str](), Counter[tuple[str, str]]()
+    singles = Counter[str]()
+    pairs = Counter[tuple[str, str]]()
     for runs in tokenizer.runs_in(texts):
         singles.update(runs)
         pairs.update(pairwise(runs))

@@ -17,14 +17,17 @@ from psartm.kernels.strings import Strings
 from psartm.util.text import characters_in, folded, settled_characters
 
 # Marks belong to a word: many scripts write vowels with them.
-_LETTER, _MARK = r"\p{L}\p{Nd}", r"\p{M}"
+_LETTER = r"\p{L}\p{Nd}"
+_MARK = r"\p{M}"
 _RUN = regex.compile(f"[{_LETTER}][{_LETTER}{_MARK}]*")
 _ASCII = "".join(c.lower() if c.isalnum() else " " for c in map(chr, range(128)))
 _STAND_INS = "".join(chr(FIRST_JOINT + n) for n in range(len(JOINTS)))
 _JOINED_RUN = regex.compile(f"[{_LETTER}{_STAND_INS}][{_LETTER}{_MARK}{_STAND_INS}]*")
 _JOINED_ASCII = _ASCII[:FIRST_JOINT] + JOINTS + _ASCII[FIRST_JOINT + len(JOINTS) :]
 _AS_MARKS = bytes.maketrans(_STAND_INS.encode(), JOINTS.encode())
-_PLANE, _ALL_CODES = 0x10000, 0x110000  # UTF-8 takes three bytes at most for the first plane.
+# UTF-8 takes three bytes at most for the first plane.
+_PLANE = 0x10000
+_ALL_CODES = 0x110000
 
 
 def runs_of(text: str, language: str | None, has_joints: bool = False) -> list[str]:
@@ -57,7 +60,8 @@ def numbered_runs(texts: Sequence[str], language: str | None, has_joints: bool =
 def numbered(documents: Iterable[Iterable[str]]) -> Numbered:
     """Number tokens that are strings already."""
     known: defaultdict[str, int] = defaultdict(count().__next__)
-    numbers, indptr = list[int](), [0]
+    numbers = list[int]()
+    indptr = [0]
     for tokens in documents:
         numbers += map(known.__getitem__, tokens)
         indptr.append(len(numbers))

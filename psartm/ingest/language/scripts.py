@@ -38,7 +38,8 @@ def splitter_for(text: str) -> str:
     """The built-in splitter that suits a text."""
     if text.isascii():
         return "words"
-    han, kana = len(_HAN.findall(text)), len(_KANA.findall(text))
+    han = len(_HAN.findall(text))
+    kana = len(_KANA.findall(text))
     if _han_language(text) == "chinese":
         return "chinese" if han > len(text) / 4 else "words"
     return "japanese" if han + kana > len(text) / 4 and is_installed("japanese") else "words"
@@ -52,7 +53,8 @@ def undivided_scripts(words: Counter[str]) -> dict[str, str]:
     messages = {}
     for name, (script, clause_length) in _UNSPACED.items():
         own = [] if name in absent else list(filter(script.search, others))
-        n_runs, length = sum(words[w] for w in own), sum(len(w) * words[w] for w in own)
+        n_runs = sum(words[w] for w in own)
+        length = sum(len(w) * words[w] for w in own)
         least = LEAST_SHARE * letters / (10 if n_runs >= MANY_RUNS else 1)
         if length > least and length >= clause_length * n_runs:
             messages[name] = (

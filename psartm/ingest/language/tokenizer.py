@@ -22,7 +22,8 @@ from psartm.kernels.strings import MISSING, Strings, StringTable
 from psartm.util.errors import InputError
 from psartm.util.text import JOINER, MAX_TOKEN, canonical, lowered
 
-MIN_LENGTH, MAX_LENGTH = 2, 100
+MIN_LENGTH = 2
+MAX_LENGTH = 100
 LONGEST_PHRASE = 4
 BUILT_IN = "words", *SEGMENTERS, "spaces"
 
@@ -61,7 +62,8 @@ class Tokenizer:
         return self.words(self.cleaning(Strings.of([text])).counted[0] if self.cleaning else text)
 
     def words(self, text: str) -> list[str]:
-        return list(compress(runs := self.runs(text), self.kept(runs)))
+        runs = self.runs(text)
+        return list(compress(runs, self.kept(runs)))
 
     def runs(self, text: str) -> list[str]:
         """The candidates for words, in order."""
@@ -101,7 +103,8 @@ class Tokenizer:
 
     def kept(self, runs: Iterable[str]) -> list[bool]:
         """For each run, whether it is a word."""
-        stopped, language = self._stopped, self._main_language
+        stopped = self._stopped
+        language = self._main_language
         if not self.finds_words:
             return [0 < len(r) <= MAX_TOKEN and lowered(r, language) not in stopped for r in runs]
         has_kanji = self.splitter == "japanese"  # Many Japanese nouns are a single kanji.
@@ -216,7 +219,8 @@ class Tokenizer:
         So "die" is dropped from a German text and kept in an English one. The main language gets
         one extra vote, since a single word proves nothing.
         """
-        main, present = self._main_language, set(runs)
+        main = self._main_language
+        present = set(runs)
         language = max(languages, key=lambda name: len(present & languages[name]) + (name == main))
         if language != main and "turkish" in (language, main):
             runs = self._split(text, language)
@@ -224,13 +228,16 @@ class Tokenizer:
 
     def _joined(self, runs: list[str]) -> Iterator[str]:
         """Join the runs that form a phrase or a stop entry. The longest match wins."""
-        sequences, spans, end = self._sequences, self._longest_spans, 0
+        sequences = self._sequences
+        spans = self._longest_spans
+        end = 0
         for start, run in enumerate(runs):
             if start < end:
                 continue
             if run in spans:
                 for stop in range(start + spans[run], start + 1, -1):
                     if (sequence := JOINER.join(runs[start:stop])) in sequences:
-                        run, end = sequence, stop
+                        run = sequence
+                        end = stop
                         break
             yield run

@@ -21,7 +21,8 @@ from psartm.util.iterables import in_groups
 from psartm.util.lines import COMPRESSIONS, line_error, read_lines
 
 # The fields of the words have the names that scanpy gives them.
-IDS, TYPES = "gene_ids", "feature_types"
+IDS = "gene_ids"
+TYPES = "feature_types"
 _MATRIX = "matrix.mtx"
 _OTHER_DELIMITER = re.compile("[,; ]")
 

@@ -127,7 +127,8 @@ def orders_in(path: Path, options: InputOptions) -> Orders:
 
 
 def format_of(path: Path, options: InputOptions) -> str:
-    choices, name = ", ".join(READERS), options.format
+    choices = ", ".join(READERS)
+    name = options.format
     if name is not None and name not in READERS:
         raise InputError(f"Unknown format {name!r}. Choose from {choices}.")
     if path == STDIN:

@@ -66,9 +66,11 @@ def _document(
     for old in item.field:  # BigARTM wrote these before its version 0.8.
         pairs += zip(old.token_id, old.token_weight or old.token_count, strict=True)
     entries = [(*words[word], parse_count(count)) for word, count in pairs]
-    starts, kinds = list(range(len(entries) + 1)), [DEFAULT_TYPE] * len(entries)
+    starts = list(range(len(entries) + 1))
+    kinds = [DEFAULT_TYPE] * len(entries)
     if types and item.transaction_start:
-        starts, kinds = item.transaction_start, [types[kind] for kind in item.transaction_type]
+        starts = item.transaction_start
+        kinds = [types[kind] for kind in item.transaction_type]
     spans = zip(pairwise(starts), kinds, strict=True)
     edges = [edge for (a, b), kind in spans for edge in transaction(entries[a:b], kind)]
     document = document_of(edges, next(map(str, [*item.title, *item.id]), None))
@@ -99,7 +101,8 @@ def _classes() -> dict[str, Any]:
             kind, own = declaration.split()
             field = message.field.add(name=own, number=number, label=Field.LABEL_REPEATED)
             if kind in _MESSAGES:
-                field.type, field.type_name = Field.TYPE_MESSAGE, f".{kind}"
+                field.type = Field.TYPE_MESSAGE
+                field.type_name = f".{kind}"
             else:
                 field.type = getattr(Field, f"TYPE_{kind.upper()}")
     return GetMessages([file])

@@ -13,7 +13,9 @@ from pathlib import Path
 from psartm.ingest.sheets.delimited import rough_rows
 from psartm.util.lines import read_blocks
 
-LINES, BLOCKS = 20, 3  # The guess reads at most this much of the file.
+# The guess reads at most this much of the file.
+LINES = 20
+BLOCKS = 3
 
 _STARTS = {
     "pubmed": re.compile(r"\s*PMID- \d"),

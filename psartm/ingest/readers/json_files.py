@@ -167,7 +167,8 @@ def rows_in(
         if isinstance(texts, list) and not lists_are_tokens and _is_column(texts, value, options):
             return _rows_by_position(value, len(texts))
         return None
-    names, rows = value.get("columns"), value.get("data")
+    names = value.get("columns")
+    rows = value.get("data")
     if (
         isinstance(names, list)
         and isinstance(rows, list)
@@ -202,7 +203,8 @@ def _items(stream: JsonStream, options: InputOptions) -> Iterator[Record]:
 
 def _wrapped(stream: JsonStream, options: InputOptions) -> Iterator[Record]:
     """The records of the only member of an object that is an array of records."""
-    found, other = None, dict[str, Any]()
+    found = None
+    other = dict[str, Any]()
     for key in stream.members():
         first = _first_item(stream)
         if not is_record(first, options):
@@ -221,7 +223,8 @@ def _first_item(stream: JsonStream) -> Any:
     """The first item of the array at the cursor, if there is one. The cursor stays."""
     if stream.peek() != "[":
         return None
-    start, first = stream.at, next(stream.items(), None)
+    start = stream.at
+    first = next(stream.items(), None)
     stream.at = start
     return first
 

@@ -29,8 +29,11 @@ class JsonStream:
     """A cursor in a JSON file. It holds the text since the last `forget`, within a limit."""
 
     def __init__(self, path: Path, blocks: Iterator[str]) -> None:
-        self._path, self._blocks = path, blocks
-        self._text, self._kept_from, self._lines_dropped = "", 0, 0
+        self._path = path
+        self._blocks = blocks
+        self._text = ""
+        self._kept_from = 0
+        self._lines_dropped = 0
         self.at = 0  # The cursor, counted from the last `forget`. It may be set back.
 
     def peek(self) -> str:
@@ -54,7 +57,8 @@ class JsonStream:
             except (ValueError, RecursionError) as error:
                 raise self.error(error) from error
             else:
-                self.at, start = end - self._kept_from, self.at
+                start = self.at
+                self.at = end - self._kept_from
                 if end + _MARGIN < len(self._text) or not self._read_more():
                     return value
                 self.at = start
@@ -82,7 +86,8 @@ class JsonStream:
     def forget(self) -> None:
         if self.at > MAX_LINE:
             raise self._too_long()
-        self._kept_from, self.at = self._index, 0
+        self._kept_from = self._index
+        self.at = 0
 
     def kept(self) -> str:
         """The text from the last `forget` to the cursor."""
@@ -124,7 +129,8 @@ class JsonStream:
                 break
         if len(parts) > 1:
             self._lines_dropped += self._text.count("\n", 0, self._kept_from)
-            self._text, self._kept_from = "".join(parts), 0
+            self._text = "".join(parts)
+            self._kept_from = 0
         return len(parts) > 1
 
     def _too_long(self) -> TooLongError:

@@ -87,7 +87,8 @@ def _by_id(lines: list[str]) -> list[Word]:
     if not all(len(row) == 3 and row[0].isdecimal() and len(row[0]) < 19 for row in rows):
         return []
     tokens = {int(row[0]): canonical(row[1]) for row in rows}
-    ids = range(first := min(tokens, default=0), first + len(rows))
+    first = min(tokens, default=0)
+    ids = range(first, first + len(rows))
     return [(UNNAMED, tokens[i]) for i in ids] if set(ids) == tokens.keys() else []
 
 
@@ -107,7 +108,9 @@ def read_uci(path: Path, options: InputOptions) -> Iterator[Document]:
     words = words_for(path, options, with_modality)
     lines = _uci_fields(path, options.encoding)
     header = _uci_header(path, lines)
-    current, seen, triples = 1, 0, _triples(path, lines)
+    current = 1
+    seen = 0
+    triples = _triples(path, lines)
     bags: dict[str, dict[str, float]] = {}
     for number, document, word, count in triples:
         seen += 1
@@ -120,7 +123,8 @@ def read_uci(path: Path, options: InputOptions) -> Iterator[Document]:
             raise line_error(path, number, cause)
         while current < document:
             yield Document(bags, str(current))
-            current, bags = current + 1, {}
+            current = current + 1
+            bags = {}
         if count:
             modality, token = words[word - 1]
             bag = bags.setdefault(modality, {})
@@ -155,7 +159,8 @@ def _triples(path: Path, lines: Lines) -> Iterator[Triple]:
         try:
             if len(fields) != 3 or not (fields[0] + fields[1]).isdecimal():
                 raise ValueError(f"expected `document word count`, found {' '.join(fields)!r:.60}")
-            document, word = int(fields[0]), int(fields[1])
+            document = int(fields[0])
+            word = int(fields[1])
             if not document or not word:
                 raise ValueError("document and word ids start at 1, not 0")
             yield number, document, word, parse_count(fields[2])

@@ -75,7 +75,8 @@ def _document(word_order: bool, line: str) -> Document:
         )
     edges: list[Edge] = []
     pending: list[tuple[str, str, float]] = []
-    modality, kind = UNNAMED, DEFAULT_TYPE
+    modality = UNNAMED
+    kind = DEFAULT_TYPE
     for field in fields:
         if not field.startswith("|"):
             pending.append((modality, *token_and_count(field)))
@@ -83,7 +84,8 @@ def _document(word_order: bool, line: str) -> Document:
             modality = modality_key(field[1:])
         else:
             edges += _singles(pending, kind) if field[2:] else transaction(pending, kind)
-            pending, modality = [], UNNAMED
+            pending = []
+            modality = UNNAMED
             kind = type_name(field[2:]) or kind
     snippet = " ".join(token for key, token, _ in pending[:SNIPPET_WORDS] if key == pending[0][0])
     if edges or word_order or kind != DEFAULT_TYPE:
@@ -98,7 +100,8 @@ def _document(word_order: bool, line: str) -> Document:
 
 def _bags_of(lines: list[str]) -> Parsed | None:
     """Parse lines without transactions. Python looks only at the distinct fields."""
-    titles, bodies = list[str | None](), []
+    titles = list[str | None]()
+    bodies = []
     for line in lines:
         line = line.replace("\t", " ")
         title, _, body = ("", "", line) if line[0] == "|" else line.partition(" ")
@@ -115,20 +118,24 @@ def _bags_of(lines: list[str]) -> Parsed | None:
     if _OTHER_SPACE.search("".join([*fields, *filter(None, titles)])):
         return _bags_of([_OTHER_SPACE.sub(" ", line) for line in lines])
 
-    roles, values, keys = np.full(len(fields), TOKEN, np.int32), np.ones(len(fields)), {UNNAMED: 0}
+    roles = np.full(len(fields), TOKEN, np.int32)
+    values = np.ones(len(fields))
+    keys = {UNNAMED: 0}
     initials = np.array(fields, "U1")
     for number in np.flatnonzero((initials == ":") | (initials == "|")).tolist():
         field = fields[number]
         if field.startswith("||"):
             return None
         if field[0] == ":":
-            roles[number], values[number] = COUNT, parse_count(field[1:])
+            roles[number] = COUNT
+            values[number] = parse_count(field[1:])
         else:
             roles[number] = keys.setdefault(modality_key(field[1:]), len(keys))
     if not are_canonical(fields) or not (tokens := tokens_of(indptr, numbers, roles, values)):
         return None
 
-    bags, by_number = {}, list(keys)
+    bags = {}
+    by_number = list(keys)
     for modality in tokens.modalities_in(slice(0, len(lines))):
         distinct, own = tokens.of_modality(modality, len(fields))
         numbered = Numbered(
@@ -142,7 +149,8 @@ def _bags_of(lines: list[str]) -> Parsed | None:
 
 def _snippets(tokens: Tokens, fields: list[str]) -> list[str]:
     """Among each line's first tokens, those in the modality of its very first."""
-    starts, stops = tokens.indptr[:-1, None], tokens.indptr[1:, None]
+    starts = tokens.indptr[:-1, None]
+    stops = tokens.indptr[1:, None]
     places = starts + np.arange(SNIPPET_WORDS)
     modalities = tokens.modalities.take(places, mode="clip") if len(tokens.fields) else places
     is_shown = (places < stops) & (modalities == modalities[:, :1])

@@ -27,7 +27,9 @@ Place = TypeVar("Place")
 Item = TypeVar("Item")
 
 # To resolve ambiguous dates, the reader may look ahead by this many records and characters.
-FEWEST_AHEAD, MOST_AHEAD, CHARACTERS_AHEAD = 1000, 100_000, 100_000_000
+FEWEST_AHEAD = 1000
+MOST_AHEAD = 100_000
+CHARACTERS_AHEAD = 100_000_000
 MOST_LAYOUTS = 256  # A reader remembers this many sets of field names.
 ADVICE = "; see --text-field and the other options for fields"
 
@@ -60,7 +62,10 @@ def with_date_style(
     items: Iterable[Item], options: InputOptions, record_of: Callable[[Item], Record]
 ) -> tuple[DateStyle, Iterator[Item]]:
     """Find the style of the dates in the first items. Return it, and all the items again."""
-    rest, start, dates, size = iter(items), [], set[str](), 0
+    rest = iter(items)
+    start = []
+    dates = set[str]()
+    size = 0
     if not options.date_field or options.date_format:
         return DateStyle(earliest_year=options.earliest_year), rest
     enough = FEWEST_AHEAD
@@ -123,8 +128,10 @@ class RecordReader:
             str(name): value if type(value) is str else json_value(value)
             for name, value in record.items()
         }
-        options, layout = self.options, self._layouts.get(tuple(fields)) or self._layout(fields)
-        raw, ready = [], []
+        options = self.options
+        layout = self._layouts.get(tuple(fields)) or self._layout(fields)
+        raw = []
+        ready = []
         for name in layout.texts:
             part = _listed(fields[name]) if self._in_cells else fields[name]
             if isinstance(encoded := record.get(name), bytes):
@@ -143,7 +150,8 @@ class RecordReader:
             tags = _tags(fields.get(key), options.separator, self._in_cells)
             if isinstance(tags, list) and dict in map(type, tags):
                 tags = tags_among(tags, field)
-            bag = bags[field] = bag_of(tags)
+            bag = bag_of(tags)
+            bags[field] = bag
             given = tags if tags == list(bag) else _spelled(tags)
             is_told_by_bag = isinstance(tags, dict) or given == sorted(bag)
             if bag and (field in self._filtered or not is_told_by_bag):
@@ -179,7 +187,7 @@ class RecordReader:
         used = {key or "" for key in keys.values()}
         if len(self._layouts) == MOST_LAYOUTS:
             self._layouts.clear()
-        layout = self._layouts[tuple(fields)] = _Layout(
+        layout = _Layout(
             texts=list(filter(None, map(keys.get, options.text_field))),
             modalities={field: keys[field] for field in options.modality_fields},
             id=keys[options.id_field],
@@ -187,6 +195,7 @@ class RecordReader:
             others=[name for name in fields if name not in used],
             named={key: field for field, key in keys.items() if field and key},
         )
+        self._layouts[tuple(fields)] = layout
         return layout
 
 

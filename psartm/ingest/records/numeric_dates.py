@@ -68,7 +68,8 @@ def _fits(number: Decimal, unit: str) -> bool:
 
 
 def _spelled(number: Decimal) -> str | None:
-    digits = str(whole := int(number))
+    whole = int(number)
+    digits = str(whole)
     if whole != number or int(digits[:4]) not in _YEARS.get(len(digits), ()):
         return None
     full = digits + "0101000000"[len(digits) - 4 :]

@@ -9,7 +9,8 @@ from psartm.util.errors import InputError
 
 ROWS_AT_ONCE = 1000
 # Arrow has a layout for files, which Feather is too, and one for streams. Both are saved as .arrow.
-_FILE_MARK, _STREAM_MARK = b"ARROW1", b"\xff\xff\xff\xff"
+_FILE_MARK = b"ARROW1"
+_STREAM_MARK = b"\xff\xff\xff\xff"
 
 
 class ColumnarTable(NamedTuple):

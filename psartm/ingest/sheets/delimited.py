@@ -59,7 +59,8 @@ class DelimitedTable(Table):
     def __init__(
         self, path: Path, required: Sequence[str], advice: str = "", options: InputOptions = _UTF8
     ) -> None:
-        encoding, no_header = options.encoding, options.no_header
+        encoding = options.encoding
+        no_header = options.no_header
         is_tsv = options.format == "tsv" or ".tsv" in map(str.lower, path.suffixes)
         reader = RowReader(path, read_blocks(path, encoding, has_header=not no_header))
         start = list(islice(reader.lines(), HEADER_WITHIN))

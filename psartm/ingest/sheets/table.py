@@ -36,7 +36,9 @@ class Table:
     """Named columns and the rows under them. A subclass finds both in a kind of file."""
 
     def __init__(self, path: Path, header: Header, body: Iterator[Row]) -> None:
-        self.path, self.header, self._body = path, header, body
+        self.path = path
+        self.header = header
+        self._body = body
         self.names = header.names
         self.columns = list(map(column_key, header.names))
 

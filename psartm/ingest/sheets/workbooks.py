@@ -23,7 +23,8 @@ from psartm.util.input_options import InputOptions
 
 SUFFIXES = ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"
 # Reading may use MEMORY bytes, and MEMORY_PER_BYTE more for each byte of the file.
-MEMORY, MEMORY_PER_BYTE = 512 * 2**20, 50
+MEMORY = 512 * 2**20
+MEMORY_PER_BYTE = 50
 
 _CHILD = Path(__file__).with_name("workbook_child.py")
 
@@ -51,7 +52,8 @@ def open_worksheet(
     path: Path, required: Sequence[str], advice: str, options: InputOptions
 ) -> Iterator[Worksheet]:
     """Open the sheet that the options name, or else the one visible sheet that has the columns."""
-    with _child(path, name := options.sheet) as (send, receive):
+    name = options.sheet
+    with _child(path, name) as (send, receive):
         names, starts = receive()
         if name and not starts:
             raise InputError(f"{path} has no sheet {name!r}. It has {_listed(names)}.")
@@ -90,7 +92,8 @@ def _child(
 ) -> Iterator[tuple[Callable[[Any], None], Callable[[], Any]]]:
     """Start `workbook_child.py`, and give the functions that send to it and receive from it."""
     size = path.stat().st_size
-    memory, seconds = MEMORY + MEMORY_PER_BYTE * size, 10 + 5 * size // 2**20
+    memory = MEMORY + MEMORY_PER_BYTE * size
+    seconds = 10 + 5 * size // 2**20
     too_large = InputError(
         f"{path} is damaged, or needs more than the {memory >> 20:,} MiB that its size allows. "
         "Delete any cells that lie far from the table, or save the table as CSV."
@@ -98,7 +101,8 @@ def _child(
     with suppress(zipfile.BadZipFile, OSError), zipfile.ZipFile(path) as archive:
         if sum(member.file_size for member in archive.infolist()) > memory:
             raise too_large
-    pipe, command = subprocess.PIPE, [sys.executable, "-P", str(_CHILD)]
+    pipe = subprocess.PIPE
+    command = [sys.executable, "-P", str(_CHILD)]
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL) as child:
 
         def send(message: object) -> None:

@@ -20,12 +20,17 @@ from psartm.util.messages import warn
 
 MASS = 0.4  # A document's landmarks weigh this share of the words of the mean document.
 # A landmark stands for this many documents, as far as the bounds on the landmarks' number allow.
-USUAL_DOCUMENTS, FEWEST_DOCUMENTS = 50, 5
-FEWEST_LANDMARKS, MOST_LANDMARKS = 512, 2048
-SAMPLE_PER_LANDMARK, ROUNDS = 10, 4
+USUAL_DOCUMENTS = 50
+FEWEST_DOCUMENTS = 5
+FEWEST_LANDMARKS = 512
+MOST_LANDMARKS = 2048
+SAMPLE_PER_LANDMARK = 10
+ROUNDS = 4
 FEWEST_MEMBERS = 3  # A model is shared, so no landmark may give away a single document's vector.
 # The vectors are judged on as many documents as have JUDGED_WORDS, within these bounds.
-FEWEST_JUDGED, MOST_JUDGED, JUDGED_WORDS = 300, 4000, 400_000
+FEWEST_JUDGED = 300
+MOST_JUDGED = 4000
+JUDGED_WORDS = 400_000
 FEWEST_TO_TELL = 100  # With fewer documents, even good vectors may fail.
 
 

@@ -18,7 +18,8 @@ from psartm.kernels.lanes import (
 from psartm.util.iterables import lengths_of, starts_of
 
 _AHEAD = 32  # Entries. Their cells lie far apart, so the processor must be told of them early.
-_ONE, _LANES = np.uint64(1), np.uint64(LANES)
+_ONE = np.uint64(1)
+_LANES = np.uint64(LANES)
 
 
 def cell_starts(indptr: np.ndarray, slot_starts: np.ndarray) -> np.ndarray:
@@ -26,7 +27,8 @@ def cell_starts(indptr: np.ndarray, slot_starts: np.ndarray) -> np.ndarray:
 
 
 def cells_of_phi(entries: Entries, slots: Slots, smoothing: np.ndarray) -> Cells:
-    starts, n = cell_starts(entries.indptr, slots.starts), entries.indptr[-1] - entries.indptr[0]
+    starts = cell_starts(entries.indptr, slots.starts)
+    n = entries.indptr[-1] - entries.indptr[0]
     cells = Cells(
         starts=starts,
         values=aligned(np.empty, starts[-1], np.float32),
@@ -46,7 +48,8 @@ def collected(entries: Entries, slots: Slots, cells: Cells, used: np.ndarray) ->
     """
     room = int(np.diff(entries.indptr) @ used) + LANES
     starts = np.zeros(len(entries.phi) + 1, np.int64)
-    topics, values = np.empty(room, np.uint16), np.empty(room, np.int32)
+    topics = np.empty(room, np.uint16)
+    values = np.empty(room, np.int32)
     _collect(slots, cells, used, (starts, topics, values))
     for array in topics, values:
         array.resize(starts[-1], refcheck=False)
@@ -55,17 +58,20 @@ def collected(entries: Entries, slots: Slots, cells: Cells, used: np.ndarray) ->
 
 @kernel
 def _sort_by_word(entries: Entries, slot_starts: np.ndarray, cells: Cells) -> None:
-    indptr, ends = entries.indptr, cells.word_ends
+    indptr = entries.indptr
+    ends = cells.word_ends
     for e in range(np.uint64(indptr[0]), np.uint64(indptr[-1])):
         ends[np.uint64(entries.words[e] + 1)] += 1
     for r in range(1, len(ends)):
         ends[r] += ends[r - 1]
     for d in range(len(indptr) - 1):
-        cell, width = cells.starts[d], slot_starts[d + 1] - slot_starts[d]
+        cell = cells.starts[d]
+        width = slot_starts[d + 1] - slot_starts[d]
         for e in range(np.uint64(indptr[d]), np.uint64(indptr[d + 1])):
             word = np.uint64(entries.words[e])
             i = np.uint64(ends[word])
-            cells.places[i], cells.documents[i] = cell, d
+            cells.places[i] = cell
+            cells.documents[i] = d
             ends[word] += 1
             cell += width
         for spare in range(cell, cells.starts[d + 1], LANES):
@@ -82,15 +88,18 @@ def _fill(
         end = np.uint64(cells.word_ends[r])
         if first == end:
             continue
-        values, topics = floats_at(entries.phi[r, VALUES]), topics_at(entries.phi[r, TOPICS])
+        values = floats_at(entries.phi[r, VALUES])
+        topics = topics_at(entries.phi[r, TOPICS])
         length = np.uint64(entries.phi[r, LENGTH])
-        row, empty = rows[entries.modalities[r]], smoothing[entries.modalities[r]]
+        row = rows[entries.modalities[r]]
+        empty = smoothing[entries.modalities[r]]
         for j in range(length):
             row[topics[j]] += values[j]
         for i in range(first, end):
             prefetch(cells.values, cells.places[i + np.uint64(_AHEAD)])
             prefetch(cells.values, cells.places[i + np.uint64(_AHEAD)] + LANES)
-            d, cell = np.uint64(cells.documents[i]), cells.places[i]
+            d = np.uint64(cells.documents[i])
+            cell = cells.places[i]
             for slot in range(slots.starts[d], slots.starts[d + _ONE], LANES):
                 store(cells.values, cell, gather(row, slots.topics, slot))
                 cell += LANES
@@ -106,7 +115,8 @@ def _fill(
 @kernel
 def _collect(slots: Slots, cells: Cells, used: np.ndarray, found: Arrays) -> None:
     starts, topics, values = found
-    n, first = 0, np.uint64(0)
+    n = 0
+    first = np.uint64(0)
     for r in range(len(starts) - 1):
         end = np.uint64(cells.word_ends[r])
         for i in range(first, end):
@@ -115,4 +125,5 @@ def _collect(slots: Slots, cells: Cells, used: np.ndarray, found: Arrays) -> Non
             for j in range(0, used[d], LANES):
                 counts = load(cells.values, cells.places[i] + j)
                 n += store_whole(counts, slots.topics, slots.starts[d] + j, values, topics, n)
-        starts[r + 1], first = n, end
+        starts[r + 1] = n
+        first = end

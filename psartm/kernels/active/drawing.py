@@ -24,16 +24,19 @@ def draw_topics(
     len(places) on are left out.
     """
     for d in range(len(entries.indptr) - 1):
-        first, width = slots.starts[d], slots.starts[d + 1] - slots.starts[d]
+        first = slots.starts[d]
+        width = slots.starts[d + 1] - slots.starts[d]
         for e in range(entries.indptr[d], entries.indptr[d + 1]):
-            word, cell = entries.words[e], cells.starts[d] + (e - entries.indptr[d]) * width
+            word = entries.words[e]
+            cell = cells.starts[d] + (e - entries.indptr[d]) * width
             if word >= len(places):
                 break
             listed = 0.0
             for j in range(1, width):
                 listed += cells.values[cell + j] * slots.counts[first + j]
             for _ in range(int(entries.counts[e])):
-                u, j = uniform(random) * (listed + cells.values[cell]), width
+                u = uniform(random) * (listed + cells.values[cell])
+                j = width
                 while u >= 0 and j > 1:
                     j -= 1
                     u -= cells.values[cell + j] * slots.counts[first + j]
@@ -47,7 +50,8 @@ def draw_topics(
 @helper
 def _of_row(ref: np.ndarray, prior: np.ndarray, u: float) -> int:
     """The topic at u within the row's prior column, or T if u falls into phi's smoothing."""
-    values, topics = floats_at(ref[VALUES]), topics_at(ref[TOPICS])
+    values = floats_at(ref[VALUES])
+    topics = topics_at(ref[TOPICS])
     for j in range(1, ref[LENGTH]):
         u -= values[j] * prior[topics[j]]
         if u < 0:

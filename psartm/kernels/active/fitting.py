@@ -38,7 +38,8 @@ from psartm.kernels.lanes import (
 from psartm.kernels.randomness import random_bits
 from psartm.util.iterables import lengths_of
 
-_ZERO, _TINY = np.float32(0), np.float32(1e-30)
+_ZERO = np.float32(0)
+_TINY = np.float32(1e-30)
 DICE = 4096  # The number of places from which a run of dice can start.
 
 
@@ -79,7 +80,8 @@ class Workspace(NamedTuple):
 
 def workspace(entries: Entries, slots: Slots, cells: Cells, keeps_own: bool) -> Workspace:
     """`keeps_own` lets the passes be made in several calls."""
-    largest, width = int(lengths_of(cells.starts).max()), int(lengths_of(slots.starts).max())
+    largest = int(lengths_of(cells.starts).max())
+    width = int(lengths_of(slots.starts).max())
     masses, units, z = aligned_empty(3, int(lengths_of(entries.indptr).max()) + LANES)
     levels, factors, priors = aligned_empty(3, width)
     return Workspace(
@@ -117,7 +119,8 @@ def fit(
     for prior in columns.prior:
         whole_prior += prior
     for d in range(len(entries.indptr) - 1):
-        first, width = slots.starts[d], slots.starts[d + 1] - slots.starts[d]
+        first = slots.starts[d]
+        width = slots.starts[d + 1] - slots.starts[d]
         length = _load(d, width, entries, cells, rounding.scales, work)
         own = cells.starts[d] * work.keeps_own
         for i in range(0, 0 if passes.first else length * width, LANES):
@@ -143,7 +146,8 @@ def fit(
                 mass += work.levels[q]
             rounding.used[d] = n + 1
             scores = _scored(d, length, max(mass, _TINY), entries, rounding.is_scored, work)
-            likelihood, tokens = likelihood + scores[0], tokens + scores[1]
+            likelihood = likelihood + scores[0]
+            tokens = tokens + scores[1]
     return likelihood, tokens
 
 
@@ -152,11 +156,14 @@ def _load(
     d: int, width: int, entries: Entries, cells: Cells, scales: np.ndarray, work: Workspace
 ) -> int:
     """Put a document's phi and counts in the workspace. Return its length, rounded up to tiles."""
-    start, length = entries.indptr[d], entries.indptr[d + 1] - entries.indptr[d]
+    start = entries.indptr[d]
+    length = entries.indptr[d + 1] - entries.indptr[d]
     for i in range(np.uint64(length)):
         e = np.uint64(start) + i
-        word, count = np.uint64(entries.words[e]), entries.counts[e]
-        work.masses[i], work.units[i] = count * entries.weights[word], count * scales[word]
+        word = np.uint64(entries.words[e])
+        count = entries.counts[e]
+        work.masses[i] = count * entries.weights[word]
+        work.units[i] = count * scales[word]
     store(work.masses, length, splat(_ZERO))
     store(work.units, length, splat(_ZERO))
     for i in range(0, length, LANES):
@@ -179,11 +186,15 @@ def _list_live(
     n = np.uint64(0)
     for j in range(np.uint64(1), np.uint64(width)):
         slot = np.uint64(first) + j
-        topic, count = slots.topics[slot], slots.counts[slot]
-        mass, factor = count + slots.terms[slot] + columns.sparsing[topic], columns.factors[topic]
+        topic = slots.topics[slot]
+        count = slots.counts[slot]
+        mass = count + slots.terms[slot] + columns.sparsing[topic]
+        factor = columns.factors[topic]
         stays = (mass > discount) & (factor > 0)
-        work.live[n], work.levels[n] = np.int64(j) * LANES, factor * (mass - discount)
-        work.factors[n], work.priors[n] = -factor, columns.prior[topic]
+        work.live[n] = np.int64(j) * LANES
+        work.levels[n] = factor * (mass - discount)
+        work.factors[n] = -factor
+        work.priors[n] = columns.prior[topic]
         slots.counts[slot] = count * np.float32(stays)
         n += np.uint64(stays)
     return np.int64(n)
@@ -212,7 +223,8 @@ def _inner_pass(n: int, length: int, width: int, own: int, work: Workspace) -> N
     for i in range(0, length, LANES):
         scale = load(work.z, i)
         for q in range(np.uint64(n)):
-            place, part = i * width + work.live[q], np.int64(q) * LANES
+            place = i * width + work.live[q]
+            part = np.int64(q) * LANES
             pull = fma(load(work.phi, place), splat(work.priors[q]), load(work.own, own + place))
             share = multiply(pull, scale)
             store(work.own, own + place, share)
@@ -239,11 +251,13 @@ def _round(
     for i in range(0, length, LANES):
         z = _pull(n, i * width, own, work)
         store(work.z, i, z)
-        scale, bits = divide(load(work.units, i), z), random_bits(rounding.key, (d << 24) + i)
+        scale = divide(load(work.units, i), z)
+        bits = random_bits(rounding.key, (d << 24) + i)
         die = np.int64((bits >> np.uint64(40)) % np.uint64(DICE))
         store(work.tile, 0, fma(load(work.phi, i * width), scale, load(rounding.dice, die)))
         for q in range(n):
-            pull, part = load(work.own, own + i * width + work.live[q]), (q + 1) * LANES
+            pull = load(work.own, own + i * width + work.live[q])
+            part = (q + 1) * LANES
             store(work.tile, part, fma(pull, scale, load(rounding.dice, die + part)))
         for j in range(0, n + 1, LANES):
             target = cells.starts[d] + i * width + j
@@ -261,5 +275,6 @@ def _scored(
     start = np.uint64(entries.indptr[d])
     for e in range(start, np.uint64(entries.indptr[d + 1])):
         count = entries.counts[e] * np.float64(is_scored[np.uint64(entries.words[e])])
-        likelihood, tokens = likelihood + count * work.z[e - start], tokens + count
+        likelihood = likelihood + count * work.z[e - start]
+        tokens = tokens + count
     return likelihood, tokens

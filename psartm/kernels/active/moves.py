@@ -32,7 +32,8 @@ def transpose(
         for bit in 8, 4, 2, 1:  # Each round swaps one bit of the row with that bit of the lane.
             low = [lane + LANES - bit if lane & bit else lane for lane in range(LANES)]
             for i in (i for i in range(LANES) if not i & bit):
-                a, b = vectors[i], vectors[i + bit]
+                a = vectors[i]
+                b = vectors[i + bit]
                 vectors[i] = pick(builder, a, b, low)
                 vectors[i + bit] = pick(builder, a, b, [lane + bit for lane in low])
         for vector, address in zip(vectors, rows(3), strict=True):
@@ -51,7 +52,8 @@ def gather(_: Any, array: Any, topics: Any, offset: Any) -> Any:
         data, indexes = (
             context.make_array(signature.args[i])(context, builder, args[i]).data for i in (0, 1)
         )
-        indexes, found = builder.gep(indexes, [args[2]]), ir.Constant(IR_LANES, ir.Undefined)
+        indexes = builder.gep(indexes, [args[2]])
+        found = ir.Constant(IR_LANES, ir.Undefined)
         for lane in map(ir.IntType(32), range(LANES)):
             index = builder.zext(builder.load(builder.gep(indexes, [lane])), ir.IntType(64))
             found = builder.insert_element(found, builder.load(builder.gep(data, [index])), lane)

@@ -19,7 +19,8 @@ from psartm.kernels.lanes import (
     store,
 )
 
-_ZERO, _HALF = np.float32(0), np.float32(0.5)
+_ZERO = np.float32(0)
+_HALF = np.float32(0.5)
 _LEAST_VOTE = np.float32(1e-20)  # A topic that has been listed must not look unlisted again.
 _HALVINGS = 12  # The threshold between winners and losers is found to 2 ** -12 of its range.
 _ROWS_AHEAD = 8
@@ -57,7 +58,8 @@ def _read_votes(entries: Entries, prior: np.ndarray, votes: Votes) -> None:
         ahead = min(r + _ROWS_AHEAD, len(refs) - 1)
         prefetch(floats_at(refs[ahead, VALUES]), 0)
         prefetch(topics_at(refs[ahead, TOPICS]), 0)
-        values, topics = floats_at(refs[r, VALUES]), topics_at(refs[r, TOPICS])
+        values = floats_at(refs[r, VALUES])
+        topics = topics_at(refs[r, TOPICS])
         scale = entries.weights[r] / values[0]
         for j in range(min(VOTES, refs[r, LENGTH] - 1)):
             votes.topics[r, j] = topics[j + 1]
@@ -78,9 +80,11 @@ def _choose(
     prior_column = len(totals) - 1
     totals[prior_column] = 1  # So it is never listed.
     for d in range(len(entries.indptr) - 1):
-        n, mass = np.uint64(0), _ZERO
+        n = np.uint64(0)
+        mass = _ZERO
         for e in range(np.uint64(entries.indptr[d]), np.uint64(entries.indptr[d + 1])):
-            word, count = np.uint64(entries.words[e]), entries.counts[e]
+            word = np.uint64(entries.words[e])
+            count = entries.counts[e]
             mass += count * entries.weights[word]
             for j in range(VOTES):
                 n = _vote(
@@ -90,9 +94,11 @@ def _choose(
             if favours[d, t] > 0:
                 n = _vote(np.uint16(t), favours[d, t], n, totals, candidates)
         for i in range(n):
-            listed[i], totals[candidates[i]] = totals[candidates[i]], 0
+            listed[i] = totals[candidates[i]]
+            totals[candidates[i]] = 0
 
-        first, end = np.uint64(slots.starts[d] + 1), np.uint64(slots.starts[d + 1])
+        first = np.uint64(slots.starts[d] + 1)
+        end = np.uint64(slots.starts[d + 1])
         low, high = _thresholds(listed, np.int64(n), np.int64(end - first), mass)
         slot = _take(listed, candidates, n, high, np.float32(np.inf), slots, first, end)
         slot = _take(listed, candidates, n, low, high, slots, slot, end)
@@ -102,8 +108,10 @@ def _choose(
         for s in range(first, slot):
             slots.counts[s] *= mass / won
         for s in range(slot, end):
-            slots.topics[s], slots.counts[s] = prior_column, 0
-        slots.topics[slots.starts[d]], slots.counts[slots.starts[d]] = prior_column, 0
+            slots.topics[s] = prior_column
+            slots.counts[s] = 0
+        slots.topics[slots.starts[d]] = prior_column
+        slots.counts[slots.starts[d]] = 0
 
 
 @helper
@@ -112,17 +120,20 @@ def _vote(
 ) -> np.uint64:
     """Add a vote, and return the new number of candidates. Storing always avoids a branch."""
     before = totals[topic]
-    candidates[n], totals[topic] = topic, before + (share + _LEAST_VOTE)
+    candidates[n] = topic
+    totals[topic] = before + (share + _LEAST_VOTE)
     return n + np.uint64(before == 0)
 
 
 @helper
 def _thresholds(listed: np.ndarray, n: int, room: int, mass: np.float32) -> tuple[float, float]:
     """Two close numbers of votes. At most `room` candidates are above the second one."""
-    low, high = _ZERO, mass / np.float32(room)
+    low = _ZERO
+    high = mass / np.float32(room)
     store(listed, n, splat(_ZERO))
     for _ in range(_HALVINGS if n > room else 0):
-        middle, above = (low + high) * _HALF, 0
+        middle = (low + high) * _HALF
+        above = 0
         for i in range(0, n, LANES):
             above += LANES - count_up_to(load(listed, i), splat(middle))
         low, high = (middle, high) if above > room else (low, middle)
@@ -148,6 +159,8 @@ def _take(
         mask = lanes_from(splat(up_to), votes) & ~lanes_from(splat(above), votes)
         while mask and slot < end:
             j = np.uint64(i) + lowest_bit(mask)
-            slots.topics[slot], slots.counts[slot] = candidates[j], listed[j]
-            slot, mask = slot + np.uint64(1), mask & (mask - np.uint64(1))
+            slots.topics[slot] = candidates[j]
+            slots.counts[slot] = listed[j]
+            slot = slot + np.uint64(1)
+            mask = mask & (mask - np.uint64(1))
     return slot

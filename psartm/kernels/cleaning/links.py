@@ -18,7 +18,8 @@ from psartm.kernels.cleaning.letters import (
 )
 from psartm.kernels.compiler import helper
 
-_LONGEST_HOST, _LONGEST_SCHEME = 64, 6
+_LONGEST_HOST = 64
+_LONGEST_SCHEME = 6
 _DOT, _SLASH = b"./"
 _IN_HOST = byte_set(ascii_letters + digits + ".-")
 _IN_USER = byte_set(ascii_letters + digits + ".-_+%")

@@ -22,8 +22,10 @@ from psartm.kernels.cleaning.letters import (
 )
 from psartm.kernels.compiler import helper
 
-_LONGEST_NAME, _LONGEST_LINE = 24, 160
-_SIGNATURE_LINES, _LONGEST_SIGNATURE_LINE = 10, 100
+_LONGEST_NAME = 24
+_LONGEST_LINE = 160
+_SIGNATURE_LINES = 10
+_LONGEST_SIGNATURE_LINE = 100
 _COLON, _DASH = b":-"
 _IN_NAME = byte_set("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ- \t")
 _WHITE = byte_set(" \t\r\n")

@@ -20,8 +20,11 @@ from psartm.kernels.cleaning.letters import (
 )
 from psartm.kernels.compiler import helper
 
-_LONGEST_MARGIN, _LONGEST_LINE, _LONGEST_HEADER_NAME = 4, 160, 16
-_FEWEST_HEADERS, _HEADER_LINES = 3, 12
+_LONGEST_MARGIN = 4
+_LONGEST_LINE = 160
+_LONGEST_HEADER_NAME = 16
+_FEWEST_HEADERS = 3
+_HEADER_LINES = 12
 _MARK, _COLON, _DASH = b">:-"
 _MARGIN = byte_set(" \t|")
 _WHITE = byte_set(" \t\r\n")

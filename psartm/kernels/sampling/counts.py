@@ -8,7 +8,9 @@ from psartm.kernels.addresses import LENGTH, TOPICS, VALUES, topics_at, values_a
 from psartm.kernels.compiler import helper
 from psartm.kernels.elementary import log
 
-UNASSIGNED, SLOT_BITS, TOPIC_MASK = -1, 16, 2**16 - 1
+UNASSIGNED = -1
+SLOT_BITS = 16
+TOPIC_MASK = 2**16 - 1
 
 
 class Tokens(NamedTuple):
@@ -78,7 +80,8 @@ def forget_word(tokens: Tokens, word: int, counts: Counts) -> None:
 @helper
 def place_in(lists: Lists, owner: int, k: int) -> int:
     """The index of topic k in the owner's list, or the list's end if k is not in it."""
-    j, end = np.uint64(lists.starts[owner]), np.uint64(lists.ends[owner])
+    j = np.uint64(lists.starts[owner])
+    end = np.uint64(lists.ends[owner])
     while j < end and lists.topics[j] != k:
         j += np.uint64(1)
     return np.int64(j)

@@ -35,7 +35,8 @@ from psartm.kernels.shares import unrolled
 
 MOST_TOPICS = 320
 LEAST_WEIGHT = 1e-7  # If a regularizer leaves a document no topic, its words choose alone.
-_ZERO, _ONE = np.float32(0), np.float32(1)
+_ZERO = np.float32(0)
+_ONE = np.float32(1)
 
 
 class Vectors(NamedTuple):
@@ -83,8 +84,12 @@ def dense_gibbs(
     """
     n = len(counts.word)
     v = Vectors._make([*aligned_zeros(10, n), aligned_zeros(1, 2 * LANES)[0], unrolled(n)])
-    v.sizes[:], v.beta[:], v.numbers[:] = 1, counts.beta, np.arange(len(v.numbers))
-    v.sizes[:n], v.alpha[:n], v.least[:n] = counts.sizes, counts.alpha, LEAST_WEIGHT
+    v.sizes[:] = 1
+    v.beta[:] = counts.beta
+    v.numbers[:] = np.arange(len(v.numbers))
+    v.sizes[:n] = counts.sizes
+    v.alpha[:n] = counts.alpha
+    v.least[:n] = LEAST_WEIGHT
     totals = held.sum(axis=1, dtype=np.float64) + fsum(counts.alpha)
     if additions:
         v.beta[:n], held[:, :n] = additions
@@ -108,7 +113,8 @@ def _gibbs(
         owners = tokens.owners[tokens.owner_starts[tokens.documents[i]] :]
         if state != UNASSIGNED and owners[0] >= alone:
             _count(owners, state, _ONE, held, totals)
-    product, logs = 1.0, 0.0
+    product = 1.0
+    logs = 0.0
     for word in range(len(tokens.refs)):
         for k in range(0, _width(v), LANES):
             store(v.word, k, splat(_ZERO))
@@ -118,12 +124,14 @@ def _gibbs(
         for k in range(0, _width(v), LANES):
             _set_phi(v, k, load(v.word, k), load(v.growth, k))
         for i in range(np.uint64(tokens.starts[word]), np.uint64(tokens.starts[word + 1])):
-            d, old = tokens.documents[i], tokens.states[i]
+            d = tokens.documents[i]
+            old = tokens.states[i]
             owners = tokens.owners[tokens.owner_starts[d] : tokens.owner_starts[d + np.uint32(1)]]
             if old != UNASSIGNED:
                 _count(owners, old, -_ONE, held, totals)
                 _count_word(v, old & TOPIC_MASK, -_ONE)
-            weights, slot = _mix(owners, held, totals, v), 0
+            weights = _mix(owners, held, totals, v)
+            slot = 0
             own = held[owners[0]] if len(owners) == 1 else v.mix
             k = min(_draw(own, v, uniform(random)), len(counts.word) - 1)
             product, logs = scored(product, logs, v.lanes[-1] * (weights / len(owners)))
@@ -132,7 +140,8 @@ def _gibbs(
                 for owner in owners[:-1]:
                     u -= (held[owner, k] + v.alpha[k]) / totals[owner]
                     slot += u >= 0
-            tokens.states[i] = new = k | slot << SLOT_BITS
+            new = k | slot << SLOT_BITS
+            tokens.states[i] = new
             _count(owners, old if delayed else new, _ONE, held, totals)
             _count_word(v, old & TOPIC_MASK if delayed else k, _ONE)
     return logs + log(product)

@@ -38,21 +38,28 @@ def new_alias(size: int) -> Alias:
 def build_alias(table: Alias, n: int) -> float:
     """Build the table in place from n weights, by Vose's method. Return their sum."""
     chances, others, work = table
-    total, small, large = 0.0, 0, n
+    total = 0.0
+    small = 0
+    large = n
     for i in range(n):
         total += chances[i]
     for i in range(n):
-        chances[i], others[i] = chances[i] * (n / total), i
+        chances[i] = chances[i] * (n / total)
+        others[i] = i
         if chances[i] < 1:
-            work[small], small = i, small + 1
+            work[small] = i
+            small = small + 1
         else:
-            work[large - 1], large = i, large - 1
+            work[large - 1] = i
+            large = large - 1
     while small and large < n:
-        poor, rich = work[small - 1], work[large]
+        poor = work[small - 1]
+        rich = work[large]
         others[poor] = rich
         chances[rich] -= 1 - chances[poor]
         if chances[rich] < 1:
-            work[small - 1], large = rich, large + 1
+            work[small - 1] = rich
+            large = large + 1
         else:
             small -= 1
     return total

@@ -31,7 +31,8 @@ def overlaps(
                 row[sampled[1][i]] = sampled[2][i]
             for j in _entries(equal, r):
                 e = equal[2][j] * units[r]
-                kept, whole = kept + e * min(e, row[equal[1][j]]), whole + e * e
+                kept = kept + e * min(e, row[equal[1][j]])
+                whole = whole + e * e
             for i in _entries(sampled, r):
                 row[sampled[1][i]] = 0
         found[r] = kept / whole if whole else 1.0
@@ -41,7 +42,8 @@ def overlaps(
 def _mix(
     a: Arrays, a_weights: np.ndarray, b: Arrays, b_weights: np.ndarray, cut: float, found: Arrays
 ) -> None:
-    (starts, topics, values), n = found, np.uint64(0)
+    starts, topics, values = found
+    n = np.uint64(0)
     for r in range(len(a_weights)):
         i, a_end = np.uint64(a[0][r]), np.uint64(a[0][r + 1])
         j, b_end = np.uint64(b[0][r]), np.uint64(b[0][r + 1])
@@ -51,9 +53,13 @@ def _mix(
             t = np.int64(b[1][j]) if j < b_end else 2**16
             value = a[2][i] * (a_weights[r] * (s <= t)) if i < a_end else 0.0
             value += b[2][j] * (b_weights[r] * (t <= s)) if j < b_end else 0.0
-            topics[n], values[n] = min(s, t), value
-            whole, kept = whole + value, kept + value * (value > cut)
-            n, i, j = n + np.uint64(value > cut), i + np.uint64(s <= t), j + np.uint64(t <= s)
+            topics[n] = min(s, t)
+            values[n] = value
+            whole = whole + value
+            kept = kept + value * (value > cut)
+            n = n + np.uint64(value > cut)
+            i = i + np.uint64(s <= t)
+            j = j + np.uint64(t <= s)
         starts[r + 1] = n
         if 0 < kept < whole:
             for e in _entries(found, r):

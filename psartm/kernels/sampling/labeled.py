@@ -30,18 +30,23 @@ def among_labels(
 
     Each document's list must hold all the topics that it may use. sums (T,) is working memory.
     """
-    product, logs, alpha = 1.0, 0.0, counts.alpha[0]
+    product = 1.0
+    logs = 0.0
+    alpha = counts.alpha[0]
     for word in range(len(tokens.refs)):
         topics, values, length = row_of(tokens, word, counts)
         for j in range(length):
             counts.word[topics[j]] = values[j]
         for i in range(tokens.starts[word], tokens.starts[word + 1]):
-            d, k = tokens.documents[i], np.int64(tokens.states[i])
+            d = tokens.documents[i]
+            k = np.int64(tokens.states[i])
             if k != UNASSIGNED:
                 lists.counts[place_in(lists, d, k)] -= 1
                 lists.totals[d] -= 1
                 recount(counts, k, -1)
-            first, n, total = lists.starts[d], lists.ends[d] - lists.starts[d], 0.0
+            first = lists.starts[d]
+            n = lists.ends[d] - lists.starts[d]
+            total = 0.0
             for j in range(n):
                 total += (lists.counts[first + j] + alpha) * word_phi(
                     counts, lists.topics[first + j]
@@ -83,11 +88,13 @@ def mean_counts(
     words (N,) holds each token's row of phi (R, T). If `sizes` gives n_k + V beta, the document's
     own tokens count in phi too. If it is None, phi is frozen.
     """
-    n, own = phi.shape[1], np.zeros((0 if sizes is None else len(phi), phi.shape[1]))
+    n = phi.shape[1]
+    own = np.zeros((0 if sizes is None else len(phi), phi.shape[1]))
     work = _Work(
         np.empty(len(words), np.int64), np.zeros(n), np.empty(n, np.int64), np.empty(n), own
     )
-    found, random = np.zeros(n), np.array([key], np.uint64)
+    found = np.zeros(n)
+    random = np.array([key], np.uint64)
     _run(
         words,
         phi,
@@ -114,7 +121,9 @@ def _run(
 ) -> None:
     """Add each sample's n_dk to found (T,). rising (R, T) holds the running sums of phi's rows."""
     for _ in range(chains.chains):
-        work.held[:], work.own[:], n = 0, 0, 0
+        work.held[:] = 0
+        work.own[:] = 0
+        n = 0
         for i, w in enumerate(words):  # A token's first topic is drawn from its word's row of phi.
             work.states[i] = first_above(rising[w], 0, len(found), uniform(random) * rising[w, -1])
             n = _move(work, w, work.states[i], 1, n)
@@ -125,7 +134,8 @@ def _run(
                     k = _with_own(phi[w], work.own[w], sizes, chains.alpha, work, uniform(random))
                 else:
                     k = _frozen(phi[w], rising[w], chains.alpha, work, n, uniform(random))
-                work.states[i], n = k, _move(work, w, k, 1, n)
+                n = _move(work, w, k, 1, n)
+                work.states[i] = k
             if sweep > chains.burn_in and (sweep - chains.burn_in) % chains.thinning == 0:
                 for k in work.present[:n]:
                     found[k] += work.held[k]

@@ -90,7 +90,8 @@ def metropolis(
     `outside_sizes` (T,) is n_k + V beta without the batch. Every token must have a topic already,
     and alpha must be symmetric.
     """
-    n, most = len(counts.word), np.diff(tokens.owner_starts).max()
+    n = len(counts.word)
+    most = np.diff(tokens.owner_starts).max()
     outside = Outside(
         np.zeros(n), 1 / outside_sizes, np.empty(n, np.uint16), np.empty(n), new_alias(n)
     )
@@ -113,29 +114,36 @@ def _sweep(
     is_ergodic: bool,
 ) -> float:
     """Redraw tokens.states, and keep `lists` and `counts` in step. Score each `stride`-th token."""
-    shared, alphas = build_alias(outside.shared, len(counts.word)), _alphas(counts)
-    product, logs, until_scored = 1.0, 0.0, 0
+    shared = build_alias(outside.shared, len(counts.word))
+    alphas = _alphas(counts)
+    product = 1.0
+    logs = 0.0
+    until_scored = 0
     for word in range(len(tokens.refs)):
         masses = _unpack_word(tokens, word, counts, outside, shared)
         for i in range(np.uint64(tokens.starts[word]), np.uint64(tokens.starts[word + 1])):
             look_ahead(tokens, lists, i)
             first, last = owners_of(tokens, i)
-            owners, state = tokens.owners[first:last], np.int64(tokens.states[i])
-            slot, k = state >> SLOT_BITS, state & TOPIC_MASK
+            owners = tokens.owners[first:last]
+            state = np.int64(tokens.states[i])
+            slot = state >> SLOT_BITS
+            k = state & TOPIC_MASK
             pair = Pair(slot, k, np.int64(take(lists, owners[np.uint64(slot)], k)))
             recount(counts, k, -1)
             if not until_scored:
                 m = len(owners)
                 _, listed, weights = enumerate_lists(owners, 0, m, lists, counts, alphas, work.sums)
                 chance = (listed + weights * (masses.own + shared)) / m
-                (product, logs), until_scored = scored(product, logs, chance), stride
+                product, logs = scored(product, logs, chance)
+                until_scored = stride
             until_scored -= 1
             if is_ergodic:
                 pair = _by_author(pair, owners, lists, counts, random)
                 pair = _by_word(pair, owners, lists, counts, outside, masses, random)
             else:
                 pair = _by_two_authors(pair, owners, lists, counts, outside, masses, work, random)
-            owner, k = owners[np.uint64(pair.slot)], pair.topic
+            owner = owners[np.uint64(pair.slot)]
+            k = pair.topic
             tokens.states[i] = k | pair.slot << SLOT_BITS
             give(lists, owner, place_in(lists, owner, k), k)
             recount(counts, k, 1)
@@ -157,11 +165,14 @@ def _by_two_authors(
     random: np.ndarray,
 ) -> Pair:
     """Either of two authors would choose the other as often, so the choice needs no correction."""
-    m, other = min(len(owners), 2), int(uniform(random) * (len(owners) - 1))
-    work.slots[m - 1], work.slots[0] = other + (other >= old.slot), old.slot
+    m = min(len(owners), 2)
+    other = int(uniform(random) * (len(owners) - 1))
+    work.slots[m - 1] = other + (other >= old.slot)
+    work.slots[0] = old.slot
     for j in range(m):
         work.owners[j] = owners[np.uint64(work.slots[j])]
-    alphas, rest = _alphas(counts), masses.own + masses.shared
+    alphas = _alphas(counts)
+    rest = masses.own + masses.shared
     n, listed, weights = enumerate_lists(work.owners, 0, m, lists, counts, alphas, work.sums)
     u = uniform(random) * (listed + weights * rest)
     if u < listed:
@@ -170,14 +181,16 @@ def _by_two_authors(
     else:
         slot = work.slots[any_owner(work.owners, 0, m, lists, alphas, (u - listed) / rest)]
         new = _pair_of(slot, _from_outside(outside, masses, random), owners, lists)
-    ours, theirs = _excess(old, counts, outside), _excess(new, counts, outside)
+    ours = _excess(old, counts, outside)
+    theirs = _excess(new, counts, outside)
     return new if uniform(random) * ours < theirs else old
 
 
 @helper
 def _excess(pair: Pair, counts: Counts, outside: Outside) -> float:
     """The ratio of the target to MHATM's proposal."""
-    f, g = word_phi(counts, pair.topic), _outside_phi(counts, outside, pair.topic)
+    f = word_phi(counts, pair.topic)
+    g = _outside_phi(counts, outside, pair.topic)
     return (pair.held + counts.alpha[0]) * f / (pair.held * f + counts.alpha[0] * g)
 
 
@@ -185,17 +198,21 @@ def _excess(pair: Pair, counts: Counts, outside: Outside) -> float:
 def _by_author(
     old: Pair, owners: np.ndarray, lists: Lists, counts: Counts, random: np.ndarray
 ) -> Pair:
-    slot, n_topics = int(uniform(random) * len(owners)), len(counts.word)
+    slot = int(uniform(random) * len(owners))
+    n_topics = len(counts.word)
     owner = owners[np.uint64(slot)]
     u = uniform(random) * (lists.totals[owner] + _alphas(counts)) - _alphas(counts)
     if u < 0:
         new = _pair_of(slot, min(int(-u / counts.alpha[0]), n_topics - 1), owners, lists)
     else:
-        place, left = np.uint64(lists.starts[owner]), min(int(u), int(lists.totals[owner]) - 1)
+        place = np.uint64(lists.starts[owner])
+        left = min(int(u), int(lists.totals[owner]) - 1)
         while left >= lists.counts[place]:
-            left, place = left - lists.counts[place], place + np.uint64(1)
+            left = left - lists.counts[place]
+            place = place + np.uint64(1)
         new = Pair(slot, np.int64(lists.topics[place]), np.int64(lists.counts[place]))
-    ours, theirs = word_phi(counts, old.topic), word_phi(counts, new.topic)
+    ours = word_phi(counts, old.topic)
+    theirs = word_phi(counts, new.topic)
     return new if uniform(random) * ours < theirs else old
 
 
@@ -253,7 +270,9 @@ def _unpack_word(
     tokens: Tokens, word: int, counts: Counts, outside: Outside, shared: float
 ) -> Masses:
     """Unpack a word's counts into `counts.word`, and those without the batch into `outside`."""
-    (topics, values, length), n, total = row_of(tokens, word, counts), np.uint64(0), 0.0
+    topics, values, length = row_of(tokens, word, counts)
+    n = np.uint64(0)
+    total = 0.0
     for i in range(tokens.starts[word], tokens.starts[word + 1]):
         outside.word[tokens.states[i] & TOPIC_MASK] -= 1
     for j in range(length):
@@ -261,6 +280,7 @@ def _unpack_word(
         counts.word[k] = values[j]
         outside.word[k] += values[j]
         total += counts.alpha[0] * outside.word[k] * outside.inverses[k]
-        outside.topics[n], outside.sums[n] = k, total
+        outside.topics[n] = k
+        outside.sums[n] = total
         n += np.uint64(outside.word[k] > 0)
     return Masses(np.int64(n), total, shared)

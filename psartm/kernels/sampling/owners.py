@@ -51,7 +51,9 @@ def enumerate_lists(
 
     Return their number, their total, and the sum of the owners' weights 1 / (n_a + sum alpha).
     """
-    n, total, weights = np.uint64(0), 0.0, 0.0
+    n = np.uint64(0)
+    total = 0.0
+    weights = 0.0
     for slot in range(np.uint64(first), np.uint64(last)):
         owner = owners[slot]
         weight = 1 / (lists.totals[owner] + alphas)
@@ -72,7 +74,8 @@ def listed_entry(owners: np.ndarray, first: int, lists: Lists, index: int) -> tu
         length = lists.ends[owner] - lists.starts[owner]
         if index < length:
             return slot, lists.starts[owner] + index
-        slot, index = slot + 1, index - length
+        slot = slot + 1
+        index = index - length
 
 
 @helper
@@ -104,7 +107,8 @@ def take(lists: Lists, owner: int, k: int) -> int:
 @helper
 def give(lists: Lists, owner: int, place: int, k: int) -> None:
     if place == lists.ends[owner]:
-        lists.topics[place], lists.counts[place] = k, 0
+        lists.topics[place] = k
+        lists.counts[place] = 0
         lists.ends[owner] += 1
     lists.counts[np.uint64(place)] += 1
     lists.totals[owner] += 1

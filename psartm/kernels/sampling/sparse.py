@@ -74,7 +74,8 @@ def _gibbs(
     for k in range(len(counts.word)):
         mass = counts.alpha[k] * counts.beta * counts.inverses[k]
         blocks.shared[k >> blocks.shift] += mass
-        alphas, shared = alphas + counts.alpha[k], shared + mass
+        alphas = alphas + counts.alpha[k]
+        shared = shared + mass
     product = 1.0
     for word in range(len(tokens.refs)):
         own = _unpack_word(tokens, word, counts, blocks)
@@ -102,7 +103,8 @@ def _gibbs(
                 place = place_in(lists, tokens.owners[first + slot], k)
             tokens.states[i] = k | slot << SLOT_BITS
             if delayed:
-                slot, k = np.int64(old >> SLOT_BITS), np.int64(old & TOPIC_MASK)
+                slot = np.int64(old >> SLOT_BITS)
+                k = np.int64(old & TOPIC_MASK)
                 place = place_in(lists, tokens.owners[first + slot], k)
             give(lists, tokens.owners[first + slot], place, k)
             own, shared = _recount(counts, blocks, k, 1, own, shared)
@@ -130,8 +132,10 @@ def _unpack_word(tokens: Tokens, word: int, counts: Counts, blocks: Blocks) -> f
 def _recount(
     counts: Counts, blocks: Blocks, topic: int, change: int, own: float, shared: float
 ) -> tuple[float, float]:
-    k, block = np.uint64(topic), np.uint64(topic >> blocks.shift)
-    word, inverse = counts.word[k], counts.inverses[k]
+    k = np.uint64(topic)
+    block = np.uint64(topic >> blocks.shift)
+    word = counts.word[k]
+    inverse = counts.inverses[k]
     recount(counts, k, change)
     more_own = counts.alpha[k] * (counts.word[k] * counts.inverses[k] - word * inverse)
     more_shared = counts.alpha[k] * counts.beta * (counts.inverses[k] - inverse)
@@ -143,7 +147,8 @@ def _recount(
 @helper
 def _any_topic(counts: Counts, blocks: Blocks, u: float) -> int:
     """Draw a topic from the second term: first its block, and then the topic in the block."""
-    last, block = len(counts.word) - 1, 0
+    last = len(counts.word) - 1
+    block = 0
     while block < last >> blocks.shift and u >= blocks.own[block] + blocks.shared[block]:
         u -= blocks.own[block] + blocks.shared[block]
         block += 1

@@ -11,8 +11,10 @@ from psartm.util.iterables import starts_of
 
 def document_counts(tokens: Tokens, lengths: np.ndarray, n_topics: int) -> Arrays:
     """n_dk, from the documents' lengths (D,). Tokens without a topic are left out."""
-    found, bags = room_for(len(lengths), len(tokens.states)), np.empty(len(tokens.states), np.int32)
-    row, marks = np.zeros(n_topics, np.int32), np.zeros(n_topics // 64 + 1, np.uint64)
+    found = room_for(len(lengths), len(tokens.states))
+    bags = np.empty(len(tokens.states), np.int32)
+    row = np.zeros(n_topics, np.int32)
+    marks = np.zeros(n_topics // 64 + 1, np.uint64)
     if len(tokens.states) and tokens.states[0] != UNASSIGNED:
         _count(tokens, starts_of(lengths), bags, row, marks, found)
     return trimmed(found)
@@ -45,30 +47,42 @@ def _count(
     for i, d in enumerate(tokens.documents):
         bags[np.uint64(ends[d])] = tokens.states[i] & TOPIC_MASK
         ends[d] += 1
-    (starts, topics, values), n, first, one = found, np.uint64(0), 0, np.uint64(1)
+    starts, topics, values = found
+    n = np.uint64(0)
+    first = 0
+    one = np.uint64(1)
     for d in range(len(starts) - 1):
         for i in range(np.uint64(first), np.uint64(ends[d])):
             topic = np.uint64(bags[i])
             row[topic] += 1
             marks[topic >> np.uint64(6)] |= one << (topic & np.uint64(63))
         for word in range(np.uint64(len(marks))):
-            mask, marks[word] = marks[word], 0
+            mask = marks[word]
+            marks[word] = 0
             while mask:
                 topic = (word << np.uint64(6)) + lowest_bit(mask)
-                topics[n], values[n], row[topic] = topic, row[topic], 0
-                n, mask = n + one, mask & (mask - one)
-        starts[d + 1], first = n, ends[d]
+                topics[n] = topic
+                values[n] = row[topic]
+                row[topic] = 0
+                n = n + one
+                mask = mask & (mask - one)
+        starts[d + 1] = n
+        first = ends[d]
 
 
 @kernel
 def _by_word(tokens: Tokens, old: np.ndarray, found: Arrays) -> None:
-    (starts, topics, values), n = found, np.uint64(0)
+    starts, topics, values = found
+    n = np.uint64(0)
     for word in range(len(tokens.refs)):
         for i in range(np.uint64(tokens.starts[word]), np.uint64(tokens.starts[word + 1])):
-            before, now = old[i] & TOPIC_MASK, tokens.states[i] & TOPIC_MASK
-            topics[n], values[n] = now, 1
+            before = old[i] & TOPIC_MASK
+            now = tokens.states[i] & TOPIC_MASK
+            topics[n] = now
+            values[n] = 1
             n += np.uint64(before != now)
-            topics[n], values[n] = before, -1
+            topics[n] = before
+            values[n] = -1
             n += np.uint64((before != now) & (old[i] != UNASSIGNED))
         starts[word + 1] = n
     starts[len(tokens.refs) + 1 :] = n
@@ -87,7 +101,8 @@ def _by_owner(tokens: Tokens, old: np.ndarray, places: np.ndarray, found: Arrays
                         owner = tokens.owners[np.uint64(first + (state >> SLOT_BITS))]
                         if is_writing:
                             place = np.uint64(starts[owner] + places[owner] - 1)
-                            topics[place], values[place] = state & TOPIC_MASK, change
+                            topics[place] = state & TOPIC_MASK
+                            values[place] = change
                         places[owner] += -1 if is_writing else 1
         for owner in range(0 if is_writing else len(places)):
             starts[owner + 1] = starts[owner] + places[owner]

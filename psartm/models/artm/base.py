@@ -111,7 +111,8 @@ class Artm(TopicFamily[DirectiveT, SumsT]):
 
     def dead_topics(self, summary: Summary) -> np.ndarray:
         """(T,): whether a topic has no word, or so few tokens that only smoothing is left."""
-        sizes, nonzeros = summary["sizes"][self.main], summary["nonzeros"][self.main]
+        sizes = summary["sizes"][self.main]
+        nonzeros = summary["nonzeros"][self.main]
         is_empty = (nonzeros == 0) | (sizes < DEAD_SHARE * sizes.mean())
         return is_empty & ~self.first.frozen[self.main]
 

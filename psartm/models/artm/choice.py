@@ -48,7 +48,8 @@ def _with_background(setup: Setup) -> ArtmOptions:
 
 def _needs_background(setup: Setup) -> bool:
     """Regularizers, groups and given topics tell the topics' roles, so psartm then adds none."""
-    options, corpus = setup.model, setup.corpus
+    options = setup.model
+    corpus = setup.corpus
     has_roles = setup.regularizers or options.groups or options.initial_phi
     has_many = options.n_topics - options.n_guided >= BACKGROUND_FROM
     is_long = corpus.totals[:, 0].sum() > LONGEST_FOR_BACKGROUND * corpus.n_originals

@@ -33,7 +33,9 @@ class DenseArtm(Artm[Directive, Sums], FixedPointFamily[Directive]):
 
     def __init__(self, setup: Setup, objective: Objective) -> None:
         super().__init__(setup, objective)
-        corpus, vocabulary, options = setup.corpus, setup.corpus.vocabulary, objective.options
+        corpus = setup.corpus
+        vocabulary = setup.corpus.vocabulary
+        options = objective.options
         alpha = ALPHA if options.alpha is None else options.alpha
         self.alpha = alpha + objective.background(BACKGROUND_PULL)
         self.beta = BETA if options.beta is None else options.beta
@@ -52,7 +54,8 @@ class DenseArtm(Artm[Directive, Sums], FixedPointFamily[Directive]):
         )
 
     def directive(self, pass_number: int, summary: Summary, history: Sequence[Scores]) -> Directive:
-        options, pass_number = self.train, pass_number + self.passes_before
+        options = self.train
+        pass_number = pass_number + self.passes_before
         is_fast = pass_number <= (options.fast_passes or pass_number)
         step = Step.of(
             self.objective.prior(self.alpha, pass_number),
@@ -104,6 +107,7 @@ class DenseArtm(Artm[Directive, Sums], FixedPointFamily[Directive]):
         return self.phi_scores(summary) | own
 
     def conclude(self, trained: Trained) -> Result:
-        dead, last_pass = self.dead_topics(trained.summary), len(trained.history)
+        dead = self.dead_topics(trained.summary)
+        last_pass = len(trained.history)
         prior = self.objective.prior(self.alpha, self.passes_before + max(1, last_pass))
         return result_of(self, trained, dead, prior, partial(trained.read, "table"))

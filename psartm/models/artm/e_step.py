@@ -41,7 +41,9 @@ class EStep:
     def __init__(
         self, objective: Objective, vocabulary: Vocabulary, scored: Callable[..., dict[str, float]]
     ) -> None:
-        self._objective, self._vocabulary, self._scored = objective, vocabulary, scored
+        self._objective = objective
+        self._vocabulary = vocabulary
+        self._scored = scored
         self._weights = objective.weights[vocabulary.modality_of_row]
         self._is_main = vocabulary.modality_of_row == objective.main
         self._frequencies = vocabulary.shares * self._is_main
@@ -100,7 +102,8 @@ class EStep:
         directive: Directive,
     ) -> tuple[Fit, tuple[float, float, float]]:
         """The E-step for transactions or running text. Return the fit and the likelihood sums."""
-        objective, counts = self._objective, aligned_zeros(len(rows), phi.width)
+        objective = self._objective
+        counts = aligned_zeros(len(rows), phi.width)
         terms = objective.text_terms(directive.pass_number)
         step = EdgeStep(fitter, terms, self._vocabulary.shares[rows], self._is_main[rows])
         parts = parts_of(edges, phi, self._weights[rows], objective.type_weights)

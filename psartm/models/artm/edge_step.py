@@ -30,7 +30,8 @@ class EdgeStep:
 
     def count(self, part: Part, counts: np.ndarray) -> tuple[Fit, np.ndarray]:
         """Add to `counts`, n_wt (R, P). Return the fit, and the three sums of `log_likelihood`."""
-        words, step = part.words, self.fitter.step
+        words = part.words
+        step = self.fitter.step
         fitter = replace(self.fitter, documents=self.fitter.documents._replace(part=part.documents))
         fit = fitter.fit(words, partial(self._topic_counts, part) if self.text_terms else None)
         shares, probabilities = self._shares(part, fit, step.collapsed)
@@ -68,9 +69,12 @@ class EdgeStep:
 
     def _likelihood(self, part: Part, probabilities: np.ndarray) -> np.ndarray:
         """The sums of `log_likelihood`, over the edges that hold a token of the main modality."""
-        owners, tokens = part.edges.owners, part.edges.items["word"]
+        owners = part.edges.owners
+        tokens = part.edges.items["word"]
         scored = (np.bincount(owners, self.is_main[tokens]) > 0) & (part.words.weights > 0)
-        counts, sizes = part.words.counts * scored, np.diff(part.edges.starts)
-        backups, explained = np.bincount(owners, logs(self.frequencies[tokens])), probabilities > 0
+        counts = part.words.counts * scored
+        sizes = np.diff(part.edges.starts)
+        backups = np.bincount(owners, logs(self.frequencies[tokens]))
+        explained = probabilities > 0
         likelihoods = np.where(explained, logs(probabilities) + part.scales, backups)
         return (counts * [likelihoods, sizes, sizes * ~explained]).sum(axis=1)

@@ -64,7 +64,8 @@ class Finder(NamedTuple):
         return Found(counts, sizes)
 
     def _all_rows(self, most_clusters: int, mapper: Mapper) -> tuple[Packed, np.ndarray]:
-        objective, vocabulary = self.objective, self.source.corpus.vocabulary
+        objective = self.objective
+        vocabulary = self.source.corpus.vocabulary
         free = self.start.free_topics[:most_clusters]
         survey = survey_of(self.source, len(free), self.seed, mapper)
         guided = self._guided(survey.sample)

@@ -26,11 +26,13 @@ class ArtmFolding(Folding):
         return self.sparse_of_chunk(chunk).dense(self.model.topics)
 
     def sparse_of_chunk(self, chunk: Chunk) -> SparseThetas:
-        model, options = self.model, self.model.settings["model"]
+        model = self.model
+        options = self.model.settings["model"]
         if not self.reads_edges:
             return self.sparse_of_batch(chunk.batch(model.vocabulary.rows_of(chunk.tokens)))
         rows = model.vocabulary.rows_of(chunk.tokens)
-        batch, (edges, types) = chunk.batch(rows), chunk.as_edges()
+        batch = chunk.batch(rows)
+        edges, types = chunk.as_edges()
         phi = Dense(model.phi.rows(batch.rows).padded(), model.n_topics)
         type_weights = np.array([options["transactions"].get(name, 1) for name in types])
         parts = parts_of(

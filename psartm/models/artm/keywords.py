@@ -16,7 +16,8 @@ from psartm.util.errors import ConfigError
 DENSITY = 0.1
 # In the first passes, each keyword's count is added to its topic this many times. In more passes
 # the keywords would push the other words out.
-PULL, PULL_PASSES = 4, 3
+PULL = 4
+PULL_PASSES = 3
 
 
 def rows_of_keyword(
@@ -38,7 +39,8 @@ class Keywords:
 
     def __init__(self, options: ArtmOptions, corpus: Corpus, weights: np.ndarray) -> None:
         self._options = options
-        self._vocabulary = vocabulary = corpus.vocabulary
+        vocabulary = corpus.vocabulary
+        self._vocabulary = vocabulary
         self._weights = weights
         self._lists: list[np.ndarray] = []
         self.unknown: list[str] = []
@@ -63,7 +65,8 @@ class Keywords:
 
     def regularizers(self, document_mass: float) -> Iterator[Regularizer]:
         """Yield the regularizers that draw each keyword to its topics, and out of the others."""
-        vocabulary, lists = self._vocabulary, self.by_topic()
+        vocabulary = self._vocabulary
+        lists = self.by_topic()
         names = list(vocabulary.modalities)
         for number, rows in enumerate(self._lists):
             n = self._options.keyword_topics

@@ -27,7 +27,8 @@ from psartm.tables.update import Blend, Rounds, Summary, Update, Version
 
 # `auto` packs phi when its fraction of nonzeros falls to the first number, and unpacks it above the
 # second. The gap keeps it from switching back and forth.
-PACK_BELOW, UNPACK_ABOVE = 0.1, 0.3
+PACK_BELOW = 0.1
+UNPACK_ABOVE = 0.3
 
 
 @dataclass(frozen=True)
@@ -54,10 +55,12 @@ class MStep:
         return self.objective.count_weights
 
     def first_version(self, shard: Shard, previous: Previous | None) -> Update:
-        width, start = self.options.n_topics, self.start
+        width = self.options.n_topics
+        start = self.start
         raw = shard.build(width, self._packs(start.density, False), start.fill)
         phi, summary = yield from self._normalized(shard, raw, self._by_modality(), {})
-        private, sizes = {"counts": phi}, np.ones_like(summary["sizes"])
+        private = {"counts": phi}
+        sizes = np.ones_like(summary["sizes"])
         if previous:
 
             def fill(block: Block, _place: slice, rows: np.ndarray) -> None:
@@ -104,7 +107,8 @@ class MStep:
             repaired = {name: old.summary[name] for name in Repairs.KEYS}
             counts, sizes = yield from self._repaired(shard, counts, sizes, repaired, blend)
         # The counts carry their modality's weight, so the smoothing does too.
-        shifts, notes = self._by_modality(), Summary()
+        shifts = self._by_modality()
+        notes = Summary()
         shifts[:, : counts.width] = self.beta * self.weights[:, None]
 
         varying: list[Weighted] = []
@@ -120,9 +124,11 @@ class MStep:
             )
             varying = yield from weighed(terms, view)
 
-        raw, frozen = counts, self.start.frozen
+        raw = counts
+        frozen = self.start.frozen
         if varying or self.options.sparse_start or frozen.any():
-            raw, shifts = self._regularized(shard, counts, old.table, shifts, varying), 0 * shifts
+            raw = self._regularized(shard, counts, old.table, shifts, varying)
+            shifts = 0 * shifts
         phi, summary = yield from self._normalized(shard, raw, shifts, sizes, frozen)
         return Version(phi, old.private | {"counts": counts}, summary | notes | repaired)
 
@@ -134,11 +140,13 @@ class MStep:
 
         def fill(block: Block, place: slice, rows: np.ndarray) -> None:
             before = old.private["counts"][place].padded() if blend.decay else rows
-            decay, gains = np.float32(blend.decay), np.float32(blend.gain) / self.scales[block.rows]
+            decay = np.float32(blend.decay)
+            gains = np.float32(blend.gain) / self.scales[block.rows]
             # In an update, the counts of the previous model do not decay.
             if "previous" in old.private:
                 kept = old.private["previous"][place].padded()
-                before, decay = (kept + decay * (before - kept) if decay else kept), np.float32(1)
+                before = kept + decay * (before - kept) if decay else kept
+                decay = np.float32(1)
             m_step.blend(before, decay, sums[place].padded(), gains, rows, sizes[block.number])
 
         counts = shard.build(sums.width, isinstance(old.table, Packed), fill)
@@ -190,11 +198,15 @@ class MStep:
 
         `sizes` is added up over all shards in the same round, which saves a message.
         """
-        shifts, parts, width = shifts.astype(np.float32), {}, raw.width
+        shifts = shifts.astype(np.float32)
+        parts = {}
+        width = raw.width
         for block, place in shard:
-            part, nonzeros = np.zeros((3, shifts.shape[1])), np.zeros(shifts.shape[1], np.int32)
+            part = np.zeros((3, shifts.shape[1]))
+            nonzeros = np.zeros(shifts.shape[1], np.int32)
             m_step.measure(raw[place].padded(), shifts[block.group], part[0], nonzeros)
-            part[1], part[2, :width] = nonzeros, sizes.get(block.number, 0)
+            part[1] = nonzeros
+            part[2, :width] = sizes.get(block.number, 0)
             parts[block.number] = part
         totals, counted, all_sizes = (yield parts).swapaxes(0, 1)
         inverses = np.divide(1, totals, out=0 * totals, where=totals > 1e-30).astype(np.float32)

@@ -19,7 +19,8 @@ from psartm.util.options import unknown
 
 ALPHA = 0.03  # The default smoothing of theta.
 # A document's tokens for each topic: up to the first number, the usual inner passes are enough.
-USUAL_TOKENS, LONG_ROW = 25, 100
+USUAL_TOKENS = 25
+LONG_ROW = 100
 SHORT_DOCUMENT = 125  # Tokens.
 MOST_EFFORT = 4  # The inner passes grow by at most this factor.
 
@@ -33,7 +34,8 @@ class Term(NamedTuple):
     @property
     def is_factor(self) -> bool:
         """Whether a theta regularizer only scales each topic, alike in all documents and passes."""
-        hook, sizes = self.scope.hook, np.ones(self.scope.n_topics)
+        hook = self.scope.hook
+        sizes = np.ones(self.scope.n_topics)
         return hook.inner_weights is None and hook.removed_shares(self.scope, sizes) is not None
 
 
@@ -47,7 +49,9 @@ class Objective:
     def __init__(
         self, options: ArtmOptions, regularizers: Sequence[Regularizer], corpus: Corpus
     ) -> None:
-        self.options, self._corpus, vocabulary = options, corpus, corpus.vocabulary
+        self.options = options
+        self._corpus = corpus
+        vocabulary = corpus.vocabulary
         tokens = np.array(
             [fsum(vocabulary.frequency[vocabulary.span(m)]) for m in vocabulary.modalities]
         )
@@ -156,7 +160,8 @@ class Objective:
         if self.options.field_weight not in (0, 1) and not self._fields:
             yield "model.field_weight has no effect: the corpus has no field of labels or authors."
         for scope in self._own:
-            regularizer, idle = scope.hook, f"{scope.hook.title} has no effect"
+            regularizer = scope.hook
+            idle = f"{scope.hook.title} has no effect"
             if not regularizer.weight:
                 yield f"{idle}: its weight is 0."
             elif regularizer.first_pass > last_pass:
@@ -200,7 +205,8 @@ class Objective:
         return tuple(m for m, name in names if name in self._fields and not self.weights[m])
 
     def _type_weights(self) -> np.ndarray:
-        types, listed = self._corpus.vocabulary.types, self.options.transactions
+        types = self._corpus.vocabulary.types
+        listed = self.options.transactions
         if listed and not types:
             raise ConfigError("model.transactions is given, and the corpus has no transactions.")
         for name in listed.keys() - set(types):

@@ -168,7 +168,8 @@ class ArtmOptions(ModelOptions):
 
     @property
     def topic_groups(self) -> dict[str, Sequence[int]]:
-        topics, n_subject = range(self.n_topics), self.n_topics - self.n_background
+        topics = range(self.n_topics)
+        n_subject = self.n_topics - self.n_background
         built_in = {"all": topics, "subject": topics[:n_subject], "background": topics[n_subject:]}
         return {**built_in, "keyword": topics[: self.n_guided], **self.groups}
 

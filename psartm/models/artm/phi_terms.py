@@ -58,7 +58,8 @@ def with_terms(
         raw = counts[place].matrix()
         for view, tau in varying:
             if block.group in view.scope.modalities:
-                term, topics = sparse_term(WordView(view, block, place)), view.scope.topics
+                term = sparse_term(WordView(view, block, place))
+                topics = view.scope.topics
                 values = term.data * (tau[block.group] * acts[topics])[term.indices]
                 raw = raw + sparse.csr_array((values, topics[term.indices], term.indptr), raw.shape)
         table = Packed.of(raw)
@@ -68,7 +69,8 @@ def with_terms(
 
 def _absolute_weight(view: ShardView, weight: float) -> Rounds[np.ndarray]:
     """A regularizer's tau (M, S). A relative weight is scaled by the sizes of the topics."""
-    scope, regularizer = view.scope, view.scope.hook
+    scope = view.scope
+    regularizer = view.scope.hook
     tau = np.zeros((len(scope.weights), len(scope.topics)))
     tau[list(scope.modalities)] = weight
     if regularizer.relative:

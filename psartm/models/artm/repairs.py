@@ -28,20 +28,25 @@ from psartm.util.keyed import keyed_hash
 PASS_AGE = 4
 # While topics are missing, their number grows by one of these ratios at each turn. With the slow
 # one, more topics recur on another sample, but only if each has many tokens.
-SLOW_GROWTH, FAST_GROWTH = Fraction(4, 3), Fraction(8, 5)
+SLOW_GROWTH = Fraction(4, 3)
+FAST_GROWTH = Fraction(8, 5)
 MANY_TOKENS = 10_000
 MOST_SLOWLY = 2000  # Topics. A turn with more is too costly to be made so often.
-LONGEST_WAIT, SHORTEST_WAIT = 8, 2  # In age, from one such turn to the next.
+# In age, from one such turn to the next.
+LONGEST_WAIT = 8
+SHORTEST_WAIT = 2
 GROWN_AGE = 64  # The waits are shortened, so that all topics are formed by about this age.
 REPAIRS = 6  # After that, at most so many passes end with a repair.
 EMPTY_SHARE = 0.02  # A topic counts as empty below this fraction of the mean topic's tokens.
 SIMILAR = 0.6  # Two topics with a greater cosine are twins.
 # Twins stay apart unless another division gains this many times as much as theirs. The first number
 # is for duplicates.
-LOW_MARGIN, HIGH_MARGIN = 2, 5
+LOW_MARGIN = 2
+HIGH_MARGIN = 5
 # A repair that gains less for each token of the corpus is the last one. The second number is for
 # topics without many tokens, whose divisions always seem to gain a little.
-NOTABLE_GAIN, NOTABLE_GAIN_OF_SMALL = 0.003, 0.015
+NOTABLE_GAIN = 0.003
+NOTABLE_GAIN_OF_SMALL = 0.015
 # The background topic gives up a half only if the gap is so wide that it must hide a subject.
 HIDDEN_SUBJECT = 0.4
 

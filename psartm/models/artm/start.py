@@ -50,7 +50,8 @@ class Start:
     @cached_property
     def zero_rates(self) -> np.ndarray:
         """(W,): for each word, the fraction of its topics that start at zero."""
-        options, vocabulary = self._options, self._vocabulary
+        options = self._options
+        vocabulary = self._vocabulary
         rates = np.full(len(vocabulary), options.sparse_start)
         for rows in vocabulary.modalities.values():
             frequent = np.argsort(-vocabulary.frequency[rows], kind="stable")
@@ -69,7 +70,8 @@ class Start:
 
     @cached_property
     def given(self) -> GivenTopics | None:
-        path, vocabulary = self._options.previous or self._options.initial_phi, self._vocabulary
+        path = self._options.previous or self._options.initial_phi
+        vocabulary = self._vocabulary
         if path is None:
             return None
         if is_sheet(path):  # Only a user's table needs the readers.
@@ -85,10 +87,13 @@ class Start:
             names = [re.sub(r"^topic_\d+( |$)", "", name) for name in names]
         elif self._options.previous:
             phi = StoredPhi(file_of(path))
-            rows, names = vocabulary.rows_in(phi.head.vocabulary), phi.head.names
+            rows = vocabulary.rows_in(phi.head.vocabulary)
+            names = phi.head.names
         else:
             model = finished_model(path)
-            phi, rows, names = model.phi.table, vocabulary.rows_in(model.vocabulary), model.names
+            phi = model.phi.table
+            rows = vocabulary.rows_in(model.vocabulary)
+            names = model.names
         if phi.width > self._options.n_topics:
             raise ConfigError(
                 f"{path} holds {phi.width} topics, and model.n_topics is {self._options.n_topics}."
@@ -153,13 +158,15 @@ class Start:
 
     def keys(self, block: Block) -> np.ndarray:
         """(R,) uint64: a key for each row's random numbers."""
-        name, tokens = list(self._vocabulary.modalities)[block.group], self._vocabulary.tokens
+        name = list(self._vocabulary.modalities)[block.group]
+        tokens = self._vocabulary.tokens
         keys = (keyed_hash(*self._key, name, token) for token in tokens[block.rows])
         return np.fromiter(keys, np.uint64)
 
     def fill(self, block: Block, _place: slice, rows: np.ndarray) -> None:
         """Overwrite a block's padded rows. Their columns are normalized afterwards."""
-        vocabulary, width = self._vocabulary, self._options.n_topics
+        vocabulary = self._vocabulary
+        width = self._options.n_topics
         span = list(vocabulary.modalities.values())[block.group]
         rows[:, width:] = 0
         random_rows(self.keys(block), self.zero_rates[block.rows], width, rows)
@@ -171,7 +178,8 @@ class Start:
                 KEYWORDS / (1 - KEYWORDS) * column_total / len(keywords)
             )
         if given := self.given:
-            topics, found = np.flatnonzero(self.covers[block.group]), given.rows[block.rows]
+            topics = np.flatnonzero(self.covers[block.group])
+            found = given.rows[block.rows]
             rows[:, topics] *= NEW_WORDS / column_total * ~self.frozen[block.group, topics]
             known = np.flatnonzero(found != UNKNOWN)
             rows[np.ix_(known, topics)] = given.phi.take(found[known]).array()[:, topics]

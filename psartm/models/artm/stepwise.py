@@ -42,7 +42,8 @@ class Fitter:
             totals = masses.sum(axis=1, keepdims=True)
             moves = (totals[:, 0] >= TINY) & (np.diff(words.indptr) > 0)
             shares = masses[moves] / totals[moves]
-            thetas[moves], fit.inverses[moves] = shares * (shares >= TINY), 1 / totals[moves, 0]
+            thetas[moves] = shares * (shares >= TINY)
+            fit.inverses[moves] = 1 / totals[moves, 0]
         return fit
 
     def regularized(self, inner: int, thetas: np.ndarray, counts: np.ndarray) -> np.ndarray:

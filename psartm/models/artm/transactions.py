@@ -33,7 +33,8 @@ def parts_of(
     """
     used = edges.only(weights[edges.items["word"]] > 0)
     for documents, part in used.in_parts(max(1, VALUES_AT_ONCE // phi.width)):
-        starts, tokens = part.starts, part.items["word"]
+        starts = part.starts
+        tokens = part.items["word"]
         firsts = part.items[starts[:-1]]
         own = (
             np.bincount(part.owners, weights[tokens])
@@ -41,7 +42,9 @@ def parts_of(
             * type_weights[firsts["kind"]]
         )
         rows, scales = edge_rows(phi.values, starts, tokens)
-        table, indptr = Dense(rows, phi.width), np.searchsorted(starts, part.indptr)
-        numbers, counts = np.arange(len(rows), dtype=np.int32), firsts["count"].copy()
+        table = Dense(rows, phi.width)
+        indptr = np.searchsorted(starts, part.indptr)
+        numbers = np.arange(len(rows), dtype=np.int32)
+        counts = firsts["count"].copy()
         words = Words(indptr, numbers, counts, own.astype(np.float32), table.refs())
         yield Part(documents, part, words, table, scales)

@@ -19,7 +19,8 @@ from psartm.models.survey.sample import n_left_out
 from psartm.storage.batch import Batch
 from psartm.storage.corpus_file import Corpus
 
-SHARE, MOST_DOCUMENTS = 0.05, 2000
+SHARE = 0.05
+MOST_DOCUMENTS = 2000
 # The warm-up ends with the first pass that gains less than this share of what the topics explain.
 # A fixed number would stop too soon where all topics are alike, as those of genes are.
 LEAST_GAIN = 0.02

@@ -16,7 +16,9 @@ from psartm.util.iterables import lengths_of
 from psartm.util.keyed import keyed_order
 
 # One in so many examples is held out, within these limits. Too few say nothing of the factor.
-HELD_EVERY, FEWEST_HELD, MOST_HELD = 5, 20, 1000
+HELD_EVERY = 5
+FEWEST_HELD = 20
+MOST_HELD = 1000
 MOST_PAIRS = 2**21  # The factor changes little with the number of examples, so a part is enough.
 FACTORS = np.arange(4, 25) / 8
 # A prior draws the factor to 1. Otherwise a few easy documents would always choose the largest.
@@ -29,7 +31,8 @@ def held_out_split(examples: Examples, seed: int) -> tuple[Examples, Examples] |
     order = np.array(keyed_order(truth.shape[0], "calibration", seed))
     if (n_held := min(len(order) // HELD_EVERY, MOST_HELD)) < FEWEST_HELD:
         return None
-    held, rest = order[:n_held], order[n_held:]
+    held = order[:n_held]
+    rest = order[n_held:]
     pairs = (lengths_of(vectors.indptr) * lengths_of(truth.indptr))[rest]
     learned = rest[pairs.cumsum() - pairs < MOST_PAIRS]
     return Examples(vectors[learned], truth[learned]), Examples(vectors[held], truth[held])

@@ -37,7 +37,8 @@ class Classifier:
 
     @classmethod
     def empty(cls, vocabulary: Vocabulary, modality: str) -> Self:
-        n_rows, nothing = len(vocabulary), np.empty(0, np.float32)
+        n_rows = len(vocabulary)
+        nothing = np.empty(0, np.float32)
         return cls(
             vocabulary=vocabulary,
             modality=modality,
@@ -106,16 +107,20 @@ class Classifier:
         Merged labels get the sum of their counts, and the mean of their corrections.
         """
         places = self.vocabulary.rows_in(vocabulary)
-        rows, labels = places[self.rows], places[self.label_rows][self.labels]
-        kept, known = (rows != UNKNOWN) & (labels != UNKNOWN), places != UNKNOWN
+        rows = places[self.rows]
+        labels = places[self.label_rows][self.labels]
+        kept = (rows != UNKNOWN) & (labels != UNKNOWN)
+        known = places != UNKNOWN
         squares = np.bincount(places[known], self.squares[known], len(vocabulary))
         other = replace(self, vocabulary=vocabulary, squares=squares.astype(np.float32))
-        counts, labels = self.counts[kept], labels[kept] - other.label_rows.start
+        counts = self.counts[kept]
+        labels = labels[kept] - other.label_rows.start
         return other._with_pairs(rows[kept], labels, counts, self.corrections[kept], counts + 1e-30)
 
     def plus(self, counts: sparse.csr_array) -> Self:
         """The classifier with more counts (W, L). A new pair has no correction yet."""
-        new, zeros = counts.tocoo(), np.zeros(counts.nnz, np.float32)
+        new = counts.tocoo()
+        zeros = np.zeros(counts.nnz, np.float32)
         return self._with_pairs(
             rows=np.r_[self.rows, new.row],
             labels=np.r_[self.labels, new.col],

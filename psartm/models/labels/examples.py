@@ -13,7 +13,8 @@ from psartm.util.keyed import keyed_order
 
 # A document has a pair for each of its words and each of its labels. Once the sample has this many
 # pairs, it takes only the documents of labels that have fewer than FEWEST_EXAMPLES.
-MOST_PAIRS, FEWEST_EXAMPLES = 2**24, 20
+MOST_PAIRS = 2**24
+FEWEST_EXAMPLES = 20
 
 
 class Examples(NamedTuple):
@@ -24,7 +25,8 @@ class Examples(NamedTuple):
 
     def counts(self) -> sparse.csr_array:
         """(W, L): the vectors added up by label. A document's labels get equal parts of it."""
-        vectors, parts = self.vectors, lengths_of(self.truth.indptr).astype(np.float32)
+        vectors = self.vectors
+        parts = lengths_of(self.truth.indptr).astype(np.float32)
         values = vectors.data / np.repeat(parts, lengths_of(vectors.indptr))
         divided = sparse.csr_array((values, vectors.indices, vectors.indptr), vectors.shape)
         return (self.truth.T.tocsr() @ divided).T.tocsr()
@@ -33,10 +35,12 @@ class Examples(NamedTuple):
 def examples_in(corpus: Corpus, labels: range, idf: np.ndarray, seed: int) -> Examples:
     """Sample the documents. `labels` are rows, and only the tokens with an idf above 0 count."""
     wanted = np.minimum(corpus.vocabulary.document_frequency[labels], FEWEST_EXAMPLES)
-    room, parts = MOST_PAIRS, list[Examples]()
+    room = MOST_PAIRS
+    parts = list[Examples]()
     for index in keyed_order(corpus.n_batches, "examples", seed):
         batch = corpus.batch(index)
-        words, truth = batch.only(idf[batch.rows] > 0), _truth_in(batch, labels)
+        words = batch.only(idf[batch.rows] > 0)
+        truth = _truth_in(batch, labels)
         pairs = lengths_of(words.indptr) * lengths_of(truth.indptr)
         is_taken = (pairs > 0) & ((pairs.cumsum() <= room) | _is_among_first(truth, wanted))
         if is_taken.any() or not parts:

@@ -16,7 +16,8 @@ def idf_of(vocabulary: Vocabulary, n_documents: float) -> np.ndarray:
 
 def vectors_of(batch: Batch, idf: np.ndarray) -> sparse.csr_array:
     """(D, W): each document's damped counts times their idf, scaled to length 1."""
-    rows, owners = batch.rows[batch.words], batch.owners
+    rows = batch.rows[batch.words]
+    owners = batch.owners
     values = np.where(batch.counts > 1, 1 + logs(batch.counts), batch.counts) * idf[rows]
     values /= np.sqrt(np.bincount(owners, values * values))[owners]
     arrays = values.astype(np.float32), rows, batch.indptr.astype(np.int32)

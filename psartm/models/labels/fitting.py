@@ -17,9 +17,12 @@ from psartm.storage.batch import Batch
 from psartm.util.iterables import lengths_of
 
 # The examples are visited this many times, or fewer if that would read more than so many weights.
-PASSES, MOST_READS = 3, 2**31
+PASSES = 3
+MOST_READS = 2**31
 # An update rehearses this many old documents for each new one, within these limits.
-REHEARSED, FEWEST_REHEARSED, MOST_REHEARSED = 5, 10_000, 100_000
+REHEARSED = 5
+FEWEST_REHEARSED = 10_000
+MOST_REHEARSED = 100_000
 REHEARSED_TOKENS = 30
 
 
@@ -44,8 +47,11 @@ def with_classifier(result: Result, family: TopicFamily[Any, Any]) -> Result:
 
 def _fitted(old: Classifier, family: TopicFamily[Any, Any]) -> Classifier:
     """Go on from the old classifier, which is empty in a new training."""
-    corpus, vocabulary, seed = family.corpus, family.vocabulary, family.train.seed
-    memory, n_documents = np.float32(family.options.memory), old.n_documents + corpus.n_documents
+    corpus = family.corpus
+    vocabulary = family.vocabulary
+    seed = family.train.seed
+    memory = np.float32(family.options.memory)
+    n_documents = old.n_documents + corpus.n_documents
     idf = idf_of(vocabulary, n_documents)
     is_evidence = family.weights[vocabulary.modality_of_row] > 0
     is_evidence |= np.isin(vocabulary.modality_of_row, family.passive)
@@ -69,9 +75,12 @@ def _fitted(old: Classifier, family: TopicFamily[Any, Any]) -> Classifier:
 
 def _corrected(new: Classifier, examples: Examples, teacher: Classifier, seed: int) -> Classifier:
     """Learn the corrections. The teacher gives the answers for the examples without labels."""
-    (vectors, truth), weights, squares = examples, new.weights(), new.squares.copy()
+    vectors, truth = examples
+    weights = new.weights()
+    squares = new.squares.copy()
     reads = np.bincount(vectors.indices, minlength=len(squares)) @ lengths_of(new.starts)
-    documents, answers = for_kernel(vectors), teacher.weights()
+    documents = for_kernel(vectors)
+    answers = teacher.weights()
     labels = truth.indptr.astype(np.int64), truth.indices.astype(np.int64)
     work = np.empty((2, truth.shape[1]), np.float32)
     passes = map(str, range(np.clip(MOST_READS // reads, 1, PASSES)))

@@ -21,7 +21,8 @@ def topped_up(result: Result, family: TopicFamily[Any, Any], labels: range) -> R
 
     A rare label that always comes with other labels can lose all its tokens to them.
     """
-    sizes, beta = result.arrays["sizes"].copy(), family.options.beta
+    sizes = result.arrays["sizes"].copy()
+    beta = family.options.beta
     first = family.n_topics - len(labels)
     if sizes[0, first:].min() >= family.options.least_tokens:
         return result
@@ -30,7 +31,8 @@ def topped_up(result: Result, family: TopicFamily[Any, Any], labels: range) -> R
     smoothing_mass = beta * len(family.layout.groups[0])
     old_totals = sizes[0] + smoothing_mass
     sizes[0] += counts.sum(axis=0)
-    totals, dead = sizes[0] + smoothing_mass, sizes[0] == 0
+    totals = sizes[0] + smoothing_mass
+    dead = sizes[0] == 0
 
     blocks = family.layout.blocks
     sampled = result.phi
@@ -46,7 +48,8 @@ def topped_up(result: Result, family: TopicFamily[Any, Any], labels: range) -> R
             yield rows
 
     assert result.phi_smoothing is not None
-    shares, prior = sizes[0] / sizes[0].sum(), family.options.alpha * ~dead
+    shares = sizes[0] / sizes[0].sum()
+    prior = family.options.alpha * ~dead
     outdated = list(dead_note(result.topics.dead))
     return result._replace(
         topics=result.topics._replace(shares=shares, dead=dead, prior=prior),
@@ -65,14 +68,16 @@ def _prior_counts(
     A topic needs no more tokens than its documents have different words. So a label that has its
     documents to itself gets none. The counts are whole, so that an update can keep them.
     """
-    vocabulary, corpus = family.vocabulary, family.corpus
+    vocabulary = family.vocabulary
+    corpus = family.corpus
     idf = idf_of(vocabulary, max(corpus.n_documents, vocabulary.document_frequency.max()))
     examples = examples_in(
         corpus, labels, idf * (vocabulary.modality_of_row == 0), family.train.seed
     )
     counts = examples.counts().tocsc()
     lacking = np.ceil(np.minimum(family.options.least_tokens, lengths_of(counts.indptr)) - sizes)
-    masses, counts.data = counts.data, np.zeros(counts.nnz)
+    masses = counts.data
+    counts.data = np.zeros(counts.nnz)
     for label in np.flatnonzero(lacking > 0):
         start, stop = counts.indptr[label : label + 2]
         n_words = min(TYPICAL_WORDS, int(lacking[label]))

@@ -19,7 +19,8 @@ from psartm.tables.table import Packed
 
 # Equal shares are pushed as whole numbers of grains. An author with many documents needs no fine
 # ones, and her sums might not fit in 32 bits.
-GRAINS, MANY_DOCUMENTS = 16, 256
+GRAINS = 16
+MANY_DOCUMENTS = 256
 SWEEPS = 5  # Equal shares change slowly, so they are counted only once in so many sweeps.
 
 
@@ -42,7 +43,8 @@ def equal_shares(authors: sparse.csr_array, counts: Packed, grains: np.ndarray) 
 
 def anchored(sampled: Packed, equal: Packed, grains: np.ndarray) -> Packed:
     """The counts n_ak, as float32. A row that is empty in `equal` stays as it is."""
-    trust, units = np.empty(len(sampled)), 1 / grains
+    trust = np.empty(len(sampled))
+    units = 1 / grains
     overlaps(sampled.arrays, equal.arrays, units, np.zeros(sampled.width), trust)
     arrays = mixed(sampled.arrays, trust, equal.arrays, (1 - trust) * units, 0.0)
     return Packed(*arrays, sampled.width)

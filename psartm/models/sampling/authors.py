@@ -35,7 +35,8 @@ class AuthorTopic(Sampler):
     """
 
     def __init__(self, setup: Setup) -> None:
-        modality, options = modality_of(setup, "authors"), setup.model
+        modality = modality_of(setup, "authors")
+        options = setup.model
         alpha = options.alpha or small_alpha(ALPHA, options.n_topics)
         setup = setup._replace(model=options.model_copy(update={"alpha": alpha}))
         super().__init__(setup, Targets.plain(setup.corpus, options.n_topics, modality))
@@ -43,7 +44,8 @@ class AuthorTopic(Sampler):
         if options.method == "auto":
             self.method = self._fastest_method()
         if options.anchor:
-            self.width, self.has_mean = 2 * self.n_topics, True
+            self.width = 2 * self.n_topics
+            self.has_mean = True
             self._grains = grains_of(self.vocabulary.document_frequency)
 
     @property
@@ -67,7 +69,8 @@ class AuthorTopic(Sampler):
         if pass_number <= self.options.lda_sweeps:
             likelihood = sweep.gibbs_as_lda(counts, random)
         elif method in ("mhatm", "ergodic"):
-            lists, outside = sweep.lists(sweep.by_owner()), counts.sizes - sweep.sizes
+            lists = sweep.lists(sweep.by_owner())
+            outside = counts.sizes - sweep.sizes
             is_ergodic = method == "ergodic"
             likelihood = metropolis(sweep.tokens, lists, counts, random, outside, is_ergodic)
         else:
@@ -99,7 +102,8 @@ class AuthorTopic(Sampler):
         table = version.table.packed()
         if not self.options.anchor:
             return table
-        equal, grains = version.private["equal"].packed(), self._grains[shard.rows]
+        equal = version.private["equal"].packed()
+        grains = self._grains[shard.rows]
         parts = shard.crew.over(lambda s: anchored(table[s], equal[s], grains[s]), table.starts)
         return stacked(parts, shard.crew)
 
@@ -118,7 +122,8 @@ class AuthorTopic(Sampler):
         """In grains, the authors' counts that an update has kept. It needs the first version."""
         if "given" in version.private or not self.keeps_counts:
             return version.private.get("given", nothing(shard.n_rows, self.n_topics, np.int32))
-        table, rows = version.table.packed(), shard.rows
+        table = version.table.packed()
+        rows = shard.rows
         grains = self._grains[rows] * ((self.authors.start <= rows) & (rows < self.authors.stop))
         values = (table.values * grains.repeat(np.diff(table.starts))).astype(np.int32)
         return replace(table, values=values).only(values > 0)

@@ -22,7 +22,8 @@ def averaged(shard: Shard, mean: Packed, sample: Packed, weight: float) -> Packe
 
     def of_span(place: slice) -> Packed:
         weights = np.full(place.stop - place.start, weight)
-        old, new = mean[place].arrays, sample[place].arrays
+        old = mean[place].arrays
+        new = sample[place].arrays
         return Packed(*mixed(old, 1 - weights, new, weights, weight * LEAST_SHARE), sample.width)
 
     return stacked(shard.crew.over(of_span, sample.starts), shard.crew)

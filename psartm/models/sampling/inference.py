@@ -18,11 +18,13 @@ class Sampling(Inference):
     case = "chains"
 
     def of_batch(self, batch: Batch) -> Thetas:
-        (batch, flags), model = self.informative(batch), self.model
+        batch, flags = self.informative(batch)
+        model = self.model
         options = model.settings["model"]
         seed = model.settings["train"]["seed"]
         live = ~model.topics.dead
-        chains, sizes = Chains._make(options[key] for key in Chains._fields), None
+        chains = Chains._make(options[key] for key in Chains._fields)
+        sizes = None
         if options["prediction"] == "own_counts":
             n_words = len(model.vocabulary.modalities[model.main_modality])
             sizes = model.arrays["sizes"][0, live] + options["beta"] * n_words

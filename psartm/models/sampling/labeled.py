@@ -29,7 +29,8 @@ class LabeledLda(Sampler):
     """Samples each token among its document's labels. Any common topic is topic 0."""
 
     def __init__(self, setup: Setup) -> None:
-        self._modality, self._first = modality_of(setup, "labels"), int(setup.model.common_topic)
+        self._modality = modality_of(setup, "labels")
+        self._first = int(setup.model.common_topic)
         self._labels = list(setup.corpus.vocabulary.modalities.values())[self._modality]
         if (n_topics := self._first + len(self._labels)) > MAX_WIDTH:
             raise ConfigError(f"There are {n_topics:,} labels, and {MAX_WIDTH:,} is the most.")
@@ -46,7 +47,8 @@ class LabeledLda(Sampler):
     ) -> dict[str, float]:
         tags, places = tags_of(sweep.batch, self._labels)
         topics = sweep.batch.rows[places][tags.indices] - self._labels.start + self._first
-        shape, bare = (tags.shape[0], self.width), np.diff(tags.indptr) == 0
+        shape = (tags.shape[0], self.width)
+        bare = np.diff(tags.indptr) == 0
         allowed = sparse.csr_array((np.ones(len(topics), bool), topics, tags.indptr), shape)
         allowed += sparse.csr_array(bare[:, None]) @ sparse.csr_array(
             np.ones((1, self.width), bool)

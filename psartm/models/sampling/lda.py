@@ -61,8 +61,10 @@ class GibbsLda(Sampler):
     ) -> Update:
         version = yield from super().advanced(shard, old, changes, pass_number, ends_pass)
         if ends_pass and self.options.learn_beta:
-            counts, summary = version.table.packed(), version.summary
-            sizes, beta = summary["sizes"][0], self.beta(summary)
+            counts = version.table.packed()
+            summary = version.summary
+            sizes = summary["sizes"][0]
+            beta = self.beta(summary)
             beta = yield from next_beta(shard, counts, sizes, self.n_words, beta)
             summary["beta"] = np.array([beta])
         return version

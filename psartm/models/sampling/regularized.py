@@ -65,7 +65,8 @@ class RegularizedLda(GibbsLda):
         return self._objective.remarks(self.passes_before + last_pass)
 
     def sweep_of(self, batch: LoadedBatch, table: Rows, directive: Directive) -> Sweep:
-        sweep, objective = super().sweep_of(batch, table, directive), self._objective
+        sweep = super().sweep_of(batch, table, directive)
+        objective = self._objective
         pass_number = self.passes_before + directive.pass_number
         fitter = Fitter(
             Step.of(objective.prior(directive.alpha, pass_number), 1),
@@ -104,13 +105,14 @@ class RegularizedLda(GibbsLda):
 
     def _regularized(self, shard: Shard, version: Version, pass_number: int) -> Update:
         """Add the terms to a version that holds counts."""
-        counts, private, summary = version.table.packed(), version.private, version.summary
-        beta, sizes = self.beta(summary), summary["sizes"]
-        totals, shifts, notes = (
-            self.totals(sizes, beta),
-            np.full(sizes.shape, beta),
-            _notes_in(summary),
-        )
+        counts = version.table.packed()
+        private = version.private
+        summary = version.summary
+        beta = self.beta(summary)
+        sizes = summary["sizes"]
+        totals = self.totals(sizes, beta)
+        shifts = np.full(sizes.shape, beta)
+        notes = _notes_in(summary)
         real = replace(counts, values=counts.values.astype(np.float32))
         phi = replace(counts, values=(counts.values / totals[0, counts.topics]).astype(np.float32))
         view = partial(

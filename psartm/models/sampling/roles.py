@@ -6,7 +6,8 @@ from psartm.util.errors import ConfigError
 
 def modality_of(setup: Setup, role: str) -> int:
     """The index of the modality that has the role "authors" or "labels"."""
-    vocabulary, key = setup.corpus.vocabulary, f"model.{role}"
+    vocabulary = setup.corpus.vocabulary
+    key = f"model.{role}"
     others = [
         name
         for name in vocabulary.input_modalities[1:]

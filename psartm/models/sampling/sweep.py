@@ -23,9 +23,14 @@ class Sweep:
     def __init__(
         self, layout: TokenLayout, refs: np.ndarray, state: Table | None, n_topics: int
     ) -> None:
-        self.batch, self.n_topics, self._refs = layout.batch, n_topics, refs
-        self.lengths, self._authors, self.n_alone = layout.lengths, layout.authors, layout.n_alone
-        self.n_owners, self.is_first = len(layout.authors) + layout.n_alone, state is None
+        self.batch = layout.batch
+        self.n_topics = n_topics
+        self._refs = refs
+        self.lengths = layout.lengths
+        self._authors = layout.authors
+        self.n_alone = layout.n_alone
+        self.n_owners = len(layout.authors) + layout.n_alone
+        self.is_first = state is None
         if state is None:
             self._old = np.full(len(layout.documents), UNASSIGNED, np.int32)
         else:
@@ -60,7 +65,8 @@ class Sweep:
 
     def by_owner(self) -> Packed:
         """n_ak before the sweep. The authors' rows are followed by the documents without one."""
-        n, like = len(self._authors), nothing(0, self.n_topics, np.int32)
+        n = len(self._authors)
+        like = nothing(0, self.n_topics, np.int32)
         if not n:
             return self.by_document()
         parts = [gathered(self._refs[self._authors], like).packed()]
@@ -75,9 +81,11 @@ class Sweep:
         lengths = np.diff(table.starts)
         rooms = np.minimum(lengths + self.rooms, self.n_topics) if grows else lengths
         starts = starts_of(rooms)
-        topics, counts = np.zeros(starts[-1] + 1, np.uint16), np.zeros(starts[-1] + 1, np.int32)
+        topics = np.zeros(starts[-1] + 1, np.uint16)
+        counts = np.zeros(starts[-1] + 1, np.int32)
         places = np.repeat(starts[:-1] - table.starts[:-1], lengths) + np.arange(len(table.values))
-        topics[places], counts[places] = table.topics, table.values
+        topics[places] = table.topics
+        counts[places] = table.values
         totals = np.diff(starts_of(table.values)[table.starts]).astype(np.float64)
         return Lists(starts, starts[:-1] + lengths, topics, counts, totals)
 
@@ -85,7 +93,8 @@ class Sweep:
         """Sweep with the dense sampler or the sparse one, whichever is faster for this T."""
         if self.n_topics > dense.MOST_TOPICS and not self.additions:
             return gibbs(self.tokens, self.lists(self.by_owner()), counts, random, delayed)
-        held, n = aligned_zeros(self.n_owners, self.n_topics), len(self._authors)
+        held = aligned_zeros(self.n_owners, self.n_topics)
+        n = len(self._authors)
         held[:n] = unpacked(self._refs[self._authors], self.n_topics, np.int32).values
         return dense.dense_gibbs(self.tokens, held, n, counts, random, delayed, self.additions)
 
@@ -94,8 +103,12 @@ class Sweep:
 
         Then deal each one's tokens to its authors in turn.
         """
-        tokens, n, plain = self.tokens, self.batch.n_documents, copy(self)
-        plain._authors, plain.n_owners, plain.n_alone = self._authors[:0], n, n
+        tokens = self.tokens
+        n = self.batch.n_documents
+        plain = copy(self)
+        plain._authors = self._authors[:0]
+        plain.n_owners = n
+        plain.n_alone = n
         plain._old = self._old if self.is_first else self._old & TOPIC_MASK
         plain.tokens = tokens._replace(
             states=plain._old.copy(),
@@ -121,7 +134,8 @@ class Sweep:
 
         Their topics are in any order, and may repeat.
         """
-        tokens, shape = self.tokens, (len(self.batch.rows), self.n_topics)
+        tokens = self.tokens
+        shape = (len(self.batch.rows), self.n_topics)
         yield Packed(*word_changes(tokens, self._old, shape[0]), self.n_topics)
         if len(self._authors):
             arrays = owner_changes(tokens, self._old, self.n_owners)

@@ -35,8 +35,11 @@ from psartm.util.errors import InputError
 from psartm.util.keyed import keyed_hash
 
 # The most tokens that one batch, and one word, may have.
-MOST_IN_BATCH, MOST_OF_WORD = 2**27, 2**31 - 1
-TOKEN_BYTES, AUTHORED_TOKEN_BYTES = 80, 100  # The measured peak memory of a sweep, for each token.
+MOST_IN_BATCH = 2**27
+MOST_OF_WORD = 2**31 - 1
+# The measured peak memory of a sweep, for each token.
+TOKEN_BYTES = 80
+AUTHORED_TOKEN_BYTES = 100
 LEAST_TOKENS = 0.5  # A topic with fewer is dead.
 FOLD_IN = 20  # The inner passes that fit theta, for the scores that need one.
 
@@ -57,7 +60,8 @@ class Sampler(TopicFamily[Directive | StartDirective, SparseSums]):
     `has_mean`, the model is made of the private table "mean", whose totals are "mean_sizes".
     """
 
-    pace, has_states = Pace("detsync", is_sampled=True, span=5, max_passes=1000), True
+    pace = Pace("detsync", is_sampled=True, span=5, max_passes=1000)
+    has_states = True
     has_mean = False
     authors = range(0)  # The rows of the authors, if the model has any.
 
@@ -73,7 +77,8 @@ class Sampler(TopicFamily[Directive | StartDirective, SparseSums]):
         if isinstance(self.options, ChainOptions):
             self.has_mean |= self.options.average
             if not self.keeps_counts and (self.options.em_start or self.options.previous):
-                self._em, self.width = EmStart(setup), self.n_topics + 1
+                self.width = self.n_topics + 1
+                self._em = EmStart(setup)
                 self.pace = self.pace._replace(
                     prelude=self._em.n_updates, head_start=self._em.artm.pace.head_start
                 )
@@ -159,7 +164,8 @@ class Sampler(TopicFamily[Directive | StartDirective, SparseSums]):
         scores = self.board_parts(batch, phi, Step.of(directive.alpha, FOLD_IN))
         if batch.is_test:
             return scores
-        sweep, beta = self.sweep_of(batch, table, directive), float(directive.smoothing[0])
+        sweep = self.sweep_of(batch, table, directive)
+        beta = float(directive.smoothing[0])
         sizes = self.totals(directive.sizes, directive.smoothing)[0]
         counts = Counts(
             0 * sizes, sizes, 1 / sizes, directive.alpha, beta, np.empty(0, table.dtype)
@@ -216,11 +222,13 @@ class Sampler(TopicFamily[Directive | StartDirective, SparseSums]):
         self, shard: Shard, old: Version, changes: Packed, pass_number: int, ends_pass: bool
     ) -> Update:
         """The version with a window's changes. The caller may add to its summary."""
-        summary, private = old.summary | {"pass": np.array([pass_number])}, old.private
+        summary = old.summary | {"pass": np.array([pass_number])}
+        private = old.private
         if self.train.stop_by == "phi" and old.summary["pass"][0] != pass_number:
             private = private | {"earlier": old.table}
             summary["earlier_sizes"] = old.summary["sizes"][0]
-        counts, changes = old.table.packed(), replace(changes, width=self.n_topics)
+        counts = old.table.packed()
+        changes = replace(changes, width=self.n_topics)
         sizes = old.summary["sizes"]  # In version 1 of a checkpoint, LDA has only the first row.
         summary["sizes"] = sizes + (yield size_parts(shard, changes))[: len(sizes)]
         parts = shard.crew.over(lambda place: plus(counts[place], changes[place]), counts.starts)
@@ -231,7 +239,8 @@ class Sampler(TopicFamily[Directive | StartDirective, SparseSums]):
         return version.table.packed()
 
     def after_test(self, version: Version) -> Version:
-        private, summary = dict(version.private), dict(version.summary)
+        private = dict(version.private)
+        summary = dict(version.summary)
         summary.pop("is_tested", None)
         return Version(private.pop("sampled", version.table), private, summary)
 
@@ -253,9 +262,11 @@ class Sampler(TopicFamily[Directive | StartDirective, SparseSums]):
         return {"loss": loss, "perplexity": perplexity_of(loss)} | self.board.pass_scores(parts)
 
     def conclude(self, trained: Trained) -> Result:
-        summary, blocks = trained.summary, self.layout.blocks
+        summary = trained.summary
+        blocks = self.layout.blocks
         sizes = summary["mean_sizes" if self.has_mean else "sizes"]
-        sizes = sizes * (is_alive := sizes[0] >= LEAST_TOKENS)
+        is_alive = sizes[0] >= LEAST_TOKENS
+        sizes = sizes * is_alive
         totals = self.totals(sizes, self._smoothing(summary))
         smoothing = np.zeros((len(self.weights), self.n_topics))
         smoothing[0] = self._smoothing(summary) / totals[0] * is_alive

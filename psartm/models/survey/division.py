@@ -17,9 +17,11 @@ from psartm.tables.table import Packed
 from psartm.util.iterables import Mapper, lengths_of
 
 # A count matters if it has this share of its word, or this share of its topic.
-OF_WORD, OF_TOPIC = 0.01, 0.003
+OF_WORD = 0.01
+OF_TOPIC = 0.003
 ENTRIES_FOR_A_TOPIC = 4000
-LEAST_ENTRIES, MOST_ENTRIES = 2**20, 2**24
+LEAST_ENTRIES = 2**20
+MOST_ENTRIES = 2**24
 # A word's division is drawn toward that of its topic, as if by this many entries.
 DOUBT = 2.0
 LEAST_HALF = 0.1

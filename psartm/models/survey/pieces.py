@@ -26,7 +26,8 @@ from psartm.util.keyed import keyed_hash
 
 INNER_PASSES = 4
 # All topics together are smoothed by this share of a document, and a topic by this share of itself.
-THETA_SMOOTHING, PHI_SMOOTHING = 0.01, 0.01
+THETA_SMOOTHING = 0.01
+PHI_SMOOTHING = 0.01
 
 
 class Pieces(NamedTuple):
@@ -40,7 +41,8 @@ def pieces_of(
     sample: sparse.csr_array, counts: Packed, sizes: np.ndarray, key: int, mapper: Mapper = map
 ) -> Pieces:
     """Cut a sample (D, W) by the topics with these counts (W, T) and sizes (T,)."""
-    n_rows, n_topics = len(counts), counts.width
+    n_rows = len(counts)
+    n_topics = counts.width
     columns = _columns(sample, sizes)
     inverses = np.divide(1, sizes, out=np.zeros(n_topics), where=sizes > 0)
     phi = ranked_rows(counts, np.zeros(n_rows), inverses[None], columns)

@@ -54,7 +54,8 @@ class GraphPrior(OnGraph, StreamingLda):
 
     def conclude(self, trained: Trained) -> Result:
         """The model keeps the lent counts, so that an update can take them out of its phi."""
-        result, lambdas = super().conclude(trained), self.whole_table(trained, "lambda")
+        result = super().conclude(trained)
+        lambdas = self.whole_table(trained, "lambda")
         result.arrays["lent"] = self.whole_table(trained, "table") - lambdas
         return result
 
@@ -62,7 +63,8 @@ class GraphPrior(OnGraph, StreamingLda):
         self, shard: Shard, lambdas: np.ndarray, private: dict[str, Table], summary: Summary
     ) -> Update:
         if not summary["updates"][0] and self.previous and "lent" in self.previous.model.arrays:
-            known = (rows := self.previous.rows[shard.rows]) != UNKNOWN
+            rows = self.previous.rows[shard.rows]
+            known = rows != UNKNOWN
             old = self.options.memory * self.previous.model.arrays["lent"][rows[known]]
             lambdas[known] = np.maximum(lambdas[known] - old, lambdas[known] * 1e-6)
         own = dense(lambdas.astype(np.float32, copy=False))

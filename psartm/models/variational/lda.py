@@ -39,7 +39,8 @@ class VariationalLda(Variational):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self.pace, self.prunes = started_pace(setup), self.options.prune
+        self.prunes = self.options.prune
+        self.pace = started_pace(setup)
         alpha, self._first_beta = start_priors(self.width)
         if self.options.em_start:
             self.first_step = Step.of(np.full(self.width, alpha), COLLAPSED_PASSES, collapsed=True)
@@ -72,7 +73,8 @@ class VariationalLda(Variational):
 
     def _found_version(self, shard: Shard) -> Update:
         """Lambda holds the counts of the topics that ARTM would start from."""
-        corpus, seed = self.corpus, self.train.seed
+        corpus = self.corpus
+        seed = self.train.seed
         objective = Objective(ArtmOptions.for_words(self.options, self.vocabulary), (), corpus)
         source = Source(corpus, objective.weights)
         finder = Finder(objective, source, Start(objective, corpus, seed), seed)

@@ -43,7 +43,8 @@ class Neighbours:
     """A shard's rows of a graph A. It fetches its words' neighbours from the other shards."""
 
     def __init__(self, shard: Shard, graph: sparse.csr_array) -> None:
-        self.shard, own = shard, graph[shard.rows]
+        self.shard = shard
+        own = graph[shard.rows]
         self._needed, places = np.unique(own.indices, return_inverse=True)
         only_loops = graph.nnz == np.count_nonzero(graph.diagonal()) == graph.shape[0]
         self._is_local = only_loops or len(shard.sharding.shards) == 1

@@ -43,7 +43,8 @@ class Streamed(Variational):
 
     def rounds(self, n_minibatches: int) -> list[int]:
         """Each minibatch's updates. Topics form on the first ones, and that takes many rounds."""
-        options, first = self.options, int(self.carried("seen", 0)[0]) + 1
+        options = self.options
+        first = int(self.carried("seen", 0)[0]) + 1
         numbers = range(first, first + n_minibatches)
         return [max(options.rounds, options.first_rounds // number) for number in numbers]
 

@@ -18,7 +18,8 @@ from psartm.tables.table import Table, dense
 from psartm.tables.update import Blend, Rounds, Summary, Update, Version, column_totals, summed
 
 RHO_PRIOR = 0.1  # p(rho) ~ exp(RHO_PRIOR rho)
-RHO_STEPS, RHO_TOLERANCE = 10, 1e-3
+RHO_STEPS = 10
+RHO_TOLERANCE = 1e-3
 RHO_GRID = np.array([0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.98, 1])
 # The evidence ignores smaller counts. They are most entries of S, but add almost nothing.
 LEAST_COUNT = 1e-3
@@ -33,7 +34,8 @@ class StreamingLda(Streamed):
 
     def start(self, shard: Shard) -> Update:
         """In an update, a new word starts as if it had been known, but had never occurred."""
-        options, fade = self.options, self.carried("fade", 1) * np.ones(self.width)
+        options = self.options
+        fade = self.carried("fade", 1) * np.ones(self.width)
         first = options.start * self.first_lambda(shard)
         lambdas = fade * first + (1 - fade) * options.eta
         if self.previous:
@@ -46,13 +48,18 @@ class StreamingLda(Streamed):
     def update(
         self, shard: Shard, old: Version, sums: Table, blend: Blend, pass_number: int
     ) -> Update:
-        options, counts, summary = self.options, self.counts_in(shard, sums), dict(old.summary)
-        before, keep, gain = old.private.get("before", old.table), np.ones(self.width), 1.0
+        options = self.options
+        counts = self.counts_in(shard, sums)
+        summary = dict(old.summary)
+        before = old.private.get("before", old.table)
+        keep = np.ones(self.width)
+        gain = 1.0
         if options.method == "svb_pp":
             keep *= options.rho
         elif options.method == "pvb":
             weight = float(powers(options.tau0 + summary["seen"] + 1, -options.kappa)[0])
-            keep, gain = keep - weight, weight * options.population / self.n_documents(pass_number)
+            keep = keep - weight
+            gain = weight * options.population / self.n_documents(pass_number)
         elif options.method == "hpp" and summary["seen"][0]:
             learn = self._rho_by_bound if options.rho_by == "bound" else self._rho_by_evidence
             keep = yield from learn(shard, before.array(), counts)
@@ -72,13 +79,16 @@ class StreamingLda(Streamed):
 
     def conclude(self, trained: Trained) -> Result:
         """The model's sizes include the prior, so that an update can recover lambda from them."""
-        summary, n_words = trained.summary, self.layout.n_rows
+        summary = trained.summary
+        n_words = self.layout.n_rows
         n_new = np.sum(self.previous.rows[:n_words] == UNKNOWN) if self.previous else n_words
-        fade, first = summary["fade"], self.carried("first", 0) + n_new * self.options.start
+        fade = summary["fade"]
+        first = self.carried("first", 0) + n_new * self.options.start
         result = self.concluded(trained, 0, fade=fade, seen=summary["seen"], first=first)
         prior = fade * first + (1 - fade) * self.options.eta * n_words
         tokens = np.maximum(summary["totals"] - summary.get("lent", 0) - prior, 1e-9)
-        result.warnings.extend(dominance_note(shares := tokens / tokens.sum()))
+        shares = tokens / tokens.sum()
+        result.warnings.extend(dominance_note(shares))
         return result._replace(topics=result.topics._replace(shares=shares))
 
     def _blended(self, before: np.ndarray, keep: np.ndarray, counts: np.ndarray) -> np.ndarray:
@@ -99,7 +109,8 @@ class StreamingLda(Streamed):
         self, shard: Shard, before: np.ndarray, counts: np.ndarray
     ) -> Rounds[np.ndarray]:
         """E[rho] under exp(g rho) B(prior + S) / B(prior), which the published rule bounds."""
-        eta, grid = self.options.eta, RHO_GRID[:, None]
+        eta = self.options.eta
+        grid = RHO_GRID[:, None]
 
         def parts(at: slice) -> np.ndarray:
             words, topics = np.nonzero(counts[at] > LEAST_COUNT)
@@ -128,7 +139,8 @@ class StreamingLda(Streamed):
         self, shard: Shard, before: np.ndarray, counts: np.ndarray
     ) -> Rounds[np.ndarray]:
         """E[rho] under exp(omega rho), with omega = g + KL(lambda, eta) - KL(lambda, before)."""
-        eta, n_words = np.array([self.options.eta]), self.layout.n_rows
+        eta = np.array([self.options.eta])
+        n_words = self.layout.n_rows
         totals, gammas = yield from summed(
             shard, lambda at: _sums(before[at], log_gammas(before[at]))
         )
@@ -142,7 +154,8 @@ class StreamingLda(Streamed):
             )
             omega = norms + pulls - (totals - n_words * eta) * digammas(new_totals)
             omega = RHO_PRIOR + self._pooled(omega)
-            rho, last = expected_rho(omega), rho
+            last = rho
+            rho = expected_rho(omega)
             if np.abs(rho - last).max() < RHO_TOLERANCE:
                 break
         return rho

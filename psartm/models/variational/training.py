@@ -68,8 +68,10 @@ class Variational(FixedPointFamily[Directive]):
     def batch_step(
         self, batch: LoadedBatch, table: Rows, sums: Sums, directive: Directive
     ) -> dict[str, float]:
-        own, step = batch.batch, (directive.is_prelude and self.first_step) or self._step
-        phi, totals = unpacked(table.refs, self.width, np.float32), directive.totals
+        own = batch.batch
+        step = (directive.is_prelude and self.first_step) or self._step
+        phi = unpacked(table.refs, self.width, np.float32)
+        totals = directive.totals
         is_mean = self.is_point or step.collapsed or batch.is_test
         factors = phi if is_mean else _factors(phi, totals)
         np.multiply(phi.values, padded_row(1 / totals), out=phi.values)
@@ -93,7 +95,8 @@ class Variational(FixedPointFamily[Directive]):
     def table_scores(self, shard: Shard, version: Version) -> Rounds[Scores]:
         if not self.board.reads_phi:
             return {}
-        phi, sizes = _normalized(version.table, version.summary["totals"]), version.summary["sizes"]
+        phi = _normalized(version.table, version.summary["totals"])
+        sizes = version.summary["sizes"]
         counts = dense(phi.array() * sizes.astype(np.float32))
         return (yield from self.board.table_scores(shard, phi, counts, sizes[None]))
 
@@ -128,7 +131,8 @@ class Variational(FixedPointFamily[Directive]):
     def _local_step(self, words: Words, step: Step) -> tuple[np.ndarray, Fit]:
         """The documents' mean thetas (D, P), and the fit by which their words are counted."""
         if step.collapsed:
-            return (fit := fit_thetas(words, step)).thetas, fit
+            fit = fit_thetas(words, step)
+            return fit.thetas, fit
         first = self.first_step and fit_thetas(words, self.first_step)
         gammas, fit = fit_gammas(words, step, TOLERANCE, self.prunes, first)
         return gammas / gammas.sum(axis=1, keepdims=True), fit

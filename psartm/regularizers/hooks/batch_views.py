@@ -70,7 +70,8 @@ class TextView(_View):
 
     def window(self, values: np.ndarray, first: int, last: int) -> np.ndarray:
         """For each place j, the sum of values[j + first : j + last + 1] within its document."""
-        sums, places = np.zeros((len(values) + 1, values.shape[1])), np.arange(len(values))
+        sums = np.zeros((len(values) + 1, values.shape[1]))
+        places = np.arange(len(values))
         np.cumsum(values, axis=0, dtype=np.float64, out=sums[1:])
         start, end = (np.clip(places + n, self.starts, self.ends) for n in (first, last + 1))
         return sums[end] - sums[start]

@@ -47,8 +47,10 @@ def word_pairs(path: Path, symmetric: bool, scope: Scope) -> sparse.csr_array:
     """A value C_wv (W, W) for each pair. If `symmetric`, a pair holds in both directions."""
     from psartm.ingest.side_files import read_pairs
 
-    row_of, size = cache(lambda word: _row(word, scope)), len(scope.vocabulary)
-    cells, values = array("q"), array("d")
+    row_of = cache(lambda word: _row(word, scope))
+    size = len(scope.vocabulary)
+    cells = array("q")
+    values = array("d")
     for (first, second), value in read_pairs(path):
         if UNKNOWN not in (pair := (row_of(first), row_of(second))):
             cells.extend(pair)

@@ -60,7 +60,8 @@ class Registry(dict[str, type[Hook]]):
                 raise ConfigError(
                     f"psartm has a {self._kind} called {name!r}. Choose another name."
                 )
-            cls.name, self[name] = name, cls
+            self[name] = cls
+            cls.name = name
             return cls
 
         return register

@@ -37,10 +37,12 @@ class Reader:
     """Reads each dataset once, and computes the file's digest while it reads."""
 
     def __init__(self, file: h5py.File) -> None:
-        self.file, self._digest = file, ContentDigest()
+        self.file = file
+        self._digest = ContentDigest()
 
     def array(self, name: str) -> np.ndarray:
-        self._digest.add(name, values := self.file[name][:])
+        values = self.file[name][:]
+        self._digest.add(name, values)
         return values
 
     def json(self, name: str) -> Any:
@@ -54,7 +56,8 @@ class Reader:
         """Read a dataset in blocks of rows."""
         dataset = self.file[name]
         for rows in block_slices(dataset):
-            self._digest.add(name, values := dataset[rows])
+            values = dataset[rows]
+            self._digest.add(name, values)
             yield values
 
     def check_digest(self, reserved: Collection[str] = ()) -> None:

@@ -20,7 +20,8 @@ from psartm.storage.hdf5.contents import ContentDigest, block_slices, rows_in, t
 from psartm.util.atomic import errors_naming
 
 CHUNK_BYTES = 2**16
-PAGE_BYTES, MOST_PAGES = 2**18, 32
+PAGE_BYTES = 2**18
+MOST_PAGES = 32
 
 
 class Writer:
@@ -54,7 +55,8 @@ class Writer:
         for rows in block_slices(values):
             with _signals_deferred():
                 dataset = self._dataset(name, values)
-                block, start = np.ascontiguousarray(values[rows], dataset.dtype), len(dataset)
+                block = np.ascontiguousarray(values[rows], dataset.dtype)
+                start = len(dataset)
                 dataset.resize(start + len(block), axis=0)
                 dataset[start:] = block
             if self._digest:
@@ -112,7 +114,8 @@ class _HeldPages(io.RawIOBase):
                 start = self._stream.seek(number * PAGE_BYTES)
                 self._stream.write(memoryview(page)[: max(0, self._size - start)])
             self._stream.truncate(self._size)
-        self._pages, self._saved_size = {}, self._size
+        self._pages = {}
+        self._saved_size = self._size
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
         self._position = offset + (0, self._position, self._size)[whence]
@@ -140,11 +143,13 @@ class _HeldPages(io.RawIOBase):
             number, offset = divmod(self._position, PAGE_BYTES)
             held = memoryview(self._page(number))[offset : offset + len(rest)]
             yield held, rest[: len(held)]
-            self._position, rest = self._position + len(held), rest[len(held) :]
+            self._position = self._position + len(held)
+            rest = rest[len(held) :]
 
     def _page(self, number: int) -> bytearray:
         if number not in self._pages:
-            page = self._pages[number] = bytearray(PAGE_BYTES)
+            page = bytearray(PAGE_BYTES)
+            self._pages[number] = page
             if number * PAGE_BYTES < self._saved_size:
                 try:
                     self._stream.seek(number * PAGE_BYTES)

@@ -39,7 +39,8 @@ def do(deed):
 
 
 def watch(owner, name, plans):
-    original, calls = getattr(owner, name), Counter()
+    original = getattr(owner, name)
+    calls = Counter()
 
     def watched(*arguments, **options):
         calls[name] += 1

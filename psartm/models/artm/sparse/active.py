@@ -40,7 +40,8 @@ def ranked_rows(
     raw: Packed, modalities: np.ndarray, inverses: np.ndarray, columns: Columns
 ) -> Packed:
     """Phi for the E-step, (R, T + 1). `modalities` (R,) is rising, and `inverses` is (M, T)."""
-    parts, ends = [], np.searchsorted(modalities, np.arange(len(inverses) + 1))
+    parts = []
+    ends = np.searchsorted(modalities, np.arange(len(inverses) + 1))
     for modality, own in enumerate(inverses.astype(np.float32)):
         base = (columns.smoothing[modality] * columns.prior).sum(dtype=np.float64)
         rows = raw[ends[modality] : ends[modality + 1]]
@@ -68,12 +69,14 @@ class ActiveTopics:
     ) -> None:
         """Take a `part` of the documents. `is_stepwise` allows several calls of `fit`."""
         self.entries = entries._replace(indptr=entries.indptr[part.start : part.stop + 1])
-        self.columns, self._is_stepwise = columns, is_stepwise
+        self.columns = columns
+        self._is_stepwise = is_stepwise
         self.n_topics = len(columns.prior) - 1
         starts = starts_of(n_slots[part])
         counts, terms = np.zeros((2, starts[-1]), np.float32)
         self.slots = Slots(starts, np.empty(starts[-1], np.uint16), counts, terms)
-        self.n_documents, self._n_passes = len(starts) - 1, 0
+        self.n_documents = len(starts) - 1
+        self._n_passes = 0
 
     @cached_property
     def owners(self) -> np.ndarray:
@@ -113,7 +116,8 @@ class ActiveTopics:
         if not self._n_passes:
             self._cells = cells.cells_of_phi(self.entries, self.slots, self.columns.smoothing)
             self._work = fitting.workspace(self.entries, self.slots, self._cells, self._is_stepwise)
-        first, self._n_passes = self._n_passes, self._n_passes + n_passes
+        first = self._n_passes
+        self._n_passes = self._n_passes + n_passes
         return fitting.fit(
             self.entries,
             self.columns,

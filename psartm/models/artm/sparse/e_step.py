@@ -48,9 +48,11 @@ class SparseEStep:
     def __init__(
         self, objective: Objective, vocabulary: Vocabulary, seed: int, inner_passes: int | None
     ) -> None:
-        self._objective, self._seed = objective, seed
+        self._objective = objective
+        self._seed = seed
         self._inner_passes = inner_passes or objective.inner_passes(INNER_PASSES)
-        self._modalities, tokens = vocabulary.modality_of_row, token_counts(vocabulary)
+        self._modalities = vocabulary.modality_of_row
+        tokens = token_counts(vocabulary)
         self._weights = objective.count_weights[self._modalities]
         self._discount = DISCOUNT * tokens[objective.main] * objective.weights[objective.main]
         # A very frequent word gets coarser grains, so that its sum fits in 32 bits.
@@ -108,7 +110,8 @@ class SparseEStep:
         self, loaded: LoadedBatch, refs: np.ndarray, directive: Directive, starts: np.ndarray
     ) -> np.ndarray:
         """Draw a topic for each token. Those of row r are at starts[r] : starts[r + 1]."""
-        topics, places = np.empty(starts[-1], np.int32), starts[:-1].copy()
+        topics = np.empty(starts[-1], np.int32)
+        places = starts[:-1].copy()
         random = np.array([keyed_hash("first topics", self._seed, loaded.number)], np.uint64)
         for _, active, n_passes in self._groups(loaded, refs, directive):
             active.fit(n_passes, self._discount)
@@ -124,7 +127,9 @@ class SparseEStep:
         self, loaded: LoadedBatch, refs: np.ndarray, directive: Directive
     ) -> Iterator[tuple[slice, ActiveTopics, int]]:
         """Each group of documents, its active topics, and the inner passes that they still need."""
-        batch, columns, terms = loaded.batch, directive.columns, self.terms(directive.pass_number)
+        batch = loaded.batch
+        columns = directive.columns
+        terms = self.terms(directive.pass_number)
         entries = self._entries(batch, refs)
         votes = votes_of(entries, columns)
         n_slots = slot_counts(batch.indptr, len(columns.prior) - 1, directive.generosity)

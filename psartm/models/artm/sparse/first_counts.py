@@ -25,7 +25,8 @@ def first_counts(
     """
     n_topics = objective.options.n_topics
     weight = objective.count_weights[block.group]
-    frequency, given = vocabulary.frequency[block.rows] * weight, start.given
+    frequency = vocabulary.frequency[block.rows] * weight
+    given = start.given
     n_started = len(noisy) + start.n_given + n_found
     span = list(vocabulary.modalities.values())[block.group]
     size = vocabulary.frequency[span.start : span.stop].sum() * weight / n_started

@@ -18,7 +18,9 @@ from psartm.tables.cache import RowStore
 from psartm.tables.table import Packed, nothing, stacked
 from psartm.util.iterables import lengths_of, runs_of
 
-GENEROSITY, INNER_PASSES = 2, 30  # Here theta is the result, so it gets more slots and passes.
+# Here theta is the result, so it gets more slots and passes.
+GENEROSITY = 2
+INNER_PASSES = 30
 
 
 class SparseFolding:
@@ -27,7 +29,8 @@ class SparseFolding:
     def __init__(self, model: Model, weights: np.ndarray) -> None:
         """`weights` is (W,). A batch may have only those rows whose weight is not 0."""
         assert model.phi.smoothing is not None
-        prior, live = model.topics.prior, ~model.topics.dead
+        prior = model.topics.prior
+        live = ~model.topics.dead
         self._columns = columns_of(model.phi.smoothing, prior, live)
         self._n_topics = len(prior)
         self._prior_mass = np.maximum(prior, 0).astype(np.float32).sum(dtype=np.float64)
@@ -38,7 +41,8 @@ class SparseFolding:
         for modality, span in enumerate(model.vocabulary.modalities.values()):
             if weights[rows := slice(span.start, span.stop)].any():
                 own = self._columns._replace(smoothing=self._columns.smoothing[[modality]])
-                phi, ones = model.phi.table[rows].packed(), np.ones((1, len(prior)))
+                phi = model.phi.table[rows].packed()
+                ones = np.ones((1, len(prior)))
                 self._phi.put(np.array(span), ranked_rows(phi, np.zeros(len(phi)), ones, own))
 
     def thetas(self, batch: Batch) -> SparseThetas:

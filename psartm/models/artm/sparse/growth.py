@@ -30,7 +30,8 @@ FIRST_TOPICS = 31  # With the prior column, they fill two vectors.
 DIVISIONS = 16, 24, 32, 40, 48
 # At these ages, duplicates and empty topics get new work. After the third time, that needs more
 # than a FEW of the topics, because each time delays the end.
-REUSES, FEW = (60, 72, 84, 96, 108, 120), 0.01
+REUSES = (60, 72, 84, 96, 108, 120)
+FEW = 0.01
 EMPTY_SHARE = 0.05  # A topic counts as empty below this fraction of the mean topic's tokens.
 CONTRAST = 1.5  # Of a word's count, one heir gets up to 1 + CONTRAST times as much as another.
 
@@ -39,7 +40,9 @@ class Growth:
     """Decides when topics are divided. It keeps "age" (1,) and "unformed" (T,) in the summary."""
 
     def __init__(self, objective: Objective, start: Start, seed: int) -> None:
-        self._objective, self._start, self._seed = objective, start, seed
+        self._objective = objective
+        self._start = start
+        self._seed = seed
         self._options = objective.options
 
     @property
@@ -61,9 +64,11 @@ class Growth:
         self, shard: Shard, counts: Packed, summary: Summary, blend: Blend
     ) -> Rounds[Packed | None]:
         """Let the model age by one update. Return the new counts if topics have been divided."""
-        before, sizes = int(summary["age"][0]), summary["sizes"][self._objective.main]
+        before = int(summary["age"][0])
+        sizes = summary["sizes"][self._objective.main]
         age = before + max(1, int(PASS_AGE * blend.share))
-        summary["age"], successors = np.array([age], float), np.arange(len(sizes))
+        summary["age"] = np.array([age], float)
+        successors = np.arange(len(sizes))
         formed = self.free_topics[: self._n_formed(age)]
         vacant = formed[summary["unformed"][formed] > 0]
         if len(self.free_topics) > 1 and any(before < turn <= age for turn in REUSES):
@@ -97,10 +102,12 @@ class Growth:
         # A topic that has just taken its twin would only fall into the same two again.
         is_divisible = (sizes > 0) & (np.bincount(successors, minlength=len(sizes)) == 1)
         divisible = np.setdiff1d(self.free_topics[is_divisible[self.free_topics]], vacant)
-        heirs, queue = [[t] for t in range(len(sizes))], [(-sizes[t], int(t)) for t in divisible]
+        heirs = [[t] for t in range(len(sizes))]
+        queue = [(-sizes[t], int(t)) for t in divisible]
         heapq.heapify(queue)
         for child in vacant if queue else ():
-            heirs[parent := queue[0][1]].append(child)
+            parent = queue[0][1]
+            heirs[parent].append(child)
             heapq.heapreplace(queue, (-sizes[parent] / len(heirs[parent]), parent))
         lists = [heirs[successor] for successor in successors]
         listed = np.concatenate(lists).astype(np.uint16)
@@ -109,7 +116,8 @@ class Growth:
 
     def _n_formed(self, age: int) -> int:
         """How many free topics there should be. Their number grows by one factor in each step."""
-        n_free, n_steps = len(self.free_topics), len(DIVISIONS)
+        n_free = len(self.free_topics)
+        n_steps = len(DIVISIONS)
         step = sum(age >= division for division in DIVISIONS)
         power = FIRST_TOPICS ** (n_steps - step) * n_free**step
         return bisect_left(range(n_free), power, key=lambda n: n**n_steps)  # An exact root.
@@ -118,7 +126,8 @@ class Growth:
         self, shard: Shard, counts: Packed, summary: Summary
     ) -> Rounds[np.ndarray]:
         """(T,): each topic's own number, or that of the twin that takes its counts."""
-        main, sizes = self._objective.main, summary["sizes"][self._objective.main]
+        main = self._objective.main
+        sizes = summary["sizes"][self._objective.main]
         place = dict(by_group(shard)).get(main, slice(0, 0))
         totals = np.maximum(self._objective.topic_sizes(summary), 1e-30)
         # Passive tokens are not in the totals, and their squares too must keep to the bound.
@@ -129,7 +138,8 @@ class Growth:
         parts = yield from from_all(shard, (shard.rows[place], leading_words(phi[place], lengths)))
         order = np.argsort(np.concatenate([rows for rows, _ in parts]))
         twins, cosines = twins_of(sparse.vstack([part for _, part in parts]).tocsr()[order])
-        successors, has_taken = np.arange(len(sizes)), np.zeros(len(sizes), bool)
+        successors = np.arange(len(sizes))
+        has_taken = np.zeros(len(sizes), bool)
         for topic in np.flatnonzero(cosines > DUPLICATE)[::-1]:
             if not has_taken[topic]:
                 successors[topic] = successors[twins[topic]]

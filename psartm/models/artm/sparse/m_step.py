@@ -58,8 +58,12 @@ class SparseMStep:
         beta: float,
         seed: int,
     ) -> None:
-        self._objective, self._vocabulary, self._start = objective, vocabulary, start
-        self._previous, self._beta, self._n_topics = previous, beta, objective.options.n_topics
+        self._objective = objective
+        self._vocabulary = vocabulary
+        self._start = start
+        self._previous = previous
+        self._beta = beta
+        self._n_topics = objective.options.n_topics
         self.growth = Growth(objective, start, seed)
         self._repairs = repairs
         modalities = vocabulary.modality_of_row
@@ -76,7 +80,8 @@ class SparseMStep:
         self._bound = 64 * max(fsum(masses[~is_passive]), fsum(masses[is_passive]))
 
     def first_version(self, shard: Shard, pass_number: int, found: Found | None) -> Update:
-        noisy, summary = self.growth.first_topics, self.growth.first_summary()
+        noisy = self.growth.first_topics
+        summary = self.growth.first_summary()
         if found:
             options = self._objective.options
             noisy = np.setdiff1d(options.topic_groups["background"], range(self._start.n_given))
@@ -114,7 +119,8 @@ class SparseMStep:
             counts = grown
             summary |= yield from self._sizes(shard, counts)
 
-        raw, shifts = counts, self._shifts()
+        raw = counts
+        shifts = self._shifts()
         if terms := self._objective.phi_terms(pass_number):
             view = partial(
                 ShardView,
@@ -164,7 +170,8 @@ class SparseMStep:
 
         def blended(spread: np.ndarray, place: slice) -> Packed:
             rows = shard.rows[place]
-            cuts, gains = self._cuts.take(rows), np.float32(blend.gain) * self._grains.take(rows)
+            cuts = self._cuts.take(rows)
+            gains = np.float32(blend.gain) * self._grains.take(rows)
             new = kernels.blended(
                 counts[place].arrays, blend.decay, sums[place].arrays, gains, spread, cuts
             )

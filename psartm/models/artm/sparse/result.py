@@ -16,10 +16,13 @@ from psartm.tables.table import Packed, Table
 
 def sparse_result(family: Artm, trained: Trained, growth: Growth, prior: np.ndarray) -> Result:
     """A topic that has not formed yet becomes a copy of the one that it would have come from."""
-    summary, n_topics, topics = trained.summary, family.n_topics, np.arange(family.n_topics)
+    summary = trained.summary
+    n_topics = family.n_topics
+    topics = np.arange(family.n_topics)
     unformed = np.flatnonzero(summary["unformed"])
     heirs = growth.heirs(summary["sizes"][family.main], unformed, topics)
-    n_heirs, origins = np.diff(heirs.starts), topics.copy()
+    n_heirs = np.diff(heirs.starts)
+    origins = topics.copy()
     parents = np.repeat(topics, n_heirs)
     origins[heirs.topics[heirs.topics != parents]] = parents[heirs.topics != parents]
     stored = trained.read  # The summary need not go to the ranks with `read`.

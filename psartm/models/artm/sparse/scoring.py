@@ -32,7 +32,8 @@ class BlockScorer:
 
     def add(self, documents: slice, active: ActiveTopics | None = None) -> None:
         """`active` has the topics of these documents, unless they are held out."""
-        family, loaded = self.family, self.loaded
+        family = self.family
+        loaded = self.loaded
         if not family.board.scores_documents(loaded.is_test):
             return
         prior = (self.columns.prior + self.columns.sparsing)[:-1]
@@ -40,7 +41,8 @@ class BlockScorer:
         sizes = (np.diff(loaded.batch.indptr)[documents] + 1) * family.n_topics
         for group in runs_of(sizes, 4 * MOST_CELLS):
             own = slice(documents.start + group.start, documents.start + group.stop)
-            batch, thetas = loaded.batch.part(own, family.board.rows), None
+            batch = loaded.batch.part(own, family.board.rows)
+            thetas = None
             if active:
                 thetas = np.maximum(active.counts(documents=group) + prior, 0)
                 thetas /= np.maximum(thetas.sum(axis=1, keepdims=True), 1e-30)

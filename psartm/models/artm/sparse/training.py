@@ -32,7 +32,8 @@ BETA = 0.005
 FIRST_CLUSTERS = 128  # More topics are formed by dividing these.
 # Once topics with so many tokens have settled, documents get twice the slots. Smaller topics are
 # limited by their data, and gain too little for the time.
-REFINING_AGE, REFINING_TOKENS = 96, 10_000
+REFINING_AGE = 96
+REFINING_TOKENS = 10_000
 
 
 class SparseArtm(Artm[Directive, SparseSums]):
@@ -132,7 +133,8 @@ class SparseArtm(Artm[Directive, SparseSums]):
         scores = self.phi_scores(summary)
         if unformed := int(summary["unformed"].sum()):
             scores |= {"unformed_topics": unformed, "dead_topics": scores["dead_topics"] - unformed}
-        sizes, smoothing = summary["sizes"], summary["smoothing"]
+        sizes = summary["sizes"]
+        smoothing = summary["smoothing"]
         counts = private["counts"]
         return scores | (yield from self.board.table_scores(shard, phi, counts, sizes, smoothing))
 

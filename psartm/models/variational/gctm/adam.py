@@ -54,8 +54,12 @@ class GctmByAdam(Gctm):
     def update(
         self, shard: Shard, old: Version, sums: Table, blend: Blend, pass_number: int
     ) -> Update:
-        options, graph, state = self.options, self.convolution(shard), self.state_of(old)
-        before, counts, decays = dict(state), self.counts_in(shard, sums), old.summary["decays"]
+        options = self.options
+        graph = self.convolution(shard)
+        state = self.state_of(old)
+        before = dict(state)
+        counts = self.counts_in(shard, sums)
+        decays = old.summary["decays"]
         # Start b from the word frequencies, or many minibatches would be spent on learning them.
         if pass_number == 1 and not self.previous:
             shift = (2 * logs(1 + counts.sum(axis=1, keepdims=True))).astype(np.float32)

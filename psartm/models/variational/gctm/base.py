@@ -41,13 +41,15 @@ class Gctm(OnGraph):
     def check(self) -> None:
         super().check()
         if self.previous:
-            old, inputs = self.previous.model, self.graph.inputs
+            old = self.previous.model
+            inputs = self.graph.inputs
             rows = (
                 len(old.vocabulary.modalities[old.main_modality])
                 if inputs is None
                 else inputs.shape[1]
             )
-            hidden, shapes = self.options.hidden, (old.arrays["w1"].shape, old.arrays["w2"].shape)
+            hidden = self.options.hidden
+            shapes = (old.arrays["w1"].shape, old.arrays["w2"].shape)
             if self.names[0] not in old.arrays or shapes != ((rows, hidden), (hidden, self.width)):
                 raise ConfigError(
                     "An update cannot change model.method, model.hidden or model.features."
@@ -55,7 +57,8 @@ class Gctm(OnGraph):
 
     def layer_noise(self, shard: Shard) -> Weights:
         """Noise from -1 to 1 in the shapes of the two layers."""
-        hidden, inputs = self.options.hidden, self.graph.inputs
+        hidden = self.options.hidden
+        inputs = self.graph.inputs
 
         def whole(name: str, rows: int, width: int) -> np.ndarray:
             return 2 * keyed_noise(map(str, range(rows)), width, name, self.train.seed) - 1
@@ -70,7 +73,8 @@ class Gctm(OnGraph):
     def inherited(self, shard: Shard, first: Weights) -> Weights:
         """The first arrays, overwritten with all that the previous model knows."""
         if self.previous:
-            old, rows = self.previous.model.arrays, self.previous.rows[shard.rows]
+            old = self.previous.model.arrays
+            rows = self.previous.rows[shard.rows]
             for name in self.names:
                 if self._is_by_word(name):
                     first[name][rows != UNKNOWN] = old[name][rows[rows != UNKNOWN]]

@@ -33,7 +33,8 @@ FEATURE_LENGTH = 3  # The features are scaled to this root mean square of their 
 UNSEEN = 0.5  # It is added to each word's count, so that a word yet to come is possible.
 LEAST_SIZE = 0.01  # It is added to n, so that a topic without counts is q.
 # Noise in h keeps empty topics apart. It falls by a factor of e for so many tokens of a topic.
-NOISE, NOISE_TOKENS = 1.7, 7
+NOISE = 1.7
+NOISE_TOKENS = 7
 
 
 class GctmByEm(Gctm):
@@ -59,7 +60,8 @@ class GctmByEm(Gctm):
         noise = self.layer_noise(shard)
         first = {"w1": noise["w1"], "w2": noise["w2"] * sqrt(3 / self.options.hidden)}
         state = self.inherited(shard, first | {"counts": np.zeros((shard.n_rows, self.width), "f")})
-        saved = dense(counts := state.pop("counts"))
+        counts = state.pop("counts")
+        saved = dense(counts)
         sizes = self.previous.model.arrays["sizes"][0] if self.previous else np.zeros(self.width)
         summary = {"updates": np.zeros(1), "seen": self.carried("seen", 0), "sizes": sizes}
         summary |= {"decays": np.ones(2), "kept": (yield from column_totals(shard, counts))}
@@ -72,14 +74,17 @@ class GctmByEm(Gctm):
     def update(
         self, shard: Shard, old: Version, sums: Table, blend: Blend, pass_number: int
     ) -> Update:
-        state, summary, added = self.state_of(old), dict(old.summary), self.counts_in(shard, sums)
+        state = self.state_of(old)
+        summary = dict(old.summary)
+        added = self.counts_in(shard, sums)
         news = yield from column_totals(shard, added)
         # A topic forgets only as it learns, so it outlasts a time in which its subject is absent.
         documents = self.n_documents(pass_number) * news / (news.sum() or 1)
         keep = exps(-documents / self.options.span)
         counts = aligned_zeros(shard.n_rows, self.width)
         add_scaled(old.private["counts"].padded(), keep.astype(np.float32), added, counts)
-        kept, sizes = keep * summary["kept"] + news, summary["sizes"] + news
+        kept = keep * summary["kept"] + news
+        sizes = summary["sizes"] + news
         table, totals, gradients = yield from self.fitted(shard, state, counts, kept, sizes)
         summary |= {"updates": summary["updates"] + 1, "news": news, "totals": totals}
         summary["decays"] = summary["decays"] * ADAM.decays
@@ -119,7 +124,8 @@ class GctmByEm(Gctm):
 
         def totals_of(change: Callable[..., None], *more: object) -> Rounds[np.ndarray]:
             def part(at: slice) -> np.ndarray:
-                change(rows[at], counts[at], *more, totals := np.zeros(rows.shape[1]))
+                totals = np.zeros(rows.shape[1])
+                change(rows[at], counts[at], *more, totals)
                 return totals[: self.width]
 
             return summed(shard, part)
