@@ -26,7 +26,7 @@ def repeated(corpus: Corpus, times: int) -> Iterator[Path]:
         document_frequency=times * corpus.vocabulary.document_frequency,
     )
     batches = (
-        StoredBatch(corpus.batch(i), corpus.labels(i))
+        StoredBatch(corpus.batch(i), corpus.cards(i))
         for _ in range(times)
         for i in range(corpus.n_batches)
     )

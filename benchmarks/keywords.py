@@ -28,7 +28,7 @@ def precisions(corpus: Corpus, label: str, settings: dict[str, object]) -> np.nd
     inference = inference_for(model)
     batches = range(corpus.n_batches)
     thetas = np.concatenate([inference.of_batch(corpus.batch(i)).values for i in batches])
-    wanted = [entry.metadata["label"] == label for i in batches for entry in corpus.labels(i)]
+    wanted = [entry.metadata["label"] == label for i in batches for entry in corpus.cards(i)]
     return np.array([average_precision_score(wanted, column) for column in thetas.T])
 
 

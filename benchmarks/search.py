@@ -165,7 +165,7 @@ def _repeated(run: RunFolder, copies: int, new: RunFolder) -> RunFolder:
     with Corpus(corpus_of(run)) as corpus, new.own_corpus.open("wb+") as stream:
 
         def batch(first: int, index: int) -> StoredBatch:
-            labels = [own._replace(position=first + own.position) for own in corpus.labels(index)]
+            labels = [own._replace(position=first + own.position) for own in corpus.cards(index)]
             return StoredBatch(corpus.batch(index), labels)
 
         firsts = range(0, copies * corpus.n_documents, corpus.n_documents)
@@ -178,7 +178,8 @@ def _repeated(run: RunFolder, copies: int, new: RunFolder) -> RunFolder:
 
 
 def _trained(papers: Sequence[Paper], folder: Path) -> Path:
-    if not (corpus := folder / "papers.h5").exists():
+    corpus = folder / "papers.h5"
+    if not corpus.exists():
         folder.mkdir(parents=True, exist_ok=True)
         records = ({"id": p["id"], "text": _text(p), "authors": p["authors"]} for p in papers)
         texts = folder / "papers.jsonl"

@@ -80,8 +80,8 @@ def test_a_frame_gives_the_corpus_of_its_file(tmp_path):
         ARTM(2, input_options=options, run_folder=tmp_path / name).fit(data)
 
     with Corpus(tmp_path / "frame/corpus.h5") as ours, Corpus(tmp_path / "file/corpus.h5") as its:
-        assert (ours.fingerprint, ours.labels(0)) == (its.fingerprint, its.labels(0))
-        dates = {label.id: label.date for label in ours.labels(0)}
+        assert (ours.fingerprint, ours.cards(0)) == (its.fingerprint, its.cards(0))
+        dates = {card.id: card.date for card in ours.cards(0)}
         assert dates == {"7": "2024-03-05", "8": "", "9": "2023-12-31"}
         assert ours.vocabulary.tokens[ours.vocabulary.span("tags")] == ["b", "a"]
 

@@ -109,7 +109,8 @@ class CostedSimulation:
     def _occupy(self, role: Address, seconds: float) -> float:
         rank = self._ranks[role]
         self._free_at[rank] = max(self._now, self._free_at[rank]) + seconds
-        self.scheduler_seconds += seconds * (role == SCHEDULER)
+        if role == SCHEDULER:
+            self.scheduler_seconds += seconds
         return self._free_at[rank]
 
     def _carry_out(self, owner: Address, effect: Effect) -> None:
@@ -143,7 +144,8 @@ class CostedSimulation:
         end = max(end + network.latency, self._free_at[source, target])
         self._free_at[source, target] = end
         is_copied = a == b or not network.has_cards
-        return end, network.message + size * network.copied_byte * is_copied
+        copying = size * network.copied_byte if is_copied else 0
+        return end, network.message + copying
 
     def _at(self, when: float, action: Callable[..., None], *arguments: object) -> None:
         heapq.heappush(self._queue, (when, next(self._order), action, arguments))
@@ -152,7 +154,7 @@ class CostedSimulation:
 def _size(message: object) -> float:
     """The bytes of the arrays in a message."""
     match message:
-        case m.Rows(table=array) | m.Push(delta=(_, array)) | m.Totals(array):
+        case m.Pulled(table=array) | m.Push(delta=(_, array)) | m.Totals(array):
             return array.nbytes
         case m.Lease(brief=m.Brief(directive=array)):
             return array.nbytes

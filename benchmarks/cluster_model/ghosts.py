@@ -126,9 +126,9 @@ class _Sums(Accumulator[Any]):
         """Return the seconds of adding up on the way. The last batches are left for the push."""
         family = self._family
         self._nonzeros += family.batch_nonzeros
-        return (
-            family.batch_nonzeros * family.rates.packed_nonzero * (self._nonzeros > self._waiting)
-        )
+        if self._nonzeros <= self._waiting:
+            return 0.0
+        return family.batch_nonzeros * family.rates.packed_nonzero
 
     def sums_for(self, rows: np.ndarray) -> "_Sums":
         return self

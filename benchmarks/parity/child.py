@@ -13,7 +13,8 @@ JOB = json.loads(Path("job.json").read_text())
 
 def batches(names: list[object]) -> artm.BatchVectorizer:
     for name in names:
-        if not (path := Path(f"{name}.batch")).exists():
+        path = Path(f"{name}.batch")
+        if not path.exists():
             counts = sparse.load_npz(f"{name}.npz").tolil()
             batch = artm.messages.Batch(id=str(uuid.uuid4()))
             batch.token.extend(map(str, range(counts.shape[1])))

@@ -34,7 +34,7 @@ class _Paper(NamedTuple):
 def _dated_papers(author_row: int, part: Part) -> list[_Paper]:
     if author_row not in part.batch.rows:
         return []
-    pairs = zip(part.labels.dates, part.batch.documents(), strict=True)
+    pairs = zip(part.cards.dates, part.batch.documents(), strict=True)
     return [
         _Paper(date, rows, counts) for date, (rows, counts) in pairs if date and author_row in rows
     ]
@@ -59,7 +59,8 @@ class Authors:
         self.tokens = self._counts.sum(axis=1)
 
     def number_of(self, name: str) -> int:
-        if (row := self._model.vocabulary.find(name, [self.modality])) == UNKNOWN:
+        row = self._model.vocabulary.find(name, [self.modality])
+        if row == UNKNOWN:
             alike = [other for other in self.names if set(name.split()) & set(other.split())]
             raise InputError(f"{unknown('author', name, alike[:5000] or self.names[:5000])}.")
         return row - self._span.start

@@ -196,10 +196,10 @@ class _Reader:
     def _marked(self, chunk: Chunk) -> Chunk:
         if self._marks is None:
             return chunk
-        positions = np.array([label.position for label in chunk.labels])
-        ids = marked_ids([label.id for label in chunk.labels], positions, self._marks[positions])
-        pairs = zip(chunk.labels, ids, strict=True)
-        return chunk._replace(labels=[label._replace(id=name) for label, name in pairs])
+        positions = np.array([card.position for card in chunk.cards])
+        ids = marked_ids([card.id for card in chunk.cards], positions, self._marks[positions])
+        pairs = zip(chunk.cards, ids, strict=True)
+        return chunk._replace(cards=[card._replace(id=name) for card, name in pairs])
 
 
 def _opened(model: Model, file: _File) -> OpenCorpus:

@@ -14,7 +14,7 @@ from scipy import sparse
 
 from psartm.storage.corpus_file import Corpus
 from psartm.util.errors import InputError
-from psartm.util.iterables import in_groups
+from psartm.util.iterables import in_groups, starts_of
 from psartm.util.runner import IN_TURN, Runner
 
 STRIPE_PAIRS = 2**24  # The most distinct pairs that one stripe may hold.
@@ -52,11 +52,15 @@ class Cooccurrence:
     min_count: int = 1
     neighbours: int | None = None  # Each word keeps at most this many of its best pairs.
 
+    @property
+    def _n_words(self) -> int:
+        return len(self.corpus.vocabulary.modalities[self.modality])
+
     def pairs(self, runner: Runner = IN_TURN) -> Iterator[Pairs]:
         """The pairs that have a value above 0, sorted by their first word."""
         if self.window and not self.corpus.has_edges:
             raise InputError("A window needs the order of words. Import with --word-order.")
-        size = len(self.corpus.vocabulary.modalities[self.modality])
+        size = self._n_words
         singles = np.zeros(size)
         bounds = np.zeros(size)
         n_contexts = 0
@@ -70,18 +74,18 @@ class Cooccurrence:
         per_group = max(1, int(GROUP_ENTRIES * self.corpus.n_batches / max(singles.sum(), 1)))
 
         def stripe(span: tuple[int, int]) -> Pairs:
-            counts = sparse.csr_array((span[1] - span[0], size), dtype=np.int64)
+            first, end = span
+            counts = sparse.csr_array((end - first, size), dtype=np.int64)
             for group in in_groups(range(self.corpus.n_batches), per_group):
                 contexts = sparse.vstack(list(map(self._contexts, group)), format="csr")
-                counts += contexts[:, span[0] : span[1]].T.tocsr() @ contexts
-            return self._best(counts.tocoo(), span[0], singles, n_contexts)
+                counts += contexts[:, first:end].T.tocsr() @ contexts
+            return self._best(counts.tocoo(), first, singles, n_contexts)
 
         return runner.map(stripe, list(pairwise(cuts)), "Counting pairs")
 
     def _surveyed(self, batches: list[int]) -> _Survey:
-        size = len(self.corpus.vocabulary.modalities[self.modality])
-        singles = np.zeros(size)
-        bounds = np.zeros(size)
+        singles = np.zeros(self._n_words)
+        bounds = np.zeros(self._n_words)
         n_contexts = 0
         for contexts in map(self._contexts, batches):
             lengths = np.diff(contexts.indptr)
@@ -100,13 +104,13 @@ class Cooccurrence:
             indptr, items = self.corpus.edges(index)
             words = items["word"]
         rows = batch.rows[words] - span.start
-        own = (rows >= 0) & (rows < span.stop - span.start)
+        own = (rows >= 0) & (rows < self._n_words)
         rows = rows[own]
-        indptr = np.append(0, np.cumsum(own))[indptr]
+        indptr = starts_of(own)[indptr]
         if self.window:
             indptr, places = _windows(indptr, self.window)
             rows = rows[places]
-        shape = len(indptr) - 1, span.stop - span.start
+        shape = len(indptr) - 1, self._n_words
         contexts = sparse.csr_array(
             (np.ones(len(rows), np.int32), rows, indptr.astype(np.int32)), shape
         )
@@ -139,7 +143,7 @@ def _windows(indptr: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
     lengths = np.diff(indptr)
     per_document = np.maximum(lengths - size + 1, 1)
     widths = np.repeat(np.minimum(lengths, size), per_document)
-    return np.append(0, np.cumsum(widths)), _runs(_runs(indptr[:-1], per_document), widths)
+    return starts_of(widths), _runs(_runs(indptr[:-1], per_document), widths)
 
 
 def _runs(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:

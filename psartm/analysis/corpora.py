@@ -72,7 +72,7 @@ class Corpora:
             yield from chunks
             return
         for chunk in chunks:
-            positions = self.positions[[label.position for label in chunk.labels]]
+            positions = self.positions[[card.position for card in chunk.cards]]
             if (positions != LEFT_OUT).any():
                 yield at_positions(chunk, positions)
 
@@ -82,8 +82,8 @@ class Corpora:
             yield from chunks
             return
         for chunk in chunks:
-            marks = self.marks[[label.position for label in chunk.labels]].tolist()
-            yield chunk._replace(labels=list(map(marked, chunk.labels, marks)))
+            marks = self.marks[[card.position for card in chunk.cards]].tolist()
+            yield chunk._replace(cards=list(map(marked, chunk.cards, marks)))
 
     @cached_property
     def _spans(self) -> list[tuple[Span, bool]]:
@@ -128,9 +128,9 @@ def _count_up(ids: Sequence[str]) -> bool:
 def at_positions(chunk: Chunk, positions: np.ndarray) -> Chunk:
     """The chunk's documents at these new positions, without those that are LEFT_OUT."""
     is_kept = positions != LEFT_OUT
-    pairs = compress(zip(chunk.labels, positions.tolist(), strict=True), is_kept)
-    labels = [label._replace(position=position) for label, position in pairs]
+    pairs = compress(zip(chunk.cards, positions.tolist(), strict=True), is_kept)
+    cards = [card._replace(position=position) for card, position in pairs]
     edges = None
     if chunk.edges:
         edges = Edges.of(list(compress(chunk.edges.documents(), is_kept)))
-    return chunk._replace(labels=labels, counts=chunk.counts[np.flatnonzero(is_kept)], edges=edges)
+    return chunk._replace(cards=cards, counts=chunk.counts[np.flatnonzero(is_kept)], edges=edges)

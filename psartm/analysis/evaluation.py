@@ -134,13 +134,14 @@ def evaluate(documents: Collection, modality: str | None = None) -> Evaluation:
     coherence.counts = sums.pairs
 
     by_topics = sums.known * likelihood.log / likelihood.tokens
+    by_topic = coherence.by_topic()
     return Evaluation(
         documents=sums.documents,
         perplexity=likelihood.perplexity,
         lpp=ratio(sums.lpp, sums.long_enough),
         author_perplexity=sums.by_authors.perplexity if sums.by_authors.tokens else None,
         unknown_share=sums.unknown / (sums.known + sums.unknown),
-        npmi=mean_of(by_topic := coherence.by_topic()),
+        npmi=mean_of(by_topic),
         umass=mean_of(coherence.umass_by_topic()),
         diversity=diversity(top),
         precision=ratio(sums.right, sums.labelled) if predictor else None,

@@ -13,7 +13,7 @@ import numpy as np
 from psartm.analysis.collection import Collection
 from psartm.analysis.field_choice import FieldChoice
 from psartm.analysis.pyldavis import CIRCLES_FILE, circle_rows, pyldavis_arguments
-from psartm.analysis.table_files import BLOCK_VALUES, WRITERS, Rows, Table
+from psartm.analysis.table_files import BLOCK_VALUES, WRITERS, Table, TableBlock
 from psartm.analysis.themes import Themes
 from psartm.analysis.theta_table import theta_table
 from psartm.storage.model import Model, titles_of
@@ -109,13 +109,13 @@ def _phi_table(model: Model, themes: Themes | None) -> Table:
     return Table(header, titles, blocks, partial(_phi_rows, model), PHI_DIGITS)
 
 
-def _phi_rows(model: Model, block: tuple[str, range], by_column: bool) -> Rows:
+def _phi_rows(model: Model, block: tuple[str, range], by_column: bool) -> TableBlock:
     modality, rows = block
     keys = {"token": model.vocabulary.tokens[rows.start : rows.stop]}
     keys["modality"] = [modality] * len(rows)
     if by_column:
-        return Rows(keys, model.phi.columns(modality, rows).T)
-    return Rows(keys, model.phi.rows(np.array(rows)).array())
+        return TableBlock(keys, model.phi.columns(modality, rows).T)
+    return TableBlock(keys, model.phi.rows(np.array(rows)).array())
 
 
 def _as_json(arguments: dict[str, Any]) -> bytes:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from psartm.storage.batch import Label
+from psartm.storage.batch import Card
 from psartm.storage.chunk import Chunk
 from psartm.util.messages import warn
 
@@ -16,8 +16,8 @@ NUMBERED = 0
 AS_GIVEN = 1
 
 
-def marked(label: Label, mark: int) -> Label:
-    return label._replace(id=_marked_id(label.id, label.position, mark))
+def marked(card: Card, mark: int) -> Card:
+    return card._replace(id=_marked_id(card.id, card.position, mark))
 
 
 def marked_ids(ids: Sequence[str], positions: np.ndarray, marks: np.ndarray) -> list[str]:
@@ -83,8 +83,8 @@ def with_distinct_ids(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
     """The chunks of several inputs, which come in their order."""
     marker = Marker()
     for chunk in chunks:
-        marks = marker.of_several_inputs([label.id for label in chunk.labels])
-        yield chunk._replace(labels=list(map(marked, chunk.labels, marks)))
+        marks = marker.of_several_inputs([card.id for card in chunk.cards])
+        yield chunk._replace(cards=list(map(marked, chunk.cards, marks)))
 
 
 def _with_suffix(name: str, mark: int) -> str:

@@ -13,9 +13,8 @@ from psartm.util.messages import printable, warn
 
 Cells = list[str]
 
-# A float holds this many lines of this many characters, on a narrow page.
-LINES = 42
-LINE = 58
+LINES = 42  # In a float.
+LINE = 58  # Characters, on a narrow page.
 WAITING_FLOATS = 10  # LaTeX cannot hold many floats back, so it is told to place them.
 
 _GREEK = (

@@ -103,7 +103,8 @@ def _pile(
     summarize: Callable[[list[Part], Columns], S],
     parts: Iterator[Part],
 ) -> tuple[Pile, S] | None:
-    if not (listed := list(parts)):
+    listed = list(parts)
+    if not listed:
         return None
     columns = Columns.joined(list(map(columns_of, listed)))
     positions = np.concatenate([part.positions for part in listed])

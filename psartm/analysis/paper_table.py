@@ -30,7 +30,9 @@ class TableKind(NamedTuple):
     csv_starts: tuple[bytes, ...]
 
     def check(self, path: Path) -> None:
-        starts = {".csv": self.csv_starts} | {k: (v.encode(),) for k, v in self._marks.items()}
+        starts = {".csv": self.csv_starts}
+        for ending, mark in self._marks.items():
+            starts[ending] = (mark.encode(),)
         if path.suffix.lower() not in starts:
             raise InputError(
                 f"The name of a table ends in {', '.join(starts)}, and {path} does not."
@@ -71,5 +73,6 @@ def _markdown(layout: Layout) -> Iterator[str]:
 
     heading = next(layout.rows)
     yield from ("", escaped(layout.caption), "", line(heading))
-    yield "| --- " + ("| ---: " if layout.are_numbers else "| --- ") * (len(heading) - 1) + "|"
+    rule = "| ---: " if layout.are_numbers else "| --- "
+    yield "| --- " + rule * (len(heading) - 1) + "|"
     yield from map(line, layout.rows)

@@ -16,10 +16,10 @@ from psartm.analysis.ids import marked_ids
 from psartm.models.families import family_of, inference_for, inference_from_words
 from psartm.models.inference import Inference, SparseThetas, Thetas
 from psartm.storage.batch import Batch
+from psartm.storage.cards import CardColumns
 from psartm.storage.chunk import Chunk, stored_chunk
 from psartm.storage.corpus_file import Corpus
 from psartm.storage.kept import K, Kept
-from psartm.storage.labels import LabelColumns
 from psartm.storage.model import Model
 from psartm.storage.orders import Orders
 from psartm.storage.vocabulary import LANDMARKS
@@ -57,9 +57,8 @@ class Lens:
         """Whether any modality but the main one and the vectors may enter theta."""
         model = self.model
         weights = model.modality_weights[: len(model.vocabulary.input_modalities)]
-        return family_of(model).inference.reads_all_modalities and bool(
-            np.count_nonzero(weights) > 1
-        )
+        has_several = bool(np.count_nonzero(weights) > 1)
+        return has_several and family_of(model).inference.reads_all_modalities
 
 
 class Tokens(NamedTuple):
@@ -87,9 +86,9 @@ class Part(ABC):
     skipped = 0  # How many pieces of text the tokenizer dropped, as far as that is known.
     origin: Origin | None = None  # It is None unless the collection is stored.
 
-    def __init__(self, lens: Lens, labels: LabelColumns, kept: Kept, number: int) -> None:
+    def __init__(self, lens: Lens, cards: CardColumns, kept: Kept, number: int) -> None:
         self.lens = lens
-        self.labels = labels  # Read the ids and the positions from the part, and not from these.
+        self.cards = cards  # Read the ids and the positions from the part, and not from these.
         self._kept = kept
         self._number = number  # It counts the parts of a task.
 
@@ -134,7 +133,7 @@ class Part(ABC):
     def thetas(self, *, words_only: bool = False) -> SparseThetas:
         """A comparison of labels or authors needs `words_only`.
 
-        Otherwise a document's own label enters its theta, and the comparison is circular.
+        Otherwise a document's own card enters its theta, and the comparison is circular.
         """
         lens = self.lens
         if words_only and lens.reads_tags:
@@ -150,8 +149,8 @@ class Part(ABC):
     @cached_property
     def field_names(self) -> list[str]:
         """The fields that these documents have, under the names that they had in the input."""
-        dates = [self.lens.date_field] if any(self.labels.dates) else []
-        return list(dict.fromkeys([*dates, *self.tag_fields, *self.labels.field_names]))
+        dates = [self.lens.date_field] if any(self.cards.dates) else []
+        return list(dict.fromkeys([*dates, *self.tag_fields, *self.cards.field_names]))
 
     @cached_property
     def tag_fields(self) -> list[str]:
@@ -172,15 +171,15 @@ class Part(ABC):
             spans = pairwise(counts.indptr.tolist())
             return [
                 given if isinstance(given, list) else sorted(tags[start:stop])
-                for given, (start, stop) in zip(self.labels.field(name), spans, strict=True)
+                for given, (start, stop) in zip(self.cards.field(name), spans, strict=True)
             ]
-        if name == self.lens.date_field and any(self.labels.dates):
-            return [date or None for date in self.labels.dates]
-        return self.labels.field(name)
+        if name == self.lens.date_field and any(self.cards.dates):
+            return [date or None for date in self.cards.dates]
+        return self.cards.field(name)
 
     def snippet(self, document: int) -> str:
         """The start of a document's text, or else its most frequent words."""
-        own = self.labels.snippets[document]
+        own = self.cards.snippets[document]
         return own or frequent_words(self.batch, document, self.lens.model)
 
     def _fitted(self, inference: Inference) -> SparseThetas:
@@ -203,15 +202,15 @@ class ChunkPart(Part):
 
     def __init__(self, lens: Lens, chunk: Chunk, kept: Kept | None = None, number: int = 0) -> None:
         kept = kept or Kept(None, 0, lens.model.n_topics)
-        super().__init__(lens, LabelColumns(chunk.labels), kept, number)
+        super().__init__(lens, CardColumns(chunk.cards), kept, number)
         self._chunk = chunk
-        self.positions = self.labels.positions
+        self.positions = self.cards.positions
         self.orders = chunk.orders
         self.skipped = chunk.skipped
 
     @property
     def ids(self) -> list[str]:
-        return self.labels.ids
+        return self.cards.ids
 
     @cached_property
     def batch(self) -> Batch:
@@ -278,15 +277,15 @@ class StoredPart(Part):
         super().__init__(lens, source.corpus.columns(index), kept, number)
         self.source = source
         self.index = index
-        self.positions = place(self.labels.positions)
+        self.positions = place(self.cards.positions)
         self.orders = source.corpus.orders
         self._marks = marks
 
     @cached_property
     def ids(self) -> list[str]:
         if self._marks is None:
-            return self.labels.ids
-        return marked_ids(self.labels.ids, self.positions, self._marks[self.positions])
+            return self.cards.ids
+        return marked_ids(self.cards.ids, self.positions, self._marks[self.positions])
 
     @cached_property
     def batch(self) -> Batch:
@@ -298,9 +297,9 @@ class StoredPart(Part):
     @cached_property
     def chunk(self) -> Chunk:
         chunk = stored_chunk(self.source.corpus, self.index)
-        fields = zip(chunk.labels, self.positions.tolist(), self.ids, strict=True)
-        labels = [label._replace(position=position, id=name) for label, position, name in fields]
-        return chunk._replace(labels=labels)
+        fields = zip(chunk.cards, self.positions.tolist(), self.ids, strict=True)
+        cards = [card._replace(position=position, id=name) for card, position, name in fields]
+        return chunk._replace(cards=cards)
 
     @property
     def keys(self) -> list[str]:

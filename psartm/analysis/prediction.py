@@ -29,7 +29,8 @@ class Predictor:
         if not others:
             raise InputError(f"The model has no modality but {main!r}, so it can predict none.")
         labels = model.reading["roles"].get("labels")
-        if not (modality := modality or (others[0] if len(others) == 1 else labels)):
+        modality = modality or (others[0] if len(others) == 1 else labels)
+        if not modality:
             raise InputError(f"Name the modality to predict: {', '.join(others)}.")
         self.tokens = model.spelled_tokens(model.trained_modality(modality))
         is_asked = model.settings["model"].get("prediction") == "classifier"

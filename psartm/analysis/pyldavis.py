@@ -33,7 +33,8 @@ def pyldavis_arguments(documents: Collection, words_only: bool) -> dict[str, Any
         is_kept = (FLAGS[found.flags] != NO_KNOWN_WORDS) & (part.lengths > 0) & values.any(axis=1)
         return part.positions[is_kept], values[is_kept], part.lengths[is_kept]
 
-    if not (parts := list(documents.each(known, "Finding the topics"))):
+    parts = list(documents.each(known, "Finding the topics"))
+    if not parts:
         raise InputError("The input is empty: there are no documents.")
     positions, thetas, lengths = zip(*parts, strict=True)
     if not any(map(len, lengths)):

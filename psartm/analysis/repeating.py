@@ -45,7 +45,8 @@ class Repeater:
                     "The model comes from an update by psartm 0.1, which kept no record of the "
                     "earlier trainings. Train on all the documents, and check that run."
                 )
-            if not (corpus := self._finder.corpus_of(step, n_later)):
+            corpus = self._finder.corpus_of(step, n_later)
+            if not corpus:
                 raise InputError(
                     f"To train again, psartm needs every corpus that {run} has learned from, and "
                     "not all are at hand. Give it a run folder that has them."
@@ -89,7 +90,8 @@ class Repeater:
             tables = tables_for_update(previous.settings, {})
             overrides["model.previous"] = scratch / "previous.h5"
             save_model(overrides["model.previous"], previous)
-        return Config.of(tables, {**overrides, **self._overrides, "train.seed": seed + number})
+        overrides |= {**self._overrides, "train.seed": seed + number}
+        return Config.of(tables, overrides).as_rerun()
 
 
 def trained_rerun(world: World, sample: Path, config: Config, **options: Any) -> Model:

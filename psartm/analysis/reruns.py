@@ -112,7 +112,8 @@ class Reruns:
             warn(f"The reruns are not kept, because no file can be made in {folder}.")
             return False
         for path in folder.iterdir():
-            if (name := _NAME.fullmatch(path.name)) and name["key"] != self._key:
+            name = _NAME.fullmatch(path.name)
+            if name and name["key"] != self._key:
                 remove(path)
         return True
 

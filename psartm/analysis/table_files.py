@@ -35,7 +35,7 @@ class Column(NamedTuple):
         return ["; ".join(tags or ()) for tags in self.values]
 
 
-class Rows(NamedTuple):
+class TableBlock(NamedTuple):
     """A block of a table."""
 
     keys: dict[str, list[str]]  # The columns of text that every such table has.
@@ -55,7 +55,7 @@ class Table(NamedTuple):
     titles: list[str]  # Those of the values.
     blocks: Sequence[Any]
     # It makes a block. With True, the values of each column should be neighbours in memory.
-    rows_of: Callable[[Any, bool], Rows]
+    rows_of: Callable[[Any, bool], TableBlock]
     digits: int  # Those of a value in a CSV file.
     is_long: bool = False  # Whether the first of the values is the number of a topic.
 
@@ -98,7 +98,7 @@ def write_parquet(file: BinaryIO, table: Table, _runner: Runner) -> None:
             writer.write_table(own)
 
 
-def _arrow_table(table: Table, rows: Rows) -> Any:
+def _arrow_table(table: Table, rows: TableBlock) -> Any:
     import pyarrow as pa
 
     types = {bool: pa.bool_(), int: pa.int64(), float: pa.float64(), str: pa.string()}

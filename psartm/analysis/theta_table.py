@@ -21,7 +21,7 @@ from psartm.analysis.collection import Collection
 from psartm.analysis.field_choice import FieldChoice
 from psartm.analysis.ordering import Columns, in_input_order
 from psartm.analysis.parts import Part
-from psartm.analysis.table_files import BLOCK_VALUES, Column, Rows, Table
+from psartm.analysis.table_files import BLOCK_VALUES, Column, Table, TableBlock
 from psartm.analysis.themes import Themes
 from psartm.models.inference import FLAGS, NO_KNOWN_WORDS, SparseThetas, dense_thetas
 from psartm.storage.model import Topics, titles_of
@@ -182,7 +182,7 @@ def _rows(
     titles: dict[str, str],
     block: Saved[Columns],
     by_column: bool,
-) -> Rows:
+) -> TableBlock:
     columns = block.load()
     documents = None
     if is_long:
@@ -192,7 +192,7 @@ def _rows(
         values = dense_thetas(thetas, topics, by_column=by_column)
     fields = {titles[name]: _column(columns[_Field(name)], own) for name, own in kinds.items()}
     keys = {"id": columns["id"], "flags": FLAGS[columns["flags"]].tolist()}
-    return Rows(keys, values, fields, documents)
+    return TableBlock(keys, values, fields, documents)
 
 
 def _long_values(largest: Packed, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -47,7 +47,8 @@ class Tuner:
         on_training: Callable[[Trial, int], None],
     ) -> None:
         """A corpus that `is_draft` is temporary. `on_training` gets a rerun's number, or 0."""
-        if (n := corpus.n_documents) < FEWEST_DOCUMENTS:
+        n = corpus.n_documents
+        if n < FEWEST_DOCUMENTS:
             raise InputError(f"Tuning needs {FEWEST_DOCUMENTS} documents, and there are {n}.")
         self._corpus = corpus
         self._is_draft = is_draft

@@ -22,7 +22,7 @@ from psartm.util.periods import Period
 
 WORDS = 6
 
-Rows = list[dict[str, object]]
+Records = list[dict[str, object]]
 
 
 @p.with_input_options(READ_KEYS)
@@ -104,11 +104,11 @@ def _show(experts: list[Expert], as_json: bool) -> None:
         show([paper._asdict() for paper in expert.papers], as_json, indent=4)
 
 
-def _people(measure: str, found: list[tuple[str, float]]) -> Rows:
+def _people(measure: str, found: list[tuple[str, float]]) -> Records:
     return [{measure: value, "author": name} for name, value in found]
 
 
-def _topics(model: Model, mixes: list[np.ndarray], n: int) -> list[Rows]:
+def _topics(model: Model, mixes: list[np.ndarray], n: int) -> list[Records]:
     tokens = model.vocabulary.tokens
     top = model.phi.top_rows(model.main_modality, WORDS)
 

@@ -72,5 +72,6 @@ def _docstrings() -> Iterator[str]:
             for node in module.body + [member for own in classes for member in own.body]:
                 if isinstance(node, ast.FunctionDef | ast.ClassDef):
                     prose = _END_OF_PROSE.split(ast.get_docstring(node) or "")[0]
-                    if len(words := _MARKUP.sub(" ", prose).split()) >= SHORTEST:
+                    words = _MARKUP.sub(" ", prose).split()
+                    if len(words) >= SHORTEST:
                         yield " ".join(words)

@@ -131,8 +131,9 @@ def _summary(old: ModelHead, new: ModelHead) -> Iterator[str]:
     for topic, members in enumerate(step.members):
         if len(members) > 1:
             listed = ", ".join(map(str, members[:MOST_MEMBERS]))
-            more = f" and {len(members) - MOST_MEMBERS:,} more" * (len(members) > MOST_MEMBERS)
-            lines.append(f"Topic {topic} is made of {listed}{more}.")
+            if len(members) > MOST_MEMBERS:
+                listed += f" and {len(members) - MOST_MEMBERS:,} more"
+            lines.append(f"Topic {topic} is made of {listed}.")
     yield from lines[:MOST_LINES]
     if len(lines) > MOST_LINES:
         yield f"{len(lines) - MOST_LINES:,} more are merged. `psartm describe --json` lists all."

@@ -135,7 +135,7 @@ def _print_json(rows: Iterable[dict[str, Any]]) -> None:
     """Print a list, row by row, because there may be millions."""
     print("[", end="")
     for number, row in enumerate(rows):
-        print("," * bool(number), json.dumps(row), sep="\n ", end="")
+        print("," if number else "", json.dumps(row), sep="\n ", end="")
     print("\n]")
 
 

@@ -50,13 +50,14 @@ def summarize(imported: Imported, name: str = "Imported") -> None:
     """Tell the user what the corpus holds, and what was dropped."""
     empty = f", {imported.n_empty:,} of them empty," if imported.n_empty else ""
     lines = [f"{name}: {imported.n_documents:,} documents{empty} in {imported.n_batches:,} batches"]
-    if (dates := imported.dates).n_dated:
+    dates = imported.dates
+    if dates.n_dated:
         lines.append(f"  {dates.n_dated:,} have a date, from {dates.first} to {dates.last}")
     lines += _cleaned(imported)
     for number, (modality, kept) in enumerate(imported.modalities.items()):
         lines += _kept(imported, modality, kept)
         if not number and imported.skipped:
-            lists = f" ({', '.join(imported.stop_lists)})" * bool(imported.stop_lists)
+            lists = f" ({', '.join(imported.stop_lists)})" if imported.stop_lists else ""
             lines.append(f"    dropped {imported.skipped:,} stop words{lists}, numbers and letters")
     if imported.n_placed:
         lines.append(_vectors(imported))
@@ -95,7 +96,7 @@ def _vectors(imported: Imported) -> str:
 
 def _kept(imported: Imported, modality: str, kept: KeptWords) -> Iterator[str]:
     tokens = imported.vocabulary.tokens[imported.vocabulary.span(modality)]
-    new = f", {kept.new:,} of them new" * (kept.new < len(tokens))
+    new = f", {kept.new:,} of them new" if kept.new < len(tokens) else ""
     examples = _some(tokens[len(tokens) - kept.new :])
     yield f"  {modality}: {kept.words:,} words{new}{examples}; {kept.tokens:,.0f} tokens"
     known = imported.tokenizer.phrases
@@ -103,13 +104,17 @@ def _kept(imported: Imported, modality: str, kept: KeptWords) -> Iterator[str]:
         yield f"    {len(phrases):,} are phrases{_some(phrases)}"
     if dropped := kept.words_seen - kept.words:
         share = 1 - kept.tokens / kept.tokens_seen
-        cause = f" by {kept.limits}" * bool(kept.limits)
+        cause = f" by {kept.limits}" if kept.limits else ""
         yield f"    dropped {dropped:,} words{cause}, which are {share:.1%} of the tokens"
     if common := imported.vocabulary.too_common.get(modality):
-        cause = "too common" + ", or an edit has removed them" * (kept.new < len(tokens))
+        cause = "too common"
+        if kept.new < len(tokens):
+            cause += ", or an edit has removed them"
         yield f"    {len(common):,} of those are {cause}{_some(common)}"
 
 
 def _some(tokens: Sequence[str]) -> str:
-    shown = [token[:40] for token in tokens[:EXAMPLES]] + ["..."] * (len(tokens) > EXAMPLES)
-    return f" ({', '.join(shown)})" * bool(shown)
+    shown = [token[:40] for token in tokens[:EXAMPLES]]
+    if len(tokens) > EXAMPLES:
+        shown.append("...")
+    return f" ({', '.join(shown)})" if shown else ""

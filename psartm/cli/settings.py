@@ -74,20 +74,21 @@ def _hooks(
 
 def _own_fields(hook: type[Options], base: type[Options]) -> dict[str, FieldInfo]:
     shared = {(key, field.description) for key, field in base.model_fields.items()}
-    return {k: f for k, f in hook.model_fields.items() if (k, f.description) not in shared}
+    offered = {k: f for k, f in hook.model_fields.items() if k not in hook.retired_keys()}
+    return {k: f for k, f in offered.items() if (k, f.description) not in shared}
 
 
 def _owners(key: str) -> str:
     """A sentence that names the families which have a key of `[train]`, unless all have it."""
     names = [f"`{n}`" for n, entry in FAMILIES.items() if key in entry.train_options.model_fields]
-    return f" Only for {', '.join(names)}." * (len(names) < len(FAMILIES))
+    return f" Only for {', '.join(names)}." if len(names) < len(FAMILIES) else ""
 
 
 def _table(fields: Mapping[str, FieldInfo], remark: Callable[[str], str] = lambda _: "") -> str:
     lines = ["| key | default | meaning |", "| --- | --- | --- |"]
     for key, field in fields.items():
         choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
-        listed = f" One of {', '.join(f'`{choice}`' for choice in choices)}." * bool(choices)
+        listed = f" One of {', '.join(f'`{choice}`' for choice in choices)}." if choices else ""
         meaning = str(field.description).replace("|", "\\|")
         lines.append(f"| `{key}` | {_default(field)} | {meaning}{listed}{remark(key)} |")
     return "\n".join(lines)

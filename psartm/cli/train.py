@@ -202,6 +202,7 @@ def config_of(
 
 def _seconds(text: str) -> float:
     # 30:00 is minutes to Slurm and hours to a clock, so a unit is required.
-    if not (match := re.fullmatch(r"(\d+\.?\d*)([smhd])", text)):
+    match = re.fullmatch(r"(\d+\.?\d*)([smhd])", text)
+    if not match:
         raise ConfigError(f"--time-limit takes a time such as 90s, 30m, 47.5h or 6d, not {text!r}.")
     return float(match[1]) * _UNITS[match[2]]

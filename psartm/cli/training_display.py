@@ -12,7 +12,7 @@ from rich.progress import BarColumn, Progress, TextColumn
 from psartm.cli.display import COMPILING, duration, scores_line
 from psartm.protocol.effects import Advanced, CompilingBegan, Event, PassDone
 from psartm.training.ranks import Began
-from psartm.util.messages import printable
+from psartm.util.messages import plural, printable
 
 
 class TrainingDisplay:
@@ -63,7 +63,7 @@ class TrainingDisplay:
 
 
 def _opening(began: Began) -> str:
-    cluster = f"{began.threads} thread{'s' * (began.threads > 1)}"
+    cluster = f"{began.threads} {plural('thread', began.threads)}"
     if began.ranks > 1:
         cluster = f"{len(began.servers)} serving, {began.workers} working with {cluster} in all"
         cluster = f"{began.ranks} ranks ({cluster})"

@@ -39,7 +39,7 @@ from psartm.models.inference import FLAGS, NO_KNOWN_WORDS, Inference, Thetas, jo
 from psartm.scores import Score
 from psartm.storage import model_file
 from psartm.storage.run_folder import RunFolder
-from psartm.training.config import Config, completed, dotted
+from psartm.training.config import Config, completed, dotted, retired_settings
 from psartm.training.loading import for_predicting
 from psartm.training.own_corpus import imported_before
 from psartm.training.privacy import sharing_advice
@@ -146,7 +146,7 @@ class TopicModel(Questions, TransformerMixin, BaseEstimator):
             previous = scratch / "previous.h5"
             model_file.save_model(previous, old)
             corpus = self._update_corpus(X, y, vectors, scratch)
-            config = self._config({"model.previous": previous})
+            config = self._config(retired_settings(old.settings) | {"model.previous": previous})
             return self._set_model(trained_model(world, corpus, config, callbacks=self.callbacks))
 
     def fit_transform(self, X: Any, y: Any = None, *, vectors: Any = None) -> np.ndarray:
@@ -243,7 +243,7 @@ class TopicModel(Questions, TransformerMixin, BaseEstimator):
         `run` is the run folder that knows the model's documents, if there is one.
         """
         config = Config.of({name: completed(model.settings)[name] for name in ("model", "train")})
-        left_out = {"model": {"previous", "memory"}}
+        left_out = {"model": {"previous", "memory", *config.model.retired_keys()}}
         values = dotted(config.model_dump(exclude_defaults=True, exclude=left_out))
         parameters = {name: values.pop(key) for name, key in cls._keys().items() if key in values}
         names = {field.name for field in fields(cls)}

@@ -128,7 +128,8 @@ class NewDocuments:
         return all(token == str(column) for column, token in enumerate(first))
 
     def _input(self) -> Input:
-        if isinstance(data := self.data, Counts):
+        data = self.data
+        if isinstance(data, Counts):
             words = self._column_words(data)
             return Input(options=self.options, given=lambda _: data.documents(words))
         source = _input(data, self.options, self.tokenizer, main=self.model.main_modality)

@@ -32,7 +32,7 @@ class Counts(NamedTuple):
         for start in range(0, self.matrix.shape[0], CHUNK_DOCUMENTS):
             batch = Batch.from_matrix(self.matrix[start : start + CHUNK_DOCUMENTS])
             positions = range(start, start + batch.n_documents)
-            labels = [Document(id=self._id(position)).label_at(position) for position in positions]
+            labels = [Document(id=self._id(position)).card_at(position) for position in positions]
             yield Chunk(labels, [(modality, [words[row] for row in batch.rows])], batch.matrix())
 
     def documents(self, words: Sequence[str]) -> Iterator[Document]:

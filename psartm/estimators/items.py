@@ -40,7 +40,8 @@ class Items(NamedTuple):
         Without a model, the field `tag_field` is a modality even if no option names it.
         """
         documents = self._without_index(options, main, tag_field)
-        if (ids := ids_in(self.index, options.id_field)) is None:
+        ids = ids_in(self.index, options.id_field)
+        if ids is None:
             return documents
         pairs = zip(documents, ids, strict=True)
         return (own._replace(id=name) if own.id is None else own for own, name in pairs)

@@ -32,7 +32,8 @@ class GivenLabels(NamedTuple):
 
     def spellings_after(self, model: Model) -> Spellings:
         """A model whose labels came from a file has no spellings, and it gets none."""
-        if (modality := spelled_modality(model)) is None:
+        modality = spelled_modality(model)
+        if modality is None:
             return {}
         tokens = model.vocabulary.tokens[model.vocabulary.span(modality)]
         known = dict(zip(tokens, model.spelled_tokens(modality), strict=True))

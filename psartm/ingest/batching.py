@@ -129,7 +129,7 @@ class Batching(NamedTuple):
         documents = stretch.documents.load()
         rows = stretch.tokens.rows(finder)
         placed = documents.entries._replace(
-            labels=documents.labels(stretch.positions.start),
+            cards=documents.cards(stretch.positions.start),
             rows=rows.take(documents.entries.rows),
             edges=documents.edges().renumbered(rows, stretch.kinds) if self.with_edges else None,
         )
@@ -149,7 +149,7 @@ class Batching(NamedTuple):
         ]
         batches = in_sizes([entries.between(start, stop)], self.size)
         whole = self._run(spool, (documents.first + start) // self.size, batches)
-        return _Cut(whole, fragments, pile_of_ids(entries.labels.ids, spool))
+        return _Cut(whole, fragments, pile_of_ids(entries.cards.ids, spool))
 
     def _joined(self, spool: Spool, fragments: list[_Fragment]) -> _Run:
         entries = Entries.joined([fragment.entries.load() for fragment in fragments])

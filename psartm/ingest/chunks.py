@@ -62,13 +62,15 @@ def groups_of(documents: Iterable[RawDocument]) -> Iterator[Group]:
             characters += len(document.text or "")
             if len(group) == CHUNK_DOCUMENTS or characters > CHUNK_CHARACTERS:
                 yield Group(position, group, characters)
-                position = position + len(group)
+                position += len(group)
                 group = []
                 characters = 0
     except InputError:
-        yield from [Group(position, group, characters)] * bool(group)
+        if group:
+            yield Group(position, group, characters)
         raise
-    yield from [Group(position, group, characters)] * bool(group)
+    if group:
+        yield Group(position, group, characters)
 
 
 def encode(
@@ -83,15 +85,16 @@ def encode(
     documents = with_given_tags(found, options)
     texts = Strings.of([document.text or "" for document in documents])
     shown = embedded = documents
-    if (cleaning := tokenizer.cleaning) and any(document.text for document in documents):
+    cleaning = tokenizer.cleaning
+    if cleaning and any(document.text for document in documents):
         texts = cleaning.without_markup(texts)
         if vectors.embedding:
             embedded = with_texts(documents, texts)
         cleaned = cleaning.finished(texts)
         shown = with_texts(documents, cleaned.shown)
         texts = cleaned.counted
-    labels = list(map(Document.label_at, shown, count(group.position)))
-    chunk = counted(texts, found.bags, tokenizer).chunk()._replace(labels=labels, orders=orders)
+    cards = list(map(Document.card_at, shown, count(group.position)))
+    chunk = counted(texts, found.bags, tokenizer).chunk()._replace(cards=cards, orders=orders)
     chunk.counts.sort_indices()
     if is_ordered(documents, options.word_order):
         chunk = with_edges(chunk, with_texts(documents, texts), tokenizer)
@@ -146,7 +149,7 @@ class Counts(NamedTuple):
     skipped: int
 
     def chunk(self) -> Chunk:
-        """A chunk without labels and edges."""
+        """A chunk without cards and edges."""
         tokens = [(key, list(own)) for key, own in self.tokens]
         return Chunk([], tokens, self.matrix, skipped=self.skipped)
 
@@ -166,7 +169,7 @@ def counted(texts: Sequence[str], bags: Mapping[str, Bags], tokenizer: Tokenizer
         parts.append(_matrix(own, counts, np.ones(len(own.tokens), bool))[0])
     widths = [int(np.diff(part.indptr).max()) for part in parts]
     parts = [part for part in parts if part.shape[1]] or [matrix]
-    matrix = sparse.hstack(parts, format="csr") if parts[1:] else parts[0]
+    matrix = sparse.hstack(parts, format="csr") if len(parts) > 1 else parts[0]
     return Counts(tokens, widths, matrix, skipped)
 
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from psartm.kernels.splitting import Numbered
-from psartm.storage.batch import Label
+from psartm.storage.batch import Card
 from psartm.storage.edges import DEFAULT_TYPE
 from psartm.util.lines import Line, line_error
 from psartm.util.text import are_canonical, canonical
@@ -80,12 +80,10 @@ class Document(NamedTuple):
     vector: Vector = None
     is_copy: bool = False  # An earlier import has found that its text repeats another one.
 
-    def label_at(self, position: int) -> Label:
-        """The document's label. Without an id, it gets its number in the input, from 1."""
+    def card_at(self, position: int) -> Card:
+        """The document's card. Without an id, it gets its number in the input, from 1."""
         name = str(position + 1) if self.id is None else self.id
-        return Label(
-            position, name, self.metadata, self.date, snippet_of(self.text or self.snippet)
-        )
+        return Card(position, name, self.metadata, self.date, snippet_of(self.text or self.snippet))
 
 
 def with_texts(documents: Iterable[Document], texts: Iterable[str]) -> list[Document]:

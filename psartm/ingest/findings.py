@@ -11,7 +11,7 @@ from psartm.ingest.lengths import Lengths
 from psartm.ingest.vectors.finding import Survey
 from psartm.ingest.vectors.placing import Vectors
 from psartm.kernels.strings import Strings
-from psartm.storage.label_arrays import LabelArrays
+from psartm.storage.card_arrays import CardArrays
 
 
 class Dates(NamedTuple):
@@ -44,15 +44,15 @@ class Findings(NamedTuple):
     @classmethod
     def of(
         cls,
-        labels: LabelArrays,
+        cards: CardArrays,
         counts: sparse.csr_array,
         emptied: Mapping[str, int],
         vectors: Vectors | None,
     ) -> Self:
         return cls(
-            dates=Dates.of(labels.dates),
+            dates=Dates.of(cards.dates),
             emptied=emptied,
-            lengths=Lengths.of(counts.sum(axis=1, dtype=np.float64), labels.ids),
+            lengths=Lengths.of(counts.sum(axis=1, dtype=np.float64), cards.ids),
             vectors=Survey.of(vectors) if vectors else Survey(),
         )
 

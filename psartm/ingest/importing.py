@@ -34,7 +34,7 @@ from psartm.ingest.vectors.sampling import Holding
 from psartm.ingest.waiting import Waiting
 from psartm.ingest.whole_texts import example_among
 from psartm.ingest.wording import Wording
-from psartm.storage.batch import Batch, Label
+from psartm.storage.batch import Batch, Card
 from psartm.storage.corpus_file import PackedCorpus, StoredBatch, splice_corpus, write_corpus
 from psartm.storage.lineage import CLOSING_WORDS, Cleanup
 from psartm.storage.portions import PORTIONS, Portion
@@ -280,7 +280,8 @@ def import_matrix(
     frequency = np.bincount(counts.indices, counts.data, counts.shape[1])
     document_frequency = np.bincount(counts.indices[counts.data > 0], minlength=counts.shape[1])
     vocabulary = Vocabulary.of(tokens, "text", frequency, document_frequency)
-    if (given := Vectors.of(vectors)).size:
+    given = Vectors.of(vectors)
+    if given.size:
         of_words = counts[:, : len(words)]
         holding = Holding(0, lambda: given, lambda: of_words)
         length = fsum(frequency[: len(words)].tolist()) / counts.shape[0]
@@ -290,15 +291,15 @@ def import_matrix(
     batching = Batching.of(options, counts.shape[0])
     order = np.argsort(batching.keys(range(counts.shape[0])), kind="stable").tolist()
 
-    def label(position: int) -> Label:
+    def card(position: int) -> Card:
         own = ids[position] if ids else None
         metadata = {}
         if tags and tags.given and (listed := tags.given[position]) != sorted(listed):
             metadata[tags.modality] = listed
-        return Label(position, own or str(position + 1), metadata)
+        return Card(position, own or str(position + 1), metadata)
 
     batches = (
-        StoredBatch(Batch.from_matrix(counts[group]), list(map(label, group)))
+        StoredBatch(Batch.from_matrix(counts[group]), list(map(card, group)))
         for group in in_groups(order, batching.size)
     )
     reading = reading_of(Input(options=options, tokenizer=Tokenizer(stop_words=())))

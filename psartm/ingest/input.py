@@ -231,7 +231,8 @@ class Input:
         if self.function:
             own = getattr(self.function, "__name__", type(self.function).__name__)
             return replace(tokenizer, splitter=f"{own}()", function=self.function)
-        if (name := self.options.tokenizer) is None or name in BUILT_IN:
+        name = self.options.tokenizer
+        if name is None or name in BUILT_IN:
             return replace(tokenizer, splitter=name or tokenizer.splitter)
         file, colon, function = name.rpartition(":")
         if not colon:

@@ -90,7 +90,8 @@ def _table(path: Path, names: list[str]) -> Iterator[tuple[list[Word], float]]:
     tokens = [column for column in map(sheet.column, names) if column is not None]
     modality = sheet.column("modality")
     value = sheet.column("value")
-    if others := sorted(set(sheet.columns) - {*names, "modality", "value", ""}) * (value is None):
+    others = sorted(set(sheet.columns) - {*names, "modality", "value", ""})
+    if others and value is None:
         raise line_error(path, 1, f"there is no column 'value'. Rename or remove {others[0]!r}")
     for line, cells in sheet.rows():
         key = None if modality is None else modality_key(from_cell(cells[modality])) or None

@@ -21,9 +21,9 @@ from psartm.ingest.tallies import Tally, TokenCounts, Transactions
 from psartm.ingest.vectors.placing import Vectors
 from psartm.kernels.strings import Strings
 from psartm.storage.batch import Batch
+from psartm.storage.card_arrays import CardArrays
 from psartm.storage.edges import Edges
 from psartm.storage.entries import Entries
-from psartm.storage.label_arrays import LabelArrays
 from psartm.storage.spool import Saved, Spool
 
 
@@ -51,12 +51,12 @@ class StretchDocuments(NamedTuple):
     key_sizes: list[int]  # How many tokens each part of the stretch's chunk has.
     key_ranks: list[list[int]]  # For each group, where those parts stand in its own chunk.
 
-    def labels(self, first: int) -> LabelArrays:
-        """The labels, once the first position is known. The ids are those of `label_at`."""
-        labels = self.entries.labels
+    def cards(self, first: int) -> CardArrays:
+        """The cards, once the first position is known. The ids are those of `card_at`."""
+        cards = self.entries.cards
         numbers = Strings.of_encoded([b"%d" % n for n in (first + 1 + self.unnamed).tolist()])
-        labels = replace(labels, ids=labels.ids.replaced(self.unnamed, numbers))
-        return replace(labels, positions=first + labels.positions)
+        cards = replace(cards, ids=cards.ids.replaced(self.unnamed, numbers))
+        return replace(cards, positions=first + cards.positions)
 
     def counts(self, rows: np.ndarray, n_rows: int) -> sparse.csr_array:
         """(D, n_rows): the counts in the first rows. `rows` has the row of each token."""
@@ -127,7 +127,7 @@ class StretchCounter:
         tokens = TokenCounts.of(counts, columns.copies)
         transactions = self._transactions(counts, draft, texts.counted)
         entries = Entries(
-            labels=columns.labels_showing(texts.shown),
+            cards=columns.cards_showing(texts.shown),
             indptr=matrix.indptr.astype(np.int64),
             rows=matrix.indices,
             counts=matrix.data,
@@ -144,7 +144,7 @@ class StretchCounter:
         finds_words = self.tokenizer.finds_words
         return CountedStretch(
             tally=Tally.of(counts, columns.copies, tokens.frequency, transactions, finds_words),
-            findings=Findings.of(entries.labels, matrix, draft.emptied, draft.vectors),
+            findings=Findings.of(entries.cards, matrix, draft.emptied, draft.vectors),
             removals=removals,
             tokens=StretchTokens.saved(tokens, [key for key, _ in counts.tokens], self.spool),
             documents=self.spool.save(stored),

@@ -60,7 +60,8 @@ class Waiting:
         chosen = []
         first = 0
         for stretch in self._waiting.values():
-            if len(own := _within(drawn, first, stretch.n_texts)):
+            own = _within(drawn, first, stretch.n_texts)
+            if len(own):
                 chosen.append((stretch.draft, own))
             first += stretch.n_texts
         parts = self._steps.mapper("Sampling")(partial(_texts_of, cleaning), chosen)

@@ -197,7 +197,8 @@ def _fit_live(
             if live.counts[np.uint64(j)] <= tolerance and n_live > 1:
                 gamma[live.topics[j]] = live.gammas[j]
                 n_live = n_live - 1
-                live.topics[j], live.starts[j] = live.topics[n_live], live.starts[n_live]
+                live.topics[j] = live.topics[n_live]
+                live.starts[j] = live.starts[n_live]
                 for row in live.priors, live.gammas, live.factors, live.counts:
                     row[j] = row[n_live]
                     row[n_live] = ZERO

@@ -46,7 +46,8 @@ def sparse_matmul(left: Any, right: Any) -> Any:
     """left @ right, where at least one is sparse. The result is the one that SciPy gives on x86."""
     if not sparse.issparse(left):
         return sparse_matmul(right.T, left.T).T
-    left, dtype = left.tocsr(), np.result_type(left.dtype, right.dtype)
+    left = left.tocsr()
+    dtype = np.result_type(left.dtype, right.dtype)
     if sparse.issparse(right):
         # Each term is rounded on its own. Then a matrix of ones adds the terms up.
         terms = right.tocsr()[left.indices].astype(dtype)

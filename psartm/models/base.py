@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from psartm.kernels.fixed_point import Sums
+from psartm.kernels.proofs import of_width
 from psartm.kernels.thetas import Step, Words, fit_thetas
 from psartm.models.batches import BatchSource, LoadedBatch
 from psartm.models.faults import Scan, dead_note
@@ -112,6 +113,16 @@ class TopicFamily(Family[LoadedBatch, DirectiveT, SumsT]):
     def previous(self) -> Previous | None:
         path = self.options.previous
         return path and Previous(StoredPhi(file_of(path)), self.options, self.vocabulary)
+
+    @property
+    def variant(self) -> list[str]:
+        """What sets its kernels apart from those of other trainings of the same family."""
+        return []
+
+    @property
+    def known_case(self) -> str:
+        """The name of the known case that runs the kernels of this training."""
+        return of_width(", ".join([self.options.family, *self.variant]), self.n_topics)
 
     @property
     def passes_before(self) -> int:

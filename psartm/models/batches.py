@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from psartm.models.passive import Split
-from psartm.storage.batch import Batch, Label
+from psartm.storage.batch import Batch, Card
 from psartm.storage.corpus_file import Corpus, StoredBatch
 from psartm.storage.edges import Edges
 from psartm.storage.vocabulary import UNKNOWN
 from psartm.tables.table import Table
 from psartm.util.errors import ConfigError
 
-LABEL_BYTES = 300  # About what a document's label takes, if a step reads it.
+CARD_BYTES = 300  # About what a document's card takes, if a step reads it.
 
 
 @dataclass
@@ -25,7 +25,7 @@ class LoadedBatch:
 
     number: int
     batch: Batch
-    labels: Callable[[], Sequence[Label]]  # Few steps need them, so they are read on demand.
+    cards: Callable[[], Sequence[Card]]  # Few steps need them, so they are read on demand.
     edges: Edges | None = None
     is_test: bool = False
     state: Table | None = None
@@ -39,8 +39,8 @@ class LoadedBatch:
     @property
     def nbytes(self) -> int:
         parts = *self.batch, *(self.edges or ()), self.state, self.prepared, self.split
-        labels = LABEL_BYTES * self.batch.n_documents
-        return labels + sum(part.nbytes for part in parts if part is not None)
+        cards = CARD_BYTES * self.batch.n_documents
+        return cards + sum(part.nbytes for part in parts if part is not None)
 
 
 class BatchSource:
@@ -69,14 +69,14 @@ class BatchSource:
     def batch(self, index: int) -> LoadedBatch:
         corpus = self._corpus
         if index >= corpus.n_batches:
-            batch, labels, *_ = self.test[index - corpus.n_batches]
-            return LoadedBatch(index, self._fitted(batch), lambda: labels, is_test=True)
+            batch, cards, *_ = self.test[index - corpus.n_batches]
+            return LoadedBatch(index, self._fitted(batch), lambda: cards, is_test=True)
         own = corpus.batch(index)
         batch = self._fitted(own)
         edges = corpus.edges(index) if self._with_edges else None
         if edges and batch is not own:
             edges = edges.renumbered(np.searchsorted(batch.rows, own.rows))
-        loaded = LoadedBatch(index, batch, cache(partial(corpus.labels, index)), edges)
+        loaded = LoadedBatch(index, batch, cache(partial(corpus.cards, index)), edges)
         if self._passive:
             modalities = corpus.vocabulary.modality_of_row.take(batch.rows)
             loaded.split = Split.of(batch, np.isin(modalities, self._passive))
@@ -99,7 +99,7 @@ def read_held_out(path: Path, corpus: Corpus) -> list[StoredBatch]:
     for chunk in replace(source, options=options).chunks():
         rows = vocabulary.rows_of(chunk.tokens)
         seen = np.where(vocabulary.frequency[rows] > 0, rows, UNKNOWN)
-        batches.append(StoredBatch(chunk.batch(seen), chunk.labels))
+        batches.append(StoredBatch(chunk.batch(seen), chunk.cards))
     if not any((stored.batch.rows < vocabulary.n_input_rows).any() for stored in batches):
         raise ConfigError(f"train.held_out names {path}, which holds no word of the corpus.")
     return batches

@@ -7,6 +7,7 @@ from psartm.models.artm.choice import artm
 from psartm.models.artm.inference import ArtmFolding
 from psartm.models.artm.options import ArtmOptions, ArtmTrainOptions
 from psartm.models.base import Setup, TopicFamily
+from psartm.models.editing import ArrayEditor
 from psartm.models.folding import Folding
 from psartm.models.inference import Inference
 from psartm.models.lda import LdaOptions, lda
@@ -16,6 +17,7 @@ from psartm.models.sampling.authors import AuthorTopic
 from psartm.models.sampling.inference import Sampling
 from psartm.models.sampling.labeled import LabeledLda
 from psartm.models.sampling.options import AuthorOptions, LabeledOptions
+from psartm.models.variational.editing import gctm_arrays, streaming_arrays
 from psartm.models.variational.gctm import gctm
 from psartm.models.variational.graph_prior import streaming_lda
 from psartm.models.variational.options import GctmOptions, StreamingOptions
@@ -31,21 +33,55 @@ class FamilyEntry(NamedTuple):
     training: Callable[[Setup], TopicFamily]
     inference: type[Inference]
     train_options: type[TrainOptions] = FoldingOptions  # The keys of `[train]`.
+    title: str = ""  # Its name in a sentence.
+    edited_arrays: ArrayEditor | None = None  # It needs one if it stores arrays of its own.
     has_probabilities: bool = True  # Whether each topic is a distribution over the words.
     has_authors: bool = False  # Whether its second modality holds the authors' counts.
     has_label_topics: bool = False  # Whether each token of its second modality has a topic.
 
 
 FAMILIES = {
-    "artm": FamilyEntry(ArtmOptions, artm, ArtmFolding, ArtmTrainOptions),
-    "lda": FamilyEntry(LdaOptions, lda, Folding),
-    "author_topic": FamilyEntry(AuthorOptions, AuthorTopic, Folding, has_authors=True),
-    "labeled_lda": FamilyEntry(
-        LabeledOptions, LabeledLda, Sampling, TrainOptions, has_label_topics=True
+    "artm": FamilyEntry(
+        ArtmOptions,
+        artm,
+        ArtmFolding,
+        ArtmTrainOptions,
+        title="an additively regularized topic model (ARTM)",
     ),
-    "streaming_lda": FamilyEntry(StreamingOptions, streaming_lda, Folding),
-    "gctm": FamilyEntry(GctmOptions, gctm, Folding),
-    "lsa": FamilyEntry(LsaOptions, Lsa, Projection, TrainOptions, has_probabilities=False),
+    "lda": FamilyEntry(LdaOptions, lda, Folding, title="latent Dirichlet allocation (LDA)"),
+    "author_topic": FamilyEntry(
+        AuthorOptions, AuthorTopic, Folding, title="an author-topic model", has_authors=True
+    ),
+    "labeled_lda": FamilyEntry(
+        LabeledOptions,
+        LabeledLda,
+        Sampling,
+        TrainOptions,
+        title="Labeled LDA",
+        has_label_topics=True,
+    ),
+    "streaming_lda": FamilyEntry(
+        StreamingOptions,
+        streaming_lda,
+        Folding,
+        title="streaming LDA",
+        edited_arrays=streaming_arrays,
+    ),
+    "gctm": FamilyEntry(
+        GctmOptions,
+        gctm,
+        Folding,
+        title="a graph convolutional topic model (GCTM)",
+        edited_arrays=gctm_arrays,
+    ),
+    "lsa": FamilyEntry(
+        LsaOptions,
+        Lsa,
+        Projection,
+        TrainOptions,
+        title="latent semantic analysis (LSA)",
+        has_probabilities=False,
+    ),
 }
 
 

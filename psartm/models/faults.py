@@ -14,9 +14,8 @@ from psartm.tables.table import Table
 # A model has collapsed if the mean total variation between a topic and the mean topic is below
 # this.
 COLLAPSED_DISTANCE = 0.01
-# A number of topics, and a fraction of them.
 FEW_DUPLICATES = 4
-TOLERATED_DUPLICATES = 0.02
+TOLERATED_DUPLICATES = 0.02  # A fraction of the topics.
 MOST_LISTED = 30
 MANY_TOPICS = 10
 DOMINANT_SHARE = 0.5
@@ -33,7 +32,8 @@ def dead_note(dead: np.ndarray) -> Iterator[str]:
 
 
 def collapse_note(dead: np.ndarray, phi: Iterator[Table]) -> Iterator[str]:
-    if (n_live := len(dead) - dead.sum()) > 1:
+    n_live = len(dead) - dead.sum()
+    if n_live > 1:
         live = (block.array()[:, ~dead] for block in phi)
         spreads = accumulate(np.abs(own - own.mean(axis=1, keepdims=True)).sum() for own in live)
         if all(spread / 2 / n_live < COLLAPSED_DISTANCE for spread in spreads):  # It can end early.

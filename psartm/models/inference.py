@@ -16,7 +16,7 @@ from psartm.util.iterables import lengths_of
 NO_KNOWN_WORDS = "no_known_words"
 FALLBACK = "fallback"
 FLAGS = np.array(["", NO_KNOWN_WORDS, FALLBACK])
-# Their places there.
+# Their places in FLAGS.
 _NO_KNOWN_WORDS = 1
 _FALLBACK = 2
 EVEN = -1
@@ -71,7 +71,8 @@ def dense_thetas(thetas: SparseThetas, topics: Topics, *, by_column: bool = Fals
     values = np.outer(prior, thetas.rest).T if by_column else np.outer(thetas.rest, prior)
     own = thetas.own
     values[np.arange(len(own)).repeat(lengths_of(own.starts)), own.topics] += own.values
-    if (is_even := thetas.rest == EVEN).any():
+    is_even = thetas.rest == EVEN
+    if is_even.any():
         values[is_even] = ~topics.dead / np.count_nonzero(~topics.dead)
     return values
 

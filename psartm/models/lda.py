@@ -12,7 +12,7 @@ from psartm.models.sampling.regularized import RegularizedLda
 from psartm.models.variational.lda import VariationalLda, start_priors
 from psartm.regularizers import PhiRegularizer, ThetaRegularizer
 from psartm.util.errors import ConfigError
-from psartm.util.options import option
+from psartm.util.options import option, retired
 
 # The default alpha and beta after a random start. `map` subtracts 1 from each prior, because it
 # finds the mode. `vb` in effect subtracts 1/2, because exp(psi(x)) is about x - 1/2 for large x.
@@ -33,7 +33,7 @@ class LdaOptions(ChainOptions):
         former=False,
     )
     learn_beta: bool | None = option(None, "The same for beta, and phi.", former=False)
-    prune: bool = option(
+    prune: bool = retired(
         True, "`vb` stops computing a topic for a document that no longer uses it.", former=False
     )
     shares: Literal["transform", "counts"] = share_source()
@@ -42,8 +42,7 @@ class LdaOptions(ChainOptions):
         return has_regularizers and self.shares == "transform"
 
     def idle_keys(self) -> dict[str, str]:
-        owners = dict.fromkeys(["learn_alpha", "learn_beta", "average", "revisit"], "gibbs")
-        idle = (key for key, method in (owners | {"prune": "vb"}).items() if method != self.method)
+        idle = [] if self.method == "gibbs" else ["learn_alpha", "learn_beta", "average", "revisit"]
         return super().idle_keys() | dict.fromkeys(idle, f"the method is {self.method}")
 
     @property

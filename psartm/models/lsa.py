@@ -59,7 +59,8 @@ class Lsa(FixedPointFamily[None]):
         if setup.scores or setup.train.held_out:
             raise ConfigError("Scores and held-out documents need probabilities, and LSA has none.")
         super().__init__(setup, Targets.plain(corpus, options.n_topics), words_only=True)
-        if self.n_topics > (most := min(MOST_TOPICS, self.layout.n_rows, corpus.n_documents)):
+        most = min(MOST_TOPICS, self.layout.n_rows, corpus.n_documents)
+        if self.n_topics > most:
             raise ConfigError(
                 f"model.n_topics is {self.n_topics}, and LSA finds at most {most} here."
             )

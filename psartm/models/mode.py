@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from psartm.models.artm.dense import DenseArtm
-from psartm.models.artm.e_step import Directive
+from psartm.models.artm.e_step import DenseDirective
 from psartm.models.artm.objective import Objective
 from psartm.models.artm.options import ArtmOptions, ArtmTrainOptions
 from psartm.models.base import Setup
@@ -25,7 +25,13 @@ class ModeLda(DenseArtm):
         collapsed = ArtmTrainOptions(schedule="detsync", e_step="collapsed")
         self._start = DenseArtm(*_as_artm(setup, collapsed, *start_priors(options.n_topics)))
 
-    def directive(self, pass_number: int, summary: Summary, history: Sequence[Scores]) -> Directive:
+    @property
+    def variant(self) -> list[str]:
+        return ["map"]
+
+    def directive(
+        self, pass_number: int, summary: Summary, history: Sequence[Scores]
+    ) -> DenseDirective:
         if pass_number:
             return super().directive(pass_number, summary, history)
         return self._start.directive(1, summary, history)

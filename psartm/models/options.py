@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from psartm.tables.table import MAX_WIDTH
-from psartm.util.options import InputFile, Options, option
+from psartm.util.options import InputFile, Options, option, retired
 from psartm.util.periods import Arrival
 
 WINDOWS_PER_PASS = 16
@@ -91,13 +91,13 @@ def start_choice() -> Any:
 def calibration() -> Any:
     """Declare the option `calibrate` of a family that has a classifier."""
     meaning = "Scale the classifier's probabilities so that they hold on held-out documents."
-    return option(True, meaning, former=False)
+    return retired(True, meaning, former=False)
 
 
 def share_source() -> Any:
     """Declare the option `shares` of a family whose topics can be steered."""
     meaning = "What gives the listed shares if regularizers, keywords or background topics act."
-    return option("transform", meaning, former="counts")
+    return retired("transform", meaning, former="counts")
 
 
 class Pace(NamedTuple):
@@ -125,7 +125,9 @@ class Pace(NamedTuple):
         unused = weights if self.is_sampled else ["stop_by"]
         if self.is_fixed or self.minibatches:
             unused += ["schedule", "update_every", "staleness", *weights]
-        return unused + ["passes", "max_passes", "tolerance"] * bool(self.minibatches)
+        if self.minibatches:
+            unused += ["passes", "max_passes", "tolerance"]
+        return unused
 
 
 def has_moved(scores: Mapping[str, Any]) -> bool:

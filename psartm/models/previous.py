@@ -20,7 +20,9 @@ class Previous:
         # (W,): each word's row in the previous model, or UNKNOWN.
         self.rows = vocabulary.rows_in(model.vocabulary)
         for key in "family", "n_topics":
-            if (old := model.settings["model"][key]) != (new := getattr(options, key)):
+            old = model.settings["model"][key]
+            new = getattr(options, key)
+            if old != new:
                 raise ConfigError(f"An update cannot change model.{key} from {old} to {new}.")
         if lost := len(model.vocabulary) - np.count_nonzero(self.rows != UNKNOWN):
             raise ConfigError(

@@ -60,7 +60,7 @@ class ScoreBoard:
         for number, scope in enumerate(self._of(DocumentScore)):
             if scope.hook.held_out == loaded.is_test:
                 view = BatchView(
-                    scope, loaded.batch, loaded.labels, phi, infer, thetas, prior, early_shares
+                    scope, loaded.batch, loaded.cards, phi, infer, thetas, prior, early_shares
                 )
                 own = scope.hook.parts(view)
                 scope.checked(np.array(list(own.values()), float))

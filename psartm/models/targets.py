@@ -67,7 +67,8 @@ class Targets:
             if not self.weights[own] and own not in self.passive:
                 raise ConfigError(f"{hook.title} names {hook.modality!r}, whose weight is 0.")
             return (own,)
-        if not (names := getattr(hook, "modalities", None)):
+        names = getattr(hook, "modalities", None)
+        if not names:
             return tuple(np.flatnonzero(self.weights).tolist())
         named = sorted({vocabulary.index_of(name, hook.title) for name in names})
         return tuple(own for own in named if self.weights[own] or own in self.passive)

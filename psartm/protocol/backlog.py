@@ -43,7 +43,8 @@ class Backlog:
         return taken
 
     def _take(self, worker: int, most: int) -> list[int]:
-        if (queue := self._queues.pop(worker, None)) is None:
+        queue = self._queues.pop(worker, None)
+        if queue is None:
             return []
         if len(queue) > most:
             self._queues[worker] = queue[most:]
@@ -54,6 +55,7 @@ class Backlog:
     def _richest(self) -> int:
         while True:
             noted, worker = self._longest[0]
-            if (length := len(self._queues.get(worker, ()))) == -noted:
+            length = len(self._queues.get(worker, ()))
+            if length == -noted:
                 return worker
             heapq.heapreplace(self._longest, (-length, worker))

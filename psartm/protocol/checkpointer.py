@@ -80,7 +80,8 @@ class Checkpointer:
     def handle(self, message: object, now: float) -> Iterator[Effect]:
         if self._due == inf and self._every_seconds is None and isinstance(message, m.Done):
             self._due = now + FIRST_SECONDS
-        if (attempt := self._attempt) is None or attempt.progress is None:
+        attempt = self._attempt
+        if attempt is None or attempt.progress is None:
             return
         match message:
             case m.Saved(server, receipt):

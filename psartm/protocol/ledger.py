@@ -156,7 +156,8 @@ class Ledger:
             length = 1 if queue[0] in self.suspects else self._run_length(member, entry, len(queue))
             run = [queue.popleft()]
             while queue and len(run) < length and queue[0] not in self.suspects:
-                if (batch := queue.popleft()) not in counted:
+                batch = queue.popleft()
+                if batch not in counted:
                     run.append(batch)
             yield from self._give(entry, run, member, now, is_repeat=True, alone=alone)
 
@@ -178,7 +179,8 @@ class Ledger:
     ) -> Iterator[Effect]:
         brief = None
         key = (member.number, is_repeat)
-        if (bundle := entry.filling.get(key)) is None:
+        bundle = entry.filling.get(key)
+        if bundle is None:
             bundle = _Bundle(next(self._numbers), member.number, entry.brief.window)
             entry.filling[key] = self._bundles[bundle.number] = bundle
             brief = self._brief(entry.brief, member)
@@ -201,7 +203,8 @@ class Ledger:
         for bundle in [b for b in bundles if not b.sealed]:
             bundle.sealed = True
             self._stop_filling(bundle)
-            if not (member := self.roster.members[bundle.worker]).runs:
+            member = self.roster.members[bundle.worker]
+            if not member.runs:
                 member.progressed = now
             yield to_worker(bundle.worker, m.Seal(bundle.number))
 

@@ -144,7 +144,7 @@ class Pull:
 
 
 @dataclass(frozen=True)
-class Rows:
+class Pulled:
     """The answer to a `Pull`."""
 
     number: int

@@ -86,12 +86,14 @@ class Monitor:
         """`updating` says whether the servers have been at an update since the last message."""
         if self._has_results:  # The start of a job says nothing about its speed.
             self._new["seconds"] += now - self._now
-            self._new["updating"] += (now - self._now) * updating
+            if updating:
+                self._new["updating"] += now - self._now
         self._now = now
         match message:
             case m.Done():
                 self._done += message.n_batches
-                self._new["batches"] += message.n_batches * self._has_results
+                if self._has_results:
+                    self._new["batches"] += message.n_batches
                 self._has_results = True
                 self._moved = now
             case m.Lost():  # `psartm launch` may want to bring the worker back at once.
@@ -130,7 +132,8 @@ class Monitor:
 
     def _time_shares(self) -> dict[str, float]:
         living = [own for worker, own in self._workers.items() if worker not in self._roster.dead]
-        if not (whole := sum(own["whole"] for own in living)):
+        whole = sum(own["whole"] for own in living)
+        if not whole:
             return {}
         shares = {key: sum(own[key] for own in living) / whole for key in ACTIVITIES}
         # A worker cannot tell why it has no batches. The scheduler knows when servers were busy.

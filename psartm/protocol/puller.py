@@ -56,11 +56,12 @@ class Puller:
             if whole:
                 supply.rows.ask_all()
                 return supply, list(self._pulls(supply, self._sharding.rows))
-        if not len(missing := supply.rows.ask(rows)):
+        missing = supply.rows.ask(rows)
+        if not len(missing):
             return supply, []
         return supply, list(self._pulls(supply, self._sharding.by_server(missing)))
 
-    def receive(self, message: m.Rows) -> None:
+    def receive(self, message: m.Pulled) -> None:
         if message.number in self._asked:
             supply, rows = self._asked.pop(message.number)
             supply.rows.put(rows, message.table)
@@ -82,7 +83,8 @@ class Puller:
 
     def _pulls(self, supply: Supply, by_server: list[np.ndarray]) -> Iterator[Send]:
         for server in self._sharding.staggered(self._worker):
-            if len(rows := by_server[server]):
+            rows = by_server[server]
+            if len(rows):
                 number = next(self._numbers)
                 self._asked[number] = supply, rows
                 places = None if supply.whole else self._sharding.places.take(rows)

@@ -58,10 +58,12 @@ class Roster:
         self._longest_run = 0.0
         self._last_active = self._last_death = 0.0
         # The members with room, in turn: first those with an idle thread, and then the others.
-        self._lines = OrderedDict[int, Member](), OrderedDict[int, Member]()
+        self._underused = OrderedDict[int, Member]()
+        self._busy = OrderedDict[int, Member]()
 
     def hear(self, worker: int, threads: int, computing: bool, now: float) -> Member:
-        if (member := self.members.get(worker)) is None:
+        member = self.members.get(worker)
+        if member is None:
             member = Member(worker, threads, now, now)
             self.members[worker] = member
             self.threads += threads
@@ -84,12 +86,12 @@ class Roster:
         return member
 
     def next_in_line(self) -> Member | None:
-        return next(iter((self._lines[0] or self._lines[1]).values()), None)
+        return next(iter((self._underused or self._busy).values()), None)
 
     def prefer(self, workers: Iterable[int]) -> None:
         """Move these workers to the front of their lines."""
         for worker in workers:
-            for line in self._lines:
+            for line in self._underused, self._busy:
                 if worker in line:
                     line.move_to_end(worker, last=False)
 
@@ -98,7 +100,7 @@ class Roster:
 
         Workers can die together for a reason that is no batch's fault, such as a lost host.
         """
-        idle = (member for member in self._lines[0].values() if not member.runs)
+        idle = (member for member in self._underused.values() if not member.runs)
         return next((member for member in idle if member.heard > self._last_death), None)
 
     def run_length(self, member: Member, left: int, whole: int) -> int:
@@ -162,10 +164,11 @@ class Roster:
         return now - self._last_active > wait
 
     def _line_up(self, member: Member) -> None:
-        for line in self._lines:
+        for line in self._underused, self._busy:
             line.pop(member.number, None)
         if member.has_room:
-            self._lines[member.held >= member.threads][member.number] = member
+            line = self._busy if member.held >= member.threads else self._underused
+            line[member.number] = member
 
     def _is_slow(self, member: Member, now: float) -> bool:
         # Until a run is done, its time is unknown, and the first compilation may take long. So

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from decimal import Context, Decimal
 from functools import lru_cache
 from itertools import chain, count, islice
-from math import fsum
+from math import ceil, fsum
 from typing import NamedTuple
 
 import numpy as np
@@ -70,9 +70,11 @@ class Schedule:
     def windows(self, pass_number: int) -> list[Window]:
         """The windows of a pass; passes count from 1."""
         windows = self._training_windows(pass_number)
-        last = windows[-1].number
-        test = range(self.n_batches, self.n_batches + self.n_test)
-        return windows + [Window(last + 1, np.array(test), last, None, True)] * bool(test)
+        if self.n_test:
+            last = windows[-1].number
+            test = np.arange(self.n_batches, self.n_batches + self.n_test)
+            windows.append(Window(last + 1, test, reads=last, share=None, is_test=True))
+        return windows
 
     def is_windowed(self, pass_number: int) -> bool:
         return self._windowed_passes(pass_number) == pass_number
@@ -87,15 +89,15 @@ class Schedule:
         if asked is None and not self.options.update_every and enough_batches < self._size:
             self._size = enough_batches
             self._starts = range(0, self.n_batches, enough_batches)[: WARMUP_UPDATES + 1]
-            self.warmup_passes = min(WARMUP_PASSES, -(-WARMUP_UPDATES // len(self._starts)))
+            self.warmup_passes = min(WARMUP_PASSES, ceil(WARMUP_UPDATES / len(self._starts)))
 
     def _order(self, pass_number: int) -> np.ndarray:
         return np.array(keyed_order(self.n_batches, "batches", self.options.seed, pass_number))
 
     def _training_windows(self, pass_number: int) -> list[Window]:
         windowed = self._windowed_passes(pass_number - 1)
-        start = windowed * len(self._starts) + (pass_number - 1 - windowed)
-        start += self._tests_before(pass_number)
+        offline = pass_number - 1 - windowed
+        start = windowed * len(self._starts) + offline + self._tests_before(pass_number)
         if not self.is_windowed(pass_number):
             return [Window(start + 1, np.arange(self.n_batches), start, None)]
 
@@ -115,7 +117,7 @@ class Schedule:
         return min(passes, self.warmup_passes)
 
     def _tests_before(self, pass_number: int) -> int:
-        return (pass_number - 1) * bool(self.n_test)
+        return pass_number - 1 if self.n_test else 0
 
     def blend(self, window: Window, version: int, pass_number: int) -> Blend | None:
         """The weights of a window's update, or None for a held-out window.

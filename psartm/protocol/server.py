@@ -75,10 +75,10 @@ class Server:
             case m.Pull(worker, number, version, places) if version in self._tables:
                 table = self._tables[version]
                 if places is None:
-                    yield to_worker(worker, m.Rows(number, table))
+                    yield to_worker(worker, m.Pulled(number, table))
                 else:
                     yield Compute(
-                        Pool.TABLES, lambda: to_worker(worker, m.Rows(number, table.take(places)))
+                        Pool.TABLES, lambda: to_worker(worker, m.Pulled(number, table.take(places)))
                     )
             case m.Fetch(worker, bundle, batch, window) if window not in self._closed:
                 yield to_worker(worker, m.State(bundle, batch, self._states.current.get(batch)))

@@ -34,6 +34,7 @@ class Shelf(Generic[BatchT]):
         # A batch that has missed a whole pass is another worker's now.
         while self._kept and self._kept[oldest := next(iter(self._kept))][1] < pass_number - 1:
             self.take(oldest)
-        if (nbytes := batch.nbytes) <= self._room:
+        nbytes = batch.nbytes
+        if nbytes <= self._room:
             self._kept[number] = Kept(batch, pass_number, nbytes)
             self._room -= nbytes

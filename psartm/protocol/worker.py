@@ -98,7 +98,7 @@ class Worker(Generic[BatchT, DirectiveT, SumsT]):
             case _Job():
                 self._tasks[Pool.READS] -= 1
                 yield from self._pull(message)
-            case m.Rows():
+            case m.Pulled():
                 self._puller.receive(message)
             case m.Staged(number) if number in self._pushing:
                 missing, report = self._pushing.pop(number)

@@ -24,7 +24,8 @@ _HOST_FLAGS = {"H", "f", "w", "host", "hosts", "hostfile", "machinefile", "nodel
 
 def read_hosts(path: Path) -> list[str]:
     """The distinct hosts. Slot counts, as in `host slots=8` or `host:8`, are ignored."""
-    if not (hosts := _hosts_in(path)):
+    hosts = _hosts_in(path)
+    if not hosts:
         raise InputError(f"{path} names no host.")
     return hosts
 

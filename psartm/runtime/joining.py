@@ -42,7 +42,8 @@ def launched_size() -> int | None:
         return None
     # Slurm's variable comes last, because a launcher that psartm does not know may inherit it.
     names = [*_SIZE_VARIABLES, SRUN.size]
-    if (dialect := own_dialect()) and dialect is not SRUN:
+    dialect = own_dialect()
+    if dialect and dialect is not SRUN:
         names = [dialect.size]
     return next((int(os.environ[name]) for name in names if name and name in os.environ), None)
 

@@ -49,7 +49,8 @@ class Pulse:
         """Begin to beat. By now all ranks must be listening for signals."""
         if self._path is None:
             return
-        if not (path := Path(self._path)).exists():
+        path = Path(self._path)
+        if not path.exists():
             raise InputError(
                 f"Rank 0 on {self._beat.host} does not see the same {path.parent} as `launch`. "
                 "Choose an output in a folder that all hosts share."

@@ -80,7 +80,8 @@ class Simulation:
             self._at(TICK_SECONDS, Delivery(None, address, Tick()))
         while self.now < max_seconds:
             while self._faults and self._faults[-1][0] <= len(self.log):
-                if isinstance(fault := self._faults.pop()[1], Crash):
+                fault = self._faults.pop()[1]
+                if isinstance(fault, Crash):
                     return None
                 self.strike(fault)
             self.now, order, delivery = heapq.heappop(self._queue)
@@ -96,7 +97,8 @@ class Simulation:
             case Freeze(worker, seconds, how):
                 address = Address("worker", worker)
                 self._thaws[address, how] = max(self._thaws[address, how], self.now) + seconds
-                self._slept[address] += seconds * (how == "stopped")
+                if how == "stopped":
+                    self._slept[address] += seconds
             case Interrupt():
                 self._post(Delivery(None, SCHEDULER, fault), channel=object())
 
@@ -107,7 +109,8 @@ class Simulation:
         if target not in self._roles or (source, target) in self._cut:
             return False
         hindrances = ("stopped", "stuck", "busy") if isinstance(message, Compute) else ("stopped",)
-        if (thaw := max(self._thaws[target, how] for how in hindrances)) > self.now:
+        thaw = max(self._thaws[target, how] for how in hindrances)
+        if thaw > self.now:
             heapq.heappush(self._queue, (thaw, order, delivery))
             return False
         return True

@@ -25,17 +25,15 @@ class Score(Hook):
     label: str | None = option(None, "Its key in the history. Unset, NAME.MODALITY.")
 
     def key(self, scope: Scope) -> str:
-        return self.label or ".".join([self.name, *scope.modality_names * self.by_modality])
+        modalities = scope.modality_names if self.by_modality else []
+        return self.label or ".".join([self.name, *modalities])
 
     def entries(self, scope: Scope, value: Any) -> dict[str, Any]:
         """The score's entries in the history. A mapping gives one entry for each of its keys."""
         key = self.key(scope)
-        named = (
-            {f"{key}.{n}": v for n, v in value.items()} if isinstance(value, dict) else {key: value}
-        )
-        return {
-            n: v.tolist() if isinstance(v, np.ndarray | np.generic) else v for n, v in named.items()
-        }
+        if isinstance(value, dict):
+            return {f"{key}.{name}": _plain(own) for name, own in value.items()}
+        return {key: _plain(value)}
 
 
 class PhiScore(Score):
@@ -58,7 +56,8 @@ class DocumentScore(Score):
     held_out: bool = option(False, "Score `train.held_out`, with the phi that the pass ends with.")
 
     def key(self, scope: Scope) -> str:
-        return "held_out." * (self.held_out and not self.label) + super().key(scope)
+        key = super().key(scope)
+        return f"held_out.{key}" if self.held_out and not self.label else key
 
     def rows(self, scope: Scope) -> range:
         """Rows of phi that every batch must have, whether its documents hold them or not."""
@@ -70,6 +69,11 @@ class DocumentScore(Score):
 
     def value(self, sums: Mapping[str, float]) -> Any:
         return dict(sums)
+
+
+def _plain(value: Any) -> Any:
+    """The history is stored as JSON, which knows no NumPy types."""
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
 
 
 def ratio(part: Any, whole: Any) -> float | None:

@@ -44,7 +44,8 @@ def split_and_predict(batch: Batch, phi: np.ndarray, prior: np.ndarray) -> dict[
     table = dense(np.maximum(phi, LEAST_PHI).astype(np.float32))
     words = Words(batch.indptr, batch.words, seen, np.ones(len(phi), np.float32), table.refs())
     gammas, _ = fit_gammas(words, step_of(prior), TOLERANCE)
-    p_wd = dots(table.values, batch.words, gammas / gammas.sum(axis=1, keepdims=True), batch.owners)
+    thetas = gammas / gammas.sum(axis=1, keepdims=True)
+    p_wd = dots(table.values, batch.words, thetas, batch.owners)
     return parts_of(batch, hidden, p_wd)
 
 
@@ -63,7 +64,7 @@ def step_of(prior: np.ndarray) -> Step:
 
 def parts_of(batch: Batch, hidden: np.ndarray, p_wd: np.ndarray) -> dict[str, float]:
     """The score's parts, from the hidden count and the probability of each entry."""
-    sums, sizes = (
-        np.bincount(batch.owners, x, batch.n_documents) for x in (hidden * logs(p_wd), hidden)
-    )
-    return {"log": fsum(sums[sizes > 0] / sizes[sizes > 0]), "documents": int((sizes > 0).sum())}
+    sums = np.bincount(batch.owners, hidden * logs(p_wd), batch.n_documents)
+    sizes = np.bincount(batch.owners, hidden, batch.n_documents)
+    is_scored = sizes > 0
+    return {"log": fsum(sums[is_scored] / sizes[is_scored]), "documents": int(is_scored.sum())}

@@ -20,9 +20,9 @@ class ThetaSnippet(DocumentScore):
 
     def parts(self, documents: BatchView) -> dict[str, float]:
         return {
-            f"{label.position} {topic}": share
-            for label, theta in zip(documents.labels(), documents.theta, strict=True)
-            if label.position < self.documents
+            f"{card.position} {topic}": share
+            for card, theta in zip(documents.labels(), documents.theta, strict=True)
+            if card.position < self.documents
             for topic, share in enumerate(theta)
         }
 

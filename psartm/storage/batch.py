@@ -10,8 +10,8 @@ from scipy import sparse
 from psartm.kernels.entries import tidied
 
 
-class Label(NamedTuple):
-    """What is known about a document besides its tokens. This is not a class label."""
+class Card(NamedTuple):
+    """What is known about a document besides its tokens."""
 
     position: int  # The document's position in the input, from 0.
     id: str

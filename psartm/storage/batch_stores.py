@@ -10,11 +10,11 @@ import h5py
 import numpy as np
 
 from psartm.storage import hdf5
-from psartm.storage.batch import Batch, Label
+from psartm.storage.batch import Batch, Card
 from psartm.storage.blocks import Block
+from psartm.storage.cards import CardColumns, StoredColumns
 from psartm.storage.edges import Edges
-from psartm.storage.labels import LabelColumns, StoredColumns
-from psartm.storage.packing import COUNTS, EDGES, LABELS, batch_in, copies_in, edges_in
+from psartm.storage.packing import CARDS, COUNTS, EDGES, batch_in, copies_in, edges_in
 
 GARBLED = "its list of batches is garbled"
 
@@ -33,7 +33,7 @@ class PackedBatches:
         self.n_documents, end, *_ = self._offsets[-1].tolist()
         if end != len(self._content) or len(self._offsets) != len(group["totals"]) + 1:
             raise ValueError(GARBLED)
-        self.has_edges = bool(self._offsets[0, 1 + EDGES] < self._offsets[0, 1 + LABELS])
+        self.has_edges = bool(self._offsets[0, 1 + EDGES] < self._offsets[0, 1 + CARDS])
 
     def sizes(self) -> np.ndarray:
         return np.diff(self._offsets[:, 0])
@@ -49,8 +49,8 @@ class PackedBatches:
     def edges(self, index: int) -> Edges:
         return edges_in(*self._block(index, EDGES))
 
-    def columns(self, index: int, reporting: Reporting) -> LabelColumns:
-        return StoredColumns(*self._block(index, LABELS), reporting)
+    def columns(self, index: int, reporting: Reporting) -> CardColumns:
+        return StoredColumns(*self._block(index, CARDS), reporting)
 
     def _block(self, index: int, number: int) -> tuple[Block, int]:
         """One of a batch's blocks, and the number of its documents."""
@@ -88,8 +88,8 @@ class PlainBatches:
     def edges(self, index: int) -> Edges:
         return Edges._make(self._read(index, "edge_indptr", "edge_items"))
 
-    def columns(self, index: int, _reporting: Reporting) -> LabelColumns:
-        return LabelColumns(list(map(Label._make, hdf5.from_json(*self._read(index, "labels")))))
+    def columns(self, index: int, _reporting: Reporting) -> CardColumns:
+        return CardColumns(list(map(Card._make, hdf5.from_json(*self._read(index, "labels")))))
 
     def _read(self, index: int, *names: str) -> list[np.ndarray]:
         spans = dict(zip(self.PARTS, self._offsets[index : index + 2].T.tolist(), strict=True))

@@ -64,7 +64,8 @@ class StoredCheckpoint:
         with ExitStack() as stack:
             archives: dict[int, Any] = {}
             for block in blocks:
-                if (server := block % len(self.checksums)) not in archives:
+                server = block % len(self.checksums)
+                if server not in archives:
                     archives[server] = stack.enter_context(np.load(_file(self.folder, server)))
                 archive = archives[server]
                 prefix = f"{array}/{block}/"

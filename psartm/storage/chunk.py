@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from psartm.storage.batch import Batch, Label
+from psartm.storage.batch import Batch, Card
 from psartm.storage.corpus_file import Corpus
 from psartm.storage.edges import DEFAULT_TYPE, Edges, singles
 from psartm.storage.orders import NO_ORDERS, Orders
@@ -15,7 +15,7 @@ from psartm.storage.orders import NO_ORDERS, Orders
 class Chunk(NamedTuple):
     """The counts of some documents, over the chunk's own list of tokens."""
 
-    labels: list[Label]
+    cards: list[Card]
     # The columns of `counts`, as pairs of a modality's key (see `Vocabulary.keys`) and its tokens.
     tokens: list[tuple[str, list[str]]]
     counts: sparse.csr_array  # (documents, columns) float32
@@ -46,8 +46,8 @@ def stored_chunk(corpus: Corpus, index: int) -> Chunk:
         own = batch.rows[vocabulary.modality_of_row[batch.rows] == modality]
         tokens.append((key, [vocabulary.tokens[row] for row in own.tolist()]))
     edges = corpus.edges(index, with_copies=True) if vocabulary.types else None
-    labels = corpus.labels(index)
-    return Chunk(labels, tokens, batch.matrix(), edges, vocabulary.types, orders=corpus.orders)
+    cards = corpus.cards(index)
+    return Chunk(cards, tokens, batch.matrix(), edges, vocabulary.types, orders=corpus.orders)
 
 
 def stored_chunks(corpus: Corpus, indices: Sequence[int] = ()) -> Iterator[Chunk]:

@@ -58,13 +58,15 @@ class Claim:
 
         The file server's clock may be behind, so a claim that looks old is watched for a moment.
         """
-        if (touched := self._touched()) is None:
+        touched = self._touched()
+        if touched is None:
             return False
         return time.time() - touched < EXPIRY_SECONDS or self._changes_from(touched)
 
     def check_idle(self) -> None:
         """Watch the claim for a moment, and raise an error if some job touches it."""
-        if (touched := self._touched()) is not None and self._changes_from(touched):
+        touched = self._touched()
+        if touched is not None and self._changes_from(touched):
             self._refuse_if_held()
 
     def evict(self, host: str, pid: int) -> None:

@@ -10,10 +10,10 @@ from typing import Any, BinaryIO, NamedTuple, Self
 import numpy as np
 
 from psartm.storage import hdf5
-from psartm.storage.batch import Batch, Label
+from psartm.storage.batch import Batch, Card
 from psartm.storage.batch_stores import GARBLED, PackedBatches, PlainBatches
+from psartm.storage.cards import CardColumns
 from psartm.storage.edges import Edges
-from psartm.storage.labels import LabelColumns
 from psartm.storage.orders import NO_ORDERS, Orders
 from psartm.storage.packing import BLOCKS, Listing, StoredBatch, packed
 from psartm.storage.vocabulary import Vocabulary
@@ -200,13 +200,13 @@ class Corpus:
             return edges
         return edges.only(np.repeat(~is_copy, np.diff(edges.indptr)))
 
-    def columns(self, index: int) -> LabelColumns:
+    def columns(self, index: int) -> CardColumns:
         with self._damage_reported(index):
             return self._batches.columns(index, partial(self._damage_reported, index))
 
-    def labels(self, index: int) -> list[Label]:
+    def cards(self, index: int) -> list[Card]:
         """All that `columns` has. This takes many times as long as reading one column."""
-        return self.columns(index).labels()
+        return self.columns(index).cards()
 
     def _damage_reported(self, index: int) -> AbstractContextManager[None]:
         return hdf5.damage_reported(f"{self.path}, batch {index},")

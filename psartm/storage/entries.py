@@ -8,16 +8,16 @@ import numpy as np
 from scipy import sparse
 
 from psartm.kernels.entries import taken
-from psartm.storage.batch import Batch, Label
+from psartm.storage.batch import Batch, Card
+from psartm.storage.card_arrays import CardArrays
 from psartm.storage.corpus_file import Corpus, StoredBatch
 from psartm.storage.edges import ITEM, Edges, singles
-from psartm.storage.label_arrays import LabelArrays
 
 
 class Entries(NamedTuple):
-    """The labels, counts and transactions of D documents."""
+    """The cards, counts and transactions of D documents."""
 
-    labels: LabelArrays
+    cards: CardArrays
     indptr: np.ndarray  # (D + 1,) int64: document d holds the entries indptr[d] : indptr[d + 1].
     rows: np.ndarray  # (N,) int32: each entry's token. A negative one will be left out.
     counts: np.ndarray  # (N,) float32: each entry's count.
@@ -27,40 +27,45 @@ class Entries(NamedTuple):
     @classmethod
     def of_batch(cls, corpus: Corpus, index: int, with_edges: bool) -> Self:
         batch = corpus.batch(index, with_copies=True)
-        labels = corpus.columns(index).arrays()
+        cards = corpus.columns(index).arrays()
         edges = corpus.edges(index, with_copies=True).renumbered(batch.rows) if with_edges else None
         rows = batch.rows[batch.words]
-        return cls(labels, batch.indptr, rows, batch.counts, corpus.are_copies(index), edges)
+        return cls(cards, batch.indptr, rows, batch.counts, corpus.are_copies(index), edges)
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
         """The documents of all parts, of which there is at least one."""
         if len(parts) == 1:
             return parts[0]
-        labels, indptrs, rows, counts, are_copies, _ = zip(*parts, strict=True)
         edges = None
         if any(part.edges for part in parts):
             starts, items = zip(*(part._edges_or_empty() for part in parts), strict=True)
             edges = Edges(_joined_indptr(starts), np.concatenate(items))
-        arrays = _joined_indptr(indptrs), np.concatenate(rows), np.concatenate(counts)
-        return cls(LabelArrays.joined(labels), *arrays, np.concatenate(are_copies), edges)
+        return cls(
+            cards=CardArrays.joined([part.cards for part in parts]),
+            indptr=_joined_indptr([part.indptr for part in parts]),
+            rows=np.concatenate([part.rows for part in parts]),
+            counts=np.concatenate([part.counts for part in parts]),
+            is_copy=np.concatenate([part.is_copy for part in parts]),
+            edges=edges,
+        )
 
     @property
     def n_documents(self) -> int:
-        return len(self.labels)
+        return len(self.cards)
 
     @property
     def n_bytes(self) -> int:
         """About how much memory the documents take."""
         edges = self.edges.items.nbytes if self.edges else 0
-        return self.labels.n_bytes + self.rows.nbytes + self.counts.nbytes + edges
+        return self.cards.n_bytes + self.rows.nbytes + self.counts.nbytes + edges
 
-    def documents(self) -> Iterator[tuple[Label, np.ndarray, np.ndarray, np.ndarray]]:
-        """Each document's label, rows, counts and items."""
+    def documents(self) -> Iterator[tuple[Card, np.ndarray, np.ndarray, np.ndarray]]:
+        """Each document's card, rows, counts and items."""
         spans = pairwise(self.indptr.tolist())
         items = self._edges_or_empty().documents()
-        for label, (start, stop), own in zip(self.labels, spans, items, strict=True):
-            yield label, self.rows[start:stop], self.counts[start:stop], own
+        for card, (start, stop), own in zip(self.cards, spans, items, strict=True):
+            yield card, self.rows[start:stop], self.counts[start:stop], own
 
     def between(self, start: int, stop: int) -> Self:
         """Some consecutive documents. They share the memory of these."""
@@ -68,19 +73,19 @@ class Entries(NamedTuple):
         if edges := self.edges:
             starts, items = _span(edges.indptr, start, stop)
             edges = Edges(starts, edges.items[items])
-        labels = self.labels.between(start, stop)
+        cards = self.cards.between(start, stop)
         return type(self)(
-            labels, indptr, self.rows[own], self.counts[own], self.is_copy[start:stop], edges
+            cards, indptr, self.rows[own], self.counts[own], self.is_copy[start:stop], edges
         )
 
     def take(self, documents: np.ndarray) -> Self:
         """A copy with these documents, in this order."""
         if edges := self.edges:
             edges = Edges(_taken_indptr(edges.indptr, documents), taken(*edges, documents))
-        labels = self.labels.take(documents)
+        cards = self.cards.take(documents)
         rows, counts = (taken(self.indptr, own, documents) for own in (self.rows, self.counts))
         indptr = _taken_indptr(self.indptr, documents)
-        return type(self)(labels, indptr, rows, counts, self.is_copy[documents], edges)
+        return type(self)(cards, indptr, rows, counts, self.is_copy[documents], edges)
 
     def followed_by(self, counts: sparse.csr_array, first: int) -> Self:
         """A copy with more tokens in each document: `counts` (D, K), in the rows from `first`."""
@@ -107,7 +112,7 @@ class Entries(NamedTuple):
         """The documents as one batch."""
         batch = Batch.from_entries(self.indptr, self.rows, self.counts)
         edges = self.edges.over(batch.rows) if self.edges else None
-        return StoredBatch(batch, self.labels, edges, minibatch, self.is_copy)
+        return StoredBatch(batch, self.cards, edges, minibatch, self.is_copy)
 
     def _edges_or_empty(self) -> Edges:
         return self.edges or Edges(np.zeros_like(self.indptr), np.empty(0, ITEM))

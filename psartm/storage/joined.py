@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from psartm.storage.batch import Batch
+from psartm.storage.cards import CardColumns
 from psartm.storage.corpus_file import Corpus
-from psartm.storage.labels import LabelColumns
 from psartm.storage.orders import joined_orders
 
 
@@ -59,6 +59,6 @@ class JoinedCorpus(Corpus):
         rows = self._rows[number][batch.rows][batch.words]
         return Batch.from_entries(batch.indptr, rows, batch.counts)
 
-    def columns(self, index: int) -> LabelColumns:
+    def columns(self, index: int) -> CardColumns:
         number = bisect_right(self._firsts, index) - 1
         return self._corpora[number].columns(index - self._firsts[number])

@@ -164,6 +164,7 @@ def contents_of(reader: hdf5.Reader) -> tuple[ModelHead, Iterator[Table]]:
     else:
         shown = without_folders(settings, files)
         steps = [Training(version=None, settings=shown, files=files, passes=len(history))]
+    arrays = reader.group("arrays")
     head = ModelHead(
         vocabulary=Vocabulary.read(reader),
         reading=reader.json("reading"),
@@ -174,7 +175,7 @@ def contents_of(reader: hdf5.Reader) -> tuple[ModelHead, Iterator[Table]]:
         modality_weights=reader.array("modality_weights"),
         topics=Topics._make(reader.array(f"topics/{name}") for name in Topics._fields),
         names=reader.json("topics/names"),
-        arrays=(arrays := reader.group("arrays")),
+        arrays=arrays,
         phi_smoothing=arrays.pop("floor", None),
     )
 

@@ -1,4 +1,4 @@
-"""A batch as the corpus file holds it: a block of counts, a block of edges and one of labels."""
+"""A batch as the corpus file holds it: a block of counts, a block of edges and one of cards."""
 
 import hashlib
 from collections.abc import Sequence
@@ -7,14 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from psartm.kernels.entries import totals_by_kind
-from psartm.storage.batch import Batch, Label
+from psartm.storage.batch import Batch, Card
 from psartm.storage.blocks import Block, block_of, numbers_in, planes_of
+from psartm.storage.card_arrays import CardArrays
+from psartm.storage.cards import cards_block
 from psartm.storage.edges import ITEM, Edges
-from psartm.storage.label_arrays import LabelArrays
-from psartm.storage.labels import labels_block
 from psartm.util.iterables import starts_of
 
-COUNTS, EDGES, LABELS = BLOCKS = range(3)
+COUNTS, EDGES, CARDS = BLOCKS = range(3)
 
 # The sections of a block of counts. One kind of counts is empty. The last is often absent.
 _N_ROWS, _ROWS, _LENGTHS, _WORDS, _WHOLE_COUNTS, _FLOAT_COUNTS, _IS_COPY = range(7)
@@ -25,7 +25,7 @@ class StoredBatch(NamedTuple):
     """A batch with everything that the corpus file stores about it."""
 
     batch: Batch
-    labels: Sequence[Label]
+    cards: Sequence[Card]
     edges: Edges | None = None  # Its words are indices into the batch's rows.
     minibatch: str | None = None  # In a stream, the name of the batch's minibatch.
     is_copy: np.ndarray | None = None  # (D,): whether each document repeats another one.
@@ -45,7 +45,7 @@ class Listing(NamedTuple):
 
 def packed(stored: StoredBatch, modality_ends: Sequence[int]) -> tuple[Listing, bytes]:
     """A batch's listing, and its blocks. Each modality's rows stop at one of `modality_ends`."""
-    batch, labels, edges, minibatch, is_copy = stored
+    batch, cards, edges, minibatch, is_copy = stored
     of_counts = _count_sections(batch)
     counted = batch
     if is_copy is not None and is_copy.any():
@@ -59,7 +59,7 @@ def packed(stored: StoredBatch, modality_ends: Sequence[int]) -> tuple[Listing, 
     blocks = [
         block_of(of_counts, quick=[_WORDS]),
         block_of(of_edges) if edges else b"",
-        labels_block(LabelArrays.of(labels)),
+        cards_block(CardArrays.of(cards)),
     ]
     modalities = np.searchsorted(modality_ends, batch.rows, side="right").astype(np.int32)
     totals = totals_by_kind(counted.words, counted.counts, modalities, len(modality_ends))

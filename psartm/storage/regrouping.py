@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
+from psartm.storage.cards import CardColumns
 from psartm.storage.corpus_file import Corpus, write_corpus
 from psartm.storage.entries import Entries, in_sizes
-from psartm.storage.labels import LabelColumns
 from psartm.storage.spool import open_spool
 from psartm.storage.vocabulary import Vocabulary
 from psartm.util.atomic import atomic_file
@@ -85,7 +85,7 @@ def write_stream(corpus: Corpus, path: Path, arrival: Arrival) -> None:
     def named(parts: Iterator[Entries]) -> Iterator[tuple[str, Entries]]:
         first = 0
         for part in parts:
-            dates = part.labels.dates
+            dates = part.cards.dates
             names = [minibatch(number, date) for number, date in enumerate(dates, first)]
             cuts = [d for d, name in enumerate(names) if not d or name != names[d - 1]]
             yield from ((names[a], part.between(a, b)) for a, b in pairwise([*cuts, len(names)]))
@@ -101,16 +101,16 @@ def write_stream(corpus: Corpus, path: Path, arrival: Arrival) -> None:
         write_corpus(stream, corpus.vocabulary, corpus.reading, batches, corpus.orders)
 
 
-def _arrivals(labels: LabelColumns, period: Period | None) -> np.ndarray:
+def _arrivals(cards: CardColumns, period: Period | None) -> np.ndarray:
     """The keys that sort documents by their period, and then by their position in the input."""
     if not period:
-        return labels.positions
+        return cards.positions
     numbers = []
-    for document, date in enumerate(labels.dates):
+    for document, date in enumerate(cards.dates):
         if len(date) < {"year": 4, "month": 7}.get(period, 10):
             raise InputError(
-                f"model.period is {period}, and the document {labels.ids[document]!r:.60} has no "
+                f"model.period is {period}, and the document {cards.ids[document]!r:.60} has no "
                 "such date. See --date-field."
             )
         numbers.append(int(period_of(date, period).replace("-", "")))
-    return np.array(numbers) << 36 | labels.positions
+    return np.array(numbers) << 36 | cards.positions

@@ -162,7 +162,8 @@ class RunFolder:
         record = self.record()
         if record.state != "running" or (not record.process_is_gone and self.claim.is_fresh()):
             return record
-        if (later := self.record()) != record:  # The job has just ended normally.
+        later = self.record()
+        if later != record:  # The job has just ended normally.
             return later
         return replace(record, state="interrupted", reason="the job was killed", by_accident=True)
 
@@ -203,7 +204,8 @@ class RunFolder:
             details[key] = self._shareable(str(details[key]))
         line = json.dumps({"time": _now(), "event": event, **details}).encode() + b"\n"
         with suppress(OSError), self._log.open("ab", buffering=0) as file:
-            if 0 < (written := file.write(line)) < len(line):
+            written = file.write(line)
+            if 0 < written < len(line):
                 file.truncate(file.seek(-written, os.SEEK_END))
 
     def events(self) -> list[dict[str, Any]]:

@@ -126,7 +126,8 @@ class _NarrowingPickler(pickle.Pickler):
             return NotImplemented
         if value.dtype.kind not in "if" or not 0 < value.max() < 2**16:
             return NotImplemented
-        if (least := value.min()) < 0 or (value.dtype.kind == "f" and least < 1):
+        least = value.min()
+        if least < 0 or (value.dtype.kind == "f" and least < 1):
             return NotImplemented
         narrow = value.astype(np.min_scalar_type(int(value.max())))
         if value.dtype.kind == "f" and not np.array_equal(narrow, value):
@@ -185,7 +186,8 @@ class Spool(NamedTuple):
 
         for part in parts:
             waiting.append(part)
-            if (size := size + part[1].n_bytes) >= LEAST_BYTES:
+            size = size + part[1].n_bytes
+            if size >= LEAST_BYTES:
                 pile_up()
                 waiting = []
                 size = 0

@@ -67,7 +67,8 @@ def possible_paths(path: Path, near: Path) -> Iterator[Path]:
     for its parent's.
     """
     folders = [near.resolve(), *near.resolve().parents, *near.absolute().parents, Path()]
-    ends = [Path(*path.parts[start:]) for start in range(path.is_absolute(), len(path.parts))]
+    names = path.relative_to(path.anchor).parts
+    ends = [Path(*names[start:]) for start in range(len(names))]
     moved = (folder / end for end in ends for folder in folders)
     return filter(exists, dict.fromkeys([path, *moved]))
 

@@ -35,7 +35,8 @@ class Phi:
         table = Dense(table.padded(), table.width)
         values = table.array()
         for span, added in zip(self.modalities.values(), self.smoothing, strict=True):
-            if (is_own := (span.start <= rows) & (rows < span.stop)).any():
+            is_own = (span.start <= rows) & (rows < span.stop)
+            if is_own.any():
                 np.add(values, added.astype(np.float32), values, where=is_own[:, None])
         return table
 
@@ -88,7 +89,9 @@ class Phi:
         rows, topics, values = self._above(slice(0, 0), limits)
         first = span.start
         while first < span.stop:  # The limits rise, so ever fewer values need a look.
-            new = self._above(slice(first, first := min(first + size, span.stop)), limits)
+            end = min(first + size, span.stop)
+            new = self._above(slice(first, end), limits)
+            first = end
             rows, topics, values = map(
                 np.concatenate, zip((rows, topics, values), new, strict=True)
             )

@@ -228,7 +228,8 @@ class FixedPointAccumulator(Accumulator[Sums]):
 
     def reserve(self, rows: Sequence[np.ndarray], table: RowStore) -> None:
         for listed in rows if self.n_rows < len(self._locks) else ():
-            if len(new := listed[~self._store.present.take(listed)]):
+            new = listed[~self._store.present.take(listed)]
+            if len(new):
                 piece = blank(table.get(new).refs, table.pieces[0], self._fixed.dtype)
                 self._store.put(new, piece)
                 self._pieces[new.tobytes()] = piece
@@ -244,10 +245,12 @@ class FixedPointAccumulator(Accumulator[Sums]):
 
     def _delta(self, shard: np.ndarray, for_wire: bool) -> Delta | None:
         places = np.flatnonzero(self._store.present.take(shard)).astype(np.int32)
-        if not len(rows := shard.take(places)):
+        rows = shard.take(places)
+        if not len(rows):
             return None
         # Rows that were reserved together need no copy.
-        if (table := self._pieces.get(rows.tobytes())) is None:
+        table = self._pieces.get(rows.tobytes())
+        if table is None:
             table = gathered(self._store.get(rows).refs, self._store.pieces[0])
         if for_wire and isinstance(table, Dense):
             sample = table.array()[:: -(-len(table) // SAMPLED_ROWS)]

@@ -275,7 +275,8 @@ def joined(parts: Iterable[Table], n_rows: int, like: Table) -> Table:
     values = aligned_empty(n_rows, like.width, like.values.dtype)
     end = 0
     for part in parts:
-        values[end : (end := end + len(part))] = part.padded()
+        values[end : end + len(part)] = part.padded()
+        end += len(part)
     return Dense(values, like.width)
 
 

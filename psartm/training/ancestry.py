@@ -103,7 +103,8 @@ def _earlier_run(
     """
     digest = run.record().files.get("model.previous")
     for folder in possible_paths(model.parent, near=run.path):
-        if not (earlier := RunFolder(folder)).exists or folder.samefile(run.path):
+        earlier = RunFolder(folder)
+        if not earlier.exists or folder.samefile(run.path):
             continue
         with suppress(InputError):
             if fingerprint:

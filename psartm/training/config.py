@@ -57,6 +57,7 @@ class Config(Options):
     regularizer: tuple[_Regularizer, ...] = ()
     score: tuple[_Score, ...] = ()
     _dropped_keys: tuple[str, ...] = ()  # These keys of `[train]` were set for another family.
+    _is_rerun: bool = False
 
     @field_validator("plugins")
     @classmethod
@@ -119,6 +120,25 @@ class Config(Options):
         """The SHA-256 of each named file. A file may move before a resume, but not change."""
         return {key: digest_of(path) for key, path in self.files.items()}
 
+    def as_rerun(self) -> Self:
+        """A copy that repeats a stored training, and so may have whatever that one had."""
+        copy = self.model_copy()
+        copy._is_rerun = True
+        return copy
+
+    def check_new(self) -> None:
+        """Refuse what a new training must not have. An update inherits any retired settings."""
+        if self._is_rerun:
+            return
+        self.model.check_new()
+        changed = self.model.model_dump(exclude_defaults=True)
+        for key in self.model.retired_keys():
+            if key in changed and not self.model.previous:
+                raise ConfigError(
+                    f"model.{key} serves only the runs that an earlier psartm began. "
+                    "Remove it from the settings. CHANGELOG.md says what to use instead."
+                )
+
     def continuing(self, stored: Mapping[str, Any]) -> Self:
         """A copy for a run with the `stored` settings, in which unset keys keep former defaults."""
         sections = {}
@@ -157,6 +177,13 @@ def completed(stored: Mapping[str, Any]) -> dict[str, Any]:
     return {**stored} | {
         name: options.former_defaults() | stored.get(name, {}) for name, options in sections.items()
     }
+
+
+def retired_settings(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """The values that stored settings have for the retired keys, by their dotted keys."""
+    model = completed(stored)["model"]
+    keys = _family(model).options.retired_keys()
+    return {f"model.{key}": model[key] for key in keys if key in model}
 
 
 def read_tables(path: Path) -> dict[str, Any]:
@@ -233,7 +260,8 @@ def _drop_others_keys(tables: dict[str, Any]) -> Iterator[str]:
     They are no error, so that one configuration can serve to compare families.
     """
     own = _family(tables.get("model")).train_options.model_fields
-    if isinstance(train := tables.get("train"), dict):
+    train = tables.get("train")
+    if isinstance(train, dict):
         for options in (entry.train_options for entry in FAMILIES.values()):
             for key, field in options.model_fields.items():
                 usual = field.default, options.former_defaults().get(key, field.default)

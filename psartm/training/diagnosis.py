@@ -42,4 +42,5 @@ def advice(standing: dict[str, Any]) -> Iterator[str]:
 def _ranks(workers: list[dict[str, Any]]) -> str:
     names = [f"rank {worker['rank']} on {worker['host']}" for worker in workers[:SHOWN_RANKS]]
     more = len(workers) - len(names)
-    return ", ".join(names) + f" and {more} more" * bool(more)
+    shown = ", ".join(names)
+    return f"{shown} and {more} more" if more else shown

@@ -149,7 +149,7 @@ def _inference(
 
 _MANY = MOST_TOPICS + 1  # These need another sampler.
 _AUTHORS: dict[str, Any] = {"has_labels": True, "lda_sweeps": 1}
-# `case_of` names the case of a training, and `Inference.case` that of an inference.
+# `TopicFamily.known_case` names the case of a training, and `Inference.case` that of an inference.
 _PLAIN: dict[str, Case] = {
     "artm": _trained("artm"),
     "artm, labels": _trained("artm", has_labels=True),

@@ -76,7 +76,8 @@ def is_earlier_copy(run: RunFolder, copy: Corpus) -> bool:
 
 
 def warn_if_earlier(own: Corpus) -> None:
-    if not ((origin := _origin_of(own)) and origin.is_of_today):
+    origin = _origin_of(own)
+    if not (origin and origin.is_of_today):
         warn(
             f"An earlier psartm imported {own.path}, and the run keeps that corpus. "
             "For today's import, or other options, choose a new run folder."

@@ -64,7 +64,8 @@ def plan_of(job: Job, places: Sequence[Place]) -> Plan:
         threads = _threads(job, places, team)
         fitted = _with_cache(job, places, team, threads)
         needs = needed_bytes(fitted, places, team, threads)
-        if not (place := crowded_host(needs, places)):
+        place = crowded_host(needs, places)
+        if not place:
             return _with_kept_batches(Plan(fitted, team, threads, 0), places, needs)
     assert place
     raise too_large(job, place, needs)
@@ -78,7 +79,8 @@ def _teams(job: Job, places: Sequence[Place]) -> list[Team]:
     for rank, place in enumerate(places):
         # Hosts give a server in turn. One that has a single rank would lose its only worker.
         is_spare = rank == 0 or on_host[place.host] > 1
-        turns.append((before[place.host] + (not is_spare) / 2, rank))
+        delay = 0 if is_spare else 0.5
+        turns.append((before[place.host] + delay, rank))
         before[place.host] += 1
     order = [rank for _, rank in sorted(turns)]
 
@@ -117,7 +119,8 @@ def _with_kept_batches(plan: Plan, places: Sequence[Place], needs: Counter[str])
     job = plan.job
     workers = [places[rank] for rank in plan.team.workers]
     sharers = Counter(place.host for place in workers)
-    if (kept_gib := job.config.cluster.kept_gib) is None:
+    kept_gib = job.config.cluster.kept_gib
+    if kept_gib is None:
         spare = (
             min(MEMORY_SHARE * p.memory, (p.memory - needs[p.host]) / 2) / sharers[p.host]
             for p in workers

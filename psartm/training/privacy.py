@@ -10,11 +10,11 @@ def sharing_advice(run: RunFolder) -> str | None:
     if not run.own_corpus.exists():
         return None
     with Corpus(run.own_corpus) as corpus:
-        labels = corpus.labels(0)
+        cards = corpus.cards(0)
     contents = "its words"
-    if any(label.snippet for label in labels):
+    if any(card.snippet for card in cards):
         contents += " and the start of its text"
-    fields = list(dict.fromkeys(name for label in labels for name in label.metadata))
+    fields = list(dict.fromkeys(name for card in cards for name in card.metadata))
     if fields:
         contents += f", and the fields {listed(fields)}"
     return (

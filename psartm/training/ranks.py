@@ -21,7 +21,6 @@ from psartm.runtime.world import World
 from psartm.storage.corpus_file import Corpus, StoredBatch
 from psartm.storage.joined import opened
 from psartm.tables.layout import Sharding
-from psartm.training.case_names import case_of
 from psartm.training.config import Config
 from psartm.training.job import Job
 from psartm.training.plan import plan_of
@@ -200,7 +199,7 @@ def _run(
     watch: Callable[[], Iterator[Mail]],
 ) -> Finish:
     """Each rank has its own kernels proved, because the hosts may differ in their CPUs."""
-    with Proof(case_of(job)) as proof:
+    with Proof(job.family.known_case) as proof:
         node = Node(roles, threads, observe, watch, world.network, proof.has_passed)
         try:
             return node.run()

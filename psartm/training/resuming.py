@@ -40,7 +40,8 @@ def _check_same_corpus(run: RunFolder, corpus: Corpus) -> None:
 
 
 def check_same_training(run: RunFolder, corpus: Corpus, config: Config) -> None:
-    if (record := run.record()).reason == EDITED:
+    record = run.record()
+    if record.reason == EDITED:
         raise ConfigError(f"{run.path} holds an edited model. Use `psartm update`, {_ADVICE}")
     _check_same_corpus(run, corpus)
     # Parse the stored settings again, so that any key that was added later gets a value.
@@ -68,7 +69,9 @@ def check_passes(run: RunFolder, checkpoint: Checkpoint, job: Job) -> None:
     """Refuse fewer passes than the run has already begun. A stream sets that number itself."""
     progress = Progress.model_validate(checkpoint.progress)
     config = job.config
-    begun = len(progress.history) + progress.inside_pass
+    begun = len(progress.history)
+    if progress.inside_pass:
+        begun += 1
     if not job.family.pace.minibatches and (config.train.passes or begun) < begun:
         raise ConfigError(
             f"{run.path} has already reached pass {begun}, and cannot go back to "

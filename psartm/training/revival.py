@@ -8,6 +8,7 @@ from typing import Any
 from psartm.runtime.hosts import Hosts
 from psartm.storage.run_folder import RunFolder
 from psartm.util.atomic import refresh
+from psartm.util.messages import some
 
 LOOK_SECONDS = 0.25
 
@@ -30,7 +31,8 @@ class Revival:
             return None
         self._next_look = age + LOOK_SECONDS
         refresh(self._run.path)
-        if (live := self._run.live()) in (None, self._leftover):
+        live = self._run.live()
+        if live in (None, self._leftover):
             return None
         assert live
         self._start_seconds = self._start_seconds or age
@@ -47,7 +49,7 @@ class Revival:
             return None
         if returned:
             return f"{', '.join(sorted(returned))} can take part again"
-        return f"it pays to bring back {n_lost} lost worker{'s' * (n_lost > 1)}"
+        return f"it pays to bring back {some(n_lost, 'lost worker')}"
 
     def _count_lost(self, workers: list[dict[str, Any]], age: float) -> int:
         """A worker that stays late is as good as dead. Some MPIs never report a lost host."""

@@ -49,7 +49,7 @@ def train_in_folder(leader: Leader, run: RunFolder, *, corpus_in_folder: bool = 
             corpus.path = run.own_corpus
 
     if not run.has_begun:
-        job.config.model.check_new()
+        job.config.check_new()
     run.prepare()
     with run.claim.held(), warnings_copied_to(lambda text: run.log("trouble", message=text)):
         if run.has_begun:

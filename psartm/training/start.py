@@ -116,7 +116,8 @@ def arranged(
     corpus: Corpus, config: Config, folder: Path | None = None, world: World | None = None
 ) -> Iterator[Corpus]:
     """The corpus in the order that the family needs. A stream gets a copy in arrival order."""
-    if (arrival := config.model.arrival) is None:
+    arrival = config.model.arrival
+    if arrival is None:
         yield corpus
         return
     with scratch_beside(folder, world) as scratch:
@@ -131,7 +132,7 @@ def _train_without_folder(leader: Leader) -> Outcome:
             finish = train_in_folder(leader, RunFolder(scratch / "run"))
             model = Outcome(finish, partial(finished_model, scratch / "run")).model()
     else:
-        leader.job.config.model.check_new()
+        leader.job.config.check_new()
         store = MemoryStore()
         finish = leader.run(store, resume=None)
         model = Outcome(finish, lambda: leader.job.model_in(store.last())).model()

@@ -93,14 +93,18 @@ class Supervisor:
             while True:
                 check_writable(work.folder)  # On a full disk, no job can even record its failure.
                 ending = self._attempt()
-                if (code := self._verdict(ending)) is not None:
+                code = self._verdict(ending)
+                if code is not None:
                     return code
                 cause = self._cause(ending)
                 had_hosts = len(self._hosts.present)
                 self._hosts.call_roll(self._answer_seconds)
                 # A try that met a lost host says nothing about the next one.
                 is_excused = len(self._hosts.present) < had_hosts and not ending.beat
-                stalls = 0 if work.has_advanced() else stalls + (not is_excused)
+                if work.has_advanced():
+                    stalls = 0
+                elif not is_excused:
+                    stalls += 1
                 work.note_restart(cause, ending.beat, stalls)
                 if stalls >= self._tries:
                     reason = (

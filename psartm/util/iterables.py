@@ -33,7 +33,8 @@ def starts_of(lengths: np.ndarray) -> np.ndarray:
 
 def runs_of(sizes: np.ndarray, most: int) -> Iterator[slice]:
     """Cut items into even runs whose sizes add up to about `most` or less."""
-    if (ends := sizes.cumsum())[-1] <= most:
+    ends = sizes.cumsum()
+    if ends[-1] <= most:
         return iter([slice(0, len(sizes))])
     even = -(-ends[-1] // -(-ends[-1] // most))
     cuts = np.flatnonzero(np.diff(np.maximum(ends - 1, 0) // even)) + 1

@@ -40,7 +40,8 @@ def line_error(path: Path, line: int, cause: object) -> InputError:
 
 def number_at(path: Path, line: int, text: str) -> float:
     with suppress(ValueError):
-        if abs(value := float(text)) <= MAX_NUMBER:
+        value = float(text)
+        if abs(value) <= MAX_NUMBER:
             return value
     raise line_error(path, line, f"expected a number up to {MAX_NUMBER:g}, found {text!r:.40}")
 
@@ -75,7 +76,8 @@ class FillerLimit:
         """Count lines of text, whose numbers begin at `first`, and give them with those numbers."""
         spaces = list(filter(str.isspace, lines))
         n_blank = lines.count("") + len(spaces)
-        if (cost := n_blank + sum(len(line) // 100 for line in spaces)) > self._left:
+        cost = n_blank + sum(len(line) // 100 for line in spaces)
+        if cost > self._left:
             return self._counted_singly(enumerate(lines, first))
         self._left -= cost
         self.count_contents(len(lines) - n_blank)
@@ -131,7 +133,8 @@ class LineReader:
         size = len(self._unfinished)
         for block in self._blocks:
             end = block.rfind("\n") + 1
-            if (size := size + (block.find("\n") if end else len(block))) > MAX_LINE:
+            size += block.find("\n") if end else len(block)
+            if size > MAX_LINE:
                 cause = f"a line holds {MAX_LINE:,} characters at most"
                 raise line_error(self.path, self.number + start.count("\n"), cause)
             parts.append(block[:end] if end else block)
@@ -139,7 +142,7 @@ class LineReader:
                 self._unfinished = block[end:]
                 return "".join(parts)
         self._unfinished = ""
-        return "".join(parts) + "\n" * bool(size)
+        return "".join(parts) + "\n" if size else ""
 
     def numbered(self, text: str) -> Iterator[Line]:
         lines = text.split("\n")[:-1]
@@ -188,7 +191,8 @@ def _without_nul(
 ) -> Iterator[str]:
     """`number` is that of the first line."""
     for block in blocks:
-        if (at := block.find("\0")) >= 0:
+        at = block.find("\0")
+        if at >= 0:
             raise line_error(path, number + block.count("\n", 0, at), _no_text(encoding))
         number += block.count("\n")
         yield block

@@ -52,6 +52,16 @@ def say(*lines: str) -> None:
     print(printable("\n".join(lines)), flush=True)
 
 
+def plural(noun: str, n: int, several: str = "") -> str:
+    """The form of a noun for n things."""
+    return noun if n == 1 else several or f"{noun}s"
+
+
+def some(n: int, noun: str, several: str = "") -> str:
+    """A number with its noun, such as "1,200 topics"."""
+    return f"{n:,} {plural(noun, n, several)}"
+
+
 def listed(names: Sequence[str]) -> str:
     """The first of some fields' names, for a message."""
     shown = ", ".join(f"{name!r:.40}" for name in names[:SHOWN_NAMES])

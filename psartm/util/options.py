@@ -1,6 +1,6 @@
 """The base class of every group of settings, and the wording of errors in settings."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from difflib import SequenceMatcher
 from itertools import takewhile
 from pathlib import Path
@@ -29,8 +29,18 @@ class Options(BaseModel):
     @classmethod
     def former_defaults(cls) -> dict[str, Any]:
         """See `option`."""
-        extras = {key: field.json_schema_extra for key, field in cls.model_fields.items()}
-        return {key: extra["former"] for key, extra in extras.items() if isinstance(extra, dict)}
+        return {key: marks["former"] for key, marks in cls._marks() if "former" in marks}
+
+    @classmethod
+    def retired_keys(cls) -> list[str]:
+        """See `retired`."""
+        return [key for key, marks in cls._marks() if "retired" in marks]
+
+    @classmethod
+    def _marks(cls) -> Iterator[tuple[str, dict[str, Any]]]:
+        for key, field in cls.model_fields.items():
+            if isinstance(field.json_schema_extra, dict):
+                yield key, field.json_schema_extra
 
     @classmethod
     def checked(cls, values: Mapping[str, Any], folders: "Folders | None" = None) -> Self:
@@ -47,8 +57,18 @@ def option(default: Any, meaning: str, former: Any = ..., **limits: Any) -> Any:
     `former` is the default of an earlier release, or what that release did without the setting.
     A run that it began goes on with that value.
     """
-    extra = None if former is ... else {"former": former}
-    return Field(default, description=meaning, json_schema_extra=extra, **limits)
+    marks = {} if former is ... else {"former": former}
+    return Field(default, description=meaning, json_schema_extra=marks, **limits)
+
+
+def retired(default: Any, meaning: str, former: Any = ..., **limits: Any) -> Any:
+    """Declare a setting that only stored models and begun runs need.
+
+    The manual does not list it, and a new training must have its default.
+    """
+    field = option(default, meaning, former, **limits)
+    field.json_schema_extra["retired"] = True
+    return field
 
 
 class Folders(NamedTuple):

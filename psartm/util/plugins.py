@@ -37,6 +37,7 @@ class PluginFunction(NamedTuple):
     name: str
 
     def __call__(self, *arguments: Any) -> Any:
-        if not callable(function := getattr(load_plugin(self.path), self.name, None)):
+        function = getattr(load_plugin(self.path), self.name, None)
+        if not callable(function):
             raise ConfigError(f"{self.path} has no function {self.name!r}.")
         return function(*arguments)

@@ -80,7 +80,8 @@ def remove(path: Path) -> None:
             shutil.rmtree(path, ignore_errors=True)
         else:
             path.unlink()
-    if (lock := _LOCKS.pop(path, None)) is not None:
+    lock = _LOCKS.pop(path, None)
+    if lock is not None:
         os.close(lock)
 
 

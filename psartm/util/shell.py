@@ -19,7 +19,7 @@ def option_words(flag: str, value: Any) -> list[str]:
     if isinstance(value, list | tuple):
         return [word for item in value for word in option_words(flag, item)]
     if value is None or isinstance(value, bool):
-        return [flag] * bool(value)
+        return [flag] if value else []
     return [f"{flag}={value}"] if str(value).startswith("-") else [flag, str(value)]
 
 

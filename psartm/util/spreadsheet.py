@@ -49,7 +49,8 @@ def check_replaceable(path: Path, *starts: bytes) -> None:
     """Refuse to replace a file, unless it is empty or begins with one of `starts`."""
     if path.is_file():
         with path.open("rb") as file:
-            if not (found := file.read(max(map(len, starts)))) or found.startswith(starts):
+            found = file.read(max(map(len, starts)))
+            if not found or found.startswith(starts):
                 return
     if path.exists():
         raise InputError(f"{path} holds other data. Choose another name.")

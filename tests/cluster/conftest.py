@@ -77,7 +77,8 @@ class Cluster:
         ranks = []
         for _, pid in self.traces("rank"):
             with suppress(psutil.Error):
-                if (rank := psutil.Process(int(pid))).cwd() == str(self.folder):
+                rank = psutil.Process(int(pid))
+                if rank.cwd() == str(self.folder):
                     ranks.append(rank)
         return psutil.wait_procs(ranks, timeout=5)[1]
 

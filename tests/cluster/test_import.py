@@ -83,7 +83,7 @@ def test_ranks_share_the_files_and_make_the_corpus_of_one_process(cluster, psart
     assert result.out.replace("ranks.h5", "alone.h5") == said
     with Corpus(Path("alone.h5")) as alone, Corpus(Path("ranks.h5")) as ranks:
         assert (ranks.fingerprint, ranks.n_documents) == (alone.fingerprint, 26_000)
-        assert ranks.labels(3) == alone.labels(3)
+        assert ranks.cards(3) == alone.cards(3)
 
 
 def test_ranks_find_the_repeated_text_that_one_process_finds(cluster, psartm):
@@ -177,7 +177,7 @@ def test_the_others_finish_the_import_of_a_lost_rank(cluster, psartm, ulfm, plan
     assert sorted(leftovers()) == ["alone.h5", "ranks.h5"]
     with Corpus(Path("alone.h5")) as alone, Corpus(Path("ranks.h5")) as ranks:
         assert ranks.fingerprint == alone.fingerprint
-        assert all(ranks.labels(i) == alone.labels(i) for i in range(alone.n_batches))
+        assert all(ranks.cards(i) == alone.cards(i) for i in range(alone.n_batches))
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from psartm import load
 from psartm.analysis.collection import corpora_of
 from psartm.analysis.ids import Marker, marked
 from psartm.storage import hdf5
-from psartm.storage.batch import Label
+from psartm.storage.batch import Card
 
 TEXTS = {
     "a": ["cat dog apple", "tax law acorn"],
@@ -155,6 +155,6 @@ def test_a_new_id_is_never_one_that_another_document_has():
     ids = []
     for own, are_numbers in inputs:
         for name, mark in zip(own, marker.of_input(own, are_numbers), strict=True):
-            ids.append(marked(Label(len(ids), name, {}), mark).id)
+            ids.append(marked(Card(len(ids), name, {}), mark).id)
 
     assert ids == ["x", "x#2", "1", "8", "x#3", "x#3", "x#3#2", "1#2"]

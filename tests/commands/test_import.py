@@ -21,7 +21,7 @@ def tokens(path="c.h5"):
 
 def stored_order(path):
     with Corpus(Path(path)) as corpus:
-        return [label.position for i in range(corpus.n_batches) for label in corpus.labels(i)]
+        return [card.position for i in range(corpus.n_batches) for card in corpus.cards(i)]
 
 
 def test_a_corpus_holds_every_document_with_its_id_tags_and_metadata(psartm):

@@ -84,7 +84,7 @@ def test_a_damaged_corpus_is_imported_again(psartm):
     assert "Imported" in psartm(f"train a.txt {TRAIN} --passes 2").out
 
     with Corpus(Path("run/corpus.h5")) as corpus:
-        assert corpus.labels(0)
+        assert corpus.cards(0)
 
 
 def test_a_pipe_with_other_tags_is_refused_though_its_texts_are_the_same(refused, monkeypatch):

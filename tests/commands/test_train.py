@@ -292,3 +292,12 @@ def test_the_claim_of_a_job_that_died_on_another_host_expires(psartm, monkeypatc
     Path("run/claim").write_text(left)
 
     assert "Finished" in psartm(TRAIN).out
+
+
+def test_a_new_run_refuses_a_retired_setting_and_the_manual_lacks_it(psartm, refused):
+    Path("a.txt").write_text("cat dog\ntax law\n" * 5)
+
+    result = refused("train a.txt -o new --topics 2 --set model.sparse_start=0.5")
+
+    assert result.is_refusal("model.sparse_start", "earlier psartm")
+    assert "sparse_start" not in psartm("settings").out

@@ -64,7 +64,8 @@ def run_forked(command, folder, n=0, error=0, lasts=False, is_short=False):
     with ExitStack() as stack:
         files = [stack.enter_context(tempfile.TemporaryFile(dir=folder.parent)) for _ in range(3)]
         output, errors, calls = (file.fileno() for file in files)
-        if not (pid := os.fork()):
+        pid = os.fork()
+        if not pid:
             signal.alarm(TIMEOUT)
             os.dup2(output, 1)
             os.dup2(errors, 2)

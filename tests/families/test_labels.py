@@ -12,6 +12,7 @@ from sklearn.feature_extraction.text import TfidfTransformer
 
 from psartm import ARTM, InputError, LabeledLDA, PsartmWarning, load
 from psartm.kernels.classifying import DAMPING, RATE, Weights, descend
+from psartm.training.config import Config
 from psartm.models.labels import examples, fitting
 from psartm.models.labels.classifier import Classifier
 from psartm.models.labels.features import for_kernel
@@ -226,7 +227,7 @@ def test_a_label_that_never_stands_alone_gets_the_words_of_its_document(common_t
     assert not len(model.partial_fit(texts[:2], labels[:2]).dead_topics_)
 
 
-def test_the_probabilities_say_how_often_a_guess_is_right():
+def test_the_probabilities_say_how_often_a_guess_is_right(monkeypatch):
     def short_posts(n, seed):
         counts, y = posts(n, seed)
         return np.random.default_rng(seed).binomial(counts, 0.3), y
@@ -237,6 +238,7 @@ def test_the_probabilities_say_how_often_a_guess_is_right():
 
     examples = short_posts(600, seed=1)
     calibrated = LabeledLDA(passes=1).fit(*examples)
+    monkeypatch.setattr(Config, "check_new", lambda _: None)  # Earlier releases did not calibrate.
     plain = LabeledLDA(passes=1, settings={"model.calibrate": False}).fit(*examples)
 
     assert error(calibrated) < 0.025 < 0.05 < error(plain)

@@ -44,7 +44,6 @@ def model(request):
         {},
         {"e_step": "classic", "schedule": "online", "settings": {"train.tau0": 3}},
         {"regularizers": [SELECTING, DECORRELATING]},
-        {"settings": {"model.sparse_start": 0.95}, "n_topics": 40},
         {"settings": {"model.keywords": ["w3"], "model.background_topics": 1}},
         {"e_step": "sparse", "n_topics": 40, "passes": 12},
         {"e_step": "sparse", "regularizers": [SELECTING, DECORRELATING]},

@@ -25,9 +25,7 @@ def read(corpus, in_order):
             documents = [
                 [([r], n, 0) for r, n in zip(*bag, strict=True)] for bag in batch.documents()
             ]
-        batches.append(
-            list(zip((label.id for label in corpus.labels(index)), documents, strict=True))
-        )
+        batches.append(list(zip((card.id for card in corpus.cards(index)), documents, strict=True)))
     return batches
 
 

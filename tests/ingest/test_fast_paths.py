@@ -71,7 +71,7 @@ def test_vowpal_lines_are_read_at_once_as_they_are_one_by_one(parts):
 
     def contents(documents):
         chunk = encode(Group(0, list(documents)), Tokenizer())
-        return chunk.labels, chunk.tokens, chunk.counts.toarray().tolist()
+        return chunk.cards, chunk.tokens, chunk.counts.toarray().tolist()
 
     assert outcome(lambda: contents(raw)) == outcome(lambda: contents(map(parsed, raw)))
 
@@ -149,17 +149,18 @@ def both_readings(lines, more):
     options = InputOptions.of({"modality": ["tag"], "date_field": "date", **more}).for_import()
     parser = json_files.LineParser(RecordReader(options))
     raw = [Unparsed(parser, Path("a"), 1, line) for line in lines]
-    if not (columns := json_files.columns_of(raw)):
+    columns = json_files.columns_of(raw)
+    if not columns:
         return None, None
     tokens, indptr, numbers = columns.bags["tag"].numbered
     tags = [Counter(tokens[n] for n in numbers[a:b]) for a, b in pairwise(indptr)]
-    labels = columns.labels_showing(columns.texts)
+    labels = columns.cards_showing(columns.texts)
     found = list(columns.texts), tags, list(map(repr, labels)), columns.unnamed.tolist()
     documents = list(map(parser, lines))
     expected = (
         [own.text or "" for own in documents],
         [own.bags["tag"] for own in documents],
-        [repr(own._replace(id=own.id or "").label_at(d)) for d, own in enumerate(documents)],
+        [repr(own._replace(id=own.id or "").card_at(d)) for d, own in enumerate(documents)],
         [d for d, own in enumerate(documents) if own.id is None],
     )
     return found, expected
@@ -223,7 +224,7 @@ def test_a_file_in_sections_gives_the_corpus_of_the_whole(psartm, refused, monke
     with Corpus(Path("cut.h5")) as cut, Corpus(Path("whole.h5")) as whole:
         assert cut.fingerprint == whole.fingerprint
         assert cut.reading | {"origin": None} == whole.reading | {"origin": None}
-        assert all(cut.labels(i) == whole.labels(i) for i in range(whole.n_batches))
+        assert all(cut.cards(i) == whole.cards(i) for i in range(whole.n_batches))
     assert refused(f"import bad.{name} -o bad.h5 --threads 1").is_refusal("line 302:")
 
 
@@ -263,7 +264,7 @@ def test_the_corpus_does_not_depend_on_the_sizes_of_stretches_and_ranges(
 
     assert Path("cut.h5").read_bytes() == Path("whole.h5").read_bytes()
     with Corpus(Path("cut.h5")) as corpus:
-        order = [label.position for i in range(corpus.n_batches) for label in corpus.labels(i)]
+        order = [card.position for i in range(corpus.n_batches) for card in corpus.cards(i)]
         assert (corpus.largest_batch, corpus.n_documents) == (max(corpus.batch_sizes), 402)
     shuffled = sorted(range(402), key=lambda position: keyed_hash("shuffle", 0, position))
     assert order == (list(range(402)) if "keep" in options else shuffled)

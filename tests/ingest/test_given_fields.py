@@ -72,7 +72,7 @@ def test_a_corpus_spells_out_only_what_its_counts_do_not_tell(psartm):
     psartm("import a.jsonl -o c.h5 --author-field by --keep-order")
 
     with Corpus(Path("c.h5")) as corpus:
-        stored = [label.metadata for label in corpus.labels(0)]
+        stored = [card.metadata for card in corpus.cards(0)]
 
     assert json.dumps(stored) == json.dumps([{"by": ["Zed", "Ann"]}, *[{}] * 5])
 

@@ -69,7 +69,7 @@ def stored_counts(path):
         for chunk in stored_chunks(corpus):
             table = pd.DataFrame(chunk.counts.toarray(), columns=chunk.tokens[0][1])
             counts = table.reindex(columns=GENES, fill_value=0).to_numpy()
-            rows |= {own.position: (own.id, n) for own, n in zip(chunk.labels, counts, strict=True)}
+            rows |= {own.position: (own.id, n) for own, n in zip(chunk.cards, counts, strict=True)}
     ids, counts = zip(*(rows[position] for position in sorted(rows)), strict=True)
     return list(ids), np.array(counts)
 
@@ -181,7 +181,7 @@ def test_the_columns_of_obs_are_fields(psartm, monkeypatch, few_categories):
     assert [list(own.bags["type"]) for own in found] == [["T cell, CD4"], ["B"], ["B"]]
     with Corpus(Path("c.h5")) as of_file, Corpus(Path("run/corpus.h5")) as of_object:
         assert of_file.orders == of_object.orders == {"size": ["small", "large"]}
-        assert list(of_file.labels(0)) == list(of_object.labels(0))
+        assert list(of_file.cards(0)) == list(of_object.cards(0))
 
 
 def test_the_categories_of_anndata_0_7_are_read():

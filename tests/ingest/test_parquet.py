@@ -70,7 +70,7 @@ def test_a_series_and_a_frame_of_counts_have_ids_too():
     series = data_of(pd.Series(TEXTS, index))
 
     assert [own.id for own in series.documents(InputOptions())] == ["5", "6", "7"]
-    assert [own.id for own in next(counts.chunks("text", ["boats"])).labels] == ["5", "6", "7"]
+    assert [own.id for own in next(counts.chunks("text", ["boats"])).cards] == ["5", "6", "7"]
 
 
 def test_bytes_that_spell_a_text_are_that_text():

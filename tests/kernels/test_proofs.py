@@ -17,7 +17,6 @@ from psartm.kernels import cache, proofs
 from psartm.kernels.shares import unrolled
 from psartm.models.families import FAMILIES
 from psartm.runtime.launcher import Launcher
-from psartm.training.case_names import case_of
 from psartm.training.job import Job
 from psartm.training.known_cases import CASES, USUAL_CASES, bits_of
 from psartm.training.start import arranged
@@ -68,7 +67,7 @@ def test_every_method_has_a_case(corpus, graph, family, method):
     for n_topics in [4] if family == "lsa" else [4, 400]:
         config = config_of(family, method, graph, {"model.n_topics": n_topics})
         with arranged(corpus, config) as ordered:
-            assert case_of(Job(ordered, config)) in proofs.KNOWN
+            assert Job(ordered, config).family.known_case in proofs.KNOWN
     assert proofs.of_width(FAMILIES[family].inference.case, 4) in proofs.KNOWN
 
 

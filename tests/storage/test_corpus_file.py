@@ -12,10 +12,10 @@ from scipy import sparse
 
 from psartm.kernels.strings import MISSING, Strings, StringTable
 from psartm.storage import spool
-from psartm.storage.batch import Batch, Label
+from psartm.storage.batch import Batch, Card
+from psartm.storage.card_arrays import CardArrays
 from psartm.storage.corpus_file import Corpus, StoredBatch, write_corpus
 from psartm.storage.edges import ITEM, Edges
-from psartm.storage.label_arrays import LabelArrays
 from psartm.storage.vocabulary import Vocabulary
 
 TEXT = st.text(st.sampled_from('a,"\0\n\xff中😀\ud800'), max_size=4)
@@ -25,7 +25,7 @@ VALUE = st.recursive(
     max_leaves=3,
 )
 METADATA = st.dictionaries(st.sampled_from(["a", "b", "", "\ud800"]), VALUE)
-LABEL = st.builds(Label, st.integers(0, 2**40), TEXT, METADATA, TEXT, TEXT)
+LABEL = st.builds(Card, st.integers(0, 2**40), TEXT, METADATA, TEXT, TEXT)
 
 
 def written(path, n_words, batches):
@@ -40,17 +40,17 @@ def written(path, n_words, batches):
 @given(st.lists(LABEL, min_size=2, max_size=6))
 def test_labels_come_back_whole_and_by_column(tmp_path_factory, labels):
     halves = [
-        LabelArrays.of(labels[1:]),
-        LabelArrays.of(labels[::-1]).take(np.array([len(labels) - 1])),
+        CardArrays.of(labels[1:]),
+        CardArrays.of(labels[::-1]).take(np.array([len(labels) - 1])),
     ]
     labels = [*labels[1:], labels[0]]
     batch = Batch.from_matrix(sparse.csr_array(np.ones((len(labels), 1))))
     path = tmp_path_factory.mktemp("labels") / "c.h5"
 
-    with written(path, 1, [StoredBatch(batch, LabelArrays.joined(halves))]) as corpus:
+    with written(path, 1, [StoredBatch(batch, CardArrays.joined(halves))]) as corpus:
         columns = corpus.columns(0)
 
-    assert repr(columns.labels()) == repr(labels)
+    assert repr(columns.cards()) == repr(labels)
     positions, ids, records, dates, snippets = map(list, zip(*labels, strict=True))
     assert columns.positions.tolist() == positions
     assert (columns.ids, columns.dates, columns.snippets) == (ids, dates, snippets)
@@ -68,7 +68,7 @@ def test_counts_and_edges_of_every_size_come_back_exactly(tmp_path):
         items = np.array([(n_rows - 1, 0.5, 300), (0, 0.5, -1)], ITEM)
         edges = Edges(np.array([0, 0, 2, 2]), items)
         batch = Batch.from_matrix(sparse.csr_array(counts))
-        batches.append(StoredBatch(batch, [Label(0, "a", {})] * 3, edges))
+        batches.append(StoredBatch(batch, [Card(0, "a", {})] * 3, edges))
 
     with written(tmp_path / "c.h5", 70_000, batches) as corpus:
         for index, (batch, _, edges, *_) in enumerate(batches):
@@ -87,7 +87,7 @@ def test_batches_are_found_beyond_four_gigabytes(corpus_path, tmp_path):
 
     with Corpus(corpus_path) as near, Corpus(path) as corpus:
         np.testing.assert_equal(tuple(corpus.batch(2)), tuple(near.batch(2)))
-        assert corpus.labels(2) == near.labels(2)
+        assert corpus.cards(2) == near.cards(2)
 
 
 @pytest.mark.parametrize(("last", "differ"), [("new", True), ("d7", False), ("1", False)])

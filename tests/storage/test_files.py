@@ -22,7 +22,7 @@ from psartm.util.errors import InputError
 
 def read_corpus(path):
     with Corpus(path) as corpus:
-        batches = [(*corpus.batch(i), str(corpus.labels(i))) for i in range(corpus.n_batches)]
+        batches = [(*corpus.batch(i), str(corpus.cards(i))) for i in range(corpus.n_batches)]
         return corpus.vocabulary.tokens, corpus.fingerprint, corpus.totals, batches
 
 

@@ -49,7 +49,7 @@ def stored_landmarks(path):
         counts = np.zeros((corpus.n_documents, len(corpus.vocabulary)))
         for index in range(corpus.n_batches):
             batch = corpus.batch(index)
-            positions = [label.position for label in corpus.labels(index)]
+            positions = [card.position for card in corpus.cards(index)]
             counts[np.ix_(positions, batch.rows)] = batch.matrix().toarray()
         return counts[:, corpus.vocabulary.span("vectors")]
 

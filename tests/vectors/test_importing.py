@@ -38,7 +38,7 @@ def test_a_document_holds_its_nearest_landmarks_with_the_mass_of_the_mean_text(p
     np.testing.assert_allclose(stored_landmarks(path), expected, atol=2e-3)
     with Corpus(Path(path)) as corpus:
         frequency = corpus.vocabulary.frequency[corpus.vocabulary.span("vectors")]
-        assert [label.metadata for label in corpus.labels(0) if label.metadata] == []
+        assert [card.metadata for card in corpus.cards(0) if card.metadata] == []
     np.testing.assert_array_equal(frequency, stored_landmarks(path).sum(axis=0))
 
 

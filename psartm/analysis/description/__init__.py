@@ -51,7 +51,7 @@ def checksum(model: Model) -> str:
 def _unknown(trainings: list[Training]) -> list[str]:
     notes = []
     if trainings[0].version is None:
-        updates = ", or the trainings before its last update" * trainings[0].is_update
+        updates = ", or the trainings before its last update" if trainings[0].is_update else ""
         notes.append(f"A model of format version 1 does not record the version of psartm{updates}.")
     if not all(step.origin for step in trainings):
         notes.append(

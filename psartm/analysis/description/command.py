@@ -1,7 +1,7 @@
 """The shell command that repeats a model's steps."""
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from psartm.scores import score
 from psartm.storage.lineage import Changes, Edit, NamedFile, Origin, Step, Training, own_version
 from psartm.storage.model import ModelHead
 from psartm.storage.stored_settings import Settings, exists, value_at, with_values
-from psartm.training.config import completed
+from psartm.training.config import completed, retired_settings
 from psartm.training.lineage import chosen_settings
 from psartm.util.input_options import IMPORT_KEYS, LIMITS, flag
 from psartm.util.shell import as_assignment, option_words, shell_line
@@ -162,7 +162,12 @@ class Command:
             self._note_code(step.plugins)
         words = []
         for key, value in values.items():
-            if value is None:
+            if key in retired_settings(settings):
+                self._notes.append(
+                    f"The training had {as_assignment(key, value)}, which a new one cannot have. "
+                    "So the command gives other bits."
+                )
+            elif value is None:
                 self._notes.append(f"An update unset {key}, which no command can repeat.")
             elif key in _FLAGS and (not updated or key == "train.passes"):
                 words += option_words(_FLAGS[key], value)
@@ -176,7 +181,9 @@ class Command:
     def _usual(self, settings: Settings) -> dict[str, Any]:
         """A reader wants to see these even if they have their default values."""
         family = FAMILIES.get(settings["model"]["family"])
-        keys = ["model.n_topics"] * (not family or not family.has_label_topics) + ["train.seed"]
+        keys = ["model.n_topics", "train.seed"]
+        if family and family.has_label_topics:
+            keys.remove("model.n_topics")
         return {key: value_at(settings, key) for key in keys}
 
     def _length(self, step: Training) -> dict[str, int]:
@@ -208,7 +215,7 @@ class Command:
             # Two different files may have one name, and one that is here is not the right one.
             name = Path(file.name).name
             taken = self._missing.values()
-            places = (Path(str(number) * (number > 1), name) for number in count(1))
+            places = chain([Path(name)], (Path(str(number), name) for number in count(2)))
             self._missing[file] = next(
                 path for path in places if path not in taken and not exists(path)
             )
@@ -256,4 +263,4 @@ def _argument(path: Path) -> str:
     """A path that cannot be taken for an option, or for the name of a built-in list."""
     text = str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
     is_ambiguous = text.startswith(("-", "~")) or text.lower() in ("none", "frequency", *LANGUAGES)
-    return "./" * is_ambiguous + text
+    return f"./{text}" if is_ambiguous else text

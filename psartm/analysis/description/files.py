@@ -30,7 +30,8 @@ class FileFinder:
 
     def find(self, file: NamedFile) -> Path | None:
         """A file or a folder with that name and that digest. A name alone proves nothing."""
-        if not (file.sha256 and (name := Path(file.name).name)):
+        name = Path(file.name).name
+        if not (file.sha256 and name):
             return None
         if file not in self._found:
             named = [path for path in self._named.values() if path.name == name]
@@ -71,9 +72,11 @@ class FileFinder:
 
     @cached_property
     def _folders(self) -> list[Path]:
-        beside = [self._path] * bool(self._path) + [path for path, _ in self._corpora]
-        tops = list(dict.fromkeys([Path.cwd(), *(p.absolute().parent for p in beside if p)]))
-        return [*tops, *(folder for top in tops for folder in _subfolders(top))][:MOST_FOLDERS]
+        beside = [self._path, *(path for path, _ in self._corpora)]
+        parents = [path.absolute().parent for path in beside if path]
+        tops = list(dict.fromkeys([Path.cwd(), *parents]))
+        below = [folder for top in tops for folder in _subfolders(top)]
+        return (tops + below)[:MOST_FOLDERS]
 
 
 def _subfolders(folder: Path) -> Iterator[Path]:

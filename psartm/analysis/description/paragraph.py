@@ -7,13 +7,14 @@ from typing import Any
 
 from psartm.ingest.vectors.source import EMBEDDER
 from psartm.models.artm.choice import BACKGROUND_FROM
-from psartm.models.families import weighs
+from psartm.models.families import family_of, weighs
 from psartm.models.options import WATCHED, start_for
 from psartm.storage.lineage import REMOVABLE, Cleanup, Edit, Filtering, Origin, Training
 from psartm.storage.model import Model
 from psartm.storage.stored_settings import value_at
 from psartm.training.config import completed
 from psartm.training.lineage import chosen_settings
+from psartm.util.messages import plural, some
 
 MOST_LISTED = 6
 _SPLITTERS = {
@@ -21,15 +22,6 @@ _SPLITTERS = {
     "chinese": "Texts were divided into words by jieba",
     "japanese": "Texts were divided into words by Sudachi",
     "spaces": "Texts were split at spaces",
-}
-_FAMILIES = {
-    "artm": "an additively regularized topic model (ARTM)",
-    "lda": "latent Dirichlet allocation (LDA)",
-    "author_topic": "an author-topic model",
-    "labeled_lda": "Labeled LDA",
-    "streaming_lda": "streaming LDA",
-    "gctm": "a graph convolutional topic model (GCTM)",
-    "lsa": "latent semantic analysis (LSA)",
 }
 _METHODS = {
     "em": "EM",
@@ -57,7 +49,7 @@ def paragraph(model: Model) -> str:
     assert isinstance(first, Training)
     versions = _listed(dict.fromkeys(filter(None, (step.version for step in model.steps))))
     if first.version is None:
-        versions = "(the version is not recorded)" + f" and then {versions}" * bool(versions)
+        versions = " and then ".join(filter(None, ["(the version is not recorded)", versions]))
     sentences = [f"Topics were estimated with psartm {versions}."]
     sentences += [*_corpus(first), *_words(first, model), *_training(first, model)]
     for kind, run in groupby(enumerate(later), lambda pair: pair[1].kind):
@@ -71,10 +63,10 @@ def paragraph(model: Model) -> str:
 def _corpus(step: Training) -> Iterator[str]:
     if step.corpus:
         source = f" from {_inputs([step])}" if step.origin and step.origin.inputs else ""
-        yield f"The corpus held {_some(step.corpus.documents, 'document')}{source}."
+        yield f"The corpus held {some(step.corpus.documents, 'document')}{source}."
     options = step.origin.options if step.origin else {}
     if fields := options.get("text_field"):
-        yield f"The text came from the field{'s' * (len(fields) > 1)} {_listed(fields)}."
+        yield f"The text came from the {plural('field', len(fields))} {_listed(fields)}."
 
 
 def _words(step: Training, model: Model) -> Iterator[str]:
@@ -95,10 +87,12 @@ def _words(step: Training, model: Model) -> Iterator[str]:
             yield _vectors(model)
             continue
         own = origin.filters.get(name) if origin else None
-        tokens = _some(round(step.corpus.tokens[name]), "token")
+        tokens = some(round(step.corpus.tokens[name]), "token")
         rule = _rule(own, origin if not number else None) if own and origin else ""
         if number:
-            values = _some(n_words, "value") + f", those {rule}" * bool(rule)
+            values = some(n_words, "value")
+            if rule:
+                values += f", those {rule}"
             if has_weight:
                 yield f"The model also used the field {name}, with {values}."
             else:
@@ -109,7 +103,7 @@ def _words(step: Training, model: Model) -> Iterator[str]:
                 f"with {tokens}."
             )
         else:
-            yield f"The vocabulary had {_some(n_words, 'word')}, with {tokens}."
+            yield f"The vocabulary had {some(n_words, 'word')}, with {tokens}."
 
 
 def _cleanup(cleanup: Cleanup) -> Iterator[str]:
@@ -118,7 +112,7 @@ def _cleanup(cleanup: Cleanup) -> Iterator[str]:
         share = sum(own.bytes for own in removed.values()) / cleanup.text_bytes
         yield f"Cleaning affected {share:.1%} of the text: {_listed(kinds)}."
     if n := cleanup.copies:
-        yield f"Training left out {_some(n, 'exact copy', 'exact copies')} of other documents."
+        yield f"Training left out {some(n, 'exact copy', 'exact copies')} of other documents."
 
 
 def _vectors(model: Model) -> str:
@@ -132,7 +126,7 @@ def _vectors(model: Model) -> str:
     elif field := model.reading.get("vector_field"):
         source = f" from the field {field}"
     return (
-        f"The model also used the documents' embeddings{source}, with {_some(size, 'dimension')}. "
+        f"The model also used the documents' embeddings{source}, with {some(size, 'dimension')}. "
         f"Each was represented by the nearest of {n_landmarks:,} cluster centres, with the weight "
         f"of {landmarks.mass:.4g} words."
     )
@@ -145,13 +139,13 @@ def _tokenizer(stored: dict[str, Any], origin: Origin | None) -> Iterator[str]:
     dropped = []
     if n := len(stored["stop_words"]):
         lists = f" ({_listed(origin.stop_lists)})" if origin and origin.stop_lists else ""
-        dropped.append(_some(n, "stop word") + lists)
+        dropped.append(some(n, "stop word") + lists)
     if splitter in _SPLITTERS and splitter != "spaces":
         dropped += "numbers", "single letters"
     if dropped:
         yield f"We removed {_listed(dropped)}."
     if n := len(stored["phrases"]):
-        yield f"We joined {_some(n, 'frequent phrase')} into single words."
+        yield f"We joined {some(n, 'frequent phrase')} into single words."
 
 
 def _rule(filtering: Filtering, origin: Origin | None) -> str:
@@ -160,15 +154,15 @@ def _rule(filtering: Filtering, origin: Origin | None) -> str:
     limits = dict(zip(words[::2], words[1::2], strict=False))
     clauses = []
     if least := limits.get("--min-df"):
-        clauses.append(f"in at least {_some(int(least), 'document')}")
+        clauses.append(f"in at least {some(int(least), 'document')}")
     if most := limits.get("--max-df"):
         clauses.append(f"in at most {100 * float(most):g}% of the documents")
     if origin and (files := origin.files.get("dictionary")):
         clauses.append(f"in the list {files[0].name}")
-    rule = f"that occur {_listed(clauses)}" * bool(clauses)
+    rules = [f"that occur {_listed(clauses)}"] if clauses else []
     if most := limits.get("--max-words"):
-        rule += " and " * bool(rule) + f"that are among the {int(most):,} most frequent"
-    return rule
+        rules.append(f"that are among the {int(most):,} most frequent")
+    return " and ".join(rules)
 
 
 def _training(step: Training, model: Model) -> Iterator[str]:
@@ -176,9 +170,11 @@ def _training(step: Training, model: Model) -> Iterator[str]:
     n_topics = step.n_topics or options["n_topics"]
     name = step.method if options["method"] == "auto" else options["method"]
     method = _METHODS.get(str(name), f"the method {name}")
-    method += " from a start by EM" * bool(options.get("em_start"))
-    method += " with a sparse E-step" * (step.is_sparse and options["family"] == "artm")
-    length = _some(step.passes, "pass", "passes")
+    if options.get("em_start"):
+        method += " from a start by EM"
+    if step.is_sparse and options["family"] == "artm":
+        method += " with a sparse E-step"
+    length = some(step.passes, "pass", "passes")
     n_watched = sum(WATCHED in scores for scores in model.history[: step.passes])
     has_tolerance = not n_watched or step.settings["train"]["tolerance"] is not None
     if step.ending == "converged" and has_tolerance:
@@ -189,10 +185,10 @@ def _training(step: Training, model: Model) -> Iterator[str]:
             if options["period"]
             else f"{options['minibatch']:,} documents"
         )
-        length = f"{_some(step.passes, 'minibatch', 'minibatches')} of {size}"
+        length = f"{some(step.passes, 'minibatch', 'minibatches')} of {size}"
     yield (
-        f"We fitted {_FAMILIES.get(options['family'], options['family'])} with "
-        f"{_some(n_topics, 'topic')} by {method}, from the seed {step.settings['train']['seed']}, "
+        f"We fitted {family_of(model).title or model.family} with "
+        f"{some(n_topics, 'topic')} by {method}, from the seed {step.settings['train']['seed']}, "
         f"for {length}."
     )
     yield from _start(step)
@@ -237,8 +233,8 @@ def _start(step: Training) -> Iterator[str]:
 def _warm_up(n_watched: int, n_later: int) -> str:
     if not n_later:
         return "A few documents were held out of all these passes, to watch the progress."
-    warm_up = _some(n_watched, "pass", "passes")
-    rest = _some(n_later, "pass", "passes")
+    warm_up = some(n_watched, "pass", "passes")
+    rest = some(n_later, "pass", "passes")
     return (
         f"The warm-up ended after {warm_up}, when held-out documents ceased to gain, and {rest} "
         "over all documents followed."
@@ -257,7 +253,7 @@ def _settings(step: Training, keys: Iterable[str]) -> str:
         value = value_at(completed(step.settings), key)
         if key == "regularizer":
             named = [f"{table['name']} (weight {table.get('weight', 1):g})" for table in value]
-            told.append(f"the regularizer{'s' * (len(named) != 1)} {_listed(named, 20) or 'none'}")
+            told.append(f"the {plural('regularizer', len(named))} {_listed(named, 20) or 'none'}")
         elif key not in _TOLD:
             text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
             told.append(f"{key} = {text if len(text) <= 120 else text[:117] + '...'}")
@@ -267,19 +263,19 @@ def _settings(step: Training, keys: Iterable[str]) -> str:
 def _updates(model: Model, places: Sequence[int]) -> Iterator[str]:
     """Some updates in a row. Each place is that of the step before the update."""
     steps = [own for place in places if isinstance(own := model.steps[place + 1], Training)]
-    times = f" {len(steps):,} times" * (len(steps) > 1)
+    times = f" {len(steps):,} times" if len(steps) > 1 else ""
     n_documents = sum(step.corpus.documents for step in steps if step.corpus)
     inputs = _inputs(steps)
     source = f" from {inputs}" if inputs else ""
-    yield f"The model was then updated{times} with {_some(n_documents, 'document')}{source}."
+    yield f"The model was then updated{times} with {some(n_documents, 'document')}{source}."
     if _samples_with(steps[-1], "revisit"):
         yield "The earlier documents were sampled again."
     if last := steps[-1].corpus:
-        yield f"Its vocabulary then had {_some(last.words[model.main_modality], 'word')}."
+        yield f"Its vocabulary then had {some(last.words[model.main_modality], 'word')}."
     pairs = zip(steps, places, strict=True)
     changed = (_settings(step, chosen_settings(step, model.steps[place])) for step, place in pairs)
     if changes := _listed(dict.fromkeys(filter(None, changed))):
-        yield f"The update{'s' * (len(steps) > 1)} used {changes}."
+        yield f"The {plural('update', len(steps))} used {changes}."
 
 
 def _edit(model: Model, place: int) -> str:
@@ -290,32 +286,28 @@ def _edit(model: Model, place: int) -> str:
     done = []
     if changes.drop_words:
         words = _listed(f'"{word}"' for word in changes.drop_words)
-        done.append(f"removed the word{'s' * (len(changes.drop_words) > 1)} {words}")
+        done.append(f"removed the {plural('word', len(changes.drop_words))} {words}")
     if changes.drop:
-        done.append(f"dropped {_some(len(set(changes.drop)), 'topic')}")
+        done.append(f"dropped {some(len(set(changes.drop)), 'topic')}")
     if changes.merge:
         merged = {topic for group in changes.merge for topic in group}
         n_groups = sum(not merged.isdisjoint(group) for group in step.members)
         done.append(f"merged {len(merged):,} topics of our choice into {n_groups:,}")
     if changes.split:
-        topics = _some(len(set(changes.split)), "topic")
+        topics = some(len(set(changes.split)), "topic")
         done.append(f"split {topics} of our choice along the main direction of the documents")
     if changes.reduce is not None:
         done.append("merged similar topics by agglomerative clustering")
     if changes.names:
-        done.append(f"named {_some(len(changes.names), 'topic')}")
+        done.append(f"named {some(len(changes.names), 'topic')}")
     has_others = changes.drop or changes.merge or changes.split or changes.reduce is not None
-    left = f", which left {_some(len(step.members), 'topic')}" if has_others else ""
+    left = f", which left {some(len(step.members), 'topic')}" if has_others else ""
     return f"We then {_listed(done)}{left}."
 
 
 def _inputs(steps: Sequence[Training]) -> str:
     files = dict.fromkeys(file for step in steps if step.origin for file in step.origin.inputs)
     return _listed("standard input" if file.name == "-" else file.name for file in files)
-
-
-def _some(n: int, one: str, several: str = "") -> str:
-    return f"{n:,} {one if n == 1 else several or one + 's'}"
 
 
 def _listed(items: Iterable[str], most: int = MOST_LISTED) -> str:

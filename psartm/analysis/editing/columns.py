@@ -89,7 +89,8 @@ class Columns:
 
     def _floor(self) -> np.ndarray | None:
         """The smoothing (M, N) before normalizing. A merged topic is smoothed once, like any."""
-        if (old := self._model.phi.smoothing) is None:
+        old = self._model.phi.smoothing
+        if old is None:
             return None
         mixed = np.array(list(map(sparse_matmul, old, self._mixings)))
         return mixed / np.maximum(self._n_live, 1)

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from psartm.analysis.editing.lines import Lines
 from psartm.analysis.editing.plan import Plan
-from psartm.models.survey.division import halves_of
+from psartm.models.survey.division import halves_of, quotients
 from psartm.storage.model import Model
 from psartm.tables.table import Dense, Packed, Table, stacked
 
@@ -65,7 +65,7 @@ class Halves:
         counts = model.counts_in(old, rows)[:, topics]
         leaving = halves_of(counts, self._lines.shares, self._lines.tilts[rows])
         halves = sparse.hstack([counts - leaving, leaving], format="csr")
-        fractions = _ratios(_sums(halves), np.tile(_sums(counts), 2))
+        fractions = quotients(_sums(halves), np.tile(_sums(counts), 2))
 
         # What phi holds besides the counts is smoothing, and each half gets all of it.
         beta = model.arrays["smoothing"][modality]
@@ -78,9 +78,9 @@ class Halves:
         else:
             floors = np.tile(model.phi.smoothing[modality, topics] * masses, 2)
         totals = _sums(halves) + floors * n_rows
-        halves.data = _ratios(halves.data, totals[halves.indices]).astype(np.float32)
+        halves.data = quotients(halves.data, totals[halves.indices]).astype(np.float32)
         halves.eliminate_zeros()
-        return _Divided(halves, fractions, _ratios(floors, totals))
+        return _Divided(halves, fractions, quotients(floors, totals))
 
     def _split_columns(self, modality: str) -> Packed:
         """One modality of phi, in which all other topics are empty."""
@@ -91,8 +91,3 @@ class Halves:
 
 def _sums(columns: sparse.csr_array) -> np.ndarray:
     return np.bincount(columns.indices, columns.data, columns.shape[1])
-
-
-def _ratios(above: np.ndarray, below: np.ndarray) -> np.ndarray:
-    """A topic may have no token in a modality, and then its halves have none."""
-    return above / np.where(below > 0, below, 1)

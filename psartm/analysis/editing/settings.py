@@ -46,7 +46,8 @@ def edited_settings(model: Model, plan: Plan) -> tuple[Settings, dict[str, str]]
         kept: list[dict[str, Any]] = []
         for number, table in enumerate(settings[section]):
             own = _take_files(files, f"{section}.{number}.")
-            if (choice := choice_after(table["topics"])) is None:
+            choice = choice_after(table["topics"])
+            if choice is None:
                 warn(f"The {section} {table['name']} is removed, as none of its topics is left.")
                 continue
             if weights := table.get("topic_weights"):

@@ -20,10 +20,8 @@ from psartm.storage.model import Model
 from psartm.tables.table import Packed, stacked
 from psartm.util.iterables import lengths_of, starts_of
 
-# The fit needs a little smoothing, which is subtracted again: this much for each topic, but no more
-# than the second number of tokens in all.
-SMOOTHING = 0.03
-ALL_SMOOTHING = 3
+SMOOTHING = 0.03  # The fit needs this much for each topic. It is subtracted again.
+ALL_SMOOTHING = 3  # The most for all topics together, in tokens.
 # A model's own theta serves as well if its prior is no larger in any subject, and has at most this
 # many tokens in all. On documents drawn from known topics, the corrected counts are as accurate.
 MOST_PRIOR = 20

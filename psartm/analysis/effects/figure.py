@@ -15,14 +15,12 @@ from psartm.util.atomic import atomic_file
 from psartm.util.errors import InputError
 from psartm.util.messages import printable, warn
 
-# The first is the default.
-PANELS = 12
+PANELS = 12  # The default.
 MOST_PANELS = 60
 MOST_CATEGORIES = 12  # A panel shows the categories with the most documents.
 MOST_ORDERED = 24  # A gap among ordered levels would mislead, so more of those are shown.
-# In inches, the width of a page of text.
 COLUMNS = 3
-WIDTH = 7.0
+WIDTH = 7.0  # In inches, the width of a page of text.
 INK = "#1f5fa8"
 GREY = "#666666"
 MARK = "psartm effects"  # Each figure's metadata holds it. No other file is replaced by a figure.
@@ -135,7 +133,8 @@ def _curve(axes: Any, effects: Effects, topic: int) -> None:
         formatter = dates.ConciseDateFormatter(locator, None, layouts, None, layouts, False)
         axes.xaxis.set_major_formatter(formatter)
     else:
-        x = x - 0.5 * (effects.kind == "date")  # A year stands at its own tick.
+        if effects.kind == "date":
+            x = x - 0.5  # A year stands at its own tick.
         axes.xaxis.set_major_locator(ticker.MaxNLocator(5, steps=[1, 2, 5, 10], integer=True))
     axes.fill_between(x, low, high, color=INK, alpha=0.2, linewidth=0)
     if effects.survival:
@@ -143,7 +142,8 @@ def _curve(axes: Any, effects: Effects, topic: int) -> None:
         axes.fill_between(x, low, high, color=INK, alpha=0.12, linewidth=0)
     else:
         axes.text(0.03, 0.99, effects.trends[topic], transform=axes.transAxes, va="top", color=GREY)
-    axes.plot(x, share, color=INK, linewidth=1.1, marker="o" * (len(x) <= 30), markersize=2)
+    marker = "o" if len(x) <= 30 else ""
+    axes.plot(x, share, color=INK, linewidth=1.1, marker=marker, markersize=2)
     axes.set_ylim(0, 1.2 * max(high.max(), 1e-6))
     axes.yaxis.set_major_locator(ticker.MaxNLocator(4, steps=[1, 2, 5, 10]))
     axes.yaxis.set_major_formatter("{x:g}%")

@@ -18,8 +18,7 @@ from psartm.util.text import encodable
 MOST_CATEGORIES = 500  # The rarest categories beyond this number are pooled.
 OTHER = "(other)"
 MOST_PERIODS = 60
-# More different numbers than the first are cut into ranges.
-MOST_NUMBERS = 120
+MOST_NUMBERS = 120  # More different numbers are cut into ranges.
 RANGES = 20
 
 
@@ -46,7 +45,9 @@ def levels_of(field: Field, scale: Scale, holders: np.ndarray, question: Questio
     if scale.kind == "date":
         units, unit_of = _periods([scale.texts[value] for value in order], question.period)
     else:
-        _, firsts, unit_of = np.unique(scale.positions[order], True, True)
+        _, firsts, unit_of = np.unique(
+            scale.positions[order], return_index=True, return_inverse=True
+        )
         units = [encodable(scale.texts[value]).removesuffix(".0") for value in order[firsts]]
     unit_sizes = np.bincount(unit_of, sizes[order]).astype(int)
     edges = _edges(unit_sizes, scale, question.min_documents)
@@ -112,7 +113,8 @@ def _pooled(sizes: np.ndarray, least: int) -> np.ndarray:
     edges = [0]
     held = 0
     for unit, size in enumerate(sizes.tolist()):
-        if size >= least and held and len(edges) > 1 and edges[-1] - edges[-2] > 1:
+        follows_a_pool = len(edges) > 1 and edges[-1] - edges[-2] > 1
+        if size >= least and held and follows_a_pool:  # The thin run before it joins that pool.
             edges[-1] = unit
             held = 0
         held += size

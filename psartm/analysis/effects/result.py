@@ -145,7 +145,8 @@ class Effects:
         return self.survival.columns(topic) if self.survival else {}
 
     def _survivors_first(self, topics: list[int]) -> list[int]:
-        if (survival := self.survival) is None:
+        survival = self.survival
+        if survival is None:
             return topics
         return sorted(topics, key=lambda topic: not survival.survives(topic))
 

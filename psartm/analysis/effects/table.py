@@ -34,7 +34,8 @@ def intervals(rows: Iterable[Mapping[str, Any]]) -> list[str]:
     decimals = next((n for n in range(1, 9) if width >= 0.03 / 10**n), 1)
 
     def shown(value: float, is_signed: bool) -> str:
-        return f"{100 * value:{'+' * is_signed}z.{decimals}f}"
+        sign = "+" if is_signed else ""
+        return f"{100 * value:{sign}z.{decimals}f}"
 
     return [
         f"{shown(v, sign)} ({shown(low, sign)} to {shown(high, sign)})"

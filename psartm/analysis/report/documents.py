@@ -96,7 +96,7 @@ class Contest:
 
 def text_keys(part: Part) -> np.ndarray:
     """(D,): a number of 32 bits, which is the same for documents that would be quoted alike."""
-    texts = [own.encode(errors="surrogatepass") for own in part.labels.snippets]
+    texts = [own.encode(errors="surrogatepass") for own in part.cards.snippets]
     if not all(texts):
         words = _words(part)
         sums = words.matrix() @ np.sqrt(words.rows + np.pi)
@@ -128,11 +128,11 @@ def _quotes(wanted: np.ndarray, parts: Iterator[Part]) -> dict[int, Quote]:
     for part in parts:
         words = None
         for document in np.flatnonzero(np.isin(part.positions, wanted)).tolist():
-            snippet = part.labels.snippets[document]
+            snippet = part.cards.snippets[document]
             if not snippet:
                 words = words or _words(part)
                 snippet = frequent_words(words, document, part.lens.model)
-            quote = part.ids[document], part.labels.dates[document], snippet
+            quote = part.ids[document], part.cards.dates[document], snippet
             quotes[int(part.positions[document])] = quote
     return quotes
 

@@ -14,9 +14,8 @@ from psartm.tables.table import Packed
 
 ERAS = 5
 SHOWN_WORDS = 5
-# So many words are followed in a topic, and in all topics.
-MOST_WORDS = 150
-ALL_WORDS = 400_000
+MOST_WORDS = 150  # So many are followed in a topic.
+ALL_WORDS = 400_000  # The most in all topics together.
 LEAST_THETA = 0.1  # A topic's words are counted in the documents that have this much of it.
 LEAST_TOKENS = 10  # An era with fewer tokens of a topic is not shown.
 SURPRISE = 3  # A word marks an era if it is this many standard deviations above its usual count.

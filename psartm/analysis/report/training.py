@@ -7,6 +7,7 @@ from psartm.models.options import Pace
 from psartm.protocol.stopping import CALM_PASSES, CONVERGED, NOT_CONVERGED, has_settled
 from psartm.storage.lineage import Training
 from psartm.storage.model import Model
+from psartm.util.messages import some
 
 CURVE_POINTS = 300
 MOST_CURVES = 8
@@ -27,7 +28,7 @@ def _verdict(model: Model) -> tuple[bool | None, str]:
         return None, "A stream learns from each minibatch in turn, so it is not meant to converge."
     last = [step for step in model.steps if isinstance(step, Training)][-1:]
     n_passes = last[0].passes if last else len(history)
-    passes = f"{n_passes:,} pass{'es' * (n_passes != 1)}"
+    passes = some(n_passes, "pass", "passes")
     is_cut = bool(last) and last[0].ending == NOT_CONVERGED
     has_ended = bool(last) and last[0].ending == CONVERGED
     if has_ended or (has_settled(history[-n_passes:]) and not is_cut):

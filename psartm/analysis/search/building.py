@@ -40,7 +40,7 @@ def _indexed(
         return None
     topics = MainTopics._make(map(np.concatenate, zip(*map(main_topics, parts), strict=True)))
     words = finder.words(parts)
-    first_words = finder.first_words(Strings.joined([p.labels.quotes().snippets for p in parts]))
+    first_words = finder.first_words(Strings.joined([p.cards.quotes().snippets for p in parts]))
     keys, lists = _lists_of([words, first_words, finder.topics(topics)])
     n_authors, authors = finder.authors(parts)
     places, copies = place(parts, words)

@@ -14,10 +14,10 @@ from psartm.analysis.ids import AS_GIVEN, marked_ids
 from psartm.analysis.parts import Lens, OpenCorpus, Part, StoredPart
 from psartm.analysis.search.terms import Keyed
 from psartm.kernels.strings import Strings
+from psartm.storage.cards import Quotes
 from psartm.storage.corpus_file import Corpus
 from psartm.storage.index_file import PLACE_NUMBERS, IndexFile, word_keys
 from psartm.storage.kept import Kept
-from psartm.storage.labels import Quotes
 from psartm.storage.model import Model
 from psartm.util.errors import InputError
 from psartm.util.iterables import starts_of
@@ -128,13 +128,13 @@ class CopyingIndex(Index):
 
 
 def stamp_of(path: Path) -> Stamp:
-    """A corpus's fingerprint leaves out the labels, so its size and time stand for it."""
+    """A corpus's fingerprint leaves out the cards, so its size and time stand for it."""
     facts = path.stat()
     return facts.st_size, facts.st_mtime_ns
 
 
 def _shown_in(part: Part, row: int) -> Shown:
-    return Shown(part.ids[row], part.labels.dates[row], part.snippet(row))
+    return Shown(part.ids[row], part.cards.dates[row], part.snippet(row))
 
 
 def _words(keys: np.ndarray, counts: np.ndarray) -> np.ndarray:

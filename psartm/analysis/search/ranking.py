@@ -89,11 +89,13 @@ class Searcher:
     def documents_like(self, name: str, n: int) -> list[Hit]:
         """The n other documents that are most like the first one with this id."""
         with self._index.reading():
-            if not (own := self._index.having_id(name)):
+            own = self._index.having_id(name)
+            if not own:
                 raise InputError(f"No document has the id {name!r}.")
             if len(own) > 1:
                 warn(f"The input gives {len(own):,} documents the id {name!r}. The first is used.")
-            if not len(keywords := self._keywords(own[0])):
+            keywords = self._keywords(own[0])
+            if not len(keywords):
                 raise InputError(f"The model knows no word of the document {name!r}.")
             matches = self._matches(keywords, np.ones(len(keywords)))
             matches[own[0]] = 0

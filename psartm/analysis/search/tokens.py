@@ -18,7 +18,8 @@ def nearest_tokens(model: Model, token: str, modality: str, n: int) -> list[tupl
     The similarity is the cosine between the square roots of p(t | token).
     """
     vocabulary = model.vocabulary
-    if (row := vocabulary.find(token, [modality, *model.trained_modalities])) == UNKNOWN:
+    row = vocabulary.find(token, [modality, *model.trained_modalities])
+    if row == UNKNOWN:
         raise InputError(f"The model does not know {token!r}.")
 
     def places(rows: np.ndarray, phi: np.ndarray) -> np.ndarray:

@@ -24,7 +24,8 @@ class Removals:
         self._examples: dict[str, Counter[str]] = {}
 
     def note(self, kind: str, spans: Spans, texts: Strings) -> None:
-        if not (n_spans := len(spans.starts)):
+        n_spans = len(spans.starts)
+        if not n_spans:
             return
         self._places[kind] += n_spans
         self._bytes[kind] += int(spans.lengths.sum())

@@ -54,7 +54,8 @@ def word_graph(
     joined = sparse.csr_array((span.stop, span.stop))
     coverage = []
     for path, links in sources.items():
-        if not (own := _symmetric(links, span.stop)).nnz:
+        own = _symmetric(links, span.stop)
+        if not own.nnz:
             raise ConfigError(f"{path} links no two words of the corpus.")
         linked = covered(np.diff(own.indptr) > 0)
         coverage.append(f"{path.name} has {own.nnz // 2:,} edges among {linked}.")

@@ -36,7 +36,8 @@ def _edges(path: Path) -> Iterator[tuple[str, str, float]]:
         yield from ((u.token, v.token, weight) for (u, v), weight in read_pairs(path))
         return
     for number, line in without_filler(path, read_lines(path), _is_comment):
-        if len(fields := line.split()) not in (2, 3):
+        fields = line.split()
+        if len(fields) not in (2, 3):
             raise line_error(path, number, f"expected `word word weight`, found {line!r:.60}")
         yield fields[0], fields[1], number_at(path, number, fields[2]) if fields[2:] else 1
 

@@ -106,7 +106,8 @@ def dictionary_filter(
         return None
     listed = (word for word, _ in read_values(dictionary))
     words = {(_plain(word.modality or ""), canonical(word.token)) for word in listed}
-    if not (keys := {key for key, _ in words}):
+    keys = {key for key, _ in words}
+    if not keys:
         raise InputError(f"{dictionary} lists no word.")
     in_text = {run for key, entry in words if not key for run in _as_text(entry, tokenizer)}
     return lambda key, token: (

@@ -4,6 +4,7 @@ A *run* is a candidate for a word: by default, an unbroken sequence of letters a
 cleaning, it goes on over a mark within a word, as in `won't`, `node.js`, `IL-10` and `C++`.
 """
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -221,7 +222,10 @@ class Tokenizer:
         """
         main = self._main_language
         present = set(runs)
-        language = max(languages, key=lambda name: len(present & languages[name]) + (name == main))
+        votes = Counter({name: len(present & own) for name, own in languages.items()})
+        if main:
+            votes[main] += 1
+        language = max(languages, key=votes.__getitem__)
         if language != main and "turkish" in (language, main):
             runs = self._split(text, language)
         return ["" if run in languages[language] else run for run in runs]
@@ -236,7 +240,8 @@ class Tokenizer:
                 continue
             if run in spans:
                 for stop in range(start + spans[run], start + 1, -1):
-                    if (sequence := JOINER.join(runs[start:stop])) in sequences:
+                    sequence = JOINER.join(runs[start:stop])
+                    if sequence in sequences:
                         run = sequence
                         end = stop
                         break

@@ -67,7 +67,8 @@ def are_whole(values: np.ndarray) -> bool:
 
 
 def refuse_fractions(name: str, values: np.ndarray, advice: str) -> None:
-    if (fractions := _fractions(values)).size:
+    fractions = _fractions(values)
+    if fractions.size:
         raise InputError(
             f"{name} holds fractions such as {fractions[0]:.4g}, so it seems to be normalized. "
             f"{advice}"
@@ -129,7 +130,8 @@ def _listed(names: Iterable[str]) -> str:
 
 def _names(name: str, table: Table, options: InputOptions) -> list[str]:
     names = table.names
-    if (field := options.word_field) in table.fields:
+    field = options.word_field
+    if field in table.fields:
         names = table.fields[str(field)]
     elif field in options.required_of_matrix:
         present = _listed(table.fields) or "none"

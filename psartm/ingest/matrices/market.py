@@ -76,7 +76,8 @@ class Market:
         blocks = read_blocks(path, encoding)
         lines = LineReader(path, blocks)
         header, rest = _read_header(lines)
-        if (start := _start_of_entries(path, header)) is None:
+        start = _start_of_entries(path, header)
+        if start is None:
             return cls(path, header, _streamed_pieces(lines, rest))
         blocks.close()
         firsts = range(start, path.stat().st_size, PIECE_BYTES)

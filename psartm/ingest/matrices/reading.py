@@ -57,7 +57,7 @@ def _loaded(words: Saved[list[Words]]) -> list[Words]:
 
 
 @dataclass(frozen=True)
-class Rows(Sequence[Document]):
+class MatrixRange(Sequence[Document]):
     """Consecutive documents of a matrix. They are read anew at each use."""
 
     common: _Common
@@ -134,10 +134,10 @@ class Matrix:
             has_ids=matrix.documents.names is not None,
         )
 
-    def ranges(self) -> Iterator[Rows]:
+    def ranges(self) -> Iterator[MatrixRange]:
         for first in range(0, self.n_documents, self.size):
             span = range(first, min(first + self.size, self.n_documents))
-            yield Rows(self.common, span, self.reader.part(span))
+            yield MatrixRange(self.common, span, self.reader.part(span))
 
     def groups(self) -> Iterator[Group]:
         """None of their documents is read yet."""
@@ -154,7 +154,7 @@ class Matrix:
         digest = hashlib.sha256()
         for words in _loaded(self.common.words):
             digest.update("\n".join([words.key, *words.tokens]).encode(errors="surrogatepass"))
-        for own in runner.map(Rows.digest, self.ranges(), "Checking", holds_gil=True):
+        for own in runner.map(MatrixRange.digest, self.ranges(), "Checking", holds_gil=True):
             digest.update(own)
         return replace(self, digest=digest.hexdigest())
 

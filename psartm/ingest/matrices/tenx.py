@@ -93,7 +93,8 @@ def described(path: Path, encoding: str | None, scratch: Path) -> Annotated:
 def _beside(matrix: Path, *names: str) -> Path | None:
     sample = matrix.name.rpartition(_MATRIX)[0]
     for name, ending in product(names, ["", *COMPRESSIONS]):
-        if (path := matrix.with_name(f"{sample}{name}.tsv{ending}")).exists():
+        path = matrix.with_name(f"{sample}{name}.tsv{ending}")
+        if path.exists():
             return path
     return None
 

@@ -68,7 +68,8 @@ def _records(
         return listed_records(stream, options)
     is_one_line = "\n" not in stream.kept().lstrip()
     if not stream.peek():
-        if (rows := rows_in(first, options, lists_are_tokens)) is not None:
+        rows = rows_in(first, options, lists_are_tokens)
+        if rows is not None:
             return rows
         if not is_record(first, options) and any(map(_lists_objects, first.values())):
             stream.at = 0

@@ -78,7 +78,8 @@ class JsonStream:
 
     def expect(self, mark: str) -> None:
         """Pass over a character, or check that the file ends if the mark is ""."""
-        if (found := self.peek()) != mark:
+        found = self.peek()
+        if found != mark:
             names = [repr(own) if own else "the end of the file" for own in (mark, found)]
             raise self.error(f"this is not valid JSON: expected {names[0]}, found {names[1]}")
         self.at += len(mark)
@@ -120,12 +121,14 @@ class JsonStream:
         The text doubles each time, so that a long value is decoded only a few times.
         """
         parts = [self._text[self._kept_from :]]
-        if (size := len(parts[0])) > MAX_LINE + 2 * _MARGIN:
+        size = len(parts[0])
+        if size > MAX_LINE + 2 * _MARGIN:
             raise self._too_long()
         enough = min(2 * size, MAX_LINE + 2 * _MARGIN)
         for block in self._blocks:
             parts.append(block)
-            if (size := size + len(block)) > enough:
+            size = size + len(block)
+            if size > enough:
                 break
         if len(parts) > 1:
             self._lines_dropped += self._text.count("\n", 0, self._kept_from)

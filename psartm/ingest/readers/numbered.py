@@ -35,7 +35,7 @@ def vocab_beside(path: Path) -> Path:
     """Find the file of words. One that is named after `path` wins over a plain `vocab.txt`."""
     name = path.stem if path.suffix.lower() in COMPRESSIONS else path.name
     stem = Path(name).stem
-    names = [name.replace("docword", "vocab", 1)] * ("docword" in name)
+    names = [name.replace("docword", "vocab", 1)] if "docword" in name else []
     names += f"{name}.vocab", f"{stem}.vocab", f"vocab.{stem}.txt", f"vocab.{stem}"
     for own, ending in product([*names, "vocab.txt", "vocab.dat"], ["", *COMPRESSIONS]):
         if path != STDIN and (candidate := path.with_name(own + ending)).exists():
@@ -44,7 +44,8 @@ def vocab_beside(path: Path) -> Path:
 
 
 def with_modality(line: str) -> Word:
-    if len(fields := line.split()) > 2:
+    fields = line.split()
+    if len(fields) > 2:
         raise ValueError(f"expected `word` or `word modality`, found {line!r:.60}")
     return modality_key(fields[1]) if fields[1:] else UNNAMED, canonical(fields[0])
 

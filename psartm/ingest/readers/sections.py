@@ -87,7 +87,8 @@ class LineFile:
         return Portion(digest.hexdigest(), n_documents, self.has_ids)
 
     def _columns_in(self, content: bytes) -> Columns | None:
-        if not (lines := _plain_lines(content)) or len(lines) > MAX_LINE or not _is_text(lines):
+        lines = _plain_lines(content)
+        if not lines or len(lines) > MAX_LINE or not _is_text(lines):
             return None
         if self.parse:
             return self.parse.columns(lines) if isinstance(self.parse, LineParser) else None

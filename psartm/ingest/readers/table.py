@@ -20,7 +20,7 @@ from psartm.ingest.sheets.table import (
 from psartm.ingest.sheets.workbooks import open_worksheet
 from psartm.util.errors import InputError
 from psartm.util.input_options import InputOptions
-from psartm.util.messages import warn
+from psartm.util.messages import some, warn
 
 
 def read_delimited(path: Path, options: InputOptions) -> Iterator[Document]:
@@ -81,7 +81,7 @@ def _header_warning(table: Table, start: list[Row]) -> str | None:
     if above := table.header.rows_above:
         return (
             f"{table.path}: row {table.header.line} is taken for the header, which leaves out "
-            f"{above} filled row{'s' * (above > 1)} above it. If there is none, give --no-header."
+            f"{some(above, 'filled row')} above it. If there is none, give --no-header."
         )
     if not table.header.line and start and "text" in map(column_key, start[0][1]):
         return (

@@ -79,6 +79,7 @@ def _is_text(name: Path) -> bool:
 def _lines(path: Path, encoding: str | None) -> Iterator[str]:
     size = 0
     for _, line in read_lines(path, encoding):
-        if (size := size + len(line) + 1) > MAX_LINE:
+        size = size + len(line) + 1
+        if size > MAX_LINE:
             raise InputError(f"{path}: a document holds {MAX_LINE:,} characters at most.")
         yield line

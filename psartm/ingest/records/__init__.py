@@ -72,7 +72,8 @@ def with_date_style(
     for item in rest:
         start.append(item)
         record = with_nested(record_of(item), options)
-        if (key := key_of(record, options.date_field)) is not None:
+        key = key_of(record, options.date_field)
+        if key is not None:
             dates.add(_date_text(json_value(record[key])))
         size += sum(len(str(value)) for value in record.values())
         if len(start) == MOST_AHEAD or size > CHARACTERS_AHEAD:
@@ -134,7 +135,8 @@ class RecordReader:
         ready = []
         for name in layout.texts:
             part = _listed(fields[name]) if self._in_cells else fields[name]
-            if isinstance(encoded := record.get(name), bytes):
+            encoded = record.get(name)
+            if isinstance(encoded, bytes):
                 raw.append(encoded.decode(errors="replace"))
             elif isinstance(part, str):
                 raw.append(part)
@@ -177,8 +179,10 @@ class RecordReader:
 
     def _layout(self, fields: dict[str, Any]) -> _Layout:
         options = self.options
-        needs_id = options.id_field in options.required_fields
-        for field in *options.text_field, *[options.id_field] * needs_id:
+        needed = list(options.text_field)
+        if options.id_field in options.required_fields:
+            needed.append(options.id_field)
+        for field in needed:
             if key_of(fields, field) is None:
                 present = ", ".join(map(repr, fields)) or "none"
                 raise ValueError(f"no field {field!r}. The fields are {present:.300}{ADVICE}")
@@ -254,7 +258,8 @@ def _merged(parts: list[Any]) -> dict[str, float]:
 
 def _tags(value: Any, separator: str | None, in_cells: bool) -> Any:
     """A field's tags as a list, or as a mapping to counts."""
-    if isinstance(value := _listed(value) if in_cells else value, str):
+    value = _listed(value) if in_cells else value
+    if isinstance(value, str):
         if separator:
             value = value.split(separator.strip() or None)
         elif in_cells:

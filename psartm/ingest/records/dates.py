@@ -62,7 +62,8 @@ def iso_date(text: str, pattern: str | None = None, style: DateStyle = UNKNOWN_S
 
     `pattern` is a layout for `strptime`, or the unit of bare numbers.
     """
-    if not (text := text.strip()):
+    text = text.strip()
+    if not text:
         return ""
     candidates: set[str] = set()
     with suppress(ValueError, OverflowError):
@@ -105,7 +106,8 @@ def _candidates(text: str, style: DateStyle) -> set[str]:
     """Every date that the text could mean in a column of this style."""
     number = number_in(text)
     is_small_count = number and number > 2200 and style.unit in DATE_UNITS  # No year is so late.
-    if (match := _ISO.fullmatch(text)) and not is_small_count:
+    match = _ISO.fullmatch(text)
+    if match and not is_small_count:
         parts = [int(part) for part in match.groups() if part]
         year, month, day, *_ = *parts, 1, 1
         return {_iso_form(datetime(year, month, day), len(parts))}
@@ -127,7 +129,8 @@ def _candidates(text: str, style: DateStyle) -> set[str]:
 
 def _orders(text: str) -> set[str]:
     """The orders, such as m/d/y, in which a date of three numbers could have been written."""
-    if not (match := _THREE_NUMBERS.search(text[:100])):
+    match = _THREE_NUMBERS.search(text[:100])
+    if not match:
         return set()
     first, mark, second, third = match.groups()
     days = {"mdy": (first, second), "dmy": (second, first), "ymd": (second, third)}

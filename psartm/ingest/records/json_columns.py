@@ -18,7 +18,7 @@ from psartm.kernels import json_lines as j
 from psartm.kernels.spelling import UNSETTLED, are_rising, spellings_of
 from psartm.kernels.splitting import Numbered
 from psartm.kernels.strings import Strings
-from psartm.storage.label_arrays import LabelArrays, Metadata, in_json
+from psartm.storage.card_arrays import CardArrays, Metadata, in_json
 from psartm.util.input_options import InputOptions
 from psartm.util.iterables import starts_of
 from psartm.util.text import MAX_TOKEN, are_canonical, settled_characters
@@ -61,14 +61,14 @@ class _Records:
         ids, unnamed = self._ids()
         dates = self._dates(style)
         bags = {field: self._bags(field) for field in self._options.modality_fields}
-        labels = LabelArrays(
+        cards = CardArrays(
             positions=np.arange(self._n_records),
             ids=ids,
             metadata=self._metadata(),
             dates=dates,
             snippets=Strings.blank(self._n_records),
         )
-        return Columns(texts, bags, labels, unnamed)
+        return Columns(texts, bags, cards, unnamed)
 
     def _take(self, field: str, kinds: list[int], is_required: bool = False) -> np.ndarray:
         """Each record's cell of a field. All must spell its name alike, and have these kinds."""
@@ -124,7 +124,8 @@ class _Records:
         is_given = sizes > 0 if self._options.may_drop(field) else ~are_rising(tags, indptr)
         lists = np.flatnonzero(is_given & (kinds == j.STRINGS))
         self._given.append((field, lists, self._as_written(column[lists])))
-        if (singles := np.flatnonzero(is_given & (kinds != j.STRINGS))).size:
+        singles = np.flatnonzero(is_given & (kinds != j.STRINGS))
+        if singles.size:
             listed = in_json([[token] for token in tokens])
             self._given.append((field, singles, listed.take(numbers[indptr[singles]])))
         return Bags(Numbered(tokens, indptr, numbers), np.ones(len(numbers)))

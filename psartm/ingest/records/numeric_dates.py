@@ -33,7 +33,8 @@ def in_unit(number: Decimal, unit: str) -> str | None:
         if unit != "excel":
             return str(date(1970, 1, 1) + timedelta(floor(number) // _PER_DAY[unit]))
         if number >= 1:  # Excel's day 60 is 29 February 1900, which never was.
-            return str(date(1899, 12, 30) + timedelta(floor(number) + (number < 60)))
+            day_zero = date(1899, 12, 31) if number < 60 else date(1899, 12, 30)
+            return str(day_zero + timedelta(floor(number)))
     return None
 
 

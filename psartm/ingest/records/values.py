@@ -17,7 +17,8 @@ _NO_TEXT = re.compile(
 
 def json_value(value: Any) -> Any:
     """A missing value becomes None. A type that JSON lacks, such as a date, becomes a string."""
-    if (kind := type(value)) in _SIMPLE or (kind is float and isfinite(value)):
+    kind = type(value)
+    if kind in _SIMPLE or (kind is float and isfinite(value)):
         return value
     if kind is list and set(map(type, value)) <= _SIMPLE:
         return value

@@ -25,6 +25,7 @@ from psartm.util.lines import (
     number_at,
     read_blocks,
 )
+from psartm.util.messages import some
 
 DELIMITERS = ",;\t"
 NO_DELIMITER = "\0"  # No text holds it, so each row is one cell.
@@ -65,9 +66,10 @@ class DelimitedTable(Table):
         reader = RowReader(path, read_blocks(path, encoding, has_header=not no_header))
         start = list(islice(reader.lines(), HEADER_WITHIN))
         if no_header:
-            delimiter, width = layout_of([line for _, line in start], "\t" * is_tsv or DELIMITERS)
+            delimiters = "\t" if is_tsv else DELIMITERS
+            delimiter, width = layout_of([line for _, line in start], delimiters)
             header = numbered_header(width, required)
-            found = f"Its rows have {width} cell{'s' * (width > 1)}"
+            found = f"Its rows have {some(width, 'cell')}"
         else:
             delimiter, header = _first_header(start, required)
             split = (cells for d in DELIMITERS for _, cells in _split(start[:2], d))

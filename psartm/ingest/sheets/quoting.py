@@ -56,7 +56,8 @@ def escaped_row(lines: Iterable[str], delimiter: str, width: int) -> tuple[list[
         if is_closed or n_quotes > 2 * width:
             break
     cell = rf'({_ESCAPED_CELL}|[^"{delimiter}\n]*+)'
-    if not (match := re.match(delimiter.join([cell] * width) + "\n", "".join(taken))):
+    match = re.match(delimiter.join([cell] * width) + "\n", "".join(taken))
+    if not match:
         return None
     cells = [
         _marked(own[1:-1].replace(ESCAPED_QUOTE, '"').strip()) if own[:1] == '"' else own.strip()

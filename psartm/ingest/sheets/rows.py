@@ -69,7 +69,8 @@ class RowReader:
         while True:
             while self._waiting:
                 yield from self._next_rows(layout)
-            if not (text := self._unread.read() or reader.read(rest)):
+            text = self._unread.read() or reader.read(rest)
+            if not text:
                 return
             is_escaped = self._has_escapes and quoting.ESCAPED_QUOTE in text
             if len(rest) < len(text) < MAX_ROW_PARTS and not is_escaped:
@@ -187,7 +188,8 @@ class RowReader:
 def _cells_of(rows: UsualRows) -> list[str]:
     cells = list(map(str.strip, rows.cells))
     for index in rows.quoted:
-        if len(cell := cells[index]) <= LONGEST_MISSING and cell in MISSING:
+        cell = cells[index]
+        if len(cell) <= LONGEST_MISSING and cell in MISSING:
             cells[index] = Quoted(cell)
     return cells
 

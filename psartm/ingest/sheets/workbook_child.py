@@ -145,7 +145,8 @@ def _merges_in_ods(path: str, sheet: str) -> Iterator[Merge]:
 def _merges_in_row(row: Any, number: int) -> Iterator[Merge]:
     column = 0
     for cell in row:
-        if (height := int(cell.get(f"{_ODS}number-rows-spanned", 1))) > 1:
+        height = int(cell.get(f"{_ODS}number-rows-spanned", 1))
+        if height > 1:
             yield Merge(number, number + height - 1, column)
         column += int(cell.get(f"{_ODS}number-columns-repeated", 1))
 

@@ -82,7 +82,8 @@ class Spans(NamedTuple):
             return texts
         fillers = _FILLERS
         chosen = self.fillers.copy()
-        if (is_decoded := chosen == DECODED).any():
+        is_decoded = chosen == DECODED
+        if is_decoded.any():
             distinct, numbers = self.take(is_decoded).contents(texts).numbered()
             fillers = Strings.joined([fillers, Strings.of(map(decode, distinct))])
             chosen[is_decoded] += numbers

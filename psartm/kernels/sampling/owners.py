@@ -100,7 +100,8 @@ def take(lists: Lists, owner: int, k: int) -> int:
     if not left:
         lists.ends[owner] -= 1
         end = np.uint64(lists.ends[owner])
-        lists.topics[place], lists.counts[place] = lists.topics[end], lists.counts[end]
+        lists.topics[place] = lists.topics[end]
+        lists.counts[place] = lists.counts[end]
     return left
 
 

@@ -50,6 +50,10 @@ class Artm(TopicFamily[DirectiveT, SumsT]):
             self.label_modality = labels
 
     @property
+    def variant(self) -> list[str]:
+        return ["labels"] if self.label_modality else []
+
+    @property
     def steady_from(self) -> int:
         steady = max(self.objective.steady_from, (self.train.fast_passes or 0) + 1)
         return max(1, steady - self.passes_before)

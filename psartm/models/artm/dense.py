@@ -9,7 +9,7 @@ import numpy as np
 from psartm.kernels.fixed_point import Sums
 from psartm.kernels.thetas import Step
 from psartm.models.artm.base import Artm
-from psartm.models.artm.e_step import Directive, EStep
+from psartm.models.artm.e_step import DenseDirective, EStep
 from psartm.models.artm.m_step import MStep
 from psartm.models.artm.objective import ALPHA, Objective
 from psartm.models.artm.result import result_of
@@ -28,7 +28,7 @@ BETA = 0.01
 BACKGROUND_PULL = 0.5
 
 
-class DenseArtm(Artm[Directive, Sums], FixedPointFamily[Directive]):
+class DenseArtm(Artm[DenseDirective, Sums], FixedPointFamily[DenseDirective]):
     """The family that joins the dense E-step and M-step."""
 
     def __init__(self, setup: Setup, objective: Objective) -> None:
@@ -53,7 +53,9 @@ class DenseArtm(Artm[Directive, Sums], FixedPointFamily[Directive]):
             objective, self.layout, self.fixed.scales, self.first, self.repairs, self.beta
         )
 
-    def directive(self, pass_number: int, summary: Summary, history: Sequence[Scores]) -> Directive:
+    def directive(
+        self, pass_number: int, summary: Summary, history: Sequence[Scores]
+    ) -> DenseDirective:
         options = self.train
         pass_number = pass_number + self.passes_before
         is_fast = pass_number <= (options.fast_passes or pass_number)
@@ -61,15 +63,15 @@ class DenseArtm(Artm[Directive, Sums], FixedPointFamily[Directive]):
             self.objective.prior(self.alpha, pass_number),
             options.inner_passes or self.objective.inner_passes(INNER_PASSES[self._e_step_name]),
             self._e_step_name == "collapsed",
-            options.fast_inner_passes * is_fast,
+            options.fast_inner_passes if is_fast else 0,
             options.loss_power,
         )
         is_needed = self.objective.theta_terms(pass_number)
         sizes = self.objective.topic_sizes(summary) if is_needed else np.empty(0)
-        return Directive(pass_number, step, sizes, self.is_watched(pass_number, history))
+        return DenseDirective(pass_number, step, sizes, self.is_watched(pass_number, history))
 
     def batch_step(
-        self, batch: LoadedBatch, table: Rows, sums: Sums, directive: Directive
+        self, batch: LoadedBatch, table: Rows, sums: Sums, directive: DenseDirective
     ) -> dict[str, float]:
         if batch.is_test or not directive.is_watched:
             return self._e_step.run(batch, table, sums, directive)

@@ -26,7 +26,7 @@ from psartm.tables.table import Dense, unpacked
 LIKELIHOOD = "log_likelihood", "tokens", "unexplained"
 
 
-class Directive(NamedTuple):
+class DenseDirective(NamedTuple):
     """What the scheduler tells a worker with each ARTM batch."""
 
     pass_number: int
@@ -49,7 +49,7 @@ class EStep:
         self._frequencies = vocabulary.shares * self._is_main
 
     def run(
-        self, loaded: LoadedBatch, table: Rows, sums: Sums, directive: Directive
+        self, loaded: LoadedBatch, table: Rows, sums: Sums, directive: DenseDirective
     ) -> dict[str, float]:
         rows = table.for_computing()
         step = directive.step
@@ -60,7 +60,7 @@ class EStep:
         batch, places = split.shaping if split else (loaded.batch, slice(None))
         terms = self._objective.theta_terms(directive.pass_number)
         mass = self._objective.document_mass
-        fitter = Fitter(step, terms, directive.sizes, mass, Documents(batch, loaded.labels))
+        fitter = Fitter(step, terms, directive.sizes, mass, Documents(batch, loaded.cards))
         if loaded.edges is None:
             words = Words.of(batch, rows.refs[places], self._weights.take(batch.rows))
             fit = fitter.fit(words)
@@ -99,7 +99,7 @@ class EStep:
         phi: Dense,
         fitter: Fitter,
         sums: Sums,
-        directive: Directive,
+        directive: DenseDirective,
     ) -> tuple[Fit, tuple[float, float, float]]:
         """The E-step for transactions or running text. Return the fit and the likelihood sums."""
         objective = self._objective

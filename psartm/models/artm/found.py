@@ -85,7 +85,8 @@ class Finder(NamedTuple):
     def _given(self) -> sparse.csr_array:
         """(G, W): the given topics."""
         n_rows = len(self.source.corpus.vocabulary)
-        if not (given := self.start.given):
+        given = self.start.given
+        if not given:
             return sparse.csr_array((0, n_rows), dtype=np.float32)
         phi = given.phi.take(np.maximum(given.rows, 0)).packed().matrix()
         return (sparse.diags_array((given.rows != UNKNOWN).astype(np.float32)) @ phi).T.tocsr()

@@ -24,7 +24,8 @@ def rows_of_keyword(
     word: str, vocabulary: Vocabulary, reading: StoredReading, modalities: Iterable[str]
 ) -> list[int]:
     """The keyword's own row, or else those of the words that a text would give, as for `X-rays`."""
-    if (row := vocabulary.find(word, modalities)) != UNKNOWN:
+    row = vocabulary.find(word, modalities)
+    if row != UNKNOWN:
         return [row]
     if "cleaning" not in reading["tokenizer"]:
         return []

@@ -17,7 +17,7 @@ from psartm.models.options import (
 from psartm.regularizers.base import MAX_WEIGHT
 from psartm.regularizers.hooks.hook import TopicChoice
 from psartm.storage.vocabulary import Vocabulary
-from psartm.util.options import InputFile, option
+from psartm.util.options import InputFile, option, retired
 
 MAX_MODALITY_WEIGHT = 1e6
 
@@ -97,10 +97,10 @@ class ArtmOptions(ModelOptions):
     storage: Literal["auto", "dense", "sparse"] = option(
         "auto", "How phi is held. `auto` turns sparse once 90% of it is zeros."
     )
-    sparse_start: float = option(
+    sparse_start: float = retired(
         0.0, "This share of a rare word's topics is zero from the start, and stays so.", ge=0, lt=1
     )
-    dense_words: float = option(
+    dense_words: float = retired(
         0.01, "The share of most frequent words that a sparse start spares.", ge=0, le=1
     )
 
@@ -155,7 +155,9 @@ class ArtmOptions(ModelOptions):
     def keyword_lists(self) -> list[tuple[str, ...]]:
         """The keywords as lists. A flat sequence of words counts as one list."""
         lists = [words for words in self.keywords if isinstance(words, tuple)]
-        return lists or [tuple(map(str, self.keywords))] * bool(self.keywords)
+        if lists or not self.keywords:
+            return lists
+        return [tuple(map(str, self.keywords))]
 
     @property
     def n_background(self) -> int:
@@ -183,8 +185,6 @@ class ArtmOptions(ModelOptions):
             idle["background_share"] = "there are no background topics"
         if not self.modalities:
             idle["relative_modalities"] = "no modality is given a weight"
-        if not self.sparse_start:
-            idle["dense_words"] = "there is no sparse start"
         return idle
 
 

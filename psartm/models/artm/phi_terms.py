@@ -27,7 +27,8 @@ def weighed(terms: Sequence[Term], view_for: Callable[..., ShardView]) -> Rounds
         view = view_for(scope=scope, data=scope.data)
         view = replace(view, data=(yield from scope.hook.gather(view)))
         tau = yield from _absolute_weight(view, weight)
-        if (constant := scope.hook.constant) is None:
+        constant = scope.hook.constant
+        if constant is None:
             varying.append((view, tau))
         else:
             view.shifts[:, scope.columns] += constant * tau

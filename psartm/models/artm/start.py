@@ -82,7 +82,8 @@ class Start:
             phi: Table | StoredPhi = dense(values)
             rows = np.full(len(vocabulary), UNKNOWN)
             for row, (token, modality) in enumerate(keys):
-                if (own := vocabulary.find(token, [modality_key(modality)])) != UNKNOWN:
+                own = vocabulary.find(token, [modality_key(modality)])
+                if own != UNKNOWN:
                     rows[own] = row
             names = [re.sub(r"^topic_\d+( |$)", "", name) for name in names]
         elif self._options.previous:
@@ -119,7 +120,8 @@ class Start:
     @cached_property
     def covers(self) -> np.ndarray:
         """(M, G): whether a given topic has any word of a modality."""
-        if not (given := self.given):
+        given = self.given
+        if not given:
             return np.zeros((len(self._objective.weights), 0), bool)
         covers = np.zeros((len(self._objective.weights), given.phi.width), bool)
         for own, name in zip(covers, self._vocabulary.modalities, strict=True):
@@ -138,7 +140,8 @@ class Start:
     def frozen(self) -> np.ndarray:
         """(M, T): which columns stay as given. A topic learns any modality that was not given."""
         frozen = np.zeros((len(self._objective.weights), self._options.n_topics), bool)
-        if (choice := self._options.frozen_topics) is not None:
+        choice = self._options.frozen_topics
+        if choice is not None:
             covers = self.covers
             for topic in self._objective.targets.topics(choice, "model.frozen_topics"):
                 if not covers[:, topic : topic + 1].any():

@@ -29,7 +29,8 @@ def held_out_split(examples: Examples, seed: int) -> tuple[Examples, Examples] |
     """Examples to learn from, and others to choose the factor on. None if there are too few."""
     vectors, truth = examples
     order = np.array(keyed_order(truth.shape[0], "calibration", seed))
-    if (n_held := min(len(order) // HELD_EVERY, MOST_HELD)) < FEWEST_HELD:
+    n_held = min(len(order) // HELD_EVERY, MOST_HELD)
+    if n_held < FEWEST_HELD:
         return None
     held = order[:n_held]
     rest = order[n_held:]

@@ -46,7 +46,8 @@ def examples_in(corpus: Corpus, labels: range, idf: np.ndarray, seed: int) -> Ex
         if is_taken.any() or not parts:
             parts.append(Examples(vectors_of(words, idf)[is_taken], truth[is_taken]))
             wanted = wanted - parts[-1].truth.sum(axis=0)
-        if (room := room - pairs.sum()) <= 0 and wanted.max() <= 0:
+        room = room - pairs.sum()
+        if room <= 0 and wanted.max() <= 0:
             break
     return Examples._make(sparse.vstack(own, "csr") for own in zip(*parts, strict=True))
 

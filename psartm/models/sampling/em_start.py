@@ -27,7 +27,7 @@ AGE = 95  # By then all topics are formed, and duplicates have been given new wo
 class StartDirective(NamedTuple):
     """What the scheduler tells a worker with each batch before the first sweep."""
 
-    step: e_step.Directive
+    step: e_step.SparseDirective
     is_drawing: bool
 
 

@@ -32,7 +32,8 @@ class LabeledLda(Sampler):
         self._modality = modality_of(setup, "labels")
         self._first = int(setup.model.common_topic)
         self._labels = list(setup.corpus.vocabulary.modalities.values())[self._modality]
-        if (n_topics := self._first + len(self._labels)) > MAX_WIDTH:
+        n_topics = self._first + len(self._labels)
+        if n_topics > MAX_WIDTH:
             raise ConfigError(f"There are {n_topics:,} labels, and {MAX_WIDTH:,} is the most.")
         super().__init__(setup, Targets.plain(setup.corpus, n_topics, self._modality))
         self.label_modality = list(self.vocabulary.modalities)[self._modality]

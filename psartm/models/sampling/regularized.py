@@ -21,7 +21,7 @@ from psartm.models.batches import LoadedBatch
 from psartm.models.sampling.em_start import word_objective
 from psartm.models.sampling.lda import GibbsLda
 from psartm.models.sampling.sweep import Sweep
-from psartm.models.sampling.training import Directive
+from psartm.models.sampling.training import SweepDirective
 from psartm.regularizers import TextRegularizer
 from psartm.regularizers.hooks import ShardView
 from psartm.regularizers.hooks.batch_views import Documents
@@ -64,7 +64,7 @@ class RegularizedLda(GibbsLda):
     def remarks(self, last_pass: int) -> Iterator[str]:
         return self._objective.remarks(self.passes_before + last_pass)
 
-    def sweep_of(self, batch: LoadedBatch, table: Rows, directive: Directive) -> Sweep:
+    def sweep_of(self, batch: LoadedBatch, table: Rows, directive: SweepDirective) -> Sweep:
         sweep = super().sweep_of(batch, table, directive)
         objective = self._objective
         pass_number = self.passes_before + directive.pass_number
@@ -73,7 +73,7 @@ class RegularizedLda(GibbsLda):
             objective.theta_terms(pass_number),
             directive.sizes[0],
             objective.document_mass,
-            Documents(batch.batch, batch.labels),
+            Documents(batch.batch, batch.cards),
         )
         counts = sweep.by_document().array().astype(np.float64)
         smoothed = counts + directive.alpha

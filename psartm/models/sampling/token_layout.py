@@ -11,7 +11,8 @@ MOST_OWNERS = 2**15 - 1  # One document may have at most this many authors.
 
 
 def check_whole(counts: np.ndarray) -> None:
-    if (fractional := counts[counts != np.rint(counts)]).size:
+    fractional = counts[counts != np.rint(counts)]
+    if fractional.size:
         raise InputError(
             f"A sampler gives each token a topic, so it needs whole counts, not {fractional[0]:g}. "
             "Use plain counts, or model.family = artm, or lda with model.method = vb."

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from psartm.kernels.sampling.counts import Counts
+from psartm.kernels.sampling.dense import MOST_TOPICS
 from psartm.kernels.thetas import Step
 from psartm.models.base import Result, Setup, TopicFamily, Trained
 from psartm.models.batches import LoadedBatch
@@ -34,17 +35,17 @@ from psartm.tables.update import Blend, Rounds, Summary, Update, Version
 from psartm.util.errors import InputError
 from psartm.util.keyed import keyed_hash
 
-# The most tokens that one batch, and one word, may have.
-MOST_IN_BATCH = 2**27
+MOST_IN_BATCH = 2**27  # Tokens.
 MOST_OF_WORD = 2**31 - 1
 # The measured peak memory of a sweep, for each token.
 TOKEN_BYTES = 80
 AUTHORED_TOKEN_BYTES = 100
 LEAST_TOKENS = 0.5  # A topic with fewer is dead.
 FOLD_IN = 20  # The inner passes that fit theta, for the scores that need one.
+_SAME_KERNELS = {"mcatm": "gibbs", "ergodic": "mhatm"}
 
 
-class Directive(NamedTuple):
+class SweepDirective(NamedTuple):
     """What the scheduler tells a worker with each batch of a sampler."""
 
     pass_number: int
@@ -53,7 +54,7 @@ class Directive(NamedTuple):
     smoothing: np.ndarray  # (T,): beta. It is the same for all topics, unless a regularizer acts.
 
 
-class Sampler(TopicFamily[Directive | StartDirective, SparseSums]):
+class Sampler(TopicFamily[SweepDirective | StartDirective, SparseSums]):
     """A family that keeps a topic for each token, and pushes the changes to its counts.
 
     A summary holds "sizes" (M, T), the "pass", and "beta" if that is learned. If the family
@@ -83,6 +84,13 @@ class Sampler(TopicFamily[Directive | StartDirective, SparseSums]):
                     prelude=self._em.n_updates, head_start=self._em.artm.pace.head_start
                 )
 
+    @property
+    def variant(self) -> list[str]:
+        if not isinstance(self.options, ChainOptions):
+            return []
+        method = _SAME_KERNELS.get(self.method, self.method)
+        return [method, "many topics"] if self.n_topics > MOST_TOPICS else [method]
+
     @abstractmethod
     def sample(
         self, sweep: Sweep, counts: Counts, random: np.ndarray, pass_number: int
@@ -105,7 +113,8 @@ class Sampler(TopicFamily[Directive | StartDirective, SparseSums]):
         tokens = self.corpus.totals[:, 0].sum()
         frequency = self.vocabulary.frequency[: self.n_words]
         entries = np.minimum(frequency, self.n_topics).sum()
-        own = int(3 * entries + tokens * (1 + 2 * bool(self.authors)))
+        per_token = 3 if self.authors else 1
+        own = int(3 * entries + per_token * tokens)
         return max(own, self._em.artm.first_bytes if self._em else 0)
 
     @property
@@ -137,19 +146,19 @@ class Sampler(TopicFamily[Directive | StartDirective, SparseSums]):
 
     def directive(
         self, pass_number: int, summary: Summary, history: Sequence[Scores]
-    ) -> Directive | StartDirective:
+    ) -> SweepDirective | StartDirective:
         if self._em and not pass_number:
             return self._em.directive(summary)
         name = "mean_sizes" if "is_tested" in summary else "table_sizes"
         sizes = summary.get(name, summary["sizes"])
-        return Directive(pass_number, sizes, self.alpha(history), self._smoothing(summary))
+        return SweepDirective(pass_number, sizes, self.alpha(history), self._smoothing(summary))
 
     def batch_step(
         self,
         batch: LoadedBatch,
         table: Rows,
         sums: SparseSums,
-        directive: Directive | StartDirective,
+        directive: SweepDirective | StartDirective,
     ) -> dict[str, float]:
         if isinstance(directive, StartDirective):
             self._start_step(batch, table, sums, directive)
@@ -176,7 +185,7 @@ class Sampler(TopicFamily[Directive | StartDirective, SparseSums]):
         batch.state = sweep.state()
         return scores | {"tokens": len(sweep.tokens.states)}
 
-    def sweep_of(self, batch: LoadedBatch, table: Rows, directive: Directive) -> Sweep:
+    def sweep_of(self, batch: LoadedBatch, table: Rows, directive: SweepDirective) -> Sweep:
         return Sweep(self._layout_of(batch), table.refs, batch.state, self.n_topics)
 
     def push(self, sweep: Sweep, sums: SparseSums, pass_number: int) -> None:
@@ -195,7 +204,8 @@ class Sampler(TopicFamily[Directive | StartDirective, SparseSums]):
         if self.keeps_counts:
             blocks = (self._previous_rows(block) for block, _ in shard)
             table = joined(blocks, shard.n_rows, table).packed()
-        return Version(table, {}, {"sizes": (yield size_parts(shard, table)), "pass": np.zeros(1)})
+        sizes = yield size_parts(shard, table)
+        return Version(table, {}, {"sizes": sizes, "pass": np.zeros(1)})
 
     def update(
         self, shard: Shard, old: Version, sums: Table, blend: Blend, pass_number: int
@@ -211,7 +221,8 @@ class Sampler(TopicFamily[Directive | StartDirective, SparseSums]):
         table, private, summary = version
         sample = self.sample_in(shard, version)
         mean = private.get("mean", nothing(shard.n_rows, self.n_topics, np.float32)).packed()
-        mean = averaged(shard, mean, sample, weight_of(pass_number if self.options.average else 1))
+        weight = weight_of(pass_number if self.options.average else 1)
+        mean = averaged(shard, mean, sample, weight)
         summary["mean_sizes"], _ = yield from any_column_totals(shard, mean)
         if self.n_test_batches:  # They are to score the model, and not its last sample.
             tested = summary | {"is_tested": np.ones(1)}
@@ -230,7 +241,8 @@ class Sampler(TopicFamily[Directive | StartDirective, SparseSums]):
         counts = old.table.packed()
         changes = replace(changes, width=self.n_topics)
         sizes = old.summary["sizes"]  # In version 1 of a checkpoint, LDA has only the first row.
-        summary["sizes"] = sizes + (yield size_parts(shard, changes))[: len(sizes)]
+        size_changes = yield size_parts(shard, changes)
+        summary["sizes"] = sizes + size_changes[: len(sizes)]
         parts = shard.crew.over(lambda place: plus(counts[place], changes[place]), counts.starts)
         return Version(stacked(parts, shard.crew), private, summary)
 

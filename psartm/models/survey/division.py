@@ -81,15 +81,15 @@ def divisions_of(
     is_larger = by_topic(by_cell(leaves)) > by_topic(totals) / 2
     leaves ^= is_larger[topics]
     leaving = by_cell(leaves)
-    shares = np.maximum(_ratio(by_topic(leaving), by_topic(totals)), LEAST_HALF)
+    shares = np.maximum(quotients(by_topic(leaving), by_topic(totals)), LEAST_HALF)
     own = shares[counts.topics]
     excess = leaving - own * totals
 
     # This is the chi-square of halves by words, without what each entry would add by chance.
     deviations = (leaves - shares[topics]).astype(np.float32)
     chance = by_cell(deviations * deviations, pieces.data * pieces.data)
-    chi_square = by_topic(_ratio(excess * excess - chance, totals))
-    gaps = np.maximum(_ratio(chi_square, shares * (1 - shares) * by_topic(totals)), 0)
+    chi_square = by_topic(quotients(excess * excess - chance, totals))
+    gaps = np.maximum(quotients(chi_square, shares * (1 - shares) * by_topic(totals)), 0)
 
     # The halves of a topic without documents must differ too, or they would stay the same.
     noise = keyed_noise([""], len(totals), "tilts", key)[0] - 0.5
@@ -105,5 +105,6 @@ def halves_of(counts: sparse.csr_array, shares: np.ndarray, tilts: Packed) -> sp
     return leaving + counts.multiply(tilts.matrix())
 
 
-def _ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:
-    return np.divide(above, below, out=np.zeros(len(above)), where=below > 0)
+def quotients(above: np.ndarray, below: np.ndarray) -> np.ndarray:
+    """A quotient by 0 is 0, since a topic may have no token at all."""
+    return np.divide(above, below, out=np.zeros(above.shape), where=below > 0)

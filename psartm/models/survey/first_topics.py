@@ -97,7 +97,8 @@ def _survey(source: Source, effort: Effort, seed: int, mapper: Mapper) -> Survey
 
     words = sample
     meanings = np.zeros((sample.shape[0], 0), np.float32)
-    if (landmarks := vocabulary.landmarks) and weights[-1]:
+    landmarks = vocabulary.landmarks
+    if landmarks and weights[-1]:
         words = sample[:, : vocabulary.n_input_rows]
         meanings = graph_matmul(sample[:, vocabulary.span(VECTORS)], landmarks.vectors)
         meanings = unit_rows(meanings) * np.float32(min(landmarks.weight * weights[-1], 1))

@@ -45,6 +45,10 @@ class VariationalLda(Variational):
         if self.options.em_start:
             self.first_step = Step.of(np.full(self.width, alpha), COLLAPSED_PASSES, collapsed=True)
 
+    @property
+    def variant(self) -> list[str]:
+        return ["vb"]
+
     def start(self, shard: Shard) -> Update:
         if self.options.first_topics == "spectral":
             return self._found_version(shard)

@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
 from psartm.models.options import ModelOptions, prior
-from psartm.util.options import InputFile, option
+from psartm.util.options import InputFile, option, retired
 from psartm.util.periods import Arrival, Period
 
 
@@ -14,7 +14,7 @@ class StreamOptions(ModelOptions):
 
     minibatch: PositiveInt = option(1000, "Documents per minibatch, in the order of the input.")
     period: Period | None = option(None, "One minibatch per `day`, `week`, `month` or `year`.")
-    sum_bits: Literal[32, 64] = option(
+    sum_bits: Literal[32, 64] = retired(
         64,
         "The width of the summed counts. 32 halves the traffic, but then a word's counts are "
         "rounded by its frequency in the whole input.",

@@ -9,7 +9,7 @@ import numpy as np
 from psartm.models.base import Setup
 from psartm.models.interface import Scores
 from psartm.models.options import Pace
-from psartm.models.variational.training import Directive, Variational
+from psartm.models.variational.training import Variational, VariationalDirective
 from psartm.scores import LogPredictive, TopWords
 from psartm.scores.base import ratio
 from psartm.tables.layout import Shard
@@ -26,7 +26,7 @@ class Streamed(Variational):
     """
 
     def __init__(self, setup: Setup, collapsed: bool = False) -> None:
-        own = [FOLLOWED] + [LogPredictive(held_out=True)] * bool(setup.train.held_out)
+        own = [FOLLOWED, LogPredictive(held_out=True)] if setup.train.held_out else [FOLLOWED]
         super().__init__(
             setup._replace(scores=[*setup.scores, *(s for s in own if s not in setup.scores)]),
             collapsed,
@@ -53,11 +53,13 @@ class Streamed(Variational):
             self.corpus.batch_sizes[batch] for batch in self.pace.minibatches[pass_number - 1]
         )
 
-    def directive(self, pass_number: int, summary: Summary, history: Sequence[Scores]) -> Directive:
+    def directive(
+        self, pass_number: int, summary: Summary, history: Sequence[Scores]
+    ) -> VariationalDirective:
         is_first_round = summary["updates"][0] == self.pace.first_updates[pass_number - 1]
         # Only the held-out documents are scored after the last update.
         is_early = summary["updates"][0] < self.pace.first_updates[-1]
-        return Directive(summary["totals"], is_first_round, is_first_round, is_early)
+        return VariationalDirective(summary["totals"], is_first_round, is_first_round, is_early)
 
     def table_scores(self, shard: Shard, version: Version) -> Rounds[Scores]:
         news = version.summary["news"]

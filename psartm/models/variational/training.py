@@ -35,7 +35,7 @@ NOISE = 0.35
 COLLAPSED_PASSES = 5
 
 
-class Directive(NamedTuple):
+class VariationalDirective(NamedTuple):
     """What the scheduler tells a worker with each variational batch."""
 
     totals: np.ndarray  # (T,): the column totals of the table.
@@ -45,7 +45,7 @@ class Directive(NamedTuple):
     is_prelude: bool = False  # See `Pace.prelude`.
 
 
-class Variational(FixedPointFamily[Directive]):
+class Variational(FixedPointFamily[VariationalDirective]):
     """A family whose batch step is the local step of variational Bayes.
 
     A summary holds the table's "totals", and the topics' "sizes" in tokens, each (T,).
@@ -62,11 +62,15 @@ class Variational(FixedPointFamily[Directive]):
         inner_passes = self.train.inner_passes or (COLLAPSED_PASSES if collapsed else INNER_PASSES)
         self._step = Step.of(np.full(self.width, self.options.alpha), inner_passes, collapsed)
 
-    def directive(self, pass_number: int, summary: Summary, history: Sequence[Scores]) -> Directive:
-        return Directive(summary["totals"], bool(pass_number), is_prelude=not pass_number)
+    def directive(
+        self, pass_number: int, summary: Summary, history: Sequence[Scores]
+    ) -> VariationalDirective:
+        return VariationalDirective(
+            summary["totals"], bool(pass_number), is_prelude=not pass_number
+        )
 
     def batch_step(
-        self, batch: LoadedBatch, table: Rows, sums: Sums, directive: Directive
+        self, batch: LoadedBatch, table: Rows, sums: Sums, directive: VariationalDirective
     ) -> dict[str, float]:
         own = batch.batch
         step = (directive.is_prelude and self.first_step) or self._step

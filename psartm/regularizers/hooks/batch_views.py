@@ -10,14 +10,14 @@ from scipy import sparse
 
 from psartm.kernels.products import dots
 from psartm.regularizers.hooks.hook import Scope
-from psartm.storage.batch import Batch, Label
+from psartm.storage.batch import Batch, Card
 
 
 class Documents(NamedTuple):
     """A range of the documents of one batch."""
 
     batch: Batch
-    labels: Callable[[], Sequence[Label]]
+    cards: Callable[[], Sequence[Card]]
     part: slice = slice(None)
 
 
@@ -43,8 +43,8 @@ class ThetaView(_View):
     source: Documents
 
     @property
-    def labels(self) -> Sequence[Label]:
-        return self.source.labels()[self.source.part]
+    def labels(self) -> Sequence[Card]:
+        return self.source.cards()[self.source.part]
 
     @property
     def words(self) -> sparse.csr_array:
@@ -82,7 +82,7 @@ class BatchView(_View):
     """What a document score sees: a batch, its rows of phi, and its thetas."""
 
     batch: Batch
-    labels: Callable[[], Sequence[Label]]
+    labels: Callable[[], Sequence[Card]]
     read_phi: Callable[[], np.ndarray]
     # It takes a weight for each row of the batch, and fits thetas (D, T).
     infer: Callable[[np.ndarray], np.ndarray]

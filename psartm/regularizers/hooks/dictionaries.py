@@ -52,7 +52,8 @@ def word_pairs(path: Path, symmetric: bool, scope: Scope) -> sparse.csr_array:
     cells = array("q")
     values = array("d")
     for (first, second), value in read_pairs(path):
-        if UNKNOWN not in (pair := (row_of(first), row_of(second))):
+        pair = (row_of(first), row_of(second))
+        if UNKNOWN not in pair:
             cells.extend(pair)
             values.append(value)
     if not values:

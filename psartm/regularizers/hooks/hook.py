@@ -72,7 +72,8 @@ class Registry(dict[str, type[Hook]]):
         if not isinstance(table, dict) or "name" not in table:
             raise ValueError(f"A {self._kind} is a table with a name, one of {', '.join(self)}")
         options = dict(table)
-        if (name := str(options.pop("name"))) not in self:
+        name = str(options.pop("name"))
+        if name not in self:
             raise ValueError(unknown(self._kind, name, self))
         return self[name].model_validate(options, context=info.context)
 

@@ -53,7 +53,8 @@ class FileFormat:
     def _check_marks(self, source: Path, file: h5py.File) -> None:
         if file.attrs.get("format") != f"psartm {self.kind}".encode():
             raise self._foreign(source)
-        if (version := file.attrs["version"]) > self.version:
+        version = file.attrs["version"]
+        if version > self.version:
             raise NewerFormatError(source, self.kind, version, self.version)
 
     def _foreign(self, source: object) -> InputError:

@@ -65,7 +65,8 @@ def remember_missing_names():
 
     def cached(original):
         def look_up(path, *arguments, **options):
-            if (name := Path(path).absolute()) in missing:
+            name = Path(path).absolute()
+            if name in missing:
                 raise FileNotFoundError(errno.ENOENT, "cached", str(path))
             try:
                 return original(path, *arguments, **options)

@@ -32,7 +32,7 @@ DISCOUNT = 0.6  # In tokens. See `kernels.active.fitting`.
 GRAINS = 16
 
 
-class Directive(NamedTuple):
+class SparseDirective(NamedTuple):
     """What the scheduler tells a worker with each batch."""
 
     pass_number: int
@@ -69,7 +69,7 @@ class SparseEStep:
         loaded: LoadedBatch,
         refs: np.ndarray,
         sums: SparseSums,
-        directive: Directive,
+        directive: SparseDirective,
         parts: defaultdict[str, float],
     ) -> Iterator[tuple[slice, ActiveTopics]]:
         """Push the counts and add to the score parts, a group of documents at a time."""
@@ -107,7 +107,7 @@ class SparseEStep:
             yield part, active
 
     def drawn_topics(
-        self, loaded: LoadedBatch, refs: np.ndarray, directive: Directive, starts: np.ndarray
+        self, loaded: LoadedBatch, refs: np.ndarray, directive: SparseDirective, starts: np.ndarray
     ) -> np.ndarray:
         """Draw a topic for each token. Those of row r are at starts[r] : starts[r + 1]."""
         topics = np.empty(starts[-1], np.int32)
@@ -124,7 +124,7 @@ class SparseEStep:
         return Entries(batch.indptr, batch.words, batch.counts, weights, modalities, refs)
 
     def _groups(
-        self, loaded: LoadedBatch, refs: np.ndarray, directive: Directive
+        self, loaded: LoadedBatch, refs: np.ndarray, directive: SparseDirective
     ) -> Iterator[tuple[slice, ActiveTopics, int]]:
         """Each group of documents, its active topics, and the inner passes that they still need."""
         batch = loaded.batch
@@ -138,7 +138,7 @@ class SparseEStep:
             active = ActiveTopics(entries, columns, n_slots, part, is_stepwise=bool(terms))
             active.choose(votes)
             if terms:
-                documents = Documents(batch, loaded.labels, part)
+                documents = Documents(batch, loaded.cards, part)
                 self._fit_with(terms, active, votes, documents, directive)
             yield part, active, 0 if terms else self._inner_passes
 
@@ -148,7 +148,7 @@ class SparseEStep:
         active: ActiveTopics,
         votes: Votes,
         documents: Documents,
-        directive: Directive,
+        directive: SparseDirective,
     ) -> None:
         """Make the inner passes one by one. Each regularizer sees its own topics densely."""
         prior = directive.columns.prior + directive.columns.sparsing

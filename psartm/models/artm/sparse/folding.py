@@ -39,7 +39,8 @@ class SparseFolding:
         self._n_passes = model.settings["train"]["inner_passes"] or INNER_PASSES
         self._phi = RowStore(len(weights))
         for modality, span in enumerate(model.vocabulary.modalities.values()):
-            if weights[rows := slice(span.start, span.stop)].any():
+            rows = slice(span.start, span.stop)
+            if weights[rows].any():
                 own = self._columns._replace(smoothing=self._columns.smoothing[[modality]])
                 phi = model.phi.table[rows].packed()
                 ones = np.ones((1, len(prior)))

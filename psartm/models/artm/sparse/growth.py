@@ -45,19 +45,15 @@ class Growth:
         self._seed = seed
         self._options = objective.options
 
-    @property
-    def free_topics(self) -> np.ndarray:
-        return self._start.free_topics
-
     @cached_property
     def first_topics(self) -> np.ndarray:
         """The topics that start from noise."""
         others = np.arange(self._start.n_given, self._options.n_topics)
-        return np.setdiff1d(others, self.free_topics[FIRST_TOPICS:])
+        return np.setdiff1d(others, self._start.free_topics[FIRST_TOPICS:])
 
     def first_summary(self) -> Summary:
         unformed = np.zeros(self._options.n_topics)
-        unformed[self.free_topics[FIRST_TOPICS:]] = 1
+        unformed[self._start.free_topics[FIRST_TOPICS:]] = 1
         return {"age": np.zeros(1), "unformed": unformed}
 
     def step(
@@ -69,14 +65,13 @@ class Growth:
         age = before + max(1, int(PASS_AGE * blend.share))
         summary["age"] = np.array([age], float)
         successors = np.arange(len(sizes))
-        formed = self.free_topics[: self._n_formed(age)]
+        formed = self._start.free_topics[: self._n_formed(age)]
         vacant = formed[summary["unformed"][formed] > 0]
-        if len(self.free_topics) > 1 and any(before < turn <= age for turn in REUSES):
+        if len(self._start.free_topics) > 1 and any(before < turn <= age for turn in REUSES):
             successors = yield from self._without_duplicates(shard, counts, summary)
             # A regularizer may have emptied a topic on purpose.
-            is_empty = sizes < EMPTY_SHARE * sizes[formed].mean() * (
-                not self._objective.is_regularized
-            )
+            least = 0 if self._objective.is_regularized else EMPTY_SHARE * sizes[formed].mean()
+            is_empty = sizes < least
             vacant = formed[(is_empty | (successors != np.arange(len(sizes))))[formed]]
             if before >= REUSES[2] and len(vacant) <= FEW * len(formed):
                 return None
@@ -101,7 +96,9 @@ class Growth:
         sizes = np.bincount(successors, sizes, len(sizes))
         # A topic that has just taken its twin would only fall into the same two again.
         is_divisible = (sizes > 0) & (np.bincount(successors, minlength=len(sizes)) == 1)
-        divisible = np.setdiff1d(self.free_topics[is_divisible[self.free_topics]], vacant)
+        divisible = np.setdiff1d(
+            self._start.free_topics[is_divisible[self._start.free_topics]], vacant
+        )
         heirs = [[t] for t in range(len(sizes))]
         queue = [(-sizes[t], int(t)) for t in divisible]
         heapq.heapify(queue)
@@ -116,7 +113,7 @@ class Growth:
 
     def _n_formed(self, age: int) -> int:
         """How many free topics there should be. Their number grows by one factor in each step."""
-        n_free = len(self.free_topics)
+        n_free = len(self._start.free_topics)
         n_steps = len(DIVISIONS)
         step = sum(age >= division for division in DIVISIONS)
         power = FIRST_TOPICS ** (n_steps - step) * n_free**step
@@ -134,7 +131,7 @@ class Growth:
         shares = np.minimum(counts.values / totals[counts.topics], 1)
         phi = replace(counts, values=shares.astype(np.float32))
         squares, _ = yield from column_totals(shard, replace(phi, values=phi.values**2), 2)
-        lengths = np.sqrt(squares[main]) * np.isin(np.arange(len(sizes)), self.free_topics)
+        lengths = np.sqrt(squares[main]) * np.isin(np.arange(len(sizes)), self._start.free_topics)
         parts = yield from from_all(shard, (shard.rows[place], leading_words(phi[place], lengths)))
         order = np.argsort(np.concatenate([rows for rows, _ in parts]))
         twins, cosines = twins_of(sparse.vstack([part for _, part in parts]).tocsr()[order])

@@ -115,7 +115,8 @@ class SparseMStep:
         counts = self._joined(shard, self._blended(shard, old, sums, blend))
         del sums
         summary = old.summary | (yield from self._sizes(shard, counts))
-        if (grown := (yield from self._grown(shard, counts, summary, blend))) is not None:
+        grown = yield from self._grown(shard, counts, summary, blend)
+        if grown is not None:
             counts = grown
             summary |= yield from self._sizes(shard, counts)
 
@@ -137,7 +138,7 @@ class SparseMStep:
                 blocks = with_terms(shard, counts, shifts, varying, summary["unformed"] == 0)
                 raw = self._joined(shard, (block.only(block.values > 0) for block in blocks))
         regularized = None if raw is counts else raw
-        next_pass = pass_number + blend.ends_pass
+        next_pass = pass_number + 1 if blend.ends_pass else pass_number
         phi = yield from self._phi(shard, counts, summary, next_pass, shifts, regularized)
         return Version(phi, old.private | {"counts": counts}, summary)
 

@@ -12,7 +12,7 @@ from psartm.kernels.thetas import Step
 from psartm.models.artm.base import Artm
 from psartm.models.artm.sparse.active import MOST_CELLS, ActiveTopics
 from psartm.models.batches import LoadedBatch
-from psartm.storage.batch import Label
+from psartm.storage.batch import Card
 from psartm.tables.cache import Rows
 from psartm.tables.table import Dense, dense, unpacked
 from psartm.util.iterables import runs_of
@@ -46,7 +46,7 @@ class BlockScorer:
             if active:
                 thetas = np.maximum(active.counts(documents=group) + prior, 0)
                 thetas /= np.maximum(thetas.sum(axis=1, keepdims=True), 1e-30)
-            part = replace(loaded, batch=batch, labels=partial(self._labels, own))
+            part = replace(loaded, batch=batch, cards=partial(self._cards, own))
             phi = cache(partial(self._phi, batch.rows))
             for name, value in family.board_parts(part, phi, step, thetas).items():
                 self.parts[name] += value
@@ -57,5 +57,5 @@ class BlockScorer:
         values += self.columns.smoothing[self.family.vocabulary.modality_of_row[rows]]
         return dense(values[:, :-1])
 
-    def _labels(self, documents: slice) -> Sequence[Label]:
-        return self.loaded.labels()[documents]
+    def _cards(self, documents: slice) -> Sequence[Card]:
+        return self.loaded.cards()[documents]

@@ -10,7 +10,7 @@ import numpy as np
 from psartm.models.artm.base import Artm
 from psartm.models.artm.objective import Objective
 from psartm.models.artm.sparse.active import MOST_CELLS
-from psartm.models.artm.sparse.e_step import Directive, SparseEStep
+from psartm.models.artm.sparse.e_step import SparseDirective, SparseEStep
 from psartm.models.artm.sparse.growth import FIRST_TOPICS
 from psartm.models.artm.sparse.m_step import SparseMStep, columns_in
 from psartm.models.artm.sparse.result import sparse_result
@@ -36,7 +36,7 @@ REFINING_AGE = 96
 REFINING_TOKENS = 10_000
 
 
-class SparseArtm(Artm[Directive, SparseSums]):
+class SparseArtm(Artm[SparseDirective, SparseSums]):
     """The family that joins the sparse E-step and M-step."""
 
     # The loss goes on falling slowly after held-out documents have ceased to gain.
@@ -51,6 +51,10 @@ class SparseArtm(Artm[Directive, SparseSums]):
         self.e_step = SparseEStep(
             objective, self.vocabulary, self.train.seed, self.train.inner_passes
         )
+
+    @property
+    def variant(self) -> list[str]:
+        return ["sparse", *super().variant]
 
     @cached_property
     def _m_step(self) -> SparseMStep:
@@ -78,7 +82,9 @@ class SparseArtm(Artm[Directive, SparseSums]):
     def accumulator(self) -> SparseAccumulator:
         return SparseAccumulator(self.layout.n_rows, self.width)
 
-    def directive(self, pass_number: int, summary: Summary, history: Sequence[Scores]) -> Directive:
+    def directive(
+        self, pass_number: int, summary: Summary, history: Sequence[Scores]
+    ) -> SparseDirective:
         pass_number += self.passes_before
         has_terms = bool(self.e_step.terms(pass_number))
         sizes = self.objective.topic_sizes(summary) if has_terms else np.empty(0)
@@ -86,10 +92,10 @@ class SparseArtm(Artm[Directive, SparseSums]):
         is_watched = self.is_watched(pass_number, history)
         has_settled = not is_watched if self.pace.is_watched else summary["age"][0] >= REFINING_AGE
         generosity = 2 if has_settled and tokens >= REFINING_TOKENS else 1
-        return Directive(pass_number, columns_in(summary), generosity, sizes, is_watched)
+        return SparseDirective(pass_number, columns_in(summary), generosity, sizes, is_watched)
 
     def batch_step(
-        self, batch: LoadedBatch, table: Rows, sums: SparseSums, directive: Directive
+        self, batch: LoadedBatch, table: Rows, sums: SparseSums, directive: SparseDirective
     ) -> dict[str, float]:
         parts = defaultdict[str, float](float, unexplained=0, fallbacks=0)
         if directive.is_watched and not batch.is_test:
@@ -104,7 +110,7 @@ class SparseArtm(Artm[Directive, SparseSums]):
         return dict(parts)
 
     def _watched_parts(
-        self, batch: LoadedBatch, watched: Selection, table: Rows, directive: Directive
+        self, batch: LoadedBatch, watched: Selection, table: Rows, directive: SparseDirective
     ) -> dict[str, float]:
         own = replace(batch, batch=watched.batch, split=None)
         parts = defaultdict[str, float](float)

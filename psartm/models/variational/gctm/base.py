@@ -31,6 +31,10 @@ class Gctm(OnGraph):
         self.convolution = cache(lambda shard: Convolution(shard, self.graph.links, self.inputs))
 
     @property
+    def variant(self) -> list[str]:
+        return [self.method]
+
+    @property
     def inputs(self) -> np.ndarray | None:
         return self.graph.inputs
 

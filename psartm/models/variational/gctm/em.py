@@ -51,7 +51,8 @@ class GctmByEm(Gctm):
 
     @cached_property
     def inputs(self) -> np.ndarray | None:
-        if (inputs := self.graph.inputs) is None:
+        inputs = self.graph.inputs
+        if inputs is None:
             return None
         squares = np.square(inputs, dtype=np.float64).sum(axis=1)
         return inputs * (FEATURE_LENGTH / sqrt(squares.mean()))
@@ -117,7 +118,8 @@ class GctmByEm(Gctm):
         spread = yield from graph.spread(hidden)
         w2 = dense(weights["w2"]).values
         rows = matmul(spread, w2)  # They hold h, then the odds of q, and then phi.
-        if (noise := NOISE * exps(-sizes / NOISE_TOKENS)).max() > 0.01:
+        noise = NOISE * exps(-sizes / NOISE_TOKENS)
+        if noise.max() > 0.01:
             rows[:, : self.width] += noise.astype(np.float32) * self._noise(shard)
         else:
             self._noise.cache_clear()
@@ -132,7 +134,8 @@ class GctmByEm(Gctm):
 
         scales = (kept + LEAST_SIZE) / (yield from totals_of(to_odds, UNSEEN))
         totals = yield from totals_of(to_shrunk, padded_row(scales), self.options.strength)
-        add_scaled(rows, padded_row(-kept / totals), counts, errors := np.empty_like(rows))
+        errors = np.empty_like(rows)
+        add_scaled(rows, padded_row(-kept / totals), counts, errors)
         back = yield from graph.spread(matmul(errors, w2.T))
         gradients = {
             "w1": gains * (yield from graph.w1_gradient(hidden, back)),

@@ -1,4 +1,4 @@
-"""The labels of many documents in a few arrays, in which form they are sorted into batches."""
+"""The cards of many documents in a few arrays, in which form they are sorted into batches."""
 
 import json
 from collections import defaultdict
@@ -12,7 +12,7 @@ from pydantic_core import to_json
 
 from psartm.kernels.entries import taken
 from psartm.kernels.strings import END, Strings
-from psartm.storage.batch import Label
+from psartm.storage.batch import Card
 from psartm.util.iterables import starts_of
 
 
@@ -98,8 +98,8 @@ def values_in(content: bytes) -> list[Any]:
 
 
 @dataclass(frozen=True, eq=False)
-class LabelArrays(Sequence[Label]):
-    """The labels of D documents, with a member for each member of a `Label`."""
+class CardArrays(Sequence[Card]):
+    """The cards of D documents, with a member for each member of a `Card`."""
 
     positions: np.ndarray  # (D,) int64
     ids: Strings
@@ -108,15 +108,15 @@ class LabelArrays(Sequence[Label]):
     snippets: Strings
 
     @classmethod
-    def of(cls, labels: Sequence[Label]) -> Self:
-        if isinstance(labels, cls):
-            return labels
+    def of(cls, cards: Sequence[Card]) -> Self:
+        if isinstance(cards, cls):
+            return cards
         return cls(
-            positions=np.array([label.position for label in labels], np.int64),
-            ids=Strings.of(label.id for label in labels),
-            metadata=Metadata.of([label.metadata for label in labels]),
-            dates=Strings.of(label.date for label in labels),
-            snippets=Strings.of(label.snippet for label in labels),
+            positions=np.array([card.position for card in cards], np.int64),
+            ids=Strings.of(card.id for card in cards),
+            metadata=Metadata.of([card.metadata for card in cards]),
+            dates=Strings.of(card.date for card in cards),
+            snippets=Strings.of(card.snippet for card in cards),
         )
 
     @classmethod
@@ -140,7 +140,7 @@ class LabelArrays(Sequence[Label]):
     def __getitem__(self, index: Any) -> Any:
         return list(self)[index]
 
-    def __iter__(self) -> Iterator[Label]:
+    def __iter__(self) -> Iterator[Card]:
         columns: Iterable[Iterable[Any]] = (
             self.positions.tolist(),
             self.ids,
@@ -148,7 +148,7 @@ class LabelArrays(Sequence[Label]):
             self.dates,
             self.snippets,
         )
-        return map(Label._make, zip(*columns, strict=True))
+        return map(Card._make, zip(*columns, strict=True))
 
     def take(self, documents: np.ndarray) -> Self:
         return type(self)(

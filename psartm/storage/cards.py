@@ -1,4 +1,4 @@
-"""The labels of a batch as columns, of which a reader decodes only those that it needs."""
+"""The cards of a batch as columns, of which a reader decodes only those that it needs."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from psartm.kernels.strings import Strings, texts_in
-from psartm.storage.batch import Label
+from psartm.storage.batch import Card
 from psartm.storage.blocks import Block, block_of, numbers_in, planes_of
-from psartm.storage.label_arrays import LabelArrays, Metadata, values_in
+from psartm.storage.card_arrays import CardArrays, Metadata, values_in
 from psartm.util.iterables import starts_of
 
-# The sections of a block of labels. From _VALUES on, each field has one.
+# The sections of a block of cards. From _VALUES on, each field has one.
 _POSITIONS, _IDS, _DATES, _SNIPPETS, _NAMES, _N_CELLS, _FIELDS, _VALUES = range(8)
 
 
@@ -27,36 +27,36 @@ class Quotes(NamedTuple):
     snippets: Strings
 
 
-class LabelColumns:
-    """The labels of some documents, field by field. Each list has a value for each document."""
+class CardColumns:
+    """The cards of some documents, field by field. Each list has a value for each document."""
 
-    def __init__(self, labels: Sequence[Label]) -> None:
-        self._labels = labels
+    def __init__(self, cards: Sequence[Card]) -> None:
+        self._cards = cards
 
     @cached_property
     def positions(self) -> np.ndarray:
-        return np.array([label.position for label in self._labels], np.int64)
+        return np.array([card.position for card in self._cards], np.int64)
 
     @cached_property
     def ids(self) -> list[str]:
-        return [label.id for label in self._labels]
+        return [card.id for card in self._cards]
 
     @cached_property
     def dates(self) -> list[str]:
-        return [label.date for label in self._labels]
+        return [card.date for card in self._cards]
 
     @cached_property
     def snippets(self) -> list[str]:
-        return [label.snippet for label in self._labels]
+        return [card.snippet for card in self._cards]
 
     @cached_property
     def field_names(self) -> list[str]:
         """The names in any document's metadata, as they first appear."""
-        return list(dict.fromkeys(name for label in self._labels for name in label.metadata))
+        return list(dict.fromkeys(name for card in self._cards for name in card.metadata))
 
     def field(self, name: str) -> list[Any]:
         """The value is None for a document whose metadata lacks the name."""
-        return [label.metadata.get(name) for label in self._labels]
+        return [card.metadata.get(name) for card in self._cards]
 
     def id_hashes(self) -> np.ndarray:
         return Strings.of(self.ids).hashes()
@@ -64,23 +64,23 @@ class LabelColumns:
     def quotes(self) -> Quotes:
         return Quotes._make(map(Strings.of, (self.ids, self.dates, self.snippets)))
 
-    def labels(self) -> list[Label]:
-        return list(self._labels)
+    def cards(self) -> list[Card]:
+        return list(self._cards)
 
-    def arrays(self) -> LabelArrays:
-        return LabelArrays.of(self._labels)
+    def arrays(self) -> CardArrays:
+        return CardArrays.of(self._cards)
 
 
-def labels_block(labels: LabelArrays) -> bytes:
-    metadata = labels.metadata.tidied()
+def cards_block(cards: CardArrays) -> bytes:
+    metadata = cards.metadata.tidied()
     by_field = metadata.values.take(np.argsort(metadata.fields, kind="stable"))
     borders = by_field.starts[starts_of(np.bincount(metadata.fields))]
     return block_of(
         [
-            planes_of(labels.positions),
-            labels.ids.content,
-            labels.dates.content,
-            labels.snippets.content,
+            planes_of(cards.positions),
+            cards.ids.content,
+            cards.dates.content,
+            cards.snippets.content,
             json.dumps(metadata.names).encode(),
             planes_of(np.diff(metadata.indptr)),
             planes_of(metadata.fields),
@@ -90,8 +90,8 @@ def labels_block(labels: LabelArrays) -> bytes:
     )
 
 
-class StoredColumns(LabelColumns):
-    """The columns that `labels_block` has packed. They stay readable after the file is closed."""
+class StoredColumns(CardColumns):
+    """The columns that `cards_block` has packed. They stay readable after the file is closed."""
 
     def __init__(
         self, block: Block, n_documents: int, reporting: Callable[[], AbstractContextManager[None]]
@@ -147,18 +147,18 @@ class StoredColumns(LabelColumns):
             sections = (self._block[section] for section in (_IDS, _DATES, _SNIPPETS))
             return Quotes._make(map(Strings.of_content, sections))
 
-    def labels(self) -> list[Label]:
+    def cards(self) -> list[Card]:
         with self._reporting():
             return list(self.arrays())
 
-    def arrays(self) -> LabelArrays:
+    def arrays(self) -> CardArrays:
         with self._reporting():
             indptr, fields = self._cells
             sections = [self._block[_VALUES + number] for number in range(len(self.field_names))]
             places = np.empty(len(fields), np.int64)
             places[np.argsort(fields, kind="stable")] = np.arange(len(fields))
             values = Strings.of_content(b"".join(sections)).take(places)
-            return LabelArrays(
+            return CardArrays(
                 positions=self.positions,
                 ids=Strings.of_content(self._block[_IDS]),
                 metadata=Metadata(self.field_names, indptr, fields, values),
@@ -177,5 +177,5 @@ class StoredColumns(LabelColumns):
         with self._reporting():
             texts = texts_in(self._block[section])
             if len(texts) != self._n_documents:
-                raise ValueError("some of its labels are missing")
+                raise ValueError("some of its ids or texts are missing")
         return texts
