@@ -31,7 +31,7 @@ peers: install .venv-bigartm/installed
 
 # Trains BigARTM and psartm from the same start. Give real corpora as CORPORA="a.vw docword.b.txt".
 parity: install .venv-bigartm/installed
-	$(BIN)/python -m benchmarks.parity $(CORPORA)
+	$(BIN)/python -m benchmarks parity $(CORPORA)
 
 # anndata, which only the tests need, would hold pandas back from the version that users get.
 .venv/installed: pyproject.toml

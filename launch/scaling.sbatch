@@ -9,4 +9,4 @@
 #SBATCH --mem=0
 #SBATCH --time=4:00:00
 
-python -m benchmarks.scaling "$@" --hosts $(scontrol show hostnames)
+python -m benchmarks scaling "$@" --hosts $(scontrol show hostnames)

@@ -5,10 +5,10 @@ from unittest import mock
 import numpy as np
 from scipy import sparse
 
-from benchmarks.cluster_model.costed import Network
-from benchmarks.cluster_model.dealing import StepLoad, VirtualWorld, places_on
+from benchmarks.cluster.model.costed import Network
+from benchmarks.cluster.model.dealing import StepLoad, VirtualWorld, places_on
+from benchmarks.common.data import Data
 from benchmarks.contenders.ours import Psartm
-from benchmarks.data import Data
 
 
 def test_a_training_in_steps_gives_the_model_of_a_training_at_once():

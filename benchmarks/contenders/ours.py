@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from benchmarks.report import speed_up
+from benchmarks.common.report import speed_up
 from psartm.protocol.effects import Event, PassDone
 from psartm.runtime.node import Node
 from psartm.storage.checkpoints import MemoryStore

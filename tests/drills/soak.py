@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 
 import psutil
 
-from benchmarks.failures import ranks_of
+from benchmarks.cluster.failures import ranks_of
 from psartm.storage.run_folder import RunFolder
 
 PSARTM = [sys.executable, "-m", "psartm"]

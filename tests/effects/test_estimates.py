@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks.planted_effects import YEARS, Case, by_year, measured, plant, trained
+from benchmarks.answers.planted_effects import YEARS, Case, by_year, measured, plant, trained
 from psartm import ARTM, LDA, LSA, InputError, PsartmWarning, StreamingLDA
 
 TOPICS = 8

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from scipy import sparse, stats
 
-from benchmarks.planted_effects import Case, plant
+from benchmarks.answers.planted_effects import Case, plant
 from psartm import load
 from psartm.analysis.effects import counting, survey
 from psartm.analysis.effects.weights import caps_of, length_tally

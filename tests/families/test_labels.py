@@ -12,12 +12,12 @@ from sklearn.feature_extraction.text import TfidfTransformer
 
 from psartm import ARTM, InputError, LabeledLDA, PsartmWarning, load
 from psartm.kernels.classifying import DAMPING, RATE, Weights, descend
-from psartm.training.config import Config
 from psartm.models.labels import examples, fitting
 from psartm.models.labels.classifier import Classifier
 from psartm.models.labels.features import for_kernel
 from psartm.storage.corpus_file import Corpus
 from psartm.storage.model_file import save_model
+from psartm.training.config import Config
 
 N_WORDS = 120
 N_LABELS = 6

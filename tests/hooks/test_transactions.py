@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from benchmarks.planted_baskets import recoveries
+from benchmarks.topics.planted_baskets import recoveries
 from psartm import load
 from psartm.ingest.document import Edge, document_of, parsed
 from psartm.ingest.readers import read_documents

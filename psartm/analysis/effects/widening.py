@@ -12,7 +12,7 @@ from psartm.analysis.effects.survival import Survival
 
 # A rerun shares 80% of the documents, so it differs from the model by less than the model errs. The
 # factor is 2 for a smooth estimate, as in the jackknife, and 0.7 for one that the seed decides.
-# This one is measured by `benchmarks.reruns`.
+# This one is measured by `python -m benchmarks reruns`.
 TO_NEW_SAMPLE = 1.5
 
 

@@ -1,0 +1,1 @@
+"""Several cores and ranks, real and simulated."""

@@ -1,0 +1,1 @@
+"""The families and their methods, against each other and against other programs."""

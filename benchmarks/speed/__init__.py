@@ -1,0 +1,1 @@
+"""The speed of one process, against that of other programs."""

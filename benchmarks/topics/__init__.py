@@ -1,0 +1,1 @@
+"""Whether the topics are the right ones."""
