@@ -32,6 +32,15 @@ def pytest_addoption(parser):
         action="store_true",
         help="Fail a test that needs a missing system package, and do not skip it.",
     )
+    parser.addoption("--drill", action="store_true", help="Run all repetitions of the tests.")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--drill"):
+        config.hook.pytest_deselected(
+            items=[own for own in items if own.get_closest_marker("drill")]
+        )
+        items[:] = [own for own in items if not own.get_closest_marker("drill")]
 
 
 @pytest.hookimpl(tryfirst=True)  # Fixtures may need the package too.

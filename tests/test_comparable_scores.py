@@ -8,6 +8,7 @@ from sklearn.pipeline import make_pipeline
 
 from psartm import ARTM
 from tests import planted
+from tests.tiers import slow
 
 COUNTS = planted.plant(documents=200).counts
 WORDS = [f"w{word}" for word in range(COUNTS.shape[1])]
@@ -20,9 +21,9 @@ ALL = {"min_df": 1, "max_df": 1.0, "stop_words": ["none"]}
     "cuts",
     [
         [{"max_words": 5}, {"max_words": 15}],
-        [{"min_df": 45}, {"min_df": 25}],
-        [{"stop_words": RARE}, {"stop_words": RARE[:-10]}],
-        [{"max_df": 0.1}, {"max_df": 0.3}],
+        slow([{"min_df": 45}, {"min_df": 25}]),
+        slow([{"stop_words": RARE}, {"stop_words": RARE[:-10]}]),
+        slow([{"max_df": 0.1}, {"max_df": 0.3}]),
     ],
     ids=["max_words", "min_df", "stop_words", "max_df"],
 )

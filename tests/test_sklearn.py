@@ -15,8 +15,7 @@ from psartm.estimators import inputs
 from tests.planted import plant
 from tests.test_estimator import COUNTS, TEXTS
 
-ESTIMATORS = [
-    ARTM(2, passes=2),
+OTHERS = [
     LDA(2, method="vb", passes=2),
     StreamingLDA(2),
     GCTM(2),
@@ -25,7 +24,7 @@ ESTIMATORS = [
 SAMPLERS = [LDA(2, passes=2), AuthorTopic(2, passes=2), LabeledLDA(passes=2)]
 
 
-@parametrize_with_checks(ESTIMATORS)
+@parametrize_with_checks([ARTM(2, passes=2)])
 def test_scikit_learns_own_checks(estimator, check):
     with warnings.catch_warnings(
         action="ignore", category=PsartmWarning
@@ -33,6 +32,13 @@ def test_scikit_learns_own_checks(estimator, check):
         check(estimator)
 
 
+@pytest.mark.slow
+@parametrize_with_checks(OTHERS)
+def test_scikit_learns_own_checks_of_the_other_families(estimator, check):
+    test_scikit_learns_own_checks(estimator, check)
+
+
+@pytest.mark.slow
 @parametrize_with_checks(SAMPLERS)
 def test_scikit_learns_own_checks_of_the_samplers(estimator, check, monkeypatch):
     """The one exception: the checks feed fractions, which a sampler refuses. They are rounded."""

@@ -1,7 +1,8 @@
-"""Marks for the two tiers of tests, and for tests that need a system package.
+"""Marks for the three tiers of tests, and for tests that need a system package.
 
 `make test` leaves out the tests that are marked slow. A test of a few seconds or more is slow,
-unless it is the quickest test of its feature.
+unless it is the quickest test of its feature. A case that only repeats what another one tests is a
+drill, and runs only with `pytest --drill`.
 """
 
 import shutil
@@ -36,10 +37,24 @@ def slow(*values):
     return pytest.param(*values, marks=pytest.mark.slow)
 
 
+def drill(*values):
+    """One case of a parametrized test, among the drills."""
+    return pytest.param(*values, marks=pytest.mark.drill)
+
+
+def drill_except(usual, cases):
+    """The cases of a parametrized test. Only those that are listed in `usual` are no drills."""
+    return _marked(drill, usual, cases)
+
+
 def slow_except(fast, cases):
     """The cases of a parametrized test. Only those that are listed in `fast` are not slow."""
-    assert all(case in cases for case in fast)
+    return _marked(slow, fast, cases)
+
+
+def _marked(mark, exempt, cases):
+    assert all(case in cases for case in exempt)
     return [
-        case if case in fast else slow(*case) if isinstance(case, tuple) else slow(case)
+        case if case in exempt else mark(*case) if isinstance(case, tuple) else mark(case)
         for case in cases
     ]

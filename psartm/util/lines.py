@@ -142,7 +142,9 @@ class LineReader:
                 self._unfinished = block[end:]
                 return "".join(parts)
         self._unfinished = ""
-        return "".join(parts) + "\n" if size else ""
+        if size:
+            parts.append("\n")
+        return "".join(parts)
 
     def numbered(self, text: str) -> Iterator[Line]:
         lines = text.split("\n")[:-1]

@@ -4,12 +4,15 @@ import sys
 import pytest
 
 from tests.families.cases import settings_of
+from tests.tiers import drill_except
 
 CASES = [("author_topic", "ergodic"), ("labeled_lda", "gibbs"), ("lda", "gibbs")]
 CASES += [("streaming_lda", "hpp"), ("gctm", "em"), ("lsa", "randomized"), ("artm", "sparse")]
 
 
-@pytest.mark.parametrize(("family", "method"), CASES)
+@pytest.mark.parametrize(
+    ("family", "method"), drill_except([("artm", "sparse"), ("lda", "gibbs")], CASES)
+)
 @pytest.mark.slow
 def test_two_servers_and_a_killed_worker_give_the_model_of_one_process(
     cluster, corpus_path, graph, family, method

@@ -15,7 +15,7 @@ from psartm.storage.corpus_file import Corpus
 from tests.cluster.conftest import on_both
 from tests.ingest import matrix_files
 from tests.ingest.test_repeats import plain_texts, with_boilerplate, write
-from tests.tiers import slow
+from tests.tiers import drill, slow
 
 # This tokenizer notes which ranks load it. One rank does a deed when it counts or when it sorts.
 PLUGIN = """
@@ -160,7 +160,7 @@ def test_the_first_bad_line_is_named_as_in_one_process(cluster, refused):
     ("ulfm", "plan", "message"),
     [
         (True, {"step": "sorting", "deed": KILL}, "Rank 2 died"),
-        slow(True, {"step": "counting", "deed": KILL}, "Rank 2 died"),
+        drill(True, {"step": "counting", "deed": KILL}, "Rank 2 died"),
         slow(False, {"step": "sorting", "deed": FREEZE, "silent": 5}, "Rank 2 has been silent"),
     ],
     ids=lambda value: str(value)[:20],

@@ -8,14 +8,12 @@ from psartm.runtime.placement import Place, binding_warnings, cores_per_worker
 from psartm.training.plan import ranks_for_steps
 from tests.cluster.conftest import MPICH, on_both
 from tests.hooks.test_commands import OWN
-from tests.tiers import slow, slow_except
+from tests.tiers import drill, slow
 
 
 @pytest.mark.parametrize(
     ("ranks", "servers", "threads"),
-    slow_except(
-        [(3, 1, 2)], [(2, 1, 1), (2, 1, 2), (3, 1, 1), (3, 1, 2), (5, 1, 1), (5, 1, 2), (5, 3, 1)]
-    ),
+    [(3, 1, 2), slow(2, 1, 2), slow(5, 3, 1), drill(2, 1, 1), drill(3, 1, 1), drill(5, 1, 2)],
 )
 def test_any_number_of_ranks_gives_the_same_model_file(
     cluster, undisturbed, ranks, servers, threads

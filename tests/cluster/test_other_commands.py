@@ -33,8 +33,8 @@ def transform(cluster, alone):
 @pytest.mark.parametrize(
     ("plan", "message"),
     [
-        ({"at": "attempt", "do": "SIGSTOP", "rank": 2}, "Rank 2 has been silent for 3 s"),
-        slow({"at": "attempt", "do": "SIGKILL", "rank": 1}, "Rank 1 died"),
+        slow({"at": "attempt", "do": "SIGSTOP", "rank": 2}, "Rank 2 has been silent for 3 s"),
+        ({"at": "attempt", "do": "SIGKILL", "rank": 1}, "Rank 1 died"),
         slow({"at": "_await", "do": "SIGKILL", "rank": 0}, "Restarting"),
     ],
     ids=["stopped", "killed", "rank 0"],

@@ -44,6 +44,7 @@ def test_one_script_trains_alone_and_across_ranks(cluster):
     assert not list(cluster.folder.glob(".psartm*"))
 
 
+@pytest.mark.slow
 def test_tuning_under_mpirun_gives_the_table_of_one_process(cluster, inputs):
     tune = [sys.executable, "-m", "psartm", "tune", str(inputs / "c.h5"), "--topics", "3,6"]
     tune += ["--seeds", "2", "--passes", "2", "-o"]

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.cluster.conftest import on_both
-from tests.tiers import slow
+from tests.tiers import drill, slow
 
 
 def worker(deed, **when):
@@ -77,8 +77,8 @@ def test_all_killed_inside_a_checkpoint_write_resume_on_other_ranks(cluster, und
     ("cluster", "ulfm", "deed"),
     [
         ("openmpi", False, "SIGSTOP"),
-        ("openmpi", True, "SIGSTOP"),
-        ("mpich", False, "SIGSTOP"),
+        drill("openmpi", True, "SIGSTOP"),
+        drill("mpich", False, "SIGSTOP"),
         ("openmpi", False, "hang"),
     ],
     indirect=["cluster"],
@@ -133,7 +133,7 @@ def test_an_error_on_any_rank_ends_the_job_with_its_cause(cluster, undisturbed, 
 
 
 @pytest.mark.parametrize(
-    ("cluster", "ranks"), [("openmpi", 5), ("openmpi", 2), ("mpich", 3)], indirect=["cluster"]
+    ("cluster", "ranks"), [("openmpi", 5), ("openmpi", 2), drill("mpich", 3)], indirect=["cluster"]
 )
 @pytest.mark.slow
 def test_a_batch_that_kills_every_worker_is_named(cluster, ranks):

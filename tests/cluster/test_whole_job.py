@@ -8,7 +8,7 @@ import pytest
 
 from psartm.runtime.launcher import Launcher
 from tests.cluster.conftest import Cluster
-from tests.tiers import slow
+from tests.tiers import drill, slow
 
 PSARTM = [sys.executable, "-m", "psartm"]
 # Each is the first to need something that the run folder keeps, or reads what is kept.
@@ -52,7 +52,7 @@ def alone(inputs, texts, tmp_path_factory):
     return outputs(cluster, texts, lambda step: cluster.execute([*PSARTM, *step, "--threads=1"]))
 
 
-@pytest.mark.parametrize(("ranks", "victim"), [slow(2, None), slow(5, 3)])
+@pytest.mark.parametrize(("ranks", "victim"), [drill(2, None), slow(5, 3)])
 def test_ranks_give_the_bytes_of_one_process_even_if_one_dies(cluster, texts, alone, ranks, victim):
     plans = [{"at": "attempt", "do": "SIGKILL", "call": 1, "rank": victim}] if victim else []
 

@@ -137,7 +137,7 @@ def test_a_merged_topic_gets_about_the_theta_of_its_members():
 
 @pytest.mark.parametrize(
     ("e_step", "start", "least"),
-    [("collapsed", "spectral", 0.99), ("sparse", "random", 0.99), ("sparse", "spectral", 0.95)],
+    [("collapsed", "spectral", 0.99), ("sparse", "random", 0.99), ("sparse", "spectral", 0.97)],
 )
 @pytest.mark.filterwarnings("ignore:.*duplicates")
 def test_reducing_too_many_topics_finds_the_planted_ones(e_step, start, least):

@@ -1,8 +1,9 @@
 """Fails each write of a command in turn. It runs as a program, with faults.c preloaded.
 
-    python -m tests.disk.sweep FOLDER SEED COMMAND...
+    python -m tests.disk.sweep FOLDER SEED TRIES COMMAND...
 
-FOLDER holds the command's inputs. Every try is a forked process in a fresh copy of the folder, so
+FOLDER holds the command's inputs. A command with more faults than TRIES gets a sample.
+Every try is a forked process in a fresh copy of the folder, so
 a crash or a hang is seen as such. Temporary files are in that copy too, so that their
 writes fail as well. It prints a line of JSON that counts how the tries ended.
 """
@@ -28,7 +29,6 @@ from psartm.cli import demo
 
 SHIM = ctypes.CDLL(None)
 TIMEOUT = 120
-MOST_TRIES = 100  # A command with more writes, as of several trainings, gets a sample.
 # These tell of the process and the time, and differ from run to run.
 RECORDS = {"run.json", "log.jsonl", "checkpoints", "in_flight", "progress.json", "claim"}
 KEPT = re.compile(r"(^|/)theta(/|$)")  # A later command makes what is missing there.
@@ -78,7 +78,7 @@ def run_forked(command, folder, n=0, error=0, lasts=False, is_short=False):
     return Try(code, printed, said.splitlines(), int(seen or 0))
 
 
-def sweep(inputs, seed, command):
+def sweep(inputs, seed, most_tries, command):
     folder = inputs.with_name("work")
     draw = random.Random(seed)
     endings = Counter()
@@ -98,7 +98,7 @@ def sweep(inputs, seed, command):
     assert (undisturbed.code, outputs(folder)) == (0, wanted)
 
     faults = list(product(range(1, undisturbed.n_calls + 1), [errno.ENOSPC, errno.EIO]))
-    for n, error in sorted(draw.sample(faults, min(len(faults), MOST_TRIES))):
+    for n, error in sorted(draw.sample(faults, min(len(faults), most_tries))):
         start_afresh()
         lasts = draw.random() < 0.5
         is_short = draw.random() < 0.3
@@ -131,4 +131,6 @@ if __name__ == "__main__":
     demo.PACKAGES = ("unittest",)  # Each try would parse all of NumPy and SciPy.
     result = os.fdopen(os.dup(1), "w")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-    print(json.dumps(sweep(Path(sys.argv[1]), sys.argv[2], sys.argv[3:])), file=result, flush=True)
+    inputs, seed, most_tries, *command = sys.argv[1:]
+    endings = sweep(Path(inputs), seed, int(most_tries), command)
+    print(json.dumps(endings), file=result, flush=True)

@@ -1,4 +1,4 @@
-"""Every write, sync and rename of every command that writes is made to fail, one at a time."""
+"""The writes, syncs and renames of every command that writes are made to fail, one at a time."""
 
 import json
 import os
@@ -64,7 +64,7 @@ def shim(tmp_path_factory):
 
 
 @pytest.fixture
-def sweep(psartm, shim, tmp_path, monkeypatch):
+def sweep(psartm, shim, tmp_path, monkeypatch, pytestconfig):
     """A function that sweeps a command, and returns how often it ended in each way."""
     inputs = tmp_path / "inputs"
     inputs.mkdir()
@@ -77,9 +77,11 @@ def sweep(psartm, shim, tmp_path, monkeypatch):
     psartm("import a.vw -o c.h5")
     psartm(f"train c.h5 -o run {TRAIN}")
 
+    tries = "100" if pytestconfig.getoption("--drill") else "16"
+
     def endings(command):
         done = subprocess.run(
-            [sys.executable, "-m", "tests.disk.sweep", inputs, "0", *command.split()],
+            [sys.executable, "-m", "tests.disk.sweep", inputs, "0", tries, *command.split()],
             cwd=TOP,
             env=os.environ | {"LD_PRELOAD": str(shim), "OPENBLAS_NUM_THREADS": "1"},
             capture_output=True,

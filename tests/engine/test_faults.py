@@ -13,14 +13,14 @@ from psartm.util.errors import PsartmError
 from tests.engine.faults import SCHEDULES, Ordeal, undisturbed
 from tests.engine.simulation import simulate
 from tests.engine.test_same_bits import TABLES
-from tests.tiers import slow
+from tests.tiers import drill
 
 
 def troubles(outcome):
     return [event.message for event in outcome.events if isinstance(event, Trouble)]
 
 
-@pytest.mark.parametrize("runs", [40, slow(150)])
+@pytest.mark.parametrize("runs", [40, drill(150)])
 def test_crashes_delays_and_duplicates_at_any_step_change_no_bit(corpus, runs):
     ordeals = cycle(Ordeal(corpus, Config.of(TABLES, schedule)) for schedule in SCHEDULES)
 

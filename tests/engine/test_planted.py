@@ -3,11 +3,11 @@ import pytest
 
 import psartm
 from tests.planted import match, plant
-from tests.tiers import slow
+from tests.tiers import drill, slow
 
 
 @pytest.mark.parametrize("e_step", ["collapsed", "classic"])
-@pytest.mark.parametrize("schedule", ["auto", slow("detsync"), slow("online"), slow("offline")])
+@pytest.mark.parametrize("schedule", ["auto", drill("detsync"), drill("online"), slow("offline")])
 def test_planted_topics_are_recovered_from_nine_of_ten_seeds(schedule, e_step):
     truth = plant(documents=2000, words=400, topics=6, length=60)
 

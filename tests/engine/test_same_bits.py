@@ -6,7 +6,7 @@ from psartm.protocol.messages import Done, Pull, Push
 from psartm.training.config import Config
 from tests.engine.simulation import simulate
 from tests.planted import fit
-from tests.tiers import slow
+from tests.tiers import drill
 
 TABLES = {
     "model": {"n_topics": 5, "background_topics": 1, "modalities": {"tag": 3}},
@@ -27,7 +27,7 @@ TABLES = {
     ],
     ids=str,
 )
-@pytest.mark.parametrize("n_orders", [20, slow(200)])
+@pytest.mark.parametrize("n_orders", [20, drill(200)])
 def test_any_message_order_and_cluster_gives_one_model(corpus, schedule, n_orders):
     wanted = simulate(corpus, Config.of(TABLES, schedule)).bits
     orders = set()

@@ -54,7 +54,8 @@ def test_phi_is_packed_while_it_is_sparse_and_equals_the_dense_one(wide, tmp_pat
 @pytest.mark.slow
 def test_a_model_that_starts_sparse_is_never_dense(wide):
     settings = {"model.n_topics": 2000, "model.sparse_start": 0.99, "train.passes": 1}
-    config = Config.of({}, settings | {"cluster.threads": 1})  # Each thread unpacks a block.
+    settings["cluster.threads"] = 1  # Each thread unpacks a block.
+    config = Config.of({}, settings).as_rerun()  # A new training cannot start sparse.
     fit(wide, config)  # It compiles.
 
     tracemalloc.start()

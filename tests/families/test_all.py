@@ -17,7 +17,7 @@ from tests import planted
 from tests.engine.faults import Ordeal
 from tests.families.cases import METHODS, config_of, settings_of
 from tests.planted import fit
-from tests.tiers import slow_except
+from tests.tiers import drill_except, slow_except
 
 # Training can end in a local optimum, or a chain can mix too slowly. For these methods, this many
 # of 10 seeds were measured to find all planted topics. Every other method must do so on all 10.
@@ -114,7 +114,8 @@ def test_every_command_works(psartm, refused, corpus_path, graph, family, method
 
 
 @pytest.mark.filterwarnings("ignore:.* documents have no")
-@pytest.mark.parametrize(("family", "method"), slow_except([("artm", "em")], METHODS))
+@pytest.mark.slow
+@pytest.mark.parametrize(("family", "method"), drill_except(ONE_OF_EACH_FAMILY, METHODS))
 def test_planted_topics_are_found_at_the_stated_rate(tmp_path, family, method):
     is_stream = family in ("streaming_lda", "gctm")
     truth = planted.plant(documents=1500 if is_stream else 400, length=40)

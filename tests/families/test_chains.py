@@ -16,6 +16,7 @@ from psartm.models.sampling.anchor import anchored
 from psartm.models.sampling.averaging import weight_of
 from psartm.tables.table import Packed
 from tests import planted
+from tests.tiers import slow
 
 TRUTH = planted.plant(documents=300)
 LAST_SAMPLE = {"model.average": False}
@@ -105,7 +106,8 @@ def test_an_author_does_not_lose_her_theme_to_a_constant_co_author():
 
 
 @pytest.mark.parametrize(
-    ("n_topics", "n_authors", "method"), [(20, 6, "gibbs"), (400, 1, "gibbs"), (300, 6, "mhatm")]
+    ("n_topics", "n_authors", "method"),
+    [(20, 6, "gibbs"), slow(400, 1, "gibbs"), slow(300, 6, "mhatm")],
 )
 def test_the_sampler_is_chosen_by_the_topics_and_the_authors(psartm, n_topics, n_authors, method):
     authors = " ".join(f"a{n}" for n in range(n_authors))

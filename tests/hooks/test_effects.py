@@ -9,7 +9,7 @@ from tests import planted
 from tests.hooks.conftest import configure, documents
 from tests.planted import fit
 from tests.reference import norm
-from tests.tiers import slow
+from tests.tiers import drill, slow
 
 pytestmark = pytest.mark.filterwarnings("ignore::psartm.PsartmWarning")
 
@@ -105,7 +105,7 @@ def test_a_regularizer_has_its_effect(world, name, e_step):
     assert acting - without > 0.03 * abs(without)
 
 
-@pytest.mark.parametrize("e_step", ["collapsed", slow("sparse"), slow("classic")])
+@pytest.mark.parametrize("e_step", ["collapsed", slow("sparse"), drill("classic")])
 def test_a_hierarchy_puts_each_topic_under_the_parent_that_it_was_planted_in(tmp_path, e_step):
     random = np.random.default_rng(0)
     topics = planted.plant(words=200, topics=6).topics

@@ -16,6 +16,7 @@ from psartm.kernels import proofs, thetas
 from psartm.training.known_cases import CASES, USUAL_CASES, bits_of
 from tests import planted
 from tests.families.cases import METHODS, settings_of
+from tests.tiers import drill_except
 
 # The compiler's name for a CPU, the feature that it needs, its widest registers, and its BLAS.
 TARGETS = [
@@ -68,38 +69,46 @@ def digests(corpus_path, graph, folder):
     return found
 
 
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="The targets are x86 CPUs.")
-@pytest.mark.slow
-def test_the_kind_of_cpu_does_not_change_a_bit(corpus_path, graph, tmp_path, request):
-    results = {}
-    for cpu, feature, register, blas in TARGETS:
-        if not __cpu_features__[feature]:
-            continue
-        folder = tmp_path / cpu
-        folder.mkdir()
-        target = {
-            "NUMBA_CPU_NAME": cpu,
-            "NUMBA_CPU_FEATURES": "",
-            "NUMBA_CACHE_DIR": str(folder),
-            "OPENBLAS_CORETYPE": blas,
-        }
-        if register == "xmm":
-            target["NPY_DISABLE_CPU_FEATURES"] = " ".join(__cpu_dispatch__)
+@pytest.fixture(scope="module")
+def result_on(corpus_path, graph, tmp_path_factory, pytestconfig):
+    """The widest register and the digests, from a process with some variables."""
+
+    def result(variables):
+        folder = tmp_path_factory.mktemp("cpu")
+        if variables:
+            variables = variables | {"NUMBA_CACHE_DIR": str(folder)}
         command = [sys.executable, "-m", __name__, corpus_path, graph, folder]
         subprocess.run(
-            command, env=os.environ | target, cwd=request.config.rootpath, check=True, timeout=600
+            command, env=os.environ | variables, cwd=pytestconfig.rootpath, check=True, timeout=600
         )
-        widest, results[cpu] = json.loads((folder / "result.json").read_text())
-        assert widest == register  # Otherwise this proves nothing.
+        return json.loads((folder / "result.json").read_text())
 
-    assert len(results) > 1
-    for cpu, result in results.items():
-        assert result == results["x86-64"], cpu
+    return result
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="The targets are x86 CPUs.")
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("cpu", "feature", "register", "blas"), drill_except(TARGETS[-1:], TARGETS)
+)
+def test_the_kind_of_cpu_does_not_change_a_bit(result_on, cpu, feature, register, blas):
+    if not (__cpu_features__[feature] and __cpu_features__["AVX2"]):
+        pytest.skip(f"This CPU lacks {feature} or AVX2.")
+    target = {"NUMBA_CPU_NAME": cpu, "NUMBA_CPU_FEATURES": "", "OPENBLAS_CORETYPE": blas}
+    if register == "xmm":
+        target["NPY_DISABLE_CPU_FEATURES"] = " ".join(__cpu_dispatch__)
+
+    widest, bits = result_on(target)
+
+    assert widest == register  # Otherwise this proves nothing.
+    assert bits == result_on({})[1]
 
 
 if __name__ == "__main__":
     corpus_path, graph, folder = sys.argv[1:]
     bits = digests(corpus_path, graph, folder)
-    assembly = "".join(thetas._fit_thetas.inspect_asm().values())
-    widest = next(register for register in ("zmm", "ymm", "xmm") if register in assembly)
+    widest = None
+    if "NUMBA_CPU_NAME" in os.environ:  # Code from the cache has no assembly.
+        assembly = "".join(thetas._fit_thetas.inspect_asm().values())
+        widest = next(register for register in ("zmm", "ymm", "xmm") if register in assembly)
     Path(folder, "result.json").write_text(json.dumps([widest, bits]))

@@ -127,6 +127,7 @@ def thetas(corpus_path, tmp_path):
     return str(model.transform(DOCUMENTS).tolist())
 
 
+@pytest.mark.slow
 def test_wrong_code_is_refused_and_not_kept_and_a_warm_start_proves_nothing(start, thetas):
     run = start("projection", without="_sparse_matmul")
 

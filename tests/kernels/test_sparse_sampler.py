@@ -190,12 +190,12 @@ def surprise(observed, expected):
     ("method", "owners", "n_topics"),
     [
         pytest.param("gibbs", LDA, 350, id="lda"),
-        pytest.param("first", LDA, 321, id="lda, first sweep"),
-        pytest.param("gibbs", LDA, 1030, id="lda, larger blocks"),
+        pytest.param("first", LDA, 321, id="lda, first sweep", marks=pytest.mark.slow),
+        pytest.param("gibbs", LDA, 1030, id="lda, larger blocks", marks=pytest.mark.slow),
         pytest.param("gibbs", AUTHORS, 336, id="authors"),
-        pytest.param("delayed", AUTHORS, 350, id="authors, delayed"),
-        pytest.param("mhatm", AUTHORS, 350, id="authors, mhatm"),
-        pytest.param("ergodic", AUTHORS, 350, id="authors, ergodic"),
+        pytest.param("delayed", AUTHORS, 350, id="authors, delayed", marks=pytest.mark.slow),
+        pytest.param("mhatm", AUTHORS, 350, id="authors, mhatm", marks=pytest.mark.slow),
+        pytest.param("ergodic", AUTHORS, 350, id="authors, ergodic", marks=pytest.mark.slow),
     ],
 )
 def test_every_draw_has_its_exact_law(method, owners, n_topics, monkeypatch):

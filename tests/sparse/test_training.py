@@ -182,6 +182,7 @@ def test_what_needs_the_dense_step_selects_it_and_says_so(corpus):
 
 
 @pytest.mark.filterwarnings("ignore::psartm.PsartmWarning")
+@pytest.mark.slow
 def test_a_run_with_the_former_defaults_stays_dense(counts, tmp_path):
     former = {"model.alpha": 0.03, "model.beta": 0.01, "train.tolerance": 1e-3}
     small = counts[:300]

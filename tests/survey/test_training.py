@@ -28,6 +28,7 @@ def worst_match(model, truth):
     return match(model.components_, truth.topics)[0].min()
 
 
+@pytest.mark.slow
 def test_eight_planted_topics_are_all_found_in_every_training():
     truths = [plant(600, 400, 8, 80, seed) for seed in range(16)]
 
@@ -39,7 +40,7 @@ def test_eight_planted_topics_are_all_found_in_every_training():
     assert n_right("random") < 16  # Otherwise this proves nothing.
 
 
-@pytest.mark.parametrize("method", ["vb", slow("map"), slow("gibbs")])
+@pytest.mark.parametrize("method", [slow("vb"), slow("map"), "gibbs"])
 def test_lda_starts_from_the_same_clusters(method):
     truth = plant(1000, 600, 24, 60)
 

@@ -297,7 +297,7 @@ def _edit(model: Model, place: int) -> str:
         topics = some(len(set(changes.split)), "topic")
         done.append(f"split {topics} of our choice along the main direction of the documents")
     if changes.reduce is not None:
-        done.append("merged similar topics by agglomerative clustering")
+        done.append("merged similar topics by clustering")
     if changes.names:
         done.append(f"named {some(len(changes.names), 'topic')}")
     has_others = changes.drop or changes.merge or changes.split or changes.reduce is not None

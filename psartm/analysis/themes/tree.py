@@ -38,7 +38,11 @@ TOKENS = 3000
 
 def usual_number(n_topics: int) -> int:
     """The number of themes, unless the user asks for another."""
-    return n_topics if n_topics <= FEW_TOPICS else min(USUAL_THEMES, n_topics // TOPICS_FOR_A_THEME)
+    return n_topics if n_topics <= FEW_TOPICS else _clustered_level(n_topics)
+
+
+def _clustered_level(n_topics: int) -> int:
+    return min(USUAL_THEMES, n_topics // TOPICS_FOR_A_THEME)
 
 
 def places_in(model: Model) -> np.ndarray:
@@ -56,7 +60,8 @@ def groups_of(model: Model, parts: list[list[int]], n_groups: int) -> list[list[
     topics = np.concatenate(parts)
     in_parts = sparse.csr_array((weights[topics], topics, starts), (len(parts), model.n_topics))
     points = graph_matmul(in_parts, places_in(model))
-    pairs = _Joins.of(points, usual_number(len(parts))).pairs[: len(parts) - n_groups]
+    joins = _Joins.of(points, _clustered_level(len(parts)))
+    pairs = joins.pairs[: len(parts) - n_groups]
     graph = sparse.coo_array((np.ones(len(pairs)), tuple(pairs.T)), (len(parts), len(parts)))
     groups: list[list[int]] = [[] for _ in range(n_groups)]
     for part, number in zip(parts, connected_components(graph, directed=False)[1], strict=True):
