@@ -29,7 +29,7 @@ def test_the_commands_of_the_tutorial_run(psartm):
         words = " ".join(f"w{word}" for word in counts.nonzero()[0])
         return (
             number,
-            "On galaxy formation, in rm",
+            "On galaxy formation, let",
             words,
             f"c{number % 3}; all",
             f"2024-0{1 + number % 9}",
@@ -41,21 +41,26 @@ def test_the_commands_of_the_tutorial_run(psartm):
             csv.writer(file).writerows([("ID", "Title", "Abstract", "Categories", "Month"), *own])
     page = (TOP / "docs/tutorial.md").read_text().replace("\\\n", "")
 
-    commands = map(shlex.split, re.findall(r"^psartm (.*)", page, re.MULTILINE))
+    lines = re.findall(r"^psartm (.*)", page, re.MULTILINE)
+    commands = [shlex.split(line, comments=True) for line in lines]
     said = {words[0]: psartm("", *words).out for words in commands}
 
     assert "On galaxy formation" in Path("report.html").read_text()
-    assert said["stability"].count("/3 ") == 50
-    assert " 34 " in next(line for line in said["topics"].splitlines() if "[Speech]" in line)
-    assert "Robot learning" in Path("trends.csv").read_text()
+    assert said["themes"].count("%  ") == 12
+    assert said["stability"].count("/3 ") == 13
+    assert "| 10: Robots |" in Path("topics.md").read_text()
+    assert "Robots" in Path("trends.csv").read_text()
     assert Path("trends.png").read_bytes().startswith(b"\x89PNG")
     sentence = re.search(r"We then .*", said["describe"])[0]
     assert sentence in page.replace("\n> ", " ")
-    assert load("later").top_words().index[34] == "topic_34_Speech"
+    assert load("later").top_words().index[10] == "topic_10_Robots"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
-
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text().lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", own).replace(" ", "-") for own in headings]

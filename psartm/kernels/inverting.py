@@ -9,7 +9,8 @@ from psartm.kernels.compiler import kernel
 from psartm.util.iterables import starts_of
 
 # Numba has no float16, so a table gives the value of each pattern of 16 bits.
-_HALVES = np.arange(2**16, dtype=np.uint16).view(np.float16).astype(np.float32)
+with np.errstate(invalid="ignore"):  # Some are signalling NaNs, which ARM reports.
+    _HALVES = np.arange(2**16, dtype=np.uint16).view(np.float16).astype(np.float32)
 
 
 class Terms(NamedTuple):

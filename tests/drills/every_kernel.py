@@ -48,6 +48,7 @@ TESTS = {
     "families/test_labels.py": "gradient or documented_formula",
     "families/test_gctm.py": "gradients or online_em",
     "report/test_parts.py": "",
+    "themes/test_themes.py": "each_join",
     "effects/test_steps.py": "drawn_words",
     "effects/test_regression.py": "small_sample_correction or huge_document",
 }
@@ -85,9 +86,8 @@ def main():
     parser.add_argument("result", type=Path)
     parser.add_argument("--no-tests", action="store_true")
     arguments = parser.parse_args()
-    proofs.PROVEN.update(
-        CASES
-    )  # They run with the trainings, without an emulated process for each.
+    # They run with the trainings, without an emulated process for each.
+    proofs.PROVEN.update(CASES)
     if not arguments.no_tests:
         run_tests()
     arguments.result.write_text(json.dumps(trained_digests()))

@@ -119,6 +119,13 @@ def test_a_reference_is_a_document_with_its_year_and_authors(psartm, name, encod
     assert "authors: 2 words" in summary
 
 
+@pytest.mark.parametrize("tag", ["AB\xa0\xa0-\xa0", "AB  \N{EN DASH} "])
+def test_a_tag_may_have_passed_through_a_word_processor(tag):
+    Path("a.ris").write_text(f"TY  - JOUR\nAU  - Lee, Bo\n{tag}Cod and nets\nER  - \n")
+
+    assert [own.text for own in documents("a.ris")] == ["Cod and nets"]
+
+
 def test_a_broken_bibliography_is_refused():
     Path("a.bib").write_text("@misc{a, title={one}}\n@book{b, title={open }\n@misc{c, title={two}}")
     Path("a.ris").write_text("one line\n")

@@ -87,6 +87,7 @@ CELL = joined(["a", "é", " ", '"', "\n", ",", "\t", "x" * 70, "NA"], 5)
 
 
 @settings(max_examples=200)
+@example([], '"', (",", 2), 1)
 @given(
     st.lists(st.tuples(CELL, CELL), max_size=6),
     joined(['"', ",", "\t", "\n", " ", "a", "\xa0"], 8),

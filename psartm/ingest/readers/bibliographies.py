@@ -19,6 +19,7 @@ Reference = dict[str, Any]
 
 _YEAR = re.compile(r"\d{4}")
 _SPECIAL_IN_TEX = re.compile(r"(?<!\\)[%&#]")  # Exports write these for themselves.
+_DASH = "[-\N{EN DASH}\N{EM DASH}]"  # A word processor may have changed it, and the spaces too.
 _LISTS = "authors", "keywords"
 
 
@@ -32,7 +33,7 @@ class _Dialect(NamedTuple):
 
 _DIALECTS = {
     "ris": _Dialect(
-        line=re.compile(r"([A-Z][A-Z\d])  ?-(?: |$)(.*)"),
+        line=re.compile(rf"([A-Z][A-Z\d])\s\s?{_DASH}(?:\s|$)(.*)"),
         first_tag="TY",
         tags={
             "id": "ID AN DO",
@@ -46,7 +47,7 @@ _DIALECTS = {
         },
     ),
     "pubmed": _Dialect(
-        line=re.compile(r"([A-Z]{2,4}) *-(?: |$)(.*)"),
+        line=re.compile(rf"([A-Z]{{2,4}})\s*{_DASH}(?:\s|$)(.*)"),
         first_tag="PMID",
         tags={
             "id": "PMID",
@@ -59,7 +60,7 @@ _DIALECTS = {
         },
     ),
     "wos": _Dialect(
-        line=re.compile(r"([A-Z][A-Z\d])(?: |$)(.*)"),
+        line=re.compile(r"([A-Z][A-Z\d])(?:\s|$)(.*)"),
         first_tag="PT",
         tags={
             "id": "UT",
