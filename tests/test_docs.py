@@ -27,13 +27,8 @@ def test_the_manual_shows_the_plugin_that_the_tests_run():
 def test_the_commands_of_the_tutorial_run(psartm):
     def row(number, counts):
         words = " ".join(f"w{word}" for word in counts.nonzero()[0])
-        return (
-            number,
-            "On galaxy formation, let",
-            words,
-            f"c{number % 3}; all",
-            f"2024-0{1 + number % 9}",
-        )
+        title = f"On galaxy formation, w{number}"
+        return number, title, f"{words} let", f"c{number % 3}; all", f"2024-0{1 + number % 9}"
 
     rows = [row(*paper) for paper in enumerate(plant(documents=90).counts)]
     for name, own in ("papers.csv", rows[:60]), ("new.csv", rows[60:]):

@@ -50,7 +50,7 @@ def _fill_with_noise(keys: np.ndarray, noise: np.ndarray) -> None:
             noise[row, column] = np.int32(random_bits(key, column) >> np.uint64(40)) / 2**24
 
 
-@kernel
+@helper
 def draw_without_replacement(
     sizes: np.ndarray, wanted: int, random: np.ndarray, drawn: np.ndarray
 ) -> None:

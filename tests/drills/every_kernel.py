@@ -29,7 +29,7 @@ TESTS = {
     "kernels/test_e_step.py": "",
     "kernels/test_folding.py": "",
     "kernels/test_numerals.py": "",
-    "commands/test_export.py": "top",
+    "commands/test_kept_topics.py": "long_table",
     "kernels/test_products.py": "",
     "kernels/test_randomness.py": "",
     "kernels/test_sums.py": "not 1000000",

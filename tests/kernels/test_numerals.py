@@ -3,7 +3,8 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from psartm.kernels.numerals import numerals
+from psartm.kernels.numerals import lines_of, numerals
+from psartm.kernels.strings import Strings
 
 
 def cells_of(values, digits):
@@ -25,3 +26,13 @@ def test_numbers_are_written_as_python_writes_them(digits):
 
 def test_a_missing_number_is_an_empty_cell():
     assert cells_of(np.array([[np.nan, np.nan, 3]]), 7) == [["", "", "3"]]
+
+
+def test_each_line_has_the_head_and_the_tail_of_its_owner():
+    heads = Strings.of(["a", "", "é"])
+    tails = Strings.of([",x\n", "\n", ",yz\n"])
+    numbers = numerals(np.array([[1, 0.5], [2, 0.25], [3, 0]]), 7)
+
+    lines = lines_of(heads, numbers, tails, np.array([2, 2, 0]))
+
+    assert lines.decode() == "é,1,0.5,yz\né,2,0.25,yz\na,3,0,x\n"

@@ -186,3 +186,17 @@ def test_a_blend_spreads_the_prior_column_and_drops_only_small_counts(seed):
     parts = old * spread / (old @ spread)[:, None]
     wanted = 0.6 * old + gains[:, None] * (new[:, :-1] + new[:, -1:] * parts)
     np.testing.assert_allclose(Packed(*found, 12).array(), wanted * (wanted >= 0.3), rtol=1e-5)
+
+
+def test_a_division_gives_each_count_to_the_heirs_of_its_topic_in_nearly_equal_parts():
+    counts = np.float32(np.random.default_rng(0).poisson(1, (30, 3)))
+    heirs = np.float32([[1, 0, 0, 1, 1, 0], [0, 1, 0, 0, 0, 0], [0, 0, 1, 0, 0, 1]])
+    old, family = (Packed.of(sparse.csr_array(table)).arrays for table in (counts, heirs))
+
+    found = kernels.divided(old, family, np.arange(30, dtype=np.uint64), 0.1)
+
+    parts = Packed(*found, 6).array()
+    equal_parts = counts / heirs.sum(axis=1) @ heirs
+    np.testing.assert_allclose(parts @ heirs.T, counts, rtol=1e-6)
+    np.testing.assert_allclose(parts, equal_parts, rtol=0.1)
+    assert not np.allclose(parts, equal_parts, rtol=0.01)
