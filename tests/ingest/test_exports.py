@@ -141,6 +141,7 @@ def test_the_further_headers_of_a_survey_are_no_documents(name, n_headers):
     headers = [["Response ID", "What worries you?"], ['{"ImportId":"_id"}', '{"ImportId":"Q1"}']]
     cells = [*headers[:n_headers], ["R_1", "rising rents"], ["R_2", "flooded roads"]]
     frame = pd.DataFrame(cells, columns=["ResponseId", "Q1"])
+    frame.insert(0, "StartDate", "")  # A column may have been cleared for privacy.
     (frame.to_csv if name == "a.csv" else frame.to_excel)(name, index=False)
 
     texts = [own.text for own in documents(name, text_field="Q1")]

@@ -69,7 +69,7 @@ def _documents(table: Table, options: InputOptions) -> Iterator[Document]:
 def _after_survey_headers(names: list[str], rows: Iterator[Row]) -> Iterator[Row]:
     """Qualtrics has two more rows of headers: the questions, and in a CSV file their ids."""
     start = list(islice(rows, 2))
-    if start[1:] and start[1][1][0].startswith('{"ImportId":'):
+    if start[1:] and any(cell.startswith('{"ImportId":') for cell in start[1][1]):
         return rows
     if start and ("ResponseId", "Response ID") in zip(names, start[0][1], strict=False):
         del start[0]
