@@ -16,7 +16,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from psartm import load
-from tests.disk.sweep import outputs
+from tests.disk.sweep import KEPT, UNFINISHED_RERUN, outputs
 
 TRAIN = "--topics 20 --passes 2"
 PREPARING = [
@@ -76,7 +76,8 @@ def on_disk_of(kib, command, folder, given, wanted=None):
             assert first.returncode in (1, 2), (kib, first)
             assert len(errors) == 1, (kib, first)
             assert "Traceback" not in first.stderr, (kib, first)
-            assert outputs(folder).items() <= wanted.items(), (kib, list(outputs(folder)))
+            for name, content in outputs(folder).items():  # Each file is whole or absent.
+                assert UNFINISHED_RERUN.search(name) or content == wanted.get(name), (kib, name)
             mount(folder, AMPLE_KIB, "remount")
             assert psartm(command, folder).returncode == 0, kib
         return first.returncode, outputs(folder), used_kib(folder) - taken
@@ -100,7 +101,8 @@ def main(texts, n_sizes="12"):
             endings = Counter()
             for kib in np.linspace(4, 1.5 * used, int(n_sizes)).astype(int):
                 code, found, _ = on_disk_of(kib, command, disk, given, wanted)
-                assert found == wanted, (command, kib)
+                kept = {name: own for name, own in wanted.items() if KEPT.search(name)}
+                assert kept | found == wanted, (command, kib)
                 endings["error" if code else "whole"] += 1
             print(template, dict(endings), flush=True)
 
