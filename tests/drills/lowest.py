@@ -38,6 +38,8 @@ def main():
         subprocess.run([*install, *apart, "mpich"], check=True)
     # Kernels of another Numba would replace those beside the source.
     environment = os.environ | {"NUMBA_CACHE_DIR": str(folder / "kernels")}
+    # anndata brings array-api-compat. Beside it, the checks of scikit-learn 1.6 need this.
+    environment["SCIPY_ARRAY_API"] = "1"
     # The old libraries use what the newest versions of their own dependencies have deprecated.
     pytest = python, "-m", "pytest", "-W", "ignore::DeprecationWarning"
     tests = subprocess.run([*pytest, *for_pytest], cwd=PROJECT, env=environment)
