@@ -110,7 +110,7 @@ def contenders(records: list[Record], kind: str, folder: Path) -> list[Callable[
     options = InputOptions()
     if kind == LIST:
         texts = [record["text"] for record in records]
-        none: dict[str, Any] = dict.fromkeys(["tokenizer", "tags", "tag_field"])
+        none = dict.fromkeys(["tokenizer", "tags", "tag_field", "vectors", "cores"])
         return [
             lambda: first_corpus(data_of(texts), options, folder, **none),
             lambda: vectorize(texts),
