@@ -11,6 +11,8 @@ from scipy import sparse
 
 from benchmarks.contenders import timed
 
+BURN_IN = 200  # MALLET learns no priors before this sweep.
+
 
 def mallet(
     counts: sparse.csr_array, topics: int, sweeps: int, seed: int = 1
@@ -18,6 +20,8 @@ def mallet(
     """Return phi (words, topics) before it is normalized, and the seconds of the training."""
     if not shutil.which("mallet"):
         raise SystemExit("MALLET is not installed. conda-forge has it as `mallet`.")
+    if sweeps <= BURN_IN:
+        raise SystemExit(f"MALLET needs more than {BURN_IN} sweeps to learn its priors.")
     with TemporaryDirectory() as folder:
 
         def run(command: str) -> None:
