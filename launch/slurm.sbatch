@@ -25,7 +25,7 @@ shift
 mkdir -p "$out" || exit
 
 # Five minutes before the limit Slurm signals this script, which also interrupts `wait`.
-trap 'is_late=1; interrupted=1; kill -USR1 $job' USR1
+trap 'is_late=1; interrupted=1; [ -z "$job" ] || kill -USR1 $job' USR1
 
 # step FILE COMMAND... runs a command on all nodes, unless the last FILE that it writes is there.
 step() {
@@ -34,7 +34,9 @@ step() {
     if [ -z "$is_late" ]; then
         psartm launch -- "$@" &
         job=$!
+        [ -z "$is_late" ] || kill -USR1 $job # The signal came before the command had a number.
         while interrupted=; wait $job; code=$?; [ -n "$interrupted" ]; do :; done
+        job=
         [ $code = 0 ] && return
         # The code is 75 after a checkpoint, and 138 if the signal has ended another command.
         [ $code = 75 ] || [ $code = 138 ] || exit $code
