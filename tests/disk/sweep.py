@@ -45,6 +45,14 @@ def outputs(folder):
     }
 
 
+def with_unkept_topics(found, wanted, code, errors):
+    """The files, with any documents' topics that a command had a reason not to keep."""
+    # Another task's error may come before that warning.
+    if code or any("topics cannot be kept" in line for line in errors):
+        return {name: own for name, own in wanted.items() if KEPT.search(name)} | found
+    return found
+
+
 def run_here(command):
     sys.argv = ["psartm", *command]
     try:
@@ -115,10 +123,7 @@ def sweep(inputs, seed, most_tries, command):
                     assert content in (wanted.get(name), before.get(name)), f"{name}, {case}"
             last = run_forked(command, folder)
             assert last.code == 0, case
-        found = outputs(folder)
-        # Another task's error may come before that warning.
-        if first.code or any("topics cannot be kept" in line for line in first.errors):
-            found = {name: own for name, own in wanted.items() if KEPT.search(name)} | found
+        found = with_unkept_topics(outputs(folder), wanted, first.code, first.errors)
         differing = [name for name in found | wanted if found.get(name) != wanted.get(name)]
         assert not differing, f"{differing}, {case}"
         if "--json" in command:  # Other output tells of the time.

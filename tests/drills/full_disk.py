@@ -16,7 +16,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from psartm import load
-from tests.disk.sweep import KEPT, UNFINISHED_RERUN, outputs
+from tests.disk.sweep import UNFINISHED_RERUN, outputs, with_unkept_topics
 
 TRAIN = "--topics 20 --passes 2"
 PREPARING = [
@@ -80,7 +80,10 @@ def on_disk_of(kib, command, folder, given, wanted=None):
                 assert UNFINISHED_RERUN.search(name) or content == wanted.get(name), (kib, name)
             mount(folder, AMPLE_KIB, "remount")
             assert psartm(command, folder).returncode == 0, kib
-        return first.returncode, outputs(folder), used_kib(folder) - taken
+        found = outputs(folder)
+        if wanted:
+            found = with_unkept_topics(found, wanted, first.returncode, first.stderr.splitlines())
+        return first.returncode, found, used_kib(folder) - taken
     finally:
         subprocess.run(["umount", folder], check=True)
 
@@ -101,8 +104,7 @@ def main(texts, n_sizes="12"):
             endings = Counter()
             for kib in np.linspace(4, 1.5 * used, int(n_sizes)).astype(int):
                 code, found, _ = on_disk_of(kib, command, disk, given, wanted)
-                kept = {name: own for name, own in wanted.items() if KEPT.search(name)}
-                assert kept | found == wanted, (command, kib)
+                assert found == wanted, (command, kib)
                 endings["error" if code else "whole"] += 1
             print(template, dict(endings), flush=True)
 
